@@ -1,0 +1,1 @@
+"""Measure whether language models call the right tool with the right arguments."""

@@ -1,0 +1,1 @@
+"""From scored trials to rates, comparisons and verdicts."""

@@ -1,0 +1,1 @@
+"""Drafting cases and finding better wording."""

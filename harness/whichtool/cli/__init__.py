@@ -1,0 +1,1 @@
+"""The `whichtool` command. Each command parses, calls the API and prints."""

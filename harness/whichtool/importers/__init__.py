@@ -1,0 +1,1 @@
+"""Tools, cases and replies in other programs' formats."""

@@ -1,0 +1,1 @@
+"""Faults in tools and suites that show without a model."""

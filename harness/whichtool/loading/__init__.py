@@ -1,0 +1,1 @@
+"""Tool, suite and eval files, checked and resolved."""

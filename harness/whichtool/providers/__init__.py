@@ -1,0 +1,1 @@
+"""One request out, one reply or one classified error back."""

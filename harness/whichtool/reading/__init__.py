@@ -1,0 +1,1 @@
+"""Files as data, with the line of every value."""

@@ -1,0 +1,33 @@
+"""A user's file as text."""
+
+import json
+from pathlib import Path
+
+from whichtool.errors import InputError, Problem, did_you_mean
+
+MAX_BYTES = 50_000_000
+
+
+def read_text(path: Path | str, limit: int = MAX_BYTES) -> str:
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except FileNotFoundError:
+        near = sorted(p.name for p in path.parent.glob("*") if p.suffix == path.suffix)
+        advice = did_you_mean(path.name, near) if near else "Check the path."
+        raise InputError(Problem(f"no such file. {advice}", str(path))) from None
+    except OSError as error:
+        raise InputError(Problem(f"cannot be read: {error.strerror}.", str(path))) from None
+    if len(data) > limit:
+        raise InputError(Problem(f"is larger than {limit // 10**6} MB. Split it.", str(path)))
+    return decode(data, str(path))
+
+
+def decode(data: bytes, file: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        message = "is not UTF-8 text. Save it with the encoding UTF-8."
+        raise InputError(Problem(message, file, line)) from None

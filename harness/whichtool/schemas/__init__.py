@@ -1,0 +1,1 @@
+"""What whichtool needs to know about JSON Schema."""

@@ -1,0 +1,1 @@
+"""A score is a pure function of case, tools and replies."""

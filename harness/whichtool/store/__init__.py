@@ -1,0 +1,1 @@
+"""Runs, baselines and cached replies on disk."""

@@ -1,0 +1,38 @@
+"""Turning values into text for messages and keys."""
+
+import hashlib
+import json
+import re
+
+# Controls, bidirectional overrides and code points that UTF-8 or XML cannot hold.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Spell out characters that a terminal would obey or a file could not hold."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def storable(text: str) -> str:
+    """Spell out lone surrogates, which JSON can carry and UTF-8 cannot."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def shorten(text: str, limit: int = 200) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def literal(value: object, limit: int = 200) -> str:
+    """A value as JSON, so that `"2"` and `2` look different in a message."""
+    return shorten(storable(json.dumps(value, ensure_ascii=False)), limit)
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def digest(value: object) -> str:
+    """A stable hash of JSON data. Key order counts, because a model reads keys in order."""
+    return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()

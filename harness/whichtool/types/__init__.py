@@ -1,0 +1,1 @@
+"""The data that every layer shares. All of it is frozen."""

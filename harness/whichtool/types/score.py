@@ -1,0 +1,97 @@
+"""The judgement of one trial."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from whichtool.types.trial import Trial
+
+Failure = Literal[
+    "no_call",
+    "unwanted_call",
+    "wrong_tool",
+    "unknown_tool",
+    "missing_call",
+    "extra_call",
+    "malformed_call",
+    "missing_argument",
+    "unknown_argument",
+    "wrong_key",
+    "wrong_type",
+    "not_in_enum",
+    "bad_format",
+    "wrong_value",
+    "truncated",
+    "refused",
+    "empty_reply",
+    "forbidden_call",
+    "max_steps",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    code: Failure
+    reason: str
+    tool: str | None = None
+    argument: str | None = None
+    """The top-level argument at fault. The reason gives the full path."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReadCall:
+    """A call under the names that the suite uses."""
+
+    name: str
+    arguments: dict[str, Any] | None
+    """None when they are not a JSON object."""
+    raw: str
+    offered: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """An expected call and the call that stands for it. Either may be missing."""
+
+    expected: int | None
+    """An index into `case.expect[score.answer]`."""
+    actual: int | None
+    """An index into `score.calls`."""
+    wrong: tuple[str, ...] = ()
+    """The top-level arguments at fault."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    name_ok: bool
+    args_ok: bool | None
+    valid: bool | None
+    valid_as_shown: bool | None
+    passed: bool
+    faults: tuple[Fault, ...] = ()
+    """The most telling first. Empty when the trial passed."""
+    calls: tuple[ReadCall, ...] = ()
+    """The calls judged: those that ended the first attempt, without allowed first steps."""
+    answer: int = 0
+    """Which of the case's acceptable answers scored best."""
+    pairs: tuple[Pair, ...] = ()
+    """Every expected and actual call once. Where tools differ, a pair is a confusion."""
+    forbidden: int = 0
+    """Calls of forbidden tools, repairs included."""
+    steps: int = 1
+    """How many replies the first attempt took. The later ones are repairs."""
+    repaired: bool | None = None
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.faults[0].code if self.faults else None
+
+    @property
+    def reason(self) -> str | None:
+        return "; ".join(fault.reason for fault in self.faults) or None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    trial: Trial
+    score: Score | None
+    """None after a provider error, which is never a wrong answer."""

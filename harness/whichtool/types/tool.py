@@ -1,0 +1,80 @@
+"""Tools as written, and tools as one variant shows them."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from whichtool.errors import Problem
+from whichtool.types.base import Frozen, Json
+
+
+class Tool(Frozen):
+    """Something a model may call."""
+
+    name: str = Field(min_length=1)
+    """The name that your code knows the tool by."""
+    description: str = ""
+    """What the model is told about the tool."""
+    parameters: Json = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    """A JSON Schema for the arguments, of type object."""
+    metadata: Json = Field(default_factory=dict)
+    """Whatever else the source said about the tool. A model never sees it."""
+
+
+class Rewrite(Frozen):
+    """Other wording for one tool."""
+
+    description: str | None = None
+    """Replaces the tool's description; null removes it."""
+    parameters: dict[str, Json | None] = Field(default_factory=dict)
+    """By parameter, keys to merge into its schema. Null removes a key, or the parameter."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A tool as an importer found it, before selection and checks."""
+
+    tool: Tool
+    file: str
+    line: int | None = None
+    fault: str | None = None
+    """Why this tool cannot be used. It is an error unless the tool is left out."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how it was read."""
+
+
+@dataclass(frozen=True)
+class Toolset:
+    """Checked tools, with where they came from."""
+
+    tools: tuple[Tool, ...]
+    rewrites: dict[str, dict[str, Json]]
+    """By rewrite and tool, a patch in the shape of `Rewrite`."""
+    places: dict[str, tuple[str, int | None]]
+    """By tool, its file and line."""
+    warnings: tuple[Problem, ...] = ()
+
+
+class View(Frozen):
+    """The tools as one variant shows them, and the way back to the suite's names."""
+
+    suite: str
+    variant: str
+    case_id: str | None = None
+    """Set for a case that brings its own tools."""
+    tools: tuple[Tool, ...]
+    """Exactly what is sent, in order unless `shuffled`."""
+    names: dict[str, str] = Field(default_factory=dict)
+    """Shown name to written name, for the tools that were renamed."""
+    params: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """By written tool name: shown parameter name to written name, at any depth."""
+    version: tuple[Tool, ...] | None = None
+    """Another version of the tools (a path or `git:` step), which validity is judged by."""
+    distractors: tuple[Tool, ...] = ()
+    """The added tools, as written."""
+    shuffled: bool = False
+    unfit: dict[str, str] = Field(default_factory=dict)
+    """Cases whose expectation does not fit `version`, with why. Comparisons leave them out."""
+
+    def written_name(self, shown: str) -> str:
+        return self.names.get(shown, shown)

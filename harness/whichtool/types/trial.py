@@ -1,0 +1,94 @@
+"""Requests, replies and trials.
+
+A run holds these by the hundred thousand, so they are slotted dataclasses: a fifth of the
+memory of pydantic models. pydantic still reads and writes them.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from whichtool.types.base import Json
+from whichtool.types.tool import Tool
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Json, ...]
+    """In the form of OpenAI's chat API."""
+    tools: tuple[Tool, ...] = ()
+    repeat: int = 0
+    """Never sent. It makes an otherwise identical request a new one for the cache."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A tool call as it arrived."""
+
+    name: str | None
+    arguments: str
+    """Unparsed, because it may not be JSON."""
+
+
+Ending = Literal["done", "truncated", "refused", "malformed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a model answered. Whatever the provider did not report is None."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    ending: Ending = "done"
+    """`malformed`: the provider itself says that the model botched a call."""
+    finish_reason: str | None = None
+    """In the provider's own words."""
+    message: Json | None = None
+    """The assistant message to pass back in a next step, with an id on each of `calls` and the
+    provider's own fields (thought signatures, thinking blocks). None where text and calls say
+    it all."""
+    model_version: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    """US dollars when it was first asked."""
+    latency: float | None = None
+    """Seconds of the attempt that succeeded."""
+    created: float | None = None
+    """Unix time of arrival."""
+    cached: bool = False
+    """It cost this run nothing: it came from the cache or from an identical request."""
+
+
+class TrialKey(NamedTuple):
+    suite: str
+    case_id: str
+    variant: str
+    model: str
+    repeat: int
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One case x variant x model x repeat, ending in replies or a provider error."""
+
+    suite: str
+    case_id: str
+    variant: str
+    model: str
+    repeat: int
+    replies: tuple[Reply, ...] = ()
+    """More than one after allowed first steps or repairs."""
+    feedback: tuple[tuple[str, ...], ...] = ()
+    """After each reply that was answered, what its calls were given back, in order."""
+    error: str | None = None
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.suite, self.case_id, self.variant, self.model, self.repeat)
+
+    def total(
+        self, field: Literal["prompt_tokens", "completion_tokens", "cost", "latency"]
+    ) -> float | None:
+        """The sum over the replies; unknown if any part is."""
+        parts = [getattr(reply, field) for reply in self.replies]
+        return None if not parts or None in parts else sum(parts)
