@@ -1,0 +1,21 @@
+"""Writing and reading `comparison.json`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from whichtool.reading.writing import write_file
+from whichtool.types.base import Json
+from whichtool.types.comparison import Comparison
+
+FILE_NAME = "comparison.json"
+
+
+def as_data(comparisons: Sequence[Comparison]) -> list[Json]:
+    return [comparison.model_dump(mode="json") for comparison in comparisons]
+
+
+def write_comparisons(folder: Path, comparisons: Sequence[Comparison]) -> Path:
+    path = folder / FILE_NAME
+    write_file(path, json.dumps(as_data(comparisons), indent=2) + "\n", overwrite=True)
+    return path
