@@ -1,0 +1,52 @@
+"""Recognising a file of tools that was written for something other than whichtool."""
+
+from dataclasses import replace
+from typing import Any
+
+from whichtool.importers.entries import DECLARATIONS, is_foreign, read_entries
+from whichtool.importers.openapi import read_openapi
+from whichtool.reading.document import Document
+from whichtool.types.tool import Draft
+
+_LISTS = (
+    ("result", "tools"),
+    ("toolConfig", "tools"),
+    ("config", "tools"),
+    ("functions",),
+    *((key,) for key in DECLARATIONS),
+)
+_ENVELOPE = {"model", "messages", "input", "contents", "tool_choice", "toolChoice", "nextCursor"}
+_ONE_PAGE = "ends one page of a longer listing (`nextCursor`). Use mcp:SERVER to read every page."
+
+
+def read_foreign(doc: Document) -> list[Draft] | None:
+    """The tools in another format's file. None leaves it to be read as whichtool's own."""
+    data = doc.data
+    if isinstance(data, list):
+        return read_entries(doc, [], data) if any(map(is_foreign, data)) else None
+    if not isinstance(data, dict) or data.keys() & {"cases", "suites"}:
+        return None
+    if data.keys() & {"openapi", "swagger"}:
+        return read_openapi(doc)
+    if "tools" in data:
+        entries = data["tools"] if isinstance(data["tools"], list) else [data["tools"]]
+        known = any(map(is_foreign, entries)) or data.keys() & _ENVELOPE
+        return _listing(doc, ("tools",)) if known else None
+    if where := next((w for w in _LISTS if isinstance(_at(data, w), list)), None):
+        return _listing(doc, where)
+    if is_foreign(data) or data.keys() >= {"name", "parameters"}:
+        return read_entries(doc, [], data)
+    return None
+
+
+def _listing(doc: Document, where: tuple[str, ...]) -> list[Draft]:
+    drafts = read_entries(doc, where, _at(doc.data, where), gemini=where[-1] in DECLARATIONS)
+    if drafts and _at(doc.data, (*where[:-1], "nextCursor")):
+        drafts[-1] = replace(drafts[-1], notes=(*drafts[-1].notes, _ONE_PAGE))
+    return drafts
+
+
+def _at(data: Any, where: tuple[str, ...]) -> Any:
+    for key in where:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data

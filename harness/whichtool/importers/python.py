@@ -1,0 +1,156 @@
+"""Python objects as tools. Their modules are imported; the tools are never called."""
+
+import contextlib
+import functools
+import importlib
+import inspect
+import json
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import BaseModel
+
+from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.importers.entries import read_entries
+from whichtool.importers.signatures import from_function, from_model
+from whichtool.reading.document import Document
+from whichtool.text import digest, shorten
+from whichtool.types.tool import Draft, Tool
+
+
+def read_python(source: str, base: Path) -> list[Draft]:
+    place, _, name = source.removeprefix("python:").rpartition(":")
+    if not place or not name:
+        message = "name the tool or list too: python:FILE.py:NAME or python:MODULE:NAME."
+        raise InputError(Problem(message, source))
+    is_file = place.endswith(".py")
+    file = (base / Path(place).expanduser()).resolve()
+    if is_file and not file.is_file():
+        near = did_you_mean(file.name, sorted(each.name for each in file.parent.glob("*.py")))
+        raise InputError(Problem(f"there is no file {base / place}. {near}", source))
+    folders = [base.resolve(), Path.cwd()]
+    # What the module prints must not end up in `--json` output.
+    with _searching(folders), contextlib.redirect_stdout(sys.stderr):
+        try:
+            found: Any = _load_file(file) if is_file else importlib.import_module(place)
+        except (Exception, SystemExit) as error:
+            raise InputError(Problem(_import_failure(place, error), source)) from None
+        for part in name.split("."):
+            if not hasattr(found, part):
+                near = did_you_mean(part, (each for each in dir(found) if each[0] != "_"))
+                raise InputError(Problem(f'{place} has no "{name}". {near}', source))
+            found = getattr(found, part)
+        return drafts_from([found], source)
+
+
+def drafts_from(objects: Iterable[Any], source: str = "python") -> list[Draft]:
+    """Functions, pydantic models, LangChain tools, tool definitions, and lists of them."""
+    drafts: list[Draft] = []
+    for each in objects:
+        if isinstance(each, list | tuple):
+            drafts += drafts_from(each, source)
+        elif isinstance(each, Mapping) and each and all(map(_is_code, each.values())):
+            for name, value in each.items():
+                draft = _draft(value, source)
+                drafts.append(
+                    replace(draft, tool=draft.tool.model_copy(update={"name": str(name)}))
+                )
+        elif isinstance(each, Mapping):
+            drafts += read_entries(Document(source, None), [len(drafts)], _plain(each, source))
+        else:
+            drafts.append(_draft(each, source))
+    return drafts
+
+
+def _plain(definition: Mapping[str, Any], source: str) -> Any:
+    try:
+        return json.loads(json.dumps(dict(definition), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(Problem(f"a tool definition is not JSON data: {error}.", source)) from None
+
+
+def _is_code(value: Any) -> bool:
+    return callable(value) or _is_langchain(value)
+
+
+def _is_langchain(value: Any) -> bool:
+    # Whoever holds a LangChain tool has imported this, and nobody else should have to.
+    tools = sys.modules.get("langchain_core.tools")
+    return tools is not None and isinstance(value, tools.BaseTool)
+
+
+def _draft(value: Any, source: str) -> Draft:
+    if isinstance(value, Tool):
+        return Draft(value, source)
+    inner = value.func if isinstance(value, functools.partial) else value
+    name = value.name if _is_langchain(value) else getattr(inner, "__name__", type(value).__name__)
+    try:
+        if _is_langchain(value):
+            from langchain_core.utils.function_calling import convert_to_openai_function
+
+            tool = Tool(**convert_to_openai_function(value))
+        elif isinstance(value, type) and issubclass(value, BaseModel):
+            tool = from_model(value)
+        elif inspect.isroutine(inner) and name != "<lambda>":
+            tool = from_function(value, name)
+        else:
+            fault = (
+                "is not a named function, a pydantic model, an instance of a LangChain tool or a "
+                "list of those."
+            )
+            return Draft(Tool(name=name), source, fault=fault)
+        return Draft(Tool(**json.loads(json.dumps(tool.model_dump(), allow_nan=False))), source)
+    except Exception as error:  # Annotations and schema hooks are the user's code.
+        cause = shorten(str(error).partition("\n")[0].partition(". Set `arbitrary")[0], 300)
+        fault = f"has parameters that cannot be put as JSON Schema: {cause.rstrip('.')}."
+        return Draft(Tool(name=name or "unnamed"), source, fault=fault)
+
+
+@contextlib.contextmanager
+def _searching(folders: list[Path]) -> Iterator[None]:
+    added = [str(folder) for folder in folders]
+    sys.path[:0] = added
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        for folder in added:
+            with contextlib.suppress(ValueError):
+                sys.path.remove(folder)
+
+
+def _load_file(file: Path) -> ModuleType:
+    top = file.parent
+    while (top / "__init__.py").is_file() and top != top.parent:
+        top = top.parent
+    package = ".".join(file.parent.relative_to(top).parts)
+    # A name of its own, so that two files called tools.py, or one called json.py, do not clash.
+    name = ".".join(
+        filter(None, [package, f"{file.stem.replace('.', '_')}_{digest(str(file))[:8]}"])
+    )
+    module = ModuleType(name)
+    module.__file__, module.__package__ = str(file), package
+    sys.modules[name] = module
+    with _searching([top, file.parent] if not package else [top]):
+        exec(compile(file.read_bytes(), str(file), "exec"), module.__dict__)
+    return module
+
+
+def _import_failure(place: str, error: BaseException) -> str:
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename != __file__ and "importlib" not in frame.filename
+    ]
+    at = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+    advice = (
+        "Run whichtool in the environment that your code runs in."
+        if isinstance(error, ImportError)
+        else "It must import without error."
+    )
+    return f"importing {place} raised {type(error).__name__}{at}: {shorten(str(error))}. {advice}"

@@ -1,0 +1,112 @@
+"""A function or a pydantic model as a tool: pydantic reads the types, griffe the docstring."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, create_model
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+
+from whichtool.importers.references import Resolver, TooLargeInline
+from whichtool.types.base import Json
+from whichtool.types.tool import Tool
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title made from a field's name tells a model nothing new."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def sort(self, value: Any, parent_key: str | None = None) -> Any:
+        return value
+
+
+def from_function(function: Callable[..., Any], name: str) -> Tool:
+    is_partial = isinstance(function, functools.partial)
+    inner = function.func if isinstance(function, functools.partial) else function
+    bound = getattr(function, "keywords", {}) if is_partial else {}
+    scope = getattr(inspect.unwrap(inner), "__globals__", {})
+    fields: dict[str, Any] = {}
+    open_ended = False
+    for parameter in inspect.signature(function).parameters.values():
+        open_ended |= parameter.kind is parameter.VAR_KEYWORD
+        variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        if variadic or parameter.name in bound or (parameter.name == "self" and not fields):
+            continue
+        default = ... if parameter.default is parameter.empty else parameter.default
+        # An alias, because a parameter may be called `_id`, `schema` or `model_config`.
+        hint = Annotated[_hint(parameter, scope), Field(alias=parameter.name)]  # type: ignore[valid-type]
+        fields[f"field_{len(fields)}"] = (hint, default)
+    model = create_model(name, **fields)
+    description, words = _docstring(inspect.getdoc(inner) or "")
+    for field in model.model_fields.values():
+        words |= _annotated_words(field)
+    schema = _schema(model, words) | ({"additionalProperties": True} if open_ended else {})
+    return Tool(name=name, description=description, parameters=schema)
+
+
+def from_model(model: type[BaseModel]) -> Tool:
+    description, words = _docstring(inspect.cleandoc(model.__doc__ or ""))
+    name = model.model_config.get("title") or model.__name__
+    return Tool(name=name, description=description, parameters=_schema(model, words))
+
+
+def _hint(parameter: inspect.Parameter, scope: Json) -> Any:
+    """One hint at a time, so a return type imported only for type checking does no harm."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    holder = type("Hints", (), {"__annotations__": {"hint": parameter.annotation}})
+    return typing.get_type_hints(holder, scope, scope, include_extras=True)["hint"]
+
+
+def _annotated_words(field: FieldInfo) -> dict[str, str]:
+    """The text in `Annotated[int, "How many."]`, as most agent frameworks read it."""
+    return {field.alias or "": each for each in field.metadata if isinstance(each, str)}
+
+
+def _schema(model: type[BaseModel], words: dict[str, str]) -> Json:
+    written = model.model_json_schema(schema_generator=_Untitled)
+    top = {key: value for key, value in written.items() if key != "$defs"}
+    try:
+        resolver = Resolver(written, inline=True)
+        schema = resolver.convert(top)
+        schema |= {"$defs": defined} if (defined := resolver.definitions()) else {}
+    except TooLargeInline:
+        schema = written
+    for name, field in schema.get("properties", {}).items():
+        if name in words and "description" not in top.get("properties", {}).get(name, {}):
+            field["description"] = words[name]
+    return {"type": schema.get("type", "object")} | {
+        key: value for key, value in schema.items() if key not in ("title", "description")
+    }
+
+
+def _docstring(text: str) -> tuple[str, dict[str, str]]:
+    """The description and each parameter's, from the Google, NumPy or Sphinx style."""
+    import griffe
+
+    readings = [
+        griffe.parse(griffe.Docstring(text), style, warnings=False)
+        for style in (griffe.Parser.google, griffe.Parser.numpy, griffe.Parser.sphinx)
+    ]
+    listing = ("parameters", "other parameters", "attributes")
+    sections = max(
+        readings,
+        key=lambda found: (
+            sum(len(each.value) for each in found if each.kind.value in listing),
+            sum(each.kind.value not in ("text", "admonition") for each in found),
+        ),
+    )
+    prose, words = [], {}
+    for section in sections:
+        if section.kind.value == "text":
+            prose.append(section.value)
+        elif section.kind.value == "admonition":
+            prose.append(f"{section.title}: {section.value.description}")
+        elif section.kind.value in listing:
+            words |= {each.name: each.description for each in section.value if each.description}
+    return "\n\n".join(prose).strip(), words
