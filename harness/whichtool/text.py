@@ -8,6 +8,11 @@ import re
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bapprox)(?<!\bincl)(?<!\b[A-Z]\.[A-Z])"
+    r"(?<!\b[DM]r)(?<!\bSt)(?!(?<=\betc)\.\W*[a-z])[.!?][\"'”]?(?=\s)(?![^(]{0,200}\))"
+    r"|[。！？।]|(?=\n[ \t]*(?:\n|[-*•] ))"
+)
 
 
 def printable(text: str) -> str:
@@ -36,3 +41,16 @@ def plural(count: int, noun: str, many: str = "") -> str:
 def digest(value: object) -> str:
     """A stable hash of JSON data. Key order counts, because a model reads keys in order."""
     return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()
+
+
+def first_sentence(text: str) -> str:
+    """Up to the first full stop that ends a sentence, or the first paragraph or list."""
+    text = text.strip()
+    end = _SENTENCE_END.search(text)
+    return text[: end.end()].strip() if end else text
+
+
+def name_in_words(name: str) -> str:
+    """`getHTTPStatus` and `get_http_status` both give `get http status`."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return " ".join(re.split(r"[\s_./:-]+", spaced)).strip().lower()

@@ -143,7 +143,7 @@ def _plain(node: _Node) -> Any:
     return node.value
 
 
-def _scalar(text: str) -> Any:
+def plain_scalar(text: str) -> Any:
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     if _INTEGER.fullmatch(text):
@@ -188,7 +188,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             text = event.value
             is_text = (event.style or event.tag in _TEXT_TAGS) and event.tag not in _CORE_TAGS
-            node = _Node(line, text) if is_text else _Node(line, _scalar(text), text)
+            node = _Node(line, text) if is_text else _Node(line, plain_scalar(text), text)
             node.characters = len(text)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = _Node(line, [])

@@ -1,0 +1,128 @@
+"""Checking schemas, and arguments against them, with the faults put into words."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import jsonschema_rs
+
+from whichtool.errors import did_you_mean
+from whichtool.schemas.walk import MISSING, Path, accepts_argument, subschemas
+from whichtool.text import literal, shorten
+from whichtool.types.base import Json
+from whichtool.types.score import Failure
+
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_OTHER_TYPE_NAMES = {"dict": "object", "list": "array", "float": "number", "text": "string"}
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    path: Path
+    code: Failure
+    value: Any
+    """MISSING for a required argument that was left out."""
+    clause: str
+    """Completes "the value ...", such as "is not in the enum"."""
+    allowed: tuple[Any, ...] = ()
+
+
+@lru_cache(maxsize=4096)
+def _validator(schema: str) -> Any:
+    # Without `offline`, a reference in a stranger's file would be fetched or read from disk.
+    return jsonschema_rs.validator_for(json.loads(schema), validate_formats=True, offline=True)
+
+
+def schema_faults(schema: Json) -> list[tuple[Path, str]]:
+    """Why a schema cannot describe a tool's arguments: where in it, and what to do."""
+    if schema.get("type", "object") != "object":
+        return [(("type",), 'the parameters must have the type "object", with `properties`.')]
+    try:
+        _validator(json.dumps(schema))
+    except jsonschema_rs.ValidationError as first:
+        errors = [first]
+        if first.instance_path:
+            try:
+                errors += jsonschema_rs.meta.iter_errors(schema)
+            except jsonschema_rs.ReferencingError:
+                errors = [first]
+        found = {tuple(error.instance_path): _schema_advice(error) for error in reversed(errors)}
+        references = {
+            (*path, "$ref"): sub["$ref"] for path, sub in subschemas(schema) if "$ref" in sub
+        }
+        return [(path or _culprit(references, text), text) for path, text in found.items()][::-1]
+    except ValueError as error:
+        return [((), f"{error}.")]
+    return []
+
+
+def _culprit(references: dict[Path, Any], message: str) -> Path:
+    named = (
+        path for path, target in references.items() if f"'{str(target).lstrip('#')}" in message
+    )
+    return next(named, ())
+
+
+def _schema_advice(error: Any) -> str:
+    keyword, value = (error.instance_path or [None])[-1], error.instance
+    if keyword == "type" and isinstance(value, str):
+        guess = _OTHER_TYPE_NAMES.get(value, value)
+        return f"{literal(value)} is not a JSON Schema type. {did_you_mean(guess, _TYPES)}"
+    if keyword == "required" and isinstance(value, bool):
+        return "`required` is a list of names beside `properties`, not a flag on a parameter."
+    if keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(value, bool):
+        return f"`{keyword}` takes the bound itself. A flag is only valid in draft 4."
+    if keyword is None:
+        return f"{shorten(error.message)}. A `$ref` must point inside the tool's own schema."
+    return f"{shorten(error.message)}. Correct it to valid JSON Schema."
+
+
+def violations(schema: Json, arguments: Json) -> list[Violation]:
+    """What the tool's code would reject: the first fault at each place."""
+    found = {
+        (name,): Violation((name,), "unknown_argument", value, "is not declared")
+        for name, value in arguments.items()
+        if not accepts_argument(schema, name)
+    }
+    errors = _validator(json.dumps(schema)).iter_errors(arguments)
+    # A value of the wrong type also misses the enum; the type is the better explanation.
+    explained = (violation for error in errors for violation in _explain(error))
+    for violation in sorted(explained, key=lambda violation: violation.code != "wrong_type"):
+        found.setdefault(violation.path, violation)  # type: ignore[arg-type]
+    return list(found.values())
+
+
+def _explain(error: Any) -> Iterator[Violation]:
+    path, value = tuple(error.instance_path), error.instance
+    kind, detail = error.kind.name, error.kind.as_dict()
+    if kind == "required":
+        yield Violation((*path, detail["property"]), "missing_argument", MISSING, "is required")
+    elif kind in ("additionalProperties", "unevaluatedProperties"):
+        for name in detail["unexpected"]:
+            yield Violation((*path, name), "unknown_argument", value[name], "is not declared")
+    elif detail.get("context"):
+        yield from _closest_branch(path, value, detail["context"])
+    elif kind == "type":
+        yield Violation(path, "wrong_type", value, f"is not of type {' or '.join(detail['types'])}")
+    elif kind in ("enum", "const"):
+        allowed = detail["options"] if kind == "enum" else [detail["expected_value"]]
+        yield Violation(path, "not_in_enum", value, "is not in the enum", tuple(allowed))
+    elif kind in ("format", "pattern"):
+        yield Violation(path, "bad_format", value, f"does not fit the {kind} {detail[kind]}")
+    else:
+        limit = f" {literal(detail['limit'])}" if "limit" in detail else ""
+        yield Violation(path, "wrong_value", value, f"breaks the rule {kind}{limit}")
+
+
+def _closest_branch(path: Path, value: Any, context: list[list[Any]]) -> list[Violation]:
+    """The faults under the alternative that the value was most likely meant for."""
+    tried = [[found for error in errors for found in _explain(error)] for errors in context]
+    if not all(tried):
+        return [Violation(path, "wrong_value", value, "fits more than one alternative of oneOf")]
+    fitting = [b for b in tried if not any(v.path == path and v.code == "wrong_type" for v in b)]
+    if fitting and all(len(b) == 1 and b[0].allowed and b[0].path == path for b in fitting):
+        allowed = tuple(option for branch in fitting for option in branch[0].allowed)
+        return [Violation(path, "not_in_enum", value, "is not in the enum", allowed)]
+    return min(fitting or tried, key=lambda b: (sum(len(v.allowed) == 1 for v in b), len(b)))

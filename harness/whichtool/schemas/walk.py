@@ -1,0 +1,177 @@
+"""Finding the way around a JSON Schema.
+
+Keywords are told from names by position, so a parameter called `enum` is a parameter.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+from urllib.parse import unquote
+
+from whichtool.types.base import Json
+
+Path = tuple[str | int, ...]
+
+BY_NAME = {
+    *("properties", "patternProperties", "$defs", "definitions"),
+    *("dependentSchemas", "dependencies"),
+}
+COMBINATORS = ("allOf", "anyOf", "oneOf")
+_DIRECT = {
+    *COMBINATORS,
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+    *("not", "if", "then", "else", "contentSchema"),
+}
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "MISSING"
+
+
+MISSING: Any = _Missing()
+"""No value at all, which is not the same as null."""
+
+
+def children(schema: Json) -> Iterator[tuple[Path, Json]]:
+    for keyword, value in schema.items():
+        found: list[tuple[Path, Any]] = []
+        if keyword in BY_NAME and isinstance(value, dict):
+            found = [((keyword, name), child) for name, child in value.items()]
+        elif keyword in _DIRECT and isinstance(value, list):
+            found = [((keyword, index), child) for index, child in enumerate(value)]
+        elif keyword in _DIRECT:
+            found = [((keyword,), value)]
+        yield from ((step, child) for step, child in found if isinstance(child, dict))
+
+
+def subschemas(schema: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """The schema and every schema inside it, outermost first. References are not followed."""
+    yield path, schema
+    for step, child in children(schema):
+        yield from subschemas(child, path + step)
+
+
+def map_schema(schema: Json, change: Callable[[Json], Json], skip: tuple[str, ...] = ()) -> Json:
+    """A copy with `change` applied at every depth, innermost first, except under `skip`."""
+    copy = {k: v.copy() if isinstance(v, dict | list) else v for k, v in schema.items()}
+    for step, child in children(schema):
+        new = deepcopy(child) if step[0] in skip else map_schema(child, change, skip)
+        holder: Any = copy if len(step) == 1 else copy[str(step[0])]
+        holder[step[-1]] = new
+    return change(copy)
+
+
+def pointer_steps(reference: str) -> list[str]:
+    parts = unquote(reference).split("/")[1:]
+    return [part.replace("~1", "/").replace("~0", "~") for part in parts]
+
+
+def resolve(reference: object, root: Json) -> Any:
+    """What a local reference points at, or None."""
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return None
+    if reference[1:2] not in ("", "/"):
+        return next((s for _, s in subschemas(root) if s.get("$anchor") == reference[1:]), None)
+    target: Any = root
+    for step in pointer_steps(reference):
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
+        target = target.get(step) if isinstance(target, dict) else None
+    return target
+
+
+def branches(schema: Any, root: Json) -> list[Json]:
+    """Every schema that may describe the same value, through references and combinators."""
+    found: dict[int, Json] = {}
+    queue = [schema]
+    for each in queue:
+        if isinstance(each, dict) and id(each) not in found:
+            found[id(each)] = each
+            queue += [resolve(each.get("$ref"), root), each.get("then"), each.get("else")]
+            for keyword in COMBINATORS:
+                queue += each[keyword] if isinstance(each.get(keyword), list) else []
+    return list(found.values())
+
+
+def _either(schemas: list[Any]) -> Json:
+    usable = [schema for schema in schemas if isinstance(schema, dict)]
+    return usable[0] if len(usable) == 1 else {"anyOf": usable} if usable else {}
+
+
+def properties(schema: Any, root: Json) -> dict[str, Json]:
+    """The declared members of an object, from all its branches."""
+    declared: dict[str, list[Any]] = {}
+    for branch in branches(schema, root):
+        if isinstance(members := branch.get("properties"), dict):
+            for name, child in members.items():
+                declared.setdefault(name, []).append(child)
+    return {name: _either(schemas) for name, schemas in declared.items()}
+
+
+def member(schema: Any, root: Json, step: str | int) -> Json:
+    """The schema of one key of an object, or of one index of a list."""
+    if isinstance(step, str) and step in (declared := properties(schema, root)):
+        return declared[step]
+    found = []
+    for branch in branches(schema, root):
+        if isinstance(step, str):
+            found.append(branch.get("additionalProperties"))
+            continue
+        leading = branch.get("prefixItems", branch.get("items"))
+        fixed = isinstance(leading, list) and step < len(leading)
+        found.append(leading[step] if fixed else branch.get("items"))
+    return _either(found)
+
+
+def default_of(schema: Any, root: Json) -> Any:
+    """The declared default; MISSING if there is none, or if branches disagree."""
+    if isinstance(schema, dict) and "default" in schema:
+        return schema["default"]
+    defaults = [branch["default"] for branch in branches(schema, root) if "default" in branch]
+    return defaults[0] if defaults and all(d == defaults[0] for d in defaults) else MISSING
+
+
+def json_type(value: object) -> str:
+    if value is None:
+        return "null"
+    kinds = {bool: "boolean", int: "number", float: "number", str: "string", list: "array"}
+    return kinds.get(type(value), "object")
+
+
+def types_of(schema: Any, root: Json) -> set[str]:
+    """The JSON types that the schema names or its enum implies, `integer` as `number`."""
+    found: set[str] = set()
+    for branch in branches(schema, root):
+        named = branch.get("type")
+        if named is not None:
+            found.update(map(str, named if isinstance(named, list) else [named]))
+        elif isinstance(branch.get("enum"), list):
+            found.update(map(json_type, branch["enum"]))
+    return {"number" if kind == "integer" else kind for kind in found}
+
+
+def accepts_argument(root: Json, name: str) -> bool:
+    """Whether a top-level argument is declared, or more are allowed in so many words."""
+    return any(
+        name in branch.get("properties", ())
+        or name in branch.get("required", ())
+        or branch.get("additionalProperties", False) is not False
+        or branch.get("unevaluatedProperties", False) is not False
+        or any(_matches(pattern, name) for pattern in branch.get("patternProperties", ()))
+        for branch in branches(root, root)
+    )
+
+
+def _matches(pattern: str, name: str) -> bool:
+    import jsonschema_rs
+
+    return jsonschema_rs.is_valid({"pattern": pattern}, name)
+
+
+def path_text(path: Path) -> str:
+    """`items[0].sku`."""
+    joined = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return re.sub(r"^\.", "", joined)

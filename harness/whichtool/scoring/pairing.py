@@ -1,0 +1,101 @@
+"""Judging a list of calls against one acceptable answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from whichtool.scoring.arguments import argument_faults, mismatches
+from whichtool.scoring.assignment import assign
+from whichtool.scoring.calls import Checked
+from whichtool.text import shorten
+from whichtool.types.score import Fault, Pair
+from whichtool.types.suite import Case, ExpectedCall
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    name_ok: bool
+    args_ok: bool | None
+    pairs: tuple[Pair, ...]
+    name_faults: tuple[Fault, ...]
+    argument_faults: tuple[Fault, ...]
+    unpaired: int
+
+    @property
+    def distance(self) -> tuple[bool, bool, int, int]:
+        """Lower is closer. Among right answers, one that checked arguments says more."""
+        wrong_args = self.name_ok and self.args_ok is False
+        faults = len(self.argument_faults) - bool(self.args_ok)
+        return not self.name_ok, wrong_args, self.unpaired, faults
+
+
+def judge(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked]) -> Judgement:
+    wanted = [expected.tool for expected in answer]
+    called = [checked.call.name if checked.call.offered else None for checked in calls]
+    matched = _match(case, answer, calls, in_order=case.ordered and wanted == called)
+    missing = [row for row in range(len(answer)) if row not in matched]
+    extra = sorted(set(range(len(calls))).difference(matched.values()))
+
+    pairs: list[Pair] = []
+    faults: list[Fault] = []
+    all_match = True
+    for row, column in sorted(matched.items()):
+        wrong = mismatches(case, answer[row], calls[column])
+        all_match = all_match and not wrong
+        found = argument_faults(case, answer[row].args or {}, calls[column], wrong)
+        faults += found
+        at_fault = dict.fromkeys(fault.argument for fault in found if fault.argument is not None)
+        pairs.append(Pair(row, column, tuple(at_fault)))
+    for column in extra:
+        faults += argument_faults(case, {}, calls[column], ())
+    confused = min(len(missing), len(extra))
+    pairs += [Pair(row, column) for row, column in zip(missing, extra, strict=False)]
+    pairs += [Pair(row, None) for row in missing[confused:]]
+    pairs += [Pair(None, column) for column in extra[confused:]]
+
+    names = _name_faults(
+        [wanted[row] for row in missing], [calls[column].call.name for column in extra], matched
+    )
+    if not names and case.ordered and wanted != called:
+        order = f"expected {_listed(wanted)} in that order, got {_listed(called)}"
+        names = [Fault("wrong_tool", order)]
+    checks_args = any(expected.args is not None for expected in answer)
+    args_ok = (not names and all_match) if checks_args else None
+    unpaired = len(missing) + len(extra) - confused
+    return Judgement(not names, args_ok, tuple(pairs), tuple(names), tuple(faults), unpaired)
+
+
+def _match(
+    case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked], in_order: bool
+) -> dict[int, int]:
+    """Expected call to actual call, among those of the same tool, with the fewest mismatches."""
+    if in_order:
+        return {index: index for index in range(len(answer))}
+    matched = {}
+    for tool in dict.fromkeys(expected.tool for expected in answer):
+        rows = [index for index, expected in enumerate(answer) if expected.tool == tool]
+        columns = [i for i, c in enumerate(calls) if c.call.offered and c.call.name == tool]
+        if len(rows) == len(columns) == 1:
+            matched[rows[0]] = columns[0]
+            continue
+        costs = [[len(mismatches(case, answer[r], calls[c])) for c in columns] for r in rows]
+        matched |= {rows[row]: columns[column] for row, column in assign(costs)}
+    return matched
+
+
+def _name_faults(missing: list[str], extra: list[str], matched: dict[int, int]) -> list[Fault]:
+    lacking, surplus = _listed(missing), _listed(extra)
+    if missing and extra:
+        return [Fault("wrong_tool", f"expected {lacking}, got {surplus}", missing[0])]
+    if missing and matched:
+        return [Fault("missing_call", f"a call to {lacking} is missing", missing[0])]
+    if missing:
+        return [Fault("no_call", f"expected {lacking}, got no call", missing[0])]
+    if extra and matched:
+        return [Fault("extra_call", f"also called {surplus}, which was not expected", extra[0])]
+    if extra:
+        return [Fault("unwanted_call", f"expected no call, got {surplus}", extra[0])]
+    return []
+
+
+def _listed(names: Sequence[str | None]) -> str:
+    return shorten(", ".join(name or "a call without a name" for name in names))
