@@ -151,7 +151,7 @@ class Comparison(Frozen):
     sides: tuple[Side, Side]
     """Before, then after."""
     power: Power | None = None
-    """Set when the verdict is `unclear`, cases were paired and the sides are not identical."""
+    """Set when the verdict is `unclear` and cases were paired."""
     changed_cases: tuple[CaseChange, ...] = ()
     """Broken cases first, then the largest changes."""
     changed_tools: tuple[ToolChange, ...] = ()
