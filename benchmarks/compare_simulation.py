@@ -87,12 +87,11 @@ def simulate(setting: Setting, draws: int, rng: np.random.Generator) -> Outcome:
 
 
 def promised_power(world: str, cases: int, repeats: int, rng: np.random.Generator) -> float:
-    """The power at the difference that `unclear` typically says it could have seen."""
-    quiet = draw(Setting(world, cases, repeats, 0.95, 0), 41, rng) / repeats
+    """The power at the difference that `unclear` typically names when nothing has changed."""
+    quiet = draw(Setting(world, cases, repeats, 0.7, 0), 41, rng) / repeats
     promise = float(np.median([paired.detectable(row.tolist()) for row in quiet]))
-    quiet = draw(Setting(world, cases, repeats, 0.95 - promise / 2, 0), 41, rng) / repeats
-    promise = float(np.median([paired.detectable(row.tolist()) for row in quiet]))
-    return simulate(Setting(world, cases, repeats, 0.95, promise), 400, rng).better
+    rate = min(1.0, 0.7 + promise)
+    return simulate(Setting(world, cases, repeats, rate, promise), 1000, rng).better
 
 
 def print_tables(outcomes: list[Outcome]) -> None:
@@ -112,7 +111,7 @@ def _typical(setting: Setting) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--draws", type=int, default=500, help="per setting; 4x with no difference")
+    parser.add_argument("--draws", type=int, default=1000, help="per setting; 4x with no difference")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)

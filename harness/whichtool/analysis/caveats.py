@@ -117,6 +117,8 @@ def _models(pairing: Pairing, sides: tuple[Side, Side], tools_differ: bool) -> I
 
 
 def _replies(pairing: Pairing) -> Iterator[Caveat]:
+    if pairing.before.run.manifest.shard or pairing.after.run.manifest.shard:
+        yield "shard", "This covers one shard. Merge them all, then use `whichtool diff`."
     if pairing.unused:
         yield (
             "unequal_repeats",

@@ -52,7 +52,7 @@ def compare_pairings(pairings: Sequence[Pairing]) -> list[Comparison]:
 
 def _described(pairing: Pairing, several_variants: bool) -> Comparison:
     sides = _side(pairing, 0), _side(pairing, 1)
-    before, after = _labels(*sides, several_variants)
+    before, after = _labels(pairing, several_variants)
     moved = movement.changed_cases(pairing.cases)
     tools = movement.changed_tools(pairing.cases, moved)
     identical = is_identical(pairing)
@@ -108,12 +108,13 @@ def _power(differences: Sequence[float], observed: float, alpha: float) -> Power
     return Power(detectable=detectable, target=target, cases_needed=-(-needed // step) * step)
 
 
-def _labels(before: Side, after: Side, several_variants: bool) -> tuple[str, str]:
-    if before.variant != after.variant:
-        return before.variant, after.variant
+def _labels(pairing: Pairing, several_variants: bool) -> tuple[str, str]:
+    before, after = pairing.before, pairing.after
     old, new = before.model, after.model
+    if before.variant != after.variant or (old == new and before.run is after.run):
+        return before.variant, after.variant
     if old == new:
-        old, new = before.run or "before", after.run or "after"
+        old, new = str(before.run.path or "before"), str(after.run.path or "after")
     if old == new:
         old, new = "before", "after"
     suffix = f" ({after.variant})" if several_variants else ""
