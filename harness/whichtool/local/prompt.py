@@ -67,7 +67,8 @@ def likely_replies(tools: Sequence[Message]) -> list[str]:
 
 
 def _tool_list(tools: Sequence[Message]) -> str:
-    return json.dumps(list(tools), ensure_ascii=False, separators=(",", ":"))
+    # Compact JSON is 13% shorter, but makes the model fill optional arguments with null.
+    return json.dumps(list(tools), ensure_ascii=False)
 
 
 def _call_list(calls: Sequence[str]) -> str:
