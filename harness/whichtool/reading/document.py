@@ -17,6 +17,7 @@ import yaml
 
 from whichtool.errors import InputError, Problem
 from whichtool.reading.files import read_text
+from whichtool.text import shorten
 
 MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
@@ -34,6 +35,7 @@ _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,300})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _NOT_PLAIN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_CUT = re.compile(r" (#[^\s#]+)")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _CORE_TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq")
@@ -60,6 +62,12 @@ class Document:
     problems: list[Problem] = field(default_factory=list)
     """Faults that did not stop the reading, such as a repeated key. Callers must report them."""
     _root: _Node | None = None
+    warnings: list[Problem] = field(default_factory=list)
+
+    def part(self, where: Where) -> "Document":
+        """One value as a document of its own, with the same lines."""
+        node = self._find(where)[0]
+        return Document(self.file, _plain(node) if node else None, [], node)
 
     def line(self, where: Where) -> int | None:
         """The line of a value, or of the nearest thing around it that exists."""
@@ -81,7 +89,7 @@ class Document:
             elif node and isinstance(node.value, list) and step in range(len(node.value)):
                 node = node.value[int(step)]
                 line = node.line
-            else:
+            elif step != 0:  # a lone value may stand for a list of one
                 return None, line
         return node, line
 
@@ -91,7 +99,7 @@ def read_document(path: Path | str) -> Document:
 
 
 def parse_document(text: str, file: str) -> Document:
-    builder = _Builder(file, yaml.parse(_as_yaml(text), Loader=yaml.CSafeLoader))
+    builder = _Builder(file, _as_yaml(text))
     try:
         root = builder.document()
     except yaml.MarkedYAMLError as error:
@@ -101,7 +109,7 @@ def parse_document(text: str, file: str) -> Document:
         raise InputError(
             Problem("a control character is in the text. Remove it.", file, line)
         ) from None
-    return Document(file, _plain(root), builder.problems, root)
+    return Document(file, _plain(root), builder.problems, root, builder.warnings)
 
 
 def _as_yaml(text: str) -> str:
@@ -154,8 +162,10 @@ def plain_scalar(text: str) -> Any:
 
 
 class _Builder:
-    def __init__(self, file: str, events: Iterator[Any]) -> None:
-        self.file, self.events = file, events
+    def __init__(self, file: str, text: str) -> None:
+        self.file, self.lines = file, text.split("\n")
+        self.events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
+        self.warnings: list[Problem] = []
         self.anchors: dict[str, _Node] = {}
         self.problems: list[Problem] = []
 
@@ -190,6 +200,8 @@ class _Builder:
             is_text = (event.style or event.tag in _TEXT_TAGS) and event.tag not in _CORE_TAGS
             node = _Node(line, text) if is_text else _Node(line, plain_scalar(text), text)
             node.characters = len(text)
+            if not event.style:
+                self.check_comment(event.end_mark, text)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = _Node(line, [])
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
@@ -199,6 +211,15 @@ class _Builder:
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
+
+    def check_comment(self, end: Any, text: str) -> None:
+        """`Close ticket #12` loses its number to a comment, without a word from YAML."""
+        if end.line < len(self.lines) and (cut := _CUT.match(self.lines[end.line], end.column)):
+            message = (
+                f'"{shorten(text, 40)}" ends here, because {shorten(cut[1], 40)} starts a comment. '
+                "Put quotes around the whole text, or a space after the #."
+            )
+            self.warnings.append(Problem(message, self.file, end.line + 1))
 
     def child(self, parent: _Node, event: Any, depth: int) -> _Node:
         node = self.node(event, depth + 1)

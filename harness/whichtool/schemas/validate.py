@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import jsonschema_rs
 
 from whichtool.errors import did_you_mean
-from whichtool.schemas.walk import MISSING, Path, accepts_argument, subschemas
+from whichtool.schemas.rename import pointer
+from whichtool.schemas.walk import MISSING, Path, accepts_argument, resolve, subschemas
 from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
@@ -39,30 +41,27 @@ def schema_faults(schema: Json) -> list[tuple[Path, str]]:
     """Why a schema cannot describe a tool's arguments: where in it, and what to do."""
     if schema.get("type", "object") != "object":
         return [(("type",), 'the parameters must have the type "object", with `properties`.')]
-    try:
-        _validator(json.dumps(schema))
-    except jsonschema_rs.ValidationError as first:
-        errors = [first]
-        if first.instance_path:
-            try:
-                errors += jsonschema_rs.meta.iter_errors(schema)
-            except jsonschema_rs.ReferencingError:
-                errors = [first]
-        found = {tuple(error.instance_path): _schema_advice(error) for error in reversed(errors)}
-        references = {
-            (*path, "$ref"): sub["$ref"] for path, sub in subschemas(schema) if "$ref" in sub
-        }
-        return [(path or _culprit(references, text), text) for path, text in found.items()][::-1]
-    except ValueError as error:
-        return [((), f"{error}.")]
-    return []
+    faults: list[tuple[Path, str]] = []
+    # The validator names one fault at a time, so look again without the keyword that it named.
+    while len(faults) < 20:
+        try:
+            _validator(json.dumps(schema))
+            break
+        except jsonschema_rs.ValidationError as error:
+            path = tuple(error.instance_path)
+            faults.append((path or _broken_reference(schema), _schema_advice(error)))
+        except ValueError as error:
+            return [*faults, ((), f"{error}.")]
+        schema = deepcopy(schema)
+        holder = resolve(pointer([str(step) for step in path[:-1]]), schema)
+        if not path or not isinstance(holder, dict) or holder.pop(path[-1], MISSING) is MISSING:
+            break
+    return faults
 
 
-def _culprit(references: dict[Path, Any], message: str) -> Path:
-    named = (
-        path for path, target in references.items() if f"'{str(target).lstrip('#')}" in message
-    )
-    return next(named, ())
+def _broken_reference(schema: Json) -> Path:
+    found = ((path, each["$ref"]) for path, each in subschemas(schema) if "$ref" in each)
+    return next(((*path, "$ref") for path, target in found if resolve(target, schema) is None), ())
 
 
 def _schema_advice(error: Any) -> str:

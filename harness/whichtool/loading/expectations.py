@@ -1,0 +1,226 @@
+"""Checking an expected call: its tool, its arguments, its matchers, and its fit to the schema."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from whichtool.errors import did_you_mean
+from whichtool.loading.shape import CUT_AT_COMMA, Findings
+from whichtool.reading.document import Document, Where
+from whichtool.schemas.validate import violations
+from whichtool.schemas.walk import (
+    MISSING,
+    Path,
+    accepts_argument,
+    branches,
+    json_type,
+    member,
+    path_text,
+    properties,
+    types_of,
+)
+from whichtool.scoring.matchers import MATCHERS, is_operator, matcher_of, normalise, unescape
+from whichtool.text import literal
+from whichtool.types.base import Json
+from whichtool.types.suite import ExpectedCall, Strings
+from whichtool.types.tool import Tool
+
+_UNKNOWN = "\0any"
+"""Stands in an example for a value that a matcher leaves open."""
+
+
+def unknown_tool(name: str, tools: Mapping[str, Tool]) -> str:
+    return f"no tool {literal(name)}. {did_you_mean(name, tools)}"
+
+
+@dataclass(frozen=True)
+class CallReader:
+    doc: Document
+    found: Findings
+    tools: Mapping[str, Tool]
+    complete: bool
+    """Whether `tools` is all of them, so that any other name is an error."""
+    strings: Strings
+
+    def known(self, name: str, where: Where) -> bool:
+        if name not in self.tools and self.complete:
+            self.error(where, unknown_tool(name, self.tools))
+        return name in self.tools
+
+    def error(self, where: Where, message: str) -> None:
+        self.found.errors.append(self.doc.problem(where, message))
+
+    def call(self, call: ExpectedCall, where: Where, matchers: bool = True) -> ExpectedCall:
+        """The call with scalars as they were meant."""
+        known = self.known(call.tool, [*where, "tool"])
+        root, where = self.tools[call.tool].parameters if known else {}, [*where, "args"]
+        if call.args is None:
+            if self.doc.typed(where) == "":
+                self.error(where, "`args` is empty. Indent its keys under it, or write `{}`.")
+            return call
+        before = len(self.found.errors)
+        args = {}
+        for key, value in call.args.items():
+            name = unescape(key) if matchers else key
+            if matchers and is_operator(key):
+                self.error([*where, key], _operator_advice(key))
+            elif known and not accepts_argument(root, name):
+                advice = did_you_mean(name, properties(root, root))
+                advice = CUT_AT_COMMA if self.doc.typed([*where, key]) == "" else advice
+                self.error([*where, key], f"{call.tool} has no argument {literal(name)}. {advice}")
+            args[key] = self._value(value, member(root, root, name), root, [*where, key], matchers)
+        if known and matchers and len(self.found.errors) == before:
+            self.found.warnings += (
+                self.doc.problem([*where, *path], f"{call.tool}: {message}")
+                for path, message in rejections(args, root, self.strings)
+            )
+        return call.model_copy(update={"args": args})
+
+    def _value(self, value: Any, schema: Json, root: Json, where: Where, matchers: bool) -> Any:
+        if isinstance(value, list):
+            return [
+                self._value(item, member(schema, root, index), root, [*where, index], matchers)
+                for index, item in enumerate(value)
+            ]
+        if isinstance(value, dict) and matchers and any(map(is_operator, value)):
+            return self._matcher(value, schema, root, where)
+        if isinstance(value, dict):
+            return {
+                key: self._value(
+                    item, member(schema, root, unescape(key)), root, [*where, key], matchers
+                )
+                for key, item in value.items()
+            }
+        kinds = types_of(schema, root)
+        if "string" in kinds and json_type(value) not in kinds:
+            return self._text(value, where)
+        return value
+
+    def _text(self, value: Any, where: Where) -> Any:
+        typed = self.doc.typed(where)
+        return value if typed is None else typed
+
+    def _matcher(self, value: Json, schema: Json, root: Json, where: Where) -> Json:
+        matcher = matcher_of(value)
+        for key in value:
+            if key == matcher or (key, matcher) == ("$tolerance", "$approx"):
+                continue
+            if is_operator(key) and key not in (*MATCHERS, "$tolerance"):
+                self.error([*where, key], _operator_advice(key))
+            elif key == "$tolerance":
+                self.error([*where, key], "$tolerance goes with $approx.")
+            elif matcher:
+                cut = f" {CUT_AT_COMMA}" if value[key] is None else ""
+                self.error([*where, key], f"{matcher} stands alone: remove {literal(key)}.{cut}")
+        if matcher is None:
+            return value
+        operand, at = value[matcher], [*where, matcher]
+        kinds = types_of(schema, root)
+        if matcher in ("$text", "$regex"):
+            operand = self._text(operand, at)
+        elif matcher == "$optional" or (matcher == "$unordered" and isinstance(operand, list)):
+            operand = self._value(operand, schema, root, at, True)
+        elif matcher in ("$one_of", "$contains"):
+            inner = (
+                member(schema, root, 0) if matcher == "$contains" and "array" in kinds else schema
+            )
+            listed = operand if isinstance(operand, list) else [operand]
+            read = [self._value(each, inner, root, [*at, i], True) for i, each in enumerate(listed)]
+            operand = read if isinstance(operand, list) else read[0]
+        if fault := _operand_fault(matcher, operand, value.get("$tolerance", 0)):
+            self.error(at, f"{matcher} {fault}.")
+        elif kinds and not kinds & _APPLIES_TO.get(matcher, kinds):
+            message = f"{matcher} can never match a value of type {' or '.join(sorted(kinds))}."
+            self.found.warnings.append(self.doc.problem(at, message))
+        return value | {matcher: operand}
+
+
+_APPLIES_TO = {
+    "$text": {"string"},
+    "$regex": {"string"},
+    "$contains": {"string", "array"},
+    "$approx": {"number"},
+    "$unordered": {"array"},
+}
+
+
+def _operator_advice(key: str) -> str:
+    if key in MATCHERS:
+        return f"{key} goes on an argument's value. For other answers, use `expect_any`."
+    guess = did_you_mean(key, (*MATCHERS, "$tolerance"))
+    return f"no matcher {literal(key)}. {guess} A key that is really named so is written ${key}."
+
+
+def _operand_fault(matcher: str, operand: Any, tolerance: Any) -> str | None:
+    kind = json_type(operand)
+    if matcher in ("$any", "$absent") and operand is not True:
+        return "takes `true`"
+    if matcher in ("$text", "$regex") and kind != "string":
+        return "takes text. Put quotes around it"
+    if matcher == "$unordered" and kind != "array":
+        return "takes a list"
+    if matcher == "$one_of" and (kind != "array" or not operand):
+        return "takes a list of at least one value"
+    if matcher == "$contains" and operand in ("", []):
+        return "is empty, so it would match anything. Give it a value"
+    if matcher == "$approx" and not (kind == json_type(tolerance) == "number" and tolerance >= 0):
+        return "takes a number, and $tolerance a number that is not negative"
+    if matcher == "$range":
+        ends = [end for end in operand if end is not None] if kind == "array" else []
+        usable = {json_type(end) for end in ends} in ({"number"}, {"string"})
+        if not usable or len(operand) != 2 or ends != sorted(ends):
+            return "takes [low, high], with null for an open end"
+    if matcher == "$regex":
+        import regex
+
+        try:
+            regex.compile(operand)
+        except (regex.error, RecursionError) as error:
+            return f"is not a regular expression: {error}"
+    return None
+
+
+def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[Path, str]]:
+    """Expected values that the schema would reject, so that a matching call could not pass."""
+    found = []
+    for pick in range(min(_alternatives(args), 50)):
+        for fault in violations(root, _example(args, pick)):
+            is_text = isinstance(fault.value, str)
+            allowed = (normalise(a, strings) for a in fault.allowed if isinstance(a, str))
+            if fault.value == _UNKNOWN or (is_text and normalise(fault.value, strings) in allowed):
+                continue
+            place = path_text(fault.path)
+            if fault.value is not MISSING and fault.path and "\\u0000" not in literal(fault.value):
+                message = f"the expected {place}, {literal(fault.value)}, {fault.clause}"
+                found.append((fault.path, f"{message}, so a call that matches it is invalid."))
+    required = (name for branch in branches(root, root)[:1] for name in branch.get("required", ()))
+    found += (
+        ((name,), f"{name} is required, so a call without it is invalid.")
+        for name in required
+        if matcher_of(args.get(name)) == "$absent"
+    )
+    return list(dict.fromkeys(found))
+
+
+def _parts(expected: Any) -> Iterator[Any]:
+    if isinstance(expected, dict | list):
+        yield from expected.values() if isinstance(expected, dict) else expected
+
+
+def _alternatives(expected: Any) -> int:
+    own = len(expected["$one_of"]) if matcher_of(expected) == "$one_of" else 1
+    return max([own, *map(_alternatives, _parts(expected))])
+
+
+def _example(expected: Any, pick: int) -> Any:
+    """A value that the expectation accepts, taking the `pick`-th of each choice."""
+    matcher = matcher_of(expected)
+    if matcher == "$one_of":
+        return _example(expected[matcher][pick % len(expected[matcher])], pick)
+    if matcher in ("$optional", "$unordered"):
+        return _example(expected[matcher], pick)
+    if matcher:
+        return _UNKNOWN
+    if isinstance(expected, dict):
+        return {unescape(key): _example(value, pick) for key, value in expected.items()}
+    return [_example(item, pick) for item in expected] if isinstance(expected, list) else expected

@@ -1,0 +1,210 @@
+"""From a suite or an eval file, and the options, to the experiment that they describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.importers.live import is_live
+from whichtool.loading.kinds import file_kind
+from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.suites import load_suite, suite_from
+from whichtool.loading.tools import DEFAULTS, beside, load_tools
+from whichtool.loading.views import ViewBuilder
+from whichtool.reading.document import Document, Where, read_document
+from whichtool.text import literal
+from whichtool.types.experiment import Experiment
+from whichtool.types.files import EvalFile
+from whichtool.types.settings import Model, Options
+from whichtool.types.suite import Suite
+from whichtool.types.tool import View
+
+__all__ = ["Source", "file_kind", "load_experiment", "named_model"]
+
+Source = str | Path | Suite | Sequence[Suite]
+
+MAX_TRIALS = 5_000_000
+_SHARED_KEYS = ("tags", "cases", "tools", "only", "exclude", "headers", "distractors")
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """An eval file, real or empty, with the options laid over it."""
+
+    spec: EvalFile
+    doc: Document | None
+    given: Options
+    options: Options
+    found: Findings
+
+    def from_file(self, key: str) -> bool:
+        return self.doc is not None and not getattr(self.given, key, None)
+
+    def base(self, key: str) -> Path:
+        return Path(self.doc.file).parent if self.doc and self.from_file(key) else Path()
+
+    def problem(self, where: Where, message: str = "") -> Problem:
+        in_file = self.doc and self.from_file(str(where[0]))
+        return self.doc.problem(where, message) if self.doc and in_file else Problem(message)
+
+
+def load_experiment(
+    source: Source, options: Options = DEFAULTS, repeats: int | None = None
+) -> Experiment:
+    """`repeats` replaces the default of 1 where neither the options nor the file set one."""
+    found = Findings()
+    doc = read_document(source) if isinstance(source, str | Path) else None
+    setup = _setup(doc if doc and file_kind(doc) == "eval" else None, options, found)
+    if doc:
+        suites = _suites(doc, setup)
+    else:
+        suites = (
+            [source] if isinstance(source, Suite) else [s for s in source if isinstance(s, Suite)]
+        )  # type: ignore[union-attr]
+        if options.tools or options.only or options.exclude or not suites:
+            raise InputError("Give a file or loaded suites. Pass other tools to `load_suite`.")
+    _check_names(suites, setup)
+    suites = _filtered(suites, setup) if not found.errors else suites
+    variants, views = _variants(suites, setup)
+    models = _models(setup)
+    found.raise_errors()
+
+    spec = setup.spec
+    if found.warnings:
+        suites[0] = suites[0].model_copy(
+            update={"warnings": (*found.warnings, *suites[0].warnings)}
+        )
+    in_file = spec.repeats if "repeats" in spec.model_fields_set else None
+    experiment = Experiment(
+        name=spec.name or (Path(setup.doc.file).stem if setup.doc else suites[0].name),
+        suites=tuple(suites),
+        variants=variants,
+        views=tuple(views),
+        models=tuple(models),
+        repeats=options.repeats or in_file or repeats or 1,
+        repair=spec.repair if options.repair is None else options.repair,
+        seed=setup.options.seed or 0,
+        floors=spec.floors | ({} if options.min_pass is None else {"passed": options.min_pass}),
+        fail_on_forbidden=spec.fail_on_forbidden,
+    )
+    trials = len(experiment.cases) * len(variants) * max(len(models), 1) * experiment.repeats
+    if trials > MAX_TRIALS:
+        raise InputError(
+            f"{trials:,} trials are more than the limit of {MAX_TRIALS:,}. Ask for fewer."
+        )
+    return experiment
+
+
+def _setup(doc: Document | None, options: Options, found: Findings) -> _Setup:
+    spec = EvalFile.model_construct(suites=[])
+    if doc:
+        fitted = fit(EvalFile, file_body(found.add(doc), "suites"), doc, [], found)
+        spec = fitted or spec
+    merged = {key: getattr(options, key) or getattr(spec, key) for key in _SHARED_KEYS}
+    merged["seed"] = spec.seed if options.seed is None else options.seed
+    return _Setup(spec, doc, options, options.model_copy(update=merged), found)
+
+
+def _suites(doc: Document, setup: _Setup) -> list[Suite]:
+    options, found, base = setup.options, setup.found, setup.base("tools")
+    tools = None
+    if options.tools:
+        with found.collecting(at=setup.problem(["tools"])):
+            tools = load_tools(options.tools, options, base)
+        if tools is None:
+            found.raise_errors()
+    suites = []
+    if setup.doc is None:
+        with found.collecting():
+            suites.append(suite_from(doc, tools, options))
+    for index, path in enumerate(setup.spec.suites):
+        with found.collecting(at=doc.problem(["suites", index], "")):
+            suites.append(load_suite(beside(Path(doc.file).parent, path), tools, options))
+    if tools and not any(map(is_live, options.tools)):
+        sources = tuple(str(beside(base, source)) for source in options.tools)
+        suites = [suite.model_copy(update={"tool_sources": sources}) for suite in suites]
+    return suites
+
+
+def _check_names(suites: list[Suite], setup: _Setup) -> None:
+    names = [suite.name for suite in suites]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            message = f"two suites are named {literal(name)}. Remove one, or set `name:` in it."
+            setup.found.errors.append(setup.problem(["suites", index], message))
+
+
+def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
+    tags, ids = set(setup.options.tags), set(setup.options.cases)
+    cases = [case for suite in suites for case in suite.cases]
+    for key, noun, known in (
+        ("tags", "tag", dict.fromkeys(tag for case in cases for tag in case.tags)),
+        ("cases", "id", dict.fromkeys(case.id for case in cases)),
+    ):
+        setup.found.errors += (
+            setup.problem(
+                [key, i], f"no case has the {noun} {literal(x)}. {did_you_mean(x, known)}"
+            )
+            for i, x in enumerate(getattr(setup.options, key))
+            if x not in known
+        )
+    kept = []
+    for suite in suites:
+        chosen = tuple(
+            case
+            for case in suite.cases
+            if (not tags or tags.intersection(case.tags)) and (not ids or case.id in ids)
+        )
+        if chosen:
+            kept.append(suite.model_copy(update={"cases": chosen}))
+    if not kept and not setup.found.errors:
+        message = (
+            f"no case has both one of the ids and one of the tags ({', '.join(sorted(tags))})."
+        )
+        setup.found.errors.append(Problem(f"{message} Change a filter."))
+    return kept or suites
+
+
+def _variants(suites: list[Suite], setup: _Setup) -> tuple[dict[str, str], list[View]]:
+    in_file = setup.spec.variants if setup.doc else {}
+    names = dict.fromkeys(setup.given.variants or setup.spec.variants)
+    variants = {name: in_file.get(name, name) for name in names}
+    builder, views = ViewBuilder(setup.options, setup.base("distractors")), []
+    for name, steps in variants.items():
+        base, at = Path(), None
+        if setup.doc and name in in_file:
+            listed = setup.doc.part(["variants"]).data
+            key = listed.index(name) if isinstance(listed, list) and name in listed else name
+            base, at = Path(setup.doc.file).parent, setup.doc.problem(["variants", key], "")
+        for suite in suites:
+            with setup.found.collecting(at):
+                views += builder.views(suite, name, steps, base)
+    return variants, views
+
+
+def named_model(model: str | Model, options: Options, known: Sequence[Model] = ()) -> Model:
+    """A model from the command line: one of `known` by its name, at the endpoint given there."""
+    if isinstance(model, Model):
+        return model
+    if not model.strip():
+        raise InputError("a model's name is empty. Name one, such as -m local/smollm2-1.7b.")
+    found = next((each for each in known if each.label == model), None) or Model(
+        model=model.strip()
+    )
+    if options.api_base:
+        # The key that the file names belongs to the file's endpoint.
+        found = found.model_copy(update={"api_base": options.api_base, "api_key_env": None})
+    if options.api_key_env:
+        found = found.model_copy(update={"api_key_env": options.api_key_env})
+    return found
+
+
+def _models(setup: _Setup) -> list[Model]:
+    spec, given = setup.spec, setup.given
+    models = [named_model(model, given, spec.models) for model in given.models] or spec.models
+    labels = [model.label for model in models]
+    for index, label in enumerate(labels):
+        if label in labels[:index]:
+            message = f"two models are named {literal(label)}. Remove one, or give it a `name`."
+            setup.found.errors.append(setup.problem(["models", index], message))
+    return [m.model_copy(update={"concurrency": m.concurrency or spec.concurrency}) for m in models]

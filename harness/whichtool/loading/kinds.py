@@ -1,0 +1,17 @@
+"""Telling tool, suite and eval files apart, even when a key is misspelt."""
+
+from difflib import get_close_matches
+from typing import Literal
+
+from whichtool.reading.document import Document
+
+
+def file_kind(doc: Document) -> Literal["tools", "suite", "eval"]:
+    if not isinstance(doc.data, dict):
+        return "tools"
+    keys = [key.lower() for key in doc.data]
+    if get_close_matches("suites", keys, cutoff=0.8):
+        return "eval"
+    if get_close_matches("cases", keys, cutoff=0.8) or isinstance(doc.data.get("tools"), str):
+        return "suite"
+    return "eval" if "models" in keys or "variants" in keys else "tools"

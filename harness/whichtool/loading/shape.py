@@ -1,0 +1,156 @@
+"""Fitting a file's data to a model, collecting every problem with its line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.reading.document import Document, Where
+from whichtool.text import literal
+
+M = TypeVar("M", bound=BaseModel)
+
+CUT_AT_COMMA = "If it is the rest of a text that a comma cut off, put quotes around that text."
+_KINDS = {
+    "string_type": "text (in quotes, if it holds `: ` or starts with a bracket)",
+    "list_type": "a list",
+    "dict_type": "a mapping of `key: value`",
+    "model_type": "a mapping of `key: value`",
+}
+
+
+@dataclass
+class Findings:
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def add(self, doc: Document) -> Document:
+        self.errors += doc.problems
+        self.warnings += doc.warnings
+        return doc
+
+    @contextmanager
+    def collecting(self, at: Problem | None = None) -> Iterator[None]:
+        """Note an InputError and go on. Problems with no line of their own are placed `at`."""
+        try:
+            yield
+        except InputError as error:
+            self.errors += (
+                Problem(str(problem), at.file, at.line) if at and problem.line is None else problem
+                for problem in error.problems
+            )
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise InputError(*sorted(self.errors, key=lambda p: (p.file or "", p.line or 0)))
+
+
+def file_body(doc: Document, needs: str) -> dict[str, Any]:
+    """The top-level keys, without those that only hold anchors or serve an editor."""
+    if not isinstance(doc.data, dict):
+        what = "is empty" if doc.data is None else "must be a mapping of `key: value`"
+        raise InputError(doc.problem((), f"the file {what}. It needs at least `{needs}:`."))
+    version = doc.data.get("version", 1)
+    if isinstance(version, int) and version > 1:
+        message = f"format version {version} is newer than this whichtool reads (1). Upgrade it."
+        raise InputError(doc.problem(["version"], message))
+    return {k: v for k, v in doc.data.items() if not k.startswith("x-") and k != "$schema"}
+
+
+def fit(model: type[M], data: Any, doc: Document, where: Where, found: Findings) -> M | None:
+    """The data as a model, without the keys that are wrong, so that later checks still run."""
+    first_look = True
+    while True:
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            details = error.errors()
+        if first_look:
+            data = deepcopy(data)
+        retyped = [d for d in details if _retype(data, d, doc, where)]
+        if first_look:
+            strays = {d["loc"][:-1] for d in details if d["type"] == "extra_forbidden"}
+            found.errors += (
+                doc.problem([*where, *d["loc"]], _message(model, d))
+                for d in details
+                # A misspelt key is one fault, not also a missing one.
+                if d not in retyped and not (d["type"] == "missing" and d["loc"][:-1] in strays)
+            )
+        dropped = [d for d in details if d not in retyped and _drop(data, d["loc"])]
+        if not retyped and not dropped:
+            return None
+        first_look = False
+
+
+def _locate(data: Any, loc: tuple[int | str, ...]) -> tuple[Any, Any]:
+    """The container and key of the deepest part of `loc` that the data has."""
+    holder, key = None, None
+    for step in loc:
+        if (isinstance(data, dict) and step in data) or (
+            isinstance(data, list) and step in range(len(data))
+        ):
+            holder, key, data = data, step, data[step]
+        elif step != 0:
+            break
+    return holder, key
+
+
+def _retype(data: Any, detail: ErrorDetails, doc: Document, where: Where) -> bool:
+    """Where text is wanted, `1.10` or `true` is the text as typed."""
+    holder, key = _locate(data, detail["loc"])
+    if detail["type"] != "string_type" or holder is None or holder[key] is not detail["input"]:
+        return False
+    if detail["input"] is None or not (typed := doc.typed([*where, *detail["loc"]])):
+        return False
+    holder[key] = typed
+    return True
+
+
+def _drop(data: Any, loc: tuple[int | str, ...]) -> bool:
+    for length in range(len(loc), 0, -1):
+        holder, key = _locate(data, loc[:length])
+        if isinstance(holder, dict):
+            del holder[key]
+            return True
+    return False
+
+
+def _message(model: type[BaseModel], detail: ErrorDetails) -> str:
+    loc, kind, value = detail["loc"], detail["type"], detail["input"]
+    key = next((step for step in reversed(loc) if isinstance(step, str) and step != "[key]"), None)
+    name = f"`{key}`" if key else "this entry"
+    if kind == "extra_forbidden":
+        if value is None and " " in str(key):
+            return f"unknown key {literal(key)}. {CUT_AT_COMMA}"
+        return f"unknown key {literal(key)}. {did_you_mean(key, _keys_at(model, loc[:-1]))}"
+    if kind == "missing":
+        return f"{name} is missing. Add it."
+    if value is None:
+        hint = "Write `[]` for no call." if key == "expect" else "Give it a value, or remove it."
+        return f"{name} is empty. {hint}"
+    if kind == "literal_error":
+        choices = str(detail["ctx"]["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
+        return f"{literal(value, 60)} is not allowed here. {did_you_mean(value, choices)}"
+    if kind in _KINDS:
+        return f"{name} must be {_KINDS[kind]}, not {literal(value, 60)}."
+    if kind in ("too_short", "string_too_short"):
+        return f"{name} is empty. Give it a value."
+    return f"{name} {detail['msg'].removeprefix('Input ')}, not {literal(value, 60)}."
+
+
+def _keys_at(model: type[BaseModel], loc: tuple[int | str, ...]) -> list[str]:
+    for step in loc:
+        if isinstance(step, str) and step in model.model_fields:
+            model = _model_in(model.model_fields[step].annotation) or model
+    return list(model.model_fields)
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

@@ -1,0 +1,194 @@
+"""Suite files. A suite may come from a stranger: nothing in it runs code or names an endpoint."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from whichtool.errors import InputError, Problem
+from whichtool.loading.expectations import CallReader
+from whichtool.loading.history import read_history, result_text
+from whichtool.loading.kinds import file_kind
+from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.tool_format import read_rewrites
+from whichtool.loading.tools import DEFAULTS, Gatherer
+from whichtool.reading.document import Document, Where, read_document
+from whichtool.text import digest, literal
+from whichtool.types.files import CaseEntry, Judging, SuiteFile
+from whichtool.types.settings import Options
+from whichtool.types.suite import Case, Suite
+from whichtool.types.tool import Tool, Toolset
+
+
+@dataclass(frozen=True)
+class _Context:
+    doc: Document
+    found: Findings
+    header: SuiteFile
+    tools: dict[str, Tool]
+    complete: bool
+
+
+def load_suite(
+    path: Path | str, tools: Toolset | None = None, options: Options = DEFAULTS
+) -> Suite:
+    return suite_from(read_document(path), tools, options)
+
+
+def suite_from(doc: Document, tools: Toolset | None = None, options: Options = DEFAULTS) -> Suite:
+    found = Findings()
+    found.add(doc)
+    _refuse_other_kinds(doc)
+    body = file_body(doc, "cases")
+    entries = body["cases"] if isinstance(body.get("cases"), list) else []
+    header = fit(SuiteFile, body | {"cases": []} if entries else body, doc, [], found)
+    if header and not entries:
+        found.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
+    header = header or SuiteFile(cases=[], tools=body.get("tools"))
+
+    gathered = Gatherer(found)
+    if tools is not None:
+        found.warnings += tools.warnings
+    elif header.tools is not None:
+        gathered.add_inline(doc, ["tools"])
+        tools = gathered.finish(options)
+    tools = tools or Toolset((), {}, {})
+    by_name = {tool.name: tool for tool in tools.tools}
+    context = _Context(doc, found, header, by_name, gathered.complete and bool(by_name))
+    cases = [
+        case for i, entry in enumerate(entries) if (case := _case(entry, ["cases", i], context))
+    ]
+    _check_ids(cases, doc, found)
+    if not by_name and header.tools is None and any(case.tools is None for case in cases):
+        message = "the suite has no `tools`. Name a tool file here, or pass --tools."
+        found.errors.append(doc.problem([], message))
+
+    every = {tool.name: tool for case in cases for tool in case.tools or ()} | by_name
+    _check_named_tools(header, [], CallReader(doc, found, every, gathered.complete, "exact"))
+    own = read_rewrites(header.rewrites, every, doc, found) if gathered.complete else {}
+    found.raise_errors()
+    return Suite(
+        name=header.name or Path(doc.file).stem,
+        description=header.description,
+        labelled_by=header.labelled_by,
+        tools=tools.tools,
+        cases=tuple(cases),
+        rewrites={n: tools.rewrites.get(n, {}) | own.get(n, {}) for n in tools.rewrites | own},
+        path=doc.file,
+        tool_sources=tuple(dict.fromkeys(gathered.files)),
+        places=tools.places,
+        warnings=tuple(dict.fromkeys(found.warnings)),
+    )
+
+
+def _refuse_other_kinds(doc: Document) -> None:
+    kind = file_kind(doc)
+    if kind == "eval":
+        raise InputError(doc.problem([], "this is an eval file. Name one of its suites."))
+    if kind == "tools" and isinstance(doc.data, dict) and isinstance(doc.data.get("tools"), list):
+        if doc.data.keys() <= {"version", "tools", "rewrites"}:
+            message = (
+                "this file has tools but no `cases`. `whichtool init` starts a suite for them."
+            )
+            raise InputError(doc.problem([], message))
+
+
+def _check_ids(cases: list[Case], doc: Document, found: Findings) -> None:
+    first: dict[str, Case] = {}
+    for case in cases:
+        if first.setdefault(case.id, case) is not case:
+            message = (
+                f"duplicate id {literal(case.id)}, first used on line {first[case.id].line}. "
+                "Give each case its own `id`, or remove one."
+            )
+            found.errors.append(Problem(message, doc.file, case.line))
+
+
+def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None:
+    for name in entry.allow:
+        reader.known(name, [*where, "allow", name])
+    for index, name in enumerate(entry.forbid):
+        if reader.known(name, [*where, "forbid", index]) and name in entry.allow:
+            reader.error(
+                [*where, "forbid", index], f"{name} is both allowed and forbidden. Choose."
+            )
+
+
+def _case(data: Any, where: Where, context: _Context) -> Case | None:
+    doc, found, header = context.doc, context.found, context.header
+    before = len(found.errors)
+    entry = fit(CaseEntry, data, doc, where, found)
+    if entry is None:
+        return None
+    well_formed, given = len(found.errors) == before, entry.model_fields_set
+    inherited = ("system", "strings", "extra_args", "max_steps")
+    settings = {key: getattr(entry if key in given else header, key) for key in inherited}
+
+    own, reader = None, CallReader(doc, found, context.tools, context.complete, settings["strings"])
+    if entry.tools is not None:
+        gathered = Gatherer(found)
+        gathered.add_inline(doc, [*where, "tools"])
+        own = gathered.finish(DEFAULTS).tools
+        reader = CallReader(doc, found, {t.name: t for t in own}, gathered.complete, reader.strings)
+
+    spots: list[tuple[Where, Any]] = [([*where, "expect"], entry.expect)]
+    if "expect_any" in given:
+        spots = [([*where, "expect_any", i], answer) for i, answer in enumerate(entry.expect_any)]
+    expect = tuple(
+        tuple(reader.call(call, [*at, index]) for index, call in enumerate(answer))
+        for at, answer in spots
+    )
+    history = read_history(entry.history, reader, [*where, "history"]) if well_formed else ()
+    if well_formed:
+        _check_parts(entry, where, reader)
+    _check_named_tools(entry, where, reader)
+    expected = {call.tool for answer in expect for call in answer}
+    for name in expected.intersection(entry.forbid):
+        reader.error([*where, "forbid"], f"{name} is both expected and forbidden. Choose.")
+
+    # What a case says about a tool wins over what its suite says.
+    banned = [name for name in header.forbid if name not in expected and name not in entry.allow]
+    allow = {
+        name: result_text(result, doc, [*at, "allow", name])
+        for at, source in (([], header), (where, entry))
+        for name, result in source.allow.items()
+        if name in reader.tools and name not in entry.forbid
+    }
+    return Case(
+        id=entry.id or _derived_id(entry, where),
+        question=entry.question,
+        expect=expect,
+        tags=tuple(dict.fromkeys(entry.tags)),
+        ordered=entry.ordered,
+        tools=own,
+        history=history,
+        allow=allow,
+        forbid=tuple(dict.fromkeys([*banned, *entry.forbid])),
+        line=doc.line(where),
+        **settings,
+    )
+
+
+def _check_parts(entry: CaseEntry, where: Where, reader: CallReader) -> None:
+    given = entry.model_fields_set
+    if {"expect", "expect_any"} <= given:
+        reader.error([*where, "expect_any"], "a case has `expect` or `expect_any`. Remove one.")
+    elif "expect_any" in given and not entry.expect_any:
+        reader.error(
+            [*where, "expect_any"], "`expect_any` is empty. For no call, write `expect: []`."
+        )
+    elif not given & {"expect", "expect_any"}:
+        reader.error(where, "the case has no `expect`. Add the calls, or `expect: []` for none.")
+    ends_with_result = bool(entry.history) and "tool" in entry.history[-1].model_fields_set
+    if not entry.question.strip() and not ends_with_result:
+        reader.error([*where, "question"], "the case has no `question`. Add the user's message.")
+
+
+def _derived_id(entry: CaseEntry, where: Where) -> str:
+    """From the wording alone, so that it holds when the case moves or its expectation changes."""
+    turns = [turn.model_dump(exclude_unset=True) for turn in entry.history]
+    question = entry.question.strip()
+    if not question and not turns:
+        return f"case-{where[-1]}"
+    words = "-".join(re.findall(r"\w+", question.lower())[:6])[:40].rstrip("-")
+    return f"{words or 'case'}-{digest([question, entry.system, turns])[:6]}"

@@ -1,0 +1,210 @@
+"""Tools from any number of sources, selected and checked."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.importers.formats import read_foreign
+from whichtool.importers.live import is_live, read_live
+from whichtool.loading.kinds import file_kind
+from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.tool_format import read_rewrites, read_tool
+from whichtool.reading.document import Document, Where, read_document
+from whichtool.schemas.validate import schema_faults
+from whichtool.schemas.walk import path_text
+from whichtool.text import literal
+from whichtool.types.base import Json
+from whichtool.types.files import ToolFile
+from whichtool.types.settings import Options
+from whichtool.types.tool import Draft, Toolset
+
+Reader = Callable[[Path], Document]
+DEFAULTS = Options()
+
+
+def beside(base: Path, path: str) -> Path:
+    """A path that a file in `base` names, as short as it can be without changing its meaning."""
+    joined = base / os.path.expanduser(path.replace("\\", "/"))
+    short = Path(os.path.normpath(joined))
+    return short if os.path.realpath(short) == os.path.realpath(joined) else joined
+
+
+def load_tools(
+    sources: Sequence[str],
+    options: Options = DEFAULTS,
+    base: Path = Path(),
+    read: Reader = read_document,
+) -> Toolset:
+    """Tools from sources that the user named, which may therefore be servers or code."""
+    gathered = Gatherer(Findings(), read)
+    for source in sources:
+        with gathered.found.collecting():
+            if is_live(source):
+                gathered.drafts += read_live(source, base, options)
+            else:
+                gathered.add_file(beside(base, source))
+    toolset = gathered.finish(options)
+    gathered.found.raise_errors()
+    return toolset
+
+
+def tools_from_objects(objects: Sequence[Any]) -> Toolset:
+    from whichtool.importers.python import drafts_from
+
+    gathered = Gatherer(Findings(), drafts=drafts_from(objects))
+    toolset = gathered.finish(DEFAULTS)
+    gathered.found.raise_errors()
+    return toolset
+
+
+@dataclass
+class Gatherer:
+    found: Findings
+    read: Reader = read_document
+    drafts: list[Draft] = field(default_factory=list)
+    rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    complete: bool = True
+    """False when a tool could not be read, so that an unknown name may be its name."""
+    _spots: dict[int, tuple[Document, Where]] = field(default_factory=dict)
+
+    def add_file(self, path: Path, suite_allowed: bool = True) -> None:
+        was_complete, self.complete = self.complete, False
+        doc = self.found.add(self.read(path))
+        self.complete = was_complete
+        kind = file_kind(doc)
+        if kind == "tools":
+            self.files.append(str(path))
+            self._add_document(doc)
+        elif kind == "suite" and suite_allowed and doc.data.get("tools") is not None:
+            self.add_inline(doc, ["tools"])
+        else:
+            self.complete = False
+            raise InputError(Problem(f"is not a tool file but of the kind `{kind}`.", str(path)))
+
+    def add_inline(self, doc: Document, where: Where) -> None:
+        """The `tools` of a suite or a case. A suite may be a stranger's, so it is data only."""
+        part = doc.part(where)
+        entries = part.data if isinstance(part.data, list) else [part.data]
+        if not any(isinstance(entry, str) for entry in entries):
+            self.files.append(doc.file)
+            with self.found.collecting():
+                self._add_document(part)
+            return
+        for index, entry in enumerate(entries):
+            with self.found.collecting(at=part.problem([index], "")):
+                if not isinstance(entry, str):
+                    self.files.append(doc.file)
+                    self._add_document(part.part([index]))
+                elif is_live(entry):
+                    self.complete = False
+                    raise InputError(
+                        "a suite cannot start a server or run code. "
+                        "Name this source with --tools, or under `tools:` in an eval file."
+                    )
+                else:
+                    self.add_file(beside(Path(doc.file).parent, entry), suite_allowed=False)
+
+    def _add_document(self, doc: Document) -> None:
+        was_complete, self.complete = self.complete, False
+        if (foreign := read_foreign(doc)) is not None:
+            self.drafts += foreign
+            self.complete = was_complete
+            return
+        prefix: list[str] = []
+        header = None
+        if isinstance(doc.data, list) or (isinstance(doc.data, dict) and "name" in doc.data):
+            entries = doc.data if isinstance(doc.data, list) else [doc.data]
+        else:
+            body, prefix = file_body(doc, "tools"), ["tools"]
+            entries = body["tools"] if isinstance(body.get("tools"), list) else []
+            header = fit(ToolFile, body | {"tools": []} if entries else body, doc, [], self.found)
+        tools = {}
+        for index, entry in enumerate(entries):
+            if tool := read_tool(entry, doc, [*prefix, index], self.found):
+                tools[tool.name] = tool
+                self.drafts.append(Draft(tool, doc.file, doc.line([*prefix, index])))
+                self._spots[id(self.drafts[-1])] = doc, [*prefix, index, "parameters"]
+        if not entries and (header or not prefix):
+            self.found.errors.append(doc.problem(prefix, "there are no tools here. Add one."))
+        self.complete = was_complete and 0 < len(tools) == len(entries)
+        if header:
+            for name, patches in read_rewrites(header.rewrites, tools, doc, self.found).items():
+                self.rewrites[name] = self.rewrites.get(name, {}) | patches
+
+    def finish(self, options: Options) -> Toolset:
+        kept: dict[str, Draft] = {}
+        for label, draft in self._selected(options):
+            name = draft.tool.name
+            faults = self._faults(draft)
+            self.found.errors += faults
+            self.complete = self.complete and not faults
+            self.found.warnings += (
+                Problem(f"{name}: {n}", draft.file, draft.line) for n in draft.notes
+            )
+            if name in kept:
+                first = Problem("", kept[name].file, kept[name].line)
+                message = (
+                    f"the name {literal(name)} is already taken at {str(first).rstrip(': ')}. "
+                    f"Rename one, or leave this one out with --exclude '{label}'."
+                )
+                self.found.errors.append(Problem(message, draft.file, draft.line))
+            elif not faults:
+                kept[name] = draft
+        if not kept and not self.found.errors:
+            self.found.errors.append(Problem("no tool is left. Check the source and the filters."))
+        return Toolset(
+            tuple(draft.tool for draft in kept.values()),
+            self.rewrites,
+            {name: (draft.file, draft.line) for name, draft in kept.items()},
+            tuple(self.found.warnings),
+        )
+
+    def _selected(self, options: Options) -> list[tuple[str, Draft]]:
+        """The drafts that the filters keep, each with a label such as `search#2` for its twin."""
+        seen: Counter[str] = Counter()
+        labelled = []
+        for draft in self.drafts:
+            seen[draft.tool.name] += 1
+            labelled.append((f"{draft.tool.name}#{seen[draft.tool.name]}", draft))
+
+        def matching(patterns: Sequence[str], flag: str) -> set[str]:
+            labels: set[str] = set()
+            for pattern in (part.strip() for each in patterns for part in each.split(",")):
+                hits = {
+                    label
+                    for label, draft in labelled
+                    if pattern in (label, draft.tool.name) or fnmatchcase(draft.tool.name, pattern)
+                }
+                if not hits and self.complete:
+                    message = f"{flag} {literal(pattern)} matches no tool."
+                    self.found.errors.append(Problem(f"{message} {did_you_mean(pattern, seen)}"))
+                labels |= hits
+            return labels
+
+        only, excluded = matching(options.only, "--only"), matching(options.exclude, "--exclude")
+        return [
+            (label, draft)
+            for label, draft in labelled
+            if label not in excluded and (label in only or not options.only)
+        ]
+
+    def _faults(self, draft: Draft) -> list[Problem]:
+        name = draft.tool.name
+        way_on = f"To go on without this tool: --exclude '{name}'."
+        if draft.fault:
+            return [Problem(f"{name}: {draft.fault} {way_on}", draft.file, draft.line)]
+        doc, where = self._spots.get(id(draft), (None, []))
+        return [
+            Problem(
+                f"{name}: broken schema at {path_text(path) or 'the top'}: {advice} {way_on}",
+                draft.file,
+                doc.line([*where, *path]) if doc else draft.line,
+            )
+            for path, advice in schema_faults(draft.tool.parameters)
+        ]
