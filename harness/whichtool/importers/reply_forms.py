@@ -117,7 +117,14 @@ def _blocks(content: Any) -> list[Json]:
         return []
     items = content if isinstance(content, list) else [content]
     blocks = [{"type": "text", "text": each} if isinstance(each, str) else each for each in items]
-    return [b for b in blocks if isinstance(b, dict) and isinstance(b.get("type"), str)]
+    for block in blocks:
+        # It may be another provider's call, which must not be scored as silence.
+        if not isinstance(block, dict) or not isinstance(block.get("type"), str):
+            raise UnknownForm(
+                f"has the content {literal(block, 60)} without a `type`. "
+                "Give the calls under `tool_calls`, and the words under `text`."
+            )
+    return blocks
 
 
 def _call(call: Any) -> Call:

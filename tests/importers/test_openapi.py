@@ -1,0 +1,142 @@
+import json
+
+import pytest
+
+from whichtool.errors import InputError
+from whichtool.importers.formats import read_foreign
+from whichtool.reading.document import parse_document
+from whichtool.schemas.validate import schema_faults, violations
+
+TEXT = {"type": "string"}
+
+
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def thing(required=(), **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def body(schema, media="application/json", required=True):
+    return {"requestBody": {"required": required, "content": {media: {"schema": schema}}}}
+
+
+def parameter(name, place, **more):
+    return {"name": name, "in": place, "schema": TEXT} | more
+
+
+def read(operation, shared=(), **schemas):
+    paths = {"/pots/{id}": {"parameters": list(shared), "post": operation}, "/ok": {"get": {}}}
+    data = {"openapi": "3.0.3", "paths": paths, "components": {"schemas": schemas}}
+    draft, other = read_foreign(parse_document(json.dumps(data), "api.json"))
+    assert (other.tool.name, other.fault) == ("get_ok", None)
+    assert not schema_faults(draft.tool.parameters)
+    return draft
+
+
+def accepts(draft, **arguments):
+    return not violations(draft.tool.parameters, arguments)
+
+
+def test_parameters_and_body_fields_become_arguments():
+    operation = {
+        "operationId": "plant",
+        "summary": "Plant a pot.",
+        "description": "Not for beds.",
+        "tags": ["pots"],
+        "parameters": [
+            parameter("soil", "query", description="Own."),
+            parameter("Accept", "header"),
+        ],
+    } | body({"allOf": [ref("Seed"), thing(["count"], count={"type": "integer"})]})
+    shared = [parameter("id", "path"), parameter("soil", "query", description="Shared.")]
+    tool = read(operation, shared, Seed=thing(["kind"], kind=TEXT)).tool
+    assert (tool.name, tool.description) == ("plant", "Plant a pot.\n\nNot for beds.")
+    assert tool.parameters == thing(
+        ["id", "kind", "count"],
+        id=TEXT,
+        soil=TEXT | {"description": "Own."},
+        kind=TEXT,
+        count={"type": "integer"},
+    )
+    assert tool.metadata == {
+        "method": "POST",
+        "path": "/pots/{id}",
+        "in": {"id": "path", "soil": "query", "kind": "body", "count": "body"},
+        "tags": ["pots"],
+    }
+
+
+def test_the_keywords_of_3_0_keep_their_meaning():
+    pot = thing(
+        ["serial", "depth"],
+        serial=ref("Serial"),
+        depth={"type": "number", "minimum": 0, "exclusiveMinimum": True},
+        width={"type": "number", "maximum": 9, "exclusiveMaximum": False},
+        glaze=TEXT | {"enum": ["red"], "nullable": True},
+    )
+    draft = read(body(pot), Serial=TEXT | {"readOnly": True})
+    assert accepts(draft, depth=1, width=9, glaze=None)
+    assert not accepts(draft, depth=0)
+    assert "serial" not in draft.tool.parameters["properties"]
+
+
+def test_clashing_names_stay_apart():
+    parameters = [parameter("id", "path"), parameter("v", "query"), parameter("v", "header")]
+    draft = read({"parameters": parameters} | body(thing(id={"type": "integer"})))
+    assert list(draft.tool.parameters["properties"]) == ["id", "query_v", "header_v", "body"]
+    assert accepts(draft, id="a", body={"id": 1})
+    assert len(draft.notes) == 3
+
+
+def test_an_optional_body_may_be_left_out_but_not_half_given():
+    draft = read(body(thing(["kind"], kind=TEXT), required=False))
+    assert accepts(draft)
+    assert not accepts(draft, body={})
+
+
+def test_a_recursive_schema_is_checked_at_every_depth():
+    draft = read(body(ref("Pot")), Pot=thing(size={"type": "integer"}, inner=ref("Pot")))
+    assert accepts(draft, inner={"inner": {"size": 1}})
+    assert not accepts(draft, inner={"inner": {"size": "big"}})
+
+
+def test_references_that_double_at_each_step_stay_small():
+    chain = {f"S{n}": thing(a=ref(f"S{n + 1}"), b=ref(f"S{n + 1}")) for n in range(60)}
+    draft = read(body(ref("S0")), S60=TEXT, **chain)
+    assert len(json.dumps(draft.tool.parameters)) < 20_000
+    assert accepts(draft, a={"b": {}})
+    assert not accepts(draft, a={"b": 1})
+
+
+def test_a_body_that_is_not_json_is_noted():
+    draft = read(body(TEXT, "text/csv"))
+    assert draft.tool.parameters["required"] == ["body"]
+    assert "text/csv" in draft.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("operation", "cause"),
+    [
+        (body({"$ref": "other.yaml#/Pot"}), "outside this file"),
+        (body(thing(a=ref("Gone"))), "does not exist"),
+        (body(ref("Loop")), "never reaches a value"),
+        (body(thing(**{f"p{n}": {} for n in range(5001)})), "too many"),
+        ({"parameters": [{"name": "pot", "in": "body"}]}, "needs a `name`, and `in`"),
+        ({"parameters": [{"name": "n", "in": "query", "type": "integer"}]}, "outside `schema`"),
+    ],
+)
+def test_an_unreadable_operation_faults_alone(operation, cause):
+    draft = read(operation, Loop=ref("Loop"))
+    assert draft.tool.name == "post_pots_id"
+    assert cause in draft.fault
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("swagger: '2.0'", "swagger 2.0.*Convert"), ("openapi: 3.1.0\nwebhooks: {}", "no operation")],
+)
+def test_other_documents_are_refused(text, cause):
+    with pytest.raises(InputError, match=f"api.yaml:1: .*{cause}"):
+        read_foreign(parse_document(text, "api.yaml"))
