@@ -1,0 +1,68 @@
+"""Importing litellm so that it fetches, prints and drops nothing, and asking it for dry runs."""
+
+import gc
+import logging
+import os
+import threading
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from whichtool.types.base import Json
+from whichtool.types.settings import Model
+
+# litellm imports much of itself on first use, which two threads at once can deadlock on.
+_LOCK = threading.RLock()
+
+
+def load_litellm() -> Any:
+    with _LOCK:
+        # Or it swaps in a downloaded table of prices and capabilities in the middle of a run.
+        os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
+        # Or it reads a .env found above its own folder.
+        os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+        # The import makes a million lasting objects, which the collector would scan many times.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            import litellm
+        finally:
+            if collecting:
+                gc.enable()
+        litellm.suppress_debug_info = True
+        litellm.drop_params = False
+        litellm.modify_params = False
+        # Its log quotes responses, in which a server may echo a key.
+        logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", "Pydantic serializer warnings", UserWarning)
+        return litellm
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """The request that litellm would send, or why it would not."""
+
+    url: str = ""
+    body: Json | None = None
+    error: str | None = None
+
+
+def dry_run(model: Model, params: Json, tools: list[Json]) -> DryRun:
+    arguments = {
+        "model": model.model,
+        "api_base": model.api_base,
+        "messages": [{"role": "user", "content": "Hello."}],
+        "max_retries": 0,
+        "num_retries": 0,
+        **({"tools": tools} if tools else {}),
+        **params,
+    }
+    with _LOCK:
+        litellm = load_litellm()
+        found = litellm.utils.return_raw_request(
+            litellm.types.utils.CallTypes.completion, arguments
+        )
+    body = found.get("raw_request_body")
+    if found.get("error") or not isinstance(body, dict):
+        return DryRun(error=str(found.get("error") or "no request was made"))
+    return DryRun(str(found.get("raw_request_api_base") or ""), body)

@@ -1,0 +1,201 @@
+"""Finding out, before anything is spent, where a model will not see a variant as written.
+
+Each distinct tool is translated once, hundreds to a dry run, so the cost follows the number of
+distinct tools and not of cases.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from whichtool.providers.litellm_setup import dry_run
+from whichtool.providers.profile import Profile
+from whichtool.providers.replies import mapping, sequence
+from whichtool.providers.route import Route
+from whichtool.providers.schema_changes import (
+    Change,
+    as_ollama_shows,
+    canonical,
+    changes,
+    handed_over,
+)
+from whichtool.providers.wire import Wire, compact, function
+from whichtool.text import digest
+from whichtool.types.base import Json
+from whichtool.types.run import Notice
+from whichtool.types.tool import Tool, View
+
+_BATCH = 128
+_MOST_FAILED_RUNS = 200
+_OLLAMA_PORT = 11434
+_OLLAMA_DEFAULT_CONTEXT = 4096
+_SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
+
+
+@dataclass(frozen=True)
+class _Translated:
+    digest: str
+    changes: tuple[Change, ...] = ()
+    failed: bool = False
+
+
+def needs_preview(route: Route, profile: Profile) -> bool:
+    return (route.transport == "litellm" and profile.previewed) or _is_ollama(profile)
+
+
+def views_digest(views: Sequence[View], wire: Wire) -> str:
+    total = hashlib.sha256()
+    for view in views:
+        total.update(compact([view.suite, view.variant, view.case_id, view.shuffled]).encode())
+        total.update(wire.digests(view.tools))
+    return total.hexdigest()
+
+
+def preview(route: Route, profile: Profile, views: Sequence[View], wire: Wire) -> list[Notice]:
+    """Notices about variants. They name no model, so that any label can share them."""
+    tools = {wire.tool(tool).digest: tool for view in views for tool in view.tools}
+    translated = dict(zip(tools, _translate(route, profile, list(tools.values())), strict=True))
+    by_variant: dict[str, list[View]] = defaultdict(list)
+    for view in views:
+        by_variant[view.variant].append(view)
+    notices: list[Notice] = []
+    for variant, own in by_variant.items():
+        keys = dict.fromkeys(wire.tool(tool).digest for view in own for tool in view.tools)
+        outcomes = [(tools[key].name, translated[key]) for key in keys]
+        found = [*_altered(outcomes, profile), *_too_long(own, profile, wire)]
+        notices += (Notice(code=code, message=text, variant=variant) for code, text in found)
+    return notices + list(_made_identical(views, translated, wire))
+
+
+def _is_ollama(profile: Profile) -> bool:
+    netloc = urlsplit(profile.endpoint or "").netloc
+    return profile.provider == "ollama_chat" or netloc.endswith(f":{_OLLAMA_PORT}")
+
+
+def _translate(route: Route, profile: Profile, tools: list[Tool]) -> Iterator[_Translated]:
+    failed_runs = 0
+
+    def sent_for(batch: list[Tool]) -> list[Json | None]:
+        nonlocal failed_runs
+        # Numbered, because the tools of different cases may share a name.
+        given = [
+            function(f"t{n}", tool.description, handed_over(tool.parameters, profile.provider))
+            for n, tool in enumerate(batch)
+        ]
+        body: Json | None = {"tools": given}
+        if route.transport == "litellm" and profile.previewed:
+            body = dry_run(route.model, profile.params, json.loads(compact(given))).body
+        if body is not None:
+            found = dict(_declarations(body))
+            return [found.get(f"t{n}") for n in range(len(batch))]
+        failed_runs += 1
+        if len(batch) == 1 or failed_runs > _MOST_FAILED_RUNS:
+            return [None] * len(batch)
+        half = len(batch) // 2
+        return sent_for(batch[:half]) + sent_for(batch[half:])
+
+    ollama = _is_ollama(profile)
+    for start in range(0, len(tools), _BATCH):
+        batch = tools[start : start + _BATCH]
+        for tool, sent in zip(batch, sent_for(batch), strict=True):
+            yield _compare(tool, sent, ollama)
+
+
+def _declarations(body: Json) -> Iterator[tuple[str, Json]]:
+    """The tools of a request in any provider's format, by name."""
+    for entry in sequence(body.get("tools") or mapping(body.get("toolConfig")).get("tools")):
+        group = entry.get("function_declarations") or entry.get("functionDeclarations")
+        for tool in group or [entry.get("function") or entry.get("toolSpec") or entry]:
+            schema = next((tool[key] for key in _SCHEMA_KEYS if key in tool), None)
+            schema = schema or mapping(tool.get("inputSchema")).get("json") or {"type": "object"}
+            yield tool.get("name"), {"description": tool.get("description") or "", "schema": schema}
+
+
+def _compare(tool: Tool, sent: Json | None, ollama: bool) -> _Translated:
+    if sent is None:
+        return _Translated(digest([tool.name, tool.description, tool.parameters]), failed=True)
+    schema = as_ollama_shows(sent["schema"]) if ollama else sent["schema"]
+    found: list[Change] = []
+    if schema != tool.parameters:
+        found += changes({"type": "object"} | canonical(tool.parameters), _typed(schema))
+    if sent["description"] != tool.description:
+        found.append(Change("changes the description", ()))
+    return _Translated(digest([tool.name, sent["description"], schema]), tuple(found))
+
+
+def _typed(schema: Json) -> Json:
+    return {"type": "object"} | canonical(schema)
+
+
+def _some(names: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - 2:,} more" if len(distinct) > 2 else ""
+    return ", ".join(distinct[:2]) + more
+
+
+def _altered(
+    outcomes: list[tuple[str, _Translated]], profile: Profile
+) -> Iterator[tuple[str, str]]:
+    if failed := [name for name, outcome in outcomes if outcome.failed]:
+        yield (
+            "schema_refused",
+            f"litellm cannot translate {_some(failed)} for this provider, so expect errors for "
+            "the trials that offer them. Simplify the schema.",
+        )
+    places: dict[str, list[str]] = defaultdict(list)
+    for name, outcome in outcomes:
+        for change in outcome.changes:
+            places[change.what].append(".".join((name, *change.path)))
+    if places:
+        ranked = sorted(places.items(), key=lambda item: -len(item[1]))
+        listed = "; ".join(f"{what} ({_some(where)})" for what, where in ranked[:8])
+        more = f"; and {len(ranked) - 8} other kinds of change" if len(ranked) > 8 else ""
+        who = "Ollama" if _is_ollama(profile) else "litellm"
+        yield (
+            "schema_altered",
+            f"the model does not see the tools as written. {who} {listed}{more}.",
+        )
+
+
+def _too_long(views: list[View], profile: Profile, wire: Wire) -> Iterator[tuple[str, str]]:
+    if not _is_ollama(profile):
+        return
+    context = profile.params.get("num_ctx", _OLLAMA_DEFAULT_CONTEXT)
+    tokens = max(len(wire.text(view.tools)) for view in views) // 4
+    if isinstance(context, int) and tokens > 0.8 * context:
+        setting = "`num_ctx` in `params`" if "num_ctx" in profile.params else "its context length"
+        yield (
+            "context",
+            f"the tools take about {tokens:,} tokens, and Ollama silently cuts a prompt over "
+            f"{context:,}. Raise {setting}.",
+        )
+
+
+def _made_identical(
+    views: Sequence[View], translated: dict[bytes, _Translated], wire: Wire
+) -> Iterator[Notice]:
+    """Variants that were identical as written are not the provider's doing."""
+    written: dict[tuple[str, str], list[object]] = defaultdict(list)
+    sent: dict[tuple[str, str], list[object]] = defaultdict(list)
+    for view in views:
+        keys = [wire.tool(tool).digest for tool in view.tools]
+        cell = view.suite, view.variant
+        written[cell].append((view.case_id, view.shuffled, keys))
+        sent[cell].append((view.case_id, view.shuffled, [translated[k].digest for k in keys]))
+    first: dict[tuple[str, str], str] = {}
+    suites: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (suite, variant), signature in sent.items():
+        twin = first.setdefault((suite, digest(signature)), variant)
+        if written[suite, twin] != written[suite, variant]:
+            suites[variant, twin].append(suite)
+    several = len({view.suite for view in views}) > 1
+    for (variant, twin), names in suites.items():
+        where = f" in {_some(names)}" if several else ""
+        message = (
+            f'the variants "{twin}" and "{variant}" reach this model as identical tools{where}, '
+            "so any difference between them is noise."
+        )
+        yield Notice(code="identical_variants", message=message, variant=variant)
