@@ -1,0 +1,32 @@
+"""A run as one HTML file that works offline."""
+
+from collections.abc import Sequence
+
+from whichtool.analysis.position import Orders
+from whichtool.report import charts, comparison_text
+from whichtool.report.explorer import explorer_json, link
+from whichtool.report.findings import TONES, findings
+from whichtool.report.pages import render
+from whichtool.report.sections import FAILURES, sections
+from whichtool.text import literal
+from whichtool.types.comparison import Comparison
+from whichtool.types.run import Run
+
+
+def render_report(run: Run, comparisons: Sequence[Comparison] = ()) -> str:
+    orders = Orders(run.experiment)
+    page = sections(run, comparisons, orders)
+    return render(
+        "report.html.j2",
+        page=page,
+        experiment=run.experiment,
+        manifest=run.manifest,
+        findings=findings(page),
+        explorer=explorer_json(run, orders),
+        charts=charts,
+        link=link,
+        literal=literal,
+        words=comparison_text,
+        FAILURES=FAILURES,
+        TONES=TONES,
+    )
