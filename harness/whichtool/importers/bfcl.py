@@ -28,8 +28,6 @@ class Category:
     name: str
     cases: list[Json]
     skipped: list[Problem]
-    widened: list[str]
-    """The ids of the cases whose schemas were widened to let their labelled answer through."""
 
 
 def is_bfcl(source: str) -> bool:
@@ -59,13 +57,12 @@ def read_category(path: Path) -> Category:
         raise InputError(Problem(message, str(path)))
     answers = {} if name.endswith("relevance") else _answers(path)
     cases: dict[str, Json] = {}
-    skipped, widened = [], []
+    skipped = []
     for line, row in rows:
         try:
             if row["id"] in cases:
                 raise CannotTake("an earlier case has its id")
-            cases[row["id"]], changed = _case(row, name, answers)
-            widened += [row["id"]] if changed else []
+            cases[row["id"]] = _case(row, name, answers)
         except CannotTake as error:
             skipped.append(Problem(f"{row['id']} is left out: {error}.", str(path), line))
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
@@ -73,7 +70,7 @@ def read_category(path: Path) -> Category:
             skipped.append(Problem(message, str(path), line))
     if not cases:
         raise InputError(*skipped[:20], Problem("no case could be taken.", str(path)))
-    return Category(name, list(cases.values()), skipped, widened)
+    return Category(name, list(cases.values()), skipped)
 
 
 def _rows(path: Path) -> list[tuple[int, Json]]:
@@ -101,7 +98,7 @@ def _answers(path: Path) -> dict[str, Any]:
     return {row["id"]: row.get("ground_truth") for _, row in _rows(file)}
 
 
-def _case(row: Json, category: str, answers: dict[str, Any]) -> tuple[Json, bool]:
+def _case(row: Json, category: str, answers: dict[str, Any]) -> Json:
     tools = [tool | {"parameters": json_schema(tool["parameters"])} for tool in row["function"]]
     schemas = {tool["name"]: tool["parameters"] for tool in tools}
     if not tools:
@@ -118,7 +115,8 @@ def _case(row: Json, category: str, answers: dict[str, Any]) -> tuple[Json, bool
         raise CannotTake("possible_answer has no answer for it")
     else:
         case["expect"] = [expected_call(call, schemas) for call in answers[row["id"]]]
-    return case | {"tools": tools}, json.dumps(tools) != written
+    case["tags"] += ["widened"] if json.dumps(tools) != written else []
+    return case | {"tools": tools}
 
 
 def _conversation(turns: list[list[Json]]) -> Json:

@@ -1,7 +1,8 @@
 """BFCL's schemas as JSON Schema, and its answers as whichtool's matchers.
 
 An answer lists the allowed values of each argument, inside objects too, and `""` among them
-lets it be left out. A schema is changed only where no labelled answer could be valid by it.
+lets it be left out. A schema is widened where it contradicts the answer: for a labelled scalar of
+another type (mostly null), and where no labelled value fits it at all.
 """
 
 import json
@@ -90,6 +91,9 @@ def _choice(values: list[Any], schema: Json, required: bool) -> Any:
         allowed = [each for each in allowed if each != "" or "enum" not in schema]
     if not allowed and not optional:
         allowed = [""]
+    for value in allowed:
+        if not isinstance(value, list | dict) and not _has_type(value, schema):
+            _widen(value, schema)
     if not optional and not any(_fits(value, schema) for value in allowed):
         _widen(allowed[0], schema)
     matchers = [_matcher(value, schema) for value in allowed]
