@@ -1,1 +1,92 @@
-"""The `whichtool` command. Each command parses, calls the API and prints."""
+"""The `whichtool` command. Each command parses, calls the API and prints.
+
+Commands are imported only when chosen, so that asking for help never waits for them.
+"""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from whichtool.errors import WhichtoolError
+from whichtool.text import printable
+
+COMMANDS = {
+    "Measure": {
+        "run": "Run a suite or an eval file, score it and write a report.",
+        "compare": "Tell whether one variant of the tools is really better than another.",
+        "diff": "Compare two stored runs.",
+        "report": "Score a stored run again and renew its report, with no request.",
+        "score": "Score replies that were recorded elsewhere.",
+        "merge": "Join the shards of a run.",
+    },
+    "Guard": {
+        "baseline": "Record how the cases do today.",
+        "gate": "Fail if anything has regressed since the baseline.",
+        "history": "Turn a folder of runs into a page of trends.",
+    },
+    "Write": {
+        "init": "Start a tool file, a suite and an eval file.",
+        "import": "Turn tools or a benchmark from another format into a whichtool file.",
+        "show": "Print tools as a model will read them.",
+        "lint": "Find faults in tools and suites, with no model.",
+        "generate": "Have a model draft a suite.",
+        "blame": "Find which words of a description carry the accuracy.",
+        "improve": "Search for better descriptions and test them on held-out cases.",
+    },
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("whichtool")
+
+
+def build_app() -> App:
+    app = App(
+        name="whichtool",
+        help="Measure whether language models call the right tool with the right arguments.",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    )
+    for position, (title, commands) in enumerate(COMMANDS.items()):
+        group = Group(title, sort_key=position)
+        for order, (name, text) in enumerate(commands.items()):
+            module = "import_" if name == "import" else name
+            path = f"whichtool.cli.{module}:command"
+            app.command(path, name=name, help=text, group=group, sort_key=order)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = build_app()(arguments, exit_on_error=False, result_action="return_value")
+        sys.stdout.flush()
+    except CycloptsError:  # cyclopts has printed it
+        return 2
+    except WhichtoolError as error:
+        print(printable(str(error)), file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(printable(f"{error.filename or 'error'}: {error.strerror or error}"), file=sys.stderr)
+        return 2
+    except Exception:
+        import traceback
+
+        # Python's own exit code, 1, would read as a regression.
+        traceback.print_exc()
+        print("This is a fault in whichtool. Please report it.", file=sys.stderr)
+        return 70
+    return code or 0

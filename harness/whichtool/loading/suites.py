@@ -85,12 +85,10 @@ def _refuse_other_kinds(doc: Document) -> None:
     kind = file_kind(doc)
     if kind == "eval":
         raise InputError(doc.problem([], "this is an eval file. Name one of its suites."))
-    if kind == "tools" and isinstance(doc.data, dict) and isinstance(doc.data.get("tools"), list):
-        if doc.data.keys() <= {"version", "tools", "rewrites"}:
-            message = (
-                "this file has tools but no `cases`. `whichtool init` starts a suite for them."
-            )
-            raise InputError(doc.problem([], message))
+    keys = set(doc.data) if isinstance(doc.data, dict) else set()
+    if kind == "tools" and "tools" in keys and keys <= {"version", "tools", "rewrites"}:
+        message = "this file has tools but no `cases`. `whichtool init` starts a suite for them."
+        raise InputError(doc.problem([], message))
 
 
 def _check_ids(cases: list[Case], doc: Document, found: Findings) -> None:

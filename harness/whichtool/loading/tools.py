@@ -21,7 +21,7 @@ from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
 from whichtool.types.settings import Options
-from whichtool.types.tool import Draft, Toolset
+from whichtool.types.tool import Draft, Tool, Toolset
 
 Reader = Callable[[Path], Document]
 DEFAULTS = Options()
@@ -115,6 +115,10 @@ class Gatherer:
         if (foreign := read_foreign(doc)) is not None:
             self.drafts += foreign
             self.complete = was_complete
+            if isinstance(doc.data, dict) and "rewrites" in doc.data:
+                body = {"tools": [], "rewrites": doc.data["rewrites"]}
+                named = {draft.tool.name: draft.tool for draft in foreign}
+                self._add_rewrites(fit(ToolFile, body, doc, [], self.found), named, doc)
             return
         prefix: list[str] = []
         header = None
@@ -133,6 +137,9 @@ class Gatherer:
         if not entries and (header or not prefix):
             self.found.errors.append(doc.problem(prefix, "there are no tools here. Add one."))
         self.complete = was_complete and 0 < len(tools) == len(entries)
+        self._add_rewrites(header, tools, doc)
+
+    def _add_rewrites(self, header: ToolFile | None, tools: dict[str, Tool], doc: Document) -> None:
         if header:
             for name, patches in read_rewrites(header.rewrites, tools, doc, self.found).items():
                 self.rewrites[name] = self.rewrites.get(name, {}) | patches
@@ -145,7 +152,7 @@ class Gatherer:
             self.found.errors += faults
             self.complete = self.complete and not faults
             self.found.warnings += (
-                Problem(f"{name}: {n}", draft.file, draft.line) for n in draft.notes
+                Problem(f"tool {literal(name)} {n}", draft.file, draft.line) for n in draft.notes
             )
             if name in kept:
                 first = Problem("", kept[name].file, kept[name].line)
@@ -198,7 +205,7 @@ class Gatherer:
         name = draft.tool.name
         way_on = f"To go on without this tool: --exclude '{name}'."
         if draft.fault:
-            return [Problem(f"{name}: {draft.fault} {way_on}", draft.file, draft.line)]
+            return [Problem(f"tool {literal(name)} {draft.fault} {way_on}", draft.file, draft.line)]
         doc, where = self._spots.get(id(draft), (None, []))
         return [
             Problem(

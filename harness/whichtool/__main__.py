@@ -1,0 +1,5 @@
+"""`python -m whichtool`."""
+
+from whichtool.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,149 @@
+"""Loading, running and reporting."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from whichtool.errors import IncompleteError, InputError, Problem
+from whichtool.loading import suites
+from whichtool.loading.experiments import Source, load_experiment
+from whichtool.loading.tools import DEFAULTS, load_tools, tools_from_objects
+from whichtool.reading.writing import write_file
+from whichtool.report.console import note, warn
+from whichtool.report.folder import publish, report_page
+from whichtool.report.terminal import print_notices, resume_hint
+from whichtool.runner.engine import Engine, Estimate
+from whichtool.runner.merge import join_shards
+from whichtool.runner.plan import differences, parse_shard, planned
+from whichtool.runner.results import open_run, score_run
+from whichtool.store.runs import held, new_folder, read_manifest, read_trials, run_folder, write_run
+from whichtool.types.experiment import Experiment
+from whichtool.types.run import Manifest, Run
+from whichtool.types.settings import Options
+from whichtool.types.suite import Suite
+
+__all__ = ["load_suite", "merge", "open_run", "run", "write_report"]
+
+_MAX_WARNINGS = 20
+
+
+def load_suite(path: Path | str, tools: Path | str | Sequence[object] | None = None) -> Suite:
+    """Read and check a suite file.
+
+    `tools` replaces the suite's own: a source as for `--tools`, or a list of functions,
+    pydantic models, LangChain tools or `Tool`s.
+    """
+    if isinstance(tools, str | Path):
+        return suites.load_suite(path, load_tools([str(tools)]))
+    return suites.load_suite(path, None if tools is None else tools_from_objects(tools))
+
+
+def run(source: Source, options: Options = DEFAULTS) -> Run:
+    """Run a suite or an eval file, or loaded suites, into a run folder with its report.
+
+    Provider errors do not raise: `Run.errors` counts the trials that they left unscored.
+    """
+    experiment = plan(source, options)
+    with Engine(options) as engine:
+        done = execute(experiment, options, engine)
+    publish(done)
+    return done
+
+
+def write_report(run: Run, path: Path | str | None = None) -> Path:
+    """Write the HTML report to `path`, or else renew the table and report in the run's folder."""
+    if path is None:
+        return publish(run)
+    write_file(path, report_page(run), overwrite=True)
+    return Path(path)
+
+
+def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
+    """Join the folders of all the shards of a run into one ordinary run."""
+    manifest, trials = join_shards(shards)
+    folder = new_folder(out, manifest.experiment.name)
+    write_run(folder, manifest, trials)
+    merged = score_run(manifest, trials, folder)
+    publish(merged)
+    return merged
+
+
+def plan(source: Source, options: Options, repeats: int | None = None) -> Experiment:
+    experiment = load_experiment(source, options, repeats)
+    if options.progress:
+        print_warnings(experiment.suites)
+    if not experiment.models:
+        raise InputError("no model is named. Add one, such as -m local/smollm2-1.7b.")
+    if (options.api_base or options.api_key_env) and not options.models:
+        raise InputError(
+            "--api-base and --api-key-env apply to the models named with -m, and none is. "
+            "Add -m, or set `api_base` on the model in the eval file."
+        )
+    return experiment
+
+
+def print_warnings(loaded: Sequence[Suite]) -> None:
+    warnings = list(dict.fromkeys(warning for suite in loaded for warning in suite.warnings))
+    for warning in warnings[:_MAX_WARNINGS]:
+        warn(str(warning))
+    if len(warnings) > _MAX_WARNINGS:
+        warn(f"and {len(warnings) - _MAX_WARNINGS:,} more, which `whichtool lint` lists.")
+
+
+def dry_run(source: Source, options: Options) -> Estimate:
+    experiment = plan(source, options)
+    with Engine(options) as engine:
+        return estimate(experiment, options, engine)
+
+
+def estimate(experiment: Experiment, options: Options, engine: Engine) -> Estimate:
+    shard, answered = parse_shard(options.shard, experiment), set()
+    if options.resume is not None:
+        folder, manifest = _resumable(experiment, options)
+        shard = manifest.shard
+        answered = {key for key, trial in read_trials(folder).items() if trial.error is None}
+    return engine.estimate(experiment, (k for k in planned(experiment, shard) if k not in answered))
+
+
+def execute(experiment: Experiment, options: Options, engine: Engine) -> Run:
+    """The trials, in a new folder or the one to resume. The report is not yet written."""
+    shard, manifest = parse_shard(options.shard, experiment), None
+    if options.resume is not None:
+        folder, manifest = _resumable(experiment, options)
+    else:
+        folder = new_folder(options.out, experiment.name)
+    try:
+        early = engine.prepare(experiment)[1]
+        if options.progress:
+            print_notices(early)
+        with held(folder):
+            earlier = (manifest, list(read_trials(folder).values())) if manifest else None
+            done = engine.run(experiment, folder, shard=shard, earlier=earlier)
+    except BaseException as error:
+        if not any(folder.iterdir()):
+            if options.out is None:
+                folder.rmdir()
+        elif options.progress and isinstance(error, KeyboardInterrupt | IncompleteError):
+            note(resume_hint(str(folder)))
+        raise
+    if options.progress:
+        print_notices(notice for notice in done.manifest.notices if notice not in early)
+    return done
+
+
+def _resumable(experiment: Experiment, options: Options) -> tuple[Path, Manifest]:
+    folder = run_folder(options.resume or "")
+    manifest = read_manifest(folder)
+    if options.out is not None and Path(options.out).resolve() != folder.resolve():
+        raise InputError("--resume finishes a run in its own folder. Leave out --out.")
+    if manifest.recorded:
+        raise InputError(Problem("holds recorded replies, so it cannot be resumed.", str(folder)))
+    changed = differences(manifest.experiment, experiment)
+    if options.shard and parse_shard(options.shard, experiment) != manifest.shard:
+        changed.append("the shard")
+    if changed:
+        message = (
+            f"cannot be resumed, because the inputs have changed: {', '.join(changed)}. Use the "
+            "same files and options, or start a new run; the cache has the replies that still hold."
+        )
+        raise InputError(Problem(message, str(folder)))
+    return folder, manifest

@@ -1,0 +1,38 @@
+"""How a command that ends in a run prints it and exits."""
+
+from dataclasses import asdict
+
+from whichtool.analysis.compare import against_first
+from whichtool.analysis.floors import exit_code
+from whichtool.report.comparison import print_comparisons
+from whichtool.report.console import print_json, say
+from whichtool.report.folder import REPORT
+from whichtool.report.summary import summary
+from whichtool.report.terminal import print_estimate, print_run
+from whichtool.runner.engine import Estimate
+from whichtool.types.run import Run
+
+
+def finish(run: Run, as_json: bool) -> int:
+    comparisons = against_first(run)
+    report = str(run.path / REPORT) if run.path else None
+    if as_json:
+        listed = [comparison.model_dump(mode="json") for comparison in comparisons]
+        print_json(summary(run) | {"comparisons": listed, "run": str(run.path), "report": report})
+    else:
+        print_run(run)
+        if comparisons:
+            say()
+            print_comparisons(comparisons, detail=False)
+        say(f"\nReport: {report}")
+    return exit_code(run)
+
+
+def show_estimate(estimate: Estimate, as_json: bool) -> int:
+    if as_json:
+        notices = [notice.model_dump() for notice in estimate.notices]
+        sent = {model: each.model_dump() for model, each in estimate.sent.items()}
+        print_json({"version": 1} | asdict(estimate) | {"notices": notices, "sent": sent})
+    else:
+        print_estimate(estimate)
+    return 0
