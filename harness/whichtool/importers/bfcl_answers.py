@@ -13,8 +13,13 @@ from whichtool.types.base import Json
 
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 _KINDS = {
-    **{str: "string", bool: "boolean", int: "integer", float: "number"},
-    **{list: "array", dict: "object", type(None): "null"},
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    list: "array",
+    dict: "object",
+    type(None): "null",
 }
 
 

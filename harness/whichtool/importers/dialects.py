@@ -5,33 +5,21 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from whichtool.schemas.walk import children
 from whichtool.types.base import Json
 
 JSON_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 
-_NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-_UNNAMED = (
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
-)
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 
 
 def with_children(schema: Json, convert: Callable[[Json], Json]) -> Json:
     """Convert the schemas one level down. Dialects go top-down, as a parent names its children."""
-
-    def each(value: Any) -> Any:
-        return convert(value) if isinstance(value, dict) else value
-
-    def under(key: str, value: Any) -> Any:
-        if key in _NAMED and isinstance(value, dict):
-            return {name: each(child) for name, child in value.items()}
-        if key in _UNNAMED:
-            return [each(child) for child in value] if isinstance(value, list) else each(value)
-        return value
-
-    return {key: under(key, value) for key, value in schema.items()}
+    copy = {k: v.copy() if isinstance(v, dict | list) else v for k, v in schema.items()}
+    for step, child in children(schema):
+        holder: Any = copy if len(step) == 1 else copy[str(step[0])]
+        holder[step[-1]] = convert(child)
+    return copy
 
 
 def spell_nullable(schema: Json) -> Json:

@@ -6,9 +6,9 @@ themselves go under `$defs`, and so do all of them when writing them out would b
 
 import re
 from typing import Any
-from urllib.parse import unquote
 
 from whichtool.importers.dialects import spell_bounds, spell_nullable, with_children
+from whichtool.schemas.walk import resolve
 from whichtool.text import literal
 from whichtool.types.base import Json
 
@@ -36,13 +36,8 @@ def target(root: Json, reference: Any) -> Any:
             f"refers to {literal(reference)}, outside this file, and whichtool follows local "
             "references only. Bundle the description into one file."
         )
-    found: Any = root
-    for part in unquote(reference[2:]).split("/"):
-        step = part.replace("~1", "/").replace("~0", "~")
-        try:
-            found = found[int(step) if isinstance(found, list) else step]
-        except (LookupError, TypeError, ValueError):
-            raise Unreadable(f"refers to {literal(reference)}, which does not exist.") from None
+    if (found := resolve(reference, root)) is None:
+        raise Unreadable(f"refers to {literal(reference)}, which does not exist.")
     return found
 
 

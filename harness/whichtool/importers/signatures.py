@@ -65,7 +65,8 @@ def _hint(parameter: inspect.Parameter, scope: Json) -> Any:
 
 def _annotated_words(field: FieldInfo) -> dict[str, str]:
     """The text in `Annotated[int, "How many."]`, as most agent frameworks read it."""
-    return {field.alias or "": each for each in field.metadata if isinstance(each, str)}
+    texts = [each for each in field.metadata if isinstance(each, str)]
+    return {field.alias: texts[0]} if field.alias and texts else {}
 
 
 def _schema(model: type[BaseModel], words: dict[str, str]) -> Json:

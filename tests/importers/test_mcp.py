@@ -1,0 +1,130 @@
+import asyncio
+import os
+import runpy
+import shlex
+import socket
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import uvicorn
+
+from whichtool.errors import InputError, SetupError
+from whichtool.importers.live import read_live
+from whichtool.types.settings import Options
+
+HERE = Path(__file__).parent
+NAMES = ["dig", "sow", "water", "weed", "prune"]
+SECRET = "hunter-2-secret"
+
+
+def command(script, *arguments):
+    return shlex.join([sys.executable, str(HERE / script), *arguments])
+
+
+def read(source, **options):
+    return read_live(f"mcp:{source}", Path(), Options(**options))
+
+
+@pytest.fixture(scope="module")
+def url():
+    app = runpy.run_path(str(HERE / "sdk_server.py"))["make_server"]().streamable_http_app()
+
+    async def guarded(scope, receive, send):
+        token = (b"authorization", f"Bearer {SECRET}".encode())
+        if scope["type"] != "http" or token in scope["headers"]:
+            return await app(scope, receive, send)
+        await send({"type": "http.response.start", "status": 401})
+        return await send({"type": "http.response.body"})
+
+    server = uvicorn.Server(uvicorn.Config(guarded, log_config=None, log_level="critical"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        server.should_exit = True
+        thread.join()
+
+
+def test_stdio_gives_every_page_inside_a_running_loop_and_only_the_keys_handed_over(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-model")
+    monkeypatch.setenv("MINE", SECRET)
+
+    async def in_a_notebook():
+        return read(f"GARDEN_TOKEN=$MINE {command('sdk_server.py')}")
+
+    drafts = asyncio.run(in_a_notebook())
+    assert [draft.tool.name for draft in drafts] == NAMES
+    tool = drafts[0].tool
+    assert tool.description == f"OPENAI_API_KEY=None GARDEN_TOKEN={SECRET}"
+    assert tool.parameters["properties"]["pot"]["type"] == "string"
+    assert tool.metadata == {"title": "Dig"}
+
+
+def test_http_takes_headers_and_stores_no_secret(url, cli, monkeypatch):
+    monkeypatch.setenv("TOKEN", SECRET)
+    header = "Authorization: Bearer ${TOKEN}"
+    done = cli("import", f"mcp:{url}?key={SECRET}", "--header", header, "--out", "t.yaml")
+    assert done.code == 0
+    assert all(f"name: {name}" in Path("t.yaml").read_text() for name in NAMES)
+    assert SECRET not in Path("t.yaml").read_text() + done.out + done.err
+
+
+def test_http_faults_say_what_to_do(url):
+    with pytest.raises(SetupError, match=r"HTTP 401.*--header") as caught:
+        read(url, headers=["Authorization: Bearer stale-token"])
+    assert "stale-token" not in str(caught.value)
+    with pytest.raises(SetupError, match=r"HTTP 404.*/mcp"):
+        read(url + "x", headers=[f"Authorization: Bearer {SECRET}"])
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [(SECRET, "Name: value"), ("A: $NOT_SET_HERE", "NOT_SET_HERE"), (f"A: b\n{SECRET}", "break")],
+)
+def test_a_bad_header_is_refused_unprinted(url, header, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        read(url, headers=[header])
+    assert SECRET not in str(caught.value)
+
+
+def test_one_broken_tool_spoils_no_other_and_none_is_called():
+    good, bad = read(command("odd_server.py", "broken"))
+    assert (good.fault, bad.tool.name) == (None, "sow")
+    assert "JSON Schema" in bad.fault
+    handshake = {"server/discover", "initialize", "notifications/initialized"}
+    assert set(Path("methods").read_text().split()) - handshake == {"tools/list"}
+
+
+@pytest.mark.parametrize(
+    ("mode", "cause"),
+    [("circle", "circle"), ("endless", "more than 5 pages"), ("empty", "no tools")],
+)
+def test_a_listing_that_is_no_use_is_refused(mode, cause, monkeypatch):
+    monkeypatch.setattr("whichtool.importers.mcp.MAX_PAGES", 5)
+    with pytest.raises(InputError, match=cause):
+        read(command("odd_server.py", mode))
+
+
+def test_a_silent_server_times_out_and_is_ended():
+    with pytest.raises(SetupError, match="within 2 s"):
+        read(command("odd_server.py", "hang"), timeout=2)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid").read_text()), 0)
+
+
+def test_a_crash_shows_the_last_words_without_the_token():
+    with pytest.raises(SetupError, match=r"bad token \*\*\*") as caught:
+        read(f"TOKEN={SECRET} {command('odd_server.py', 'crash')}")
+    assert SECRET not in str(caught.value)
+    assert "\x1b" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("./no-such-server", "could not start"), ("", "name a server"), ("a 'b", "cannot be split")],
+)
+def test_a_bad_command_says_why(source, cause):
+    with pytest.raises((InputError, SetupError), match=cause):
+        read(source)
