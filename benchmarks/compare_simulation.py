@@ -62,7 +62,7 @@ def draw(setting: Setting, draws: int, rng: np.random.Generator) -> np.ndarray:
         return setting.repeats * rng.choice([-1, 0, 1], shape, p=chances)
     base = rate - difference
     before = np.full(shape, base) if setting.world == "coin" else rng.beta(base, 1 - base, shape)
-    after = before + (1 - before) * difference / (1 - base)
+    after = np.minimum(1, before + (1 - before) * difference / (1 - base))
     return rng.binomial(setting.repeats, after) - rng.binomial(setting.repeats, before)
 
 
@@ -111,7 +111,9 @@ def _typical(setting: Setting) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--draws", type=int, default=1000, help="per setting; 4x with no difference")
+    parser.add_argument(
+        "--draws", type=int, default=1000, help="per setting; 4x with no difference"
+    )
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)

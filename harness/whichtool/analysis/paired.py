@@ -158,10 +158,11 @@ def detectable(differences: Sequence[float], alpha: float = ALPHA) -> float | No
 
 
 def _churn(differences: Sequence[float]) -> float:
-    """The mean square of the movement that cancels out."""
+    """The mean square of the movement that cancels out, or might have but for chance."""
     rose = math.fsum(value * value for value in differences if value > 0)
     fell = math.fsum(value * value for value in differences if value < 0)
-    return 2 * min(rose, fell) / len(differences)
+    chance = math.sqrt(math.fsum(value**4 for value in differences))
+    return min(rose + fell, 2 * min(rose, fell) + chance) / len(differences)
 
 
 def _cases_needed(churn: float, target: float, alpha: float) -> float:

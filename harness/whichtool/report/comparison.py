@@ -22,22 +22,22 @@ _MOST_TOOLS, _MOST_TEXTS, _MOST_CASES = 8, 6, 15
 def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) -> None:
     """Without `detail`: the verdicts, and what a reader needs in order to trust them."""
     for index, comparison in enumerate(comparisons):
-        if detail or index == 0:
+        if detail and index:
             out().print()
-        verdict = _styled(f"{comparison.verdict:<8}", _STYLES[comparison.verdict])
-        _line(verdict + safe(sentence(comparison)), 0)
+        verdict = (f"{comparison.verdict.upper()}  ", _STYLES[comparison.verdict])
+        _line(Text.assemble(verdict, safe(sentence(comparison))), 0)
         if power := words.power_sentence(comparison):
             _line(power)
         for warning in comparison.warnings:
             # A run prints its own notices, and its variants differ in more than wording on purpose.
             if detail or warning.code in ("identical", "model_version"):
-                _line(_styled("Warning: ", "yellow") + safe(warning.message))
+                _line(safe(f"Warning: {warning.message}", "yellow"))
         for line in words.unpaired_lines(comparison.unpaired, _MOST_CASES if detail else 5):
-            _line(_styled(line, "yellow"))
+            _line(safe(line, "yellow"))
         if detail and comparison.cases:
             _print_detail(comparison)
     if (family := max((each.comparisons for each in comparisons), default=1)) > 1:
-        _line(_styled(f"p-values are Holm-adjusted over {family} comparisons.", "dim"), 0)
+        _line(safe(f"p-values are Holm-adjusted over {family} comparisons.", "dim"), 0)
 
 
 def _print_detail(comparison: Comparison) -> None:
@@ -65,7 +65,7 @@ def _print_detail(comparison: Comparison) -> None:
 
 def _print_tool(comparison: Comparison, change: ToolChange) -> None:
     status = "" if change.status == "changed" else f" ({change.status})"
-    _line(_styled(change.tool + status, "bold"), 4)
+    _line(safe(change.tool + status, "bold"), 4)
     lines = [
         safe(f"{text.parameter}: " if text.parameter else "") + _diff(text.spans)
         for text in change.texts
@@ -74,10 +74,10 @@ def _print_tool(comparison: Comparison, change: ToolChange) -> None:
         _line(line, 6)
     _more(len(lines) - _MOST_TEXTS, "change", 6)
     if traffic := words.tool_traffic(comparison, change.tool):
-        _line(_styled(traffic, "cyan"), 6)
+        _line(safe(traffic, "cyan"), 6)
     for label, ids in (("broken", change.broken), ("fixed", change.fixed)):
         if ids:
-            _line(_styled(f"{label}: {words.listed(ids, 6)}", "cyan"), 6)
+            _line(safe(f"{label}: {words.listed(ids, 6)}", "cyan"), 6)
 
 
 def _print_cases(comparison: Comparison, fixed: bool) -> None:
@@ -87,31 +87,25 @@ def _print_cases(comparison: Comparison, fixed: bool) -> None:
     for case in cases[:_MOST_CASES]:
         counts = f"{case.before}/{case.repeats} -> {case.after}/{case.repeats}"
         question = shorten(" ".join(case.question.split()), 80)
-        _line(_styled(case.id, "bold") + safe(f"  {counts}  {question}"), 4)
+        _line(Text.assemble(safe(case.id, "bold"), safe(f"  {counts}  {question}")), 4)
         reason = shorten(" ".join(case.reason.split()), 200)
-        _line(_styled(f"{'was' if fixed else 'now'}: {reason}", "dim"), 6)
+        _line(safe(f"{'was' if fixed else 'now'}: {reason}", "dim"), 6)
     _more(len(cases) - _MOST_CASES, "case")
 
 
 def _diff(spans: Sequence[Span]) -> Text:
     marked = ((_MARKS[span.kind], span.text) for span in words.trimmed(spans))
-    return Text().join(_styled(form.format(text), style) for (form, style), text in marked)
-
-
-def _styled(text: str, style: str) -> Text:
-    styled = safe(text)
-    styled.stylize(style)
-    return styled
+    return Text().join(safe(form.format(text), style) for (form, style), text in marked)
 
 
 def _heading(text: str) -> None:
     out().print()
-    _line(_styled(text, "bold"))
+    _line(safe(text, "bold"))
 
 
 def _more(count: int, noun: str, indent: int = 4) -> None:
     if count > 0:
-        _line(_styled(f"and {plural(count, f'more {noun}')} in the report", "dim"), indent)
+        _line(safe(f"and {plural(count, f'more {noun}')} in the report", "dim"), indent)
 
 
 def _line(text: str | Text, indent: int = 2) -> None:

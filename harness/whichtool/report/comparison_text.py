@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from whichtool.report.figures import percent
+from whichtool.analysis.rates import Rate
+from whichtool.report.figures import rate_text
 from whichtool.text import plural, shorten
 from whichtool.types.comparison import Comparison, Figure, Shift, Span, Unpaired, Why
 from whichtool.types.settings import ScoreName
@@ -133,9 +134,8 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 
 def _figure(figure: Figure | None) -> str:
     if figure is None:
-        return "-"
-    bounds = f"{percent(figure.low)} to {percent(figure.high)}"
-    return f"{percent(figure.value)} ({bounds}, n={figure.cases:,})"
+        return "n/a"
+    return rate_text(Rate(**figure.model_dump()))
 
 
 def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:

@@ -1,0 +1,172 @@
+"""Comparing two variants by running them, or two stored runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from whichtool.analysis.caveats import same_tools
+from whichtool.analysis.compare import against_first, compare_pairings, compare_variants
+from whichtool.analysis.floors import missed_floors
+from whichtool.analysis.matching import match_arms
+from whichtool.analysis.pairing import pair_cases
+from whichtool.analysis.side_by_side import side_by_side
+from whichtool.api import running
+from whichtool.errors import InputError
+from whichtool.loading.experiments import Source
+from whichtool.loading.tools import DEFAULTS
+from whichtool.reading.writing import check_writable, write_file
+from whichtool.report.comparison_markdown import comparison_markdown
+from whichtool.report.comparison_text import unpaired_lines
+from whichtool.report.console import warn
+from whichtool.report.folder import REPORT, publish, report_page
+from whichtool.runner.engine import Engine
+from whichtool.runner.results import open_run
+from whichtool.store.comparisons import write_comparisons
+from whichtool.store.runs import new_folder
+from whichtool.types.comparison import Comparison
+from whichtool.types.experiment import Experiment
+from whichtool.types.run import Notice, Run
+from whichtool.types.settings import Options
+
+__all__ = ["Compared", "compare", "diff"]
+
+
+@dataclass(frozen=True)
+class Compared:
+    """What `compare` and `diff` found."""
+
+    comparisons: tuple[Comparison, ...]
+    path: Path
+    """The folder that holds `comparison.json` and `report.html`."""
+    run: Run | None = field(default=None, repr=False)
+    """The run that `compare` made."""
+    missed: tuple[str, ...] = ()
+    """Floors missed by the tools after. The tools before are past changing."""
+
+    @property
+    def exit_code(self) -> int:
+        if self.missed or any(each.verdict == "worse" for each in self.comparisons):
+            return 1
+        errored = (case.why == "errored" for each in self.comparisons for case in each.unpaired)
+        return 3 if any(errored) or (self.run and self.run.errors) else 0
+
+
+def both_sides(options: Options, before: str, after: str) -> Options:
+    """`before` comes first, which is how a stored run knows it. Other variants follow."""
+    variants = tuple(dict.fromkeys((before, after, *options.variants)))
+    return options.model_copy(update={"variants": variants})
+
+
+def compare(
+    source: Source,
+    before: str,
+    after: str = "original",
+    options: Options = DEFAULTS,
+    *,
+    markdown: Path | str | None = None,
+) -> Compared:
+    """Run two variants of a suite or eval file, and judge `after` against `before` per model."""
+    options = both_sides(options, before, after)
+    if markdown is not None:
+        check_writable(markdown)
+    experiment = running.plan(source, options)
+    first, *later = experiment.variants
+    _check_sides(experiment, first, later[0] if later else first, options)
+    with Engine(options) as engine:
+        run = running.execute(experiment, options, engine)
+    comparisons = against_first(run) if later else compare_variants(run, [(first, first)])
+    folder = publish(run, comparisons).parent
+    _write(folder, comparisons, markdown)
+    judged = _without(run, first) if later else run
+    return Compared(tuple(comparisons), folder, run, tuple(missed_floors(judged)))
+
+
+def _check_sides(experiment: Experiment, before: str, after: str, options: Options) -> None:
+    """Say what can be known before any request is paid for."""
+    views = {
+        key: (experiment.view(*key, before), experiment.view(*key, after))
+        for key in experiment.cases
+    }
+    unfit = [
+        f"{case_id}: {why}"
+        for (_, case_id), (old, new) in views.items()
+        if (why := old.unfit.get(case_id) or new.unfit.get(case_id))
+    ]
+    if len(unfit) == len(views):
+        raise InputError(
+            f'No case fits the tools of both "{before}" and "{after}", so there is nothing to '
+            f"compare ({unfit[0]}). Choose versions that offer the tools that the cases expect."
+        )
+    distinct = {(id(old), id(new)): (old, new) for old, new in views.values()}
+    if options.progress and all(same_tools(*pair) for pair in distinct.values()):
+        warn(f'"{before}" and "{after}" show identical tools.')
+
+
+def _without(run: Run, variant: str) -> Run:
+    variants = {name: steps for name, steps in run.experiment.variants.items() if name != variant}
+    experiment = run.experiment.replace(variants=variants)
+    results = tuple(result for result in run.results if result.trial.variant != variant)
+    return Run(run.manifest.model_copy(update={"experiment": experiment}), results, run.path)
+
+
+def diff(
+    run_a: Run | Path | str,
+    run_b: Run | Path | str | None = None,
+    *,
+    before: str | None = None,
+    after: str | None = None,
+    before_model: str | None = None,
+    after_model: str | None = None,
+    out: Path | str | None = None,
+    markdown: Path | str | None = None,
+) -> Compared:
+    """Judge `run_b` against `run_a`, or one part of `run_a` against another. Nothing is asked.
+
+    `before` and `after` choose variants. Without a choice, equal names are set side by side.
+    """
+    if markdown is not None:
+        check_writable(markdown)
+    old = _opened(run_a)
+    new = old if run_b is None else _opened(run_b)
+    same = old.path and new.path and old.path.samefile(new.path)
+    if same and (before != after or before_model != after_model):
+        new = old
+    _spare((old, new), markdown)
+    matched = match_arms(old, new, (before, after), (before_model, after_model))
+    if run_b is None and all((a.variant, a.model) == (b.variant, b.model) for a, b in matched.arms):
+        raise InputError("That sets the run against itself. Name a second run, variant or model.")
+    pairings = [pair_cases(*arms) for arms in matched.arms]
+    unpaired = [case for pairing in pairings for case in pairing.unpaired]
+    if not any(each.cases for each in pairings) and all(c.why != "errored" for c in unpaired):
+        raise InputError(
+            "The runs have no case in common. Run the same suite on both sides.",
+            *unpaired_lines(pairings[0].unpaired, 5),
+        )
+    notices = tuple(Notice(code="unmatched", message=line) for line in matched.left_out)
+    comparisons = [
+        each.model_copy(update={"warnings": each.warnings + notices})
+        for each in compare_pairings(pairings)
+    ]
+    page = report_page(side_by_side(pairings, comparisons), comparisons)
+    folder = new_folder(out, f"{new.experiment.name}-diff")
+    write_file(folder / REPORT, page)
+    _write(folder, comparisons, markdown)
+    return Compared(tuple(comparisons), folder)
+
+
+def _opened(run: Run | Path | str) -> Run:
+    return run if isinstance(run, Run) else open_run(Path(run))
+
+
+def _spare(runs: Sequence[Run], markdown: Path | str | None) -> None:
+    """Refuse to write over a file of the runs that are being read."""
+    if markdown is None or (target := Path(markdown).resolve()).suffix == ".md":
+        return
+    if target.exists() and any(run.path and target.parent == run.path.resolve() for run in runs):
+        raise InputError(f"{markdown} belongs to a run that is being compared. Name another file.")
+
+
+def _write(folder: Path, comparisons: Sequence[Comparison], markdown: Path | str | None) -> None:
+    write_comparisons(folder, comparisons)
+    if markdown is not None:
+        write_file(markdown, comparison_markdown(comparisons), overwrite=True)

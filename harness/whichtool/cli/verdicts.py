@@ -1,0 +1,33 @@
+"""How `compare` and `diff` print what they found, and exit."""
+
+from whichtool.api.comparing import Compared
+from whichtool.report.comparison import print_comparisons
+from whichtool.report.console import print_json, say
+from whichtool.report.folder import REPORT
+from whichtool.report.terminal import resume_hint
+from whichtool.store.comparisons import as_data
+from whichtool.text import plural
+
+
+def finish(compared: Compared, as_json: bool) -> int:
+    run, report = compared.run, str(compared.path / REPORT)
+    if as_json:
+        print_json(
+            {
+                "version": 1,
+                "comparisons": as_data(compared.comparisons),
+                "missed": compared.missed,
+                "run": str(compared.path) if run else None,
+                "report": report,
+            }
+        )
+        return compared.exit_code
+    print_comparisons(compared.comparisons, detail=True)
+    say()
+    for sentence in compared.missed:
+        say(f"Missed: {sentence}", "bold red")
+    if run and run.errors:
+        say(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
+        say(resume_hint(str(compared.path)))
+    say(f"Report: {report}")
+    return compared.exit_code

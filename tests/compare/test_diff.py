@@ -1,0 +1,170 @@
+"""`whichtool diff` on stored runs."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from scripted import http
+
+
+def contents(*folders):
+    return {path: path.read_bytes() for folder in folders for path in Path(folder).iterdir()}
+
+
+def sides(shop):
+    return [[(side["variant"], side["model"]) for side in e["sides"]] for e in shop.entries]
+
+
+def test_an_edit_between_two_runs_is_judged_without_touching_them(shop):
+    shop.run("a")
+    shop.tools("Handle an order.")
+    shop.run("b")
+    stored, asked = contents("a", "b"), len(shop.server.requests)
+    outcome = shop.cli("diff", "a", "b", "--json")
+    [entry] = outcome.json["comparisons"]
+    assert (outcome.code, entry["before"], entry["after"]) == (1, "a", "b")
+    assert (entry["verdict"], entry["difference"]) == ("worse", -0.4)
+    [folder] = Path("reports").iterdir()
+    assert json.loads((folder / "comparison.json").read_text()) == [entry]
+    assert "has not shipped" in (folder / "report.html").read_text()
+    assert shop.cli("diff", "a", "b", "--markdown", "a/run.json").code == 2
+    assert shop.cli("diff", "a", "b", "--out", "b").code == 2
+    assert (contents("a", "b"), len(shop.server.requests)) == (stored, asked)
+
+
+def test_two_models(shop):
+    shop.run("a", "-v", "terse")
+    shop.hard = 0
+    shop.run("b", "-v", "terse", models="y")
+    assert "direct/y is better than direct/x" in shop.diff("a", "b").out
+    assert (shop.entry["model"], shop.warnings) == ("direct/x -> direct/y", {})
+
+
+def test_another_model_with_other_tools_is_confounded(shop):
+    shop.run("a", "-v", "terse")
+    shop.run("b", models="y")
+    assert "original on direct/y is better than terse on direct/x" in shop.diff("a", "b").out
+    assert list(shop.warnings) == ["confounded"]
+
+
+def test_as_many_repeats_are_used_from_each_side(shop):
+    shop.run("a", "-v", "terse")
+    shop.run("b", "--repeats", 3)
+    shop.diff("a", "b")
+    assert [side["scores"]["passed"]["trials"] for side in shop.entry["sides"]] == [20, 20]
+    assert "40 trials unused" in shop.warnings["unequal_repeats"]
+
+
+def test_cases_that_changed_errored_or_are_on_one_side_are_named(shop):
+    shop.run("a", "-v", "terse")
+    cases = shop.cases(21)[1:]
+    cases[0]["question"] = "Please stop order 1"
+    cases[1]["tags"] = ["tags-do-not-count"]
+    shop.suite(cases, "renamed.yaml")
+    shop.server.script = lambda r: http(500) if r.question.endswith(" 9") else shop.answer(r)
+    shop.run("b", file="renamed.yaml")
+    assert shop.diff("a", "b").code == 3
+    assert shop.unpaired == {
+        "c0": "only_before",
+        "c1": "changed",
+        "c9": "errored",
+        "c20": "only_after",
+    }
+    assert (shop.entry["cases"], shop.entry["fixed"]) == (17, [f"c{n}" for n in range(2, 8)])
+
+
+def test_runs_with_no_case_in_common_are_refused(shop):
+    shop.run("a", "--case", "c1")
+    shop.run("b", "--case", "c2")
+    outcome = shop.diff("a", "b")
+    assert (outcome.code, Path("out").exists()) == (2, False)
+    assert "no case in common" in outcome.err
+
+
+def test_a_run_that_only_replayed_the_cache_is_pointed_out(shop):
+    shop.run("a")
+    shop.run("b")
+    shop.diff("a", "b")
+    assert list(shop.warnings) == ["identical", "shared_replies"]
+
+
+def test_another_model_version_or_setting_is_pointed_out(shop):
+    shop.run("a")
+    model = {"model": "direct/x", "api_base": shop.server.url, "params": {"temperature": 0.7}}
+    shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": [model]})
+    shop.cli("run", "eval.yaml", "--out", "b")
+    trials = Path("b/trials.jsonl")
+    lines = [json.loads(line) for line in trials.read_text().splitlines()]
+    for line in lines:
+        line["replies"][0]["model_version"] = "x-2"
+    trials.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    shop.diff("a", "b")
+    assert "x-2 after" in shop.warnings["model_version"]
+    assert "temperature" in shop.warnings["more_than_wording"]
+
+
+def test_equal_names_are_matched_and_the_rest_named(shop):
+    shop.suite(shop.cases(2))
+    shop.run("a", "-v", "terse", "-v", "original", models="xy")
+    shop.run("b", "-v", "original", "-v", "terse", models="yz")
+    shop.diff("a", "b")
+    assert sides(shop) == [[("original", "direct/y")] * 2, [("terse", "direct/y")] * 2]
+    assert [entry["before"] for entry in shop.entries] == ["a (original)", "a (terse)"]
+    assert "direct/z" in shop.warnings["unmatched"]
+
+
+def test_an_ambiguous_match_asks_for_a_choice(shop):
+    shop.suite(shop.cases(2))
+    shop.run("a", models="xy")
+    shop.run("b", models="z")
+    outcome = shop.diff("a", "b")
+    assert outcome.code == 2
+    assert "--before-model" in outcome.err
+    assert 'Did you mean "direct/y"?' in shop.diff("a", "b", "--before-model", "direct/yy").err
+    assert shop.diff("a", "b", "--before-model", "direct/y").code == 0
+    assert shop.entry["model"] == "direct/y -> direct/z"
+    assert shop.diff("b").code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["-m", "direct/y"], [("terse", "direct/y"), ("original", "direct/y")]),
+        (["-m", "direct/x", "--after", "terse"], [("original", "direct/x"), ("terse", "direct/x")]),
+        (["-v", "terse"], [("terse", "direct/x"), ("terse", "direct/y")]),
+        (
+            ["a", "-v", "terse", "--before-model", "direct/y"],
+            [("terse", "direct/y"), ("terse", "direct/x")],
+        ),
+    ],
+)
+def test_within_one_run(shop, arguments, expected):
+    shop.suite(shop.cases(2))
+    shop.run("a", "-v", "terse", "-v", "original", models="xy")
+    assert shop.diff("a", *arguments).code == 0
+    assert sides(shop) == [expected]
+
+
+def test_recorded_runs_may_have_other_repeats_for_each_case(shop):
+    def score(out, repeats, passes):
+        lines = [
+            {
+                "case_id": f"c{n}",
+                "repeat": repeat,
+                "tool_calls": [
+                    {"name": "cancel", "arguments": {"id": n if repeat < passes else -1}}
+                ],
+            }
+            for n, count in enumerate(repeats)
+            for repeat in range(count)
+        ]
+        shop.write("replies.jsonl", "\n".join(map(json.dumps, lines)))
+        assert shop.cli("score", "shop.yaml", "--replies", "replies.jsonl", "--out", out).code == 0
+
+    shop.suite(shop.cases(3))
+    score("a", (1, 4, 3), passes=0)
+    score("b", (5, 2, 3), passes=1)
+    shop.diff("a", "b")
+    assert shop.entry["difference"] == pytest.approx((1 + 1 / 2 + 1 / 3) / 3)
+    assert (shop.entry["trials"], shop.entry["p_value"]) == (6, 0.25)
