@@ -107,6 +107,17 @@ def test_a_listing_that_is_no_use_is_refused(mode, cause, monkeypatch):
         read(command("odd_server.py", mode))
 
 
+def test_a_run_on_a_live_server_keeps_its_token_out_of_the_folder(cli, write, server):
+    write("s.yaml", {"cases": [{"question": "Dig.", "expect": "dig"}]})
+    source = f"mcp:TOKEN={SECRET} {command('odd_server.py', 'broken')}"
+    run = ("run", "s.yaml", "--tools", source, "-m", "direct/x", "--api-base", server.url)
+    refused, done = cli(*run), cli(*run, "--exclude", "sow", "--out", "run")
+    assert (refused.code, done.code) == (2, 0)
+    assert [tool["name"] for tool in server.requests[0].tools] == ["dig"]
+    assert SECRET not in refused.err + done.err + done.out
+    assert not any(SECRET.encode() in file.read_bytes() for file in Path("run").iterdir())
+
+
 def test_a_silent_server_times_out_and_is_ended():
     with pytest.raises(SetupError, match="within 2 s"):
         read(command("odd_server.py", "hang"), timeout=2)

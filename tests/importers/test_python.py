@@ -79,6 +79,26 @@ def test_numpy_and_sphinx_docstrings(section):
     assert only(roll).parameters["properties"]["n"]["description"] == "How many."
 
 
+@pytest.mark.parametrize("opening", ["Roll dice.\n    ", ""])
+def test_a_cramped_docstring_keeps_parameters_out_of_the_description(opening):
+    def roll(n: float = float("inf"), seed: int = object()): ...
+
+    roll.__doc__ = f"{opening}Args:\n        n: How many.\n    "
+    assert only(roll).description == opening.strip()
+    assert only(roll).parameters["properties"] == {
+        "n": {"type": "number", "description": "How many."},
+        "seed": {"type": "integer"},
+    }
+
+
+def test_an_eval_runs_on_todays_code(cli, write, server):
+    write("evals/tools.py", "def dig(depth: int):\n    'Dig a hole.'")
+    write("evals/s.yaml", {"cases": [{"question": "Dig.", "expect": "dig"}]})
+    write("evals/e.yaml", {"suites": ["s.yaml"], "tools": "python:tools.py:dig"})
+    assert cli("run", "evals/e.yaml", "-m", "direct/x", "--api-base", server.url).code == 0
+    assert [tool["description"] for tool in server.requests[0].tools] == ["Dig a hole."]
+
+
 def test_bound_parameters_are_not_shown():
     class Shop:
         def find(self, db: socket.socket, sku: str): ...

@@ -47,7 +47,7 @@ def outcomes(file, case_id):
 
 def test_a_right_call_passes_in_every_form(replies):
     forms = [
-        {"tool_calls": [CALL], "anything": "else"},
+        {"tool_calls": [CALL], "anything": "else", "output": {"rows": 2}, "choices": [1, 2]},
         *({"tool_calls": [call]} for call in (WIRE, ITEM, BLOCK)),
         CHAT,
         {"message": CHAT},
@@ -94,7 +94,7 @@ def test_the_run_is_ordinary_and_lines_take_the_free_repeats(replies, score, cli
 
 
 def test_a_case_without_a_reply_is_an_error_for_each_model(replies, score):
-    outage = {"case_id": "thanks", "error": {"message": "overloaded"}}
+    outage = THANKS | {"error": {"message": "overloaded"}}
     replies(DIG, outage, DIG | {"model": "b"})
     assert score("-m", "a").code == 3
     errors = {r.trial.model: r.trial.error for r in open_run(Path("run")).results if not r.score}

@@ -92,8 +92,8 @@ def _choice(values: list[Any], schema: Json, required: bool) -> Any:
     allowed = [value for value in values if value != ""]
     if "" in values:
         # BFCL also takes the marker as a value: the empty text, or the empty list.
-        allowed += [each for each in ("", []) if schema.get("type") == _KINDS[type(each)]]
-        allowed = [each for each in allowed if each != "" or "enum" not in schema]
+        allowed += [""] if schema.get("type") == "string" and "enum" not in schema else []
+        allowed += [[]] if schema.get("type") == "array" else []
     if not allowed and not optional:
         allowed = [""]
     for value in allowed:

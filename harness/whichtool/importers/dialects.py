@@ -30,7 +30,9 @@ def spell_nullable(schema: Json) -> Json:
     if not schema["nullable"]:
         return rest
     if rest.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
-        words = {key: rest.pop(key) for key in ("title", "description", "default") if key in rest}
+        words: Json = {
+            key: rest.pop(key) for key in ("title", "description", "default") if key in rest
+        }
         return {"anyOf": [rest, {"type": "null"}], **words}
     if isinstance(rest.get("type"), str) and rest["type"] != "null":
         rest["type"] = [rest["type"], "null"]

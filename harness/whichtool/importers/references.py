@@ -59,8 +59,8 @@ def follow(root: Json, value: Any, what: str) -> Json:
 class Resolver:
     """Converts the schemas of one operation, and collects the `$defs` that they need."""
 
-    def __init__(self, root: Json, inline: bool) -> None:
-        self.root, self.inline = root, inline
+    def __init__(self, root: Json, inline: bool, keep_read_only: bool = False) -> None:
+        self.root, self.inline, self.keep_read_only = root, inline, keep_read_only
         self.names: dict[str, str] = {}
         self.size = 0
 
@@ -110,7 +110,7 @@ class Resolver:
 
     def _writable(self, schema: Json) -> Json:
         """Without the `readOnly` properties, which a request does not hold even if required."""
-        hidden = self._read_only(schema, 0)
+        hidden = [] if self.keep_read_only else self._read_only(schema, 0)
         schema = dict(schema)
         if hidden and isinstance(properties := schema.get("properties"), dict):
             schema["properties"] = {k: v for k, v in properties.items() if k not in hidden}

@@ -46,9 +46,11 @@ def read_replies(path: Path | str) -> tuple[list[Recorded], list[Problem]]:
 def _recorded(line: int, text: str) -> Recorded:
     try:
         data = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        cause = f"{error.msg} at column {error.colno}" if hasattr(error, "colno") else "too large"  # type: ignore[union-attr]
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg} at column {error.colno}"
         raise UnknownForm(f"not JSON ({cause}). Write one JSON object a line.") from None
+    except (ValueError, RecursionError):
+        raise UnknownForm("nests too deeply, or holds too long a number. Remove it.") from None
     if not isinstance(data, dict):
         raise UnknownForm("not a JSON object. Write one JSON object a line.")
     case_id, model, repeat = data.get("case_id"), data.get("model"), data.get("repeat")

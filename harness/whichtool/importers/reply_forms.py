@@ -48,7 +48,7 @@ def reply_of(line: Json) -> Reply:
     ending = _ENDINGS.get(reason, reply.ending)
     # `tool_calls: []` with no text records that no call was made, not that the reply was empty.
     declined = holders == [line] and "tool_calls" in line and "content" not in line
-    if declined and not reply.calls and line.get("text") is None and ending == "done":
+    if declined and reply == Reply() and line.get("text") is None and not line.get("error"):
         reply = replace(reply, text="(no call; the text was not recorded)")
     return replace(
         reply,
@@ -66,7 +66,7 @@ def _layers(line: Json) -> list[Json]:
     for layer in layers:
         layers += _under([layer], "response") + _under([layer], "message")
         if isinstance(choices := layer.get("choices"), list):
-            if len(choices) > 1:
+            if len(choices) > 1 and "tool_calls" not in line:
                 raise UnknownForm(f"has {len(choices)} choices. Give each a line of its own.")
             layers += [choice for choice in choices if isinstance(choice, dict)]
     return layers
@@ -96,7 +96,12 @@ def _message(message: Json) -> Reply:
     listed = message.get("tool_calls")
     if listed is not None and not isinstance(listed, list):
         raise UnknownForm(f"`tool_calls` is {literal(listed, 60)}. Give a list.")
-    blocks = _blocks(message.get("content")) + _blocks(message.get("output"))
+    try:
+        blocks = _blocks(message.get("content")) + _blocks(message.get("output"))
+    except UnknownForm:
+        if listed is None:
+            raise
+        blocks = []  # beside `tool_calls` these are a log's own keys
     blocks += [
         inner for b in blocks if b["type"] == "message" for inner in _blocks(b.get("content"))
     ]

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import math
+import re
 import typing
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -14,9 +16,19 @@ from whichtool.importers.references import Resolver, TooLargeInline
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
+_HEADING = re.compile(r"(?<=\S)\n(?=(Args|Arguments|Parameters|Attributes|Returns|Raises):\n)")
 
-class _Untitled(GenerateJsonSchema):
-    """A title made from a field's name tells a model nothing new."""
+
+class _Plain(GenerateJsonSchema):
+    """Keys in the order written, no titles made from names, no defaults that JSON lacks."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def default_schema(self, schema: Any) -> Any:
+        found = super().default_schema(schema)
+        if isinstance(found.get("default"), float) and not math.isfinite(found["default"]):
+            del found["default"]
+        return found
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -70,10 +82,10 @@ def _annotated_words(field: FieldInfo) -> dict[str, str]:
 
 
 def _schema(model: type[BaseModel], words: dict[str, str]) -> Json:
-    written = model.model_json_schema(schema_generator=_Untitled)
+    written = model.model_json_schema(schema_generator=_Plain)
     top = {key: value for key, value in written.items() if key != "$defs"}
     try:
-        resolver = Resolver(written, inline=True)
+        resolver = Resolver(written, inline=True, keep_read_only=True)
         schema = resolver.convert(top)
         schema |= {"$defs": defined} if (defined := resolver.definitions()) else {}
     except TooLargeInline:
@@ -90,8 +102,12 @@ def _docstring(text: str) -> tuple[str, dict[str, str]]:
     """The description and each parameter's, from the Google, NumPy or Sphinx style."""
     import griffe
 
+    # griffe needs a blank line before a section and an indent below it; people often have neither.
+    text = _HEADING.sub("\n\n", text)
+    if re.match(r"Args:\n\S", text):
+        text = text.replace("\n", "\n    ")
     readings = [
-        griffe.parse(griffe.Docstring(text), style, warnings=False)
+        griffe.parse(griffe.Docstring(f"\n{text}"), style, warnings=False)
         for style in (griffe.Parser.google, griffe.Parser.numpy, griffe.Parser.sphinx)
     ]
     listing = ("parameters", "other parameters", "attributes")
@@ -102,7 +118,8 @@ def _docstring(text: str) -> tuple[str, dict[str, str]]:
             sum(each.kind.value not in ("text", "admonition") for each in found),
         ),
     )
-    prose, words = [], {}
+    prose = []
+    words: dict[str, str] = {}
     for section in sections:
         if section.kind.value == "text":
             prose.append(section.value)
