@@ -1,1 +1,1 @@
-"""Faults in tools and suites that show without a model."""
+"""Faults in tools and suites that can be found without asking a model."""

@@ -1,0 +1,84 @@
+"""Linting tools, suites and evals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from whichtool.errors import InputError
+from whichtool.importers.live import is_live, read_live
+from whichtool.lint.places import Places
+from whichtool.lint.rules import Finding, known_codes
+from whichtool.lint.suites import load_warning, suite_findings
+from whichtool.lint.tools import tool_findings
+from whichtool.loading.experiments import file_kind, load_experiment
+from whichtool.loading.shape import Findings
+from whichtool.loading.suites import load_suite
+from whichtool.loading.tools import DEFAULTS, Gatherer
+from whichtool.reading.document import read_document
+from whichtool.types.settings import Options
+from whichtool.types.tool import Toolset
+
+
+def lint(
+    source: str | Path | Sequence[str | Path],
+    options: Options = DEFAULTS,
+    *,
+    ignore: Iterable[str] = (),
+) -> list[Finding]:
+    """The findings in sources of tools, suites or evals, by file and line. No model is asked.
+
+    Each source is checked by itself. Of `options`, `tools`, `only`, `exclude` and `headers`
+    apply. `InputError` for a file that does not load.
+    """
+    ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
+    sources = [str(each) for each in ([source] if isinstance(source, str | Path) else source)]
+    if not sources:
+        raise InputError("name what to lint: a source of tools, a suite or an eval file.")
+    findings: list[Finding] = []
+    refused = Findings()
+    for each in sources:
+        with refused.collecting():
+            findings += _tools(each, options) if is_tool_source(each) else _suites(each, options)
+    refused.raise_errors()
+    kept = (finding for finding in dict.fromkeys(findings) if finding.code not in ignored)
+    return sorted(kept, key=lambda finding: (finding.file or "", finding.line or 0))
+
+
+def is_tool_source(source: str) -> bool:
+    return is_live(source) or file_kind(read_document(source)) == "tools"
+
+
+def _tools(source: str, options: Options) -> Iterator[Finding]:
+    """Unlike loading, this goes on past a broken or repeated tool, and reports it."""
+    if options.tools:
+        raise InputError(f"--tools replaces a suite's tools, and {source} is not a suite.")
+    gathered = Gatherer(Findings())
+    if is_live(source):
+        gathered.drafts += read_live(source, Path(), options)
+    else:
+        gathered.add_file(Path(source))
+    gathered.found.raise_errors()
+    toolset = gathered.finish(options)
+    if filters := [problem for problem in gathered.found.errors if problem.file is None]:
+        raise InputError(*filters)
+    for problem in gathered.found.errors:
+        code = "duplicate-name" if problem.message.startswith("the name ") else "unusable-tool"
+        yield replace(load_warning(problem), code=code)
+    yield from map(load_warning, toolset.warnings)
+    partial = len(toolset.tools) < len(gathered.drafts)
+    yield from tool_findings(toolset.tools, Places(toolset.places), partial)
+
+
+def _suites(source: str, options: Options) -> Iterator[Finding]:
+    doc = read_document(source)
+    filters = (options.only, options.exclude, doc.data.get("only"), doc.data.get("exclude"))
+    for suite in load_experiment(source, options).suites:
+        if (
+            suite.path
+            and (doc.data.get("tags") or doc.data.get("cases"))
+            and suite.path != doc.file
+        ):
+            # An eval that picks some cases does not make the suite's coverage any worse.
+            whole = load_suite(suite.path, Toolset(suite.tools, suite.rewrites, suite.places))
+            suite = suite.model_copy(update={"cases": whole.cases})
+        yield from suite_findings(suite, any(filters))

@@ -1,0 +1,53 @@
+"""`whichtool init`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from whichtool.api.starting import LOCAL_MODEL, init
+from whichtool.cli.flags import SourceFlags, Switch
+from whichtool.report.console import print_json, say, warn
+
+
+def command(
+    source: str | None = None,
+    /,
+    *,
+    name: str = "starter",
+    folder: Annotated[Path, Parameter(name="--dir")] = Path(),
+    json: Switch = False,
+    flags: SourceFlags = SourceFlags(),
+) -> int:
+    """Write a small working tool file, suite and eval. Nothing is overwritten.
+
+    Parameters
+    ----------
+    source
+        Your tools: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME. Without it, an example.
+    name
+        What to call the three files.
+    folder
+        The project's folder, which gets tool_defs/, suites/ and evals/.
+    json
+        Print the paths and the next command as JSON.
+    """
+    starter = init(source, flags.options(), folder=folder, name=name)
+    paths = {"tools": str(starter.tools), "suite": str(starter.suite), "eval": str(starter.eval)}
+    run = shlex.join(["whichtool", "run", paths["eval"]])
+    for problem in starter.warnings:
+        warn(str(problem))
+    if json:
+        print_json({"version": 1, **paths, "model": starter.model, "next": run})
+        return 0
+    for path in paths.values():
+        say(f"Wrote {path}")
+    if source is not None:
+        say("\nIts cases only show that each call can be made. Replace them with real questions.")
+    needs = "the extra `local` and a download of 3.4 GB, but no key"
+    if starter.model != LOCAL_MODEL:
+        needs = "ANTHROPIC_API_KEY (these tools do not fit the local model's context)"
+    say(f"\nThe eval asks {starter.model}, which needs {needs}.\n-m MODEL asks another. Next:\n")
+    say(f"  {run}", "bold")
+    return 0

@@ -1,0 +1,84 @@
+"""Rules on a suite's cases."""
+
+from collections.abc import Iterator
+
+from whichtool.errors import Problem
+from whichtool.lint.places import Places
+from whichtool.lint.rules import Finding
+from whichtool.lint.tools import tool_findings
+from whichtool.loading.expectations import rejections
+from whichtool.text import digest, literal
+from whichtool.types.suite import Case, Suite
+
+
+def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
+    """Those of its tools too. `partial` is as for `tool_findings`."""
+    yield from tool_findings(suite.tools, Places(suite.places), partial)
+    yield from _own_tools(suite)
+    yield from _coverage(suite)
+    yield from _duplicates(suite)
+    yield from _warnings(suite)
+
+
+def load_warning(problem: Problem) -> Finding:
+    return Finding("load-warning", problem.message, problem.file, problem.line)
+
+
+def _own_tools(suite: Suite) -> Iterator[Finding]:
+    """A tool that many cases bring is reported at the first."""
+    seen = set()
+    for case in suite.cases:
+        places = Places({tool.name: (suite.path, case.line) for tool in case.tools or ()})
+        for finding in tool_findings(case.tools or (), places, partial=True):
+            if (key := (finding.code, finding.tool, finding.message)) not in seen:
+                seen.add(key)
+                yield finding
+
+
+def _coverage(suite: Suite) -> Iterator[Finding]:
+    shared = [case for case in suite.cases if case.tools is None]
+    covered = {name for case in shared for name in (*case.expected_tools(), *case.allow)}
+    # A tool that every case forbids is there as a temptation, which is a test of it too.
+    covered |= {t.name for t in suite.tools if all(t.name in case.forbid for case in shared)}
+    for tool in suite.tools:
+        if tool.name not in covered:
+            file, line = suite.places.get(tool.name, (suite.path, None))
+            message = f"no case of the suite {suite.name} expects it"
+            yield Finding("uncovered-tool", message, file, line, tool.name)
+    if not any(case.expect == ((),) for case in suite.cases):
+        message = "no case expects silence, so a model that always calls a tool loses nothing"
+        yield Finding("no-silent-case", message, suite.path, suite.cases[0].line)
+
+
+def _duplicates(suite: Suite) -> Iterator[Finding]:
+    first: dict[str, Case] = {}
+    for case in suite.cases:
+        setting = case.model_dump(include={"system", "history", "tools", "allow"})
+        question = " ".join(case.question.casefold().split()).rstrip(".?!。？！ ")
+        twin = first.setdefault(digest([question, setting]), case)
+        if twin is not case:
+            conflict = _answers(case).isdisjoint(_answers(twin))
+            message = f"{literal(case.id)} asks the same as {literal(twin.id)}"
+            message += f" on line {twin.line}" if twin.line else ""
+            message += ", but expects other tools" if conflict else ""
+            code = "conflicting-cases" if conflict else "duplicate-question"
+            yield Finding(code, message, suite.path, case.line, case_id=case.id)
+
+
+def _answers(case: Case) -> set[tuple[str, ...]]:
+    return {tuple(sorted(call.tool for call in answer)) for answer in case.expect}
+
+
+def _warnings(suite: Suite) -> Iterator[Finding]:
+    """The loader has found these already, and knows their lines."""
+    rejected = set()
+    for case in suite.cases:
+        schemas = {tool.name: tool.parameters for tool in suite.tools_for(case)}
+        for call in (call for answer in case.expect for call in answer if call.args):
+            found = rejections(call.args or {}, schemas[call.tool], case.strings)
+            rejected |= {f"{call.tool}: {message}" for _, message in found}
+    for problem in suite.warnings:
+        if problem.message in rejected or "can never match" in problem.message:
+            yield Finding("rejected-expectation", problem.message, problem.file, problem.line)
+        else:
+            yield load_warning(problem)

@@ -1,0 +1,58 @@
+"""Rules on a tool's name and description."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from whichtool.lint.rules import Flaw
+from whichtool.lint.words import name_words, split_name, words
+from whichtool.text import literal
+from whichtool.types.tool import Tool
+
+_EMPTY_WORDS = words(
+    "get do does handle manage process perform run execute call invoke help helper helps utility "
+    "util wrapper func fn f api data info stuff thing things something various action operation "
+    "input request task main my generic custom default misc todo tbd description up"
+)
+_BARE_VERBS = words("search create update delete list set send write check submit")
+# What is left of "a tool that handles data" in Chinese, Korean and Japanese.
+_EMPTY_PHRASES = re.compile(
+    "工具|函数|功能|处理|获取|执行|数据|信息|用于|一个|这个|的|"
+    "도구|함수|기능|처리|실행|데이터|정보|입니다|합니다|하는|ツール|関数|処理|データ|情報"
+)
+_FEWEST_CHARACTERS = 3
+_MENTION = re.compile(
+    r"\b(?:use|call|see|prefer|try)\s+(?:the\s+)?[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)[`'\"]?"
+    r"\s+(?:tool|instead|first)\b",
+    re.IGNORECASE,
+)
+
+
+def wording_flaws(tool: Tool, offered: Collection[str] | None) -> Iterator[Flaw]:
+    text = tool.description.strip()
+    if not text:
+        yield Flaw("no-description", "it has no description")
+    elif _says_nothing(text, tool.name):
+        yield Flaw("weak-description", f"{literal(text, 80)} says no more than the name")
+    if _is_generic(tool.name):
+        yield Flaw("generic-name", "the name does not say what it acts on")
+    if offered is None:
+        return
+    for name in dict.fromkeys(_MENTION.findall(text)):
+        # A server or framework may put its own prefix before every name.
+        is_offered = any(other.endswith(name) for other in offered)
+        if not is_offered and f'"{name}"' not in literal(tool.parameters, 10**7):
+            yield Flaw("stale-reference", f'it points to "{name}", which is not among the tools')
+
+
+def _says_nothing(text: str, name: str) -> bool:
+    text = _EMPTY_PHRASES.sub(" ", re.sub(rf"\b{re.escape(name)}\b", " ", text))
+    if not text.isascii() and sum(map(str.isalnum, text)) < _FEWEST_CHARACTERS:
+        return True
+    return words(text) <= name_words(name) | _EMPTY_WORDS
+
+
+def _is_generic(name: str) -> bool:
+    parts = name_words(" ".join(part.rstrip("0123456789") for part in split_name(name)))
+    if "actions" in split_name(name):  # in the plural it is a thing, as in GitHub Actions
+        return False
+    return parts <= _EMPTY_WORDS or (len(parts) == 1 and parts <= _BARE_VERBS)

@@ -1,0 +1,39 @@
+"""Tools as a model will read them."""
+
+from dataclasses import dataclass
+
+from whichtool.errors import Problem
+from whichtool.types.base import Json
+from whichtool.types.tool import Tool
+
+
+@dataclass(frozen=True)
+class ShownTool:
+    tool: Tool
+    """After the variant's steps."""
+    written_name: str
+    tokens: int
+    """Of `sent` where there is one, else of the name, description and parameters, as JSON."""
+    sent: Json | None = None
+    """Its entry in the request to the model, in the provider's own format."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One list of tools, under one variant, for one model or for none in particular."""
+
+    suite: str
+    variant: str
+    tools: tuple[ShownTool, ...]
+    tokenizer: str
+    case_id: str | None = None
+    """Set for a case that brings its own tools."""
+    model: str | None = None
+    shuffled: bool = False
+    notices: tuple[str, ...] = ()
+    """What the provider, or litellm on the way to it, changes."""
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def tokens(self) -> int:
+        return sum(tool.tokens for tool in self.tools)

@@ -1,0 +1,80 @@
+"""`whichtool init`."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from scripted import calls, prose
+from whichtool.api.inspecting import lint
+from whichtool.api.starting import init
+from whichtool.loading.experiments import load_experiment
+
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "$filter": {"type": "string", "enum": ["NO", "on"]},
+        "day": {"type": "string", "format": "date"},
+        "lines": {"type": "array", "items": {"type": "integer", "minimum": 50}},
+    },
+    "required": ["$filter", "day", "lines"],
+}
+IMPOSSIBLE = {"properties": {"n": {"type": "integer", "not": {}}}, "required": ["n"]}
+
+
+def obey(request):
+    """Answers from the question alone, so a case passes only if it states all that it expects."""
+    if not request.question.startswith("Call the tool "):
+        return prose("You are welcome.")
+    stated = request.question.partition("arguments: ")[2]
+    return calls((request.question.split()[3], json.loads(stated or "{}")))
+
+
+def test_the_example_lints_clean_and_the_printed_command_runs(cli, server):
+    result = cli("init", "--dir", "my project")
+    command = shlex.split(result.out.strip().splitlines()[-1])
+    assert (result.code, command[:2]) == (0, ["whichtool", "run"])
+    assert lint(command[2]) == []
+    server.script = obey
+    assert cli(*command[1:], "-m", "direct/x", "--api-base", server.url).code == 0
+    assert len(server.requests) == 12
+
+
+def test_cases_made_from_a_source_can_all_be_passed(cli, write, server):
+    tools = [{"name": "plan_trip", "input_schema": SCHEMA}, {"name": "ping", "input_schema": {}}]
+    write("mine.json", json.dumps(tools))
+    path = json.loads(cli("init", "mine.json", "--json").out)["eval"]
+    assert load_experiment(path).suites[0].warnings == ()
+    server.script = obey
+    result = cli("run", path, "-m", "direct/x", "--api-base", server.url, "--min-pass", "1")
+    assert (result.code, len(server.requests)) == (0, 3)
+
+
+def test_where_no_valid_arguments_are_found_only_the_name_is_expected(write):
+    source = write("mine.yaml", {"tools": [{"name": "odd", "parameters": IMPOSSIBLE}]})
+    ((call,),) = load_experiment(init(source).suite).suites[0].cases[0].expect
+    assert (call.tool, call.args) == ("odd", None)
+
+
+def test_tools_beyond_the_local_context_get_a_hosted_model(write):
+    tools = [{"name": f"t{n}", "description": "Long. " * 200} for n in range(20)]
+    experiment = load_experiment(init(write("mine.yaml", {"tools": tools})).eval)
+    assert not experiment.models[0].model.startswith("local/")
+    assert (len(experiment.suites[0].tools), len(experiment.cases)) == (20, 11)
+
+
+def test_nothing_is_written_when_one_file_exists(cli):
+    Path("evals").mkdir()
+    Path("evals/starter.yaml").write_text("mine")
+    result = cli("init")
+    assert result.code == 2
+    assert "already exists" in result.err
+    assert [path.read_text() for path in Path().rglob("*.yaml")] == ["mine"]
+    assert cli("init", "--name", "second").code == 0
+
+
+@pytest.mark.parametrize("arguments", [["nowhere.json"], ["--name", "../up"], ["--only", "x"]])
+def test_bad_input_leaves_nothing_behind(cli, arguments):
+    assert cli("init", *arguments).code == 2
+    assert not Path("tool_defs").exists()

@@ -1,0 +1,87 @@
+"""`whichtool show`."""
+
+import json
+
+import pytest
+
+TOOLS = """\
+tools:
+  - name: trains.find
+    description: List [bold]trains[/bold] on one day.
+    metadata: {owner: rail-team}
+    parameters:
+      type: object
+      properties:
+        day: {type: string, format: date, description: 출발 날짜}
+        stops:
+          type: array
+          items: {type: object, properties: {name: {type: string, enum: [Leeds, York]}}}
+      required: [day]
+rewrites:
+  short: {trains.find: {description: Trains.}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _tools(write):
+    write("tools.yaml", TOOLS)
+
+
+def views(cli, *arguments):
+    result = cli("show", *arguments, "--json")
+    assert result.code == 0, result.err
+    return json.loads(result.out)["views"]
+
+
+def test_everything_that_a_model_reads_is_printed_as_text(cli):
+    out = cli("show", "tools.yaml").out
+    for part in (
+        "trains_find  (written as trains.find, ",
+        "List [bold]trains[/bold] on one day.",
+        '- day: string, format "date", required',
+        "출발 날짜",
+        '- name: string, enum ["Leeds", "York"]',
+        "o200k_base",
+    ):
+        assert part in out
+    assert "rail-team" not in out
+
+
+def test_variants_change_the_tools_and_their_size(cli):
+    original, short = views(cli, "tools.yaml", "-v", "original", "-v", "short+no-enums")
+    assert short["tools"][0]["description"] == "Trains."
+    assert "Leeds" not in json.dumps(short)
+    assert 20 < short["tokens"] < original["tokens"] < 120
+
+
+def test_an_unknown_variant_is_refused(cli):
+    result = cli("show", "tools.yaml", "-v", "shortt")
+    assert result.code == 2
+    assert 'Did you mean "short"?' in result.err
+
+
+def test_an_eval_shows_its_variants_and_a_case_its_own_tools(cli, write):
+    cases = [
+        {"id": "shared", "question": "Hi.", "expect": []},
+        {"id": "own", "question": "Ring.", "expect": "ring", "tools": [{"name": "ring"}]},
+    ]
+    write("suite.yaml", {"tools": "tools.yaml", "cases": cases})
+    write("eval.yaml", {"suites": ["suite.yaml"], "variants": {"a": "original", "b": "vague"}})
+    shown = views(cli, "eval.yaml", "--case", "own")
+    assert [(v["variant"], v["tools"][0]["name"]) for v in shown] == [("a", "ring"), ("b", "ring")]
+
+
+@pytest.mark.parametrize("model", ["direct/x", "openai/x", "anthropic/claude-haiku-4-5"])
+def test_what_is_shown_is_what_a_run_sends(cli, write, server, model):
+    write("suite.yaml", {"tools": "tools.yaml", "cases": [{"question": "Hi.", "expect": []}]})
+    target = ["suite.yaml", "-m", model, "--api-base", server.url]
+    (shown,) = views(cli, *target)
+    assert not server.requests
+    cli("run", *target)
+    assert [tool["sent"] for tool in shown["tools"]] == server.requests[0].body["tools"]
+
+
+def test_what_a_provider_loses_is_missing_and_noted(cli, server):
+    (shown,) = views(cli, "tools.yaml", "-m", "gemini/gemini-2.5-flash", "--api-base", server.url)
+    assert "format" not in shown["tools"][0]["sent"]["parameters"]["properties"]["day"]
+    assert "format" in shown["notices"][0]
