@@ -168,3 +168,24 @@ def test_recorded_runs_may_have_other_repeats_for_each_case(shop):
     shop.diff("a", "b")
     assert shop.entry["difference"] == pytest.approx((1 + 1 / 2 + 1 / 3) / 3)
     assert (shop.entry["trials"], shop.entry["p_value"]) == (6, 0.25)
+
+
+def test_a_run_that_wholly_failed_is_incomplete_and_gives_no_number(shop):
+    shop.suite(shop.cases(2))
+    shop.run("a")
+    shop.server.script = lambda request: http(500)
+    shop.run("b", "--no-cache")
+    assert shop.diff("a", "b").code == 3
+    assert shop.entry["difference"] is None
+    assert "no case could be paired" in Path("out/report.html").read_text()
+
+
+def test_three_models_and_cases_with_tools_of_their_own(shop):
+    own = {"id": "own", "question": "Ping 9", "tools": [{"name": "ping"}], "expect": "ping"}
+    shop.suite([*shop.cases(1), own])
+    shop.run("a", models="xyz")
+    assert shop.diff("a").code == 0
+    assert [(entry["after"], entry["cases"]) for entry in shop.entries] == [
+        ("direct/y", 2),
+        ("direct/z", 2),
+    ]

@@ -1,13 +1,13 @@
 """The sides of a diff as the variants of one run, so that the ordinary report can show them.
 
 Scores are carried over, never recomputed: each side is judged by its own tools. Only paired
-trials are kept, so the report's rates are the ones that the verdicts rest on.
+trials and errors are kept, so the report's rates are the ones that the verdicts rest on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from whichtool.analysis.pairing import Pairing
+from whichtool.analysis.pairing import Pairing, suite_names
 from whichtool.types.comparison import Comparison
 from whichtool.types.run import Run
 from whichtool.types.score import Result
@@ -28,15 +28,17 @@ def side_by_side(pairings: Sequence[Pairing], comparisons: Sequence[Comparison])
         sides = (pairing.before, comparison.before), (pairing.after, comparison.after)
         for index, (arm, variant) in enumerate(sides):
             variants[variant] = arm.run.experiment.variants[arm.variant]
-            for paired in pairing.cases:
-                suite, view = paired.suite, paired.views[index]
-                if (key := (suite, variant, view.case_id)) not in views:
-                    views[key] = view.model_copy(update={"suite": suite, "variant": variant})
-                for repeat, result in enumerate(paired.results[index]):
-                    trial = replace(
-                        result.trial, suite=suite, variant=variant, model=model, repeat=repeat
+            names = suite_names(arm.run, later)
+            for view in arm.run.experiment.views:
+                if view.variant == arm.variant:
+                    renamed = {"suite": names[view.suite], "variant": variant}
+                    views[names[view.suite], variant, view.case_id] = view.model_copy(
+                        update=renamed
                     )
-                    results[trial.key] = Result(trial, result.score)
+            for result in _shown(pairing, index):
+                suite = names[result.trial.suite]
+                trial = replace(result.trial, suite=suite, variant=variant, model=model)
+                results[trial.key] = Result(trial, result.score)
     kept = {(result.trial.suite, result.trial.case_id) for result in results.values()}
     suites = [
         suite.model_copy(update={"cases": cases})
@@ -46,10 +48,26 @@ def side_by_side(pairings: Sequence[Pairing], comparisons: Sequence[Comparison])
     experiment = later.experiment.replace(
         suites=suites,
         variants=variants,
-        views=list(views.values()),
+        views=[view for view in views.values() if any(view.suite == s.name for s in suites)],
         models=list(models.values()),
-        repeats=max((paired.repeats for each in pairings for paired in each.cases), default=1),
+        repeats=1 + max(result.trial.repeat for result in results.values()),
         floors={},
     )
-    changes = {"experiment": experiment, "shard": None, "notices": (), "summary": {}}
+    changes: dict[str, object] = {
+        "experiment": experiment,
+        "shard": None,
+        "notices": (),
+        "summary": {},
+    }
     return Run(later.manifest.model_copy(update=changes), tuple(results.values()))
+
+
+def _shown(pairing: Pairing, side: int) -> Iterator[Result]:
+    for paired in pairing.cases:
+        yield from paired.results[side]
+    arm = (pairing.before, pairing.after)[side]
+    names = suite_names(arm.run, pairing.after.run)
+    errored = {(case.suite, case.case_id) for case in pairing.unpaired if case.why == "errored"}
+    for (suite, case_id), results in arm.results.items():
+        if (names[suite], case_id) in errored:
+            yield from (result for result in results if result.score is None)

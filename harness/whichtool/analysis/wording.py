@@ -118,7 +118,7 @@ def _facts(schema: Any, path: str, names: dict[str, str]) -> Iterator[tuple[Plac
         elif key in _NAMED and isinstance(value, dict):
             prefix = dot if key == "properties" else f"{dot}{key}."
             for name, inner in value.items():
-                yield from _facts(inner, prefix + names.get(name, name), names)
+                yield from _facts(inner, f"{prefix}{names.get(name, name)}", names)
         elif key == "required" and isinstance(value, list):
             if value:
                 yield (path, key), _json(sorted(names.get(str(n), str(n)) for n in value))

@@ -37,6 +37,8 @@ def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) ->
         if detail and comparison.cases:
             _print_detail(comparison)
     if (family := max((each.comparisons for each in comparisons), default=1)) > 1:
+        if detail:
+            out().print()
         _line(safe(f"p-values are Holm-adjusted over {family} comparisons.", "dim"), 0)
 
 
@@ -44,7 +46,8 @@ def _print_detail(comparison: Comparison) -> None:
     scores = Table("", "before", "after", box=None, pad_edge=False)
     for row in words.score_rows(comparison):
         scores.add_row(*map(safe, row))
-    out().print(Padding(scores, (1, 0, 1, 2), expand=False))
+    out().print()
+    out().print(Padding(scores, (0, 0, 0, 2), expand=False))
     for line in (words.token_sentence(comparison), words.cache_sentence(comparison)):
         if line:
             _line(line)

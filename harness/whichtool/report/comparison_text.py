@@ -145,9 +145,14 @@ def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:
         groups[case.why].append(case)
     return [
         f"Not paired, {_WHY[why]} ({len(cases):,}): {listed([c.id for c in cases], most)}"
-        + (f" ({cases[0].id}: {cases[0].detail})" if why in ("errored", "unfit") else "")
+        + (_example(cases) if why in ("errored", "unfit") else "")
         for why, cases in groups.items()
     ]
+
+
+def _example(cases: Sequence[Unpaired]) -> str:
+    which = f"{cases[0].id}: " if len(cases) > 1 else ""
+    return f" ({which}{' '.join(cases[0].detail.split())})"
 
 
 def listed(names: Sequence[str], most: int) -> str:

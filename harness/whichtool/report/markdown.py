@@ -13,7 +13,7 @@ _MARKUP = re.compile(
     r"""[\\`*\[\]|~$#&<>]
     | (?<![^\W_])_ | _(?![^\W_])      # between letters an underscore is no emphasis
     | :(?=//) | (?<=www)\.            # bare links
-    | ^[-+=] | (?<=\d)[.)](?=\ |$)    # lists and underlined headings
+    | ^[-+=]                          # lists and underlined headings
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -29,6 +29,7 @@ def _one_line(text: str) -> str:
 def escape(text: str) -> str:
     line = _one_line(text).strip()
     escaped = _MARKUP.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), line)
+    escaped = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)  # a numbered list
     return _NOTIFYING.sub(r"\g<0>&#8203;", escaped)
 
 
