@@ -1,0 +1,207 @@
+"""Recording a baseline, and gating a later run against it. Neither uses the reply cache."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from whichtool.analysis.gate import judge
+from whichtool.analysis.gate_baseline import baseline_of, count_comparable, replayed
+from whichtool.analysis.gate_detectors import tries_needed
+from whichtool.api import running
+from whichtool.errors import IncompleteError, InputError, Problem
+from whichtool.loading.experiments import Source, load_experiment
+from whichtool.loading.tools import DEFAULTS
+from whichtool.reading.writing import check_writable, write_file
+from whichtool.report.console import note, warn
+from whichtool.report.folder import publish
+from whichtool.report.gate_markdown import gate_markdown
+from whichtool.report.gate_words import headline
+from whichtool.report.junit import gate_junit
+from whichtool.runner.engine import Engine, Estimate
+from whichtool.runner.results import scored
+from whichtool.store import runs
+from whichtool.store.baselines import check_replaceable, read_baseline, write_baseline
+from whichtool.text import plural
+from whichtool.types.baseline import Baseline
+from whichtool.types.experiment import Experiment
+from whichtool.types.gate import Gate
+from whichtool.types.score import Result
+from whichtool.types.settings import Options
+from whichtool.types.trial import TrialKey
+
+__all__ = ["baseline", "gate"]
+
+BASELINE_REPEATS = 5
+MANY_TRIES = 50
+VERDICT = "gate.json"
+REASKS = "reasks"
+_RUN_FILES = (runs.MANIFEST, runs.TRIALS, VERDICT, REASKS, "report.html", "results.parquet")
+
+
+def baseline(source: Source, save: Path | str, options: Options = DEFAULTS) -> Baseline:
+    """Run a suite or an eval file, 5 times unless `options.repeats` is set, and save the outcome.
+
+    After a provider error it raises `IncompleteError` and leaves `save` as it was.
+    """
+    experiment, options = _plan_baseline(source, Path(save), options)
+    with Engine(options) as engine:
+        run = running.execute(experiment, options, engine)
+    publish(run)
+    if run.errors:
+        cause = next(result.trial.error for result in run.results if result.score is None)
+        raise IncompleteError(
+            f"{save} was not written, because {run.errors:,} of {len(run.results):,} trials got "
+            f"no answer. The first: {cause}\nTo finish, repeat the command with --resume {run.path}"
+        )
+    recorded = baseline_of(run)
+    write_baseline(Path(save), recorded)
+    return recorded
+
+
+def gate(
+    source: Source,
+    baseline: Path | str,
+    options: Options = DEFAULTS,
+    *,
+    junit: Path | str | None = None,
+    markdown: Path | str | None = None,
+) -> Gate:
+    """Run a suite or an eval file, once unless `options.repeats` is set, and judge it.
+
+    Neither a regression nor an outage raises: see `Gate.verdict` and `Gate.exit_code`.
+    """
+    known, experiment, options = _plan_gate(source, Path(baseline), options, (junit, markdown))
+    with Engine(options) as engine:
+        run = running.execute(experiment, options, engine)
+        folder = publish(run).parent
+        try:
+            with runs.held(folder):
+                ask = _reasker(engine, experiment, folder / REASKS)
+                found = judge(known, run, ask, filtered=bool(options.tags or options.cases))
+        except OSError as error:
+            raise IncompleteError(
+                f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
+            ) from error
+    outputs = (
+        (folder / VERDICT, lambda verdict: verdict.model_dump_json(indent=1) + "\n"),
+        (junit, gate_junit),
+        (markdown, gate_markdown),
+    )
+    for path, render in outputs:
+        try:
+            if path is not None:
+                write_file(path, render(found), overwrite=True)
+        except (OSError, InputError) as error:
+            raise IncompleteError(f"{headline(found)} {path} was not written: {error}") from error
+    return found
+
+
+def estimate_baseline(source: Source, save: Path, options: Options) -> Estimate:
+    return _estimate(*_plan_baseline(source, save, options))
+
+
+def estimate_gate(
+    source: Source, baseline: Path, options: Options, outputs: Sequence[Path | None]
+) -> Estimate:
+    return _estimate(*_plan_gate(source, baseline, options, outputs)[1:])
+
+
+def _estimate(experiment: Experiment, options: Options) -> Estimate:
+    with Engine(options) as engine:
+        return running.estimate(experiment, options, engine)
+
+
+def _plan_baseline(source: Source, save: Path, options: Options) -> tuple[Experiment, Options]:
+    options = _fresh(options, BASELINE_REPEATS)
+    experiment = running.plan(source, options)
+    check_replaceable(save)
+    _check_outputs([save], [], options)
+    if (options.tags or options.cases) and save.is_file() and save.stat().st_size:
+        whole = load_experiment(source, options.model_copy(update={"tags": (), "cases": ()}))
+        _check_nothing_lost(save, whole.cases.keys() - experiment.cases.keys())
+    cases = len(experiment.cases) * len(experiment.variants) * len(experiment.models)
+    _warn_of_tries(tries_needed(cases, experiment.repeats), experiment.repeats, options)
+    return experiment, options
+
+
+def _check_nothing_lost(save: Path, left_out: set[tuple[str, str]]) -> None:
+    """A part in place of the whole would leave the gate blind to the other cases."""
+    suites = read_baseline(save).setup.suites
+    if lost := left_out & {(name, case) for name in suites for case in suites[name].cases}:
+        message = (
+            f"holds {plural(len(lost), 'case')} that --tag or --case leaves out. Record without "
+            "the filter, save to another path, or delete this file first."
+        )
+        raise InputError(Problem(message, str(save)))
+
+
+def _plan_gate(
+    source: Source, path: Path, options: Options, outputs: Sequence[Path | str | None]
+) -> tuple[Baseline, Experiment, Options]:
+    options = _fresh(options, 1)
+    known = read_baseline(path)
+    experiment = running.plan(source, options)
+    inputs = [path, *([source] if isinstance(source, str | Path) else [])]
+    for suite in experiment.suites:
+        inputs += filter(None, (suite.path, *suite.tool_sources))
+    _check_outputs([Path(each) for each in outputs if each is not None], inputs, options)
+    cases = count_comparable(known, experiment, str(path))
+    tries = tries_needed(cases, known.repeats, experiment.repeats)
+    if options.progress:
+        note(f"A case that always passed and now fails gets up to {plural(tries, 're-ask')}.")
+    _warn_of_tries(tries, known.repeats, options)
+    return known, experiment, options
+
+
+def _fresh(options: Options, repeats: int) -> Options:
+    """The options for a whole run in which every reply is new."""
+    repeats = options.repeats or repeats
+    advice = (
+        f"Make the parts with `whichtool run --no-cache --repeats {repeats} --shard I/N`, join "
+        "them with `whichtool merge`, and pass that folder to --resume."
+    )
+    if options.shard is not None:
+        raise InputError(f"--shard cannot be used here: the whole run is judged at once. {advice}")
+    if options.resume is not None:
+        folder = runs.run_folder(options.resume)
+        if (shard := runs.read_manifest(folder).shard) and shard[1] > 1:
+            raise InputError(Problem(f"is only one shard. {advice}", str(folder)))
+        if replayed(runs.read_trials(folder).values()):
+            message = "holds replies from the cache, which hide a changed model. Start a new run."
+            raise InputError(Problem(message, str(folder)))
+    return options.model_copy(update={"cache": False, "repeats": repeats})
+
+
+def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path | str], options: Options) -> None:
+    taken = {Path(path).resolve() for path in inputs}
+    if folder := runs.run_folder(options.resume) if options.resume else options.out:
+        folder = Path(folder).resolve()
+        taken |= {folder, *folder.parents, *(folder / name for name in _RUN_FILES)}
+    for path in outputs:
+        check_writable(path)
+        if path.resolve() in taken:
+            message = "has another use in this command, and would be overwritten. Name another."
+            raise InputError(Problem(message, str(path)))
+        taken.add(path.resolve())
+
+
+def _warn_of_tries(tries: int, repeats: int, options: Options) -> None:
+    if options.progress and tries > MANY_TRIES:
+        warn(
+            f"With {plural(repeats, 'repeat')} in the baseline, each broken case takes {tries:,} "
+            "re-asks to tell from chance. Record the baseline with more --repeats."
+        )
+
+
+def _reasker(
+    engine: Engine, experiment: Experiment, folder: Path
+) -> Callable[[Sequence[TrialKey]], list[Result]]:
+    """Answers already in `folder` stand, so resuming a night cannot roll its dice again."""
+    trials = {key: trial for key, trial in runs.read_trials(folder).items() if trial.error is None}
+
+    def ask(keys: Sequence[TrialKey]) -> list[Result]:
+        if missing := [key for key in keys if key not in trials]:
+            trials.update((r.trial.key, r.trial) for r in engine.trials(experiment, missing))
+            runs.write_trials(folder, trials.values())
+        return list(scored(experiment, (trials[key] for key in keys)))
+
+    return ask

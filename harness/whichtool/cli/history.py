@@ -1,0 +1,32 @@
+"""`whichtool history`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from whichtool.cli.flags import Switch
+
+
+def command(folder: Path, /, *, out: Path | None = None, json: Switch = False) -> int:
+    """Turn a folder of runs into a page of trends, with the flakiest cases.
+
+    Parameters
+    ----------
+    folder
+        The folder that holds the runs, such as reports.
+    out
+        The page to write; by default history.html in that folder.
+    json
+        Print the trends as JSON.
+    """
+    from pydantic_core import to_jsonable_python
+
+    from whichtool.api.history import history
+    from whichtool.report.console import print_json
+    from whichtool.report.history import print_history
+
+    found = history(folder, out)
+    if json:
+        print_json(to_jsonable_python(asdict(found)))
+    else:
+        print_history(found)
+    return 0

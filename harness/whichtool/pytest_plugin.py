@@ -1,0 +1,228 @@
+"""The pytest plugin: with `--whichtool`, each case of the configured suites is a test.
+
+pytest loads this module in every session of anyone who has whichtool installed, so the rest of
+whichtool is imported only once the flag has been given.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from whichtool.runner.engine import Engine
+    from whichtool.types.experiment import Experiment
+    from whichtool.types.score import Result
+    from whichtool.types.settings import Options
+    from whichtool.types.trial import TrialKey
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "model": {"action": "append", "help": "a model to ask; may be repeated"},
+    "variant": {"action": "append", "help": "a variant to show; may be repeated"},
+    "api-base": {"metavar": "URL", "help": "a custom endpoint for those models"},
+    "api-key-env": {"metavar": "NAME", "help": "the environment variable that holds their key"},
+    "repeats": {"type": int, "metavar": "N", "help": "times to ask each case; all must pass"},
+    "concurrency": {"type": int, "metavar": "N", "help": "requests in flight per model"},
+    "retries": {"type": int, "metavar": "N", "help": "further attempts after a passing fault"},
+    "max-cost": {"type": float, "metavar": "USD", "help": "send no request after this cost"},
+    "max-requests": {"type": int, "metavar": "N", "help": "send no more requests than this"},
+    "no-cache": {"action": "store_true", "help": "neither read nor write the reply cache"},
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("whichtool")
+    group.addoption(
+        "--whichtool", action="store_true", help="run whichtool_suites as tests; this calls models"
+    )
+    for name, settings in _FLAGS.items():
+        group.addoption(f"--whichtool-{name}", **settings)
+    parser.addini("whichtool_suites", "suite or eval files; * is allowed", type="linelist")
+    parser.addini("whichtool_models", "models to ask, without --whichtool-model", type="linelist")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "whichtool: a case of a whichtool suite")
+    if config.getoption("whichtool"):
+        config.pluginmanager.register(_Cases(config), "whichtool-cases")
+
+
+def _configured_files(config: pytest.Config) -> list[Path]:
+    base = config.inipath.parent if config.inipath else config.rootpath
+    patterns = config.getini("whichtool_suites")
+    if not patterns:
+        raise pytest.UsageError("--whichtool needs whichtool_suites in the pytest configuration.")
+    files: list[Path] = []
+    for pattern in patterns:
+        found = sorted(glob.glob(pattern, root_dir=base, recursive=True))
+        if not (paths := [base / name for name in found if (base / name).is_file()]):
+            raise pytest.UsageError(f'whichtool_suites: no file in {base} matches "{pattern}".')
+        files += (Path(os.path.abspath(path)) for path in paths)
+    return list(dict.fromkeys(files))
+
+
+def _options(config: pytest.Config) -> Options:
+    from pydantic import ValidationError
+
+    from whichtool.types.settings import Options
+
+    names = (flag.replace("-", "_") for flag in _FLAGS)
+    given = {name: config.getoption(f"whichtool_{name}") for name in names}
+    given["models"] = given.pop("model") or config.getini("whichtool_models")
+    given["variants"] = given.pop("variant")
+    given["cache"] = not given.pop("no_cache")
+    try:
+        return Options(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        faults = (
+            f"--whichtool-{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}."
+            for fault in error.errors()
+        )
+        raise pytest.UsageError(*faults) from None
+
+
+class _Cases:
+    """The hooks that exist only with `--whichtool`, around one engine and so one budget."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.files, self.options = _configured_files(config), _options(config)
+        self.engine: Engine | None = None
+        self.is_found = False
+        self.notes: list[str] = []
+        """Not warnings, which `-W error` would turn into failures."""
+        if config.args_source != pytest.Config.ArgsSource.ARGS:
+            config.args += map(str, self.files)
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+        if file_path not in self.files:
+            return None
+        return SuiteFile.from_parent(parent, path=file_path, owner=self)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # A configured file that also lies under `testpaths` can be collected twice.
+        unique = {(i.path, i.name) if isinstance(i, CaseItem) else id(i): i for i in items}
+        items[:] = unique.values()
+
+    def pytest_report_collectionfinish(self) -> list[str]:
+        note = "whichtool: none of whichtool_suites is under the paths given, so no case runs."
+        return [] if self.is_found else [note]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        from whichtool.text import plural, printable
+
+        for note in dict.fromkeys(self.notes):
+            terminalreporter.write_line(f"whichtool: {printable(note)}", yellow=True)
+        if self.engine:
+            terminalreporter.write_line(f"whichtool: {plural(self.engine.requests, 'request')}")
+
+    def ask(self, experiment: Experiment, keys: list[TrialKey]) -> list[Result]:
+        from whichtool.runner.engine import Engine
+
+        if self.engine is None:
+            engine = self.engine = Engine(self.options).__enter__()
+            self.config.add_cleanup(lambda: engine.__exit__(None, None, None))
+        self.notes += (f"{n.model}: {n.message}" for n in self.engine.prepare(experiment)[1])
+        return self.engine.trials(experiment, keys)
+
+
+class SuiteFile(pytest.File):
+    """A suite or eval file. The first of its tests to start asks all the selected ones at once."""
+
+    def __init__(self, *, owner: _Cases, **node: Any) -> None:
+        super().__init__(**node)
+        self.owner = owner
+        self.results: dict[TrialKey, Result] = {}
+        self.fault: str | None = None
+
+    def collect(self) -> Iterator[CaseItem]:
+        from whichtool.errors import WhichtoolError
+        from whichtool.loading.experiments import load_experiment
+        from whichtool.text import printable
+
+        self.owner.is_found = True
+        try:
+            self.experiment = experiment = load_experiment(self.path, self.owner.options)
+        except WhichtoolError as error:
+            raise self.CollectError(printable(str(error))) from None
+        if not experiment.models:
+            raise self.CollectError("No model to ask. Set --whichtool-model or whichtool_models.")
+        self.owner.notes += (str(each) for suite in experiment.suites for each in suite.warnings)
+        tests: dict[str, list[TrialKey]] = defaultdict(list)
+        for key in experiment.trial_keys():
+            name = f"{key.suite}/{key.case_id}" if experiment.suites[1:] else key.case_id
+            varying = [key.variant] * (len(experiment.variants) > 1)
+            varying += [key.model] * (len(experiment.models) > 1)
+            tests[f"{name}[{'-'.join(varying)}]" if varying else name].append(key)
+        for name, keys in tests.items():
+            yield CaseItem.from_parent(self, name=printable(name), keys=keys)
+
+    def answers(self, item: CaseItem) -> list[Result]:
+        from whichtool.errors import WhichtoolError
+
+        if self.fault is None and item.keys[0] not in self.results:
+            # An xdist worker lists every test but runs only some, and must pay only for those.
+            is_worker = hasattr(self.config, "workerinput")
+            others = [] if is_worker else [i for i in self.session.items if i.parent is self]
+            batch = [item, *(i for i in others if isinstance(i, CaseItem) and i.is_sure_to_run())]
+            keys = dict.fromkeys(k for test in batch for k in test.keys if k not in self.results)
+            try:
+                asked = self.owner.ask(self.experiment, list(keys))
+                self.results.update((result.trial.key, result) for result in asked)
+            except WhichtoolError as error:
+                self.fault = str(error)
+        return [] if self.fault else [self.results[key] for key in item.keys]
+
+
+class CaseItem(pytest.Item):
+    """One case on one variant and model. It passes when every repeat does."""
+
+    parent: SuiteFile
+
+    def __init__(self, *, keys: list[TrialKey], **node: Any) -> None:
+        super().__init__(**node)
+        self.keys = keys
+        self.results: list[Result] = []
+        suite, case_id, variant, *_ = keys[0]
+        self.case = self.parent.experiment.cases[suite, case_id]
+        self.extra_keyword_matches.update(self.case.tags)
+        self.add_marker("whichtool")
+        if why := self.parent.experiment.view(suite, case_id, variant).unfit.get(case_id):
+            self.add_marker(pytest.mark.skip(reason=why))
+
+    def is_sure_to_run(self) -> bool:
+        """A test that may be skipped is asked on its own, if its turn comes."""
+        return not any(
+            mark.name in ("skip", "skipif") or mark.kwargs.get("run") is False
+            for mark in self.iter_markers()
+        )
+
+    def setup(self) -> None:
+        """pytest reports what goes wrong here as an error, which is what an outage is."""
+        from whichtool.text import printable
+
+        if self.config.getoption("setuponly", False):
+            return
+        self.results = self.parent.answers(self)
+        if self.parent.fault:
+            pytest.fail(printable(self.parent.fault), pytrace=False)
+        errors = [result.trial.error for result in self.results if result.score is None]
+        if errors and all(result.score.passed for result in self.results if result.score):
+            pytest.fail(printable(f"No answer from {self.keys[0].model}: {errors[0]}"), False)
+
+    def runtest(self) -> None:
+        from whichtool.report.gate_case import failure_text
+
+        if text := failure_text(self.case, self.results):
+            pytest.fail(text, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        suite = next(s for s in self.parent.experiment.suites if s.name == self.keys[0].suite)
+        return Path(suite.path or self.path), (self.case.line or 1) - 1, self.name

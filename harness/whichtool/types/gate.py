@@ -1,0 +1,89 @@
+"""The gate's judgement of one night: what `gate.json` holds."""
+
+from typing import Literal
+
+from whichtool.types.base import Frozen
+from whichtool.types.baseline import Change
+
+CaseStatus = Literal[
+    "regressed", "recovered", "lower", "improved", "steady", "error", "new", "edited", "unfit"
+]
+NOT_COMPARED: tuple[CaseStatus, ...] = ("new", "edited", "unfit")
+
+
+class GateCase(Frozen):
+    """One case on one variant and model."""
+
+    suite: str
+    case_id: str
+    question: str
+    status: CaseStatus
+    """`regressed` always passed and now failed every try; `recovered` passed a re-ask; `lower`
+    passed less often, which alone is no evidence; `improved` never passed and now always did;
+    `error` lacks an answer that it needs. `new`, `edited` and `unfit` are not compared."""
+    passed_then: int | None = None
+    passed_now: int
+    trials_now: int
+    """Those that were answered, without re-asks."""
+    reasks: int = 0
+    then: str | None = None
+    """What the model did at baseline."""
+    now: str | None = None
+    """What it did tonight; a failing answer if there was any."""
+    reason: str | None = None
+    error: str | None = None
+
+
+class GateCell(Frozen):
+    """One variant on one model."""
+
+    variant: str
+    model: str
+    compared: int
+    """Cases that are unedited, in the baseline, and answered tonight."""
+    then: float | None
+    """The pass rate of the compared cases at baseline."""
+    now: float | None
+    """Their pass rate tonight, without re-asks."""
+    interval: tuple[float, float] | None
+    """The 95% interval of `now`."""
+    p_value: float | None
+    """Of a broad drop: one-sided, and Holm-adjusted over the cells."""
+    dropped: bool
+    errors: int
+    """Trials and re-asks that ended in a provider error."""
+    cases: tuple[GateCase, ...]
+
+
+class Gate(Frozen):
+    """What `whichtool gate` found."""
+
+    version: Literal[1] = 1
+    name: str
+    verdict: Literal["passed", "failed", "incomplete"]
+    created: str
+    baseline_created: str
+    baseline_commit: str | None
+    baseline_repeats: int
+    tries: int
+    """Re-asks in a row that a case must fail to have regressed."""
+    missed: tuple[str, ...]
+    """Floors missed and forbidden calls, whatever any unanswered trial would have said."""
+    changes: tuple[Change, ...]
+    notices: tuple[str, ...]
+    trials: int
+    reasks: int
+    cost: float | None
+    """US dollars for the trials and the re-asks. None when any part is unknown."""
+    run: str | None
+    """The folder of tonight's run."""
+    cells: tuple[GateCell, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return {"passed": 0, "failed": 1, "incomplete": 3}[self.verdict]
+
+    def having(self, *statuses: CaseStatus) -> list[tuple[GateCell, GateCase]]:
+        """The cases with any of these statuses, each with its cell."""
+        pairs = ((cell, case) for cell in self.cells for case in cell.cases)
+        return [(cell, case) for cell, case in pairs if case.status in statuses]

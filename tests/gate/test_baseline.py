@@ -1,0 +1,114 @@
+"""`whichtool baseline`, and the file that it saves."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from whichtool.store.baselines import read_baseline
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "baseline-v1.json"
+
+
+def test_five_fresh_repeats_become_a_line_for_each_case(shop):
+    assert shop.command("run", "--repeats", "5").code == 0
+    shop.night({3: "pfp", 4: "t"})
+    assert shop.command("baseline", "--save", "b.json").code == 0
+    assert shop.asked == dict.fromkeys(range(10), 5)
+    lines = [line.strip() for line in Path("b.json").read_text().splitlines()]
+    assert '"c3": {"passed": 4, "did": "get_order(id=3)"},' in lines
+    assert '"c4": {"passed": 0, "did": "no call"},' in lines
+
+
+def test_recording_again_with_the_cases_moved_changes_only_the_date(shop):
+    shop.baseline()
+    first = set(Path("b.json").read_text().splitlines())
+    shop.cases.reverse()
+    shop.night()
+    assert shop.baseline().code == 0
+    assert all('"created"' in line for line in first ^ set(Path("b.json").read_text().splitlines()))
+
+
+def test_an_incomplete_run_leaves_the_old_baseline_and_can_be_resumed(shop):
+    shop.baseline()
+    old = Path("b.json").read_bytes()
+    shop.night({2: "ep", 5: "f"})
+    done = shop.baseline("--out", "part")
+    assert (done.code, Path("b.json").read_bytes()) == (3, old)
+    assert "--resume part" in done.err
+    assert shop.command("baseline", "--save", "b.json", "--resume", "part").code == 0
+    assert shop.asked == {2: 1}
+    assert read_baseline(Path("b.json")).outcome("shop", "c5", "original", "direct/x").passed == 0
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--save", "shop.yaml"], "is not a baseline"),
+        (["--save", "."], "is a folder"),
+        (["--save", "shop.yaml/b.json"], "cannot be written"),
+        (["--save", "b.json", "--shard", "1/2"], "whichtool merge"),
+    ],
+)
+def test_bad_input_is_refused_before_any_request(shop, args, message):
+    suite = Path("shop.yaml").read_text()
+    done = shop.command("baseline", *args)
+    assert (done.code, shop.asked, Path("shop.yaml").read_text()) == (2, {}, suite)
+    assert message in done.err
+
+
+def test_a_filter_cannot_shrink_a_baseline_but_can_renew_its_own(shop):
+    for _ in range(2):
+        assert shop.baseline("--tag", "odd").code == 0
+    done = shop.command("baseline", "--save", "b.json", "--case", "c1")
+    assert (done.code, shop.asked) == (2, {})
+    assert "holds 4 cases" in done.err
+
+
+def test_a_dry_run_sends_and_saves_nothing(shop):
+    done = shop.command("baseline", "--save", "b.json", "--dry-run", "--json")
+    assert (done.code, shop.asked, json.loads(done.out)["requests"]) == (0, {}, 50)
+    assert not Path("b.json").exists()
+
+
+def test_too_few_repeats_are_warned_of(shop):
+    assert "re-asks" in shop.baseline("--repeats", "1").err
+
+
+def test_no_secret_reaches_the_file(shop, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "secret-key-1")
+    model = {
+        "model": "direct/x",
+        "api_base": shop.server.url,
+        "api_key_env": "SHOP_KEY",
+        "params": {"temperature": 0.5},
+    }
+    shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": [model]})
+    assert shop.baseline(file="eval.yaml", model=None).code == 0
+    assert '"temperature": 0.5' in Path("b.json").read_text()
+    assert "secret-key" not in Path("b.json").read_text()
+
+
+def test_a_version_1_file_still_gates(shop):
+    Path("b.json").write_bytes(SAMPLE.read_bytes())
+    shop.night({1: "f"})
+    cell = json.loads(shop.gate("--json").out)["cells"][0]
+    assert (cell["compared"], cell["cases"][1]["status"]) == (10, "regressed")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"passed": 5', '"passed": 6', "passed 6 of 5"),
+        ('"passed": 5', '"passed": "all"', "damaged at"),
+        ('"c0": {"passed"', '"zz": {"passed"', "not among the cases"),
+        ('  "repeats"', '<<<<<<< HEAD\n  "repeats"', "merge conflicts"),
+        ("whichtool baseline", "other", "not a whichtool baseline"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused(shop, old, new, message):
+    Path("b.json").write_text(SAMPLE.read_text().replace(old, new, 1))
+    done = shop.gate()
+    assert (done.code, shop.asked) == (2, {})
+    assert message in done.err

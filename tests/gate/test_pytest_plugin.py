@@ -1,0 +1,73 @@
+"""The pytest plugin, in real pytest processes."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+
+@pytest.fixture
+def run_pytest(shop):
+    shop.write("pytest.ini", "[pytest]\ntestpaths = checks\nwhichtool_suites = sh*.yaml\n")
+    shop.write("checks/test_own.py", "def test_own():\n    assert 1 + 1 == 2\n")
+
+    def run(*args, ask=True):
+        command = [sys.executable, "-m", "pytest", "-p", "whichtool.pytest_plugin", "-q", *args]
+        if ask:
+            command += ["--whichtool", "--whichtool-model=direct/x", "--whichtool-retries=0"]
+            command += [f"--whichtool-api-base={shop.server.url}"]
+        env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "150"}
+        done = subprocess.run(command, capture_output=True, text=True, env=env, timeout=120)
+        return done.stdout + done.stderr
+
+    return run
+
+
+def test_unasked_it_collects_and_imports_nothing(shop, run_pytest):
+    check = "assert not {'pydantic', 'rich', 'litellm', 'yaml'} & set(sys.modules)"
+    shop.write("checks/test_own.py", f"import sys\ndef test_light():\n    {check}\n")
+    assert "1 passed in" in run_pytest(".", ask=False)
+    assert not shop.asked
+
+
+def test_cases_run_together_and_an_outage_is_an_error_not_a_failure(shop, run_pytest):
+    shop.night({1: "f", 2: "e", 3: "t"})
+    together = threading.Barrier(10, timeout=30)
+    shop.server.script = lambda request: (together.wait(), shop.answer(request))[1]
+    out = run_pytest("--whichtool-concurrency=10")
+    assert "2 failed, 8 passed, 1 error" in out
+    assert "ERROR shop.yaml::c2" in out
+    assert "expected: get_order(id=1)\ngot:      refund(id=1)" in out
+    assert 'it said "It is on its way."' in out
+    assert "Traceback" not in out
+
+
+def test_only_selected_cases_are_paid_for_and_each_once(shop, run_pytest):
+    shop.write("pytest.ini", "[pytest]\nwhichtool_suites = shop.yaml\n")
+    shop.night({3: "pf"})
+    out = run_pytest("-k", "odd and not c9", "--whichtool-repeats=2")
+    assert "1 failed, 3 passed, 7 deselected" in out
+    assert "1 of 2 repeats" in out
+    assert shop.asked == {1: 2, 3: 2, 5: 2, 7: 2}
+
+
+def test_named_paths_without_a_suite_send_nothing_and_say_so(shop, run_pytest):
+    assert "no case runs" in run_pytest("checks")
+    assert not shop.asked
+
+
+def test_planning_sends_nothing(shop, run_pytest):
+    out = run_pytest("--setup-plan", "--whichtool-variant=original", "--whichtool-variant=vague")
+    assert "shop.yaml::c0[vague]" in out
+    assert not shop.asked
+
+
+def test_a_bad_suite_is_a_collection_error_with_its_place(shop, run_pytest):
+    shop.cases[0]["expect"] = "get_ordr"
+    shop.night()
+    out = run_pytest()
+    assert 'Did you mean "get_order"?' in out
+    assert "1 error" in out
+    assert not shop.asked
