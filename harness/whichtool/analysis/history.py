@@ -128,7 +128,8 @@ def _trend(name: str, nights: list[Night]) -> Trend:
 
 def _line(visits: Sequence[tuple[Night, Cell]]) -> Line:
     model, variant = visits[0][1].model, visits[0][1].variant
-    points, last = [], None
+    points = []
+    last: Setup | None = None
     for night, cell in visits:
         # A run without answers reports no model version, and must not hide a change of it.
         is_answered = cell.errors < cell.trials
