@@ -25,6 +25,7 @@ MAX_CHARACTERS = 200_000_000
 
 Where = Sequence[str | int]
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 _WORDS = {"true": True, "false": False, "null": None}
 _CONSTANTS = {
     **{spell(w): v for w, v in _WORDS.items() for spell in (str.lower, str.title, str.upper)},
@@ -131,6 +132,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     source = "".join(text.split("\n")[line - 1 : line])
     indent = source[: len(source) - len(source.lstrip())]
+    if "nesting depth" in str(error.problem):  # the scanner looks ahead, and gets there first
+        return Problem(_TOO_DEEP, file, line)
     advice = "Check the indentation, and put quotes around text that holds : # { [ or a quote."
     if "\t" in indent:
         advice = "Indent with spaces, not tabs."
@@ -189,7 +192,7 @@ class _Builder:
         if is_alias and event.anchor not in self.anchors:
             raise self.refuse(line, f"*{event.anchor} has no finished &{event.anchor} before it.")
         if depth + (self.anchors[event.anchor].depth if is_alias else 0) > MAX_DEPTH:
-            raise self.refuse(line, f"nested more than {MAX_DEPTH} levels deep. Flatten it.")
+            raise self.refuse(line, _TOO_DEEP)
         if is_alias:
             return self.anchors[event.anchor]
         if event.tag and event.tag not in _TEXT_TAGS and event.tag not in _CORE_TAGS:

@@ -1,0 +1,90 @@
+import pytest
+
+from judging import reply, score, tool
+
+ABSENT = object()
+
+
+def args_ok(expected, got, schema=None, **settings):
+    sent = {} if got is ABSENT else {"x": got}
+    tools = [tool("f", x=schema or {})]
+    return score(tools, [("f", {"x": expected})], reply(("f", sent)), **settings).args_ok
+
+
+@pytest.mark.parametrize(
+    ("expected", "right", "wrong"),
+    [
+        (2, [2, 2.0], ["2", 20, [2], None, ABSENT]),
+        (1, [1], [True]),
+        (True, [True], [1, "true"]),
+        (None, [None], [ABSENT, 0, "", False]),
+        ("1.5", ["1.5"], ["15", 1.5, " 1.5"]),
+        (2**53 + 1, [2**53 + 1], [2**53, float(2**53)]),
+        ([2.0, 5.0], [[2, 5]], [[5, 2], [2], [2, 5, 5], 2]),
+        ([1, [0]], [[1, [0]]], [[True, [0]], [1, [False]]]),
+        ({"a": 1, "b": 2}, [{"b": 2, "a": 1}], [{"a": 1}, {"a": 1, "b": 2, "c": 3}]),
+        ({"$$ref": 1}, [{"$ref": 1}], [{"$$ref": 1}]),
+        ({"$one_of": [1, {"$text": "a"}]}, [1, "A"], [True, "b", ABSENT]),
+        ({"$one_of": [1, {"$absent": True}]}, [1, ABSENT], [2]),
+        ({"$text": "São Paulo"}, [" sa\u0303o \n PAULO"], ["Sao Paulo", "São-Paulo", 1]),
+        ({"$contains": "ork"}, ["York", ["ork", 1]], ["YORK", ["York"], 3]),
+        ({"$contains": [1, 1]}, [[1, 2, 1]], [[1, 2]]),
+        ({"$regex": "a|bc+"}, ["a", "bcc"], ["ab", "xa", "a\n", 1]),
+        ({"$approx": 0.3, "$tolerance": 0.1}, [0.4, 0.2], [0.41, "0.3", 10**400]),
+        ({"$approx": 1, "$tolerance": 0}, [1.0], [True]),
+        ({"$range": [1, 3]}, [1, 2.5, 3], [0.99, 4, "2", True, None]),
+        ({"$range": [1, None]}, [99], [0, "9"]),
+        ({"$range": ["2027-03-01", "2027-03-07"]}, ["2027-03-07"], ["2027-03-08", 3]),
+        ({"$unordered": [{"$range": [1, 2]}, 1]}, [[1, 2], [2, 1]], [[2, 2], [1], [1, 2, 2]]),
+        ({"$any": True}, [None, 0, ""], [ABSENT]),
+        ({"$absent": True}, [ABSENT], [None, ""]),
+        ({"$optional": 5}, [ABSENT, 5], [6, None]),
+        ([{"a": {"$optional": {"$text": "b"}}}], [[{}], [{"a": "B"}]], [[{"a": "c"}]]),
+    ],
+    ids=str,
+)
+def test_a_matcher_takes_the_right_values_and_no_others(expected, right, wrong):
+    assert [args_ok(expected, got) for got in right] == [True] * len(right)
+    assert [args_ok(expected, got) for got in wrong] == [False] * len(wrong)
+
+
+@pytest.mark.parametrize(
+    ("expected", "ok"),
+    [
+        (20, True),
+        (5, False),
+        ({"$range": [10, 30]}, True),
+        ({"$one_of": [20, 30]}, True),
+        ({"$any": True}, False),
+        ({"$absent": True}, True),
+        ({"$optional": 5}, True),
+    ],
+)
+def test_an_omitted_argument_is_its_default_except_to_three_matchers(expected, ok):
+    assert args_ok(expected, ABSENT, {"type": "integer", "default": 20}) is ok
+
+
+def test_a_spelled_out_default_is_not_absent():
+    assert args_ok({"$absent": True}, 20, {"default": 20}) is False
+
+
+def test_defaults_count_at_any_depth_and_through_references():
+    item = {"properties": {"sku": {}, "count": {"default": 1}}}
+    schema = {"items": {"anyOf": [{"$ref": "#/properties/x/$defs/item"}]}, "$defs": {"item": item}}
+    assert args_ok([{"sku": "a", "count": 1}], [{"sku": "a"}], schema)
+    assert args_ok([{"sku": "a"}], [{"sku": "a", "count": 1}], schema)
+    assert not args_ok([{"sku": "a"}], [{"sku": "a", "count": 2}], schema)
+
+
+@pytest.mark.parametrize(
+    ("strings", "got", "ok"),
+    [
+        ("exact", "new york, ny", False),
+        ("text", "new  york, ny", True),
+        ("text", "New York NY", False),
+        ("bfcl", "newyork-NY", True),
+        ("bfcl", "York", False),
+    ],
+)
+def test_the_suite_says_how_plain_strings_compare(strings, got, ok):
+    assert args_ok({"a": ["New York, NY"]}, {"a": [got]}, strings=strings) is ok
