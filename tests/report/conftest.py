@@ -89,7 +89,7 @@ def make():
 
 @pytest.fixture(scope="session")
 def desk_run():
-    """Twelve cases, twice each. `vague` takes book for find in the first eight, and has an error."""
+    """Twelve cases, twice each. `vague` calls book in the first eight, and has an error."""
     cases = [
         Make.case(f"c{n}", ("find", {"n": n}), tags=("odd",) * (n % 2), forbid=("cancel",))
         for n in range(12)

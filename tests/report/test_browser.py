@@ -66,9 +66,10 @@ def test_filters_and_search_narrow_the_cases(show, desk_run):
         ("#results tr:has-text('vague') .lead a", "16 trials in 8 cases"),
         ("#results a:text('not answered')", "1 trial in 1 case"),
         (".finding:has-text('confused most')", "16 trials in 8 cases"),
-        (".finding:has-text('forbidden')", "1 trial in 1 case"),
+        (".alert:has-text('forbidden')", "1 trial in 1 case"),
         (".matrix a[href*='expected=find&called=book']", "16 trials in 8 cases"),
         ("#mistakes a:has(code:text-is('n'))", "1 trial in 1 case"),
+        ("#comparisons a:text('All 8 broken cases')", "32 trials in 8 cases"),
         ("#flips a:text('in all')", "4 trials in 2 cases"),
         ("#comparisons .changes a:text('Question c0?')", "4 trials in 1 case"),
     ],
@@ -137,6 +138,10 @@ def test_markup_stays_text(show, markup_run, markup):
     page = show(markup_run)
     page.locator("#results th a").last.click()
     listed(page, "2 trials in 1 case")
+    page.select_option("#scope", index=2)
+    expect(page.locator("#panel")).not_to_contain_text("not answered")
+    page.locator("#panel .matrix a").first.click()
+    listed(page, "1 trial in 1 case")
     page.click("#clear")
     while closed := page.locator("#list details:not([open]) > summary").all():
         closed[0].click()

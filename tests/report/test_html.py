@@ -54,11 +54,11 @@ def desk(desk_run):
 @pytest.mark.parametrize(
     "sentence",
     [
-        "This run is incomplete: 1 of 48 trials",
-        "A forbidden tool was called 1 time",
+        "This run is incomplete. 1 of 48 trials",
+        "A forbidden tool was called. 1 call in 1 trial",
         "vague is worse than original on m",
         "book was called in place of find 16 times, in 8 cases",
-        "wrong_tool (another tool was called): 16 of 18 failed trials",
+        "another tool was called. 16 of 18 failed trials",
     ],
 )
 def test_the_findings_say_what_happened(desk, sentence):
@@ -68,7 +68,7 @@ def test_the_findings_say_what_happened(desk, sentence):
 def test_a_rate_is_of_cases_and_has_its_interval_count_and_errors(desk):
     # Four of twelve cases pass. By trials it would be 7/23, which is 30%.
     row = desk.text("results").split("vague")[1]
-    assert row.startswith(" 1 of 24 not answered 33")
+    assert row.startswith(" 1 not answered 33")
     assert "7/23 in 12 cases" in row
 
 
@@ -98,13 +98,13 @@ def test_an_unknown_cost_is_not_zero(desk):
 
 def test_a_notice_stands_at_the_figures_that_it_concerns(make):
     notices = (
-        Notice(code="x", message="At the row.", model="two", variant="vague"),
-        Notice(code="x", message="At the model.", model="two"),
+        Notice(code="x", message="At the row.", model="beta", variant="vague"),
+        Notice(code="x", message="At the model.", model="beta"),
         Notice(code="x", message="At the head.", model="gone"),
     )
-    experiment = make.experiment([make.case("a")], ["vague", "original"], models=["one", "two"])
+    experiment = make.experiment([make.case("a")], ["vague", "original"], models=["alpha", "beta"])
     text = Page(make.run(experiment, lambda key: make.reply(), notices=notices)).text("results")
-    order = ["At the head.", " one ", " two ", "At the model.", "At the row."]
+    order = ["At the head.", "alpha", "beta", "At the model.", "At the row."]
     assert sorted(order, key=text.index) == order
     assert text.rindex("vague") < text.index("At the row.") < text.rindex("original")
     assert text.count("At the") == 3
@@ -137,7 +137,7 @@ def test_every_optional_section_renders_and_noise_is_no_finding(make):
 
     assert {"effects", "catalogue", "position", "repair"} <= set(page.sections)
     assert "+100.0" in page.text("effects")
-    assert "Enums raised" not in page.text("findings")
+    assert "Enums helped" not in page.text("findings")
     assert "favours" not in page.text("findings")
     assert "recovered 100" in page.text("findings")
 
@@ -176,5 +176,5 @@ def test_every_failure_code_is_explained():
 
 
 def test_the_shipped_suites_take_under_a_megabyte_per_thousand_trials():
-    run = shipped_run(1000)
+    run = shipped_run(600)
     assert len(render_report(run, against_first(run)).encode()) < 1000 * len(run.results)

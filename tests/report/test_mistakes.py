@@ -138,3 +138,9 @@ def test_a_total_with_an_unknown_part_is_unknown(make):
     assert (total.cost, total.spent, total.cached) == (None, 0.75, 1)
     assert (total.prompt_tokens, total.completion_tokens) == (60, None)
     assert (total.median_latency, total.slow_latency) == (2, pytest.approx(2.9))
+
+
+def test_the_arguments_of_a_wrong_tool_are_not_blamed(make):
+    script = {"a": [make.reply(("find", {"n": "one"})), make.reply(("book", {"n": "one"}))]}
+    run = scripted(make, [make.case("a", "book")], script)
+    assert failures.by_argument(run.results) == {("desk", "book", "n"): Tally(1, 1)}

@@ -45,6 +45,10 @@ class Mixup:
     reverse: int
     cases: int
 
+    @property
+    def total(self) -> int:
+        return self.count + self.reverse
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -100,7 +104,7 @@ def _confusion(suite: str, found: list[tuple[str, str, str]]) -> Confusion:
         mixups.append(
             Mixup(suite, one, other, counts[one, other], counts[other, one], len(case_ids))
         )
-    mixups.sort(key=lambda mixup: (-mixup.count - mixup.reverse, -mixup.cases, mixup.expected))
+    mixups.sort(key=lambda mixup: (-mixup.total, -mixup.cases, mixup.expected))
     rates = [
         ToolRates(tool, rate_of(precision[tool].values()), rate_of(recall[tool].values()))
         for tool in sorted({*precision, *recall} - set(NOT_TOOLS))

@@ -44,8 +44,12 @@ def by_code(results: Iterable[Result]) -> dict[Failure, Tally]:
 
 
 def faulty_arguments(score: Score) -> list[tuple[str, str]]:
-    """The tool and name of each argument at fault, once."""
-    return sorted({(f.tool, f.argument) for f in score.faults if f.tool and f.argument})
+    """The tool and name of each argument at fault, once.
+
+    A call of the wrong tool is left out: its arguments are wrong only as a consequence.
+    """
+    calls = [(score.calls[p.actual].name, p.wrong) for p in score.pairs if p.actual is not None]
+    return sorted({(tool, argument) for tool, wrong in calls for argument in wrong})
 
 
 def by_argument(results: Iterable[Result]) -> dict[tuple[str, str, str], Tally]:

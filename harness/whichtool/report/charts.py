@@ -62,8 +62,8 @@ def matrix(confusion: Confusion) -> Matrix:
         if row != OTHERS or expected != called:
             counts[row, column] += count
     used = {name for pair in counts for name in pair}
-    rows = [*kept, *([OTHERS] if OTHERS in used else []), NO_CALL]
-    columns = [*rows, *(name for name in NOT_TOOLS if name != NO_CALL and name in used)]
+    rows = [name for name in (*kept, OTHERS) if name in totals and name in used] + [NO_CALL]
+    columns = rows + [name for name in (*kept, OTHERS, *NOT_TOOLS) if name in used - {*rows}]
     squares = [
         Square(rows.index(row), columns.index(column), n, n / totals[row], row == column != OTHERS)
         for (row, column), n in counts.items()

@@ -1,14 +1,13 @@
-"""The sentences that open the report, the most important first.
+"""The sentences that open the report: alerts, a few findings, and lesser notes.
 
-A difference is called a finding only when its test says so. Counts of mistakes are stated as
-counts, over all variants and models.
+A difference is called a finding only when its test says so. Mistakes are stated as counts, over
+all variants and models.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from whichtool.analysis.factorial import Effect
 from whichtool.analysis.floors import missed_floors
 from whichtool.analysis.rates import Rate
 from whichtool.report.comparison_text import interval_text, p_text, points, sentence
@@ -20,55 +19,73 @@ from whichtool.types.comparison import Verdict
 
 Tone = Literal["good", "bad", "warn", "plain"]
 TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
-_MOST_VERDICTS = 3
+_MOST = 3
 
 
 @dataclass(frozen=True)
 class Finding:
-    figure: str
-    label: str
-    text: str
+    claim: str
+    evidence: str
     href: str
     tone: Tone = "plain"
+    figure: str = ""
+    unit: str = ""
 
 
-def findings(page: Sections) -> list[Finding]:
-    parts = (_alarms, _level, _verdicts, _effects, _mistakes, _conditions)
-    return [finding for part in parts for finding in part(page)]
+@dataclass(frozen=True)
+class Findings:
+    alerts: list[Finding]
+    """What must be known before any figure is believed."""
+    main: list[Finding]
+    notes: list[Finding]
 
 
-def _evidence(rate: Rate) -> str:
+def findings(page: Sections) -> Findings:
+    effects = list(_effects(page))
+    verdicts = _verdicts(page, 1 if effects else _MOST)
+    return Findings(
+        alerts=list(_alerts(page)),
+        main=[*_level(page), *effects, *verdicts, *_confused(page)],
+        notes=list(_notes(page)),
+    )
+
+
+def _counted(rate: Rate) -> str:
     count = f"{rate.hits:,} of {plural(rate.trials, 'case')}"
     if rate.trials != rate.cases:
         count = f"{rate.hits:,} of {plural(rate.trials, 'trial')} on {plural(rate.cases, 'case')}"
-    return f"{count}; 95% interval {percent(rate.low)} to {percent(rate.high)}"
+    return f"{count}, 95% interval {percent(rate.low)} to {percent(rate.high)}"
 
 
-def _alarms(page: Sections) -> Iterator[Finding]:
+def _pooled(page: Sections) -> str:
+    experiment = page.run.experiment
+    sizes = {"variants": len(experiment.variants), "models": len(experiment.models)}
+    several = " and ".join(name for name, size in sizes.items() if size > 1)
+    return f", over all {several}" if several else ""
+
+
+def _alerts(page: Sections) -> Iterator[Finding]:
     run = page.run
     if errors := run.errors:
-        text = (
-            f"This run is incomplete: {errors:,} of {plural(len(run.results), 'trial')} ended in a "
-            "provider error or got no reply. They are left out of every rate, not counted as wrong."
+        evidence = (
+            f"{errors:,} of {plural(len(run.results), 'trial')} got a provider error or no reply. "
+            "Those are left out of every rate, not counted as wrong."
         )
-        yield Finding(f"{errors:,}", "not answered", text, link(outcome="error"), "warn")
+        yield Finding("This run is incomplete.", evidence, link(outcome="error"), "warn")
     if shard := run.manifest.shard:
-        text = f"This is shard {shard[0]} of {shard[1]}. Merge the shards for the whole result."
-        yield Finding(f"{shard[0]}/{shard[1]}", "shard", text, "#about", "warn")
+        claim = f"This is shard {shard[0]} of {shard[1]}."
+        yield Finding(claim, "Merge the shards for the whole result.", "#about", "warn")
     if calls := sum(row.forbidden for row in page.rows):
         trials = sum(bool(r.score and r.score.forbidden) for r in run.results)
-        text = f"A forbidden tool was called {plural(calls, 'time')}, in {plural(trials, 'trial')}."
-        yield Finding(f"{calls:,}", "forbidden", text, link(outcome="forbidden"), "bad")
+        evidence = f"{plural(calls, 'call')} in {plural(trials, 'trial')}{_pooled(page)}."
+        yield Finding("A forbidden tool was called.", evidence, link(outcome="forbidden"), "bad")
     if missed := missed_floors(run):
-        text = " ".join(line.rstrip(".") + "." for line in missed[:_MOST_VERDICTS])
-        if len(missed) > _MOST_VERDICTS:
-            text += f" And {len(missed) - _MOST_VERDICTS} more."
-        yield Finding(str(len(missed)), "limits missed", text, "#results", "bad")
+        more = f" And {len(missed) - _MOST} more." if len(missed) > _MOST else ""
+        claim = f"{plural(len(missed), 'threshold')} missed."
+        yield Finding(claim, " ".join(missed[:_MOST]) + more, "#results", "bad")
     if notices := run.manifest.notices:
-        text = notices[0].message
-        if len(notices) > 1:
-            text += f" {plural(len(notices) - 1, 'more warning')} can be found beside the figures."
-        yield Finding(str(len(notices)), "to bear in mind", text, "#results", "warn")
+        evidence = notices[0].message if len(notices) == 1 else "Each stands beside its figures."
+        yield Finding(f"{plural(len(notices), 'warning')}.", evidence, "#results", "warn")
 
 
 def _level(page: Sections) -> Iterator[Finding]:
@@ -76,102 +93,107 @@ def _level(page: Sections) -> Iterator[Finding]:
     if not rated:
         return
     rate, row = max(rated, key=lambda each: each[0].value)
-    text = f"{row.model} passed {percent(rate.value)}"
+    low, last = min(rated, key=lambda each: each[0].value)
+    claim, evidence = f"{row.model} passed {percent(rate.value)}", f"{_counted(rate)}."
     if len(page.run.experiment.variants) > 1:
-        text += f" with {row.variant}"
-    text += f" ({_evidence(rate)})."
-    label = "passed"
-    if len(rated) > 1:
-        low, last = min(rated, key=lambda each: each[0].value)
-        if low.value == rate.value:
-            text += " The others passed as much."
+        claim += f" with {row.variant}"
+    if low.value < rate.value:
+        evidence += f" That is the highest rate; the lowest is {percent(low.value)}"
+        evidence += f" ({page.name(last)})."
+    elif len(rated) > 1:
+        evidence += " The other rates are the same."
+    yield Finding(claim, evidence, "#results", "plain", percent(rate.value), "passed")
+
+
+def _effects(page: Sections) -> Iterator[Finding]:
+    """The largest clear effect of each factor."""
+    for factor in ("descriptions", "enums"):
+        tested = [(f, e) for f in page.factorials for e in f.effects if e.factor == factor]
+        if not (clear := [each for each in tested if each[1].verdict != "unclear"]):
+            continue
+        factorial, effect = max(clear, key=lambda each: abs(each[1].difference))
+        verb = "helped" if effect.difference > 0 else "hurt"
+        if factor == "descriptions":
+            claim = f"The {effect.having[0]} descriptions {verb} {factorial.model}"
+            against = f"the {effect.lacking[0]} ones"
         else:
-            label = "highest rate"
-            text += f" The lowest rate is {percent(low.value)}, {page.name(last)}."
-    yield Finding(percent(rate.value), label, text, "#results")
+            claim = f"Enums {verb} {factorial.model}"
+            against = "none" if factorial.design.step == "no-enums" else "enums in prose"
+        evidence = (
+            f"{points(effect.difference)} points against {against} (95% interval "
+            f"{interval_text(effect.interval)}, {p_text(effect.p_value)}), on "
+            f"{plural(factorial.cases, 'case')}."
+        )
+        evidence += _others([other.verdict for _, other in tested if other is not effect], "test")
+        tone = TONES[effect.verdict]
+        yield Finding(claim, evidence, "#effects", tone, points(effect.difference), "points")
 
 
-def _verdicts(page: Sections) -> Iterator[Finding]:
+def _verdicts(page: Sections, most: int) -> Iterator[Finding]:
+    """The largest clear differences, or the largest unclear one when there is nothing better."""
     ranked = sorted(
         enumerate(page.comparisons, 1),
         key=lambda each: (each[1].verdict == "unclear", -abs(each[1].difference or 0)),
     )
-    shown = ranked if len(ranked) <= _MOST_VERDICTS else ranked[: _MOST_VERDICTS - 1]
+    shown = [each for each in ranked if each[1].verdict != "unclear"][:most] or ranked[:1]
     for number, comparison in shown:
-        figure = "?" if comparison.difference is None else f"{points(comparison.difference)} pts"
-        verdict = comparison.verdict
-        yield Finding(
-            figure, verdict, sentence(comparison), f"#comparison-{number}", TONES[verdict]
-        )
-    if rest := [comparison.verdict for _, comparison in ranked[len(shown) :]]:
-        tally = ", ".join(
-            f"{rest.count(verdict)} {verdict}" for verdict in TONES if verdict in rest
-        )
-        yield Finding(str(len(rest)), "more", f"The other comparisons: {tally}.", "#comparisons")
+        claim, _, evidence = sentence(comparison).rpartition(": ")
+        if number == shown[-1][0]:
+            evidence += _others([each.verdict for _, each in ranked[len(shown) :]], "comparison")
+        figure = "?" if comparison.difference is None else points(comparison.difference)
+        unit = "unclear" if comparison.verdict == "unclear" else "points"
+        href, tone = f"#comparison-{number}", TONES[comparison.verdict]
+        yield Finding(claim, evidence, href, tone, figure, unit)
 
 
-def _effects(page: Sections) -> Iterator[Finding]:
-    clear = [(f, e) for f in page.factorials for e in f.effects if e.verdict != "unclear"]
-    clear.sort(key=lambda each: -abs(each[1].difference))
-    for factorial, effect in clear[:2]:
-        text = (
-            f"{_subject(effect, factorial.design.step)} "
-            f"{'raised' if effect.difference > 0 else 'lowered'} the pass rate of "
-            f"{factorial.model} by {points(abs(effect.difference))[1:]} points (95% interval "
-            f"{interval_text(effect.interval)}, {p_text(effect.p_value)}) on "
-            f"{plural(factorial.cases, 'case')}."
-        )
-        figure = f"{points(effect.difference)} pts"
-        yield Finding(figure, effect.factor, text, "#effects", TONES[effect.verdict])
+def _others(verdicts: list[Verdict], noun: str) -> str:
+    tally = ", ".join(f"{verdicts.count(each)} {each}" for each in TONES if each in verdicts)
+    return f" Other {noun}s: {tally}." if verdicts else ""
 
 
-def _subject(effect: Effect, step: str) -> str:
-    if effect.factor == "descriptions":
-        return f"The descriptions of {effect.having[0]}, against those of {effect.lacking[0]},"
-    return "Enums" if step == "no-enums" else "Enums in the schema, against enums in prose,"
+def _confused(page: Sections) -> Iterator[Finding]:
+    mixups = [mixup for confusion in page.scopes[0].confusions for mixup in confusion.mixups]
+    if not mixups:
+        return
+    top = max(mixups, key=lambda mixup: (mixup.total, mixup.cases))
+    ties = sum(mixup.total == top.total for mixup in mixups) - 1
+    evidence = (
+        f"{top.called} was called in place of {top.expected} {plural(top.count, 'time')}"
+        + (f" and the reverse {plural(top.reverse, 'time')}" if top.reverse else "")
+        + f", in {plural(top.cases, 'case')}{_pooled(page)}."
+        + (f" Level with {plural(ties, 'other pair')}." if ties else "")
+    )
+    both = [top.expected, top.called]
+    yield Finding(
+        claim=f"{top.expected} and {top.called} are confused most",
+        evidence=evidence,
+        href=link(suite=top.suite, expected=both, called=both, outcome="mixed_up"),
+        figure=f"{top.total:,}",
+        unit="mix-up" if top.total == 1 else "mix-ups",
+    )
 
 
-def _mistakes(page: Sections) -> Iterator[Finding]:
+def _notes(page: Sections) -> Iterator[Finding]:
     whole = page.scopes[0]
-    pooled = ", over all variants and models" if len(page.rows) > 1 else ""
-    if mixups := [mixup for confusion in whole.confusions for mixup in confusion.mixups]:
-        top = max(mixups, key=lambda mixup: (mixup.count + mixup.reverse, mixup.cases))
-        total = top.count + top.reverse
-        ties = sum(mixup.count + mixup.reverse == total for mixup in mixups) - 1
-        text = (
-            f"{top.expected} and {top.called} are confused most"
-            + (f" (level with {plural(ties, 'other pair')})" if ties else "")
-            + f": {top.called} was called in place of {top.expected} {plural(top.count, 'time')}"
-            + (f" and the reverse {plural(top.reverse, 'time')}" if top.reverse else "")
-            + f", in {plural(top.cases, 'case')}{pooled}."
-        )
-        both = [top.expected, top.called]
-        href = link(suite=top.suite, expected=both, called=both, outcome="mixed_up")
-        yield Finding(f"{total:,}", "mix-up" if total == 1 else "mix-ups", text, href)
-    if whole.codes:
-        code, tally = next(iter(whole.codes.items()))
-        text = (
-            f"The commonest failure is {code} ({FAILURES[code]}): {tally.trials:,} of "
-            f"{plural(whole.failed, 'failed trial')}{pooled}."
-        )
-        yield Finding(f"{tally.trials:,}", code.replace("_", " "), text, link(failure=code))
-
-
-def _conditions(page: Sections) -> Iterator[Finding]:
-    tried = [(rate, each) for each in page.recoveries if (rate := each.recovered)]
-    if tried:
-        rate, recovery = max(tried, key=lambda each: each[0].trials)
-        text = (
-            f"Shown its validation error, {recovery.model} recovered {percent(rate.value)} of the "
-            f"time with {recovery.variant} ({_evidence(rate)})."
-        )
-        yield Finding(percent(rate.value), "repaired", text, "#repair")
     if leaning := [position for position in page.positions if position.lean]:
         position = min(leaning, key=lambda each: each.p_value)
-        text = (
-            f"{position.model} favours tools that come {position.lean} in the list: with "
-            f"{position.variant}, {percent(position.early.value)} of its picks came from the first "
-            f"half, where chance gives 50% ({_evidence(position.early)}; "
+        evidence = (
+            f"With {position.variant}, {percent(position.early.value)} of its picks came from the "
+            f"first half, where chance gives 50% ({_counted(position.early)}, "
             f"{p_text(position.p_value)})."
         )
-        yield Finding(percent(position.early.value), "first half", text, "#position", "warn")
+        claim = f"{position.model} favours tools that come {position.lean} in the list."
+        yield Finding(claim, evidence, "#position")
+    if whole.codes:
+        code, tally = next(iter(whole.codes.items()))
+        evidence = f"{tally.trials:,} of {plural(whole.failed, 'failed trial')}{_pooled(page)}."
+        yield Finding(f"The commonest failure: {FAILURES[code]}.", evidence, link(failure=code))
+    if tried := [(rate, each) for each in page.recoveries if (rate := each.recovered)]:
+        rate, recovery = max(tried, key=lambda each: each[0].trials)
+        where = f" with {page.name(recovery)}, which needed it most" if len(page.rows) > 1 else ""
+        claim = f"Repair recovered {percent(rate.value)}{where}."
+        yield Finding(claim, f"{_counted(rate)}.", "#repair")
+    guarded = sum(bool(case.forbid) for case in page.run.experiment.cases.values())
+    if guarded and not page.run.errors and not any(row.forbidden for row in page.rows):
+        evidence = f"Checked in {plural(guarded, 'case')}."
+        yield Finding("No forbidden tool was called.", evidence, "#cases")

@@ -1,5 +1,7 @@
 """A run as one HTML file that works offline."""
 
+import base64
+import zlib
 from collections.abc import Sequence
 
 from whichtool.analysis.position import Orders
@@ -26,7 +28,13 @@ def render_report(run: Run, comparisons: Sequence[Comparison] = ()) -> str:
         charts=charts,
         link=link,
         literal=literal,
+        packed=_packed,
         words=comparison_text,
         FAILURES=FAILURES,
         TONES=TONES,
     )
+
+
+def _packed(html: str) -> str:
+    """Markup that is not shown at first, deflated. It is so repetitive that a tenth is left."""
+    return base64.b64encode(zlib.compress(html.encode())).decode()

@@ -69,7 +69,6 @@ const FACETS = new Map([
   ["argument", ["Wrong argument", (trial) => trial.score?.args ?? []]],
   ["tag", ["Tag", (trial) => trial.case.tags]],
   ["case", ["Case", (trial) => [trial.case.id, `${trial.case.suite}/${trial.case.id}`]]],
-  ["tool", ["Tool", (trial) => trial.score?.picks.flat() ?? []]],
   ["third", ["Third of the list", (trial) => [trial.third]]],
 ]);
 

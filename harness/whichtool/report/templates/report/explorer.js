@@ -98,10 +98,23 @@ addEventListener("keydown", (event) => {
   byId("search").focus();
 });
 
+async function unpacked(panel) {
+  const bytes = Uint8Array.from(atob(panel.content.textContent), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  // This is the report's own markup, escaped when it was rendered.
+  const { body } = new DOMParser().parseFromString(await new Response(stream).text(), "text/html");
+  // Its links leave out the variant and model that they all share.
+  for (const link of body.querySelectorAll("a")) {
+    link.setAttribute("href", link.getAttribute("href").replace("#cases?", () => panel.dataset.link + "&"));
+  }
+  return [...body.children];
+}
+
 const wholeRun = [...(byId("panel")?.children ?? [])];
-byId("scope")?.addEventListener("change", (event) => {
-  const panel = document.querySelectorAll("template.panel")[event.target.selectedIndex - 1];
-  byId("panel").replaceChildren(...(panel ? [panel.content.cloneNode(true)] : wholeRun));
+byId("scope")?.addEventListener("change", async ({ target }) => {
+  const chosen = target.selectedIndex;
+  const parts = chosen ? await unpacked(document.querySelectorAll("template.panel")[chosen - 1]) : wholeRun;
+  if (chosen === target.selectedIndex) byId("panel").replaceChildren(...parts);
 });
 
 follow();
