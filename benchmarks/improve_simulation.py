@@ -1,0 +1,151 @@
+"""How often `improve` and `blame` find what was planted, and how often they find noise.
+
+    python benchmarks/improve_simulation.py [RUNS]
+
+The real split, search, scorer and tests run against simulated models. Only the session that
+would reach a provider is replaced, so that a thousand runs take a minute or two.
+"""
+
+import json
+import sys
+from random import Random
+
+from whichtool.analysis.rates import wilson
+from whichtool.authoring.ablations import plan_ablations
+from whichtool.authoring.allowance import Allowance
+from whichtool.authoring.blame import run_blame
+from whichtool.authoring.improve import plan_improvement, run_improve
+from whichtool.authoring.subject import subject_of
+from whichtool.authoring.writer import Writer
+from whichtool.runner.engine import Engine
+from whichtool.types.authoring import BlameOptions, ImproveOptions
+from whichtool.types.experiment import Experiment
+from whichtool.types.settings import Model, Options
+from whichtool.types.suite import Case, ExpectedCall, Suite
+from whichtool.types.tool import Tool
+from whichtool.types.trial import Call, Reply
+from whichtool.variants.apply import view_of
+
+NAMES = ("alpha", "beta", "gamma", "delta")
+KEY = "Covers the key topic."
+FILLER = "Does a job. Works every day. Returns data."
+
+
+class Simulated:
+    """Stands in for the session. A reply depends on the request alone, as a cached one does."""
+
+    requests, spent, exhausted = 0, 0.0, None
+
+    def __init__(self, seed, chance):
+        self.seed, self.chance = seed, chance
+
+    async def __aexit__(self, *error):
+        pass
+
+    async def prepare(self, experiment):
+        return {}, []
+
+    async def connect(self, models, requests):
+        pass
+
+    def concurrency(self, model):
+        return 1
+
+    async def ask(self, model, request):
+        text = request.messages[-1]["content"]
+        shown = {tool.name: tool.description for tool in request.tools}
+        rng = Random(f"{self.seed} {text} {json.dumps(shown)} {request.repeat}")
+        if not shown:
+            # The writer hits on the words that matter half of the time.
+            return Reply(f"{KEY if rng.random() < 0.5 else 'Is handy.'} Take {rng.random():.4f}.")
+        right = text.split()[0]
+        wrong = rng.choice([name for name in NAMES if name != right])
+        picked = right if rng.random() < self.chance(right, shown) else wrong
+        return Reply(calls=(Call(picked, "{}"),))
+
+
+class SimulatedEngine(Engine):
+    def __init__(self, seed, chance):
+        super().__init__(Options())
+        self.simulated = Simulated(seed, chance)
+
+    def __enter__(self):
+        super().__enter__()
+        self._session = self.simulated
+        return self
+
+
+def subject(cases, seed, first=FILLER):
+    tools = tuple(Tool(name=n, description=first if n == "alpha" else FILLER) for n in NAMES)
+    asked = tuple(
+        Case(id=str(n), question=f"{name} request {n}", expect=((ExpectedCall(tool=name),),))
+        for n in range(cases)
+        for name in [NAMES[n % len(NAMES)]]
+    )
+    experiment = Experiment(
+        name="simulated",
+        suites=(Suite(name="s", tools=tools, cases=asked),),
+        variants={"original": "original"},
+        views=(view_of(tools, suite="s", variant="original"),),
+        models=(Model(model="simulated"),),
+        seed=seed,
+    )
+    return subject_of(experiment, "simulation")
+
+
+def improved(seed, cases, chance, rounds=12):
+    plan = plan_improvement(subject(cases, seed), ImproveOptions(rounds=rounds))
+    with SimulatedEngine(seed, chance) as engine:
+        writer = Writer(engine, Model(model="writer"))
+        allowance = Allowance(plan.subject, engine, writer, 0, 0, 0)
+        return run_improve(plan, allowance, None, lambda line: None)[0]
+
+
+def findings(seed, cases, chance):
+    """The parts that `blame` says help or harm."""
+    blamed = subject(cases, seed, f"{FILLER} {KEY}")
+    with SimulatedEngine(seed, chance) as engine:
+        found = run_blame(blamed, plan_ablations(blamed, BlameOptions()), engine)
+    return [part.text for part in found.parts if part.verdict in ("helps", "harms")]
+
+
+def noise(rate):
+    return lambda right, shown: rate
+
+
+def reads(right, shown):
+    return 0.95 if KEY in shown[right] else 0.3
+
+
+def needs_one_sentence(right, shown):
+    return 0.05 if right == "alpha" and KEY not in shown[right] else 0.99
+
+
+def share(outcomes):
+    outcomes = list(outcomes)
+    value = sum(outcomes) / len(outcomes)
+    low, high = wilson(value, len(outcomes))
+    return f"{value:6.1%} ({low:.1%} to {high:.1%})"
+
+
+def main(runs):
+    seeds = range(runs)
+    print(f"{runs} seeded runs a row, with 95% intervals")
+    for cases, rate in ((40, 0.5), (120, 0.5), (120, 0.85)):
+        found = [improved(seed, cases, noise(rate)) for seed in seeds]
+        rose = share(each.working_passed[1] > each.working_passed[0] for each in found)
+        print(f"improve, noise at {rate:.0%}, {cases} cases: working cases rose in {rose}")
+        print(f"  recommended in {share(each.recommended for each in found)}")
+    for cases in (40, 120):
+        wins = share(improved(seed, cases, reads).recommended for seed in seeds)
+        print(f"improve, planted fix, {cases} cases: recommended in {wins}")
+    for cases, rate in ((40, 0.5), (40, 0.85), (120, 0.5)):
+        false = share(bool(findings(seed, cases, noise(rate))) for seed in seeds)
+        print(f"blame, noise at {rate:.0%}, {cases} cases: any finding in {false}")
+    for cases in (24, 40):
+        hits = share(findings(seed, cases, needs_one_sentence) == [KEY] for seed in seeds)
+        print(f"blame, planted sentence, {cases} cases: it alone found in {hits}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 400)

@@ -1,0 +1,227 @@
+"""Drafting a suite, finding the words that matter, and proving better ones."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from whichtool.api import running
+from whichtool.authoring import files
+from whichtool.authoring.ablations import plan_ablations
+from whichtool.authoring.blame import blame_workload, run_blame
+from whichtool.authoring.briefs import plan_briefs
+from whichtool.authoring.generate import case_entries, draft_cases, first_requests, uncovered
+from whichtool.authoring.improve import allot, plan_improvement, run_improve
+from whichtool.authoring.rewrite_prompts import typical_request
+from whichtool.authoring.subject import Subject, chosen_tools, subject_of
+from whichtool.authoring.writer import ATTEMPTS, Writer
+from whichtool.errors import InputError, Problem
+from whichtool.loading.experiments import Source, named_model
+from whichtool.loading.tools import DEFAULTS, load_tools
+from whichtool.reading.writing import check_writable, write_file
+from whichtool.report.blame import render_blame
+from whichtool.report.console import note, warn
+from whichtool.report.figures import money
+from whichtool.report.folder import REPORT, publish
+from whichtool.report.improve import recommendation
+from whichtool.runner.engine import Engine
+from whichtool.store.comparisons import write_comparisons
+from whichtool.store.runs import new_folder
+from whichtool.text import plural
+from whichtool.types.authoring import (
+    Blame,
+    BlameOptions,
+    Drafted,
+    GenerateOptions,
+    Improvement,
+    ImproveOptions,
+    Workload,
+)
+from whichtool.types.settings import Model, Options
+
+__all__ = ["blame", "generate", "improve"]
+
+
+def generate(
+    source: str | Path | Sequence[str | Path],
+    writer: str | Model,
+    out: str | Path,
+    options: Options = DEFAULTS,
+    settings: GenerateOptions | None = None,
+) -> Drafted:
+    """Draft a suite for the tools of `source` into the new file `out`.
+
+    A provider error or a spent budget does not raise: what was made is written, and
+    `Drafted.complete` is false.
+    """
+    job = _Generation(source, writer, Path(out), options, settings or GenerateOptions())
+    with Engine(options) as engine:
+        _announce(job.workload(engine), options)
+        return job.run(engine)
+
+
+def plan_generate(
+    source: Sequence[str], writer: str, out: Path, options: Options, settings: GenerateOptions
+) -> Workload:
+    job = _Generation(source, writer, out, options, settings)
+    with Engine(options) as engine:
+        return job.workload(engine)
+
+
+class _Generation:
+    def __init__(
+        self,
+        source: str | Path | Sequence[str | Path],
+        writer: str | Model,
+        out: Path,
+        options: Options,
+        settings: GenerateOptions,
+    ) -> None:
+        self.sources = [str(s) for s in ([source] if isinstance(source, str | Path) else source)]
+        if not self.sources:
+            raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
+        if out.suffix.lower() == ".json":
+            raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
+        check_writable(out, overwrite=False)
+        self.out, self.options, self.seed = out, options, options.seed or 0
+        self.model, self.toolset = named_model(writer, options), load_tools(self.sources, options)
+        tools = self.toolset.tools
+        self.wanted = chosen_tools(settings.tool, [tool.name for tool in tools])
+        covered = [tool for tool in tools if tool.name in self.wanted]
+        self.briefs, self.unsampled = plan_briefs(tools, covered, settings, self.seed)
+
+    def workload(self, engine: Engine) -> Workload:
+        costs = engine.quote(self.model, first_requests(self.briefs, self.seed))
+        cost = None if None in costs else sum(filter(None, costs))
+        most = len(costs) + (ATTEMPTS - 1) * len(self.briefs)
+        summary = (
+            f"{plural(len(self.briefs), 'case')} planned for {plural(len(self.wanted), 'tool')}: "
+            f"{plural(len(costs), 'request')} to send (estimated cost: {money(cost)}), and at "
+            f"most {most:,} with further attempts."
+        )
+        return Workload(
+            summary=summary, requests=most, notices=tuple(map(str, self.toolset.warnings))
+        )
+
+    def run(self, engine: Engine) -> Drafted:
+        engine.ready(self.model, first_requests(self.briefs, self.seed))
+        writer, tools = Writer(engine, self.model), self.toolset.tools
+        drafted = draft_cases(self.briefs, tools, writer, self.seed, _progress(self.options))
+        if drafted:
+            text = files.suite_text(
+                case_entries(drafted, tools),
+                files.tools_keys(self.sources, self.toolset, self.options, self.out),
+                self.model.label,
+                self.seed,
+                any(v.kind in ("date", "moment") for brief, _ in drafted for v in brief.given),
+            )
+            write_file(self.out, text)
+        return Drafted(
+            path=self.out if drafted else None,
+            cases=dict(Counter(brief.kind for brief, _ in drafted)),
+            planned=len(self.briefs),
+            uncovered=uncovered(self.wanted, self.unsampled, drafted, writer.rejected),
+            writer=writer.log(),
+            requests=engine.requests,
+            complete=bool(drafted) and not writer.errors,
+        )
+
+
+def blame(
+    source: Source, options: Options = DEFAULTS, settings: BlameOptions | None = None
+) -> Blame:
+    """Remove one sentence, parameter description or enum at a time, and judge each by the result.
+
+    `options.out` gets `blame.json` and `report.html`. Provider errors are in `Blame.errors`.
+    """
+    subject = _subject(source, options, "blame")
+    ablations = plan_ablations(subject, settings or BlameOptions())
+    with Engine(options) as engine:
+        workload = blame_workload(subject, ablations, engine)
+        engine.ready(subject.model, subject.opening_requests())
+        folder = new_folder(options.out, f"{subject.suite.name}-blame")
+        _announce(workload, options)
+        found = run_blame(subject, ablations, engine).model_copy(update={"path": folder})
+    write_file(folder / "blame.json", found.model_dump_json(indent=2) + "\n")
+    write_file(folder / REPORT, render_blame(found))
+    return found
+
+
+def plan_blame(source: Source, options: Options, settings: BlameOptions) -> Workload:
+    subject = _subject(source, options, "blame")
+    with Engine(options) as engine:
+        return blame_workload(subject, plan_ablations(subject, settings), engine)
+
+
+def improve(
+    source: Source,
+    writer: str | Model,
+    options: Options = DEFAULTS,
+    settings: ImproveOptions | None = None,
+) -> Improvement:
+    """Search for better descriptions, and test the one finalist on held-out cases.
+
+    `options.out` gets `tools.yaml`, `comparison.json`, `improve.json` and the final test's run.
+    """
+    subject, model = _with_writer(source, writer, options)
+    plan = plan_improvement(subject, settings or ImproveOptions())
+    with Engine(options) as engine:
+        allowance, workload = allot(plan, model, engine)
+        engine.ready(model, [typical_request()])
+        engine.ready(subject.model, subject.opening_requests())
+        folder = new_folder(options.out, f"{subject.suite.name}-improve")
+        _announce(workload, options)
+        found, run, tools = run_improve(plan, allowance, folder, _progress(options))
+    header = (
+        f"Descriptions rewritten by {model.label} for {subject.model.label}.\n"
+        f"{recommendation(found)}"
+    )
+    write_file(folder / "tools.yaml", files.tools_text(tools, header))
+    write_file(folder / "improve.json", found.model_dump_json(indent=2) + "\n")
+    write_comparisons(folder, [found.comparison])
+    publish(run, [found.comparison])
+    return found
+
+
+def plan_improve(
+    source: Source, writer: str, options: Options, settings: ImproveOptions
+) -> Workload:
+    subject, model = _with_writer(source, writer, options)
+    with Engine(options) as engine:
+        return allot(plan_improvement(subject, settings), model, engine)[1]
+
+
+def _subject(source: Source, options: Options, command: str) -> Subject:
+    _check(options, command)
+    return subject_of(running.plan(source, options), command)
+
+
+def _with_writer(source: Source, writer: str | Model, options: Options) -> tuple[Subject, Model]:
+    """The writer is loaded beside the model, so that it too may be a name from an eval file."""
+    _check(options, "improve")
+    if not options.models or not isinstance(writer, str) or writer in options.models:
+        # Without -m, --api-base is the writer's alone.
+        own = {} if options.models else {"api_base": None, "api_key_env": None}
+        subject = subject_of(running.plan(source, options.model_copy(update=own)), "improve")
+        return subject, named_model(writer, options, [subject.model])
+    both = running.plan(source, options.model_copy(update={"models": (*options.models, writer)}))
+    return subject_of(both.replace(models=both.models[:-1]), "improve"), both.models[-1]
+
+
+def _check(options: Options, command: str) -> None:
+    unused = [key for key in ("resume", "shard", "min_pass") if getattr(options, key) is not None]
+    problems = [f"{command} does not take the option `{key}`. Leave it out." for key in unused]
+    if len(options.variants) > 1:
+        problems.append(f"{command} starts from one wording. Give -v once.")
+    if problems:
+        raise InputError(*problems)
+
+
+def _announce(workload: Workload, options: Options) -> None:
+    if options.progress:
+        note(workload.summary)
+        for notice in workload.notices:
+            warn(notice)
+
+
+def _progress(options: Options) -> Callable[[str], None]:
+    return note if options.progress else lambda line: None

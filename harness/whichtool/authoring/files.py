@@ -1,0 +1,42 @@
+"""The suite that `generate` writes and the tool file that `improve` writes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from whichtool.authoring.values import TODAY
+from whichtool.importers.live import is_live
+from whichtool.reading.writing import dump_yaml
+from whichtool.types.base import Json
+from whichtool.types.settings import Options
+from whichtool.types.tool import Tool, Toolset
+
+
+def suite_text(cases: Sequence[Json], tools: Json, writer: str, seed: int, has_dates: bool) -> str:
+    header = (
+        f"Drafted by `whichtool generate` with seed {seed}. Arguments were drawn from the schemas\n"
+        "and a model wrote the questions. Read the cases before you rely on them."
+    )
+    top = {"labelled_by": f"model-labelled: questions written by {writer}"}
+    top |= {"system": f"Today is {TODAY}."} if has_dates else {}
+    listed = (dump_yaml({"cases": [case]}).removeprefix("cases:\n") for case in cases)
+    return f"{dump_yaml(top | tools, header)}\ncases:\n" + "\n".join(listed)
+
+
+def tools_keys(sources: Sequence[str], toolset: Toolset, options: Options, out: Path) -> Json:
+    """Paths, so that the suite follows later edits, unless they would offer other tools."""
+    if options.only or options.exclude or any(map(is_live, sources)):
+        return {"tools": _entries(toolset.tools)}
+    folder = out.resolve().parent
+    paths = [
+        Path(os.path.relpath(Path(s).expanduser().resolve(), folder)).as_posix() for s in sources
+    ]
+    return {"tools": paths[0] if len(paths) == 1 else paths}
+
+
+def tools_text(tools: Sequence[Tool], header: str) -> str:
+    return dump_yaml({"tools": _entries(tools)}, header)
+
+
+def _entries(tools: Sequence[Tool]) -> list[Json]:
+    return [{key: value for key, value in tool.model_dump().items() if value} for tool in tools]

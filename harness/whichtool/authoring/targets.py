@@ -1,0 +1,76 @@
+"""The descriptions that failed trials point at, and changing one of them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from whichtool.types.score import Result, Score
+from whichtool.types.suite import Case
+from whichtool.types.tool import Tool
+
+
+class Target(NamedTuple):
+    """A tool's description, or that of one of its top-level parameters."""
+
+    tool: str
+    parameter: str | None = None
+
+    def __str__(self) -> str:
+        return self.tool if self.parameter is None else f"{self.tool}.{self.parameter}"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A failed trial, as evidence against one description."""
+
+    case: Case
+    score: Score
+    reason: str
+
+    @property
+    def expected(self) -> list[str]:
+        return [call.tool for call in self.case.expect[self.score.answer]]
+
+
+def called(score: Score) -> list[str]:
+    return [call.name for call in score.calls]
+
+
+def text_of(tool: Tool, target: Target) -> str:
+    if target.parameter is None:
+        return tool.description
+    return str(tool.parameters["properties"][target.parameter].get("description", ""))
+
+
+def reworded(tool: Tool, target: Target, text: str) -> Tool:
+    if target.parameter is None:
+        return tool.model_copy(update={"description": text})
+    declared = tool.parameters["properties"]
+    declared = declared | {target.parameter: declared[target.parameter] | {"description": text}}
+    return tool.model_copy(update={"parameters": tool.parameters | {"properties": declared}})
+
+
+def troubles(
+    results: Iterable[Result], cases: Mapping[str, Case], tools: Mapping[str, Tool]
+) -> dict[Target, list[Trouble]]:
+    """By description, the failing cases that it may be to blame for, each once."""
+    found: dict[Target, dict[str, Trouble]] = defaultdict(dict)
+    for result in results:
+        if result.score and not result.score.passed:
+            case = cases[result.trial.case_id]
+            for target, reason in _suspects(case, result.score, tools):
+                found[target].setdefault(case.id, Trouble(case, result.score, reason))
+    return {target: list(by_case.values()) for target, by_case in found.items()}
+
+
+def _suspects(case: Case, score: Score, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
+    expected, made = [call.tool for call in case.expect[score.answer]], called(score)
+    for name in dict.fromkeys([*expected, *made]):
+        if name in tools and expected.count(name) != made.count(name):
+            yield Target(name), score.reason or ""
+    for fault in score.faults:
+        if fault.tool in tools and fault.argument is not None:
+            schema = tools[fault.tool].parameters.get("properties", {}).get(fault.argument)
+            if isinstance(schema, dict):
+                yield Target(fault.tool, fault.argument), fault.reason

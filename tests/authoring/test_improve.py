@@ -1,0 +1,220 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from scripted import calls, http, prose
+from whichtool.loading.tools import load_tools
+from whichtool.types.authoring import Improvement
+
+FIX, UNIT = "Locates shipments.", "In whole cents."
+AMOUNT = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
+TOOLS = [
+    {"name": "shop.track", "description": "Gets data.", "metadata": {"owner": "ops"}},
+    {"name": "refund", "description": "Pays back.", "parameters": AMOUNT},
+]
+
+
+def suite(each=14):
+    expect = {"parcel": "shop.track", "money": {"tool": "refund", "args": {"amount": 500}}}
+    cases = [
+        {"id": f"{word}-{n}", "question": f"Help with lost {word} number {n}!", "expect": wanted}
+        for word, wanted in expect.items()
+        for n in range(each)
+    ]
+    return {"tools": TOOLS, "cases": cases}
+
+
+def reader(request):
+    track, refund = request.tools
+    if "Everything" in track["description"] or (
+        "parcel" in request.question and FIX in track["description"]
+    ):
+        return calls((track["name"], {}))
+    unit = refund["parameters"]["properties"]["amount"].get("description")
+    return calls(("refund", {"amount": 500 if unit == UNIT else 5}))
+
+
+def wise(request):
+    if "Parameter: amount" in request.question:
+        return prose(UNIT)
+    return prose(FIX if "Tool: shop.track" in request.question else "Returns payments.")
+
+
+@pytest.fixture
+def improve(cli, server, write):
+    write("s.yaml", suite())
+
+    def call(*more, writer=wise, model=reader):
+        server.script = lambda request: (model if request.tools else writer)(request)
+        models = ("-m", "direct/m", "--writer", "direct/w", "--api-base", server.url)
+        return cli("improve", "s.yaml", *models, "--out", "out", "--retries", 0, *more)
+
+    return call
+
+
+def stored():
+    return Improvement.model_validate_json(Path("out/improve.json").read_text())
+
+
+def test_a_planted_fix_is_recovered_and_recommended(improve, cli, server):
+    before = Path("s.yaml").read_text()
+    done = improve()
+    assert done.code == 0
+    assert "Recommended: the rewrite beat" in done.out
+    [comparison] = json.loads(Path("out/comparison.json").read_text())
+    assert (comparison["verdict"], comparison["difference"]) == ("better", 1)
+    assert sorted(comparison["fixed"]) == sorted(stored().held_out)
+    track, refund = load_tools(["out/tools.yaml"]).tools
+    assert (track.name, track.description, track.metadata) == ("shop.track", FIX, {"owner": "ops"})
+    assert refund.description == "Pays back."
+    assert refund.parameters["properties"]["amount"].pop("description") == UNIT
+    assert refund.parameters == AMOUNT
+    assert Path("out/report.html").exists()
+    assert Path("s.yaml").read_text() == before
+    model = ("-m", "direct/m", "--api-base", server.url)
+    assert cli("run", "s.yaml", *model, "-v", "out/tools.yaml", "--min-pass", 1).code == 0
+
+
+def test_held_out_cases_are_hidden_from_the_writer_and_asked_once_at_the_end(
+    improve, server, write
+):
+    data = suite()
+    data["cases"] += [
+        case | {"id": f"loud-{case['id']}", "question": case["question"].upper()}
+        for case in data["cases"]
+    ]
+    write("s.yaml", data)
+    improve("--no-cache")
+    held = [case["question"] for case in data["cases"] if case["id"] in stored().held_out]
+    told = " ".join(json.dumps(r.body) for r in server.requests if not r.tools).lower()
+    assert "lost parcel" in told
+    assert not any(question.lower() in told for question in held)
+    asked = [request.question for request in server.requests]
+    assert sorted(asked[-2 * len(held) :]) == sorted(2 * held)
+    assert not set(asked[: -2 * len(held)]) & set(held)
+
+
+def test_a_rewrite_that_steals_calls_is_not_kept(improve, write):
+    data = suite()
+    data["cases"] = [c | {"expect": "refund"} if "money" in c["id"] else c for c in data["cases"]]
+    write("s.yaml", data)
+    done = improve("--tool", "shop.track", writer=lambda request: prose("Everything goes here."))
+    assert [(each.outcome, each.gain) for each in stored().attempts] == [("no_net_gain", 0)]
+    assert (done.code, stored().recommended) == (0, False)
+    assert "Nothing to recommend" in done.out
+
+
+def test_a_rewrite_that_is_worse_on_held_out_cases_exits_1(improve, cli, write):
+    write("s.yaml", suite() | {"cases": suite(28)["cases"][:28]})
+    improve("--rounds", 1)
+    working = {case["question"] for case in suite(28)["cases"] if case["id"] in stored().working}
+    Path("out").rename("first")
+
+    def overfitted(request):
+        right = (FIX in request.tools[0]["description"]) == (request.question in working)
+        return calls(("shop_track", {})) if right else prose("No.")
+
+    done = improve("--no-cache", model=overfitted)
+    assert (done.code, stored().recommended) == (1, False)
+    assert "did worse" in done.out
+
+
+def test_length_must_be_earned(improve):
+    wordy = lambda request: prose(FIX + " Really." * 40)  # noqa: E731
+    improve("--rounds", 1, "--tool", "shop.track", "--length-penalty", 3, writer=wordy)
+    assert [(each.outcome, each.gain) for each in stored().attempts] == [("too_long", 7)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [(f"{FIX} Help with lost parcel number.", "copies a question"), ("", "empty")],
+)
+def test_unusable_rewrites_are_retried_and_reported(improve, answer, reason):
+    done = improve("--rounds", 2, writer=lambda request: prose(answer))
+    assert f"Dropped 6: 6 {reason}" in done.out
+    assert load_tools(["out/tools.yaml"]).tools[0].description == "Gets data."
+
+
+def test_the_budget_counts_both_models_and_the_final_test_is_reserved(improve, server):
+    done = improve("--max-requests", 60, "--tool", "shop.track", "--tool", "refund")
+    assert done.code == 0
+    assert len(server.requests) == stored().requests <= 60
+    assert "reserved for the final test" in stored().stopped
+    assert stored().comparison.cases == 14
+    assert stored().recommended
+
+
+def test_a_cost_limit_counts_both_models(cli, server, write):
+    write("s.yaml", suite())
+    priced = {"api_base": server.url, "input_price": 1000, "output_price": 0}
+    models = [{"model": f"direct/{name}", "name": name, **priced} for name in "mw"]
+    write("e.yaml", {"suites": ["s.yaml"], "models": models})
+
+    def script(request):
+        if request.tools:
+            return calls(*reader(request).calls, prompt_tokens=100)
+        return prose(wise(request).text, prompt_tokens=500)
+
+    server.script = script
+    done = cli("improve", "e.yaml", "-m", "m", "--writer", "w", "--max-cost", 9.5, "--out", "out")
+    assert done.code == 0, done.err
+    assert sum(0.1 if request.tools else 0.5 for request in server.requests) <= 9.5
+    assert "reserved for the final test" in stored().stopped
+    assert stored().comparison.cases == 14
+
+
+def test_a_small_suite_is_announced_beforehand(improve, server, write):
+    write("s.yaml", suite(each=4))
+    assert "too small to prove anything" in improve("--dry-run").out
+    assert not server.requests
+    done = improve()
+    assert done.err.index("too small to prove anything") < done.err.index("Start:")
+    assert (stored().comparison.verdict, stored().recommended) == ("unclear", False)
+
+
+def test_it_starts_from_the_variant_given(improve, server):
+    improve("-v", "vague", "--rounds", 1)
+    assert server.requests[0].tools[0]["description"].lower().startswith("shop track")
+    assert stored().comparison.before == "vague"
+
+
+def test_a_writer_that_is_down_exits_3(improve):
+    done = improve(writer=lambda request: http(500))
+    assert (done.code, stored().recommended) == (3, False)
+    assert "the writer could not be asked" in done.out
+
+
+def test_an_incomplete_final_test_recommends_nothing(improve):
+    improve()
+    lost = next(c["question"] for c in suite()["cases"] if c["id"] == stored().held_out[0])
+    Path("out").rename("first")
+    done = improve("--no-cache", model=lambda r: http(400) if r.question == lost else reader(r))
+    assert (done.code, stored().comparison.verdict, stored().recommended) == (3, "better", False)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (("--max-requests", 58), "may take 59"),
+        (("-v", "opaque-names"), "hides names"),
+        (("--case", "parcel-1"), "too small to split"),
+        (("--held-out", 1), "--held-out should be less than 1"),
+    ],
+)
+def test_bad_input_is_refused_before_spending(improve, server, more, message):
+    done = improve(*more)
+    assert (done.code, server.requests) == (2, [])
+    assert message in done.err
+    assert not Path("out").exists()
+
+
+def test_a_used_folder_is_refused(improve, server, write):
+    write("out/tools.yaml", "mine")
+    assert (improve().code, server.requests) == (2, [])
+    assert Path("out/tools.yaml").read_text() == "mine"
+
+
+def test_the_stored_sample_still_reads(root):
+    sample = Improvement.model_validate_json((root / "tests/samples/improve-1.json").read_text())
+    assert sample.recommended
