@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from whichtool.api.inspecting import lint
+from whichtool.api.inspecting import lint_source
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
@@ -22,7 +22,7 @@ SUITES = [f"suites/{name}.yaml" for name in DOMAINS]
     "path", [*TOOL_FILES, *SUITES, "evals/quickstart.yaml", "evals/hosted.yaml"]
 )
 def test_loads_without_a_warning_and_lints_clean(path):
-    assert lint(ROOT / path) == []
+    assert lint_source(ROOT / path) == []
 
 
 def test_the_tool_files_can_be_offered_together():

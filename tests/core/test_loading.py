@@ -86,6 +86,7 @@ def expected_args(write, text):
         (SUITE.replace("Thanks", "Grüße").encode("cp1252"), "s.yaml:17: is not UTF-8"),
         (one_case("expect: !!python/name:os.system x"), "s.yaml:4: the YAML tag"),
         ("", "s.yaml:1: the file is empty"),
+        ('{"id": 1}\n{"id": 2}\n', "s.yaml:2: this is JSON Lines"),
         (TOOLS, "has tools but no `cases`"),
         ("a: " + "[" * 50_000, "nested more than 100 levels"),
         ("a: &a [*a]", "has no finished &a"),

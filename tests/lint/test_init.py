@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scripted import calls, prose
-from whichtool.api.inspecting import lint
+from whichtool.api.inspecting import lint_source
 from whichtool.api.starting import init
 from whichtool.loading.experiments import load_experiment
 
@@ -35,7 +35,7 @@ def test_the_example_lints_clean_and_the_printed_command_runs(cli, server):
     result = cli("init", "--dir", "my project")
     command = shlex.split(result.out.strip().splitlines()[-1])
     assert (result.code, command[:2]) == (0, ["whichtool", "run"])
-    assert lint(command[2]) == []
+    assert lint_source(command[2]) == []
     server.script = obey
     assert cli(*command[1:], "-m", "direct/x", "--api-base", server.url).code == 0
     assert len(server.requests) == 12

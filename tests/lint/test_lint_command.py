@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from whichtool.api.inspecting import lint
+from whichtool.api.inspecting import lint_source
 from whichtool.lint.rules import RULES
 
 TOOLS = """\
@@ -32,7 +32,7 @@ UNDESCRIBED = TOOLS.replace(", description: How many travel.", "")
 
 
 def found(source):
-    return [(f.code, Path(f.file).name, f.line) for f in lint(source)]
+    return [(f.code, Path(f.file).name, f.line) for f in lint_source(source)]
 
 
 @pytest.fixture
@@ -159,10 +159,10 @@ def test_every_rule_is_documented_with_its_severity():
 
 def test_real_catalogues(shared):
     folder = shared / "data" / "tools"
-    github = {(f.code, f.tool) for f in lint(folder / "mcp_github_new_2026-08.json")}
+    github = {(f.code, f.tool) for f in lint_source(folder / "mcp_github_new_2026-08.json")}
     assert {("stale-reference", "label_write"), ("enum-in-prose", "sub_issue_write")} <= github
     assert ("similar-tools", "unstar_repository") not in github
-    korean = {finding.code for finding in lint(folder / "openai_functionchat.json")}
+    korean = {finding.code for finding in lint_source(folder / "openai_functionchat.json")}
     assert korean == {"date-without-format", "unexplained-optional"}
-    crowd = {finding.code for finding in lint(folder / "mcp_live_all_servers.json")}
+    crowd = {finding.code for finding in lint_source(folder / "mcp_live_all_servers.json")}
     assert {"duplicate-name", "too-many-tools", "no-description"} <= crowd

@@ -19,7 +19,7 @@ from whichtool.types.settings import Options
 from whichtool.types.tool import Toolset
 
 
-def lint(
+def lint_source(
     source: str | Path | Sequence[str | Path],
     options: Options = DEFAULTS,
     *,

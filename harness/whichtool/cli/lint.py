@@ -1,6 +1,6 @@
 """`whichtool lint`."""
 
-from whichtool.api.inspecting import lint
+from whichtool.api.inspecting import lint_source
 from whichtool.cli.flags import Many, SourceFlags, Switch
 from whichtool.report.console import print_json
 from whichtool.report.lint import findings_json, print_findings
@@ -29,7 +29,7 @@ def command(
     json
         Print the findings as JSON.
     """
-    findings = lint(source, flags.options(tools=tools), ignore=ignore)
+    findings = lint_source(source, flags.options(tools=tools), ignore=ignore)
     if json:
         print_json(findings_json(findings))
     else:

@@ -134,6 +134,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     indent = source[: len(source) - len(source.lstrip())]
     if "nesting depth" in str(error.problem):  # the scanner looks ahead, and gets there first
         return Problem(_TOO_DEEP, file, line)
+    if text.startswith("{") and source.startswith("{") and line > 1:
+        advice = "A BFCL file goes to `whichtool import`, and replies go to `score --replies`."
+        return Problem(f"this is JSON Lines, not one YAML or JSON document. {advice}", file, line)
     advice = "Check the indentation, and put quotes around text that holds : # { [ or a quote."
     if "\t" in indent:
         advice = "Indent with spaces, not tabs."

@@ -8,6 +8,7 @@ from whichtool.errors import IncompleteError
 from whichtool.reading.writing import write_file
 from whichtool.report.html import render_report
 from whichtool.report.summary import summary
+from whichtool.store.comparisons import FILE_NAME, write_comparisons
 from whichtool.store.runs import write_manifest
 from whichtool.store.table import write_table
 from whichtool.types.comparison import Comparison
@@ -24,8 +25,11 @@ def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
     """Write the table, the summary and the report, and return the report's path."""
     if run.path is None:
         raise ValueError("this run has no folder")
-    page = report_page(run, comparisons)
+    comparisons = against_first(run) if comparisons is None else comparisons
+    page = render_report(run, comparisons)
     try:
+        if comparisons and (run.path / FILE_NAME).exists():  # rescoring may change a verdict
+            write_comparisons(run.path, comparisons)
         write_table(run.path, run)
         write_manifest(run.path, run.manifest.model_copy(update={"summary": summary(run)}))
         write_file(run.path / REPORT, page, overwrite=True)

@@ -181,6 +181,19 @@ class Engine:
             self._wait(play_all(self._session, experiment, keys, done))
         return trials
 
+    def ready(self, model: Model, requests: Sequence[Request]) -> None:
+        """Raise now, before anything is spent, if the model cannot answer these."""
+        self._wait(self._session.connect([model], lambda _: requests))
+
+    def quote(self, model: Model, requests: Sequence[Request]) -> list[float | None]:
+        """The estimated cost of each request that is not cached."""
+
+        async def costs() -> list[float | None]:
+            fresh = (each for each in requests if not self._session.is_cached(model, each))
+            return [self._session.estimate_cost(model, each) for each in fresh]
+
+        return self._wait(costs())
+
     def ask(self, model: Model, requests: Iterable[Request]) -> list[Reply | ProviderError]:
         """Requests that are no trials, such as a writer's."""
         requests = list(requests)
