@@ -178,3 +178,10 @@ def test_every_failure_code_is_explained():
 def test_the_shipped_suites_take_under_a_megabyte_per_thousand_trials():
     run = shipped_run(600)
     assert len(render_report(run, against_first(run)).encode()) < 1000 * len(run.results)
+
+
+def test_cases_that_do_not_fit_a_version_are_noted_at_its_rate(make):
+    experiment = make.experiment([make.case("a", "find"), make.case("b")], ["git:main"])
+    view = experiment.views[0].model_copy(update={"unfit": {"a": "no tool find"}})
+    page = Page(make.run(experiment.replace(views=(view,)), lambda key: make.reply()))
+    assert "does not fit 1 case" in page.text("results")

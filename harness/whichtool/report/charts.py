@@ -85,7 +85,9 @@ def _most_confused(confusion: Confusion) -> list[str]:
     for (expected, called), count in confusion.counts.items():
         if expected != called:
             mistakes.update({name: count for name in (expected, called) if name not in NOT_TOOLS})
-    return list(kept | dict.fromkeys(name for name, _ in mistakes.most_common()))[:MOST_TOOLS]
+    kept |= dict.fromkeys(name for name, _ in mistakes.most_common())
+    kept |= dict.fromkeys(each.tool for each in confusion.tools)
+    return list(kept)[:MOST_TOOLS]
 
 
 def ticks(values: Iterable[float | None]) -> list[float]:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from whichtool.analysis.floors import missed_floors
 from whichtool.analysis.rates import Rate
-from whichtool.report.comparison_text import interval_text, p_text, points, sentence
+from whichtool.report.comparison_text import interval_text, p_text, points, power_sentence, sentence
 from whichtool.report.explorer import link
 from whichtool.report.figures import percent
 from whichtool.report.sections import FAILURES, Sections
@@ -124,7 +124,9 @@ def _effects(page: Sections) -> Iterator[Finding]:
             f"{interval_text(effect.interval)}, {p_text(effect.p_value)}), on "
             f"{plural(factorial.cases, 'case')}."
         )
-        evidence += _others([other.verdict for _, other in tested if other is not effect], "test")
+        evidence += _others(
+            [other.verdict for _, other in tested if other is not effect], "such effect"
+        )
         tone = TONES[effect.verdict]
         yield Finding(claim, evidence, "#effects", tone, points(effect.difference), "points")
 
@@ -138,6 +140,9 @@ def _verdicts(page: Sections, most: int) -> Iterator[Finding]:
     shown = [each for each in ranked if each[1].verdict != "unclear"][:most] or ranked[:1]
     for number, comparison in shown:
         claim, _, evidence = sentence(comparison).rpartition(": ")
+        evidence = evidence[0].upper() + evidence[1:]
+        if power := power_sentence(comparison):
+            evidence += f" {power}"
         if number == shown[-1][0]:
             evidence += _others([each.verdict for _, each in ranked[len(shown) :]], "comparison")
         figure = "?" if comparison.difference is None else points(comparison.difference)

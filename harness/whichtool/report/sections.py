@@ -1,6 +1,6 @@
 """Everything that the report's sections show, computed from a run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -108,6 +108,15 @@ class Sections:
             if its_variant == variant and (its_model == model or (variant and not its_model)):
                 found.append(notice)
         return found
+
+    def flip_counts(self) -> Counter[tuple[str, str]]:
+        """By variant and model."""
+        return Counter((flip.variant, flip.model) for flip in self.flips)
+
+    def unfit(self, variant: str) -> int:
+        """How many cases expect something that this variant's version of the tools lacks."""
+        experiment = self.run.experiment
+        return sum(key[1] in experiment.view(*key, variant).unfit for key in experiment.cases)
 
 
 def sections(run: Run, comparisons: Sequence[Comparison], orders: Orders) -> Sections:
