@@ -34,7 +34,8 @@ def load_litellm() -> Any:
         litellm.modify_params = False
         # Its log quotes responses, in which a server may echo a key.
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
-        warnings.filterwarnings("ignore", "Pydantic serializer warnings", UserWarning)
+        for noise in ("Pydantic serializer warnings", "Items? .* on TypedDict class"):
+            warnings.filterwarnings("ignore", noise, UserWarning)
         return litellm
 
 

@@ -35,6 +35,7 @@ from whichtool.types.trial import Reply, Request
 _NO_KEY = "no-key"
 # These also sign in by profiles, roles and tokens, which litellm's check knows nothing of.
 _AMBIENT_SIGN_IN = ("azure", "bedrock", "sagemaker", "vertex", "watsonx", "databricks", "ollama")
+_SECOND_NAMES = {"gemini": "GOOGLE_API_KEY", "anthropic": "ANTHROPIC_AUTH_TOKEN"}
 _NOTHING_LISTENS = (
     httpx.ConnectTimeout,
     aiohttp.ClientConnectorError,
@@ -71,7 +72,7 @@ class LitellmTransport:
             return
         self._fixed |= {
             "api_base": route.model.api_base,
-            "api_key": _key(self._litellm, route.model, profile.provider),
+            "api_key": key_for(route.model, profile.provider),
             "timeout": httpx.Timeout(timeout + 1, connect=CONNECT_TIMEOUT),
         }
         # The first call imports the provider's code, which would count as latency.
@@ -166,13 +167,13 @@ class LitellmTransport:
         self._litellm.in_memory_llm_clients_cache.flush_cache()
 
 
-def _key(litellm: Any, model: Model, provider: str) -> str | None:
-    """None leaves it to litellm."""
+def key_for(model: Model, provider: str) -> str | None:
+    """The key to send, or None to leave it to litellm. `SetupError` if it is missing."""
     if model.api_base or model.api_key_env:
         return named_key(model) or _NO_KEY
     if provider.startswith(_AMBIENT_SIGN_IN):
         return None
-    usual = f"{provider.upper()}_API_KEY"
+    litellm, usual = load_litellm(), f"{provider.upper()}_API_KEY"
     if key := os.environ.get(usual, "").strip() or litellm.get_llm_provider(model.model)[2]:
         return str(key).strip()
     check = litellm.validate_environment(model.model)
@@ -184,9 +185,6 @@ def _key(litellm: Any, model: Model, provider: str) -> str | None:
     if any(name.endswith(("_API_BASE", "_BASE_URL")) for name in endpoint_variables(model)):
         return _NO_KEY
     raise SetupError(missing_key(missing or [usual]))
-
-
-_SECOND_NAMES = {"gemini": "GOOGLE_API_KEY", "anthropic": "ANTHROPIC_AUTH_TOKEN"}
 
 
 def _causes(error: BaseException) -> list[BaseException]:

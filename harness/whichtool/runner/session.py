@@ -118,6 +118,10 @@ class Session:
     def concurrency(self, model: Model) -> int:
         return concurrency_of(self._route(model), self._options)
 
+    def key(self, model: Model, request: Request) -> bytes:
+        """Equal for requests that are sent only once."""
+        return self._route(model).key(request, self._wire)
+
     def is_cached(self, model: Model, request: Request) -> bool:
         return self._cache.get(self._route(model).key(request, self._wire)) is not None
 
