@@ -44,8 +44,7 @@ class ChatModel:
                 f"is free, delete {folder} and run the command again to convert it afresh."
             ) from error
         self._context: int = config["max_position_embeddings"]
-        self._start: int = self._tokenizer.token_to_id("<|im_start|>")
-        self._end: int = self._tokenizer.token_to_id("<|im_end|>")
+        self._start, self._end = self._encode("<|im_start|><|im_end|>")
         # "<|im_end|>" in a question is then spelt out as text, and cannot end the turn.
         self._tokenizer.encode_special_tokens = True
 

@@ -133,10 +133,12 @@ class _Llama:
         return self.node("SimplifiedLayerNormalization", state, gain, epsilon=epsilon, axis=-1)
 
     def _linear(self, state: str, matrix: Floats) -> str:
+        codes, scales = quantise(matrix)
         return self.node(
             "MatMulNBits",
             state,
-            *map(self._constant, quantise(matrix)),
+            self._constant(codes),
+            self._constant(scales),
             domain=_CONTRIB,
             N=matrix.shape[0],
             K=matrix.shape[1],

@@ -61,8 +61,8 @@ class LocalProvider:
 def _source(name: str) -> Source:
     short = name.removeprefix("local/")
     if short not in SOURCES:
-        choices = [f"local/{known}" for known in SOURCES]
-        raise SetupError(f'There is no model "local/{short}". {did_you_mean(short, choices)}')
+        asked, choices = f"local/{short}", [f"local/{known}" for known in SOURCES]
+        raise SetupError(f'There is no model "{asked}". {did_you_mean(asked, choices)}')
     return SOURCES[short]
 
 
