@@ -100,7 +100,7 @@ def shipped_run(trials):
 
 
 def seconds_to_open(path):
-    """Until the explorer lists its cases, and then until a search has been drawn."""
+    """Until the explorer lists its cases, the page's CPU time in that, and one search."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -108,13 +108,19 @@ def seconds_to_open(path):
             executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
         )
         page = browser.new_page()
+        page.set_content("<p>Start the renderer and load its fonts.")
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
         start = time.perf_counter()
         page.goto(path.resolve().as_uri())
         page.wait_for_selector(".case")
-        opened = time.perf_counter()
+        opened = time.perf_counter() - start
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        [busy] = [metric["value"] for metric in metrics if metric["name"] == "TaskDuration"]
+        start = time.perf_counter()
         page.fill("#search", "guess")
         page.evaluate("new Promise(requestAnimationFrame)")
-        return opened - start, time.perf_counter() - opened
+        return opened, busy, time.perf_counter() - start
 
 
 def measure(trials, folder):
@@ -134,7 +140,8 @@ def measure(trials, folder):
         f"rendered in {seconds:.2f} s of CPU with {peak / 1e6:.0f} MB"
     )
     if find_spec("playwright") and shutil.which("chromium"):
-        line += ", opened in {:.2f} s, searched in {:.2f} s".format(*seconds_to_open(path))
+        opened, busy, searched = seconds_to_open(path)
+        line += f", opened in {opened:.2f} s ({busy:.2f} s of CPU), searched in {searched:.2f} s"
     print(line, flush=True)
 
 

@@ -1,6 +1,7 @@
 """The report as a file, read without a browser."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -10,6 +11,7 @@ import pytest
 
 from report_size import shipped_run
 from whichtool.analysis.compare import against_first
+from whichtool.api.comparing import diff
 from whichtool.report.explorer import LONGEST
 from whichtool.report.html import render_report
 from whichtool.report.sections import FAILURES
@@ -185,3 +187,14 @@ def test_cases_that_do_not_fit_a_version_are_noted_at_its_rate(make):
     view = experiment.views[0].model_copy(update={"unfit": {"a": "no tool find"}})
     page = Page(make.run(experiment.replace(views=(view,)), lambda key: make.reply()))
     assert "does not fit 1 case" in page.text("results")
+
+
+def test_a_diff_of_two_models_opens_with_the_verdict_and_names_each_once(make, tmp_path):
+    experiment = make.experiment([make.case(str(n)) for n in range(8)], models=["old", "new"])
+    run = make.run(experiment, lambda key: make.reply(*["find"] * (key.model == "old")))
+    diff(run, before_model="old", after_model="new", out=tmp_path / "diff")
+    html = (tmp_path / "diff" / "report.html").read_text(encoding="utf-8")
+    assert re.findall("<strong>(.*?)</strong>", html) == [
+        "new is better than old",
+        "new passed 100%",
+    ]

@@ -42,10 +42,14 @@ class Findings:
 
 def findings(page: Sections) -> Findings:
     effects = list(_effects(page))
-    verdicts = _verdicts(page, 1 if effects else _MOST)
+    level, verdicts = list(_level(page)), list(_verdicts(page, 1 if effects else _MOST))
+    # With just two variants, which is better is the question that the run was made to answer.
+    opening = (
+        verdicts + level if len(page.run.experiment.variants) == 2 else level + effects + verdicts
+    )
     return Findings(
         alerts=list(_alerts(page)),
-        main=[*_level(page), *effects, *verdicts, *_confused(page)],
+        main=[*opening, *_confused(page)],
         notes=list(_notes(page)),
     )
 
@@ -95,7 +99,10 @@ def _level(page: Sections) -> Iterator[Finding]:
     rate, row = max(rated, key=lambda each: each[0].value)
     low, last = min(rated, key=lambda each: each[0].value)
     claim, evidence = f"{row.model} passed {percent(rate.value)}", f"{_counted(rate)}."
-    if len(page.run.experiment.variants) > 1:
+    if any(each.sides[0].model != each.sides[1].model for each in page.comparisons):
+        # In a diff of two models, the variants are named for the sides.
+        claim = f"{row.variant} passed {percent(rate.value)}"
+    elif len(page.run.experiment.variants) > 1:
         claim += f" with {row.variant}"
     if low.value < rate.value:
         evidence += f" That is the highest rate; the lowest is {percent(low.value)}"

@@ -75,7 +75,9 @@ function callRows(expected, actual, wrong) {
   const [want, got] = [new Map(expected?.[1] ?? []), new Map(unreadable ? [] : actual?.[1] ?? [])];
   for (const key of new Set([...want.keys(), ...got.keys(), ...wrong])) {
     const blank = (text) => !other && !unreadable && el("i", text);
-    rows.push(row("tr", wrong.includes(key), key, want.get(key) ?? blank("not listed"), got.get(key) ?? blank("left out")));
+    const bad = wrong.includes(key);
+    const absent = blank(bad ? "left out" : "left out, which is accepted");
+    rows.push(row("tr", bad, key, want.get(key) ?? blank("not listed"), got.get(key) ?? absent));
   }
   if (unreadable) rows.push(row("tr", true, "unreadable", "", actual[1]));
   return rows;
