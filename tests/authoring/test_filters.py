@@ -23,6 +23,7 @@ TRAINS = Tool(name="find_trains", description="List trains between two stations.
         "Sure! Here is the message:\n\nAny trains to York?\n\nI hope this helps.",
         'Here\'s a short message: "Any trains to York?"',
         "**Message:** Any trains\nto York?",
+        "Tool: find_trains(origin)\nDescription: Any trains to York?",
         "<think>Hm.</think>\nAny trains to York?",
         "1. Any trains to York?\n2. Trains to Hull?",
         '{"note": "x", "question": "Any trains to York?"}',
@@ -51,6 +52,7 @@ def test_text_that_only_looks_wrapped_is_left_alone(text):
         (Reply("..."), "malformed"),
         (Reply("Any \x1b[2J trains"), "malformed"),
         (Reply("I'm sorry, but I can't help with that."), "malformed"),
+        (Reply("I'm sorry for any confusion, but as an AI, I have no timetable."), "malformed"),
         (Reply("Any trains to", ending="truncated"), "malformed"),
     ],
 )
@@ -103,7 +105,7 @@ def test_a_question_must_state_its_values(value, kind, stated, not_stated):
     ("question", "supplies"),
     [
         ("Can I get a train from York? I'm late.", False),
-        ("A train from York to Hull", True),
+        ("A train from York on Friday", True),
         ("A train from York tomorrow", True),
         ("A train from York on 2027-03-02", True),
     ],
@@ -111,6 +113,12 @@ def test_a_question_must_state_its_values(value, kind, stated, not_stated):
 def test_a_missing_value_must_stay_missing(question, supplies):
     given, withheld = Value(("origin",), "York", "name"), Value(("day",), "2027-03-05", "date")
     assert evidence.supplies_more(question, [given], withheld) is supplies
+
+
+def test_an_invented_name_is_a_supplied_value():
+    withheld = Value(("destination",), "Porto", "name")
+    assert evidence.supplies_more("A train to Hull", [], withheld)
+    assert not evidence.supplies_more("A train for 2, if I may", [], withheld)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +132,18 @@ def test_a_missing_value_must_stay_missing(question, supplies):
 )
 def test_a_no_call_message_must_not_be_a_request(question, asks):
     assert evidence.asks_for(question, [TRAINS]) is asks
+
+
+@pytest.mark.parametrize(
+    ("text", "reports"),
+    [
+        ("There are no outages in us-west.", True),
+        ("The site is down. Reboot srv-1.", False),
+        ("The server srv-1 needs a reboot.", False),
+    ],
+)
+def test_an_answer_is_not_a_question(text, reports):
+    assert evidence.only_reports(text) is reports
 
 
 def case(number, question, tool="a"):

@@ -134,6 +134,12 @@ def test_no_file_is_written_without_a_case(generate, server):
     assert not Path("suites/s.yaml").exists()
 
 
+def test_the_writer_can_be_shown_another_wording(generate, server):
+    assert generate("-v", "vague", "--per-tool", 1).code == 0
+    assert not any("one station" in request.question for request in server.requests)
+    assert "one station" in load_suite("suites/s.yaml").tools[0].description
+
+
 def test_selected_tools_are_written_into_the_suite(generate):
     generate("--only", "find_*")
     assert [tool.name for tool in load_suite("suites/s.yaml").tools] == ["find_trains"]
@@ -144,6 +150,7 @@ def test_selected_tools_are_written_into_the_suite(generate):
     [
         ((), "defs/tools.yaml", "already exists"),
         (("--tool", "find_train"), "s.yaml", 'Did you mean "find_trains"?'),
+        (("-v", "vage"), "s.yaml", 'Did you mean "vague"?'),
         (("--per-tool", 0), "s.yaml", "--per-tool should be greater"),
         (("--max-cost", 1), "s.yaml", "price is unknown"),
     ],

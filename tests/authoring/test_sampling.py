@@ -1,15 +1,23 @@
+import json
 import re
 from random import Random
 
 import jsonschema_rs
 import pytest
 
+from whichtool.authoring.briefs import Brief
 from whichtool.authoring.evidence import unstated
+from whichtool.authoring.files import suite_text
+from whichtool.authoring.generate import case_entries
 from whichtool.authoring.patterns import matching
 from whichtool.authoring.question_prompts import detail
 from whichtool.authoring.sampling import sample
+from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
+from whichtool.scoring.trial import score_trial
 from whichtool.types.tool import Tool
+from whichtool.types.trial import Call, Reply
+from whichtool.variants.apply import view_of
 
 
 def tool(**declared):
@@ -113,9 +121,19 @@ def test_a_string_is_found_for_a_pattern(pattern):
     "file",
     ["mcp_github_new_2026-08.json", "mcp_chart.json", "openapi_petstore.yaml", "mcp_git.json"],
 )
-def test_real_tools_get_valid_arguments_that_a_question_can_state(shared, file):
-    for real in load_tools([str(shared / "data" / "tools" / file)]).tools:
-        for optional in range(3):
+def test_real_tools_get_valid_arguments_that_pass_their_own_case(shared, write, file):
+    source = str(shared / "data" / "tools" / file)
+    tools = load_tools([source]).tools
+    drafted = []
+    for real in tools:
+        for optional in (0, 2):
             drawn = sample(real, Random(optional), optional)
             assert is_valid(real.parameters, drawn.arguments), real.name
-            assert not unstated("\n".join(map(detail, drawn.values)), drawn.values), real.name
+            question = f"Case {len(drafted)} " + " ".join(map(detail, drawn.values))
+            assert not unstated(question, drawn.values), question
+            drafted.append((Brief("direct", optional, real, drawn), question))
+    text = suite_text(case_entries(drafted, tools), {"tools": source}, "w", 0, False)
+    suite, view = load_suite(write("s.yaml", text)), view_of(tools, suite="s", variant="v")
+    for case, (brief, _) in zip(suite.cases, drafted, strict=True):
+        reply = Reply(calls=(Call(brief.tool.name, json.dumps(brief.sample.arguments)),))
+        assert score_trial(case, tools, view, [reply]).faults == ()

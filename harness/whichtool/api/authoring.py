@@ -17,6 +17,7 @@ from whichtool.authoring.writer import ATTEMPTS, Writer
 from whichtool.errors import InputError, Problem
 from whichtool.loading.experiments import Source, named_model
 from whichtool.loading.tools import DEFAULTS, load_tools
+from whichtool.loading.views import build_views
 from whichtool.reading.writing import check_writable, write_file
 from whichtool.report.blame import render_blame
 from whichtool.report.console import note, warn
@@ -37,6 +38,8 @@ from whichtool.types.authoring import (
     Workload,
 )
 from whichtool.types.settings import Model, Options
+from whichtool.types.suite import Case, Suite
+from whichtool.types.tool import Tool, Toolset
 
 __all__ = ["blame", "generate", "improve"]
 
@@ -82,9 +85,10 @@ class _Generation:
         if out.suffix.lower() == ".json":
             raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
         check_writable(out, overwrite=False)
+        _check(options, "generate")
         self.out, self.options, self.seed = out, options, options.seed or 0
         self.model, self.toolset = named_model(writer, options), load_tools(self.sources, options)
-        tools = self.toolset.tools
+        tools = self.tools = _described(self.toolset, options)
         self.wanted = chosen_tools(settings.tool, [tool.name for tool in tools])
         covered = [tool for tool in tools if tool.name in self.wanted]
         self.briefs, self.unsampled = plan_briefs(tools, covered, settings, self.seed)
@@ -104,7 +108,7 @@ class _Generation:
 
     def run(self, engine: Engine) -> Drafted:
         engine.ready(self.model, first_requests(self.briefs, self.seed))
-        writer, tools = Writer(engine, self.model), self.toolset.tools
+        writer, tools = Writer(engine, self.model), self.tools
         drafted = draft_cases(self.briefs, tools, writer, self.seed, _progress(self.options))
         if drafted:
             text = files.suite_text(
@@ -124,6 +128,20 @@ class _Generation:
             requests=engine.requests,
             complete=bool(drafted) and not writer.errors,
         )
+
+
+def _described(toolset: Toolset, options: Options) -> tuple[Tool, ...]:
+    """The tools with a variant's descriptions. Arguments still follow the schemas as written."""
+    if not options.variants:
+        return toolset.tools
+    anything = (Case(id="", question="", expect=((),)),)
+    suite = Suite(name="the tools", tools=toolset.tools, cases=anything, rewrites=toolset.rewrites)
+    [view] = build_views(suite, {"shown": options.variants[0]}, options)
+    shown = {view.written_name(tool.name): tool.description for tool in view.tools}
+    return tuple(
+        tool.model_copy(update={"description": shown.get(tool.name, tool.description)})
+        for tool in toolset.tools
+    )
 
 
 def blame(

@@ -23,7 +23,7 @@ _PREAMBLE = re.compile(
 _ASSENT = re.compile(r"(sure|certainly|of course|okay|ok)( thing)?[.!]?", re.IGNORECASE)
 _REFUSAL = re.compile(
     r"(i'm sorry|sorry)?,? ?(but )?i (cannot|can't|am unable to) (help|assist|comply|do that)"
-    r"|as an ai\b",
+    r"|.{0,60}\bas an ai\b|i'm sorry, but i\b",
     re.IGNORECASE,
 )
 _WRAPPERS = ('""', "''", "“”", "‘’", "``", "**", "«»")
@@ -48,6 +48,10 @@ def answer_of(reply: Reply, keys: Sequence[str]) -> str:
         text = fenced[1].strip()
     text = _PREAMBLE.sub("", text)
     lines = text.splitlines()
+    # Small models repeat the head of the prompt before a labelled answer.
+    labelled = [n for n, line in enumerate(lines[:4]) if n and _LABEL.match(line)]
+    if labelled and re.match(r"\W*(Tool|Parameter):", text):
+        del lines[: labelled[0]]
     while lines[1:] and _is_preamble(lines[0].strip()):
         del lines[0]
     text = "\n".join(lines).strip()

@@ -57,7 +57,8 @@ def plan_briefs(
             if drawn and (needed := _withholdable(tool, drawn)[number:]):
                 lookups = tuple(_lookups(tool, needed[0], drawn, tools))
                 briefs.append(Brief("missing-info", number, tool, drawn, None, needed[0], lookups))
-    count = max(2, len(covered) // 2) if options.no_call is None else options.no_call
+    usual = min(max(2, len(covered) // 2), 12)
+    count = usual if options.no_call is None else options.no_call
     subjects = Random(seed).sample(list(covered), len(covered))
     briefs += [Brief("no-call", n, tool) for n, tool in enumerate(islice(cycle(subjects), count))]
     briefs.sort(key=lambda brief: (brief.number, brief.kind != "direct"))

@@ -22,11 +22,15 @@ _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 _NEGATION = re.compile(r"n't\b|\b(no|not|never|without|skip|exclude|false|off|disabled?)\b")
 _NO_REQUEST = re.compile(r"\b(never mind|nevermind|no need|no longer|nothing|myself|that's all)\b")
 _REQUEST = re.compile(r"\?|\b(please|can you|could you|i need|i want|i'd like|i would like)\b")
+_WISH = re.compile(r"\b(needs?|should|must|wants?)\b")
+_STATEMENT = re.compile(r"(the|there|it|this|here|your|yes|i have|i've)\b")
 _THANKS = re.compile(r"\b(thanks?|appreciate)\b")
-_SPECIFIC = re.compile(
-    r"\S*[\d/@_]\S*|\w+\.\w+|(?<!\w)[\"“'`][^\"”'`]+[\"”'`](?!\w)|(?<=[\w,] )(?!I\b)[A-Z]\w+"
+_QUOTED = re.compile(r"(?<!\w)[\"“'`][^\"”'`]+[\"”'`](?!\w)")
+_NAMED = re.compile(r"\w[/@_.-]\w|/\w|(?<=[\w,] )(?!I\b)[A-Z]\w")
+_WHEN = re.compile(
+    r"\b(\w*[a-z]{3}day|today|tonight|tomorrow|noon|weekend|(next|last|this) (week|month|year)"
+    r"|january|february|march|april|in may|june|july|august|(septem|octo|novem|decem)ber)\b"
 )
-_WHEN = re.compile(r"\b(today|tonight|tomorrow|yesterday|noon|weekend|(next|last|this) \w+)\b")
 _FLAG_WORDS = topics("include enable use show needed only")
 _FROM = {"origin", "from", "source", "src"}
 _TO = {"destination", "to", "target", "dest"}
@@ -63,7 +67,10 @@ def supplies_more(question: str, given: Sequence[Value], withheld: Value) -> boo
         return True
     if withheld.kind == "number" and set(words(rest)) & set(_SPELLED.split()):
         return True
-    return bool(_SPECIFIC.search(rest))
+    if _QUOTED.search(rest):
+        return True
+    has_digits = re.search(r"\d", str(withheld.value))
+    return bool(re.search(r"\d", rest) if has_digits else _NAMED.search(rest))
 
 
 def asks_for(question: str, tools: Sequence[Tool]) -> bool:
@@ -74,6 +81,14 @@ def asks_for(question: str, tools: Sequence[Tool]) -> bool:
         return False
     named = any(about & topics(tool.name) for tool in tools)
     return bool(asks and named) or any(len(about & tool_topics(tool)) > 1 for tool in tools)
+
+
+def only_reports(question: str) -> bool:
+    """Whether the text reads as the answer to a request, which small writers give in its place."""
+    folded = fold(question)
+    if _REQUEST.search(folded) or _WISH.search(folded):
+        return False
+    return all(map(_STATEMENT.match, re.split(r"(?<=[.!;:]) ", folded)))
 
 
 def _states(question: str, value: Value, all_values: Sequence[Value]) -> bool:

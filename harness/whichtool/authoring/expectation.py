@@ -43,7 +43,7 @@ def _scalar(value: Value, question: str) -> Any:
             # A question rarely gives seconds or a time zone.
             return {"$regex": f"{value.value[:16]}.*"}
         case "flag" if not flag_is_clear(question, value):
-            return {"$any": True}
+            return {"$optional": {"$any": True}}
         case "code" if re.fullmatch(r"\d\d:\d\d(:00Z)?", value.value):
             return {"$regex": f"{value.value[:5]}.*"}
     return value.value

@@ -1,8 +1,11 @@
 """The suite that `generate` writes and the tool file that `improve` writes."""
 
 import os
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+
+import yaml
 
 from whichtool.authoring.values import TODAY
 from whichtool.importers.live import is_live
@@ -19,8 +22,20 @@ def suite_text(cases: Sequence[Json], tools: Json, writer: str, seed: int, has_d
     )
     top = {"labelled_by": f"model-labelled: questions written by {writer}"}
     top |= {"system": f"Today is {TODAY}."} if has_dates else {}
-    listed = (dump_yaml({"cases": [case]}).removeprefix("cases:\n") for case in cases)
-    return f"{dump_yaml(top | tools, header)}\ncases:\n" + "\n".join(listed)
+    return f"{dump_yaml(top | tools, header)}\ncases:\n" + "\n".join(map(_case_text, cases))
+
+
+def _case_text(case: Json) -> str:
+    """Tags, alternatives and each argument on one line, as a person would write them."""
+    root = yaml.compose(dump_yaml([case]), yaml.SafeLoader)
+    for key, node in root.value[0].value:
+        if key.value in ("tags", "expect_any"):
+            node.flow_style = True
+        for call in node.value if key.value == "expect" else ():
+            for _, argument in call.value[1][1].value if call.value[1:] else ():
+                argument.flow_style = True
+    text: str = yaml.serialize(root, Dumper=yaml.SafeDumper, allow_unicode=True, width=10_000)
+    return textwrap.indent(text, "  ")
 
 
 def tools_keys(sources: Sequence[str], toolset: Toolset, options: Options, out: Path) -> Json:

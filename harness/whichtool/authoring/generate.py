@@ -10,7 +10,7 @@ from whichtool.authoring import evidence
 from whichtool.authoring.answers import Unusable
 from whichtool.authoring.briefs import Brief
 from whichtool.authoring.expectation import expected_args
-from whichtool.authoring.question_prompts import SYSTEM, detail, label, prompt_for
+from whichtool.authoring.question_prompts import EXAMPLES, SYSTEM, detail, label, prompt_for
 from whichtool.authoring.words import copied_run, name_words, overlap, tool_topics, topics, words
 from whichtool.authoring.writer import Job, Writer
 from whichtool.types.authoring import Rejection
@@ -21,7 +21,10 @@ from whichtool.types.trial import Request
 _BATCH = 32
 _LONGEST = 600
 _SAME = 0.95
-_ECHO = re.compile(r"(?i)\bthe person (wants|says|asks|already|had|did)\b|\bdetails: -")
+_ECHO = re.compile(
+    r"(?i)\bthe person (wants|says|asks|already|had|did)\b|\bdetails: -"
+    r"|^(sure|certainly|of course)\W+(i can|i'd be|i will|i'll)|\bhow (can|may) i (help|assist)"
+)
 
 
 @dataclass
@@ -58,6 +61,8 @@ class Questions:
         if brief.kind == "no-call":
             if evidence.asks_for(question, self.tools):
                 raise Unusable("asks for a tool", "The person must not ask for any such task.")
+        elif evidence.only_reports(question):
+            raise Unusable("asks for nothing", "The person must ask for it. Start with a verb.")
         elif _is_off_topic(brief, question):
             raise Unusable("does not ask for the tool", "Say plainly what the person wants done.")
 
@@ -92,6 +97,7 @@ def _job(brief: Brief, seed: int, questions: Questions) -> Job[str]:
     return Job(
         subject="" if brief.kind == "no-call" else brief.tool.name,
         system=SYSTEM,
+        examples=EXAMPLES,
         prompt=prompt_for(brief),
         keys=("question", "message", "text", "questions", "cases"),
         accept=partial(questions.accept, brief),

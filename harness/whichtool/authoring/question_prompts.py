@@ -12,14 +12,28 @@ from whichtool.types.tool import Tool
 
 SYSTEM = """\
 You write one short message that a person types to an assistant. Write as that person, in \
-everyday words. Copy every given detail exactly and invent no others. Answer with the message only.
-
-Example
-The person wants this done: Reserves a table at a restaurant.
-Details:
-- restaurant: Casa Verde
-- guests: 4
-Message: Could you get us a table for 4 at Casa Verde?"""
+everyday words. Copy every given detail exactly and invent no others. \
+Answer with the message only."""
+_ASK = "Write the person's message."
+# Shown in the system text, examples leave a small model answering as the assistant.
+EXAMPLES = (
+    (
+        "The person wants this done: Reserves a table at a restaurant.\n"
+        f"Details:\n- restaurant: Casa Verde\n- guests: 4\n{_ASK}",
+        "Could you get us a table for 4 at Casa Verde?",
+    ),
+    (
+        "The person already got this done: Converts a recipe to metric units.\n"
+        f"They only say thanks, and ask for nothing.\n{_ASK}",
+        "Thanks, the recipe is much easier to follow now.",
+    ),
+    (
+        "The person wants this done: Reports whether a library has a book on its shelves.\n"
+        "Details:\n- branch: Eastgate\nThey forget to give the title. "
+        f"Leave it out completely.\n{_ASK}",
+        "Is that book available at Eastgate?",
+    ),
+)
 
 _MANNERS = (
     "",
@@ -42,6 +56,10 @@ _SITUATIONS = (
 
 
 def prompt_for(brief: Brief) -> str:
+    return f"{_situation(brief)}\n{_ASK}"
+
+
+def _situation(brief: Brief) -> str:
     if brief.kind == "no-call":
         laps, place = divmod(brief.number, len(_SITUATIONS))
         situation = _SITUATIONS[place].replace("{task}", _task(brief.tool))

@@ -151,13 +151,13 @@ class _Draw:
         if fixed:
             return [self.value(item, (*path, index)) for index, item in enumerate(fixed)]
         is_flat = self.type_of(self.flat(each), path) not in ("object", "array")
-        count = max(schema.get("minItems", 0), self.rng.randint(1, 2) if is_flat else 1)
-        count = min(count, schema.get("maxItems", count))
+        count = max(int(schema.get("minItems", 0)), self.rng.randint(1, 2) if is_flat else 1)
+        count = min(count, int(schema.get("maxItems", count)))
         if count > _MOST_VALUES:
             raise _Stuck
         if isinstance(each, dict) and "description" in schema:
             each = {"description": schema["description"], **each}
-        return [self.value(each, (*path, index)) for index in range(int(count))]
+        return [self.value(each, (*path, index)) for index in range(count)]
 
     def member(self, members: list[Any], schema: Json, path: Path) -> Any:
         if len(members) == 1:

@@ -70,7 +70,7 @@ def _suspects(case: Case, score: Score, tools: Mapping[str, Tool]) -> Iterator[t
         if name in tools and expected.count(name) != made.count(name):
             yield Target(name), score.reason or ""
     for fault in score.faults:
-        if fault.tool in tools and fault.argument is not None:
+        if fault.tool and fault.tool in tools and fault.argument is not None:
             schema = tools[fault.tool].parameters.get("properties", {}).get(fault.argument)
             if isinstance(schema, dict):
                 yield Target(fault.tool, fault.argument), fault.reason

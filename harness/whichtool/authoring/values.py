@@ -138,7 +138,7 @@ def number(name: str, schema: Json, rng: Random, whole: bool) -> int | float:
     low, high = next(((a, b) for keys, a, b in _RANGES if called & set(keys.split())), (2, 9))
     if called & _LATER:
         low, high = high + 1, high * 2
-    if type(usual := schema.get("default")) in (int, float) and abs(usual) > high:
+    if isinstance(usual := schema.get("default"), int | float) and abs(usual) > high:
         low, high = sorted((math.floor(usual / 2), math.ceil(usual * 2)))
     least = _bound(schema, "minimum", "exclusiveMinimum", -math.inf)
     most = _bound(schema, "maximum", "exclusiveMaximum", math.inf)

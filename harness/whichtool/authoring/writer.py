@@ -26,13 +26,20 @@ class Job(Generic[T]):
     """Where to look in an answer that is JSON."""
     accept: Callable[[str], T]
     """Raises `Unusable`."""
+    examples: Sequence[tuple[str, str]] = ()
+    """Prompts with their answers, shown as earlier turns."""
     repeat: int = 0
     """Sets a job apart from earlier ones with the same prompt."""
 
     def request(self, attempt: int = 0, advice: str = "") -> Request:
         """A retry says what was wrong, because a model at temperature 0 would repeat itself."""
-        prompt = f"{self.prompt}\n{'Important: ' * attempt}{advice}" if advice else self.prompt
-        messages = ({"role": "system", "content": self.system}, {"role": "user", "content": prompt})
+        prompt = (
+            f"{self.prompt}\nImportant (attempt {attempt + 1}): {advice}" if advice else self.prompt
+        )
+        turns = [("system", self.system)]
+        for asked, answered in self.examples:
+            turns += [("user", asked), ("assistant", answered)]
+        messages = tuple({"role": r, "content": text} for r, text in (*turns, ("user", prompt)))
         return Request(messages, repeat=self.repeat * ATTEMPTS + attempt)
 
 

@@ -19,6 +19,8 @@ T = TypeVar("T", bound=BaseModel)
 @dataclass(frozen=True, kw_only=True)
 class WriterFlags(ModelFlags):
     models: Annotated[Many, Parameter(parse=False)] = ()
+    variants: Annotated[Many, Parameter(name=["--variant", "-v"])] = ()
+    """The descriptions that the writer is shown, such as a rewrite; by default as written."""
     seed: int | None = None
     """Seeds the arguments and the order of no-call subjects."""
     dry_run: Switch = False

@@ -34,7 +34,7 @@ def command(
     missing
         For each tool, requests that leave out a required value.
     no_call
-        Messages that need no tool; by default one for every two tools, and at least two.
+        Messages that need no tool; by default one for every two tools, from 2 to 12.
     tool
         Write cases for this tool only, while offering all. May be repeated.
     """

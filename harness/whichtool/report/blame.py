@@ -64,8 +64,8 @@ def closing(blame: Blame) -> list[str]:
         lines.append(f"p-values are Holm-adjusted over the {tested} parts that moved enough cases.")
     if counts["no_effect"]:
         lines.append(
-            "Two parts that say the same thing each show no effect alone. Check a trimmed "
-            "definition with `whichtool compare`."
+            "On these cases, a part with no effect seen only costs tokens. Two parts that say the "
+            "same each look idle alone, so check a trimmed definition with `whichtool compare`."
         )
     if counts["too_few"] or counts["unclear"]:
         lines.append("A finding takes at least 6 cases that change. More cases settle more parts.")

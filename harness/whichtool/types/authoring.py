@@ -26,7 +26,7 @@ class GenerateOptions(Frozen):
     missing: int = Field(default=1, ge=0, le=100)
     """For each tool, requests that leave out a required value."""
     no_call: int | None = Field(default=None, ge=0, le=1000)
-    """Messages that need no tool. Defaults to one for every two tools, and at least two."""
+    """Messages that need no tool. Defaults to one for every two tools, from 2 to 12."""
     tool: Sequence[str] = ()
     """Write cases for these tools only. The suite still offers all of them."""
 
