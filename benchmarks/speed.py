@@ -1,0 +1,154 @@
+"""Time the whole `whichtool run` command, report included, beside two bare request loops.
+
+    python benchmarks/speed.py [--requests 1000] [--trials 100000] [--rounds 3]
+
+Every figure is of a fresh process, start-up included, and is the median of the rounds. The exit
+code is 1 if a target is missed. It needs Linux or macOS, and a machine that is otherwise idle.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from speed_loops import TOOLS, question
+
+HERE = Path(__file__).parent
+WHICHTOOL = str(Path(sys.executable).with_name("whichtool"))
+CONCURRENCY = "64"
+CASES_AT_SCALE = 1000
+
+
+@dataclass(frozen=True, order=True)
+class Timing:
+    seconds: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s ({self.cpu:.2f} s CPU)"
+
+
+def timed(command, **variables):
+    """The timing, and what the command wrote to stdout and stderr."""
+    settings = {"LITELLM_OFFLINE_MODE": "true", "no_proxy": "127.0.0.1", **variables}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | settings)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{err.read()}")
+        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Timing(seconds, usage.ru_utime + usage.ru_stime, megabytes), out.read(), err.read()
+
+
+class Bench:
+    def __init__(self, folder, port):
+        self.folder, self.port = folder, port
+
+    def url(self, wait):
+        return f"http://127.0.0.1:{self.port}/{wait}/v1"
+
+    def fresh(self):
+        return tempfile.mkdtemp(dir=self.folder)
+
+    def bare(self, client, requests):
+        loop = [sys.executable, str(HERE / "speed_loops.py"), client]
+        return timed([*loop, self.url(200), str(requests), CONCURRENCY])[0]
+
+    def run(self, model, cases, cache, repeats=1, wait=200, **variables):
+        """The timing and stderr of a run, once it is seen to have scored every trial."""
+        expect = {"tool": "tool_0", "args": {"city": "York", "unit": "metric"}}
+        suite, out = self.folder / "speed.yaml", Path(self.fresh())
+        lines = (json.dumps({"question": question(n), "expect": expect}) for n in range(cases))
+        suite.write_text(f"tools: {json.dumps(TOOLS)}\ncases:\n- " + "\n- ".join(lines))
+        command = [WHICHTOOL, "run", str(suite), "-m", model, "--api-base", self.url(wait)]
+        command += ["--concurrency", CONCURRENCY, "--repeats", str(repeats), "--out", str(out)]
+        timing, _, err = timed([*command, "--min-pass", "1"], WHICHTOOL_CACHE=cache, **variables)
+        with (out / "trials.jsonl").open() as trials:
+            assert sum(1 for _ in trials) == cases * repeats
+        assert (out / "report.html").exists()
+        return timing, err
+
+    def round(self, requests):
+        cache = self.fresh()
+        return {
+            "bare litellm": self.bare("litellm", requests),
+            "litellm": self.run("openai/mock", requests, cache)[0],
+            "cached": self.run("openai/mock", requests, cache)[0],
+            "bare aiohttp": self.bare("aiohttp", requests),
+            "direct": self.run("direct/mock", requests, self.fresh())[0],
+            "import": timed([sys.executable, "-c", "import litellm"])[0],
+            "help": timed([WHICHTOOL, "--help"])[0],
+        }
+
+    def cached_run_imports_litellm(self):
+        """It also warms the bytecode and file caches for the rounds."""
+        cache, traces = self.fresh(), []
+        for _ in range(2):
+            traces.append(self.run("openai/mock", 1, cache, PYTHONPROFILEIMPORTTIME="1")[1])
+        assert " litellm\n" in traces[0]
+        return " litellm\n" in traces[1]
+
+    def at_scale(self, trials):
+        cases = min(CASES_AT_SCALE, trials)
+        return self.run("direct/mock", cases, self.fresh(), trials // cases, wait=0)[0]
+
+
+def against(work, ours, bare, name, most):
+    ratio = ours.seconds / bare.seconds
+    return work, ours, f"{name}: {bare}", f"{ratio:.2f}x", f"{most}x", ratio <= most
+
+
+def measure(bench, requests, trials, rounds):
+    imported = bench.cached_run_imports_litellm()
+    taken = [bench.round(requests) for _ in range(rounds)]
+    t = {name: sorted(each[name] for each in taken)[rounds // 2] for name in taken[0]}
+    job = f"{requests:,} requests"
+    yield against(f"{job} through litellm", t["litellm"], t["bare litellm"], "litellm loop", 1.2)
+    yield against(f"{job} with `direct/`", t["direct"], t["bare aiohttp"], "aiohttp loop", 1.6)
+    yield against(f"{job}, all cached", t["cached"], t["bare litellm"], "litellm loop", 0.2)
+    yield "a cached run imports litellm", "yes" if imported else "no", "", "", "no", not imported
+    yield against("`--help`", t["help"], t["import"], "`import litellm`", 0.1)
+    if trials:
+        small, large = bench.at_scale(trials // 10), bench.at_scale(trials)
+        ratio = large.seconds / 10 / small.seconds
+        beside = f"{trials // 10:,} trials: {small}"
+        yield f"{trials:,} trials", large, beside, f"{ratio:.2f}x a trial", "1.2x", ratio <= 1.2
+        peak = large.megabytes
+        yield f"{trials:,} trials, peak memory", f"{peak:.0f} MB", "", "", "1 GB", peak < 1000
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--requests", type=int, default=1000, help="against a 200 ms server")
+    parser.add_argument("--trials", type=int, default=100_000, help="of the large run; 0 skips it")
+    parser.add_argument("--rounds", type=int, default=3)
+    size = parser.parse_args()
+    if size.trials % (10 * CASES_AT_SCALE) and not 10 <= size.trials <= CASES_AT_SCALE:
+        parser.error("--trials must be from 10 to 1000, or a multiple of 10000")
+    serve = [sys.executable, str(HERE / "speed_server.py")]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
+    ):
+        bench = Bench(Path(folder), int(server.stdout.readline()))
+        print("| Work | whichtool | Beside | Ratio | Target | Met |\n" + "|---" * 6 + "|")
+        missed = False
+        for *cells, met in measure(bench, size.requests, size.trials, size.rounds):
+            print("|", " | ".join(map(str, cells)), "|", "yes" if met else "NO", "|", flush=True)
+            missed |= not met
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
