@@ -3,7 +3,7 @@
     python benchmarks/improve_simulation.py [RUNS]
 
 The real split, search, scorer and tests run against simulated models. Only the session that
-would reach a provider is replaced, so that a thousand runs take a minute or two.
+would reach a provider is replaced, so that a run takes a fraction of a second.
 """
 
 import json
@@ -148,4 +148,4 @@ def main(runs):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

@@ -4,6 +4,7 @@ import os
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -27,7 +28,7 @@ def suite_text(cases: Sequence[Json], tools: Json, writer: str, seed: int, has_d
 
 def _case_text(case: Json) -> str:
     """Tags, alternatives and each argument on one line, as a person would write them."""
-    root = yaml.compose(dump_yaml([case]), yaml.SafeLoader)
+    root: Any = yaml.compose(dump_yaml([case]), yaml.SafeLoader)
     for key, node in root.value[0].value:
         if key.value in ("tags", "expect_any"):
             node.flow_style = True
