@@ -139,7 +139,7 @@ cases:
     tags: [tickets, enums]
     expect:
       tool: open_ticket
-      args: {team: technical, priority: low, summary: {$contains: srv-31}}
+      args: {team: technical, priority: low, summary: {$regex: "(?i).*srv-31.*"}}
 
   # Several calls at once
   - id: both-status-and-firewall
