@@ -36,10 +36,9 @@ class Timing:
 
 def timed(command, **variables):
     """The timing, and what the command wrote to stdout and stderr."""
-    settings = {"LITELLM_OFFLINE_MODE": "true", "no_proxy": "127.0.0.1", **variables}
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | settings)
+        process = subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | variables)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -92,7 +91,6 @@ class Bench:
         }
 
     def cached_run_imports_litellm(self):
-        """It also warms the bytecode and file caches for the rounds."""
         cache, traces = self.fresh(), []
         for _ in range(2):
             traces.append(self.run("openai/mock", 1, cache, PYTHONPROFILEIMPORTTIME="1")[1])
@@ -111,6 +109,7 @@ def against(work, ours, bare, name, most):
 
 def measure(bench, requests, trials, rounds):
     imported = bench.cached_run_imports_litellm()
+    bench.run("direct/mock", 1, bench.fresh())  # With the line above, it compiles the bytecode.
     taken = [bench.round(requests) for _ in range(rounds)]
     t = {name: sorted(each[name] for each in taken)[rounds // 2] for name in taken[0]}
     job = f"{requests:,} requests"
@@ -141,6 +140,10 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
     ):
+        # Bytecode is kept, as for an installed package, whatever this environment has or forbids.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{folder}/bytecode")
+        os.environ.update(LITELLM_OFFLINE_MODE="true", no_proxy="127.0.0.1")
         bench = Bench(Path(folder), int(server.stdout.readline()))
         print("| Work | whichtool | Beside | Ratio | Target | Met |\n" + "|---" * 6 + "|")
         missed = False

@@ -1,8 +1,10 @@
 """Importing litellm so that it fetches, prints and drops nothing, and asking it for dry runs."""
 
 import gc
+import importlib
 import logging
 import os
+import sys
 import threading
 import warnings
 from dataclasses import dataclass
@@ -21,14 +23,10 @@ def load_litellm() -> Any:
         os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
         # Or it reads a .env found above its own folder.
         os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-        # The import makes a million lasting objects, which the collector would scan many times.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            import litellm
-        finally:
-            if collecting:
-                gc.enable()
+        if "litellm" not in sys.modules:
+            _import_lasting("litellm")
+        import litellm
+
         litellm.suppress_debug_info = True
         litellm.drop_params = False
         litellm.modify_params = False
@@ -37,6 +35,18 @@ def load_litellm() -> Any:
         for noise in ("Pydantic serializer warnings", "Items? .* on TypedDict class"):
             warnings.filterwarnings("ignore", noise, UserWarning)
         return litellm
+
+
+def _import_lasting(module: str) -> None:
+    """Keep the garbage collector from scanning its objects, a seventh of a short run's CPU."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        importlib.import_module(module)
+        gc.freeze()
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @dataclass(frozen=True)

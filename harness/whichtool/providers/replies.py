@@ -85,12 +85,12 @@ def read_chat(body: Json, native_reason: str | None = None) -> Reply:
 
 
 def _ending(reason: str | None, given: str | None, called: bool) -> Ending:
-    known = _ENDINGS.get((reason or "stop").lower())
-    general = _ENDINGS.get((given or "stop").lower(), "done")
-    if known not in (None, "done") or general != "done":
-        return general if known in (None, "done") else known or general
+    endings = [_ENDINGS.get((each or "stop").lower()) for each in (reason, given)]
+    for ending in endings:
+        if ending is not None and ending != "done":
+            return ending
     # Silence that ended for an unknown reason must not pass for a decision to make no call.
-    return "done" if known or called else "truncated"
+    return "done" if endings[0] or called else "truncated"
 
 
 def _string(value: object) -> str | None:

@@ -102,7 +102,7 @@ class Session:
 
         One that lacks something is stopped. Raises `SetupError` if that leaves none.
         """
-        causes = []
+        causes: list[str] = []
         for model in models:
             if all(self.is_cached(model, request) for request in requests(model)):
                 continue
