@@ -94,8 +94,8 @@ class Bench:
         cache, traces = self.fresh(), []
         for _ in range(2):
             traces.append(self.run("openai/mock", 1, cache, PYTHONPROFILEIMPORTTIME="1")[1])
-        assert " litellm\n" in traces[0]
-        return " litellm\n" in traces[1]
+        assert " litellm." in traces[0]
+        return " litellm." in traces[1]
 
     def at_scale(self, trials):
         cases = min(CASES_AT_SCALE, trials)

@@ -73,6 +73,21 @@ def test_another_spelling_of_a_schema_is_no_change(server, model, run):
     assert sent["where"] == STRING | {"description": "Where to."}
 
 
+@pytest.mark.parametrize("together", [True, False])
+def test_a_tool_is_previewed_in_its_real_company(together, server, model, cli, write):
+    pinned = tool({"kind": STRING | {"const": "train"}})
+    wordy = tool({"city": STRING | {"enum": [f"city-{n}" for n in range(400)]}}, "wordy")
+    cases = [
+        {"question": "A", "expect": "find", "tools": [pinned, wordy] if together else [pinned]},
+        {"question": "B", "expect": "wordy", "tools": [wordy]},
+    ]
+    flags = ["-m", model("gemini").model, "--api-base", server.root]
+    outcome = cli("run", write("s.json", {"cases": cases}), *flags)
+    [request] = [each for each in server.requests if each.question == "A"]
+    lost = "train" not in str(request.tools[0])
+    assert lost == ("find.kind" in outcome.err) == together
+
+
 def test_a_parameter_that_litellm_deletes_is_named(model, notices):
     found = notices(model("groq"), [tool({"cache_control": STRING})])
     assert "removes a parameter (find.cache_control)" in found["schema_altered", "original"]

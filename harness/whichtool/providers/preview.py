@@ -6,6 +6,7 @@ distinct tools and not of cases.
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from whichtool.providers.schema_changes import (
     canonical,
     changes,
     handed_over,
+    is_gemini,
 )
 from whichtool.providers.wire import Wire, compact, function
 from whichtool.text import digest
@@ -34,9 +36,18 @@ _OLLAMA_PORT = 11434
 _OLLAMA_DEFAULT_CONTEXT = 4096
 _SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
 
+# For Gemini, litellm drops every `const` and integer enum from a request whose enums take over
+# 2,000 bytes. Such tools are previewed with the company that they really have, or too little.
+_FRAGILE = re.compile(r'"const":|"enum":\[-?\d')
+_ENUMS = re.compile(r'"enum":\[.*?\](?=,"|})|"const":.*?(?=,"|})')
+_SAFE_ENUM_BYTES = 1000
+
+_Keyed = dict[bytes, Tool]
+
 
 @dataclass(frozen=True)
 class _Translated:
+    name: str
     digest: str
     changes: tuple[Change, ...] = ()
     failed: bool = False
@@ -56,18 +67,45 @@ def views_digest(views: Sequence[View], wire: Wire) -> str:
 
 def preview(route: Route, profile: Profile, views: Sequence[View], wire: Wire) -> list[Notice]:
     """Notices about variants. They name no model, so that any label can share them."""
-    tools = {wire.tool(tool).digest: tool for view in views for tool in view.tools}
-    translated = dict(zip(tools, _translate(route, profile, list(tools.values())), strict=True))
-    by_variant: dict[str, list[View]] = defaultdict(list)
+    keys: list[list[bytes]] = []
+    groups: dict[bytes, _Keyed] = defaultdict(dict)
     for view in views:
-        by_variant[view.variant].append(view)
+        company = _company(view, profile, wire)
+        keys.append([company + wire.tool(tool).digest for tool in view.tools])
+        groups[company].update(zip(keys[-1], view.tools, strict=True))
+    translated = dict(_translate(route, profile, _batches(groups, wire)))
+    shown = [[translated[key] for key in own] for own in keys]
     notices: list[Notice] = []
-    for variant, own in by_variant.items():
-        keys = dict.fromkeys(wire.tool(tool).digest for view in own for tool in view.tools)
-        outcomes = [(tools[key].name, translated[key]) for key in keys]
-        found = [*_altered(outcomes, profile), *_too_long(own, profile, wire)]
+    for variant in dict.fromkeys(view.variant for view in views):
+        own = [n for n, view in enumerate(views) if view.variant == variant]
+        outcomes = list(dict.fromkeys(outcome for n in own for outcome in shown[n]))
+        found = [*_altered(outcomes, profile), *_too_long([views[n] for n in own], profile, wire)]
         notices += (Notice(code=code, message=text, variant=variant) for code, text in found)
-    return notices + list(_made_identical(views, translated, wire))
+    return notices + list(_made_identical(views, shown, wire))
+
+
+def _company(view: View, profile: Profile, wire: Wire) -> bytes:
+    """Empty when each tool is translated the same whatever is sent beside it."""
+    if is_gemini(profile.provider) and _FRAGILE.search(wire.text(view.tools)):
+        return hashlib.sha256(wire.digests(view.tools)).digest()
+    return b""
+
+
+def _batches(groups: dict[bytes, _Keyed], wire: Wire) -> Iterator[_Keyed]:
+    alone = list(groups.pop(b"", {}).items())
+    for start in range(0, len(alone), _BATCH):
+        yield dict(alone[start : start + _BATCH])
+    batch: _Keyed = {}
+    total = 0
+    for group in groups.values():
+        size = sum(map(len, _ENUMS.findall(wire.text(group.values()))))
+        if batch and total + size > _SAFE_ENUM_BYTES:
+            yield batch
+            batch, total = {}, 0
+        batch |= group
+        total += size
+    if batch:
+        yield batch
 
 
 def _is_ollama(profile: Profile) -> bool:
@@ -75,7 +113,9 @@ def _is_ollama(profile: Profile) -> bool:
     return profile.provider == "ollama_chat" or netloc.endswith(f":{_OLLAMA_PORT}")
 
 
-def _translate(route: Route, profile: Profile, tools: list[Tool]) -> Iterator[_Translated]:
+def _translate(
+    route: Route, profile: Profile, batches: Iterator[_Keyed]
+) -> Iterator[tuple[bytes, _Translated]]:
     failed_runs = 0
 
     def sent_for(batch: list[Tool]) -> list[Json | None]:
@@ -98,10 +138,9 @@ def _translate(route: Route, profile: Profile, tools: list[Tool]) -> Iterator[_T
         return sent_for(batch[:half]) + sent_for(batch[half:])
 
     ollama = _is_ollama(profile)
-    for start in range(0, len(tools), _BATCH):
-        batch = tools[start : start + _BATCH]
-        for tool, sent in zip(batch, sent_for(batch), strict=True):
-            yield _compare(tool, sent, ollama)
+    for batch in batches:
+        for (key, tool), sent in zip(batch.items(), sent_for(list(batch.values())), strict=True):
+            yield key, _compare(tool, sent, ollama)
 
 
 def _declarations(body: Json) -> Iterator[tuple[str, Json]]:
@@ -116,14 +155,16 @@ def _declarations(body: Json) -> Iterator[tuple[str, Json]]:
 
 def _compare(tool: Tool, sent: Json | None, ollama: bool) -> _Translated:
     if sent is None:
-        return _Translated(digest([tool.name, tool.description, tool.parameters]), failed=True)
+        return _Translated(
+            tool.name, digest([tool.name, tool.description, tool.parameters]), failed=True
+        )
     schema = as_ollama_shows(sent["schema"]) if ollama else sent["schema"]
     found: list[Change] = []
     if schema != tool.parameters:
-        found += changes({"type": "object"} | canonical(tool.parameters), _typed(schema))
+        found += changes(_typed(tool.parameters), _typed(schema))
     if sent["description"] != tool.description:
         found.append(Change("changes the description", ()))
-    return _Translated(digest([tool.name, sent["description"], schema]), tuple(found))
+    return _Translated(tool.name, digest([tool.name, sent["description"], schema]), tuple(found))
 
 
 def _typed(schema: Json) -> Json:
@@ -136,19 +177,17 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(distinct[:2]) + more
 
 
-def _altered(
-    outcomes: list[tuple[str, _Translated]], profile: Profile
-) -> Iterator[tuple[str, str]]:
-    if failed := [name for name, outcome in outcomes if outcome.failed]:
+def _altered(outcomes: list[_Translated], profile: Profile) -> Iterator[tuple[str, str]]:
+    if failed := [outcome.name for outcome in outcomes if outcome.failed]:
         yield (
             "schema_refused",
             f"litellm cannot translate {_some(failed)} for this provider, so expect errors for "
             "the trials that offer them. Simplify the schema.",
         )
     places: dict[str, list[str]] = defaultdict(list)
-    for name, outcome in outcomes:
+    for outcome in outcomes:
         for change in outcome.changes:
-            places[change.what].append(".".join((name, *change.path)))
+            places[change.what].append(".".join((outcome.name, *change.path)))
     if places:
         ranked = sorted(places.items(), key=lambda item: -len(item[1]))
         listed = "; ".join(f"{what} ({_some(where)})" for what, where in ranked[:8])
@@ -175,16 +214,15 @@ def _too_long(views: list[View], profile: Profile, wire: Wire) -> Iterator[tuple
 
 
 def _made_identical(
-    views: Sequence[View], translated: dict[bytes, _Translated], wire: Wire
+    views: Sequence[View], shown: list[list[_Translated]], wire: Wire
 ) -> Iterator[Notice]:
     """Variants that were identical as written are not the provider's doing."""
     written: dict[tuple[str, str], list[object]] = defaultdict(list)
     sent: dict[tuple[str, str], list[object]] = defaultdict(list)
-    for view in views:
-        keys = [wire.tool(tool).digest for tool in view.tools]
+    for view, outcomes in zip(views, shown, strict=True):
         cell = view.suite, view.variant
-        written[cell].append((view.case_id, view.shuffled, keys))
-        sent[cell].append((view.case_id, view.shuffled, [translated[k].digest for k in keys]))
+        written[cell].append((view.case_id, view.shuffled, wire.digests(view.tools)))
+        sent[cell].append((view.case_id, view.shuffled, [each.digest for each in outcomes]))
     first: dict[tuple[str, str], str] = {}
     suites: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (suite, variant), signature in sent.items():

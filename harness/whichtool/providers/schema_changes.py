@@ -78,9 +78,13 @@ def inlined(schema: Json) -> Json:
         return schema
 
 
+def is_gemini(provider: str) -> bool:
+    return provider.startswith(("gemini", "vertex_ai"))
+
+
 def handed_over(schema: Json, provider: str) -> Json:
     """What litellm is given. Inlining for Gemini, it would lose a description beside a `$ref`."""
-    return inlined(schema) if provider.startswith(("gemini", "vertex_ai")) else schema
+    return inlined(schema) if is_gemini(provider) else schema
 
 
 def as_ollama_shows(schema: Json) -> Json:

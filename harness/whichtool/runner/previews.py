@@ -15,7 +15,7 @@ from whichtool.types.run import Notice
 from whichtool.types.tool import View
 
 # Raise it when a profile or a preview would come out differently.
-_REVISION = "1"
+_REVISION = "2"
 
 
 def _key(*parts: str) -> bytes:
