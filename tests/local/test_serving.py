@@ -120,3 +120,14 @@ def test_the_loop_stays_free_and_cancelling_stops_the_generation(provider, monke
 
     asyncio.run(cancel())
     assert chosen == [True]
+
+
+def test_a_greedy_repeat_is_the_same_reply_for_no_more_work(provider, monkeypatch):
+    from whichtool.local.network import Network
+
+    first = ask(provider, max_tokens=4).choices[0].message.content
+    steps, step = [], Network.step
+    monkeypatch.setattr(Network, "step", lambda *args: steps.append(1) or step(*args))
+    assert (ask(provider, max_tokens=4).choices[0].message.content, steps) == (first, [])
+    ask(provider, "Another", max_tokens=4)
+    assert steps

@@ -34,6 +34,7 @@ class ChatModel:
     def __init__(self, folder: Path, version: str, threads: int) -> None:
         self._version = version
         self._busy = Lock()
+        self._last: tuple[str, Answer] | None = None
         try:
             config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
             self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -50,6 +51,14 @@ class ChatModel:
 
     def answer(self, request: ChatRequest, stop: Event) -> Answer:
         """Blocks until done, or raises `CancelledError` within one step of `stop` being set."""
+        # A greedy reply follows from the request alone, so a case's repeats need no more work.
+        # It is compared as text, because the order of keys counts.
+        with self._busy:
+            if request.temperature or self._last is None or self._last[0] != repr(request):
+                self._last = repr(request), self._generate(request, stop)
+            return self._last[1]
+
+    def _generate(self, request: ChatRequest, stop: Event) -> Answer:
         parts = self.prompt(request)
         size = sum(map(len, parts))
         if size >= self._context:
@@ -68,11 +77,10 @@ class ChatModel:
         drafter = Drafter(list(chain(parts[0], *outlines, *parts[1:])))
         choose = chooser(request.temperature, request.seed)
         tokens = []
-        with self._busy:
-            for token in self._decoder.generate(parts, drafter, limit, choose, stop):
-                tokens.append(token)
-                if token == self._end:
-                    break
+        for token in self._decoder.generate(parts, drafter, limit, choose, stop):
+            tokens.append(token)
+            if token == self._end:
+                break
         finished = tokens[-1] == self._end
         reply = self._tokenizer.decode(
             tokens[:-1] if finished else tokens, skip_special_tokens=False
