@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 
 # Controls, bidirectional overrides and code points that UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
@@ -36,6 +37,13 @@ def literal(value: object, limit: int = 200) -> str:
 
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """`a, b and 3 more`."""
+    every = list(names)
+    rest = len(every) - most
+    return ", ".join(every[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def digest(value: object) -> str:

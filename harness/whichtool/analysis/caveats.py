@@ -4,22 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from whichtool.analysis.movement import by_views
 from whichtool.analysis.pairing import Arm, Pairing
-from whichtool.text import digest, literal, plural
+from whichtool.text import listed, literal, plural
 from whichtool.types.base import Json
 from whichtool.types.comparison import Side, ToolChange
 from whichtool.types.run import Notice
-from whichtool.types.tool import View
+from whichtool.types.tool import View, tools_digest
 
 Caveat = tuple[str, str]
 
 
 def same_tools(before: View, after: View) -> bool:
     """Whether a model is sent the very same, down to the order of keys."""
-    old, new = (
-        digest([view.shuffled, [(t.name, t.description, t.parameters) for t in view.tools]])
-        for view in (before, after)
-    )
-    return old == new
+    alike = tools_digest(before.tools) == tools_digest(after.tools)
+    return alike and before.shuffled == after.shuffled
 
 
 def is_identical(pairing: Pairing) -> bool:
@@ -65,8 +62,7 @@ def _structure(tools: Sequence[ToolChange]) -> Iterator[str]:
         ("names or schemas changed", [t.tool for t in tools if t.structure]),
     ):
         if distinct := list(dict.fromkeys(names)):
-            more = f" and {len(distinct) - 5:,} more" if len(distinct) > 5 else ""
-            yield f"{label} ({', '.join(distinct[:5])}{more})"
+            yield f"{label} ({listed(distinct, 5)})"
 
 
 def _order(pairing: Pairing) -> Iterator[str]:

@@ -13,12 +13,12 @@ from whichtool.analysis.gate_baseline import Place, answer_text, by_place, cover
 from whichtool.analysis.gate_changes import changes, setup_of
 from whichtool.analysis.gate_detectors import DROP_BUDGET, Fate, Reask, Tally, detect
 from whichtool.analysis.rates import known_sum, rate
-from whichtool.text import digest
 from whichtool.types.baseline import Baseline
 from whichtool.types.experiment import Experiment
 from whichtool.types.gate import CaseStatus, Gate, GateCase, GateCell
 from whichtool.types.run import Run
 from whichtool.types.score import Result
+from whichtool.types.tool import tools_digest
 from whichtool.types.trial import TrialKey
 
 AskTrials = Callable[[Sequence[TrialKey]], Sequence[Result]]
@@ -111,7 +111,7 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
         tries=findings.tries,
         missed=tuple(missed),
         changes=tuple(changes(baseline.setup, setup_of(run), filtered)),
-        notices=tuple(notice.message for notice in run.manifest.notices),
+        notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),
         reasks=len(reasked),
         cost=known_sum(reply.cost for reply in replies if not reply.cached),
@@ -133,10 +133,7 @@ def _status(tally: Tally, fate: Fate | None) -> CaseStatus:
 
 def _copies(experiment: Experiment, grid: list[list[Place]]) -> set[tuple[int, int]]:
     """The cases that ask just what an earlier one in their cell does, and so share its replies."""
-    tools = {
-        id(view): digest([(tool.name, tool.description, tool.parameters) for tool in view.tools])
-        for view in experiment.views
-    }
+    tools = {id(view): tools_digest(view.tools) for view in experiment.views}
     copies = set()
     for cell, places in enumerate(grid):
         first: dict[object, int] = {}

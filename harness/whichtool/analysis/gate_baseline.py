@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from whichtool.analysis.gate_changes import listing, setup_of
+from whichtool.analysis.gate_changes import setup_of
 from whichtool.errors import InputError, Problem
-from whichtool.text import shorten, storable
+from whichtool.text import listed, shorten, storable
 from whichtool.types.base import Json
 from whichtool.types.baseline import Baseline, Outcome
 from whichtool.types.experiment import Experiment
@@ -116,7 +116,7 @@ def count_comparable(baseline: Baseline, experiment: Experiment, file: str | Non
         return count
     setup = baseline.setup
     faults = [
-        f"shares no {noun} with this run: it has {listing(then)}, and the run has {listing(now)}."
+        f"shares no {noun} with this run: it has {listed(then)}, and the run has {listed(now)}."
         for noun, then, now in (
             ("model", setup.models, [model.label for model in experiment.models]),
             ("variant", setup.variants, experiment.variants),

@@ -1,16 +1,14 @@
 """What a run was set up with, and what differs between two set-ups."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
-from whichtool.text import digest, literal, plural
+from whichtool.text import digest, listed, literal, plural
 from whichtool.types.baseline import Change, ModelSetup, Setup, SuiteSetup, ToolPrint
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run, Sent
 from whichtool.types.suite import Suite
-from whichtool.types.tool import Tool
-
-MOST_NAMES = 12
+from whichtool.types.tool import Tool, tools_digest
 
 
 def setup_of(run: Run) -> Setup:
@@ -49,9 +47,7 @@ def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
         shown={name: seen for name, seen in shown.items() if [*seen.items()] != [*written.items()]},
         cases={case.id: case.fingerprint() for case in cases},
         own_tools={
-            case.id: digest([(t.name, t.description, t.parameters) for t in case.tools])[:12]
-            for case in cases
-            if case.tools is not None
+            case.id: tools_digest(case.tools)[:12] for case in cases if case.tools is not None
         },
     )
 
@@ -70,12 +66,6 @@ def changes(then: Setup, now: Setup, filtered: bool = False) -> list[Change]:
         *_setting_changes(then, now),
         *_case_changes(then, now, filtered),
     ]
-
-
-def listing(names: Iterable[str]) -> str:
-    every = list(names)
-    rest = len(every) - MOST_NAMES
-    return ", ".join(every[:MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _shared(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
@@ -106,13 +96,13 @@ def _tool_changes(then: Setup, now: Setup) -> Iterator[Change]:
         for edit, names in written.items():
             if names:
                 yield Change(
-                    kind="tools", message=f"{suite}: {edit}: {listing(names)}", names=tuple(names)
+                    kind="tools", message=f"{suite}: {edit}: {listed(names)}", names=tuple(names)
                 )
         for variant in _shared(then.variants, now.variants):
             shown = _edits(old.shown.get(variant, old.tools), new.shown.get(variant, new.tools))
             for edit, names in shown.items():
                 if untold := [name for name in names if name not in written[edit]]:
-                    message = f"{suite}, variant {variant}: {edit}: {listing(untold)}"
+                    message = f"{suite}, variant {variant}: {edit}: {listed(untold)}"
                     yield Change(
                         kind="tools", message=message, names=tuple(untold), variant=variant
                     )
@@ -120,7 +110,7 @@ def _tool_changes(then: Setup, now: Setup) -> Iterator[Change]:
         if own := [case for case in both if old.own_tools.get(case) != new.own_tools.get(case)]:
             yield Change(
                 kind="tools",
-                message=f"{suite}: own tools changed for: {listing(own)}",
+                message=f"{suite}: own tools changed for: {listed(own)}",
                 names=tuple(own),
             )
 
@@ -129,7 +119,7 @@ def _version_changes(then: Setup, now: Setup) -> Iterator[Change]:
     for label in _shared(then.models, now.models):
         old, new = then.models[label].versions, now.models[label].versions
         if old and new and old != new:
-            message = f"{label}: the provider reports {listing(new)}; it was {listing(old)}"
+            message = f"{label}: the provider reports {listed(new)}; it was {listed(old)}"
             yield Change(kind="model_version", message=message, model=label)
 
 
@@ -167,5 +157,5 @@ def _case_changes(then: Setup, now: Setup, filtered: bool) -> Iterator[Change]:
         }
         for what, ids in groups.items():
             if ids:
-                message = f"{suite}: {plural(len(ids), 'case')} {what}: {listing(ids)}"
+                message = f"{suite}: {plural(len(ids), 'case')} {what}: {listed(ids)}"
                 yield Change(kind="cases", message=message, names=tuple(ids))

@@ -13,7 +13,7 @@ from whichtool.importers.live import is_live
 from whichtool.reading.writing import dump_yaml
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
-from whichtool.types.tool import Tool, Toolset
+from whichtool.types.tool import Tool, Toolset, tool_entries
 
 
 def suite_text(cases: Sequence[Json], tools: Json, writer: str, seed: int, has_dates: bool) -> str:
@@ -42,7 +42,7 @@ def _case_text(case: Json) -> str:
 def tools_keys(sources: Sequence[str], toolset: Toolset, options: Options, out: Path) -> Json:
     """Paths, so that the suite follows later edits, unless they would offer other tools."""
     if options.only or options.exclude or any(map(is_live, sources)):
-        return {"tools": _entries(toolset.tools)}
+        return {"tools": tool_entries(toolset.tools)}
     folder = out.resolve().parent
     paths = [
         Path(os.path.relpath(Path(s).expanduser().resolve(), folder)).as_posix() for s in sources
@@ -51,8 +51,4 @@ def tools_keys(sources: Sequence[str], toolset: Toolset, options: Options, out: 
 
 
 def tools_text(tools: Sequence[Tool], header: str) -> str:
-    return dump_yaml({"tools": _entries(tools)}, header)
-
-
-def _entries(tools: Sequence[Tool]) -> list[Json]:
-    return [{key: value for key, value in tool.model_dump().items() if value} for tool in tools]
+    return dump_yaml({"tools": tool_entries(tools)}, header)

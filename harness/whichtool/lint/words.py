@@ -6,9 +6,10 @@ overlapping pairs of characters, which needs no dictionary and survives attached
 
 import re
 
+from whichtool.text import name_in_words
+
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_CJK}]+)|[^\W_{_CJK}]+")
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _GRAMMAR = re.compile(
     "an?|the|of|to|for|in|on|at|by|from|with|and|or|as|is|are|be|it|its|s|this|that|about|you|"
     "your|can|will|use[ds]?|useful|tools?|function|given|specific|specified|new"
@@ -30,7 +31,7 @@ _SYNONYMS = {
 
 def split_name(name: str) -> list[str]:
     """`getUserID` and `get_user_id` alike."""
-    return [found[0].casefold() for found in _WORD.finditer(_HUMP.sub(" ", name))]
+    return [found[0].casefold() for found in _WORD.finditer(name_in_words(name))]
 
 
 def name_words(name: str) -> frozenset[str]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from whichtool.report import comparison_text as words
 from whichtool.report.comparison_text import sentence
 from whichtool.report.console import out, safe
-from whichtool.text import plural, shorten
+from whichtool.text import listed, plural, shorten
 from whichtool.types.comparison import Comparison, Span, ToolChange
 
 __all__ = ["print_comparisons", "sentence"]
@@ -31,7 +31,7 @@ def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) ->
         for warning in comparison.warnings:
             # A run prints its own notices, and its variants differ in more than wording on purpose.
             if detail or warning.code in ("identical", "model_version"):
-                _line(safe(f"Warning: {warning.message}", "yellow"))
+                _line(safe(f"Warning: {warning}", "yellow"))
         for line in words.unpaired_lines(comparison.unpaired, _MOST_CASES if detail else 5):
             _line(safe(line, "yellow"))
         if detail and comparison.cases:
@@ -80,7 +80,7 @@ def _print_tool(comparison: Comparison, change: ToolChange) -> None:
         _line(safe(traffic, "cyan"), 6)
     for label, ids in (("broken", change.broken), ("fixed", change.fixed)):
         if ids:
-            _line(safe(f"{label}: {words.listed(ids, 6)}", "cyan"), 6)
+            _line(safe(f"{label}: {listed(ids, 6)}", "cyan"), 6)
 
 
 def _print_cases(comparison: Comparison, fixed: bool) -> None:

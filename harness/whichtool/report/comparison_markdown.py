@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from whichtool.report import comparison_text as words
 from whichtool.report.markdown import code, escape, table
-from whichtool.text import plural, shorten
+from whichtool.text import listed, plural, shorten
 from whichtool.types.comparison import CaseChange, Comparison, Span, ToolChange
 
 _TAGS = {"removed": "del", "added": "ins"}
@@ -46,7 +46,7 @@ def _verdicts(comparisons: Sequence[Comparison]) -> str:
 
 def _section(comparison: Comparison) -> Iterator[str]:
     yield escape(f"{words.sentence(comparison)} {words.power_sentence(comparison) or ''}")
-    warnings = [warning.message for warning in comparison.warnings]
+    warnings = list(map(str, comparison.warnings))
     for line in warnings + words.unpaired_lines(comparison.unpaired, _MOST_CASES):
         yield f"> **Warning:** {escape(shorten(line, 600))}"
     if not comparison.cases:
@@ -59,7 +59,7 @@ def _section(comparison: Comparison) -> Iterator[str]:
     yield from _more(len(comparison.changed_tools) - _MOST_TOOLS, "changed tool")
     shown = {change.tool for change in comparison.changed_tools[:_MOST_TOOLS]}
     if others := [s for s in comparison.shifts if not {s.source, s.target} & shown]:
-        moves = words.listed([words.shift_sentence(shift) for shift in others], _MOST_TOOLS)
+        moves = listed([words.shift_sentence(shift) for shift in others], _MOST_TOOLS)
         yield f"Calls that moved: {escape(moves)}."
     for title, fixed in (("Broken", False), ("Fixed", True)):
         if cases := [case for case in comparison.changed_cases if case.fixed == fixed]:
@@ -80,7 +80,7 @@ def _tool(comparison: Comparison, change: ToolChange) -> Iterator[str]:
         lines.append(escape(traffic))
     for label, ids in (("broken", change.broken), ("fixed", change.fixed)):
         if ids:
-            lines.append(f"{label}: {words.listed([code(each) for each in ids], 6)}")
+            lines.append(f"{label}: {listed([code(each) for each in ids], 6)}")
     if lines:
         yield "\n".join(f"- {line}" for line in lines)
 

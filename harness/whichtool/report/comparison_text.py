@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from whichtool.analysis.rates import Rate
 from whichtool.report.figures import rate_text
-from whichtool.text import plural, shorten
+from whichtool.text import listed, plural, shorten
 from whichtool.types.comparison import Comparison, Figure, Shift, Span, Unpaired, Why
 from whichtool.types.settings import ScoreName
 
@@ -153,11 +153,6 @@ def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:
 def _example(cases: Sequence[Unpaired]) -> str:
     which = f"{cases[0].id}: " if len(cases) > 1 else ""
     return f" ({which}{' '.join(cases[0].detail.split())})"
-
-
-def listed(names: Sequence[str], most: int) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def trimmed(spans: Sequence[Span], context: int = 60, longest: int = 400) -> list[Span]:

@@ -1,9 +1,8 @@
 """The gate's findings as Markdown for a CI page, short enough for a pull-request comment."""
 
-from whichtool.analysis.gate_changes import listing
 from whichtool.report import gate_words as words
 from whichtool.report.markdown import code, escape, table
-from whichtool.text import shorten
+from whichtool.text import listed, shorten
 from whichtool.types.gate import Gate
 
 MOST_CASES = 20
@@ -36,7 +35,7 @@ def gate_markdown(gate: Gate) -> str:
     section("Provider errors", [code(shorten(text, 500)) for text in words.error_causes(gate)])
     changes = [f"{words.CHANGE_LABELS[c.kind]}: {escape(c.message)}" for c in gate.changes]
     section(words.changes_heading(gate), changes or [words.NO_CHANGES])
-    notes = [f"{what}: {listing(map(code, names))}" for what, names in words.asides(gate).items()]
+    notes = [f"{what}: {listed(map(code, names))}" for what, names in words.asides(gate).items()]
     section("Notes", [*notes, *map(escape, gate.notices)])
     blocks.append(escape(words.cost_sentence(gate)))
     return "\n\n".join(blocks) + "\n"

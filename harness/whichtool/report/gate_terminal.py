@@ -4,11 +4,10 @@ from pathlib import Path
 
 from rich.table import Table
 
-from whichtool.analysis.gate_changes import listing
 from whichtool.report import gate_words as words
 from whichtool.report.console import out, safe, say, warn
 from whichtool.report.figures import percent
-from whichtool.text import plural, shorten
+from whichtool.text import listed, plural, shorten
 from whichtool.types.baseline import Baseline
 from whichtool.types.gate import Gate
 
@@ -31,7 +30,7 @@ def print_gate(gate: Gate) -> None:
         "Missed": list(gate.missed),
         "Provider errors": words.error_causes(gate),
         words.changes_heading(gate): changes or [words.NO_CHANGES],
-        "Notes": [f"{what}: {listing(names)}" for what, names in words.asides(gate).items()],
+        "Notes": [f"{what}: {listed(names)}" for what, names in words.asides(gate).items()],
     }
     for heading, lines in sections.items():
         if lines:

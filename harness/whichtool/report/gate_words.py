@@ -1,5 +1,6 @@
 """The gate's findings as plain sentences, shared by the terminal, Markdown and JUnit."""
 
+from whichtool.report.comparison_text import p_text
 from whichtool.report.figures import money, percent
 from whichtool.text import plural
 from whichtool.types.gate import NOT_COMPARED, Gate, GateCase, GateCell
@@ -53,20 +54,17 @@ def cell_rows(gate: Gate) -> list[list[str]]:
         figures = ["-", "-", "not compared"]
         if cell.then is not None and cell.now is not None and cell.interval:
             low, high = map(percent, cell.interval)
-            drop = f"{'yes' if cell.dropped else 'no'}, {_p_text(cell)}"
+            drop = f"{'yes' if cell.dropped else 'no'}, {p_text(cell.p_value or 0)}"
             figures = [percent(cell.then), f"{percent(cell.now)} ({low} to {high})", drop]
         rows.append([cell.model, cell.variant, f"{cell.compared:,}", *figures, f"{cell.errors:,}"])
     return rows
 
 
-def _p_text(cell: GateCell) -> str:
-    return f"p = {cell.p_value:.3f}" if cell.p_value and cell.p_value >= 0.001 else "p < 0.001"
-
-
 def drop_sentence(cell: GateCell) -> str:
     return (
         f"The pass rate of {cell_name(cell)} fell from {percent(cell.then or 0)} to "
-        f"{percent(cell.now or 0)} over {plural(cell.compared, 'case')} ({_p_text(cell)})."
+        f"{percent(cell.now or 0)} over {plural(cell.compared, 'case')} "
+        f"({p_text(cell.p_value or 0)})."
     )
 
 

@@ -25,13 +25,8 @@ _HEADINGS: dict[ScoreName, str] = {
 }
 
 
-def notice_text(notice: Notice) -> str:
-    about = [name for name in (notice.model, notice.variant) if name and name not in notice.message]
-    return f"{', '.join(about)}: {notice.message}" if about else notice.message
-
-
 def print_notices(notices: Iterable[Notice]) -> None:
-    for text in dict.fromkeys(map(notice_text, notices)):
+    for text in dict.fromkeys(map(str, notices)):
         warn(text)
 
 
@@ -130,7 +125,7 @@ def print_estimate(estimate: Estimate) -> None:
             f"{model} is sent {literal(sent.params, 1000)}"
             + (f" at {sent.endpoint}" if sent.endpoint else "")
         )
-    for text in dict.fromkeys(map(notice_text, estimate.notices)):
+    for text in dict.fromkeys(map(str, estimate.notices)):
         say(f"warning: {text}", "yellow")
     say(
         f"{plural(estimate.trials, 'trial')}, {plural(estimate.requests, 'request')}: "

@@ -22,6 +22,10 @@ class Notice(Frozen):
     model: str | None = None
     variant: str | None = None
 
+    def __str__(self) -> str:
+        about = [name for name in (self.model, self.variant) if name and name not in self.message]
+        return f"{', '.join(about)}: {self.message}" if about else self.message
+
 
 class Sent(Frozen):
     """What one model was really sent besides messages and tools."""

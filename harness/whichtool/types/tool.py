@@ -1,10 +1,12 @@
 """Tools as written, and tools as one variant shows them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from whichtool.errors import Problem
+from whichtool.text import digest
 from whichtool.types.base import Frozen, Json
 
 
@@ -19,6 +21,16 @@ class Tool(Frozen):
     """A JSON Schema for the arguments, of type object."""
     metadata: Json = Field(default_factory=dict)
     """Whatever else the source said about the tool. A model never sees it."""
+
+
+def tools_digest(tools: Iterable[Tool]) -> str:
+    """A hash of what a model reads of these tools. Baselines store it."""
+    return digest([(tool.name, tool.description, tool.parameters) for tool in tools])
+
+
+def tool_entries(tools: Iterable[Tool]) -> list[Json]:
+    """As a file lists them, without empty keys."""
+    return [{key: value for key, value in tool.model_dump().items() if value} for tool in tools]
 
 
 class Rewrite(Frozen):
