@@ -1,7 +1,7 @@
 """Errors that are the user's to fix. Anything else that is raised is a bug of ours."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 
@@ -12,6 +12,8 @@ class Problem:
     message: str
     file: str | None = None
     line: int | None = None
+    code: str | None = field(default=None, compare=False)
+    """The lint rule that reports it, where one in particular does."""
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)

@@ -166,3 +166,9 @@ def test_real_catalogues(shared):
     assert korean == {"date-without-format", "unexplained-optional"}
     crowd = {finding.code for finding in lint_source(folder / "mcp_live_all_servers.json")}
     assert {"duplicate-name", "too-many-tools", "no-description"} <= crowd
+
+
+def test_tools_are_uncovered_when_every_case_brings_its_own(write):
+    case = {"question": "Dig.", "tools": [{"name": "dig"}], "expect": "dig"}
+    findings = lint_source(write("s.yaml", {"tools": [{"name": "sow"}], "cases": [case]}))
+    assert [each.tool for each in findings if each.code == "uncovered-tool"] == ["sow"]

@@ -1,14 +1,13 @@
 """Linting tools, suites and evals."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from whichtool.errors import InputError
 from whichtool.importers.live import is_live, read_live
 from whichtool.lint.places import Places
 from whichtool.lint.rules import Finding, known_codes
-from whichtool.lint.suites import load_warning, suite_findings
+from whichtool.lint.suites import loader_finding, suite_findings
 from whichtool.lint.tools import tool_findings
 from whichtool.loading.experiments import file_kind, load_experiment
 from whichtool.loading.shape import Findings
@@ -61,10 +60,8 @@ def _tools(source: str, options: Options) -> Iterator[Finding]:
     toolset = gathered.finish(options)
     if filters := [problem for problem in gathered.found.errors if problem.file is None]:
         raise InputError(*filters)
-    for problem in gathered.found.errors:
-        code = "duplicate-name" if problem.message.startswith("the name ") else "unusable-tool"
-        yield replace(load_warning(problem), code=code)
-    yield from map(load_warning, toolset.warnings)
+    yield from (loader_finding(problem, "unusable-tool") for problem in gathered.found.errors)
+    yield from map(loader_finding, toolset.warnings)
     partial = len(toolset.tools) < len(gathered.drafts)
     yield from tool_findings(toolset.tools, Places(toolset.places), partial)
 

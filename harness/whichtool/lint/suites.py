@@ -6,7 +6,6 @@ from whichtool.errors import Problem
 from whichtool.lint.places import Places
 from whichtool.lint.rules import Finding
 from whichtool.lint.tools import tool_findings
-from whichtool.loading.expectations import rejections
 from whichtool.text import digest, literal
 from whichtool.types.suite import Case, Suite
 
@@ -17,11 +16,11 @@ def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
     yield from _own_tools(suite)
     yield from _coverage(suite)
     yield from _duplicates(suite)
-    yield from _warnings(suite)
+    yield from map(loader_finding, suite.warnings)
 
 
-def load_warning(problem: Problem) -> Finding:
-    return Finding("load-warning", problem.message, problem.file, problem.line)
+def loader_finding(problem: Problem, otherwise: str = "load-warning") -> Finding:
+    return Finding(problem.code or otherwise, problem.message, problem.file, problem.line)
 
 
 def _own_tools(suite: Suite) -> Iterator[Finding]:
@@ -39,7 +38,8 @@ def _coverage(suite: Suite) -> Iterator[Finding]:
     shared = [case for case in suite.cases if case.tools is None]
     covered = {name for case in shared for name in (*case.expected_tools(), *case.allow)}
     # A tool that every case forbids is there as a temptation, which is a test of it too.
-    covered |= {t.name for t in suite.tools if all(t.name in case.forbid for case in shared)}
+    if shared:
+        covered |= {t.name for t in suite.tools if all(t.name in case.forbid for case in shared)}
     for tool in suite.tools:
         if tool.name not in covered:
             file, line = suite.places.get(tool.name, (suite.path, None))
@@ -67,18 +67,3 @@ def _duplicates(suite: Suite) -> Iterator[Finding]:
 
 def _answers(case: Case) -> set[tuple[str, ...]]:
     return {tuple(sorted(call.tool for call in answer)) for answer in case.expect}
-
-
-def _warnings(suite: Suite) -> Iterator[Finding]:
-    """The loader has found these already, and knows their lines."""
-    rejected = set()
-    for case in suite.cases:
-        schemas = {tool.name: tool.parameters for tool in suite.tools_for(case)}
-        for call in (call for answer in case.expect for call in answer if call.args):
-            found = rejections(call.args or {}, schemas[call.tool], case.strings)
-            rejected |= {f"{call.tool}: {message}" for _, message in found}
-    for problem in suite.warnings:
-        if problem.message in rejected or "can never match" in problem.message:
-            yield Finding("rejected-expectation", problem.message, problem.file, problem.line)
-        else:
-            yield load_warning(problem)

@@ -1,10 +1,10 @@
 """Checking an expected call: its tool, its arguments, its matchers, and its fit to the schema."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from whichtool.errors import did_you_mean
+from whichtool.errors import Problem, did_you_mean
 from whichtool.loading.shape import CUT_AT_COMMA, Findings
 from whichtool.reading.document import Document, Where
 from whichtool.schemas.validate import violations
@@ -71,10 +71,13 @@ class CallReader:
             args[key] = self._value(value, member(root, root, name), root, [*where, key], matchers)
         if known and matchers and len(self.found.errors) == before:
             self.found.warnings += (
-                self.doc.problem([*where, *path], f"{call.tool}: {message}")
+                self._rejected([*where, *path], f"{call.tool}: {message}")
                 for path, message in rejections(args, root, self.strings)
             )
         return call.model_copy(update={"args": args})
+
+    def _rejected(self, where: Where, message: str) -> Problem:
+        return replace(self.doc.problem(where, message), code="rejected-expectation")
 
     def _value(self, value: Any, schema: Json, root: Json, where: Where, matchers: bool) -> Any:
         if isinstance(value, list):
@@ -131,7 +134,7 @@ class CallReader:
             self.error(at, f"{matcher} {fault}.")
         elif kinds and not kinds & _APPLIES_TO.get(matcher, kinds):
             message = f"{matcher} can never match a value of type {' or '.join(sorted(kinds))}."
-            self.found.warnings.append(self.doc.problem(at, message))
+            self.found.warnings.append(self._rejected(at, message))
         return value | {matcher: operand}
 
 

@@ -160,7 +160,7 @@ class Gatherer:
                     f"the name {literal(name)} is already taken at {str(first).rstrip(': ')}. "
                     f"Rename one, or leave this one out with --exclude '{label}'."
                 )
-                self.found.errors.append(Problem(message, draft.file, draft.line))
+                self.found.errors.append(Problem(message, draft.file, draft.line, "duplicate-name"))
             elif not faults:
                 kept[name] = draft
         if not kept and not self.found.errors:
