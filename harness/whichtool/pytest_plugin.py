@@ -70,6 +70,8 @@ def _configured_files(config: pytest.Config) -> list[Path]:
 def _options(config: pytest.Config) -> Options:
     from pydantic import ValidationError
 
+    from whichtool.errors import InputError
+    from whichtool.reading.environment import read_dotenv
     from whichtool.types.settings import Options
 
     names = (flag.replace("-", "_") for flag in _FLAGS)
@@ -77,8 +79,17 @@ def _options(config: pytest.Config) -> Options:
     given["models"] = given.pop("model") or config.getini("whichtool_models")
     given["variants"] = given.pop("variant")
     given["cache"] = not given.pop("no_cache")
+    if (given["api_base"] or given["api_key_env"]) and not given["models"]:
+        raise pytest.UsageError(
+            "--whichtool-api-base and --whichtool-api-key-env apply to the models named with "
+            "--whichtool-model or whichtool_models, and none is. Name one, or set `api_base` on "
+            "the model in the eval file."
+        )
     try:
+        read_dotenv()
         return Options(**{name: value for name, value in given.items() if value is not None})
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
     except ValidationError as error:
         faults = (
             f"--whichtool-{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}."
@@ -129,7 +140,7 @@ class _Cases:
         if self.engine is None:
             engine = self.engine = Engine(self.options).__enter__()
             self.config.add_cleanup(lambda: engine.__exit__(None, None, None))
-        self.notes += (f"{n.model}: {n.message}" for n in self.engine.prepare(experiment)[1])
+        self.notes += map(str, self.engine.prepare(experiment)[1])
         return self.engine.trials(experiment, keys)
 
 

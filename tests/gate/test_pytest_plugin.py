@@ -71,3 +71,18 @@ def test_a_bad_suite_is_a_collection_error_with_its_place(shop, run_pytest):
     assert 'Did you mean "get_order"?' in out
     assert "1 error" in out
     assert not shop.asked
+
+
+def test_a_key_comes_from_dotenv(shop, run_pytest):
+    shop.write(".env", "SHOP_KEY=from-the-file\n")
+    assert "1 passed" in run_pytest("shop.yaml::c0", "--whichtool-api-key-env=SHOP_KEY")
+    assert "Bearer from-the-file" in shop.server.requests[0].headers.values()
+
+
+def test_an_endpoint_that_applies_to_no_model_is_refused(shop, run_pytest):
+    model = {"model": "direct/x", "api_base": shop.server.url}
+    shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": [model]})
+    shop.write("pytest.ini", "[pytest]\nwhichtool_suites = eval.yaml\n")
+    out = run_pytest("--whichtool", f"--whichtool-api-base={shop.server.url}/other", ask=False)
+    assert "apply to the models named with --whichtool-model" in out
+    assert not shop.asked

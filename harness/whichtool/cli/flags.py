@@ -1,7 +1,5 @@
 """The flags that several commands share, and their way into `Options`."""
 
-import io
-import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,21 +8,11 @@ from cyclopts import Parameter
 from pydantic import ValidationError
 
 from whichtool.errors import InputError
-from whichtool.reading.files import read_text
+from whichtool.reading.environment import read_dotenv
 from whichtool.types.settings import Options
 
 Switch = Annotated[bool, Parameter(negative="", show_default=False)]
 Many = Annotated[tuple[str, ...], Parameter(show_default=False)]
-
-
-def read_dotenv() -> None:
-    """The `.env` of the working directory and no other. The real environment wins."""
-    from dotenv import dotenv_values
-
-    if Path(".env").is_file():
-        for name, value in dotenv_values(stream=io.StringIO(read_text(".env"))).items():
-            if value is not None:
-                os.environ.setdefault(name, value)
 
 
 @dataclass(frozen=True, kw_only=True)
