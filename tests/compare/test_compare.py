@@ -209,3 +209,12 @@ def test_markup_stays_text(shop):
 def test_the_stored_sample_still_opens(root):
     [entry] = json.loads((root / "tests/samples/comparison-v1.json").read_text())
     assert sentence(Comparison.model_validate(entry)).startswith("original is better than terse")
+
+
+@pytest.mark.parametrize("path", ["shop.yaml", "tools.yaml", "old.yaml", "out", "out/trials.jsonl"])
+def test_the_summary_replaces_no_input_and_no_part_of_the_run(shop, path):
+    shop.tools(path="old.yaml")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    assert shop.compare("--before", "old.yaml", "--markdown", path).code == 2
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before
+    assert not shop.server.requests

@@ -189,3 +189,19 @@ def test_three_models_and_cases_with_tools_of_their_own(shop):
         ("direct/y", 2),
         ("direct/z", 2),
     ]
+
+
+def test_the_summary_replaces_no_suite_and_no_part_of_a_run(shop):
+    shop.run("a", "-v", "original", "-v", "terse")
+    for path in ("shop.yaml", "a/report.html", "out/report.html"):
+        assert shop.diff("a", "--markdown", path).code == 2
+    assert not Path("out").exists()
+
+
+def test_a_notice_of_one_side_names_that_side(shop):
+    shop.run("a", models=("x", "y"))
+    manifest = json.loads(Path("a/run.json").read_text())
+    manifest["notices"] = [{"code": "lost", "message": "enums are dropped.", "model": "direct/y"}]
+    shop.write("a/run.json", manifest)
+    assert "Warning: direct/y: enums are dropped." in shop.diff("a", "--markdown", "s.md").out
+    assert "direct/y: enums are dropped." in Path("s.md").read_text()

@@ -112,3 +112,19 @@ def test_a_file_that_cannot_be_trusted_is_refused(shop, old, new, message):
     done = shop.gate()
     assert (done.code, shop.asked) == (2, {})
     assert message in done.err
+
+
+def test_choosing_a_model_or_a_variant_cannot_shrink_a_baseline(shop):
+    models = [{"model": f"direct/{name}", "api_base": shop.server.url} for name in "xy"]
+    shop.cases = shop.cases[:1]
+    shop.night()
+    shop.write(
+        "eval.yaml", {"suites": ["shop.yaml"], "models": models, "variants": ["original", "vague"]}
+    )
+    assert shop.baseline(file="eval.yaml", model=None).code == 0
+    whole = Path("b.json").read_text()
+    done = shop.baseline("-v", "vague", file="eval.yaml")
+    assert (done.code, Path("b.json").read_text()) == (2, whole)
+    assert "holds 1 variant and 1 model" in done.err
+    shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": models[:1]})
+    assert shop.baseline(file="eval.yaml").code == 0

@@ -11,10 +11,11 @@ from whichtool.analysis.matching import match_arms
 from whichtool.analysis.pairing import pair_cases
 from whichtool.analysis.side_by_side import side_by_side
 from whichtool.api import running
+from whichtool.api.outputs import check_summaries, folder_of, inputs_of
 from whichtool.errors import InputError
 from whichtool.loading.experiments import Source
 from whichtool.loading.tools import DEFAULTS
-from whichtool.reading.writing import check_writable, write_file
+from whichtool.reading.writing import write_file
 from whichtool.report.comparison_markdown import comparison_markdown
 from whichtool.report.comparison_text import unpaired_lines
 from whichtool.report.console import warn
@@ -67,9 +68,8 @@ def compare(
 ) -> Compared:
     """Run two variants of a suite or eval file, and judge `after` against `before` per model."""
     options = both_sides(options, before, after)
-    if markdown is not None:
-        check_writable(markdown)
     experiment = running.plan(source, options)
+    check_summaries([markdown], inputs_of(source, experiment), [folder_of(options)])
     first, *later = experiment.variants
     _check_sides(experiment, first, later[0] if later else first, options)
     with Engine(options) as engine:
@@ -124,14 +124,12 @@ def diff(
 
     `before` and `after` choose variants. Without a choice, equal names are set side by side.
     """
-    if markdown is not None:
-        check_writable(markdown)
     old = _opened(run_a)
     new = old if run_b is None else _opened(run_b)
     same = old.path and new.path and old.path.samefile(new.path)
     if same and (before != after or before_model != after_model):
         new = old
-    _spare((old, new), markdown)
+    check_summaries([markdown], [], [old.path, new.path, out])
     matched = match_arms(old, new, (before, after), (before_model, after_model))
     if run_b is None and all((a.variant, a.model) == (b.variant, b.model) for a, b in matched.arms):
         raise InputError("That sets the run against itself. Name a second run, variant or model.")
@@ -156,14 +154,6 @@ def diff(
 
 def _opened(run: Run | Path | str) -> Run:
     return run if isinstance(run, Run) else open_run(Path(run))
-
-
-def _spare(runs: Sequence[Run], markdown: Path | str | None) -> None:
-    """Refuse to write over a file of the runs that are being read."""
-    if markdown is None or (target := Path(markdown).resolve()).suffix == ".md":
-        return
-    if target.exists() and any(run.path and target.parent == run.path.resolve() for run in runs):
-        raise InputError(f"{markdown} belongs to a run that is being compared. Name another file.")
 
 
 def _write(folder: Path, comparisons: Sequence[Comparison], markdown: Path | str | None) -> None:

@@ -7,10 +7,18 @@ from whichtool.analysis.gate import judge
 from whichtool.analysis.gate_baseline import baseline_of, count_comparable, replayed
 from whichtool.analysis.gate_detectors import tries_needed
 from whichtool.api import running
+from whichtool.api.outputs import (
+    REASKS,
+    VERDICT,
+    check_outputs,
+    check_summaries,
+    folder_of,
+    inputs_of,
+)
 from whichtool.errors import IncompleteError, InputError, Problem
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.loading.tools import DEFAULTS
-from whichtool.reading.writing import check_writable, write_file
+from whichtool.reading.writing import write_file
 from whichtool.report.console import note, warn
 from whichtool.report.folder import publish
 from whichtool.report.gate_markdown import gate_markdown
@@ -32,9 +40,6 @@ __all__ = ["baseline", "gate"]
 
 BASELINE_REPEATS = 5
 MANY_TRIES = 50
-VERDICT = "gate.json"
-REASKS = "reasks"
-_RUN_FILES = (runs.MANIFEST, runs.TRIALS, VERDICT, REASKS, "report.html", "results.parquet")
 
 
 def baseline(source: Source, save: Path | str, options: Options = DEFAULTS) -> Baseline:
@@ -114,24 +119,49 @@ def _plan_baseline(source: Source, save: Path, options: Options) -> tuple[Experi
     options = _fresh(options, BASELINE_REPEATS)
     experiment = running.plan(source, options)
     check_replaceable(save)
-    _check_outputs([save], [], options)
-    if (options.tags or options.cases) and save.is_file() and save.stat().st_size:
-        whole = load_experiment(source, options.model_copy(update={"tags": (), "cases": ()}))
-        _check_nothing_lost(save, whole.cases.keys() - experiment.cases.keys())
+    check_outputs([save], [], [folder_of(options)])
+    _check_nothing_lost(save, source, experiment, options)
     cases = len(experiment.cases) * len(experiment.variants) * len(experiment.models)
     _warn_of_tries(tries_needed(cases, experiment.repeats), experiment.repeats, options)
     return experiment, options
 
 
-def _check_nothing_lost(save: Path, left_out: set[tuple[str, str]]) -> None:
-    """A part in place of the whole would leave the gate blind to the other cases."""
-    suites = read_baseline(save).setup.suites
-    if lost := left_out & {(name, case) for name in suites for case in suites[name].cases}:
+def _check_nothing_lost(save: Path, source: Source, part: Experiment, options: Options) -> None:
+    """A part in place of the whole would leave the gate blind to the rest."""
+    if not save.is_file():
+        return
+    try:
+        setup = read_baseline(save).setup
+    except InputError:  # no gate can read it, so nothing in it is lost
+        return
+    cases = {(name, case) for name, suite in setup.suites.items() for case in suite.cases}
+    held: dict[str, set[object]] = {
+        "case": {*cases},
+        "variant": {*setup.variants},
+        "model": {*setup.models},
+    }
+    filters = {
+        "case": options.tags or options.cases,
+        "variant": options.variants,
+        "model": options.models,
+    }
+    left_out = {noun: held[noun] - _axes(part)[noun] for noun in held if filters[noun]}
+    if not any(left_out.values()):
+        return
+    unfiltered = dict.fromkeys(("tags", "cases", "variants", "models"), ())
+    whole = _axes(load_experiment(source, options.model_copy(update=unfiltered)))
+    lost = {noun: names & whole[noun] for noun, names in left_out.items()}
+    if counts := [plural(len(names), noun) for noun, names in lost.items() if names]:
         message = (
-            f"holds {plural(len(lost), 'case')} that --tag or --case leaves out. Record without "
-            "the filter, save to another path, or delete this file first."
+            f"holds {' and '.join(counts)} that --tag, --case, -v or -m leaves out. Record "
+            "without the filter, save to another path, or delete this file first."
         )
         raise InputError(Problem(message, str(save)))
+
+
+def _axes(experiment: Experiment) -> dict[str, set[object]]:
+    models = (model.label for model in experiment.models)
+    return {"case": {*experiment.cases}, "variant": {*experiment.variants}, "model": {*models}}
 
 
 def _plan_gate(
@@ -140,10 +170,7 @@ def _plan_gate(
     options = _fresh(options, 1)
     known = read_baseline(path)
     experiment = running.plan(source, options)
-    inputs = [path, *([source] if isinstance(source, str | Path) else [])]
-    for suite in experiment.suites:
-        inputs += filter(None, (suite.path, *suite.tool_sources))
-    _check_outputs([Path(each) for each in outputs if each is not None], inputs, options)
+    check_summaries(outputs, [path, *inputs_of(source, experiment)], [folder_of(options)])
     cases = count_comparable(known, experiment, str(path))
     tries = tries_needed(cases, known.repeats, experiment.repeats)
     if options.progress:
@@ -169,19 +196,6 @@ def _fresh(options: Options, repeats: int) -> Options:
             message = "holds replies from the cache, which hide a changed model. Start a new run."
             raise InputError(Problem(message, str(folder)))
     return options.model_copy(update={"cache": False, "repeats": repeats})
-
-
-def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path | str], options: Options) -> None:
-    taken = {Path(path).resolve() for path in inputs}
-    if folder := runs.run_folder(options.resume) if options.resume else options.out:
-        folder = Path(folder).resolve()
-        taken |= {folder, *folder.parents, *(folder / name for name in _RUN_FILES)}
-    for path in outputs:
-        check_writable(path)
-        if path.resolve() in taken:
-            message = "has another use in this command, and would be overwritten. Name another."
-            raise InputError(Problem(message, str(path)))
-        taken.add(path.resolve())
 
 
 def _warn_of_tries(tries: int, repeats: int, options: Options) -> None:
