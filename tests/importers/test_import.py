@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from whichtool.importers.addresses import address_of, label_of
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.tools import load_tools
 from whichtool.schemas.validate import schema_faults
@@ -96,3 +97,42 @@ def test_a_shared_file_round_trips_and_survives_every_variant(name, shared, cli,
     for view in experiment.views:
         assert {view.written_name(t.name) for t in view.tools} >= {t.name for t in tools}
         assert not [fault for t in view.tools for fault in schema_faults(t.parameters)]
+
+
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [(("import", "--out", "out.yaml"), "out.yaml"), (("init",), "tool_defs/starter.yaml")],
+)
+def test_a_tool_that_is_left_out_takes_its_rewrites_along(cli, write, command, written):
+    patch = {"description": "Other."}
+    rewrites = {"both": {"dig": patch, "sow": patch}, "one": {"sow": patch}}
+    write("t.yaml", {"tools": [{"name": "dig"}, {"name": "sow"}], "rewrites": rewrites})
+    assert cli(*command, "t.yaml", "--only", "dig").code == 0
+    assert load_tools([written]).rewrites == {"both": {"dig": patch}}
+
+
+def test_force_does_not_write_over_the_code_that_is_imported(cli, write):
+    code = write("garden.py", "def dig(depth: int): ...")
+    assert cli("import", "python:garden.py:dig", "--out", code, "--force").code == 2
+    assert code.read_text() == "def dig(depth: int): ..."
+
+
+@pytest.mark.parametrize(
+    ("command", "label"),
+    [
+        ("db postgresql://me:p@ss@localhost/shop", "db postgresql://***@localhost/shop"),
+        ("serve --api-key 'a b' --port 80", "serve --api-key *** --port 80"),
+        ("proxy http://localhost/mcp?key=abc&v=2", "proxy http://localhost/mcp?key=***&v=***"),
+        (
+            "TOKEN=abc npx -y @shop/server --no-auth -v",
+            "TOKEN=*** npx -y @shop/server --no-auth -v",
+        ),
+    ],
+)
+def test_the_origin_that_is_written_holds_no_secret(command, label):
+    assert label_of(f"mcp:{command}") == f"mcp:{label}"
+
+
+def test_a_server_that_repeats_its_command_gives_no_secret_away():
+    address = address_of("mcp:db postgresql://me:sesame@localhost/shop --token 'open up'", [])
+    assert address.blank("me:sesame@localhost refused open up") == "***@localhost refused ***"

@@ -14,6 +14,7 @@ from whichtool.reading.writing import check_writable, dump_yaml, write_file
 from whichtool.text import plural
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
+from whichtool.types.tool import Toolset, tool_entries
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def import_source(
     files = [each for each in sources if not is_live(each)]
     if not sources:
         raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
-    if out.suffix.lower() == ".json":
+    if out.suffix.lower() in (".json", ".py"):
         raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
     if any(Path(each).resolve() == out.resolve() for each in files):
         raise InputError(Problem("is also the source. Name another file.", str(out)))
@@ -56,19 +57,30 @@ def import_source(
         data, imported = _suite(sources, out, options)
     else:
         data, imported = _tools(sources, out, options)
-    # A file's name only, so that the output is the same on every machine.
-    origins = (label_of(each) if is_live(each) else Path(each).name for each in sources)
-    write_file(out, dump_yaml(data, f"Imported from {', '.join(origins)}"), overwrite=force)
+    header = f"Imported from {', '.join(map(origin_of, sources))}"
+    write_file(out, dump_yaml(data, header), overwrite=force)
     return imported
+
+
+def origin_of(source: str) -> str:
+    """A file's name only, so that what is written is the same on every machine."""
+    return label_of(source) if is_live(source) else Path(source).name
+
+
+def tool_file(toolset: Toolset) -> Json:
+    """Without the rewrites of tools that were left out, which the loader would refuse."""
+    kept = {tool.name for tool in toolset.tools}
+    rewrites = {
+        name: own
+        for name, patches in toolset.rewrites.items()
+        if (own := {tool: patch for tool, patch in patches.items() if tool in kept})
+    }
+    return {"tools": tool_entries(toolset.tools)} | ({"rewrites": rewrites} if rewrites else {})
 
 
 def _tools(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:
     toolset = load_tools(sources, options)
-    tools = [
-        {key: value for key, value in tool.model_dump().items() if value} for tool in toolset.tools
-    ]
-    data = {"tools": tools} | ({"rewrites": toolset.rewrites} if toolset.rewrites else {})
-    return data, Imported(out, "tools", len(tools), warnings=toolset.warnings)
+    return tool_file(toolset), Imported(out, "tools", len(toolset.tools), warnings=toolset.warnings)
 
 
 def _suite(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:

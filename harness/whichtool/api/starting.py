@@ -8,10 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 from random import Random
 
+from whichtool.api.importing import origin_of, tool_file
 from whichtool.authoring.sampling import sample
 from whichtool.errors import InputError, Problem
-from whichtool.importers.addresses import label_of
-from whichtool.importers.live import is_live
 from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.reading.writing import check_writable, dump_yaml, write_file
@@ -70,8 +69,9 @@ def init(
         tools = [tool.model_dump(exclude={"metadata"}) for tool in toolset.tools]
         if len(json.dumps(tools, ensure_ascii=False).encode()) > _LOCAL_ROOM:
             model = HOSTED_MODEL
-        origin = label_of(str(source)) if is_live(str(source)) else Path(source).name
-        texts = [_tools(toolset, origin), _suite(toolset, name), _eval(name, model, origin)]
+        origin = origin_of(str(source))
+        copy = dump_yaml(tool_file(toolset), f"A copy of the tools in {origin}")
+        texts = [copy, _suite(toolset, name), _eval(name, model, origin)]
         warnings = toolset.warnings
     _write(dict(zip(paths, texts, strict=True)))
     return Starter(paths[0], paths[1], paths[2], model, warnings)
@@ -104,12 +104,6 @@ def _write(texts: dict[Path, str]) -> None:
 def _template(kind: str, name: str) -> str:
     text = files("whichtool.api").joinpath("starter", f"{kind}.yaml").read_text("utf-8")
     return text.replace("NAME", name)
-
-
-def _tools(toolset: Toolset, origin: str) -> str:
-    tools = [{k: v for k, v in tool.model_dump().items() if v} for tool in toolset.tools]
-    data = {"tools": tools} | ({"rewrites": toolset.rewrites} if toolset.rewrites else {})
-    return dump_yaml(data, f"A copy of the tools in {origin}")
 
 
 def _suite(toolset: Toolset, name: str) -> str:

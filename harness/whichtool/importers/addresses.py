@@ -17,6 +17,15 @@ _VARIABLE = re.compile(r"\$(?:(\$)|\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))", re.ASCII
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _HEADER = re.compile(r"([!#%&'*+.^_`|~\w-]+) *:(.*)", re.ASCII | re.DOTALL)
 _URL = re.compile(r"https?://", re.IGNORECASE)
+_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
+_SECRETS = re.compile(
+    rf"""(?<=[:\s])([\w-]+=){_WORD}
+    | (?<=\s)(--?[\w-]*(?:token|key|secret|password|auth|header)s?\s+)(?!-){_WORD}
+    | (://)[^\s/]+(?=@)
+    | ([?&][\w-]+=)[^\s&'"]+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""In a command: `NAME=x`, `--api-key x`, and the user and query of a URL."""
 
 
 @dataclass(repr=False)
@@ -56,7 +65,7 @@ def label_of(source: str) -> str:
         return source
     if _URL.match(source[4:].strip()):
         return re.sub(r"//[^/]*@", "//", re.split("[?#]", source)[0])
-    return re.sub(r"""(?<=[:\s])([\w-]+=)(?:"[^"]*"|'[^']*'|\S)+""", r"\1***", source)
+    return _SECRETS.sub(r"\1\2\3\4***", source)
 
 
 def address_of(source: str, headers: Sequence[str]) -> Address:
@@ -72,6 +81,8 @@ def address_of(source: str, headers: Sequence[str]) -> Address:
         name, _, value = words.pop(0).partition("=")
         address.env[name] = address.expand(value)
     address.secrets.update(address.env.values())
+    for found in _SECRETS.finditer(text):
+        address.secrets.add(found[0].removeprefix(found[found.lastindex or 0]).strip("\"'"))
     if not words:
         raise address.refuse("name a server: mcp:COMMAND or mcp:https://HOST/PATH.")
     address.command = [address.expand(os.path.expanduser(word)) for word in words]
