@@ -52,6 +52,8 @@ def test_a_right_call_passes_in_every_form(replies):
         CHAT,
         {"message": CHAT},
         {"function_call": WIRE},
+        {"output": [ITEM | {"type": "mcp_call"}]},
+        {"content": [BLOCK | {"type": "mcp_tool_use"}]},
         {"response": {"choices": [{"message": CHAT, "finish_reason": "tool_calls"}]}},
         {"output": [{"type": "reasoning"}, ITEM], "text": {"format": {}}, "error": None},
         {"content": [{"type": "text", "text": "On it."}, BLOCK], "stop_reason": "tool_use"},
@@ -74,6 +76,10 @@ def test_only_a_whole_reply_without_an_attempt_is_a_right_silence(replies):
         ({"tool_calls": [{"type": "function", "function": None}]}, "malformed_call"),
         ({"tool_calls": [WIRE | {"arguments": '{"depth": \ud800'}]}, "malformed_call"),
         ({"tool_calls": [7]}, "malformed_call"),
+        (
+            {"content": "Hm.", "invalid_tool_calls": [{"name": "garden_dig", "args": "{"}]},
+            "malformed_call",
+        ),
         ({"tool_calls": [], "text": f"<tool_call>{json.dumps(CALL)}"}, "malformed_call"),
     ]
     file = replies(*({"case_id": "thanks"} | form for form, _ in table))
@@ -121,6 +127,13 @@ def test_bad_lines_are_reported_together_and_nothing_is_written(replies, score):
         (DIG | {"tool_calls": "dig"}, "Give a list"),
         ({"case_id": "dig", "choices": [{}, {}]}, "2 choices"),
         ({"case_id": "dig", "content": [{"toolUse": CALL}]}, "without a `type`"),
+        (DIG | {"tool_calls": [{"tool": "garden.dig", "args": {}}]}, 'Did you mean "name"'),
+        (
+            DIG | {"tool_calls": [{"function": "garden.dig", "arguments": {}}]},
+            'Did you mean "name"',
+        ),
+        ({"case_id": "dig", "content": [{"type": "tool-call", "toolName": "a"}]}, '"toolName"'),
+        (DIG | {"tool_calls": [{"name": "a", "params": {"depth": 3}}]}, 'Did you mean "arguments"'),
     ]
     replies(DIG | {"repeat": 1}, *(line for line, _ in table))
     done = score()
@@ -135,3 +148,18 @@ def test_bad_lines_are_reported_together_and_nothing_is_written(replies, score):
 def test_an_empty_file_is_not_a_success(replies, score):
     replies("")
     assert score().code == 2
+
+
+def test_an_error_inside_a_response_is_not_a_wrong_answer(replies):
+    failed = {"status": "failed", "error": {"message": "overloaded"}, "output": []}
+    file = replies(
+        {"case_id": "dig", "response": failed}, THANKS | {"response": {"error": "overloaded"}}
+    )
+    trials = [result.trial for result in score_replies("s.yaml", file).results]
+    assert ["overloaded" in (trial.error or "") for trial in trials] == [True, True]
+
+
+def test_cached_tokens_count_once(replies):
+    usages = ({"input_tokens": 10}, {"prompt_tokens": 100})
+    file = replies(*(DIG | {"usage": each | {"cache_read_input_tokens": 90}} for each in usages))
+    assert score_replies("s.yaml", file).column("prompt_tokens")[:2] == [100, 100]

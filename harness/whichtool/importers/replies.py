@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import InputError, Problem
-from whichtool.importers.reply_forms import UnknownForm, reply_of
+from whichtool.importers.reply_forms import UnknownForm, error_of, reply_of
 from whichtool.reading.files import read_text
 from whichtool.text import literal, storable
 from whichtool.types.trial import Reply
@@ -65,7 +65,7 @@ def _recorded(line: int, text: str) -> Recorded:
 
 
 def _outcome(data: dict[str, Any]) -> tuple[Reply | None, str | None]:
-    error = data.get("error")
+    error = error_of(data)
     try:
         reply = reply_of(data)
     except UnknownForm:

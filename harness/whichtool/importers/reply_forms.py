@@ -1,6 +1,7 @@
 """One recorded reply, in whichtool's form, OpenAI's (chat or Responses) or Anthropic's."""
 
 import json
+import re
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -11,7 +12,12 @@ from whichtool.types.trial import Call, Ending, Reply
 
 _CONTENT = ("tool_calls", "function_call", "content", "output", "text", "refusal")
 _ARGUMENTS = ("arguments", "input", "args", "parameters")
-_CALL_BLOCKS = ("tool_use", "function_call", "tool_call", "function", "custom_tool_call")
+_CALL_BLOCKS = (
+    *("tool_use", "function_call", "tool_call", "function", "custom_tool_call"),
+    *("mcp_call", "mcp_tool_use", "tool-call", "toolCall"),
+)
+_OTHER_NAMES = ("tool", "tool_name", "toolName", "function_name")
+_OTHER_ARGUMENTS = re.compile("arg|param|input", re.IGNORECASE)
 _ENDINGS: dict[str, Ending] = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "truncated"),
     "model_context_window_exceeded": "truncated",
@@ -41,14 +47,15 @@ def reply_of(line: Json) -> Reply:
     )
     usage = _under(layers, "usage")
     prompt = _first(usage, int, "prompt_tokens", "input_tokens")
-    if prompt is not None:  # Anthropic counts cached tokens apart.
+    # Anthropic counts cached tokens apart. litellm repeats them beside a total that has them.
+    if prompt is not None and _first(usage, int, "prompt_tokens") is None:
         prompt += sum(
             _first(usage, int, f"cache_{k}_input_tokens") or 0 for k in ("read", "creation")
         )
     ending = _ENDINGS.get(reason, reply.ending)
     # `tool_calls: []` with no text records that no call was made, not that the reply was empty.
     declined = holders == [line] and "tool_calls" in line and "content" not in line
-    if declined and reply == Reply() and line.get("text") is None and not line.get("error"):
+    if declined and reply == Reply() and line.get("text") is None and not error_of(line):
         reply = replace(reply, text="(no call; the text was not recorded)")
     return replace(
         reply,
@@ -58,6 +65,11 @@ def reply_of(line: Json) -> Reply:
         prompt_tokens=prompt,
         completion_tokens=_first(usage, int, "completion_tokens", "output_tokens"),
     )
+
+
+def error_of(line: Json) -> Any:
+    """The provider's error, beside the response or inside it."""
+    return next((layer["error"] for layer in _layers(line) if layer.get("error")), None)
 
 
 def _layers(line: Json) -> list[Json]:
@@ -107,6 +119,8 @@ def _message(message: Json) -> Reply:
     ]
     legacy = [message["function_call"]] if message.get("function_call") else []
     calls = listed or legacy or [block for block in blocks if block["type"] in _CALL_BLOCKS]
+    if isinstance(botched := message.get("invalid_tool_calls"), list):  # LangChain's
+        calls = [*calls, *botched]
     refusals = [each["refusal"] for each in (message, *blocks) if each.get("refusal")]
     words = [b.get("text") for b in blocks if b["type"] in ("text", "output_text")]
     texts = [each for each in words or [message.get("text"), *refusals] if isinstance(each, str)]
@@ -134,9 +148,25 @@ def _blocks(content: Any) -> list[Json]:
 
 def _call(call: Any) -> Call:
     fields = call.get("function", call) if isinstance(call, dict) else None
+    if isinstance(call, dict):
+        _refuse_other_keys(fields if isinstance(fields, dict) else call)
     if not isinstance(fields, dict):
         return Call(None, storable(json.dumps(call, ensure_ascii=False)))
     name = fields.get("name")
     arguments = next((fields[key] for key in _ARGUMENTS if key in fields), "")
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return Call(storable(name) if name and isinstance(name, str) else None, storable(text))
+
+
+def _refuse_other_keys(call: Json) -> None:
+    """A log's own spelling of a call must not be scored as the model's mistake."""
+    has_arguments = bool(call.keys() & _ARGUMENTS)
+    for key, value in call.items():
+        is_name = key in _OTHER_NAMES or (key == "function" and has_arguments)
+        if is_name and value and isinstance(value, str) and "name" not in call:
+            wanted = "name"
+        elif _OTHER_ARGUMENTS.search(key) and value and not has_arguments:
+            wanted = "arguments"
+        else:
+            continue
+        raise UnknownForm(f'has a call with the key {literal(key)}. Did you mean "{wanted}"?')
