@@ -131,3 +131,18 @@ def test_an_entry_that_cannot_be_read_faults_alone(entry, name, cause):
     assert bad.tool.name == name
     assert cause in bad.fault
     assert bad.line > good.line
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{name: f, input_schema: {type: object, properties: {v: SCHEMA}}}",
+        "{openapi: 3.0, paths: {/f: {get: {parameters: [{name: v, in: query, schema: SCHEMA}]}}}}",
+    ],
+)
+@pytest.mark.parametrize(("kind", "values"), [("string", ["1.10", "2"]), ("number", [1.1, 2])])
+def test_in_yaml_the_values_of_a_string_are_text_as_typed(form, kind, values):
+    text = form.replace("SCHEMA", f"{{type: {kind}, enum: [1.10, 2], default: 2, maxLength: 4}}")
+    [draft] = read_foreign(parse_document(text, "tools.yaml"))
+    expected = {"type": kind, "enum": values, "default": values[1], "maxLength": 4}
+    assert draft.tool.parameters["properties"]["v"] == expected

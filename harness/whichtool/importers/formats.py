@@ -16,11 +16,14 @@ _LISTS = (
     *((key,) for key in DECLARATIONS),
 )
 _ENVELOPE = {"model", "messages", "input", "contents", "tool_choice", "toolChoice", "nextCursor"}
+_STRING_TYPES = ("string", "STRING", ["string"], ["string", "null"], ["null", "string"])
 _ONE_PAGE = "ends one page of a longer listing (`nextCursor`). Use mcp:SERVER to read every page."
 
 
 def read_foreign(doc: Document) -> list[Draft] | None:
     """The tools in another format's file. None leaves it to be read as whichtool's own."""
+    if not doc.file.lower().endswith(".json"):
+        doc = replace(doc, data=_as_typed(doc, doc.data, ()))
     data = doc.data
     if isinstance(data, list):
         return read_entries(doc, [], data) if any(map(is_foreign, data)) else None
@@ -37,6 +40,16 @@ def read_foreign(doc: Document) -> list[Draft] | None:
     if is_foreign(data) or data.keys() >= {"name", "parameters"}:
         return read_entries(doc, [], data)
     return None
+
+
+def _as_typed(doc: Document, data: Any, where: tuple[str | int, ...], text: bool = False) -> Any:
+    """In YAML, `enum: [1.10, 2]` on a string means texts. As numbers no call could be valid."""
+    if isinstance(data, list):
+        return [_as_typed(doc, each, (*where, index), text) for index, each in enumerate(data)]
+    if isinstance(data, dict):
+        keys = ("enum", "const", "default") if data.get("type") in _STRING_TYPES else ()
+        return {key: _as_typed(doc, each, (*where, key), key in keys) for key, each in data.items()}
+    return (doc.typed(where) or data) if text and isinstance(data, int | float) else data
 
 
 def _listing(doc: Document, where: tuple[str, ...]) -> list[Draft]:
