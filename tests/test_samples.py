@@ -4,6 +4,7 @@ import json
 import shutil
 
 import whichtool
+from judging import case_of
 from whichtool.loading.experiments import load_experiment
 
 
@@ -17,9 +18,9 @@ def test_version_1_tool_suite_and_eval_files(root):
     assert experiment.view("library", "audio", "terse").tools[0].description == "Books."
     # Baselines and stored runs know a case by its id and its fingerprint.
     assert {case.id: case.fingerprint() for case in experiment.suites[1].cases} == {
-        "then-let-me-keep-it-until-261329": "ddd2d46033c53204",
-        "renew-my-woolf-until-june-1st-ea3a89": "e383d2e8e25791ac",
-        "don-t-change-anything-just-tell-352fff": "e683e91e386626a4",
+        "then-let-me-keep-it-until-261329": "2b1cd478d6547ba6",
+        "renew-my-woolf-until-june-1st-ea3a89": "b789eedbad80cecb",
+        "don-t-change-anything-just-tell-352fff": "3303036e26c66b8d",
     }
 
 
@@ -38,3 +39,8 @@ def test_a_version_1_run(root, cli):
         ("forbidden_call", 1, False),
     ]
     assert cli("report", "run").code == 3
+
+
+def test_the_order_of_keys_is_no_edit():
+    one, other = (case_of([("f", args)]) for args in ({"a": 1, "b": 2}, {"b": 2, "a": 1}))
+    assert one.fingerprint() == other.fingerprint() != case_of([("f", {"a": 1})]).fingerprint()

@@ -1,5 +1,6 @@
 """Suites as loaded: shorthands expanded, and the suite's settings copied into each case."""
 
+import json
 from typing import Literal
 
 from pydantic import Field
@@ -58,8 +59,9 @@ class Case(Frozen):
     line: int | None = Field(default=None, exclude=True)
 
     def fingerprint(self) -> str:
-        """Changes when what is asked or expected changes; not with tags, place or tools."""
-        return digest(self.model_dump(exclude={"tags", "tools"}, exclude_defaults=True))[:16]
+        """Changes when what is asked or expected changes; not with tags, tools or key order."""
+        asked = self.model_dump(exclude={"tags", "tools"}, exclude_defaults=True)
+        return digest(json.dumps(asked, sort_keys=True))[:16]
 
     def expected_tools(self) -> set[str]:
         return {call.tool for answer in self.expect for call in answer}
