@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging import case_of, reply, score, tool
+from whichtool.schemas.validate import violations
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.trial import score_trial
 from whichtool.types.tool import Tool
@@ -85,6 +86,13 @@ def book(**more):
         ([], reply(text='So: {"name": "get_cart", "arguments": {}}'), (F, N, F), "malformed_call"),
         ([], reply(text="<function=get_cart>{}</function>"), (F, N, F), "malformed_call"),
         ([], reply(text="[set_timer(minutes=7)]"), (F, N, F), "malformed_call"),
+        ([], reply(text="set_timer(\n  minutes=7,\n)"), (F, N, F), "malformed_call"),
+        ([], reply(text="print(default_api.get_cart())"), (F, N, F), "malformed_call"),
+        ([], reply(text='set_timer {"minutes": 7}'), (F, N, F), "malformed_call"),
+        ([], reply(text="<set_timer>\n<minutes>7</minutes>"), (F, N, F), "malformed_call"),
+        ([], reply(text="Action: get_cart\nAction Input: {}"), (F, N, F), "malformed_call"),
+        ([], reply(text="[get_cart(), empty_cart()]\r\n"), (F, N, F), "malformed_call"),
+        ([], reply(text="`get_cart()` lists your items (free of charge)"), (T, N, N), N),
         ([], reply(ending="malformed"), (F, N, F), "malformed_call"),
         ([], reply(text="Let me th", ending="truncated"), (F, N, N), "truncated"),
         ([], reply(text="No.", ending="refused"), (F, N, N), "refused"),
@@ -228,3 +236,25 @@ _CALLS = st.lists(st.tuples(st.sampled_from(["book", "pick", "weigh"]), _ARGUMEN
 def test_a_trial_has_a_reason_exactly_when_it_fails(want, got, extra_args):
     result = score(TOOLS, want, reply(*got), extra_args=extra_args)
     assert result.passed is (result.failure is None) is (result.reason is None)
+
+
+@pytest.mark.parametrize(
+    ("schema", "value", "found"),
+    [
+        ({"pattern": r"^(a+)+\1$"}, "a" * 40 + "b", [(("a",), "bad_format")]),
+        ({"format": "uuid"}, "12", [(("a",), "bad_format")]),
+        ({"format": "uuid"}, "123e4567-e89b-12d3-a456-426614174000", []),
+        ({"format": "duration"}, "an hour", [(("a",), "bad_format")]),
+        (
+            {"additionalProperties": {"type": "string"}},
+            {"2024": 1},
+            [(("a", "2024"), "wrong_type")],
+        ),
+        ({"additionalProperties": {"type": "string"}}, {"0": 1}, [(("a", "0"), "wrong_type")]),
+        ({"additionalProperties": {"type": "string"}}, {"07": 1}, [(("a", "07"), "wrong_type")]),
+        ({"items": {"required": ["b"]}}, [{}], [(("a", 0, "b"), "missing_argument")]),
+    ],
+)
+def test_violations_of_a_draft_7_schema_have_their_place_and_code(schema, value, found):
+    root = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"a": schema}}
+    assert [(each.path, each.code) for each in violations(root, {"a": value})] == found

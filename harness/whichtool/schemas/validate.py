@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,8 @@ from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
 
-_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_LATER_FORMATS = ("date", "time", "duration", "uuid")
 _OTHER_TYPE_NAMES = {"dict": "object", "list": "array", "float": "number", "text": "string"}
 
 
@@ -33,8 +34,12 @@ class Violation:
 
 @lru_cache(maxsize=4096)
 def _validator(schema: str) -> Any:
+    data = json.loads(schema)
+    # An older draft would ignore these, yet generators write `uuid` into draft 7 all the time.
+    later = _LATER_FORMATS if "$schema" in data else ()
+    formats = {name: _validator(json.dumps({"format": name})).is_valid for name in later}
     # Without `offline`, a reference in a stranger's file would be fetched or read from disk.
-    return jsonschema_rs.validator_for(json.loads(schema), validate_formats=True, offline=True)
+    return jsonschema_rs.validator_for(data, formats=formats, validate_formats=True, offline=True)
 
 
 def schema_faults(schema: Json) -> list[tuple[Path, str]]:
@@ -68,11 +73,13 @@ def _schema_advice(error: Any) -> str:
     keyword, value = (error.instance_path or [None])[-1], error.instance
     if keyword == "type" and isinstance(value, str):
         guess = _OTHER_TYPE_NAMES.get(value, value)
-        return f"{literal(value)} is not a JSON Schema type. {did_you_mean(guess, _TYPES)}"
+        return f"{literal(value)} is not a JSON Schema type. {did_you_mean(guess, TYPES)}"
     if keyword == "required" and isinstance(value, bool):
         return "`required` is a list of names beside `properties`, not a flag on a parameter."
     if keyword in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(value, bool):
         return f"`{keyword}` takes the bound itself. A flag is only valid in draft 4."
+    if isinstance(value, str) and value in TYPES:
+        return f"write {{type: {value}}}, not the type alone."
     if keyword is None:
         return f"{shorten(error.message)}. A `$ref` must point inside the tool's own schema."
     return f"{shorten(error.message)}. Correct it to valid JSON Schema."
@@ -80,7 +87,7 @@ def _schema_advice(error: Any) -> str:
 
 def violations(schema: Json, arguments: Json) -> list[Violation]:
     """What the tool's code would reject: the first fault at each place."""
-    found = {
+    found: dict[Path, Violation] = {
         (name,): Violation((name,), "unknown_argument", value, "is not declared")
         for name, value in arguments.items()
         if not accepts_argument(schema, name)
@@ -89,8 +96,20 @@ def violations(schema: Json, arguments: Json) -> list[Violation]:
     # A value of the wrong type also misses the enum; the type is the better explanation.
     explained = (violation for error in errors for violation in _explain(error))
     for violation in sorted(explained, key=lambda violation: violation.code != "wrong_type"):
-        found.setdefault(violation.path, violation)  # type: ignore[arg-type]
+        path = _with_text_keys(violation.path, arguments)
+        found.setdefault(path, replace(violation, path=path))
     return list(found.values())
+
+
+def _with_text_keys(path: Path, value: Any) -> Path:
+    """The validator gives a key such as "2024" as if it were an index."""
+    steps = []
+    for step in path:
+        if isinstance(value, dict) and isinstance(step, int):
+            step = next((key for key in value if key.lstrip("+0") == str(step or "")), str(step))
+        steps.append(step)
+        value = value[int(step)] if isinstance(value, list) else value.get(step)
+    return tuple(steps)
 
 
 def _explain(error: Any) -> Iterator[Violation]:
@@ -109,7 +128,9 @@ def _explain(error: Any) -> Iterator[Violation]:
         allowed = detail["options"] if kind == "enum" else [detail["expected_value"]]
         yield Violation(path, "not_in_enum", value, "is not in the enum", tuple(allowed))
     elif kind in ("format", "pattern"):
-        yield Violation(path, "bad_format", value, f"does not fit the {kind} {detail[kind]}")
+        # The pattern is not given when matching it ran into the limit on backtracking.
+        clause = f"does not fit the {kind} {detail.get(kind, 'within the limit on backtracking')}"
+        yield Violation(path, "bad_format", value, clause)
     else:
         limit = f" {literal(detail['limit'])}" if "limit" in detail else ""
         yield Violation(path, "wrong_value", value, f"breaks the rule {kind}{limit}")

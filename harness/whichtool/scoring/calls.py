@@ -24,7 +24,17 @@ _MARKUP = re.compile(
 )
 _NAMED = re.compile(r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([^"'\n]*)["']""")
 _ARGUMENTS = re.compile(r"""["'](arguments|args|parameters|input|action_input)["']\s*:""")
-_AS_CODE = re.compile(r"^[ \t`\[]*(?:functions\.)?([\w.-]+)\(.*\)[ \t`\];]*$", re.MULTILINE)
+_CALL_LINES = [
+    re.compile(rf"^[ \t`\[]*{form}", re.MULTILINE)
+    for form in (
+        # Code, on one line or opening several. Words after the bracket make it a sentence.
+        r"(?:print\()?(?:functions\.|default_api\.)?([\w.-]+)\((?![^()\n]*\)[ `:]+\w)"
+        r"(?:.*\)[ \t`\];]*)?\r?$",
+        r'([\w.-]+) ?\{\s*"',
+        r"<([\w.-]+)>\s*<\w",
+        r"Action: *([\w.-]+)\s+Action Input:",
+    )
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +104,6 @@ def call_in_text(text: str, offered: Iterable[str]) -> bool:
     is_data = text.lstrip().startswith(("{", "[", "```"))
     if named and _ARGUMENTS.search(text) and (is_data or names.intersection(named)):
         return True
-    return bool(
-        names.intersection(_AS_CODE.findall(text)) or (is_data and names.intersection(named))
-    )
+    if is_data and names.intersection(named):
+        return True
+    return any(names.intersection(form.findall(text)) for form in _CALL_LINES)
