@@ -1,6 +1,7 @@
 """Checking an expected call: its tool, its arguments, its matchers, and its fit to the schema."""
 
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,10 +28,8 @@ from whichtool.types.tool import Tool
 
 _UNKNOWN = "\0any"
 """Stands in an example for a value that a matcher leaves open."""
-
-
-def unknown_tool(name: str, tools: Mapping[str, Tool]) -> str:
-    return f"no tool {literal(name)}. {did_you_mean(name, tools)}"
+_NO_CALL = ("", "none", "no", "nothing", "no_call", "no call")
+_MORE_KEYS = {"additionalProperties", "patternProperties", "unevaluatedProperties"}
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,24 @@ class CallReader:
     complete: bool
     """Whether `tools` is all of them, so that any other name is an error."""
     strings: Strings
+    left_out: Collection[str] = ()
+    """Tools that exist, but that the filters removed."""
 
     def known(self, name: str, where: Where) -> bool:
         if name not in self.tools and self.complete:
-            self.error(where, unknown_tool(name, self.tools))
+            advice = did_you_mean(name, self.tools)
+            if name in self.left_out:
+                advice = "`only` or `exclude` leaves it out. Change the filter, or remove the case."
+            elif name.lower() in _NO_CALL:
+                advice = "Write `[]` for no call."
+            self.error(where, f"no tool {literal(name)}. {advice}")
         return name in self.tools
 
     def error(self, where: Where, message: str) -> None:
         self.found.errors.append(self.doc.problem(where, message))
+
+    def warn(self, where: Where, message: str) -> None:
+        self.found.warnings.append(self.doc.problem(where, message))
 
     def call(self, call: ExpectedCall, where: Where, matchers: bool = True) -> ExpectedCall:
         """The call with scalars as they were meant."""
@@ -66,7 +75,8 @@ class CallReader:
                 self.error([*where, key], _operator_advice(key))
             elif known and not accepts_argument(root, name):
                 advice = did_you_mean(name, properties(root, root))
-                advice = CUT_AT_COMMA if self.doc.typed([*where, key]) == "" else advice
+                if self.doc.typed([*where, key]) == "":
+                    advice = "Put a space after the colon." if ":" in key else CUT_AT_COMMA
                 self.error([*where, key], f"{call.tool} has no argument {literal(name)}. {advice}")
             args[key] = self._value(value, member(root, root, name), root, [*where, key], matchers)
         if known and matchers and len(self.found.errors) == before:
@@ -88,19 +98,37 @@ class CallReader:
         if isinstance(value, dict) and matchers and any(map(is_operator, value)):
             return self._matcher(value, schema, root, where)
         if isinstance(value, dict):
+            self._check_keys(value, schema, root, where)
             return {
                 key: self._value(
                     item, member(schema, root, unescape(key)), root, [*where, key], matchers
                 )
                 for key, item in value.items()
             }
+        if matchers and isinstance(value, str) and self.strings != "text" and _is_disguised(value):
+            message = "looks like plain text, but has a no-break space or an accent stored apart."
+            self.warn(where, f"{value!a} {message} Retype it, or use $text.")
         kinds = types_of(schema, root)
-        if "string" in kinds and json_type(value) not in kinds:
+        if "string" in kinds and (isinstance(value, str) or json_type(value) not in kinds):
             return self._text(value, where)
         return value
 
+    def _check_keys(self, value: Json, schema: Json, root: Json, where: Where) -> None:
+        """A nested object may hold undeclared keys, but no model would think of sending them."""
+        declared = properties(schema, root)
+        if not declared or any(_MORE_KEYS & each.keys() for each in branches(schema, root)):
+            return
+        for key in value:
+            if unescape(key) not in declared:
+                advice = did_you_mean(key, declared)
+                self.warn([*where, key], f"the schema has no key {literal(key)} here. {advice}")
+
     def _text(self, value: Any, where: Where) -> Any:
         typed = self.doc.typed(where)
+        if typed == "":
+            self.warn(where, 'no value is given, which means "". Give one, or write `""`.')
+        elif typed and typed[0] in "“„‘" and typed[-1] in "”“’":
+            self.warn(where, f"the curly quotes of {typed} are part of the text. Use plain ones.")
         return value if typed is None else typed
 
     def _matcher(self, value: Json, schema: Json, root: Json, where: Where) -> Json:
@@ -119,6 +147,8 @@ class CallReader:
             return value
         operand, at = value[matcher], [*where, matcher]
         kinds = types_of(schema, root)
+        if matcher == "$optional" and operand is True and kinds and "boolean" not in kinds:
+            self.warn(at, "$optional takes the value to match. For any, give it `{$any: true}`.")
         if matcher in ("$text", "$regex"):
             operand = self._text(operand, at)
         elif matcher == "$optional" or (matcher == "$unordered" and isinstance(operand, list)):
@@ -132,7 +162,7 @@ class CallReader:
             operand = read if isinstance(operand, list) else read[0]
         if fault := _operand_fault(matcher, operand, value.get("$tolerance", 0)):
             self.error(at, f"{matcher} {fault}.")
-        elif kinds and not kinds & _APPLIES_TO.get(matcher, kinds):
+        elif kinds and not kinds & (_applies_to(matcher, operand) or kinds):
             message = f"{matcher} can never match a value of type {' or '.join(sorted(kinds))}."
             self.found.warnings.append(self._rejected(at, message))
         return value | {matcher: operand}
@@ -145,6 +175,17 @@ _APPLIES_TO = {
     "$approx": {"number"},
     "$unordered": {"array"},
 }
+
+
+def _is_disguised(text: str) -> bool:
+    """Whether a reply that looks the very same would still differ, as pasted text often does."""
+    return "\xa0" in text or len(unicodedata.normalize("NFC", text)) < len(text)
+
+
+def _applies_to(matcher: str, operand: Any) -> set[str] | None:
+    if matcher == "$range":
+        return {json_type(end) for end in operand if end is not None}
+    return _APPLIES_TO.get(matcher)
 
 
 def _operator_advice(key: str) -> str:

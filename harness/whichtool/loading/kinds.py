@@ -9,6 +9,9 @@ from whichtool.reading.document import Document
 def file_kind(doc: Document) -> Literal["tools", "suite", "eval"]:
     if not isinstance(doc.data, dict):
         return "tools"
+    cases = doc.data.get("cases")
+    if "suites" not in doc.data and isinstance(cases, list) and dict in map(type, cases):
+        return "suite"  # an eval file's `cases` are ids
     keys = [key.lower() for key in doc.data]
     if get_close_matches("suites", keys, cutoff=0.8):
         return "eval"

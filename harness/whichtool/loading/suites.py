@@ -27,6 +27,7 @@ class _Context:
     header: SuiteFile
     tools: dict[str, Tool]
     complete: bool
+    left_out: dict[str, Tool]
 
 
 def load_suite(
@@ -54,7 +55,8 @@ def suite_from(doc: Document, tools: Toolset | None = None, options: Options = D
         tools = gathered.finish(options)
     tools = tools or Toolset((), {}, {})
     by_name = {tool.name: tool for tool in tools.tools}
-    context = _Context(doc, found, header, by_name, gathered.complete and bool(by_name))
+    left_out = {d.tool.name: d.tool for d in gathered.drafts if d.tool.name not in by_name}
+    context = _Context(doc, found, header, by_name, gathered.complete and bool(by_name), left_out)
     cases = [
         case for i, entry in enumerate(entries) if (case := _case(entry, ["cases", i], context))
     ]
@@ -63,7 +65,7 @@ def suite_from(doc: Document, tools: Toolset | None = None, options: Options = D
         message = "the suite has no `tools`. Name a tool file here, or pass --tools."
         found.errors.append(doc.problem([], message))
 
-    every = {tool.name: tool for case in cases for tool in case.tools or ()} | by_name
+    every = left_out | {tool.name: tool for case in cases for tool in case.tools or ()} | by_name
     _check_named_tools(header, [], CallReader(doc, found, every, gathered.complete, "exact"))
     own = read_rewrites(header.rewrites, every, doc, found) if gathered.complete else {}
     found.raise_errors()
@@ -104,8 +106,11 @@ def _check_ids(cases: list[Case], doc: Document, found: Findings) -> None:
 
 def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None:
     for name in entry.allow:
-        reader.known(name, [*where, "allow", name])
+        if name not in reader.left_out:
+            reader.known(name, [*where, "allow", name])
     for index, name in enumerate(entry.forbid):
+        if name in reader.left_out:
+            continue
         if reader.known(name, [*where, "forbid", index]) and name in entry.allow:
             reader.error(
                 [*where, "forbid", index], f"{name} is both allowed and forbidden. Choose."
@@ -122,12 +127,13 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     inherited = ("system", "strings", "extra_args", "max_steps")
     settings = {key: getattr(entry if key in given else header, key) for key in inherited}
 
-    own, reader = None, CallReader(doc, found, context.tools, context.complete, settings["strings"])
+    own, strings = None, settings["strings"]
+    reader = CallReader(doc, found, context.tools, context.complete, strings, context.left_out)
     if entry.tools is not None:
         gathered = Gatherer(found)
         gathered.add_inline(doc, [*where, "tools"])
         own = gathered.finish(DEFAULTS).tools
-        reader = CallReader(doc, found, {t.name: t for t in own}, gathered.complete, reader.strings)
+        reader = CallReader(doc, found, {t.name: t for t in own}, gathered.complete, strings)
 
     spots: list[tuple[Where, Any]] = [([*where, "expect"], entry.expect)]
     if "expect_any" in given:

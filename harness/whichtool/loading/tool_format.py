@@ -7,8 +7,8 @@ from typing import Any
 from whichtool.errors import did_you_mean
 from whichtool.loading.shape import CUT_AT_COMMA, Findings, fit
 from whichtool.reading.document import Document, Where
-from whichtool.schemas.validate import schema_faults
-from whichtool.schemas.walk import member, properties, subschemas
+from whichtool.schemas.validate import TYPES, schema_faults
+from whichtool.schemas.walk import branches, children, member, properties, subschemas
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Rewrite, Tool
@@ -27,21 +27,35 @@ def read_tool(data: Any, doc: Document, where: Where, found: Findings) -> Tool |
     if tool is None:
         return None
     parameters = _as_meant(tool.parameters, doc, [*where, "parameters"], found)
-    loose = [
-        key for key, value in parameters.items() if isinstance(value, dict) and "type" in value
-    ]
-    loose = [key for key in loose if not key.startswith(("$", "x-")) and key not in _KEYWORDS]
-    if loose and "properties" not in parameters:
-        message = (
-            f"{literal(loose[0])} is not a JSON Schema keyword. "
-            "Put the parameters under `properties:`, beside `type: object`."
-        )
-        found.errors.append(doc.problem([*where, "parameters", loose[0]], message))
+    for path, each in subschemas(parameters):
+        for key in _loose_parameters(each)[:1]:
+            message = (
+                f"{literal(key)} is not a JSON Schema keyword. "
+                "Put the parameters under `properties:`, beside `type: object`."
+            )
+            problems = found.warnings if path or "properties" in each else found.errors
+            problems.append(doc.problem([*where, "parameters", *path, key], message))
     return tool.model_copy(update={"parameters": parameters})
 
 
-def _as_meant(schema: Json, doc: Document, where: Where, found: Findings) -> Json:
-    """A copy in which what must be text is the text as typed."""
+def _loose_parameters(schema: Json) -> list[str]:
+    """Keys that look like parameters, where a schema would ignore them."""
+    keywords = {*_KEYWORDS, *(path[0] for path, _ in children(schema))}
+    return [
+        key
+        for key, value in schema.items()
+        if key not in keywords and not key.startswith(("$", "x-"))
+        if (isinstance(value, dict) and "type" in value) or value in TYPES
+    ]
+
+
+def _as_meant(
+    schema: Json, doc: Document, where: Where, found: Findings, own_type: object = None
+) -> Json:
+    """A copy in which what must be text is the text as typed.
+
+    A rewrite does not repeat its parameter's type, so `own_type` gives it.
+    """
     schema = deepcopy(schema)
 
     def typed(holder: Any, key: str | int, at: Where) -> None:
@@ -55,6 +69,7 @@ def _as_meant(schema: Json, doc: Document, where: Where, found: Findings) -> Jso
             named = each["type"] = ["null" if kind is None else kind for kind in named]
         elif named is None and doc.typed([*at, "type"]) == "null" and path[-1:] != ():
             each["type"] = "null" if isinstance(path[-1], int) else None
+        named = named if named or path else own_type
         is_text = named in ("string", ["string"], ["string", "null"], ["null", "string"])
         texts = {"description", "title", "pattern", "required"}
         for key in each.keys() & (texts | {"default", "const", "enum"} if is_text else texts):
@@ -88,11 +103,13 @@ def read_rewrites(
                 found.errors.append(doc.problem(where, message))
                 continue
             tool, patch = tools[tool_name], entry.model_dump(exclude_unset=True)
+            root = tool.parameters
             for key, change in entry.parameters.items():
                 if change is not None:
                     at = [*where, "parameters", key]
-                    patch["parameters"][key] = _as_meant(change, doc, at, found)
-            at, root = [*where, "parameters"], tool.parameters
+                    own_type = member(root, root, key).get("type")
+                    patch["parameters"][key] = _as_meant(change, doc, at, found, own_type)
+            at = [*where, "parameters"]
             _check_names(patch.get("parameters", {}), root, root, doc, at, found)
             if not schema_faults(root):
                 found.errors += (
@@ -115,5 +132,20 @@ def _check_names(
             continue
         inner, at = declared[name], [*where, name]
         while isinstance(change, dict):
+            _check_reach(change, inner, root, doc, at, found)
             _check_names(change.get("properties"), inner, root, doc, [*at, "properties"], found)
             change, inner, at = change.get("items"), member(inner, root, 0), [*at, "items"]
+
+
+def _check_reach(
+    change: Json, schema: Json, root: Json, doc: Document, where: Where, found: Findings
+) -> None:
+    """A merge stops at a `$ref` or an `anyOf`, so the model would still read what is in there."""
+    for key, value in change.items():
+        removes_or_descends = value is None or key in ("properties", "items")
+        if removes_or_descends and any(key in each for each in branches(schema, root)[1:]):
+            message = (
+                f"`{key}` is inside a `$ref` or an alternative, where a rewrite does not reach, so "
+                "the model is still shown it. Use an edited copy of the tool file as the variant."
+            )
+            found.warnings.append(doc.problem([*where, key], message))

@@ -142,6 +142,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
         advice = "Indent with spaces, not tabs."
     elif indent.strip(" "):
         advice = "Indent with plain spaces; this line has no-break or wide ones."
+    elif source.startswith("```"):
+        advice = "Remove the Markdown fence (```) around the text."
+    elif odd := re.search(r"^[ -]*\w+:[\xa0\u3000]", text, re.MULTILINE):
+        at = text.count("\n", 0, odd.start()) + 1
+        advice = f"Line {at} has a no-break or wide space after its colon. Use a plain one."
     elif "escape" in str(error.problem):
         advice = "Use single quotes around text that holds a backslash."
     start = error.context_mark.line + 1 if error.context_mark else line
@@ -227,6 +232,16 @@ class _Builder:
             )
             self.warnings.append(Problem(message, self.file, end.line + 1))
 
+    def check_colon(self, end: Any, key: str) -> None:
+        """`{note: Hello, world}` is a note of "Hello" and a key `world`, as quietly."""
+        rest = "".join(self.lines[end.line : end.line + 1])[end.column : end.column + 80]
+        if rest.lstrip().startswith((",", "}")):
+            message = (
+                f'"{shorten(key, 40)}" is read as a key with no value. Put a space after its '
+                "colon, or quotes around the text that a comma cut it from."
+            )
+            self.warnings.append(Problem(message, self.file, end.line + 1))
+
     def child(self, parent: _Node, event: Any, depth: int) -> _Node:
         node = self.node(event, depth + 1)
         parent.values += node.values
@@ -249,6 +264,8 @@ class _Builder:
             name = key.value if key.typed is None else key.typed
             if not isinstance(name, str):
                 raise self.refuse(at, "a key must be text. Quote text that starts with { or [.")
+            if value.typed == "":
+                self.check_colon(event.end_mark, name)
             if key.typed == "<<":
                 for source in value.value if isinstance(value.value, list) else [value]:
                     if source.key_lines is None:

@@ -47,6 +47,7 @@ def print_run(run: Run) -> None:
             say(f"Repaired, {cell.variant} on {cell.model}: {rate_text(cell.repaired)}")
         if cell.forbidden:
             say(f"Forbidden calls, {cell.variant} on {cell.model}: {cell.forbidden}", "red")
+    _print_unfit(run)
     _print_failures(run)
     _print_usage(run, figures)
     _print_errors(run)
@@ -69,6 +70,18 @@ def _rate_cell(rate: Rate | None) -> str:
     if rate is None:
         return "n/a"
     return f"{percent(rate.value)} {rate.hits}/{rate.trials}\n{interval_text(rate)}"
+
+
+def _print_unfit(run: Run) -> None:
+    experiment = run.experiment
+    asked = dict.fromkeys(result.trial.key[:2] for result in run.results)
+    for variant in experiment.variants:
+        if ids := [key[1] for key in asked if key[1] in experiment.view(*key, variant).unfit]:
+            say(
+                f"The rates of {variant} count {plural(len(ids), 'case')} that its tools do not "
+                f"fit: {shorten(', '.join(ids))}",
+                "yellow",
+            )
 
 
 def _print_failures(run: Run) -> None:

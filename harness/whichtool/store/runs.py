@@ -92,7 +92,9 @@ def read_manifest(folder: Path) -> Manifest:
 def read_trials(folder: Path) -> dict[TrialKey, Trial]:
     trials: dict[TrialKey, Trial] = {}
     if not (folder / TRIALS).exists():
-        return trials
+        # Reading it as a run with no replies would replace the run's table and report.
+        message = "is missing, and it holds the run's replies. Restore it, or run again."
+        raise InputError(Problem(message, str(folder / TRIALS)))
     with (folder / TRIALS).open("rb") as lines:
         for line in lines:
             try:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from whichtool.schemas.walk import properties
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
@@ -9,8 +10,10 @@ from whichtool.types.tool import Tool
 def rewrite(tool: Tool, patch: Json) -> Tool:
     """Merge `patch` into the tool. Null removes a key, or a whole parameter."""
     parameters = tool.parameters
-    if patch.get("parameters"):
-        parameters = _merge(parameters, {"properties": patch["parameters"]})
+    # An earlier step or another version may lack a parameter, and rewording must not add it.
+    declared = properties(parameters, parameters)
+    if changes := {k: v for k, v in patch.get("parameters", {}).items() if k in declared}:
+        parameters = _merge(parameters, {"properties": changes})
     description = patch.get("description", tool.description) or ""
     return tool.model_copy(update={"description": description, "parameters": parameters})
 
