@@ -174,6 +174,13 @@ def test_repair_keeps_the_first_attempts_scores(play, server, answers, requests,
         )
 
 
+def test_an_invented_name_is_passed_back_in_a_form_that_providers_take(play, server):
+    play(FIRST, calls(("find trains!", {})), flags=["--repair", "1"])
+    *_, said, result = server.requests[1].body["messages"]
+    assert said["tool_calls"][0]["function"]["name"] == "find_trains_"
+    assert 'no tool "find trains!"' in result["content"]
+
+
 def test_the_repair_error_comes_from_the_tools_as_written_under_the_names_shown(play, server):
     wrong = calls(("find_trains", {"arg_1": "York", "arg_4": "1st"}))
     play(FIRST, wrong, flags=["--repair", "1", "-v", "no-enums+opaque-params"])

@@ -210,7 +210,8 @@ def _reasker(
     engine: Engine, experiment: Experiment, folder: Path
 ) -> Callable[[Sequence[TrialKey]], list[Result]]:
     """Answers already in `folder` stand, so resuming a night cannot roll its dice again."""
-    trials = {key: trial for key, trial in runs.read_trials(folder).items() if trial.error is None}
+    earlier = runs.read_trials(folder) if (folder / runs.TRIALS).exists() else {}
+    trials = {key: trial for key, trial in earlier.items() if trial.error is None}
 
     def ask(keys: Sequence[TrialKey]) -> list[Result]:
         if missing := [key for key in keys if key not in trials]:

@@ -1,6 +1,7 @@
 """The messages of a trial, in the form of OpenAI's chat API."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from whichtool.schemas.rename import rename_value
@@ -50,12 +51,13 @@ def answered(reply: Reply, results: Sequence[str], step: int) -> list[Json]:
     originals = message.get("tool_calls") or [{}] * len(reply.calls)
     calls, ids = [], set()
     for index, (call, original) in enumerate(zip(reply.calls, originals, strict=True)):
-        # Providers refuse a conversation that holds a nameless call or broken JSON.
+        # Providers refuse a conversation that holds an illegal name or broken JSON.
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name or "unknown")[:64]
         readable = call.arguments.strip() and parse_arguments(call.arguments) is not None
         call_id = original.get("id")
         call_id = call_id if call_id and call_id not in ids else f"s{step:04}c{index:03}"
         ids.add(call_id)
-        ours = _call(call_id, call.name or "unknown", call.arguments if readable else "{}")
+        ours = _call(call_id, name, call.arguments if readable else "{}")
         calls.append(
             original | ours | {"function": original.get("function", {}) | ours["function"]}
         )
