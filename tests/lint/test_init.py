@@ -51,6 +51,15 @@ def test_cases_made_from_a_source_can_all_be_passed(cli, write, server):
     assert (result.code, len(server.requests)) == (0, 3)
 
 
+def test_a_tool_file_in_the_project_is_used_and_any_other_is_copied(write):
+    source = write("defs/mine.yaml", {"tools": [{"name": "ping", "description": "Old."}]})
+    here, elsewhere = init(source), init(source, folder="project")
+    write(source, {"tools": [{"name": "ping", "description": "New."}]})
+    tools = [load_experiment(each.eval).suites[0].tools[0] for each in (here, elsewhere)]
+    assert [tool.description for tool in tools] == ["New.", "Old."]
+    assert (here.tools, Path("tool_defs").exists()) == (source, False)
+
+
 def test_where_no_valid_arguments_are_found_only_the_name_is_expected(write):
     source = write("mine.yaml", {"tools": [{"name": "odd", "parameters": IMPOSSIBLE}]})
     ((call,),) = load_experiment(init(source).suite).suites[0].cases[0].expect

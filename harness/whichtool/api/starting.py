@@ -11,8 +11,11 @@ from random import Random
 from whichtool.api.importing import origin_of, tool_file
 from whichtool.authoring.sampling import sample
 from whichtool.errors import InputError, Problem
+from whichtool.importers.live import is_live
+from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, load_tools
+from whichtool.reading.document import read_document
 from whichtool.reading.writing import check_writable, dump_yaml, write_file
 from whichtool.scoring.matchers import as_expected
 from whichtool.text import literal
@@ -40,6 +43,7 @@ class Starter:
     suite: Path
     eval: Path
     model: str
+    written: tuple[Path, ...]
     warnings: tuple[Problem, ...] = ()
 
 
@@ -52,12 +56,14 @@ def init(
 ) -> Starter:
     """Write NAME.yaml under `tool_defs`, `suites` and `evals`: all three or none.
 
-    The tools are a copy of `source`'s, or two examples. An existing file is an `InputError`.
+    The tools are a copy of `source`'s, or two examples. A source file in the project is used where
+    it is, because a copy would drift from it. An existing file is an `InputError`.
     """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"{literal(name)} cannot name a file. Use letters, digits, _ and -.")
     paths = [Path(folder, kind, f"{name}.yaml") for kind in ("tool_defs", "suites", "evals")]
-    _check(paths)
+    own = _project_file(source, Path(folder), options)
+    _check(paths[1:] if own else paths)
     model = LOCAL_MODEL
     warnings: tuple[Problem, ...] = ()
     if source is None:
@@ -71,10 +77,25 @@ def init(
             model = HOSTED_MODEL
         origin = origin_of(str(source))
         copy = dump_yaml(tool_file(toolset), f"A copy of the tools in {origin}")
-        texts = [copy, _suite(toolset, name), _eval(name, model, origin)]
+        named = Path("..", own or f"tool_defs/{name}.yaml").as_posix()
+        texts = [copy, _suite(toolset, named), _eval(name, model, origin, copied=not own)]
         warnings = toolset.warnings
-    _write(dict(zip(paths, texts, strict=True)))
-    return Starter(paths[0], paths[1], paths[2], model, warnings)
+    contents = dict(zip(paths, texts, strict=True))
+    if own:
+        del contents[paths[0]]
+    _write(contents)
+    tool_path = Path(folder, own) if own else paths[0]
+    return Starter(tool_path, paths[1], paths[2], model, tuple(contents), warnings)
+
+
+def _project_file(source: str | Path | None, folder: Path, options: Options) -> Path | None:
+    """The source's path in the project, if a suite can name it as it is."""
+    if source is None or options.only or options.exclude or is_live(str(source)):
+        return None
+    path, folder = Path(source).resolve(), folder.resolve()
+    if not path.is_relative_to(folder) or file_kind(read_document(source)) != "tools":
+        return None
+    return path.relative_to(folder)
 
 
 def _check(paths: list[Path]) -> None:
@@ -106,11 +127,11 @@ def _template(kind: str, name: str) -> str:
     return text.replace("NAME", name)
 
 
-def _suite(toolset: Toolset, name: str) -> str:
+def _suite(toolset: Toolset, tools: str) -> str:
     cases = [_smoke_case(tool) for tool in toolset.tools[:_MOST_CASES]]
     question = "Thanks, that is all. There is nothing more to do."
     cases.append({"id": "no-call", "question": question, "expect": []})
-    return dump_yaml({"tools": f"../tool_defs/{name}.yaml", "cases": cases}, _SUITE_HEADER)
+    return dump_yaml({"tools": tools, "cases": cases}, _SUITE_HEADER)
 
 
 def _smoke_case(tool: Tool) -> Json:
@@ -125,15 +146,16 @@ def _smoke_case(tool: Tool) -> Json:
     return case | {"question": f"Call the tool {tool.name} {how}", "expect": expect}
 
 
-def _eval(name: str, model: str, origin: str | None) -> str:
+def _eval(name: str, model: str, origin: str | None, copied: bool = False) -> str:
     lines = ["Suites x variants x models. `-m MODEL` on the command line replaces the models."]
     variants = ["original", "vague"]
     if origin is not None:
         variants = ["original"]
         lines += [
             "Once the suite has real questions, add the variant `vague` to see what your",
-            "descriptions are worth. To test the source of the tools instead of their copy,",
-            "name it under `tools:`, relative to this file.",
+            "descriptions are worth.",
         ]
+    if copied:
+        lines.append("To test the source instead of its copy, name it here under `tools:`.")
     data = {"suites": [f"../suites/{name}.yaml"], "variants": variants, "models": [model]}
     return dump_yaml(data, "\n".join(lines))

@@ -1,18 +1,14 @@
 """The flags that `generate`, `blame` and `improve` share."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
-from pydantic import BaseModel, ValidationError
 
 from whichtool.cli.flags import Many, ModelFlags, Switch
-from whichtool.errors import InputError
 
 if TYPE_CHECKING:
     from whichtool.types.authoring import Workload
-
-T = TypeVar("T", bound=BaseModel)
 
 
 @Parameter(name="*")
@@ -48,19 +44,6 @@ class WordingFlags(ModelFlags):
     """Seeds the choice of cases, shuffle and distractors:N."""
     dry_run: Switch = False
     """Show the requests and warnings to expect, and send nothing."""
-
-
-def settings(kind: type[T], **given: Any) -> T:
-    try:
-        return kind(**given)
-    except ValidationError as error:
-        raise InputError(
-            *(
-                f"--{str(each['loc'][0]).replace('_', '-')} "
-                f"{each['msg'].removeprefix('Input ')}, not {each['input']}."
-                for each in error.errors()
-            )
-        ) from None
 
 
 def show_workload(workload: "Workload", as_json: bool) -> int:

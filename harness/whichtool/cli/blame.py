@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from whichtool.cli.authoring_flags import WordingFlags, settings, show_workload
-from whichtool.cli.flags import Many
+from whichtool.cli.authoring_flags import WordingFlags, show_workload
+from whichtool.cli.flags import Many, settings
 
 Parts = Annotated[
     tuple[Literal["sentence", "parameter", "enum"], ...], Parameter(show_default=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 from pydantic import ValidationError
@@ -15,6 +15,22 @@ Switch = Annotated[bool, Parameter(negative="", show_default=False)]
 Many = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
+T = TypeVar("T")
+
+
+def settings(kind: type[T], **given: Any) -> T:
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        raise InputError(
+            *(
+                f"--{str(each['loc'][0]).replace('_', '-')} "
+                f"{each['msg'].removeprefix('Input ')}, not {each['input']}."
+                for each in error.errors()
+            )
+        ) from None
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Flags:
     def options(self, **changes: Any) -> Options:
@@ -22,16 +38,7 @@ class _Flags:
         given = {
             f.name: getattr(self, f.name) for f in fields(self) if f.name in Options.model_fields
         }
-        try:
-            return Options(**{"progress": True, **given, **changes})
-        except ValidationError as error:
-            raise InputError(
-                *(
-                    f"--{str(each['loc'][0]).replace('_', '-')} "
-                    f"{each['msg'].removeprefix('Input ')}, not {each['input']}."
-                    for each in error.errors()
-                )
-            ) from None
+        return settings(Options, **{"progress": True, **given, **changes})
 
 
 @Parameter(name="*")

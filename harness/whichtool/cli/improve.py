@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from whichtool.cli.authoring_flags import WordingFlags, settings, show_workload
-from whichtool.cli.flags import Many
+from whichtool.cli.authoring_flags import WordingFlags, show_workload
+from whichtool.cli.flags import Many, settings
 
 
 def command(

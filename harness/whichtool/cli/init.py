@@ -41,7 +41,7 @@ def command(
     if json:
         print_json({"version": 1, **paths, "model": starter.model, "next": run})
         return 0
-    for path in paths.values():
+    for path in starter.written:
         say(f"Wrote {path}")
     if source is not None:
         say("\nIts cases only show that each call can be made. Replace them with real questions.")

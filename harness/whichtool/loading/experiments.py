@@ -58,10 +58,9 @@ def load_experiment(
     if doc:
         suites = _suites(doc, setup)
     else:
-        suites = (
-            [source] if isinstance(source, Suite) else [s for s in source if isinstance(s, Suite)]
-        )  # type: ignore[union-attr]
-        if options.tools or options.only or options.exclude or not suites:
+        given = source if isinstance(source, Sequence) else [source]
+        suites = [each for each in given if isinstance(each, Suite)]
+        if options.tools or options.only or options.exclude or not 0 < len(suites) == len(given):
             raise InputError("Give a file or loaded suites. Pass other tools to `load_suite`.")
     _check_names(suites, setup)
     suites = _filtered(suites, setup) if not found.errors else suites

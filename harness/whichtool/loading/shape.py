@@ -91,9 +91,8 @@ def _locate(data: Any, loc: tuple[int | str, ...]) -> tuple[Any, Any]:
     """The container and key of the deepest part of `loc` that the data has."""
     holder, key = None, None
     for step in loc:
-        if (isinstance(data, dict) and step in data) or (
-            isinstance(data, list) and step in range(len(data))
-        ):
+        present = data if isinstance(data, dict) else range(len(data)) if type(data) is list else ()
+        if step in present:
             holder, key, data = data, step, data[step]
         elif step != 0:
             break

@@ -121,8 +121,8 @@ def member(schema: Any, root: Json, step: str | int) -> Json:
             found.append(branch.get("additionalProperties"))
             continue
         leading = branch.get("prefixItems", branch.get("items"))
-        fixed = isinstance(leading, list) and step < len(leading)
-        found.append(leading[step] if fixed else branch.get("items"))
+        fixed = leading if isinstance(leading, list) else []
+        found.append(fixed[step] if step < len(fixed) else branch.get("items"))
     return _either(found)
 
 
