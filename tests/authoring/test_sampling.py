@@ -86,11 +86,46 @@ def test_a_schema_that_cannot_be_met_gives_no_sample(schema):
         ("currency", {"pattern": "^[A-Z]{3}$"}, "EUR|USD|JPY|GBP|CHF|CAD"),
         ("month", {"pattern": r"^\d{4}-\d{2}$"}, r"2026-(0\d|1[012])"),
         ("file_path", {"description": "An Excel workbook."}, r"/.*\.xlsx"),
+        ("country", {"description": "Two-letter ISO code."}, "PT|KE|JP|CL|NO"),
+        ("country", {"description": "In English."}, "[A-Z][a-z]+"),
+        ("language_code", {}, "fr|de|es|ko"),
+        ("origin", {"description": "An IATA code."}, "LHR|JFK|NRT|CDG|SYD"),
+        ("fillColor", {"description": "In rgb format."}, r"rgb\(\d+,\d+,\d+\)"),
+        ("since", {"format": "date"}, r"2027-02-\d\d"),
+        ("date_of_birth", {"format": "date"}, r"1992-03-\d\d"),
     ],
 )
 def test_values_are_plausible(name, schema, looks):
     drawn = sample(tool(**{name: {"type": "string", **schema}}), Random(1))
     assert re.fullmatch(looks, drawn.arguments[name])
+
+
+@pytest.mark.parametrize(
+    ("declared", "answer", "passes"),
+    [
+        ({"since": {"description": "After this time (ISO 8601)."}}, "{}T00:00:00Z".format, True),
+        ({"since": {"description": "After this time (ISO 8601)."}}, "{}1".format, False),
+        ({"day": {"description": "As YYYY-MM-DD."}}, "{}T00:00:00Z".format, False),
+        ({"timestamp": {}}, lambda drawn: drawn.replace(" ", "T") + ":00", True),
+        ({"ids": {"items": {"type": "integer"}, "minItems": 2}}, lambda drawn: drawn[::-1], True),
+    ],
+)
+def test_an_expectation_takes_every_right_form(write, declared, answer, passes):
+    made = tool(**declared)
+    drawn = sample(made, Random(0))
+    entries = case_entries([(Brief("direct", 0, made, drawn), "Do it.")], [made])
+    suite = load_suite(write("s.yaml", {"tools": [made.model_dump()], "cases": entries}))
+    arguments = {name: answer(value) for name, value in drawn.arguments.items()}
+    reply = Reply(calls=(Call("t", json.dumps(arguments)),))
+    view = view_of([made], suite="s", variant="v")
+    assert score_trial(suite.cases[0], [made], view, [reply]).passed == passes
+
+
+def test_a_date_of_another_year_must_be_stated_with_it():
+    [born] = sample(tool(birth_date={"format": "date"}), Random(0)).values
+    day = f"March {int(born.value[-2:])}"
+    assert unstated(f"I was born on {day}.", [born]) == [born]
+    assert unstated(f"I was born on {day}, 1992.", [born]) == []
 
 
 def test_values_differ_from_each_other_and_from_defaults():

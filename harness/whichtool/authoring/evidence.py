@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from whichtool.authoring.sampling import Value
+from whichtool.authoring.values import TODAY
 from whichtool.authoring.words import (
     UNSPACED,
     fold,
@@ -124,7 +125,8 @@ def _spellings(value: Value) -> str:
         day = date.fromisoformat(value.value[:10])
         month = calendar.month_name[day.month].lower()
         month, nth = rf"{month[:3]}(?:{month[3:]}|\.)?", rf"0?{day.day}(?:st|nd|rd|th)?"
-        year = rf"(?:,? {day.year}|(?!,? \d{{4}}))"
+        year = rf",? {day.year}"
+        year = rf"(?:{year}|(?!,? \d{{4}}))" if day.year == TODAY.year else year
         forms += [str(day), f"{month} (?:the )?{nth}{year}", f"{nth} (?:of )?{month}{year}"]
     elif value.kind == "time":
         return _clock(value.value)

@@ -8,6 +8,10 @@ from whichtool.authoring.sampling import Sample, Value
 from whichtool.schemas.walk import Path
 from whichtool.types.base import Json
 
+_DAY = r"\d{4}-\d\d-\d\d"
+_TIMED = re.compile(r"(?i)time|HH:MM|8601")
+"""Marks a parameter to which a day may rightly be given with a time."""
+
 
 def expected_args(sample: Sample, question: str) -> Json:
     by_path = {value.path: value for value in sample.values}
@@ -17,8 +21,8 @@ def expected_args(sample: Sample, question: str) -> Json:
             return _scalar(by_path[path], question)
         if isinstance(data, list):
             items = [matcher(item, (*path, index)) for index, item in enumerate(data)]
-            is_set = len(items) > 1 and all(isinstance(item, str) for item in data)
-            return {"$unordered": items} if is_set else items
+            # Nothing checks that the question keeps the order in which they were drawn.
+            return {"$unordered": items} if len(items) > 1 else items
         if not isinstance(data, dict):
             return data
         if path and not data:
@@ -46,4 +50,8 @@ def _scalar(value: Value, question: str) -> Any:
             return {"$optional": {"$any": True}}
         case "code" if re.fullmatch(r"\d\d:\d\d(:00Z)?", value.value):
             return {"$regex": f"{value.value[:5]}.*"}
+        case "code" if re.fullmatch(rf"{_DAY} \d\d:\d\d", value.value):
+            return {"$regex": f"{value.value.replace(' ', '[T ]')}.*"}
+        case "code" | "date" if re.fullmatch(_DAY, value.value) and _TIMED.search(value.about):
+            return {"$regex": f"{value.value}([T ].*)?"}
     return value.value

@@ -56,9 +56,23 @@ _BY_NAME: tuple[tuple[str, Kind, str], ...] = (
      "The meeting moved to noon|Looks good to me|Numbers are final|Fixed the typo"),
     ("name", "name", "Atlas|Juniper|Harbor|Falcon|Meridian"),
 )  # fmt: skip
+_CODED = r"(?:\biso\b|\bcodes?\b|letter|alpha.?[23]|bcp.?47)"
+# Where a notation is asked for, a right answer would turn a plain name into it. The subject is a
+# word of the parameter's name, the notation a pattern for its name and description.
+_BY_NOTATION = (
+    ("country nationality", r"(three|3).letter|alpha.?3", "PRT|KEN|JPN|CHL|NOR"),
+    ("country nationality", _CODED, "PT|KE|JP|CL|NO"),
+    ("language lang locale", _CODED, "fr|de|es|ko"),
+    ("state province", r"(two|2).letter|abbreviat", "TX|NY|CA|WA"),
+    ("airport origin destination from to departure arrival", r"\biata\b|airport code",
+     "LHR|JFK|NRT|CDG|SYD"),
+    ("color colour", r"\bhex", "#1e90ff|#2e8b57|#ff8c00"),
+    ("color colour", r"\brgb", "rgb(30,144,255)|rgb(46,139,87)|rgb(255,140,0)"),
+)  # fmt: skip
 _CODES = {"id", "code", "sku", "key", "token", "number", "identifier", "reference"}
 _FORMATS = {"idn-email": "email", "iri": "uri", "uri-reference": "uri", "ipv4": "ip"}
 _DAYS = {"date", "day", "since", "until", "deadline", "birthday", "fromdate", "todate"}
+_BIRTH = {"birth", "birthday", "birthdate", "dob"}
 _LATER = {"end", "to", "until", "before", "max", "maximum", "return", "out", "checkout", "todate"}
 _RANGES = (
     ("year", 2019, 2026),
@@ -117,6 +131,11 @@ def _plausible(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
         if called and called[-1] in _CODES:
             example = re.sub(r"\d", lambda _: str(rng.randint(1, 9)), example)
         return example, _guess(called, rng)[1]
+    told = f"{' '.join(called)} {about}".lower()
+    for keys, notation, listed in _BY_NOTATION:
+        asked = not form and set(called) & set(keys.split()) and re.search(notation, told)
+        if asked and (fits := [each for each in listed.split("|") if not _breaks(schema, each)]):
+            return rng.choice(fits), "code"
     value, kind = _guess([_FORMATS.get(form, form)] if form else called, rng, about)
     named = (_EXTENSIONS[word] for word in (*called, *_singular(about)) if word in _EXTENSIONS)
     if re.fullmatch(r"/.*\.\w+", value) and (extension := next(named, None)):
@@ -168,6 +187,10 @@ def _singular(name: str) -> list[str]:
 
 def _dated(called: list[str], form: str, about: str, rng: Random) -> tuple[str, Kind] | None:
     day = TODAY + timedelta(rng.randint(2, 25) + (30 if _LATER & set(called) else 0))
+    if _BIRTH & set(called):
+        day = day.replace(year=day.year - 35)
+    elif "since" in called:
+        day -= timedelta(30)
     clock = f"{rng.randint(8, 12) + (5 if _LATER & set(called) else 0):02}:{rng.choice('03')}0"
     if form == "date-time":
         return f"{day}T{clock}:00Z", "moment"
