@@ -134,6 +134,13 @@ def test_no_file_is_written_without_a_case(generate, server):
     assert not Path("suites/s.yaml").exists()
 
 
+def test_running_again_is_advised_only_where_it_could_help(generate, server):
+    server.script = lambda request: prose("")
+    assert "Run it again" not in generate().out
+    server.script = lambda request: http(500)
+    assert "Run it again" in generate("--no-cache").out
+
+
 def test_the_writer_can_be_shown_another_wording(generate, server):
     assert generate("-v", "vague", "--per-tool", 1).code == 0
     assert not any("one station" in request.question for request in server.requests)

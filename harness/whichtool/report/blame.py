@@ -46,7 +46,7 @@ def evidence(part: PartResult) -> str:
         seen += f"; the tool stole {plural(len(part.stolen), 'case')}"
     if part.verdict in ("helps", "harms") and part.effect and part.interval and part.p_value:
         seen += (
-            f". It is worth {points(part.effect)} points "
+            f". It is worth {points(part.effect)} points on these cases "
             f"(95% interval {interval_text(part.interval)}, {p_text(part.p_value)})"
         )
     elif part.verdict == "unclear":

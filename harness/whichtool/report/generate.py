@@ -19,7 +19,7 @@ def print_drafted(drafted: Drafted) -> None:
         say(f"No case covers {plural(len(drafted.uncovered), 'tool')}:", "yellow")
         for tool, why in drafted.uncovered.items():
             say(f"  {tool}: {why}")
-    if not drafted.complete:
+    if drafted.writer.errors:
         say("Incomplete. Run it again with a new --out: cached answers are free.", "yellow")
     if drafted.path is not None:
         say("The cases are model-labelled. Read them before you rely on them.")
