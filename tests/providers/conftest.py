@@ -59,7 +59,8 @@ class Asker:
 
         async def main():
             async with Session(Options(**options)) as self.session:
-                return await asyncio.gather(*map(one, models, questions))
+                # A deadlock then fails its test instead of hanging the suite.
+                return await asyncio.wait_for(asyncio.gather(*map(one, models, questions)), 120)
 
         return asyncio.run(main())
 

@@ -130,6 +130,19 @@ def test_a_dead_endpoint_stops_the_model(name, ask):
     assert f"cannot connect to {url}" in ask.session.stopped[name]
 
 
+def test_an_endpoint_that_never_answers_stops_the_model(server, model, ask):
+    server.script = lambda request: HANG
+    ask.many(model(), questions(4), timeout=0.1, concurrency=4)
+    assert "never answered" in ask.session.stopped["direct/x"]
+    assert len(server.requests) < 4 * 3
+
+
+def test_one_question_that_hangs_does_not_stop_the_model(server, model, ask):
+    server.script = lambda request: HANG
+    assert "after 5 attempts" in str(ask(model(), timeout=0.02))
+    assert ask.session.stopped == {}
+
+
 def test_a_server_that_only_fails_is_given_up_on(server, model, ask):
     server.script = lambda request: http(500)
     ask.many(model(), questions(300), retries=0)
@@ -191,6 +204,21 @@ def test_max_cost_holds_when_no_usage_is_reported(server, model, ask):
     server.script = lambda request: prose("Hi", prompt_tokens=0, completion_tokens=0)
     outcomes = ask.many(model(input_price=1000, output_price=1000), questions(60), max_cost=1)
     assert 0 < answered(outcomes) < 20
+
+
+@pytest.mark.parametrize(("fault", "count"), [(429, 4), (500, 12)])
+def test_a_retry_is_not_shut_out_by_requests_that_wait_for_its_cost(
+    fault, count, server, model, ask
+):
+    server.script = lambda request: prose("Hi") if server.requests[1:] else http(fault)
+    priced = model(input_price=1, output_price=1)
+    assert answered(ask.many(priced, questions(count), max_cost=1, concurrency=4)) == count
+
+
+def test_a_stopped_model_is_not_counted_for_requests_that_waited(server, model, ask):
+    server.script = lambda request: http(401)
+    ask.many(model(input_price=1, output_price=1), questions(8), max_cost=1)
+    assert ask.session.requests == len(server.requests) == 1
 
 
 def test_max_cost_refuses_an_unknown_price(server, model, ask):

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-Kind = Literal["passing", "throttled", "unreachable", "request", "model", "budget"]
+Kind = Literal["passing", "throttled", "silent", "unreachable", "request", "model", "budget"]
 """What an error says about trying again.
 
-passing      a later attempt may succeed: HTTP 500, a timeout, a dropped connection
+passing      a later attempt may succeed: HTTP 500, a dropped connection
 throttled    the same, and fewer requests at once would help: HTTP 429
+silent       the same, and nothing came before the timeout
 unreachable  the same, and nothing was listening
 request      this request will never succeed, others may: too long, a refused schema
 model        no request to this model will succeed: a wrong key, an unknown name, no credit
@@ -26,4 +27,4 @@ class ProviderError(Exception):
 
     @property
     def retryable(self) -> bool:
-        return self.kind in ("passing", "throttled", "unreachable")
+        return self.kind in ("passing", "throttled", "silent", "unreachable")

@@ -12,6 +12,9 @@ from whichtool.providers.errors import ProviderError
 _FATAL_IN_A_ROW = 3
 _UNREACHABLE_IN_A_ROW = 3
 _LOST_BEFORE_ANY_REPLY = 8
+# Two requests, as one may hang for its own sake. Twice each, as a server may be loading weights.
+_SILENT_REQUESTS = 2
+_SILENT_ATTEMPT = 2
 
 
 class Breaker:
@@ -21,7 +24,7 @@ class Breaker:
         # Failures return sooner than replies, and hung requests time out together, so on a
         # server that is merely flaky a run of failures can be as long as the requests in flight.
         self._patience = 2 * concurrency + 16
-        self._fatal = self._attempts = self._lost = 0
+        self._fatal = self._attempts = self._lost = self._silent = 0
         self._tripped = asyncio.Event()
 
     def trip(self, cause: str) -> None:
@@ -55,6 +58,10 @@ class Breaker:
                 self.trip(str(error))
         if error.kind == "unreachable" and not self.replies and attempt >= _UNREACHABLE_IN_A_ROW:
             self.trip(str(error))
+        if error.kind == "silent" and not self.replies and attempt == _SILENT_ATTEMPT:
+            self._silent += 1
+            if self._silent >= _SILENT_REQUESTS:
+                self.trip(f"the server has never answered. Its requests {error}")
 
     def request_lost(self, error: ProviderError) -> None:
         """Its retries ran out."""

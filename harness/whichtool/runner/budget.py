@@ -33,18 +33,22 @@ class Budget:
             return
         raise ProviderError(f"not sent: {self.exhausted}", "budget")
 
-    async def admit(self, model: str, free: bool) -> None:
-        """Count a request in. `settle` must follow."""
+    async def room(self, model: str, free: bool) -> None:
+        """Wait until a request may start. Raises if none ever may."""
         self.check(free)
-        while not free and self._must_wait(model):
+        while self.must_wait(model, free):
             self._settled.clear()
             await self._settled.wait()
             self.check(free)
+
+    def admit(self, model: str, free: bool) -> None:
+        """Count a request in. `settle` must follow."""
+        self.check(free)
         self.requests += 1
         self._in_flight[model] += 1
 
-    def _must_wait(self, model: str) -> bool:
-        if self._max_cost is None:
+    def must_wait(self, model: str, free: bool) -> bool:
+        if self._max_cost is None or free:
             return False
         if model not in self._dearest and self._in_flight[model]:
             return True

@@ -72,11 +72,11 @@ class Lane:
 
         async def attempt() -> Reply:
             nonlocal attempts
-            await self._limits.acquire()
+            await (self._limits.acquire() if attempts else self._first_slot())
             try:
                 self.breaker.check()
                 if not attempts:
-                    await self._budget.admit(label, self._free)
+                    self._budget.admit(label, self._free)
                 attempts += 1
                 if self._limits.paced:
                     await self.breaker.unless_tripped(self._limits.pace())
@@ -103,6 +103,16 @@ class Lane:
             if attempts:
                 self._budget.settle(label, cost)
 
+    async def _first_slot(self) -> None:
+        """Holds no slot while it waits for money: the request it waits on may need one to retry."""
+        label = self.route.model.label
+        while True:
+            await self._limits.acquire()
+            if not self._budget.must_wait(label, self._free):
+                return
+            self._limits.release()
+            await self._budget.room(label, self._free)
+
     async def _sleep(self, seconds: float) -> None:
         await self.breaker.unless_tripped(asyncio.sleep(seconds))
 
@@ -128,6 +138,6 @@ class Lane:
         except TimeoutError:
             message = f"timed out: no reply within {self._timeout:g} s. --timeout allows longer."
             # A model in this process would take as long again.
-            raise ProviderError(message, "request" if self.route.plugin else "passing") from None
+            raise ProviderError(message, "request" if self.route.plugin else "silent") from None
         except RecursionError:
             raise ProviderError("the response is nested too deeply to read") from None
