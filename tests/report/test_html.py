@@ -173,6 +173,43 @@ def test_a_shard_says_that_it_is_one(desk_run):
     assert "shard 1 of 4" in Page(run).text("findings")
 
 
+def test_a_shard_counts_only_its_own_cases(make):
+    cases = [make.case(str(n), forbid=("cancel",)) for n in range(8)]
+    variants = ["original", "vague", "no-enums", "vague+no-enums"]
+    experiment = make.experiment({"a": cases, "b": cases}, variants)
+    whole = make.run(experiment, lambda key: make.reply(), shard=(1, 4))
+    page = Page(replace(whole, results=[r for r in whole.results if r.trial.case_id in "04"]))
+    assert "4 cases × 4 variants" in page.text(None)
+    assert "Checked in 4 cases" in page.text("findings")
+    assert page.text("results").count("suite alone, 2 cases") == 2
+    assert "left out" not in page.text("effects")
+
+
+def test_a_gap_between_models_is_called_untested(make, desk):
+    experiment = make.experiment([make.case("a")], models=["old", "new"])
+    run = make.run(experiment, lambda key: make.reply(*["find"] * (key.model == "old")))
+    assert "between models is not tested" in Page(run).text("findings")
+    assert "between models" not in desk.text("findings")
+
+
+def test_a_flip_under_shuffle_is_not_put_down_to_chance_alone(make, desk):
+    experiment = make.experiment([make.case("a")], ["shuffle"], repeats=2)
+    run = make.run(experiment, lambda key: make.reply(*["find"] * key.repeat))
+    assert "in another order" in Page(run).text("flips")
+    assert "in another order" not in desk.text("flips")
+
+
+def test_the_matrix_rounds_large_counts_and_has_room_for_wide_letters(make):
+    name = "查询天气" * 3
+    tools = make.tools(name, "b")
+    experiment = make.experiment([make.case("a", name)], tools=tools)
+    run = make.run(experiment, lambda key: make.reply("b"))
+    page = Page(replace(run, results=run.results * 1999))
+    assert "called b: 1,999 calls 2k" in page.text("mistakes")
+    left = re.search(r'<g transform="translate\((\d+)', page.html)[1]
+    assert int(left) > 14 * len(name)
+
+
 def test_every_failure_code_is_explained():
     assert set(FAILURES) == set(get_args(Failure))
 

@@ -99,6 +99,7 @@ def factorials(run: Run) -> list[Factorial]:
     if not (crossed := designs(run.experiment)):
         return []
     groups = by_cell(run)
+    asked = len({result.trial.key[:2] for result in run.results})  # in a shard, not all cases
     found, tests = [], []
     for model, design in product(run.experiment.models, crossed):
         outcomes = {v: by_case(groups[v, model.label], "passed") for v in design.variants}
@@ -106,7 +107,7 @@ def factorials(run: Run) -> list[Factorial]:
         if not keys:
             continue
         rates = {v: rate_of(outcomes[v][key] for key in keys) for v in outcomes}
-        left_out = len(run.experiment.cases) - len(keys)
+        left_out = asked - len(keys)
         found.append(Factorial(model.label, design, rates, len(keys), left_out, []))
         for factor, having, lacking in design.contrasts():
             differences = [

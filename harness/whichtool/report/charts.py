@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rich.cells import cell_len
+
 from whichtool.analysis.confusion import NO_CALL, NOT_TOOLS, Confusion
 
 MOST_TOOLS = 18
@@ -88,6 +90,15 @@ def _most_confused(confusion: Confusion) -> list[str]:
     kept |= dict.fromkeys(name for name, _ in mistakes.most_common())
     kept |= dict.fromkeys(each.tool for each in confusion.tools)
     return list(kept)[:MOST_TOOLS]
+
+
+def clipped(name: str) -> str:
+    return name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}"
+
+
+def widest(names: Iterable[str]) -> int:
+    """In Latin letters. Chinese, Japanese and Korean ones take the room of two."""
+    return max(cell_len(clipped(name)) for name in names)
 
 
 def ticks(values: Iterable[float | None]) -> list[float]:

@@ -88,7 +88,7 @@ def _alerts(page: Sections) -> Iterator[Finding]:
         claim = f"{plural(len(missed), 'threshold')} missed."
         yield Finding(claim, " ".join(missed[:_MOST]) + more, "#results", "bad")
     if notices := run.manifest.notices:
-        evidence = notices[0].message if len(notices) == 1 else "Each stands beside its figures."
+        evidence = str(notices[0]) if len(notices) == 1 else "Each stands beside its figures."
         yield Finding(f"{plural(len(notices), 'warning')}.", evidence, "#results", "warn")
 
 
@@ -107,6 +107,8 @@ def _level(page: Sections) -> Iterator[Finding]:
     if low.value < rate.value:
         evidence += f" That is the highest rate; the lowest is {percent(low.value)}"
         evidence += f" ({page.name(last)})."
+        if last.model != row.model:
+            evidence += " The gap between models is not tested here; whichtool diff tests it."
     elif len(rated) > 1:
         evidence += " The other rates are the same."
     yield Finding(claim, evidence, "#results", "plain", percent(rate.value), "passed")
@@ -205,7 +207,7 @@ def _notes(page: Sections) -> Iterator[Finding]:
         where = f" with {page.name(recovery)}, which needed it most" if len(page.rows) > 1 else ""
         claim = f"Repair recovered {percent(rate.value)}{where}."
         yield Finding(claim, f"{_counted(rate)}.", "#repair")
-    guarded = sum(bool(case.forbid) for case in page.run.experiment.cases.values())
+    guarded = sum(bool(case.forbid) for case in page.cases.values())
     if guarded and not page.run.errors and not any(row.forbidden for row in page.rows):
         evidence = f"Checked in {plural(guarded, 'case')}."
         yield Finding("No forbidden tool was called.", evidence, "#cases")

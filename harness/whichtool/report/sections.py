@@ -1,6 +1,6 @@
 """Everything that the report's sections show, computed from a run."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,14 +9,14 @@ from whichtool.analysis.catalogue import Series, growth
 from whichtool.analysis.confusion import Confusion, confusions
 from whichtool.analysis.factorial import Factorial, factorials
 from whichtool.analysis.position import Orders, Position, positions
-from whichtool.analysis.rates import Rate, by_cell, rate
+from whichtool.analysis.rates import Cell, by_cell, cells
 from whichtool.analysis.repair import Recovery, recoveries
 from whichtool.analysis.usage import Usage, usage
 from whichtool.types.comparison import Comparison
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice, Run
 from whichtool.types.score import Failure, Result
-from whichtool.types.settings import SCORES, ScoreName
+from whichtool.types.suite import Case
 
 FAILURES: dict[Failure, str] = {
     "no_call": "no tool was called where one was needed",
@@ -42,18 +42,6 @@ FAILURES: dict[Failure, str] = {
 
 
 @dataclass(frozen=True)
-class Row:
-    """The figures of one variant on one model, in one suite or in all."""
-
-    variant: str
-    model: str
-    rates: dict[ScoreName, Rate | None]
-    trials: int
-    errors: int
-    forbidden: int
-
-
-@dataclass(frozen=True)
 class Scope:
     """The mistakes of one variant on one model, or of the whole run."""
 
@@ -71,8 +59,10 @@ class Scope:
 class Sections:
     run: Run
     comparisons: Sequence[Comparison]
-    rows: list[Row]
-    suites: dict[str, list[Row]]
+    cases: dict[tuple[str, str], Case]
+    """By suite and id. A shard has only some of the experiment's."""
+    rows: list[Cell]
+    suites: dict[str, list[Cell]]
     """Empty when there is only one."""
     factorials: list[Factorial]
     growth: list[Series]
@@ -86,7 +76,7 @@ class Sections:
     versions: dict[str, list[str]]
     """By model, the versions that its provider reported."""
 
-    def name(self, row: Row | Scope | Position | Recovery | failures.Flip) -> str:
+    def name(self, row: Cell | Scope | Position | Recovery | failures.Flip) -> str:
         """A variant and model, without the part that the whole run shares."""
         if len(self.run.experiment.models) == 1:
             return f"{row.variant}"
@@ -116,14 +106,16 @@ class Sections:
     def unfit(self, variant: str) -> int:
         """How many cases expect something that this variant's version of the tools lacks."""
         experiment = self.run.experiment
-        return sum(key[1] in experiment.view(*key, variant).unfit for key in experiment.cases)
+        return sum(key[1] in experiment.view(*key, variant).unfit for key in self.cases)
 
 
 def sections(run: Run, comparisons: Sequence[Comparison], orders: Orders) -> Sections:
-    experiment, cells = run.experiment, by_cell(run)
+    experiment, groups = run.experiment, by_cell(run)
+    asked = {result.trial.key[:2] for result in run.results}
+    apart = experiment.suites if len(experiment.suites) > 1 else ()
     scopes = [_scope(experiment, None, None, run.results)]
-    if len(cells) > 1:
-        scopes += [_scope(experiment, *key, results) for key, results in cells.items()]
+    if len(groups) > 1:
+        scopes += [_scope(experiment, *key, results) for key, results in groups.items()]
     versions: dict[str, set[str]] = {model.label: set() for model in experiment.models}
     for result in run.results:
         reported = (reply.model_version for reply in result.trial.replies)
@@ -131,42 +123,23 @@ def sections(run: Run, comparisons: Sequence[Comparison], orders: Orders) -> Sec
     return Sections(
         run=run,
         comparisons=comparisons,
-        rows=[_row(*key, results) for key, results in cells.items()],
-        suites=_by_suite(experiment, cells) if len(experiment.suites) > 1 else {},
+        cases={key: case for key, case in experiment.cases.items() if key in asked},
+        rows=cells(run),
+        suites={suite.name: _suite_rows(run, suite.name) for suite in apart},
         factorials=factorials(run),
         growth=growth(run),
         positions=positions(run, orders),
         recoveries=recoveries(run),
         scopes=scopes,
         flips=failures.flips(run.results),
-        usage={key: _usage(results) for key, results in cells.items()},
+        usage={key: _usage(results) for key, results in groups.items()},
         total=_usage(run.results),
         versions={model: sorted(found) for model, found in versions.items()},
     )
 
 
-def _row(variant: str, model: str, results: list[Result]) -> Row:
-    return Row(
-        variant=variant,
-        model=model,
-        rates={score: rate(results, score) for score in SCORES},
-        trials=len(results),
-        errors=failures.errors_in(results),
-        forbidden=sum(result.score.forbidden for result in results if result.score),
-    )
-
-
-def _by_suite(
-    experiment: Experiment, cells: dict[tuple[str, str], list[Result]]
-) -> dict[str, list[Row]]:
-    rows: dict[str, list[Row]] = {suite.name: [] for suite in experiment.suites}
-    for key, results in cells.items():
-        groups: dict[str, list[Result]] = defaultdict(list)
-        for result in results:
-            groups[result.trial.suite].append(result)
-        for suite in rows:
-            rows[suite].append(_row(*key, groups[suite]))
-    return rows
+def _suite_rows(run: Run, suite: str) -> list[Cell]:
+    return cells(Run(run.manifest, tuple(r for r in run.results if r.trial.suite == suite)))
 
 
 def _scope(
