@@ -185,6 +185,12 @@ def test_a_writer_that_is_down_exits_3(improve):
     assert "the writer could not be asked" in done.out
 
 
+def test_unanswered_working_cases_are_not_shown_as_failures(improve):
+    done = improve(model=lambda r: http(400) if "money" in r.question else reader(r))
+    assert "Start: 0 of 7 working cases pass, 7 unanswered" in done.err
+    assert "counting any unanswered as not passed" in done.out
+
+
 def test_an_incomplete_final_test_recommends_nothing(improve):
     improve()
     lost = next(c["question"] for c in suite()["cases"] if c["id"] == stored().held_out[0])

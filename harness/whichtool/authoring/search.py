@@ -59,7 +59,7 @@ class Search:
         try:
             self.results = self._ask(self.tools, self.cases)
             self.started_at = self.passed
-            self.progress(f"Start: {self.passed:g} of {len(self.cases)} working cases pass")
+            self.progress(f"Start: {self._standing()}")
             for number in range(self.options.rounds):
                 self._round(number)
         except _Stop as stop:
@@ -84,9 +84,13 @@ class Search:
         if [each.outcome for each in self.attempts[-_TRIES:]] == ["incomplete"] * _TRIES:
             raise _Stop("the model could not be asked")
         self.progress(
-            f"Round {number + 1}: {target}: {outcome.replace('_', ' ')}; "
-            f"{self.passed:g} of {len(self.cases)} working cases pass"
+            f"Round {number + 1}: {target}: {outcome.replace('_', ' ')}; {self._standing()}"
         )
+
+    def _standing(self) -> str:
+        answered = len(_shares(self.results))
+        rest = f", {len(self.cases) - answered} unanswered" if answered < len(self.cases) else ""
+        return f"{round(self.passed, 1):g} of {answered} working cases pass{rest}"
 
     def _next_target(self) -> tuple[Target, list[Trouble]]:
         found = troubles(self.results, {case.id: case for case in self.cases}, self.tools)

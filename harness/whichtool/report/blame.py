@@ -52,7 +52,9 @@ def evidence(part: PartResult) -> str:
     elif part.verdict == "unclear":
         seen += ", which chance could explain"
     elif part.verdict == "too_few":
-        seen += f", but only {part.telling} could have shown a loss"
+        seen += (
+            f", but {f'only {part.telling}' if part.telling else 'none'} could have shown a loss"
+        )
     cost = f" Costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
     return f"{seen}.{cost}"
 

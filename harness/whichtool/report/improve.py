@@ -29,8 +29,9 @@ def print_improvement(found: Improvement) -> None:
     )
     for line in (*writer_lines(found.writer), *error_lines(found.errors, "working trial")):
         say(line)
+    among = ", counting any unanswered as not passed" if found.errors else ""
     say(
-        f"Working cases passed: {before} of {len(found.working):,} before, {after} after. "
+        f"Working cases passed: {before} of {len(found.working):,} before, {after} after{among}. "
         "The search chose by these, so they prove nothing."
     )
     say(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
