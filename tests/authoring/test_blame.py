@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from scripted import calls, prose
+from whichtool.runner.engine import Engine
 from whichtool.types.authoring import Blame
+from whichtool.types.run import Notice
 
 HELPS, GUARDS, HARMS, IDLE = (
     "Finds parcels.",
@@ -104,6 +106,13 @@ def test_few_cases_are_neither_a_finding_nor_proof_of_no_effect(blame, write):
 def test_cases_that_always_fail_show_nothing(blame, server):
     server.script = lambda request: prose("No.")
     assert set(verdicts(blame("--tool", "track", "--others", 0, "--json")).values()) == {"too_few"}
+
+
+def test_a_providers_warning_stays_with_the_verdicts(blame, monkeypatch):
+    dropped = [Notice(code="x", message="Enums are dropped.", variant=name) for name in "ab"]
+    monkeypatch.setattr(Engine, "prepare", lambda engine, experiment: ({}, dropped))
+    assert blame("--part", "enum", "--out", "out").out.count("Enums are dropped.") == 1
+    assert "Enums are dropped." in Path("out/report.html").read_text()
 
 
 def test_a_spent_budget_leaves_parts_incomplete(blame):

@@ -84,8 +84,13 @@ def blame_workload(subject: Subject, ablations: Sequence[Ablation], engine: Engi
 
 
 def run_blame(subject: Subject, ablations: Sequence[Ablation], engine: Engine) -> Blame:
-    results = engine.trials(*planned_trials(subject, ablations))
-    return judge(subject, ablations, results).model_copy(update={"requests": engine.requests})
+    experiment, keys = planned_trials(subject, ablations)
+    # A part that the provider never passes on looks idle, so its warnings stay with the verdicts.
+    warnings = dict.fromkeys(notice.message for notice in engine.prepare(experiment)[1])
+    found = judge(subject, ablations, engine.trials(experiment, keys))
+    return found.model_copy(
+        update={"requests": engine.requests, "notices": (*found.notices, *warnings)}
+    )
 
 
 def judge(subject: Subject, ablations: Sequence[Ablation], results: Sequence[Result]) -> Blame:
