@@ -49,6 +49,7 @@ def test_a_case_that_errored_under_one_variant_is_left_out_of_all(make):
     ("variants", "wordings"),
     [
         (["original", "vague", "no-enums"], []),
+        (["original", "vague", "enums-in-prose", "enums-in-prose+vague"], []),
         (["original", "shuffle", "no-enums", "shuffle+no-enums"], []),
         (["original", "retyped", "no-enums", "retyped+no-enums"], []),
         (["terse", "original", "no-enums", "terse+no-enums"], ["original", "terse"]),

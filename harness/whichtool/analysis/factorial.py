@@ -67,7 +67,13 @@ class Factorial:
 
 
 def steps_of(steps: str) -> frozenset[str]:
-    return frozenset(step.strip() for step in steps.split("+")) - {"original"}
+    """The steps without their order, except where a later one may undo `enums-in-prose`."""
+    listed = [step for step in map(str.strip, steps.split("+")) if step != "original"]
+    if "enums-in-prose" in listed:
+        at = listed.index("enums-in-prose")
+        later = [step for step in listed[at:] if not step.startswith(("shuffle", "distractors:"))]
+        listed = [step for step in listed if step not in later] + ["+".join(later)]
+    return frozenset(listed)
 
 
 def designs(experiment: Experiment) -> list[Design]:

@@ -41,7 +41,7 @@ def new_folder(out: Path | str | None, name: str) -> Path:
     if out is not None:
         folder = Path(out)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            advice = " To finish the run in it, use --resume." if (folder / TRIALS).exists() else ""
+            advice = " `run --resume` finishes a run." if (folder / TRIALS).exists() else ""
             raise InputError(Problem(f"is not an empty folder. Name another.{advice}", str(folder)))
         check_writable(folder / MANIFEST)
         folder.mkdir(parents=True, exist_ok=True)
