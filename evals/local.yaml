@@ -1,8 +1,4 @@
-# Every shipped suite on the local model. The figures in docs/results.md come from this.
+# Every shipped suite on the local model. docs/results.md has the figures.
 suites: [../suites/support.yaml, ../suites/travel.yaml, ../suites/shop.yaml]
-variants:
-  precise: original
-  vague: vague
-  precise-no-enums: no-enums
-  vague-no-enums: vague+no-enums
+variants: {vague: vague, precise: original}
 models: [local/smollm2-1.7b]
