@@ -27,7 +27,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install whichtool
-        run: python -m pip install ".[local]"
+        run: python -m pip install -c constraints.txt ".[local]"
       - name: Keep the converted model
         uses: actions/cache@v4
         with:
