@@ -106,6 +106,21 @@ def test_what_ollama_drops_and_cuts_is_warned_of(model, notices):
     assert ("identical_variants", "no-formats") in found
 
 
+def test_ollama_is_sent_nothing_but_the_call(server, model, run, monkeypatch):
+    posts = []
+    monkeypatch.setattr(load_litellm().module_level_client, "post", lambda **to: posts.append(to))
+    run(model("ollama", model="ollama_chat/unlisted:1b"), [tool({})])
+    assert (posts, len(server.requests[0].tools)) == ([], 1)
+
+
+def test_a_preview_that_fails_as_a_whole_is_not_kept(model, notices, monkeypatch):
+    notices(model("gemini"), [tool({})])
+    with monkeypatch.context() as patch:
+        patch.setattr(load_litellm().utils, "return_raw_request", lambda *a: {"error": "expired"})
+        assert list(notices(model("gemini"), [tool({"day": DATE})])) == [("no_preview", None)]
+    assert list(notices(model("gemini"), [tool({"day": DATE})])) == [("schema_altered", "original")]
+
+
 def test_tools_that_cases_bring_are_previewed_in_batches(model, cli, write, monkeypatch):
     utils, runs = load_litellm().utils, []
     real = utils.return_raw_request

@@ -134,6 +134,81 @@ def test_a_200_without_an_answer_is_the_providers_failure(route, script, server,
     assert len(server.requests) == 2
 
 
+@pytest.mark.parametrize("route", [*FORMATS, "groq"])
+def test_json_that_is_no_reply_is_not_scored(route, server, model, ask):
+    server.script = lambda request: http(200, {"message": "hello"})
+    assert "not a reply" in str(ask(model(route), retries=0))
+
+
+@pytest.mark.parametrize("route", ["direct", "chat", "groq"])
+def test_a_gateways_error_in_a_choice_is_laid_at_the_right_door(route, server, model, ask):
+    def asked(question, **fields):
+        server.script = edited(prose("Let me"), lambda body: body["choices"][0].update(fields))
+        return ask(model(route), question, retries=0)
+
+    assert "gave up" in str(asked("a", finish_reason=None, error={"message": "Upstream fell"}))
+    botched = asked("b", finish_reason="error", native_finish_reason="MALFORMED_FUNCTION_CALL")
+    assert botched.ending == "malformed"
+    assert asked("c", finish_reason="content_filter", message=None).ending == "refused"
+
+
+REFUSAL = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"} | {
+    "content": [{"type": "refusal", "refusal": "No."}]
+}
+
+
+@pytest.mark.parametrize(
+    ("output", "ending", "text"),
+    [
+        ([REFUSAL], "refused", "No."),
+        ([], "done", ""),
+        ([{"type": "reasoning", "id": "rs_1", "summary": []}], "done", ""),
+    ],
+)
+def test_no_answer_on_the_responses_api_is_the_models(output, ending, text, server, model, ask):
+    server.script = edited(prose(""), lambda body: body.update(output=output, model="x-2026"))
+    reply = ask(model("responses"))
+    assert (reply.ending, reply.text, reply.model_version) == (ending, text, "x-2026")
+    assert (reply.completion_tokens, len(server.requests)) == (12, 1)
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"), [(None, "passing"), ({"code": "insufficient_quota", "message": ""}, "model")]
+)
+def test_a_failed_response_is_the_providers(error, kind, server, model, ask):
+    server.script = edited(prose("Let me"), lambda body: body.update(status="failed", error=error))
+    assert ask(model("responses"), retries=0).kind == kind
+
+
+def test_responses_in_flight_together_are_kept_apart(server, model, ask):
+    server.script = lambda r: edited(prose("Hi"), lambda body: body.update(model=r.question))(r)
+    names = [f"m{n}" for n in range(12)]
+    assert [reply.model_version for reply in ask.many(model("responses"), names)] == names
+
+
+def test_a_reply_that_ollama_broke_off_is_truncated_and_uncounted(server, model, ask):
+    message = {"role": "assistant", "content": "la la la"}
+    server.script = lambda r: http(200, {"model": "x", "message": message, "done": False})
+    reply = ask(model("ollama"))
+    assert (reply.ending, reply.prompt_tokens, reply.completion_tokens) == ("truncated", None, None)
+
+
+@pytest.mark.parametrize(("made", "total"), [(5, 115), (105, 115)])
+def test_reasoning_tokens_are_counted_once(made, total, server, model, ask):
+    usage = {"prompt_tokens": 10, "completion_tokens": made, "total_tokens": total}
+    usage["completion_tokens_details"] = {"reasoning_tokens": 100}
+    server.script = edited(prose("Hi"), lambda body: body.update(usage=usage))
+    assert ask(model()).completion_tokens == 105
+
+
+@pytest.mark.parametrize("call_id", [{"id": "toolu_0"}, {}])
+def test_cached_prompt_tokens_are_counted_once(call_id, server, model, ask):
+    content = [{"type": "tool_use", "name": "f", "input": {}, **call_id}]
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 1000, "output_tokens": 5}
+    server.script = edited(calls(YORK), lambda body: body.update(content=content, usage=usage))
+    assert ask(model("anthropic")).prompt_tokens == 1010
+
+
 @pytest.mark.parametrize("route", ["direct", "chat"])
 def test_missing_usage_is_unknown_not_free(route, server, model, ask):
     server.script = edited(prose("Hi"), lambda body: body.pop("usage"))

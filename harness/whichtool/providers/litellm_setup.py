@@ -15,6 +15,7 @@ from whichtool.types.settings import Model
 
 # litellm imports much of itself on first use, which two threads at once can deadlock on.
 _LOCK = threading.RLock()
+_OLLAMA_ROW = {"litellm_provider": "ollama_chat", "mode": "chat"}
 
 
 def load_litellm() -> Any:
@@ -70,6 +71,9 @@ def dry_run(model: Model, params: Json, tools: list[Json]) -> DryRun:
     }
     with _LOCK:
         litellm = load_litellm()
+        if model.model.startswith("ollama_chat/"):
+            # Or it asks the server about the model, also in a dry run, and blocks until it hears.
+            litellm.model_cost.setdefault(model.model, dict(_OLLAMA_ROW))
         found = litellm.utils.return_raw_request(
             litellm.types.utils.CallTypes.completion, arguments
         )

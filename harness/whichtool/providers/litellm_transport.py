@@ -17,12 +17,13 @@ import httpx
 
 from whichtool.errors import SetupError
 from whichtool.providers.errors import ProviderError
+from whichtool.providers.exchange import CURRENT, Exchange, overhear_responses_api
 from whichtool.providers.failures import Failures
 from whichtool.providers.keys import missing_key, named_key
 from whichtool.providers.litellm_setup import dry_run, load_litellm
-from whichtool.providers.native import native_reason, recover
+from whichtool.providers.native import native_reason, recover, restore
 from whichtool.providers.profile import PROBE, Profile
-from whichtool.providers.replies import mapping, parse_json, read_chat
+from whichtool.providers.replies import first, gave_up, mapping, parse_json, read_chat
 from whichtool.providers.route import Route, endpoint_variables
 from whichtool.providers.schema_changes import handed_over
 from whichtool.providers.transport import CONNECT_TIMEOUT
@@ -44,20 +45,6 @@ _NOTHING_LISTENS = (
 )
 
 
-class _Exchange:
-    """litellm's `logger_fn`. What it is shown holds the key, so it keeps the response alone."""
-
-    def __init__(self) -> None:
-        self.sent = False
-        self.text = ""
-
-    def __call__(self, details: Json) -> None:
-        self.sent = True
-        response = details.get("original_response")
-        if details.get("log_event_type") == "post_api_call" and isinstance(response, str):
-            self.text = response
-
-
 class LitellmTransport:
     """Making one blocks for seconds."""
 
@@ -75,6 +62,8 @@ class LitellmTransport:
             "api_key": key_for(route.model, profile.provider),
             "timeout": httpx.Timeout(timeout + 1, connect=CONNECT_TIMEOUT),
         }
+        if (profile.endpoint or "").endswith("/responses"):
+            overhear_responses_api()
         # The first call imports the provider's code, which would count as latency.
         dry_run(route.model, profile.params, [PROBE])
 
@@ -102,31 +91,40 @@ class LitellmTransport:
         return tool
 
     async def send(self, request: Request) -> Reply:
-        exchange = _Exchange()
+        exchange = Exchange()
         arguments = self._arguments(request)
+        token = CURRENT.set(exchange)
         try:
             response = await self._litellm.acompletion(**arguments, logger_fn=exchange)
         except Exception as error:
             failure = error
         else:
             return self._read(response, exchange)
+        finally:
+            CURRENT.reset(token)
         # Outside the handler, so that litellm's error, which may quote a key, is not chained.
         return self._explain(failure, exchange)
 
-    def _read(self, response: Any, exchange: _Exchange) -> Reply:
+    def _read(self, response: Any, exchange: Exchange) -> Reply:
         raw = mapping(parse_json(exchange.text))
         if raw.get("error"):
             return self._failures.in_body(raw, exchange.text)
+        if gave_up(first(raw.get("choices"))):
+            return read_chat(raw)
         body = response.model_dump(include={"choices", "usage", "model"}, warnings=False)
         if self._route.plugin is None:
-            body["model"] = raw.get("modelVersion") or raw.get("model") or body.get("model")
+            restore(body, raw)
         reply = read_chat(body, native_reason(raw))
+        # On some routes litellm makes an empty reply out of any JSON at all.
+        blank = not (reply.text or reply.calls or reply.prompt_tokens) and reply.ending == "done"
+        if blank and exchange.text and not (raw.get("choices") or native_reason(raw)):
+            raise self._failures.unreadable(exchange.text)
         cost = response._hidden_params.get("response_cost")
         # litellm gives 0.0 for some models that it has no price for, and when usage is missing.
         known = isinstance(cost, float) and math.isfinite(cost) and cost > 0
         return replace(reply, cost=cost) if known and reply.prompt_tokens else reply
 
-    def _explain(self, error: BaseException, exchange: _Exchange) -> Reply:
+    def _explain(self, error: BaseException, exchange: Exchange) -> Reply:
         failures, chain = self._failures, _causes(error)
         if self._route.plugin is not None:
             own = (e for e in chain if type(e).__name__ == "CustomLLMError")
@@ -147,8 +145,7 @@ class LitellmTransport:
         if reply := recover(raw):
             return reply
         said = str(error).partition("Traceback (most recent")[0]
-        # `logger_fn` is never called on the way to OpenAI's Responses API.
-        if exchange.sent or (self._profile.endpoint or "").endswith("/responses"):
+        if exchange.sent:
             raise failures.unreadable(exchange.text or said)
         signing_in = isinstance(error, self._litellm.AuthenticationError) or "credentials" in said
         message = f"litellm could not make the request: {failures.quote(said)}"

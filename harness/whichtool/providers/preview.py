@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from whichtool.providers.litellm_setup import dry_run
-from whichtool.providers.profile import Profile
+from whichtool.providers.profile import PROBE, Profile
 from whichtool.providers.replies import mapping, sequence
 from whichtool.providers.route import Route
 from whichtool.providers.schema_changes import (
@@ -55,6 +55,12 @@ class _Translated:
 
 def needs_preview(route: Route, profile: Profile) -> bool:
     return (route.transport == "litellm" and profile.previewed) or _is_ollama(profile)
+
+
+def can_preview(route: Route, profile: Profile) -> bool:
+    """A kept profile may outlive the cloud credentials that litellm needs even for a dry run."""
+    dry = route.transport == "litellm" and profile.previewed and profile.takes_tools
+    return not dry or dry_run(route.model, profile.params, [PROBE]).error is None
 
 
 def views_digest(views: Sequence[View], wire: Wire) -> str:

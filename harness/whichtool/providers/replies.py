@@ -14,14 +14,15 @@ from whichtool.types.trial import Call, Ending, Reply
 _REASONS: dict[Ending, str] = {
     "done": """stop tool_calls tool_call function_call tool_use end_turn stop_sequence end eos
         eos_token complete completed finished""",
-    "truncated": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
+    "truncated": """length max_tokens max_output_tokens model_length incomplete
+        model_context_window_exceeded""",
     "refused": """content_filter content_filtered refusal safety recitation blocklist spii
         prohibited_content guardrail_intervened sensitive""",
     "malformed": """malformed_function_call unexpected_tool_call too_many_tool_calls
         malformed_response malformed_tool_use malformed_model_output""",
 }
 _ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons.split()}
-_SERVER_FAILED = ("error", "abort", "network_error", "insufficient_system_resource")
+_SERVER_FAILED = ("error", "abort", "network_error", "insufficient_system_resource", "failed")
 
 # What a provider wants back in the next step, or it refuses the request or reasons afresh.
 _MESSAGE_FIELDS = (
@@ -52,25 +53,35 @@ def sequence(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def first(value: object) -> Json:
+    return mapping(next(iter(sequence(value)), None))
+
+
+def gave_up(choice: Json) -> bool:
+    return bool(choice.get("error")) or choice.get("finish_reason") in _SERVER_FAILED
+
+
 def read_chat(body: Json, native_reason: str | None = None) -> Reply:
-    choice = mapping(next(iter(sequence(body.get("choices"))), None))
-    message = choice.get("message")
-    if not isinstance(message, dict):
-        raise ProviderError("the server's response holds no message", "passing")
+    choice = first(body.get("choices"))
     given = _string(choice.get("finish_reason"))
     native = mapping(choice.get("provider_specific_fields")).get("native_finish_reason")
     reason = native_reason or _string(native or choice.get("native_finish_reason")) or given
-    if (reason or "").lower() in _SERVER_FAILED or given in _SERVER_FAILED:
-        raise ProviderError(f'the server gave up on the reply (reason "{reason}")', "passing")
+    # A gateway may call it an error, or send no message, when the reason blames the model.
+    if _ENDINGS.get((reason or "").lower(), "done") == "done":
+        if gave_up(choice) or (reason or "").lower() in _SERVER_FAILED:
+            why = reason or "error"
+            raise ProviderError(f'the server gave up on the reply (reason "{why}")', "passing")
+        if not isinstance(choice.get("message"), dict):
+            raise ProviderError("the server's response holds no message", "passing")
 
+    message = mapping(choice.get("message"))
     entries = _entries(message)
     calls = tuple(_call(entry) for entry in entries)
     text = _text(message.get("content"))
     refusal = _string(
         message.get("refusal") or mapping(message.get("provider_specific_fields")).get("refusal")
     )
-    usage = mapping(body.get("usage"))
-    prompt, completion = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+    prompt, completion = _tokens(mapping(body.get("usage")))
     return Reply(
         text=text or refusal or "",
         calls=calls,
@@ -91,6 +102,16 @@ def _ending(reason: str | None, given: str | None, called: bool) -> Ending:
             return ending
     # Silence that ended for an unknown reason must not pass for a decision to make no call.
     return "done" if endings[0] or called else "truncated"
+
+
+def _tokens(usage: Json) -> tuple[int | None, int | None]:
+    prompt, completion = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+    reasoning = _count(mapping(usage.get("completion_tokens_details")).get("reasoning_tokens"))
+    if prompt is None or completion is None or reasoning is None:
+        return prompt, completion
+    # Most servers count reasoning within the completion. The total shows those that do not.
+    apart = usage.get("total_tokens") == prompt + completion + reasoning
+    return prompt, completion + reasoning if apart else completion
 
 
 def _string(value: object) -> str | None:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 
-from whichtool.providers.preview import needs_preview, preview, views_digest
+from whichtool.providers.preview import can_preview, needs_preview, preview, views_digest
 from whichtool.providers.profile import Profile, profile_of
 from whichtool.providers.route import Route
 from whichtool.providers.transport import in_thread
@@ -16,6 +16,7 @@ from whichtool.types.tool import View
 
 # Raise it when a profile or a preview would come out differently.
 _REVISION = "2"
+_NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
 
 
 def _key(*parts: str) -> bytes:
@@ -50,7 +51,9 @@ async def load_notices(
         try:
             found = [Notice.model_validate(each) for each in json.loads(cache.get(key) or "")]
         except (ValueError, TypeError):
-            found = await in_thread(lambda: preview(route, profile, views, wire))
-            cache.put(key, json.dumps([notice.model_dump() for notice in found]))
+            found = [Notice(code="no_preview", message=_NO_PREVIEW)]
+            if await in_thread(lambda: can_preview(route, profile)):
+                found = await in_thread(lambda: preview(route, profile, views, wire))
+                cache.put(key, json.dumps([notice.model_dump() for notice in found]))
         notices += found
     return [notice.model_copy(update={"model": route.model.label}) for notice in notices]
