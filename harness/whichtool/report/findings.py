@@ -42,11 +42,8 @@ class Findings:
 
 def findings(page: Sections) -> Findings:
     effects = list(_effects(page))
-    level, verdicts = list(_level(page)), list(_verdicts(page, 1 if effects else _MOST))
-    # With just two variants, which is better is the question that the run was made to answer.
-    opening = (
-        verdicts + level if len(page.run.experiment.variants) == 2 else level + effects + verdicts
-    )
+    # What was tested comes first: the highest rate may be the highest by chance.
+    opening = [*effects, *_verdicts(page, 1 if effects else _MOST), *_level(page)]
     return Findings(
         alerts=list(_alerts(page)),
         main=[*opening, *_confused(page)],
