@@ -2,7 +2,7 @@ import pytest
 
 from judging import reply, score, tool
 
-ABSENT = object()
+ABSENT = ...  # Not object(): its text holds an address, and parallel workers need the same ids.
 
 
 def args_ok(expected, got, schema=None, **settings):
