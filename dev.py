@@ -18,7 +18,7 @@ On first use this downloads:
   - Python packages into .venv (about 1 GB once installed);
   - the model SmolLM2-1.7B-Instruct from huggingface.co (3.4 GB), which it converts into
     your cache folder (2.2 GB more).
-The run then takes about 6 minutes on 2 cores, and 4 GB of memory. It needs no key.
+The run then takes 6 to 14 minutes on 2 cores, and 4 GB of memory. It needs no key.
 """
 
 
