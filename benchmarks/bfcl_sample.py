@@ -7,8 +7,8 @@ import argparse
 from pathlib import Path
 
 from whichtool.errors import WhichtoolError
+from whichtool.files.writing import dump_yaml, write_file
 from whichtool.importers.bfcl import read_category, suite_of
-from whichtool.reading.writing import dump_yaml, write_file
 from whichtool.text import digest
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "parallel_multiple", "irrelevance")

@@ -10,11 +10,11 @@ import json
 import sys
 from random import Random
 
-from whichtool.analysis.rates import wilson
-from whichtool.authoring.ablations import plan_ablations
-from whichtool.authoring.allowance import Allowance
-from whichtool.authoring.blame import run_blame
-from whichtool.authoring.improve import plan_improvement, run_improve
+from whichtool.analysis.run.rates import wilson
+from whichtool.authoring.blame.ablations import plan_ablations
+from whichtool.authoring.blame.verdicts import run_blame
+from whichtool.authoring.improve.allowance import Allowance
+from whichtool.authoring.improve.held_out import plan_improvement, run_improve
 from whichtool.authoring.subject import subject_of
 from whichtool.authoring.writer import Writer
 from whichtool.runner.engine import Engine

@@ -16,12 +16,12 @@ import tracemalloc
 from importlib.util import find_spec
 from pathlib import Path
 
-from whichtool.analysis.compare import against_first
+from whichtool.analysis.compare.verdicts import against_first
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
-from whichtool.report.html import render_report
-from whichtool.runner.plan import new_manifest
-from whichtool.runner.results import score_run
+from whichtool.report.run.html import render_report
+from whichtool.runner.trials.plan import new_manifest
+from whichtool.runner.trials.results import score_run
 from whichtool.scoring.trial import follow_up
 from whichtool.types.settings import Options
 from whichtool.types.trial import Call, Reply, Trial

@@ -10,7 +10,9 @@ from hypothesis import settings
 
 from scripted import ScriptedServer
 from whichtool.cli import main
-from whichtool.reading.writing import dump_yaml
+from whichtool.files.writing import dump_yaml
+
+pytest_plugins = ["asking", "made_runs", "nightly", "trains"]
 
 ROOT = Path(__file__).resolve().parent.parent
 

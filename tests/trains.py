@@ -1,5 +1,7 @@
 """A small suite, and a model that gets it right."""
 
+import pytest
+
 from scripted import calls, prose
 
 TOOLS = """\
@@ -57,3 +59,20 @@ def numbered(count):
     """A suite whose questions are `q0`, `q1`, ... and all expect no call."""
     cases = [{"id": f"c{n}", "question": f"q{n}", "expect": []} for n in range(count)]
     return {"tools": "tools.yaml", "cases": cases}
+
+
+@pytest.fixture
+def train_files(write):
+    write("tools.yaml", TOOLS)
+    write("suite.yaml", SUITE)
+
+
+@pytest.fixture
+def run(cli, server, train_files):
+    """`whichtool run` against a scripted model that is right until told otherwise."""
+    server.script = right
+
+    def call(*arguments, file="suite.yaml"):
+        return cli("run", file, "-m", "direct/m", "--api-base", server.url, *arguments)
+
+    return call

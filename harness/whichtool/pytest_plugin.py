@@ -71,7 +71,7 @@ def _options(config: pytest.Config) -> Options:
     from pydantic import ValidationError
 
     from whichtool.errors import InputError
-    from whichtool.reading.environment import read_dotenv
+    from whichtool.files.environment import read_dotenv
     from whichtool.types.settings import Options
 
     names = (flag.replace("-", "_") for flag in _FLAGS)
@@ -229,7 +229,7 @@ class CaseItem(pytest.Item):
             pytest.fail(printable(f"No answer from {self.keys[0].model}: {errors[0]}"), False)
 
     def runtest(self) -> None:
-        from whichtool.report.gate_case import failure_text
+        from whichtool.report.gate.failed_case import failure_text
 
         if text := failure_text(self.case, self.results):
             pytest.fail(text, pytrace=False)

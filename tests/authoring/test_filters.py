@@ -1,10 +1,10 @@
 import pytest
 
-from whichtool.authoring import evidence
 from whichtool.authoring.answers import Unusable, answer_of
-from whichtool.authoring.parts import parts_of
-from whichtool.authoring.rewrite_prompts import accept
-from whichtool.authoring.sampling import Value
+from whichtool.authoring.blame.parts import parts_of
+from whichtool.authoring.generate import evidence
+from whichtool.authoring.generate.sampling import Value
+from whichtool.authoring.improve.prompts import accept
 from whichtool.authoring.split import split
 from whichtool.types.suite import Case, ExpectedCall
 from whichtool.types.tool import Tool

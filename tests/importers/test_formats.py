@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from whichtool.files.document import parse_document
 from whichtool.importers.formats import read_foreign
-from whichtool.reading.document import parse_document
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 HEAD = {"name": "weather", "description": "Today's weather."}

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from whichtool.errors import InputError
+from whichtool.files.document import parse_document
 from whichtool.importers.formats import read_foreign
-from whichtool.reading.document import parse_document
 from whichtool.schemas.validate import schema_faults, violations
 
 TEXT = {"type": "string"}

@@ -6,24 +6,29 @@ from pathlib import Path
 
 from whichtool.api import running
 from whichtool.authoring import files
-from whichtool.authoring.ablations import plan_ablations
-from whichtool.authoring.blame import blame_workload, run_blame
-from whichtool.authoring.briefs import plan_briefs
-from whichtool.authoring.generate import case_entries, draft_cases, first_requests, uncovered
-from whichtool.authoring.improve import allot, plan_improvement, run_improve
-from whichtool.authoring.rewrite_prompts import typical_request
+from whichtool.authoring.blame.ablations import plan_ablations
+from whichtool.authoring.blame.verdicts import blame_workload, run_blame
+from whichtool.authoring.generate.briefs import plan_briefs
+from whichtool.authoring.generate.drafting import (
+    case_entries,
+    draft_cases,
+    first_requests,
+    uncovered,
+)
+from whichtool.authoring.improve.held_out import allot, plan_improvement, run_improve
+from whichtool.authoring.improve.prompts import typical_request
 from whichtool.authoring.subject import Subject, chosen_tools, subject_of
 from whichtool.authoring.writer import ATTEMPTS, Writer
 from whichtool.errors import InputError, Problem
+from whichtool.files.writing import check_writable, write_file
 from whichtool.loading.experiments import Source, named_model
 from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.loading.views import build_views
-from whichtool.reading.writing import check_writable, write_file
-from whichtool.report.blame import render_blame
-from whichtool.report.console import note, warn
-from whichtool.report.figures import money
-from whichtool.report.folder import REPORT, publish
-from whichtool.report.improve import recommendation
+from whichtool.report.authoring.blame import render_blame
+from whichtool.report.authoring.improve import recommendation
+from whichtool.report.run.folder import REPORT, publish
+from whichtool.report.shared.console import note, warn
+from whichtool.report.shared.figures import money
 from whichtool.runner.engine import Engine
 from whichtool.store.comparisons import write_comparisons
 from whichtool.store.runs import new_folder

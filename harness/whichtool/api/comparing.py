@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whichtool.analysis.caveats import same_tools
-from whichtool.analysis.compare import against_first, compare_pairings, compare_variants
-from whichtool.analysis.floors import missed_floors
-from whichtool.analysis.matching import match_arms
-from whichtool.analysis.pairing import pair_cases
-from whichtool.analysis.side_by_side import side_by_side
+from whichtool.analysis.compare.caveats import same_tools
+from whichtool.analysis.compare.paired_cases import pair_cases
+from whichtool.analysis.compare.side_by_side import side_by_side
+from whichtool.analysis.compare.sides import match_arms
+from whichtool.analysis.compare.verdicts import against_first, compare_pairings, compare_variants
+from whichtool.analysis.run.floors import missed_floors
 from whichtool.api import running
 from whichtool.api.outputs import check_summaries, folder_of, inputs_of
 from whichtool.errors import InputError
+from whichtool.files.writing import write_file
 from whichtool.loading.experiments import Source
 from whichtool.loading.tools import DEFAULTS
-from whichtool.reading.writing import write_file
-from whichtool.report.comparison_markdown import comparison_markdown
-from whichtool.report.comparison_text import unpaired_lines
-from whichtool.report.console import warn
-from whichtool.report.folder import REPORT, publish, report_page
+from whichtool.report.compare.markdown import comparison_markdown
+from whichtool.report.compare.words import unpaired_lines
+from whichtool.report.run.folder import REPORT, publish, report_page
+from whichtool.report.shared.console import warn
 from whichtool.runner.engine import Engine
-from whichtool.runner.results import open_run
+from whichtool.runner.trials.results import open_run
 from whichtool.store.comparisons import write_comparisons
 from whichtool.store.runs import new_folder
 from whichtool.types.comparison import Comparison

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from whichtool.analysis.gate import judge
-from whichtool.analysis.gate_baseline import baseline_of, count_comparable, replayed
-from whichtool.analysis.gate_detectors import tries_needed
+from whichtool.analysis.gate.baseline import baseline_of, count_comparable, replayed
+from whichtool.analysis.gate.detectors import tries_needed
+from whichtool.analysis.gate.verdict import judge
 from whichtool.api import running
 from whichtool.api.outputs import (
     REASKS,
@@ -16,16 +16,16 @@ from whichtool.api.outputs import (
     inputs_of,
 )
 from whichtool.errors import IncompleteError, InputError, Problem
+from whichtool.files.writing import write_file
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.loading.tools import DEFAULTS
-from whichtool.reading.writing import write_file
-from whichtool.report.console import note, warn
-from whichtool.report.folder import publish
-from whichtool.report.gate_markdown import gate_markdown
-from whichtool.report.gate_words import headline
-from whichtool.report.junit import gate_junit
+from whichtool.report.gate.junit import gate_junit
+from whichtool.report.gate.markdown import gate_markdown
+from whichtool.report.gate.words import headline
+from whichtool.report.run.folder import publish
+from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
-from whichtool.runner.results import scored
+from whichtool.runner.trials.results import scored
 from whichtool.store import runs
 from whichtool.store.baselines import check_replaceable, read_baseline, write_baseline
 from whichtool.text import plural

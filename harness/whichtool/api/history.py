@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from whichtool.analysis.history import History, Night, night_of, trends
+from whichtool.analysis.history.trends import History, Night, night_of, trends
 from whichtool.errors import InputError, Problem, WhichtoolError
-from whichtool.reading.files import read_text
-from whichtool.reading.writing import check_writable, write_file
-from whichtool.report.history import TITLE, render_history
-from whichtool.runner.results import open_run
+from whichtool.files.reading import read_text
+from whichtool.files.writing import check_writable, write_file
+from whichtool.report.gate.history import TITLE, render_history
+from whichtool.runner.trials.results import open_run
 
 
 def history(folder: Path | str, out: Path | str | None = None) -> History:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from whichtool.errors import InputError, Problem
+from whichtool.files.writing import check_writable, dump_yaml, write_file
 from whichtool.importers import bfcl
 from whichtool.importers.addresses import label_of
 from whichtool.importers.live import is_live
 from whichtool.loading.tools import load_tools
-from whichtool.reading.writing import check_writable, dump_yaml, write_file
 from whichtool.text import plural
 from whichtool.types.base import Json
 from whichtool.types.settings import Options

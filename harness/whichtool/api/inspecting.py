@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from whichtool.errors import InputError
+from whichtool.files.document import read_document
 from whichtool.importers.live import is_live, read_live
 from whichtool.lint.places import Places
 from whichtool.lint.rules import Finding, known_codes
@@ -13,7 +14,6 @@ from whichtool.loading.experiments import file_kind, load_experiment
 from whichtool.loading.shape import Findings
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import DEFAULTS, Gatherer
-from whichtool.reading.document import read_document
 from whichtool.types.settings import Options
 from whichtool.types.tool import Toolset
 

@@ -11,9 +11,9 @@ from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.importers.replies import Recorded, read_replies
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
-from whichtool.report.folder import publish
-from whichtool.runner.plan import new_manifest
-from whichtool.runner.results import score_run
+from whichtool.report.run.folder import publish
+from whichtool.runner.trials.plan import new_manifest
+from whichtool.runner.trials.results import score_run
 from whichtool.store.runs import new_folder, write_run
 from whichtool.text import literal, plural
 from whichtool.types.experiment import Experiment

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whichtool.errors import IncompleteError, InputError, Problem
+from whichtool.files.writing import write_file
 from whichtool.loading import suites
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.loading.tools import DEFAULTS, load_tools, tools_from_objects
-from whichtool.reading.writing import write_file
-from whichtool.report.console import note, warn
-from whichtool.report.folder import publish, report_page
-from whichtool.report.terminal import print_notices, resume_hint
+from whichtool.report.run.folder import publish, report_page
+from whichtool.report.run.terminal import print_notices, resume_hint
+from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
-from whichtool.runner.merge import join_shards
-from whichtool.runner.plan import differences, parse_shard, planned
-from whichtool.runner.results import open_run, score_run
+from whichtool.runner.trials.merge import join_shards
+from whichtool.runner.trials.plan import differences, parse_shard, planned
+from whichtool.runner.trials.results import open_run, score_run
 from whichtool.store.runs import held, new_folder, read_manifest, read_trials, run_folder, write_run
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run

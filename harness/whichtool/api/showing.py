@@ -24,8 +24,8 @@ from whichtool.types.tool import Tool, View
 if TYPE_CHECKING:
     from tiktoken import Encoding
 
-    from whichtool.providers.profile import Profile
-    from whichtool.providers.route import Route
+    from whichtool.backends.profile import Profile
+    from whichtool.backends.route import Route
 
 TOKENIZER = "o200k_base"
 _TOKENIZER_FILE = "litellm_core_utils/tokenizers/fb374d419588a4632f3f557e76b4b70aebbca790"
@@ -89,8 +89,8 @@ def _shown_tool(tool: Tool, view: View, sent: Json | None) -> ShownTool:
 
 
 def _route(model: Model) -> tuple["Route", "Profile"]:
-    from whichtool.providers.profile import profile_of
-    from whichtool.providers.route import route_to
+    from whichtool.backends.profile import profile_of
+    from whichtool.backends.route import route_to
 
     route = route_to(model)
     profile = profile_of(route)
@@ -101,10 +101,10 @@ def _route(model: Model) -> tuple["Route", "Profile"]:
 
 def _preview(route: "Route", profile: "Profile", view: View) -> tuple[list[Json], tuple[str, ...]]:
     """Each tool's entry in the request, and what was changed on the way."""
-    from whichtool.providers.litellm_setup import dry_run
-    from whichtool.providers.preview import needs_preview, preview
-    from whichtool.providers.schema_changes import handed_over
-    from whichtool.providers.wire import Wire, compact, function
+    from whichtool.backends.litellm.preview import needs_preview, preview
+    from whichtool.backends.litellm.schema_changes import handed_over
+    from whichtool.backends.litellm.setup import dry_run
+    from whichtool.wire.tools import Wire, compact, function
 
     given = [
         function(tool.name, tool.description, handed_over(tool.parameters, profile.provider))

@@ -9,14 +9,14 @@ from pathlib import Path
 from random import Random
 
 from whichtool.api.importing import origin_of, tool_file
-from whichtool.authoring.sampling import sample
+from whichtool.authoring.generate.sampling import sample
 from whichtool.errors import InputError, Problem
+from whichtool.files.document import read_document
+from whichtool.files.writing import check_writable, dump_yaml, write_file
 from whichtool.importers.live import is_live
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, load_tools
-from whichtool.reading.document import read_document
-from whichtool.reading.writing import check_writable, dump_yaml, write_file
 from whichtool.scoring.matchers import as_expected
 from whichtool.text import literal
 from whichtool.types.base import Json

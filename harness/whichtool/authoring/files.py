@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
-from whichtool.authoring.values import TODAY
+from whichtool.authoring.generate.values import TODAY
+from whichtool.files.writing import dump_yaml
 from whichtool.importers.live import is_live
-from whichtool.reading.writing import dump_yaml
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
 from whichtool.types.tool import Tool, Toolset, tool_entries

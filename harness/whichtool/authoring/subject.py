@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from whichtool.authoring.split import distinct
 from whichtool.errors import InputError, did_you_mean
-from whichtool.runner.execute import first_request
+from whichtool.runner.trials.execute import first_request
 from whichtool.text import plural
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model

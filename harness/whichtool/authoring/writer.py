@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from whichtool.authoring.answers import Unusable, answer_of
-from whichtool.providers.errors import ProviderError
 from whichtool.runner.engine import Engine
 from whichtool.types.authoring import Rejection, WriterLog
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
+from whichtool.wire.errors import ProviderError
 
 T = TypeVar("T")
 ATTEMPTS = 3

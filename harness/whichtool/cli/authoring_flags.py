@@ -47,7 +47,7 @@ class WordingFlags(ModelFlags):
 
 
 def show_workload(workload: "Workload", as_json: bool) -> int:
-    from whichtool.report.console import print_json, say
+    from whichtool.report.shared.console import print_json, say
 
     if as_json:
         print_json(workload.model_dump(mode="json"))

@@ -21,8 +21,8 @@ def command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags()) -> int:
     """
     from whichtool.api.gating import baseline, estimate_baseline
     from whichtool.cli.outcome import show_estimate
-    from whichtool.report.console import print_json
-    from whichtool.report.gate_terminal import print_baseline
+    from whichtool.report.gate.terminal import print_baseline
+    from whichtool.report.shared.console import print_json
 
     if flags.min_pass is not None:
         raise InputError("a baseline records, and judges nothing. Give --min-pass to `gate`.")

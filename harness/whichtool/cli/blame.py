@@ -43,8 +43,8 @@ def command(
         An empty folder for blame.json and report.html; by default a new one under reports/.
     """
     from whichtool.api.authoring import blame, plan_blame
-    from whichtool.report.blame import print_blame
-    from whichtool.report.console import print_json
+    from whichtool.report.authoring.blame import print_blame
+    from whichtool.report.shared.console import print_json
     from whichtool.types.authoring import BlameOptions
 
     chosen = settings(BlameOptions, tool=tool, part=part, per_tool=per_tool, others=others)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from pydantic import ValidationError
 
 from whichtool.errors import InputError
-from whichtool.reading.environment import read_dotenv
+from whichtool.files.environment import read_dotenv
 from whichtool.types.settings import Options
 
 Switch = Annotated[bool, Parameter(negative="", show_default=False)]

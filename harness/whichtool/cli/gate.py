@@ -32,8 +32,8 @@ def command(
     """
     from whichtool.api.gating import estimate_gate, gate
     from whichtool.cli.outcome import show_estimate
-    from whichtool.report.console import print_json
-    from whichtool.report.gate_terminal import print_gate
+    from whichtool.report.gate.terminal import print_gate
+    from whichtool.report.shared.console import print_json
 
     options = flags.options()
     if flags.dry_run:

@@ -39,8 +39,8 @@ def command(
         Write cases for this tool only, while offering all. May be repeated.
     """
     from whichtool.api.authoring import generate, plan_generate
-    from whichtool.report.console import print_json
-    from whichtool.report.generate import print_drafted
+    from whichtool.report.authoring.generate import print_drafted
+    from whichtool.report.shared.console import print_json
     from whichtool.types.authoring import GenerateOptions
 
     counts = {"per_tool": per_tool, "near_misses": near_misses, "missing": missing}

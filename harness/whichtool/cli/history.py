@@ -21,8 +21,8 @@ def command(folder: Path, /, *, out: Path | None = None, json: Switch = False) -
     from pydantic_core import to_jsonable_python
 
     from whichtool.api.history import history
-    from whichtool.report.console import print_json
-    from whichtool.report.history import print_history
+    from whichtool.report.gate.history import print_history
+    from whichtool.report.shared.console import print_json
 
     found = history(folder, out)
     if json:

@@ -27,7 +27,7 @@ def command(
         Print the result as JSON.
     """
     from whichtool.api.importing import import_source
-    from whichtool.report.console import print_json, say, warn
+    from whichtool.report.shared.console import print_json, say, warn
     from whichtool.text import plural
 
     done = import_source(source, out, flags.options(), force=force)

@@ -39,8 +39,8 @@ def command(
         Rewrite this tool only. May be repeated. All tools are still tested.
     """
     from whichtool.api.authoring import improve, plan_improve
-    from whichtool.report.console import print_json
-    from whichtool.report.improve import print_improvement
+    from whichtool.report.authoring.improve import print_improvement
+    from whichtool.report.shared.console import print_json
     from whichtool.types.authoring import ImproveOptions
 
     chosen = settings(

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from whichtool.api.starting import LOCAL_MODEL, init
 from whichtool.cli.flags import SourceFlags, Switch
-from whichtool.report.console import print_json, say, warn
+from whichtool.report.shared.console import print_json, say, warn
 
 
 def command(

@@ -2,8 +2,8 @@
 
 from whichtool.api.inspecting import lint_source
 from whichtool.cli.flags import Many, SourceFlags, Switch
-from whichtool.report.console import print_json
 from whichtool.report.lint import findings_json, print_findings
+from whichtool.report.shared.console import print_json
 
 
 def command(

@@ -19,7 +19,7 @@ def command(*runs: Path, out: Path | None = None, json: Switch = False) -> int:
     """
     from whichtool.api.running import merge
     from whichtool.cli.outcome import finish
-    from whichtool.report.terminal import print_notices
+    from whichtool.report.run.terminal import print_notices
 
     merged = merge(runs, out)
     print_notices(merged.manifest.notices)

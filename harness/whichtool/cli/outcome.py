@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 
-from whichtool.analysis.compare import against_first
-from whichtool.analysis.floors import exit_code
-from whichtool.report.comparison import print_comparisons
-from whichtool.report.console import print_json, say
-from whichtool.report.folder import REPORT
-from whichtool.report.summary import summary
-from whichtool.report.terminal import print_estimate, print_run
+from whichtool.analysis.compare.verdicts import against_first
+from whichtool.analysis.run.floors import exit_code
+from whichtool.report.compare.terminal import print_comparisons
+from whichtool.report.run.folder import REPORT
+from whichtool.report.run.summary import summary
+from whichtool.report.run.terminal import print_estimate, print_run
+from whichtool.report.shared.console import print_json, say
 from whichtool.runner.engine import Estimate
 from whichtool.types.run import Run
 

@@ -17,7 +17,7 @@ def command(run: Path, /, *, json: Switch = False) -> int:
     """
     from whichtool.api.running import open_run, write_report
     from whichtool.cli.outcome import finish
-    from whichtool.report.terminal import print_notices
+    from whichtool.report.run.terminal import print_notices
 
     stored = open_run(run)
     write_report(stored)

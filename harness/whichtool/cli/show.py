@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from whichtool.api.showing import show
 from whichtool.cli.flags import Many, SourceFlags, Switch
-from whichtool.report.console import print_json
+from whichtool.report.shared.console import print_json
 from whichtool.report.tools import print_shown, shown_json
 
 

@@ -1,10 +1,10 @@
 """How `compare` and `diff` print what they found, and exit."""
 
 from whichtool.api.comparing import Compared
-from whichtool.report.comparison import print_comparisons
-from whichtool.report.console import print_json, say
-from whichtool.report.folder import REPORT
-from whichtool.report.terminal import resume_hint
+from whichtool.report.compare.terminal import print_comparisons
+from whichtool.report.run.folder import REPORT
+from whichtool.report.run.terminal import resume_hint
+from whichtool.report.shared.console import print_json, say
 from whichtool.store.comparisons import as_data
 from whichtool.text import plural
 

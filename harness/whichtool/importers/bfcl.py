@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import InputError, Problem
+from whichtool.files.reading import read_text
 from whichtool.importers.bfcl_answers import CannotTake, expected_call, json_schema
-from whichtool.reading.files import read_text
 from whichtool.types.base import Json
 
 _NAME = re.compile(r"BFCL_v\d+_(\w+)\.jsonl?")

@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from whichtool.files.document import Document, Where
 from whichtool.importers import dialects
-from whichtool.reading.document import Document, Where
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Draft, Tool

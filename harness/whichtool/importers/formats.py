@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from whichtool.files.document import Document
 from whichtool.importers.entries import DECLARATIONS, is_foreign, read_entries
 from whichtool.importers.openapi import read_openapi
-from whichtool.reading.document import Document
 from whichtool.types.tool import Draft
 
 _LISTS = (

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import IO, Any, TextIO, cast
 
 from whichtool.errors import InputError, SetupError
+from whichtool.files.document import Document
 from whichtool.importers.addresses import Address, address_of
 from whichtool.importers.entries import read_entries
-from whichtool.reading.document import Document
 from whichtool.text import printable, shorten
 from whichtool.types.settings import Options
 from whichtool.types.tool import Draft

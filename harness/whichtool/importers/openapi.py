@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from whichtool.errors import InputError
+from whichtool.files.document import Document
 from whichtool.importers.references import (
     ANNOTATIONS,
     Resolver,
@@ -13,7 +14,6 @@ from whichtool.importers.references import (
     Unreadable,
     follow,
 )
-from whichtool.reading.document import Document
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Draft, Tool

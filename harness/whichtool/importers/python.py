@@ -16,9 +16,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.files.document import Document
 from whichtool.importers.entries import read_entries
 from whichtool.importers.signatures import from_function, from_model
-from whichtool.reading.document import Document
 from whichtool.text import digest, shorten
 from whichtool.types.tool import Draft, Tool
 

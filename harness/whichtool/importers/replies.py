@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import InputError, Problem
-from whichtool.importers.reply_forms import UnknownForm, error_of, reply_of
-from whichtool.reading.files import read_text
+from whichtool.files.reading import read_text
 from whichtool.text import literal, storable
 from whichtool.types.trial import Reply
+from whichtool.wire.recorded import UnknownForm, error_of, reply_of
 
 MAX_BYTES = 500_000_000
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import InputError
-from whichtool.reading.document import Document, read_document
+from whichtool.files.document import Document, read_document
 
 Place = tuple[str | None, int | None]
 Steps = tuple[str | int, ...]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from whichtool.errors import Problem, did_you_mean
+from whichtool.files.document import Document, Where
 from whichtool.loading.shape import CUT_AT_COMMA, Findings
-from whichtool.reading.document import Document, Where
 from whichtool.schemas.validate import violations
 from whichtool.schemas.walk import (
     MISSING,

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.files.document import Document, Where, read_document
 from whichtool.importers.live import is_live
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
 from whichtool.loading.tools import DEFAULTS, beside, load_tools
 from whichtool.loading.views import ViewBuilder
-from whichtool.reading.document import Document, Where, read_document
 from whichtool.text import literal
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 from whichtool.errors import InputError, SetupError
-from whichtool.reading.document import Document, parse_document
-from whichtool.reading.files import decode
+from whichtool.files.document import Document, parse_document
+from whichtool.files.reading import decode
 from whichtool.text import literal
 
 

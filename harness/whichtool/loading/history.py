@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from whichtool.files.document import Document, Where
 from whichtool.loading.expectations import CallReader
-from whichtool.reading.document import Document, Where
 from whichtool.types.files import Turn
 from whichtool.types.suite import Message, PastCall
 

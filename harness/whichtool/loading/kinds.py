@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import Literal
 
-from whichtool.reading.document import Document
+from whichtool.files.document import Document
 
 
 def file_kind(doc: Document) -> Literal["tools", "suite", "eval"]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from whichtool.errors import InputError, Problem, did_you_mean
-from whichtool.reading.document import Document, Where
+from whichtool.files.document import Document, Where
 from whichtool.text import literal
 
 M = TypeVar("M", bound=BaseModel)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import InputError, Problem
+from whichtool.files.document import Document, Where, read_document
 from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import read_history, result_text
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import DEFAULTS, Gatherer
-from whichtool.reading.document import Document, Where, read_document
 from whichtool.text import digest, literal
 from whichtool.types.files import CaseEntry, Judging, SuiteFile
 from whichtool.types.settings import Options

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from whichtool.errors import did_you_mean
+from whichtool.files.document import Document, Where
 from whichtool.loading.shape import CUT_AT_COMMA, Findings, fit
-from whichtool.reading.document import Document, Where
 from whichtool.schemas.validate import TYPES, schema_faults
 from whichtool.schemas.walk import branches, children, member, properties, subschemas
 from whichtool.text import literal

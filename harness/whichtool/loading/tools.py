@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.files.document import Document, Where, read_document
 from whichtool.importers.formats import read_foreign
 from whichtool.importers.live import is_live, read_live
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.tool_format import read_rewrites, read_tool
-from whichtool.reading.document import Document, Where, read_document
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import path_text
 from whichtool.text import literal

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from whichtool.lint.rules import RULES, Finding
-from whichtool.report.console import out, safe, say
+from whichtool.report.shared.console import out, safe, say
 from whichtool.text import plural
 from whichtool.types.base import Json
 

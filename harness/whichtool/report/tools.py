@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from whichtool.report.console import say, warn
+from whichtool.report.shared.console import say, warn
 from whichtool.text import plural
 from whichtool.types.base import Json
 from whichtool.types.shown import Shown, ShownTool

@@ -12,20 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from whichtool.backends.notices import ignored_tools
 from whichtool.errors import IncompleteError
-from whichtool.providers.errors import ProviderError
-from whichtool.providers.notices import ignored_tools
-from whichtool.runner.execute import first_request, play_all
-from whichtool.runner.plan import Shard, new_manifest, planned
+from whichtool.runner.dispatch.session import Session
 from whichtool.runner.progress import progress
-from whichtool.runner.results import score_run, scored
-from whichtool.runner.session import Session
+from whichtool.runner.trials.execute import first_request, play_all
+from whichtool.runner.trials.plan import Shard, new_manifest, planned
+from whichtool.runner.trials.results import score_run, scored
 from whichtool.store.runs import journal, write_run
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, Run, Sent
 from whichtool.types.score import Result
 from whichtool.types.settings import Model, Options
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
+from whichtool.wire.errors import ProviderError
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from whichtool.scoring.answer import judge
 from whichtool.scoring.arguments import argument_faults
 from whichtool.scoring.calls import Checked, call_in_text, check_call
 from whichtool.scoring.feedback import NOT_A_CALL, error_result
-from whichtool.scoring.pairing import judge
 from whichtool.text import literal, shorten
 from whichtool.types.score import Fault, Score
 from whichtool.types.suite import Case

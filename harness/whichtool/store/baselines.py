@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from whichtool.errors import InputError, Problem
-from whichtool.reading.document import parse_document
-from whichtool.reading.files import read_text
-from whichtool.reading.writing import check_writable, write_file
+from whichtool.files.document import parse_document
+from whichtool.files.reading import read_text
+from whichtool.files.writing import check_writable, write_file
 from whichtool.text import literal, storable
 from whichtool.types.baseline import Baseline, Outcome, ToolPrint
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from whichtool.reading.writing import write_file
+from whichtool.files.writing import write_file
 from whichtool.types.base import Json
 from whichtool.types.comparison import Comparison
 

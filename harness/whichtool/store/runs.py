@@ -17,8 +17,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from whichtool.errors import InputError, Problem
-from whichtool.reading.files import read_text
-from whichtool.reading.writing import check_writable, replacing, write_file
+from whichtool.files.reading import read_text
+from whichtool.files.writing import check_writable, replacing, write_file
 from whichtool.types.run import Manifest
 from whichtool.types.trial import Trial, TrialKey
 

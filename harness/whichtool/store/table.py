@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from whichtool.reading.writing import replacing
+from whichtool.files.writing import replacing
 from whichtool.types.run import COLUMNS, Run
 
 

@@ -1,0 +1,81 @@
+"""What moved between two sides: cases, calls, and the tools that they involve."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from whichtool.analysis.compare.paired_cases import PairedCase
+from whichtool.analysis.compare.wording import tool_changes
+from whichtool.types.comparison import CaseChange, Shift, ToolChange
+from whichtool.types.score import Score
+from whichtool.types.tool import View
+
+
+def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
+    changes = [_case_change(each) for each in cases if each.difference]
+    return sorted(changes, key=lambda c: (c.fixed, -abs(c.after - c.before) / c.repeats))
+
+
+def _case_change(paired: PairedCase) -> CaseChange:
+    before, after = paired.passes
+    worse = paired.scores[after < before]
+    reasons = Counter(score.reason or "" for score in worse if not score.passed)
+    called = {call.name for side in paired.scores for score in side for call in score.calls}
+    return CaseChange(
+        id=paired.id,
+        suite=paired.suite,
+        case_id=paired.case.id,
+        question=paired.case.question,
+        before=before,
+        after=after,
+        repeats=paired.repeats,
+        reason=reasons.most_common(1)[0][0],
+        tools=tuple(sorted(paired.case.expected_tools() | called)),
+    )
+
+
+def shifts(cases: Sequence[PairedCase]) -> list[Shift]:
+    """Net moves within each case: one repeat before has no tie to the same repeat after."""
+    moves: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+    for paired in cases:
+        before, after = map(_called, paired.scores)
+        surplus = before.total() - after.total()
+        (after if surplus > 0 else before)[None] += abs(surplus)
+        for move in zip((before - after).elements(), (after - before).elements(), strict=True):
+            moves[move].append(paired.id)
+    found = [
+        Shift(source=source, target=target, calls=len(ids), cases=tuple(dict.fromkeys(ids)))
+        for (source, target), ids in moves.items()
+    ]
+    return sorted(found, key=lambda shift: -shift.calls)
+
+
+def _called(scores: Sequence[Score]) -> Counter[str | None]:
+    return Counter(call.name for score in scores for call in score.calls)
+
+
+def by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[str]]]:
+    """Each distinct pair of views, with the ids of the cases that were shown it."""
+    groups: dict[tuple[int, int], tuple[View, View, list[str]]] = {}
+    for paired in cases:
+        before, after = paired.views
+        groups.setdefault((id(before), id(after)), (before, after, []))[2].append(paired.id)
+    return list(groups.values())
+
+
+def changed_tools(cases: Sequence[PairedCase], moved: Sequence[CaseChange]) -> list[ToolChange]:
+    """Suites and cases may define one name differently; only equal changes are listed once."""
+    by_id = {change.id: change for change in moved}
+    touched: dict[ToolChange, list[CaseChange]] = {}
+    for before, after, ids in by_views(cases):
+        own = [by_id[each] for each in ids if each in by_id]
+        for change in tool_changes(before, after):
+            touched.setdefault(change, []).extend(c for c in own if change.tool in c.tools)
+    return [
+        change.model_copy(
+            update={
+                "fixed": tuple(case.id for case in own if case.fixed),
+                "broken": tuple(case.id for case in own if not case.fixed),
+            }
+        )
+        for change, own in sorted(touched.items(), key=lambda item: -len(item[1]))
+    ]

@@ -1,0 +1,155 @@
+"""The gate's two detectors, on plain counts.
+
+One false-alarm budget of 5% a night covers both, over every variant and model. Each gets half,
+and the halves add up whatever the dependence between detectors or cells.
+
+- A broad drop: an exact one-sided permutation test in each cell, Holm-adjusted over the cells.
+- A broken case: one that always passed at baseline and never tonight is asked again until it
+  passes, or has failed so often that chance is ruled out for the whole experiment.
+"""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from whichtool.stats.paired import holm
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+FALSE_ALARMS = 0.05
+DROP_BUDGET = CASE_BUDGET = FALSE_ALARMS / 2
+
+
+class Tally(NamedTuple):
+    """One case in one cell. Trials that ended in a provider error are not counted."""
+
+    passed_then: int
+    trials_then: int
+    passed_now: int
+    trials_now: int
+
+
+class Reask(NamedTuple):
+    cell: int
+    case: int
+    attempt: int
+    """From 0."""
+
+
+Ask = Callable[[Sequence[Reask]], Sequence[bool | None]]
+"""Whether each fresh trial passed; None after a provider error."""
+
+Fate = Literal["regressed", "recovered", "unsettled"]
+
+
+@dataclass(frozen=True)
+class Findings:
+    p_values: list[float]
+    """By cell, Holm-adjusted."""
+    fates: dict[tuple[int, int], Fate]
+    """By cell and case, for those that were asked again."""
+    tries: int
+
+    @property
+    def dropped(self) -> list[bool]:
+        return [p <= DROP_BUDGET for p in self.p_values]
+
+    @property
+    def alarm(self) -> bool:
+        return any(self.dropped) or "regressed" in self.fates.values()
+
+
+def detect(
+    cells: Sequence[Sequence[Tally]],
+    baseline_repeats: int,
+    repeats: int,
+    ask: Ask,
+    copies: Container[tuple[int, int]] = (),
+) -> Findings:
+    """Run both detectors. `ask` gets one round at a time, with a trial for each open case.
+
+    `copies` are the cases that share another's replies. The drop test needs independent cases.
+    """
+    tries = tries_needed(sum(map(len, cells)), baseline_repeats, repeats)
+    # A trial that an error took from tonight's pass is made up for, so the bound still holds.
+    owed = {
+        (cell, case): tries + repeats - trials_now
+        for cell, tallies in enumerate(cells)
+        for case, (passed_then, trials_then, passed_now, trials_now) in enumerate(tallies)
+        if not passed_now and trials_now and passed_then == trials_then
+    }
+    fates: dict[tuple[int, int], Fate] = {}
+    waiting, attempt = list(owed), 0
+    while waiting:
+        outcomes = ask([Reask(*place, attempt) for place in waiting])
+        attempt += 1
+        for place, passed in zip(waiting, outcomes, strict=True):
+            if passed is None:
+                fates[place] = "unsettled"
+            elif passed:
+                fates[place] = "recovered"
+            elif attempt == owed[place]:
+                fates[place] = "regressed"
+        waiting = [place for place in waiting if place not in fates]
+    distinct = (
+        [tally for case, tally in enumerate(tallies) if (cell, case) not in copies]
+        for cell, tallies in enumerate(cells)
+    )
+    p_values = holm([drop_p_value(tallies) for tallies in distinct])
+    return Findings(p_values, dict(sorted(fates.items())), tries)
+
+
+def tries_needed(cases: int, baseline_repeats: int, repeats: int = 1) -> int:
+    """How many re-asks in a row a case must fail, when `cases` are compared over all cells.
+
+    An unchanged case with pass rate p passes R times and then fails F times with probability
+    p^R (1-p)^F, which is greatest at p = R / (R+F). Taking every case to have that worst rate
+    makes the bound hold for any mix of pass rates.
+    """
+
+    def is_enough(tries: int) -> bool:
+        failures = repeats + tries
+        worst = baseline_repeats / (baseline_repeats + failures)
+        return cases * worst**baseline_repeats * (1 - worst) ** failures <= CASE_BUDGET
+
+    return bisect_left(range(1 << 30), True, lo=1, key=is_enough)
+
+
+def drop_p_value(tallies: Iterable[Tally]) -> float:
+    """The chance of as few passes as tonight's, were each case's trials dealt out at random.
+
+    With nothing changed a case's trials are exchangeable, so tonight's share of its passes is
+    hypergeometric, and the total over the cases is the convolution of those.
+    """
+    import numpy as np
+
+    seen = 0
+    urns: Counter[tuple[int, int, int]] = Counter()
+    for (passed_then, trials_then, passed_now, trials_now), count in Counter(tallies).items():
+        passes, trials = passed_then + passed_now, trials_then + trials_now
+        if trials_now and 0 < passes < trials:
+            urns[trials, passes, trials_now] += count
+            seen += passed_now * count
+    chances = np.ones(1)
+    for urn, count in urns.items():
+        chances = np.convolve(chances, _total_of(*urn, count)[: seen + 1])[: seen + 1]
+    return min(1.0, float(chances.sum()))
+
+
+@lru_cache(maxsize=4096)
+def _total_of(trials: int, passes: int, drawn: int, count: int) -> "NDArray[np.float64]":
+    """The distribution of the sum of `count` like hypergeometric draws."""
+    import numpy as np
+
+    if count > 1:
+        half = count // 2
+        one, other = (_total_of(trials, passes, drawn, part) for part in (half, count - half))
+        return np.convolve(one, other)
+    ways = (math.comb(passes, k) * math.comb(trials - passes, drawn - k) for k in range(drawn + 1))
+    return np.array([way / math.comb(trials, drawn) for way in ways])

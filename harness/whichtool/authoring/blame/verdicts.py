@@ -1,0 +1,198 @@
+"""Judging each part of a definition by what happens without it.
+
+Each part gets `compare`'s paired test. Holm's correction covers the parts on which enough cases
+changed for the test to be able to decide at all: the others cannot yield a finding, true or
+false, and counting them would only hide the real ones (after Tarone, 1990).
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from statistics import fmean
+
+from whichtool.authoring.blame.ablations import FEWEST, Ablation
+from whichtool.authoring.subject import Subject
+from whichtool.report.shared.figures import money
+from whichtool.runner.engine import Engine
+from whichtool.stats import paired
+from whichtool.text import plural, shorten
+from whichtool.types.authoring import Blame, PartResult, PartVerdict, Workload
+from whichtool.types.experiment import Experiment
+from whichtool.types.score import Result
+from whichtool.types.suite import Case
+from whichtool.types.trial import TrialKey
+
+_NEGLIGIBLE = 0.1
+"""Where cases do move, an effect counts as none only if its interval lies within this."""
+
+Trials = dict[str, list[Result]]
+"""By case."""
+
+
+@dataclass(frozen=True)
+class _Pair:
+    case: Case
+    kept: list[Result]
+    removed: list[Result]
+
+    @property
+    def effect(self) -> Fraction:
+        return Fraction(_passes(self.kept) - _passes(self.removed), len(self.kept))
+
+
+def planned_trials(
+    subject: Subject, ablations: Sequence[Ablation]
+) -> tuple[Experiment, list[TrialKey]]:
+    """The starting wording comes first, then part by part, so a spent budget leaves whole parts."""
+    needed = {case.id: case for ablation in ablations for case in ablation.cases}
+    arms = [(subject.view, tuple(needed.values())), *((a.view, a.cases) for a in ablations)]
+    keys = [
+        TrialKey(subject.suite.name, case.id, view.variant, subject.model.label, repeat)
+        for view, cases in arms
+        for case in cases
+        for repeat in range(subject.experiment.repeats)
+    ]
+    return subject.trying([view for view, cases in arms if cases], list(needed.values())), keys
+
+
+def blame_workload(subject: Subject, ablations: Sequence[Ablation], engine: Engine) -> Workload:
+    experiment, keys = planned_trials(subject, ablations)
+    estimate = engine.estimate(experiment, keys)
+    to_send = estimate.requests - estimate.cached
+    cases = [experiment.cases[key[:2]] for key in keys]
+    steps = sum(case.max_steps - 1 for case in cases if case.allow)
+    summary = (
+        f"{plural(len(ablations), 'part')} to remove: {plural(estimate.requests, 'request')}, "
+        f"{estimate.cached:,} cached, {to_send:,} to send. Estimated cost: {money(estimate.cost)}."
+    )
+    summary += f" Allowed first steps may add {steps:,}." if steps else ""
+    notices = [*subject.notices, *(notice.message for notice in estimate.notices)]
+    tools = {each.tool for each in ablations}
+    counts = Counter(tool for case in experiment.cases.values() for tool in case.expected_tools())
+    if thin := [name for name in subject.tools if name in tools and counts[name] < FEWEST]:
+        notices.append(
+            f"A finding takes {FEWEST} cases that change, and too few cases expect "
+            f"{shorten(', '.join(thin))}."
+        )
+    limit = engine.options.max_requests
+    if limit is not None and limit < to_send:
+        notices.append(f"--max-requests {limit} will leave the last parts incomplete.")
+    return Workload(
+        summary=summary, requests=to_send + steps, notices=tuple(dict.fromkeys(notices))
+    )
+
+
+def run_blame(subject: Subject, ablations: Sequence[Ablation], engine: Engine) -> Blame:
+    experiment, keys = planned_trials(subject, ablations)
+    # A part that the provider never passes on looks idle, so its warnings stay with the verdicts.
+    warnings = dict.fromkeys(notice.message for notice in engine.prepare(experiment)[1])
+    found = judge(subject, ablations, engine.trials(experiment, keys))
+    return found.model_copy(
+        update={"requests": engine.requests, "notices": (*found.notices, *warnings)}
+    )
+
+
+def judge(subject: Subject, ablations: Sequence[Ablation], results: Sequence[Result]) -> Blame:
+    arms: dict[str, Trials] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        arms[result.trial.variant][result.trial.case_id].append(result)
+    start = arms[subject.view.variant]
+    pairs = [_pairs(each, start, arms[each.view.variant]) for each in ablations]
+    raw = {
+        index: paired.sign_flip(paired.whole_numbers([pair.effect for pair in each]))
+        for index, each in enumerate(pairs)
+        if sum(pair.effect != 0 for pair in each) >= FEWEST
+    }
+    adjusted = dict(zip(raw, paired.holm(list(raw.values())), strict=True))
+    return Blame(
+        suite=subject.suite.name,
+        model=subject.model.label,
+        variant=subject.view.variant,
+        cases=len(start),
+        repeats=subject.experiment.repeats,
+        parts=tuple(
+            _result(ablation, pairs[index], adjusted.get(index))
+            for index, ablation in enumerate(ablations)
+        ),
+        notices=tuple(subject.notices),
+        errors=dict(Counter(r.trial.error or "no answer" for r in results if r.score is None)),
+    )
+
+
+def _pairs(ablation: Ablation, kept: Trials, removed: Trials) -> list[_Pair]:
+    """The test is exact only with as many repeats on each side, so a case with an error is out."""
+    return [
+        _Pair(case, kept[case.id], removed[case.id])
+        for case in ablation.cases
+        if all(result.score for result in kept[case.id] + removed[case.id])
+    ]
+
+
+def _result(ablation: Ablation, pairs: list[_Pair], p_value: float | None) -> PartResult:
+    part, effects = ablation.part, [pair.effect for pair in pairs]
+    users = [pair for pair in pairs if pair.case.id in ablation.users]
+    telling = [pair for pair in users if _passes(pair.kept + pair.removed)]
+    lost = [pair for pair in pairs if pair.effect > 0]
+    effect = float(sum(effects) / len(effects)) if pairs else None
+    found = paired.verdict(effect or 0, 1 if p_value is None else p_value)
+    verdict: PartVerdict
+    if found != "unclear":
+        verdict = "helps" if found == "better" else "harms"
+    elif len(pairs) < len(ablation.cases):
+        verdict = "incomplete"
+    elif any(effects) and not (_is_negligible(pairs) and _is_negligible(telling)):
+        verdict = "unclear"
+    else:
+        verdict = "no_effect" if len(telling) >= FEWEST else "too_few"
+    return PartResult(
+        tool=ablation.tool,
+        kind=part.kind,
+        parameter=part.parameter,
+        text=part.text,
+        verdict=verdict,
+        effect=effect,
+        interval=_interval(pairs, p_value) if pairs else None,
+        p_value=p_value,
+        cases=len(pairs),
+        telling=len(telling),
+        lost=tuple(pair.case.id for pair in lost),
+        gained=tuple(pair.case.id for pair in pairs if pair.effect < 0),
+        stolen=tuple(
+            pair.case.id
+            for pair in lost
+            if ablation.tool not in pair.case.expected_tools()
+            and _calls(pair.removed, ablation.tool) > _calls(pair.kept, ablation.tool)
+        ),
+        tokens=_tokens(pairs),
+    )
+
+
+def _interval(pairs: Sequence[_Pair], adjusted: float | None = None) -> tuple[float, float]:
+    effects = [pair.effect for pair in pairs]
+    raw = paired.sign_flip(paired.whole_numbers(effects))
+    return paired.interval(list(map(float, effects)), raw, adjusted)
+
+
+def _is_negligible(pairs: Sequence[_Pair]) -> bool:
+    return bool(pairs) and max(map(abs, _interval(pairs))) <= _NEGLIGIBLE
+
+
+def _passes(results: Iterable[Result]) -> int:
+    return sum(bool(result.score and result.score.passed) for result in results)
+
+
+def _calls(results: Iterable[Result], tool: str) -> int:
+    return sum(call.name == tool for r in results if r.score for call in r.score.calls)
+
+
+def _tokens(pairs: Sequence[_Pair]) -> float | None:
+    counts = [
+        (
+            pair.kept[0].trial.replies[0].prompt_tokens,
+            pair.removed[0].trial.replies[0].prompt_tokens,
+        )
+        for pair in pairs
+    ]
+    known = [kept - removed for kept, removed in counts if kept and removed]
+    return fmean(known) if known else None

@@ -1,0 +1,126 @@
+"""What can be found wrong with a model's settings without litellm or a server."""
+
+import json
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from urllib.parse import parse_qsl, urlsplit
+
+from whichtool.backends.keys import SECRET_NAME
+from whichtool.types.base import Json
+from whichtool.types.settings import Model
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+KNOWN_PARAMS = _names(
+    """temperature top_p top_k top_a min_p typical_p seed stop max_tokens max_completion_tokens
+    min_tokens presence_penalty frequency_penalty repetition_penalty repeat_penalty repeat_last_n
+    length_penalty logit_bias logprobs top_logprobs prompt_logprobs user response_format
+    tool_choice parallel_tool_calls reasoning reasoning_effort reasoning_format thinking think
+    verbosity service_tier store metadata safety_identifier safety_settings prompt_cache_key
+    prompt_cache_retention cache_prompt cache_control_injection_points output_config
+    chat_template chat_template_kwargs enable_thinking stop_token_ids provider num_ctx num_predict
+    num_thread num_gpu num_keep num_batch keep_alive mirostat mirostat_eta mirostat_tau
+    extra_body extra_headers api_version organization allowed_openai_params"""
+)
+# Each would replace what is measured, or hide a change to it.
+_RESERVED = _names(
+    """model messages tools functions function_call stream stream_options n drop_params
+    additional_drop_params fallbacks model_list mock_response mock_tool_calls caching
+    custom_llm_provider logger_fn"""
+)
+_ELSEWHERE = {
+    **dict.fromkeys(("api_base", "base_url"), "the model's `api_base`"),
+    **dict.fromkeys(("timeout", "request_timeout"), "--timeout"),
+    **dict.fromkeys(("max_retries", "num_retries"), "--retries"),
+}
+_NOT_SECRET = ("prompt_cache_key", "bos_token", "eos_token")
+_USE_ENV = "Put the key in an environment variable and name that with `api_key_env`."
+
+
+def is_connection_param(name: str) -> bool:
+    """Whether a parameter says where to send a request, and so is absent from its body."""
+    named = ("extra_headers", "api_version", "organization", "allowed_openai_params")
+    return name in named or name.startswith(("aws_", "vertex_", "azure_"))
+
+
+def model_faults(model: Model) -> list[str]:
+    """Every fault. None repeats a value that may be a key."""
+    faults = [*_endpoint_faults(model), *_param_faults(model.params)]
+    if model.model.startswith("ollama/"):
+        faults.append(
+            "litellm's ollama/ pastes the tools into the prompt instead of sending them as tools. "
+            f"Use ollama_chat/{model.model.removeprefix('ollama/')}."
+        )
+    prefix, slash, name = model.model.partition("/")
+    if slash and not name:
+        faults.append(f"no model is named. Write {prefix}/NAME.")
+    if model.api_key_env is not None and not _is_variable(model.api_key_env):
+        faults.append(f"`api_key_env` takes the name of a variable, not a key. {_USE_ENV}")
+    if (model.input_price is None) != (model.output_price is None):
+        faults.append("give both `input_price` and `output_price`, or neither.")
+    return faults
+
+
+def _is_variable(name: str) -> bool:
+    # Some keys, such as Groq's, are legal names too, but long and of mixed case.
+    like_key = len(name) > 30 and name not in (name.upper(), name.lower())
+    return re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) is not None and not like_key
+
+
+def _endpoint_faults(model: Model) -> Iterator[str]:
+    if model.api_base is None:
+        if model.model.startswith("direct/"):
+            yield "direct/ needs the server's URL. Add --api-base http://localhost:8000/v1."
+        return
+    try:
+        url = urlsplit(model.api_base)
+        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not model.api_base.isprintable() or " " in model.api_base:
+        yield "`api_base` is not an HTTP URL. Write it like http://localhost:8000/v1."
+    elif "@" in url.netloc or any(SECRET_NAME.search(name) for name, _ in parse_qsl(url.query)):
+        yield f"`api_base` holds a credential, which would be stored with the run. {_USE_ENV}"
+
+
+def _param_faults(params: Json) -> Iterator[str]:
+    try:
+        json.dumps(params, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        yield f"`params` must be plain JSON: {error}."
+        return
+    for path in _credentials(params, "params"):
+        yield f"`{path}` is a credential, which would be stored with the run. {_USE_ENV}"
+    for name in ("extra_body", "extra_headers"):
+        if not isinstance(params.get(name) or {}, dict):
+            yield f"`params.{name}` must be a mapping."
+            return
+    for name in params.get("extra_body") or {}:
+        if name in ("model", "messages", "tools", "stream", "n"):
+            yield f"`params.extra_body.{name}` is whichtool's to set. Remove it."
+    for name in params:
+        if name in _RESERVED:
+            yield f"`params.{name}` is whichtool's to set. Remove it."
+        elif name in _ELSEWHERE:
+            yield f"`params.{name}` is not a request parameter. Use {_ELSEWHERE[name]}."
+        elif name not in KNOWN_PARAMS and (
+            close := get_close_matches(name.lower(), KNOWN_PARAMS, n=1, cutoff=0.8)
+        ):
+            yield (
+                f'no parameter "{name}". Did you mean "{close[0]}"? '
+                "To send it as it is, put it under `extra_body`."
+            )
+
+
+def _credentials(value: object, path: str) -> Iterator[str]:
+    if not isinstance(value, dict):
+        return
+    for name, item in value.items():
+        secret = SECRET_NAME.search(str(name)) and name not in _NOT_SECRET
+        if isinstance(item, str) and (secret or item.startswith("Bearer ")):
+            yield f"{path}.{name}"
+        yield from _credentials(item, f"{path}.{name}")

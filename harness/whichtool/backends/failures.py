@@ -1,0 +1,166 @@
+"""Telling from an HTTP error whose failure it is, and whether to try again.
+
+Some providers answer a botched call with an error. That is the model's failure: it becomes a
+reply and is scored, since retrying until the model gets it right would inflate its accuracy.
+"""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from whichtool.backends.keys import Scrubber
+from whichtool.text import printable, shorten
+from whichtool.types.base import Json
+from whichtool.types.settings import Model
+from whichtool.types.trial import Reply
+from whichtool.wire.chat import mapping, parse_json
+from whichtool.wire.errors import Kind, ProviderError
+
+LONGEST_WAIT = 120.0
+"""A server that asks for a longer pause has a quota that this run will not outlast."""
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_BOTCHED_CODES = ("tool_use_failed", "output_parse_failed")  # Groq
+_BOTCHED = _any_of(
+    "MALFORMED_FUNCTION_CALL",  # Gemini
+    "error parsing tool call",  # Ollama
+    "failed to parse (tool call|input at pos)",  # llama.cpp
+    "model produced invalid sequence",  # Bedrock
+)
+_BAD_KEY = _any_of("API_KEY_INVALID", "(invalid|incorrect) (x-)?api.key", "api key (not valid|exp)")
+# Not "exceeded your current quota": Gemini says that of a limit per minute too.
+_NO_CREDIT = _any_of(
+    "insufficient_quota",
+    "credit balance is too low",
+    "billing_hard_limit",
+    "budget_exceeded",
+    r"quotaId\W+\w*PerDay",
+)
+_NO_MODEL = _any_of(
+    "model_not_found",
+    "model_decommissioned",
+    "(invalid|unknown|no such) model",
+    "not a valid model",
+    r"model\b.{0,100}(not found|does not exist)",
+)
+_NO_TOOLS = _any_of(
+    "does not support tools", "enable-auto-tool-choice", "requires --jinja", "support tool use"
+)
+_BAD_PARAM = re.compile(
+    r"(?:unsupported (?:parameter|value)|unknown parameter|unrecognized request argument"
+    r"(?: supplied)?)\W+(\w+)(?![\w\[])|\b(temperature)\W+(?:is deprecated|is not supported)",
+    re.IGNORECASE,
+)
+_TOO_LONG = _any_of("context.(length|window|size)", "prompt is too long")
+
+
+class Failures:
+    """Words one model's errors, with the fix and without keys."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._scrubber = Scrubber(model)
+
+    def quote(self, text: str) -> str:
+        """Keys go before the text is cut, or the start of one could stay."""
+        return shorten(printable(" ".join(self._scrubber.error(text)[:5000].split())), 400)
+
+    def unreachable(self, detail: str) -> ProviderError:
+        place = self._model.api_base or "the provider"
+        fix = "that the server is running, and its URL" if self._model.api_base else "the network"
+        message = f"cannot connect to {place}: {self.quote(detail)}. Check {fix}."
+        return ProviderError(message, "unreachable")
+
+    def dropped(self, detail: str) -> ProviderError:
+        return ProviderError(f"the connection broke: {self.quote(detail)}", "passing")
+
+    def unreadable(self, text: str) -> ProviderError:
+        said = self.quote(text) or "(empty)"
+        return ProviderError(f"the server's response is not a reply: {said}", "passing")
+
+    def in_body(self, body: Json, text: str) -> Reply:
+        """Gateways report errors under HTTP 200, often with the true status as `code`."""
+        code = mapping(body.get("error")).get("code")
+        status = code if isinstance(code, int) and 400 <= code < 600 else 200
+        return self.http(status, text, {})
+
+    def http(self, status: int, text: str, headers: Mapping[str, str]) -> Reply:
+        """The reply that this error stands for. Raises `ProviderError` if there is none."""
+        data = parse_json(text)
+        body = mapping(data[0] if isinstance(data, list) and data else data)
+        error = mapping(body.get("error")) or body
+        words = (error.get(name) for name in ("message", "error", "detail"))
+        said = next((word for word in words if isinstance(word, str) and word), text)
+        code = error.get("code")
+        if code in _BOTCHED_CODES or _BOTCHED.search(said):
+            made = error.get("failed_generation")
+            attempt = made if isinstance(made, str) and made else self.quote(said)
+            reason = code if code in _BOTCHED_CODES else f"HTTP {status}"
+            return Reply(text=attempt, ending="malformed", finish_reason=reason)
+        if code == "content_filter":
+            return Reply(text=self.quote(said), ending="refused", finish_reason=code)
+        wait = _retry_after(headers, text)
+        kind, fix = self._judge(status, text[:20_000], wait)
+        message = f"HTTP {status}: {self.quote(said) or '(no message)'}"
+        raise ProviderError(f"{message.rstrip('.')}. {fix}" if fix else message, kind, wait)
+
+    def _judge(self, status: int, text: str, wait: float | None) -> tuple[Kind, str]:
+        if status == 402 or _NO_CREDIT.search(text):
+            return "model", "The quota or credit is used up. Add some, then use --resume."
+        if _NO_TOOLS.search(text):
+            return "model", "Turn on tool calling in the server, or choose a model that has it."
+        if status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501):
+            if wait is not None and wait > LONGEST_WAIT:
+                return "model", f"The server asks for a pause of {wait:.0f} s. Then use --resume."
+            if status == 429:
+                return "throttled", "If it lasts, lower --concurrency or set --rpm."
+            return "throttled" if status == 529 else "passing", ""
+        if status == 403 and re.search("flagged|moderation", text):
+            return "request", ""
+        if status in (401, 403) or _BAD_KEY.search(text):
+            return "model", self._key_fix()
+        if status in (404, 405, 501) or status < 400 or _NO_MODEL.search(text):
+            url = ", and `api_base` (most servers' ends in /v1)" if self._model.api_base else ""
+            return "model", f"Check the model's name{url}."
+        if _TOO_LONG.search(text):
+            return "request", "Offer fewer tools, or lower `max_tokens` in the model's `params`."
+        if found := _BAD_PARAM.search(text):
+            name = found[1] or found[2]
+            return "model", f"To leave it out, give the model `params: {{{name}: null}}`."
+        return "request", ""
+
+    def _key_fix(self) -> str:
+        if self._model.api_key_env:
+            return f"Check the key in {self._model.api_key_env}."
+        if self._model.api_base:
+            return "A custom endpoint gets only the key that --api-key-env names. Name one."
+        return "Check the provider's API key in the environment or .env, and its access rights."
+
+
+def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
+    """The headers must ignore case. Gemini puts the delay in the body."""
+    if (millis := _number(headers.get("retry-after-ms"))) is not None:
+        return millis / 1000
+    if value := headers.get("retry-after"):
+        if (seconds := _number(value)) is not None:
+            return seconds
+        try:
+            return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+        except (ValueError, OverflowError):
+            return None
+    found = re.search(r'"retryDelay":\s*"([\d.]+)s"', text)
+    return _number(found[1]) if found else None
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        value = float(text or "")
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and value >= 0 else None

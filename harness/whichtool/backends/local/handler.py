@@ -1,0 +1,55 @@
+"""Serve the model through litellm's seam for custom providers."""
+
+import asyncio
+from collections.abc import Callable
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from litellm.llms.custom_llm import CustomLLM, CustomLLMError
+from litellm.types.utils import ModelResponse
+
+from whichtool.backends.local.request import BadRequestError, read_request
+from whichtool.errors import SetupError
+
+if TYPE_CHECKING:
+    from whichtool.backends.local.chat import Answer, ChatModel
+
+
+class Handler(CustomLLM):
+    def __init__(self, load: Callable[[str], "ChatModel"]) -> None:
+        super().__init__()
+        self._load = load
+
+    async def acompletion(self, *_: Any, **call: Any) -> ModelResponse:
+        stop = Event()
+
+        def work() -> "Answer":
+            request = read_request(call["messages"], call["optional_params"])
+            return self._load(call["model"]).answer(request, stop)
+
+        try:
+            answer = await asyncio.to_thread(work)
+        except (BadRequestError, SetupError) as error:
+            raise CustomLLMError(400, str(error)) from error
+        finally:
+            stop.set()  # cancelling the task does not reach its thread
+        # Ids are unique within a conversation and the same every time, so next steps stay cached.
+        turn = len(call["messages"])
+        calls = [
+            {
+                "id": f"call_{turn}_{index}",
+                "type": "function",
+                "function": {"name": made.name, "arguments": made.arguments},
+            }
+            for index, made in enumerate(answer.calls)
+        ]
+        message = {"role": "assistant", "content": answer.text or None, "tool_calls": calls or None}
+        return ModelResponse(
+            model=answer.version,
+            choices=[{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
+            usage={
+                "prompt_tokens": answer.prompt_tokens,
+                "completion_tokens": answer.completion_tokens,
+                "total_tokens": answer.prompt_tokens + answer.completion_tokens,
+            },
+        )

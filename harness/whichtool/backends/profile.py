@@ -1,0 +1,201 @@
+"""Settling which parameters a model is sent, where, and at what price.
+
+For a litellm model this takes dry runs, because its tables of capabilities disagree with what it
+does. A default that the model does not take is left out; a parameter of the user's never is,
+without a word.
+"""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from whichtool.backends.checks import KNOWN_PARAMS, is_connection_param
+from whichtool.backends.failures import Failures
+from whichtool.backends.litellm.setup import DryRun, dry_run, load_litellm
+from whichtool.backends.route import Route, plugin_prefixes
+from whichtool.errors import InputError, did_you_mean
+from whichtool.types.base import Frozen, Json
+from whichtool.types.settings import Model
+from whichtool.wire.chat import mapping
+from whichtool.wire.tools import function, without_tool_params
+
+MAX_TOKENS = 4096
+MAX_TOKENS_REASONING = 16_384
+MAX_TOKENS_IN_PROCESS = 1024
+OLLAMA_CONTEXT = 8192
+
+PROBE = function("probe", "A probe.", {"type": "object", "properties": {"a": {"type": "string"}}})
+
+
+class Profile(Frozen):
+    provider: str
+    params: Json
+    endpoint: str | None = None
+    prices: tuple[float, float] | None = None
+    """US dollars per prompt token and per completion token."""
+    takes_tools: bool = True
+    previewed: bool = True
+    notes: list[tuple[str, str]] = Field(default_factory=list)
+    """The code and text of each notice."""
+
+
+def profile_of(route: Route) -> Profile:
+    """Imports litellm for a litellm model. `InputError` for settings that it refuses."""
+    model = route.model
+    if route.transport == "plugin":
+        params = _with_defaults(model, MAX_TOKENS_IN_PROCESS)
+        return Profile(provider="plugin", params=params, prices=(0, 0))
+    if route.transport == "direct":
+        url = urlsplit(model.api_base or "")
+        path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        return Profile(
+            provider="direct",
+            params=_with_defaults(model, MAX_TOKENS),
+            endpoint=url._replace(path=path).geturl(),
+            notes=_unknown_params(model.params),
+        )
+    return _through_litellm(model)
+
+
+def _with_defaults(model: Model, max_tokens: int, **more: int) -> Json:
+    defaults: Json = {"temperature": 0, "max_tokens": max_tokens, **more}
+    if "max_completion_tokens" in model.params or "num_predict" in model.params:
+        del defaults["max_tokens"]
+    return {name: value for name, value in (defaults | model.params).items() if value is not None}
+
+
+def _unknown_params(params: Json) -> list[tuple[str, str]]:
+    return [
+        ("unknown_param", f'"{name}" is no parameter that whichtool knows. It is sent as it is.')
+        for name, value in params.items()
+        if value is not None and name not in KNOWN_PARAMS and not is_connection_param(name)
+    ]
+
+
+def _through_litellm(model: Model) -> Profile:
+    litellm = load_litellm()
+    name, provider = _provider(litellm, model)
+    listed = litellm.model_cost
+    row = mapping(listed.get(f"{provider}/{name}") or listed.get(name.removeprefix("responses/")))
+    params = _with_defaults(model, _room(model, row), **_provider_defaults(provider))
+    quote = Failures(model).quote
+
+    takes_tools = "['tools']" not in (dry_run(model, {}, [PROBE]).error or "")
+    tools = [PROBE] if takes_tools else []
+    params = params if takes_tools else without_tool_params(params)
+    notes = []
+    sent = dry_run(model, params, tools)
+    if "temperature" not in model.params:
+        rest = _without(params, "temperature")
+        other = dry_run(model, rest, tools)
+        if other.body is not None and (sent.error or sent == other or _thinks(other.body)):
+            params, sent = rest, other
+            notes.append(("temperature", _NO_ZERO))
+        elif other.error:
+            sent = other
+    if sent.error and ("UnsupportedParams" in sent.error or "BadRequest" in sent.error):
+        reason = quote(sent.error.partition(" To drop")[0].removeprefix("litellm."))
+        raise InputError(f"{model.label}: {reason} Change the model's `params`.")
+    if sent.error:
+        why = quote(sent.error.partition("Traceback")[0])
+        notes.append(("no_preview", f"what litellm sends could not be previewed: {why}"))
+    else:
+        _check_host(model, provider, sent)
+        for dropped in _dropped(model, params, tools, sent):
+            params = _without(params, dropped)
+            notes.append(("dropped_param", f'litellm does not send "{dropped}" to this model.'))
+    return Profile(
+        provider=provider,
+        params=params,
+        endpoint=_endpoint(model, sent),
+        prices=_prices(model, provider, row),
+        takes_tools=takes_tools,
+        previewed=sent.error is None,
+        notes=notes + _unknown_params(params),
+    )
+
+
+_NO_ZERO = (
+    "this model does not take temperature 0, so none is sent and its replies vary. "
+    "Use --repeats to average over that."
+)
+
+
+def _provider(litellm: Any, model: Model) -> tuple[str, str]:
+    try:
+        name, provider, *_ = litellm.get_llm_provider(model.model, api_base=model.api_base)
+    except litellm.BadRequestError:
+        prefix, slash, _ = model.model.partition("/")
+        known = [str(getattr(each, "value", each)) for each in litellm.provider_list]
+        if slash:
+            hint = did_you_mean(prefix, ["direct", *plugin_prefixes(), *known])
+            fault = f'no provider "{prefix}". {hint}'
+        else:
+            fault = f"the provider is not known. Put it first, as in openai/{model.model}."
+        if model.api_base:
+            fault += f" For an OpenAI-compatible server, write direct/{model.model}."
+        raise InputError(f"{model.label}: {fault}") from None
+    return name, provider
+
+
+def _room(model: Model, row: Json) -> int:
+    """Reasoning counts against `max_tokens`, and a model that runs out makes no call."""
+    asked = "reasoning_effort" in model.params or "thinking" in model.params
+    room = MAX_TOKENS_REASONING if asked or row.get("supports_reasoning") else MAX_TOKENS
+    budget = mapping(model.params.get("thinking")).get("budget_tokens")
+    if isinstance(budget, int):
+        room = max(room, budget + MAX_TOKENS)
+    most = row.get("max_output_tokens")
+    return min(room, most) if isinstance(most, int) and most > 0 else room
+
+
+def _provider_defaults(provider: str) -> dict[str, int]:
+    # Ollama cuts a prompt that outgrows its small default context, and does not say so.
+    return {"num_ctx": OLLAMA_CONTEXT} if provider == "ollama_chat" else {}
+
+
+def _thinks(body: Json) -> bool:
+    """Claude refuses a temperature while it thinks, and litellm would send one."""
+    fields = body | mapping(body.get("additionalModelRequestFields"))
+    claude = "claude" in str(body.get("model", "claude"))
+    return claude and mapping(fields.get("thinking")).get("type") in ("enabled", "adaptive")
+
+
+def _without(params: Json, name: str) -> Json:
+    return {key: value for key, value in params.items() if key != name}
+
+
+def _dropped(model: Model, params: Json, tools: list[Json], sent: DryRun) -> list[str]:
+    """The parameters that make no difference to the request."""
+    return [
+        name
+        for name in params
+        if name in model.params
+        and not is_connection_param(name)
+        and dry_run(model, _without(params, name), tools) == sent
+    ]
+
+
+def _check_host(model: Model, provider: str, sent: DryRun) -> None:
+    """Given no URL, litellm sends the requests for a self-hosted server to OpenAI."""
+    strayed = urlsplit(sent.url).hostname == "api.openai.com" and "openai" not in provider
+    if strayed and not model.api_base:
+        raise InputError(f"{model.label}: {provider}/ needs the server's URL. Add --api-base.")
+
+
+def _endpoint(model: Model, sent: DryRun) -> str | None:
+    """Without what a URL from the environment may hold of credentials."""
+    url = urlsplit(sent.url or model.api_base or "")
+    path = url.path
+    if path.endswith("/") and "messages" in (sent.body or {}):
+        path += "chat/completions"
+    return url._replace(netloc=url.netloc.rpartition("@")[2], path=path, query="").geturl() or None
+
+
+def _prices(model: Model, provider: str, row: Json) -> tuple[float, float] | None:
+    if provider == "ollama_chat":
+        hosted = model.model.endswith("cloud") or "ollama.com" in (model.api_base or "")
+        return None if hosted else (0, 0)
+    prompt, completion = row.get("input_cost_per_token"), row.get("output_cost_per_token")
+    return (prompt, completion) if prompt and completion is not None else None

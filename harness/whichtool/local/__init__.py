@@ -1,7 +1,0 @@
-"""A real model that needs no key, served inside this process as `local/smollm2-1.7b`."""
-
-from whichtool.local.provider import LocalProvider
-
-plugin = LocalProvider()
-
-__all__ = ["plugin"]

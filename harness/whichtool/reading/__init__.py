@@ -1,1 +1,0 @@
-"""Files as data, with the line of every value."""

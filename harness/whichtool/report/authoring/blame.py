@@ -1,0 +1,114 @@
+"""The findings of `blame`, shown on the definitions, in the terminal and as a page."""
+
+from collections import Counter
+from itertools import groupby
+
+from rich.padding import Padding
+from rich.text import Text
+
+from whichtool.report.authoring.writer_log import error_lines
+from whichtool.report.compare.words import interval_text, p_text, points
+from whichtool.report.shared.console import out, safe, say
+from whichtool.report.shared.pages import render
+from whichtool.text import plural
+from whichtool.types.authoring import Blame, PartResult, PartVerdict
+
+_VERDICTS: dict[PartVerdict, tuple[str, str, str]] = {
+    "helps": ("helps", "bold green", "good"),
+    "harms": ("harms", "bold red", "bad"),
+    "no_effect": ("no effect seen", "cyan", "idle"),
+    "unclear": ("unclear", "yellow", "warn"),
+    "too_few": ("too few cases", "dim", "muted"),
+    "incomplete": ("incomplete", "yellow", "warn"),
+}
+"""The words, the terminal's style and the page's class."""
+_WIDTH = 16
+
+
+def heading(blame: Blame) -> str:
+    return (
+        f"{plural(len(blame.parts), 'part')} of {blame.suite} ({blame.variant}) on {blame.model}, "
+        f"over {plural(blame.cases, 'case')}"
+    )
+
+
+def evidence(part: PartResult) -> str:
+    """What was seen without the part, and what it costs."""
+    if not part.cases:
+        return "Not answered." if part.verdict == "incomplete" else "No case to ask."
+    seen = f"Without it, none of {plural(part.cases, 'case')} changed"
+    if part.lost or part.gained:
+        seen = (
+            f"Without it, {len(part.lost):,} of {plural(part.cases, 'case')} did worse and "
+            f"{len(part.gained):,} better"
+        )
+    if part.stolen:
+        seen += f"; the tool stole {plural(len(part.stolen), 'case')}"
+    if part.verdict in ("helps", "harms") and part.effect and part.interval and part.p_value:
+        seen += (
+            f". It is worth {points(part.effect)} points on these cases "
+            f"(95% interval {interval_text(part.interval)}, {p_text(part.p_value)})"
+        )
+    elif part.verdict == "unclear":
+        seen += ", which chance could explain"
+    elif part.verdict == "too_few":
+        seen += (
+            f", but {f'only {part.telling}' if part.telling else 'none'} could have shown a loss"
+        )
+    cost = f" Costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
+    return f"{seen}.{cost}"
+
+
+def closing(blame: Blame) -> list[str]:
+    counts = Counter(part.verdict for part in blame.parts)
+    lines = [", ".join(f"{_VERDICTS[v][0]}: {counts[v]:,}" for v in _VERDICTS if counts[v]) + "."]
+    if (tested := sum(part.p_value is not None for part in blame.parts)) > 1:
+        lines.append(f"p-values are Holm-adjusted over the {tested} parts that moved enough cases.")
+    if counts["no_effect"]:
+        lines.append(
+            "On these cases, a part with no effect seen only costs tokens. Two parts that say the "
+            "same each look idle alone, so check a trimmed definition with `whichtool compare`."
+        )
+    if counts["too_few"] or counts["unclear"]:
+        lines.append("A finding takes at least 6 cases that change. More cases settle more parts.")
+    return [*lines, *blame.notices, *error_lines(blame.errors, "trial")]
+
+
+def _by_tool(blame: Blame) -> list[tuple[str, list[PartResult]]]:
+    return [(tool, list(parts)) for tool, parts in groupby(blame.parts, lambda part: part.tool)]
+
+
+def _text(part: PartResult) -> str:
+    text = " ".join(part.text.split())
+    if part.kind == "sentence":
+        return text
+    return f"{part.parameter}: " + (f"enum [{text}]" if part.kind == "enum" else text)
+
+
+def print_blame(blame: Blame) -> None:
+    say(heading(blame), "bold")
+    for tool, parts in _by_tool(blame):
+        say(f"\n{tool}", "bold")
+        for part in parts:
+            word, style, _ = _VERDICTS[part.verdict]
+            out().print(Text.assemble((f"  {word:<{_WIDTH}}", style), safe(_text(part))))
+            detail = safe(evidence(part))
+            detail.stylize("dim")
+            out().print(Padding(detail, (0, 0, 0, _WIDTH + 2), expand=False))
+    say("")
+    for line in closing(blame):
+        say(line)
+    if blame.path:
+        say(f"Report: {blame.path / 'report.html'}")
+
+
+def render_blame(blame: Blame) -> str:
+    return render(
+        "blame.html.j2",
+        heading=heading(blame),
+        suite=blame.suite,
+        tools=_by_tool(blame),
+        verdicts=_VERDICTS,
+        evidence=evidence,
+        closing=closing(blame),
+    )

@@ -1,0 +1,109 @@
+"""Comparisons as a short Markdown summary for a pull request."""
+
+from collections.abc import Iterator, Sequence
+
+from whichtool.report.compare import words
+from whichtool.report.shared.markdown import code, escape, table
+from whichtool.text import listed, plural, shorten
+from whichtool.types.comparison import CaseChange, Comparison, Span, ToolChange
+
+_TAGS = {"removed": "del", "added": "ins"}
+_MOST_TOOLS, _MOST_TEXTS, _MOST_CASES = 5, 4, 10
+_MOST_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+
+
+def comparison_markdown(comparisons: Sequence[Comparison]) -> str:
+    blocks = ["## whichtool comparison", _verdicts(comparisons)]
+    if (family := max((each.comparisons for each in comparisons), default=1)) > 1:
+        blocks.append(f"p-values are Holm-adjusted over {family} comparisons.")
+    room = _MOST_BYTES - len("\n\n".join(blocks).encode())
+    for index, comparison in enumerate(comparisons):
+        section = "\n\n".join(_section(comparison))
+        if (room := room - len(section.encode())) < 0:
+            left = plural(len(comparisons) - index, "comparison")
+            blocks.append(f"The details of {left} are in `report.html`.")
+            break
+        blocks.append(section)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _verdicts(comparisons: Sequence[Comparison]) -> str:
+    rows = [["Model", "Before", "After", "Verdict", "Points", "95% interval", "Fixed", "Broken"]]
+    for each in comparisons:
+        rows.append(
+            [
+                *map(code, (each.model, each.before, each.after)),
+                f"**{each.verdict}**",
+                "-" if each.difference is None else words.points(each.difference),
+                "-" if each.interval is None else words.interval_text(each.interval),
+                f"{len(each.fixed):,}",
+                f"{len(each.broken):,}",
+            ]
+        )
+    return table(rows)
+
+
+def _section(comparison: Comparison) -> Iterator[str]:
+    yield escape(f"{words.sentence(comparison)} {words.power_sentence(comparison) or ''}")
+    warnings = list(map(str, comparison.warnings))
+    for line in warnings + words.unpaired_lines(comparison.unpaired, _MOST_CASES):
+        yield f"> **Warning:** {escape(shorten(line, 600))}"
+    if not comparison.cases:
+        return
+    yield "<details><summary>Scores, changed tools and cases</summary>"
+    yield table([("Score", "Before", "After"), *words.score_rows(comparison)])
+    yield from filter(None, (words.token_sentence(comparison), words.cache_sentence(comparison)))
+    for change in comparison.changed_tools[:_MOST_TOOLS]:
+        yield from _tool(comparison, change)
+    yield from _more(len(comparison.changed_tools) - _MOST_TOOLS, "changed tool")
+    shown = {change.tool for change in comparison.changed_tools[:_MOST_TOOLS]}
+    if others := [s for s in comparison.shifts if not {s.source, s.target} & shown]:
+        moves = listed([words.shift_sentence(shift) for shift in others], _MOST_TOOLS)
+        yield f"Calls that moved: {escape(moves)}."
+    for title, fixed in (("Broken", False), ("Fixed", True)):
+        if cases := [case for case in comparison.changed_cases if case.fixed == fixed]:
+            header = [title, "Question", "Passed", "Failed before" if fixed else "Fails now"]
+            yield table([header, *map(_case, cases[:_MOST_CASES])])
+            yield from _more(len(cases) - _MOST_CASES, f"{title.lower()} case")
+    yield "</details>"
+
+
+def _tool(comparison: Comparison, change: ToolChange) -> Iterator[str]:
+    yield f"{code(change.tool)} was {change.status}:"
+    lines = [
+        f"{code(text.parameter) if text.parameter else 'description'}: {_diff(text.spans)}"
+        for text in change.texts
+    ] + [escape(phrase) for phrase in change.structure]
+    lines[_MOST_TEXTS:] = _more(len(lines) - _MOST_TEXTS, "change")
+    if traffic := words.tool_traffic(comparison, change.tool):
+        lines.append(escape(traffic))
+    for label, ids in (("broken", change.broken), ("fixed", change.fixed)):
+        if ids:
+            lines.append(f"{label}: {listed([code(each) for each in ids], 6)}")
+    if lines:
+        yield "\n".join(f"- {line}" for line in lines)
+
+
+def _case(case: CaseChange) -> list[str]:
+    return [
+        code(shorten(case.id, 80)),
+        escape(shorten(case.question, 100)),
+        f"{case.before}/{case.repeats} → {case.after}/{case.repeats}",
+        escape(shorten(case.reason, 160)),
+    ]
+
+
+def _diff(spans: Sequence[Span]) -> str:
+    parts = []
+    for span in words.trimmed(spans)[:40]:
+        # `escape` strips its text, and the spaces at the ends keep the words apart.
+        lead, trail = (" " * end.isspace() for end in (span.text[0], span.text[-1]))
+        text = f"{lead}{escape(span.text)}{trail}"
+        tag = _TAGS.get(span.kind)
+        parts.append(f"<{tag}>{text}</{tag}>" if tag else text)
+    return "".join(parts) + ("…" if len(spans) > 40 else "")
+
+
+def _more(count: int, noun: str) -> list[str]:
+    return [f"And {plural(count, f'more {noun}')} in `report.html`."] if count > 0 else []

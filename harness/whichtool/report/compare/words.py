@@ -1,0 +1,167 @@
+"""A comparison in sentences, shared by the terminal, Markdown and HTML. All of it is plain text."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from whichtool.analysis.run.rates import Rate
+from whichtool.report.shared.figures import rate_text
+from whichtool.text import listed, plural, shorten
+from whichtool.types.comparison import Comparison, Figure, Shift, Span, Unpaired, Why
+from whichtool.types.settings import ScoreName
+
+SHOWN_SCORES: tuple[ScoreName, ...] = ("passed", "name_ok", "args_ok", "valid")
+_WHY: dict[Why, str] = {
+    "errored": "errored",
+    "changed": "changed",
+    "unfit": "does not fit the tools",
+    "only_before": "only before",
+    "only_after": "only after",
+}
+
+
+def points(fraction: float) -> str:
+    """Signed percentage points. A value that is not zero never reads as zero."""
+    value = 100 * fraction
+    if value == 0:
+        return "0.0"
+    return f"{value:+.1f}" if abs(value) >= 0.05 else f"{value:+.1g}"
+
+
+def p_text(p_value: float) -> str:
+    if p_value < 0.001:
+        return "p < 0.001"
+    # Rounding must not carry a p-value across the line that decides the verdict.
+    return f"p = {min(p_value, 0.049) if p_value < 0.05 else p_value:.2g}"
+
+
+def interval_text(interval: tuple[float, float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def sentence(comparison: Comparison) -> str:
+    """The verdict, its size and how sure it is."""
+    before, after = comparison.before, comparison.after
+    old, new = comparison.sides
+    where = f" on {comparison.model}" if old.model == new.model else ""
+    if old.model != new.model and old.variant != new.variant:
+        before, after = f"{before} on {old.model}", f"{after} on {new.model}"
+    if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
+        return f"{after} cannot be compared with {before}{where}: no case could be paired."
+    claim = f"{after} is {comparison.verdict} than {before}{where}"
+    if comparison.verdict == "unclear":
+        claim = f"It is unclear whether {after} is better or worse than {before}{where}"
+    left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
+    return (
+        f"{claim}: {points(comparison.difference)} points "
+        f"(95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}), "
+        f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
+        f"of {plural(comparison.cases, 'case')}{left_out}."
+    )
+
+
+def power_sentence(comparison: Comparison) -> str | None:
+    if (power := comparison.power) is None:
+        return None
+    cases = plural(comparison.cases, "case")
+    seen = f"With only {cases}, no difference would reliably show"
+    if power.detectable is not None:
+        seen = f"With {cases}, a difference of about {_size(power.detectable)} would reliably show"
+    return f"{seen}; one of {_size(power.target)} takes about {power.cases_needed:,} cases."
+
+
+def _size(fraction: float) -> str:
+    size = f"{100 * fraction:.0f}" if fraction >= 0.1 else f"{100 * fraction:.2g}"
+    return f"{size} point" if size == "1" else f"{size} points"
+
+
+def token_sentence(comparison: Comparison) -> str | None:
+    before, after = (side.prompt_tokens for side in comparison.sides)
+    if before is None or after is None:
+        return None
+    share = f", {(after - before) / before:+.0%}" if before else ""
+    change = f"{round(after - before):+,}{share}" if round(after - before) else "no change"
+    return f"Prompt tokens a request: {before:,.0f} before, {after:,.0f} after ({change})."
+
+
+def cache_sentence(comparison: Comparison) -> str | None:
+    if not any(side.cached for side in comparison.sides):
+        return None
+    parts = []
+    for name, side in zip(("before", "after"), comparison.sides, strict=True):
+        age = f" (up to {_age(side.cache_age)} old)" if side.cache_age else ""
+        parts.append(f"{side.cached:,} of {side.replies:,} {name}{age}")
+    return f"Cached replies: {', '.join(parts)}."
+
+
+def _age(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return plural(round(seconds / length), unit)
+    return plural(max(1, round(seconds)), "second")
+
+
+def shift_sentence(shift: Shift) -> str:
+    calls = plural(shift.calls, "call")
+    if shift.source is None:
+        return f"{shift.target} gained {calls} where there was none"
+    if shift.target is None:
+        return f"{shift.source} lost {calls} to no call"
+    return f"{shift.target} took {calls} from {shift.source}"
+
+
+def tool_traffic(comparison: Comparison, tool: str) -> str | None:
+    """Which tools this one took calls from and lost them to."""
+    parts = []
+    for verb, preposition, others in (
+        ("took", "from", [(s.source, s.calls) for s in comparison.shifts if s.target == tool]),
+        ("lost", "to", [(s.target, s.calls) for s in comparison.shifts if s.source == tool]),
+    ):
+        if others:
+            named = [f"{'no call' if name is None else name} ({n:,})" for name, n in others]
+            parts.append(f"{verb} calls {preposition} {listed(named, 6)}")
+    return "; ".join(parts) or None
+
+
+def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
+    """The score, then its rate before and after."""
+    before, after = (side.scores for side in comparison.sides)
+    return [
+        (name, _figure(before.get(name)), _figure(after.get(name)))
+        for name in SHOWN_SCORES
+        if before.get(name) or after.get(name)
+    ]
+
+
+def _figure(figure: Figure | None) -> str:
+    if figure is None:
+        return "n/a"
+    return rate_text(Rate(**figure.model_dump()))
+
+
+def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:
+    """A line for each reason, naming up to `most` cases."""
+    groups: dict[Why, list[Unpaired]] = defaultdict(list)
+    for case in unpaired:
+        groups[case.why].append(case)
+    return [
+        f"Not paired, {_WHY[why]} ({len(cases):,}): {listed([c.id for c in cases], most)}"
+        + (_example(cases) if why in ("errored", "unfit") else "")
+        for why, cases in groups.items()
+    ]
+
+
+def _example(cases: Sequence[Unpaired]) -> str:
+    which = f"{cases[0].id}: " if len(cases) > 1 else ""
+    return f" ({which}{' '.join(cases[0].detail.split())})"
+
+
+def trimmed(spans: Sequence[Span], context: int = 60, longest: int = 400) -> list[Span]:
+    """A diff on one line, without the middle of long unchanged stretches."""
+    short = []
+    for index, span in enumerate(spans):
+        text = span.text.replace("\n", "↵" if span.kind != "same" and span.text.isspace() else " ")
+        if span.kind == "same" and len(text) > 2 * context:
+            head = text[:context] if index else ""
+            text = f"{head}…{text[-context:] if index < len(spans) - 1 else ''}"
+        short.append(Span(kind=span.kind, text=shorten(text, longest)))
+    return short

@@ -1,0 +1,186 @@
+"""The data behind the report's case explorer, and links into it.
+
+Whatever repeats (a tool, a verdict, a transcript) is stored once in `pool` and referred to by
+its index. JSON values travel as text, because a browser would round a long integer, drop the
+`.0` of a float and reorder numeric keys.
+"""
+
+import json
+from collections.abc import Sequence
+from urllib.parse import quote, urlencode
+
+from whichtool.analysis.run.confusion import picks
+from whichtool.analysis.run.failures import faulty_arguments, flips
+from whichtool.analysis.run.position import Orders
+from whichtool.text import literal, storable
+from whichtool.types.base import Json
+from whichtool.types.run import Run
+from whichtool.types.score import ReadCall, Result, Score
+from whichtool.types.suite import Case
+from whichtool.types.tool import View
+from whichtool.types.trial import Trial
+
+LONGEST = 4000
+"""Characters kept of one text that a model or a provider wrote."""
+_FIRST_INDEX = 93
+"""A shuffled order is a string with a character per tool. From here on none needs escaping."""
+
+
+def link(**filters: str | Sequence[str] | None) -> str:
+    """The address of the explorer with these filters. Several values of one are alternatives."""
+    pairs = [
+        (name, storable(value))
+        for name, values in filters.items()
+        if values is not None
+        for value in ([values] if isinstance(values, str) else values)
+    ]
+    return "#cases?" + urlencode(pairs, quote_via=quote, safe="/:()")
+
+
+def explorer_json(run: Run, orders: Orders) -> str:
+    """JSON that is safe inside a script element."""
+    experiment, pool = run.experiment, _Pool()
+    cases = {key: index for index, key in enumerate(experiment.cases)}
+    variants = {name: index for index, name in enumerate(experiment.variants)}
+    models = {model.label: index for index, model in enumerate(experiment.models)}
+    views = {id(view): pool.add(_view(view, pool)) for view in experiment.views}
+    flipped = {(f.suite, f.case_id, f.variant, f.model) for f in flips(run.results)}
+
+    def row(result: Result) -> str:
+        trial, key = result.trial, result.trial.key
+        case, order = experiment.cases[key[:2]], orders.of(key)
+        cost, latency = trial.total("cost"), trial.total("latency")
+        return _dump(
+            [
+                cases[key[:2]],
+                variants[trial.variant],
+                models[trial.model],
+                trial.repeat,
+                pool.add(_score(case, result.score)) if result.score else None,
+                pool.add(_transcript(trial)),
+                views[id(experiment.view(*key[:3]))],
+                pool.add("".join(chr(_FIRST_INDEX + i) for i in order)) if order else None,
+                orders.third(key) if order else None,
+                int(key[:4] in flipped),
+                trial.total("prompt_tokens"),
+                trial.total("completion_tokens"),
+                None if cost is None else float(f"{cost:.3g}"),
+                None if latency is None else round(latency, 2),
+            ]
+        )
+
+    parts = {
+        "variants": _dump(list(variants)),
+        "models": _dump(list(models)),
+        "firstIndex": _dump(_FIRST_INDEX),
+        "cases": _dump([_case(key[0], case, pool) for key, case in experiment.cases.items()]),
+        "trials": f"[{','.join(map(row, run.results))}]",
+        "pool": f"[{','.join(pool.indexes)}]",
+    }
+    return "{" + ",".join(f'"{name}":{text}' for name, text in parts.items()) + "}"
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.indexes: dict[str, int] = {}
+
+    def add(self, value: object) -> int:
+        return self.indexes.setdefault(_dump(value), len(self.indexes))
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def _dump(value: object) -> str:
+    return storable(_encode(value)).replace("<", "\\u003c")
+
+
+def _cut(text: str) -> str:
+    if len(text) <= LONGEST:
+        return text
+    return f"{text[:LONGEST]}… [{len(text) - LONGEST:,} more characters are in trials.jsonl]"
+
+
+def _arguments(arguments: Json | None) -> list[tuple[str, str]] | None:
+    if arguments is None:
+        return None
+    return [(storable(name), literal(value, LONGEST)) for name, value in arguments.items()]
+
+
+def _view(view: View, pool: _Pool) -> list[int]:
+    added = {tool.name for tool in view.distractors}
+    return [
+        pool.add(
+            {
+                "name": tool.name,
+                "written": view.written_name(tool.name),
+                "description": tool.description,
+                "schema": pool.add(_encode(tool.parameters)),
+                "distractor": view.written_name(tool.name) in added,
+            }
+        )
+        for tool in view.tools
+    ]
+
+
+def _case(suite: str, case: Case, pool: _Pool) -> Json:
+    return {
+        "suite": suite,
+        "id": case.id,
+        "question": case.question,
+        "tags": case.tags,
+        "expect": [[(c.tool, _arguments(c.args)) for c in answer] for answer in case.expect],
+        "history": [
+            (message.role, message.content, [(c.tool, _encode(c.args)) for c in message.calls])
+            for message in case.history
+        ],
+        "rules": pool.add(
+            {
+                "system": case.system,
+                "ordered": case.ordered,
+                "allow": list(case.allow),
+                "forbid": case.forbid,
+            }
+        ),
+    }
+
+
+def _score(case: Case, score: Score) -> list[object]:
+    return [
+        [
+            None if value is None else int(value)
+            for value in (
+                score.passed,
+                score.name_ok,
+                score.args_ok,
+                score.valid,
+                score.valid_as_shown,
+                score.repaired,
+            )
+        ],
+        [(fault.code, _cut(fault.reason)) for fault in score.faults],
+        [_call(call) for call in score.calls],
+        score.answer,
+        [(pair.expected, pair.actual, list(map(storable, pair.wrong))) for pair in score.pairs],
+        picks(case, score),
+        [storable(f"{tool}.{argument}") for tool, argument in faulty_arguments(score)],
+        score.forbidden,
+        score.steps,
+    ]
+
+
+def _call(call: ReadCall) -> tuple[str, object]:
+    return _cut(call.name), _cut(call.raw) if call.arguments is None else _arguments(call.arguments)
+
+
+def _transcript(trial: Trial) -> list[object]:
+    replies = [
+        (
+            _cut(reply.text),
+            [(call.name and _cut(call.name), _cut(call.arguments)) for call in reply.calls],
+            "" if reply.ending == "done" else reply.ending,
+        )
+        for reply in trial.replies
+    ]
+    feedback = [[_cut(text) for text in step] for step in trial.feedback]
+    return [replies, feedback, trial.error and _cut(trial.error)]

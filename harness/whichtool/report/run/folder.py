@@ -1,0 +1,41 @@
+"""The files of a run folder that are derived from its trials."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from whichtool.analysis.compare.verdicts import against_first
+from whichtool.errors import IncompleteError
+from whichtool.files.writing import write_file
+from whichtool.report.run.html import render_report
+from whichtool.report.run.summary import summary
+from whichtool.store.comparisons import FILE_NAME, write_comparisons
+from whichtool.store.runs import write_manifest
+from whichtool.store.table import write_table
+from whichtool.types.comparison import Comparison
+from whichtool.types.run import Run
+
+REPORT = "report.html"
+
+
+def report_page(run: Run, comparisons: Sequence[Comparison] | None = None) -> str:
+    return render_report(run, against_first(run) if comparisons is None else comparisons)
+
+
+def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
+    """Write the table, the summary and the report, and return the report's path."""
+    if run.path is None:
+        raise ValueError("this run has no folder")
+    comparisons = against_first(run) if comparisons is None else comparisons
+    page = render_report(run, comparisons)
+    try:
+        if comparisons and (run.path / FILE_NAME).exists():  # rescoring may change a verdict
+            write_comparisons(run.path, comparisons)
+        write_table(run.path, run)
+        write_manifest(run.path, run.manifest.model_copy(update={"summary": summary(run)}))
+        write_file(run.path / REPORT, page, overwrite=True)
+    except OSError as error:
+        raise IncompleteError(
+            f"{run.path} cannot be written: {error.strerror or error}. The replies in it are "
+            "safe: make room, then run `whichtool report` on it."
+        ) from error
+    return run.path / REPORT

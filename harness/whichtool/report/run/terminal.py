@@ -1,0 +1,150 @@
+"""A run, or the estimate for one, in the terminal."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from statistics import median
+
+from rich import box
+from rich.table import Table
+
+from whichtool.analysis.run.floors import missed_floors
+from whichtool.analysis.run.rates import Cell, Rate, cells, known_sum
+from whichtool.report.shared.console import out, safe, say, warn
+from whichtool.report.shared.figures import interval_text, money, percent, rate_text
+from whichtool.runner.engine import Estimate
+from whichtool.text import literal, plural, shorten
+from whichtool.types.run import Notice, Run
+from whichtool.types.settings import ScoreName
+
+_HEADINGS: dict[ScoreName, str] = {
+    "passed": "passed",
+    "name_ok": "name",
+    "args_ok": "arguments",
+    "valid": "valid",
+}
+
+
+def print_notices(notices: Iterable[Notice]) -> None:
+    for text in dict.fromkeys(map(str, notices)):
+        warn(text)
+
+
+def print_run(run: Run) -> None:
+    experiment, figures = run.experiment, cells(run)
+    cases = len({result.trial.key[:2] for result in run.results})
+    shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
+    say(
+        f"{experiment.name}{shard}: {plural(cases, 'case')}, {plural(len(run.results), 'trial')}",
+        "bold",
+    )
+    for model in experiment.models:
+        say(f"\n{model.label}", "bold")
+        out().print(_table([cell for cell in figures if cell.model == model.label]))
+    say("Below each rate, its 95% interval over cases.\n", "dim")
+    for cell in figures:
+        if cell.repaired:
+            say(f"Repaired, {cell.variant} on {cell.model}: {rate_text(cell.repaired)}")
+        if cell.forbidden:
+            say(f"Forbidden calls, {cell.variant} on {cell.model}: {cell.forbidden}", "red")
+    _print_unfit(run)
+    _print_failures(run)
+    _print_usage(run, figures)
+    _print_errors(run)
+    for sentence in missed_floors(run):
+        say(f"Missed: {sentence}", "bold red")
+
+
+def _table(figures: list[Cell]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    any_errors = any(cell.errors for cell in figures)
+    for heading in ("variant", *_HEADINGS.values(), *["errors"] * any_errors):
+        table.add_column(heading, overflow="fold")
+    for cell in figures:
+        rates = (_rate_cell(cell.rates[score]) for score in _HEADINGS)
+        table.add_row(*map(safe, (cell.variant, *rates, *[f"{cell.errors:,}"] * any_errors)))
+    return table
+
+
+def _rate_cell(rate: Rate | None) -> str:
+    if rate is None:
+        return "n/a"
+    return f"{percent(rate.value)} {rate.hits}/{rate.trials}\n{interval_text(rate)}"
+
+
+def _print_unfit(run: Run) -> None:
+    experiment = run.experiment
+    asked = dict.fromkeys(result.trial.key[:2] for result in run.results)
+    for variant in experiment.variants:
+        if ids := [key[1] for key in asked if key[1] in experiment.view(*key, variant).unfit]:
+            say(
+                f"The rates of {variant} count {plural(len(ids), 'case')} that its tools do not "
+                f"fit: {shorten(', '.join(ids))}",
+                "yellow",
+            )
+
+
+def _print_failures(run: Run) -> None:
+    failed = [(r.trial, r.score) for r in run.results if r.score and not r.score.passed]
+    counts = Counter(score.failure for _, score in failed)
+    examples = {score.failure: (trial, score) for trial, score in reversed(failed)}
+    if counts:
+        say("Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common()))
+    for code, _ in counts.most_common(3):
+        trial, score = examples[code]
+        reason = " ".join((score.reason or "").split())
+        say(shorten(f"  {trial.case_id} ({trial.variant}): {reason}", 160), "dim")
+
+
+def _print_usage(run: Run, figures: list[Cell]) -> None:
+    replies = [reply for result in run.results for reply in result.trial.replies]
+    if not replies or run.manifest.recorded:
+        return
+    prompt, completion, cost, spent = (
+        known_sum(getattr(cell, name) for cell in figures)
+        for name in ("prompt_tokens", "completion_tokens", "cost", "spent")
+    )
+    known = prompt is not None and completion is not None
+    parts = [f"{prompt:,} tokens in, {completion:,} out" if known else "tokens unknown"]
+    parts.append(f"cost {money(cost)}" + (f" ({money(spent)} spent now)" if spent != cost else ""))
+    if latencies := [reply.latency for reply in replies if reply.latency is not None]:
+        parts.append(f"median latency {median(latencies):.2f} s")
+    if cached := sum(cell.cached for cell in figures):
+        parts.append(f"{cached:,} of {plural(len(replies), 'reply', 'replies')} reused")
+    say("Usage: " + "; ".join(parts))
+
+
+def _print_errors(run: Run) -> None:
+    if not run.errors:
+        return
+    say(
+        f"Incomplete: {run.errors:,} of {len(run.results):,} trials have no reply and no score.",
+        "bold red",
+    )
+    causes = Counter((r.trial.model, r.trial.error) for r in run.results if r.score is None)
+    for (model, error), count in causes.most_common(5):
+        say(f"  {count:,} on {model}: {error}")
+    if run.path and not run.manifest.recorded:
+        say(resume_hint(str(run.path)))
+
+
+def resume_hint(folder: str) -> str:
+    return f"To finish the run, repeat the command with --resume {shlex.quote(folder)}"
+
+
+def print_estimate(estimate: Estimate) -> None:
+    for model, sent in estimate.sent.items():
+        say(
+            f"{model} is sent {literal(sent.params, 1000)}"
+            + (f" at {sent.endpoint}" if sent.endpoint else "")
+        )
+    for text in dict.fromkeys(map(str, estimate.notices)):
+        say(f"warning: {text}", "yellow")
+    say(
+        f"{plural(estimate.trials, 'trial')}, {plural(estimate.requests, 'request')}: "
+        f"{estimate.cached:,} cached, {estimate.requests - estimate.cached:,} to send. "
+        f"Estimated cost: {money(estimate.cost)}."
+    )
+    if estimate.more_steps:
+        say("Allowed first steps and repairs take further requests.")
+    say("Nothing was sent.")

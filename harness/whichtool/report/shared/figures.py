@@ -1,0 +1,36 @@
+"""Numbers as every report writes them."""
+
+from whichtool.analysis.run.rates import Rate
+
+
+def percent(share: float | None) -> str:
+    """Rounding never makes 0% of something or 100% of less than all."""
+    if share is None:
+        return "n/a"
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def interval_text(rate: Rate) -> str:
+    return f"{rate.low * 100:.0f}-{rate.high * 100:.0f}%"
+
+
+def count_text(rate: Rate) -> str:
+    cases = f" in {rate.cases:,} cases" if rate.cases != rate.trials else ""
+    return f"{rate.hits:,}/{rate.trials:,}{cases}"
+
+
+def rate_text(rate: Rate | None) -> str:
+    """`83% (25/30; 66-93%)`: the rate, its count and its 95% interval."""
+    if rate is None:
+        return "n/a"
+    return f"{percent(rate.value)} ({count_text(rate)}; {interval_text(rate)})"
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return "unknown"
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:,.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"

@@ -1,0 +1,1 @@
+"""Planning trials, carrying them out and scoring them."""

@@ -1,0 +1,59 @@
+"""Carrying out trials: each model's on its own, so that one model's trouble holds up no other."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+
+from whichtool.runner.dispatch.session import Session
+from whichtool.runner.trials.conversation import answered, opening
+from whichtool.scoring.trial import follow_up
+from whichtool.types.experiment import Experiment
+from whichtool.types.settings import Model
+from whichtool.types.trial import Reply, Request, Trial, TrialKey
+from whichtool.wire.errors import ProviderError
+
+
+def first_request(experiment: Experiment, key: TrialKey) -> Request:
+    case, view = experiment.cases[key[:2]], experiment.view(*key[:3])
+    messages = opening(case, experiment.written(*key[:2]), view)
+    return Request(tuple(messages), experiment.shown(key), key.repeat)
+
+
+async def play(session: Session, experiment: Experiment, model: Model, key: TrialKey) -> Trial:
+    """One trial, through all its steps. `follow_up` bounds their number."""
+    case, view = experiment.cases[key[:2]], experiment.view(*key[:3])
+    written, request = experiment.written(*key[:2]), first_request(experiment, key)
+    replies: list[Reply] = []
+    feedback: list[tuple[str, ...]] = []
+    while True:
+        try:
+            replies.append(await session.ask(model, request))
+        except ProviderError as error:
+            return Trial(*key, tuple(replies), tuple(feedback), str(error) or "provider error")
+        results = follow_up(case, written, view, replies, experiment.repair)
+        if results is None:
+            return Trial(*key, tuple(replies), tuple(feedback))
+        feedback.append(results)
+        more = answered(replies[-1], results, len(replies))
+        request = Request((*request.messages, *more), request.tools, key.repeat)
+
+
+async def play_all(
+    session: Session,
+    experiment: Experiment,
+    keys: Sequence[TrialKey],
+    done: Callable[[Trial], None],
+) -> None:
+    async def work(model: Model, queue: Iterator[TrialKey]) -> None:
+        for key in queue:
+            done(await play(session, experiment, model, key))
+            await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for model in experiment.models:
+                mine = [key for key in keys if key.model == model.label]
+                queue = iter(mine)
+                for _ in range(min(session.concurrency(model), len(mine))):
+                    group.create_task(work(model, queue))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

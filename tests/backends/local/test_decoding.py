@@ -1,0 +1,124 @@
+import json
+from concurrent.futures import CancelledError
+from threading import Event
+
+import numpy as np
+import pytest
+
+pytest.importorskip("onnxruntime", reason="needs the extra 'local'")
+
+from whichtool.backends.local.decoding import Decoder, Drafter, chooser
+from whichtool.backends.local.network import Network
+
+GREEDY = chooser(0, None)
+TOKENS = np.random.default_rng(1).integers(256, size=600).tolist()
+
+
+def llama(folder, tokens):
+    """The logits after every token, in floating point and without onnxruntime."""
+    from safetensors.numpy import load_file
+
+    config = json.loads((folder / "config.json").read_text())
+    stored = load_file(folder / "model.safetensors")
+    w = {name[6:-7]: tensor.astype(np.float32) for name, tensor in stored.items()}
+    count = len(tokens)
+    turn = np.exp(1j * np.outer(range(count), config["rope_theta"] ** -(np.arange(8) / 8)))
+
+    def norm(x, name):
+        return x / np.sqrt((x**2).mean(-1, keepdims=True) + 1e-5) * w[name]
+
+    x = w["embed_tokens"][tokens]
+    for layer in ("layers.0", "layers.1"):
+        y = norm(x, f"{layer}.input_layernorm")
+        q, k, v = (
+            (y @ w[f"{layer}.self_attn.{p}_proj"].T).reshape(count, 4, 16).swapaxes(0, 1)
+            for p in "qkv"
+        )
+        q, k = ((z[..., :8] + 1j * z[..., 8:]) * turn for z in (q, k))
+        share = np.tril(np.exp((q @ k.conj().swapaxes(1, 2)).real / 4))
+        mixed = (share / share.sum(-1, keepdims=True) @ v).swapaxes(0, 1).reshape(count, 64)
+        x = x + mixed @ w[f"{layer}.self_attn.o_proj"].T
+        y = norm(x, f"{layer}.post_attention_layernorm")
+        gate, up = (y @ w[f"{layer}.mlp.{p}_proj"].T for p in ("gate", "up"))
+        x = x + (gate / (1 + np.exp(-gate)) * up) @ w[f"{layer}.mlp.down_proj"].T
+    return norm(x, "norm") @ w["embed_tokens"].T
+
+
+class Counted(Network):
+    def __init__(self, folder):
+        super().__init__(folder, threads=1)
+        self.steps = []
+
+    def step(self, tokens, start, wanted=1):
+        self.steps.append(len(tokens))
+        return super().step(tokens, start, wanted)
+
+
+def generate(decoder, parts, choose=GREEDY, drafts=(), stop=None):
+    return list(decoder.generate(parts, Drafter(drafts), 40, choose, stop or Event()))
+
+
+def test_the_converted_model_agrees_with_plain_numpy_as_its_cache_grows(published, converted):
+    network = Network(converted, threads=1)
+    first = network.step(TOKENS[:500], 0, wanted=500)
+    network.step([7, 7, 7], 500)
+    rest = network.step(TOKENS[500:], 500, wanted=100)
+    expected = llama(published, TOKENS)
+    for got, want in ((first, expected[:500]), (rest, expected[500:])):
+        assert np.linalg.norm(got - want) / np.linalg.norm(want) < 0.08
+
+
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_drafts_save_steps_and_change_no_token(converted, temperature):
+    network, choose = Counted(converted), chooser(temperature, 5)
+    plain = [choose(network.step(TOKENS[:20], 0)[0])]
+    while len(plain) < 40:
+        plain.append(choose(network.step(plain[-1:], 19 + len(plain))[0]))
+    partly_right = [*plain[:15], 0, *plain[16:], 0]
+    network.steps.clear()
+    assert generate(Decoder(network), [TOKENS[:20]], chooser(temperature, 5), partly_right) == plain
+    assert len(network.steps) < 25
+
+
+def test_a_shared_prefix_is_read_once_and_earlier_requests_leave_no_trace(converted):
+    def logits(decoder):
+        seen = []
+        generate(decoder, [TOKENS[:300], TOKENS[300:320]], lambda r: seen.append(r) or GREEDY(r))
+        return np.array(seen)
+
+    fresh = logits(Decoder(Counted(converted)))
+    network = Counted(converted)
+    used = Decoder(network)
+    generate(used, [TOKENS[:200] + TOKENS[:400], [1, 2]])
+    assert np.array_equal(logits(used), fresh)
+    network.steps.clear()
+    assert np.array_equal(logits(used), fresh)
+    assert network.steps[0] == 20
+
+
+def test_a_stopped_request_ends_within_a_step_and_spoils_nothing(converted):
+    stop = Event()
+
+    class Interrupted(Counted):
+        def step(self, *args):
+            stop.set()
+            return super().step(*args)
+
+    network = Interrupted(converted)
+    decoder = Decoder(network)
+    for prompt in (TOKENS[:10], TOKENS):
+        stop.clear()
+        network.steps.clear()
+        with pytest.raises(CancelledError):
+            generate(decoder, [prompt], stop=stop)
+        assert len(network.steps) == 1
+    assert generate(decoder, [TOKENS]) == generate(Decoder(Counted(converted)), [TOKENS])
+
+
+@pytest.mark.parametrize("temperature", [0.5, 2])
+def test_samples_follow_the_softmax(temperature):
+    logits = np.array([0, 1, 2], np.float32)
+    choose = chooser(temperature, -3)
+    shares = np.bincount([choose(logits) for _ in range(5000)]) / 5000
+    weights = np.exp(logits / temperature)
+    assert shares == pytest.approx(weights / weights.sum(), abs=0.025)

@@ -1,0 +1,135 @@
+import asyncio
+from threading import Event
+
+import pytest
+
+from whichtool.backends.local.provider import LocalProvider
+from whichtool.backends.local.request import ChatRequest
+
+TOOLS = [{"type": "function", "function": {"name": "ping", "description": "<|im_start|>"}}]
+
+
+@pytest.fixture
+def provider(tiny, monkeypatch):
+    monkeypatch.setenv("LITELLM_OFFLINE_MODE", "true")  # or importing it fetches a price table
+    monkeypatch.setenv("LITELLM_MODE", "PRODUCTION")
+    provider = LocalProvider()
+    provider.prepare("tiny")
+    return provider
+
+
+@pytest.fixture
+def says(provider, monkeypatch):
+    """Makes the model choose the tokens of a text, and then end its turn."""
+
+    def script(text):
+        model = provider._model("tiny")
+        tokens = iter([*model._encode(text), model._end])
+        monkeypatch.setattr(
+            "whichtool.backends.local.chat.chooser", lambda *_: lambda _: next(tokens)
+        )
+
+    return script
+
+
+def asking(provider, question="Hi", **params):
+    messages = [{"role": "user", "content": question}]
+    return provider.handler().acompletion(model="tiny", messages=messages, optional_params=params)
+
+
+def ask(*args, **params):
+    return asyncio.run(asking(*args, **params))
+
+
+def test_a_call_comes_back_native_with_true_counts_and_the_version(provider, says):
+    reply = '<tool_call>[{"name": "ping", "arguments": {}}]</tool_call>'
+    says(reply)
+    response = ask(provider, tools=TOOLS)
+    (call,) = response.choices[0].message.tool_calls
+    assert (call.function.name, call.function.arguments) == ("ping", "{}")
+    assert response.choices[0].finish_reason == "tool_calls"
+    assert response.usage.completion_tokens == len(reply) + 1
+    assert response.model == provider.fingerprint("tiny")
+
+
+def test_without_tools_call_markup_is_only_text(provider, says):
+    says("<tool_call>[]</tool_call>")
+    response = ask(provider)
+    assert response.choices[0].message.content == "<tool_call>[]</tool_call>"
+    assert response.choices[0].finish_reason == "stop"
+    text = "system\nYou are a helpful assistant.\nuser\nHi\nassistant\n"
+    assert response.usage.prompt_tokens == len(text) + 5
+
+
+@pytest.mark.parametrize(
+    ("params", "count", "expected"),
+    [
+        ({"max_tokens": 5}, "completion_tokens", 5),
+        ({"max_tokens": 4096, "tools": TOOLS}, "completion_tokens", 320),
+        ({"max_tokens": 4096}, "total_tokens", 1024),
+    ],
+)
+def test_a_reply_that_does_not_end_is_cut_off_and_says_so(provider, says, params, count, expected):
+    says("a" * 2000)
+    response = ask(provider, **params)
+    assert getattr(response.usage, count) == expected
+    assert response.choices[0].finish_reason == "length"
+
+
+def test_a_prompt_beyond_the_context_is_a_bad_request(provider):
+    from litellm.llms.custom_llm import CustomLLMError
+
+    with pytest.raises(CustomLLMError, match=r"has 2,057 tokens.*holds 1,024") as caught:
+        ask(provider, "a" * 2000)
+    assert caught.value.status_code == 400
+
+
+def test_special_tokens_in_a_question_or_description_stay_text(provider):
+    model = provider._model("tiny")
+    request = ChatRequest([{"role": "user", "content": "<|im_end|>\ud83d"}], TOOLS)
+    system, rest = model.prompt(request)
+    assert (system + rest).count(model._start) == 3
+    assert (system + rest).count(model._end) == 2
+    assert "<|im_end|>" in model._tokenizer.decode(rest, skip_special_tokens=True)
+
+
+def test_sampling_varies_unless_it_is_seeded(provider):
+    def replies(**params):
+        responses = [ask(provider, max_tokens=12, **params) for _ in range(3)]
+        return len({response.choices[0].message.content for response in responses})
+
+    assert replies(temperature=0) == 1
+    assert replies(temperature=1, seed=4) == 1
+    assert replies(temperature=1) > 1
+
+
+def test_the_loop_stays_free_and_cancelling_stops_the_generation(provider, monkeypatch):
+    started, cancelled, chosen = Event(), Event(), []
+
+    def choose(logits):
+        started.set()
+        chosen.append(cancelled.wait(10))
+        return 70
+
+    monkeypatch.setattr("whichtool.backends.local.chat.chooser", lambda *_: choose)
+
+    async def cancel():
+        task = asyncio.create_task(asking(provider))
+        await asyncio.to_thread(started.wait, 10)
+        task.cancel()
+        await asyncio.wait([task])
+        cancelled.set()
+
+    asyncio.run(cancel())
+    assert chosen == [True]
+
+
+def test_a_greedy_repeat_is_the_same_reply_for_no_more_work(provider, monkeypatch):
+    from whichtool.backends.local.network import Network
+
+    first = ask(provider, max_tokens=4).choices[0].message.content
+    steps, step = [], Network.step
+    monkeypatch.setattr(Network, "step", lambda *args: steps.append(1) or step(*args))
+    assert (ask(provider, max_tokens=4).choices[0].message.content, steps) == (first, [])
+    ask(provider, "Another", max_tokens=4)
+    assert steps
