@@ -1,9 +1,37 @@
-"""The judgement of one trial."""
+"""The judgement of one trial, and the scores that it gives.
+
+To add a score, name it in `ScoreName`, describe it in `SCORES`, and give `Score` a field of that
+name for the scorer to set. Columns, summaries and reports all follow the table.
+"""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from whichtool.types.trial import Trial
+
+ScoreName = Literal["passed", "name_ok", "args_ok", "valid", "valid_as_shown"]
+
+
+class ScoreInfo(NamedTuple):
+    label: str
+    heading: str
+    """The label for a narrow column."""
+    meaning: str
+    usually_equals: ScoreName | None = None
+    """Tables leave this score out unless it differs from that one."""
+
+
+SCORES: dict[ScoreName, ScoreInfo] = {
+    "passed": ScoreInfo("Passed", "passed", "the expected calls were made, and they are valid"),
+    "name_ok": ScoreInfo("Right tool", "name", "the tools called are the tools expected"),
+    "args_ok": ScoreInfo(
+        "Right arguments", "arguments", "the tools are right, and every expected argument matches"
+    ),
+    "valid": ScoreInfo("Valid call", "valid", "every call fits the tools as written"),
+    "valid_as_shown": ScoreInfo(
+        "Valid as shown", "as shown", "every call fits the tools as they were shown", "valid"
+    ),
+}
 
 Failure = Literal[
     "no_call",
