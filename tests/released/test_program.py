@@ -1,0 +1,45 @@
+"""A program written against the release's Python API still runs."""
+
+import inspect
+
+import pandas as pd
+import pytest
+
+import whichtool
+from released import usage
+from released.contents import lost_names
+from released.library import sample
+
+
+def test_every_released_name_is_exported():
+    names = sample("surface.json")["names"]
+    assert not set(names) - set(whichtool.__all__)
+    assert all(getattr(whichtool, name) for name in names)
+
+
+@pytest.mark.parametrize("name", sample("parameters.json"))
+def test_every_released_way_to_call_it_is_accepted(name):
+    released = sample("parameters.json")[name]
+    signature = inspect.signature(getattr(whichtool, name))
+    signature.bind(**{each["name"]: None for each in released})
+    signature.bind(**{each["name"]: None for each in released if each["required"]})
+    positional = [each["name"] for each in released if each["kind"] == "POSITIONAL_OR_KEYWORD"]
+    assert list(signature.bind_partial(*positional).arguments) == positional
+    defaults = {each["name"]: each["default"] for each in released if "default" in each}
+    assert {name: signature.parameters[name].default for name in defaults} == defaults
+
+
+def test_the_program_runs_and_its_results_have_every_released_attribute(project, server):
+    results = usage.program(server.url)
+    assert not lost_names(sample("results.json"), [results])
+
+    run, columns = results["run"], sample("surface.json")["columns"]
+    table = run.dataframe()
+    assert table[list(columns)].dtypes.astype(str).to_dict() == columns
+    assert not set(columns) - set(pd.read_parquet(run.path / "results.parquet"))
+    assert table.groupby("variant").passed.sum().tolist() == [5, 5]
+    assert results["score_replies"].column("passed") == [True, False]
+    assert [each.verdict for each in results["compare"].comparisons] == ["better"]
+    assert results["improve"].comparison.verdict == "better"
+    codes = [results[name].exit_code for name in ("compare", "gate", "WhichtoolError")]
+    assert codes == [0, 1, 2]
