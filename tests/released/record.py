@@ -83,6 +83,15 @@ def stored():
         save("rows.json", {f"{r['case_id']} {r['variant']}": r for r in usage.rows(run)})
 
 
+def verdicts():
+    """The folders of the commands that store more than a run."""
+    derived = shutil.ignore_patterns("*.html", "*.parquet", "*.md", "*.xml")
+    for name in usage.VERDICTS:
+        with project("stored"):
+            command(*usage.VERDICTS[name].split(), "--out", name)
+            shutil.copytree(name, RELEASE / "verdicts" / name, ignore=derived)
+
+
 def cache():
     with project() as folder:
         for model in CACHED_MODELS:
@@ -145,6 +154,7 @@ if __name__ == "__main__":
     fixed = scripted._Server(("127.0.0.1", urlsplit(RECORDED_URL).port), scripted._Handler)
     with patch.object(scripted, "_Server", return_value=fixed), scripted.ScriptedServer(clerk):
         stored()
+        verdicts()
         cache()
         commands()
         surface()

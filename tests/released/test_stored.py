@@ -22,7 +22,7 @@ from released.library import (
     sample,
     unpack,
 )
-from released.usage import rows
+from released.usage import VERDICTS, rows
 
 WORDING = ("reason",)
 MEASURED = (*WORDING, "latency", "prompt_tokens", "cached")
@@ -138,6 +138,38 @@ def test_a_stored_shard_merges_with_a_fresh_one(project, cli):
     assert not lost_rows(whichtool.open_run("whole"), MEASURED)
 
 
+def test_diff_leaves_out_a_case_that_was_edited_since(project, cli):
+    edit("desk.yaml", "a week more", "one week more")
+    cli("run", "eval.yaml", "--out", "fresh")
+    done = cli("diff", "runs/finished", "fresh", "-v", "precise", "--json")
+    [found] = done.json["comparisons"]
+    assert (found["cases"], len(found["unpaired"])) == (6, 1)
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_the_run_of_another_command_opens_whole(name, server):
+    unpack(server.url, "verdicts")
+    run = whichtool.open_run(name)
+    assert not lost_values(read(f"{name}/run.json"), run.manifest, ("version", "summary"))
+    assert run.errors == 0
+
+
+def test_diff_finds_a_stored_comparison_again(cli, server):
+    unpack(server.url, "verdicts")
+    done = cli("diff", "compare", "--before", "broken.yaml", "--after", "original", "--json")
+    figures = ("verdict", "difference", "p_value", "fixed", "broken", "cases", "changed_tools")
+    released = [{name: each[name] for name in figures} for each in read("compare/comparison.json")]
+    assert not lost_values(released, done.json["comparisons"])
+
+
+def test_a_stored_gate_resumes_to_the_same_verdict_without_asking(project, cli, server):
+    unpack(server.url, "verdicts")
+    released = read("gate/gate.json")
+    done = cli(*VERDICTS["gate"].split(), "--resume", "gate", "--json")
+    assert (done.code, server.requests) == (1, [])
+    assert not lost_values(released, done.json, ("version", "missed", "message", "reason"))
+
+
 @pytest.fixture(params=["desk", "shelf"])
 def gate(request, project, cli, server):
     """The desk suite has a system prompt, and the shelf suite has none."""
@@ -161,6 +193,12 @@ def test_the_gate_tells_which_tool_was_edited(gate):
     edit("tools.yaml", "Extend one loan.", "Extend a loan.")
     [change, *_] = gate().json["changes"]
     assert (change["kind"], change["names"]) == ("tools", ["loans.renew"])
+
+
+def test_an_edited_system_prompt_does_not_pass_the_gate_unremarked(project, cli):
+    edit("desk.yaml", "at a library", "at a bookshop")
+    done = cli("gate", "eval.yaml", "--baseline", "baselines/desk.json", "--json")
+    assert done.code == 2 or done.json["changes"]
 
 
 def test_the_order_of_keys_in_a_case_is_no_edit(project, cli):

@@ -59,6 +59,13 @@ COMMANDS = {
     "improve dry": f"{_IMPROVE} --dry-run",
 }
 
+_TWO = "--case search --case repaired"
+VERDICTS = {
+    "compare": f"compare eval.yaml --before broken.yaml {_TWO} --min-pass 0",
+    "gate": f"{_GATE} --tools broken.yaml -v precise {_TWO}",
+    "score": "score shelf.yaml --replies replies.jsonl --case achebe --case borges",
+}
+
 
 def arguments(name, url):
     return [*shlex.split(COMMANDS[name].replace("URL", url)), "--json"]
