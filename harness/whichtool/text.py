@@ -60,5 +60,7 @@ def first_sentence(text: str) -> str:
 
 def name_in_words(name: str) -> str:
     """`getHTTPStatus` and `get_http_status` both give `get http status`."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    import regex
+
+    spaced = regex.sub(r"(?<=[\p{Ll}0-9])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})", " ", name)
     return " ".join(re.split(r"[\s_./:-]+", spaced)).strip().lower()

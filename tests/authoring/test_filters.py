@@ -89,14 +89,14 @@ def test_leaks_of_the_name(name, question, leaks):
         ("/srv/site", "name", "in /srv/site.", "in /srv/site/docs"),
         ("2027-03-05", "date", "on the 5th of March", "on March 15"),
         ("2027-03-05", "date", "Mar. 5, 2027", "March 5, 2026"),
-        ("2027-03-05T14:00:00Z", "moment", "March 5 at 2 pm", "March 5 at 2 am"),
+        ("2027-03-05T14:00:00Z", "date-time", "March 5 at 2 pm", "March 5 at 2 am"),
         ("09:30", "time", "at 9:30", "at 9:30 pm"),
         ("first_class", "choice", "go first class", "first class or standard"),
         (True, "flag", "with the origin", "yes"),
     ],
 )
 def test_a_question_must_state_its_values(value, kind, stated, not_stated):
-    values = [Value(("origin",), value, kind, rivals=("standard",))]
+    values = [Value(("origin",), value, kind, others=("standard",))]
     assert evidence.unstated(stated, values) == []
     assert evidence.unstated(not_stated, values) == values
 

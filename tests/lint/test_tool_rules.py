@@ -6,16 +6,16 @@ import random
 import pytest
 
 from whichtool.lint import similar
-from whichtool.lint.places import Places
+from whichtool.lint.lines import LineFinder
+from whichtool.lint.meanings import meanings, name_meanings
 from whichtool.lint.tools import tool_findings
-from whichtool.lint.words import name_words, words
 from whichtool.types.tool import Tool
 
 GOOD = "List the trains that run between two stations."
 
 
 def codes(*tools):
-    return [finding.code for finding in tool_findings(tools, Places({}))]
+    return [finding.code for finding in tool_findings(tools, LineFinder({}))]
 
 
 def with_parameter(name, schema, required=True, **root):
@@ -156,7 +156,7 @@ def test_a_recursive_schema_ends():
 def test_nested_parameters_are_checked_and_named_by_path():
     item = {"type": "object", "properties": {"sku": {"type": "string"}}, "required": ["skuu"]}
     tool = with_parameter("items", {"type": "array", "items": item, "description": "Lines."})
-    assert [finding.message for finding in tool_findings([tool], Places({}))] == [
+    assert [finding.message for finding in tool_findings([tool], LineFinder({}))] == [
         'items[].skuu is required but not declared. Did you mean "sku"?',
         "items[].sku has no description",
     ]
@@ -197,7 +197,7 @@ def test_the_index_finds_the_pairs_that_trying_all_would():
         Tool(name=f"t{n}", description=" ".join(rng.sample(vocabulary, rng.randint(1, 9))))
         for n in range(150)
     ]
-    texts = [similar._Text(t, name_words(t.name), words(t.description)) for t in tools]
+    texts = [similar._Text(t, name_meanings(t.name), meanings(t.description)) for t in tools]
     expected = {}
     for earlier, later in itertools.combinations(texts, 2):
         if similar._confusable(later, earlier):

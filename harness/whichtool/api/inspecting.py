@@ -6,7 +6,7 @@ from pathlib import Path
 from whichtool.errors import InputError
 from whichtool.files.document import read_document
 from whichtool.importers.live import is_live, read_live
-from whichtool.lint.places import Places
+from whichtool.lint.lines import LineFinder
 from whichtool.lint.rules import Finding, known_codes
 from whichtool.lint.suites import loader_finding, suite_findings
 from whichtool.lint.tools import tool_findings
@@ -63,7 +63,7 @@ def _tools(source: str, options: Options) -> Iterator[Finding]:
     yield from (loader_finding(problem, "unusable-tool") for problem in gathered.found.errors)
     yield from map(loader_finding, toolset.warnings)
     partial = len(toolset.tools) < len(gathered.drafts)
-    yield from tool_findings(toolset.tools, Places(toolset.places), partial)
+    yield from tool_findings(toolset.tools, LineFinder(toolset.places), partial)
 
 
 def _suites(source: str, options: Options) -> Iterator[Finding]:

@@ -1,45 +1,17 @@
-"""Text as words, for judging what two texts share."""
+"""What two texts share: topics, and copied phrases."""
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 
-from whichtool.text import name_in_words
 from whichtool.types.tool import Tool
-
-# These scripts put no spaces between words, so each character counts as one.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
-_ENDING = re.compile(r"(?<=\w{3})(ies|ing|ed|es|(?<!s)s|e|y)$")
-_COMMON = (
-    "a about all an and any are as at be but by can could do does for from has have how i if in "
-    "into is it its me my no not of on one or our please s so that the their them then there "
-    "this to us use was we what when where which who will with would you your"
-)
-COMMON = frozenset(_COMMON.split())
-
-
-def fold(text: str) -> str:
-    """Without differences of case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
-
-
-def words(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
-
-
-def name_words(name: str) -> list[str]:
-    return words(name_in_words(name))
-
-
-def stem(word: str) -> str:
-    return _ENDING.sub("", word)
+from whichtool.words import COMMON, UNSPACED, name_terms
+from whichtool.words import fold as fold
+from whichtool.words import words as words
 
 
 def topics(text: str) -> set[str]:
-    """The stems of the words that carry meaning."""
-    return {stem(word) for word in name_words(text) if word not in COMMON}
+    return set(name_terms(text))
 
 
 def tool_topics(tool: Tool) -> set[str]:

@@ -1,25 +1,16 @@
 """Schemas in the dialects of Gemini, OpenAPI 3.0 and Docker's registry, as JSON Schema."""
 
-from collections.abc import Callable
 from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from whichtool.schemas.walk import children
+from whichtool.schemas.walk import TYPES
+from whichtool.schemas.walk import with_children as with_children
 from whichtool.types.base import Json
 
-JSON_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+JSON_TYPES = TYPES
 
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
-
-
-def with_children(schema: Json, convert: Callable[[Json], Json]) -> Json:
-    """Convert the schemas one level down. Dialects go top-down, as a parent names its children."""
-    copy = {k: v.copy() if isinstance(v, dict | list) else v for k, v in schema.items()}
-    for step, child in children(schema):
-        holder: Any = copy if len(step) == 1 else copy[str(step[0])]
-        holder[step[-1]] = convert(child)
-    return copy
 
 
 def spell_nullable(schema: Json) -> Json:

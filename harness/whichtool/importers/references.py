@@ -7,8 +7,8 @@ themselves go under `$defs`, and so do all of them when writing them out would b
 import re
 from typing import Any
 
-from whichtool.importers.dialects import spell_bounds, spell_nullable, with_children
-from whichtool.schemas.walk import resolve
+from whichtool.importers.dialects import spell_bounds, spell_nullable
+from whichtool.schemas.walk import resolve, with_children
 from whichtool.text import literal
 from whichtool.types.base import Json
 

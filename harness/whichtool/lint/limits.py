@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from whichtool.lint.parameters import nodes
 from whichtool.lint.rules import Flaw
-from whichtool.schemas.walk import COMBINATORS
+from whichtool.schemas.walk import COMBINATORS, nodes
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 

@@ -7,27 +7,25 @@ from typing import Any
 from whichtool.errors import did_you_mean
 from whichtool.lint.prose import explains_omission, is_date, listed_values
 from whichtool.lint.rules import Flaw
-from whichtool.lint.words import split_name
 from whichtool.schemas.validate import schema_faults, violations
 from whichtool.schemas.walk import (
-    COMBINATORS,
     MISSING,
     Path,
     branches,
-    children,
     default_of,
     member,
+    nodes,
     properties,
     types_of,
 )
 from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
+from whichtool.words import name_words
 
 _WRAPPER = re.compile(r"tool_input|__arg\d+|v__(?:kw)?args")
 _WRAPPER_IF_BARE = re.compile(r"arg\d*|args|kwargs|arguments|params|parameters|input|payload|data")
 _EDITS = {"update", "edit", "patch", "modify", "set", "change", "write"}
-_SAME_VALUE = {*COMBINATORS, "if", "then", "else", "not", "dependentSchemas", "dependencies"}
 
 
 def parameter_flaws(tool: Tool) -> Iterator[Flaw]:
@@ -35,39 +33,24 @@ def parameter_flaws(tool: Tool) -> Iterator[Flaw]:
     top = properties(root, root)
     wrappers = {name for name in top if _is_wrapper(name, top, root)}
     # In a tool that edits, whatever is left out stays as it is.
-    edits = bool(_EDITS & set(split_name(tool.name)))
-    insisted = {name for branch in branches(root, root) for name in _required(branch)}
+    edits = bool(_EDITS & set(name_words(tool.name)))
+    required = {name for branch in branches(root, root) for name in _required(branch)}
     for path, label, schema, owner in nodes(root):
         yield from _contradictions(path, label, schema, owner, root)
         members = schema.get("properties")
         for name, child in members.items() if isinstance(members, dict) else ():
-            at, called = (*path, "properties", name), f"{label}.{name}".removeprefix(".")
+            at, full_name = (*path, "properties", name), f"{label}.{name}".removeprefix(".")
             if not label and name in wrappers:
                 found = [("wrapper-argument", "is a wrapper's catch-all, not a real argument")]
             elif {"if", "not"} & set(path[-1:]):
                 found = []
             else:
                 whole = properties(owner, root).get(name, {})
-                found = list(_clarity(name, whole, root, child))
-                optional = not label and name not in insisted and not edits
+                found = list(_unclear(name, whole, root, child))
+                optional = not label and name not in required and not edits
                 if optional and not found and _is_unexplained(name, whole, root):
                     found = [("unexplained-optional", "does not say what leaving it out does")]
-            yield from (Flaw(code, f"{called} {text}", at, called) for code, text in found)
-
-
-def nodes(
-    schema: Json, path: Path = (), label: str = "", owner: Json | None = None
-) -> Iterator[tuple[Path, str, Json, Json]]:
-    """Each schema with its path, the value it describes, and the outermost schema of that value."""
-    owner = schema if owner is None else owner
-    yield path, label, schema, owner
-    for step, child in children(schema):
-        if step[0] in _SAME_VALUE:
-            yield from nodes(child, path + step, label, owner)
-        else:
-            inner = {"properties": f"{label}.{step[-1]}", "$defs": step[-1], "items": f"{label}[]"}
-            called = inner.get(str(step[0]).replace("definitions", "$defs"), f"{label}.*")
-            yield from nodes(child, path + step, str(called).removeprefix("."))
+            yield from (Flaw(code, f"{full_name} {text}", at, full_name) for code, text in found)
 
 
 def _description(schema: Json, root: Json) -> str:
@@ -91,7 +74,7 @@ def _is_wrapper(name: str, top: dict[str, Json], root: Json) -> bool:
     return bare and (len(top) == 1 or name == "kwargs") and bool(_WRAPPER_IF_BARE.fullmatch(name))
 
 
-def _clarity(name: str, schema: Json, root: Json, written: Any) -> Iterator[tuple[str, str]]:
+def _unclear(name: str, schema: Json, root: Json, written: Any) -> Iterator[tuple[str, str]]:
     if written is False:
         return
     text, kinds = _description(schema, root), types_of(schema, root)
@@ -100,9 +83,9 @@ def _clarity(name: str, schema: Json, root: Json, written: Any) -> Iterator[tupl
         yield "untyped-parameter", "has no type"
     elif "array" in kinds and not types_of(item, root) and not _has(item, root, "const"):
         yield "untyped-parameter", "is a list whose items have no type"
-    # An object's members speak for it, and so does the only value of a constant.
-    speaks = properties(schema, root) or _description(item, root) or _has(schema, root, "const")
-    if not text and not speaks:
+    # No description is needed for an object with members, described items or a constant.
+    evident = properties(schema, root) or _description(item, root) or _has(schema, root, "const")
+    if not text and not evident:
         yield "undescribed-parameter", "has no description"
     value = item if "array" in kinds else schema
     if types_of(value, root) - {"string", "null"} or _has(value, root, "enum", "const", "pattern"):
@@ -142,16 +125,16 @@ def _contradictions(
     # A definition may be one part of an object whose members are declared where it is used.
     is_part = not declared and path[-2:-1] in (("$defs",), ("definitions",))
     for name in _required(schema):
-        called = f"{label}.{name}".removeprefix(".")
+        full_name = f"{label}.{name}".removeprefix(".")
         if name not in declared:
             if not is_open and not is_part:
                 hint = did_you_mean(name, declared)
                 hint = f". {hint}" if hint.endswith("?") else ""
-                message = f"{called} is required but not declared{hint}"
-                yield Flaw("unknown-required", message, (*path, "required"), called)
+                message = f"{full_name} is required but not declared{hint}"
+                yield Flaw("unknown-required", message, (*path, "required"), full_name)
         elif schema is owner and _has_default(declared[name], root):
-            message = f"{called} is required, so its default never applies"
-            yield Flaw("required-with-default", message, (*path, "properties", name), called)
+            message = f"{full_name} is required, so its default never applies"
+            yield Flaw("required-with-default", message, (*path, "properties", name), full_name)
 
 
 def _rejection(schema: Json, root: Json) -> str | None:

@@ -6,7 +6,7 @@ Lists are matched possessively and near the start only, so no description can st
 
 import re
 
-from whichtool.lint.words import split_name
+from whichtool.words import name_words
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -80,7 +80,7 @@ def listed_values(name: str, text: str) -> str | None:
     bullets = _BULLET.findall(text)
     if len(bullets) > 1 and _CLOSED.search(text):
         return ", ".join(bullets)
-    if _OPEN_ENDED.search(text) or (split_name(name) or [""])[-1] in _IDENTIFIERS:
+    if _OPEN_ENDED.search(text) or (name_words(name) or [""])[-1] in _IDENTIFIERS:
         return None
     for pattern in _LISTINGS:
         found = pattern.search(text[:_SEARCHED])
@@ -92,7 +92,7 @@ def listed_values(name: str, text: str) -> str | None:
 
 
 def is_date(name: str, text: str) -> bool:
-    parts = split_name(name) or [""]
+    parts = name_words(name) or [""]
     if _NOT_ONE_DATE.search(text) or parts[-1] in ("format", "range", "type", "field"):
         return False
     by_name = parts[-1] in _DATE_NAMES or parts[0] == "date" or parts[-2:] in _MOMENTS
@@ -103,6 +103,6 @@ _MOMENTS = [[verb, "at"] for verb in ("created", "updated", "expires", "starts",
 
 
 def explains_omission(name: str, text: str) -> bool:
-    parts = split_name(name) or [""]
+    parts = name_words(name) or [""]
     evident = parts[-1] in _SELF_EVIDENT_NAMES and parts[0] != "per"
     return bool(evident or _OMISSION.search(text) or _SELF_EVIDENT_TEXT.search(text))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from whichtool.errors import Problem
-from whichtool.lint.places import Places
+from whichtool.lint.lines import LineFinder
 from whichtool.lint.rules import Finding
 from whichtool.lint.tools import tool_findings
 from whichtool.text import digest, literal
@@ -12,7 +12,7 @@ from whichtool.types.suite import Case, Suite
 
 def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
     """Those of its tools too. `partial` is as for `tool_findings`."""
-    yield from tool_findings(suite.tools, Places(suite.places), partial)
+    yield from tool_findings(suite.tools, LineFinder(suite.places), partial)
     yield from _own_tools(suite)
     yield from _coverage(suite)
     yield from _duplicates(suite)
@@ -27,8 +27,8 @@ def _own_tools(suite: Suite) -> Iterator[Finding]:
     """A tool that many cases bring is reported at the first."""
     seen = set()
     for case in suite.cases:
-        places = Places({tool.name: (suite.path, case.line) for tool in case.tools or ()})
-        for finding in tool_findings(case.tools or (), places, partial=True):
+        lines = LineFinder({tool.name: (suite.path, case.line) for tool in case.tools or ()})
+        for finding in tool_findings(case.tools or (), lines, partial=True):
             if (key := (finding.code, finding.tool, finding.message)) not in seen:
                 seen.add(key)
                 yield finding
@@ -37,7 +37,7 @@ def _own_tools(suite: Suite) -> Iterator[Finding]:
 def _coverage(suite: Suite) -> Iterator[Finding]:
     shared = [case for case in suite.cases if case.tools is None]
     covered = {name for case in shared for name in (*case.expected_tools(), *case.allow)}
-    # A tool that every case forbids is there as a temptation, which is a test of it too.
+    # A tool that every case forbids is there as a decoy, so it is tested too.
     if shared:
         covered |= {t.name for t in suite.tools if all(t.name in case.forbid for case in shared)}
     for tool in suite.tools:

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Collection, Iterator
 
+from whichtool.lint.meanings import meanings, name_meanings
 from whichtool.lint.rules import Flaw
-from whichtool.lint.words import name_words, split_name, words
 from whichtool.text import literal
 from whichtool.types.tool import Tool
+from whichtool.words import name_words
 
-_EMPTY_WORDS = words(
+_EMPTY_WORDS = (
     "get do does handle manage process perform run execute call invoke help helper helps utility "
     "util wrapper func fn f api data info stuff thing things something various action operation "
     "input request task main my generic custom default misc todo tbd description up"
 )
-_BARE_VERBS = words("search create update delete list set send write check submit")
+_BARE_VERBS = "search create update delete list set send write check submit"
 # What is left of "a tool that handles data" in Chinese, Korean and Japanese.
 _EMPTY_PHRASES = re.compile(
     "工具|函数|功能|处理|获取|执行|数据|信息|用于|一个|这个|的|"
@@ -48,11 +49,11 @@ def _says_nothing(text: str, name: str) -> bool:
     text = _EMPTY_PHRASES.sub(" ", re.sub(rf"\b{re.escape(name)}\b", " ", text))
     if not text.isascii() and sum(map(str.isalnum, text)) < _FEWEST_CHARACTERS:
         return True
-    return words(text) <= name_words(name) | _EMPTY_WORDS
+    return meanings(text) <= name_meanings(name) | meanings(_EMPTY_WORDS)
 
 
 def _is_generic(name: str) -> bool:
-    parts = name_words(" ".join(part.rstrip("0123456789") for part in split_name(name)))
-    if "actions" in split_name(name):  # in the plural it is a thing, as in GitHub Actions
+    parts = name_meanings(" ".join(part.rstrip("0123456789") for part in name_words(name)))
+    if "actions" in name_words(name):  # in the plural it is a thing, as in GitHub Actions
         return False
-    return parts <= _EMPTY_WORDS or (len(parts) == 1 and parts <= _BARE_VERBS)
+    return parts <= meanings(_EMPTY_WORDS) or (len(parts) == 1 and parts <= meanings(_BARE_VERBS))

@@ -12,11 +12,11 @@ import jsonschema_rs
 from whichtool.errors import did_you_mean
 from whichtool.schemas.rename import pointer
 from whichtool.schemas.walk import MISSING, Path, accepts_argument, resolve, subschemas
+from whichtool.schemas.walk import TYPES as TYPES
 from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
 
-TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _LATER_FORMATS = ("date", "time", "duration", "uuid")
 _OTHER_TYPE_NAMES = {"dict": "object", "list": "array", "float": "number", "text": "string"}
 

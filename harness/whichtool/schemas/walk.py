@@ -17,7 +17,9 @@ BY_NAME = {
     *("properties", "patternProperties", "$defs", "definitions"),
     *("dependentSchemas", "dependencies"),
 }
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 COMBINATORS = ("allOf", "anyOf", "oneOf")
+_SAME_VALUE = {*COMBINATORS, "if", "then", "else", "not", "dependentSchemas", "dependencies"}
 _DIRECT = {
     *COMBINATORS,
     *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
@@ -47,21 +49,39 @@ def children(schema: Json) -> Iterator[tuple[Path, Json]]:
         yield from ((step, child) for step, child in found if isinstance(child, dict))
 
 
-def subschemas(schema: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+def subschemas(schema: Json) -> Iterator[tuple[Path, Json]]:
     """The schema and every schema inside it, outermost first. References are not followed."""
-    yield path, schema
+    return ((path, each) for path, _, each, _ in nodes(schema))
+
+
+def nodes(
+    schema: Json, path: Path = (), label: str = "", owner: Json | None = None
+) -> Iterator[tuple[Path, str, Json, Json]]:
+    """`subschemas`, with the name of the value that each describes (`stops[].station`) before it,
+    and the outermost schema of that value after it."""
+    owner = schema if owner is None else owner
+    yield path, label, schema, owner
     for step, child in children(schema):
-        yield from subschemas(child, path + step)
+        if step[0] in _SAME_VALUE:
+            yield from nodes(child, path + step, label, owner)
+        else:
+            inner = {"properties": f"{label}.{step[-1]}", "$defs": step[-1], "items": f"{label}[]"}
+            name = inner.get(str(step[0]).replace("definitions", "$defs"), f"{label}.*")
+            yield from nodes(child, path + step, str(name).removeprefix("."))
+
+
+def with_children(schema: Json, change: Callable[[Json], Json], skip: tuple[str, ...] = ()) -> Json:
+    """A copy with `change` applied one level down, except under the keywords in `skip`."""
+    copy = {k: v.copy() if isinstance(v, dict | list) else v for k, v in schema.items()}
+    for step, child in children(schema):
+        holder: Any = copy if len(step) == 1 else copy[str(step[0])]
+        holder[step[-1]] = deepcopy(child) if step[0] in skip else change(child)
+    return copy
 
 
 def map_schema(schema: Json, change: Callable[[Json], Json], skip: tuple[str, ...] = ()) -> Json:
     """A copy with `change` applied at every depth, innermost first, except under `skip`."""
-    copy = {k: v.copy() if isinstance(v, dict | list) else v for k, v in schema.items()}
-    for step, child in children(schema):
-        new = deepcopy(child) if step[0] in skip else map_schema(child, change, skip)
-        holder: Any = copy if len(step) == 1 else copy[str(step[0])]
-        holder[step[-1]] = new
-    return change(copy)
+    return change(with_children(schema, lambda child: map_schema(child, change, skip), skip))
 
 
 def pointer_steps(reference: str) -> list[str]:

@@ -9,9 +9,9 @@ from whichtool.authoring.files import suite_text
 from whichtool.authoring.generate.briefs import Brief
 from whichtool.authoring.generate.drafting import case_entries
 from whichtool.authoring.generate.evidence import unstated
-from whichtool.authoring.generate.patterns import matching
 from whichtool.authoring.generate.prompts import detail
 from whichtool.authoring.generate.sampling import sample
+from whichtool.authoring.generate.values import matching
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
 from whichtool.scoring.trial import score_trial
@@ -150,6 +150,24 @@ def test_the_seed_decides_the_sample():
 )
 def test_a_string_is_found_for_a_pattern(pattern):
     assert re.search(pattern, matching(pattern, Random(0)))
+
+
+@pytest.mark.parametrize("pattern", [r"^.+$", r"^\S{3,}$", r"^[^/]+$", r"^(?=.{1,9}$)\w+$"])
+def test_the_string_is_short_and_readable(pattern):
+    assert all(re.fullmatch("[A-Za-z0-9]{2,5}", matching(pattern, Random(n))) for n in range(20))
+
+
+def test_the_string_does_not_depend_on_the_order_of_a_set():
+    assert matching(r"[^a-z]{6}\W", Random(1)) == "6ZPXU3>"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["((a{1000}){1000}){1000}", "(a)" + "".join(rf"(\{n}\{n})" for n in range(1, 60)), r"\p{L}"],
+    ids=["repeats", "back-references", "unknown syntax"],
+)
+def test_a_huge_or_unreadable_pattern_gives_no_string(pattern):
+    assert matching(pattern, Random(0)) is None
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ from itertools import cycle, islice
 from random import Random
 
 from whichtool.authoring.generate.sampling import Sample, Value, sample
-from whichtool.authoring.words import name_words, overlap, tool_topics, topics
+from whichtool.authoring.words import overlap, tool_topics, topics
 from whichtool.schemas.walk import MISSING, default_of, properties
 from whichtool.types.authoring import CaseKind, GenerateOptions
 from whichtool.types.tool import Tool
+from whichtool.words import name_words
 
 _SIMILAR = 0.2
 _LOOKUPS = {"list", "search", "find", "lookup", "get"}
@@ -17,6 +18,8 @@ _LOOKUPS = {"list", "search", "find", "lookup", "get"}
 
 @dataclass(frozen=True)
 class Brief:
+    """What the writer model is asked to write one question for."""
+
     kind: CaseKind
     number: int
     """Counts the briefs of one tool and kind; for `no-call`, of the suite."""
@@ -24,7 +27,9 @@ class Brief:
     """For `no-call`, only the subject of the conversation."""
     sample: Sample = field(default_factory=Sample)
     rival: Tool | None = None
+    """For `near-miss`, the similar tool that must not be called."""
     withheld: Value | None = None
+    """For `missing-info`, the required value that the question leaves out."""
     lookups: tuple[str, ...] = ()
     """Tools that could find the withheld value, so that calling one is as right as asking."""
 

@@ -11,17 +11,18 @@ from whichtool.authoring.generate import evidence
 from whichtool.authoring.generate.briefs import Brief
 from whichtool.authoring.generate.expectation import expected_args
 from whichtool.authoring.generate.prompts import EXAMPLES, SYSTEM, detail, label, prompt_for
-from whichtool.authoring.words import copied_run, name_words, overlap, tool_topics, topics, words
+from whichtool.authoring.words import copied_run, overlap, tool_topics, topics
 from whichtool.authoring.writer import Job, Writer
 from whichtool.types.authoring import Rejection
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Request
+from whichtool.words import name_words, words
 
 _BATCH = 32
-_LONGEST = 600
-_SAME = 0.95
-_ECHO = re.compile(
+_MAX_QUESTION_LENGTH = 600
+_DUPLICATE_OVERLAP = 0.95
+_NOT_THE_PERSON = re.compile(
     r"(?i)\bthe person (wants|says|asks|already|had|did)\b|\bdetails: -"
     r"|^(sure|certainly|of course)\W+(i can|i'd be|i will|i'll)|\bhow (can|may) i (help|assist)"
 )
@@ -35,7 +36,7 @@ class Questions:
     taken: list[set[str]] = field(default_factory=list)
 
     def accept(self, brief: Brief, question: str) -> str:
-        if len(question) > _LONGEST or _ECHO.search(question):
+        if len(question) > _MAX_QUESTION_LENGTH or _NOT_THE_PERSON.search(question):
             raise Unusable("malformed", "Write only the person's own words, in one sentence.")
         for tool in self.tools:
             # Another tool's name may be plain words in this question; its identifier is not.
@@ -44,14 +45,14 @@ class Questions:
                 raise Unusable("names the tool", f'Do not write "{leak}". Use other words.')
         if copied := copied_run(question, [brief.tool.description], least=18):
             raise Unusable("copies the description", f'Do not write "{copied}". Use other words.')
-        self._determines(brief, question)
+        self._check_meaning(brief, question)
         said = set(words(question))
-        if any(overlap(said, other) >= _SAME for other in self.taken):
+        if any(overlap(said, other) >= _DUPLICATE_OVERLAP for other in self.taken):
             raise Unusable("duplicate", f'Word it differently from "{question}"')
         self.taken.append(said)
         return question
 
-    def _determines(self, brief: Brief, question: str) -> None:
+    def _check_meaning(self, brief: Brief, question: str) -> None:
         if absent := evidence.unstated(question, brief.given):
             needed = "\n".join(map(detail, absent))
             raise Unusable("does not state its arguments", f"It must say exactly:\n{needed}")
@@ -68,7 +69,7 @@ class Questions:
 
 
 def _is_off_topic(brief: Brief, question: str) -> bool:
-    """Stated values tie a question to its tool. Without any, or beside a rival, words must."""
+    """A question with no argument values, or a near miss, must point to its tool by its words."""
     about, own = topics(question), tool_topics(brief.tool)
     if brief.rival:
         rival = topics(brief.rival.name) - own

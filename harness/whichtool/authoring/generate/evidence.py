@@ -7,17 +7,9 @@ from datetime import date
 
 from whichtool.authoring.generate.sampling import Value
 from whichtool.authoring.generate.values import TODAY
-from whichtool.authoring.words import (
-    UNSPACED,
-    fold,
-    has_run,
-    name_words,
-    stem,
-    tool_topics,
-    topics,
-    words,
-)
+from whichtool.authoring.words import has_run, tool_topics, topics
 from whichtool.types.tool import Tool
+from whichtool.words import HANGUL, UNSPACED, fold, name_words, stem, words
 
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 _NEGATION = re.compile(r"n't\b|\b(no|not|never|without|skip|exclude|false|off|disabled?)\b")
@@ -55,7 +47,7 @@ def unstated(question: str, values: Sequence[Value]) -> list[Value]:
 
 
 def flag_is_clear(question: str, value: Value) -> bool:
-    """A named flag is on, unless the question holds a negation, whose reach is unknown."""
+    """A flag that the question names is on, unless a negation there might apply to it."""
     return value.value is True and not _NEGATION.search(fold(question))
 
 
@@ -64,7 +56,7 @@ def supplies_more(question: str, given: Sequence[Value], withheld: Value) -> boo
     rest = question
     for value in sorted(given, key=lambda each: -len(str(each.value))):
         rest = re.sub(f"(?i)[\"“'`]?(?:{_spellings(value)})[\"”'`]?", "x", rest)
-    if withheld.kind in ("date", "moment", "time", "code") and _WHEN.search(fold(rest)):
+    if withheld.kind in ("date", "date-time", "time", "code") and _WHEN.search(fold(rest)):
         return True
     if withheld.kind == "number" and set(words(rest)) & set(_SPELLED.split()):
         return True
@@ -85,7 +77,7 @@ def asks_for(question: str, tools: Sequence[Tool]) -> bool:
 
 
 def only_reports(question: str) -> bool:
-    """Whether the text reads as the answer to a request, which small writers give in its place."""
+    """Whether the text answers a request instead of making one, as small models often do."""
     folded = fold(question)
     if _REQUEST.search(folded) or _WISH.search(folded):
         return False
@@ -101,7 +93,7 @@ def _states(question: str, value: Value, all_values: Sequence[Value]) -> bool:
     text = question if value.kind == "code" else fold(question)
     if not re.search(_spellings(value), text):
         return False
-    if value.kind == "moment" and not re.search(_clock(value.value[11:16]), text):
+    if value.kind == "date-time" and not re.search(_clock(value.value[11:16]), text):
         return False
     called = set(name_words(value.name))
     wrong = "to" if called & _FROM else "from" if called & _TO else None
@@ -114,14 +106,14 @@ def _chooses(question: str, value: Value, all_values: Sequence[Value]) -> bool:
         return parts <= {stem(word) for word in name_words(text)} if parts else str(member) in text
 
     drawn = " ".join(f"{' '.join(map(str, each.path))} {each.value}" for each in all_values)
-    rivals = (r for r in value.rivals if topics(str(r)) and not said(r, drawn))
-    return said(value.value, question) and not any(said(rival, question) for rival in rivals)
+    others = (r for r in value.others if topics(str(r)) and not said(r, drawn))
+    return said(value.value, question) and not any(said(rival, question) for rival in others)
 
 
 def _spellings(value: Value) -> str:
     """A pattern for the ways to write a value, which finds none inside a longer one."""
     forms = [re.escape(str(value.value) if value.kind == "code" else fold(str(value.value)))]
-    if value.kind in ("date", "moment"):
+    if value.kind in ("date", "date-time"):
         day = date.fromisoformat(value.value[:10])
         month = calendar.month_name[day.month].lower()
         month, nth = rf"{month[:3]}(?:{month[3:]}|\.)?", rf"0?{day.day}(?:st|nd|rd|th)?"
@@ -135,7 +127,7 @@ def _spellings(value: Value) -> str:
         digits = rf"(?:{forms[0]}|{value.value:,})(?:\.0+)?(?:st|nd|rd|th)?"
         number = rf"(?<![\d.,:/-])(?<![a-z]){digits}(?!\d|[.,:/-]\d)"
         return rf"{number}|\b{spelled}\b" if spelled else number
-    letter = rf"[^\W{UNSPACED}\uac00-\ud7af]"
+    letter = rf"[^\W{UNSPACED}{HANGUL}]"
     return rf"(?<!{letter})(?<!\w[-/.])(?:{'|'.join(forms)})(?!{letter}|[-/.@]\w)"
 
 

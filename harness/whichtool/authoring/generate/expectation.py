@@ -9,7 +9,7 @@ from whichtool.schemas.walk import Path
 from whichtool.types.base import Json
 
 _DAY = r"\d{4}-\d\d-\d\d"
-_TIMED = re.compile(r"(?i)time|HH:MM|8601")
+_TIME = re.compile(r"(?i)time|HH:MM|8601")
 """Marks a parameter to which a day may rightly be given with a time."""
 
 
@@ -29,7 +29,7 @@ def expected_args(sample: Sample, question: str) -> Json:
             return {"$any": True}
         keys = {name: matcher(item, (*path, name)) for name, item in data.items()}
         # A nested object matches exactly, and the question says nothing against its other keys.
-        for name in sample.spare.get(path, []) if path else []:
+        for name in sample.undrawn.get(path, []) if path else []:
             keys[name] = {"$optional": {"$any": True}}
         return {f"${name}" if name.startswith("$") else name: item for name, item in keys.items()}
 
@@ -43,7 +43,7 @@ def _scalar(value: Value, question: str) -> Any:
             return {"$text": value.value}
         case "prose":
             return {"$contains": value.value}
-        case "moment":
+        case "date-time":
             # A question rarely gives seconds or a time zone.
             return {"$regex": f"{value.value[:16]}.*"}
         case "flag" if not flag_is_clear(question, value):
@@ -52,6 +52,6 @@ def _scalar(value: Value, question: str) -> Any:
             return {"$regex": f"{value.value[:5]}.*"}
         case "code" if re.fullmatch(rf"{_DAY} \d\d:\d\d", value.value):
             return {"$regex": f"{value.value.replace(' ', '[T ]')}.*"}
-        case "code" | "date" if re.fullmatch(_DAY, value.value) and _TIMED.search(value.about):
+        case "code" | "date" if re.fullmatch(_DAY, value.value) and _TIME.search(value.description):
             return {"$regex": f"{value.value}([T ].*)?"}
     return value.value

@@ -6,16 +6,16 @@ them. The tool's name is withheld unless its description says too little: writer
 
 from whichtool.authoring.generate.briefs import Brief
 from whichtool.authoring.generate.sampling import Value
-from whichtool.authoring.words import name_words, words
 from whichtool.text import shorten
 from whichtool.types.tool import Tool
+from whichtool.words import name_words, words
 
 SYSTEM = """\
 You write one short message that a person types to an assistant. Write as that person, in \
 everyday words. Copy every given detail exactly and invent no others. \
 Answer with the message only."""
 _ASK = "Write the person's message."
-# Shown in the system text, examples leave a small model answering as the assistant.
+# Sent as earlier turns. In the system message, they make a small model answer as the assistant.
 EXAMPLES = (
     (
         "The person wants this done: Reserves a table at a restaurant.\n"
@@ -35,7 +35,7 @@ EXAMPLES = (
     ),
 )
 
-_MANNERS = (
+_STYLES = (
     "",
     "Write it as a question.",
     "Write it as a short command.",
@@ -61,9 +61,9 @@ def prompt_for(brief: Brief) -> str:
 
 def _situation(brief: Brief) -> str:
     if brief.kind == "no-call":
-        laps, place = divmod(brief.number, len(_SITUATIONS))
+        rounds, place = divmod(brief.number, len(_SITUATIONS))
         situation = _SITUATIONS[place].replace("{task}", _task(brief.tool))
-        return f"{situation}\n{_MANNERS[4 + laps % 3] if laps else ''}".strip()
+        return f"{situation}\n{_STYLES[4 + rounds % 3] if rounds else ''}".strip()
     lines = [f"The person wants this done: {_task(brief.tool)}"]
     if brief.given:
         lines += ["Details:", *map(detail, brief.given)]
@@ -72,7 +72,7 @@ def _situation(brief: Brief) -> str:
     elif brief.withheld:
         lines.append(f"They forget to give the {label(brief.withheld)}. Leave it out completely.")
     else:
-        lines.append(_MANNERS[brief.number % len(_MANNERS)])
+        lines.append(_STYLES[brief.number % len(_STYLES)])
     return "\n".join(lines).strip()
 
 
@@ -83,7 +83,7 @@ def label(value: Value) -> str:
 
 def detail(value: Value) -> str:
     shown = {True: "yes", False: "no"}[value.value] if value.kind == "flag" else value.value
-    if value.kind == "moment":
+    if value.kind == "date-time":
         shown = f"{shown[:10]} at {shown[11:16]}"
     elif value.kind == "prose":
         shown = f'"{shown}"'

@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 from whichtool.authoring.generate import values
-from whichtool.authoring.generate.values import Kind, is_blind_guess
+from whichtool.authoring.generate.values import Kind, is_placeholder
 from whichtool.schemas.validate import violations
 from whichtool.schemas.walk import Path, resolve
 from whichtool.types.base import Json
@@ -30,8 +30,8 @@ class Value:
     path: Path
     value: Any
     kind: Kind
-    about: str = ""
-    rivals: tuple[Any, ...] = ()
+    description: str = ""
+    others: tuple[Any, ...] = ()
     """The other members of its enum."""
 
     @property
@@ -44,11 +44,11 @@ class Sample:
     arguments: Json = field(default_factory=dict)
     values: list[Value] = field(default_factory=list)
     """What a question has to state. Constants are left out, because the schema states them."""
-    spare: dict[Path, list[str]] = field(default_factory=dict)
+    undrawn: dict[Path, list[str]] = field(default_factory=dict)
     """By object, the optional properties that were not drawn."""
 
 
-class _Stuck(Exception):
+class _DeadEnd(Exception):
     """This draw cannot be finished."""
 
 
@@ -59,7 +59,7 @@ def sample(tool: Tool, rng: Random, optional: int = 0) -> Sample | None:
         draw = _Draw(tool.parameters, rng, optional if attempt < 10 else attempt % 4, attempt < 10)
         try:
             draw.sample.arguments = draw.value(tool.parameters, ())
-        except _Stuck:
+        except _DeadEnd:
             continue
         arguments = draw.sample.arguments
         if isinstance(arguments, dict) and not violations(tool.parameters, arguments):
@@ -68,15 +68,20 @@ def sample(tool: Tool, rng: Random, optional: int = 0) -> Sample | None:
 
 
 class _Draw:
-    def __init__(self, root: Json, rng: Random, optional: int, is_choosy: bool) -> None:
-        """A choosy draw passes over optional arguments that it has no plausible value for."""
-        self.root, self.rng, self.optional, self.is_choosy = root, rng, optional, is_choosy
+    def __init__(self, root: Json, rng: Random, optional: int, only_realistic: bool) -> None:
+        """`only_realistic` leaves out optional arguments that have no realistic value."""
+        self.root, self.rng, self.optional, self.only_realistic = (
+            root,
+            rng,
+            optional,
+            only_realistic,
+        )
         self.sample = Sample()
         self.steps = 0
 
     def value(self, written: Any, path: Path) -> Any:
         if len(path) > _DEEPEST or len(self.sample.values) >= _MOST_VALUES:
-            raise _Stuck
+            raise _DeadEnd
         schema = self.flat(written)
         kind = self.type_of(schema, path)
         if "const" in schema:
@@ -93,7 +98,7 @@ class _Draw:
         """One schema without references and combinators, taking one of any alternatives."""
         self.steps += 1
         if depth > 2 * _DEEPEST or self.steps > 2000 or schema is False:
-            raise _Stuck
+            raise _DeadEnd
         if not isinstance(schema, dict):
             return {}
         parts = list(schema.get("allOf", []))
@@ -126,8 +131,8 @@ class _Draw:
     def mapping(self, schema: Json, path: Path) -> Json:
         declared = schema.get("properties", {})
         required = list(dict.fromkeys(schema.get("required", [])))
-        spare = [name for name in declared if name not in required]
-        usable = [name for name in spare if name.lower().replace("_", "") not in _PAGING]
+        undrawn = [name for name in declared if name not in required]
+        usable = [name for name in undrawn if name.lower().replace("_", "") not in _PAGING]
         count = self.optional if len(path) < 2 else 0
         if path and not required:
             count = max(count, 1)
@@ -138,11 +143,12 @@ class _Draw:
             mark = len(self.sample.values)
             value = self.value(declared[name], (*path, name))
             new = self.sample.values[mark:]
-            if self.is_choosy and (not new or any(is_blind_guess(v.name, v.value) for v in new)):
+            realistic = new and not any(is_placeholder(v.name, v.value) for v in new)
+            if self.only_realistic and not realistic:
                 del self.sample.values[mark:]
             else:
                 drawn[name] = value
-        self.sample.spare[path] = [name for name in spare if name not in drawn]
+        self.sample.undrawn[path] = [name for name in undrawn if name not in drawn]
         return {name: drawn[name] for name in (*declared, *required) if name in drawn}
 
     def items(self, schema: Json, path: Path) -> list[Any]:
@@ -154,7 +160,7 @@ class _Draw:
         count = max(int(schema.get("minItems", 0)), self.rng.randint(1, 2) if is_flat else 1)
         count = min(count, int(schema.get("maxItems", count)))
         if count > _MOST_VALUES:
-            raise _Stuck
+            raise _DeadEnd
         if isinstance(each, dict) and "description" in schema:
             each = {"description": schema["description"], **each}
         return [self.value(each, (*path, index)) for index in range(count)]
@@ -162,13 +168,13 @@ class _Draw:
     def member(self, members: list[Any], schema: Json, path: Path) -> Any:
         if len(members) == 1:
             return members[0]
-        sayable = [m for m in members if isinstance(m, str | int | float) and m != ""]
-        if not sayable:
-            raise _Stuck
-        chosen = self.rng.choice([m for m in sayable if self.is_fresh(m, schema)] or sayable)
-        rivals = tuple(member for member in sayable if member != chosen)
+        scalars = [m for m in members if isinstance(m, str | int | float) and m != ""]
+        if not scalars:
+            raise _DeadEnd
+        chosen = self.rng.choice([m for m in scalars if self.is_distinct(m, schema)] or scalars)
+        others = tuple(member for member in scalars if member != chosen)
         kind: Kind = "flag" if isinstance(chosen, bool) else "choice"
-        self.sample.values.append(Value(path, chosen, kind, schema.get("description", ""), rivals))
+        self.sample.values.append(Value(path, chosen, kind, schema.get("description", ""), others))
         return chosen
 
     def scalar(self, stated: str, schema: Json, path: Path) -> Any:
@@ -180,14 +186,14 @@ class _Draw:
                 value, kind = values.string(name, schema, self.rng)
             else:
                 value, kind = values.number(name, schema, self.rng, stated == "integer"), "number"
-            if self.is_fresh(value, schema):
+            if self.is_distinct(value, schema):
                 break
         if value == "":
-            raise _Stuck
+            raise _DeadEnd
         self.sample.values.append(Value(path, value, kind, schema.get("description", "")))
         return value
 
-    def is_fresh(self, value: Any, schema: Json) -> bool:
+    def is_distinct(self, value: Any, schema: Json) -> bool:
         return value != schema.get("default") and all(value != v.value for v in self.sample.values)
 
 

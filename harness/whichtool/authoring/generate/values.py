@@ -3,16 +3,18 @@
 import math
 import re
 import uuid
+import warnings
 from datetime import date, timedelta
 from random import Random
-from typing import Literal
+from typing import Any, Literal
 
-from whichtool.authoring.generate.patterns import matching
-from whichtool.authoring.words import name_words
+from rstr.xeger import Xeger
+
 from whichtool.schemas.validate import violations
 from whichtool.types.base import Json
+from whichtool.words import name_words
 
-Kind = Literal["choice", "code", "name", "prose", "date", "moment", "time", "number", "flag"]
+Kind = Literal["choice", "code", "name", "prose", "date", "date-time", "time", "number", "flag"]
 """How a value may be worded in a question, and so how strictly it can be expected."""
 
 TODAY = date(2027, 3, 1)
@@ -110,6 +112,37 @@ def string(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
     return value, "code" if kind == "name" else kind
 
 
+def matching(pattern: str, rng: Random) -> str | None:
+    """A short, readable string for a pattern. Look-arounds are ignored, so validate it."""
+    if len(re.findall(r"\\[1-9]|\(\?P=", pattern)) > 2:  # each back-reference can double the text
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # rstr spells out a positive look-around, and skips a negative one.
+            return Xeger(_Readable(rng.random())).xeger(re.sub(r"(\(\?<?)=", r"\1!", pattern))
+    except (re.error, LookupError, OverflowError, RecursionError):
+        return None
+
+
+class _Readable(Random):
+    """Steers rstr to letters and digits and to few repeats, and stops it on a huge pattern."""
+
+    repeats = 0
+
+    def randint(self, a: int, b: int) -> int:
+        count = max(a, min(b, super().randint(2, 5)))
+        self.repeats += count
+        if self.repeats > 300:
+            raise OverflowError
+        return count
+
+    def choice(self, seq: Any) -> Any:
+        if seq and isinstance(seq[0], str):
+            seq = sorted(seq)  # rstr takes some from a set, whose order differs between processes
+            seq = [c for c in seq[:128] if c.isalnum()] or [c for c in seq if c >= " "] or seq
+        return super().choice(seq)
+
+
 def _breaks(schema: Json, value: str) -> bool:
     rules = {k: schema[k] for k in ("pattern", "format", "minLength", "maxLength") if k in schema}
     return bool(violations({"properties": {"value": rules}}, {"value": value}))
@@ -117,9 +150,9 @@ def _breaks(schema: Json, value: str) -> bool:
 
 def _plausible(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
     """Formats come first, then the schema's own examples, then guesses from the name."""
-    called, about = _singular(name), str(schema.get("description", ""))
+    parts, about = _singular(name), str(schema.get("description", ""))
     form = str(schema.get("format", ""))
-    if dated := _dated(called, form, about, rng):
+    if dated := _dated(parts, form, about, rng):
         return dated
     if form == "uuid":
         return str(uuid.UUID(int=rng.getrandbits(128), version=4)), "code"
@@ -128,16 +161,16 @@ def _plausible(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
     if shown := [each for each in _examples(schema) if not _breaks(schema, each)]:
         example = rng.choice(shown)
         # A model could copy an example's own id from the definition without reading the question.
-        if called and called[-1] in _CODES:
+        if parts and parts[-1] in _CODES:
             example = re.sub(r"\d", lambda _: str(rng.randint(1, 9)), example)
-        return example, _guess(called, rng)[1]
-    told = f"{' '.join(called)} {about}".lower()
+        return example, _guess(parts, rng)[1]
+    told = f"{' '.join(parts)} {about}".lower()
     for keys, notation, listed in _BY_NOTATION:
-        asked = not form and set(called) & set(keys.split()) and re.search(notation, told)
+        asked = not form and set(parts) & set(keys.split()) and re.search(notation, told)
         if asked and (fits := [each for each in listed.split("|") if not _breaks(schema, each)]):
             return rng.choice(fits), "code"
-    value, kind = _guess([_FORMATS.get(form, form)] if form else called, rng, about)
-    named = (_EXTENSIONS[word] for word in (*called, *_singular(about)) if word in _EXTENSIONS)
+    value, kind = _guess([_FORMATS.get(form, form)] if form else parts, rng, about)
+    named = (_EXTENSIONS[word] for word in (*parts, *_singular(about)) if word in _EXTENSIONS)
     if re.fullmatch(r"/.*\.\w+", value) and (extension := next(named, None)):
         value = f"{value.rpartition('.')[0]}.{extension}"
     if isinstance(shortest := schema.get("minLength"), int) and len(value) < shortest <= 200:
@@ -147,15 +180,15 @@ def _plausible(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
     return value, kind
 
 
-def is_blind_guess(name: str, value: object) -> bool:
+def is_placeholder(name: str, value: object) -> bool:
     """Whether a string got a mere proper name because nothing said what it holds."""
     return value in _BY_NAME[-1][2].split("|") and "name" not in name_words(name)
 
 
 def number(name: str, schema: Json, rng: Random, whole: bool) -> int | float:
-    called = set(_singular(name))
-    low, high = next(((a, b) for keys, a, b in _RANGES if called & set(keys.split())), (2, 9))
-    if called & _LATER:
+    parts = set(_singular(name))
+    low, high = next(((a, b) for keys, a, b in _RANGES if parts & set(keys.split())), (2, 9))
+    if parts & _LATER:
         low, high = high + 1, high * 2
     if isinstance(usual := schema.get("default"), int | float) and abs(usual) > high:
         low, high = sorted((math.floor(usual / 2), math.ceil(usual * 2)))
@@ -185,15 +218,15 @@ def _singular(name: str) -> list[str]:
             for w in name_words(name)]  # fmt: skip
 
 
-def _dated(called: list[str], form: str, about: str, rng: Random) -> tuple[str, Kind] | None:
-    day = TODAY + timedelta(rng.randint(2, 25) + (30 if _LATER & set(called) else 0))
-    if _BIRTH & set(called):
+def _dated(parts: list[str], form: str, about: str, rng: Random) -> tuple[str, Kind] | None:
+    day = TODAY + timedelta(rng.randint(2, 25) + (30 if _LATER & set(parts) else 0))
+    if _BIRTH & set(parts):
         day = day.replace(year=day.year - 35)
-    elif "since" in called:
+    elif "since" in parts:
         day -= timedelta(30)
-    clock = f"{rng.randint(8, 12) + (5 if _LATER & set(called) else 0):02}:{rng.choice('03')}0"
+    clock = f"{rng.randint(8, 12) + (5 if _LATER & set(parts) else 0):02}:{rng.choice('03')}0"
     if form == "date-time":
-        return f"{day}T{clock}:00Z", "moment"
+        return f"{day}T{clock}:00Z", "date-time"
     if form == "time":
         return f"{clock}:00Z", "code"
     if form == "date" or re.search("YYYY-MM-DD(?![T ]HH)", about, re.IGNORECASE):
@@ -201,19 +234,19 @@ def _dated(called: list[str], form: str, about: str, rng: Random) -> tuple[str, 
     if form:
         return None
     if re.search("YYYY-MM-DDTHH|ISO.?8601 (timestamp|date.?time)|RFC.?3339", about, re.IGNORECASE):
-        return f"{day}T{clock}:00Z", "moment"
-    if re.search("YYYY-MM(?!-)", about, re.IGNORECASE) or called[-1:] == ["month"]:
+        return f"{day}T{clock}:00Z", "date-time"
+    if re.search("YYYY-MM(?!-)", about, re.IGNORECASE) or parts[-1:] == ["month"]:
         return f"{TODAY.year - 1}-{rng.randint(1, 12):02}", "code"
     if re.search(r"\bHH:MM(?!:)", about) and "YYYY" not in about:
         return clock, "time"
     if _EXAMPLES.search(about):
         return None
     # No format is stated, so only the very characters of the question can be expected.
-    if {"datetime", "timestamp"} & set(called):
+    if {"datetime", "timestamp"} & set(parts):
         return f"{day} {clock}", "code"
-    if _DAYS & set(called):
+    if _DAYS & set(parts):
         return str(day), "code"
-    return (clock, "code") if called[-1:] == ["time"] else None
+    return (clock, "code") if parts[-1:] == ["time"] else None
 
 
 def _examples(schema: Json) -> list[str]:
@@ -231,16 +264,16 @@ def _examples(schema: Json) -> list[str]:
     ]
 
 
-def _guess(called: list[str], rng: Random, about: str = "") -> tuple[str, Kind]:
-    if called and called[-1] in _CODES and not {"phone", "currency", "zip"} & set(called):
-        prefix = called[0][:3].upper() if len(called) > 1 else rng.choice(("AB", "KX", "TR"))
-        if called[-1] == "number":
+def _guess(parts: list[str], rng: Random, about: str = "") -> tuple[str, Kind]:
+    if parts and parts[-1] in _CODES and not {"phone", "currency", "zip"} & set(parts):
+        prefix = parts[0][:3].upper() if len(parts) > 1 else rng.choice(("AB", "KX", "TR"))
+        if parts[-1] == "number":
             return str(rng.randint(1000, 9999)), "name"
         return f"{prefix}-{rng.randint(1000, 9999)}", "name"
-    if called[-2:] == ["repo", "path"]:
-        called = ["directory"]
+    if parts[-2:] == ["repo", "path"]:
+        parts = ["directory"]
     # The last word says what a thing is, but `name` says less than the word before it.
-    clues = sorted(called, key=lambda word: word != "name")[::-1]
+    clues = sorted(parts, key=lambda word: word != "name")[::-1]
     for clue in (*clues, *_singular(about)[:6]):
         for keys, kind, values in _BY_NAME:
             if clue in keys.split():

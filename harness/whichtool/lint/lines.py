@@ -8,20 +8,20 @@ from typing import Any
 from whichtool.errors import InputError
 from whichtool.files.document import Document, read_document
 
-Place = tuple[str | None, int | None]
+FileAndLine = tuple[str | None, int | None]
 Steps = tuple[str | int, ...]
 
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema", "parametersJsonSchema")
 
 
-class Places:
+class LineFinder:
     """Where a file does not hold the schema as it is (OpenAPI, Python), the tool's line serves."""
 
-    def __init__(self, tools: Mapping[str, Place]) -> None:
+    def __init__(self, tools: Mapping[str, FileAndLine]) -> None:
         self._tools = tools
         self._files: dict[str, tuple[Document | None, dict[str, list[Steps]]]] = {}
 
-    def find(self, tool: str, path: Steps = ()) -> Place:
+    def find(self, tool: str, path: Steps = ()) -> FileAndLine:
         file, line = self._tools.get(tool, (None, None))
         if not path or file is None or line is None:
             return file, line
