@@ -1,6 +1,9 @@
 import pytest
 
 from judging import reply, score, tool
+from whichtool.errors import InputError
+from whichtool.loading.suites import load_suite
+from whichtool.scoring.matchers import MATCHERS, Matcher, describe
 
 ABSENT = ...  # Not object(): its text holds an address, and parallel workers need the same ids.
 
@@ -88,3 +91,41 @@ def test_defaults_count_at_any_depth_and_through_references():
 )
 def test_the_suite_says_how_plain_strings_compare(strings, got, ok):
     assert args_ok({"a": ["New York, NY"]}, {"a": [got]}, strings=strings) is ok
+
+
+@pytest.mark.parametrize(
+    ("expected", "words"),
+    [
+        ({"$$ref": [1, "2"]}, '{"$ref": [1, "2"]}'),
+        ({"$range": [1, 5]}, "a value from 1 to 5"),
+        ({"$range": [None, 5]}, "at most 5"),
+        ({"$contains": ["a", {"$range": [0, None]}]}, 'something that contains "a" and at least 0'),
+        ([{"n": {"$optional": {"$any": True}}}], '[{"n": any value or nothing}]'),
+        (
+            {"$unordered": [{"$text": "a"}, {"$approx": 2, "$tolerance": 0.5}]},
+            '["a" in any case or spacing, 2 ± 0.5] in any order',
+        ),
+        ({"$one_of": [{"$regex": "a+"}, {"$absent": True}]}, 'a match for "a+" or nothing'),
+    ],
+    ids=str,
+)
+def test_an_expectation_is_described_in_words_at_any_depth(expected, words):
+    assert describe(expected) == words
+
+
+def test_one_entry_adds_a_matcher(monkeypatch, write):
+    entry = Matcher(
+        test=lambda _, got, start: got.startswith(start),
+        words=lambda start, show: f"text that starts with {show(start)}",
+        fault=lambda start: not start and "is empty",
+        types=lambda _: {"string"},
+        operand="text",
+    )
+    monkeypatch.setitem(MATCHERS, "$starts", entry)
+    tools = "tools: [{name: f, parameters: {type: object, properties: {x: {type: string}}}}]\n"
+    case = "cases: [{question: q, expect: {tool: f, args: {x: {$starts: %s}}}}]"
+    expected = load_suite(write("a.yaml", tools + case % "007")).cases[0].expect[0][0].args["x"]
+    assert [args_ok(expected, got) for got in ("0071", "71", 7)] == [True, False, False]
+    assert describe(expected) == 'text that starts with "007"'
+    with pytest.raises(InputError, match=r"\$starts is empty"):
+        load_suite(write("b.yaml", tools + case % "''"))

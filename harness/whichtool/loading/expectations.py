@@ -1,7 +1,7 @@
 """Checking an expected call: its tool, its arguments, its matchers, and its fit to the schema."""
 
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +20,16 @@ from whichtool.schemas.walk import (
     properties,
     types_of,
 )
-from whichtool.scoring.matchers import MATCHERS, is_operator, matcher_of, normalise, unescape
+from whichtool.scoring.matchers import (
+    MATCHERS,
+    as_list,
+    is_operator,
+    matcher_of,
+    normalise,
+    operands,
+    parts,
+    unescape,
+)
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.suite import ExpectedCall, Strings
@@ -132,49 +141,38 @@ class CallReader:
         return value if typed is None else typed
 
     def _matcher(self, value: Json, schema: Json, root: Json, where: Where) -> Json:
-        matcher = matcher_of(value)
+        name = matcher_of(value)
         for key in value:
-            if key == matcher or (key, matcher) == ("$tolerance", "$approx"):
+            if name and (key == name or key in MATCHERS[name].options):
                 continue
-            if is_operator(key) and key not in (*MATCHERS, "$tolerance"):
+            if is_operator(key) and key not in MATCHERS:
                 self.error([*where, key], _operator_advice(key))
-            elif key == "$tolerance":
-                self.error([*where, key], "$tolerance goes with $approx.")
-            elif matcher:
+            elif name:
                 cut = f" {CUT_AT_COMMA}" if value[key] is None else ""
-                self.error([*where, key], f"{matcher} stands alone: remove {literal(key)}.{cut}")
-        if matcher is None:
+                self.error([*where, key], f"{name} stands alone: remove {literal(key)}.{cut}")
+        if name is None:
             return value
-        operand, at = value[matcher], [*where, matcher]
+        matcher, operand, at = MATCHERS[name], value[name], [*where, name]
         kinds = types_of(schema, root)
-        if matcher == "$optional" and operand is True and kinds and "boolean" not in kinds:
+        if name == "$optional" and operand is True and kinds and "boolean" not in kinds:
             self.warn(at, "$optional takes the value to match. For any, give it `{$any: true}`.")
-        if matcher in ("$text", "$regex"):
+        if matcher.operand == "text":
             operand = self._text(operand, at)
-        elif matcher == "$optional" or (matcher == "$unordered" and isinstance(operand, list)):
+        elif matcher.operand == "expectation":
             operand = self._value(operand, schema, root, at, True)
-        elif matcher in ("$one_of", "$contains"):
-            inner = (
-                member(schema, root, 0) if matcher == "$contains" and "array" in kinds else schema
-            )
-            listed = operand if isinstance(operand, list) else [operand]
-            read = [self._value(each, inner, root, [*at, i], True) for i, each in enumerate(listed)]
+        elif matcher.operand != "data":
+            of_items = matcher.operand == "parts" and "array" in kinds
+            inner = member(schema, root, 0) if of_items else schema
+            listed = enumerate(as_list(operand))
+            read = [self._value(each, inner, root, [*at, i], True) for i, each in listed]
             operand = read if isinstance(operand, list) else read[0]
-        if fault := _operand_fault(matcher, operand, value.get("$tolerance", 0)):
-            self.error(at, f"{matcher} {fault}.")
-        elif kinds and not kinds & (_applies_to(matcher, operand) or kinds):
-            message = f"{matcher} can never match a value of type {' or '.join(sorted(kinds))}."
+        value = value | {name: operand}
+        if fault := matcher.fault(*operands(value)):
+            self.error(at, f"{name} {fault}.")
+        elif kinds and kinds.isdisjoint(matcher.types(operand)):
+            message = f"{name} can never match a value of type {' or '.join(sorted(kinds))}."
             self.found.warnings.append(self._rejected(at, message))
-        return value | {matcher: operand}
-
-
-_APPLIES_TO = {
-    "$text": {"string"},
-    "$regex": {"string"},
-    "$contains": {"string", "array"},
-    "$approx": {"number"},
-    "$unordered": {"array"},
-}
+        return value
 
 
 def _is_disguised(text: str) -> bool:
@@ -182,52 +180,21 @@ def _is_disguised(text: str) -> bool:
     return "\xa0" in text or len(unicodedata.normalize("NFC", text)) < len(text)
 
 
-def _applies_to(matcher: str, operand: Any) -> set[str] | None:
-    if matcher == "$range":
-        return {json_type(end) for end in operand if end is not None}
-    return _APPLIES_TO.get(matcher)
-
-
 def _operator_advice(key: str) -> str:
     if key in MATCHERS:
         return f"{key} goes on an argument's value. For other answers, use `expect_any`."
-    guess = did_you_mean(key, (*MATCHERS, "$tolerance"))
+    options = {option: name for name, each in MATCHERS.items() for option in each.options}
+    if key in options:
+        return f"{key} goes with {options[key]}."
+    guess = did_you_mean(key, (*MATCHERS, *options))
     return f"no matcher {literal(key)}. {guess} A key that is really named so is written ${key}."
-
-
-def _operand_fault(matcher: str, operand: Any, tolerance: Any) -> str | None:
-    kind = json_type(operand)
-    if matcher in ("$any", "$absent") and operand is not True:
-        return "takes `true`"
-    if matcher in ("$text", "$regex") and kind != "string":
-        return "takes text. Put quotes around it"
-    if matcher == "$unordered" and kind != "array":
-        return "takes a list"
-    if matcher == "$one_of" and (kind != "array" or not operand):
-        return "takes a list of at least one value"
-    if matcher == "$contains" and operand in ("", []):
-        return "is empty, so it would match anything. Give it a value"
-    if matcher == "$approx" and not (kind == json_type(tolerance) == "number" and tolerance >= 0):
-        return "takes a number, and $tolerance a number that is not negative"
-    if matcher == "$range":
-        ends = [end for end in operand if end is not None] if kind == "array" else []
-        usable = {json_type(end) for end in ends} in ({"number"}, {"string"})
-        if not usable or len(operand) != 2 or ends != sorted(ends):
-            return "takes [low, high], with null for an open end"
-    if matcher == "$regex":
-        import regex
-
-        try:
-            regex.compile(operand)
-        except (regex.error, RecursionError) as error:
-            return f"is not a regular expression: {error}"
-    return None
 
 
 def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[Path, str]]:
     """Expected values that the schema would reject, so that a matching call could not pass."""
     found = []
-    for pick in range(min(_alternatives(args), 50)):
+    most_choices = max(len(_choices(part)) or 1 for part in parts(args))
+    for pick in range(min(most_choices, 50)):
         for fault in violations(root, _example(args, pick)):
             is_text = isinstance(fault.value, str)
             allowed = (normalise(a, strings) for a in fault.allowed if isinstance(a, str))
@@ -246,25 +213,19 @@ def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[Path, str
     return list(dict.fromkeys(found))
 
 
-def _parts(expected: Any) -> Iterator[Any]:
-    if isinstance(expected, dict | list):
-        yield from expected.values() if isinstance(expected, dict) else expected
-
-
-def _alternatives(expected: Any) -> int:
-    own = len(expected["$one_of"]) if matcher_of(expected) == "$one_of" else 1
-    return max([own, *map(_alternatives, _parts(expected))])
+def _choices(expected: Any) -> list[Any]:
+    """The expectations that a matcher puts in its own place, if any."""
+    name = matcher_of(expected)
+    if name and MATCHERS[name].operand == "choices":
+        return list(expected[name])
+    return [expected[name]] if name and MATCHERS[name].operand == "expectation" else []
 
 
 def _example(expected: Any, pick: int) -> Any:
     """A value that the expectation accepts, taking the `pick`-th of each choice."""
-    matcher = matcher_of(expected)
-    if matcher == "$one_of":
-        return _example(expected[matcher][pick % len(expected[matcher])], pick)
-    if matcher in ("$optional", "$unordered"):
-        return _example(expected[matcher], pick)
-    if matcher:
-        return _UNKNOWN
+    if matcher_of(expected):
+        choices = _choices(expected)
+        return _example(choices[pick % len(choices)], pick) if choices else _UNKNOWN
     if isinstance(expected, dict):
         return {unescape(key): _example(value, pick) for key, value in expected.items()}
     return [_example(item, pick) for item in expected] if isinstance(expected, list) else expected

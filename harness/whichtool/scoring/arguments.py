@@ -18,10 +18,9 @@ def mismatches(case: Case, expected: ExpectedCall, checked: Checked) -> list[Mis
         return []
     if checked.call.arguments is None:
         return [Mismatch((), expected.args, MISSING)]
-    comparer = Comparer(checked.schema, case.strings)
-    return comparer.arguments(
-        expected.args, checked.call.arguments, closed=case.extra_args == "forbid"
-    )
+    comparer = Comparer(checked.schema, case.strings, checked.schema)
+    closed = case.extra_args == "forbid"
+    return list(comparer.members(expected.args, checked.call.arguments, closed=closed))
 
 
 def argument_faults(
@@ -86,8 +85,8 @@ def _other_key(
     siblings: Any = checked.call.arguments
     for step in parent:
         siblings = siblings[step]
-    comparer = Comparer({}, case.strings)
-    if not isinstance(siblings, dict) or comparer.matches(mismatch.expected, object(), {}):
+    comparer = Comparer({}, case.strings, {})
+    if not isinstance(siblings, dict) or comparer.matches(mismatch.expected, object()):
         return None
     astray = {m.path for m in wrong} | {v.path for v in checked.violations}
     listed = set(map(unescape, expected))
@@ -96,6 +95,6 @@ def _other_key(
         # A flag has too few values for a match under an innocent key to mean anything.
         unlisted = not parent and other not in listed and not isinstance(value, bool)
         suspect = path in astray or (unlisted and mismatch.got is MISSING)
-        if other != key and suspect and comparer.matches(mismatch.expected, value, {}):
+        if other != key and suspect and comparer.matches(mismatch.expected, value):
             return path
     return None

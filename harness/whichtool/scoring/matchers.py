@@ -3,26 +3,23 @@
 A plain value means equality: 2 equals 2.0, true is not 1, "2" is not 2, key order is ignored
 and a list is one literal list. An omitted value counts as its schema default, except under
 `$any`, `$optional` and `$absent`, which see the call as it was sent.
+
+To add a matcher, add an entry to `MATCHERS`.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
-from whichtool.schemas.walk import MISSING, Path, default_of, json_type, member
+from whichtool.schemas.walk import MISSING, TYPES, Path, default_of, json_type, member
 from whichtool.scoring.assignment import assign
 from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.suite import Strings
 
-MATCHERS = (
-    *("$one_of", "$text", "$contains", "$regex", "$approx", "$range"),
-    *("$unordered", "$any", "$optional", "$absent"),
-)
-DEFAULT_TOLERANCE = 1e-6
 REGEX_SECONDS = 2
 
 
@@ -62,64 +59,79 @@ def normalise(text: str, strings: Strings) -> str:
     return text
 
 
-def describe(expected: Any) -> str:
-    """An expectation in words."""
-    matcher = matcher_of(expected)
-    if matcher is None:
-        return literal(expected)
-    operand = expected[matcher]
-    match matcher:
-        case "$one_of":
-            return shorten(" or ".join(map(describe, operand)), 300)
-        case "$approx":
-            return f"{operand} ± {expected.get('$tolerance', DEFAULT_TOLERANCE)}"
-        case "$range":
-            return f"a value in {literal(operand)}"
-        case "$optional":
-            return f"{describe(operand)} or nothing"
-    wording = {
-        "$text": "{} in any case or spacing",
-        "$contains": "something that contains {}",
-        "$regex": "a match for {}",
-        "$unordered": "{} in any order",
-        "$any": "any value",
-        "$absent": "nothing",
-    }
-    return wording[matcher].format(literal(operand))
+def parts(expected: Any) -> Iterator[Any]:
+    """An expectation and everything inside it."""
+    yield expected
+    if isinstance(expected, dict | list):
+        for part in expected.values() if isinstance(expected, dict) else expected:
+            yield from parts(part)
+
+
+def describe(expected: Any, limit: int = 300) -> str:
+    """An expectation in plain words, with plain values as JSON."""
+    if name := matcher_of(expected):
+        words = MATCHERS[name].words(*operands(expected), show=lambda x: describe(x, limit))
+    elif isinstance(expected, dict):
+        pairs = (f"{literal(unescape(k))}: {describe(v, limit)}" for k, v in expected.items())
+        words = f"{{{', '.join(pairs)}}}"
+    elif isinstance(expected, list):
+        words = f"[{', '.join(describe(item, limit) for item in expected)}]"
+    else:
+        words = literal(expected, limit)
+    return shorten(words, limit)
+
+
+def operands(expected: Json) -> list[Any]:
+    """What a matcher is given: its own operand, then its options or their defaults."""
+    name = matcher_of(expected) or ""
+    return [expected[name], *(expected.get(*pair) for pair in MATCHERS[name].options.items())]
 
 
 @dataclass(frozen=True, slots=True)
 class Comparer:
-    """Compares values under one tool's schema."""
+    """Compares values at one place in a tool's schema."""
 
     root: Json
     strings: Strings
+    schema: Json
+    path: Path = ()
 
-    def arguments(self, expected: Json, got: Json, *, closed: bool) -> list[Mismatch]:
-        return list(self._members(expected, got, self.root, (), closed))
+    def at(self, step: str | int) -> "Comparer":
+        return replace(self, schema=member(self.schema, self.root, step), path=(*self.path, step))
 
-    def matches(self, expected: Any, got: Any, schema: Any) -> bool:
-        return next(self._compare(expected, got, schema, ()), None) is None
+    def matches(self, expected: Any, got: Any) -> bool:
+        return next(self._compare(expected, got), None) is None
 
-    def _compare(self, expected: Any, got: Any, schema: Any, path: Path) -> Iterator[Mismatch]:
-        matcher = matcher_of(expected)
-        default = default_of(schema, self.root) if got is MISSING else MISSING
+    def members(self, expected: Json, got: Json, *, closed: bool) -> Iterator[Mismatch]:
+        """If `closed`, a key that is not expected may only hold its default."""
+        listed = {unescape(key): value for key, value in expected.items()}
+        for key, value in listed.items():
+            yield from self.at(key)._compare(value, got.get(key, MISSING))
+        for key in got if closed else ():
+            if key not in listed:
+                inner = self.at(key)
+                default = default_of(inner.schema, self.root)
+                if default is MISSING or not inner.matches(as_expected(default), got[key]):
+                    yield Mismatch(inner.path, MISSING, got[key], default)
+
+    def _compare(self, expected: Any, got: Any) -> Iterator[Mismatch]:
+        name = matcher_of(expected)
+        default = default_of(self.schema, self.root) if got is MISSING else MISSING
         value = default if got is MISSING else got
-        if matcher == "$optional" and got is not MISSING:
-            yield from self._compare(expected[matcher], got, schema, path)
+        if name == "$optional" and got is not MISSING:  # report a fault where it lies, inside
+            yield from self._compare(expected[name], got)
             return
-        if matcher in ("$any", "$absent", "$optional"):
-            same = (got is MISSING) != (matcher == "$any")
-        elif matcher == "$one_of":
-            same = any(self.matches(option, got, schema) for option in expected[matcher])
+        if name and MATCHERS[name].sees_omission:
+            same = MATCHERS[name].test(self, got, *operands(expected))
         elif value is MISSING:
             same = False
-        elif matcher:
-            same = self._special(matcher, expected, value, schema)
+        elif name:
+            applies = json_type(value) in MATCHERS[name].types(expected[name])
+            same = applies and MATCHERS[name].test(self, value, *operands(expected))
         elif json_type(expected) != json_type(value):
             same = False
         elif isinstance(value, dict | list):
-            inside = self._inside(expected, value, schema, path)
+            inside = self._inside(expected, value)
             if got is not MISSING:
                 yield from inside
                 return
@@ -129,67 +141,160 @@ class Comparer:
         else:
             same = expected == value
         if not same:
-            yield Mismatch(path, expected, got, default)
+            yield Mismatch(self.path, expected, got, default)
 
-    def _inside(self, expected: Any, got: Any, schema: Any, path: Path) -> Iterator[Mismatch]:
+    def _inside(self, expected: Any, got: Any) -> Iterator[Mismatch]:
         if isinstance(got, dict):
-            yield from self._members(expected, got, schema, path, closed=True)
+            yield from self.members(expected, got, closed=True)
         elif len(expected) != len(got):
-            yield Mismatch(path, expected, got)
+            yield Mismatch(self.path, expected, got)
         else:
             for index, pair in enumerate(zip(expected, got, strict=True)):
-                yield from self._compare(*pair, member(schema, self.root, index), (*path, index))
-
-    def _members(
-        self, expected: Json, got: Json, schema: Any, path: Path, closed: bool
-    ) -> Iterator[Mismatch]:
-        listed = {unescape(key): value for key, value in expected.items()}
-        for key, value in listed.items():
-            inner = member(schema, self.root, key)
-            yield from self._compare(value, got.get(key, MISSING), inner, (*path, key))
-        for key in got if closed else ():
-            if key not in listed:
-                inner = member(schema, self.root, key)
-                default = default_of(inner, self.root)
-                if default is MISSING or not self.matches(as_expected(default), got[key], inner):
-                    yield Mismatch((*path, key), MISSING, got[key], default)
-
-    def _special(self, matcher: str, expected: Json, got: Any, schema: Any) -> bool:
-        operand, kind = expected[matcher], json_type(got)
-        match matcher, kind:
-            case "$text", "string":
-                return normalise(operand, "text") == normalise(got, "text")
-            case "$regex", "string":
-                return _full_match(operand, got)
-            case "$approx", "number":
-                # In binary, 0.4 - 0.3 is more than 0.1.
-                gap = abs(Decimal(str(got)) - Decimal(str(operand)))
-                return gap <= Decimal(str(expected.get("$tolerance", DEFAULT_TOLERANCE)))
-            case "$range", _:
-                low, high = (got if end is None else end for end in operand)
-                return json_type(low) == json_type(high) == kind and bool(low <= got <= high)
-            case "$contains", "string":
-                text = normalise(got, self.strings)
-                parts = operand if isinstance(operand, list) else [operand]
-                return all(type(p) is str and normalise(p, self.strings) in text for p in parts)
-            case "$contains", "array":
-                return self._among(operand if isinstance(operand, list) else [operand], got, schema)
-            case "$unordered", "array":
-                return len(operand) == len(got) and self._among(operand, got, schema)
-        return False
-
-    def _among(self, wanted: list[Any], items: list[Any], schema: Any) -> bool:
-        """Whether each wanted value has an item of its own."""
-        inner = member(schema, self.root, 0)
-        costs = [[not self.matches(each, item, inner) for item in items] for each in wanted]
-        return len(wanted) <= len(items) and not any(costs[r][c] for r, c in assign(costs))
+                yield from self.at(index)._compare(*pair)
 
 
-def _full_match(pattern: str, text: str) -> bool:
+@dataclass(frozen=True)
+class Matcher:
+    """`test`, `words` and `fault` are each given the `operands`."""
+
+    test: Callable[..., bool]
+    """Takes the comparer and the value first."""
+    words: Callable[..., str]
+    """Also takes `show`, which puts an inner expectation into words."""
+    fault: Callable[..., str | Literal[False]] = lambda _: False
+    """What is wrong with the operands, completing "$name ..."."""
+    types: Callable[[Any], Collection[str]] = lambda _: TYPES
+    """The JSON types that it can match, given its operand."""
+    operand: Literal["data", "text", "expectation", "choices", "parts"] = "data"
+    """How a suite's operand is read. The last three hold expectations: for the value, for each
+    thing it may be, and for its items or pieces of text."""
+    options: Json = field(default_factory=dict)
+    """Keys that may stand beside it, with their defaults."""
+    sees_omission: bool = False
+    """Whether an omitted value reaches `test` as MISSING, rather than as its default."""
+
+
+def as_list(operand: Any) -> list[Any]:
+    return operand if isinstance(operand, list) else [operand]
+
+
+def _contains(at: Comparer, got: str | list[Any], operand: Any) -> bool:
+    wanted = as_list(operand)
+    if isinstance(got, str):
+        text = normalise(got, at.strings)
+        return all(type(each) is str and normalise(each, at.strings) in text for each in wanted)
+    inner = at.at(0)
+    costs = [[not inner.matches(each, item) for item in got] for each in wanted]
+    # Each wanted value needs an item of its own.
+    return len(wanted) <= len(got) and not any(costs[r][c] for r, c in assign(costs))
+
+
+def _full_match(_: Comparer, got: str, pattern: str) -> bool:
     # `regex` can time out, so a stranger's pattern cannot hang the run.
     import regex
 
     try:
-        return regex.fullmatch(pattern, text, regex.DOTALL, timeout=REGEX_SECONDS) is not None
+        return regex.fullmatch(pattern, got, regex.DOTALL, timeout=REGEX_SECONDS) is not None
     except TimeoutError:
         return False
+
+
+def _pattern_fault(pattern: Any) -> str | Literal[False]:
+    import regex
+
+    try:
+        regex.compile(str(pattern))
+    except (regex.error, RecursionError) as error:
+        return f"is not a regular expression: {error}"
+    return _text_fault(pattern)
+
+
+def _text_fault(operand: Any) -> str | Literal[False]:
+    return not isinstance(operand, str) and "takes text. Put quotes around it"
+
+
+def _range_fault(operand: Any) -> str | Literal[False]:
+    ends = [end for end in as_list(operand) if end is not None]
+    usable = len(as_list(operand)) == 2 and set(map(json_type, ends)) in ({"number"}, {"string"})
+    return not (usable and ends == sorted(ends)) and "takes [low, high], with null for an open end"
+
+
+def _range_words(ends: list[Any], show: Callable[[Any], str]) -> str:
+    low, high = map(show, ends)
+    if None in ends:
+        return f"at most {high}" if ends[0] is None else f"at least {low}"
+    return f"a value from {low} to {high}"
+
+
+MATCHERS = {
+    "$one_of": Matcher(
+        test=lambda at, got, choices: any(at.matches(choice, got) for choice in choices),
+        words=lambda choices, show: " or ".join(map(show, choices)),
+        fault=lambda x: not (isinstance(x, list) and x) and "takes a list of at least one value",
+        operand="choices",
+        sees_omission=True,
+    ),
+    "$text": Matcher(
+        test=lambda _, got, text: normalise(got, "text") == normalise(text, "text"),
+        words=lambda text, show: f"{show(text)} in any case or spacing",
+        fault=_text_fault,
+        types=lambda _: {"string"},
+        operand="text",
+    ),
+    "$contains": Matcher(
+        test=_contains,
+        words=lambda x, show: f"something that contains {' and '.join(map(show, as_list(x)))}",
+        fault=lambda x: x in ("", []) and "is empty, so it would match anything. Give it a value",
+        types=lambda _: {"string", "array"},
+        operand="parts",
+    ),
+    "$regex": Matcher(
+        test=_full_match,
+        words=lambda pattern, show: f"a match for {show(pattern)}",
+        fault=_pattern_fault,
+        types=lambda _: {"string"},
+        operand="text",
+    ),
+    "$approx": Matcher(
+        # In binary, 0.4 - 0.3 is more than 0.1.
+        test=lambda _, got, x, gap: abs(Decimal(str(got)) - Decimal(str(x))) <= Decimal(str(gap)),
+        words=lambda x, gap, show: f"{show(x)} ± {show(gap)}",
+        fault=lambda x, gap: (
+            not (json_type(x) == json_type(gap) == "number" and gap >= 0)
+            and "takes a number, and $tolerance a number that is not negative"
+        ),
+        types=lambda _: {"number"},
+        options={"$tolerance": 1e-6},
+    ),
+    "$range": Matcher(
+        test=lambda _, got, x: (x[0] is None or x[0] <= got) and (x[1] is None or got <= x[1]),
+        words=_range_words,
+        fault=_range_fault,
+        types=lambda ends: {json_type(end) for end in ends if end is not None},
+    ),
+    "$unordered": Matcher(
+        test=lambda at, got, items: len(got) == len(items) and _contains(at, got, items),
+        words=lambda items, show: f"{show(items)} in any order",
+        fault=lambda items: not isinstance(items, list) and "takes a list",
+        types=lambda _: {"array"},
+        operand="expectation",
+    ),
+    "$any": Matcher(
+        test=lambda _, got, __: got is not MISSING,
+        words=lambda _, show: "any value",
+        fault=lambda flag: flag is not True and "takes `true`",
+        sees_omission=True,
+    ),
+    "$optional": Matcher(
+        test=lambda _, got, __: got is MISSING,
+        words=lambda inner, show: f"{show(inner)} or nothing",
+        operand="expectation",
+        sees_omission=True,
+    ),
+    "$absent": Matcher(
+        test=lambda _, got, __: got is MISSING,
+        words=lambda _, show: "nothing",
+        fault=lambda flag: flag is not True and "takes `true`",
+        sees_omission=True,
+    ),
+}
