@@ -20,7 +20,10 @@ def test_every_released_name_is_exported():
 @pytest.mark.parametrize("name", sample("parameters.json"))
 def test_every_released_way_to_call_it_is_accepted(name):
     released = sample("parameters.json")[name]
-    signature = inspect.signature(getattr(whichtool, name))
+    public = getattr(whichtool, name)
+    if hasattr(public, "model_rebuild"):  # a model has no signature until it is first used
+        public.model_rebuild()
+    signature = inspect.signature(public)
     signature.bind(**{each["name"]: None for each in released})
     signature.bind(**{each["name"]: None for each in released if each["required"]})
     positional = [each["name"] for each in released if each["kind"] == "POSITIONAL_OR_KEYWORD"]
