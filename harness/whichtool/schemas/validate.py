@@ -1,9 +1,9 @@
 """Checking schemas, and arguments against them, with the faults put into words."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,12 +11,14 @@ import jsonschema_rs
 
 from whichtool.errors import did_you_mean
 from whichtool.schemas.rename import pointer
-from whichtool.schemas.walk import MISSING, Path, accepts_argument, resolve, subschemas
+from whichtool.schemas.walk import MISSING, Path, accepts_argument, map_schema, resolve, subschemas
 from whichtool.schemas.walk import TYPES as TYPES
 from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
 
+_ROOT = "json-schema:///whichtool"
+_KEPT_BESIDE_REF = ("$schema", "definitions", "$defs")
 _LATER_FORMATS = ("date", "time", "duration", "uuid")
 _OTHER_TYPE_NAMES = {"dict": "object", "list": "array", "float": "number", "text": "string"}
 
@@ -33,13 +35,20 @@ class Violation:
 
 
 @lru_cache(maxsize=4096)
-def _validator(schema: str) -> Any:
+def _validator(schema: str, references: tuple[str, ...] = ()) -> Any:
+    """With `references`, it checks `{reference: value}` against that part of the schema."""
     data = json.loads(schema)
     # An older draft would ignore these, yet generators write `uuid` into draft 7 all the time.
     later = _LATER_FORMATS if "$schema" in data else ()
     formats = {name: _validator(json.dumps({"format": name})).is_valid for name in later}
+    registry = None
+    if references:
+        registry = jsonschema_rs.Registry([(_ROOT, data)])
+        data = {"properties": {each: {"$ref": _ROOT + each} for each in references}}
     # Without `offline`, a reference in a stranger's file would be fetched or read from disk.
-    return jsonschema_rs.validator_for(data, formats=formats, validate_formats=True, offline=True)
+    return jsonschema_rs.validator_for(
+        data, registry=registry, formats=formats, validate_formats=True, offline=True
+    )
 
 
 def schema_faults(schema: Json) -> list[tuple[Path, str]]:
@@ -92,9 +101,14 @@ def violations(schema: Json, arguments: Json) -> list[Violation]:
         for name, value in arguments.items()
         if not accepts_argument(schema, name)
     }
-    errors = _validator(json.dumps(schema)).iter_errors(arguments)
+    if _validator(text := json.dumps(schema)).is_valid(arguments):
+        return list(found.values())
+    try:
+        explained = _Explainer(_part_validator(text)).faults("#", (), arguments)
+    except RecursionError:
+        explained = []
+    explained = explained or [Violation((), "wrong_value", arguments, "does not fit the schema")]
     # A value of the wrong type also misses the enum; the type is the better explanation.
-    explained = (violation for error in errors for violation in _explain(error))
     for violation in sorted(explained, key=lambda violation: violation.code != "wrong_type"):
         path = _with_text_keys(violation.path, arguments)
         found.setdefault(path, replace(violation, path=path))
@@ -112,33 +126,87 @@ def _with_text_keys(path: Path, value: Any) -> Path:
     return tuple(steps)
 
 
-def _explain(error: Any) -> Iterator[Violation]:
-    path, value = tuple(error.instance_path), error.instance
-    kind, detail = error.kind.name, error.kind.as_dict()
-    if kind == "required":
-        yield Violation((*path, detail["property"]), "missing_argument", MISSING, "is required")
-    elif kind in ("additionalProperties", "unevaluatedProperties"):
-        for name in detail["unexpected"]:
-            yield Violation((*path, name), "unknown_argument", value[name], "is not declared")
-    elif detail.get("context"):
-        yield from _closest_branch(path, value, detail["context"])
-    elif kind == "type":
-        yield Violation(path, "wrong_type", value, f"is not of type {' or '.join(detail['types'])}")
-    elif kind in ("enum", "const"):
-        allowed = detail["options"] if kind == "enum" else [detail["expected_value"]]
-        yield Violation(path, "not_in_enum", value, "is not in the enum", tuple(allowed))
-    elif kind in ("format", "pattern"):
-        # The pattern is not given when matching it ran into the limit on backtracking.
-        clause = f"does not fit the {kind} {detail.get(kind, 'within the limit on backtracking')}"
-        yield Violation(path, "bad_format", value, clause)
-    else:
-        limit = f" {literal(detail['limit'])}" if "limit" in detail else ""
-        yield Violation(path, "wrong_value", value, f"breaks the rule {kind}{limit}")
+@lru_cache(maxsize=1024)
+def _part_validator(schema: str) -> Any:
+    """A validator of `{reference: value}`, where a `$ref` that fails gives one error, its name.
+
+    The validator says quickly whether a value fits. But it lists errors for every route through
+    the references, and the routes can double at each level of a recursive schema.
+    """
+    root = json.loads(schema)
+    is_old = "draft-0" in str(root.get("$schema"))
+    if any("$id" in each for path, each in subschemas(root) if path):
+        return _validator(schema, ("#",))  # a reference under an `$id` has another root
+    references = {"#"}
+
+    def wrap(each: Json) -> Json:
+        reference = str(each.get("$ref")).removeprefix(str(root.get("$id", "")).rstrip("#"))
+        if not reference.startswith("#"):
+            return each
+        del each["$ref"]
+        references.add(reference)
+        if is_old:  # these drafts ignore what stands beside a `$ref`, and may lack `if`
+            kept: Json = {k: each[k] for k in _KEPT_BESIDE_REF if k in each}
+            return kept | {"not": {"not": {"$ref": reference}, _ROOT: reference}}
+        # Unlike `not`, `if` lets `unevaluatedProperties` see what the reference declares.
+        opaque = {"if": {"$ref": reference}, "else": {"not": {_ROOT: reference}}}
+        return each | {"allOf": [*each.get("allOf", ()), opaque]}
+
+    wrapped = json.dumps(map_schema(root, wrap))
+    return _validator(wrapped, tuple(sorted(references)))
 
 
-def _closest_branch(path: Path, value: Any, context: list[list[Any]]) -> list[Violation]:
+@dataclass
+class _Explainer:
+    """Explains each reference at each place in the arguments once."""
+
+    validator: Any
+    known: dict[tuple[str, Path], list[Violation]] = field(default_factory=dict)
+
+    def faults(self, reference: str, path: Path, value: Any) -> list[Violation]:
+        if (key := (reference, path)) not in self.known:
+            self.known[key] = [Violation(path, "wrong_value", value, "does not fit the schema")]
+            errors = self.validator.iter_errors({reference: value})
+            self.known[key] = self._explain_all(errors, path)
+        return self.known[key]
+
+    def _explain_all(self, errors: Iterable[Any], base: Path) -> list[Violation]:
+        found = (each for error in errors for each in self._explain(error, base))
+        return list({(each.path, each.clause, repr(each.allowed)): each for each in found}.values())
+
+    def _explain(self, error: Any, base: Path) -> Iterator[Violation]:
+        path, value = (*base, *error.instance_path[1:]), error.instance
+        kind, detail = error.kind.name, error.kind.as_dict()
+        if kind == "required":
+            yield Violation((*path, detail["property"]), "missing_argument", MISSING, "is required")
+        elif kind in ("additionalProperties", "unevaluatedProperties"):
+            for name in detail["unexpected"]:
+                yield Violation((*path, name), "unknown_argument", value[name], "is not declared")
+        elif kind == "not" and isinstance(detail["schema"], dict) and _ROOT in detail["schema"]:
+            yield from self.faults(detail["schema"][_ROOT], path, value)
+        elif detail.get("context"):
+            tried = [self._explain_all(errors, base) for errors in detail["context"]]
+            yield from _closest_branch(path, value, tried)
+        elif kind == "type":
+            yield Violation(
+                path, "wrong_type", value, f"is not of type {' or '.join(detail['types'])}"
+            )
+        elif kind in ("enum", "const"):
+            allowed = detail["options"] if kind == "enum" else [detail["expected_value"]]
+            yield Violation(path, "not_in_enum", value, "is not in the enum", tuple(allowed))
+        elif kind in ("format", "pattern"):
+            # The pattern is not given when matching it ran into the limit on backtracking.
+            clause = (
+                f"does not fit the {kind} {detail.get(kind, 'within the limit on backtracking')}"
+            )
+            yield Violation(path, "bad_format", value, clause)
+        else:
+            limit = f" {literal(detail['limit'])}" if "limit" in detail else ""
+            yield Violation(path, "wrong_value", value, f"breaks the rule {kind}{limit}")
+
+
+def _closest_branch(path: Path, value: Any, tried: list[list[Violation]]) -> list[Violation]:
     """The faults under the alternative that the value was most likely meant for."""
-    tried = [[found for error in errors for found in _explain(error)] for errors in context]
     if not all(tried):
         return [Violation(path, "wrong_value", value, "fits more than one alternative of oneOf")]
     fitting = [b for b in tried if not any(v.path == path and v.code == "wrong_type" for v in b)]
