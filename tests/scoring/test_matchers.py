@@ -129,3 +129,100 @@ def test_one_entry_adds_a_matcher(monkeypatch, write):
     assert describe(expected) == 'text that starts with "007"'
     with pytest.raises(InputError, match=r"\$starts is empty"):
         load_suite(write("b.yaml", tools + case % "''"))
+
+
+DAY = "2027-04-02T"
+
+
+@pytest.mark.parametrize(
+    ("ends", "right", "wrong"),
+    [
+        (
+            [f"{DAY}06:00:00Z", f"{DAY}11:00:00Z"],
+            [f"{DAY}01:00:00-08:00", "2027-04-01T23:00-08", f"{DAY}11:00:00.000z", f"{DAY}09:00"],
+            [f"{DAY}09:00:00-08:00", f"{DAY}11:00:00.5Z", f"{DAY}09 or so", "09:00:00Z", ""],
+        ),
+        ([f"{DAY}06:00", f"{DAY}11:00"], [f"{DAY}11:00:00-08:00"], [f"{DAY}12:00:00+05:00"]),
+        (["2027-04-01", "2027-04-02"], [f"{DAY}23:59:00Z"], ["2027-04-03T00:00", "2027-04-011"]),
+        ([None, f"{DAY}06:00Z"], ["0001-01-01T00:00+14:00"], ["1 April", "2027-02-30"]),
+        (["09:00", "17:00"], ["17:00:00"], ["10:00 PM", f"{DAY}10:00"]),
+        (["09:00:00Z", "11:00:00Z"], ["12:00:00+02:00"], ["10:00:00+02:00"]),
+        (["a", "c"], ["b", "a1"], ["d"]),
+    ],
+    ids=str,
+)
+def test_a_range_of_times_compares_what_they_mean(ends, right, wrong):
+    assert [got for got in right + wrong if args_ok({"$range": ends}, got)] == right
+
+
+def test_the_ends_of_a_range_are_ordered_by_what_they_mean():
+    early, late = f"{DAY}09:00:00+05:00", f"{DAY}06:00:00Z"
+    assert not MATCHERS["$range"].fault([early, late])
+    assert MATCHERS["$range"].fault([late, early])
+
+
+@pytest.mark.parametrize(
+    ("got", "ok"),
+    [
+        ("09:00:00+00:00", True),
+        ("09:00:00.000Z", True),
+        ("10:00:00+01:00", True),
+        ("09:00:00+01:00", False),
+        ("09:00:00", False),
+    ],
+)
+def test_times_are_equal_at_the_same_instant_if_the_schema_says_they_are_times(got, ok):
+    stamp = {"anyOf": [{"format": "date-time"}, {"type": "null"}]}
+    assert args_ok(f"{DAY}09:00:00Z", DAY + got, stamp) is ok
+    assert args_ok({"$contains": f"{DAY}09:00:00Z"}, [DAY + got], {"items": stamp}) is ok
+    assert args_ok("09:00:00Z", got, {"format": "time"}) is ok
+    assert not args_ok(f"{DAY}09:00:00Z", DAY + got, {"type": "string"})
+
+
+def reason(expected, got, schema=None):
+    want = [("f", {"x": expected})] if expected else ["f"]
+    return score([tool("f", x=schema or {})], want, reply(("f", {"x": got}))).reason
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "shown"),
+    [
+        ("M\xe1laga", "Ma\u0301laga", r'"M\u00e1laga" against "Ma\u0301laga"'),
+        ("New York", "New\xa0York", r"New\u00a0York"),
+        ("ab", "a\u200bb", r"a\u200bb"),
+        ("CA", "\u0421\u0410", r"\u0421\u0410"),
+        ({"$text": "it's"}, "It\u2019s", r"It\u2019s"),
+        ({"$contains": "A-1"}, "order A\u20111", r"A\u20111"),
+        ({"$unordered": ["a", "\ud55c"]}, ["\u1112\u1161\u11ab", "a"], r"\u1112"),
+        ("a" * 400 + "b", "a" * 400 + "c", 'aab" against "…aa'),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_reason_shows_a_difference_that_cannot_be_seen(expected, got, shown):
+    assert shown in reason(expected, got)
+
+
+def test_a_look_alike_of_an_enum_value_is_spelled_out_once():
+    for expected in (None, "\xe9"):
+        assert reason(expected, "e\u0301", {"enum": ["\xe9"]}).count(r"e\u0301") == 1
+
+
+@pytest.mark.parametrize("got", ["Malaga", "málaga", "Málaga, Spain", "東京"])
+def test_a_difference_that_can_be_seen_is_not_spelled_out(got):
+    assert reason("Málaga", got) == f'x: expected "Málaga", got "{got}"'
+
+
+@pytest.mark.parametrize(
+    ("pattern", "refused"),
+    [
+        ("((a{1000}){1000}){1000}", True),
+        (r"(?:[)]{999,}\)){999}", True),
+        ("(?x)(a{1 000}) {1000}", True),
+        ("a{" + "9" * 5000 + "}", True),
+        (r"[0-9a-f]{64}:[0-9a-f]{64}:[0-9a-f]{64}", False),
+        (r"(.{0,5000}\n){1,5000}", False),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_pattern_too_large_to_compile_is_refused(pattern, refused):
+    assert ("repeats written out" in str(MATCHERS["$regex"].fault(pattern))) is refused

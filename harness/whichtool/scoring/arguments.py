@@ -6,7 +6,8 @@ from typing import Any
 from whichtool.schemas.validate import Violation
 from whichtool.schemas.walk import MISSING, Path, json_type, path_text
 from whichtool.scoring.calls import Checked
-from whichtool.scoring.matchers import Comparer, Mismatch, describe, matcher_of, unescape
+from whichtool.scoring.lookalikes import hidden_difference
+from whichtool.scoring.matchers import Comparer, Mismatch, describe, matcher_of, parts, unescape
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.score import Failure, Fault
@@ -36,6 +37,7 @@ def argument_faults(
         if other := moved.get(mismatch.path):
             unexplained.pop(other, None)
             words = f"expected {describe(mismatch.expected)}, which was sent as {path_text(other)}"
+            words += hidden_difference(mismatch.path[-1:], other[-1:])
             faults.append(_fault(checked, mismatch.path, "wrong_key", words))
         elif mismatch.expected is not MISSING or mismatch.path not in moved.values():
             faults.append(_fault(checked, mismatch.path, *_explain(mismatch, violation)))
@@ -49,7 +51,8 @@ def violation_words(violation: Violation) -> str:
         return "left out, but it is required"
     if violation.code == "unknown_argument":
         return f"got {literal(violation.value)} for an undeclared argument"
-    return f"got {literal(violation.value)}, which {violation.clause}"
+    hidden = hidden_difference(violation.allowed, [violation.value])
+    return f"got {literal(violation.value)}, which {violation.clause}{hidden}"
 
 
 def _fault(checked: Checked, path: Path, code: Failure, words: str) -> Fault:
@@ -69,10 +72,12 @@ def _explain(mismatch: Mismatch, violation: Violation | None) -> tuple[Failure, 
     wanted = f"expected {describe(expected)}"
     if got is MISSING:
         return "missing_argument", f"{wanted}, but it was left out{default}"
+    hidden = hidden_difference(parts(expected), parts(got))
     if violation:
-        return violation.code, f"{wanted}, {violation_words(violation)}"
+        words = violation_words(violation).removesuffix(hidden)
+        return violation.code, f"{wanted}, {words}{hidden}"
     other_type = matcher_of(expected) is None and json_type(expected) != json_type(got)
-    return "wrong_type" if other_type else "wrong_value", f"{wanted}, got {literal(got)}"
+    return "wrong_type" if other_type else "wrong_value", f"{wanted}, got {literal(got)}{hidden}"
 
 
 def _other_key(

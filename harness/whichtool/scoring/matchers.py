@@ -14,13 +14,13 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Literal
 
-from whichtool.schemas.walk import MISSING, TYPES, Path, default_of, json_type, member
+from whichtool.schemas.walk import MISSING, TYPES, Path, branches, default_of, json_type, member
 from whichtool.scoring.assignment import assign
+from whichtool.scoring.patterns import full_match, pattern_fault
+from whichtool.scoring.times import in_range, same_time
 from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.suite import Strings
-
-REGEX_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,10 +138,15 @@ class Comparer:
             same = next(inside, None) is None
         elif isinstance(value, str):
             same = normalise(expected, self.strings) == normalise(value, self.strings)
+            same = same or (self._holds_times() and same_time(expected, value))
         else:
             same = expected == value
         if not same:
             yield Mismatch(self.path, expected, got, default)
+
+    def _holds_times(self) -> bool:
+        formats = (branch.get("format") for branch in branches(self.schema, self.root))
+        return any(each in ("date-time", "time") for each in formats)
 
     def _inside(self, expected: Any, got: Any) -> Iterator[Mismatch]:
         if isinstance(got, dict):
@@ -161,7 +166,7 @@ class Matcher:
     """Takes the comparer and the value first."""
     words: Callable[..., str]
     """Also takes `show`, which puts an inner expectation into words."""
-    fault: Callable[..., str | Literal[False]] = lambda _: False
+    fault: Callable[..., str | Literal[False] | None] = lambda _: None
     """What is wrong with the operands, completing "$name ..."."""
     types: Callable[[Any], Collection[str]] = lambda _: TYPES
     """The JSON types that it can match, given its operand."""
@@ -189,26 +194,6 @@ def _contains(at: Comparer, got: str | list[Any], operand: Any) -> bool:
     return len(wanted) <= len(got) and not any(costs[r][c] for r, c in assign(costs))
 
 
-def _full_match(_: Comparer, got: str, pattern: str) -> bool:
-    # `regex` can time out, so a stranger's pattern cannot hang the run.
-    import regex
-
-    try:
-        return regex.fullmatch(pattern, got, regex.DOTALL, timeout=REGEX_SECONDS) is not None
-    except TimeoutError:
-        return False
-
-
-def _pattern_fault(pattern: Any) -> str | Literal[False]:
-    import regex
-
-    try:
-        regex.compile(str(pattern))
-    except (regex.error, RecursionError) as error:
-        return f"is not a regular expression: {error}"
-    return _text_fault(pattern)
-
-
 def _text_fault(operand: Any) -> str | Literal[False]:
     return not isinstance(operand, str) and "takes text. Put quotes around it"
 
@@ -216,7 +201,8 @@ def _text_fault(operand: Any) -> str | Literal[False]:
 def _range_fault(operand: Any) -> str | Literal[False]:
     ends = [end for end in as_list(operand) if end is not None]
     usable = len(as_list(operand)) == 2 and set(map(json_type, ends)) in ({"number"}, {"string"})
-    return not (usable and ends == sorted(ends)) and "takes [low, high], with null for an open end"
+    usable = usable and in_range(ends[0], *operand)
+    return not usable and "takes [low, high], with null for an open end"
 
 
 def _range_words(ends: list[Any], show: Callable[[Any], str]) -> str:
@@ -249,9 +235,9 @@ MATCHERS = {
         operand="parts",
     ),
     "$regex": Matcher(
-        test=_full_match,
+        test=lambda _, got, pattern: full_match(pattern, got),
         words=lambda pattern, show: f"a match for {show(pattern)}",
-        fault=_pattern_fault,
+        fault=lambda pattern: _text_fault(pattern) or pattern_fault(pattern),
         types=lambda _: {"string"},
         operand="text",
     ),
@@ -267,7 +253,7 @@ MATCHERS = {
         options={"$tolerance": 1e-6},
     ),
     "$range": Matcher(
-        test=lambda _, got, x: (x[0] is None or x[0] <= got) and (x[1] is None or got <= x[1]),
+        test=lambda _, got, ends: in_range(got, *ends),
         words=_range_words,
         fault=_range_fault,
         types=lambda ends: {json_type(end) for end in ends if end is not None},
