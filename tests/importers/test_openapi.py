@@ -140,3 +140,74 @@ def test_an_unreadable_operation_faults_alone(operation, cause):
 def test_other_documents_are_refused(text, cause):
     with pytest.raises(InputError, match=f"api.yaml:1: .*{cause}"):
         read_foreign(parse_document(text, "api.yaml"))
+
+
+def pets(**discriminator):
+    return {
+        "Pet": thing(["kind"], kind=TEXT)
+        | {"discriminator": {"propertyName": "kind", **discriminator}},
+        "Cat": {"allOf": [ref("Pet"), thing(["lives"], lives={"type": "integer"})]},
+        "Lion": {"allOf": [ref("Cat"), thing(["mane"], mane=TEXT)]},
+        "Dog": {"allOf": [ref("Pet"), thing(["bark"], bark=TEXT, friend=ref("Pet"))]},
+    }
+
+
+@pytest.mark.parametrize("listed", [False, True], ids=["inherited", "also in oneOf"])
+def test_the_subtypes_of_a_discriminator_are_shown_with_the_value_that_selects_each(listed):
+    schemas = pets(mapping={"cat": ref("Cat")["$ref"], "dog": "Dog"})
+    if listed:
+        schemas["Pet"]["oneOf"] = [ref("Cat"), ref("Dog"), ref("Lion")]
+    draft = read(body(ref("Pet")), **schemas)
+    assert "#/components" not in json.dumps(draft.tool.parameters)
+    cat = {"kind": "cat", "lives": 9}
+    assert accepts(draft, body=cat)
+    assert accepts(draft, body={"kind": "dog", "bark": "loud", "friend": cat})
+    assert accepts(draft, body={"kind": "Lion", "lives": 1, "mane": "long"})
+    assert not accepts(draft, body={"kind": "dog", "lives": 9})
+    assert not accepts(draft, body={"kind": "dog", "bark": "loud", "friend": {"kind": "cat"}})
+
+
+def test_a_subtype_asked_for_by_name_does_not_bring_its_siblings():
+    assert "bark" not in json.dumps(read(body(ref("Cat")), **pets()).tool.parameters)
+
+
+def test_a_discriminator_never_contradicts_the_values_that_a_schema_allows():
+    schemas = pets()
+    schemas["Pet"]["properties"]["kind"] = {"enum": ["cat", "dog"]}
+    assert accepts(read(body(ref("Pet")), **schemas), body={"kind": "cat", "lives": 9})
+
+
+def test_subtypes_that_cannot_be_shown_are_a_warning():
+    draft = read(body(ref("Pet")), **pets(mapping={"fish": "./fish.yaml"}))
+    assert draft.fault is None
+    assert "without a discriminator's subtypes" in draft.notes[0]
+    assert "fish.yaml" not in json.dumps(draft.tool.parameters)
+
+
+@pytest.mark.parametrize(
+    ("anchor", "again"),
+    [
+        ({"$recursiveAnchor": True}, {"$recursiveRef": "#"}),
+        ({"$dynamicAnchor": "node"}, {"$dynamicRef": "#node"}),
+    ],
+)
+def test_a_recursive_anchor_is_followed(anchor, again):
+    tree = thing(["all"], all={"type": "array", "items": {"oneOf": [TEXT, again]}}) | anchor
+    draft = read(body(thing(["filter"], filter=ref("Tree"))), Tree=tree)
+    assert accepts(draft, filter={"all": ["a", {"all": ["b"]}]})
+    assert not accepts(draft, filter={"all": [{"all": [1]}]})
+
+
+def test_what_version_3_2_adds_is_read():
+    form = {"application/x-www-form-urlencoded": {"schema": thing(q=TEXT)}}
+    lines = {"application/jsonl": {"$ref": "#/components/mediaTypes/Lines"}}
+    item = {
+        "query": {"parameters": [{"name": "terms", "in": "querystring", "content": form}]},
+        "additionalOperations": {"COPY": {"requestBody": {"content": lines}}},
+    }
+    components = {"mediaTypes": {"Lines": {"itemSchema": TEXT}}}
+    data = {"openapi": "3.2.0", "paths": {"/pots": item}, "components": components}
+    query, copy = (each.tool for each in read_foreign(parse_document(json.dumps(data), "a.json")))
+    assert (query.name, copy.name, copy.metadata["method"]) == ("query_pots", "copy_pots", "COPY")
+    assert query.parameters["properties"] == {"terms": thing(q=TEXT)}
+    assert copy.parameters["properties"] == {"body": {"type": "array", "items": TEXT}}

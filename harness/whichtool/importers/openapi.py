@@ -13,12 +13,15 @@ from whichtool.importers.references import (
     TooLargeInline,
     Unreadable,
     follow,
+    with_plain_references,
 )
+from whichtool.importers.subtypes import with_subtypes
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Draft, Tool
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_PLACES = ("path", "query", "querystring", "header", "cookie")
 _READ = ("operationId", "summary", "description", "parameters", "requestBody")
 # The specification says to ignore parameters that redefine these.
 _TRANSPORT_HEADERS = ("accept", "content-type", "authorization")
@@ -27,12 +30,14 @@ _TRANSPORT_HEADERS = ("accept", "content-type", "authorization")
 def read_openapi(doc: Document) -> list[Draft]:
     root = doc.data
     key = "openapi" if "openapi" in root else "swagger"
-    if key == "swagger" or not re.match(r"3\.[01](\.|$)", str(root[key])):
+    if key == "swagger" or not re.match(r"3\.[012](\.|$)", str(root[key])):
         message = (
-            f"this is {key} {root[key]}, and whichtool reads OpenAPI 3.0 and 3.1. "
+            f"this is {key} {root[key]}, and whichtool reads OpenAPI 3.0 to 3.2. "
             "Convert it first" + (", with swagger2openapi for one." if key == "swagger" else ".")
         )
         raise InputError(doc.problem([key], message))
+    root = with_plain_references(root, (), {})
+    full = with_subtypes(root)
     paths = root.get("paths")
     drafts: list[Draft] = []
     for path, item in paths.items() if isinstance(paths, dict) else ():
@@ -44,7 +49,18 @@ def read_openapi(doc: Document) -> list[Draft]:
             line = doc.line(["paths", path])
             drafts.append(Draft(Tool(name=_slug(path) or "root"), doc.file, line, str(error)))
             continue
-        drafts += [_operation(doc, path, method, item) for method in item if method in _METHODS]
+        operations: dict[tuple[str, ...], Any] = {
+            (method,): item[method] for method in item if method in _METHODS
+        }
+        if isinstance(more := item.get("additionalOperations"), dict):
+            operations |= {("additionalOperations", method): more[method] for method in more}
+        for where, operation in operations.items():
+            draft = _operation(full, path, where[-1], item, operation)
+            plain = _operation(root, path, where[-1], item, operation) if draft.fault else draft
+            if draft.fault and not plain.fault:
+                note = f"is shown without a discriminator's subtypes. With them it {draft.fault}"
+                draft = replace(plain, notes=(*plain.notes, note))
+            drafts.append(replace(draft, file=doc.file, line=doc.line(["paths", path, *where])))
     if not drafts:
         raise InputError(doc.problem(["paths"], "there is no operation under `paths`."))
     return drafts
@@ -54,18 +70,18 @@ def _slug(text: str) -> str:
     return re.sub(r"\W+", "_", text).strip("_")
 
 
-def _operation(doc: Document, path: str, method: str, item: Json) -> Draft:
-    name = _slug(f"{method} {path}")
-    draft = Draft(Tool(name=name), doc.file, doc.line(["paths", path, method]))
+def _operation(root: Json, path: str, method: str, item: Json, operation: Any) -> Draft:
+    """Without its file and line."""
+    name = _slug(f"{method.lower()} {path}")
     try:
-        operation = follow(doc.data, item[method], "the operation")
+        operation = follow(root, operation, "the operation")
         name = str(operation.get("operationId") or name)
         try:
-            schema, places, notes = _arguments(Resolver(doc.data, inline=True), item, operation)
+            schema, places, notes = _arguments(Resolver(root, inline=True), item, operation)
         except TooLargeInline:
-            schema, places, notes = _arguments(Resolver(doc.data, inline=False), item, operation)
+            schema, places, notes = _arguments(Resolver(root, inline=False), item, operation)
     except Unreadable as error:
-        return replace(draft, tool=Tool(name=name), fault=str(error))
+        return Draft(Tool(name=name), "", fault=str(error))
     source = operation if operation.keys() & {"summary", "description"} else item
     words = (str(source.get(key) or "").strip() for key in ("summary", "description"))
     tool = Tool(
@@ -76,7 +92,7 @@ def _operation(doc: Document, path: str, method: str, item: Json) -> Draft:
         | ({"in": places} if places else {})
         | {key: value for key, value in operation.items() if key not in _READ},
     )
-    return replace(draft, tool=tool, notes=tuple(notes))
+    return Draft(tool, "", notes=tuple(notes))
 
 
 def _arguments(resolver: Resolver, item: Json, operation: Json) -> tuple[Json, Json, list[str]]:
@@ -96,14 +112,14 @@ def _arguments(resolver: Resolver, item: Json, operation: Json) -> tuple[Json, J
             renamed = _free(f"{place}_{name}", [*uses, *places])
             notes.append(f'has several parameters "{name}"; the one in the {place} is "{renamed}".')
             name = renamed
-        value = resolver.convert(parameter.get("schema", _content(parameter)[1]))
+        value = resolver.convert(parameter.get("schema", _content(resolver.root, parameter)[1]))
         value |= {k: parameter[k] for k in ("description", "example") if parameter.get(k)}
         value |= {"deprecated": True} if parameter.get("deprecated") else {}
         add(name, place, value, place == "path" or parameter.get("required"))
 
     if operation.get("requestBody") is not None:
         body = follow(resolver.root, operation["requestBody"], "the request body")
-        media, value = _content(body)
+        media, value = _content(resolver.root, body)
         value = resolver.convert(value)
         if media and not _is_json(media):
             notes.append(f"takes its body as {media}, which is shown as JSON arguments.")
@@ -142,7 +158,7 @@ def _parameters(root: Json, item: Json, operation: Json) -> dict[tuple[str, str]
         for each in listed:
             parameter = follow(root, each, "a parameter")
             name, place = parameter.get("name"), parameter.get("in")
-            if not isinstance(name, str) or place not in ("path", "query", "header", "cookie"):
+            if not isinstance(name, str) or place not in _PLACES:
                 raise Unreadable(
                     f"has the parameter {literal(parameter, 80)}, which needs a `name`, and `in` "
                     "with path, query, header or cookie."
@@ -158,13 +174,15 @@ def _is_json(media: str) -> bool:
     return media.partition(";")[0].strip().lower().endswith(("/json", "+json", "*/*"))
 
 
-def _content(holder: Json) -> tuple[str, Any]:
+def _content(root: Json, holder: Json) -> tuple[str, Any]:
     """The media type nearest to JSON, and its schema."""
     content = holder.get("content")
     if not content or not isinstance(content, dict):
         return "", {}
     media = min(content, key=lambda each: (not _is_json(each), "form" not in each))
-    return media, content[media].get("schema", {}) if isinstance(content[media], dict) else {}
+    found = follow(root, content[media], media) if isinstance(content[media], dict) else {}
+    streamed = {"type": "array", "items": found["itemSchema"]} if "itemSchema" in found else {}
+    return media, found.get("schema", streamed)
 
 
 def _fields(schema: Any) -> Json | None:

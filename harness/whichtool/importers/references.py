@@ -8,6 +8,8 @@ import re
 from typing import Any
 
 from whichtool.importers.dialects import spell_bounds, spell_nullable
+from whichtool.importers.subtypes import spell_discriminator
+from whichtool.schemas.rename import pointer
 from whichtool.schemas.walk import resolve, with_children
 from whichtool.text import literal
 from whichtool.types.base import Json
@@ -28,6 +30,27 @@ class Unreadable(Exception):
 
 class TooLargeInline(Exception):
     pass
+
+
+def with_plain_references(value: Any, path: tuple[str, ...], anchors: Json) -> Any:
+    """The document, with each recursive or dynamic reference as a `$ref` to its anchor."""
+    if isinstance(value, list):
+        return [with_plain_references(v, (*path, str(i)), anchors) for i, v in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    value = dict(value)
+    if isinstance(value.get("$recursiveAnchor"), bool):
+        del value["$recursiveAnchor"]
+        anchors = anchors | {"#": path}
+    elif len(path) == 3 and path[:2] == ("components", "schemas"):
+        anchors = {"#": path}
+    if isinstance(value.get("$dynamicAnchor"), str):
+        anchors = anchors | {f"#{value.pop('$dynamicAnchor')}": path}
+    for keyword in ("$recursiveRef", "$dynamicRef"):
+        if isinstance(value.get(keyword), str):
+            name = value.pop(keyword)
+            value["$ref"] = pointer(list(anchors[name])) if name in anchors else name
+    return {key: with_plain_references(v, (*path, key), anchors) for key, v in value.items()}
 
 
 def target(root: Json, reference: Any) -> Any:
@@ -74,9 +97,8 @@ class Resolver:
             raise TooLargeInline
         if self.size > MAX_SCHEMAS:
             raise Unreadable(f"needs more than {MAX_SCHEMAS:,} schemas, too many to show a model.")
-        own = with_children(
-            self._writable(schema), lambda child: self.convert(child, open_, depth + 1)
-        )
+        schema = spell_discriminator(self._writable(schema), self.root)
+        own = with_children(schema, lambda child: self.convert(child, open_, depth + 1))
         if "$ref" in own:
             own = self._reference(own, open_, depth)
         return spell_nullable(spell_bounds(own))
