@@ -1,10 +1,12 @@
 """Rules on what providers refuse, and on what litellm drops on the way to them."""
 
 import re
+import warnings
 from collections.abc import Iterator
 
 from whichtool.lint.rules import Flaw
 from whichtool.schemas.walk import COMBINATORS, nodes
+from whichtool.text import shorten
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
@@ -32,7 +34,7 @@ def limit_flaws(tool: Tool) -> Iterator[Flaw]:
     for path, label, schema, _ in nodes(tool.parameters):
         if path[-2:-1] == ("properties",) and (fault := _name_fault(str(path[-1]))):
             yield Flaw("unportable-name", f"{label} {fault}", path, label)
-        if fault := _schema_fault(schema, is_root=not path):
+        for fault in filter(None, (_schema_fault(schema, not path), *_pattern_faults(schema))):
             yield Flaw("unportable-schema", f"{label or 'the schema'} {fault}", path, label or None)
 
 
@@ -44,6 +46,19 @@ def _name_fault(name: str) -> str | None:
     if not _VERTEX_PARAMETER.fullmatch(name):
         return "is a name that Gemini on Vertex refuses"
     return None
+
+
+def _pattern_faults(schema: Json) -> Iterator[str]:
+    """OpenAI is reported to compile patterns with Python, whose syntax is not JSON Schema's."""
+    for pattern in (schema.get("pattern", ""), *schema.get("patternProperties", ())):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                re.compile(str(pattern))
+        except (re.error, OverflowError, RecursionError):
+            yield (
+                f"has the pattern {shorten(pattern, 60)}, whose syntax OpenAI is reported to "
+                "refuse; litellm drops it for OpenAI"
+            )
 
 
 def _schema_fault(schema: Json, is_root: bool) -> str | None:

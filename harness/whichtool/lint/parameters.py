@@ -113,10 +113,13 @@ def _is_unexplained(name: str, schema: Json, root: Json) -> bool:
 def _contradictions(
     path: Path, label: str, schema: Json, owner: Json, root: Json
 ) -> Iterator[Flaw]:
-    if label and "default" in schema and (clause := _rejection(schema, root)):
+    if label and "default" in schema and (clause := _rejection(schema, root, schema["default"])):
         message = f"{label} has the default {literal(schema['default'], 60)}, which {clause}"
         code = "null-default" if schema["default"] is None else "bad-default"
         yield Flaw(code, message, (*path, "default"), label)
+    if label and schema.get("nullable") is True and _rejection(owner, root, None):
+        message = f"{label} says nullable, which JSON Schema ignores, so null is invalid"
+        yield Flaw("ignored-nullable", message, (*path, "nullable"), label)
     declared = properties(owner, root)
     is_open = any(
         branch.get("additionalProperties", False) is not False or "patternProperties" in branch
@@ -137,15 +140,15 @@ def _contradictions(
             yield Flaw("required-with-default", message, (*path, "properties", name), full_name)
 
 
-def _rejection(schema: Json, root: Json) -> str | None:
-    """Why a schema refuses its own default."""
+def _rejection(schema: Json, root: Json, value: Any) -> str | None:
+    """Why a schema refuses a value."""
     # The root is kept around it, so that its references still resolve.
     name = "\0default"
     kept: Json = {key: root[key] for key in ("$schema", "$defs", "definitions") if key in root}
     probe: Json = {**kept, "properties": {**root.get("properties", {}), name: schema}}
     if schema_faults(probe):
         return None
-    found = violations(probe, {name: schema["default"]})
+    found = violations(probe, {name: value})
     if not found:
         return None
     return found[0].clause if len(found[0].path) == 1 else "does not fit its schema"

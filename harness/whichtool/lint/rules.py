@@ -32,6 +32,7 @@ RULES = {
     "unexplained-optional": Rule("warning", "Add a default, or say what leaving it out does."),
     "bad-default": Rule("error", "Correct the default, or widen the schema."),
     "null-default": Rule("warning", "Add null to its type, or drop the default."),
+    "ignored-nullable": Rule("warning", "Add null to its type, and to its enum if it has one."),
     "unknown-required": Rule("error", "Declare the parameter, or take it out of required."),
     "required-with-default": Rule("warning", "Take it out of required, or drop the default."),
     "unusable-tool": Rule("error", "Correct it, or leave it out with --exclude."),

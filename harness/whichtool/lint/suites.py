@@ -1,34 +1,58 @@
 """Rules on a suite's cases."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from whichtool.errors import Problem
 from whichtool.lint.lines import LineFinder
 from whichtool.lint.rules import Finding
 from whichtool.lint.tools import tool_findings
+from whichtool.loading.expectations import Rejected
 from whichtool.text import digest, literal
 from whichtool.types.suite import Case, Suite
 
 
 def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
     """Those of its tools too. `partial` is as for `tool_findings`."""
-    yield from tool_findings(suite.tools, LineFinder(suite.places), partial)
-    yield from _own_tools(suite)
+    lines = LineFinder(suite.places)
+    yield from tool_findings(suite.tools, lines, partial)
+    yield from _own_tools(suite, lines)
     yield from _coverage(suite)
     yield from _duplicates(suite)
-    yield from map(loader_finding, suite.warnings)
+    yield from _load_warnings(suite)
 
 
 def loader_finding(problem: Problem, otherwise: str = "load-warning") -> Finding:
     return Finding(problem.code or otherwise, problem.message, problem.file, problem.line)
 
 
-def _own_tools(suite: Suite) -> Iterator[Finding]:
+def _load_warnings(suite: Suite) -> Iterator[Finding]:
+    by_line = defaultdict(list)
+    for case in suite.cases:
+        by_line[case.line].append(case)
+    for problem in suite.warnings:
+        finding = loader_finding(problem)
+        if isinstance(problem, Rejected) and (call := problem.call):
+            cases = by_line[problem.case_line]
+            # A JSON file may hold all its cases on one line.
+            cases = [case for case in cases if any(call in each for each in case.expect)] or cases
+            finding = replace(
+                finding,
+                message=finding.message.removeprefix(f"{call.tool}: "),
+                tool=call.tool,
+                parameter=problem.parameter,
+                case_id=cases[0].id if cases else None,
+            )
+        yield finding
+
+
+def _own_tools(suite: Suite, lines: LineFinder) -> Iterator[Finding]:
     """A tool that many cases bring is reported at the first."""
     seen = set()
     for case in suite.cases:
-        lines = LineFinder({tool.name: (suite.path, case.line) for tool in case.tools or ()})
-        for finding in tool_findings(case.tools or (), lines, partial=True):
+        own = lines.of({tool.name: (suite.path, case.line) for tool in case.tools or ()})
+        for finding in tool_findings(case.tools or (), own, partial=True):
             if (key := (finding.code, finding.tool, finding.message)) not in seen:
                 seen.add(key)
                 yield finding

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from whichtool.errors import Problem, did_you_mean
@@ -42,6 +43,15 @@ _MORE_KEYS = {"additionalProperties", "patternProperties", "unevaluatedPropertie
 
 
 @dataclass(frozen=True)
+class Rejected(Problem):
+    """An expected value that no valid call can match."""
+
+    parameter: str = ""
+    case_line: int | None = None
+    call: ExpectedCall | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
 class CallReader:
     doc: Document
     found: Findings
@@ -76,7 +86,7 @@ class CallReader:
             if self.doc.typed(where) == "":
                 self.error(where, "`args` is empty. Indent its keys under it, or write `{}`.")
             return call
-        before = len(self.found.errors)
+        before, warned = len(self.found.errors), len(self.found.warnings)
         args = {}
         for key, value in call.args.items():
             name = unescape(key) if matchers else key
@@ -93,10 +103,22 @@ class CallReader:
                 self._rejected([*where, *path], f"{call.tool}: {message}")
                 for path, message in rejections(args, root, self.strings)
             )
-        return call.model_copy(update={"args": args})
+        call = call.model_copy(update={"args": args})
+        self.found.warnings[warned:] = [
+            replace(each, call=call) if isinstance(each, Rejected) else each
+            for each in self.found.warnings[warned:]
+        ]
+        return call
 
     def _rejected(self, where: Where, message: str) -> Problem:
-        return replace(self.doc.problem(where, message), code="rejected-expectation")
+        name = ""
+        for before, step in pairwise(where[where.index("args") :]):
+            if isinstance(step, str):
+                name += "" if is_operator(step) else f".{unescape(step)}"
+            elif before not in MATCHERS or MATCHERS[str(before)].operand != "choices":
+                name += "[]"
+        line, case_line = self.doc.line(where), self.doc.line(where[:2])
+        return Rejected(message, self.doc.file, line, "rejected-expectation", name[1:], case_line)
 
     def _value(self, value: Any, schema: Json, root: Json, where: Where, matchers: bool) -> Any:
         if isinstance(value, list):

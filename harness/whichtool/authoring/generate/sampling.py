@@ -70,12 +70,8 @@ def sample(tool: Tool, rng: Random, optional: int = 0) -> Sample | None:
 class _Draw:
     def __init__(self, root: Json, rng: Random, optional: int, only_realistic: bool) -> None:
         """`only_realistic` leaves out optional arguments that have no realistic value."""
-        self.root, self.rng, self.optional, self.only_realistic = (
-            root,
-            rng,
-            optional,
-            only_realistic,
-        )
+        self.root, self.rng = root, rng
+        self.optional, self.only_realistic = optional, only_realistic
         self.sample = Sample()
         self.steps = 0
 
