@@ -7,6 +7,7 @@ from whichtool.types.suite import Case, ExpectedCall
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
 from whichtool.variants.apply import view_of
+from whichtool.variants.parse import parse_variant
 
 
 def tool(name, required=(), **properties):
@@ -34,5 +35,7 @@ def case_of(*answers, **settings):
 
 
 def score(tools, want, *replies, steps=(), **settings):
-    view = view_of(tools, suite="s", variant="v", steps=steps)
+    view = view_of(
+        tools, suite="s", variant="v", steps=parse_variant("+".join(steps) or "original").steps
+    )
     return score_trial(case_of(want, **settings), tools, view, replies)

@@ -11,6 +11,8 @@ from whichtool.loading.tools import load_tools
 from whichtool.types.files import EvalFile, SuiteFile, ToolFile
 
 ROOT = Path(__file__).resolve().parent.parent
+# A change to this list changes what `distractors:N` shows, in users' baselines too.
+POOL = ("home", "office", "shop", "support", "travel")
 
 
 def derived() -> dict[Path, object]:
@@ -19,7 +21,7 @@ def derived() -> dict[Path, object]:
         ROOT / "schemas" / f"{name}.schema.json": dialect | model.model_json_schema()
         for name, model in (("tools", ToolFile), ("suite", SuiteFile), ("eval", EvalFile))
     }
-    pool = load_tools(sorted(map(str, (ROOT / "tool_defs").glob("*.yaml")))).tools
+    pool = load_tools([str(ROOT / f"tool_defs/{name}.yaml") for name in POOL]).tools
     files[ROOT / "harness/whichtool/variants/pool.json"] = [
         tool.model_dump(exclude={"metadata"}) for tool in pool
     ]

@@ -29,7 +29,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "api-key-env": {"metavar": "NAME", "help": "the environment variable that holds their key"},
     "repeats": {"type": int, "metavar": "N", "help": "times to ask each case; all must pass"},
     "concurrency": {"type": int, "metavar": "N", "help": "requests in flight per model"},
-    "retries": {"type": int, "metavar": "N", "help": "further attempts after a passing fault"},
+    "retries": {"type": int, "metavar": "N", "help": "retries after a transient error"},
     "max-cost": {"type": float, "metavar": "USD", "help": "send no request after this cost"},
     "max-requests": {"type": int, "metavar": "N", "help": "send no more requests than this"},
     "no-cache": {"action": "store_true", "help": "neither read nor write the reply cache"},
@@ -201,11 +201,10 @@ class CaseItem(pytest.Item):
         super().__init__(**node)
         self.keys = keys
         self.results: list[Result] = []
-        suite, case_id, variant, *_ = keys[0]
-        self.case = self.parent.experiment.cases[suite, case_id]
+        self.case = self.parent.experiment.cases[keys[0].case]
         self.extra_keyword_matches.update(self.case.tags)
         self.add_marker("whichtool")
-        if why := self.parent.experiment.view(suite, case_id, variant).unfit.get(case_id):
+        if why := self.parent.experiment.view_for(keys[0]).unfit.get(self.case.id):
             self.add_marker(pytest.mark.skip(reason=why))
 
     def is_sure_to_run(self) -> bool:

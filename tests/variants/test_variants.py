@@ -9,7 +9,12 @@ from judging import reply, score, tool
 from whichtool.schemas.validate import schema_faults, violations
 from whichtool.text import first_sentence, name_in_words
 from whichtool.types.tool import Tool
-from whichtool.variants.apply import BUILT_IN, Materials, view_of
+from whichtool.variants.apply import view_of
+from whichtool.variants.draft import Materials
+from whichtool.variants.parse import parse_variant
+from whichtool.variants.steps import STEPS
+
+BUILT_IN = ["original", *(n for n, kind in STEPS.items() if not kind.argument and n != "strict")]
 
 pytestmark = pytest.mark.usefixtures("train_files")
 
@@ -36,6 +41,7 @@ TRAINS = Tool(
 
 
 def shown(tools, *steps, **materials):
+    steps = parse_variant("+".join(steps) or "original", materials.get("rewrites", ())).steps
     return view_of(
         tools, suite="s", variant="v", steps=steps, materials=Materials(**materials)
     ).tools

@@ -3,23 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from whichtool.authoring.words import words
 from whichtool.text import digest
 from whichtool.types.suite import Case
+from whichtool.words import words
 
 
 def asked(case: Case) -> str:
     """The user's last words: all that a writer is shown of a case."""
     said = [message.content for message in case.history if message.role == "user"]
     return case.question or (said[-1] if said else "")
-
-
-def distinct(cases: Sequence[Case]) -> list[Case]:
-    """Without copies. They share one cached reply, so a test would count one outcome twice."""
-    first: dict[str, Case] = {}
-    for case in cases:
-        first.setdefault(case.model_dump_json(include={"question", "history", "system"}), case)
-    return list(first.values())
 
 
 def split(cases: Sequence[Case], share: float, seed: int) -> tuple[list[Case], list[Case]]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from whichtool.authoring.split import distinct
 from whichtool.errors import InputError, did_you_mean
 from whichtool.runner.trials.execute import first_request
 from whichtool.text import plural
@@ -11,7 +10,7 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, View
-from whichtool.types.trial import Request
+from whichtool.types.trial import CaseKey, Request
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,11 @@ def subject_of(experiment: Experiment, command: str) -> Subject:
         )
     view = experiment.view(suite.name, shared[0].id, variant)
     fit = [case for case in shared if case.id not in view.unfit]
-    cases = distinct(fit)
+    # Copies share one cached reply, so a test would count one outcome twice.
+    first: dict[str, Case] = {}
+    for case in fit:
+        first.setdefault(experiment.fingerprint(CaseKey(suite.name, case.id), variant), case)
+    cases = list(first.values())
     if not cases:
         raise InputError(f'no case of {suite.name} fits the tools of "{variant}". Try another.')
     left_out = {

@@ -1,11 +1,19 @@
 """A user's file as text."""
 
 import json
+import os
 from pathlib import Path
 
 from whichtool.errors import InputError, Problem, did_you_mean
 
 MAX_BYTES = 50_000_000
+
+
+def beside(base: Path, path: str) -> Path:
+    """A path that a file in `base` names, as short as it can be without changing its meaning."""
+    joined = base / os.path.expanduser(path.replace("\\", "/"))
+    short = Path(os.path.normpath(joined))
+    return short if os.path.realpath(short) == os.path.realpath(joined) else joined
 
 
 def read_text(path: Path | str, limit: int = MAX_BYTES) -> str:

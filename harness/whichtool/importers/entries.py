@@ -31,10 +31,6 @@ _BUILT_IN_KEYS = {
 }
 _NOT_INPUT = re.compile("output|response|return|meta|annotations", re.IGNORECASE)
 _BUILT_IN = "is built into its provider and has no schema, so it cannot be shown to other models."
-_STRICT = (
-    "sets `strict: true`. whichtool measures without it, so calls may be invalid here that "
-    "the provider would have forced into the schema."
-)
 
 
 def is_foreign(entry: Any) -> bool:
@@ -126,7 +122,7 @@ def _function(blank: Draft, entry: Json, gemini: bool) -> Draft:
     except ValueError as error:
         return replace(blank, tool=tool, fault=str(error))
     tool = Tool(name=name, description=description or "", parameters=schema, metadata=metadata)
-    return replace(blank, tool=tool, notes=(_STRICT,) if fields.get("strict") is True else ())
+    return replace(blank, tool=tool)
 
 
 def _schema(given: Json, others: Json, gemini: bool) -> Json:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from whichtool.types.settings import Options
+from whichtool.types.settings import Sources
 from whichtool.types.tool import Draft
 
 
@@ -10,7 +10,7 @@ def is_live(source: str) -> bool:
     return source.startswith(("mcp:", "python:"))
 
 
-def read_live(source: str, base: Path, options: Options) -> list[Draft]:
+def read_live(source: str, base: Path, options: Sources) -> list[Draft]:
     """The tools of a live source, whose relative paths start from `base`."""
     if source.startswith("mcp:"):
         from whichtool.importers.mcp import read_server

@@ -15,7 +15,7 @@ from whichtool.files.document import Document
 from whichtool.importers.addresses import Address, address_of
 from whichtool.importers.entries import read_entries
 from whichtool.text import printable, shorten
-from whichtool.types.settings import Options
+from whichtool.types.settings import Sources
 from whichtool.types.tool import Draft
 
 DEFAULT_TIMEOUT = 30.0
@@ -43,7 +43,7 @@ class _Listing:
             self.status = response.status_code
 
 
-def read_server(source: str, base: Path, options: Options) -> list[Draft]:
+def read_server(source: str, base: Path, options: Sources) -> list[Draft]:
     address = address_of(source, options.headers)
     if importlib.util.find_spec("mcp") is None:
         raise SetupError(f"{address.label} needs the MCP SDK: pip install 'whichtool[mcp]'")

@@ -6,25 +6,27 @@ from pathlib import Path
 
 from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document, Where, read_document
+from whichtool.files.reading import beside
 from whichtool.importers.live import is_live
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
-from whichtool.loading.tools import DEFAULTS, beside, load_tools
+from whichtool.loading.tools import DEFAULTS, SENT_WITHOUT_STRICT, load_tools
 from whichtool.loading.views import ViewBuilder
 from whichtool.text import literal
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
-from whichtool.types.settings import Model, Options
+from whichtool.types.settings import Endpoint, Model, Options
 from whichtool.types.suite import Suite
-from whichtool.types.tool import View
+from whichtool.types.view import View
 
 __all__ = ["Source", "file_kind", "load_experiment", "named_model"]
 
 Source = str | Path | Suite | Sequence[Suite]
 
 MAX_TRIALS = 5_000_000
-_SHARED_KEYS = ("tags", "cases", "tools", "only", "exclude", "headers", "distractors")
+# An option that is also a key of eval files takes its default from there.
+_SHARED_KEYS = (Options.model_fields.keys() & EvalFile.model_fields) - {"models", "variants"}
 
 
 @dataclass(frozen=True)
@@ -69,19 +71,19 @@ def load_experiment(
     found.raise_errors()
 
     spec = setup.spec
-    if found.warnings:
-        suites[0] = suites[0].model_copy(
-            update={"warnings": (*found.warnings, *suites[0].warnings)}
-        )
-    in_file = spec.repeats if "repeats" in spec.model_fields_set else None
+    for index, suite in enumerate(suites):
+        warnings = [*(found.warnings if index == 0 else ()), *suite.warnings]
+        if any(view.strict for view in views):
+            warnings = [each for each in warnings if each != SENT_WITHOUT_STRICT]
+        suites[index] = suite.model_copy(update={"warnings": tuple(warnings)})
     experiment = Experiment(
         name=spec.name or (Path(setup.doc.file).stem if setup.doc else suites[0].name),
         suites=tuple(suites),
         variants=variants,
         views=tuple(views),
         models=tuple(models),
-        repeats=options.repeats or in_file or repeats or 1,
-        repair=spec.repair if options.repair is None else options.repair,
+        repeats=setup.options.repeats or repeats or 1,
+        repair=setup.options.repair or 0,
         seed=setup.options.seed or 0,
         floors=spec.floors | ({} if options.min_pass is None else {"passed": options.min_pass}),
         fail_on_forbidden=spec.fail_on_forbidden,
@@ -99,8 +101,9 @@ def _setup(doc: Document | None, options: Options, found: Findings) -> _Setup:
     if doc:
         fitted = fit(EvalFile, file_body(found.add(doc), "suites"), doc, [], found)
         spec = fitted or spec
-    merged = {key: getattr(options, key) or getattr(spec, key) for key in _SHARED_KEYS}
-    merged["seed"] = spec.seed if options.seed is None else options.seed
+    unset = (key for key in _SHARED_KEYS if getattr(options, key) in (None, (), []))
+    merged = {key: getattr(spec, key) for key in unset if key in spec.model_fields_set}
+    merged.pop("concurrency", None)  # a model's own comes before the file's
     return _Setup(spec, doc, options, options.model_copy(update=merged), found)
 
 
@@ -178,10 +181,11 @@ def _variants(suites: list[Suite], setup: _Setup) -> tuple[dict[str, str], list[
         for suite in suites:
             with setup.found.collecting(at):
                 views += builder.views(suite, name, steps, base)
+    setup.found.warnings += dict.fromkeys(builder.warnings)
     return variants, views
 
 
-def named_model(model: str | Model, options: Options, known: Sequence[Model] = ()) -> Model:
+def named_model(model: str | Model, options: Endpoint, known: Sequence[Model] = ()) -> Model:
     """A model from the command line: one of `known` by its name, at the endpoint given there."""
     if isinstance(model, Model):
         return model

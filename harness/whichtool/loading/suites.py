@@ -74,6 +74,7 @@ def suite_from(doc: Document, tools: Toolset | None = None, options: Options = D
         description=header.description,
         labelled_by=header.labelled_by,
         tools=tools.tools,
+        instructions=tools.instructions,
         cases=tuple(cases),
         rewrites={n: tools.rewrites.get(n, {}) | own.get(n, {}) for n in tools.rewrites | own},
         path=doc.file,
@@ -132,8 +133,8 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     if entry.tools is not None:
         gathered = Gatherer(found)
         gathered.add_inline(doc, [*where, "tools"])
-        own = gathered.finish(DEFAULTS).tools
-        reader = CallReader(doc, found, {t.name: t for t in own}, gathered.complete, strings)
+        own = gathered.finish(DEFAULTS)
+        reader = CallReader(doc, found, {t.name: t for t in own.tools}, gathered.complete, strings)
 
     spots: list[tuple[Where, Any]] = [([*where, "expect"], entry.expect)]
     if "expect_any" in given:
@@ -164,7 +165,9 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         expect=expect,
         tags=tuple(dict.fromkeys(entry.tags)),
         ordered=entry.ordered,
-        tools=own,
+        own_system="system" in given,
+        tools=own.tools if own else None,
+        instructions=own.instructions if own else "",
         history=history,
         allow=allow,
         forbid=tuple(dict.fromkeys([*banned, *entry.forbid])),

@@ -1,6 +1,5 @@
 """Tools from any number of sources, selected and checked."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 
 from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document, Where, read_document
+from whichtool.files.reading import beside
 from whichtool.importers.formats import read_foreign
 from whichtool.importers.live import is_live, read_live
 from whichtool.loading.kinds import file_kind
@@ -20,23 +20,21 @@ from whichtool.schemas.walk import path_text
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
-from whichtool.types.settings import Options
+from whichtool.types.settings import Options, Sources
 from whichtool.types.tool import Draft, Tool, Toolset
 
 Reader = Callable[[Path], Document]
 DEFAULTS = Options()
-
-
-def beside(base: Path, path: str) -> Path:
-    """A path that a file in `base` names, as short as it can be without changing its meaning."""
-    joined = base / os.path.expanduser(path.replace("\\", "/"))
-    short = Path(os.path.normpath(joined))
-    return short if os.path.realpath(short) == os.path.realpath(joined) else joined
+# It names no tool and no file, so that a run gives it once.
+SENT_WITHOUT_STRICT = Problem(
+    "tools set `strict: true`, but are sent without it, so calls may be invalid here that the "
+    "provider would have forced into the schema. To send it, add the step `strict`: -v strict."
+)
 
 
 def load_tools(
     sources: Sequence[str],
-    options: Options = DEFAULTS,
+    options: Sources = DEFAULTS,
     base: Path = Path(),
     read: Reader = read_document,
 ) -> Toolset:
@@ -68,6 +66,7 @@ class Gatherer:
     read: Reader = read_document
     drafts: list[Draft] = field(default_factory=list)
     rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
+    instructions: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     complete: bool = True
     """False when a tool could not be read, so that an unknown name may be its name."""
@@ -118,7 +117,7 @@ class Gatherer:
             if isinstance(doc.data, dict) and "rewrites" in doc.data:
                 body = {"tools": [], "rewrites": doc.data["rewrites"]}
                 named = {draft.tool.name: draft.tool for draft in foreign}
-                self._add_rewrites(fit(ToolFile, body, doc, [], self.found), named, doc)
+                self._add_header(fit(ToolFile, body, doc, [], self.found), named, doc)
             return
         prefix: list[str] = []
         header = None
@@ -137,14 +136,15 @@ class Gatherer:
         if not entries and (header or not prefix):
             self.found.errors.append(doc.problem(prefix, "there are no tools here. Add one."))
         self.complete = was_complete and 0 < len(tools) == len(entries)
-        self._add_rewrites(header, tools, doc)
+        self._add_header(header, tools, doc)
 
-    def _add_rewrites(self, header: ToolFile | None, tools: dict[str, Tool], doc: Document) -> None:
+    def _add_header(self, header: ToolFile | None, tools: dict[str, Tool], doc: Document) -> None:
         if header:
+            self.instructions.append(header.instructions.strip())
             for name, patches in read_rewrites(header.rewrites, tools, doc, self.found).items():
                 self.rewrites[name] = self.rewrites.get(name, {}) | patches
 
-    def finish(self, options: Options) -> Toolset:
+    def finish(self, options: Sources) -> Toolset:
         kept: dict[str, Draft] = {}
         for label, draft in self._selected(options):
             name = draft.tool.name
@@ -163,6 +163,8 @@ class Gatherer:
                 self.found.errors.append(Problem(message, draft.file, draft.line, "duplicate-name"))
             elif not faults:
                 kept[name] = draft
+        if any(draft.tool.metadata.get("strict") is True for draft in kept.values()):
+            self.found.warnings.append(SENT_WITHOUT_STRICT)
         if not kept and not self.found.errors:
             self.found.errors.append(Problem("no tool is left. Check the source and the filters."))
         return Toolset(
@@ -170,9 +172,10 @@ class Gatherer:
             self.rewrites,
             {name: (draft.file, draft.line) for name, draft in kept.items()},
             tuple(self.found.warnings),
+            "\n\n".join(filter(None, dict.fromkeys(self.instructions))),
         )
 
-    def _selected(self, options: Options) -> list[tuple[str, Draft]]:
+    def _selected(self, options: Sources) -> list[tuple[str, Draft]]:
         """The drafts that the filters keep, each with a label such as `search#2` for its twin."""
         seen: Counter[str] = Counter()
         labelled = []

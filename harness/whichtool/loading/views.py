@@ -1,102 +1,127 @@
 """Resolving variants: from steps as typed to what each case is shown."""
 
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from whichtool.errors import InputError, did_you_mean
-from whichtool.loading.expectations import rejections
-from whichtool.loading.git import read_at
-from whichtool.loading.shape import Findings
-from whichtool.loading.tools import DEFAULTS, Gatherer, beside, load_tools
-from whichtool.schemas.walk import accepts_argument
-from whichtool.scoring.matchers import unescape
+from whichtool.errors import InputError, Problem, did_you_mean
+from whichtool.files.reading import beside
+from whichtool.loading.tools import DEFAULTS, load_tools
+from whichtool.loading.versions import Version, at_commit, in_file, why_unfit
 from whichtool.text import literal
-from whichtool.types.settings import Options
+from whichtool.types.base import Json
+from whichtool.types.settings import Options, Sources
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, Toolset, View
-from whichtool.variants.apply import BUILT_IN, DISTRACTORS, Materials, view_of
+from whichtool.types.tool import Tool
+from whichtool.types.view import View
+from whichtool.variants.apply import view_of
+from whichtool.variants.draft import Materials
+from whichtool.variants.names import renamed_in
+from whichtool.variants.parse import Step, parse_variant
+from whichtool.variants.steps import STEPS
 
 
 @dataclass
 class ViewBuilder:
     options: Options = field(default_factory=Options)
     pool_base: Path = field(default_factory=Path)
+    warnings: list[Problem] = field(default_factory=list)
 
     @cached_property
     def pool(self) -> tuple[Tool, ...]:
         if self.options.distractors:
-            headers = Options(headers=self.options.headers)
+            headers = Sources(headers=self.options.headers)
             return load_tools(self.options.distractors, headers, self.pool_base).tools
         shipped = files("whichtool.variants").joinpath("pool.json").read_bytes()
         return tuple(map(Tool.model_validate, json.loads(shipped)))
 
     def views(self, suite: Suite, name: str, variant: str, base: Path) -> list[View]:
-        steps, version = self._steps(suite, variant, base)
-        rewrites = suite.rewrites | (version.rewrites if version else {})
-        self._check(steps, suite, rewrites, base)
-        pool = self.pool if any(map(DISTRACTORS.fullmatch, steps)) else ()
-        if pool:  # a tool that another version dropped is still no distractor
-            pool = tuple(t for t in pool if t.name not in {own.name for own in suite.tools})
-        materials = Materials(rewrites, pool, self.options.seed or 0)
-        show = partial(view_of, suite=suite.name, variant=name, steps=steps, materials=materials)
+        """One for the cases that share the suite's tools, and one for each other case."""
+        whole = [variant] if _is_file(variant, base) else []  # a path may hold a `+`
+        steps = parse_variant(variant, [*suite.rewrites, *whole]).steps
+        version = None
+        if steps and steps[0].text not in suite.rewrites and _is_version(steps[0], base):
+            version, steps = self._version(suite, steps[0].text, base), steps[1:]
+        rewrites = suite.rewrites | (version.toolset.rewrites if version else {})
+        steps = tuple(Step(s.text, s.text) if s.text in rewrites else s for s in steps)
+        _check(steps, suite, rewrites, base)
 
-        def view(
-            tools: tuple[Tool, ...], other: tuple[Tool, ...] | None, cases: list[Case]
-        ) -> View:
-            if other is None:
-                return show(tools)
-            unfit = {case.id: why for case in cases if (why := _unfit(case, tools, other))}
-            return show(other).model_copy(update={"version": other, "unfit": unfit})
+        pool: Sequence[Tool] = ()
+        if any("catalogue" in step.changes for step in steps):
+            # A tool that another version dropped is still no distractor.
+            own = {tool.name for tool in suite.tools}
+            pool = [tool for tool in self.pool if tool.name not in own]
+        materials = Materials(rewrites, pool, self.options.seed or 0, base)
+
+        def view(cases: list[Case]) -> View:
+            tools, fields = _start(suite, cases, version)
+            shown = view_of(
+                tools, steps=steps, materials=materials, suite=suite.name, variant=name, **fields
+            )
+            self._warn_of_old_names(shown, cases, steps, suite)
+            return shown
 
         shared = [case for case in suite.cases if case.tools is None]
-        views = [view(suite.tools, version.tools if version else None, shared)] if shared else []
-        own = [case for case in suite.cases if case.tools is not None]
-        others = _own_versions(suite, variant, version) if own and version else {}
-        for case in own:
-            each = view(suite.tools_for(case), others.get(case.id), [case])
-            if version and case.id not in others:
-                each = each.model_copy(
-                    update={"unfit": {case.id: "its tools are not in that version"}}
-                )
-            views.append(each.model_copy(update={"case_id": case.id}))
-        return views
+        groups = [shared, *([case] for case in suite.cases if case.tools is not None)]
+        return [view(cases) for cases in groups if cases]
 
-    def _steps(self, suite: Suite, variant: str, base: Path) -> tuple[list[str], Toolset | None]:
-        """The steps to apply, and the other version of the tools that they start from, if any."""
-        whole = variant in suite.rewrites or beside(base, variant).is_file()
-        steps = [variant] if whole else [step.strip() for step in variant.split("+")]
-        while len(steps) > 1 and steps[0] == "original" and "original" not in suite.rewrites:
-            del steps[0]
-        first = steps[0]
-        if first in suite.rewrites or first in BUILT_IN or not _is_version(first, base):
-            return steps, None
-        # The filters were checked against today's tools; another version may lack their names.
-        if first.startswith("git:"):
-            return steps[1:], _at_commit(suite, first.removeprefix("git:"), self.options)
-        gathered = Gatherer(Findings())
-        gathered.add_file(beside(base, first))
-        return steps[1:], _finish(gathered, self.options)
+    def _version(self, suite: Suite, step: str, base: Path) -> Version:
+        if not step.startswith("git:"):
+            return in_file(suite, beside(base, step), self.options)
+        version = at_commit(suite, step.removeprefix("git:"), self.options)
+        self.warnings += version.warnings
+        return version
 
-    def _check(
-        self, steps: list[str], suite: Suite, rewrites: Mapping[str, object], base: Path
+    def _warn_of_old_names(
+        self, view: View, cases: list[Case], steps: Sequence[Step], suite: Suite
     ) -> None:
-        faults = []
-        for step in steps:
-            if step in rewrites or step in BUILT_IN or DISTRACTORS.fullmatch(step):
-                continue
-            if _is_version(step, base):
-                faults.append(f"{literal(step)} replaces the tools, so it must be the first step.")
-            elif step.startswith("distractors"):
-                faults.append(f"{literal(step)} needs a count, as in distractors:20.")
-            else:
-                guess = did_you_mean(step, [*rewrites, *BUILT_IN, "distractors:N", "git:REF"])
-                faults.append(f"no variant {literal(step)} for the suite {suite.name}. {guess}")
-        if faults:
-            raise InputError(*faults)
+        """A prompt that names a tool which the model is not shown would count against a rename."""
+        prompts = {view.prompt_for(case) for case in cases}
+        for shown, written in view.names.items() if steps else ():
+            if any(renamed_in(prompt, {written: shown}) != prompt for prompt in prompts):
+                message = (
+                    f"the system prompt mentions {written}, which {literal(view.variant)} shows "
+                    f"as {shown}. To change the prompt too, add the step system:FILE."
+                )
+                self.warnings.append(Problem(message, suite.path))
+
+
+def _start(suite: Suite, cases: list[Case], version: Version | None) -> tuple[Sequence[Tool], Json]:
+    """The tools that the steps start from, and the other fields of the view."""
+    case = cases[0]
+    shared, written = case.tools is None, suite.tools_for(case)
+    fields: Json = {
+        "case_id": None if shared else case.id,
+        "instructions": (suite if shared else case).instructions,
+    }
+    if version is None:
+        return written, fields
+    prompts = version.case_systems
+    fields["system"] = version.system
+    fields["case_systems"] = {each.id: prompts[each.id] for each in cases if each.id in prompts}
+    other = version.toolset if shared else version.own_tools.get(case.id)
+    if other is None:
+        return written, fields | {"unfit": {case.id: "its tools are not in that version"}}
+    unfit = {each.id: why for each in cases if (why := why_unfit(each, written, other.tools))}
+    changes = {"version": other.tools, "unfit": unfit, "instructions": other.instructions}
+    return other.tools, fields | changes
+
+
+def _check(steps: Sequence[Step], suite: Suite, rewrites: Mapping[str, object], base: Path) -> None:
+    forms = [f"{name}:{kind.argument}".rstrip(":") for name, kind in STEPS.items()]
+    faults = []
+    for step in (step for step in steps if not step.kind and step.text not in rewrites):
+        if _is_version(step, base):
+            faults.append(f"{literal(step.text)} replaces the tools, so it must be the first step.")
+        else:
+            guess = did_you_mean(step.text, [*rewrites, "original", *forms, "git:REF"])
+            faults.append(f"no variant {literal(step.text)} for the suite {suite.name}. {guess}")
+    if faults:
+        raise InputError(*faults)
 
 
 def build_views(
@@ -108,68 +133,11 @@ def build_views(
     )
 
 
-def _is_version(step: str, base: Path) -> bool:
-    looks_like_file = step.lower().endswith((".yaml", ".yml", ".json"))
-    return step.startswith("git:") or looks_like_file or beside(base, step).is_file()
+def _is_file(text: str, base: Path) -> bool:
+    return text not in (*STEPS, "original") and os.path.isfile(beside(base, text))
 
 
-def _finish(gathered: Gatherer, options: Options) -> Toolset:
-    gathered.complete = False  # so a filter that matches nothing in this version is no error
-    toolset = gathered.finish(options)
-    gathered.found.raise_errors()
-    return toolset
-
-
-def _at_commit(suite: Suite, ref: str, options: Options) -> Toolset:
-    if not suite.tools:
-        return Toolset((), {}, {})
-    if not suite.tool_sources:
-        raise InputError(
-            f"git:{ref} needs tools that come from a file, and these come from a server or from "
-            "code. Commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use that."
-        )
-    gathered = Gatherer(Findings(), partial(read_at, ref))
-    for source in suite.tool_sources:
-        # A suite with tools inline also leads to the files that it names.
-        if source == suite.path or suite.path not in suite.tool_sources:
-            gathered.add_file(Path(source))
-    return _finish(gathered, options)
-
-
-def _own_versions(suite: Suite, variant: str, version: Toolset) -> dict[str, tuple[Tool, ...]]:
-    """For cases that bring their own tools, the other version of those."""
-    first = next(step for step in map(str.strip, variant.split("+")) if step != "original")
-    if not first.startswith("git:") or suite.path is None:
-        return {case.id: version.tools for case in suite.cases if version.tools}
-    read = partial(read_at, first.removeprefix("git:"))
-    doc = read(Path(suite.path))
-    entries = doc.data.get("cases") if isinstance(doc.data, dict) else None
-    ids = {case.question: case.id for case in suite.cases}
-    found = {}
-    for index, entry in enumerate(entries if isinstance(entries, list) else []):
-        if isinstance(entry, dict) and entry.get("tools") is not None:
-            gathered = Gatherer(Findings(), read)
-            gathered.add_inline(doc, ["cases", index, "tools"])
-            name = doc.typed(["cases", index, "id"]) or entry.get("id")
-            found[str(name or ids.get(str(entry.get("question"))))] = _finish(
-                gathered, DEFAULTS
-            ).tools
-    return found
-
-
-def _unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:
-    """Why the case cannot be put to this version as it was meant."""
-    now, then = ({tool.name: tool.parameters for tool in tools} for tools in (written, version))
-    past = [call.tool for message in case.history for call in message.calls]
-    if absent := sorted({*case.expected_tools(), *past}.difference(then)):
-        return f"there is no tool {absent[0]}"
-    for call in (call for answer in case.expect for call in answer if call.args):
-        args = call.args or {}
-        for name in map(unescape, args):
-            if not accepts_argument(then[call.tool], name):
-                return f"{call.tool} has no argument {name}"
-        known = rejections(args, now[call.tool], case.strings)
-        for fault in rejections(args, then[call.tool], case.strings):
-            if fault not in known:
-                return f"{call.tool}: {fault[1].removesuffix('.')}"
-    return None
+def _is_version(step: Step, base: Path) -> bool:
+    if step.kind:
+        return False
+    return step.text.startswith("git:") or step.names_a_file or _is_file(step.text, base)

@@ -9,8 +9,9 @@ from whichtool.text import digest
 from whichtool.types.base import Frozen
 from whichtool.types.settings import Model, ScoreName
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, View
-from whichtool.types.trial import TrialKey
+from whichtool.types.tool import Tool, tools_digest
+from whichtool.types.trial import CaseInCell, CaseKey, TrialKey
+from whichtool.types.view import View
 
 
 class Experiment(Frozen):
@@ -33,9 +34,8 @@ class Experiment(Frozen):
         return Experiment.model_validate(fields | changes)
 
     @cached_property
-    def cases(self) -> dict[tuple[str, str], Case]:
-        """By suite and id."""
-        return {(suite.name, case.id): case for suite in self.suites for case in suite.cases}
+    def cases(self) -> dict[CaseKey, Case]:
+        return {CaseKey(suite.name, case.id): case for suite in self.suites for case in suite.cases}
 
     @cached_property
     def _views(self) -> dict[tuple[str, str, str | None], View]:
@@ -44,18 +44,53 @@ class Experiment(Frozen):
     def view(self, suite: str, case_id: str, variant: str) -> View:
         return self._views.get((suite, variant, case_id)) or self._views[suite, variant, None]
 
+    def view_for(self, key: TrialKey | CaseInCell) -> View:
+        return self.view(key.suite, key.case_id, key.variant)
+
+    @cached_property
+    def _view_digests(self) -> dict[int, str]:
+        return {
+            id(v): digest(
+                [tools_digest(v.tools), v.shuffled, v.strict, sorted(v.request_params.items())]
+            )
+            for v in self.views
+        }
+
+    def fingerprint(self, key: CaseKey, variant: str) -> str:
+        """Equal when a model is asked the same, whichever case, suite or run it comes from.
+
+        Such cases share their replies, so a test that counted both would count one outcome twice.
+        """
+        case, view = self.cases[key], self.view(*key, variant)
+        history = [message.model_dump() for message in case.history]
+        asked = [view.system_for(case), history, case.question]
+        return digest([self._view_digests[id(view)], asked])
+
+    @cached_property
+    def _models_under(self) -> dict[tuple[str, str], Model]:
+        params = {view.variant: view.request_params for view in self.views}
+        return {
+            (m.label, variant): m.model_copy(update={"params": m.params | own}) if own else m
+            for m in self.models
+            for variant, own in params.items()
+        }
+
+    def model_under(self, label: str, variant: str) -> Model:
+        """The model, with the variant's request parameters over its own."""
+        return self._models_under[label, variant]
+
     def written(self, suite: str, case_id: str) -> tuple[Tool, ...]:
         """A case's tools as written."""
         owner = next(each for each in self.suites if each.name == suite)
-        return owner.tools_for(self.cases[suite, case_id])
+        return owner.tools_for(self.cases[CaseKey(suite, case_id)])
 
-    def shown(self, key: TrialKey) -> tuple[Tool, ...]:
-        """The tools of one trial, in the order sent.
+    def shown(self, key: TrialKey, view: View | None = None) -> tuple[Tool, ...]:
+        """The tools of one trial's view, in the order sent.
 
         A shuffle sorts by a hash, so stored runs need not list each order, and two shuffled
         variants show a case the same order, which keeps their comparison paired.
         """
-        view = self.view(key.suite, key.case_id, key.variant)
+        view = view or self.view_for(key)
         if not view.shuffled:
             return view.tools
         draw = [self.seed, key.suite, key.case_id, key.repeat]

@@ -55,6 +55,8 @@ class ToolFile(File):
 
     tools: list[Tool]
     """The tools as your code accepts them."""
+    instructions: str = ""
+    """Text that comes with the tools. It is sent in the system message, after the suite's."""
     rewrites: dict[str, dict[str, Rewrite]] = Field(default_factory=dict)
     """Named overlays, usable as variants: by name, then by tool."""
 

@@ -32,6 +32,8 @@ class Sent(Frozen):
 
     params: Json = Field(default_factory=dict)
     endpoint: str | None = None
+    variants: dict[str, Json] = Field(default_factory=dict)
+    """`params` again, for each variant that changes them."""
 
 
 class Manifest(Frozen):

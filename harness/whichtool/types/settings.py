@@ -40,58 +40,93 @@ class Model(Frozen):
         return self.name or self.model
 
 
-class Options(Frozen):
-    """The options of `whichtool run`. Each one that is set overrides the eval file."""
+# Each field below is also a flag, and its docstring is the flag's help.
 
-    models: Sequence[str | Model] = ()
-    """Models to ask."""
+
+class Sources(Frozen):
+    """How tools are read."""
+
+    only: Sequence[str] = ()
+    """Keep the tools whose names match this pattern."""
+    exclude: Sequence[str] = ()
+    """Leave out the tools whose names match this pattern."""
+    headers: Sequence[str] = ()
+    """'Name: value' for an mcp:URL source. $VARIABLE is read from the environment."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds to wait for one answer from a model or an MCP server."""
+
+
+class Selection(Sources):
+    """Which cases are asked, and with which tools."""
+
+    tags: Sequence[str] = ()
+    """Keep the cases with this tag."""
+    cases: Sequence[str] = ()
+    """Keep the case with this id."""
+    tools: Sequence[str] = ()
+    """Tools to use in place of the suite's: a file, mcp:COMMAND, mcp:URL or python:MODULE:NAME."""
+
+
+class Design(Frozen):
+    """How each case is asked."""
+
     variants: Sequence[str] = ()
-    """Variants to show: steps joined by `+`, or names from the eval file."""
+    """Steps joined by +, or a name from the eval file."""
     repeats: int | None = Field(default=None, ge=1)
     """Times to ask each case."""
-    tags: Sequence[str] = ()
-    """Keep the cases that have any of these tags."""
-    cases: Sequence[str] = ()
-    """Keep the cases with these ids."""
-    tools: Sequence[str] = ()
-    """Sources of tools to use in place of the suite's."""
-    only: Sequence[str] = ()
-    """Keep the tools whose names match these patterns."""
-    exclude: Sequence[str] = ()
-    """Leave out the tools whose names match these patterns."""
-    headers: Sequence[str] = ()
-    """`Name: value` headers for an `mcp:URL` source."""
     distractors: Sequence[str] = ()
-    """Sources of the tools that `distractors:N` adds."""
+    """The source of the tools that distractors:N adds."""
     repair: int | None = Field(default=None, ge=0, le=20)
     """Times that an invalid call gets its error back for another try."""
     seed: int | None = None
-    """Seeds `shuffle` and `distractors:N`."""
-    min_pass: Share | None = None
-    """The lowest acceptable pass rate, for every variant and model."""
-    out: Path | str | None = None
-    """The run's folder. Defaults to a new one under `reports/`."""
-    resume: Path | str | None = None
-    """A run to finish."""
-    shard: str | None = None
-    """`I/N`: run the I-th of N parts, counting from 1."""
+    """Seeds every random choice, such as shuffle and distractors:N."""
+
+
+class Endpoint(Frozen):
+    """Who is asked."""
+
+    models: Sequence[str | Model] = ()
+    """A litellm model, direct/NAME, local/NAME, or a name from the eval file."""
     api_base: str | None = None
-    """A custom endpoint for the models given as plain names in `models`."""
+    """A custom endpoint for every model that is given by its name."""
     api_key_env: str | None = None
-    """The environment variable that holds the key for those models."""
+    """The environment variable that holds their key. A custom endpoint gets no other key."""
+
+
+class Limits(Frozen):
+    """How fast requests are sent, and how many."""
+
     concurrency: int | None = Field(default=None, ge=1, le=1000)
-    """Requests in flight per model."""
+    """Requests in flight per model; 8 by default."""
     rpm: float | None = Field(default=None, gt=0)
     """Requests per minute per model."""
     timeout: float | None = Field(default=None, gt=0)
-    """Seconds that one attempt at a request may take."""
+    """Seconds to wait for one answer from a model or an MCP server."""
     retries: int = Field(default=4, ge=0, le=100)
-    """Further attempts after a passing fault."""
+    """Retries after a transient error."""
     cache: bool = True
-    """Whether to read and write the reply cache."""
+    """Whether to use the reply cache."""
     max_cost: float | None = Field(default=None, ge=0)
-    """US dollars after which no new request is sent."""
+    """Stop, with exit 3, after this many US dollars."""
     max_requests: int | None = Field(default=None, ge=0)
-    """Requests after which no new one is sent. Cached replies are free."""
+    """Stop, with exit 3, after this many requests. Cached replies are free."""
+
+
+class Output(Frozen):
+    """Where a run goes, and what it must reach."""
+
+    min_pass: Share | None = None
+    """Exit 1 if a pass rate is below this share, from 0 to 1."""
+    out: Path | str | None = None
+    """An empty folder for the results; by default a new one under reports/."""
+    resume: Path | str | None = None
+    """Finish the run in this folder, asking only for what is missing."""
+    shard: str | None = None
+    """I/N: run the I-th of N parts, for `merge` to join."""
+
+
+class Options(Output, Limits, Endpoint, Design, Selection):
+    """The options of `whichtool run`. Each one that is set overrides the eval file."""
+
     progress: bool = False
     """Whether to show progress and warnings on stderr."""

@@ -48,10 +48,14 @@ class Case(Frozen):
     tags: tuple[str, ...] = ()
     ordered: bool = False
     system: str = ""
+    own_system: bool = False
+    """Whether `system` is the case's own, and not its suite's."""
     strings: Strings = "exact"
     extra_args: ExtraArgs = "allow"
     tools: tuple[Tool, ...] | None = None
     """The case's own tools, in place of the suite's."""
+    instructions: str = Field(default="", exclude=True)
+    """Those that came with its own tools."""
     history: tuple[Message, ...] = ()
     allow: dict[str, str] = Field(default_factory=dict)
     forbid: tuple[str, ...] = ()
@@ -59,8 +63,16 @@ class Case(Frozen):
     line: int | None = Field(default=None, exclude=True)
 
     def fingerprint(self) -> str:
-        """Changes when what is asked or expected changes; not with tags, tools or key order."""
-        asked = self.model_dump(exclude={"tags", "tools"}, exclude_defaults=True)
+        """Changes with what is asked or expected; not with the prompt, tools, tags or key order."""
+        return self._digest("system")
+
+    def fingerprint_with_prompt(self) -> str:
+        """What a version 1 baseline knows the case by."""
+        return self._digest()
+
+    def _digest(self, *ignored: str) -> str:
+        exclude = {"tags", "tools", "own_system", *ignored}
+        asked = self.model_dump(exclude=exclude, exclude_defaults=True)
         return digest(json.dumps(asked, sort_keys=True))[:16]
 
     def expected_tools(self) -> set[str]:
@@ -73,6 +85,8 @@ class Suite(Frozen):
     cases: tuple[Case, ...]
     description: str = ""
     labelled_by: str = ""
+    instructions: str = Field(default="", exclude=True)
+    """Text that came with the tools. A stored run has it in its views."""
     rewrites: dict[str, dict[str, Json]] = Field(default_factory=dict, exclude=True)
     path: str | None = Field(default=None, exclude=True)
     tool_sources: tuple[str, ...] = Field(default=(), exclude=True)

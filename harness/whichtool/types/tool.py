@@ -1,13 +1,17 @@
-"""Tools as written, and tools as one variant shows them."""
+"""Tools, and rewrites of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
 from whichtool.errors import Problem
 from whichtool.text import digest
 from whichtool.types.base import Frozen, Json
+
+if TYPE_CHECKING:
+    from whichtool.types.suite import Case
 
 
 class Tool(Frozen):
@@ -21,6 +25,17 @@ class Tool(Frozen):
     """A JSON Schema for the arguments, of type object."""
     metadata: Json = Field(default_factory=dict)
     """Whatever else the source said about the tool. A model never sees it."""
+
+    strict: ClassVar[bool] = False
+    """Whether it is sent with `strict: true`."""
+
+
+class StrictTool(Tool):
+    """A tool in one provider's strict form."""
+
+    strict: ClassVar[bool] = True
+    null_is_omitted: bool
+    """Whether that form has optional arguments sent as null."""
 
 
 def tools_digest(tools: Iterable[Tool]) -> str:
@@ -36,6 +51,8 @@ def tool_entries(tools: Iterable[Tool]) -> list[Json]:
 class Rewrite(Frozen):
     """Other wording for one tool."""
 
+    name: str | None = Field(default=None, min_length=1)
+    """Shows the tool under this name. Cases still use the name as written."""
     description: str | None = None
     """Replaces the tool's description; null removes it."""
     parameters: dict[str, Json | None] = Field(default_factory=dict)
@@ -65,17 +82,18 @@ class Toolset:
     places: dict[str, tuple[str, int | None]]
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = ()
+    instructions: str = ""
 
 
 class View(Frozen):
-    """The tools as one variant shows them, and the way back to the suite's names."""
+    """All that a request shows besides the case, and the way back to the suite's names."""
 
     suite: str
     variant: str
     case_id: str | None = None
     """Set for a case that brings its own tools."""
     tools: tuple[Tool, ...]
-    """Exactly what is sent, in order unless `shuffled`."""
+    """What is sent, in order unless `shuffled`."""
     names: dict[str, str] = Field(default_factory=dict)
     """Shown name to written name, for the tools that were renamed."""
     params: dict[str, dict[str, str]] = Field(default_factory=dict)
@@ -87,6 +105,28 @@ class View(Frozen):
     shuffled: bool = False
     unfit: dict[str, str] = Field(default_factory=dict)
     """Cases whose expectation does not fit `version`, with why. Comparisons leave them out."""
+    instructions: str = ""
+    """Text that comes with the tools."""
+    system: str | None = None
+    """The prompt that takes the place of the suite's. None keeps the suite's."""
+    system_file: str | None = Field(default=None, exclude=True)
+    case_systems: dict[str, str] = Field(default_factory=dict)
+    """By case, the prompt that takes the place of its own."""
+    request_params: Json = Field(default_factory=dict)
+    """Laid over each model's own."""
+    strict: bool = False
+    """Whether each model gets the tools in its provider's strict form."""
 
     def written_name(self, shown: str) -> str:
         return self.names.get(shown, shown)
+
+    def shown_name(self, written: str) -> str:
+        return next((shown for shown, own in self.names.items() if own == written), written)
+
+    def prompt_for(self, case: "Case") -> str:
+        usual = case.system if case.own_system or self.system is None else self.system
+        return self.case_systems.get(case.id, usual)
+
+    def system_for(self, case: "Case") -> str:
+        """The whole system message."""
+        return "\n\n".join(filter(None, (self.prompt_for(case), self.instructions)))

@@ -59,12 +59,53 @@ class Reply:
     """It cost this run nothing: it came from the cache or from an identical request."""
 
 
+class CaseKey(NamedTuple):
+    suite: str
+    case_id: str
+
+
+class CellKey(NamedTuple):
+    """One variant on one model."""
+
+    variant: str
+    model: str
+
+
+class CaseInCell(NamedTuple):
+    """A trial's key without its repeat."""
+
+    suite: str
+    case_id: str
+    variant: str
+    model: str
+
+    @property
+    def case(self) -> CaseKey:
+        return CaseKey(self.suite, self.case_id)
+
+    @property
+    def cell(self) -> CellKey:
+        return CellKey(self.variant, self.model)
+
+
 class TrialKey(NamedTuple):
     suite: str
     case_id: str
     variant: str
     model: str
     repeat: int
+
+    @property
+    def case(self) -> CaseKey:
+        return CaseKey(self.suite, self.case_id)
+
+    @property
+    def cell(self) -> CellKey:
+        return CellKey(self.variant, self.model)
+
+    @property
+    def case_in_cell(self) -> CaseInCell:
+        return CaseInCell(self.suite, self.case_id, self.variant, self.model)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +126,14 @@ class Trial:
     @property
     def key(self) -> TrialKey:
         return TrialKey(self.suite, self.case_id, self.variant, self.model, self.repeat)
+
+    @property
+    def case(self) -> CaseKey:
+        return CaseKey(self.suite, self.case_id)
+
+    @property
+    def cell(self) -> CellKey:
+        return CellKey(self.variant, self.model)
 
     def total(
         self, field: Literal["prompt_tokens", "completion_tokens", "cost", "latency"]

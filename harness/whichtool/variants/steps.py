@@ -1,120 +1,133 @@
-"""The built-in steps that change one tool's wording or constraints."""
+"""The built-in steps. A new one is an entry of `STEPS`."""
 
-import json
+import re
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-from whichtool.schemas.rename import pointer
-from whichtool.schemas.walk import COMBINATORS, json_type, map_schema, pointer_steps, resolve
-from whichtool.text import first_sentence, name_in_words
-from whichtool.types.base import Json
+from whichtool.errors import InputError
+from whichtool.files.document import parse_document, plain_scalar
+from whichtool.files.reading import beside, read_text
+from whichtool.text import digest, literal, plural
 from whichtool.types.tool import Tool
+from whichtool.variants import edits, names
+from whichtool.variants.draft import Offered, ViewDraft
 
-_FORMATS = {
-    *("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
-    *("multipleOf", "minLength", "maxLength", "minItems", "maxItems"),
-    *("minProperties", "maxProperties"),
-}
-_STRUCTURE = {
-    *("properties", "required", "items", "prefixItems"),
-    *("$ref", "$defs", "definitions", "$schema", "$anchor"),
-    *COMBINATORS,
-}
-
-
-def without(*keywords: str) -> Callable[[Json], Json]:
-    return lambda schema: {key: value for key, value in schema.items() if key not in keywords}
-
-
-def _with(tool: Tool, **changes: Any) -> Tool:
-    return tool.model_copy(update=changes)
+Change = Literal[
+    "descriptions",
+    "enums",
+    "schemas",
+    "names",
+    "order",
+    "catalogue",
+    "prompt",
+    "parameters",
+    "unknown",
+]
 
 
-def _no_param_descriptions(tool: Tool) -> Tool:
-    return _with(tool, parameters=map_schema(tool.parameters, without("description")))
+@dataclass(frozen=True)
+class StepKind:
+    meaning: str
+    """In a few words. `{}` stands for the argument."""
+    changes: Change
+    apply: Callable[[ViewDraft, str], None]
+    """Raises `InputError` for an argument that it cannot use."""
+    argument: str = ""
+    """What follows the colon, as the manual writes it. Empty if nothing does."""
+    undone_by: frozenset[Change] = frozenset()
+    """The kinds of later step that may take its effect away."""
 
 
-def _first_sentence(tool: Tool) -> Tool:
-    def cut(schema: Json) -> Json:
-        if "description" in schema:
-            schema["description"] = first_sentence(schema["description"])
-        return schema
-
-    parameters = map_schema(tool.parameters, cut)
-    return _with(tool, description=first_sentence(tool.description), parameters=parameters)
+def _each_tool(edit: Callable[[Tool], Tool]) -> Callable[[ViewDraft, str], None]:
+    return lambda draft, _: draft.edit_tools(edit)
 
 
-def _loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
-    """Take constraints away without making the schema reject anything that it accepted.
-
-    Under `not` and `if`, fewer constraints would reject more, so those stay. Alternatives of a
-    `oneOf` that only the constraints told apart would overlap, so it becomes `anyOf`.
-    """
-    conditions = ("not", "if")
-    if map_schema(tool.parameters, change, conditions) == tool.parameters:
-        return tool
-
-    def loosened(schema: Json) -> Json:
-        schema = change(schema)
-        if "oneOf" in schema and "anyOf" not in schema:
-            return {"anyOf" if key == "oneOf" else key: value for key, value in schema.items()}
-        return schema
-
-    root = map_schema(tool.parameters, loosened, conditions)
-    return _with(tool, parameters=map_schema(root, lambda schema: _mend_reference(schema, root)))
+def _setting(**fields: object) -> Callable[[ViewDraft, str], None]:
+    return lambda draft, _: draft.fields.update(fields)
 
 
-def _mend_reference(schema: Json, root: Json) -> Json:
-    reference = schema.get("$ref", "")
-    if not reference.startswith("#/") or resolve(reference, root) is not None:
-        return schema
-    moved = pointer(["anyOf" if step == "oneOf" else step for step in pointer_steps(reference)])
-    return without("$ref")(schema) if resolve(moved, root) is None else schema | {"$ref": moved}
+def _distractors(draft: ViewDraft, argument: str) -> None:
+    """A larger count adds to a smaller one's tools, and the suite's own keep their order."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold()
+
+    if not re.fullmatch("[0-9]{1,6}", argument):
+        raise InputError(f'"distractors:{argument}" needs a count, as in distractors:20.')
+    count, seed = int(argument), draft.materials.seed
+    taken = {plain(name) for each in draft.tools for name in (each.written.name, each.tool.name)}
+    candidates = {plain(tool.name): tool for tool in draft.materials.pool}
+    free = [tool for name, tool in candidates.items() if name not in taken]
+    if len(free) < count:
+        raise InputError(
+            f"distractors:{count} needs more than the {plural(len(free), 'tool')} that the pool "
+            "has beside the suite's. Ask for fewer, or name a larger pool with --distractors."
+        )
+    for tool in sorted(free, key=lambda tool: digest([seed, tool.name]))[:count]:
+        index = int(digest([seed, "place", tool.name]), 16) % (len(draft.tools) + 1)
+        draft.tools.insert(index, Offered(tool, tool, is_distractor=True))
 
 
-def _options(schema: Json) -> list[Any]:
-    return list(schema.get("enum", [schema["const"]] if "const" in schema else []))
+def _system(draft: ViewDraft, file: str) -> None:
+    if not file:
+        raise InputError('"system" needs a file, as in system:prompt.txt.')
+    path = beside(draft.materials.folder, file)
+    # Line ends and a last newline are the editor's doing, and no part of the prompt.
+    text = read_text(path).replace("\r\n", "\n").rstrip()
+    if not text:
+        raise InputError(f"{path} is empty. Write the prompt in it, or use the step no-system.")
+    draft.fields.update(system=text, system_file=str(path))
 
 
-def _no_enum(schema: Json) -> Json:
-    kinds = {"integer" if type(v) is int else json_type(v) for v in _options(schema)}
-    if len(kinds) == 1:  # the enum was all that gave the type, and only the enum is to go
-        schema.setdefault("type", kinds.pop())
-    return without("enum", "const")(schema)
+def _param(draft: ViewDraft, argument: str) -> None:
+    key, _, text = (part.strip() for part in argument.partition("="))
+    step = f"param:{argument}"
+    if not key or not text:
+        raise InputError(f"{literal(step)} needs KEY=VALUE, as in param:temperature=0.7.")
+    value = parse_document(text, step).data if text[0] in "{[\"'" else plain_scalar(text)
+    draft.fields["request_params"] = draft.fields.get("request_params", {}) | {key: value}
 
 
-def _enum_in_prose(schema: Json) -> Json:
-    if options := _options(schema):
-        listed = ", ".join(json.dumps(option, ensure_ascii=False) for option in options)
-        before = schema.get("description", "").rstrip()
-        stop = "." if before[-1:].isalnum() else ""
-        schema["description"] = f"{before}{stop} One of: {listed}.".lstrip()
-    return _no_enum(schema)
-
-
-def _names_only(schema: Json) -> Json:
-    kept = {key: value for key, value in schema.items() if key in _STRUCTURE}
-    for keyword in (*COMBINATORS, "items", "prefixItems"):
-        inner = kept.get(keyword)
-        if not (any(inner) if isinstance(inner, list) else inner):
-            kept.pop(keyword, None)
-    if schema.get("additionalProperties", False) is not False:
-        kept["additionalProperties"] = schema["additionalProperties"] or True
-    return kept
-
-
-def _untyped(tool: Tool) -> Tool:
-    return _with(tool, parameters={"type": "object"} | _loosen(tool, _names_only).parameters)
-
-
-TOOL_STEPS: dict[str, Callable[[Tool], Tool]] = {
-    "original": lambda tool: tool,
-    "vague": lambda tool: _with(_no_param_descriptions(tool), description=name_in_words(tool.name)),
-    "first-sentence": _first_sentence,
-    "no-descriptions": lambda tool: _with(_no_param_descriptions(tool), description=""),
-    "no-param-descriptions": _no_param_descriptions,
-    "no-enums": lambda tool: _loosen(tool, _no_enum),
-    "enums-in-prose": lambda tool: _loosen(tool, _enum_in_prose),
-    "no-formats": lambda tool: _loosen(tool, without(*_FORMATS)),
-    "untyped": _untyped,
+STEPS = {
+    "vague": StepKind(
+        "each tool's name as its only description", "descriptions", _each_tool(edits.vague)
+    ),
+    "first-sentence": StepKind(
+        "descriptions cut to one sentence", "descriptions", _each_tool(edits.first_sentences)
+    ),
+    "no-descriptions": StepKind(
+        "no descriptions", "descriptions", _each_tool(edits.no_descriptions)
+    ),
+    "no-param-descriptions": StepKind(
+        "no descriptions of parameters", "descriptions", _each_tool(edits.no_param_descriptions)
+    ),
+    "no-enums": StepKind("no lists of allowed values", "enums", _each_tool(edits.no_enums)),
+    "enums-in-prose": StepKind(
+        "allowed values moved into the descriptions",
+        "enums",
+        _each_tool(edits.enums_in_prose),
+        undone_by=frozenset({"descriptions", "schemas", "unknown"}),
+    ),
+    "no-formats": StepKind(
+        "no formats, patterns or bounds", "schemas", _each_tool(edits.no_formats)
+    ),
+    "untyped": StepKind("parameters by name only", "schemas", _each_tool(edits.untyped)),
+    "strict": StepKind("the provider's strict mode", "schemas", _setting(strict=True)),
+    "opaque-names": StepKind(
+        "tools named tool_1, tool_2 and so on", "names", lambda draft, _: names.opaque_names(draft)
+    ),
+    "opaque-params": StepKind(
+        "parameters named arg_1, arg_2 and so on",
+        "names",
+        lambda draft, _: names.opaque_params(draft),
+    ),
+    "shuffle": StepKind("the tools in a random order", "order", _setting(shuffled=True)),
+    "distractors": StepKind("{} unrelated tools added", "catalogue", _distractors, "N"),
+    "system": StepKind("the system prompt in {}", "prompt", _system, "FILE"),
+    "no-system": StepKind("no system prompt", "prompt", _setting(system="")),
+    "no-instructions": StepKind(
+        "the tools without their instructions", "prompt", _setting(instructions="")
+    ),
+    "param": StepKind("the request parameter {}", "parameters", _param, "KEY=VALUE"),
 }

@@ -21,6 +21,7 @@ from whichtool.types.run import Run
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
+from whichtool.variants.parse import parse_variant
 
 _COMFORTABLE = 30
 """With fewer held-out cases, a win takes a gain of more than 20 points."""
@@ -36,8 +37,7 @@ class Plan:
 
 
 def plan_improvement(subject: Subject, options: ImproveOptions) -> Plan:
-    steps = subject.experiment.variants[subject.view.variant].split("+")
-    if subject.view.params or "opaque-names" in map(str.strip, steps):
+    if parse_variant(subject.experiment.variants[subject.view.variant]).has("names"):
         raise InputError(
             f'"{subject.view.variant}" hides names, so descriptions written for it would not fit '
             "your tools. Start from a variant that keeps them."

@@ -13,7 +13,7 @@ from whichtool.types.trial import Reply
 
 
 def opening(case: Case, written: Sequence[Tool], view: View) -> list[Json]:
-    system = [{"role": "system", "content": case.system}] if case.system else []
+    system = [{"role": "system", "content": text}] if (text := view.system_for(case)) else []
     question = [{"role": "user", "content": case.question}] if case.question.strip() else []
     return [*system, *(_past(message, written, view) for message in case.history), *question]
 
@@ -29,13 +29,12 @@ def _past(message: Message, written: Sequence[Tool], view: View) -> Json:
 
 def _past_call(call: PastCall, written: Sequence[Tool], view: View) -> Json:
     """The call as the model would have made it, under the names that it is shown."""
-    name = next((shown for shown, own in view.names.items() if own == call.tool), call.tool)
     args = call.args
     if call.tool in view.params:
         schema = next(t.parameters for t in view.version or written if t.name == call.tool)
         names = {own: shown for shown, own in view.params[call.tool].items()}
         args = rename_value(args, schema, schema, names)
-    return _call(call.id, name, json.dumps(args, ensure_ascii=False))
+    return _call(call.id, view.shown_name(call.tool), json.dumps(args, ensure_ascii=False))
 
 
 def _call(call_id: str, name: str, arguments: str) -> Json:

@@ -5,23 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.trials.conversation import answered, opening
+from whichtool.runner.trials.results import sent_view
 from whichtool.scoring.trial import follow_up
 from whichtool.types.experiment import Experiment
-from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
 from whichtool.wire.errors import ProviderError
 
 
 def first_request(experiment: Experiment, key: TrialKey) -> Request:
-    case, view = experiment.cases[key[:2]], experiment.view(*key[:3])
-    messages = opening(case, experiment.written(*key[:2]), view)
-    return Request(tuple(messages), experiment.shown(key), key.repeat)
+    view = sent_view(experiment, key)
+    messages = opening(experiment.cases[key.case], experiment.written(*key.case), view)
+    return Request(tuple(messages), experiment.shown(key, view), key.repeat)
 
 
-async def play(session: Session, experiment: Experiment, model: Model, key: TrialKey) -> Trial:
+async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial:
     """One trial, through all its steps. `follow_up` bounds their number."""
-    case, view = experiment.cases[key[:2]], experiment.view(*key[:3])
-    written, request = experiment.written(*key[:2]), first_request(experiment, key)
+    case, view = experiment.cases[key.case], sent_view(experiment, key)
+    written, request = experiment.written(*key.case), first_request(experiment, key)
+    model = experiment.model_under(key.model, key.variant)
     replies: list[Reply] = []
     feedback: list[tuple[str, ...]] = []
     while True:
@@ -43,9 +44,9 @@ async def play_all(
     keys: Sequence[TrialKey],
     done: Callable[[Trial], None],
 ) -> None:
-    async def work(model: Model, queue: Iterator[TrialKey]) -> None:
+    async def work(queue: Iterator[TrialKey]) -> None:
         for key in queue:
-            done(await play(session, experiment, model, key))
+            done(await play(session, experiment, key))
             await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
 
     try:
@@ -54,6 +55,6 @@ async def play_all(
                 mine = [key for key in keys if key.model == model.label]
                 queue = iter(mine)
                 for _ in range(min(session.concurrency(model), len(mine))):
-                    group.create_task(work(model, queue))
+                    group.create_task(work(queue))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None

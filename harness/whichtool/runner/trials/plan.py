@@ -15,6 +15,7 @@ from whichtool.types.run import Manifest
 from whichtool.types.trial import TrialKey
 
 Shard = tuple[int, int]
+_SHOWN = "the tools or the prompt that a variant shows"
 
 
 def parse_shard(text: str | None, experiment: Experiment) -> Shard | None:
@@ -33,7 +34,7 @@ def planned(experiment: Experiment, shard: Shard | None = None) -> Iterator[Tria
     """Shards are dealt whole cases, so each can still pair its variants."""
     part, parts = shard or (1, 1)
     mine = set(list(experiment.cases)[part - 1 :: parts])
-    return (key for key in experiment.trial_keys() if key[:2] in mine)
+    return (key for key in experiment.trial_keys() if key.case in mine)
 
 
 def new_manifest(
@@ -64,19 +65,24 @@ def differences(one: Experiment, other: Experiment, endpoints: bool = True) -> l
             for suite in experiment.suites
             for tools in (suite.tools, *(case.tools for case in suite.cases if case.tools))
         ]
-        shown = [(view.model_dump()["tools"], view.shuffled) for view in experiment.views]
-        same_variants = one.variants == other.variants
+        asked = [
+            experiment.fingerprint(k, v) for k in experiment.cases for v in experiment.variants
+        ]
         return {
             "the cases": [(key, case.fingerprint()) for key, case in experiment.cases.items()],
             "the variants": list(experiment.variants.items()),
-            "the tools": digest([written, shown if same_variants else None]),
+            "the tools": digest(written),
+            "the system prompt": {case.system for case in experiment.cases.values()},
             "the models or their settings": [
                 m.model_dump(include=reach) for m in experiment.models
             ],
             "the repeats": experiment.repeats,
             "--repair": experiment.repair,
             "the seed": experiment.seed,
+            _SHOWN: asked,
         }
 
     ours, theirs = aspects(one), aspects(other)
-    return [aspect for aspect in ours if ours[aspect] != theirs[aspect]]
+    changed = [aspect for aspect in ours if ours[aspect] != theirs[aspect]]
+    # Nearly every other change also changes that, and says more.
+    return [aspect for aspect in changed if aspect != _SHOWN] or changed

@@ -9,9 +9,16 @@ from whichtool.store.runs import read_manifest, read_trials, run_folder
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
 from whichtool.types.score import Result, Score
-from whichtool.types.trial import Trial
+from whichtool.types.trial import Trial, TrialKey
+from whichtool.types.view import View
+from whichtool.variants.strict import as_sent
 
 NOT_ASKED = "no reply: the run ended before this trial"
+
+
+def sent_view(experiment: Experiment, key: TrialKey) -> View:
+    view = experiment.view_for(key)
+    return as_sent(view, experiment.model_under(key.model, key.variant)) if view.strict else view
 
 
 def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
@@ -20,12 +27,12 @@ def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
         if trial.error is not None:
             yield Result(trial, None)
             continue
-        place = trial.suite, trial.case_id
-        same = place, trial.variant, tuple((r.text, r.calls, r.ending) for r in trial.replies)
+        view = sent_view(experiment, trial.key)
+        said = tuple((r.text, r.calls, r.ending) for r in trial.replies)
+        same = trial.case, trial.variant, view.strict and trial.model, said
         if same not in known:
-            view = experiment.view(*place, trial.variant)
-            written = experiment.written(*place)
-            known[same] = score_trial(experiment.cases[place], written, view, trial.replies)
+            case, written = experiment.cases[trial.case], experiment.written(*trial.case)
+            known[same] = score_trial(case, written, view, trial.replies)
         yield Result(trial, known[same])
 
 

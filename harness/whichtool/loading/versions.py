@@ -1,0 +1,114 @@
+"""Another version of what is tested: a second tool file, or the files as at a commit."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from whichtool.errors import InputError, Problem
+from whichtool.files.document import Document, Where
+from whichtool.loading.expectations import rejections
+from whichtool.loading.git import read_at
+from whichtool.loading.shape import Findings
+from whichtool.loading.tools import DEFAULTS, Gatherer
+from whichtool.schemas.walk import accepts_argument
+from whichtool.scoring.matchers import unescape
+from whichtool.types.settings import Sources
+from whichtool.types.suite import Case, Suite
+from whichtool.types.tool import Tool, Toolset
+
+
+@dataclass
+class Version:
+    toolset: Toolset
+    own_tools: dict[str, Toolset] = field(default_factory=dict)
+    """By case, for those that bring their own."""
+    system: str | None = None
+    case_systems: dict[str, str] = field(default_factory=dict)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def in_file(suite: Suite, path: Path, options: Sources) -> Version:
+    gathered = Gatherer(Findings())
+    gathered.add_file(path)
+    toolset = _finish(gathered, options)
+    return Version(toolset, {case.id: toolset for case in suite.cases if toolset.tools})
+
+
+def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
+    version = Version(_tools_at(suite, ref, options))
+    if suite.path is None:
+        return version
+    try:
+        doc = read_at(ref, Path(suite.path))
+    except InputError as error:
+        if any(case.tools is not None for case in suite.cases):
+            raise
+        if any(case.system for case in suite.cases):
+            message = f"git:{ref} keeps today's system prompt, because: {error}"
+            version.warnings.append(Problem(message, suite.path))
+        return version
+    version.system = _text(doc, ["system"]) or ""
+    by_id = {case.id: case for case in suite.cases}
+    by_question = {case.question: case for case in suite.cases}
+    entries = doc.part(["cases"]).data
+    for index, entry in enumerate(entries if isinstance(entries, list) else []):
+        name, question, system = (_text(doc, ["cases", index, k]) for k in _CASE_KEYS)
+        case = by_id.get(name) if name else by_question.get(question or "")
+        if case is None or not isinstance(entry, dict):
+            continue
+        if system is not None or case.own_system:
+            version.case_systems[case.id] = version.system if system is None else system
+        if entry.get("tools") is not None:
+            gathered = Gatherer(Findings(), partial(read_at, ref))
+            gathered.add_inline(doc, ["cases", index, "tools"])
+            version.own_tools[case.id] = _finish(gathered, DEFAULTS)
+    return version
+
+
+_CASE_KEYS = ("id", "question", "system")
+
+
+def _text(doc: Document, where: Where) -> str | None:
+    value = doc.part(where).data
+    return value if value is None or isinstance(value, str) else doc.typed(where)
+
+
+def _finish(gathered: Gatherer, options: Sources) -> Toolset:
+    gathered.complete = False  # so a filter that matches nothing in this version is no error
+    toolset = gathered.finish(options)
+    gathered.found.raise_errors()
+    return toolset
+
+
+def _tools_at(suite: Suite, ref: str, options: Sources) -> Toolset:
+    if not suite.tools:
+        return Toolset((), {}, {})
+    if not suite.tool_sources:
+        raise InputError(
+            f"git:{ref} needs tools that come from a file, and these come from a server or from "
+            "code. Commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use that."
+        )
+    gathered = Gatherer(Findings(), partial(read_at, ref))
+    for source in suite.tool_sources:
+        # A suite with tools inline also leads to the files that it names.
+        if source == suite.path or suite.path not in suite.tool_sources:
+            gathered.add_file(Path(source))
+    return _finish(gathered, options)
+
+
+def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:
+    """Why the case cannot be put to this version as it was meant."""
+    now, then = ({tool.name: tool.parameters for tool in tools} for tools in (written, version))
+    past = [call.tool for message in case.history for call in message.calls]
+    if absent := sorted({*case.expected_tools(), *past}.difference(then)):
+        return f"there is no tool {absent[0]}"
+    for call in (call for answer in case.expect for call in answer if call.args):
+        args = call.args or {}
+        for name in map(unescape, args):
+            if not accepts_argument(then[call.tool], name):
+                return f"{call.tool} has no argument {name}"
+        known = rejections(args, now[call.tool], case.strings)
+        for fault in rejections(args, then[call.tool], case.strings):
+            if fault not in known:
+                return f"{call.tool}: {fault[1].removesuffix('.')}"
+    return None

@@ -1,0 +1,132 @@
+"""Changes to one tool's wording or constraints."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from whichtool.schemas.rename import pointer
+from whichtool.schemas.walk import COMBINATORS, json_type, map_schema, pointer_steps, resolve
+from whichtool.text import first_sentence, name_in_words
+from whichtool.types.base import Json
+from whichtool.types.tool import Tool
+
+BOUNDS = {
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("multipleOf", "minLength", "maxLength", "minItems", "maxItems"),
+    *("minProperties", "maxProperties"),
+}
+_STRUCTURE = {
+    *("properties", "required", "items", "prefixItems"),
+    *("$ref", "$defs", "definitions", "$schema", "$anchor"),
+    *COMBINATORS,
+}
+
+
+def without(*keywords: str) -> Callable[[Json], Json]:
+    return lambda schema: {key: value for key, value in schema.items() if key not in keywords}
+
+
+def _with(tool: Tool, **changes: Any) -> Tool:
+    return tool.model_copy(update=changes)
+
+
+def no_param_descriptions(tool: Tool) -> Tool:
+    return _with(tool, parameters=map_schema(tool.parameters, without("description")))
+
+
+def first_sentences(tool: Tool) -> Tool:
+    def cut(schema: Json) -> Json:
+        if "description" in schema:
+            schema["description"] = first_sentence(schema["description"])
+        return schema
+
+    parameters = map_schema(tool.parameters, cut)
+    return _with(tool, description=first_sentence(tool.description), parameters=parameters)
+
+
+def _loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
+    """Take constraints away without making the schema reject anything that it accepted.
+
+    Under `not` and `if`, fewer constraints would reject more, so those stay. Alternatives of a
+    `oneOf` that only the constraints told apart would overlap, so it becomes `anyOf`.
+    """
+    conditions = ("not", "if")
+    if map_schema(tool.parameters, change, conditions) == tool.parameters:
+        return tool
+
+    return _with(tool, parameters=with_any_of(tool.parameters, change, conditions))
+
+
+def with_any_of(schema: Json, change: Callable[[Json], Json], skip: tuple[str, ...] = ()) -> Json:
+    """`change` applied at every depth, with `anyOf` in place of `oneOf`."""
+
+    def changed(each: Json) -> Json:
+        if "oneOf" in each and "anyOf" not in each:
+            each = {"anyOf" if key == "oneOf" else key: value for key, value in each.items()}
+        return change(each)
+
+    root = map_schema(schema, changed, skip)
+    return map_schema(root, lambda each: _mend_reference(each, root))
+
+
+def _mend_reference(schema: Json, root: Json) -> Json:
+    reference = schema.get("$ref", "")
+    if not reference.startswith("#/") or resolve(reference, root) is not None:
+        return schema
+    moved = pointer(["anyOf" if step == "oneOf" else step for step in pointer_steps(reference)])
+    return without("$ref")(schema) if resolve(moved, root) is None else schema | {"$ref": moved}
+
+
+def _options(schema: Json) -> list[Any]:
+    return list(schema.get("enum", [schema["const"]] if "const" in schema else []))
+
+
+def _no_enum(schema: Json) -> Json:
+    kinds = {"integer" if type(v) is int else json_type(v) for v in _options(schema)}
+    if len(kinds) == 1:  # the enum was all that gave the type, and only the enum is to go
+        schema.setdefault("type", kinds.pop())
+    return without("enum", "const")(schema)
+
+
+def _enum_in_prose(schema: Json) -> Json:
+    if options := _options(schema):
+        listed = ", ".join(json.dumps(option, ensure_ascii=False) for option in options)
+        before = schema.get("description", "").rstrip()
+        stop = "." if before[-1:].isalnum() else ""
+        schema["description"] = f"{before}{stop} One of: {listed}.".lstrip()
+    return _no_enum(schema)
+
+
+def _names_only(schema: Json) -> Json:
+    kept = {key: value for key, value in schema.items() if key in _STRUCTURE}
+    for keyword in (*COMBINATORS, "items", "prefixItems"):
+        inner = kept.get(keyword)
+        if not (any(inner) if isinstance(inner, list) else inner):
+            kept.pop(keyword, None)
+    if schema.get("additionalProperties", False) is not False:
+        kept["additionalProperties"] = schema["additionalProperties"] or True
+    return kept
+
+
+def untyped(tool: Tool) -> Tool:
+    return _with(tool, parameters={"type": "object"} | _loosen(tool, _names_only).parameters)
+
+
+def vague(tool: Tool) -> Tool:
+    return _with(no_param_descriptions(tool), description=name_in_words(tool.name))
+
+
+def no_descriptions(tool: Tool) -> Tool:
+    return _with(no_param_descriptions(tool), description="")
+
+
+def no_enums(tool: Tool) -> Tool:
+    return _loosen(tool, _no_enum)
+
+
+def enums_in_prose(tool: Tool) -> Tool:
+    return _loosen(tool, _enum_in_prose)
+
+
+def no_formats(tool: Tool) -> Tool:
+    return _loosen(tool, without(*BOUNDS, "format", "pattern"))
