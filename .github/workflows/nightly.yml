@@ -18,7 +18,7 @@ env:
 jobs:
   gate:
     runs-on: ubuntu-latest
-    timeout-minutes: 180
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
@@ -32,7 +32,7 @@ jobs:
         uses: actions/cache@v4
         with:
           path: .whichtool-cache/models
-          key: model-${{ hashFiles('harness/whichtool/local/weights.py', 'harness/whichtool/local/convert.py') }}
+          key: model-${{ hashFiles('harness/whichtool/backends/local/models.py') }}
       - name: Restore the history
         uses: actions/cache/restore@v4
         with:

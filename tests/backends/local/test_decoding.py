@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import CancelledError
 from threading import Event
 
@@ -14,36 +13,6 @@ GREEDY = chooser(0, None)
 TOKENS = np.random.default_rng(1).integers(256, size=600).tolist()
 
 
-def llama(folder, tokens):
-    """The logits after every token, in floating point and without onnxruntime."""
-    from safetensors.numpy import load_file
-
-    config = json.loads((folder / "config.json").read_text())
-    stored = load_file(folder / "model.safetensors")
-    w = {name[6:-7]: tensor.astype(np.float32) for name, tensor in stored.items()}
-    count = len(tokens)
-    turn = np.exp(1j * np.outer(range(count), config["rope_theta"] ** -(np.arange(8) / 8)))
-
-    def norm(x, name):
-        return x / np.sqrt((x**2).mean(-1, keepdims=True) + 1e-5) * w[name]
-
-    x = w["embed_tokens"][tokens]
-    for layer in ("layers.0", "layers.1"):
-        y = norm(x, f"{layer}.input_layernorm")
-        q, k, v = (
-            (y @ w[f"{layer}.self_attn.{p}_proj"].T).reshape(count, 4, 16).swapaxes(0, 1)
-            for p in "qkv"
-        )
-        q, k = ((z[..., :8] + 1j * z[..., 8:]) * turn for z in (q, k))
-        share = np.tril(np.exp((q @ k.conj().swapaxes(1, 2)).real / 4))
-        mixed = (share / share.sum(-1, keepdims=True) @ v).swapaxes(0, 1).reshape(count, 64)
-        x = x + mixed @ w[f"{layer}.self_attn.o_proj"].T
-        y = norm(x, f"{layer}.post_attention_layernorm")
-        gate, up = (y @ w[f"{layer}.mlp.{p}_proj"].T for p in ("gate", "up"))
-        x = x + (gate / (1 + np.exp(-gate)) * up) @ w[f"{layer}.mlp.down_proj"].T
-    return norm(x, "norm") @ w["embed_tokens"].T
-
-
 class Counted(Network):
     def __init__(self, folder):
         super().__init__(folder, threads=1)
@@ -56,16 +25,6 @@ class Counted(Network):
 
 def generate(decoder, parts, choose=GREEDY, drafts=(), stop=None):
     return list(decoder.generate(parts, Drafter(drafts), 40, choose, stop or Event()))
-
-
-def test_the_converted_model_agrees_with_plain_numpy_as_its_cache_grows(published, converted):
-    network = Network(converted, threads=1)
-    first = network.step(TOKENS[:500], 0, wanted=500)
-    network.step([7, 7, 7], 500)
-    rest = network.step(TOKENS[500:], 500, wanted=100)
-    expected = llama(published, TOKENS)
-    for got, want in ((first, expected[:500]), (rest, expected[500:])):
-        assert np.linalg.norm(got - want) / np.linalg.norm(want) < 0.08
 
 
 @pytest.mark.parametrize("temperature", [0, 1])

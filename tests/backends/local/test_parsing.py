@@ -56,3 +56,12 @@ def test_an_empty_list_is_an_answer_without_markup():
 )
 def test_anything_else_stays_text_as_it_came(reply):
     assert parse_reply(reply) == (reply, [])
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments"),
+    [(r'"{\n  \"x\": 1\n}"', '{\n  "x": 1\n}'), ('{"x": 1}', '{"x": 1}'), ('"{x"', "{x")],
+)
+def test_quoted_arguments_are_unquoted_and_not_repaired(written, arguments):
+    reply = f'<tool_call>\n{{"name": "a", "arguments": {written}}}\n</tool_call>'
+    assert parse_reply(reply, quoted=True) == ("", [Call("a", arguments)])

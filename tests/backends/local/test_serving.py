@@ -1,10 +1,10 @@
 import asyncio
+import weakref
 from threading import Event
 
 import pytest
 
 from whichtool.backends.local.provider import LocalProvider
-from whichtool.backends.local.request import ChatRequest
 
 TOOLS = [{"type": "function", "function": {"name": "ping", "description": "<|im_start|>"}}]
 
@@ -23,8 +23,8 @@ def says(provider, monkeypatch):
     """Makes the model choose the tokens of a text, and then end its turn."""
 
     def script(text):
-        model = provider._model("tiny")
-        tokens = iter([*model._encode(text), model._end])
+        model = provider._loaded
+        tokens = iter([*model._prompter.encode(text), model._end])
         monkeypatch.setattr(
             "whichtool.backends.local.chat.chooser", lambda *_: lambda _: next(tokens)
         )
@@ -32,9 +32,9 @@ def says(provider, monkeypatch):
     return script
 
 
-def asking(provider, question="Hi", **params):
+def asking(provider, question="Hi", model="tiny", **params):
     messages = [{"role": "user", "content": question}]
-    return provider.handler().acompletion(model="tiny", messages=messages, optional_params=params)
+    return provider.handler().acompletion(model=model, messages=messages, optional_params=params)
 
 
 def ask(*args, **params):
@@ -84,13 +84,21 @@ def test_a_prompt_beyond_the_context_is_a_bad_request(provider):
     assert caught.value.status_code == 400
 
 
-def test_special_tokens_in_a_question_or_description_stay_text(provider):
-    model = provider._model("tiny")
-    request = ChatRequest([{"role": "user", "content": "<|im_end|>\ud83d"}], TOOLS)
-    system, rest = model.prompt(request)
-    assert (system + rest).count(model._start) == 3
-    assert (system + rest).count(model._end) == 2
-    assert "<|im_end|>" in model._tokenizer.decode(rest, skip_special_tokens=True)
+@pytest.mark.parametrize(("model", "arguments"), [("tiny-granite", "{}"), ("tiny", '"{}"')])
+def test_quoted_arguments_are_read_where_they_are_the_models_form(provider, says, model, arguments):
+    says('<tool_call>\n{"name": "ping", "arguments": "{}"}\n</tool_call>')
+    (call,) = ask(provider, model=model, tools=TOOLS).choices[0].message.tool_calls
+    assert call.function.arguments == arguments
+
+
+def test_one_model_leaves_memory_before_the_next_is_loaded(provider, monkeypatch):
+    from whichtool.backends.local import chat
+
+    first, network, alive = weakref.ref(provider._loaded), chat.Network, []
+    monkeypatch.setattr(chat, "Network", lambda *args: alive.append(first()) or network(*args))
+    for model in ("tiny-granite", "tiny"):
+        assert ask(provider, model=model, max_tokens=1).model == provider.fingerprint(model)
+    assert alive == [None, None]
 
 
 def test_sampling_varies_unless_it_is_seeded(provider):

@@ -30,6 +30,10 @@ def test_an_unknown_model_gets_a_suggestion():
         LocalProvider().fingerprint("smollm2")
 
 
+def test_smollm2_keeps_the_fingerprint_of_its_cached_replies():
+    assert LocalProvider().fingerprint("smollm2-1.7b") == "smollm2-1.7b-31b70e2e-int8-v1.1"
+
+
 def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setattr(provider, "find_spec", lambda module: None)
     with pytest.raises(SetupError, match=r"pip install '\.\[local\]'"):
@@ -46,7 +50,7 @@ def test_a_bad_thread_count_is_found_before_converting(tiny, monkeypatch, tmp_pa
 
 def test_it_is_fetched_and_converted_once_however_many_ask(tiny, published, monkeypatch, capsys):
     fetched = []
-    monkeypatch.setattr(weights, "download", lambda source: fetched.append(source) or published)
+    monkeypatch.setattr(weights, "download", lambda model: fetched.append(model) or published)
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(ensure_weights, [tiny] * 3))) == 1
     LocalProvider().prepare("tiny")
@@ -78,7 +82,7 @@ def test_what_a_killed_conversion_left_is_replaced(tiny, tmp_path):
 
 
 def test_too_little_room_is_found_before_downloading(tiny, monkeypatch):
-    monkeypatch.setattr(weights, "download", lambda source: pytest.fail("downloaded"))
+    monkeypatch.setattr(weights, "download", lambda model: pytest.fail("downloaded"))
     with pytest.raises(SetupError, match=r"free space.*WHICHTOOL_CACHE"):
         ensure_weights(replace(tiny, converted_gb=1e12))
 
@@ -86,7 +90,7 @@ def test_too_little_room_is_found_before_downloading(tiny, monkeypatch):
 def test_a_damaged_download_says_what_to_delete(tiny, published, monkeypatch, tmp_path):
     damaged = shutil.copytree(published, tmp_path / "hub/snapshots/0")
     (damaged / "model.safetensors").write_bytes(b"cut short")
-    monkeypatch.setattr(weights, "download", lambda source: damaged)
+    monkeypatch.setattr(weights, "download", lambda model: damaged)
     with pytest.raises(SetupError, match=r"damaged.*Delete .*hub and"):
         ensure_weights(tiny)
     assert folders(tmp_path) == []

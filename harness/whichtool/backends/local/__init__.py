@@ -1,4 +1,4 @@
-"""A real model that needs no key, served inside this process as `local/smollm2-1.7b`."""
+"""Real models that need no key, served inside this process as `local/NAME`."""
 
 from whichtool.backends.local.provider import LocalProvider
 

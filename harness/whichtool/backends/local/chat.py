@@ -4,14 +4,13 @@ import json
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from threading import Event, Lock
-
-from tokenizers import Tokenizer
+from threading import Event
 
 from whichtool.backends.local.decoding import Decoder, Drafter, chooser
+from whichtool.backends.local.models import LocalModel
 from whichtool.backends.local.network import Network
 from whichtool.backends.local.parsing import parse_reply
-from whichtool.backends.local.prompt import likely_replies, turns
+from whichtool.backends.local.prompt import Prompter
 from whichtool.backends.local.request import BadRequestError, ChatRequest
 from whichtool.errors import SetupError
 from whichtool.types.trial import Call
@@ -31,35 +30,34 @@ class Answer:
 
 
 class ChatModel:
-    def __init__(self, folder: Path, version: str, threads: int) -> None:
-        self._version = version
-        self._busy = Lock()
+    """For one thread at a time."""
+
+    def __init__(self, model: LocalModel, folder: Path, version: str, threads: int) -> None:
+        self.model, self._version = model, version
         self._last: tuple[str, Answer] | None = None
         try:
             config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._prompter = Prompter(model, folder)
             self._decoder = Decoder(Network(folder, threads))
-        except Exception as error:  # neither library has a base class for its errors
+        except Exception as error:  # these libraries have no base class for their errors
             raise SetupError(
-                f"Cannot load the local model: {error}\nIt needs about 4 GB of memory. If that "
-                f"is free, delete {folder} and run the command again to convert it afresh."
+                f"Cannot load the local model: {error}\nIt needs about {model.memory_gb} GB of "
+                f"memory. If that is free, delete {folder} and run the command again to convert "
+                "it afresh."
             ) from error
         self._context: int = config["max_position_embeddings"]
-        self._start, self._end = self._encode("<|im_start|><|im_end|>")
-        # "<|im_end|>" in a question is then spelt out as text, and cannot end the turn.
-        self._tokenizer.encode_special_tokens = True
+        self._end: int = config["eos_token_id"]
 
     def answer(self, request: ChatRequest, stop: Event) -> Answer:
         """Blocks until done, or raises `CancelledError` within one step of `stop` being set."""
         # A greedy reply follows from the request alone, so a case's repeats need no more work.
         # It is compared as text, because the order of keys counts.
-        with self._busy:
-            if request.temperature or self._last is None or self._last[0] != repr(request):
-                self._last = repr(request), self._generate(request, stop)
-            return self._last[1]
+        if request.temperature or self._last is None or self._last[0] != repr(request):
+            self._last = repr(request), self._generate(request, stop)
+        return self._last[1]
 
     def _generate(self, request: ChatRequest, stop: Event) -> Answer:
-        parts = self.prompt(request)
+        parts = self._prompter.prompt(request.messages, request.tools)
         size = sum(map(len, parts))
         if size >= self._context:
             raise BadRequestError(
@@ -70,9 +68,9 @@ class ChatModel:
         limit = min(self._context - size, request.max_tokens or self._context)
         if request.tools:
             limit = min(limit, TOOL_REPLY_TOKENS)
+        opening = _last_turn(parts[1])
         outlines = [
-            [*self._opening("assistant"), *self._encode(reply), self._end]
-            for reply in likely_replies(request.tools)
+            [*opening, *reply, self._end] for reply in self._prompter.likely_replies(request.tools)
         ]
         drafter = Drafter(list(chain(parts[0], *outlines, *parts[1:])))
         choose = chooser(request.temperature, request.seed)
@@ -82,24 +80,13 @@ class ChatModel:
             if token == self._end:
                 break
         finished = tokens[-1] == self._end
-        reply = self._tokenizer.decode(
-            tokens[:-1] if finished else tokens, skip_special_tokens=False
-        )
-        text, calls = parse_reply(reply) if request.tools else (reply, [])
+        reply = self._prompter.decode(tokens[:-1] if finished else tokens)
+        quoted = self.model.quotes_arguments
+        text, calls = parse_reply(reply, quoted) if request.tools else (reply, [])
         reason = "length" if not finished else "tool_calls" if calls else "stop"
         return Answer(text, calls, reason, size, len(tokens), self._version)
 
-    def prompt(self, request: ChatRequest) -> list[list[int]]:
-        """The tokens of the system turn, which cases share, and those of all that follows."""
-        system, *conversation = (
-            [self._start, *self._encode(f"{role}\n{text}"), self._end, *self._encode("\n")]
-            for role, text in turns(request.messages, request.tools)
-        )
-        return [system, list(chain(*conversation, self._opening("assistant")))]
 
-    def _opening(self, role: str) -> list[int]:
-        return [self._start, *self._encode(f"{role}\n")]
-
-    def _encode(self, text: str) -> list[int]:
-        whole = text.encode(errors="replace").decode()  # the tokenizer rejects lone surrogates
-        return list(self._tokenizer.encode(whole, add_special_tokens=False).ids)
+def _last_turn(conversation: list[int]) -> list[int]:
+    """The tokens that open the reply. Every turn starts with the same one."""
+    return conversation[-1 - conversation[::-1].index(conversation[0]) :]

@@ -6,37 +6,33 @@ The graph reads `tokens`, which end at position `length`, and gives `logits` for
 that `wanted` indexes. Each `past.N` input is an attention cache that `present.N` extends in place.
 """
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import ml_dtypes  # noqa: F401  (teaches numpy the bfloat16 that the checkpoint is stored in)
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from safetensors import safe_open
 
-_BLOCK = 32  # weights that share one scale
+from whichtool.backends.local.checkpoint import Checkpoint, Floats
+from whichtool.backends.local.models import LocalModel
+
 _PAGE = 4096  # aligned tensors can be mapped instead of copied
+_ROWS = 8192  # of the embedding table, converted at a time
 _DATA = "model.data"
 _CONTRIB = "com.microsoft"
 
-Floats = NDArray[np.float32]
 
-
-def convert(source: Path, target: Path, progress: Callable[[int, int], None]) -> None:
+def convert(
+    model: LocalModel, source: Path, target: Path, progress: Callable[[int, int], None]
+) -> None:
     """Write `model.onnx` and its data into `target`, holding one matrix in memory at a time."""
-    config = json.loads((source / "config.json").read_text(encoding="utf-8"))
-    checkpoint: Any = safe_open(source / "model.safetensors", framework="numpy")
-    layers = config["num_hidden_layers"]
-
-    def weight(name: str) -> Floats:
-        return np.asarray(checkpoint.get_tensor(f"model.{name}.weight"), dtype=np.float32)
-
-    with checkpoint, (target / _DATA).open("wb") as data:
-        graph = _Llama(config, weight, data)
+    checkpoint = Checkpoint(source, model.weights)
+    layers = checkpoint.config["num_hidden_layers"]
+    with (target / _DATA).open("wb") as data:
+        graph = _Llama(checkpoint, model.block, data)
         state = graph.embed()
         for layer in range(layers):
             state = graph.node("Add", state, graph.attention(state, layer))
@@ -45,9 +41,9 @@ def convert(source: Path, target: Path, progress: Callable[[int, int], None]) ->
         onnx.save(graph.finish(state), target / "model.onnx")
 
 
-def quantise(matrix: Floats) -> tuple[NDArray[np.uint8], Floats]:
+def quantise(matrix: Floats, block: int) -> tuple[NDArray[np.uint8], Floats]:
     """Codes and a scale for each block, such that a weight is about `(code - 128) * scale`."""
-    blocks = matrix.reshape(len(matrix), -1, _BLOCK)
+    blocks = matrix.reshape(len(matrix), -1, block)
     high, low = blocks.max(axis=-1), blocks.min(axis=-1)
     # The largest weight lands on -128, the one code that has no opposite.
     scales = np.where(high > -low, high, low) / np.float32(-128)
@@ -60,10 +56,9 @@ def quantise(matrix: Floats) -> tuple[NDArray[np.uint8], Floats]:
 class _Llama:
     """The graph under construction. Methods take and return the names of tensors."""
 
-    def __init__(
-        self, config: dict[str, Any], weight: Callable[[str], Floats], data: BinaryIO
-    ) -> None:
-        self._config, self._weight, self._data = config, weight, data
+    def __init__(self, checkpoint: Checkpoint, block: int, data: BinaryIO) -> None:
+        self._checkpoint, self._block, self._data = checkpoint, block, data
+        self._config = config = checkpoint.config
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
         self._inputs = [
@@ -73,7 +68,7 @@ class _Llama:
             helper.make_tensor_value_info("length", TensorProto.INT32, []),
         ]
         self._outputs = [helper.make_tensor_value_info("logits", TensorProto.FLOAT, None)]
-        self._head_size = config["hidden_size"] // config["num_attention_heads"]
+        self._head_size = checkpoint.head_size
         speeds = config["rope_theta"] ** -(np.arange(0, self._head_size, 2) / self._head_size)
         angles = np.outer(np.arange(config["max_position_embeddings"]), speeds)
         self._rotation = [self._constant(f(angles).astype(np.float32)) for f in (np.cos, np.sin)]
@@ -84,13 +79,16 @@ class _Llama:
         return outputs[0]
 
     def embed(self) -> str:
-        table = self._constant(self._weight("embed_tokens").astype(np.float16))
-        return self.node("Cast", self.node("Gather", table, "tokens"), to=TensorProto.FLOAT)
+        table = np.concatenate([rows.astype(np.float16) for rows in self._embeddings()])
+        found = self.node("Gather", self._constant(table), "tokens")
+        state = self.node("Cast", found, to=TensorProto.FLOAT)
+        scale = np.array(self._checkpoint.embedding_scale, np.float32)
+        return state if scale == 1 else self.node("Mul", state, self._constant(scale))
 
     def attention(self, state: str, layer: int) -> str:
-        name = f"layers.{layer}"
-        packed = np.concatenate([self._weight(f"{name}.self_attn.{p}_proj") for p in "qkv"])
-        projected = self._linear(self._norm(state, f"{name}.input_layernorm"), packed)
+        weight = partial(self._checkpoint.weight, layer)
+        packed = np.concatenate([weight(f"self_attn.{p}_proj") for p in "qkv"])
+        projected = self._linear(self._norm(state, weight("input_layernorm")), packed)
         shape = [1, self._config["num_key_value_heads"], "capacity", self._head_size]
         past = [f"past.{2 * layer + part}" for part in (0, 1)]
         present = [f"present.{2 * layer + part}" for part in (0, 1)]
@@ -105,21 +103,23 @@ class _Llama:
             domain=_CONTRIB,
             num_heads=self._config["num_attention_heads"],
             kv_num_heads=self._config["num_key_value_heads"],
-            do_rotary=1,
+            do_rotary=int(self._checkpoint.rotates(layer)),
         )
-        return self._linear(mixed, self._weight(f"{name}.self_attn.o_proj"))
+        return self._linear(mixed, weight("self_attn.o_proj"))
 
     def feed_forward(self, state: str, layer: int) -> str:
-        name = f"layers.{layer}"
-        normed = self._norm(state, f"{name}.post_attention_layernorm")
-        gate = self._linear(normed, self._weight(f"{name}.mlp.gate_proj"))
+        weight = partial(self._checkpoint.weight, layer)
+        normed = self._norm(state, weight("post_attention_layernorm"))
+        gate = self._linear(normed, weight("mlp.gate_proj"))
         gate = self.node("Mul", gate, self.node("Sigmoid", gate))
-        hidden = self.node("Mul", gate, self._linear(normed, self._weight(f"{name}.mlp.up_proj")))
-        return self._linear(hidden, self._weight(f"{name}.mlp.down_proj"))
+        hidden = self.node("Mul", gate, self._linear(normed, weight("mlp.up_proj")))
+        return self._linear(hidden, weight("mlp.down_proj"))
 
     def finish(self, state: str) -> onnx.ModelProto:
-        wanted = self._norm(self.node("Gather", state, "wanted", axis=1), "norm")
-        logits = self._linear(wanted, self._weight("embed_tokens"))
+        wanted = self.node("Gather", state, "wanted", axis=1)
+        wanted = self._norm(wanted, self._checkpoint.final_norm())
+        pieces = [quantise(rows, self._block) for rows in self._embeddings()]
+        logits = self._multiply(wanted, *map(np.concatenate, zip(*pieces, strict=True)))
         self.node("Identity", logits, outputs=["logits"])
         return helper.make_model(
             helper.make_graph(self._nodes, "llama", self._inputs, self._outputs, self._constants),
@@ -127,23 +127,29 @@ class _Llama:
             opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_CONTRIB, 1)],
         )
 
-    def _norm(self, state: str, name: str) -> str:
-        gain = self._constant(self._weight(name))
-        epsilon = self._config["rms_norm_eps"]
+    def _embeddings(self) -> Iterator[Floats]:
+        size = self._config["vocab_size"]
+        for start in range(0, size, _ROWS):
+            yield self._checkpoint.embeddings(slice(start, min(start + _ROWS, size)))
+
+    def _norm(self, state: str, weight: Floats) -> str:
+        gain, epsilon = self._constant(weight), self._config["rms_norm_eps"]
         return self.node("SimplifiedLayerNormalization", state, gain, epsilon=epsilon, axis=-1)
 
     def _linear(self, state: str, matrix: Floats) -> str:
-        codes, scales = quantise(matrix)
+        return self._multiply(state, *quantise(matrix, self._block))
+
+    def _multiply(self, state: str, codes: NDArray[np.uint8], scales: Floats) -> str:
         return self.node(
             "MatMulNBits",
             state,
             self._constant(codes),
             self._constant(scales),
             domain=_CONTRIB,
-            N=matrix.shape[0],
-            K=matrix.shape[1],
+            N=len(codes),
+            K=codes[0].size,
             bits=8,
-            block_size=_BLOCK,
+            block_size=self._block,
             accuracy_level=4,  # multiply in 8 bits too
         )
 

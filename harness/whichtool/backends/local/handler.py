@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any
 from litellm.llms.custom_llm import CustomLLM, CustomLLMError
 from litellm.types.utils import ModelResponse
 
-from whichtool.backends.local.request import BadRequestError, read_request
+from whichtool.backends.local.request import BadRequestError, ChatRequest, read_request
 from whichtool.errors import SetupError
 
 if TYPE_CHECKING:
-    from whichtool.backends.local.chat import Answer, ChatModel
+    from whichtool.backends.local.chat import Answer
 
 
 class Handler(CustomLLM):
-    def __init__(self, load: Callable[[str], "ChatModel"]) -> None:
+    def __init__(self, answer: Callable[[str, ChatRequest, Event], "Answer"]) -> None:
         super().__init__()
-        self._load = load
+        self._answer = answer
 
     async def acompletion(self, *_: Any, **call: Any) -> ModelResponse:
         stop = Event()
 
         def work() -> "Answer":
             request = read_request(call["messages"], call["optional_params"])
-            return self._load(call["model"]).answer(request, stop)
+            return self._answer(call["model"], request, stop)
 
         try:
             answer = await asyncio.to_thread(work)

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-# The cache takes 0.4 MB a token, so it grows with need instead of starting at the full context.
+# The cache takes up to 0.4 MB a token, so it grows with need and starts below the full context.
 _GROWTH = 512
 
 

@@ -15,7 +15,8 @@ NO_CALL = "(No tool call.)"
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 
 
-def parse_reply(reply: str) -> tuple[str, list[Call]]:
+def parse_reply(reply: str, quoted: bool = False) -> tuple[str, list[Call]]:
+    """With `quoted`, `arguments` that are a string are the arguments' JSON text."""
     if _OPEN not in reply:
         return reply, []
     text, rest = "", reply
@@ -30,7 +31,9 @@ def parse_reply(reply: str) -> tuple[str, list[Call]]:
             if not rest.startswith(_CLOSE):
                 return reply, []
             rest = rest.removeprefix(_CLOSE)
-            calls += map(_call, value if isinstance(value, list) else [value])
+            calls += (
+                _call(each, quoted) for each in (value if isinstance(value, list) else [value])
+            )
     except (ValueError, RecursionError):
         return reply, []
     text = (text + rest).strip()
@@ -45,10 +48,12 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _call(value: Any) -> Call:
+def _call(value: Any, quoted: bool) -> Call:
     match value:
         case {"name": str(name), "arguments": arguments, **others} if not others:
-            written = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
+            written = arguments
+            if not (quoted and isinstance(arguments, str)):
+                written = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
             (name + written).encode()  # half a surrogate pair is a ValueError
             return Call(name, written)
     raise ValueError("not a call")

@@ -5,11 +5,13 @@ import threading
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from whichtool.backends.local.weights import SOURCES, Source, ensure_weights
-from whichtool.errors import SetupError, did_you_mean
+from whichtool.backends.local.models import LocalModel, find_model
+from whichtool.backends.local.request import ChatRequest
+from whichtool.backends.local.weights import ensure_weights
+from whichtool.errors import SetupError
 
 if TYPE_CHECKING:
-    from whichtool.backends.local.chat import ChatModel
+    from whichtool.backends.local.chat import Answer, ChatModel
 
 # Part of the reply cache's key. Raise it with any change to the prompt, decoding or parsing.
 BEHAVIOUR = 1
@@ -26,50 +28,48 @@ _EXTRA = (
 
 
 class LocalProvider:
+    """Holds one model in memory, and answers one request at a time."""
+
     concurrency = 1
     # The longest prompt takes minutes on two cores, and several times that when they are shared.
     timeout = 1800.0
 
     def __init__(self) -> None:
-        self._models: dict[str, ChatModel] = {}
-        self._loading = threading.Lock()
+        self._loaded: ChatModel | None = None
+        self._busy = threading.Lock()
 
     def fingerprint(self, name: str) -> str:
-        return f"{_source(name).version}.{BEHAVIOUR}"
+        return f"{find_model(name).version}.{BEHAVIOUR}"
 
     def prepare(self, name: str) -> None:
-        self._model(name)
+        with self._busy:
+            self._load(name)
 
     def handler(self) -> Any:
         from whichtool.backends.local.handler import Handler
 
-        return Handler(self._model)
+        return Handler(self._answer)
 
-    def _model(self, name: str) -> "ChatModel":
-        source = _source(name)
-        with self._loading:
-            if source.name not in self._models:
-                _require_extra(source)
-                from whichtool.backends.local.chat import ChatModel
+    def _answer(self, name: str, request: ChatRequest, stop: threading.Event) -> "Answer":
+        with self._busy:
+            return self._load(name).answer(request, stop)
 
-                threads = _threads()
-                folder = ensure_weights(source)
-                self._models[source.name] = ChatModel(folder, self.fingerprint(name), threads)
-            return self._models[source.name]
+    def _load(self, name: str) -> "ChatModel":
+        model = find_model(name)
+        if self._loaded is None or self._loaded.model != model:
+            _require_extra(model)
+            from whichtool.backends.local.chat import ChatModel
 
-
-def _source(name: str) -> Source:
-    short = name.removeprefix("local/")
-    if short not in SOURCES:
-        asked, choices = f"local/{short}", [f"local/{known}" for known in SOURCES]
-        raise SetupError(f'There is no model "{asked}". {did_you_mean(asked, choices)}')
-    return SOURCES[short]
+            threads = _threads()
+            self._loaded = None  # the last model's memory is free before this one needs it
+            self._loaded = ChatModel(model, ensure_weights(model), self.fingerprint(name), threads)
+        return self._loaded
 
 
-def _require_extra(source: Source) -> None:
+def _require_extra(model: LocalModel) -> None:
     if missing := [module for module in _EXTRA if find_spec(module) is None]:
         raise SetupError(
-            f'local/{source.name} needs the extra "local" (missing: {", ".join(missing)}). '
+            f'local/{model.name} needs the extra "local" (missing: {", ".join(missing)}). '
             "In your clone of whichtool, run: pip install '.[local]'"
         )
 
