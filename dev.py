@@ -5,6 +5,7 @@ python3 dev.py test [options of pytest]
 python3 dev.py install [extras, by default `dev`]
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -12,36 +13,58 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+UV = PYTHON.with_stem("uv")
 
 DOWNLOADS = """\
 On first use this downloads:
   - Python packages into .venv (about 1 GB once installed);
-  - the model SmolLM2-1.7B-Instruct from huggingface.co (3.4 GB), which it converts into
-    your cache folder (2.2 GB more).
-The run then takes 6 to 14 minutes on 2 cores, and 4 GB of memory. It needs no key.
+  - the model granite-4.0-350m from huggingface.co (0.7 GB), which it converts into your
+    cache folder (0.6 GB more).
+It takes about 4 minutes on 2 cores, and 1.5 GB of memory. It needs no key.
 """
 
 
+def status(*command: object) -> int:
+    return subprocess.call([str(part) for part in command], cwd=ROOT)
+
+
 def call(*command: object) -> None:
-    if code := subprocess.call([str(part) for part in command], cwd=ROOT):
+    if code := status(*command):
         sys.exit(code)
 
 
 def install(extras: str) -> None:
+    target = f".[{extras}]" if extras else "."
+    print(f"Installing whichtool{target[1:]} into .venv.", file=sys.stderr)
     # pip comes last in a new environment, so its absence also marks an interrupted one.
     if not any(PYTHON.parent.glob("pip*")):
         call(sys.executable, "-m", "venv", ".venv")
-    print(f"Installing whichtool[{extras}] into .venv.", file=sys.stderr)
-    call(PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", f".[{extras}]")
+    pinned = ("install", "--quiet", "-c", "constraints.txt")
+    if not UV.exists():
+        call(PYTHON, "-m", "pip", *pinned, "uv")
+    if status(UV, "pip", *pinned, "--python", PYTHON, "-e", target):
+        # uv does not read pip's settings, which may name a company's mirror or certificates.
+        print("uv could not install it. Trying pip, which is slower.", file=sys.stderr)
+        call(PYTHON, "-m", "pip", *pinned, "-e", target)
+
+
+def quickstart(*options: str) -> None:
+    parser = argparse.ArgumentParser("dev.py quickstart", add_help=False, allow_abbrev=False)
+    parser.add_argument("-m", "--model", action="append", default=[])
+    models = parser.parse_known_args(options)[0].model
+    if not models:
+        print(DOWNLOADS, file=sys.stderr)
+    # onnxruntime has no wheel for some machines, where a hosted model must still work.
+    local = not models or any(model.startswith("local/") for model in models)
+    install("local" if local else "")
+    call(PYTHON, "-m", "whichtool", "run", "evals/quickstart.yaml", *options)
 
 
 def main(task: str = "", *rest: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("whichtool needs Python 3.11 or newer.")
     if task == "quickstart":
-        print(DOWNLOADS, file=sys.stderr)
-        install("local")
-        call(PYTHON, "-m", "whichtool", "run", "evals/quickstart.yaml", *rest)
+        quickstart(*rest)
     elif task == "test":
         install("test")
         call(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *rest)
