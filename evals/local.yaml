@@ -1,4 +1,4 @@
-# Every shipped suite on the local model. docs/results.md has the figures.
-suites: [../suites/support.yaml, ../suites/travel.yaml, ../suites/shop.yaml]
+# Every shipped suite on the small local model. docs/results.md has the figures.
+suites: [../suites/support.yaml, ../suites/travel.yaml, ../suites/shop.yaml, ../suites/backoffice.yaml]
 variants: {vague: vague, precise: original}
-models: [local/smollm2-1.7b]
+models: [local/granite-350m]

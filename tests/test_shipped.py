@@ -13,7 +13,7 @@ from whichtool.loading.views import build_views
 from whichtool.schemas.walk import subschemas
 
 ROOT = Path(__file__).parents[1]
-DOMAINS = ("support", "travel", "shop")
+DOMAINS = ("support", "travel", "shop", "backoffice")
 TOOL_FILES = [f"tool_defs/{name}.yaml" for name in (*DOMAINS, "office")]
 SUITES = [f"suites/{name}.yaml" for name in DOMAINS]
 
@@ -27,7 +27,7 @@ def test_loads_without_a_warning_and_lints_clean(path):
 
 def test_the_tool_files_can_be_offered_together():
     toolset = load_tools(TOOL_FILES, base=ROOT)
-    assert len({tool.name for tool in toolset.tools}) == 45
+    assert len({tool.name for tool in toolset.tools}) == 61
 
 
 @pytest.mark.parametrize("path", SUITES)
@@ -59,6 +59,8 @@ def test_vague_rewrites_every_description_and_nothing_else(path):
             assert changed == {"description"} & old.keys()
 
 
-def test_the_quickstart_stays_small():
+def test_the_quickstart_is_every_fourth_case():
     experiment = load_experiment(ROOT / "evals/quickstart.yaml")
-    assert len(list(experiment.trial_keys())) == 18 * 4
+    cases = load_suite(ROOT / "suites/backoffice.yaml").cases
+    assert len(cases) == 120
+    assert [case.id for case in experiment.cases.values()] == [case.id for case in cases[::4]]
