@@ -10,7 +10,7 @@ from whichtool.backends.local.decoding import Decoder, Drafter, chooser
 from whichtool.backends.local.models import LocalModel
 from whichtool.backends.local.network import Network
 from whichtool.backends.local.parsing import parse_reply
-from whichtool.backends.local.prompt import Prompter
+from whichtool.backends.local.prompt import BLANK, Prompter
 from whichtool.backends.local.request import BadRequestError, ChatRequest
 from whichtool.errors import SetupError
 from whichtool.types.trial import Call
@@ -72,7 +72,8 @@ class ChatModel:
         outlines = [
             [*opening, *reply, self._end] for reply in self._prompter.likely_replies(request.tools)
         ]
-        drafter = Drafter(list(chain(parts[0], *outlines, *parts[1:])))
+        stops = {self._end, *self._prompter.encode(BLANK)}
+        drafter = Drafter(list(chain(parts[0], *outlines, *parts[1:])), stops)
         choose = chooser(request.temperature, request.seed)
         tokens = []
         for token in self._decoder.generate(parts, drafter, limit, choose, stop):

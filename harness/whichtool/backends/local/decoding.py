@@ -5,8 +5,9 @@ grouping is a function of the request: the prompt is read in fixed chunks, only 
 reused from the request before, and drafts never come from earlier replies.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
+from itertools import takewhile
 from threading import Event
 
 import numpy as np
@@ -18,7 +19,7 @@ Choose = Callable[[NDArray[np.float32]], int]
 
 _CHUNK = 128
 # Tokens matched, and tokens then drafted: a longer match is more likely to go on.
-_DRAFTS = ((6, 7), (3, 7), (2, 3), (1, 3))
+_DRAFTS = ((6, 11), (3, 11), (2, 3), (1, 3))
 
 
 def chooser(temperature: float, seed: int | None) -> Choose:
@@ -30,9 +31,13 @@ def chooser(temperature: float, seed: int | None) -> Choose:
 
 
 class Drafter:
-    """Guesses that the text goes on as it did the last time that it ended this way."""
+    """Guesses that the text goes on as it did the last time that it ended this way.
 
-    def __init__(self, tokens: Sequence[int]) -> None:
+    A guess ends before any token in `stops`.
+    """
+
+    def __init__(self, tokens: Sequence[int], stops: Collection[int] = ()) -> None:
+        self._stops = stops
         self._tokens: list[int] = []
         self._after: dict[tuple[int, ...], int] = {}
         for token in tokens:
@@ -46,7 +51,8 @@ class Drafter:
     def draft(self) -> list[int]:
         for matched, drafted in _DRAFTS:
             if start := self._after.get(tuple(self._tokens[-matched:])):
-                return self._tokens[start : start + drafted]
+                guess = self._tokens[start : start + drafted]
+                return list(takewhile(lambda token: token not in self._stops, guess))
         return []
 
 
@@ -69,9 +75,15 @@ class Decoder:
         """
         position = sum(map(len, parts))
         end = position + limit
-        rows = self._read_prompt(parts, stop)
-        draft: list[int] = []
-        while True:
+        *chunks, unread = (
+            part[at : at + _CHUNK] for part in parts for at in range(0, len(part), _CHUNK)
+        )
+        self._read_ahead(chunks, stop)
+        while position < end:
+            if stop.is_set():
+                raise CancelledError
+            draft = drafter.draft()[: end - position - 1]
+            rows = self._network.step([*unread, *draft], position - len(unread), len(draft) + 1)
             for logits, guess in zip(rows, [*draft, None], strict=True):
                 token = choose(logits)
                 yield token
@@ -79,23 +91,15 @@ class Decoder:
                 position += 1
                 if token != guess:
                     break
-            if position == end:
-                return
-            if stop.is_set():
-                raise CancelledError
-            draft = drafter.draft()[: end - position - 1]
-            rows = self._network.step([token, *draft], position - 1, len(draft) + 1)
+            unread = [token]
 
-    def _read_prompt(self, parts: Sequence[Sequence[int]], stop: Event) -> NDArray[np.float32]:
-        chunks = [part[at : at + _CHUNK] for part in parts for at in range(0, len(part), _CHUNK)]
+    def _read_ahead(self, chunks: Sequence[Sequence[int]], stop: Event) -> None:
         kept = 0
-        # The last chunk is always read, for its logits.
-        while kept < min(len(self._read), len(chunks) - 1) and self._read[kept] == chunks[kept]:
+        while kept < min(len(self._read), len(chunks)) and self._read[kept] == chunks[kept]:
             kept += 1
         del self._read[kept:]
         for chunk in chunks[kept:]:
             if stop.is_set():
                 raise CancelledError
-            rows = self._network.step(chunk, sum(map(len, self._read)))
+            self._network.step(chunk, sum(map(len, self._read)))
             self._read.append(chunk)
-        return rows

@@ -24,6 +24,9 @@ Message = Mapping[str, Any]
 # fixed one would contradict a suite that states its own.
 NO_DATE = "not given"
 
+# Stands for each value in the outline of a call.
+BLANK = "x"
+
 # transformers' own tag, which marks the text to train on.
 _GENERATION_TAG = re.compile(r"(?<=\{%)(-?\s*)(end)?generation\b")
 
@@ -65,9 +68,9 @@ class Prompter:
             function = tool["function"]
             properties = (function.get("parameters") or {}).get("properties")
             arguments = _json(
-                dict.fromkeys(properties if isinstance(properties, dict) else (), "x")
+                dict.fromkeys(properties if isinstance(properties, dict) else (), BLANK)
             )
-            forms = [arguments, _json(arguments)] if self._model.quotes_arguments else [arguments]
+            forms = [_json(arguments), arguments] if self._model.quotes_arguments else [arguments]
             outlines += [
                 self._calls([{"name": function["name"], "arguments": form}]) for form in forms
             ]
