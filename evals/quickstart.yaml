@@ -1,7 +1,6 @@
 # Precise against vague wording, with and without enums, on a small model that needs no key.
-# The tag marks every fourth case of the suite, starting with the first.
-suites: [../suites/backoffice.yaml]
-tags: [quickstart]
+# It takes the whole support suite, so no case is picked or left out.
+suites: [../suites/support.yaml]
 variants:
   precise: original
   vague: vague

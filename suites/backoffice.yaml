@@ -7,12 +7,12 @@ system: >-
   You assist the back-office staff of a wholesaler. Act on a clear request at once, without
   confirming, and make all the calls it needs together. If a required detail is missing, ask for it.
 
-# The tag `quickstart` marks every fourth case, starting with the first.
+# The tag `sample` marks every fourth case, starting with the first.
 cases:
   # Customers, by number or by name
   - id: customer-padded
     question: Pull up customer 4821.
-    tags: [customers, id-format, quickstart]
+    tags: [customers, id-format, sample]
     expect: {tool: cust_get, args: {id: C-004821}}
   - id: customer-full-id
     question: What is the credit limit of C-310577?
@@ -28,7 +28,7 @@ cases:
     expect: {tool: cust_get, args: {id: C-208114}}
   - id: customer-lower-case
     question: show me the profile for c-550912
-    tags: [customers, id-format, quickstart]
+    tags: [customers, id-format, sample]
     expect: {tool: cust_get, args: {id: C-550912}}
   - id: customer-by-company
     question: Do we have a customer called Harlow Tiles?
@@ -44,7 +44,7 @@ cases:
     expect: {tool: cust_q, args: {q: {$text: Okafor Catering}}}
   - id: customer-by-person
     question: Is there an account for Idris Mahlangu?
-    tags: [customers, quickstart]
+    tags: [customers, sample]
     expect: {tool: cust_q, args: {q: {$text: Idris Mahlangu}}}
   - id: customer-get-by-name
     question: Get the customer Vesna Kovac.
@@ -62,7 +62,7 @@ cases:
     expect: {tool: ord_get, args: {ref: 2058}}
   - id: archive-total
     question: How much did order no. 9940 come to?
-    tags: [orders, legacy, quickstart]
+    tags: [orders, legacy, sample]
     expect: {tool: ord_get, args: {ref: 9940}}
   - id: archive-old-system
     question: Look up 4466 in the old order system.
@@ -78,7 +78,7 @@ cases:
     expect: {tool: ord_get, args: {ref: 5803}}
   - id: order-full-id
     question: What items are on SO-481220?
-    tags: [orders, legacy, quickstart]
+    tags: [orders, legacy, sample]
     expect: {tool: ord_get2, args: {ref: SO-481220}}
   - id: order-bare-number
     question: Show me order 530918.
@@ -94,7 +94,7 @@ cases:
     expect: {tool: ord_get2, args: {ref: SO-714455}}
   - id: order-correction
     question: List the lines of SO-390112. Sorry, I mean SO-390121.
-    tags: [orders, legacy, quickstart]
+    tags: [orders, legacy, sample]
     expect: {tool: ord_get2, args: {ref: SO-390121}}
   - id: order-before-cancelling
     question: They may cancel SO-845003, but leave it for now. What did they order?
@@ -111,7 +111,7 @@ cases:
     expect: {tool: ord_trk, args: {ref: SO-118764}}
   - id: track-not-arrived
     question: The customer says that SO-273650 has not turned up. Can you check?
-    tags: [orders, confusable, quickstart]
+    tags: [orders, confusable, sample]
     expect: {tool: ord_trk, args: {ref: SO-273650}}
   - id: track-parcel
     question: Track the parcel for order 640289.
@@ -129,7 +129,7 @@ cases:
     expect: {tool: ord_stop, args: {ref: SO-331908, ttl: 6}}
   - id: pause-two-days
     question: Pause SO-772014 for two days.
-    tags: [orders, units, quickstart]
+    tags: [orders, units, sample]
     expect: {tool: ord_stop, args: {ref: SO-772014, ttl: 48}}
   - id: pause-week
     question: Hold order 509133 for a week while they move premises.
@@ -146,7 +146,7 @@ cases:
     expect: {tool: ord_stop, args: {ref: SO-926540, ttl: 72}}
   - id: pause-minutes
     question: Suspend SO-607782 for 120 minutes.
-    tags: [orders, units, quickstart]
+    tags: [orders, units, sample]
     expect: {tool: ord_stop, args: {ref: SO-607782, ttl: 2}}
   - id: cancel-plain
     question: Cancel SO-248861.
@@ -162,7 +162,7 @@ cases:
     expect: {tool: ord_x, args: {ref: SO-356720}}
   - id: cancel-called-off
     question: The buyer has called off SO-890415 altogether, so scrap it.
-    tags: [orders, quickstart]
+    tags: [orders, sample]
     expect: {tool: ord_x, args: {ref: SO-890415}}
   - id: cancel-bare-number
     question: Please cancel order number 467203.
@@ -180,7 +180,7 @@ cases:
     expect: {tool: inv_get, args: {ref: F33904}}
   - id: invoice-hash
     question: "Bring up invoice #71528."
-    tags: [invoices, id-format, quickstart]
+    tags: [invoices, id-format, sample]
     expect: {tool: inv_get, args: {ref: F71528}}
   - id: invoice-bill
     question: Is bill F48066 overdue?
@@ -196,7 +196,7 @@ cases:
     expect: {tool: inv_get, args: {ref: F59213}}
   - id: stock-leeds
     question: How many KT-204 do we have in Leeds?
-    tags: [stock, enums, quickstart]
+    tags: [stock, enums, sample]
     expect: {tool: inv_q, args: {sku: KT-204, wh: W1}}
   - id: stock-rotterdam
     question: Is MG-880 in stock at Rotterdam?
@@ -212,7 +212,7 @@ cases:
     expect: {tool: inv_q, args: {sku: RB-772, wh: W2}}
   - id: stock-lower-case
     question: any tx-519 left in lyon?
-    tags: [stock, enums, id-format, quickstart]
+    tags: [stock, enums, id-format, sample]
     expect: {tool: inv_q, args: {sku: TX-519, wh: W3}}
   - id: stock-dutch-site
     question: Get the inventory of HN-046 at our Dutch warehouse.
@@ -229,7 +229,7 @@ cases:
     expect: {tool: inv_adj, args: {sku: GL-118, wh: W2, qty: -12}}
   - id: adjust-found
     question: We found 30 extra BX-407 behind a rack in Leeds. Book them in.
-    tags: [stock, enums, quickstart]
+    tags: [stock, enums, sample]
     expect: {tool: inv_adj, args: {sku: BX-407, wh: W1, qty: 30}}
   - id: adjust-lost
     question: Five SP-963 have gone missing in Lyon. Correct the count.
@@ -245,7 +245,7 @@ cases:
     expect: {tool: inv_adj, args: {sku: FZ-584, wh: W3, qty: 3}}
   - id: adjust-dozen
     question: Take two dozen broken JR-739 off the books in Rotterdam.
-    tags: [stock, enums, house-rule, units, quickstart]
+    tags: [stock, enums, house-rule, units, sample]
     expect: {tool: inv_adj, args: {sku: JR-739, wh: W2, qty: -24}}
 
   # Money is in cents, and a refund of more than 500 euros needs approval.
@@ -263,7 +263,7 @@ cases:
     expect: {tool: pay_rev, args: {ref: SO-974126, amt: 12500}}
   - id: refund-cents
     question: We overcharged SO-302845 by 85 cents. Refund that.
-    tags: [payments, units, quickstart]
+    tags: [payments, units, sample]
     expect: {tool: pay_rev, args: {ref: SO-302845, amt: 85}}
   - id: refund-at-limit
     question: Refund exactly €500 on SO-561730.
@@ -280,7 +280,7 @@ cases:
     expect: {tool: pay_req, args: {ref: SO-147392, amt: 90000}}
   - id: approval-thousands
     question: Please pay back €2,400 for SO-786215.
-    tags: [payments, units, house-rule, quickstart]
+    tags: [payments, units, house-rule, sample]
     expect: {tool: pay_req, args: {ref: SO-786215, amt: 240000}}
   - id: approval-named
     question: Ask Finance to sign off a 750 euro refund for SO-420667.
@@ -296,7 +296,7 @@ cases:
     expect: {tool: pay_req, args: {ref: SO-835129, amt: 105000}}
   - id: approval-reverse
     question: Reverse the payment of 1200 euros on order 298540.
-    tags: [payments, units, house-rule, id-format, confusable, quickstart]
+    tags: [payments, units, house-rule, id-format, confusable, sample]
     expect: {tool: pay_req, args: {ref: SO-298540, amt: 120000}}
   - id: credit-plain
     question: Give C-118240 25 euros of store credit.
@@ -312,7 +312,7 @@ cases:
     expect: {tool: pay_cr, args: {id: C-462019, amt: 5000}}
   - id: credit-not-refund
     question: No refund for C-904736. Put €7.50 on their account to spend with us.
-    tags: [payments, units, confusable, quickstart]
+    tags: [payments, units, confusable, sample]
     expect: {tool: pay_cr, args: {id: C-904736, amt: 750}}
   - id: credit-large
     question: Customer 651208 gets 600 euros in store credit.
@@ -330,7 +330,7 @@ cases:
     expect: {tool: shp_q, args: {wt: 750, dst: FR, svc: A}}
   - id: quote-economy
     question: How much is economy shipping for 12 kilos to Spain?
-    tags: [shipping, enums, units, id-format, quickstart]
+    tags: [shipping, enums, units, id-format, sample]
     expect: {tool: shp_q, args: {wt: 12000, dst: ES, svc: C}}
   - id: quote-half-kilo
     question: Price for half a kilo to Italy, standard service?
@@ -346,7 +346,7 @@ cases:
     expect: {tool: shp_q, args: {wt: 400, dst: BE, svc: C}}
   - id: quote-grams
     question: What would we pay to post 900 grams to Sweden by economy?
-    tags: [shipping, enums, id-format, quickstart]
+    tags: [shipping, enums, id-format, sample]
     expect: {tool: shp_q, args: {wt: 900, dst: SE, svc: C}}
 
   # Tickets. The old help desk is left with buildings, and severity goes by who is affected.
@@ -364,7 +364,7 @@ cases:
     expect: {tool: tkt_new, args: {txt: {$regex: "(?is).*light.*"}}}
   - id: building-leak
     question: Urgent, the roof is leaking over the whole packing team! Raise a ticket.
-    tags: [tickets, legacy, confusable, quickstart]
+    tags: [tickets, legacy, confusable, sample]
     expect: {tool: tkt_new, args: {txt: {$regex: "(?is).*(roof|leak).*"}}}
   - id: building-window
     question: Report a cracked window in the server room.
@@ -380,7 +380,7 @@ cases:
     expect: {tool: tkt_new2, args: {sev: S1}}
   - id: it-team
     question: Nobody in the payroll team can log in to their software. Raise a ticket.
-    tags: [tickets, legacy, enums, house-rule, quickstart]
+    tags: [tickets, legacy, enums, house-rule, sample]
     expect: {tool: tkt_new2, args: {sev: S2}}
   - id: it-urgent-for-one
     question: "This is critical: my own VPN keeps dropping. Everyone else is fine. File a ticket."
@@ -396,7 +396,7 @@ cases:
     expect: {tool: tkt_new2, args: {sev: S3}}
   - id: it-team-drive
     question: "New ticket: the sales team's shared drive is unreachable."
-    tags: [tickets, legacy, enums, house-rule, quickstart]
+    tags: [tickets, legacy, enums, house-rule, sample]
     expect: {tool: tkt_new2, args: {sev: S2}}
 
   # Two calls at once
@@ -420,7 +420,7 @@ cases:
       - {tool: pay_rev, args: {ref: SO-739150, amt: 8000}}
   - id: invoice-and-parcel
     question: Is invoice F62447 paid, and where is the parcel for SO-196832?
-    tags: [parallel, invoices, orders, quickstart]
+    tags: [parallel, invoices, orders, sample]
     expect:
       - {tool: inv_get, args: {ref: F62447}}
       - {tool: ord_trk, args: {ref: SO-196832}}
@@ -442,7 +442,7 @@ cases:
     expect: []
   - id: only-telling
     question: FYI, I already cancelled SO-405529 myself. Nothing for you to do.
-    tags: [no-call, confusable, quickstart]
+    tags: [no-call, confusable, sample]
     expect: []
   - id: arithmetic
     question: What is 15% of 200?
@@ -460,7 +460,7 @@ cases:
     expect: []
   - id: missing-amount
     question: Refund part of SO-871403.
-    tags: [missing-information, quickstart]
+    tags: [missing-information, sample]
     expect: []
   - id: missing-weight
     question: How much is a parcel to Portugal?
@@ -478,7 +478,7 @@ cases:
   # Other languages
   - id: german-refund
     question: Bitte erstatte 35 Euro für den Auftrag SO-264718.
-    tags: [non-english, payments, units, quickstart]
+    tags: [non-english, payments, units, sample]
     expect: {tool: pay_rev, args: {ref: SO-264718, amt: 3500}}
   - id: french-stock
     question: Combien de LM-492 reste-t-il à Lyon ?
@@ -494,7 +494,7 @@ cases:
     expect: {tool: inv_get, args: {ref: F84115}}
   - id: italian-pause
     question: Sospendi l'ordine SO-548206 per un giorno.
-    tags: [non-english, orders, units, quickstart]
+    tags: [non-english, orders, units, sample]
     expect: {tool: ord_stop, args: {ref: SO-548206, ttl: 24}}
   - id: portuguese-quote
     question: Quanto custa enviar 5 kg para a Irlanda?
@@ -525,7 +525,7 @@ cases:
       - tool: [{id: C-073391, name: Nordlys Bakery}]
       - assistant: I found them.
     question: Give them 15 euros of store credit.
-    tags: [history, payments, units, quickstart]
+    tags: [history, payments, units, sample]
     expect: {tool: pay_cr, args: {id: C-073391, amt: 1500}}
   - id: history-large-total
     history:

@@ -6,6 +6,7 @@ system: >-
   once, without checking or confirming, and make all the calls it needs together. If a required
   detail is missing, ask for it.
 
+# The tag `quickstart` marks 18 cases, for a short run.
 cases:
   # The handbook. Any query is right that names the subject.
   - id: handbook-ssh-key

@@ -59,8 +59,11 @@ def test_vague_rewrites_every_description_and_nothing_else(path):
             assert changed == {"description"} & old.keys()
 
 
-def test_the_quickstart_is_every_fourth_case():
+def test_the_quickstart_leaves_no_case_out():
     experiment = load_experiment(ROOT / "evals/quickstart.yaml")
+    assert len(experiment.cases) == len(load_suite(ROOT / "suites/support.yaml").cases) == 51
+
+
+def test_the_back_office_sample_is_every_fourth_case():
     cases = load_suite(ROOT / "suites/backoffice.yaml").cases
-    assert len(cases) == 120
-    assert [case.id for case in experiment.cases.values()] == [case.id for case in cases[::4]]
+    assert ["sample" in case.tags for case in cases] == [True, False, False, False] * 30
