@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichtool.analysis.gate.detectors import FALSE_ALARMS, Tally, detect, tries_needed
+from whichtool.stats.detectors import FALSE_ALARMS, Tally, detect, tries_needed
 
 SIZES = (50, 200, 1000)
 CELLS = (1, 12)

@@ -16,9 +16,10 @@ import tracemalloc
 from importlib.util import find_spec
 from pathlib import Path
 
-from whichtool.analysis.compare.verdicts import against_first
+from whichtool.analysis.grid import Grid
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
+from whichtool.report.run.folder import comparisons_in
 from whichtool.report.run.html import render_report
 from whichtool.runner.trials.plan import new_manifest
 from whichtool.runner.trials.results import score_run
@@ -125,12 +126,12 @@ def seconds_to_open(path):
 
 def measure(trials, folder):
     run = shipped_run(trials)
-    comparisons = against_first(run)
+    comparisons = comparisons_in(run)
     start = time.process_time()
-    html = render_report(run, comparisons)
+    html = render_report(Grid.of(run), comparisons)
     seconds = time.process_time() - start
     tracemalloc.start()
-    render_report(run, comparisons)
+    render_report(Grid.of(run), comparisons)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     path = folder / f"report-{trials}.html"

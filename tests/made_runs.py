@@ -10,8 +10,9 @@ from whichtool.types.run import Manifest, Notice, Run
 from whichtool.types.score import Result
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case, ExpectedCall, Message, Suite
-from whichtool.types.tool import Tool, View
+from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply, Trial
+from whichtool.types.view import View
 
 SCHEMA = {
     "type": "object",
@@ -75,8 +76,8 @@ class Make:
                 continue
             replies = tuple(given) if isinstance(given, list) else (given,)
             feedback = tuple((f"result {step}",) for step in range(1, len(replies)))
-            case, written = experiment.cases[key[:2]], experiment.written(*key[:2])
-            score = score_trial(case, written, experiment.view(*key[:3]), replies)
+            case, written = experiment.cases[key.case], experiment.written(*key.case)
+            score = score_trial(case, written, experiment.view_for(key), replies)
             results.append(Result(Trial(*key, replies, feedback), score))
         created = "2027-03-01T09:00:00+00:00"
         return Run(Manifest(created=created, experiment=experiment, **manifest), tuple(results))

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whichtool.analysis.compare.caveats import same_tools
-from whichtool.analysis.compare.paired_cases import pair_cases
-from whichtool.analysis.compare.side_by_side import side_by_side
+from whichtool.analysis.compare.paired_cases import pair_cases, side_by_side
 from whichtool.analysis.compare.sides import match_arms
-from whichtool.analysis.compare.verdicts import against_first, compare_pairings, compare_variants
+from whichtool.analysis.compare.verdicts import compare_pairings, compare_variants
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.api import running
 from whichtool.api.outputs import check_summaries, folder_of, inputs_of
@@ -16,17 +14,20 @@ from whichtool.errors import InputError
 from whichtool.files.writing import write_file
 from whichtool.loading.experiments import Source
 from whichtool.loading.tools import DEFAULTS
+from whichtool.report.compare.caveats import with_warnings
 from whichtool.report.compare.markdown import comparison_markdown
 from whichtool.report.compare.words import unpaired_lines
-from whichtool.report.run.folder import REPORT, publish, report_page
+from whichtool.report.run.folder import REPORT, publish
+from whichtool.report.run.html import render_report
 from whichtool.report.shared.console import warn
+from whichtool.report.shared.figures import miss_text
 from whichtool.runner.engine import Engine
 from whichtool.runner.trials.results import open_run
 from whichtool.store.comparisons import write_comparisons
 from whichtool.store.runs import new_folder
 from whichtool.types.comparison import Comparison
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Notice, Run
+from whichtool.types.run import Run
 from whichtool.types.settings import Options
 
 __all__ = ["Compared", "compare", "diff"]
@@ -74,39 +75,30 @@ def compare(
     _check_sides(experiment, first, later[0] if later else first, options)
     with Engine(options) as engine:
         run = running.execute(experiment, options, engine)
-    comparisons = against_first(run) if later else compare_variants(run, [(first, first)])
+    comparisons = with_warnings(compare_variants(run, [(first, each) for each in later or [first]]))
     folder = publish(run, comparisons).parent
     _write(folder, comparisons, markdown)
-    judged = _without(run, first) if later else run
-    return Compared(tuple(comparisons), folder, run, tuple(missed_floors(judged)))
+    misses = (miss for miss in missed_floors(run) if miss.variant != first or not later)
+    return Compared(tuple(comparisons), folder, run, tuple(map(miss_text, misses)))
 
 
 def _check_sides(experiment: Experiment, before: str, after: str, options: Options) -> None:
     """Say what can be known before any request is paid for."""
-    views = {
-        key: (experiment.view(*key, before), experiment.view(*key, after))
+    unfit = {
+        key: f"{key.case_id}: {why}"
+        for variant in (after, before)
         for key in experiment.cases
+        if (why := experiment.view(*key, variant).unfit.get(key.case_id))
     }
-    unfit = [
-        f"{case_id}: {why}"
-        for (_, case_id), (old, new) in views.items()
-        if (why := old.unfit.get(case_id) or new.unfit.get(case_id))
-    ]
-    if len(unfit) == len(views):
+    if len(unfit) == len(experiment.cases):
         raise InputError(
             f'No case fits the tools of both "{before}" and "{after}", so there is nothing to '
-            f"compare ({unfit[0]}). Choose versions that offer the tools that the cases expect."
+            f"compare ({next(iter(unfit.values()))}). Choose versions that offer the tools that "
+            "the cases expect."
         )
-    distinct = {(id(old), id(new)): (old, new) for old, new in views.values()}
-    if options.progress and all(same_tools(*pair) for pair in distinct.values()):
-        warn(f'"{before}" and "{after}" show identical tools.')
-
-
-def _without(run: Run, variant: str) -> Run:
-    variants = {name: steps for name, steps in run.experiment.variants.items() if name != variant}
-    experiment = run.experiment.replace(variants=variants)
-    results = tuple(result for result in run.results if result.trial.variant != variant)
-    return Run(run.manifest.model_copy(update={"experiment": experiment}), results, run.path)
+    same = experiment.fingerprint
+    if options.progress and all(same(key, before) == same(key, after) for key in experiment.cases):
+        warn(f'"{before}" and "{after}" send identical tools, prompts and parameters.')
 
 
 def diff(
@@ -140,12 +132,11 @@ def diff(
             "The runs have no case in common. Run the same suite on both sides.",
             *unpaired_lines(pairings[0].unpaired, 5),
         )
-    notices = tuple(Notice(code="unmatched", message=line) for line in matched.left_out)
-    comparisons = [
-        each.model_copy(update={"warnings": each.warnings + notices})
+    comparisons = with_warnings(
+        each.model_copy(update={"caveats": (*each.caveats, *matched.left_out)})
         for each in compare_pairings(pairings)
-    ]
-    page = report_page(side_by_side(pairings, comparisons), comparisons)
+    )
+    page = render_report(side_by_side(pairings, comparisons), comparisons)
     folder = new_folder(out, f"{new.experiment.name}-diff")
     write_file(folder / REPORT, page)
     _write(folder, comparisons, markdown)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from whichtool.analysis.gate.baseline import baseline_of, count_comparable, replayed
-from whichtool.analysis.gate.detectors import tries_needed
+from whichtool.analysis.gate.baseline import baseline_of, count_comparable, replayed, upgraded
 from whichtool.analysis.gate.verdict import judge
 from whichtool.api import running
 from whichtool.api.outputs import (
@@ -21,11 +20,12 @@ from whichtool.loading.experiments import Source, load_experiment
 from whichtool.loading.tools import DEFAULTS
 from whichtool.report.gate.junit import gate_junit
 from whichtool.report.gate.markdown import gate_markdown
-from whichtool.report.gate.words import headline
+from whichtool.report.gate.words import headline, worded
 from whichtool.report.run.folder import publish
 from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
 from whichtool.runner.trials.results import scored
+from whichtool.stats.detectors import tries_needed
 from whichtool.store import runs
 from whichtool.store.baselines import check_replaceable, read_baseline, write_baseline
 from whichtool.text import plural
@@ -81,7 +81,7 @@ def gate(
         try:
             with runs.held(folder):
                 ask = _reasker(engine, experiment, folder / REASKS)
-                found = judge(known, run, ask, filtered=bool(options.tags or options.cases))
+                found = worded(judge(known, run, ask, bool(options.tags or options.cases)))
         except OSError as error:
             raise IncompleteError(
                 f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
@@ -171,6 +171,7 @@ def _plan_gate(
     known = read_baseline(path)
     experiment = running.plan(source, options)
     check_summaries(outputs, [path, *inputs_of(source, experiment)], [folder_of(options)])
+    known = upgraded(known, experiment, str(path))
     cases = count_comparable(known, experiment, str(path))
     tries = tries_needed(cases, known.repeats, experiment.repeats)
     if options.progress:
@@ -209,7 +210,7 @@ def _warn_of_tries(tries: int, repeats: int, options: Options) -> None:
 def _reasker(
     engine: Engine, experiment: Experiment, folder: Path
 ) -> Callable[[Sequence[TrialKey]], list[Result]]:
-    """Answers already in `folder` stand, so resuming a night cannot roll its dice again."""
+    """Answers already in `folder` stand, so a resumed gate reuses its earlier re-asks."""
     earlier = runs.read_trials(folder) if (folder / runs.TRIALS).exists() else {}
     trials = {key: trial for key, trial in earlier.items() if trial.error is None}
 

@@ -6,6 +6,7 @@ from whichtool.analysis.history.trends import History, Night, night_of, trends
 from whichtool.errors import InputError, Problem, WhichtoolError
 from whichtool.files.reading import read_text
 from whichtool.files.writing import check_writable, write_file
+from whichtool.report.gate.changes import with_message
 from whichtool.report.gate.history import TITLE, render_history
 from whichtool.runner.trials.results import open_run
 
@@ -33,7 +34,7 @@ def history(folder: Path | str, out: Path | str | None = None) -> History:
         reasons = [Problem(why, str(folder / name)) for name, why in skipped.items()][:10]
         message = "holds no run. Name the folder that runs are written to, such as reports."
         raise InputError(Problem(message, str(folder)), *reasons)
-    result = History(trends(nights), skipped, str(page))
+    result = History(trends(nights, with_message), skipped, str(page))
     write_file(page, render_history(result, folder), overwrite=True)
     return result
 

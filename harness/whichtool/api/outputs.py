@@ -19,22 +19,23 @@ _RUN_FILES = (
 )
 _SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".py")
 
-Place = Path | str | None
+MaybePath = Path | str | None
 
 
-def inputs_of(source: Source, experiment: Experiment) -> Iterator[Place]:
+def inputs_of(source: Source, experiment: Experiment) -> Iterator[MaybePath]:
     if isinstance(source, str | Path):
         yield source
     for suite in experiment.suites:
         yield from (suite.path, *suite.tool_sources)
+    yield from (view.system_file for view in experiment.views)
 
 
-def folder_of(options: Options) -> Place:
+def folder_of(options: Options) -> MaybePath:
     return runs.run_folder(options.resume) if options.resume else options.out
 
 
 def check_outputs(
-    outputs: Iterable[Place], inputs: Iterable[Place], folders: Iterable[Place]
+    outputs: Iterable[MaybePath], inputs: Iterable[MaybePath], folders: Iterable[MaybePath]
 ) -> None:
     """`folders` are the runs that the command reads or writes."""
     taken = {Path(path).resolve() for path in inputs if path}
@@ -49,7 +50,7 @@ def check_outputs(
 
 
 def check_summaries(
-    outputs: Iterable[Place], inputs: Iterable[Place], folders: Iterable[Place]
+    outputs: Iterable[MaybePath], inputs: Iterable[MaybePath], folders: Iterable[MaybePath]
 ) -> None:
     """Markdown and XML also spare data and code, which a variant or an eval may have named."""
     paths = [Path(each) for each in outputs if each is not None]

@@ -2,10 +2,9 @@
 
 from dataclasses import asdict
 
-from whichtool.analysis.compare.verdicts import against_first
 from whichtool.analysis.run.floors import exit_code
 from whichtool.report.compare.terminal import print_comparisons
-from whichtool.report.run.folder import REPORT
+from whichtool.report.run.folder import REPORT, comparisons_in
 from whichtool.report.run.summary import summary
 from whichtool.report.run.terminal import print_estimate, print_run
 from whichtool.report.shared.console import print_json, say
@@ -14,7 +13,7 @@ from whichtool.types.run import Run
 
 
 def finish(run: Run, as_json: bool) -> int:
-    comparisons = against_first(run)
+    comparisons = comparisons_in(run)
     report = str(run.path / REPORT) if run.path else None
     if as_json:
         listed = [comparison.model_dump(mode="json") for comparison in comparisons]

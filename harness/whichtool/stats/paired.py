@@ -8,11 +8,13 @@ and on cases being independent, and on nothing else.
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
+from whichtool.stats.wilson import Z95
 from whichtool.types.comparison import Verdict
 
 if TYPE_CHECKING:
@@ -21,11 +23,45 @@ if TYPE_CHECKING:
 
 ALPHA = 0.05
 POWER = 0.8
-Z95 = 1.959963984540054
 _NEGLIGIBLE = 1e-150
 """Chances below this are dropped. Products of smaller ones are subnormal, and very slow."""
 _MOST_WORK = 2e9
 """Multiplications that one test may take."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the test says of one comparison in a family."""
+
+    difference: float
+    interval: tuple[float, float]
+    p_value: float | None
+    """Holm-adjusted. None if too few cases moved for it to be tested."""
+    p_unadjusted: float
+    family: int
+    """How many comparisons were tested."""
+    verdict: Verdict
+
+
+def judge_family(
+    samples: Sequence[Sequence[Fraction]], fewest_moved: int = 0
+) -> list[Finding | None]:
+    """Test each sample of differences, with one 5% budget for them all. None for an empty one.
+
+    Every paired verdict comes from here. A sample in which fewer than `fewest_moved` cases moved
+    stays out of Holm's correction.
+    """
+    raw = {index: sign_flip(whole_numbers(each)) for index, each in enumerate(samples) if each}
+    tested = [index for index in raw if sum(map(bool, samples[index])) >= fewest_moved]
+    adjusted = dict(zip(tested, holm([raw[index] for index in tested]), strict=True))
+
+    def finding(index: int) -> Finding:
+        sample, p_value = samples[index], adjusted.get(index)
+        mean = float(sum(sample) / len(sample))
+        ends = interval(list(map(float, sample)), raw[index], p_value)
+        return Finding(mean, ends, p_value, raw[index], len(tested), verdict(mean, p_value or 1))
+
+    return [finding(index) if each else None for index, each in enumerate(samples)]
 
 
 def whole_numbers(differences: Sequence[Fraction]) -> list[int]:

@@ -12,7 +12,7 @@ from whichtool.files.writing import check_writable, write_file
 from whichtool.text import literal, storable
 from whichtool.types.baseline import Baseline, Outcome, ToolPrint
 
-VERSION = 1
+VERSION = 2
 _RECORD = "Record one with `whichtool baseline FILE --save PATH`."
 _RESTORE = "Restore it from version control, or delete it and run `whichtool baseline`."
 _RECORDS = (set(Outcome.model_fields), set(ToolPrint.model_fields))

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from whichtool.types.base import Frozen, Json
+from whichtool.types.comparison import Span
 
 
 class ToolPrint(Frozen):
@@ -14,15 +15,33 @@ class ToolPrint(Frozen):
     parameters: str
 
 
+class Prompt(Frozen):
+    system: str = ""
+    instructions: str = ""
+
+
+class Prompts(Frozen):
+    """What one variant sends as the system message."""
+
+    usual: Prompt = Prompt()
+    by_case: dict[str, Prompt] = Field(default_factory=dict)
+    """For the cases that are sent something else."""
+
+    def of(self, case_id: str) -> Prompt:
+        return self.by_case.get(case_id, self.usual)
+
+
 class SuiteSetup(Frozen):
     tools: dict[str, ToolPrint]
     """As written, in order."""
     shown: dict[str, dict[str, ToolPrint]] = Field(default_factory=dict)
     """By variant, the tools that it shows, if they are not the tools as written."""
     cases: dict[str, str]
-    """By id, the case's fingerprint."""
+    """By id, the case's fingerprint. In version 1 that covers its system prompt too."""
     own_tools: dict[str, str] = Field(default_factory=dict)
     """A hash for each case that brings its own tools."""
+    prompts: dict[str, Prompts] = Field(default_factory=dict)
+    """By variant, for those that send any."""
 
 
 class ModelSetup(Frozen):
@@ -46,14 +65,21 @@ class Setup(Frozen):
 class Change(Frozen):
     """One difference between two set-ups."""
 
-    kind: Literal["tools", "cases", "settings", "model_version"]
-    message: str
+    kind: Literal["tools", "prompt", "cases", "settings", "model_version"]
+    what: str = ""
+    """Such as `description`, `added` or `value`."""
+    message: str = ""
+    suite: str | None = None
     names: tuple[str, ...] = ()
-    """All the tools or cases concerned. The message may name only the first few."""
+    """All the tools, cases or settings concerned. The message may name only the first few."""
     model: str | None = None
     """Set when it concerns one model only."""
     variant: str | None = None
     """Set when it concerns one variant only."""
+    before: str | None = None
+    after: str | None = None
+    spans: tuple[Span, ...] = ()
+    """The word diff of a prompt."""
 
 
 class Outcome(Frozen):
@@ -67,7 +93,7 @@ class Baseline(Frozen):
     """What `whichtool baseline` saves and `whichtool gate` compares with."""
 
     format: Literal["whichtool baseline"] = "whichtool baseline"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     name: str
     created: str
     git_commit: str | None = None

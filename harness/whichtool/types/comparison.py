@@ -9,21 +9,10 @@ from pydantic import Field
 
 from whichtool.types.base import Frozen
 from whichtool.types.run import Notice
-from whichtool.types.settings import ScoreName
+from whichtool.types.score import Rate, ScoreName
 
 Verdict = Literal["better", "worse", "unclear"]
 Why = Literal["errored", "changed", "unfit", "only_before", "only_after"]
-
-
-class Figure(Frozen):
-    """A rate with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-    cases: int
-    hits: int
-    trials: int
 
 
 class Side(Frozen):
@@ -31,7 +20,7 @@ class Side(Frozen):
     model: str
     run: str | None = None
     """The run's folder, when the sides come from two runs."""
-    scores: dict[ScoreName, Figure | None] = Field(default_factory=dict)
+    scores: dict[ScoreName, Rate | None] = Field(default_factory=dict)
     """None where the score applies to no paired trial."""
     prompt_tokens: float | None = None
     """The mean of a trial's first request. None when the provider did not report them all."""
@@ -70,6 +59,25 @@ class ToolChange(Frozen):
     fixed: tuple[str, ...] = ()
     """The fixed cases in which this tool was expected or called."""
     broken: tuple[str, ...] = ()
+
+
+class PromptChange(Frozen):
+    """An edit of the system prompt, or of the instructions that come with the tools."""
+
+    part: Literal["system", "instructions"]
+    spans: tuple[Span, ...]
+    cases: tuple[str, ...]
+    """Those that were sent it."""
+
+
+class Caveat(Frozen):
+    """Something to know before putting a difference down to the wording."""
+
+    code: str
+    names: tuple[str, ...] = ()
+    count: int = 0
+    before: str | None = None
+    after: str | None = None
 
 
 class Shift(Frozen):
@@ -147,7 +155,7 @@ class Comparison(Frozen):
     trials: int = 0
     """Paired trials on each side."""
     identical: bool = False
-    """Both sides are the same model with the same settings and tools."""
+    """Both sides are the same model with the same settings, sent the same requests."""
     sides: tuple[Side, Side]
     """Before, then after."""
     power: Power | None = None
@@ -156,10 +164,14 @@ class Comparison(Frozen):
     """Broken cases first, then the largest changes."""
     changed_tools: tuple[ToolChange, ...] = ()
     """Those with the most fixed and broken cases first."""
+    changed_prompts: tuple[PromptChange, ...] = ()
+    """Those sent to the most cases first."""
     shifts: tuple[Shift, ...] = ()
     """The largest first."""
     unpaired: tuple[Unpaired, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    """The caveats in words, then the runs' own notices."""
 
     @property
     def token_change(self) -> float | None:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from whichtool.types.base import Frozen
 from whichtool.types.baseline import Change
+from whichtool.types.score import Miss
 
 CaseStatus = Literal[
     "regressed", "recovered", "lower", "improved", "steady", "error", "new", "edited", "unfit"
@@ -67,8 +68,10 @@ class Gate(Frozen):
     baseline_repeats: int
     tries: int
     """Re-asks in a row that a case must fail to have regressed."""
-    missed: tuple[str, ...]
+    misses: tuple[Miss, ...] = ()
     """Floors missed and forbidden calls, whatever any unanswered trial would have said."""
+    missed: tuple[str, ...] = ()
+    """The same in words."""
     changes: tuple[Change, ...]
     notices: tuple[str, ...]
     trials: int

@@ -123,3 +123,27 @@ class Result:
     trial: Trial
     score: Score | None
     """None after a provider error, which is never a wrong answer."""
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The mean of the cases' own means, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    cases: int
+    hits: int
+    trials: int
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A threshold that one variant on one model did not meet."""
+
+    variant: str
+    model: str
+    score: ScoreName | Literal["forbidden"]
+    value: float | None
+    """The rate, or the number of forbidden calls. None if the score applies to no trial."""
+    floor: float = 0

@@ -218,3 +218,14 @@ def test_the_summary_replaces_no_input_and_no_part_of_the_run(shop, path):
     assert shop.compare("--before", "old.yaml", "--markdown", path).code == 2
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
     assert not shop.server.requests
+
+
+@pytest.mark.parametrize(
+    ("variant", "named"),
+    [("param:temperature=0.7", "then 0.7)"), ("strict", "strict (false, then true)")],
+)
+def test_other_parameters_are_named_and_never_identical(shop, variant, named):
+    shop.suite(shop.cases(2))
+    outcome = shop.compare("--before", "original", "--after", variant)
+    assert "identical" not in outcome.out + outcome.err
+    assert named in shop.warnings["more_than_wording"]

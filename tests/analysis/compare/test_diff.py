@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scripted import http
+from scripted import http, prose
 
 
 def contents(*folders):
@@ -205,3 +205,24 @@ def test_a_notice_of_one_side_names_that_side(shop):
     shop.write("a/run.json", manifest)
     assert "Warning: direct/y: enums are dropped." in shop.diff("a", "--markdown", "s.md").out
     assert "direct/y: enums are dropped." in Path("s.md").read_text()
+
+
+def test_an_edited_prompt_is_compared_as_usual_and_shown_everywhere(shop):
+    def run(out, system):
+        shop.write("shop.yaml", {"tools": "tools.yaml", "system": system, "cases": shop.cases()})
+        shop.run(out)
+
+    run("a", "Always use a tool.")
+    shop.server.script = lambda request: prose("No.")
+    run("b", "Never use a tool.")
+    outcome = shop.diff("a", "b", "--markdown", "s.md")
+    assert (outcome.code, shop.entry["verdict"], shop.entry["cases"]) == (1, "worse", 20)
+    [edit] = shop.entry["changed_prompts"]
+    assert (edit["part"], len(edit["cases"]), shop.entry["identical"]) == ("system", 20, False)
+    assert "[-Always-]{+Never+} use a tool." in outcome.out
+    page = Path("out/report.html").read_text()
+    for text in (Path("s.md").read_text(), page):
+        assert "<del>Always</del><ins>Never</ins> use a tool." in text
+    data = json.loads(page.partition('id="data">')[2].partition("</script>")[0])
+    sent = {(data["variants"][row[1]], data["pool"][row[7]]) for row in data["trials"]}
+    assert sent == {("a", "Always use a tool."), ("b", "Never use a tool.")}

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from whichtool.api.running import load_suite
 from whichtool.store.baselines import read_baseline
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "baseline-v1.json"
+SAMPLE = Path(__file__).parents[2] / "samples" / "baseline-v1.json"
 
 
 def test_five_fresh_repeats_become_a_line_for_each_case(shop):
@@ -99,7 +100,7 @@ def test_a_version_1_file_still_gates(shop):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 3', "Upgrade"),
         ('"passed": 5', '"passed": 6', "passed 6 of 5"),
         ('"passed": 5', '"passed": "all"', "damaged at"),
         ('"c0": {"passed"', '"zz": {"passed"', "not among the cases"),
@@ -128,3 +129,36 @@ def test_choosing_a_model_or_a_variant_cannot_shrink_a_baseline(shop):
     assert "holds 1 variant and 1 model" in done.err
     shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": models[:1]})
     assert shop.baseline(file="eval.yaml").code == 0
+
+
+def test_a_version_2_file_still_gates(shop):
+    Path("b.json").write_bytes(SAMPLE.with_name("baseline-v2.json").read_bytes())
+    shop.night({1: "f"}, system="Be kind.")
+    gate = shop.gate("--json").json
+    assert (gate["cells"][0]["compared"], gate["verdict"]) == (10, "failed")
+    assert gate["changes"][0]["message"].endswith("9 cases: Be [-brief-]{+kind+}.")
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "edit", "code", "said"),
+    [
+        ("Be brief.", "Be brief.", False, 0, "no regression in 10 cases."),
+        ("Be brief.", "Be brief.", True, 0, "1 case edited: c0"),
+        ("", "Be brief.", False, 0, "{+Be brief.+}"),
+        ("Be brief.", "Be kind.", False, 2, "Record a new one"),
+        ("Be brief.", "", False, 2, "Record a new one"),
+    ],
+)
+def test_a_version_1_file_never_passes_over_an_edited_prompt(shop, then, now, edit, code, said):
+    shop.cases[9]["system"] = "Its own, which stays."
+    shop.night(system=then)
+    old = json.loads(SAMPLE.read_text())
+    cases = load_suite("shop.yaml").cases
+    old["setup"]["suites"]["shop"]["cases"] = {c.id: c.fingerprint_with_prompt() for c in cases}
+    shop.write("b.json", old)
+    if edit:
+        shop.cases[0]["question"] = "Find order 0"
+    shop.night(system=now)
+    done = shop.gate()
+    assert (done.code, bool(shop.asked)) == (code, code == 0)
+    assert said in done.out + done.err

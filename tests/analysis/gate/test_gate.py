@@ -7,8 +7,8 @@ from xml.etree import ElementTree as ET
 import pytest
 
 from scripted import calls
-from whichtool.analysis.gate.detectors import tries_needed
 from whichtool.runner.trials.results import open_run
+from whichtool.stats.detectors import tries_needed
 
 TRIES = tries_needed(10, 5)
 
@@ -183,7 +183,7 @@ def test_a_filter_judges_its_part_and_calls_nothing_removed(shop):
         ({}, [], {"model": "direct/y"}, "shares no model"),
         ({}, ["-v", "vague"], {}, "shares no variant"),
         ({"name": "other"}, [], {}, "shares no suite"),
-        ({"system": "Be brief."}, ["--dry-run"], {}, "shares no unedited case"),
+        ({"strings": "text"}, ["--dry-run"], {}, "shares no unedited case"),
         ({"cases": [{"question": "Order 1", "expect": []}]}, [], {}, "shares no case"),
         ({}, ["--api-key-env", "UNSET_KEY"], {}, "UNSET_KEY"),
         ({}, ["--shard", "1/2"], {}, "whichtool merge"),
@@ -252,3 +252,16 @@ def test_a_models_text_stays_text_everywhere(shop):
     markdown = Path("s.md").read_text()
     assert "now: ``</failure><b>[red]`x`" in markdown
     assert "\n# title" not in markdown
+
+
+def test_an_edited_prompt_is_judged_and_its_diff_shown(shop):
+    shop.night(system="Always use a tool.")
+    shop.baseline("--out", "runs/1")
+    shop.night(dict.fromkeys(range(10), "t"), system="Never use a tool.")
+    code, gate = judged(shop, "--out", "runs/2", "--markdown", "s.md")
+    assert (code, list(statuses(gate).values())) == (1, ["regressed"] * 10)
+    told = "shop: system prompt changed for 10 cases: [-Always-]{+Never+} use a tool."
+    assert messages(gate) == [told]
+    assert "{+Never+}" in Path("s.md").read_text()
+    assert told in shop.cli("history", "runs").out
+    assert told in Path("runs/history.html").read_text()

@@ -5,8 +5,8 @@ import pytest
 from whichtool.analysis.run import failures
 from whichtool.analysis.run.confusion import BROKEN, NO_CALL, UNKNOWN, Mixup, confusions
 from whichtool.analysis.run.failures import Flip, Tally
+from whichtool.analysis.run.rates import usage
 from whichtool.analysis.run.repair import recoveries
-from whichtool.analysis.run.usage import usage
 from whichtool.report.run import charts
 
 
@@ -18,7 +18,7 @@ def scripted(make, cases, script, **more):
 
 
 def confusion_of(run):
-    [confusion] = confusions(run.experiment, run.results)
+    [confusion] = confusions(run.experiment.cases, run.results)
     return confusion
 
 
@@ -63,7 +63,7 @@ def test_suites_that_share_a_tool_name_are_kept_apart(make):
     run = make.run(
         make.experiment(cases), lambda k: make.reply("find" if k[0] == "one" else "book")
     )
-    one, two = confusions(run.experiment, run.results)
+    one, two = confusions(run.experiment.cases, run.results)
     assert (one.counts, two.counts) == ({("find", "find"): 1}, {("find", "book"): 1})
 
 
@@ -96,7 +96,10 @@ def test_failures_by_code_argument_and_tag(make):
         (("desk", "book", "n"), Tally(2, 2)),
         (("desk", "book", "note"), Tally(1, 1)),
     ]
-    tags = [(t.tag, t.passed.value, t.errors) for t in failures.by_tag(run.experiment, run.results)]
+    tags = [
+        (t.tag, t.passed.value, t.errors)
+        for t in failures.by_tag(run.experiment.cases, run.results)
+    ]
     assert tags == [("dates", 0.25, 1), ("easy", 0.5, 1)]
     assert failures.flips(run.results) == [Flip("desk", "a", "original", "m", 1, 2)]
 

@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from report_size import CHROMIUM_FLAGS
-from whichtool.analysis.compare.verdicts import against_first
-from whichtool.report.run.html import render_report
+from whichtool.report.run.folder import report_page
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -30,7 +29,7 @@ def show(browser, tmp_path):
     page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r.url))
 
     def show(run, fragment=""):
-        path.write_text(render_report(run, against_first(run)), encoding="utf-8")
+        path.write_text(report_page(run), encoding="utf-8")
         page.goto(path.as_uri() + fragment)
         return page
 

@@ -10,10 +10,9 @@ from typing import get_args
 import pytest
 
 from report_size import shipped_run
-from whichtool.analysis.compare.verdicts import against_first
 from whichtool.api.comparing import diff
 from whichtool.report.run.explorer import LONGEST
-from whichtool.report.run.html import render_report
+from whichtool.report.run.folder import report_page
 from whichtool.report.run.sections import FAILURES
 from whichtool.types.run import Notice, Sent
 from whichtool.types.score import Failure
@@ -24,7 +23,7 @@ class Page(HTMLParser):
 
     def __init__(self, run):
         super().__init__()
-        self.html = render_report(run, against_first(run))
+        self.html = report_page(run)
         self.elements, self.parts, self.section = [], defaultdict(list), None
         self.feed(self.html)
 
@@ -216,7 +215,7 @@ def test_every_failure_code_is_explained():
 
 def test_the_shipped_suites_take_under_a_megabyte_per_thousand_trials():
     run = shipped_run(600)
-    assert len(render_report(run, against_first(run)).encode()) < 1000 * len(run.results)
+    assert len(report_page(run).encode()) < 1000 * len(run.results)
 
 
 def test_cases_that_do_not_fit_a_version_are_noted_at_its_rate(make):

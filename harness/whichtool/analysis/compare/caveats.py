@@ -3,135 +3,96 @@
 from collections.abc import Iterator, Sequence
 
 from whichtool.analysis.compare.movement import by_views
-from whichtool.analysis.compare.paired_cases import Arm, Pairing
-from whichtool.text import listed, literal, plural
+from whichtool.analysis.compare.paired_cases import Pairing
+from whichtool.analysis.grid import Arm
+from whichtool.analysis.text_diff import setting_changes
 from whichtool.types.base import Json
-from whichtool.types.comparison import Side, ToolChange
-from whichtool.types.run import Notice
-from whichtool.types.tool import View, tools_digest
-
-Caveat = tuple[str, str]
-
-
-def same_tools(before: View, after: View) -> bool:
-    """Whether a model is sent the very same, down to the order of keys."""
-    alike = tools_digest(before.tools) == tools_digest(after.tools)
-    return alike and before.shuffled == after.shuffled
-
-
-def is_identical(pairing: Pairing) -> bool:
-    return (
-        bool(pairing.cases)
-        and _same_model(pairing)
-        and not list(_settings(pairing))
-        and all(same_tools(before, after) for before, after, _ in by_views(pairing.cases))
-    )
+from whichtool.types.comparison import Caveat, Side, ToolChange
+from whichtool.types.run import Notice, Sent
 
 
 def caveats(
-    pairing: Pairing, sides: tuple[Side, Side], tools: Sequence[ToolChange], identical: bool
-) -> list[Notice]:
-    found: list[Caveat] = []
-    if identical:
-        found.append(
-            ("identical", "Both sides have identical tools and settings, so no edit was tested.")
-        )
-    if differences := [*_structure(tools), *_order(pairing), *_settings(pairing)]:
-        message = f"The sides differ in more than wording: {'; '.join(differences)}."
-        found.append(("more_than_wording", message))
-    found += _models(pairing, sides, bool(tools))
-    found += _replies(pairing)
-    notices = [Notice(code=code, message=message) for code, message in found]
-    for arm in (pairing.before, pairing.after):
-        notices += (
-            notice
-            for notice in arm.run.manifest.notices
-            if notice.model in (None, arm.model) and notice.variant in (None, arm.variant)
-        )
-    return list(dict.fromkeys(notices))
+    pairing: Pairing, sides: tuple[Side, Side], tools: Sequence[ToolChange]
+) -> list[Caveat]:
+    before, after = pairing.before, pairing.after
+    same_requests = all(
+        before.run.experiment.fingerprint(old, before.variant)
+        == after.run.experiment.fingerprint(new, after.variant)
+        for old, new in (paired.keys for paired in pairing.cases)
+    )
+    found = [*_tools(pairing, tools), *_settings(before, after)]
+    if before.settings.model != after.settings.model:
+        found += [] if same_requests else [Caveat(code="confounded")]
+    else:
+        found += [Caveat(code="identical")] if pairing.cases and same_requests and not found else []
+        found += _versions(*sides)
+    return [*found, *_replies(pairing)]
 
 
-def _same_model(pairing: Pairing) -> bool:
-    return pairing.before.settings.model == pairing.after.settings.model
+def run_notices(pairing: Pairing) -> tuple[Notice, ...]:
+    found = (
+        notice
+        for arm in (pairing.before, pairing.after)
+        for notice in arm.run.manifest.notices
+        if notice.model in (None, arm.model) and notice.variant in (None, arm.variant)
+    )
+    return tuple(dict.fromkeys(found))
 
 
-def _structure(tools: Sequence[ToolChange]) -> Iterator[str]:
-    for label, names in (
-        ("tools added", [t.tool for t in tools if t.status == "added"]),
-        ("tools removed", [t.tool for t in tools if t.status == "removed"]),
-        ("names or schemas changed", [t.tool for t in tools if t.structure]),
+def _tools(pairing: Pairing, tools: Sequence[ToolChange]) -> Iterator[Caveat]:
+    for code, names in (
+        ("tools_added", [t.tool for t in tools if t.status == "added"]),
+        ("tools_removed", [t.tool for t in tools if t.status == "removed"]),
+        ("schemas", [t.tool for t in tools if t.structure]),
     ):
-        if distinct := list(dict.fromkeys(names)):
-            yield f"{label} ({listed(distinct, 5)})"
-
-
-def _order(pairing: Pairing) -> Iterator[str]:
+        if names:
+            yield Caveat(code=code, names=tuple(dict.fromkeys(names)))
     reseeded = pairing.before.run.experiment.seed != pairing.after.run.experiment.seed
     for before, after, _ in by_views(pairing.cases):
         old, new = ([v.written_name(tool.name) for tool in v.tools] for v in (before, after))
         shared = set(old) & set(new)
         moved = [name for name in old if name in shared] != [n for n in new if n in shared]
         if before.shuffled != after.shuffled or (reseeded if before.shuffled else moved):
-            yield "the order of the tools"
+            yield Caveat(code="order")
             return
 
 
-def _sent(arm: Arm) -> Json:
-    sent = arm.run.manifest.sent.get(arm.model)
-    return {**arm.settings.params, **(sent.params if sent else {})}
+def _settings(before: Arm, after: Arm) -> Iterator[Caveat]:
+    same_model = before.settings.model == after.settings.model
 
+    def settings(arm: Arm) -> Json:
+        sent = arm.run.manifest.sent.get(arm.model, Sent())
+        # Each model has defaults of its own, which are part of what two models differ in.
+        defaults = sent.variants.get(arm.variant, sent.params) if same_model else {}
+        view = next(v for v in arm.run.experiment.views if v.variant == arm.variant)
+        return {**arm.settings.params, **defaults, **view.request_params, "strict": view.strict}
 
-def _settings(pairing: Pairing) -> Iterator[str]:
-    before, after = pairing.before, pairing.after
-    # Each model has defaults of its own, which are part of what two models differ in.
-    old, new = (
-        _sent(arm) if _same_model(pairing) else arm.settings.params for arm in (before, after)
-    )
-    for key in old | new:
-        if old.get(key) != new.get(key):
-            was, now = (literal(side[key], 60) if key in side else "unset" for side in (old, new))
-            yield f"{key} ({was}, then {now})"
-    if _same_model(pairing) and before.settings.api_base != after.settings.api_base:
-        yield "the endpoint"
+    for key, was, now in setting_changes(settings(before), settings(after)):
+        yield Caveat(code="setting", names=(key,), before=was, after=now)
+    if same_model and before.settings.api_base != after.settings.api_base:
+        yield Caveat(code="endpoint")
     if before.run.manifest.recorded != after.run.manifest.recorded:
-        yield "one side's replies were recorded elsewhere"
+        yield Caveat(code="recorded")
 
 
-def _models(pairing: Pairing, sides: tuple[Side, Side], tools_differ: bool) -> Iterator[Caveat]:
-    old, new = (side.model_versions for side in sides)
-    if not _same_model(pairing):
-        if tools_differ:
-            yield "confounded", "Both the model and the tools differ, so either may be the cause."
-    elif old and new and old != new:
-        yield (
-            "model_version",
-            f"The provider reports another model version: {', '.join(old)} before, "
-            f"{', '.join(new)} after. That may be the cause; --no-cache asks both sides afresh.",
-        )
-    elif len(versions := old or new) > 1:
-        yield "model_version", f"The replies mix model versions: {', '.join(versions)}."
+def _versions(before: Side, after: Side) -> Iterator[Caveat]:
+    old, new = before.model_versions, after.model_versions
+    if old and new and old != new:
+        yield Caveat(code="model_version", before=", ".join(old), after=", ".join(new))
+    elif len(old or new) > 1:
+        yield Caveat(code="mixed_versions", names=old or new)
 
 
 def _replies(pairing: Pairing) -> Iterator[Caveat]:
     if pairing.before.run.manifest.shard or pairing.after.run.manifest.shard:
-        yield "shard", "This covers one shard. Merge them all, then use `whichtool diff`."
+        yield Caveat(code="shard")
     if pairing.unused:
-        yield (
-            "unequal_repeats",
-            f"The sides have unequal repeats. Each case uses as many from both, which leaves "
-            f"{plural(pairing.unused, 'trial')} unused.",
-        )
-    if pairing.before.run is pairing.after.run:
-        return
+        yield Caveat(code="unequal_repeats", count=pairing.unused)
     twins = sum(
         one.created is not None and one.created == other.created and (one.cached or other.cached)
         for paired in pairing.cases
         for before, after in zip(*paired.results, strict=True)
         for one, other in zip(before.trial.replies[:1], after.trial.replies, strict=False)
     )
-    if twins:
-        yield (
-            "shared_replies",
-            f"In {plural(twins, 'trial')} both runs hold the same cached reply, which cannot "
-            "show a change in the model. Run with --no-cache to ask afresh.",
-        )
+    if twins and pairing.before.run is not pairing.after.run:
+        yield Caveat(code="shared_replies", count=twins)

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from whichtool.analysis.compare.paired_cases import PairedCase
-from whichtool.analysis.compare.wording import tool_changes
-from whichtool.types.comparison import CaseChange, Shift, ToolChange
+from whichtool.analysis.text_diff import prompt_changes, prompt_of, tool_changes
+from whichtool.types.comparison import CaseChange, PromptChange, Shift, ToolChange
 from whichtool.types.score import Score
-from whichtool.types.tool import View
+from whichtool.types.view import View
 
 
 def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
@@ -22,14 +22,14 @@ def _case_change(paired: PairedCase) -> CaseChange:
     called = {call.name for side in paired.scores for score in side for call in score.calls}
     return CaseChange(
         id=paired.id,
-        suite=paired.suite,
-        case_id=paired.case.id,
-        question=paired.case.question,
+        suite=paired.keys[1].suite,
+        case_id=paired.cases[1].id,
+        question=paired.cases[1].question,
         before=before,
         after=after,
         repeats=paired.repeats,
         reason=reasons.most_common(1)[0][0],
-        tools=tuple(sorted(paired.case.expected_tools() | called)),
+        tools=tuple(sorted(paired.cases[1].expected_tools() | called)),
     )
 
 
@@ -60,6 +60,12 @@ def by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[str]]]:
         before, after = paired.views
         groups.setdefault((id(before), id(after)), (before, after, []))[2].append(paired.id)
     return list(groups.values())
+
+
+def changed_prompts(cases: Sequence[PairedCase]) -> list[PromptChange]:
+    return prompt_changes(
+        (c.id, prompt_of(c.views[0], c.cases[0]), prompt_of(c.views[1], c.cases[1])) for c in cases
+    )
 
 
 def changed_tools(cases: Sequence[PairedCase], moved: Sequence[CaseChange]) -> list[ToolChange]:

@@ -5,56 +5,28 @@ with as many on each. If one of those has no score the whole case is left out: e
 depend on the reply, so the repeats that remain are not a fair sample.
 """
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
+from whichtool.analysis.grid import Arm, Grid
 from whichtool.text import shorten
-from whichtool.types.comparison import Unpaired, Why
+from whichtool.types.comparison import Comparison, Unpaired, Why
 from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
-from whichtool.types.settings import Model
 from whichtool.types.suite import Case
-from whichtool.types.tool import View
-
-CaseKey = tuple[str, str]
-
-
-@dataclass(frozen=True, eq=False)
-class Arm:
-    """One variant on one model in one run."""
-
-    run: Run
-    variant: str
-    model: str
-
-    @cached_property
-    def results(self) -> dict[CaseKey, list[Result]]:
-        """By suite and id, in the order of repeats."""
-        found: dict[CaseKey, list[Result]] = defaultdict(list)
-        for result in self.run.results:
-            if result.trial.variant == self.variant and result.trial.model == self.model:
-                found[result.trial.suite, result.trial.case_id].append(result)
-        return {
-            key: sorted(found[key], key=lambda result: result.trial.repeat)
-            for key in self.run.experiment.cases
-            if key in found
-        }
-
-    @property
-    def settings(self) -> Model:
-        return next(model for model in self.run.experiment.models if model.label == self.model)
-
-    def view(self, key: CaseKey) -> View:
-        return self.run.experiment.view(*key, self.variant)
+from whichtool.types.trial import CaseKey, CellKey
+from whichtool.types.view import View
 
 
 @dataclass(frozen=True)
 class PairedCase:
     id: str
-    suite: str
-    case: Case
+    keys: tuple[CaseKey, CaseKey]
+    cases: tuple[Case, Case]
+    """They differ at most in their tags, tools and system prompt."""
     views: tuple[View, View]
     results: tuple[list[Result], list[Result]]
     """Before and after: equally long, and all scored."""
@@ -88,15 +60,15 @@ class Pairing:
     """Trials of paired cases that the other side has no repeat for."""
 
 
-def suite_names(before: Run, after: Run) -> dict[str, str]:
+def _suite_names(before: Run, after: Run) -> dict[str, str]:
     """The suites before, under their names after. Lone suites match, so a file may be renamed."""
     old, new = ([suite.name for suite in run.experiment.suites] for run in (before, after))
     return {old[0]: new[0]} if len(old) == len(new) == 1 else {name: name for name in old}
 
 
 def pair_cases(before: Arm, after: Arm) -> Pairing:
-    names = suite_names(before.run, after.run)
-    old_keys = {(names[suite], case_id): (suite, case_id) for suite, case_id in before.results}
+    names = _suite_names(before.run, after.run)
+    old_keys = {CaseKey(names[key.suite], key.case_id): key for key in before.results}
     keys = list(dict.fromkeys([*after.results, *old_keys]))
     uses = Counter(case_id for _, case_id in keys)
     cases, unpaired, unused = [], [], 0
@@ -111,9 +83,10 @@ def pair_cases(before: Arm, after: Arm) -> Pairing:
             continue
         old, new = before.results[old_keys[key]], after.results[key]
         unused += abs(len(old) - len(new))
+        both = before.run.experiment.cases[old_keys[key]], after.run.experiment.cases[key]
         views = before.view(old_keys[key]), after.view(key)
         results = old[: len(new)], new[: len(old)]
-        cases.append(PairedCase(label, suite, after.run.experiment.cases[key], views, results))
+        cases.append(PairedCase(label, (old_keys[key], key), both, views, results))
     return Pairing(before, after, cases, unpaired, unused)
 
 
@@ -129,7 +102,7 @@ def _obstacle(
         return "changed", "what it asks or expects has changed"
     sides = ("before", before, old_key), ("after", after, key)
     for name, arm, own_key in sides:
-        if (why := arm.view(own_key).unfit.get(key[1])) is not None:
+        if (why := arm.view(own_key).unfit.get(key.case_id)) is not None:
             return "unfit", f"its expectation does not fit the tools {name}: {why}"
     repeats = min(len(before.results[old_key]), len(after.results[key]))
     for name, arm, own_key in sides:
@@ -137,3 +110,28 @@ def _obstacle(
             if result.score is None:
                 return "errored", f"error {name}: {shorten(result.trial.error or 'no reply')}"
     return None
+
+
+def side_by_side(pairings: Sequence[Pairing], comparisons: Sequence[Comparison]) -> Grid:
+    """The paired trials and the errors, so that a report's rates are those behind the verdicts.
+
+    The variants are the comparisons' `before` and `after`, and the models their `model`.
+    """
+    arms, found = {}, dict[CellKey, dict[object, Result]]()
+    for pairing, comparison in zip(pairings, comparisons, strict=True):
+        errored = {(case.suite, case.case_id) for case in pairing.unpaired if case.why == "errored"}
+        sides = (pairing.before, comparison.before), (pairing.after, comparison.after)
+        for side, (arm, label) in enumerate(sides):
+            cell, names = CellKey(label, comparison.model), _suite_names(arm.run, pairing.after.run)
+            arms[cell], own = arm, found.setdefault(cell, {})
+            shown = [result for paired in pairing.cases for result in paired.results[side]]
+            for key, results in arm.results.items():
+                if (names[key.suite], key.case_id) in errored:
+                    shown += (result for result in results if result.score is None)
+            for result in shown:
+                trial = replace(result.trial, suite=names[result.trial.suite], **cell._asdict())
+                own[trial.key] = Result(trial, result.score)
+    kept = {result.trial.case for own in found.values() for result in own.values()}
+    later = pairings[0].after.run.experiment
+    cases = {key: case for key, case in later.cases.items() if key in kept}
+    return Grid(arms, {cell: list(own.values()) for cell, own in found.items()}, cases)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from whichtool.analysis.compare.paired_cases import Arm
+from whichtool.analysis.grid import Arm
 from whichtool.errors import InputError, did_you_mean
+from whichtool.types.comparison import Caveat
 from whichtool.types.run import Run
 
 Chosen = tuple[str | None, str | None]
@@ -14,8 +15,8 @@ Chosen = tuple[str | None, str | None]
 @dataclass(frozen=True)
 class Matched:
     arms: list[tuple[Arm, Arm]]
-    left_out: list[str]
-    """Variants and models that found no partner, in words."""
+    left_out: list[Caveat]
+    """Variants and models that found no partner."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,11 @@ class _Axis:
         first = next((name for name in old if name != self.chosen[1]), None)
         return [] if first is None else [(first, name) for name in new if name != first]
 
-    def left_out(self, pairs: Sequence[tuple[str, str]]) -> list[str]:
+    def left_out(self, pairs: Sequence[tuple[str, str]]) -> list[Caveat]:
         if self.chosen != (None, None):
             return []
         return [
-            f'The {self.noun} "{name}" is only in the run {side}, so it is not compared.'
+            Caveat(code="unmatched", names=(self.noun, name, side))
             for index, side in enumerate(("before", "after"))
             for name in self.names[index]
             if all(pair[index] != name for pair in pairs)

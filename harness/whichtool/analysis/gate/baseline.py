@@ -1,36 +1,24 @@
 """Boiling a complete run down to a baseline, and finding what of a later run it covers."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
 
 from whichtool.analysis.gate.changes import setup_of
+from whichtool.analysis.run.rates import grouped
 from whichtool.errors import InputError, Problem
-from whichtool.text import listed, shorten, storable
+from whichtool.text import listed, plural, shorten, storable
 from whichtool.types.base import Json
-from whichtool.types.baseline import Baseline, Outcome
+from whichtool.types.baseline import Baseline, Outcome, Prompt, Prompts
 from whichtool.types.experiment import Experiment
 from whichtool.types.gate import CaseStatus
 from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
-from whichtool.types.trial import Trial, TrialKey
+from whichtool.types.trial import CaseInCell, Trial, TrialKey
 
 
-class Place(NamedTuple):
-    """A case in a cell: a trial's key without its repeat."""
-
-    suite: str
-    case_id: str
-    variant: str
-    model: str
-
-
-def by_place(results: Iterable[Result]) -> dict[Place, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[Place(*result.trial.key[:4])].append(result)
-    return dict(groups)
+def by_case_in_cell(results: Iterable[Result]) -> dict[CaseInCell, list[Result]]:
+    return grouped(results, lambda trial: trial.key.case_in_cell)
 
 
 def replayed(trials: Collection[Trial]) -> set[TrialKey]:
@@ -74,7 +62,7 @@ def typical(scores: Sequence[Score], passing: bool) -> Score:
 def baseline_of(run: Run) -> Baseline:
     """Sorted, so that moving cases about in a suite does not show in a diff."""
     results: dict[str, dict[str, dict[str, dict[str, Outcome]]]] = {}
-    for (suite, case_id, variant, model), group in sorted(by_place(run.results).items()):
+    for (suite, case_id, variant, model), group in sorted(by_case_in_cell(run.results).items()):
         if case_id in run.experiment.view(suite, case_id, variant).unfit:
             continue
         scores = [result.score for result in group if result.score]
@@ -92,21 +80,53 @@ def baseline_of(run: Run) -> Baseline:
     )
 
 
-def coverage(baseline: Baseline, experiment: Experiment) -> dict[Place, CaseStatus | None]:
-    """Every place of the experiment, with why it cannot be compared; None if it can."""
+def upgraded(baseline: Baseline, experiment: Experiment, file: str | None) -> Baseline:
+    """A version 1 baseline in the current form, for the cases of this experiment.
+
+    Version 1 hashed a case and its system prompt together. A changed hash means an edited case
+    only if some other case shows that its prompt is as it was.
+    """
+    if baseline.version > 1:
+        return baseline
+    suites = dict(baseline.setup.suites)
+    for suite in (each for each in experiment.suites if each.name in suites):
+        stored = suites[suite.name].cases
+        known = [case for case in suite.cases if case.id in stored]
+        same = [case for case in known if stored[case.id] == case.fingerprint_with_prompt()]
+        unedited = {case.system for case in same}
+        had_none = {case.id for case in known if stored[case.id] == case.fingerprint()}
+        unedited |= {case.system for case in known if case.id in had_none}
+        if unsure := [case.id for case in known if case.system not in unedited]:
+            message = (
+                "this baseline is from an earlier whichtool, and cannot tell whether the system "
+                f"prompt or the case was edited for {plural(len(unsure), 'case')} of {suite.name} "
+                f"({listed(unsure, 5)}). Record a new one with `whichtool baseline`."
+            )
+            raise InputError(Problem(message, file))
+        prompts = Prompts(by_case={case.id: Prompt(system=case.system) for case in same})
+        update = {
+            "cases": stored | {case.id: case.fingerprint() for case in same},
+            "prompts": dict.fromkeys(baseline.setup.variants, prompts),
+        }
+        suites[suite.name] = suites[suite.name].model_copy(update=update)
+    setup = baseline.setup.model_copy(update={"suites": suites})
+    return baseline.model_copy(update={"version": 2, "setup": setup})
+
+
+def coverage(baseline: Baseline, experiment: Experiment) -> dict[CaseInCell, CaseStatus | None]:
+    """Every case in every cell, with why it cannot be compared; None if it can."""
     prints = {key: case.fingerprint() for key, case in experiment.cases.items()}
 
-    def obstacle(place: Place) -> CaseStatus | None:
-        suite, case_id, variant, _ = place
-        if case_id in experiment.view(suite, case_id, variant).unfit:
+    def obstacle(key: CaseInCell) -> CaseStatus | None:
+        if key.case_id in experiment.view_for(key).unfit:
             return "unfit"
-        if baseline.outcome(*place) is None:
+        if baseline.outcome(*key) is None:
             return "new"
-        is_same = baseline.setup.suites[suite].cases[case_id] == prints[suite, case_id]
+        is_same = baseline.setup.suites[key.suite].cases[key.case_id] == prints[key.case]
         return None if is_same else "edited"
 
-    places = dict.fromkeys(Place(*key[:4]) for key in experiment.trial_keys())
-    return {place: obstacle(place) for place in places}
+    keys = dict.fromkeys(key.case_in_cell for key in experiment.trial_keys())
+    return {key: obstacle(key) for key in keys}
 
 
 def count_comparable(baseline: Baseline, experiment: Experiment, file: str | None) -> int:
@@ -124,7 +144,7 @@ def count_comparable(baseline: Baseline, experiment: Experiment, file: str | Non
         )
         if not set(then) & set(now)
     ] or [
-        "shares no unedited case with this run. An edit to a suite's `system`, `strings`, "
+        "shares no unedited case with this run. An edit to a suite's `strings`, "
         "`extra_args`, `allow` or `forbid` is an edit to all its cases."
         if "edited" in obstacles
         else "shares no case with this run."

@@ -1,10 +1,13 @@
 """What a run was set up with, and what differs between two set-ups."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from whichtool.text import digest, listed, literal, plural
-from whichtool.types.baseline import Change, ModelSetup, Setup, SuiteSetup, ToolPrint
+from whichtool.analysis.run.rates import grouped, model_versions
+from whichtool.analysis.text_diff import prompt_changes, prompt_of, setting_changes
+from whichtool.text import digest, listed
+from whichtool.types.baseline import Change, ModelSetup, Prompts, Setup, SuiteSetup, ToolPrint
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run, Sent
 from whichtool.types.suite import Suite
@@ -12,10 +15,7 @@ from whichtool.types.tool import Tool, tools_digest
 
 
 def setup_of(run: Run) -> Setup:
-    experiment = run.experiment
-    versions: dict[str, set[str]] = defaultdict(set)
-    for trial in (result.trial for result in run.results):
-        versions[trial.model].update(r.model_version for r in trial.replies if r.model_version)
+    experiment, results = run.experiment, grouped(run.results, lambda trial: trial.model)
     models = {}
     for model in experiment.models:
         sent = run.manifest.sent.get(model.label, Sent())
@@ -23,7 +23,7 @@ def setup_of(run: Run) -> Setup:
             model=model.model,
             endpoint=sent.endpoint,
             params=sent.params,
-            versions=tuple(sorted(versions[model.label])),
+            versions=model_versions(results.get(model.label, ())),
         )
     return Setup(
         models=models,
@@ -42,6 +42,12 @@ def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
         if view.suite == suite.name and view.case_id is None
     }
     cases = sorted(suite.cases, key=lambda case: case.id)
+    prompts = {}
+    for variant in experiment.variants:
+        sent = {c.id: prompt_of(experiment.view(suite.name, c.id, variant), c) for c in cases}
+        for usual, _ in Counter(sent.values()).most_common(1):
+            others = {case_id: prompt for case_id, prompt in sent.items() if prompt != usual}
+            prompts[variant] = Prompts(usual=usual, by_case=others)
     return SuiteSetup(
         tools=written,
         shown={name: seen for name, seen in shown.items() if [*seen.items()] != [*written.items()]},
@@ -49,6 +55,7 @@ def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
         own_tools={
             case.id: tools_digest(case.tools)[:12] for case in cases if case.tools is not None
         },
+        prompts={variant: each for variant, each in prompts.items() if each != Prompts()},
     )
 
 
@@ -62,6 +69,7 @@ def changes(then: Setup, now: Setup, filtered: bool = False) -> list[Change]:
     """With `filtered`, a case that `now` lacks was not selected, rather than removed."""
     return [
         *_tool_changes(then, now),
+        *_prompt_changes(then, now),
         *_version_changes(then, now),
         *_setting_changes(then, now),
         *_case_changes(then, now, filtered),
@@ -81,11 +89,11 @@ def _edits(then: dict[str, ToolPrint], now: dict[str, ToolPrint]) -> dict[str, l
     both = _shared(then, now)
     moved = zip(both, _shared(now, then), strict=True)
     return {
-        "description changed": [n for n in both if then[n].description != now[n].description],
-        "parameters changed": [n for n in both if then[n].parameters != now[n].parameters],
-        "tool added": _only(now, then),
-        "tool removed": _only(then, now),
-        "order changed": [name for name, was in moved if name != was],
+        "description": [n for n in both if then[n].description != now[n].description],
+        "parameters": [n for n in both if then[n].parameters != now[n].parameters],
+        "added": _only(now, then),
+        "removed": _only(then, now),
+        "order": [name for name, was in moved if name != was],
     }
 
 
@@ -93,58 +101,66 @@ def _tool_changes(then: Setup, now: Setup) -> Iterator[Change]:
     for suite in _shared(then.suites, now.suites):
         old, new = then.suites[suite], now.suites[suite]
         written = _edits(old.tools, new.tools)
-        for edit, names in written.items():
-            if names:
-                yield Change(
-                    kind="tools", message=f"{suite}: {edit}: {listed(names)}", names=tuple(names)
-                )
+        found: dict[tuple[str, str | None], list[str]]
+        found = {(what, None): names for what, names in written.items()}
         for variant in _shared(then.variants, now.variants):
             shown = _edits(old.shown.get(variant, old.tools), new.shown.get(variant, new.tools))
-            for edit, names in shown.items():
-                if untold := [name for name in names if name not in written[edit]]:
-                    message = f"{suite}, variant {variant}: {edit}: {listed(untold)}"
-                    yield Change(
-                        kind="tools", message=message, names=tuple(untold), variant=variant
-                    )
+            for what, names in shown.items():
+                found[what, variant] = [name for name in names if name not in written[what]]
         both = _shared(old.cases, new.cases)
-        if own := [case for case in both if old.own_tools.get(case) != new.own_tools.get(case)]:
-            yield Change(
-                kind="tools",
-                message=f"{suite}: own tools changed for: {listed(own)}",
-                names=tuple(own),
+        found["own", None] = [c for c in both if old.own_tools.get(c) != new.own_tools.get(c)]
+        for (what, where), names in found.items():
+            if names:
+                yield Change(kind="tools", what=what, suite=suite, names=(*names,), variant=where)
+
+
+def _prompt_changes(then: Setup, now: Setup) -> Iterator[Change]:
+    """An edit that every variant shows is listed once."""
+    variants = _shared(then.variants, now.variants)
+    for suite in _shared(then.suites, now.suites):
+        old, new = then.suites[suite], now.suites[suite]
+        same = [case for case, mark in new.cases.items() if old.cases.get(case) == mark]
+        edits = defaultdict(list)
+        for variant in variants:
+            was, sent = (side.prompts.get(variant, Prompts()) for side in (old, new))
+            for edit in prompt_changes((case, was.of(case), sent.of(case)) for case in same):
+                edits[edit].append(variant)
+        for edit, where in edits.items():
+            change = Change(
+                kind="prompt", what=edit.part, suite=suite, names=edit.cases, spans=edit.spans
             )
+            narrowed = [change.model_copy(update={"variant": variant}) for variant in where]
+            yield from [change] if where == variants else narrowed
 
 
 def _version_changes(then: Setup, now: Setup) -> Iterator[Change]:
     for label in _shared(then.models, now.models):
         old, new = then.models[label].versions, now.models[label].versions
         if old and new and old != new:
-            message = f"{label}: the provider reports {listed(new)}; it was {listed(old)}"
-            yield Change(kind="model_version", message=message, model=label)
+            yield Change(kind="model_version", model=label, before=listed(old), after=listed(new))
 
 
 def _setting_changes(then: Setup, now: Setup) -> Iterator[Change]:
-    def differences(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
-        for key in {**old, **new}:
-            if (was := old.get(key)) != (value := new.get(key)):
-                before, after = ("unset" if v is None else literal(v) for v in (was, value))
-                yield f"{key} is {after}; it was {before}"
+    def values(
+        old: Mapping[str, object], new: Mapping[str, object], **where: Any
+    ) -> Iterator[Change]:
+        for key, was, value in setting_changes(old, new):
+            yield Change(
+                kind="settings", what="value", names=(key,), before=was, after=value, **where
+            )
 
-    for here, there, what in ((now, then, "is new"), (then, now, "was not run")):
+    for here, there, what in ((now, then, "added"), (then, now, "removed")):
         for name in _only(here.models, there.models):
-            yield Change(kind="settings", message=f"model {name} {what}", model=name)
+            yield Change(kind="settings", what=what, model=name)
         for name in _only(here.variants, there.variants):
-            yield Change(kind="settings", message=f"variant {name} {what}", variant=name)
+            yield Change(kind="settings", what=what, variant=name)
     for name in _shared(then.variants, now.variants):
-        for text in differences({name: then.variants[name]}, {name: now.variants[name]}):
-            yield Change(kind="settings", message=f"variant {text}", variant=name)
+        yield from values({name: then.variants[name]}, {name: now.variants[name]}, variant=name)
     for label in _shared(then.models, now.models):
         models = then.models[label], now.models[label]
         flat = ({"model": m.model, "endpoint": m.endpoint, **m.params} for m in models)
-        for text in differences(*flat):
-            yield Change(kind="settings", message=f"{label}: {text}", model=label)
-    for text in differences(*({"repair": s.repair, "seed": s.seed} for s in (then, now))):
-        yield Change(kind="settings", message=text)
+        yield from values(*flat, model=label)
+    yield from values(*({"repair": s.repair, "seed": s.seed} for s in (then, now)))
 
 
 def _case_changes(then: Setup, now: Setup, filtered: bool) -> Iterator[Change]:
@@ -153,9 +169,8 @@ def _case_changes(then: Setup, now: Setup, filtered: bool) -> Iterator[Change]:
         groups = {
             "added": _only(new, old),
             "edited": [case for case in _shared(old, new) if old[case] != new[case]],
-            "not selected" if filtered else "removed": _only(old, new),
+            "unselected" if filtered else "removed": _only(old, new),
         }
         for what, ids in groups.items():
             if ids:
-                message = f"{suite}: {plural(len(ids), 'case')} {what}: {listed(ids)}"
-                yield Change(kind="cases", message=message, names=tuple(ids))
+                yield Change(kind="cases", what=what, suite=suite, names=tuple(ids))

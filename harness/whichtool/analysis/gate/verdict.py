@@ -8,18 +8,17 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from whichtool.analysis.gate.baseline import Place, answer_text, by_place, coverage, typical
+from whichtool.analysis.gate.baseline import answer_text, by_case_in_cell, coverage, typical
 from whichtool.analysis.gate.changes import changes, setup_of
-from whichtool.analysis.gate.detectors import DROP_BUDGET, Fate, Reask, Tally, detect
 from whichtool.analysis.run.floors import missed_floors
-from whichtool.analysis.run.rates import known_sum, rate
+from whichtool.analysis.run.rates import errors_in, rate, replies_in, usage
+from whichtool.stats.detectors import DROP_BUDGET, Fate, Reask, Tally, detect
 from whichtool.types.baseline import Baseline
 from whichtool.types.experiment import Experiment
 from whichtool.types.gate import CaseStatus, Gate, GateCase, GateCell
 from whichtool.types.run import Run
 from whichtool.types.score import Result
-from whichtool.types.tool import tools_digest
-from whichtool.types.trial import TrialKey
+from whichtool.types.trial import CaseInCell, CellKey, TrialKey
 
 AskTrials = Callable[[Sequence[TrialKey]], Sequence[Result]]
 
@@ -27,80 +26,79 @@ AskTrials = Callable[[Sequence[TrialKey]], Sequence[Result]]
 def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) -> Gate:
     """`ask` runs re-asks, whose repeat numbers go on from where the run's end."""
     experiment = run.experiment
-    obstacles, tonight = coverage(baseline, experiment), by_place(run.results)
-    cells: dict[tuple[str, str], list[Place]] = defaultdict(list)
-    compared: dict[tuple[str, str], list[Place]] = defaultdict(list)
-    tallies: dict[Place, Tally] = {}
-    for place, obstacle in obstacles.items():
-        cells[place.variant, place.model].append(place)
-        if obstacle is None and (then := baseline.outcome(*place)):
-            compared[place.variant, place.model].append(place)
-            passes = [result.score.passed for result in tonight[place] if result.score]
-            tallies[place] = Tally(then.passed, baseline.repeats, sum(passes), len(passes))
+    obstacles, tonight = coverage(baseline, experiment), by_case_in_cell(run.results)
+    cells: dict[CellKey, list[CaseInCell]] = defaultdict(list)
+    compared: dict[CellKey, list[CaseInCell]] = defaultdict(list)
+    tallies: dict[CaseInCell, Tally] = {}
+    for key, obstacle in obstacles.items():
+        cells[key.cell].append(key)
+        if obstacle is None and (then := baseline.outcome(*key)):
+            compared[key.cell].append(key)
+            passes = [result.score.passed for result in tonight[key] if result.score]
+            tallies[key] = Tally(then.passed, baseline.repeats, sum(passes), len(passes))
     grid = list(compared.values())
-    extra: dict[Place, list[Result]] = defaultdict(list)
+    extra: dict[CaseInCell, list[Result]] = defaultdict(list)
 
     def ask_again(reasks: Sequence[Reask]) -> list[bool | None]:
         keys = [TrialKey(*grid[r.cell][r.case], experiment.repeats + r.attempt) for r in reasks]
         answers = {result.trial.key: result for result in ask(keys)}
         for key in keys:
-            extra[Place(*key[:4])].append(answers[key])
+            extra[key.case_in_cell].append(answers[key])
         return [score.passed if (score := answers[key].score) else None for key in keys]
 
-    counts = [[tallies[place] for place in places] for places in grid]
+    counts = [[tallies[key] for key in keys] for keys in grid]
     copies = _copies(experiment, grid)
     findings = detect(counts, baseline.repeats, experiment.repeats, ask_again, copies)
     fates = {grid[cell][case]: fate for (cell, case), fate in findings.fates.items()}
     p_values = dict(zip(compared, findings.p_values, strict=True))
 
-    def case_at(place: Place) -> GateCase:
-        status = obstacles[place] or _status(tallies[place], fates.get(place))
-        then = None if obstacles[place] else baseline.outcome(*place)
-        scores = [result.score for result in tonight[place] if result.score]
+    def case_at(key: CaseInCell) -> GateCase:
+        status = obstacles[key] or _status(tallies[key], fates.get(key))
+        then = None if obstacles[key] else baseline.outcome(*key)
+        scores = [result.score for result in tonight[key] if result.score]
         now = typical(scores, passing=False) if scores else None
-        errors = (r.trial.error for r in (*tonight[place], *extra[place]) if r.score is None)
+        errors = (r.trial.error for r in (*tonight[key], *extra[key]) if r.score is None)
         return GateCase(
-            suite=place.suite,
-            case_id=place.case_id,
-            question=experiment.cases[place.suite, place.case_id].question,
+            suite=key.suite,
+            case_id=key.case_id,
+            question=experiment.cases[key.case].question,
             status=status,
             passed_then=then.passed if then else None,
             passed_now=sum(score.passed for score in scores),
             trials_now=len(scores),
-            reasks=len(extra[place]),
+            reasks=len(extra[key]),
             then=then.did if then else None,
             now=answer_text(now) if now else None,
             reason=now.reason if now else None,
             error=next((error or "no answer" for error in errors), None),
         )
 
-    def cell_at(variant: str, model: str) -> GateCell:
-        places = cells[variant, model]
-        answered = [place for place in places if place in tallies and tallies[place].trials_now]
-        now = rate(result for place in answered for result in tonight[place])
-        passed_then = sum(tallies[place].passed_then for place in answered)
+    def cell_at(cell: CellKey) -> GateCell:
+        keys = cells[cell]
+        answered = [key for key in keys if key in tallies and tallies[key].trials_now]
+        now = rate(result for key in answered for result in tonight[key])
+        passed_then = sum(tallies[key].passed_then for key in answered)
         return GateCell(
-            variant=variant,
-            model=model,
+            variant=cell.variant,
+            model=cell.model,
             compared=len(answered),
             then=passed_then / (baseline.repeats * len(answered)) if now else None,
             now=now.value if now else None,
             interval=(now.low, now.high) if now else None,
-            p_value=p_values[variant, model] if now else None,
-            dropped=p_values.get((variant, model), 1.0) <= DROP_BUDGET,
-            errors=sum(r.score is None for p in places for r in (*tonight[p], *extra[p])),
-            cases=tuple(map(case_at, places)),
+            p_value=p_values[cell] if now else None,
+            dropped=p_values.get(cell, 1.0) <= DROP_BUDGET,
+            errors=sum(errors_in([*tonight[key], *extra[key]]) for key in keys),
+            cases=tuple(map(case_at, keys)),
         )
 
-    judged = tuple(cell_at(*cell) for cell in cells)
-    missed = missed_floors(run)
+    judged = tuple(map(cell_at, cells))
+    misses = missed_floors(run)
     verdict: Literal["passed", "failed", "incomplete"] = "passed"
-    if findings.alarm or missed:
+    if findings.alarm or misses:
         verdict = "failed"
     elif any(cell.errors for cell in judged):
         verdict = "incomplete"
     reasked = [result for results in extra.values() for result in results]
-    replies = (reply for result in (*run.results, *reasked) for reply in result.trial.replies)
     return Gate(
         name=experiment.name,
         verdict=verdict,
@@ -109,12 +107,12 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
         baseline_commit=baseline.git_commit,
         baseline_repeats=baseline.repeats,
         tries=findings.tries,
-        missed=tuple(missed),
+        misses=tuple(misses),
         changes=tuple(changes(baseline.setup, setup_of(run), filtered)),
         notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),
         reasks=len(reasked),
-        cost=known_sum(reply.cost for reply in replies if not reply.cached),
+        cost=usage(replies_in([*run.results, *reasked])).spent,
         run=str(run.path) if run.path else None,
         cells=judged,
     )
@@ -131,15 +129,13 @@ def _status(tally: Tally, fate: Fate | None) -> CaseStatus:
     return "lower" if fell else "steady"
 
 
-def _copies(experiment: Experiment, grid: list[list[Place]]) -> set[tuple[int, int]]:
+def _copies(experiment: Experiment, grid: list[list[CaseInCell]]) -> set[tuple[int, int]]:
     """The cases that ask just what an earlier one in their cell does, and so share its replies."""
-    tools = {id(view): tools_digest(view.tools) for view in experiment.views}
     copies = set()
-    for cell, places in enumerate(grid):
+    for cell, keys in enumerate(grid):
         first: dict[object, int] = {}
-        for index, place in enumerate(places):
-            case, view = experiment.cases[place[:2]], experiment.view(*place[:3])
-            request = (tools[id(view)], case.system, repr(case.history), case.question)
+        for index, key in enumerate(keys):
+            request = experiment.fingerprint(key.case, key.variant)
             if first.setdefault(request, index) != index:
                 copies.add((cell, index))
     return copies

@@ -1,18 +1,19 @@
 """Pass rate and prompt size against the number of tools offered.
 
-A series joins the variants of one model whose steps differ only in `distractors:N`.
+A series joins the variants of one model whose steps differ only in the size of the catalogue.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from whichtool.analysis.run.factorial import steps_of
-from whichtool.analysis.run.failures import errors_in
-from whichtool.analysis.run.rates import Rate, by_cell, known_sum, rate
+from whichtool.analysis.run.factorial import unordered
+from whichtool.analysis.run.rates import by_cell, errors_in, first_prompt_tokens, rate
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
-from whichtool.types.score import Result
+from whichtool.types.score import Rate, Result
+from whichtool.types.trial import CellKey
+from whichtool.variants.parse import parse_variant
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,11 @@ class Series:
 def growth(run: Run) -> list[Series]:
     experiment = run.experiment
     families: dict[str, list[str]] = defaultdict(list)
+    names: dict[object, str] = {}
     for variant, steps in experiment.variants.items():
-        shared = sorted(step for step in steps_of(steps) if not step.startswith("distractors:"))
-        families["+".join(shared) or "original"].append(variant)
+        shared = [step for step in parse_variant(steps).steps if "catalogue" not in step.changes]
+        name = names.setdefault(unordered(shared), "+".join(step.text for step in shared))
+        families[name or "original"].append(variant)
     sizes = {variant: _size(experiment, variant) for variant in experiment.variants}
     groups = by_cell(run)
     return [
@@ -49,7 +52,7 @@ def growth(run: Run) -> list[Series]:
             model.label,
             steps,
             [
-                _point(variant, sizes[variant], groups[variant, model.label])
+                _point(variant, sizes[variant], groups[CellKey(variant, model.label)])
                 for variant in sorted(variants, key=sizes.__getitem__)
             ],
         )
@@ -64,13 +67,11 @@ def _size(experiment: Experiment, variant: str) -> float:
 
 
 def _point(variant: str, tools: float, results: list[Result]) -> Point:
-    first = [result.trial.replies[0] for result in results if result.trial.replies]
-    tokens = known_sum(reply.prompt_tokens for reply in first)
     return Point(
         variant=variant,
         tools=tools,
         passed=rate(results),
         name_ok=rate(results, "name_ok"),
-        prompt_tokens=tokens / len(first) if first and tokens is not None else None,
+        prompt_tokens=first_prompt_tokens(results),
         errors=errors_in(results),
     )

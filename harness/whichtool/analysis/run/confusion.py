@@ -5,13 +5,13 @@ like every rate they are means over cases.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from whichtool.analysis.run.rates import Rate, rate_of
-from whichtool.types.experiment import Experiment
-from whichtool.types.score import Result, Score
+from whichtool.analysis.run.rates import rate_of
+from whichtool.types.score import Rate, Result, Score
 from whichtool.types.suite import Case
+from whichtool.types.trial import CaseKey
 
 NO_CALL = "(no call)"
 UNKNOWN = "(unknown tool)"
@@ -74,14 +74,13 @@ def picks(case: Case, score: Score) -> list[tuple[str, str]]:
     return found or [(NO_CALL, nothing)]
 
 
-def confusions(experiment: Experiment, results: Iterable[Result]) -> list[Confusion]:
+def confusions(cases: Mapping[CaseKey, Case], results: Iterable[Result]) -> list[Confusion]:
     """One for each suite, because a name means something only within its suite."""
-    suites: dict[str, list[tuple[str, str, str]]] = {suite.name: [] for suite in experiment.suites}
-    cases = experiment.cases
+    suites: dict[str, list[tuple[str, str, str]]] = {key.suite: [] for key in cases}
     for result in results:
         if result.score:
-            suite, case_id = result.trial.suite, result.trial.case_id
-            suites[suite] += [(case_id, *p) for p in picks(cases[suite, case_id], result.score)]
+            suite, case_id = key = result.trial.case
+            suites[suite] += [(case_id, *p) for p in picks(cases[key], result.score)]
     return [_confusion(suite, found) for suite, found in suites.items() if found]
 
 

@@ -6,27 +6,31 @@ the levels of the other factor, and is tested like any comparison. Only cases th
 equally often under every variant of the design count, because the test needs equal repeats.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from typing import Literal
 
-from whichtool.analysis.run.rates import Rate, by_case, by_cell, rate_of
+from whichtool.analysis.run.rates import by_case, by_cell, rate_of
+from whichtool.schemas.walk import map_schema
 from whichtool.stats import paired
+from whichtool.types.base import Json
 from whichtool.types.comparison import Verdict
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
+from whichtool.types.score import Rate
+from whichtool.types.trial import CaseKey, CellKey
+from whichtool.variants.parse import Step, parse_variant
 
-_ENUM_STEPS = ("no-enums", "enums-in-prose")
-_WORDING_STEPS = {"vague", "first-sentence", "no-descriptions", "no-param-descriptions"}
+Factor = Literal["descriptions", "enums"]
 
 
 @dataclass(frozen=True)
 class Effect:
     """The pass rate with a thing, minus the rate without it."""
 
-    factor: Literal["descriptions", "enums"]
+    factor: Factor
     having: tuple[str, ...]
     lacking: tuple[str, ...]
     """The variants on each side."""
@@ -39,7 +43,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Design:
-    step: str
+    in_prose: bool
+    """The step that removes the enums keeps their values in the descriptions."""
     rows: tuple[tuple[str, str], ...]
     """For each wording, its variant with enums and without. The first is the reference."""
 
@@ -47,9 +52,7 @@ class Design:
     def variants(self) -> list[str]:
         return [variant for row in self.rows for variant in row]
 
-    def contrasts(
-        self,
-    ) -> Iterator[tuple[Literal["descriptions", "enums"], tuple[str, ...], tuple[str, ...]]]:
+    def contrasts(self) -> Iterator[tuple[Factor, tuple[str, ...], tuple[str, ...]]]:
         for row in self.rows[1:]:
             yield "descriptions", self.rows[0], row
         yield "enums", tuple(row[0] for row in self.rows), tuple(row[1] for row in self.rows)
@@ -66,37 +69,36 @@ class Factorial:
     effects: list[Effect]
 
 
-def steps_of(steps: str) -> frozenset[str]:
-    """The steps without their order, except where a later one may undo `enums-in-prose`."""
-    listed = [step for step in map(str.strip, steps.split("+")) if step != "original"]
-    if "enums-in-prose" in listed:
-        at = listed.index("enums-in-prose")
-        later = [step for step in listed[at:] if not step.startswith(("shuffle", "distractors:"))]
-        listed = [step for step in listed if step not in later] + ["+".join(later)]
-    return frozenset(listed)
+def unordered(steps: Sequence[Step]) -> frozenset[tuple[Step, bool]]:
+    """The steps without their order, each with whether a later one undoes it."""
+    return frozenset(
+        (step, any(later.changes & step.undone_by for later in steps[index + 1 :]))
+        for index, step in enumerate(steps)
+    )
 
 
 def designs(experiment: Experiment) -> list[Design]:
-    named: dict[frozenset[str], str] = {}
-    for name, written in experiment.variants.items():
-        named.setdefault(steps_of(written), name)
+    steps = {name: parse_variant(text).steps for name, text in experiment.variants.items()}
+    named = {unordered(steps[name]): name for name in reversed(steps)}
+    crossed: dict[Step, dict[str, str]] = {}
+    for name, own in steps.items():
+        for step in (each for each in own if "enums" in each.changes):
+            base = named.get(unordered([other for other in own if other != step]))
+            if base is not None and (step, False) in unordered(own):
+                crossed.setdefault(step, {}).setdefault(base, name)
+
+    def reworded(one: str, other: str) -> bool:
+        differing = set(steps[one]) ^ set(steps[other])
+        if all(step.changes == {"descriptions"} for step in differing):
+            return True
+        return _without_wording(experiment, one) == _without_wording(experiment, other)
+
     found = []
-    for step in _ENUM_STEPS:
-        crossed = [steps for steps in named if step not in steps and steps | {step} in named]
-        if not crossed:
-            continue
-        first = min(crossed, key=len)
-        others = [
-            steps
-            for steps in crossed
-            if steps != first
-            and (
-                steps ^ first <= _WORDING_STEPS or _reworded(experiment, named[first], named[steps])
-            )
-        ]
-        if others:
-            rows = tuple((named[steps], named[steps | {step}]) for steps in (first, *others))
-            found.append(Design(step, rows))
+    for step, without in crossed.items():
+        first, *others = sorted((n for n in steps if n in without), key=lambda n: len(steps[n]))
+        rows = [(name, without[name]) for name in (first, *others) if reworded(first, name)]
+        if rows[1:]:
+            found.append(Design("descriptions" in step.undone_by, tuple(rows)))
     return found
 
 
@@ -105,69 +107,50 @@ def factorials(run: Run) -> list[Factorial]:
     if not (crossed := designs(run.experiment)):
         return []
     groups = by_cell(run)
-    asked = len({result.trial.key[:2] for result in run.results})  # in a shard, not all cases
-    found, tests = [], []
+    asked = len({result.trial.case for result in run.results})  # in a shard, not all cases
+    found, contrasts, samples = [], [], []
     for model, design in product(run.experiment.models, crossed):
-        outcomes = {v: by_case(groups[v, model.label], "passed") for v in design.variants}
+        outcomes = {v: by_case(groups[CellKey(v, model.label)], "passed") for v in design.variants}
         keys = [key for key in run.experiment.cases if _comparable(run.experiment, key, outcomes)]
         if not keys:
             continue
         rates = {v: rate_of(outcomes[v][key] for key in keys) for v in outcomes}
-        left_out = asked - len(keys)
-        found.append(Factorial(model.label, design, rates, len(keys), left_out, []))
+        found.append(Factorial(model.label, design, rates, len(keys), asked - len(keys), []))
         for factor, having, lacking in design.contrasts():
-            differences = [
-                Fraction(
-                    sum(sum(outcomes[v][key]) for v in having)
-                    - sum(sum(outcomes[v][key]) for v in lacking),
-                    sum(len(outcomes[v][key]) for v in having),
-                )
-                for key in keys
-            ]
-            tests.append((found[-1], factor, having, lacking, differences))
-
-    raw = [paired.sign_flip(paired.whole_numbers(test[-1])) for test in tests]
-    for test, p_value, adjusted in zip(tests, raw, paired.holm(raw), strict=True):
-        owner, factor, having, lacking, differences = test
-        mean = float(sum(differences) / len(differences))
-        interval = paired.interval([float(each) for each in differences], p_value, adjusted)
-        owner.effects.append(
-            Effect(
-                factor, having, lacking, mean, interval, adjusted, paired.verdict(mean, adjusted)
+            contrasts.append((found[-1], factor, having, lacking))
+            sides = (
+                [[each for v in side for each in outcomes[v][key]] for key in keys]
+                for side in (having, lacking)
             )
-        )
+            samples.append([Fraction(sum(a) - sum(b), len(a)) for a, b in zip(*sides, strict=True)])
+    for (owner, factor, having, lacking), test in zip(
+        contrasts, paired.judge_family(samples), strict=True
+    ):
+        if test and test.p_value is not None:
+            numbers = test.difference, test.interval, test.p_value, test.verdict
+            owner.effects.append(Effect(factor, having, lacking, *numbers))
     return found
 
 
 def _comparable(
-    experiment: Experiment,
-    key: tuple[str, str],
-    outcomes: dict[str, dict[tuple[str, str], list[bool]]],
+    experiment: Experiment, key: CaseKey, outcomes: dict[str, dict[CaseKey, list[bool]]]
 ) -> bool:
     answered = {len(cases.get(key, ())) for cases in outcomes.values()}
-    unfit = any(key[1] in experiment.view(*key, variant).unfit for variant in outcomes)
+    unfit = any(key.case_id in experiment.view(*key, variant).unfit for variant in outcomes)
     return len(answered) == 1 and answered != {0} and not unfit
 
 
-def _reworded(experiment: Experiment, one: str, other: str) -> bool:
-    """Whether two variants differ in nothing but descriptions."""
-    first, second = (
-        [
-            (view.shuffled, [(tool.name, _wordless(tool.parameters)) for tool in view.tools])
-            for view in experiment.views
-            if view.variant == variant
-        ]
-        for variant in (one, other)
-    )
-    return first == second
+def _without_wording(experiment: Experiment, variant: str) -> list[object]:
+    """All that a variant sends, but for the descriptions."""
 
+    def wordless(schema: Json) -> Json:
+        return {key: value for key, value in schema.items() if key != "description"}
 
-def _wordless(value: object) -> object:
-    # A parameter that is called `description` holds a schema, not text, and so stays.
-    if isinstance(value, dict):
-        return {
-            key: _wordless(part)
-            for key, part in value.items()
-            if not (key == "description" and isinstance(part, str))
-        }
-    return [_wordless(part) for part in value] if isinstance(value, list) else value
+    return [
+        (
+            view.model_dump(exclude={"variant", "tools", "version", "distractors", "unfit"}),
+            [(tool.name, map_schema(tool.parameters, wordless)) for tool in view.tools],
+        )
+        for view in experiment.views
+        if view.variant == variant
+    ]

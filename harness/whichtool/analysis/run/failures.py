@@ -1,12 +1,13 @@
 """Failures by code, argument and tag, and the cases that flip between repeats."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from whichtool.analysis.run.rates import Rate, rate
-from whichtool.types.experiment import Experiment
-from whichtool.types.score import Failure, Result, Score
+from whichtool.analysis.run.rates import errors_in, grouped, rate
+from whichtool.types.score import Failure, Rate, Result, Score
+from whichtool.types.suite import Case
+from whichtool.types.trial import CaseKey
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,11 @@ def by_argument(results: Iterable[Result]) -> dict[tuple[str, str, str], Tally]:
     return {key: _tally(found[key]) for key in sorted(found, key=lambda k: (-len(found[k]), k))}
 
 
-def by_tag(experiment: Experiment, results: Iterable[Result]) -> list[TagRate]:
+def by_tag(cases: Mapping[CaseKey, Case], results: Iterable[Result]) -> list[TagRate]:
     """The lowest pass rate first."""
     found: dict[str, list[Result]] = defaultdict(list)
-    cases = experiment.cases
     for result in results:
-        for tag in set(cases[result.trial.suite, result.trial.case_id].tags):
+        for tag in set(cases[result.trial.case].tags):
             found[tag].append(result)
     rates = [TagRate(tag, rate(group), errors_in(group)) for tag, group in found.items()]
     return sorted(rates, key=lambda each: (each.passed.value if each.passed else 2, each.tag))
@@ -75,21 +75,13 @@ def by_tag(experiment: Experiment, results: Iterable[Result]) -> list[TagRate]:
 
 def flips(results: Iterable[Result]) -> list[Flip]:
     """The most evenly split first."""
-    answered: Counter[tuple[str, str, str, str]] = Counter()
-    passed: Counter[tuple[str, str, str, str]] = Counter()
-    for result in results:
-        if result.score:
-            trial = result.trial
-            key = trial.suite, trial.case_id, trial.variant, trial.model
-            answered[key] += 1
-            passed[key] += result.score.passed
-    found = [Flip(*key, passed[key], n) for key, n in answered.items() if 0 < passed[key] < n]
+    found = []
+    for key, group in grouped(results, lambda trial: trial.key.case_in_cell).items():
+        passes = [result.score.passed for result in group if result.score]
+        if any(passes) and not all(passes):
+            found.append(Flip(*key, sum(passes), len(passes)))
     return sorted(found, key=lambda flip: abs(2 * flip.passed - flip.answered) / flip.answered)
 
 
-def errors_in(results: Iterable[Result]) -> int:
-    return sum(result.score is None for result in results)
-
-
 def _tally(results: list[Result]) -> Tally:
-    return Tally(len(results), len({(r.trial.suite, r.trial.case_id) for r in results}))
+    return Tally(len(results), len({r.trial.case for r in results}))

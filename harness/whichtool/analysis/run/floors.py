@@ -1,35 +1,31 @@
 """Fixed thresholds: floors per score, and forbidden calls."""
 
 from whichtool.analysis.run.rates import by_case, by_cell, rate, rate_of
-from whichtool.text import plural
 from whichtool.types.run import Run
+from whichtool.types.score import Miss
 
 
-def missed_floors(run: Run) -> list[str]:
-    """A sentence for each threshold missed.
+def missed_floors(run: Run) -> list[Miss]:
+    """A floor counts as missed only if it would be had every unanswered trial passed.
 
-    A floor counts as missed only if it would be had every unanswered trial passed, so an outage
-    never reads as a regression. A shard is too small a part to judge by a floor.
+    So an outage never reads as a regression. A shard is too small a part to judge by a floor.
     """
     floors = {} if run.manifest.shard else run.experiment.floors
     missed = []
-    for (variant, model), results in by_cell(run).items():
+    for cell, results in by_cell(run).items():
         for score, floor in floors.items():
             hopeful = by_case(results, score)
             for result in results:
                 if result.score is None:
-                    hopeful.setdefault(result.trial.key[:2], []).append(True)
+                    hopeful.setdefault(result.trial.case, []).append(True)
             best, seen = rate_of(hopeful.values()), rate(results, score)
             if best is None and floor > 0:
-                missed.append(
-                    f"{variant} on {model}: {score} has a floor, but applies to no trial."
-                )
+                missed.append(Miss(*cell, score, None, floor))
             elif best and seen and best.value < floor - 1e-12:
-                shares = f"{seen.value:.2%}, below the floor of {floor:.2%}"
-                missed.append(f"{variant} on {model}: {score} is {shares}.")
+                missed.append(Miss(*cell, score, seen.value, floor))
         forbidden = sum(result.score.forbidden for result in results if result.score)
         if forbidden and run.experiment.fail_on_forbidden:
-            missed.append(f"{variant} on {model}: {plural(forbidden, 'forbidden call')}.")
+            missed.append(Miss(*cell, "forbidden", forbidden))
     return missed
 
 

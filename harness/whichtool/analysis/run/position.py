@@ -12,13 +12,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from whichtool.analysis.run.failures import errors_in
-from whichtool.analysis.run.rates import Rate, by_cell, rate, rate_of
+from whichtool.analysis.run.rates import by_cell, errors_in, rate, rate_of
 from whichtool.stats import paired
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
-from whichtool.types.score import Result
-from whichtool.types.trial import TrialKey
+from whichtool.types.score import Rate, Result
+from whichtool.types.trial import CaseKey, TrialKey
 
 THIRDS = ("first", "middle", "last")
 
@@ -34,7 +33,7 @@ class Orders:
 
     def of(self, key: TrialKey) -> Sequence[int] | None:
         """Indexes into the view's tools, as sent. None when they were not shuffled."""
-        view = self._experiment.view(key.suite, key.case_id, key.variant)
+        view = self._experiment.view_for(key)
         if not view.shuffled:
             return None
         draw = self._index(key)[0], key.suite, key.case_id, key.repeat
@@ -52,7 +51,7 @@ class Orders:
 
     def third(self, key: TrialKey) -> str | None:
         """Where the expected tool stood, for a case whose every answer calls that tool alone."""
-        case = self._experiment.cases[key.suite, key.case_id]
+        case = self._experiment.cases[key.case]
         tools = case.expected_tools()
         if len(tools) != 1 or not all(case.expect):
             return None
@@ -60,7 +59,7 @@ class Orders:
         return None if place is None else THIRDS[int(place * 3)]
 
     def _index(self, key: TrialKey) -> tuple[int, dict[str, int]]:
-        view = self._experiment.view(key.suite, key.case_id, key.variant)
+        view = self._experiment.view_for(key)
         if id(view) not in self._indexes:
             names = tuple(view.written_name(tool.name) for tool in view.tools)
             number = self._lists.setdefault(names, len(self._lists))
@@ -100,16 +99,16 @@ def positions(run: Run, orders: Orders) -> list[Position]:
 
 def _position(variant: str, model: str, results: list[Result], orders: Orders) -> Position | None:
     thirds: dict[str | None, list[Result]] = defaultdict(list)
-    early: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    lead: Counter[tuple[str, str]] = Counter()
+    early: dict[CaseKey, list[bool]] = defaultdict(list)
+    lead: Counter[CaseKey] = Counter()
     for result in results:
         key = result.trial.key
         thirds[orders.third(key)].append(result)
         if result.score and result.score.calls and result.score.calls[0].offered:
             place = orders.place(key, result.score.calls[0].name)
             if place is not None and place != 0.5:
-                early[key[:2]].append(place < 0.5)
-                lead[key[:2]] += 1 if place < 0.5 else -1
+                early[key.case].append(place < 0.5)
+                lead[key.case] += 1 if place < 0.5 else -1
     if (share := rate_of(early.values())) is None:
         return None
     return Position(

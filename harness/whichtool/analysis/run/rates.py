@@ -1,4 +1,4 @@
-"""Rates with their 95% intervals.
+"""Rates with their 95% intervals, and totals of tokens, cost and latency.
 
 The case is the unit, never the trial: a rate is the mean of per-case means, and its interval
 is Wilson's with the number of cases as the sample size. Repeats of one case are not
@@ -7,23 +7,33 @@ independent, so counting trials would give intervals that are far too narrow.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from whichtool.stats.paired import Z95
+from whichtool.stats.wilson import wilson
 from whichtool.types.run import Run
-from whichtool.types.score import Result
-from whichtool.types.settings import SCORES, ScoreName
+from whichtool.types.score import SCORES, Rate, Result, ScoreName
+from whichtool.types.trial import CaseKey, CellKey, Reply, Trial
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class Rate:
-    value: float
-    low: float
-    high: float
-    cases: int
-    hits: int
-    trials: int
+class Usage:
+    """A total with an unknown part is unknown."""
+
+    replies: int
+    cached: int
+    prompt_tokens: float | None
+    completion_tokens: float | None
+    cost: float | None
+    """What the replies cost when they were first asked."""
+    spent: float | None
+    """The part of `cost` that this run paid."""
+    median_latency: float | None
+    slow_latency: float | None
+    """The 95th percentile."""
 
 
 @dataclass(frozen=True)
@@ -38,29 +48,30 @@ class Cell:
     errors: int
     forbidden: int
     repaired: Rate | None
-    prompt_tokens: float | None
-    completion_tokens: float | None
-    cost: float | None
-    """What the replies cost when they were first asked. None when any part is unknown."""
-    spent: float | None
-    """The part of `cost` that this run paid."""
-    cached: int
+    usage: Usage
 
 
-def wilson(share: float, count: int) -> tuple[float, float]:
-    spread = Z95**2 / count
-    centre = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
+def grouped(results: Iterable[Result], key: Callable[[Trial], Key]) -> dict[Key, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result.trial)].append(result)
+    return dict(groups)
 
 
-def by_case(results: Iterable[Result], score: str) -> dict[tuple[str, str], list[bool]]:
-    """The outcomes of one score by suite and case, without the trials where it is empty."""
-    outcomes: dict[tuple[str, str], list[bool]] = defaultdict(list)
+def by_case(results: Iterable[Result], score: str) -> dict[CaseKey, list[bool]]:
+    """The outcomes of one score, without the trials where it is empty."""
+    outcomes = defaultdict(list)
     for result in results:
         if result.score and (value := getattr(result.score, score)) is not None:
-            outcomes[result.trial.suite, result.trial.case_id].append(value)
+            outcomes[result.trial.case].append(value)
     return dict(outcomes)
+
+
+def by_cell(run: Run) -> dict[CellKey, list[Result]]:
+    """In the experiment's order."""
+    models, variants = run.experiment.models, run.experiment.variants
+    empty = {CellKey(name, model.label): list[Result]() for model in models for name in variants}
+    return empty | grouped(run.results, lambda trial: trial.cell)
 
 
 def rate_of(cases: Iterable[Sequence[bool]]) -> Rate | None:
@@ -79,39 +90,56 @@ def rate(results: Iterable[Result], score: str = "passed") -> Rate | None:
 def known_sum(parts: Iterable[float | None]) -> float | None:
     """A total that is unknown as soon as one part is: a partial sum would look complete."""
     values = list(parts)
-    known = [value for value in values if value is not None]
-    return sum(known) if len(known) == len(values) else None
+    return None if None in values else sum(value for value in values if value is not None)
 
 
-def by_cell(run: Run) -> dict[tuple[str, str], list[Result]]:
-    """The results by variant and model, in the experiment's order."""
-    groups: dict[tuple[str, str], list[Result]] = {
-        (variant, model.label): []
-        for model in run.experiment.models
-        for variant in run.experiment.variants
-    }
-    for result in run.results:
-        groups[result.trial.variant, result.trial.model].append(result)
-    return groups
+def errors_in(results: Iterable[Result]) -> int:
+    return sum(result.score is None for result in results)
 
 
-def cells(run: Run) -> list[Cell]:
-    return [_cell(*key, results) for key, results in by_cell(run).items()]
+def replies_in(results: Iterable[Result]) -> list[Reply]:
+    return [reply for result in results for reply in result.trial.replies]
 
 
-def _cell(variant: str, model: str, results: list[Result]) -> Cell:
-    replies = [reply for result in results for reply in result.trial.replies]
-    return Cell(
-        variant=variant,
-        model=model,
-        rates={score: rate(results, score) for score in SCORES},
-        trials=len(results),
-        errors=sum(result.score is None for result in results),
-        forbidden=sum(result.score.forbidden for result in results if result.score),
-        repaired=rate(results, "repaired"),
+def model_versions(results: Iterable[Result]) -> tuple[str, ...]:
+    """What the provider called the model in its replies."""
+    return tuple(sorted({r.model_version for r in replies_in(results) if r.model_version}))
+
+
+def first_prompt_tokens(results: Iterable[Result]) -> float | None:
+    """The mean size of a trial's first request."""
+    tokens = [r.trial.replies[0].prompt_tokens for r in results if r.trial.replies]
+    total = known_sum(tokens)
+    return total / len(tokens) if tokens and total is not None else None
+
+
+def usage(replies: Sequence[Reply]) -> Usage:
+    import numpy as np
+
+    latencies = [reply.latency for reply in replies if reply.latency is not None]
+    median, slow = np.quantile(latencies, [0.5, 0.95]).tolist() if latencies else (None, None)
+    return Usage(
+        replies=len(replies),
+        cached=sum(reply.cached for reply in replies),
         prompt_tokens=known_sum(reply.prompt_tokens for reply in replies),
         completion_tokens=known_sum(reply.completion_tokens for reply in replies),
         cost=known_sum(reply.cost for reply in replies),
         spent=known_sum(reply.cost for reply in replies if not reply.cached),
-        cached=sum(reply.cached for reply in replies),
+        median_latency=median,
+        slow_latency=slow,
     )
+
+
+def cells(groups: Mapping[CellKey, list[Result]]) -> list[Cell]:
+    return [
+        Cell(
+            *key,
+            rates={score: rate(results, score) for score in SCORES},
+            trials=len(results),
+            errors=errors_in(results),
+            forbidden=sum(result.score.forbidden for result in results if result.score),
+            repaired=rate(results, "repaired"),
+            usage=usage(replies_in(results)),
+        )
+        for key, results in groups.items()
+    ]

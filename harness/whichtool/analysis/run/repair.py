@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from whichtool.analysis.run.failures import errors_in
-from whichtool.analysis.run.rates import Rate, by_case, by_cell, rate, rate_of
-from whichtool.analysis.run.usage import Usage, usage
+from whichtool.analysis.run.rates import Usage, by_case, by_cell, errors_in, rate, rate_of, usage
 from whichtool.types.run import Run
-from whichtool.types.score import Result
+from whichtool.types.score import Rate, Result
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def _recovery(variant: str, model: str, results: list[Result]) -> Recovery:
         first=rate(results),
         finally_passed=rate_of(in_the_end),
         extra=usage(
-            reply for r in results if r.score for reply in r.trial.replies[r.score.steps :]
+            [reply for r in results if r.score for reply in r.trial.replies[r.score.steps :]]
         ),
         errors=errors_in(results),
     )

@@ -15,7 +15,7 @@ from whichtool.errors import InputError
 from whichtool.text import digest
 from whichtool.types.authoring import BlameOptions
 from whichtool.types.suite import Case
-from whichtool.types.tool import View
+from whichtool.types.view import View
 
 FEWEST = 6
 """With fewer changed cases than this, a two-sided sign-flip test cannot reach 5%."""

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from whichtool.schemas.walk import Path, json_type, subschemas
+from whichtool.schemas.walk import Path, json_type, nodes
 from whichtool.text import first_sentence, literal
 from whichtool.types.authoring import PartKind
 from whichtool.types.tool import Tool
@@ -27,11 +27,13 @@ def parts_of(tool: Tool) -> list[Part]:
         Part("sentence", text, tool.model_copy(update={"description": rest}))
         for text, rest in _sentences(tool.description)
     ]
-    for path, schema in subschemas(tool.parameters):
-        # Under `not` and `if`, an enum is a condition and says nothing of what to send.
-        if {"not", "if"} & set(_keywords(path)):
+    found = list(nodes(tool.parameters))
+    # Under `not` and `if`, an enum is a condition and says nothing of what to send.
+    conditions = [(*path, key) for path, _, own, _ in found for key in ("not", "if") if key in own]
+    for path, label, schema, _ in found:
+        if any(path[: len(condition)] == condition for condition in conditions):
             continue
-        where = _label(path), str(path[1]) if path[:1] == ("properties",) else None
+        where = label or "(all parameters)", str(path[1]) if path[:1] == ("properties",) else None
         if text := str(schema.get("description", "")).strip():
             parts.append(Part("parameter", text, _without(tool, path, "description"), *where))
         if members := schema.get("enum"):
@@ -61,23 +63,3 @@ def _without(tool: Tool, path: Path, keyword: str) -> Tool:
         # The enum may be all that gave the type, and only one thing is to go at a time.
         schema.setdefault("type", kinds.pop())
     return tool.model_copy(update={"parameters": root})
-
-
-def _steps(path: Path) -> Iterator[tuple[str | int, str | None]]:
-    """Each keyword of a path, with the name that follows it if it holds names."""
-    steps = iter(path)
-    for step in steps:
-        named = step in ("properties", "$defs", "definitions", "patternProperties")
-        yield step, str(next(steps)) if named else None
-
-
-def _keywords(path: Path) -> list[str | int]:
-    return [keyword for keyword, _ in _steps(path)]
-
-
-def _label(path: Path) -> str:
-    pieces = (
-        f".{name}" if name is not None else "[]" if keyword == "items" else ""
-        for keyword, name in _steps(path)
-    )
-    return "".join(pieces).removeprefix(".") or "(all parameters)"

@@ -60,7 +60,7 @@ def blame_workload(subject: Subject, ablations: Sequence[Ablation], engine: Engi
     experiment, keys = planned_trials(subject, ablations)
     estimate = engine.estimate(experiment, keys)
     to_send = estimate.requests - estimate.cached
-    cases = [experiment.cases[key[:2]] for key in keys]
+    cases = [experiment.cases[key.case] for key in keys]
     steps = sum(case.max_steps - 1 for case in cases if case.allow)
     summary = (
         f"{plural(len(ablations), 'part')} to remove: {plural(estimate.requests, 'request')}, "
@@ -99,22 +99,14 @@ def judge(subject: Subject, ablations: Sequence[Ablation], results: Sequence[Res
         arms[result.trial.variant][result.trial.case_id].append(result)
     start = arms[subject.view.variant]
     pairs = [_pairs(each, start, arms[each.view.variant]) for each in ablations]
-    raw = {
-        index: paired.sign_flip(paired.whole_numbers([pair.effect for pair in each]))
-        for index, each in enumerate(pairs)
-        if sum(pair.effect != 0 for pair in each) >= FEWEST
-    }
-    adjusted = dict(zip(raw, paired.holm(list(raw.values())), strict=True))
+    findings = paired.judge_family([[pair.effect for pair in each] for each in pairs], FEWEST)
     return Blame(
         suite=subject.suite.name,
         model=subject.model.label,
         variant=subject.view.variant,
         cases=len(start),
         repeats=subject.experiment.repeats,
-        parts=tuple(
-            _result(ablation, pairs[index], adjusted.get(index))
-            for index, ablation in enumerate(ablations)
-        ),
+        parts=tuple(map(_result, ablations, pairs, findings)),
         notices=tuple(subject.notices),
         errors=dict(Counter(r.trial.error or "no answer" for r in results if r.score is None)),
     )
@@ -129,16 +121,14 @@ def _pairs(ablation: Ablation, kept: Trials, removed: Trials) -> list[_Pair]:
     ]
 
 
-def _result(ablation: Ablation, pairs: list[_Pair], p_value: float | None) -> PartResult:
+def _result(ablation: Ablation, pairs: list[_Pair], found: paired.Finding | None) -> PartResult:
     part, effects = ablation.part, [pair.effect for pair in pairs]
     users = [pair for pair in pairs if pair.case.id in ablation.users]
     telling = [pair for pair in users if _passes(pair.kept + pair.removed)]
     lost = [pair for pair in pairs if pair.effect > 0]
-    effect = float(sum(effects) / len(effects)) if pairs else None
-    found = paired.verdict(effect or 0, 1 if p_value is None else p_value)
     verdict: PartVerdict
-    if found != "unclear":
-        verdict = "helps" if found == "better" else "harms"
+    if found and found.verdict != "unclear":
+        verdict = "helps" if found.verdict == "better" else "harms"
     elif len(pairs) < len(ablation.cases):
         verdict = "incomplete"
     elif any(effects) and not (_is_negligible(pairs) and _is_negligible(telling)):
@@ -151,9 +141,9 @@ def _result(ablation: Ablation, pairs: list[_Pair], p_value: float | None) -> Pa
         parameter=part.parameter,
         text=part.text,
         verdict=verdict,
-        effect=effect,
-        interval=_interval(pairs, p_value) if pairs else None,
-        p_value=p_value,
+        effect=found.difference if found else None,
+        interval=found.interval if found else None,
+        p_value=found.p_value if found else None,
         cases=len(pairs),
         telling=len(telling),
         lost=tuple(pair.case.id for pair in lost),
@@ -168,14 +158,9 @@ def _result(ablation: Ablation, pairs: list[_Pair], p_value: float | None) -> Pa
     )
 
 
-def _interval(pairs: Sequence[_Pair], adjusted: float | None = None) -> tuple[float, float]:
-    effects = [pair.effect for pair in pairs]
-    raw = paired.sign_flip(paired.whole_numbers(effects))
-    return paired.interval(list(map(float, effects)), raw, adjusted)
-
-
 def _is_negligible(pairs: Sequence[_Pair]) -> bool:
-    return bool(pairs) and max(map(abs, _interval(pairs))) <= _NEGLIGIBLE
+    [alone] = paired.judge_family([[pair.effect for pair in pairs]])
+    return alone is not None and max(map(abs, alone.interval)) <= _NEGLIGIBLE
 
 
 def _passes(results: Iterable[Result]) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from whichtool.report.compare import words
+from whichtool.report.shared.diffs import trimmed
 from whichtool.report.shared.markdown import code, escape, table
 from whichtool.text import listed, plural, shorten
 from whichtool.types.comparison import CaseChange, Comparison, Span, ToolChange
@@ -51,16 +52,17 @@ def _section(comparison: Comparison) -> Iterator[str]:
         yield f"> **Warning:** {escape(shorten(line, 600))}"
     if not comparison.cases:
         return
-    yield "<details><summary>Scores, changed tools and cases</summary>"
+    yield "<details><summary>Scores, edits and cases</summary>"
     yield table([("Score", "Before", "After"), *words.score_rows(comparison)])
     yield from filter(None, (words.token_sentence(comparison), words.cache_sentence(comparison)))
+    for prompt in comparison.changed_prompts[:_MOST_TEXTS]:
+        yield f"The {escape(words.prompt_title(comparison, prompt))} changed: {_diff(prompt.spans)}"
+    yield from _more(len(comparison.changed_prompts) - _MOST_TEXTS, "changed prompt")
     for change in comparison.changed_tools[:_MOST_TOOLS]:
         yield from _tool(comparison, change)
     yield from _more(len(comparison.changed_tools) - _MOST_TOOLS, "changed tool")
-    shown = {change.tool for change in comparison.changed_tools[:_MOST_TOOLS]}
-    if others := [s for s in comparison.shifts if not {s.source, s.target} & shown]:
-        moves = listed([words.shift_sentence(shift) for shift in others], _MOST_TOOLS)
-        yield f"Calls that moved: {escape(moves)}."
+    if others := words.untold_shifts(comparison, _MOST_TOOLS):
+        yield f"Calls that moved: {escape(listed(others, _MOST_TOOLS))}."
     for title, fixed in (("Broken", False), ("Fixed", True)):
         if cases := [case for case in comparison.changed_cases if case.fixed == fixed]:
             header = [title, "Question", "Passed", "Failed before" if fixed else "Fails now"]
@@ -96,7 +98,7 @@ def _case(case: CaseChange) -> list[str]:
 
 def _diff(spans: Sequence[Span]) -> str:
     parts = []
-    for span in words.trimmed(spans)[:40]:
+    for span in trimmed(spans)[:40]:
         # `escape` strips its text, and the spaces at the ends keep the words apart.
         lead, trail = (" " * end.isspace() for end in (span.text[0], span.text[-1]))
         text = f"{lead}{escape(span.text)}{trail}"

@@ -1,4 +1,4 @@
-"""Comparisons in the terminal. Diffs are marked `[-so-]{+and so+}`, never by colour alone."""
+"""Comparisons in the terminal."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,14 @@ from rich.text import Text
 from whichtool.report.compare import words
 from whichtool.report.compare.words import sentence
 from whichtool.report.shared.console import out, safe
+from whichtool.report.shared.diffs import MARKS, trimmed
 from whichtool.text import listed, plural, shorten
 from whichtool.types.comparison import Comparison, Span, ToolChange
 
 __all__ = ["print_comparisons", "sentence"]
 
 _STYLES = {"better": "bold green", "worse": "bold red", "unclear": "bold yellow"}
-_MARKS = {"same": ("{}", ""), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
+_COLOURS = {"same": "", "removed": "red", "added": "green"}
 _MOST_TOOLS, _MOST_TEXTS, _MOST_CASES = 8, 6, 15
 
 
@@ -51,16 +52,21 @@ def _print_detail(comparison: Comparison) -> None:
     for line in (words.token_sentence(comparison), words.cache_sentence(comparison)):
         if line:
             _line(line)
+    if comparison.changed_prompts:
+        _heading("Changed prompts")
+        for prompt in comparison.changed_prompts[:_MOST_TEXTS]:
+            _line(safe(words.prompt_title(comparison, prompt), "bold"), 4)
+            _line(_diff(prompt.spans), 6)
+        _more(len(comparison.changed_prompts) - _MOST_TEXTS, "prompt")
     if comparison.changed_tools:
         _heading("Changed tools")
         for change in comparison.changed_tools[:_MOST_TOOLS]:
             _print_tool(comparison, change)
         _more(len(comparison.changed_tools) - _MOST_TOOLS, "tool")
-    shown = {change.tool for change in comparison.changed_tools[:_MOST_TOOLS]}
-    if others := [s for s in comparison.shifts if not {s.source, s.target} & shown]:
-        _heading("Other calls that moved" if shown else "Calls that moved")
+    if others := words.untold_shifts(comparison, _MOST_TOOLS):
+        _heading("Other calls that moved" if comparison.changed_tools else "Calls that moved")
         for shift in others[:_MOST_TOOLS]:
-            _line(words.shift_sentence(shift), 4)
+            _line(shift, 4)
         _more(len(others) - _MOST_TOOLS, "move")
     _print_cases(comparison, fixed=False)
     _print_cases(comparison, fixed=True)
@@ -97,8 +103,7 @@ def _print_cases(comparison: Comparison, fixed: bool) -> None:
 
 
 def _diff(spans: Sequence[Span]) -> Text:
-    marked = ((_MARKS[span.kind], span.text) for span in words.trimmed(spans))
-    return Text().join(safe(form.format(text), style) for (form, style), text in marked)
+    return Text().join(safe(MARKS[s.kind].format(s.text), _COLOURS[s.kind]) for s in trimmed(spans))
 
 
 def _heading(text: str) -> None:

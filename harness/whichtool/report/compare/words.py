@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from whichtool.analysis.run.rates import Rate
-from whichtool.report.shared.figures import rate_text
-from whichtool.text import listed, plural, shorten
-from whichtool.types.comparison import Comparison, Figure, Shift, Span, Unpaired, Why
-from whichtool.types.settings import ScoreName
+from whichtool.report.shared.diffs import PROMPT_PARTS
+from whichtool.report.shared.figures import MAIN_SCORES, rate_text
+from whichtool.text import listed, plural
+from whichtool.types.comparison import Comparison, PromptChange, Shift, Unpaired, Why
 
-SHOWN_SCORES: tuple[ScoreName, ...] = ("passed", "name_ok", "args_ok", "valid")
 _WHY: dict[Why, str] = {
     "errored": "errored",
     "changed": "changed",
@@ -40,19 +38,28 @@ def interval_text(interval: tuple[float, float]) -> str:
 
 def sentence(comparison: Comparison) -> str:
     """The verdict, its size and how sure it is."""
+    return f"{claim(comparison)}: {evidence(comparison)}"
+
+
+def claim(comparison: Comparison) -> str:
     before, after = comparison.before, comparison.after
     old, new = comparison.sides
     where = f" on {comparison.model}" if old.model == new.model else ""
     if old.model != new.model and old.variant != new.variant:
         before, after = f"{before} on {old.model}", f"{after} on {new.model}"
-    if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
-        return f"{after} cannot be compared with {before}{where}: no case could be paired."
-    claim = f"{after} is {comparison.verdict} than {before}{where}"
+    if not comparison.cases:
+        return f"{after} cannot be compared with {before}{where}"
     if comparison.verdict == "unclear":
-        claim = f"It is unclear whether {after} is better or worse than {before}{where}"
+        return f"It is unclear whether {after} is better or worse than {before}{where}"
+    return f"{after} is {comparison.verdict} than {before}{where}"
+
+
+def evidence(comparison: Comparison) -> str:
+    if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
+        return "no case could be paired."
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
     return (
-        f"{claim}: {points(comparison.difference)} points "
+        f"{points(comparison.difference)} points "
         f"(95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}), "
         f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
         f"of {plural(comparison.cases, 'case')}{left_out}."
@@ -126,16 +133,21 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     """The score, then its rate before and after."""
     before, after = (side.scores for side in comparison.sides)
     return [
-        (name, _figure(before.get(name)), _figure(after.get(name)))
-        for name in SHOWN_SCORES
+        (name, rate_text(before.get(name)), rate_text(after.get(name)))
+        for name in MAIN_SCORES
         if before.get(name) or after.get(name)
     ]
 
 
-def _figure(figure: Figure | None) -> str:
-    if figure is None:
-        return "n/a"
-    return rate_text(Rate(**figure.model_dump()))
+def prompt_title(comparison: Comparison, change: PromptChange) -> str:
+    some = "" if len(change.cases) == comparison.cases else f" of {listed(change.cases, 3)}"
+    return PROMPT_PARTS[change.part] + some
+
+
+def untold_shifts(comparison: Comparison, most_tools: int) -> list[str]:
+    """The moves that involve none of the changed tools that are shown."""
+    shown = {change.tool for change in comparison.changed_tools[:most_tools]}
+    return [shift_sentence(s) for s in comparison.shifts if not {s.source, s.target} & shown]
 
 
 def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:
@@ -153,15 +165,3 @@ def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:
 def _example(cases: Sequence[Unpaired]) -> str:
     which = f"{cases[0].id}: " if len(cases) > 1 else ""
     return f" ({which}{' '.join(cases[0].detail.split())})"
-
-
-def trimmed(spans: Sequence[Span], context: int = 60, longest: int = 400) -> list[Span]:
-    """A diff on one line, without the middle of long unchanged stretches."""
-    short = []
-    for index, span in enumerate(spans):
-        text = span.text.replace("\n", "↵" if span.kind != "same" and span.text.isspace() else " ")
-        if span.kind == "same" and len(text) > 2 * context:
-            head = text[:context] if index else ""
-            text = f"{head}…{text[-context:] if index < len(spans) - 1 else ''}"
-        short.append(Span(kind=span.kind, text=shorten(text, longest)))
-    return short

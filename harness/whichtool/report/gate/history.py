@@ -6,19 +6,18 @@ from pathlib import Path
 from urllib.parse import quote
 
 from whichtool.analysis.history.trends import History, Line, Point, Trend
-from whichtool.analysis.run.rates import Rate
-from whichtool.report.gate.words import CHANGE_LABELS
+from whichtool.report.gate.changes import LABELS
 from whichtool.report.shared.console import say, warn
 from whichtool.report.shared.figures import percent
 from whichtool.report.shared.pages import render
 from whichtool.text import plural
 from whichtool.types.baseline import Change
-from whichtool.types.settings import SCORES, ScoreName
+from whichtool.types.score import SCORES, Rate, ScoreName
 
 TITLE = "<title>History · whichtool</title>"
 """How an earlier page is told from a file that must not be overwritten."""
 HEIGHT, TOP, BOTTOM, LEFT, RIGHT = 210, 24, 184, 52, 18
-MARKS = {"tools": "T", "model_version": "V", "settings": "S", "cases": "C"}
+MARKS = {"tools": "T", "prompt": "P", "model_version": "V", "settings": "S", "cases": "C"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def render_history(history: History, folder: Path) -> str:
         sections=[(trend, _panels(trend)) for trend in history.trends],
         link=link,
         marks=MARKS,
-        labels=CHANGE_LABELS,
+        labels=LABELS,
         frame={"height": HEIGHT, "top": TOP, "bottom": BOTTOM, "left": LEFT, "right": RIGHT},
         ticks=[(share, _y(share)) for share in (0, 0.25, 0.5, 0.75, 1)],
     )
@@ -128,6 +127,10 @@ def print_history(history: History) -> None:
             rates = [rate for point in line.points if (rate := point.rates["passed"])]
             recent = " ".join(percent(rate.value) for rate in rates[-8:]) or "no answers"
             say(f"  {line.variant} on {line.model}: {'... ' if rates[8:] else ''}{recent}")
+        points = sorted((p for line in trend.lines for p in line.points), key=lambda p: p.created)
+        edits = {(p.run, c.message): None for p in points for c in p.changes if c.kind == "prompt"}
+        for run, message in list(edits)[-3:]:
+            say(f"  In {run}, {message}")
         for case in trend.flakiest[:5]:
             say(
                 f"  {plural(case.flips, 'flip')} in {plural(case.trials, 'trial')}: "

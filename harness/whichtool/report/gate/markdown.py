@@ -33,8 +33,7 @@ def gate_markdown(gate: Gate) -> str:
             items.append(f"and {len(rest):,} more, in `gate.json`")
         section(heading, items)
     section("Provider errors", [code(shorten(text, 500)) for text in words.error_causes(gate)])
-    changes = [f"{words.CHANGE_LABELS[c.kind]}: {escape(c.message)}" for c in gate.changes]
-    section(words.changes_heading(gate), changes or [words.NO_CHANGES])
+    section(words.changes_heading(gate), [escape(line) for line in words.change_lines(gate)])
     notes = [f"{what}: {listed(map(code, names))}" for what, names in words.asides(gate).items()]
     section("Notes", [*notes, *map(escape, gate.notices)])
     blocks.append(escape(words.cost_sentence(gate)))

@@ -25,11 +25,10 @@ def print_gate(gate: Gate) -> None:
                 say(f"    {label + ':':<7}{shorten(' '.join(text.splitlines()), 400)}")
         if rest := pairs[MOST_DETAILED:]:
             say(f"  and {', '.join(words.case_name(gate, *pair) for pair in rest)}")
-    changes = [f"{words.CHANGE_LABELS[c.kind]}: {c.message}" for c in gate.changes]
     sections = {
         "Missed": list(gate.missed),
         "Provider errors": words.error_causes(gate),
-        words.changes_heading(gate): changes or [words.NO_CHANGES],
+        words.changes_heading(gate): words.change_lines(gate),
         "Notes": [f"{what}: {listed(names)}" for what, names in words.asides(gate).items()],
     }
     for heading, lines in sections.items():

@@ -1,17 +1,21 @@
 """The gate's findings as plain sentences, shared by the terminal, Markdown and JUnit."""
 
 from whichtool.report.compare.words import p_text
-from whichtool.report.shared.figures import money, percent
+from whichtool.report.gate.changes import LABELS, with_message
+from whichtool.report.shared.figures import miss_text, money, percent
 from whichtool.text import plural
 from whichtool.types.gate import NOT_COMPARED, Gate, GateCase, GateCell
 
-CHANGE_LABELS = {
-    "tools": "Tools",
-    "model_version": "Model version",
-    "settings": "Settings",
-    "cases": "Cases",
-}
-NO_CHANGES = "Nothing in the tools, cases or settings, nor in the model version reported."
+
+def worded(gate: Gate) -> Gate:
+    """Ready to show or store: its misses and changes are in words too."""
+    missed, changes = tuple(map(miss_text, gate.misses)), tuple(map(with_message, gate.changes))
+    return gate.model_copy(update={"missed": missed, "changes": changes})
+
+
+def change_lines(gate: Gate) -> list[str]:
+    nothing = "Nothing in the tools, prompts, cases or settings, nor in the model version reported."
+    return [f"{LABELS[change.kind]}: {change.message}" for change in gate.changes] or [nothing]
 
 
 def headline(gate: Gate) -> str:

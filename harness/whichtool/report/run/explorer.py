@@ -7,18 +7,18 @@ its index. JSON values travel as text, because a browser would round a long inte
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from urllib.parse import quote, urlencode
 
 from whichtool.analysis.run.confusion import picks
-from whichtool.analysis.run.failures import faulty_arguments, flips
-from whichtool.analysis.run.position import Orders
+from whichtool.analysis.run.failures import faulty_arguments
+from whichtool.report.run.sections import Sections
 from whichtool.text import literal, storable
 from whichtool.types.base import Json
-from whichtool.types.run import Run
-from whichtool.types.score import ReadCall, Result, Score
+from whichtool.types.score import SCORES, ReadCall, Result, Score
 from whichtool.types.suite import Case
-from whichtool.types.tool import View
 from whichtool.types.trial import Trial
+from whichtool.types.view import View
 
 LONGEST = 4000
 """Characters kept of one text that a model or a provider wrote."""
@@ -37,31 +37,37 @@ def link(**filters: str | Sequence[str] | None) -> str:
     return "#cases?" + urlencode(pairs, quote_via=quote, safe="/:()")
 
 
-def explorer_json(run: Run, orders: Orders) -> str:
+def explorer_json(page: Sections) -> str:
     """JSON that is safe inside a script element."""
-    experiment, pool = run.experiment, _Pool()
-    cases = {key: index for index, key in enumerate(experiment.cases)}
-    variants = {name: index for index, name in enumerate(experiment.variants)}
-    models = {model.label: index for index, model in enumerate(experiment.models)}
-    views = {id(view): pool.add(_view(view, pool)) for view in experiment.views}
-    flipped = {(f.suite, f.case_id, f.variant, f.model) for f in flips(run.results)}
+    pool = _Pool()
+    cases = {key: index for index, key in enumerate(page.cases)}
+    variants = {name: index for index, name in enumerate(page.variants)}
+    models = {name: index for index, name in enumerate(page.models)}
+    views: dict[int, int] = {}
+    system = cache(pool.add)
+    flipped = {(f.suite, f.case_id, f.variant, f.model) for f in page.flips}
 
     def row(result: Result) -> str:
-        trial, key = result.trial, result.trial.key
-        case, order = experiment.cases[key[:2]], orders.of(key)
+        trial = result.trial
+        experiment, key = page.grid.source(trial.key)
+        case, view = experiment.cases[key.case], experiment.view_for(key)
+        order = (orders := page.orders[id(experiment)]).of(key)
+        if id(view) not in views:
+            views[id(view)] = pool.add(_view(view, pool))
         cost, latency = trial.total("cost"), trial.total("latency")
         return _dump(
             [
-                cases[key[:2]],
+                cases[trial.case],
                 variants[trial.variant],
                 models[trial.model],
                 trial.repeat,
                 pool.add(_score(case, result.score)) if result.score else None,
                 pool.add(_transcript(trial)),
-                views[id(experiment.view(*key[:3]))],
+                views[id(view)],
+                system(view.system_for(case)),
                 pool.add("".join(chr(_FIRST_INDEX + i) for i in order)) if order else None,
                 orders.third(key) if order else None,
-                int(key[:4] in flipped),
+                int(trial.key.case_in_cell in flipped),
                 trial.total("prompt_tokens"),
                 trial.total("completion_tokens"),
                 None if cost is None else float(f"{cost:.3g}"),
@@ -72,9 +78,10 @@ def explorer_json(run: Run, orders: Orders) -> str:
     parts = {
         "variants": _dump(list(variants)),
         "models": _dump(list(models)),
+        "scores": _dump({name: info.label.lower() for name, info in SCORES.items()}),
         "firstIndex": _dump(_FIRST_INDEX),
-        "cases": _dump([_case(key[0], case, pool) for key, case in experiment.cases.items()]),
-        "trials": f"[{','.join(map(row, run.results))}]",
+        "cases": _dump([_case(key.suite, case, pool) for key, case in page.cases.items()]),
+        "trials": f"[{','.join(map(row, page.results))}]",
         "pool": f"[{','.join(pool.indexes)}]",
     }
     return "{" + ",".join(f'"{name}":{text}' for name, text in parts.items()) + "}"
@@ -134,30 +141,14 @@ def _case(suite: str, case: Case, pool: _Pool) -> Json:
             (message.role, message.content, [(c.tool, _encode(c.args)) for c in message.calls])
             for message in case.history
         ],
-        "rules": pool.add(
-            {
-                "system": case.system,
-                "ordered": case.ordered,
-                "allow": list(case.allow),
-                "forbid": case.forbid,
-            }
-        ),
+        "rules": pool.add({"ordered": case.ordered, "allow": [*case.allow], "forbid": case.forbid}),
     }
 
 
 def _score(case: Case, score: Score) -> list[object]:
+    flags = (getattr(score, name) for name in (*SCORES, "repaired"))
     return [
-        [
-            None if value is None else int(value)
-            for value in (
-                score.passed,
-                score.name_ok,
-                score.args_ok,
-                score.valid,
-                score.valid_as_shown,
-                score.repaired,
-            )
-        ],
+        [None if value is None else int(value) for value in flags],
         [(fault.code, _cut(fault.reason)) for fault in score.faults],
         [_call(call) for call in score.calls],
         score.answer,

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from whichtool.analysis.run.floors import missed_floors
-from whichtool.analysis.run.rates import Rate
-from whichtool.report.compare.words import interval_text, p_text, points, power_sentence, sentence
+from whichtool.report.compare import words
+from whichtool.report.compare.words import interval_text, p_text, points
 from whichtool.report.run.explorer import link
 from whichtool.report.run.sections import FAILURES, Sections
-from whichtool.report.shared.figures import percent
+from whichtool.report.shared.figures import miss_text, percent
 from whichtool.text import plural
 from whichtool.types.comparison import Verdict
+from whichtool.types.score import Rate
 
 Tone = Literal["good", "bad", "warn", "plain"]
 TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
@@ -59,32 +60,31 @@ def _counted(rate: Rate) -> str:
 
 
 def _pooled(page: Sections) -> str:
-    experiment = page.run.experiment
-    sizes = {"variants": len(experiment.variants), "models": len(experiment.models)}
+    sizes = {"variants": len(page.variants), "models": len(page.models)}
     several = " and ".join(name for name, size in sizes.items() if size > 1)
     return f", over all {several}" if several else ""
 
 
 def _alerts(page: Sections) -> Iterator[Finding]:
-    run = page.run
-    if errors := run.errors:
+    run = page.grid.run
+    if errors := page.scopes[0].errors:
         evidence = (
-            f"{errors:,} of {plural(len(run.results), 'trial')} got a provider error or no reply. "
+            f"{errors:,} of {plural(len(page.results), 'trial')} got a provider error or no reply. "
             "Those are left out of every rate, not counted as wrong."
         )
         yield Finding("This run is incomplete.", evidence, link(outcome="error"), "warn")
-    if shard := run.manifest.shard:
+    if run and (shard := run.manifest.shard):
         claim = f"This is shard {shard[0]} of {shard[1]}."
         yield Finding(claim, "Merge the shards for the whole result.", "#about", "warn")
     if calls := sum(row.forbidden for row in page.rows):
-        trials = sum(bool(r.score and r.score.forbidden) for r in run.results)
+        trials = sum(bool(r.score and r.score.forbidden) for r in page.results)
         evidence = f"{plural(calls, 'call')} in {plural(trials, 'trial')}{_pooled(page)}."
         yield Finding("A forbidden tool was called.", evidence, link(outcome="forbidden"), "bad")
-    if missed := missed_floors(run):
+    if run and (missed := list(map(miss_text, missed_floors(run)))):
         more = f" And {len(missed) - _MOST} more." if len(missed) > _MOST else ""
         claim = f"{plural(len(missed), 'threshold')} missed."
         yield Finding(claim, " ".join(missed[:_MOST]) + more, "#results", "bad")
-    if notices := run.manifest.notices:
+    if notices := page.run_notices:
         evidence = str(notices[0]) if len(notices) == 1 else "Each stands beside its figures."
         yield Finding(f"{plural(len(notices), 'warning')}.", evidence, "#results", "warn")
 
@@ -99,7 +99,7 @@ def _level(page: Sections) -> Iterator[Finding]:
     if any(each.sides[0].model != each.sides[1].model for each in page.comparisons):
         # In a diff of two models, the variants are named for the sides.
         claim = f"{row.variant} passed {percent(rate.value)}"
-    elif len(page.run.experiment.variants) > 1:
+    elif len(page.variants) > 1:
         claim += f" with {row.variant}"
     if low.value < rate.value:
         evidence += f" That is the highest rate; the lowest is {percent(low.value)}"
@@ -124,7 +124,7 @@ def _effects(page: Sections) -> Iterator[Finding]:
             against = f"the {effect.lacking[0]} ones"
         else:
             claim = f"Enums {verb} {factorial.model}"
-            against = "none" if factorial.design.step == "no-enums" else "enums in prose"
+            against = "enums in prose" if factorial.design.in_prose else "none"
         evidence = (
             f"{points(effect.difference)} points against {against} (95% interval "
             f"{interval_text(effect.interval)}, {p_text(effect.p_value)}), on "
@@ -145,9 +145,9 @@ def _verdicts(page: Sections, most: int) -> Iterator[Finding]:
     )
     shown = [each for each in ranked if each[1].verdict != "unclear"][:most] or ranked[:1]
     for number, comparison in shown:
-        claim, _, evidence = sentence(comparison).rpartition(": ")
+        claim, evidence = words.claim(comparison), words.evidence(comparison)
         evidence = evidence[0].upper() + evidence[1:]
-        if power := power_sentence(comparison):
+        if power := words.power_sentence(comparison):
             evidence += f" {power}"
         if number == shown[-1][0]:
             evidence += _others([each.verdict for _, each in ranked[len(shown) :]], "comparison")
@@ -205,6 +205,6 @@ def _notes(page: Sections) -> Iterator[Finding]:
         claim = f"Repair recovered {percent(rate.value)}{where}."
         yield Finding(claim, f"{_counted(rate)}.", "#repair")
     guarded = sum(bool(case.forbid) for case in page.cases.values())
-    if guarded and not page.run.errors and not any(row.forbidden for row in page.rows):
+    if guarded and not whole.errors and not any(row.forbidden for row in page.rows):
         evidence = f"Checked in {plural(guarded, 'case')}."
         yield Finding("No forbidden tool was called.", evidence, "#cases")

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whichtool.analysis.compare.verdicts import against_first
+from whichtool.analysis.grid import Grid
 from whichtool.errors import IncompleteError
 from whichtool.files.writing import write_file
+from whichtool.report.compare.caveats import with_warnings
 from whichtool.report.run.html import render_report
 from whichtool.report.run.summary import summary
 from whichtool.store.comparisons import FILE_NAME, write_comparisons
@@ -17,16 +19,20 @@ from whichtool.types.run import Run
 REPORT = "report.html"
 
 
-def report_page(run: Run, comparisons: Sequence[Comparison] | None = None) -> str:
-    return render_report(run, against_first(run) if comparisons is None else comparisons)
+def comparisons_in(run: Run) -> list[Comparison]:
+    return with_warnings(against_first(run))
+
+
+def report_page(run: Run) -> str:
+    return render_report(Grid.of(run), comparisons_in(run))
 
 
 def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
     """Write the table, the summary and the report, and return the report's path."""
     if run.path is None:
         raise ValueError("this run has no folder")
-    comparisons = against_first(run) if comparisons is None else comparisons
-    page = render_report(run, comparisons)
+    comparisons = comparisons_in(run) if comparisons is None else comparisons
+    page = render_report(Grid.of(run), comparisons)
     try:
         if comparisons and (run.path / FILE_NAME).exists():  # rescoring may change a verdict
             write_comparisons(run.path, comparisons)

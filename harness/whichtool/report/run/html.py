@@ -1,37 +1,41 @@
-"""A run as one HTML file that works offline."""
+"""A run, or a diff, as one HTML file that works offline."""
 
 import base64
 import zlib
 from collections.abc import Sequence
 
-from whichtool.analysis.run.position import Orders
+from whichtool.analysis.grid import Grid
+from whichtool.analysis.run.rates import model_versions
 from whichtool.report.compare import words as comparison_text
 from whichtool.report.run import charts
 from whichtool.report.run.explorer import explorer_json, link
 from whichtool.report.run.findings import TONES, findings
-from whichtool.report.run.sections import FAILURES, sections
+from whichtool.report.run.sections import FAILURES, Sections
+from whichtool.report.shared.figures import MAIN_SCORES
 from whichtool.report.shared.pages import render
 from whichtool.text import literal
 from whichtool.types.comparison import Comparison
-from whichtool.types.run import Run
+from whichtool.types.score import SCORES
 
 
-def render_report(run: Run, comparisons: Sequence[Comparison] = ()) -> str:
-    orders = Orders(run.experiment)
-    page = sections(run, comparisons, orders)
+def render_report(grid: Grid, comparisons: Sequence[Comparison] = ()) -> str:
+    page = Sections(grid, comparisons)
     return render(
         "report.html.j2",
         page=page,
-        experiment=run.experiment,
-        manifest=run.manifest,
+        experiment=page.runs[-1].experiment,
+        manifest=page.runs[-1].manifest,
         findings=findings(page),
-        explorer=explorer_json(run, orders),
+        explorer=explorer_json(page),
         charts=charts,
         link=link,
         literal=literal,
         packed=_packed,
+        model_versions=model_versions,
         words=comparison_text,
         FAILURES=FAILURES,
+        SCORES=SCORES,
+        MAIN_SCORES=MAIN_SCORES,
         TONES=TONES,
     )
 

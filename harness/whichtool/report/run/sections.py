@@ -1,22 +1,20 @@
-"""Everything that the report's sections show, computed from a run."""
+"""Everything that the report's sections show, computed from a run or the sides of a diff."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from whichtool.analysis.grid import Grid
 from whichtool.analysis.run import failures
 from whichtool.analysis.run.catalogue import Series, growth
 from whichtool.analysis.run.confusion import Confusion, confusions
 from whichtool.analysis.run.factorial import Factorial, factorials
 from whichtool.analysis.run.position import Orders, Position, positions
-from whichtool.analysis.run.rates import Cell, by_cell, cells
+from whichtool.analysis.run.rates import Cell, Usage, cells, errors_in, replies_in, usage
 from whichtool.analysis.run.repair import Recovery, recoveries
-from whichtool.analysis.run.usage import Usage, usage
 from whichtool.types.comparison import Comparison
-from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice, Run
 from whichtool.types.score import Failure, Result
-from whichtool.types.suite import Case
 
 FAILURES: dict[Failure, str] = {
     "no_call": "no tool was called where one was needed",
@@ -55,107 +53,71 @@ class Scope:
     tags: list[failures.TagRate]
 
 
-@dataclass(frozen=True)
 class Sections:
-    run: Run
-    comparisons: Sequence[Comparison]
-    cases: dict[tuple[str, str], Case]
-    """By suite and id. A shard has only some of the experiment's."""
-    rows: list[Cell]
-    suites: dict[str, list[Cell]]
-    """Empty when there is only one."""
-    factorials: list[Factorial]
-    growth: list[Series]
-    positions: list[Position]
-    recoveries: list[Recovery]
-    scopes: list[Scope]
-    """The whole run first."""
-    flips: list[failures.Flip]
-    usage: dict[tuple[str, str], Usage]
-    total: Usage
-    versions: dict[str, list[str]]
-    """By model, the versions that its provider reported."""
+    def __init__(self, grid: Grid, comparisons: Sequence[Comparison]) -> None:
+        self.grid, self.comparisons, self.cases = grid, comparisons, grid.cases
+        self.runs: list[Run] = list({id(arm.run): arm.run for arm in grid.arms.values()}.values())
+        self.orders = {id(run.experiment): Orders(run.experiment) for run in self.runs}
+        self.variants = {
+            cell.variant: arm.run.experiment.variants[arm.variant]
+            for cell, arm in grid.arms.items()
+        }
+        self.models = list(dict.fromkeys(cell.model for cell in grid.arms))
+        self.results = [result for results in grid.results.values() for result in results]
+        self.rows = cells(grid.results)
+        suites = dict.fromkeys(key.suite for key in grid.cases)
+        self.suites = {name: self._rows_of(name) for name in suites} if len(suites) > 1 else {}
+        self.scopes = [self._scope(None, None, self.results)]
+        if len(self.rows) > 1:
+            self.scopes += [self._scope(*cell, results) for cell, results in grid.results.items()]
+        self.flips = failures.flips(self.results)
+        self.flip_counts = Counter((flip.variant, flip.model) for flip in self.flips)
+        self.total: Usage = usage(replies_in(self.results))
+        # These speak of a run's design, so a diff leaves them to each run's own report.
+        run = grid.run
+        self.run_notices = run.manifest.notices if run else ()
+        self.factorials: list[Factorial] = factorials(run) if run else []
+        self.growth: list[Series] = growth(run) if run else []
+        self.positions = positions(run, self.orders[id(run.experiment)]) if run else []
+        self.recoveries: list[Recovery] = recoveries(run) if run else []
 
     def name(self, row: Cell | Scope | Position | Recovery | failures.Flip) -> str:
-        """A variant and model, without the part that the whole run shares."""
-        if len(self.run.experiment.models) == 1:
+        """A variant and model, without the part that the whole page shares."""
+        if len(self.models) == 1:
             return f"{row.variant}"
-        if len(self.run.experiment.variants) == 1:
-            return f"{row.model}"
-        return f"{row.variant} on {row.model}"
+        return f"{row.model}" if len(self.variants) == 1 else f"{row.variant} on {row.model}"
 
     def notices(self, model: str | None, variant: str | None) -> list[Notice]:
         """Those to show at a row, a model's heading or the table's head. Each has one place.
 
         A notice about something that the run does not have goes to the table's head.
         """
-        experiment = self.run.experiment
-        models = {each.label for each in experiment.models}
         found = []
-        for notice in self.run.manifest.notices:
-            its_model = notice.model if notice.model in models else None
-            its_variant = notice.variant if notice.variant in experiment.variants else None
+        for notice in self.run_notices:
+            its_model = notice.model if notice.model in self.models else None
+            its_variant = notice.variant if notice.variant in self.variants else None
             if its_variant == variant and (its_model == model or (variant and not its_model)):
                 found.append(notice)
         return found
 
-    def flip_counts(self) -> Counter[tuple[str, str]]:
-        """By variant and model."""
-        return Counter((flip.variant, flip.model) for flip in self.flips)
-
     def unfit(self, variant: str) -> int:
         """How many cases expect something that this variant's version of the tools lacks."""
-        experiment = self.run.experiment
-        return sum(key[1] in experiment.view(*key, variant).unfit for key in self.cases)
+        if not (run := self.grid.run):
+            return 0
+        return sum(key.case_id in run.experiment.view(*key, variant).unfit for key in self.cases)
 
+    def _rows_of(self, suite: str) -> list[Cell]:
+        groups = self.grid.results.items()
+        return cells({cell: [r for r in own if r.trial.suite == suite] for cell, own in groups})
 
-def sections(run: Run, comparisons: Sequence[Comparison], orders: Orders) -> Sections:
-    experiment, groups = run.experiment, by_cell(run)
-    asked = {result.trial.key[:2] for result in run.results}
-    apart = experiment.suites if len(experiment.suites) > 1 else ()
-    scopes = [_scope(experiment, None, None, run.results)]
-    if len(groups) > 1:
-        scopes += [_scope(experiment, *key, results) for key, results in groups.items()]
-    versions: dict[str, set[str]] = {model.label: set() for model in experiment.models}
-    for result in run.results:
-        reported = (reply.model_version for reply in result.trial.replies)
-        versions[result.trial.model].update(filter(None, reported))
-    return Sections(
-        run=run,
-        comparisons=comparisons,
-        cases={key: case for key, case in experiment.cases.items() if key in asked},
-        rows=cells(run),
-        suites={suite.name: _suite_rows(run, suite.name) for suite in apart},
-        factorials=factorials(run),
-        growth=growth(run),
-        positions=positions(run, orders),
-        recoveries=recoveries(run),
-        scopes=scopes,
-        flips=failures.flips(run.results),
-        usage={key: _usage(results) for key, results in groups.items()},
-        total=_usage(run.results),
-        versions={model: sorted(found) for model, found in versions.items()},
-    )
-
-
-def _suite_rows(run: Run, suite: str) -> list[Cell]:
-    return cells(Run(run.manifest, tuple(r for r in run.results if r.trial.suite == suite)))
-
-
-def _scope(
-    experiment: Experiment, variant: str | None, model: str | None, results: Sequence[Result]
-) -> Scope:
-    return Scope(
-        variant=variant,
-        model=model,
-        failed=sum(not result.score.passed for result in results if result.score),
-        errors=failures.errors_in(results),
-        confusions=confusions(experiment, results),
-        codes=failures.by_code(results),
-        arguments=failures.by_argument(results),
-        tags=failures.by_tag(experiment, results),
-    )
-
-
-def _usage(results: Sequence[Result]) -> Usage:
-    return usage(reply for result in results for reply in result.trial.replies)
+    def _scope(self, variant: str | None, model: str | None, results: Sequence[Result]) -> Scope:
+        return Scope(
+            variant=variant,
+            model=model,
+            failed=sum(not result.score.passed for result in results if result.score),
+            errors=errors_in(results),
+            confusions=confusions(self.cases, results),
+            codes=failures.by_code(results),
+            arguments=failures.by_argument(results),
+            tags=failures.by_tag(self.cases, results),
+        )

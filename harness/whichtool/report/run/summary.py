@@ -3,21 +3,29 @@
 from dataclasses import asdict
 
 from whichtool.analysis.run.floors import missed_floors
-from whichtool.analysis.run.rates import cells, known_sum
+from whichtool.analysis.run.rates import Usage, by_cell, cells, replies_in, usage
+from whichtool.report.shared.figures import miss_text
 from whichtool.types.base import Json
 from whichtool.types.run import Run
 
 
 def summary(run: Run) -> Json:
-    figures = cells(run)
-    totals = ("prompt_tokens", "completion_tokens", "cost", "spent")
+    rows = [
+        asdict(cell) | _totals(cell.usage) | {"cached": cell.usage.cached}
+        for cell in cells(by_cell(run))
+    ]
     return {
         "version": 1,
         "complete": not run.errors,
         "trials": len(run.results),
         "errors": run.errors,
-        **{name: known_sum(getattr(cell, name) for cell in figures) for name in totals},
-        "cells": [asdict(cell) for cell in figures],
-        "missed_floors": missed_floors(run),
+        **_totals(usage(replies_in(run.results))),
+        "cells": [{key: row[key] for key in row if key != "usage"} for row in rows],
+        "missed_floors": list(map(miss_text, missed_floors(run))),
         "notices": [notice.model_dump() for notice in run.manifest.notices],
     }
+
+
+def _totals(used: Usage) -> Json:
+    names = ("prompt_tokens", "completion_tokens", "cost", "spent")
+    return {name: getattr(used, name) for name in names}

@@ -3,26 +3,25 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from statistics import median
 
 from rich import box
 from rich.table import Table
 
 from whichtool.analysis.run.floors import missed_floors
-from whichtool.analysis.run.rates import Cell, Rate, cells, known_sum
+from whichtool.analysis.run.rates import Cell, by_cell, cells, replies_in, usage
 from whichtool.report.shared.console import out, safe, say, warn
-from whichtool.report.shared.figures import interval_text, money, percent, rate_text
+from whichtool.report.shared.figures import (
+    MAIN_SCORES,
+    interval_text,
+    miss_text,
+    money,
+    percent,
+    rate_text,
+)
 from whichtool.runner.engine import Estimate
 from whichtool.text import literal, plural, shorten
 from whichtool.types.run import Notice, Run
-from whichtool.types.settings import ScoreName
-
-_HEADINGS: dict[ScoreName, str] = {
-    "passed": "passed",
-    "name_ok": "name",
-    "args_ok": "arguments",
-    "valid": "valid",
-}
+from whichtool.types.score import SCORES, Rate
 
 
 def print_notices(notices: Iterable[Notice]) -> None:
@@ -31,8 +30,8 @@ def print_notices(notices: Iterable[Notice]) -> None:
 
 
 def print_run(run: Run) -> None:
-    experiment, figures = run.experiment, cells(run)
-    cases = len({result.trial.key[:2] for result in run.results})
+    experiment, figures = run.experiment, cells(by_cell(run))
+    cases = len({result.trial.case for result in run.results})
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     say(
         f"{experiment.name}{shard}: {plural(cases, 'case')}, {plural(len(run.results), 'trial')}",
@@ -49,19 +48,19 @@ def print_run(run: Run) -> None:
             say(f"Forbidden calls, {cell.variant} on {cell.model}: {cell.forbidden}", "red")
     _print_unfit(run)
     _print_failures(run)
-    _print_usage(run, figures)
+    _print_usage(run)
     _print_errors(run)
-    for sentence in missed_floors(run):
-        say(f"Missed: {sentence}", "bold red")
+    for miss in missed_floors(run):
+        say(f"Missed: {miss_text(miss)}", "bold red")
 
 
 def _table(figures: list[Cell]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     any_errors = any(cell.errors for cell in figures)
-    for heading in ("variant", *_HEADINGS.values(), *["errors"] * any_errors):
+    for heading in ("variant", *(SCORES[s].heading for s in MAIN_SCORES), *["errors"] * any_errors):
         table.add_column(heading, overflow="fold")
     for cell in figures:
-        rates = (_rate_cell(cell.rates[score]) for score in _HEADINGS)
+        rates = (_rate_cell(cell.rates[score]) for score in MAIN_SCORES)
         table.add_row(*map(safe, (cell.variant, *rates, *[f"{cell.errors:,}"] * any_errors)))
     return table
 
@@ -74,9 +73,11 @@ def _rate_cell(rate: Rate | None) -> str:
 
 def _print_unfit(run: Run) -> None:
     experiment = run.experiment
-    asked = dict.fromkeys(result.trial.key[:2] for result in run.results)
+    asked = dict.fromkeys(result.trial.case for result in run.results)
     for variant in experiment.variants:
-        if ids := [key[1] for key in asked if key[1] in experiment.view(*key, variant).unfit]:
+        if ids := [
+            key.case_id for key in asked if key.case_id in experiment.view(*key, variant).unfit
+        ]:
             say(
                 f"The rates of {variant} count {plural(len(ids), 'case')} that its tools do not "
                 f"fit: {shorten(', '.join(ids))}",
@@ -96,21 +97,19 @@ def _print_failures(run: Run) -> None:
         say(shorten(f"  {trial.case_id} ({trial.variant}): {reason}", 160), "dim")
 
 
-def _print_usage(run: Run, figures: list[Cell]) -> None:
-    replies = [reply for result in run.results for reply in result.trial.replies]
-    if not replies or run.manifest.recorded:
+def _print_usage(run: Run) -> None:
+    used = usage(replies_in(run.results))
+    if not used.replies or run.manifest.recorded:
         return
-    prompt, completion, cost, spent = (
-        known_sum(getattr(cell, name) for cell in figures)
-        for name in ("prompt_tokens", "completion_tokens", "cost", "spent")
-    )
+    prompt, completion = used.prompt_tokens, used.completion_tokens
+    cost, spent = used.cost, used.spent
     known = prompt is not None and completion is not None
     parts = [f"{prompt:,} tokens in, {completion:,} out" if known else "tokens unknown"]
     parts.append(f"cost {money(cost)}" + (f" ({money(spent)} spent now)" if spent != cost else ""))
-    if latencies := [reply.latency for reply in replies if reply.latency is not None]:
-        parts.append(f"median latency {median(latencies):.2f} s")
-    if cached := sum(cell.cached for cell in figures):
-        parts.append(f"{cached:,} of {plural(len(replies), 'reply', 'replies')} reused")
+    if used.median_latency is not None:
+        parts.append(f"median latency {used.median_latency:.2f} s")
+    if used.cached:
+        parts.append(f"{used.cached:,} of {plural(used.replies, 'reply', 'replies')} reused")
     say("Usage: " + "; ".join(parts))
 
 

@@ -1,6 +1,9 @@
 """Numbers as every report writes them."""
 
-from whichtool.analysis.run.rates import Rate
+from whichtool.text import plural
+from whichtool.types.score import SCORES, Miss, Rate
+
+MAIN_SCORES = [name for name, info in SCORES.items() if not info.usually_equals]
 
 
 def percent(share: float | None) -> str:
@@ -34,3 +37,13 @@ def money(dollars: float | None) -> str:
     if 0 < dollars < 0.0001:
         return "<$0.0001"
     return f"${dollars:,.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"
+
+
+def miss_text(miss: Miss) -> str:
+    if miss.value is None:
+        what = f"{miss.score} has a floor, but applies to no trial"
+    elif miss.score == "forbidden":
+        what = plural(int(miss.value), "forbidden call")
+    else:
+        what = f"{miss.score} is {miss.value:.2%}, below the floor of {miss.floor:.2%}"
+    return f"{miss.variant} on {miss.model}: {what}."

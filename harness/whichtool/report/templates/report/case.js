@@ -123,9 +123,8 @@ function toolList(trial) {
 }
 
 function facts({ score, usage: [prompt, completion, cost, latency] }) {
-  const scores = { name_ok: "right tool", args_ok: "right arguments", valid: "valid", valid_as_shown: "valid as shown" };
-  const marks = Object.keys(scores).filter((key) => score && score[key] !== null)
-    .map((key) => el(score[key] ? "span" : "span.bad", `${score[key] ? "✓" : "✗"} ${scores[key]}`));
+  const marks = PARTS.filter(([key]) => score && score[key] !== null)
+    .map(([key, label]) => el(score[key] ? "span" : "span.bad", `${score[key] ? "✓" : "✗"} ${label}`));
   return el("p.facts", marks,
     prompt !== null && completion !== null && el("span", `${number(prompt)} + ${number(completion)} tokens`),
     cost !== null && el("span", "$" + cost.toLocaleString("en-US", { maximumSignificantDigits: 3 })),
@@ -148,6 +147,7 @@ function trialView(trial, open) {
     score && callTable(trial),
     replies.length > 0 && [el("h4", replies.length > 1 ? "Transcript" : "Reply, as it arrived"), transcript(trial)],
     facts(trial),
+    trial.system && fold("details.prompt.small", "The system message as it was sent", () => turn("system", trial.system)),
     fold("details.shown", `The ${plural(pool[trial.view].length, "tool")} as the model saw them`, () => toolList(trial)),
   ], open);
 }
@@ -165,7 +165,6 @@ function caseBody(each, matching) {
       each.ordered && el("span", "Calls must be in order"),
       each.allow.length > 0 && el("span", `May call first: ${each.allow.join(", ")}`),
       each.forbid.length > 0 && el("span", `Forbidden: ${each.forbid.join(", ")}`)),
-    each.system && fold("details.small", "System prompt", () => turn("system", each.system)),
     each.history.map(([role, text, calls]) => turn(roles[role], text, calls)),
     each.question && (long || each.history.length > 0) && turn("user", each.question),
     paged(sorted, 40, (trial) => trialView(trial, sorted.length <= 2 || trial === telling)),

@@ -13,15 +13,14 @@ function unpacker(unpack) {
 }
 
 const scoreAt = unpacker(([flags, faults, calls, answer, pairs, picks, args, forbidden, steps]) => {
-  const [passed, name_ok, args_ok, valid, valid_as_shown, repaired] = flags;
-  const scores = { passed, name_ok, args_ok, valid, valid_as_shown, repaired };
+  const scores = Object.fromEntries([...Object.keys(data.scores), "repaired"].map((name, at) => [name, flags[at]]));
   return { ...scores, faults, calls, answer, pairs, picks, args, forbidden, steps };
 });
 const transcriptAt = unpacker(([replies, feedback, error]) => ({ replies, feedback, error }));
 
 const cases = data.cases.map((each) => ({ ...each, ...pool[each.rules], trials: [] }));
 const trials = data.trials.map((row) => {
-  const [index, variant, model, repeat, score, transcript, view, order, third, flipped, ...usage] = row;
+  const [index, variant, model, repeat, score, transcript, view, system, order, third, flipped, ...usage] = row;
   const trial = {
     case: cases[index],
     variant: data.variants[variant],
@@ -29,6 +28,7 @@ const trials = data.trials.map((row) => {
     rank: model * data.variants.length + variant,
     score: scoreAt(score),
     transcript: transcriptAt(transcript),
+    system: pool[system],
     repeat, view, order, third, flipped, usage,
   };
   trial.case.trials.push(trial);
@@ -41,15 +41,13 @@ function toolsOf(trial) {
   return [...pool[trial.order]].map((letter) => tools[letter.codePointAt(0) - data.firstIndex]);
 }
 
+const PARTS = Object.entries(data.scores).filter(([name]) => name !== "passed");
 const missed = (name) => (trial) => trial.score?.[name] === 0;
 const OUTCOMES = new Map([
   ["failed", ["failed", missed("passed")]],
   ["passed", ["passed", (trial) => trial.score?.passed === 1]],
   ["error", ["not answered", (trial) => !trial.score]],
-  ["not_name_ok", ["tool not right", missed("name_ok")]],
-  ["not_args_ok", ["arguments not right", missed("args_ok")]],
-  ["not_valid", ["invalid", missed("valid")]],
-  ["not_valid_as_shown", ["invalid as shown", missed("valid_as_shown")]],
+  ...PARTS.map(([name, label]) => [`not_${name}`, [`missed: ${label}`, missed(name)]]),
   ["mixed_up", ["tools mixed up", (trial) => trial.score?.picks.some(([one, other]) => one !== other)]],
   ["forbidden", ["forbidden call", (trial) => trial.score?.forbidden > 0]],
   ["flipped", ["flips between repeats", (trial) => trial.flipped]],

@@ -87,16 +87,16 @@ def detect(
     fates: dict[tuple[int, int], Fate] = {}
     waiting, attempt = list(owed), 0
     while waiting:
-        outcomes = ask([Reask(*place, attempt) for place in waiting])
+        outcomes = ask([Reask(*case, attempt) for case in waiting])
         attempt += 1
-        for place, passed in zip(waiting, outcomes, strict=True):
+        for case, passed in zip(waiting, outcomes, strict=True):
             if passed is None:
-                fates[place] = "unsettled"
+                fates[case] = "unsettled"
             elif passed:
-                fates[place] = "recovered"
-            elif attempt == owed[place]:
-                fates[place] = "regressed"
-        waiting = [place for place in waiting if place not in fates]
+                fates[case] = "recovered"
+            elif attempt == owed[case]:
+                fates[case] = "regressed"
+        waiting = [case for case in waiting if case not in fates]
     distinct = (
         [tally for case, tally in enumerate(tallies) if (cell, case) not in copies]
         for cell, tallies in enumerate(cells)

@@ -1,14 +1,18 @@
-"""How the tools of two views differ: word by word in descriptions, in phrases elsewhere."""
+"""How prompts, tools and settings differ: word by word in prose, in phrases elsewhere."""
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
+from whichtool.schemas.walk import BY_NAME, Path, children, path_text
 from whichtool.text import literal, shorten
-from whichtool.types.comparison import Span, TextChange, ToolChange
-from whichtool.types.tool import Tool, View
+from whichtool.types.baseline import Prompt
+from whichtool.types.comparison import PromptChange, Span, TextChange, ToolChange
+from whichtool.types.suite import Case
+from whichtool.types.tool import Tool
+from whichtool.types.view import View
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 # Scripts without spaces are compared by character.
@@ -16,11 +20,6 @@ _WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+(?:['’][^\W{_CJK}]+)*|\s+|.", re.DO
 _LONGEST = 3000
 """Tokens above which difflib, quadratic at worst, may skip the commonest ones."""
 _PROSE = ("description", "title")
-_NAMED = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-_DATA = ("enum", "const", "default", "examples", "example", "required", "dependentRequired")
-
-Place = tuple[str, str]
-"""A parameter's path, and a keyword of its schema. The empty keyword marks that it exists."""
 
 
 def word_diff(before: str, after: str) -> tuple[Span, ...]:
@@ -42,6 +41,33 @@ def word_diff(before: str, after: str) -> tuple[Span, ...]:
 
 def _span(kind: Literal["same", "removed", "added"], text: str) -> list[Span]:
     return [Span(kind=kind, text=text)] if text else []
+
+
+def prompt_of(view: View, case: Case) -> Prompt:
+    return Prompt(system=view.prompt_for(case), instructions=view.instructions)
+
+
+def prompt_changes(sent: Iterable[tuple[str, Prompt, Prompt]]) -> list[PromptChange]:
+    """From each case's id and its prompts before and after. The most widely sent edit first."""
+    edits: dict[tuple[Literal["system", "instructions"], str, str], list[str]] = {}
+    for case_id, old, new in sent:
+        edits.setdefault(("system", old.system, new.system), []).append(case_id)
+        edits.setdefault(("instructions", old.instructions, new.instructions), []).append(case_id)
+    return [
+        PromptChange(part=part, spans=word_diff(was, now), cases=tuple(ids))
+        for (part, was, now), ids in sorted(edits.items(), key=lambda edit: -len(edit[1]))
+        if was != now
+    ]
+
+
+def setting_changes(
+    old: Mapping[str, object], new: Mapping[str, object]
+) -> Iterator[tuple[str, str, str]]:
+    """Each key whose value differs, with both values as text."""
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            was, now = ("unset" if s.get(key) is None else literal(s[key]) for s in (old, new))
+            yield key, was, now
 
 
 def tool_changes(before: View, after: View) -> list[ToolChange]:
@@ -77,15 +103,15 @@ def _changed(
     one_sided = [
         path for path, key in new | old if not key and ((path, "") in old) != ((path, "") in new)
     ]
-    for place in new | old:
-        path, key = place
+    for fact in new | old:
+        path, key = fact
         if any(path.startswith((f"{gone}.", f"{gone}[")) for gone in one_sided):
             continue
         if path in one_sided:
             if not key:
-                structure.append(f"{path} {'added' if place in new else 'removed'}")
+                structure.append(f"{path} {'added' if fact in new else 'removed'}")
             continue
-        was, now = old.get(place, ""), new.get(place, "")
+        was, now = old.get(fact, ""), new.get(fact, "")
         if was == now:
             continue
         if key in _PROSE:
@@ -105,30 +131,27 @@ def _phrase(what: str, was: str, now: str) -> str:
     return f"{what} {now} added" if now else f"{what} {was} removed"
 
 
-def _facts(schema: Any, path: str, names: dict[str, str]) -> Iterator[tuple[Place, str]]:
-    """A schema flattened to text, so that two can be compared place by place."""
+def _facts(schema: Any, path: str, names: dict[str, str]) -> Iterator[tuple[tuple[str, str], str]]:
+    """A schema as text by parameter path and keyword. The empty keyword says that a path exists."""
     yield (path, ""), ""
     if not isinstance(schema, dict):
         yield (path, "schema"), _json(schema)
         return
-    dot = f"{path}." if path else ""
+    inner: dict[Path, Any] = dict(children(schema))
+    nested = {step[0] for step in inner}
     for key, value in schema.items():
-        if key in _PROSE and isinstance(value, str):
-            yield (path, key), value
-        elif key in _NAMED and isinstance(value, dict):
-            prefix = dot if key == "properties" else f"{dot}{key}."
-            for name, inner in value.items():
-                yield from _facts(inner, f"{prefix}{names.get(name, name)}", names)
+        if key in BY_NAME and isinstance(value, dict):  # `children` skips true and false
+            inner |= {(key, name): child for name, child in value.items()}
         elif key == "required" and isinstance(value, list):
             if value:
                 yield (path, key), _json(sorted(names.get(str(n), str(n)) for n in value))
-        elif key not in _DATA and isinstance(value, dict):
-            yield from _facts(value, f"{path}[]" if key == "items" else dot + key, names)
-        elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(value, list):
-            for index, inner in enumerate(value):
-                yield from _facts(inner, f"{dot}{key}[{index}]", names)
-        else:
-            yield (path, key), _json(value)
+        elif key not in nested:
+            yield (path, key), value if key in _PROSE and isinstance(value, str) else _json(value)
+    for step, child in inner.items():
+        shown = (names.get(part, part) if isinstance(part, str) else part for part in step[1:])
+        head = () if step[0] == "properties" else step[:1]
+        below = "[]" if step == ("items",) else "." + path_text((*head, *shown))
+        yield from _facts(child, (path + below).removeprefix("."), names)
 
 
 def _json(value: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gate_simulation as simulation
-from whichtool.analysis.gate.detectors import Tally, detect, drop_p_value, tries_needed
+from whichtool.stats.detectors import Tally, detect, drop_p_value, tries_needed
 
 
 def brute_force(tallies):

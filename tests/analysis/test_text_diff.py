@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from whichtool.analysis.compare.wording import tool_changes, word_diff
-from whichtool.types.tool import Tool, View
+from whichtool.analysis.text_diff import tool_changes, word_diff
+from whichtool.types.tool import Tool
+from whichtool.types.view import View
 
 
 def marked(spans):

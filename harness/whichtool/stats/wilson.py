@@ -1,0 +1,12 @@
+"""Wilson's 95% interval for a share."""
+
+import math
+
+Z95 = 1.959963984540054
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    spread = Z95**2 / count
+    centre = (share + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
