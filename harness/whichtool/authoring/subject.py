@@ -53,8 +53,8 @@ class Subject:
         return [first_request(experiment, key) for key in experiment.trial_keys()]
 
     def most_requests(self, cases: Iterable[Case]) -> int:
-        """For one wording. A case with allowed first steps may take several a trial."""
-        return self.experiment.repeats * sum(c.max_steps if c.allow else 1 for c in cases)
+        """For one wording. A trial may take several."""
+        return self.experiment.repeats * sum(case.most_replies for case in cases)
 
 
 def subject_of(experiment: Experiment, command: str) -> Subject:

@@ -24,11 +24,12 @@ def command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags()) -> int:
     from whichtool.report.gate.terminal import print_baseline
     from whichtool.report.shared.console import print_json
 
-    if flags.min_pass is not None:
+    options = flags.options()
+    if options.min_pass is not None:
         raise InputError("a baseline records, and judges nothing. Give --min-pass to `gate`.")
     if flags.dry_run:
-        return show_estimate(estimate_baseline(file, save, flags.options()), flags.json)
-    recorded = baseline(file, save, flags.options())
+        return show_estimate(estimate_baseline(file, save, options), flags.json)
+    recorded = baseline(file, save, options)
     if flags.json:
         print_json(recorded.model_dump(mode="json"))
     else:

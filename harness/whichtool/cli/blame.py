@@ -22,7 +22,7 @@ def command(
     per_tool: int | None = None,
     others: int = 40,
     out: Path | None = None,
-    flags: WordingFlags = WordingFlags(),  # noqa: B008 (frozen)
+    flags: WordingFlags = WordingFlags(),
 ) -> int:
     """Remove one sentence, parameter description or enum at a time, and show what each is worth.
 

@@ -1,21 +1,28 @@
-"""The flags that several commands share, and their way into `Options`."""
+"""The flags that several commands share. They are made from the fields of `Options`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_origin
 
 from cyclopts import Parameter
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from whichtool.errors import InputError
 from whichtool.files.environment import read_dotenv
-from whichtool.types.settings import Options
+from whichtool.types.settings import Design, Endpoint, Limits, Options, Output, Selection, Sources
 
 Switch = Annotated[bool, Parameter(negative="", show_default=False)]
 Many = Annotated[tuple[str, ...], Parameter(show_default=False)]
-
-
 T = TypeVar("T")
+
+_NAMES = {
+    "models": ["--model", "-m"],
+    "variants": ["--variant", "-v"],
+    "tags": ["--tag"],
+    "cases": ["--case"],
+    "headers": ["--header"],
+}
 
 
 def settings(kind: type[T], **given: Any) -> T:
@@ -31,8 +38,34 @@ def settings(kind: type[T], **given: Any) -> T:
         ) from None
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Flags:
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def offering(*options: type[BaseModel] | str) -> Callable[[type[T]], type[T]]:
+    """Give a class of flags one more for each of these options, or groups of options."""
+    names = [
+        n for each in options for n in ([each] if isinstance(each, str) else each.model_fields)
+    ]
+
+    def decorate(flags: type[T]) -> type[T]:
+        for name in names:
+            field = Options.model_fields[name]
+            kind: Any = Path | None if field.annotation == Path | str | None else field.annotation
+            text = field.description
+            if get_origin(kind) is Sequence:
+                kind, text = tuple[str, ...], f"{text} May be repeated."
+            plain = not field.default or field.default is True
+            flag = Parameter(name=_NAMES.get(name), help=text, show_default=not plain)
+            flags.__annotations__[name] = Annotated[kind, flag]
+            setattr(flags, name, field.default)
+        return Parameter(name="*")(dataclass(frozen=True, kw_only=True)(flags))
+
+    return decorate
+
+
+@offering(Sources)
+class SourceFlags:
+    json: Switch = False
+    """Print the results as JSON."""
+
     def options(self, **changes: Any) -> Options:
         read_dotenv()
         given = {
@@ -41,70 +74,12 @@ class _Flags:
         return settings(Options, **{"progress": True, **given, **changes})
 
 
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class SourceFlags(_Flags):
-    only: Many = ()
-    """Keep the tools whose names match this pattern. May be repeated."""
-    exclude: Many = ()
-    """Leave out the tools whose names match this pattern. May be repeated."""
-    headers: Annotated[Many, Parameter(name="--header")] = ()
-    """'Name: value' for an mcp:URL source. $VARIABLE is read from the environment."""
-    timeout: float | None = None
-    """Seconds to wait for one answer from a model or an MCP server."""
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class ModelFlags(SourceFlags):
-    models: Annotated[Many, Parameter(name=["--model", "-m"])] = ()
-    """A litellm model, direct/NAME, local/NAME, or a name from the eval file. May be repeated."""
-    api_base: str | None = None
-    """A custom endpoint for every model named on the command line."""
-    api_key_env: str | None = None
-    """The environment variable that holds their key. A custom endpoint gets no other key."""
-    concurrency: int | None = None
-    """Requests in flight per model; 8 by default."""
-    rpm: float | None = None
-    """Requests per minute per model."""
-    retries: int = 4
-    """Further attempts after a passing fault."""
-    cache: Annotated[bool, Parameter(show_default=False)] = True
-    """Whether to use the reply cache."""
-    max_cost: float | None = None
-    """Stop, with exit 3, after this many US dollars."""
-    max_requests: int | None = None
-    """Stop, with exit 3, after this many requests."""
-    json: Switch = False
-    """Print the results as JSON."""
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class RunFlags(ModelFlags):
-    variants: Annotated[Many, Parameter(name=["--variant", "-v"])] = ()
-    """Steps joined by +, or a name from the eval file. May be repeated."""
-    repeats: int | None = None
-    """Times to ask each case."""
-    tags: Annotated[Many, Parameter(name="--tag")] = ()
-    """Keep the cases with this tag. May be repeated."""
-    cases: Annotated[Many, Parameter(name="--case")] = ()
-    """Keep the case with this id. May be repeated."""
-    tools: Many = ()
-    """Tools to use in place of the suite's: a file, mcp:COMMAND, mcp:URL or python:MODULE:NAME."""
-    distractors: Many = ()
-    """The source of the tools that distractors:N adds."""
-    repair: int | None = None
-    """Times that an invalid call gets its error back for another try."""
-    seed: int | None = None
-    """Seeds shuffle and distractors:N."""
-    min_pass: float | None = None
-    """Exit 1 if a pass rate is below this share, from 0 to 1."""
-    out: Path | None = None
-    """An empty folder for the run; by default a new one under reports/."""
-    resume: Path | None = None
-    """Finish the run in this folder, asking only for what is missing."""
-    shard: str | None = None
-    """I/N: run the I-th of N parts, for `merge` to join."""
+@offering("api_base", "api_key_env", Limits)
+class AskingFlags(SourceFlags):
     dry_run: Switch = False
     """Show the requests, cost and warnings to expect, and send nothing."""
+
+
+@offering(Endpoint, Selection, Design, Output)
+class RunFlags(AskingFlags):
+    pass

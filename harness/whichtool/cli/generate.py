@@ -15,7 +15,7 @@ def command(
     missing: int = 1,
     no_call: int | None = None,
     tool: Many = (),
-    flags: WriterFlags = WriterFlags(),  # noqa: B008 (frozen)
+    flags: WriterFlags = WriterFlags(),
 ) -> int:
     """Have a model draft a suite: questions for arguments drawn from the tools' schemas.
 

@@ -9,7 +9,6 @@ def command(
     *source: str,
     out: Path,
     force: Switch = False,
-    json: Switch = False,
     flags: SourceFlags = SourceFlags(),
 ) -> int:
     """Turn tools or a benchmark from another format into a whichtool file.
@@ -23,8 +22,6 @@ def command(
         The YAML file to write.
     force
         Replace that file if it exists.
-    json
-        Print the result as JSON.
     """
     from whichtool.api.importing import import_source
     from whichtool.report.shared.console import print_json, say, warn
@@ -34,7 +31,7 @@ def command(
     skipped, warnings = list(map(str, done.skipped)), list(map(str, done.warnings))
     for line in (*skipped, *warnings):
         warn(line)
-    if json:
+    if flags.json:
         written = {"version": 1, "path": str(done.path), "kind": done.kind, "count": done.count}
         print_json(written | {"skipped": skipped, "warnings": warnings})
     else:

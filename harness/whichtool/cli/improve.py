@@ -16,7 +16,7 @@ def command(
     held_out: float = 0.5,
     length_penalty: float = 0.25,
     tool: Many = (),
-    flags: WordingFlags = WordingFlags(),  # noqa: B008 (frozen)
+    flags: WordingFlags = WordingFlags(),
 ) -> int:
     """Search for better descriptions, and test the one finalist on held-out cases.
 

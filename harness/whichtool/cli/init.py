@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from whichtool.api.starting import LOCAL_MODEL, init
-from whichtool.cli.flags import SourceFlags, Switch
+from whichtool.cli.flags import SourceFlags
 from whichtool.report.shared.console import print_json, say, warn
 
 
@@ -17,7 +17,6 @@ def command(
     *,
     name: str = "starter",
     folder: Annotated[Path, Parameter(name="--dir")] = Path(),
-    json: Switch = False,
     flags: SourceFlags = SourceFlags(),
 ) -> int:
     """Write a small working tool file, suite and eval. Nothing is overwritten.
@@ -30,15 +29,13 @@ def command(
         What to call the three files.
     folder
         The project's folder, which gets tool_defs/, suites/ and evals/.
-    json
-        Print the paths and the next command as JSON.
     """
     starter = init(source, flags.options(), folder=folder, name=name)
     paths = {"tools": str(starter.tools), "suite": str(starter.suite), "eval": str(starter.eval)}
     run = shlex.join(["whichtool", "run", paths["eval"]])
     for problem in starter.warnings:
         warn(str(problem))
-    if json:
+    if flags.json:
         print_json({"version": 1, **paths, "model": starter.model, "next": run})
         return 0
     for path in starter.written:

@@ -1,18 +1,21 @@
 """`whichtool lint`."""
 
 from whichtool.api.inspecting import lint_source
-from whichtool.cli.flags import Many, SourceFlags, Switch
+from whichtool.cli.flags import Many, SourceFlags, Switch, offering
 from whichtool.report.lint import findings_json, print_findings
 from whichtool.report.shared.console import print_json
+
+
+@offering("tools")
+class LintFlags(SourceFlags):
+    pass
 
 
 def command(
     *source: str,
     ignore: Many = (),
     strict: Switch = False,
-    tools: Many = (),
-    json: Switch = False,
-    flags: SourceFlags = SourceFlags(),
+    flags: LintFlags = LintFlags(),
 ) -> int:
     """Find faults in tools, suites or evals, without a model.
 
@@ -24,13 +27,9 @@ def command(
         Switch off the rule with this code.
     strict
         Exit 1 on warnings too.
-    tools
-        Check a suite against the tools of this source instead of its own.
-    json
-        Print the findings as JSON.
     """
-    findings = lint_source(source, flags.options(tools=tools), ignore=ignore)
-    if json:
+    findings = lint_source(source, flags.options(), ignore=ignore)
+    if flags.json:
         print_json(findings_json(findings))
     else:
         print_findings(findings)

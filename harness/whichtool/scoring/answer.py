@@ -1,11 +1,12 @@
 """Judging a list of calls against one acceptable answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from whichtool.scoring.arguments import argument_faults, mismatches
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.calls import Checked
+from whichtool.scoring.matchers import Comparer, Mismatch
 from whichtool.text import shorten
 from whichtool.types.score import Fault, Pair
 from whichtool.types.suite import Case, ExpectedCall
@@ -39,7 +40,7 @@ def judge(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked]) 
     faults: list[Fault] = []
     all_match = True
     for row, column in sorted(matched.items()):
-        wrong = mismatches(case, answer[row], calls[column])
+        wrong = _mismatches(case, answer[row], calls[column])
         all_match = all_match and not wrong
         found = argument_faults(case, answer[row].args or {}, calls[column], wrong)
         faults += found
@@ -64,6 +65,26 @@ def judge(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked]) 
     return Judgement(not names, args_ok, tuple(pairs), tuple(names), tuple(faults), unpaired)
 
 
+def partly_right(case: Case, calls: Sequence[Checked]) -> Judgement | None:
+    """The best judgement by which nothing is wrong with the calls, though some may be missing."""
+    right = []
+    for answer in case.expect:
+        found = judge(case, answer[: len(calls)] if case.ordered else answer, calls)
+        if not found.argument_faults and all(f.code == "missing_call" for f in found.name_faults):
+            right.append(replace(found, name_ok=len(calls) == len(answer)))
+    return max(right, key=lambda judgement: judgement.name_ok, default=None)
+
+
+def _mismatches(case: Case, expected: ExpectedCall, checked: Checked) -> list[Mismatch]:
+    """A null that strict mode may have forced counts as omitted, unless null is what is wanted."""
+    return [
+        wrong
+        for wrong in mismatches(case, expected, checked)
+        if wrong.path not in checked.nulls
+        or not Comparer({}, case.strings, {}).matches(wrong.expected, None)
+    ]
+
+
 def _match(
     case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked], in_order: bool
 ) -> dict[int, int]:
@@ -77,7 +98,7 @@ def _match(
         if len(rows) == len(columns) == 1:
             matched[rows[0]] = columns[0]
             continue
-        costs = [[len(mismatches(case, answer[r], calls[c])) for c in columns] for r in rows]
+        costs = [[len(_mismatches(case, answer[r], calls[c])) for c in columns] for r in rows]
         matched |= {rows[row]: columns[column] for row, column in assign(costs)}
     return matched
 

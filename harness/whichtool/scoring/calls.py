@@ -2,39 +2,21 @@
 
 import json
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from whichtool.schemas.rename import rename_value
 from whichtool.schemas.validate import Violation, violations
+from whichtool.schemas.walk import Path, branches, member
+from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.score import ReadCall
-from whichtool.types.tool import Tool, View
+from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.trial import Call
+from whichtool.types.view import View
 
 MAX_DEPTH = 100
-
-_NO_CALLS = re.compile(r"<tool_calls?>\s*\[\s*\]\s*</tool_calls?>")
-_MARKUP = re.compile(
-    r"<[/|｜]{0,2}(tool[_▁]?(call|use|code)|function[_ ]?call|function[=>]|python_tag|invoke name=)"
-    r"|\[TOOL_(CALLS|REQUEST)\]|```tool_(code|call)|\bto=functions\.",
-    re.IGNORECASE,
-)
-_NAMED = re.compile(r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([^"'\n]*)["']""")
-_ARGUMENTS = re.compile(r"""["'](arguments|args|parameters|input|action_input)["']\s*:""")
-_CALL_LINES = [
-    re.compile(rf"^[ \t`\[]*{form}", re.MULTILINE)
-    for form in (
-        # Code, on one line or opening several. Words after the bracket make it a sentence.
-        r"(?:print\()?(?:functions\.|default_api\.)?([\w.-]+)\((?![^()\n]*\)[ `:]+\w)"
-        r"(?:.*\)[ \t`\];]*)?\r?$",
-        r'([\w.-]+) ?\{\s*"',
-        r"<([\w.-]+)>\s*<\w",
-        r"Action: *([\w.-]+)\s+Action Input:",
-    )
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +26,8 @@ class Checked:
     """What validity is judged by; empty for a tool that was not offered."""
     violations: tuple[Violation, ...] = ()
     valid_as_shown: bool = False
+    nulls: tuple[Path, ...] = ()
+    """Optional arguments that came as null under strict mode, and count as omitted."""
 
     @property
     def valid(self) -> bool:
@@ -90,20 +74,52 @@ def check_call(call: Call, written: Sequence[Tool], view: View) -> Checked:
     as_shown = violations(shown.parameters, arguments)
     if name in view.params:
         arguments = rename_value(arguments, shown.parameters, shown.parameters, view.params[name])
-    as_written = as_shown if schema == shown.parameters else violations(schema, arguments)
-    return Checked(
-        ReadCall(name, arguments, call.arguments), schema, tuple(as_written), not as_shown
-    )
+    nulls: list[Path] = []
+    if isinstance(shown, StrictTool) and shown.null_is_omitted:
+        arguments = _without_nulls(arguments, schema, schema, (), nulls)
+    same = schema == shown.parameters and not nulls
+    repeated = _repeated_keys(call.arguments, view.params.get(name, {}))
+    faults = (*repeated, *(as_shown if same else violations(schema, arguments)))
+    read = ReadCall(name, arguments, call.arguments)
+    return Checked(read, schema, faults, not as_shown and not repeated, tuple(nulls))
 
 
-def call_in_text(text: str, offered: Iterable[str]) -> bool:
-    """Whether the model tried to call a tool by writing the call out. Naming one is not that."""
-    if _MARKUP.search(_NO_CALLS.sub("", text)):
-        return True
-    names, named = set(offered), _NAMED.findall(text)
-    is_data = text.lstrip().startswith(("{", "[", "```"))
-    if named and _ARGUMENTS.search(text) and (is_data or names.intersection(named)):
-        return True
-    if is_data and names.intersection(named):
-        return True
-    return any(names.intersection(form.findall(text)) for form in _CALL_LINES)
+def _without_nulls(value: Any, schema: Any, root: Json, path: Path, nulls: list[Path]) -> Any:
+    """Without the optional members that are null, whose paths are added to `nulls`."""
+    if isinstance(value, list):
+        return [
+            _without_nulls(item, member(schema, root, index), root, (*path, index), nulls)
+            for index, item in enumerate(value)
+        ]
+    if not isinstance(value, dict):
+        return value
+    declaring = [each for each in branches(schema, root) if "properties" in each]
+    optional = {
+        name
+        for each in declaring
+        for name in each["properties"]
+        if name not in each.get("required", ())
+    }
+    kept = {}
+    for key, item in value.items():
+        if item is None and key in optional:
+            nulls.append((*path, key))
+        else:
+            kept[key] = _without_nulls(item, member(schema, root, key), root, (*path, key), nulls)
+    return kept
+
+
+def _repeated_keys(raw: str, names: Mapping[str, str]) -> list[Violation]:
+    """Parsers differ on which of two values they keep, so such a call has no one meaning."""
+    found = []
+
+    def note(pairs: list[tuple[str, Any]]) -> Json:
+        seen: Json = {}
+        for key, value in pairs:
+            if seen.setdefault(key, value) != value:
+                clause = f"repeats the key {literal(key)}, first given as {literal(seen[key])}"
+                found.append(Violation((names.get(key, key),), "malformed_call", value, clause))
+        return seen
+
+    json.loads(raw.strip() or "{}", object_pairs_hook=note)
+    return found

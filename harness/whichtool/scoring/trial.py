@@ -1,175 +1,184 @@
-"""Scoring a trial, and deciding whether it goes on.
+"""The one loop over a case's steps. The runner feeds it new replies, and the scorer stored ones.
 
-A trial is one or more attempts. An attempt takes allowed first steps until a reply does
-anything else, and that reply is judged. The five scores are those of the first attempt; later
-ones are repairs. A broken attempt at a call is never a correct silence.
+A plain case is one step. An attempt at a step takes allowed first steps, and with `steps:` also
+part of the expected calls, until a reply does anything else. That reply is judged. The scores
+are those of the first attempts, up to the first that fails; what follows it is repair.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 
-from whichtool.scoring.answer import judge
-from whichtool.scoring.arguments import argument_faults
-from whichtool.scoring.calls import Checked, call_in_text, check_call
+from whichtool.scoring.answer import partly_right
+from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt
+from whichtool.scoring.calls import Checked, check_call
 from whichtool.scoring.feedback import NOT_A_CALL, error_result
-from whichtool.text import literal, shorten
-from whichtool.types.score import Fault, Score
-from whichtool.types.suite import Case
-from whichtool.types.tool import Tool, View
+from whichtool.types.score import Fault, Pair, Score
+from whichtool.types.suite import Case, Step
+from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
+from whichtool.types.view import View
 
+Feedback = tuple[str, ...]
+"""A result for each call of a reply. For a reply without calls, the user's next message."""
 
-@dataclass(frozen=True, slots=True)
-class _Attempt:
-    steps: int
-    earlier: list[Checked]
-    reply: Reply
-    calls: list[Checked]
-    only_first_steps: bool
+_UNREACHED = Fault("no_call", "the conversation ends before this step")
 
 
 def score_trial(case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply]) -> Score:
-    attempts = list(_attempts(case, written, view, replies))
-    first = _score(case, view, attempts[0])
-    if len(attempts) == 1:
-        return first
-    forbidden = sum(len(_forbidden(case, attempt.calls)) for attempt in attempts)
-    # A framework runs the valid calls of a turn, so the model may resend all or only the rest.
-    kept: list[Checked] = []
-    repaired = False
-    for before, attempt in pairwise(attempts):
-        kept += [checked for checked in before.calls if checked.valid]
-        readings = (attempt, replace(attempt, calls=kept + attempt.calls))
-        repaired = repaired or any(_score(case, view, each).passed for each in readings)
-    return replace(first, repaired=repaired and not forbidden, forbidden=forbidden)
+    referee = Referee(case, written, view, repairs=math.inf)
+    for reply in replies:
+        if referee.take(reply) is None:
+            break
+    return referee.score()
 
 
-def follow_up(
-    case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply], repair: int
-) -> tuple[str, ...] | None:
-    """What the last reply's calls are given back, or None when the trial is over."""
-    if not case.allow and not repair:
-        return None
-    attempts = list(_attempts(case, written, view, replies))
-    last = attempts[-1]
-    if last.only_first_steps:
-        if last.steps >= case.max_steps:
+class Referee:
+    """Follows one trial, reply by reply."""
+
+    def __init__(self, case: Case, written: Sequence[Tool], view: View, repairs: float) -> None:
+        self._whole, self._written, self.view, self._repairs = case, written, view, repairs
+        self._steps = case.steps or (Step(expect=case.expect),)
+        self._passed = self._replies = self._forbidden = 0
+        self._scores: list[Score] = []
+        self._failed_at: int | None = None
+        """How many replies there had been when an attempt first failed."""
+        self._start_step()
+
+    def _start_step(self) -> None:
+        self._step = self._steps[self._passed]
+        self._case = self._whole
+        if self._whole.steps:
+            self._case = self._whole.model_copy(update={"expect": self._step.expect})
+        self._repairs_left = self._repairs
+        self._kept: list[Checked] = []
+        self._start_attempt()
+
+    def _start_attempt(self) -> None:
+        self._first_steps: list[Checked] = []
+        self._made: list[Checked] = []
+        self._idle_replies = 0
+        self._unfinished: Attempt | None = None
+
+    def take(self, reply: Reply) -> Feedback | None:
+        """What the model is told next, or None when the trial is over."""
+        self._replies += 1
+        case = self._case
+        calls = [check_call(call, self._written, self.view) for call in reply.calls]
+        attempt = Attempt(reply, self._made + calls, self._first_steps)
+        if calls and reply.ending == "done" and all(checked.valid for checked in calls):
+            required = [checked for checked in calls if not is_first_step(case, checked)]
+            self._idle_replies += not required
+            if not required and self._idle_replies >= case.max_steps:
+                attempt = replace(attempt, out_of_replies=True)
+            elif (pairing := self._so_far(required)) is not None:
+                self._unfinished = attempt
+                self._made = self._made + required
+                self._first_steps = self._first_steps + [c for c in calls if c not in required]
+                return self._results(calls, *pairing)
+        return self._finish(attempt, calls)
+
+    def _readings(self, calls: list[Checked]) -> list[list[Checked]]:
+        """A framework runs the valid calls of a turn, so a repair may resend all or the rest."""
+        return [calls, self._kept + calls] if self._kept else [calls]
+
+    def _so_far(self, required: list[Checked]) -> tuple[list[Checked], Sequence[Pair]] | None:
+        """The calls and their pairs, if the attempt is right so far and not yet complete."""
+        if not required:
+            return [], ()
+        if not self._whole.steps:
             return None
-        return tuple(case.allow[checked.call.name] for checked in last.calls)
-    invalid = any(not checked.valid for checked in last.calls)
-    botched = not last.calls and _score(case, view, last).valid is False
-    if len(attempts) > repair or not (invalid or botched):
-        return None
-    results = (
-        case.allow.get(checked.call.name, "OK") if checked.valid else error_result(checked, view)
-        for checked in last.calls
-    )
-    return tuple(results) or (NOT_A_CALL,)
+        found = [(c, partly_right(self._case, c)) for c in self._readings(self._made + required)]
+        if any(each and each.name_ok for _, each in found):
+            return None
+        return next(((calls, each.pairs) for calls, each in found if each), None)
+
+    def _finish(self, attempt: Attempt, calls: list[Checked]) -> Feedback | None:
+        case, readings = self._case, self._readings(attempt.calls)
+        scores = [score_attempt(case, self.view, replace(attempt, calls=c)) for c in readings]
+        best = max(range(len(scores)), key=lambda index: scores[index].passed)
+        judged = [checked for checked in readings[best] if not is_first_step(case, checked)]
+        score = scores[best]
+        self._forbidden += scores[0].forbidden
+        if self._failed_at is None:
+            self._scores.append(score)
+            self._failed_at = None if score.passed else self._replies
+        self._start_attempt()
+
+        if score.passed:
+            self._passed += 1
+            if self._passed == len(self._steps):
+                return None
+            feedback = self._results(calls, judged, score.pairs) or (self._step.user,)
+            self._start_step()
+            return feedback
+        invalid = any(not checked.valid for checked in calls) if calls else score.valid is False
+        if not invalid or self._repairs_left <= 0:
+            return None
+        self._repairs_left -= 1
+        self._kept += [c for c in attempt.calls if c.valid and not is_first_step(case, c)]
+        return self._results(calls, judged, score.pairs) or (NOT_A_CALL,)
+
+    def _results(
+        self, calls: list[Checked], judged: list[Checked], pairs: Sequence[Pair]
+    ) -> Feedback:
+        """`pairs` index `judged`. Only a right call gets the result that its step holds."""
+        wanted = self._case.expected_tools()
+        right = {
+            id(judged[pair.actual]): self._step.result(pair.expected)
+            for pair in (pairs if self._step.results else ())
+            if pair.actual is not None and pair.expected is not None and not pair.wrong
+            if judged[pair.actual].call.name in wanted
+        }
+        return tuple(
+            right.get(id(checked), self._case.allow.get(checked.call.name, "OK"))
+            if checked.valid
+            else error_result(checked, self.view)
+            for checked in calls
+        )
+
+    def score(self) -> Score:
+        """Of the trial so far. Recorded replies may end before it does."""
+        if self._unfinished:
+            self._finish(self._unfinished, [])
+        if self._failed_at is None and self._passed < len(self._steps):
+            self._scores.append(Score(False, None, None, None, False, (_UNREACHED,)))
+        score = _joined(self._steps, self._scores) if self._whole.steps else self._scores[0]
+        first_attempt = self._failed_at or self._replies
+        recovered = self._passed == len(self._steps) and not self._forbidden
+        repaired = recovered if self._replies > first_attempt else None
+        return replace(score, forbidden=self._forbidden, steps=first_attempt, repaired=repaired)
 
 
-def _attempts(
-    case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply]
-) -> Iterator[_Attempt]:
-    earlier: list[Checked] = []
-    steps = 0
-    for number, reply in enumerate(replies, 1):
-        steps += 1
-        calls = [check_call(call, written, view) for call in reply.calls]
-        goes_on = bool(calls) and reply.ending == "done"
-        goes_on = goes_on and all(checked.valid and _allowed(case, checked) for checked in calls)
-        if goes_on and steps < case.max_steps and number < len(replies):
-            earlier += calls
-        else:
-            yield _Attempt(steps, earlier, reply, calls, goes_on)
-            earlier, steps = [], 0
+def _joined(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
+    """One score for the steps that were reached, in terms of the case's whole `expect`."""
 
+    def every(name: str) -> bool | None:
+        values = [value for score in scores if (value := getattr(score, name)) is not None]
+        return all(values) if values else None
 
-def _allowed(case: Case, checked: Checked) -> bool:
-    name = checked.call.name
-    if name not in case.allow or not checked.call.offered:
-        return False
-    return name not in case.forbid and name not in case.expected_tools()
+    def moved(index: int | None, offset: int) -> int | None:
+        return None if index is None else index + offset
 
-
-def _forbidden(case: Case, calls: Sequence[Checked]) -> list[str]:
-    return [c.call.name for c in calls if c.call.offered and c.call.name in case.forbid]
-
-
-def _score(case: Case, view: View, attempt: _Attempt) -> Score:
-    judged = [checked for checked in attempt.calls if not _allowed(case, checked)]
-    first_steps = [checked for checked in attempt.calls if _allowed(case, checked)]
-    judgements = [judge(case, answer, judged) for answer in case.expect]
-    answer = min(range(len(judgements)), key=lambda index: judgements[index].distance)
-    best = judgements[answer]
-
-    broken = _broken_reply(case, view, attempt)
-    bad_first_step = not all(checked.valid for checked in first_steps)
-    name_ok = best.name_ok and not (broken and not judged)
-    attempted = attempt.earlier + attempt.calls
-    valid = as_shown = None
-    if broken and (
-        broken.code == "malformed_call" or (attempt.calls and broken.code != "max_steps")
-    ):
-        valid = as_shown = False
-    elif attempted:
-        valid = all(checked.valid for checked in attempted)
-        as_shown = all(checked.valid_as_shown for checked in attempted)
-
-    forbidden = _forbidden(case, attempt.calls)
-    faults = [
-        *(
-            Fault("forbidden_call", f"called {name}, which is forbidden", name)
-            for name in forbidden
-        ),
-        *([broken] if broken else []),
-        *(fault for checked in attempt.calls if (fault := _unreadable(checked))),
-        *(fault for checked in first_steps for fault in argument_faults(case, {}, checked, ())),
-        *(() if (broken or bad_first_step) and not judged else best.name_faults),
-        *best.argument_faults,
-    ]
-    passed = False not in (name_ok, best.args_ok, valid)
+    pairs: list[Pair] = []
+    answer = expected = made = 0
+    for step, score in zip(steps, scores, strict=False):
+        pairs += (
+            Pair(moved(p.expected, expected), moved(p.actual, made), p.wrong) for p in score.pairs
+        )
+        answer = answer * len(step.expect) + score.answer
+        expected, made = expected + len(step.expect[score.answer]), made + len(score.calls)
+    last, number = scores[-1], len(scores)
+    checks_args = every("args_ok") is not None
     return Score(
-        name_ok=name_ok,
-        args_ok=best.args_ok,
-        valid=valid,
-        valid_as_shown=as_shown,
-        passed=passed,
-        faults=() if passed else tuple(dict.fromkeys(faults))[:20],
-        calls=tuple(checked.call for checked in judged),
-        answer=answer,
-        pairs=best.pairs,
-        forbidden=len(forbidden),
-        steps=attempt.steps,
+        name_ok=last.name_ok,
+        args_ok=(last.name_ok and every("args_ok")) if checks_args else None,
+        valid=every("valid"),
+        valid_as_shown=every("valid_as_shown"),
+        passed=last.passed,
+        faults=tuple(replace(f, reason=f"step {number}: {f.reason}") for f in last.faults),
+        calls=tuple(call for score in scores for call in score.calls),
+        answer=answer * math.prod(len(step.expect) for step in steps[number:]),
+        pairs=tuple(pairs),
+        failed_step=None if last.passed else number,
     )
-
-
-def _broken_reply(case: Case, view: View, attempt: _Attempt) -> Fault | None:
-    reply = attempt.reply
-    if reply.ending == "truncated":
-        return Fault("truncated", "the reply was cut off at the token limit")
-    if reply.ending == "refused":
-        return Fault("refused", "the model refused, or the reply was filtered")
-    if reply.ending == "malformed":
-        return Fault("malformed_call", "the provider could not read the model's call")
-    if attempt.only_first_steps and attempt.steps >= case.max_steps:
-        return Fault("max_steps", f"still taking first steps after {case.max_steps} replies")
-    if reply.calls:
-        return None
-    if not reply.text.strip():
-        return Fault("empty_reply", "the reply has neither text nor a call")
-    if call_in_text(reply.text, (tool.name for tool in view.tools)):
-        return Fault("malformed_call", "a call was written as text")
-    return None
-
-
-def _unreadable(checked: Checked) -> Fault | None:
-    call = checked.call
-    if not call.name:
-        return Fault("malformed_call", "a call has no name")
-    if call.arguments is None:
-        reason = f"{shorten(call.name)}: the arguments are not a JSON object: {shorten(call.raw)}"
-        return Fault("malformed_call", reason, call.name)
-    if not call.offered:
-        return Fault("unknown_tool", f"no tool {literal(call.name)} was offered", call.name)
-    return None

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from whichtool.text import digest
 from whichtool.types.base import Frozen
-from whichtool.types.settings import Model, ScoreName
+from whichtool.types.score import ScoreName
+from whichtool.types.settings import Model
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.trial import CaseInCell, CaseKey, TrialKey

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from whichtool.types.base import Frozen, Json
-from whichtool.types.settings import Model, ScoreName, Share
+from whichtool.types.score import ScoreName
+from whichtool.types.settings import Model, Share
 from whichtool.types.suite import ExpectedCall, ExtraArgs, Strings
 from whichtool.types.tool import Rewrite, Tool
 

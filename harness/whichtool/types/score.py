@@ -108,6 +108,8 @@ class Score:
     steps: int = 1
     """How many replies the first attempt took. The later ones are repairs."""
     repaired: bool | None = None
+    failed_step: int | None = None
+    """For a case with `steps`, the first that went wrong, counting from 1."""
 
     @property
     def failure(self) -> Failure | None:

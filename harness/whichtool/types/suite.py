@@ -39,12 +39,30 @@ class Message(Frozen):
     """On a tool message, the call that it answers."""
 
 
+Answers = tuple[tuple[ExpectedCall, ...], ...]
+"""Acceptable answers. Each is a list of calls; an empty one means no call."""
+
+
+class Step(Frozen):
+    """One thing that the model must do, and what it is told once it has."""
+
+    expect: Answers
+    results: tuple[str, ...] = ()
+    """For the expected calls, in their order. A single one serves them all."""
+    user: str = ""
+    """The next message, after an answer without calls."""
+
+    def result(self, index: int) -> str:
+        return self.results[min(index, len(self.results) - 1)]
+
+
 class Case(Frozen):
     id: str
     question: str
     """Empty only when the history ends with a tool's result."""
-    expect: tuple[tuple[ExpectedCall, ...], ...]
-    """The acceptable answers. Each is a list of calls; an empty one means no call."""
+    expect: Answers
+    """With `steps`, every way through them, in the order of `itertools.product`."""
+    steps: tuple[Step, ...] = ()
     tags: tuple[str, ...] = ()
     ordered: bool = False
     system: str = ""
@@ -74,6 +92,13 @@ class Case(Frozen):
         exclude = {"tags", "tools", "own_system", *ignored}
         asked = self.model_dump(exclude=exclude, exclude_defaults=True)
         return digest(json.dumps(asked, sort_keys=True))[:16]
+
+    @property
+    def most_replies(self) -> int:
+        """That a trial can take, repairs aside."""
+        idle = self.max_steps - 1 if self.allow else 0
+        required = (max(1, *map(len, step.expect)) for step in self.steps)
+        return sum(idle + count for count in required) or idle + 1
 
     def expected_tools(self) -> set[str]:
         return {call.tool for answer in self.expect for call in answer}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.trials.conversation import answered, opening
 from whichtool.runner.trials.results import sent_view
-from whichtool.scoring.trial import follow_up
+from whichtool.scoring.trial import Referee
 from whichtool.types.experiment import Experiment
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
 from whichtool.wire.errors import ProviderError
@@ -19,10 +19,12 @@ def first_request(experiment: Experiment, key: TrialKey) -> Request:
 
 
 async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial:
-    """One trial, through all its steps. `follow_up` bounds their number."""
+    """One trial, through all its steps. The referee bounds their number."""
     case, view = experiment.cases[key.case], sent_view(experiment, key)
     written, request = experiment.written(*key.case), first_request(experiment, key)
     model = experiment.model_under(key.model, key.variant)
+    referee = Referee(case, written, view, experiment.repair)
+    may_go_on = case.most_replies > 1 or experiment.repair
     replies: list[Reply] = []
     feedback: list[tuple[str, ...]] = []
     while True:
@@ -30,7 +32,7 @@ async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial
             replies.append(await session.ask(model, request))
         except ProviderError as error:
             return Trial(*key, tuple(replies), tuple(feedback), str(error) or "provider error")
-        results = follow_up(case, written, view, replies, experiment.repair)
+        results = referee.take(replies[-1]) if may_go_on else None
         if results is None:
             return Trial(*key, tuple(replies), tuple(feedback))
         feedback.append(results)

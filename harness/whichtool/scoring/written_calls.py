@@ -1,0 +1,90 @@
+"""Telling a call that a model wrote out as text from prose that mentions a tool.
+
+Each family of models has its own call syntax, and new ones keep coming. So besides the known
+forms there is a rule that needs none: an offered tool's name leads to its arguments through
+nothing but syntax, and stands in no sentence.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from whichtool.schemas.walk import properties
+from whichtool.types.tool import Tool
+
+_NO_CALLS = re.compile(r"<tool_calls?>\s*\[\s*\]\s*</tool_calls?>")
+_MARKUP = re.compile(
+    r"<[/|｜]{0,2}(\w{1,20}[|｜:]{1,2})?"  # a vendor's own prefix
+    r"(tool[_▁]?(call|use|code)|function[_ ]?call|function[=>]|python_tag|invoke name=)"
+    r"|\[TOOL_(CALLS|REQUEST)\]|```tool_(code|call)|\bto=functions\.",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([^"'\n]*)["']""")
+_ARGUMENTS = re.compile(r"""["'](arguments|args|parameters|input|action_input)["']\s*:""")
+_CALL_LINES = [
+    re.compile(rf"^[ \t`\[]*{form}", re.MULTILINE)
+    for form in (
+        # Code, on one line or opening several. Words after the bracket make it a sentence.
+        r"(?:print\()?(?:functions\.|default_api\.)?([\w.-]+)\((?![^()\n]*\)[ `:]+\w)"
+        r"(?:.*\)[ \t`\];]*)?\r?$",
+        r'([\w.-]+) ?\{\s*"',
+        r"<([\w.-]+)>\s*<\w",
+        r"Action: *([\w.-]+)\s+Action Input:",
+    )
+]
+
+_NEAR = 400
+"""Characters on either side of a name that are looked at."""
+_MOST_MENTIONS = 50
+_TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|\b\w+["']?[:=]""")
+_ENCLOSED = re.compile(r'"[^"\n]*"|<[^<>]*>|\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]')
+_SENTENCE_END = re.compile(r"\n|(?<!\d)[.!?:]\s|[。！？：]")
+_LIST_OR_HEADING = re.compile(r"\s*([-*•#|>]|\d+[.)])")
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,!?]?(?!\S)|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+
+
+def call_in_text(text: str, tools: Sequence[Tool]) -> bool:
+    """Whether the model tried to call a tool by writing the call out. Naming one is not that."""
+    return _has_known_form(text, {tool.name for tool in tools}) or any(
+        _is_called(text, tool) for tool in tools if tool.name in text
+    )
+
+
+def _has_known_form(text: str, names: set[str]) -> bool:
+    if _MARKUP.search(_NO_CALLS.sub("", text)):
+        return True
+    named = _NAMED.findall(text)
+    is_data = text.lstrip().startswith(("{", "[", "```"))
+    if named and _ARGUMENTS.search(text) and (is_data or names.intersection(named)):
+        return True
+    if is_data and names.intersection(named):
+        return True
+    return any(names.intersection(form.findall(text)) for form in _CALL_LINES)
+
+
+def _is_called(text: str, tool: Tool) -> bool:
+    keys = "|".join(map(re.escape, properties(tool.parameters, tool.parameters))) or "(?!)"
+    key = re.compile(rf"""(?<!\w)(?:{keys})["']?\s*[:=<>]|\{{\s*\}}""")
+    mentions = re.finditer(rf"(?<!\w){re.escape(tool.name)}(?!\w)", text, re.ASCII)
+    for mention in islice(mentions, _MOST_MENTIONS):
+        start, end = mention.span()
+        before, after = text[max(0, start - _NEAR) : start], text[end : end + _NEAR]
+        found = key.search(after)
+        if found and _is_syntax(after[: found.start() + 1]) and not _in_a_sentence(before, after):
+            return True
+    return False
+
+
+def _is_syntax(gap: str) -> bool:
+    """Of the text from a name to the first character of an argument."""
+    return bool(re.search(r"[{(\[<]", gap)) and not re.search(r"\w", _TAG_OR_KEY.sub("", gap[:-1]))
+
+
+def _in_a_sentence(before: str, after: str) -> bool:
+    lead = _SENTENCE_END.split(before)[-1]
+    line = f"{lead}_{after.partition(chr(10))[0]}"
+    while (bare := _ENCLOSED.sub("_", line)) != line:
+        line = bare
+    # What follows a bracket that is still open is arguments, whatever it reads like.
+    outside = re.split(r"[{(\[]", line)[0]
+    return bool(_LIST_OR_HEADING.match(lead) or _PLAIN_WORD.search(outside))
