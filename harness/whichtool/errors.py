@@ -45,6 +45,10 @@ class IncompleteError(WhichtoolError):
     exit_code = 3
 
 
+class CheckError(WhichtoolError):
+    """A user's check gave no answer. It leaves one trial unscored."""
+
+
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
     """The sentence that follows an unknown name: the nearest choice, else the choices."""
     known = list(dict.fromkeys(choices))

@@ -5,7 +5,9 @@ import pytest
 from whichtool.errors import InputError
 from whichtool.files.document import parse_document
 from whichtool.importers.formats import read_foreign
+from whichtool.loading.tools import load_tools
 from whichtool.schemas.validate import schema_faults, violations
+from whichtool.types.settings import Options
 
 TEXT = {"type": "string"}
 
@@ -211,3 +213,12 @@ def test_what_version_3_2_adds_is_read():
     assert (query.name, copy.name, copy.metadata["method"]) == ("query_pots", "copy_pots", "COPY")
     assert query.parameters["properties"] == {"terms": thing(q=TEXT)}
     assert copy.parameters["properties"] == {"body": {"type": "array", "items": TEXT}}
+
+
+def test_many_form_bodies_give_one_warning(write):
+    form = body(thing(a=TEXT), "application/x-www-form-urlencoded")
+    paths = {f"/p{n}": {"post": form} for n in range(50)}
+    source = write("api.json", json.dumps({"openapi": "3.0.0", "paths": paths}))
+    [warning] = load_tools([str(source)], Options(exclude=["post_p0"])).warnings
+    assert warning.message.startswith('tool "post_p1" takes its body as')
+    assert warning.message.endswith("post_p2, post_p3, post_p4 and 45 more.")

@@ -69,7 +69,7 @@ def _tools(source: str, options: Options) -> Iterator[Finding]:
 def _suites(source: str, options: Options) -> Iterator[Finding]:
     doc = read_document(source)
     filters = (options.only, options.exclude, doc.data.get("only"), doc.data.get("exclude"))
-    for suite in load_experiment(source, options).suites:
+    for suite in load_experiment(source, options, scored=False).suites:
         if (
             suite.path
             and (doc.data.get("tags") or doc.data.get("cases"))

@@ -13,7 +13,7 @@ from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.report.run.folder import publish
 from whichtool.runner.trials.plan import new_manifest
-from whichtool.runner.trials.results import score_run
+from whichtool.runner.trials.results import score_run, with_answers
 from whichtool.store.runs import new_folder, write_run
 from whichtool.text import literal, plural
 from whichtool.types.experiment import Experiment
@@ -59,7 +59,7 @@ def score_replies(
 
     labels = dict.fromkeys(line.model or model for line in lines)
     experiment = experiment.replace(models=[Model(model=label) for label in labels])
-    trials = list(_trials(experiment, lines))
+    trials = [with_answers(experiment, trial) for trial in _trials(experiment, lines)]
     repeats = max(Counter((trial.model, trial.case_id) for trial in trials).values())
     manifest = new_manifest(experiment.replace(repeats=repeats, repair=0), recorded=True)
     folder = new_folder(options.out, experiment.name)

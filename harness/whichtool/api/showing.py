@@ -65,7 +65,7 @@ def show(source: str | Path, options: Options = DEFAULTS) -> list[Shown]:
 
 def _load(source: str, options: Options) -> tuple[tuple[Suite, ...], tuple[View, ...], list[Model]]:
     if not is_tool_source(source):
-        experiment = load_experiment(source, options)
+        experiment = load_experiment(source, options, scored=False)
         return experiment.suites, experiment.views, [*experiment.models] if options.models else []
     if options.cases or options.tools:
         raise InputError(f"--case and --tools need a suite, and {label_of(source)} holds tools.")

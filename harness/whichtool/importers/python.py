@@ -24,6 +24,12 @@ from whichtool.types.tool import Draft, Tool
 
 
 def read_python(source: str, base: Path) -> list[Draft]:
+    with _searching([base.resolve(), Path.cwd()]), contextlib.redirect_stdout(sys.stderr):
+        return drafts_from([load_object(source, base)], source)
+
+
+def load_object(source: str, base: Path) -> Any:
+    """What `python:FILE.py:NAME` or `python:MODULE:NAME` names."""
     place, _, name = source.removeprefix("python:").rpartition(":")
     if not place or not name:
         message = "name the tool or list too: python:FILE.py:NAME or python:MODULE:NAME."
@@ -45,7 +51,7 @@ def read_python(source: str, base: Path) -> list[Draft]:
                 near = did_you_mean(part, (each for each in dir(found) if each[0] != "_"))
                 raise InputError(Problem(f'{place} has no "{name}". {near}', source))
             found = getattr(found, part)
-        return drafts_from([found], source)
+        return found
 
 
 def drafts_from(objects: Iterable[Any], source: str = "python") -> list[Draft]:

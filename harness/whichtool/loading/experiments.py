@@ -8,6 +8,7 @@ from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document, Where, read_document
 from whichtool.files.reading import beside
 from whichtool.importers.live import is_live
+from whichtool.loading.checks import load_checks
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
@@ -51,9 +52,12 @@ class _Setup:
 
 
 def load_experiment(
-    source: Source, options: Options = DEFAULTS, repeats: int | None = None
+    source: Source, options: Options = DEFAULTS, repeats: int | None = None, *, scored: bool = True
 ) -> Experiment:
-    """`repeats` replaces the default of 1 where neither the options nor the file set one."""
+    """`repeats` replaces the default of 1 where neither the options nor the file set one.
+
+    Unless it is to be `scored`, its checks are not loaded.
+    """
     found = Findings()
     doc = read_document(source) if isinstance(source, str | Path) else None
     setup = _setup(doc if doc and file_kind(doc) == "eval" else None, options, found)
@@ -68,6 +72,7 @@ def load_experiment(
     suites = _filtered(suites, setup) if not found.errors else suites
     variants, views = _variants(suites, setup)
     models = _models(setup)
+    check = load_checks(setup.spec.checks, setup.doc, suites, found) if scored else None
     found.raise_errors()
 
     spec = setup.spec
@@ -87,6 +92,8 @@ def load_experiment(
         seed=setup.options.seed or 0,
         floors=spec.floors | ({} if options.min_pass is None else {"passed": options.min_pass}),
         fail_on_forbidden=spec.fail_on_forbidden,
+        checks=spec.checks,
+        check=check,
     )
     trials = len(experiment.cases) * len(variants) * max(len(models), 1) * experiment.repeats
     if trials > MAX_TRIALS:

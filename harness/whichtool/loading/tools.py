@@ -1,6 +1,6 @@
 """Tools from any number of sources, selected and checked."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -17,7 +17,7 @@ from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.tool_format import read_rewrites, read_tool
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import path_text
-from whichtool.text import literal
+from whichtool.text import listed, literal
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
 from whichtool.types.settings import Options, Sources
@@ -146,14 +146,14 @@ class Gatherer:
 
     def finish(self, options: Sources) -> Toolset:
         kept: dict[str, Draft] = {}
+        noted: dict[tuple[str, str], list[Draft]] = defaultdict(list)
         for label, draft in self._selected(options):
             name = draft.tool.name
             faults = self._faults(draft)
             self.found.errors += faults
             self.complete = self.complete and not faults
-            self.found.warnings += (
-                Problem(f"tool {literal(name)} {n}", draft.file, draft.line) for n in draft.notes
-            )
+            for note in draft.notes:
+                noted[draft.file, note].append(draft)
             if name in kept:
                 first = Problem("", kept[name].file, kept[name].line)
                 message = (
@@ -165,6 +165,11 @@ class Gatherer:
                 kept[name] = draft
         if any(draft.tool.metadata.get("strict") is True for draft in kept.values()):
             self.found.warnings.append(SENT_WITHOUT_STRICT)
+        for (file, note), (one, *others) in noted.items():
+            message = f"tool {literal(one.tool.name)} {note}"
+            if others:
+                message += f" The same goes for {listed((each.tool.name for each in others), 3)}."
+            self.found.warnings.append(Problem(message, file, one.line))
         if not kept and not self.found.errors:
             self.found.errors.append(Problem("no tool is left. Check the source and the filters."))
         return Toolset(

@@ -19,7 +19,14 @@ def mismatches(case: Case, expected: ExpectedCall, checked: Checked) -> list[Mis
         return []
     if checked.call.arguments is None:
         return [Mismatch((), expected.args, MISSING)]
-    comparer = Comparer(checked.schema, case.strings, checked.schema)
+
+    def check(name: str, value: Any, path: Path) -> bool:
+        # A check would raise on a value of the wrong type, and a wrong call would go unscored.
+        if any(violation.path[: len(path)] == path for violation in checked.violations):
+            return False
+        return case.check(name, value)
+
+    comparer = Comparer(checked.schema, case.strings, checked.schema, check=check)
     closed = case.extra_args == "forbid"
     return list(comparer.members(expected.args, checked.call.arguments, closed=closed))
 

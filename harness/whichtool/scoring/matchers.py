@@ -2,7 +2,7 @@
 
 A plain value means equality: 2 equals 2.0, true is not 1, "2" is not 2, key order is ignored
 and a list is one literal list. An omitted value counts as its schema default, except under
-`$any`, `$optional` and `$absent`, which see the call as it was sent.
+`$check`, `$any`, `$optional` and `$absent`, which see the call as it was sent.
 
 To add a matcher, add an entry to `MATCHERS`.
 """
@@ -95,6 +95,7 @@ class Comparer:
     strings: Strings
     schema: Json
     path: Path = ()
+    check: Callable[[str, Any, Path], bool] = lambda name, value, path: False
 
     def at(self, step: str | int) -> "Comparer":
         return replace(self, schema=member(self.schema, self.root, step), path=(*self.path, step))
@@ -188,8 +189,8 @@ def _contains(at: Comparer, got: str | list[Any], operand: Any) -> bool:
     if isinstance(got, str):
         text = normalise(got, at.strings)
         return all(type(each) is str and normalise(each, at.strings) in text for each in wanted)
-    inner = at.at(0)
-    costs = [[not inner.matches(each, item) for item in got] for each in wanted]
+    items = [(at.at(index), item) for index, item in enumerate(got)]
+    costs = [[not inner.matches(each, item) for inner, item in items] for each in wanted]
     # Each wanted value needs an item of its own.
     return len(wanted) <= len(got) and not any(costs[r][c] for r, c in assign(costs))
 
@@ -264,6 +265,13 @@ MATCHERS = {
         fault=lambda items: not isinstance(items, list) and "takes a list",
         types=lambda _: {"array"},
         operand="expectation",
+    ),
+    "$check": Matcher(
+        test=lambda at, got, name: got is not MISSING and at.check(name, got, at.path),
+        words=lambda name, show: f"a value that passes the check {show(name)}",
+        fault=lambda name: not (isinstance(name, str) and name) and "takes the name of a check",
+        operand="text",
+        sees_omission=True,
     ),
     "$any": Matcher(
         test=lambda _, got, __: got is not MISSING,

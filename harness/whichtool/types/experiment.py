@@ -9,7 +9,7 @@ from whichtool.text import digest
 from whichtool.types.base import Frozen
 from whichtool.types.score import ScoreName
 from whichtool.types.settings import Model
-from whichtool.types.suite import Case, Suite
+from whichtool.types.suite import Case, Check, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.trial import CaseInCell, CaseKey, TrialKey
 from whichtool.types.view import View
@@ -29,6 +29,9 @@ class Experiment(Frozen):
     seed: int = 0
     floors: dict[ScoreName, float] = Field(default_factory=dict)
     fail_on_forbidden: bool = False
+    checks: dict[str, str] = Field(default_factory=dict)
+    """Where each check came from. Only a record: a stored run never runs them."""
+    check: Check | None = Field(default=None, exclude=True, repr=False)
 
     def replace(self, **changes: object) -> "Experiment":
         fields = {name: getattr(self, name) for name in Experiment.model_fields}

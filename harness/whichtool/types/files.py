@@ -172,3 +172,5 @@ class EvalFile(File):
     """By score, the lowest acceptable rate, from 0 to 1. Missing one is exit 1."""
     fail_on_forbidden: bool = False
     """Whether a single call of a forbidden tool is exit 1."""
+    checks: dict[str, str] = Field(default_factory=dict)
+    """By name, the function for a matcher `{$check: NAME}`, as `python:FILE.py:FUNCTION`."""

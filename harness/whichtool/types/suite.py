@@ -1,17 +1,24 @@
 """Suites as loaded: shorthands expanded, and the suite's settings copied into each case."""
 
 import json
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from pydantic import Field
 
-from whichtool.errors import Problem
+from whichtool.errors import CheckError, Problem
 from whichtool.text import digest
 from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import Tool
 
 Strings = Literal["exact", "text", "bfcl"]
 ExtraArgs = Literal["allow", "forbid"]
+Check = Callable[[str, Any], bool]
+"""Answers `{$check: NAME}`, given the name and a value."""
+
+
+def _no_check(name: str, value: Any) -> bool:
+    raise CheckError(f'nothing answers the check "{name}".')
 
 
 class ExpectedCall(Frozen):
@@ -79,6 +86,8 @@ class Case(Frozen):
     forbid: tuple[str, ...] = ()
     max_steps: int = 5
     line: int | None = Field(default=None, exclude=True)
+    check: Check = Field(default=_no_check, exclude=True, repr=False)
+    """Set while a trial is scored."""
 
     def fingerprint(self) -> str:
         """Changes with what is asked or expected; not with the prompt, tools, tags or key order."""

@@ -122,6 +122,8 @@ class Trial:
     feedback: tuple[tuple[str, ...], ...] = ()
     """After each reply that was answered, what its calls were given back, in order."""
     error: str | None = None
+    checks: tuple[tuple[str, bool], ...] = ()
+    """What the user's checks answered, by the check's name and a hash of the value."""
 
     @property
     def key(self) -> TrialKey:

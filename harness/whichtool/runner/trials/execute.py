@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.trials.conversation import answered, opening
-from whichtool.runner.trials.results import sent_view
+from whichtool.runner.trials.results import sent_view, with_answers
 from whichtool.scoring.trial import Referee
 from whichtool.types.experiment import Experiment
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
@@ -48,7 +48,10 @@ async def play_all(
 ) -> None:
     async def work(queue: Iterator[TrialKey]) -> None:
         for key in queue:
-            done(await play(session, experiment, key))
+            trial = await play(session, experiment, key)
+            if experiment.check:
+                trial = await asyncio.to_thread(with_answers, experiment, trial)
+            done(trial)
             await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
 
     try:

@@ -76,6 +76,7 @@ def differences(one: Experiment, other: Experiment, endpoints: bool = True) -> l
             "the models or their settings": [
                 m.model_dump(include=reach) for m in experiment.models
             ],
+            "the checks": experiment.checks,
             "the repeats": experiment.repeats,
             "--repair": experiment.repair,
             "the seed": experiment.seed,

@@ -1,14 +1,19 @@
 """From stored trials to a scored run. No request is made here."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from whichtool.errors import CheckError
 from whichtool.runner.trials.plan import planned
 from whichtool.scoring.trial import score_trial
 from whichtool.store.runs import read_manifest, read_trials, run_folder
+from whichtool.text import digest, literal
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
 from whichtool.types.score import Result, Score
+from whichtool.types.suite import Check
 from whichtool.types.trial import Trial, TrialKey
 from whichtool.types.view import View
 from whichtool.variants.strict import as_sent
@@ -27,13 +32,44 @@ def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
         if trial.error is not None:
             yield Result(trial, None)
             continue
-        view = sent_view(experiment, trial.key)
         said = tuple((r.text, r.calls, r.ending) for r in trial.replies)
-        same = trial.case, trial.variant, view.strict and trial.model, said
-        if same not in known:
-            case, written = experiment.cases[trial.case], experiment.written(*trial.case)
-            known[same] = score_trial(case, written, view, trial.replies)
-        yield Result(trial, known[same])
+        strict_for = experiment.view_for(trial.key).strict and trial.model
+        same = trial.case, trial.variant, strict_for, said, trial.checks
+        try:
+            if same not in known:
+                known[same] = _score(experiment, trial, partial(_stored_answer, dict(trial.checks)))
+        except CheckError as error:
+            yield Result(replace(trial, error=str(error)), None)
+        else:
+            yield Result(trial, known[same])
+
+
+def _score(experiment: Experiment, trial: Trial, check: Check) -> Score:
+    case = experiment.cases[trial.case].model_copy(update={"check": check})
+    view = sent_view(experiment, trial.key)
+    return score_trial(case, experiment.written(*trial.case), view, trial.replies)
+
+
+def with_answers(experiment: Experiment, trial: Trial) -> Trial:
+    """Run the user's checks on the values that scoring asks about, and keep what they say."""
+    if not (ask := experiment.check) or trial.error is not None:
+        return trial
+    answers: dict[str, bool] = {}
+    try:
+        _score(experiment, trial, lambda *asked: answers.setdefault(_key(*asked), ask(*asked)))
+    except CheckError as error:
+        return replace(trial, error=str(error))
+    return replace(trial, checks=tuple(answers.items()))
+
+
+def _stored_answer(answers: dict[str, bool], name: str, value: object) -> bool:
+    if (answer := answers.get(_key(name, value))) is None:
+        raise CheckError(f"the run holds no answer of the check {literal(name)}. Run it again.")
+    return answer
+
+
+def _key(name: str, value: object) -> str:
+    return f"{name}:{digest(value)[:16]}"
 
 
 def score_run(manifest: Manifest, trials: Iterable[Trial], path: Path | None = None) -> Run:

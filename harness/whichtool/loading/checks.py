@@ -1,0 +1,43 @@
+"""The `checks` of an eval file, which are all that gives a suite's `$check` a meaning."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from whichtool.errors import CheckError, Problem, did_you_mean
+from whichtool.files.document import Document
+from whichtool.importers.checks import Checks
+from whichtool.loading.shape import Findings
+from whichtool.scoring.matchers import matcher_of, parts
+from whichtool.text import literal
+from whichtool.types.suite import Case, Suite
+
+
+def load_checks(
+    sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], found: Findings
+) -> Checks | None:
+    """`doc` is the eval file, if there is one. Only the checks that a case names are loaded."""
+    used = dict.fromkeys(name for suite in suites for case in suite.cases for name in _names(case))
+    for name in used.keys() - sources.keys():
+        suite, case = next((s, c) for s in suites for c in s.cases if name in _names(c))
+        entry = f"`checks: {{{name}: python:FILE.py:FUNCTION}}`"
+        advice = f"A suite cannot run code. Name this suite in an eval file that has {entry}."
+        if doc:
+            advice = did_you_mean(name, sources) if sources else f"Add {entry} to {doc.file}."
+        found.errors.append(Problem(f"no check {literal(name)}. {advice}", suite.path, case.line))
+    if not doc or not used:
+        return None
+    checks = Checks(sources, Path(doc.file).parent)
+    for name, source in sources.items():
+        try:
+            if not source.startswith("python:") or source.count(":") < 2:
+                raise CheckError(f"write the check {literal(name)} as python:FILE.py:FUNCTION.")
+            if name in used:
+                checks.load(name)
+        except CheckError as error:
+            found.errors.append(doc.problem(["checks", name], str(error)))
+    return checks
+
+
+def _names(case: Case) -> list[str]:
+    args = [call.args for answer in case.expect for call in answer]
+    return [part["$check"] for part in parts(args) if matcher_of(part) == "$check"]
