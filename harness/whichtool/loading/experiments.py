@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from whichtool.errors import InputError, Problem, did_you_mean
@@ -144,19 +145,20 @@ def _check_names(suites: list[Suite], setup: _Setup) -> None:
 
 
 def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
-    tags, ids = set(setup.options.tags), set(setup.options.cases)
-    cases = [case for suite in suites for case in suite.cases]
-    for key, noun, known in (
-        ("tags", "tag", dict.fromkeys(tag for case in cases for tag in case.tags)),
-        ("cases", "id", dict.fromkeys(case.id for case in cases)),
-    ):
-        setup.found.errors += (
-            setup.problem(
-                [key, i], f"no case has the {noun} {literal(x)}. {did_you_mean(x, known)}"
-            )
-            for i, x in enumerate(getattr(setup.options, key))
-            if x not in known
-        )
+    tags, cases = set(setup.options.tags), [case for suite in suites for case in suite.cases]
+    known_tags = dict.fromkeys(tag for case in cases for tag in case.tags)
+    for index, tag in enumerate(setup.options.tags):
+        if tag not in known_tags:
+            message = f"no case has the tag {literal(tag)}. {did_you_mean(tag, known_tags)}"
+            setup.found.errors.append(setup.problem(["tags", index], message))
+    known, ids = dict.fromkeys(case.id for case in cases), set[str]()
+    for index, pattern in enumerate(setup.options.cases):
+        # An id that holds `*` or `[` names that case alone.
+        found = [pattern] if pattern in known else [i for i in known if fnmatchcase(i, pattern)]
+        ids.update(found)
+        if not found:
+            message = f"no case has the id {literal(pattern)}. {did_you_mean(pattern, known)}"
+            setup.found.errors.append(setup.problem(["cases", index], message))
     kept = []
     for suite in suites:
         chosen = tuple(

@@ -11,6 +11,7 @@ from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import read_history, result_text
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import DEFAULTS, Gatherer
 from whichtool.text import digest, literal
@@ -130,22 +131,19 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
 
     own, strings = None, settings["strings"]
     reader = CallReader(doc, found, context.tools, context.complete, strings, context.left_out)
-    if entry.tools is not None:
+    if entry.tools == []:
+        own = Toolset((), {}, {})
+        reader = CallReader(doc, found, {}, True, strings)
+    elif entry.tools is not None:
         gathered = Gatherer(found)
         gathered.add_inline(doc, [*where, "tools"])
         own = gathered.finish(DEFAULTS)
         reader = CallReader(doc, found, {t.name: t for t in own.tools}, gathered.complete, strings)
 
-    spots: list[tuple[Where, Any]] = [([*where, "expect"], entry.expect)]
-    if "expect_any" in given:
-        spots = [([*where, "expect_any", i], answer) for i, answer in enumerate(entry.expect_any)]
-    expect = tuple(
-        tuple(reader.call(call, [*at, index]) for index, call in enumerate(answer))
-        for at, answer in spots
-    )
+    expect, steps = read_expectation(entry, reader, where, well_formed)
     history = read_history(entry.history, reader, [*where, "history"]) if well_formed else ()
     if well_formed:
-        _check_parts(entry, where, reader)
+        _check_question(entry, where, reader)
     _check_named_tools(entry, where, reader)
     expected = {call.tool for answer in expect for call in answer}
     for name in expected.intersection(entry.forbid):
@@ -163,6 +161,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         id=entry.id or _derived_id(entry, where),
         question=entry.question,
         expect=expect,
+        steps=steps,
         tags=tuple(dict.fromkeys(entry.tags)),
         ordered=entry.ordered,
         own_system="system" in given,
@@ -176,16 +175,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     )
 
 
-def _check_parts(entry: CaseEntry, where: Where, reader: CallReader) -> None:
-    given = entry.model_fields_set
-    if {"expect", "expect_any"} <= given:
-        reader.error([*where, "expect_any"], "a case has `expect` or `expect_any`. Remove one.")
-    elif "expect_any" in given and not entry.expect_any:
-        reader.error(
-            [*where, "expect_any"], "`expect_any` is empty. For no call, write `expect: []`."
-        )
-    elif not given & {"expect", "expect_any"}:
-        reader.error(where, "the case has no `expect`. Add the calls, or `expect: []` for none.")
+def _check_question(entry: CaseEntry, where: Where, reader: CallReader) -> None:
     ends_with_result = bool(entry.history) and "tool" in entry.history[-1].model_fields_set
     if not entry.question.strip() and not ends_with_result:
         reader.error([*where, "question"], "the case has no `question`. Add the user's message.")

@@ -58,7 +58,9 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
             continue
         if system is not None or case.own_system:
             version.case_systems[case.id] = version.system if system is None else system
-        if entry.get("tools") is not None:
+        if entry.get("tools") == []:
+            version.own_tools[case.id] = Toolset((), {}, {})
+        elif entry.get("tools") is not None:
             gathered = Gatherer(Findings(), partial(read_at, ref))
             gathered.add_inline(doc, ["cases", index, "tools"])
             version.own_tools[case.id] = _finish(gathered, DEFAULTS)

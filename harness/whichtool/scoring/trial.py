@@ -26,17 +26,15 @@ _UNREACHED = Fault("no_call", "the conversation ends before this step")
 
 
 def score_trial(case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply]) -> Score:
-    referee = Referee(case, written, view, repairs=math.inf)
-    for reply in replies:
-        if referee.take(reply) is None:
-            break
-    return referee.score()
+    return Referee(case, written, view).score(replies)
 
 
 class Referee:
     """Follows one trial, reply by reply."""
 
-    def __init__(self, case: Case, written: Sequence[Tool], view: View, repairs: float) -> None:
+    def __init__(
+        self, case: Case, written: Sequence[Tool], view: View, repairs: float = math.inf
+    ) -> None:
         self._whole, self._written, self.view, self._repairs = case, written, view, repairs
         self._steps = case.steps or (Step(expect=case.expect),)
         self._passed = self._replies = self._forbidden = 0
@@ -137,8 +135,11 @@ class Referee:
             for checked in calls
         )
 
-    def score(self) -> Score:
-        """Of the trial so far. Recorded replies may end before it does."""
+    def score(self, replies: Sequence[Reply]) -> Score:
+        """Of a whole trial. Recorded replies may end before it does, or go on after it."""
+        for reply in replies:
+            if self.take(reply) is None:
+                break
         if self._unfinished:
             self._finish(self._unfinished, [])
         if self._failed_at is None and self._passed < len(self._steps):

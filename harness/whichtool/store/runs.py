@@ -19,6 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 from whichtool.errors import InputError, Problem
 from whichtool.files.reading import read_text
 from whichtool.files.writing import check_writable, replacing, write_file
+from whichtool.store import manifests
 from whichtool.types.run import Manifest
 from whichtool.types.trial import Trial, TrialKey
 
@@ -60,7 +61,7 @@ def new_folder(out: Path | str | None, name: str) -> Path:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_file(folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n", overwrite=True)
+    write_file(folder / MANIFEST, manifests.encode(manifest), overwrite=True)
 
 
 def run_folder(path: Path | str) -> Path:
@@ -79,11 +80,11 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         data = json.loads(read_text(path, MAX_MANIFEST_BYTES))
         version = data.get("version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > 1:
-            message = f"has format version {version}, newer than this whichtool reads (1). Upgrade."
+        if isinstance(version, int) and version > manifests.VERSION:
+            message = f"has format version {version}, newer than this whichtool reads. Upgrade."
             raise InputError(Problem(message, str(path)))
-        return Manifest.model_validate(data)
-    except (ValueError, RecursionError) as error:
+        return manifests.decode(data)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         detail = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         message = f"is damaged or not whichtool's ({detail}). Restore it, or run again."
         raise InputError(Problem(message, str(path))) from None

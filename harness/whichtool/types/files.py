@@ -41,7 +41,6 @@ Answer = Annotated[
 ToolSources = Annotated[
     Any, BeforeValidator(lambda v: v, json_schema_input_type=str | Json | list[str | Tool | Json])
 ]
-Steps = Annotated[int, Field(ge=1, le=100)]
 
 
 class File(Frozen):
@@ -88,21 +87,37 @@ class Judging(Frozen):
     """Tools that may be called first, each with the result that it is given."""
     forbid: Names = Field(default_factory=list)
     """Tools that must not be called."""
-    max_steps: Steps = 5
+    max_steps: int = Field(default=5, ge=1, le=100)
     """The most replies that an attempt may take, allowed first steps included."""
 
 
-class CaseEntry(Judging):
+class Expecting(Frozen):
+    expect: Answer = Field(default_factory=list)
+    """A tool's name, one call, or a list of them. `[]` means no call."""
+    expect_any: list[Answer] = Field(default_factory=list)
+    """In place of `expect`: several acceptable answers, of which the closest counts."""
+
+
+class StepEntry(Expecting):
+    """Calls that the model must make next, and what it is told once it has."""
+
+    result: Any = None
+    """What the call returns, as text or data."""
+    results: list[Any] = Field(default_factory=list)
+    """What several calls return, in the order of `expect`."""
+    user: str = ""
+    """After `expect: []`, the user's next message."""
+
+
+class CaseEntry(Expecting, Judging):
     """A question and the calls that it should produce."""
 
     id: str | None = Field(default=None, min_length=1)
     """Unique in the suite. By default it is derived from the question."""
     question: str = ""
     """The user's message. It may be left out when `history` ends with a tool's result."""
-    expect: Answer = Field(default_factory=list)
-    """A tool's name, one call, or a list of them. `[]` means no call."""
-    expect_any: list[Answer] = Field(default_factory=list)
-    """In place of `expect`: several acceptable answers, of which the closest counts."""
+    steps: list[StepEntry] = Field(default_factory=list)
+    """In place of `expect`: what the model must do in turn."""
     ordered: bool = False
     """Whether the calls must come in the order given."""
     tags: Names = Field(default_factory=list)

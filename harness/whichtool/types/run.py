@@ -1,14 +1,20 @@
 """A run: what `run.json` holds, and the scored trials."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter, methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
+from whichtool.text import literal
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.score import Result
+from whichtool.types.score import SCORES, Result, Score
+from whichtool.types.suite import Case
+from whichtool.types.trial import Trial, TrialKey
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +43,7 @@ class Sent(Frozen):
 
 
 class Manifest(Frozen):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     created: str
     """ISO 8601, in UTC."""
     experiment: Experiment
@@ -81,27 +87,53 @@ class Run:
 
     def column(self, name: Any) -> list[Any]:
         """The values of one of `COLUMNS`."""
-        trials = (result.trial for result in self.results)
-        if name in ("prompt_tokens", "completion_tokens", "cost", "latency"):
-            return [trial.total(name) for trial in trials]
-        if name in ("suite", "case_id", "variant", "model", "repeat", "error"):
-            return [getattr(trial, name) for trial in trials]
-        if name == "cached":
-            return [bool(t.replies) and all(r.cached for r in t.replies) for t in trials]
-        if name == "model_version":
-            return [t.replies[0].model_version if t.replies else None for t in trials]
-        return [getattr(r.score, name) if r.score else None for r in self.results]
+        if name in _OF_CASE:
+            values = {key: _OF_CASE[name](case) for key, case in self.experiment.cases.items()}
+            return [values[result.trial.case] for result in self.results]
+        if name in _OF_TRIAL:
+            return [_OF_TRIAL[name](result.trial) for result in self.results]
+        read = _called if name == "called" else attrgetter(name)
+        return [read(result.score) if result.score else None for result in self.results]
 
+
+def _expected(case: Case) -> str:
+    """A list of calls, or a list of such lists where several answers are acceptable."""
+    answers = [[call.model_dump(exclude_none=True) for call in answer] for answer in case.expect]
+    return literal(answers if len(answers) > 1 else answers[0], sys.maxsize)
+
+
+def _called(score: Score) -> str:
+    calls = [
+        {"tool": call.name, "args": call.raw if call.arguments is None else call.arguments}
+        for call in score.calls
+    ]
+    return literal(calls, sys.maxsize)
+
+
+_OF_CASE: dict[str, Callable[[Case], str]] = {
+    "question": attrgetter("question"),
+    "tags": lambda case: ", ".join(case.tags),
+    "expected": _expected,
+}
+_TOTALS = ("prompt_tokens", "completion_tokens", "cost", "latency")
+_OF_TRIAL: dict[str, Callable[[Trial], Any]] = {
+    **{name: attrgetter(name) for name in (*TrialKey._fields, "error")},
+    **{name: methodcaller("total", name) for name in _TOTALS},
+    "cached": lambda trial: bool(trial.replies) and all(r.cached for r in trial.replies),
+    "model_version": lambda trial: trial.replies[0].model_version if trial.replies else None,
+}
 
 COLUMNS = {
     **dict.fromkeys(("suite", "case_id", "variant", "model"), "string"),
     "repeat": "int64",
-    **dict.fromkeys(("name_ok", "args_ok", "valid", "valid_as_shown", "passed"), "bool"),
+    **dict.fromkeys(sorted(SCORES, key=lambda name: name == "passed"), "bool"),
     **dict.fromkeys(("failure", "reason", "error"), "string"),
     "repaired": "bool",
     **dict.fromkeys(("forbidden", "steps", "prompt_tokens", "completion_tokens"), "int64"),
     **dict.fromkeys(("cost", "latency"), "double"),
     "cached": "bool",
     "model_version": "string",
+    "failed_step": "int64",
+    **dict.fromkeys((*_OF_CASE, "called"), "string"),
 }
 """The columns of the results table, with their Arrow types."""

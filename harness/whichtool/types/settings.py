@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from whichtool.types.base import Frozen, Json
 
-ScoreName = Literal["passed", "name_ok", "args_ok", "valid", "valid_as_shown"]
-SCORES: tuple[ScoreName, ...] = ("passed", "name_ok", "args_ok", "valid", "valid_as_shown")
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -34,6 +32,9 @@ class Model(Frozen):
     """US dollars per million prompt tokens, for a model that litellm has no price for."""
     output_price: float | None = Field(default=None, ge=0)
     """US dollars per million completion tokens."""
+
+    def __init__(self, model: str | None = None, **settings: Any) -> None:
+        super().__init__(**({} if model is None else {"model": model}), **settings)
 
     @property
     def label(self) -> str:
@@ -62,7 +63,7 @@ class Selection(Sources):
     tags: Sequence[str] = ()
     """Keep the cases with this tag."""
     cases: Sequence[str] = ()
-    """Keep the case with this id."""
+    """Keep the cases whose id is this, or matches this pattern."""
     tools: Sequence[str] = ()
     """Tools to use in place of the suite's: a file, mcp:COMMAND, mcp:URL or python:MODULE:NAME."""
 

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 
+from whichtool.errors import CheckError
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.trials.conversation import answered, opening
-from whichtool.runner.trials.results import sent_view, with_answers
-from whichtool.scoring.trial import Referee
+from whichtool.runner.trials.results import recording, referee_for, sent_view
+from whichtool.scoring.trial import Feedback
 from whichtool.types.experiment import Experiment
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
 from whichtool.wire.errors import ProviderError
@@ -20,24 +21,27 @@ def first_request(experiment: Experiment, key: TrialKey) -> Request:
 
 async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial:
     """One trial, through all its steps. The referee bounds their number."""
-    case, view = experiment.cases[key.case], sent_view(experiment, key)
-    written, request = experiment.written(*key.case), first_request(experiment, key)
-    model = experiment.model_under(key.model, key.variant)
-    referee = Referee(case, written, view, experiment.repair)
-    may_go_on = case.most_replies > 1 or experiment.repair
+    request, model = first_request(experiment, key), experiment.model_under(key.model, key.variant)
+    answers: dict[str, bool] = {}
+    referee = None
+    if experiment.cases[key.case].most_replies > 1 or experiment.repair or experiment.check:
+        referee = referee_for(experiment, key, recording(experiment, answers), experiment.repair)
     replies: list[Reply] = []
-    feedback: list[tuple[str, ...]] = []
-    while True:
-        try:
-            replies.append(await session.ask(model, request))
-        except ProviderError as error:
-            return Trial(*key, tuple(replies), tuple(feedback), str(error) or "provider error")
-        results = referee.take(replies[-1]) if may_go_on else None
-        if results is None:
-            return Trial(*key, tuple(replies), tuple(feedback))
-        feedback.append(results)
-        more = answered(replies[-1], results, len(replies))
-        request = Request((*request.messages, *more), request.tools, key.repeat)
+    feedback: list[Feedback] = []
+    try:
+        while True:
+            replies.append(reply := await session.ask(model, request))
+            if referee and experiment.check:  # a user's check may block
+                results = await asyncio.to_thread(referee.take, reply)
+            else:
+                results = referee.take(reply) if referee else None
+            if results is None:
+                return Trial(*key, tuple(replies), tuple(feedback), checks=tuple(answers.items()))
+            feedback.append(results)
+            more = answered(reply, results, len(replies))
+            request = Request((*request.messages, *more), request.tools, key.repeat)
+    except (ProviderError, CheckError) as error:
+        return Trial(*key, tuple(replies), tuple(feedback), str(error) or "provider error")
 
 
 async def play_all(
@@ -48,10 +52,7 @@ async def play_all(
 ) -> None:
     async def work(queue: Iterator[TrialKey]) -> None:
         for key in queue:
-            trial = await play(session, experiment, key)
-            if experiment.check:
-                trial = await asyncio.to_thread(with_answers, experiment, trial)
-            done(trial)
+            done(await play(session, experiment, key))
             await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
 
     try:

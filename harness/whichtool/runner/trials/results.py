@@ -1,5 +1,6 @@
 """From stored trials to a scored run. No request is made here."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from whichtool.errors import CheckError
 from whichtool.runner.trials.plan import planned
-from whichtool.scoring.trial import score_trial
+from whichtool.scoring.trial import Referee
 from whichtool.store.runs import read_manifest, read_trials, run_folder
 from whichtool.text import digest, literal
 from whichtool.types.experiment import Experiment
@@ -37,26 +38,37 @@ def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
         same = trial.case, trial.variant, strict_for, said, trial.checks
         try:
             if same not in known:
-                known[same] = _score(experiment, trial, partial(_stored_answer, dict(trial.checks)))
+                check = partial(_stored_answer, dict(trial.checks))
+                known[same] = referee_for(experiment, trial.key, check).score(trial.replies)
         except CheckError as error:
             yield Result(replace(trial, error=str(error)), None)
         else:
             yield Result(trial, known[same])
 
 
-def _score(experiment: Experiment, trial: Trial, check: Check) -> Score:
-    case = experiment.cases[trial.case].model_copy(update={"check": check})
-    view = sent_view(experiment, trial.key)
-    return score_trial(case, experiment.written(*trial.case), view, trial.replies)
+def referee_for(
+    experiment: Experiment, key: TrialKey, check: Check | None, repairs: float = math.inf
+) -> Referee:
+    case = experiment.cases[key.case]
+    if check and experiment.checks:
+        case = case.model_copy(update={"check": check})
+    return Referee(case, experiment.written(*key.case), sent_view(experiment, key), repairs)
+
+
+def recording(experiment: Experiment, answers: dict[str, bool]) -> Check | None:
+    """The user's checks, with what they say kept in `answers`."""
+    if not (ask := experiment.check):
+        return None
+    return lambda *asked: answers.setdefault(_key(*asked), ask(*asked))
 
 
 def with_answers(experiment: Experiment, trial: Trial) -> Trial:
-    """Run the user's checks on the values that scoring asks about, and keep what they say."""
-    if not (ask := experiment.check) or trial.error is not None:
+    """A recorded trial, with the answers of the user's checks that scoring it needs."""
+    if not experiment.check or trial.error is not None:
         return trial
     answers: dict[str, bool] = {}
     try:
-        _score(experiment, trial, lambda *asked: answers.setdefault(_key(*asked), ask(*asked)))
+        referee_for(experiment, trial.key, recording(experiment, answers)).score(trial.replies)
     except CheckError as error:
         return replace(trial, error=str(error))
     return replace(trial, checks=tuple(answers.items()))

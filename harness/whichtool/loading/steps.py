@@ -1,0 +1,106 @@
+"""What a case expects: one answer, or steps with what the model is told between them."""
+
+import math
+from itertools import chain, product
+
+from whichtool.files.document import Where
+from whichtool.loading.expectations import CallReader
+from whichtool.loading.history import result_text
+from whichtool.text import plural
+from whichtool.types.files import CaseEntry, Expecting, StepEntry
+from whichtool.types.suite import Answers, Step
+
+MAX_STEPS = 50
+MAX_WAYS = 1000
+
+
+def read_expectation(
+    entry: CaseEntry, reader: CallReader, where: Where, well_formed: bool
+) -> tuple[Answers, tuple[Step, ...]]:
+    """`Case.expect` and `Case.steps`. Missing keys are reported only if none was misspelt."""
+    given, at = entry.model_fields_set, [*where, "steps"]
+    if "steps" not in given:
+        return _answers(entry, reader, where, well_formed), ()
+    if given & {"expect", "expect_any"}:
+        reader.error(at, "a case has `steps` or `expect`. Move `expect` into a step.")
+    if not 0 < len(entry.steps) <= MAX_STEPS:
+        reader.error(at, f"`steps` takes 1 to {MAX_STEPS} steps, each with its `expect`.")
+        return ((),), ()
+    steps = []
+    for index, each in enumerate(entry.steps):
+        expect = _answers(each, reader, [*at, index], well_formed) or ((),)
+        if well_formed and each.model_fields_set & {"expect", "expect_any"}:
+            is_last = each is entry.steps[-1]
+            for key, fault in _faults(each, expect, is_last):
+                reader.error([*at, index, *key], fault)
+        results = [
+            result_text(result, reader.doc, [*at, index, "results", number])
+            for number, result in enumerate(each.results)
+        ]
+        if "result" in each.model_fields_set:
+            results = [result_text(each.result, reader.doc, [*at, index, "result"])]
+        steps.append(Step(expect=expect, results=tuple(results), user=each.user))
+    if (ways := math.prod(len(step.expect) for step in steps)) > MAX_WAYS:
+        message = f"`expect_any` leaves {ways:,} ways through these steps, and the limit is"
+        reader.error(at, f"{message} {MAX_WAYS:,}. Use `$one_of` for values, or split the case.")
+        return ((),), ()
+    every_way = product(*(step.expect for step in steps))
+    return tuple(tuple(chain(*way)) for way in every_way), tuple(steps)
+
+
+def _answers(entry: Expecting, reader: CallReader, where: Where, well_formed: bool) -> Answers:
+    given, at = entry.model_fields_set, [*where, "expect_any"]
+    noun = "step" if isinstance(entry, StepEntry) else "case"
+    if {"expect", "expect_any"} <= given:
+        reader.error(at, f"a {noun} has `expect` or `expect_any`. Remove one.")
+    elif well_formed and "expect_any" in given and not entry.expect_any:
+        reader.error(at, "`expect_any` is empty. For no call, write `expect: []`.")
+    elif well_formed and not given & {"expect", "expect_any"}:
+        reader.error(where, f"the {noun} has no `expect`. Add the calls, or `expect: []` for none.")
+    answers = [([*at, index], answer) for index, answer in enumerate(entry.expect_any)]
+    return tuple(
+        tuple(reader.call(call, [*place, index]) for index, call in enumerate(answer))
+        for place, answer in answers or [([*where, "expect"], entry.expect)]
+    )
+
+
+def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[str], str]]:
+    """Where a step cannot go on as written, each with the key at fault."""
+    given = sorted(step.model_fields_set & {"result", "results"})
+    calls, may_talk = max(map(len, expect)), not all(expect)
+    found: tuple[tuple[object, list[str], str], ...] = (
+        (len(given) > 1, ["results"], "a step has `result` or `results`. Remove one."),
+        (given and not calls, given[:1], "this step expects no call. For an answer, use `user`."),
+        (
+            calls and not given and not is_last,
+            [],
+            "this step has no `result`. Add what its call returns.",
+        ),
+        (
+            calls > 1 and given == ["result"] and len({c.tool for c in max(expect, key=len)}) > 1,
+            ["result"],
+            f"this step expects {calls} calls. Give `results`, a list with one for each.",
+        ),
+        (
+            calls and given == ["results"] and len(step.results) != calls,
+            ["results"],
+            f"`results` has {plural(len(step.results), 'entry', 'entries')} for "
+            f"{plural(calls, 'call')}. Give one for each, or use `result` for a single call.",
+        ),
+        (
+            step.user and is_last,
+            ["user"],
+            "nothing follows the last step, so `user` is never sent. Add a step, or remove it.",
+        ),
+        (
+            step.user and not may_talk and not is_last,
+            ["user"],
+            "a call is answered by `result`. Put `user` on a next step with `expect: []`.",
+        ),
+        (
+            may_talk and not step.user.strip() and not is_last,
+            [],
+            "this step expects no call, and has no `user`. Add the user's next message.",
+        ),
+    )
+    return [(key, fault) for is_wrong, key, fault in found if is_wrong]
