@@ -1,6 +1,6 @@
 """Loading, running and reporting."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from whichtool.errors import IncompleteError, InputError, Problem
@@ -16,6 +16,7 @@ from whichtool.runner.trials.merge import join_shards
 from whichtool.runner.trials.plan import differences, parse_shard, planned
 from whichtool.runner.trials.results import open_run, score_run
 from whichtool.store.runs import held, new_folder, read_manifest, read_trials, run_folder, write_run
+from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
 from whichtool.types.settings import Options
@@ -26,8 +27,10 @@ __all__ = ["load_suite", "merge", "open_run", "run", "write_report"]
 _MAX_WARNINGS = 20
 
 
-def load_suite(path: Path | str, tools: Path | str | Sequence[object] | None = None) -> Suite:
-    """Read and check a suite file.
+def load_suite(
+    path: Path | str | Json, tools: Path | str | Sequence[object] | None = None
+) -> Suite:
+    """Read and check a suite file, or a dict in that file's shape.
 
     `tools` replaces the suite's own: a source as for `--tools`, or a list of functions,
     pydantic models, LangChain tools or `Tool`s.
@@ -67,12 +70,12 @@ def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
     return merged
 
 
-def plan(source: Source, options: Options, repeats: int | None = None) -> Experiment:
-    experiment = load_experiment(source, options, repeats)
+def plan(source: Source, options: Options, gone: Collection[str] = ()) -> Experiment:
+    experiment = load_experiment(source, options, gone)
     if options.progress:
         print_warnings(experiment.suites)
     if not experiment.models:
-        raise InputError("no model is named. Add one, such as -m local/smollm2-1.7b.")
+        raise InputError("no model is named. Add one, such as -m local/granite-350m.")
     if (options.api_base or options.api_key_env) and not options.models:
         raise InputError(
             "--api-base and --api-key-env apply to the models named with -m, and none is. "

@@ -9,8 +9,9 @@ from whichtool.text import plural
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, View
+from whichtool.types.tool import Tool
 from whichtool.types.trial import CaseKey, Request
+from whichtool.types.view import View
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """From a suite or an eval file, and the options, to the experiment that they describe."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -53,17 +53,17 @@ class _Setup:
 
 
 def load_experiment(
-    source: Source, options: Options = DEFAULTS, repeats: int | None = None, *, scored: bool = True
+    source: Source, options: Options = DEFAULTS, gone: Collection[str] = (), scored: bool = True
 ) -> Experiment:
-    """`repeats` replaces the default of 1 where neither the options nor the file set one.
+    """`gone` are tools that a baseline had: a case may expect one that is no longer there.
 
-    Unless it is to be `scored`, its checks are not loaded.
+    Unless the experiment will be `scored`, the user's checks are not loaded.
     """
     found = Findings()
     doc = read_document(source) if isinstance(source, str | Path) else None
     setup = _setup(doc if doc and file_kind(doc) == "eval" else None, options, found)
     if doc:
-        suites = _suites(doc, setup)
+        suites = _suites(doc, setup, gone)
     else:
         given = source if isinstance(source, Sequence) else [source]
         suites = [each for each in given if isinstance(each, Suite)]
@@ -88,7 +88,7 @@ def load_experiment(
         variants=variants,
         views=tuple(views),
         models=tuple(models),
-        repeats=setup.options.repeats or repeats or 1,
+        repeats=setup.options.repeats or 1,
         repair=setup.options.repair or 0,
         seed=setup.options.seed or 0,
         floors=spec.floors | ({} if options.min_pass is None else {"passed": options.min_pass}),
@@ -115,7 +115,7 @@ def _setup(doc: Document | None, options: Options, found: Findings) -> _Setup:
     return _Setup(spec, doc, options, options.model_copy(update=merged), found)
 
 
-def _suites(doc: Document, setup: _Setup) -> list[Suite]:
+def _suites(doc: Document, setup: _Setup, gone: Collection[str]) -> list[Suite]:
     options, found, base = setup.options, setup.found, setup.base("tools")
     tools = None
     if options.tools:
@@ -126,10 +126,10 @@ def _suites(doc: Document, setup: _Setup) -> list[Suite]:
     suites = []
     if setup.doc is None:
         with found.collecting():
-            suites.append(suite_from(doc, tools, options))
+            suites.append(suite_from(doc, tools, options, gone))
     for index, path in enumerate(setup.spec.suites):
         with found.collecting(at=doc.problem(["suites", index], "")):
-            suites.append(load_suite(beside(Path(doc.file).parent, path), tools, options))
+            suites.append(load_suite(beside(Path(doc.file).parent, path), tools, options, gone))
     if tools and not any(map(is_live, options.tools)):
         sources = tuple(str(beside(base, source)) for source in options.tools)
         suites = [suite.model_copy(update={"tool_sources": sources}) for suite in suites]
@@ -199,7 +199,7 @@ def named_model(model: str | Model, options: Endpoint, known: Sequence[Model] = 
     if isinstance(model, Model):
         return model
     if not model.strip():
-        raise InputError("a model's name is empty. Name one, such as -m local/smollm2-1.7b.")
+        raise InputError("a model's name is empty. Name one, such as -m local/granite-350m.")
     found = next((each for each in known if each.label == model), None) or Model(
         model=model.strip()
     )

@@ -1,12 +1,16 @@
 """Suite files. A suite may come from a stranger: nothing in it runs code or names an endpoint."""
 
+import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from whichtool.errors import InputError, Problem
-from whichtool.files.document import Document, Where, read_document
+from whichtool.files.document import Document, Where, parse_document, read_document
 from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import read_history, result_text
 from whichtool.loading.kinds import file_kind
@@ -15,6 +19,7 @@ from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import DEFAULTS, Gatherer
 from whichtool.text import digest, literal
+from whichtool.types.base import Json
 from whichtool.types.files import CaseEntry, Judging, SuiteFile
 from whichtool.types.settings import Options
 from whichtool.types.suite import Case, Suite
@@ -32,12 +37,29 @@ class _Context:
 
 
 def load_suite(
-    path: Path | str, tools: Toolset | None = None, options: Options = DEFAULTS
+    source: Path | str | Json,
+    tools: Toolset | None = None,
+    options: Options = DEFAULTS,
+    gone: Collection[str] = (),
 ) -> Suite:
-    return suite_from(read_document(path), tools, options)
+    if not isinstance(source, dict):
+        return suite_from(read_document(source), tools, options, gone)
+    try:
+        text = json.dumps(to_jsonable_python(source), indent=1, allow_nan=False)
+    except ValueError as error:
+        raise InputError(f"a suite holds plain data only: {error}.") from None
+    suite = suite_from(parse_document(text, "suite"), tools, options)
+    cases = tuple(case.model_copy(update={"line": None}) for case in suite.cases)
+    return suite.model_copy(update={"path": None, "cases": cases})
 
 
-def suite_from(doc: Document, tools: Toolset | None = None, options: Options = DEFAULTS) -> Suite:
+def suite_from(
+    doc: Document,
+    tools: Toolset | None = None,
+    options: Options = DEFAULTS,
+    gone: Collection[str] = (),
+) -> Suite:
+    """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail."""
     found = Findings()
     found.add(doc)
     _refuse_other_kinds(doc)
@@ -57,6 +79,10 @@ def suite_from(doc: Document, tools: Toolset | None = None, options: Options = D
     tools = tools or Toolset((), {}, {})
     by_name = {tool.name: tool for tool in tools.tools}
     left_out = {d.tool.name: d.tool for d in gathered.drafts if d.tool.name not in by_name}
+    if by_name:
+        anything = {"type": "object", "additionalProperties": True}
+        lost = (name for name in gone if name not in left_out)
+        by_name = {name: Tool(name=name, parameters=anything) for name in lost} | by_name
     context = _Context(doc, found, header, by_name, gathered.complete and bool(by_name), left_out)
     cases = [
         case for i, entry in enumerate(entries) if (case := _case(entry, ["cases", i], context))

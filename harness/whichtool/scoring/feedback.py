@@ -8,7 +8,7 @@ from whichtool.schemas.validate import Violation
 from whichtool.schemas.walk import MISSING, path_text, properties
 from whichtool.scoring.calls import Checked
 from whichtool.text import literal, shorten
-from whichtool.types.tool import View
+from whichtool.types.view import View
 
 NOT_A_CALL = "Error: that was not a well-formed tool call. Make the call again."
 

@@ -40,6 +40,8 @@ class Sent(Frozen):
     endpoint: str | None = None
     variants: dict[str, Json] = Field(default_factory=dict)
     """`params` again, for each variant that changes them."""
+    in_process: bool = False
+    """Whether the model runs inside this process, and so cannot change behind its name."""
 
 
 class Manifest(Frozen):

@@ -85,7 +85,7 @@ class Case(Frozen):
     allow: dict[str, str] = Field(default_factory=dict)
     forbid: tuple[str, ...] = ()
     max_steps: int = 5
-    line: int | None = Field(default=None, exclude=True)
+    line: int | None = None
     check: Check = Field(default=_no_check, exclude=True, repr=False)
     """Set while a trial is scored."""
 
@@ -98,7 +98,7 @@ class Case(Frozen):
         return self._digest()
 
     def _digest(self, *ignored: str) -> str:
-        exclude = {"tags", "tools", "own_system", *ignored}
+        exclude = {"tags", "tools", "own_system", "line", *ignored}
         asked = self.model_dump(exclude=exclude, exclude_defaults=True)
         return digest(json.dumps(asked, sort_keys=True))[:16]
 
@@ -122,7 +122,8 @@ class Suite(Frozen):
     instructions: str = Field(default="", exclude=True)
     """Text that came with the tools. A stored run has it in its views."""
     rewrites: dict[str, dict[str, Json]] = Field(default_factory=dict, exclude=True)
-    path: str | None = Field(default=None, exclude=True)
+    path: str | None = None
+    """As it was named, so usually relative to where the command ran."""
     tool_sources: tuple[str, ...] = Field(default=(), exclude=True)
     """Where the tools came from: files (the suite's own for inline tools) or live sources."""
     places: dict[str, tuple[str, int | None]] = Field(default_factory=dict, exclude=True)

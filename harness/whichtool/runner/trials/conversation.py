@@ -8,8 +8,9 @@ from whichtool.schemas.rename import rename_value
 from whichtool.scoring.calls import parse_arguments
 from whichtool.types.base import Json
 from whichtool.types.suite import Case, Message, PastCall
-from whichtool.types.tool import Tool, View
+from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
+from whichtool.types.view import View
 
 
 def opening(case: Case, written: Sequence[Tool], view: View) -> list[Json]:
