@@ -1,5 +1,5 @@
-# Every shipped suite on hosted models. It needs ANTHROPIC_API_KEY, OPENAI_API_KEY and
-# GEMINI_API_KEY; `-m MODEL` picks other models, and `--dry-run` tells the cost first.
+# The four suites of single requests, on hosted models. It needs ANTHROPIC_API_KEY, OPENAI_API_KEY
+# and GEMINI_API_KEY; `-m MODEL` picks other models, and `--dry-run` tells the cost first.
 suites: [../suites/support.yaml, ../suites/travel.yaml, ../suites/shop.yaml, ../suites/backoffice.yaml]
 variants:
   precise: original
