@@ -85,3 +85,21 @@ def test_what_a_provider_loses_is_missing_and_noted(cli, server):
     (shown,) = views(cli, "tools.yaml", "-m", "gemini/gemini-2.5-flash", "--api-base", server.url)
     assert "format" not in shown["tools"][0]["sent"]["parameters"]["properties"]["day"]
     assert "format" in shown["notices"][0]
+
+
+def test_the_rest_of_a_request_is_shown(cli, write, server):
+    cases = [{"question": "Hi.", "expect": []}]
+    write("suite.yaml", {"system": "Be [b]brief[/b].", "tools": "tools.yaml", "cases": cases})
+    arguments = ["suite.yaml", "-v", "strict+param:top_p=0.5", "-v", "no-system"]
+    strict, bare = views(cli, *arguments)
+    assert (strict["system"], strict["params"]) == ("Be [b]brief[/b].", {"top_p": 0.5})
+    assert strict["tools"][0]["parameters"]["required"] == ["day", "stops"]
+    assert (strict["strict"], bare["strict"], bare["system"], bare["params"]) == (
+        True,
+        False,
+        "",
+        {},
+    )
+    out = cli("show", *arguments, "-m", "anthropic/claude-haiku-4-5", "--api-base", server.root).out
+    for part in ("Be [b]brief[/b].", '"top_p": 0.5', "strict, ", "never reaches"):
+        assert part in out

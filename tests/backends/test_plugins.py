@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, EntryPoints
 
 import pytest
 
-from whichtool.backends import route
+from whichtool.backends import choice, plugin
 from whichtool.errors import SetupError
 from whichtool.types.settings import Model
 
@@ -46,10 +46,11 @@ class Toy:
 
 @pytest.fixture
 def toy(monkeypatch):
-    plugin = Toy()
-    monkeypatch.setattr(route, "_plugins", lambda: EntryPoints([EntryPoint("toy", "toy", "g")]))
-    monkeypatch.setattr(EntryPoint, "load", lambda self: plugin)
-    return plugin
+    toy = Toy()
+    for module in (choice, plugin):
+        monkeypatch.setattr(module, "plugins", lambda: EntryPoints([EntryPoint("toy", "toy", "g")]))
+    monkeypatch.setattr(EntryPoint, "load", lambda self: toy)
+    return toy
 
 
 def test_it_is_free_and_prepared_only_to_be_asked(toy, ask):

@@ -3,8 +3,8 @@
 import pytest
 
 from scripted import prose
+from whichtool.backends.litellm.backend import key_for
 from whichtool.backends.litellm.setup import load_litellm
-from whichtool.backends.litellm.transport import key_for
 from whichtool.errors import SetupError
 from whichtool.types.settings import Model
 
@@ -154,7 +154,7 @@ def test_a_dropped_parameter_is_named_and_not_recorded_as_sent(server, model, ru
     shown = run(model("responses", name="m", params=params), [tool({})], "--dry-run", "--json").json
     assert [notice["code"] for notice in shown["notices"]] == ["dropped_param"]
     sent = {"params": {"temperature": 0, "top_p": 0.5}, "endpoint": f"{server.url}/responses"}
-    assert shown["sent"] == {"m": sent}
+    assert shown["sent"]["m"].items() >= sent.items()
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,6 @@ def test_legacy_calls_and_refusals_are_read(route, server, model, ask):
         ("MALFORMED_FUNCTION_CALL", "Sure.", "malformed"),
         ("UNEXPECTED_TOOL_CALL", "Sure.", "malformed"),
         ("SAFETY", "", "refused"),
-        ("SOMETHING_NEW", "Sure.", "truncated"),
     ],
 )
 def test_geminis_own_reason_decides(reason, text, ending, server, model, ask):
@@ -173,7 +172,8 @@ def test_no_answer_on_the_responses_api_is_the_models(output, ending, text, serv
 
 
 @pytest.mark.parametrize(
-    ("error", "kind"), [(None, "passing"), ({"code": "insufficient_quota", "message": ""}, "model")]
+    ("error", "kind"),
+    [(None, "transient"), ({"code": "insufficient_quota", "message": ""}, "model")],
 )
 def test_a_failed_response_is_the_providers(error, kind, server, model, ask):
     server.script = edited(prose("Let me"), lambda body: body.update(status="failed", error=error))

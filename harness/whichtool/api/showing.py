@@ -2,34 +2,41 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import closing
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whichtool.api.inspecting import is_tool_source
+from whichtool.backends.base import NoPreview
 from whichtool.errors import InputError, SetupError
 from whichtool.importers.addresses import label_of
 from whichtool.importers.live import is_live
 from whichtool.loading.experiments import load_experiment, named_model
 from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.loading.views import build_views
-from whichtool.text import shorten, storable
+from whichtool.runner.dispatch.preflight import Targets, checked_targets, notices_of
+from whichtool.runner.dispatch.target import Target
+from whichtool.store.cache import Cache
+from whichtool.text import storable
 from whichtool.types.base import Json
+from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model, Options
 from whichtool.types.shown import Shown, ShownTool
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, View
+from whichtool.variants.strict import as_sent
+from whichtool.wire.tools import Wire
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
 
-    from whichtool.backends.profile import Profile
-    from whichtool.backends.route import Route
-
 TOKENIZER = "o200k_base"
 _TOKENIZER_FILE = "litellm_core_utils/tokenizers/fb374d419588a4632f3f557e76b4b70aebbca790"
 _LONGEST_PIECE = 10_000
+# Without a model, strict tools are shown in OpenAI's form.
+_ANY_MODEL = Model(model="openai/any")
 
 
 def show(source: str | Path, options: Options = DEFAULTS) -> list[Shown]:
@@ -37,36 +44,16 @@ def show(source: str | Path, options: Options = DEFAULTS) -> list[Shown]:
 
     Only the models named in `options` are previewed, not those of an eval file.
     """
-    suites, views, models = _load(str(source), options)
-    warnings = {suite.name: suite.warnings for suite in suites}
-    shown = []
-    for target in map(_route, models) if models else [None]:
-        for view in views:
-            sent, notices = _preview(*target, view) if target else (None, ())
-            tools = tuple(
-                _shown_tool(tool, view, sent[index] if sent else None)
-                for index, tool in enumerate(view.tools)
-            )
-            shown.append(
-                Shown(
-                    view.suite,
-                    view.variant,
-                    tools,
-                    TOKENIZER,
-                    case_id=view.case_id,
-                    model=target[0].model.label if target else None,
-                    shuffled=view.shuffled,
-                    notices=notices,
-                    warnings=warnings[view.suite],
-                )
-            )
-    return shown
+    experiment, wire = _load(str(source), options), Wire()
+    with closing(Cache(shared=False)) as cache:
+        models = checked_targets(experiment, lambda model: Target(model, cache, wire))
+        return [shown for targets in models or [{}] for shown in _shown(experiment, targets)]
 
 
-def _load(source: str, options: Options) -> tuple[tuple[Suite, ...], tuple[View, ...], list[Model]]:
+def _load(source: str, options: Options) -> Experiment:
     if not is_tool_source(source):
         experiment = load_experiment(source, options, scored=False)
-        return experiment.suites, experiment.views, [*experiment.models] if options.models else []
+        return experiment if options.models else experiment.replace(models=())
     if options.cases or options.tools:
         raise InputError(f"--case and --tools need a suite, and {label_of(source)} holds tools.")
     toolset = load_tools([source], options)
@@ -75,68 +62,62 @@ def _load(source: str, options: Options) -> tuple[tuple[Suite, ...], tuple[View,
         tools=toolset.tools,
         # Views are built for the cases that use the tools, so there has to be one.
         cases=(Case(id="any", question="", expect=((),)),),
+        instructions=toolset.instructions,
         rewrites=toolset.rewrites,
         tool_sources=() if is_live(source) else (source,),
         warnings=toolset.warnings,
     )
-    views = build_views(suite, {name: name for name in options.variants or ["original"]}, options)
-    return (suite,), views, [named_model(model, options) for model in options.models]
+    variants = {name: name for name in options.variants or ["original"]}
+    return Experiment(
+        name=suite.name,
+        suites=(suite,),
+        variants=variants,
+        views=build_views(suite, variants, options),
+        models=tuple(named_model(model, options) for model in options.models),
+    )
 
 
-def _shown_tool(tool: Tool, view: View, sent: Json | None) -> ShownTool:
-    tokens = count_tokens(sent or tool.model_dump(exclude={"metadata"}))
-    return ShownTool(tool, view.written_name(tool.name), tokens, sent)
-
-
-def _route(model: Model) -> tuple["Route", "Profile"]:
-    from whichtool.backends.profile import profile_of
-    from whichtool.backends.route import route_to
-
-    route = route_to(model)
-    profile = profile_of(route)
-    if not profile.takes_tools:
-        raise SetupError(f"{model.label}: litellm sends no tools to this model. Name another.")
-    return route, profile
-
-
-def _preview(route: "Route", profile: "Profile", view: View) -> tuple[list[Json], tuple[str, ...]]:
-    """Each tool's entry in the request, and what was changed on the way."""
-    from whichtool.backends.litellm.preview import needs_preview, preview
-    from whichtool.backends.litellm.schema_changes import handed_over
-    from whichtool.backends.litellm.setup import dry_run
-    from whichtool.wire.tools import Wire, compact, function
-
-    given = [
-        function(tool.name, tool.description, handed_over(tool.parameters, profile.provider))
-        for tool in view.tools
-    ]
-    if route.transport == "plugin":
-        for entry in given:
-            del entry["function"]["strict"]
-    elif route.transport == "litellm":
-        request = dry_run(route.model, profile.params, json.loads(compact(given)))
-        given = _entries(request.body or {})
-        if len(given) != len(view.tools):
-            why = shorten(
-                (request.error or "they are not in its request").partition("Traceback")[0]
-            )
-            raise SetupError(
-                f"{route.model.label}: litellm cannot preview these tools: {why.strip()} "
-                "Leave out -m, or narrow the tools down with --only."
-            )
-    notices = preview(route, profile, [view], Wire()) if needs_preview(route, profile) else []
-    return given, tuple(notice.message for notice in notices)
-
-
-def _entries(body: Json) -> list[Json]:
-    listed = body.get("tools") or (body.get("toolConfig") or {}).get("tools") or []
-    return [
-        tool
-        for entry in listed
-        for tool in entry.get("function_declarations")
-        or entry.get("functionDeclarations")
-        or [entry]
-    ]
+def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
+    notices = list(notices_of(experiment, targets)) if targets else []
+    suites = {suite.name: suite for suite in experiment.suites}
+    for view in experiment.views:
+        target, suite = targets.get(view.variant), suites[view.suite]
+        tools = as_sent(view, target.model if target else _ANY_MODEL).tools
+        entries: list[Json | None] = [None] * len(tools)
+        if target:
+            try:
+                entries[:] = target.backend.preview(
+                    target.profile, json.loads(target.wire.text(tools))
+                )
+            except NoPreview as error:
+                fix = "Leave out -m, or narrow the tools down with --only."
+                raise SetupError(f"{target.model.label}: {error} {fix}") from None
+        cases = [case for case in suite.cases if view.case_id in (None, case.id)]
+        yield Shown(
+            view.suite,
+            view.variant,
+            tuple(
+                ShownTool(
+                    tool,
+                    view.written_name(tool.name),
+                    count_tokens(
+                        sent or tool.model_dump(include={"name", "description", "parameters"})
+                    ),
+                    sent,
+                )
+                for tool, sent in zip(tools, entries, strict=True)
+            ),
+            TOKENIZER,
+            case_id=view.case_id,
+            model=target.model.label if target else None,
+            shuffled=view.shuffled,
+            notices=tuple(each.message for each in notices if each.variant in (None, view.variant)),
+            warnings=suite.warnings,
+            system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
+            instructions=view.instructions,
+            params=target.profile.params if target else view.request_params,
+            strict=view.strict,
+        )
 
 
 def count_tokens(data: object) -> int:

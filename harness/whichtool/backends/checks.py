@@ -49,7 +49,7 @@ def is_connection_param(name: str) -> bool:
 
 def model_faults(model: Model) -> list[str]:
     """Every fault. None repeats a value that may be a key."""
-    faults = [*_endpoint_faults(model), *_param_faults(model.params)]
+    faults = [*_endpoint_faults(model), *param_faults(model.params, "params.")]
     if model.model.startswith("ollama/"):
         faults.append(
             "litellm's ollama/ pastes the tools into the prompt instead of sending them as tools. "
@@ -87,40 +87,49 @@ def _endpoint_faults(model: Model) -> Iterator[str]:
         yield f"`api_base` holds a credential, which would be stored with the run. {_USE_ENV}"
 
 
-def _param_faults(params: Json) -> Iterator[str]:
+def unknown_params(params: Json) -> list[tuple[str, str]]:
+    return [
+        ("unknown_param", f'"{name}" is no parameter that whichtool knows. It is sent as it is.')
+        for name in params
+        if name not in KNOWN_PARAMS and not is_connection_param(name)
+    ]
+
+
+def param_faults(params: Json, prefix: str) -> Iterator[str]:
+    """`prefix` is what stands before a name where the user wrote it."""
     try:
         json.dumps(params, allow_nan=False)
     except (TypeError, ValueError) as error:
-        yield f"`params` must be plain JSON: {error}."
+        yield f"parameters must be plain JSON: {error}."
         return
-    for path in _credentials(params, "params"):
+    for path in _credentials(params, prefix):
         yield f"`{path}` is a credential, which would be stored with the run. {_USE_ENV}"
     for name in ("extra_body", "extra_headers"):
         if not isinstance(params.get(name) or {}, dict):
-            yield f"`params.{name}` must be a mapping."
+            yield f"`{prefix}{name}` must be a mapping."
             return
     for name in params.get("extra_body") or {}:
         if name in ("model", "messages", "tools", "stream", "n"):
-            yield f"`params.extra_body.{name}` is whichtool's to set. Remove it."
+            yield f"`{prefix}extra_body.{name}` is whichtool's to set. Remove it."
     for name in params:
         if name in _RESERVED:
-            yield f"`params.{name}` is whichtool's to set. Remove it."
+            yield f"`{prefix}{name}` is whichtool's to set. Remove it."
         elif name in _ELSEWHERE:
-            yield f"`params.{name}` is not a request parameter. Use {_ELSEWHERE[name]}."
+            yield f"`{prefix}{name}` is not a request parameter. Use {_ELSEWHERE[name]}."
         elif name not in KNOWN_PARAMS and (
             close := get_close_matches(name.lower(), KNOWN_PARAMS, n=1, cutoff=0.8)
         ):
             yield (
                 f'no parameter "{name}". Did you mean "{close[0]}"? '
-                "To send it as it is, put it under `extra_body`."
+                f"To send it as it is, put it under `{prefix}extra_body`."
             )
 
 
-def _credentials(value: object, path: str) -> Iterator[str]:
+def _credentials(value: object, prefix: str) -> Iterator[str]:
     if not isinstance(value, dict):
         return
     for name, item in value.items():
         secret = SECRET_NAME.search(str(name)) and name not in _NOT_SECRET
         if isinstance(item, str) and (secret or item.startswith("Bearer ")):
-            yield f"{path}.{name}"
-        yield from _credentials(item, f"{path}.{name}")
+            yield f"{prefix}{name}"
+        yield from _credentials(item, f"{prefix}{name}.")

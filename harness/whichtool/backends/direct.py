@@ -1,54 +1,64 @@
 """`direct/NAME`: one POST to an OpenAI-compatible server, with the tools as they are."""
 
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
-
+from whichtool.backends.base import CONNECT_TIMEOUT, MAX_TOKENS, Backend, Profile, with_defaults
+from whichtool.backends.checks import unknown_params
 from whichtool.backends.failures import Failures
 from whichtool.backends.keys import named_key
-from whichtool.backends.profile import Profile
-from whichtool.backends.route import Route
-from whichtool.backends.transport import CONNECT_TIMEOUT
+from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
-from whichtool.wire.chat import mapping, parse_json, read_chat
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.tools import Wire, compact, without_tool_params
+from whichtool.wire.tools import Wire, compact, params_for
+
+if TYPE_CHECKING:
+    import aiohttp
 
 _LARGEST_RESPONSE = 32 * 2**20
 
 
-class DirectTransport:
-    def __init__(self, route: Route, profile: Profile, wire: Wire) -> None:
-        assert profile.endpoint is not None
-        self._url = profile.endpoint
-        self._wire = wire
-        self._failures = Failures(route.model)
-        params = dict(profile.params)
-        headers = {name: str(value) for name, value in params.pop("extra_headers", {}).items()}
-        if key := named_key(route.model):
-            headers["Authorization"] = f"Bearer {key}"
-        self._headers = headers | {"Content-Type": "application/json"}
-        extra = params.pop("extra_body", {})
-        fields = {"model": route.name, **params, **extra}
-        self._with_tools = compact(fields)[:-1]
-        self._without_tools = compact(without_tool_params(fields))[:-1]
+class DirectBackend(Backend):
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        url = urlsplit(model.api_base or "")
+        path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = url._replace(path=path).geturl()
+        self._failures = Failures(model)
+        self._client: aiohttp.ClientSession | None = None
+
+    def profile(self) -> Profile:
+        params = with_defaults(self.model, MAX_TOKENS)
+        notes = unknown_params(params)
+        return Profile(provider="direct", params=params, endpoint=self._url, notes=notes)
+
+    def open(self, profile: Profile, timeout: float) -> None:
+        headers = profile.params.get("extra_headers", {})
+        self._headers = {name: str(value) for name, value in headers.items()}
+        if key := named_key(self.model):
+            self._headers["Authorization"] = f"Bearer {key}"
+        self._headers["Content-Type"] = "application/json"
         self._proxy = _proxy_for(self._url)
-        self._client = aiohttp.ClientSession(
+        import aiohttp  # noqa: F401
+
+    async def send(self, request: Request, profile: Profile, wire: Wire) -> Reply:
+        import aiohttp
+
+        self._client = self._client or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
-
-    async def send(self, request: Request) -> Reply:
-        head = self._without_tools
-        if request.tools:
-            head = f'{self._with_tools},"tools":{self._wire.text(request.tools)}'
+        fields = {"model": self.model.model.partition("/")[2], **profile.params}
+        fields.pop("extra_headers", None)
+        fields |= fields.pop("extra_body", {})
+        head = compact(params_for(request.tools, fields))[:-1]
+        tools = f',"tools":{wire.text(request.tools)}' if request.tools else ""
         try:
             # A redirect could take the key to a host that the user never named.
             async with self._client.post(
                 self._url,
-                data=f'{head},"messages":{compact(request.messages)}}}'.encode(),
+                data=f'{head}{tools},"messages":{compact(request.messages)}}}'.encode(),
                 headers=self._headers,
                 proxy=self._proxy,
                 allow_redirects=False,
@@ -61,20 +71,14 @@ class DirectTransport:
         except ValueError as error:
             detail = self._failures.quote(str(error))
             raise ProviderError(f"{detail}. Check `api_base` and the headers.", "model") from None
-        if response.status >= 300:
-            return self._failures.http(response.status, text, response.headers)
-        body = mapping(parse_json(text))
-        if body.get("error"):
-            return self._failures.in_body(body, text)
-        if not body.get("choices"):
-            raise self._failures.unreadable(text)
-        return read_chat(body)
+        return self._failures.read(response.status, text, response.headers)
 
     async def close(self) -> None:
-        await self._client.close()
+        if self._client is not None:
+            await self._client.close()
 
 
-async def _read(response: aiohttp.ClientResponse) -> str:
+async def _read(response: "aiohttp.ClientResponse") -> str:
     data = bytearray()
     while chunk := await response.content.readany():
         data += chunk
@@ -85,6 +89,8 @@ async def _read(response: aiohttp.ClientResponse) -> str:
 
 def _proxy_for(url: str) -> str | None:
     """aiohttp's own `trust_env` would also send passwords from .netrc, and costs a thread hop."""
+    from urllib.request import getproxies, proxy_bypass
+
     parts = urlsplit(url)
     if parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc):
         return None

@@ -1,8 +1,4 @@
-"""Telling from an HTTP error whose failure it is, and whether to try again.
-
-Some providers answer a botched call with an error. That is the model's failure: it becomes a
-reply and is scored, since retrying until the model gets it right would inflate its accuracy.
-"""
+"""Telling from an HTTP response whose failure it is, and whether to try again."""
 
 import math
 import re
@@ -12,11 +8,11 @@ from email.utils import parsedate_to_datetime
 
 from whichtool.backends.keys import Scrubber
 from whichtool.text import printable, shorten
-from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
-from whichtool.wire.chat import mapping, parse_json
-from whichtool.wire.errors import Kind, ProviderError
+from whichtool.wire.errors import Kind, ProviderError, error_fields, reply_in_error
+from whichtool.wire.replies import is_response, read_reply
+from whichtool.wire.untyped import mapping, parse_json
 
 LONGEST_WAIT = 120.0
 """A server that asks for a longer pause has a quota that this run will not outlast."""
@@ -26,13 +22,6 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-_BOTCHED_CODES = ("tool_use_failed", "output_parse_failed")  # Groq
-_BOTCHED = _any_of(
-    "MALFORMED_FUNCTION_CALL",  # Gemini
-    "error parsing tool call",  # Ollama
-    "failed to parse (tool call|input at pos)",  # llama.cpp
-    "model produced invalid sequence",  # Bedrock
-)
 _BAD_KEY = _any_of("API_KEY_INVALID", "(invalid|incorrect) (x-)?api.key", "api key (not valid|exp)")
 # Not "exceeded your current quota": Gemini says that of a limit per minute too.
 _NO_CREDIT = _any_of(
@@ -78,33 +67,27 @@ class Failures:
         return ProviderError(message, "unreachable")
 
     def dropped(self, detail: str) -> ProviderError:
-        return ProviderError(f"the connection broke: {self.quote(detail)}", "passing")
+        return ProviderError(f"the connection broke: {self.quote(detail)}", "transient")
 
     def unreadable(self, text: str) -> ProviderError:
         said = self.quote(text) or "(empty)"
-        return ProviderError(f"the server's response is not a reply: {said}", "passing")
+        return ProviderError(f"the server's response is not a reply: {said}", "transient")
 
-    def in_body(self, body: Json, text: str) -> Reply:
-        """Gateways report errors under HTTP 200, often with the true status as `code`."""
-        code = mapping(body.get("error")).get("code")
-        status = code if isinstance(code, int) and 400 <= code < 600 else 200
-        return self.http(status, text, {})
-
-    def http(self, status: int, text: str, headers: Mapping[str, str]) -> Reply:
-        """The reply that this error stands for. Raises `ProviderError` if there is none."""
-        data = parse_json(text)
-        body = mapping(data[0] if isinstance(data, list) and data else data)
-        error = mapping(body.get("error")) or body
-        words = (error.get(name) for name in ("message", "error", "detail"))
-        said = next((word for word in words if isinstance(word, str) and word), text)
-        code = error.get("code")
-        if code in _BOTCHED_CODES or _BOTCHED.search(said):
-            made = error.get("failed_generation")
-            attempt = made if isinstance(made, str) and made else self.quote(said)
-            reason = code if code in _BOTCHED_CODES else f"HTTP {status}"
-            return Reply(text=attempt, ending="malformed", finish_reason=reason)
-        if code == "content_filter":
-            return Reply(text=self.quote(said), ending="refused", finish_reason=code)
+    def read(self, status: int, text: str, headers: Mapping[str, str]) -> Reply:
+        """The reply that a response holds or stands for. Raises `ProviderError` if none."""
+        body = parse_json(text)
+        if status < 300 and not mapping(body).get("error"):
+            if not is_response(mapping(body)):
+                raise self.unreadable(text)
+            return read_reply(body)
+        error = error_fields(body)
+        said = error["message"] or text
+        if reply := reply_in_error(error | {"message": self._scrubber.error(said)}):
+            return reply
+        if status < 300:
+            # Gateways report errors under HTTP 200, often with the true status as `code`.
+            code = error.get("code")
+            status = code if isinstance(code, int) and 400 <= code < 600 else 200
         wait = _retry_after(headers, text)
         kind, fix = self._judge(status, text[:20_000], wait)
         message = f"HTTP {status}: {self.quote(said) or '(no message)'}"
@@ -120,7 +103,7 @@ class Failures:
                 return "model", f"The server asks for a pause of {wait:.0f} s. Then use --resume."
             if status == 429:
                 return "throttled", "If it lasts, lower --concurrency or set --rpm."
-            return "throttled" if status == 529 else "passing", ""
+            return "throttled" if status == 529 else "transient", ""
         if status == 403 and re.search("flagged|moderation", text):
             return "request", ""
         if status in (401, 403) or _BAD_KEY.search(text):
@@ -132,7 +115,7 @@ class Failures:
             return "request", "Offer fewer tools, or lower `max_tokens` in the model's `params`."
         if found := _BAD_PARAM.search(text):
             name = found[1] or found[2]
-            return "model", f"To leave it out, give the model `params: {{{name}: null}}`."
+            return "params", f"To leave it out, give the model `params: {{{name}: null}}`."
         return "request", ""
 
     def _key_fix(self) -> str:

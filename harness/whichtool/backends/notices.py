@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from whichtool.types.run import Notice, Run
-from whichtool.types.tool import View
+from whichtool.types.trial import CaseKey
+from whichtool.types.view import View
 from whichtool.wire.tools import compact
 
 # Schemas take 3 to 4 characters a token, so fewer tokens than this cannot have held them.
@@ -27,21 +28,23 @@ def ignored_tools(run: Run) -> list[Notice]:
     trials = [result.trial for result in run.results if result.trial.replies]
     callers = {trial.model for trial in trials if trial.replies[0].calls}
     evidence: dict[str, _Evidence] = defaultdict(_Evidence)
-    wanted: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    wanted: dict[str, set[CaseKey]] = defaultdict(set)
     sizes: dict[int, int] = {}
     for trial in trials:
         if trial.model in callers:
             continue
-        view = experiment.view(trial.suite, trial.case_id, trial.variant)
-        case = experiment.cases[trial.suite, trial.case_id]
+        view = experiment.view_for(trial.key)
+        case = experiment.cases[trial.case]
         seen, tokens = evidence[trial.model], trial.replies[0].prompt_tokens
         if all(case.expect):
-            wanted[trial.model].add((trial.suite, trial.case_id))
+            wanted[trial.model].add(trial.case)
         if tokens is None or not view.tools:
             continue
         if id(view) not in sizes:
             sizes[id(view)] = _size(view)
-        least = (sizes[id(view)] + len(case.system) + len(case.question)) // _CHARACTERS_PER_TOKEN
+        least = (
+            sizes[id(view)] + len(view.system_for(case)) + len(case.question)
+        ) // _CHARACTERS_PER_TOKEN
         seen.counted += 1
         if tokens < least:
             seen.too_short += 1

@@ -1,6 +1,6 @@
 """What a request costs. Unknown is None, never 0."""
 
-from whichtool.backends.profile import Profile
+from whichtool.backends.base import Profile
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
 from whichtool.wire.tools import Wire, compact
@@ -16,10 +16,6 @@ def prices_of(model: Model, profile: Profile | None) -> tuple[float, float] | No
     return profile.prices if profile else None
 
 
-def is_free(model: Model, profile: Profile) -> bool:
-    return prices_of(model, profile) == (0, 0)
-
-
 def cost_of(reply: Reply, model: Model, profile: Profile | None) -> float | None:
     """litellm's own figure knows of discounts for cached tokens, so it beats list prices."""
     prices = prices_of(model, profile)
@@ -28,7 +24,7 @@ def cost_of(reply: Reply, model: Model, profile: Profile | None) -> float | None
     if prices == (0, 0):
         return 0.0
     if reply.prompt_tokens is None or reply.completion_tokens is None:
-        return None
+        return reply.cost
     return reply.prompt_tokens * prices[0] + reply.completion_tokens * prices[1]
 
 

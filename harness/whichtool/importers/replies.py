@@ -7,13 +7,13 @@ readable line is what the model did, and fails that trial only.
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from whichtool.errors import InputError, Problem
 from whichtool.files.reading import read_text
 from whichtool.text import literal, storable
 from whichtool.types.trial import Reply
-from whichtool.wire.recorded import UnknownForm, error_of, reply_of
+from whichtool.wire.errors import ProviderError
+from whichtool.wire.recorded import UnknownForm, read_recorded
 
 MAX_BYTES = 500_000_000
 
@@ -60,18 +60,10 @@ def _recorded(line: int, text: str) -> Recorded:
         raise UnknownForm(f"`model` is {literal(model, 60)}. Give a name, or leave it out.")
     if repeat is not None and not (type(repeat) is int and 0 <= repeat < 2**63):
         raise UnknownForm(f"`repeat` is {literal(repeat, 60)}. Give a whole number from 0.")
-    reply, failure = _outcome(data)
-    return Recorded(line, str(case_id), model and storable(model), repeat, reply, failure)
-
-
-def _outcome(data: dict[str, Any]) -> tuple[Reply | None, str | None]:
-    error = error_of(data)
+    head = line, str(case_id), model and storable(model), repeat
     try:
-        reply = reply_of(data)
-    except UnknownForm:
-        if not error:
-            raise
-        reply = Reply()
-    if error and not reply.calls and not reply.text:
-        return None, storable(error) if isinstance(error, str) else literal(error, 500)
-    return reply, None
+        return Recorded(*head, read_recorded(data), None)
+    except ProviderError as error:
+        return Recorded(*head, None, str(error))
+    except RecursionError:
+        return Recorded(*head, None, "the response is nested too deeply to read")

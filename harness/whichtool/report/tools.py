@@ -19,6 +19,13 @@ def print_shown(lists: Sequence[Shown]) -> None:
         warn(str(problem))
     for shown in lists:
         say(_title(shown), "bold underline")
+        params = json.dumps(shown.params, ensure_ascii=False) if shown.params else ""
+        parts = {"System prompt": shown.system, "Instructions": shown.instructions}
+        for heading, part in (parts | {"Parameters": params}).items():
+            if part:
+                say("")
+                say(heading, "bold")
+                say(textwrap.indent(part.rstrip(), "  "))
         for tool in shown.tools:
             say("")
             for text, style in _tool_lines(tool):
@@ -45,7 +52,8 @@ def _title(shown: Shown) -> str:
 def _tool_lines(shown: ShownTool) -> Iterator[_Line]:
     tool = shown.tool
     written = f"written as {shown.written_name}, " if shown.written_name != tool.name else ""
-    yield f"{tool.name}  ({written}{plural(shown.tokens, 'token')})", "bold cyan"
+    strict = "strict, " if tool.strict else ""
+    yield f"{tool.name}  ({written}{strict}{plural(shown.tokens, 'token')})", "bold cyan"
     if shown.sent is not None:
         yield textwrap.indent(json.dumps(shown.sent, indent=2, ensure_ascii=False), "  "), ""
         return
@@ -110,9 +118,10 @@ def shown_json(lists: Sequence[Shown]) -> Json:
 
 def _view_json(shown: Shown) -> Json:
     fields = ("suite", "variant", "case_id", "model", "shuffled", "notices", "tokenizer", "tokens")
+    request = ("system", "instructions", "params", "strict")
     tools = [
         each.tool.model_dump(exclude={"metadata"})
         | {"written_name": each.written_name, "tokens": each.tokens, "sent": each.sent}
         for each in shown.tools
     ]
-    return {name: getattr(shown, name) for name in fields} | {"tools": tools}
+    return {name: getattr(shown, name) for name in (*fields, *request)} | {"tools": tools}

@@ -5,20 +5,23 @@ as in a notebook.
 """
 
 import asyncio
-import threading
-from collections.abc import Callable, Coroutine, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
+
+from anyio.from_thread import start_blocking_portal
 
 from whichtool.backends.notices import ignored_tools
 from whichtool.errors import IncompleteError
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.progress import progress
-from whichtool.runner.trials.execute import first_request, play_all
+from whichtool.runner.trials.execute import first_request
 from whichtool.runner.trials.plan import Shard, new_manifest, planned
 from whichtool.runner.trials.results import score_run, scored
+from whichtool.runner.workers import play_all
 from whichtool.store.runs import journal, write_run
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, Run, Sent
@@ -51,50 +54,41 @@ class Engine:
         self._prepared: tuple[Experiment, dict[str, Sent], list[Notice]] | None = None
 
     def __enter__(self) -> Self:
-        self._session = Session(self.options)
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        self._wait(self._session.__aenter__())
+        with ExitStack() as stack:
+            self._portal = stack.enter_context(start_blocking_portal())
+            session = self._portal.wrap_async_context_manager(Session(self.options))
+            self._session = stack.enter_context(session)
+            self._close = stack.pop_all().close
         return self
 
     def __exit__(self, *error: object) -> None:
-        try:
-            self._wait(self._session.__aexit__(None, None, None))
-            self._wait(self._loop.shutdown_asyncgens())
-        finally:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
+        self._close()
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
-        unwound = threading.Event()
-
-        async def watched() -> T:
-            try:
-                return await work
-            finally:
-                unwound.set()
-
-        future = asyncio.run_coroutine_threadsafe(watched(), self._loop)
+        future: Future[T] = self._portal.start_task_soon(lambda: work)
         try:
-            return future.result()
+            while not future.done():
+                wait([future], 0.2)  # on Windows, a wait without a timeout ignores Ctrl-C
         except KeyboardInterrupt:
             future.cancel()
-            unwound.wait(10)  # the journal must not be closed under the workers
+            wait([future], 10)  # the journal must not be closed under the workers
             raise
+        return future.result()
 
     @property
     def requests(self) -> int:
-        return self._session.requests
+        """Requests sent. The retries of one count once."""
+        return self._session.budget.requests
 
     @property
     def spent(self) -> float:
-        return self._session.spent
+        """US dollars, as far as they are known."""
+        return self._session.budget.spent
 
     @property
     def exhausted(self) -> str | None:
-        return self._session.exhausted
+        """Which limit has kept a request from being sent."""
+        return self._session.budget.exhausted
 
     def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
         """What each model will really be sent. Raises if none of them can run."""
@@ -104,21 +98,20 @@ class Engine:
 
     def estimate(self, experiment: Experiment, keys: Iterable[TrialKey] | None = None) -> Estimate:
         sent, notices = self.prepare(experiment)
-        models = {model.label: model for model in experiment.models}
 
         async def count() -> Estimate:
             trials, cached, seen = 0, 0, set()
             costs: list[float | None] = []
-            for key in planned(experiment) if keys is None else keys:
+            for model, request in _asked(experiment, planned(experiment) if keys is None else keys):
                 trials += 1
-                model, request = models[key.model], first_request(experiment, key)
-                if (identity := self._session.key(model, request)) in seen:
+                if (identity := self._session.target(model).key(request)) in seen:
                     continue
                 seen.add(identity)
-                if self._session.is_cached(model, request):
+                if self._session.cached(model, request):
                     cached += 1
                 else:
                     costs.append(self._session.estimate_cost(model, request))
+                await asyncio.sleep(0)  # Ctrl-C needs a turn
             cost = None if None in costs else sum(filter(None, costs))
             steps = bool(experiment.repair) or any(c.allow for c in experiment.cases.values())
             return Estimate(trials, len(seen), cached, cost, steps, tuple(notices), sent)
@@ -141,7 +134,11 @@ class Engine:
         trials = [trial for trial in (earlier[1] if earlier else ()) if trial.error is None]
         answered = {trial.key for trial in trials}
         keys = [key for key in planned(experiment, manifest.shard) if key not in answered]
-        self._connect(experiment, keys)
+        wanted = {
+            model.label: _asked(experiment, [key for key in keys if key.model == model.label])
+            for model in experiment.models
+        }
+        self._wait(self._session.connect(wanted))
         try:
             if folder:
                 write_run(folder, manifest, trials)
@@ -154,17 +151,27 @@ class Engine:
         late = [n for n in ignored_tools(run) if n not in notices]
         return Run(manifest.model_copy(update={"notices": (*notices, *late)}), run.results, folder)
 
-    def _connect(self, experiment: Experiment, keys: list[TrialKey]) -> None:
-        def requests(model: Model) -> Iterable[Request]:
-            return (first_request(experiment, key) for key in keys if key.model == model.label)
-
-        self._wait(self._session.connect(experiment.models, requests))
-
-    def trials(self, experiment: Experiment, keys: Iterable[TrialKey]) -> list[Result]:
-        """These trials alone, in the order given and stored nowhere."""
+    def trials(
+        self,
+        experiment: Experiment,
+        keys: Iterable[TrialKey],
+        done: Callable[[Trial], None] | None = None,
+    ) -> list[Result]:
+        """These trials alone, in the order given and stored nowhere. `done` hears of each."""
         keys = list(keys)
-        done = {trial.key: trial for trial in self._play(experiment, keys, None)}
-        return list(scored(experiment, (done[key] for key in keys)))
+        played = {trial.key: trial for trial in self._play(experiment, keys, done)}
+        return list(scored(experiment, (played[key] for key in keys)))
+
+    def cached_times(self, experiment: Experiment, keys: Iterable[TrialKey]) -> dict[TrialKey, float]:
+        """For each trial whose first reply is cached, the Unix time at which that arrived."""
+        keys = list(keys)
+        replies = (self._session.cached(*asked) for asked in _asked(experiment, keys))
+        return {key: reply.created or 0 for key, reply in zip(keys, replies, strict=True) if reply}
+
+    def ask_afresh(self, experiment: Experiment, keys: Iterable[TrialKey]) -> None:
+        """From here on, ignore and replace the replies that are cached for these trials."""
+        for asked in _asked(experiment, keys):
+            self._session.outdate(*asked)
 
     def _play(
         self, experiment: Experiment, keys: list[TrialKey], append: Callable[[Trial], None] | None
@@ -183,13 +190,13 @@ class Engine:
 
     def ready(self, model: Model, requests: Sequence[Request]) -> None:
         """Raise now, before anything is spent, if the model cannot answer these."""
-        self._wait(self._session.connect([model], lambda _: requests))
+        self._wait(self._session.connect({model.label: ((model, each) for each in requests)}))
 
     def quote(self, model: Model, requests: Sequence[Request]) -> list[float | None]:
         """The estimated cost of each request that is not cached."""
 
         async def costs() -> list[float | None]:
-            fresh = (each for each in requests if not self._session.is_cached(model, each))
+            fresh = (each for each in requests if not self._session.cached(model, each))
             return [self._session.estimate_cost(model, each) for each in fresh]
 
         return self._wait(costs())
@@ -214,3 +221,8 @@ class Engine:
         with progress(len(requests), "requests", self.options.progress) as advance:
             self._wait(everything(advance))
         return [answers[index] for index in range(len(requests))]
+
+
+def _asked(experiment: Experiment, keys: Iterable[TrialKey]) -> Iterator[tuple[Model, Request]]:
+    for key in keys:
+        yield experiment.model_under(key.model, key.variant), first_request(experiment, key)

@@ -17,7 +17,10 @@ class ProviderPlugin(Protocol):
         """Everything of the plugin's own that can change a reply. `SetupError` if unknown."""
 
     def prepare(self, name: str) -> None:
-        """Make the model ready, however long that takes. `SetupError` if it cannot be."""
+        """Make the model ready, however long that takes. `SetupError` if it cannot be.
+
+        It is called again whenever another of the plugin's models has been used since.
+        """
 
     def handler(self) -> Any:
         """The `litellm.CustomLLM` that serves the prefix."""

@@ -1,6 +1,6 @@
 """Tools as a model will read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from whichtool.errors import Problem
 from whichtool.types.base import Json
@@ -33,7 +33,15 @@ class Shown:
     notices: tuple[str, ...] = ()
     """What the provider, or litellm on the way to it, changes."""
     warnings: tuple[Problem, ...] = ()
+    system: str = ""
+    """The system prompt. A case that has its own is sent that instead."""
+    instructions: str = ""
+    """The text that comes with the tools. It follows the prompt in the system message."""
+    params: Json = field(default_factory=dict)
+    """The request parameters that the model is sent; without a model, those the variant sets."""
+    strict: bool = False
 
     @property
     def tokens(self) -> int:
+        """Of the tools."""
         return sum(tool.tokens for tool in self.tools)

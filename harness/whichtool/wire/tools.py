@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
 _MOST_KEPT = 50_000
-_TOOL_PARAMS = ("tool_choice", "parallel_tool_calls")
+_TOOL_PARAMS = ("tools", "tool_choice", "parallel_tool_calls")
 
 compact = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -22,15 +22,19 @@ class WireTool:
     digest: bytes
 
 
-def function(name: str, description: str, parameters: Json) -> Json:
+def function(name: str, description: str, parameters: Json, strict: bool = False) -> Json:
     # Left unset, OpenAI's Responses API turns strict mode on, and every call is then valid.
-    body = {"name": name, "description": description, "parameters": parameters, "strict": False}
+    body = {"name": name, "description": description, "parameters": parameters, "strict": strict}
     return {"type": "function", "function": body}
 
 
-def without_tool_params(params: Json) -> Json:
-    """Providers refuse these in a request that offers no tool."""
-    return {name: value for name, value in params.items() if name not in _TOOL_PARAMS}
+PROBE = function("probe", "A probe.", {"type": "object", "properties": {"a": {"type": "string"}}})
+"""A tool for dry runs."""
+
+
+def params_for(tools: Sized, params: Json) -> Json:
+    """Providers refuse some parameters in a request that offers no tool."""
+    return params if tools else {k: v for k, v in params.items() if k not in _TOOL_PARAMS}
 
 
 class Wire:
@@ -44,7 +48,7 @@ class Wire:
         if known is None:
             if len(self._known) >= _MOST_KEPT:
                 self._known.clear()
-            text = compact(function(tool.name, tool.description, tool.parameters))
+            text = compact(function(tool.name, tool.description, tool.parameters, tool.strict))
             known = WireTool(tool, text, hashlib.sha256(text.encode()).digest())
             self._known[id(tool)] = known
         return known

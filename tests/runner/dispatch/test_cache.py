@@ -29,7 +29,7 @@ def test_a_second_session_gets_the_same_reply_free(server, model, ask):
     server.script = lambda request: calls(("a", {"é": 1}), text="Hi")
     first, second = ask(model()), ask(model(name="other", concurrency=2))
     assert second == replace(first, cached=True) != first
-    assert (len(server.requests), ask.session.requests) == (1, 0)
+    assert (len(server.requests), ask.session.budget.requests) == (1, 0)
 
 
 def test_whatever_can_change_a_reply_is_in_the_key(server, model, ask):
@@ -110,7 +110,7 @@ def test_processes_share_the_cache():
 
 def test_a_version_1_cache_opens(cache_file):
     with closing(sqlite3.connect(cache_file)) as database:
-        database.executescript((Path(__file__).parents[1] / "samples/cache-v1.sql").read_text())
+        database.executescript((Path(__file__).parents[2] / "samples/cache-v1.sql").read_text())
     with closing(Cache()) as cache:
         reply = cache.reply(b"\x01")
     assert (reply.calls, reply.prompt_tokens) == ((Call("find_trains", "{}"),), 62)

@@ -48,7 +48,7 @@ class Crowd:
 
 
 @pytest.mark.parametrize("route", FORMATS)
-def test_passing_faults_are_retried_once_each(route, server, model, ask):
+def test_transient_errors_are_retried_once_each(route, server, model, ask):
     faults = [http(500), http(429), RESET, http(502, "<html>"), http(200, "<html>"), prose("Hi")]
     server.script = lambda request: faults.pop(0)
     assert ask(model(route), retries=5).text == "Hi"
@@ -96,7 +96,7 @@ def test_retry_after_is_waited_for(route, server, model, ask):
 )
 def test_each_way_to_ask_for_a_pause_is_read(body, headers, kind, wait):
     with pytest.raises(ProviderError) as raised:
-        Failures(Model(model="x")).http(429, body, headers)
+        Failures(Model(model="x")).read(429, body, headers)
     assert (raised.value.kind, raised.value.retry_after) == (kind, wait)
 
 
@@ -187,17 +187,17 @@ def test_rpm_spaces_requests(server, model, ask):
 
 def test_max_requests_is_exact_and_cached_replies_are_free(server, model, ask):
     assert answered(ask.many(model(), questions(20), max_requests=5)) == 5
-    assert "--max-requests" in ask.session.exhausted
+    assert "--max-requests" in ask.session.budget.exhausted
     assert answered(ask.many(model(), questions(20), max_requests=15)) == 20
-    assert (len(server.requests), ask.session.exhausted) == (20, None)
+    assert (len(server.requests), ask.session.budget.exhausted) == (20, None)
 
 
 def test_max_cost_is_passed_by_one_request_at_most(server, model, ask):
     server.script = Crowd()
     dollar_each = model(input_price=1000, output_price=0)
     outcomes = ask.many(dollar_each, questions(60), max_cost=9.5, concurrency=50)
-    assert (answered(outcomes), ask.session.spent) == (10, pytest.approx(10))
-    assert "--max-cost" in ask.session.exhausted
+    assert (answered(outcomes), ask.session.budget.spent) == (10, pytest.approx(10))
+    assert "--max-cost" in ask.session.budget.exhausted
 
 
 def test_max_cost_holds_when_no_usage_is_reported(server, model, ask):
@@ -218,7 +218,7 @@ def test_a_retry_is_not_shut_out_by_requests_that_wait_for_its_cost(
 def test_a_stopped_model_is_not_counted_for_requests_that_waited(server, model, ask):
     server.script = lambda request: http(401)
     ask.many(model(input_price=1, output_price=1), questions(8), max_cost=1)
-    assert ask.session.requests == len(server.requests) == 1
+    assert ask.session.budget.requests == len(server.requests) == 1
 
 
 def test_max_cost_refuses_an_unknown_price(server, model, ask):

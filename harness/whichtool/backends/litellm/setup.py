@@ -1,4 +1,5 @@
-"""Importing litellm so that it fetches, prints and drops nothing, and asking it for dry runs."""
+"""Importing litellm so that it fetches, prints and drops nothing, and seeing what it would
+send and what it received."""
 
 import gc
 import importlib
@@ -7,7 +8,9 @@ import os
 import sys
 import threading
 import warnings
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from whichtool.types.base import Json
@@ -81,3 +84,33 @@ def dry_run(model: Model, params: Json, tools: list[Json]) -> DryRun:
     if found.get("error") or not isinstance(body, dict):
         return DryRun(error=str(found.get("error") or "no request was made"))
     return DryRun(str(found.get("raw_request_api_base") or ""), body)
+
+
+class Exchange:
+    """litellm's `logger_fn`. What it is shown holds the key, so it keeps the response alone."""
+
+    def __init__(self) -> None:
+        self.sent = False
+        self.text = ""
+
+    def __call__(self, details: Json) -> None:
+        self.sent = True
+        response = details.get("original_response")
+        if details.get("log_event_type") == "post_api_call" and isinstance(response, str):
+            self.text = response
+
+
+CURRENT: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+
+
+@cache
+def overhear_responses_api() -> None:
+    """litellm forgets `logger_fn` on the way there, so a global callback feeds `CURRENT`."""
+    from litellm.integrations.custom_logger import CustomLogger
+
+    class Listener(CustomLogger):
+        def log_post_api_call(self, kwargs: Any, *more: Any, **named: Any) -> None:
+            if exchange := CURRENT.get():
+                exchange(kwargs)
+
+    load_litellm().input_callback.append(Listener())

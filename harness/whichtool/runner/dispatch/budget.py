@@ -1,7 +1,7 @@
 """`--max-cost` and `--max-requests`.
 
-A request's cost is known only afterwards. So each one in flight is reckoned as dear as its
-model's dearest so far, and no more start than the money left would cover. The limit is then
+A request's cost is known only afterwards. So each one in flight is assumed to cost as much as its
+model's most expensive so far, and no more start than the money left would cover. The limit is then
 passed by about one request for each model, whatever the concurrency.
 """
 
@@ -18,7 +18,7 @@ class Budget:
         self.requests = 0
         self.spent = 0.0
         self.exhausted: str | None = None
-        self._dearest: dict[str, float] = {}
+        self._highest: dict[str, float] = {}
         self._in_flight: Counter[str] = Counter()
         self._settled = asyncio.Event()
 
@@ -50,14 +50,14 @@ class Budget:
     def must_wait(self, model: str, free: bool) -> bool:
         if self._max_cost is None or free:
             return False
-        if model not in self._dearest and self._in_flight[model]:
+        if model not in self._highest and self._in_flight[model]:
             return True
-        pending = sum(self._dearest.get(name, 0) * n for name, n in self._in_flight.items())
+        pending = sum(self._highest.get(name, 0) * n for name, n in self._in_flight.items())
         return self.spent + pending >= self._max_cost
 
     def settle(self, model: str, cost: float | None) -> None:
         self._in_flight[model] -= 1
         if cost is not None:
             self.spent += cost
-            self._dearest[model] = max(cost, self._dearest.get(model, 0))
+            self._highest[model] = max(cost, self._highest.get(model, 0))
         self._settled.set()

@@ -1,22 +1,24 @@
 """The path from a request to a reply: one cache and one budget over any number of models."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 
-from whichtool.backends.prices import cost_of, estimate, prices_of
-from whichtool.backends.profile import Profile, profile_of
-from whichtool.backends.route import Route, route_to
-from whichtool.errors import InputError, Problem, SetupError, WhichtoolError
+from whichtool.backends.base import in_thread
+from whichtool.backends.prices import cost_of, estimate
+from whichtool.errors import SetupError, WhichtoolError
 from whichtool.runner.dispatch.budget import Budget
-from whichtool.runner.dispatch.lane import Lane, concurrency_of
-from whichtool.runner.dispatch.previews import kept_profile, load_notices, load_profile
+from whichtool.runner.dispatch.lane import Lane
+from whichtool.runner.dispatch.preflight import checked_targets, notices_of, sent_to
+from whichtool.runner.dispatch.target import Target
 from whichtool.store.cache import Cache
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice, Sent
-from whichtool.types.settings import Model, Options
+from whichtool.types.settings import Limits, Model
 from whichtool.types.trial import Reply, Request
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.tools import Wire
@@ -25,14 +27,14 @@ from whichtool.wire.tools import Wire
 class Session:
     """An async context manager, for use on one event loop."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Limits) -> None:
         self._options = options
-        self._budget = Budget(options.max_cost, options.max_requests)
+        self.budget = Budget(options.max_cost, options.max_requests)
         self._wire = Wire()
-        # By label, then by settings: a writer may share a label with a model under test.
-        self._routes: dict[str, list[Route]] = {}
-        self._lanes: dict[int, Lane] = {}
-        self._profiling = asyncio.Lock()
+        # A label has several under `param:` steps, or if a writer shares it.
+        self._targets: dict[str, list[tuple[Target, Lane]]] = {}
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._outdated: dict[bytes, float] = {}
         self._refused: dict[str, str] = {}
         self._asking: dict[bytes, asyncio.Future[Reply | ProviderError | None]] = {}
 
@@ -41,8 +43,8 @@ class Session:
 
     async def __aexit__(self, *error: object) -> None:
         try:
-            for lane in self._lanes.values():
-                await lane.close()
+            for target, _ in (pair for pairs in self._targets.values() for pair in pairs):
+                await target.close()
         finally:
             if "_cache" in vars(self):
                 self._cache.close()
@@ -52,95 +54,82 @@ class Session:
         return Cache(shared=self._options.cache)
 
     @property
-    def requests(self) -> int:
-        """Requests sent. The retries of one count once."""
-        return self._budget.requests
-
-    @property
-    def spent(self) -> float:
-        """US dollars, as far as they are known."""
-        return self._budget.spent
-
-    @property
-    def exhausted(self) -> str | None:
-        """Which limit has kept a request from being sent."""
-        return self._budget.exhausted
-
-    @property
     def stopped(self) -> dict[str, str]:
         """By label, why a model gets no more requests, and the fix."""
-        causes = ((lane.route.model.label, lane.breaker.cause) for lane in self._lanes.values())
-        return self._refused | {label: cause for label, cause in causes if cause}
+        return self._refused | {
+            label: cause
+            for label, pairs in self._targets.items()
+            for target, lane in pairs
+            if (cause := lane.breaker.cause or target.stopped)
+        }
 
     async def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
-        """Preview what each model will be sent. It needs no key and sends nothing.
+        """Preview what each model will be sent. It needs no key and sends nothing."""
 
-        Raises `InputError` with the faults in every model's settings.
-        """
-        offers_tools = any(view.tools for view in experiment.views)
-        lanes: list[Lane] = []
-        problems: list[Problem | str] = []
-        for model in experiment.models:
-            try:
-                lanes.append(await self._lane(self._route(model)))
-                _check_tools(lanes[-1], offers_tools)
-            except InputError as error:
-                problems += error.problems
-        if problems:
-            raise InputError(*problems)
-        sent, notices = {}, []
-        for lane in lanes:
-            route, profile = lane.route, lane.profile
-            sent[route.model.label] = Sent(params=profile.params, endpoint=profile.endpoint)
-            notices += await load_notices(route, profile, experiment.views, self._cache, self._wire)
-        return sent, notices
+        def work() -> tuple[dict[str, Sent], list[Notice]]:
+            found = checked_targets(experiment, self.target)
+            notices = (notice for targets in found for notice in notices_of(experiment, targets))
+            return {t[None].model.label: sent_to(t) for t in found}, list(dict.fromkeys(notices))
 
-    async def connect(
-        self, models: Sequence[Model], requests: Callable[[Model], Iterable[Request]]
-    ) -> None:
+        return await in_thread(work)
+
+    async def connect(self, wanted: Mapping[str, Iterable[tuple[Model, Request]]]) -> None:
         """Find the key and load the weights of each model that has an uncached request.
 
         One that lacks something is stopped. Raises `SetupError` if that leaves none.
         """
         causes: list[str] = []
-        for model in models:
-            if all(self.is_cached(model, request) for request in requests(model)):
-                continue
-            lane = await self._lane(self._route(model))
-            if lane.breaker.cause is None:
-                with suppress(ProviderError):
-                    await lane.open()
-                if lane.breaker.cause is not None:
-                    causes.append(f"{model.label}: {lane.breaker.cause}")
-        if causes and len(causes) == len(models):
+        for label, requests in wanted.items():
+            if model := next((m for m, each in requests if not self.cached(m, each)), None):
+                target, lane = self._find(model)
+                if lane.breaker.cause is None:
+                    with suppress(ProviderError):
+                        await lane.open(target)
+                    causes += [f"{label}: {lane.breaker.cause}"] if lane.breaker.cause else []
+        if causes and len(causes) == len(wanted):
             raise SetupError("\n".join(causes))
 
+    def target(self, model: Model) -> Target:
+        return self._find(model)[0]
+
     def concurrency(self, model: Model) -> int:
-        return concurrency_of(self._route(model), self._options)
+        return self._find(model)[1].concurrency
 
-    def key(self, model: Model, request: Request) -> bytes:
-        """Equal for requests that are sent only once."""
-        return self._route(model).key(request, self._wire)
+    def turn(self, model: Model) -> AbstractAsyncContextManager[None]:
+        """Hold it around all of a model's trials: models that share a plugin then take turns."""
+        host = self.target(model).backend.host
+        return self._turns[host] if host else nullcontext()
 
-    def is_cached(self, model: Model, request: Request) -> bool:
-        return self._cache.get(self._route(model).key(request, self._wire)) is not None
+    def cached(self, model: Model, request: Request) -> Reply | None:
+        target = self.target(model)
+        return self._cached(target, request, target.key(request))
+
+    def outdate(self, model: Model, request: Request) -> None:
+        """Ignore what is cached so far for this request, and for the steps that follow it."""
+        self._outdated[self.target(model).key(request)] = round(time.time(), 3)
+
+    def _cached(self, target: Target, request: Request, key: bytes) -> Reply | None:
+        reply = target.cache.reply(key)
+        for length in range(len(request.messages), 0, -1) if reply and self._outdated else ():
+            start = target.key(replace(request, messages=request.messages[:length]))
+            if reply and (reply.created or 0) < self._outdated.get(start, 0):
+                return None
+        return reply
 
     def estimate_cost(self, model: Model, request: Request) -> float | None:
         """A rough figure from the request's length. None if the price is unknown."""
-        route = self._route(model)
-        if id(route) not in self._lanes:
-            profile = kept_profile(route, self._cache) or profile_of(route)
-            self._add_lane(route, profile)
-        return estimate(request, model, self._lanes[id(route)].profile, self._wire)
+        target = self.target(model)
+        target.check(bool(request.tools))
+        return estimate(request, model, target.profile, self._wire)
 
     async def ask(self, model: Model, request: Request) -> Reply:
         """Raises `ProviderError`, and nothing else that is not a bug."""
         try:
-            route = self._route(model)
-            key = route.key(request, self._wire)
-            while (reply := self._cache.reply(key)) is None:
+            target, lane = self._find(model)
+            key = target.key(request)
+            while (reply := self._cached(target, request, key)) is None:
                 if key not in self._asking:
-                    reply = await self._send(route, request, key)
+                    reply = await self._send(target, lane, request, key)
                     break
                 shared = await asyncio.shield(self._asking[key])
                 if isinstance(shared, ProviderError):
@@ -152,19 +141,16 @@ class Session:
             cause = self._refused[model.label] = str(error).removeprefix(f"{model.label}: ")
             raise ProviderError(cause, "model") from None
         # The user's prices are not in the key, so that adding them later costs no request.
-        lane = self._lanes.get(id(route))
-        cost = cost_of(reply, model, lane.profile if lane else None)
+        cost = cost_of(reply, model, target.known_profile)
         return reply if cost == reply.cost else replace(reply, cost=cost)
 
-    async def _send(self, route: Route, request: Request, key: bytes) -> Reply:
+    async def _send(self, target: Target, lane: Lane, request: Request, key: bytes) -> Reply:
         """Those who ask the same meanwhile get the outcome, or None if this is cancelled."""
         promise = self._asking[key] = asyncio.get_running_loop().create_future()
         outcome: Reply | ProviderError | None = None
         try:
-            lane = await self._lane(route)
-            _check_tools(lane, bool(request.tools))
-            outcome = await lane.send(request)
-            self._cache.keep(key, outcome)
+            outcome = await lane.send(target, request)
+            target.cache.keep(key, outcome)
             return outcome
         except ProviderError as error:
             outcome = error
@@ -173,34 +159,16 @@ class Session:
             del self._asking[key]
             promise.set_result(outcome)
 
-    def _route(self, model: Model) -> Route:
-        known = self._routes.setdefault(model.label, [])
-        for route in known:
-            if route.model is model or route.model == model:
-                return route
-        known.append(route_to(model))
-        return known[-1]
-
-    async def _lane(self, route: Route) -> Lane:
-        if id(route) not in self._lanes:
-            async with self._profiling:
-                if id(route) not in self._lanes:
-                    self._add_lane(route, await load_profile(route, self._cache))
-        return self._lanes[id(route)]
-
-    def _add_lane(self, route: Route, profile: Profile) -> None:
-        model = route.model
-        if self._options.max_cost is not None and prices_of(model, profile) is None:
-            raise InputError(
-                f"{model.label}: its price is unknown, so --max-cost cannot be kept to. Give it "
-                "`input_price` and `output_price` in an eval file, or use --max-requests."
-            )
-        self._lanes[id(route)] = Lane(route, profile, self._options, self._budget, self._wire)
-
-
-def _check_tools(lane: Lane, offered: bool) -> None:
-    if offered and not lane.profile.takes_tools:
-        raise InputError(
-            f"{lane.route.model.label}: litellm cannot send tools to this model. Choose another, "
-            "or reach an OpenAI-compatible server with direct/NAME and --api-base."
+    def _find(self, model: Model) -> tuple[Target, Lane]:
+        known = self._targets.setdefault(model.label, [])
+        for pair in known:
+            if pair[0].model is model or pair[0].model == model:
+                return pair
+        target = Target(model, self._cache, self._wire, self._options.max_cost is not None)
+        same = (
+            lane
+            for other, lane in known
+            if other.model.model_copy(update={"params": model.params}) == model
         )
+        known.append((target, next(same, None) or Lane(target.backend, self._options, self.budget)))
+        return known[-1]

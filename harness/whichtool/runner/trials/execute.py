@@ -1,7 +1,6 @@
-"""Carrying out trials: each model's on its own, so that one model's trouble holds up no other."""
+"""Carrying out one trial."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
 
 from whichtool.errors import CheckError
 from whichtool.runner.dispatch.session import Session
@@ -42,25 +41,3 @@ async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial
             request = Request((*request.messages, *more), request.tools, key.repeat)
     except (ProviderError, CheckError) as error:
         return Trial(*key, tuple(replies), tuple(feedback), str(error) or "provider error")
-
-
-async def play_all(
-    session: Session,
-    experiment: Experiment,
-    keys: Sequence[TrialKey],
-    done: Callable[[Trial], None],
-) -> None:
-    async def work(queue: Iterator[TrialKey]) -> None:
-        for key in queue:
-            done(await play(session, experiment, key))
-            await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            for model in experiment.models:
-                mine = [key for key in keys if key.model == model.label]
-                queue = iter(mine)
-                for _ in range(min(session.concurrency(model), len(mine))):
-                    group.create_task(work(queue))
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None

@@ -4,14 +4,13 @@ Another spelling of the same schema is no change: an inlined `$ref`, `nullable` 
 branch, an empty `required`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from whichtool.schemas.walk import map_schema, resolve
 from whichtool.text import literal
 from whichtool.types.base import Json
 
-_BY_NAME = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-_DATA = ("enum", "const", "default", "examples", "example", "required", "dependentRequired")
 _UNSEEN = ("$schema", "$defs", "definitions", "$comment", "propertyOrdering")
 _LOST_IN_OLLAMA = frozenset(
     {"format", "pattern", "default", "additionalProperties", "multipleOf", "uniqueItems"}
@@ -26,25 +25,6 @@ class Change(NamedTuple):
     path: tuple[str, ...]
 
 
-def _rewrite(node: Any, change: Callable[[Json], Json]) -> Any:
-    """Apply `change` to every subschema, innermost first."""
-    if isinstance(node, list):
-        return [_rewrite(item, change) for item in node]
-    if not isinstance(node, dict):
-        return node
-    return change(_map_children(node, lambda child: _rewrite(child, change)))
-
-
-def _map_children(node: Json, visit: Callable[[Any], Any]) -> Json:
-    mapped = {}
-    for key, value in node.items():
-        if key in _BY_NAME and isinstance(value, dict):
-            mapped[key] = {name: visit(child) for name, child in value.items()}
-        else:
-            mapped[key] = value if key in _DATA else visit(value)
-    return mapped
-
-
 class _CannotInline(Exception):
     pass
 
@@ -55,25 +35,19 @@ def inlined(schema: Json) -> Json:
         return schema
     count = 0
 
-    def visit(node: Any, within: tuple[str, ...]) -> Any:
+    def expand(node: Json) -> Json:
         nonlocal count
-        if isinstance(node, list):
-            return [visit(item, within) for item in node]
-        if not isinstance(node, dict):
+        if "$ref" not in node:
             return node
-        own = _map_children(node, lambda child: visit(child, within))
-        if not isinstance(ref := own.pop("$ref", None), str):
-            return own
         count += 1
-        home, _, name = ref.removeprefix("#/").partition("/")
-        target = schema.get(home, {}).get(name) if home in ("$defs", "definitions") else None
-        if not isinstance(target, dict) or ref in within or count > _MOST_INLINED:
+        target = resolve(node.pop("$ref"), schema)
+        if not isinstance(target, dict) or count > _MOST_INLINED:
             raise _CannotInline
-        return visit(target, (*within, ref)) | own
+        return map_schema(target, expand) | node
 
     try:
         rest = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
-        return dict(visit(rest, ()))
+        return map_schema(rest, expand)
     except (_CannotInline, RecursionError):
         return schema
 
@@ -82,20 +56,13 @@ def is_gemini(provider: str) -> bool:
     return provider.startswith(("gemini", "vertex_ai"))
 
 
-def handed_over(schema: Json, provider: str) -> Json:
-    """What litellm is given. Inlining for Gemini, it would lose a description beside a `$ref`."""
-    return inlined(schema) if is_gemini(provider) else schema
-
-
 def as_ollama_shows(schema: Json) -> Json:
     """The server drops these before it writes the prompt, which no preview can see."""
-    return dict(
-        _rewrite(schema, lambda node: {k: v for k, v in node.items() if k not in _LOST_IN_OLLAMA})
-    )
+    return map_schema(schema, lambda node: {k: node[k] for k in node if k not in _LOST_IN_OLLAMA})
 
 
 def canonical(schema: Json) -> Json:
-    return dict(_rewrite(inlined(schema), _one_spelling))
+    return {"type": "object"} | map_schema(inlined(schema), _one_spelling)
 
 
 def _one_spelling(node: Json) -> Json:

@@ -1,89 +1,37 @@
-"""Settling which parameters a model is sent, where, and at what price.
+"""Settling which parameters litellm sends a model, where, and at what price.
 
-For a litellm model this takes dry runs, because its tables of capabilities disagree with what it
-does. A default that the model does not take is left out; a parameter of the user's never is,
-without a word.
+This takes dry runs, because litellm's tables of capabilities disagree with what it does. A default
+that the model does not take is left out; a parameter of the user's never is, without a word.
 """
 
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field
-
-from whichtool.backends.checks import KNOWN_PARAMS, is_connection_param
+from whichtool.backends.base import MAX_TOKENS, Profile, RefusedParams, plugins, with_defaults
+from whichtool.backends.checks import is_connection_param, unknown_params
 from whichtool.backends.failures import Failures
 from whichtool.backends.litellm.setup import DryRun, dry_run, load_litellm
-from whichtool.backends.route import Route, plugin_prefixes
 from whichtool.errors import InputError, did_you_mean
-from whichtool.types.base import Frozen, Json
+from whichtool.types.base import Json
 from whichtool.types.settings import Model
-from whichtool.wire.chat import mapping
-from whichtool.wire.tools import function, without_tool_params
+from whichtool.wire.tools import PROBE, params_for
+from whichtool.wire.untyped import mapping
 
-MAX_TOKENS = 4096
 MAX_TOKENS_REASONING = 16_384
-MAX_TOKENS_IN_PROCESS = 1024
 OLLAMA_CONTEXT = 8192
 
-PROBE = function("probe", "A probe.", {"type": "object", "properties": {"a": {"type": "string"}}})
 
-
-class Profile(Frozen):
-    provider: str
-    params: Json
-    endpoint: str | None = None
-    prices: tuple[float, float] | None = None
-    """US dollars per prompt token and per completion token."""
-    takes_tools: bool = True
-    previewed: bool = True
-    notes: list[tuple[str, str]] = Field(default_factory=list)
-    """The code and text of each notice."""
-
-
-def profile_of(route: Route) -> Profile:
-    """Imports litellm for a litellm model. `InputError` for settings that it refuses."""
-    model = route.model
-    if route.transport == "plugin":
-        params = _with_defaults(model, MAX_TOKENS_IN_PROCESS)
-        return Profile(provider="plugin", params=params, prices=(0, 0))
-    if route.transport == "direct":
-        url = urlsplit(model.api_base or "")
-        path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        return Profile(
-            provider="direct",
-            params=_with_defaults(model, MAX_TOKENS),
-            endpoint=url._replace(path=path).geturl(),
-            notes=_unknown_params(model.params),
-        )
-    return _through_litellm(model)
-
-
-def _with_defaults(model: Model, max_tokens: int, **more: int) -> Json:
-    defaults: Json = {"temperature": 0, "max_tokens": max_tokens, **more}
-    if "max_completion_tokens" in model.params or "num_predict" in model.params:
-        del defaults["max_tokens"]
-    return {name: value for name, value in (defaults | model.params).items() if value is not None}
-
-
-def _unknown_params(params: Json) -> list[tuple[str, str]]:
-    return [
-        ("unknown_param", f'"{name}" is no parameter that whichtool knows. It is sent as it is.')
-        for name, value in params.items()
-        if value is not None and name not in KNOWN_PARAMS and not is_connection_param(name)
-    ]
-
-
-def _through_litellm(model: Model) -> Profile:
+def profile_of(model: Model) -> Profile:
     litellm = load_litellm()
     name, provider = _provider(litellm, model)
     listed = litellm.model_cost
     row = mapping(listed.get(f"{provider}/{name}") or listed.get(name.removeprefix("responses/")))
-    params = _with_defaults(model, _room(model, row), **_provider_defaults(provider))
+    params = with_defaults(model, _room(model, row), **_provider_defaults(provider))
     quote = Failures(model).quote
 
     takes_tools = "['tools']" not in (dry_run(model, {}, [PROBE]).error or "")
     tools = [PROBE] if takes_tools else []
-    params = params if takes_tools else without_tool_params(params)
+    params = params_for(tools, params)
     notes = []
     sent = dry_run(model, params, tools)
     if "temperature" not in model.params:
@@ -95,8 +43,7 @@ def _through_litellm(model: Model) -> Profile:
         elif other.error:
             sent = other
     if sent.error and ("UnsupportedParams" in sent.error or "BadRequest" in sent.error):
-        reason = quote(sent.error.partition(" To drop")[0].removeprefix("litellm."))
-        raise InputError(f"{model.label}: {reason} Change the model's `params`.")
+        raise RefusedParams(quote(sent.error.partition(" To drop")[0].removeprefix("litellm.")))
     if sent.error:
         why = quote(sent.error.partition("Traceback")[0])
         notes.append(("no_preview", f"what litellm sends could not be previewed: {why}"))
@@ -112,7 +59,7 @@ def _through_litellm(model: Model) -> Profile:
         prices=_prices(model, provider, row),
         takes_tools=takes_tools,
         previewed=sent.error is None,
-        notes=notes + _unknown_params(params),
+        notes=notes + unknown_params(params),
     )
 
 
@@ -129,7 +76,7 @@ def _provider(litellm: Any, model: Model) -> tuple[str, str]:
         prefix, slash, _ = model.model.partition("/")
         known = [str(getattr(each, "value", each)) for each in litellm.provider_list]
         if slash:
-            hint = did_you_mean(prefix, ["direct", *plugin_prefixes(), *known])
+            hint = did_you_mean(prefix, ["direct", *sorted(plugins().names), *known])
             fault = f'no provider "{prefix}". {hint}'
         else:
             fault = f"the provider is not known. Put it first, as in openai/{model.model}."

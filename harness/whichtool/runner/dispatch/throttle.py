@@ -11,7 +11,7 @@ from aiolimiter import AsyncLimiter
 _RECOVERY = 0.3
 
 
-class Limits:
+class Throttle:
     def __init__(self, concurrency: int, rpm: float | None) -> None:
         self._most = concurrency
         self._slots = float(concurrency)

@@ -1,0 +1,116 @@
+"""What every way of reaching a model offers. To add one, subclass `Backend` and list it in
+`choice.py`.
+
+A fully cached run makes a backend and asks for its identity and no more, so a backend imports
+its libraries where it uses them.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cache
+from importlib import metadata
+from typing import Protocol, TypeVar
+
+from pydantic import Field
+
+from whichtool.errors import WhichtoolError
+from whichtool.types.base import Frozen, Json
+from whichtool.types.settings import Model
+from whichtool.types.trial import Reply, Request
+from whichtool.wire.tools import Wire
+
+CONNECT_TIMEOUT = 10.0
+MAX_TOKENS = 4096
+
+T = TypeVar("T")
+
+
+class Profile(Frozen):
+    """Which parameters a model is sent, where, and at what price."""
+
+    provider: str
+    params: Json
+    endpoint: str | None = None
+    prices: tuple[float, float] | None = None
+    """US dollars per prompt token and per completion token."""
+    takes_tools: bool = True
+    previewed: bool = True
+    notes: list[tuple[str, str]] = Field(default_factory=list)
+    """The code and text of each notice."""
+
+
+class RefusedParams(WhichtoolError):
+    """The model does not take its parameters. The caller knows where they were set."""
+
+
+class NoPreview(WhichtoolError):
+    """Why no request can be built from some tools."""
+
+
+class Backend(Protocol):
+    """One model under one set of parameters."""
+
+    model: Model
+    concurrency: int = 8
+    timeout: float = 120.0
+    """Seconds for one attempt. The user's settings override this and `concurrency`."""
+    in_process: bool = False
+    """Requests beyond `concurrency` would only queue, and one that timed out would again."""
+    host: str | None = None
+    """Models that name the same one run one after the other, as it holds one at a time."""
+    cacheable: bool = True
+    translates: bool = False
+    """It rewrites requests, so `profile` and `preview` are slow and their results are cached."""
+
+    def identity(self) -> list[object]:
+        """Whatever can change a reply besides the request and the model's settings."""
+        return []
+
+    def profile(self) -> Profile:
+        """Raises `RefusedParams`, or `InputError` for other settings. It needs no key."""
+
+    def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:
+        """The entries that tools in OpenAI's form get in a request. Raises `NoPreview`."""
+        return tools
+
+    def open(self, profile: Profile, timeout: float) -> None:
+        """Do all slow work, in a thread, so that none counts as latency. Raises `SetupError`."""
+
+    async def take_turn(self) -> None:
+        """Do slow work that an attempt needs because another model was used. It is not timed."""
+        return None
+
+    async def send(self, request: Request, profile: Profile, wire: Wire) -> Reply:
+        """Make one attempt. Raises `ProviderError`."""
+
+    async def close(self) -> None:
+        return None
+
+
+def with_defaults(model: Model, max_tokens: int, **more: int) -> Json:
+    defaults: Json = {"temperature": 0, "max_tokens": max_tokens, **more}
+    if "max_completion_tokens" in model.params or "num_predict" in model.params:
+        del defaults["max_tokens"]
+    return {name: value for name, value in (defaults | model.params).items() if value is not None}
+
+
+@cache
+def plugins() -> metadata.EntryPoints:
+    return metadata.entry_points(group="whichtool.providers")
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Unlike a pool's thread, this one does not make Ctrl-C wait for a download to end."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

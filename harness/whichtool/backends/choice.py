@@ -1,0 +1,24 @@
+"""Choosing a model's backend by the start of its name."""
+
+from collections.abc import Callable
+
+from whichtool.backends.base import Backend, plugins
+from whichtool.backends.checks import model_faults
+from whichtool.backends.direct import DirectBackend
+from whichtool.backends.litellm.backend import LitellmBackend
+from whichtool.backends.plugin import PluginBackend
+from whichtool.errors import InputError
+from whichtool.types.settings import Model
+
+_BY_PREFIX: dict[str, Callable[[Model], Backend]] = {"direct/": DirectBackend}
+
+
+def backend_for(model: Model) -> Backend:
+    """Raises `InputError` for bad settings."""
+    if faults := model_faults(model):
+        raise InputError(*(f"{model.label}: {fault}" for fault in faults))
+    for prefix, backend in _BY_PREFIX.items():
+        if model.model.startswith(prefix):
+            return backend(model)
+    prefix, slash, _ = model.model.partition("/")
+    return PluginBackend(model) if slash and prefix in plugins().names else LitellmBackend(model)

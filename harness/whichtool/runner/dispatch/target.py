@@ -1,0 +1,119 @@
+"""A model under one set of parameters: its backend, its cache keys and what it is really sent.
+
+What litellm's dry runs showed is cached too, so that a cached run need not import litellm.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+
+from whichtool.backends.base import NoPreview, Profile, RefusedParams
+from whichtool.backends.choice import backend_for
+from whichtool.backends.preview import Preview, preview, views_digest
+from whichtool.backends.prices import prices_of
+from whichtool.errors import InputError
+from whichtool.store.cache import Cache
+from whichtool.text import digest
+from whichtool.types.base import Frozen
+from whichtool.types.settings import Model
+from whichtool.types.trial import Request
+from whichtool.types.view import View
+from whichtool.variants.strict import as_sent, strict_faults
+from whichtool.wire.tools import Wire, compact
+
+# Raise it whenever the same settings come to send another request. It empties every cache.
+_REPLY_REVISION = 1
+# Raise it when a profile or a preview would come out differently.
+_PREVIEW_REVISION = "3"
+_NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
+
+Kept = TypeVar("Kept", bound=Frozen)
+
+
+class Target:
+    """`profile` and `preview` may block for seconds."""
+
+    def __init__(self, model: Model, cache: Cache, wire: Wire, needs_price: bool = False) -> None:
+        self.model, self.wire, self._needs_price = model, wire, needs_price
+        self.backend = backend_for(model)
+        self.cache = cache if self.backend.cacheable else Cache(shared=False)
+        settings = [model.model, model.api_base, model.api_key_env, sorted(model.params.items())]
+        self._identity = digest([_REPLY_REVISION, *settings, *self.backend.identity()])
+        self.opened = False
+        self.stopped: str | None = None
+        """Why no more requests go out with these parameters."""
+
+    def key(self, request: Request) -> bytes:
+        """The cache key of a request."""
+        head = compact([self._identity, request.repeat, request.messages])
+        return hashlib.sha256(head.encode() + self.wire.digests(request.tools)).digest()
+
+    @cached_property
+    def profile(self) -> Profile:
+        # A preview may have failed for want of credentials that the next run has.
+        return self._kept(Profile, "profile", self.backend.profile, lambda made: made.previewed)
+
+    @property
+    def known_profile(self) -> Profile | None:
+        """The profile, if it has been needed."""
+        return vars(self).get("profile")
+
+    def check(self, offers_tools: bool, variant: str | None = None) -> None:
+        """Raise `InputError` unless the model takes these parameters, which `variant` set."""
+        label = self.model.label
+        try:
+            takes_tools = self.profile.takes_tools
+        except RefusedParams as error:
+            if variant is None:
+                raise InputError(f"{label}: {error} Change the model's `params`.") from None
+            fix = "Change its `param:` step, or run it without this model."
+            raise InputError(f'{label}, variant "{variant}": {error} {fix}') from None
+        if offers_tools and not takes_tools:
+            raise InputError(
+                f"{label}: litellm cannot send tools to this model. Choose another, "
+                "or reach an OpenAI-compatible server with direct/NAME and --api-base."
+            )
+        if self._needs_price and prices_of(self.model, self.profile) is None:
+            raise InputError(
+                f"{label}: its price is unknown, so --max-cost cannot be kept to. Give it "
+                "`input_price` and `output_price` in an eval file, or use --max-requests."
+            )
+
+    async def close(self) -> None:
+        if self.opened:
+            await self.backend.close()
+        if not self.backend.cacheable:
+            self.cache.close()
+
+    def preview(self, views: Sequence[View]) -> Preview:
+        """Of the views of one variant."""
+        sent = [as_sent(view, self.model) for view in views]
+        try:
+            found = self._kept(
+                Preview,
+                views_digest(sent, self.wire),
+                lambda: preview(self.backend, self.profile, sent, self.wire),
+            )
+        except NoPreview:
+            return Preview(notes=[("no_preview", _NO_PREVIEW)])
+        faults = [fault for view in views for fault in strict_faults(view, self.model)]
+        refusals = [("strict_refused", fault) for fault in list(dict.fromkeys(faults))[:5]]
+        return found.model_copy(update={"notes": found.notes + refusals})
+
+    def _kept(
+        self,
+        kind: type[Kept],
+        name: str,
+        make: Callable[[], Kept],
+        lasts: Callable[[Kept], bool] = bool,
+    ) -> Kept:
+        if not self.backend.translates:
+            return make()
+        key = hashlib.sha256(f"{_PREVIEW_REVISION}\n{name}\n{self._identity}".encode()).digest()
+        with suppress(ValueError):
+            return kind.model_validate_json(self.cache.get(key) or "")
+        if lasts(made := make()):
+            self.cache.put(key, made.model_dump_json())
+        return made

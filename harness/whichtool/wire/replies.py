@@ -1,0 +1,137 @@
+"""Reading a response: OpenAI's (chat or Responses), Anthropic's, Gemini's or Ollama's.
+
+Every backend and `score` read through here, so a reply has one verdict however it came. A body
+that holds no answer is a provider error. An answer that is empty or broken is the model's, and
+is scored.
+"""
+
+import re
+from dataclasses import replace
+
+from whichtool.text import literal, storable
+from whichtool.types.base import Json
+from whichtool.types.trial import Ending, Reply
+from whichtool.wire.errors import Kind, ProviderError
+from whichtool.wire.messages import read_message
+from whichtool.wire.untyped import find, first, mapping, too_deep
+
+_REASONS: dict[Ending, str] = {
+    "done": """stop tool_calls tool_call function_call tool_use end_turn stop_sequence end eos
+        eos_token complete completed finished""",
+    "truncated": """length max_tokens max_output_tokens model_length incomplete
+        model_context_window_exceeded""",
+    "refused": """content_filter content_filtered refusal safety recitation blocklist spii
+        prohibited_content guardrail_intervened sensitive language model_armor image_safety""",
+    "malformed": """malformed_function_call unexpected_tool_call too_many_tool_calls
+        malformed_response malformed_tool_use malformed_model_output""",
+}
+_ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons.split()}
+_SERVER_FAILED: dict[str, Kind] = {
+    **dict.fromkeys(("error", "abort", "network_error", "failed", "cancelled"), "transient"),
+    "insufficient_system_resource": "transient",
+    "missing_thought_signature": "request",
+    "pup_limited_disabled": "model",  # Google has suspended the account
+}
+_WRAPPERS = ("response", "body", "message", "provider_specific_fields")
+_CONTENT = {"tool_calls", "function_call", "content", "output", "parts", "text", "refusal"}
+
+
+def is_response(body: Json) -> bool:
+    """Whether it is a whole response in a form that is read here."""
+    listed = find([body], list, "choices", "candidates", "output") is not None
+    marked = body.get("type") == "message" or "promptFeedback" in body
+    return listed or marked or body.keys() >= {"done", "message"}
+
+
+def layers_of(body: Json) -> list[Json]:
+    """The body, and each wrapping inside it down to the message."""
+    layers = [body]
+    for layer in layers:
+        layers += [layer[key] for key in _WRAPPERS if isinstance(layer.get(key), dict)]
+        layers += filter(None, [first(layer.get("choices") or layer.get("candidates"))])
+    return layers
+
+
+def messages_in(layers: list[Json]) -> list[Json]:
+    return [
+        layer
+        for layer in layers
+        if layer.keys() & _CONTENT or "finishReason" in layer or layer.get("role") == "assistant"
+    ]
+
+
+def read_reply(body: Json) -> Reply:
+    """Raises `ProviderError` if the provider, and not the model, failed."""
+    layers = layers_of(body)
+    # A log may hold the calls twice, as the provider's response and as a digest beside it.
+    readings = [read_message(message) for message in messages_in(layers)]
+    reply = max(readings, key=lambda each: (bool(each.calls), bool(each.text)), default=Reply())
+    reasons = _reasons(layers)
+    ending = _ending(reasons, reply, failed=any(layer.get("error") for layer in layers))
+    if ending == "done" and not readings:
+        raise ProviderError("the server's response holds no message", "transient")
+    if reply.message and too_deep(reply.message):
+        raise ProviderError("the response is nested too deeply to keep")
+    prompt, completion = _tokens(layers)
+    return replace(
+        reply,
+        ending=ending,
+        finish_reason=storable(reasons[0]) if reasons else None,
+        model_version=storable(find(layers, str, "modelVersion", "model") or "") or None,
+        # litellm writes zeros where the server reported nothing, and no prompt is empty.
+        prompt_tokens=prompt or None,
+        completion_tokens=completion if prompt else completion or None,
+    )
+
+
+def _reasons(layers: list[Json]) -> list[str]:
+    """Why the reply ended: first in the provider's words, then in a gateway's."""
+    details = find(layers, dict, "incomplete_details", "promptFeedback") or {}
+    status = find([layer for layer in layers if "output" in layer], str, "status")
+    given = (
+        find(layers, str, "finish_reason", "finishReason", "done_reason", "stop_reason")
+        or find([details], str, "reason")
+        or ("blockReason" in details and "content_filter")
+        or (find(layers, bool, "done") is False and "incomplete")
+        or ((status in _ENDINGS or status in _SERVER_FAILED) and status)
+    )
+    return [reason for reason in (find(layers, str, "native_finish_reason"), given) if reason]
+
+
+def _ending(reasons: list[str], reply: Reply, failed: bool) -> Ending:
+    words = [re.sub("[- ]", "_", reason.lower()) for reason in reasons] or ["stop"]
+    # A gateway may call it an error when the provider's reason blames the model.
+    for ending in (reply.ending, *(_ENDINGS.get(word, "done") for word in words)):
+        if ending != "done":
+            return ending
+    kind = next((_SERVER_FAILED[word] for word in words if word in _SERVER_FAILED), None)
+    # Silence that ended for an unknown reason is neither a decision to make no call nor a mistake.
+    if failed or kind or not (reply.calls or words[0] in _ENDINGS):
+        why = literal(reasons[0] if reasons else "error", 60)
+        kind = kind or ("transient" if failed else "request")
+        raise ProviderError(f"the server gave up on the reply (reason {why})", kind)
+    return "done"
+
+
+def _tokens(layers: list[Json]) -> tuple[int | None, int | None]:
+    usage = find(layers, dict, "usage", "usageMetadata") or next(
+        (layer for layer in layers if "done" in layer), {}
+    )
+
+    def total(*names: str, within: Json = usage) -> int | None:
+        counts = [n for name in names if type(n := within.get(name)) is int and 0 <= n < 2**40]
+        return sum(counts) if counts else None
+
+    # Anthropic counts cached tokens apart. litellm repeats them beside a total that has them.
+    prompt = total("prompt_tokens", "promptTokenCount", "prompt_eval_count") or total(
+        "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    )
+    completion = total(
+        "completion_tokens" if "completion_tokens" in usage else "output_tokens",
+        *("candidatesTokenCount", "thoughtsTokenCount", "eval_count"),
+    )
+    reasoning = total("reasoning_tokens", within=mapping(usage.get("completion_tokens_details")))
+    # Most servers count reasoning within the completion. The total shows those that do not.
+    if prompt and reasoning and total("total_tokens") == prompt + (completion or 0) + reasoning:
+        completion = (completion or 0) + reasoning
+    return prompt, completion
