@@ -80,13 +80,13 @@ class Backend(Protocol):
 
     async def take_turn(self) -> None:
         """Do slow work that an attempt needs because another model was used. It is not timed."""
-        return None
+        return
 
     async def send(self, request: Request, profile: Profile, wire: Wire) -> Reply:
         """Make one attempt. Raises `ProviderError`."""
 
     async def close(self) -> None:
-        return None
+        return
 
 
 def with_defaults(model: Model, max_tokens: int, **more: int) -> Json:

@@ -162,7 +162,9 @@ class Engine:
         played = {trial.key: trial for trial in self._play(experiment, keys, done)}
         return list(scored(experiment, (played[key] for key in keys)))
 
-    def cached_times(self, experiment: Experiment, keys: Iterable[TrialKey]) -> dict[TrialKey, float]:
+    def cached_times(
+        self, experiment: Experiment, keys: Iterable[TrialKey]
+    ) -> dict[TrialKey, float]:
         """For each trial whose first reply is cached, the Unix time at which that arrived."""
         keys = list(keys)
         replies = (self._session.cached(*asked) for asked in _asked(experiment, keys))

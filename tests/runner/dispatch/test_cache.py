@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from scripted import calls
+from whichtool.loading.experiments import load_experiment
+from whichtool.runner.engine import Engine
 from whichtool.store.cache import Cache, cache_folder
-from whichtool.types.settings import Model
+from whichtool.types.settings import Model, Options
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply, Request
 
@@ -114,3 +116,23 @@ def test_a_version_1_cache_opens(cache_file):
     with closing(Cache()) as cache:
         reply = cache.reply(b"\x01")
     assert (reply.calls, reply.prompt_tokens) == ((Call("find_trains", "{}"),), 62)
+
+
+def test_trials_asked_afresh_replace_every_cached_step(server, model, write):
+    tools = [{"name": "clock"}, {"name": "find"}]
+    cases = [{"question": question, "expect": "find"} for question in "ab"]
+    suite = write("s.yaml", {"tools": tools, "allow": {"clock": "noon"}, "cases": cases})
+    options = Options(models=[model()])
+    experiment = load_experiment(suite, options)
+    keys = list(experiment.trial_keys())
+    server.script = lambda r: calls(("find" if r.body["messages"][1:] else "clock", {}))
+    with Engine(options) as engine:
+        engine.trials(experiment, keys)
+        before = engine.cached_times(experiment, keys)
+        engine.ask_afresh(experiment, keys[:1])
+        assert engine.estimate(experiment).cached == 1
+        for _ in range(2):
+            engine.trials(experiment, keys)
+        after = engine.cached_times(experiment, keys)
+    assert [request.question for request in server.requests[4:]] == ["a", "a"]
+    assert [after[key] > before[key] for key in keys] == [True, False]

@@ -52,7 +52,8 @@ def sent_to(targets: Targets) -> Sent:
         for variant, target in targets.items()
         if variant and target.profile.params != own.params
     }
-    return Sent(params=own.params, endpoint=own.endpoint, variants=changed)
+    in_process = targets[None].backend.in_process
+    return Sent(params=own.params, endpoint=own.endpoint, variants=changed, in_process=in_process)
 
 
 def notices_of(experiment: Experiment, targets: Targets) -> Iterator[Notice]:
