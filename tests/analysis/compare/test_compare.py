@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scripted import http, prose
-from whichtool.report.compare.terminal import sentence
+from whichtool.report.compare.words import sentence
 from whichtool.types.comparison import Comparison
 
 HARD = [f"c{n}" for n in range(8)]

@@ -78,11 +78,7 @@ def _tool(comparison: Comparison, change: ToolChange) -> Iterator[str]:
         for text in change.texts
     ] + [escape(phrase) for phrase in change.structure]
     lines[_MOST_TEXTS:] = _more(len(lines) - _MOST_TEXTS, "change")
-    if traffic := words.tool_traffic(comparison, change.tool):
-        lines.append(escape(traffic))
-    for label, ids in (("broken", change.broken), ("fixed", change.fixed)):
-        if ids:
-            lines.append(f"{label}: {listed([code(each) for each in ids], 6)}")
+    lines += map(escape, words.tool_effects(comparison, change))
     if lines:
         yield "\n".join(f"- {line}" for line in lines)
 

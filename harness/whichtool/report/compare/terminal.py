@@ -7,13 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from whichtool.report.compare import words
-from whichtool.report.compare.words import sentence
 from whichtool.report.shared.console import out, safe
 from whichtool.report.shared.diffs import MARKS, trimmed
-from whichtool.text import listed, plural, shorten
+from whichtool.text import plural, shorten
 from whichtool.types.comparison import Comparison, Span, ToolChange
-
-__all__ = ["print_comparisons", "sentence"]
 
 _STYLES = {"better": "bold green", "worse": "bold red", "unclear": "bold yellow"}
 _COLOURS = {"same": "", "removed": "red", "added": "green"}
@@ -26,7 +23,7 @@ def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) ->
         if detail and index:
             out().print()
         verdict = (f"{comparison.verdict.upper()}  ", _STYLES[comparison.verdict])
-        _line(Text.assemble(verdict, safe(sentence(comparison))), 0)
+        _line(Text.assemble(verdict, safe(words.sentence(comparison))), 0)
         if power := words.power_sentence(comparison):
             _line(power)
         for warning in comparison.warnings:
@@ -82,11 +79,8 @@ def _print_tool(comparison: Comparison, change: ToolChange) -> None:
     for line in lines[:_MOST_TEXTS]:
         _line(line, 6)
     _more(len(lines) - _MOST_TEXTS, "change", 6)
-    if traffic := words.tool_traffic(comparison, change.tool):
-        _line(safe(traffic, "cyan"), 6)
-    for label, ids in (("broken", change.broken), ("fixed", change.fixed)):
-        if ids:
-            _line(safe(f"{label}: {listed(ids, 6)}", "cyan"), 6)
+    for effect in words.tool_effects(comparison, change):
+        _line(safe(effect, "cyan"), 6)
 
 
 def _print_cases(comparison: Comparison, fixed: bool) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from whichtool.report.shared.diffs import PROMPT_PARTS
 from whichtool.report.shared.figures import MAIN_SCORES, rate_text
 from whichtool.text import listed, plural
-from whichtool.types.comparison import Comparison, PromptChange, Shift, Unpaired, Why
+from whichtool.types.comparison import Comparison, PromptChange, Shift, ToolChange, Unpaired, Why
 
 _WHY: dict[Why, str] = {
     "errored": "errored",
@@ -142,6 +142,13 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 def prompt_title(comparison: Comparison, change: PromptChange) -> str:
     some = "" if len(change.cases) == comparison.cases else f" of {listed(change.cases, 3)}"
     return PROMPT_PARTS[change.part] + some
+
+
+def tool_effects(comparison: Comparison, change: ToolChange) -> list[str]:
+    """The calls and cases that moved with a changed tool."""
+    cases = (("broken", change.broken), ("fixed", change.fixed))
+    lines = [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
+    return list(filter(None, (tool_traffic(comparison, change.tool), *lines)))
 
 
 def untold_shifts(comparison: Comparison, most_tools: int) -> list[str]:
