@@ -14,7 +14,10 @@ from whichtool.variants.draft import Materials
 from whichtool.variants.parse import parse_variant
 from whichtool.variants.steps import STEPS
 
-BUILT_IN = ["original", *(n for n, kind in STEPS.items() if not kind.argument and n != "strict")]
+BUILT_IN = [
+    "original",
+    *(n for n, kind in STEPS.items() if not kind.argument and n not in ("strict", "list-names")),
+]
 
 pytestmark = pytest.mark.usefixtures("train_files")
 

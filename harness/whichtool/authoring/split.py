@@ -10,8 +10,7 @@ from whichtool.words import words
 
 def asked(case: Case) -> str:
     """The user's last words: all that a writer is shown of a case."""
-    said = [message.content for message in case.history if message.role == "user"]
-    return case.question or (said[-1] if said else "")
+    return case.last_words
 
 
 def split(cases: Sequence[Case], share: float, seed: int) -> tuple[list[Case], list[Case]]:

@@ -55,7 +55,9 @@ class Subject:
 
     def most_requests(self, cases: Iterable[Case]) -> int:
         """For one wording. A trial may take several."""
-        return self.experiment.repeats * sum(case.most_replies for case in cases)
+        return self.experiment.repeats * sum(
+            case.most_replies(bool(self.view.search)) for case in cases
+        )
 
 
 def subject_of(experiment: Experiment, command: str) -> Subject:

@@ -41,6 +41,8 @@ RULES = {
     "unportable-name": Rule("warning", "Rename it, if you use the providers named."),
     "unportable-schema": Rule("warning", "Reword the schema, if you use the providers named."),
     "long-description": Rule("warning", "Move detail into the parameters' descriptions."),
+    "cut-by-host": Rule("warning", "Shorten it, and put what matters first."),
+    "hard-to-find": Rule("warning", "Put the words that users ask with into its description."),
     "too-many-tools": Rule("warning", "Offer fewer tools in one request."),
     "uncovered-tool": Rule("warning", "Add a case that expects it."),
     "no-silent-case": Rule("warning", "Add a case with `expect: []`."),

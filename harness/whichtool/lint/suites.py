@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from whichtool.errors import Problem
+from whichtool.lint.hosts import unfindable
 from whichtool.lint.lines import LineFinder
 from whichtool.lint.rules import Finding
 from whichtool.lint.tools import tool_findings
@@ -20,6 +21,7 @@ def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
     yield from _own_tools(suite, lines)
     yield from _coverage(suite)
     yield from _duplicates(suite)
+    yield from unfindable(suite)
     yield from _load_warnings(suite)
 
 

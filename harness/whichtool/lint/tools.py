@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from whichtool.lint.hosts import cut_flaws
 from whichtool.lint.limits import MAX_TOOLS, limit_flaws
 from whichtool.lint.lines import LineFinder
 from whichtool.lint.parameters import parameter_flaws
@@ -22,6 +23,7 @@ def tool_findings(
         yield Finding("too-many-tools", message, *lines.find(tools[MAX_TOOLS].name))
     for tool in tools:
         flaws = [*wording_flaws(tool, offered), *limit_flaws(tool), *parameter_flaws(tool)]
+        flaws += cut_flaws(tool)
         if tool.name in twins:
             message = f'it reads like "{twins[tool.name]}", and neither says which to use when'
             flaws.append(Flaw("similar-tools", message))

@@ -20,6 +20,7 @@ from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.variants.apply import view_of
 from whichtool.variants.draft import Materials
+from whichtool.variants.finding import SEARCH_TOOL
 from whichtool.variants.names import renamed_in
 from whichtool.variants.parse import Step, parse_variant
 from whichtool.variants.steps import STEPS
@@ -62,6 +63,7 @@ class ViewBuilder:
             shown = view_of(
                 tools, steps=steps, materials=materials, suite=suite.name, variant=name, **fields
             )
+            _check_search(shown)
             self._warn_of_old_names(shown, cases, steps, suite)
             return shown
 
@@ -81,7 +83,7 @@ class ViewBuilder:
     ) -> None:
         """A prompt that names a tool which the model is not shown would count against a rename."""
         prompts = {view.prompt_for(case) for case in cases}
-        for shown, written in view.names.items() if steps else ():
+        for shown, written in view.names.items() if any(not step.kind for step in steps) else ():
             if any(renamed_in(prompt, {written: shown}) != prompt for prompt in prompts):
                 message = (
                     f"the system prompt mentions {written}, which {literal(view.variant)} shows "
@@ -122,6 +124,17 @@ def _check(steps: Sequence[Step], suite: Suite, rewrites: Mapping[str, object], 
             faults.append(f"no variant {literal(step.text)} for the suite {suite.name}. {guess}")
     if faults:
         raise InputError(*faults)
+
+
+def _check_search(view: View) -> None:
+    name = SEARCH_TOOL.name
+    if view.search and name in (*view.names.values(), *(tool.name for tool in view.tools)):
+        raise InputError(
+            f"the step search adds a tool {name}, and one of the tools has that name. Rename "
+            f"it, leave it out with --exclude {name}, or use retrieve:K."
+        )
+    if view.lists_names and not view.search:
+        raise InputError("list-names goes with search:K. Add that step, as in search:5+list-names.")
 
 
 def build_views(

@@ -11,6 +11,7 @@ from whichtool.types.score import Fault, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import Reply
 from whichtool.types.view import View
+from whichtool.wire.messages import without_thinking
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +92,10 @@ def _broken_reply(case: Case, view: View, attempt: Attempt) -> Fault | None:
         return Fault("max_steps", f"still taking first steps after {case.max_steps} replies")
     if reply.calls:
         return None
-    if not reply.text.strip():
+    text = without_thinking(reply.text)  # a run of an earlier release may still hold it
+    if not text.strip():
         return Fault("empty_reply", "the reply has neither text nor a call")
-    if call_in_text(reply.text, view.tools):
+    if call_in_text(text, view.tools):
         return Fault("malformed_call", "a call was written as text")
     return None
 

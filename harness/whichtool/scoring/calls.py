@@ -15,8 +15,7 @@ from whichtool.types.score import ReadCall
 from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.trial import Call
 from whichtool.types.view import View
-
-MAX_DEPTH = 100
+from whichtool.wire.untyped import too_deep
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,23 +41,13 @@ def parse_arguments(raw: str) -> Json | None:
             value = json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) and not _too_deep(value) else None
+    return value if isinstance(value, dict) and not too_deep(value) else None
 
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
     return number
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        nested = (v.values() if isinstance(v, dict) else v for v in level)
-        level = [v for values in nested for v in values if isinstance(v, dict | list)]
-        if not level:
-            return False
-    return True
 
 
 def check_call(call: Call, written: Sequence[Tool], view: View) -> Checked:
@@ -68,7 +57,7 @@ def check_call(call: Call, written: Sequence[Tool], view: View) -> Checked:
         return Checked(ReadCall(call.name or "", arguments, call.arguments, offered=False), {})
     name = view.written_name(shown.name)
     judged_by = (*(written if view.version is None else view.version), *view.distractors)
-    schema = next(tool.parameters for tool in judged_by if tool.name == name)
+    schema = next((tool for tool in judged_by if tool.name == name), shown).parameters
     if arguments is None:
         return Checked(ReadCall(name, None, call.arguments), schema)
     as_shown = violations(shown.parameters, arguments)

@@ -13,11 +13,13 @@ from whichtool.scoring.answer import partly_right
 from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt
 from whichtool.scoring.calls import Checked, check_call
 from whichtool.scoring.feedback import NOT_A_CALL, error_result
+from whichtool.scoring.steps import joined, with_found
 from whichtool.types.score import Fault, Pair, Score
 from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
 from whichtool.types.view import View
+from whichtool.variants.finding import SEARCH_TOOL, Shelf
 
 Feedback = tuple[str, ...]
 """A result for each call of a reply. For a reply without calls, the user's next message."""
@@ -26,16 +28,18 @@ _UNREACHED = Fault("no_call", "the conversation ends before this step")
 
 
 def score_trial(case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply]) -> Score:
-    return Referee(case, written, view).score(replies)
+    return Referee(case, written, Shelf(view, case)).score(replies)
 
 
 class Referee:
     """Follows one trial, reply by reply."""
 
     def __init__(
-        self, case: Case, written: Sequence[Tool], view: View, repairs: float = math.inf
+        self, case: Case, written: Sequence[Tool], shelf: Shelf, repairs: float = math.inf
     ) -> None:
-        self._whole, self._written, self.view, self._repairs = case, written, view, repairs
+        if shelf.view.search:  # a search is neither required nor penalised
+            case = case.model_copy(update={"allow": case.allow | {SEARCH_TOOL.name: ""}})
+        self._whole, self._written, self._shelf, self._repairs = case, written, shelf, repairs
         self._steps = case.steps or (Step(expect=case.expect),)
         self._passed = self._replies = self._forbidden = 0
         self._scores: list[Score] = []
@@ -62,7 +66,7 @@ class Referee:
         """What the model is told next, or None when the trial is over."""
         self._replies += 1
         case = self._case
-        calls = [check_call(call, self._written, self.view) for call in reply.calls]
+        calls = [check_call(call, self._written, self._shelf.view) for call in reply.calls]
         attempt = Attempt(reply, self._made + calls, self._first_steps)
         if calls and reply.ending == "done" and all(checked.valid for checked in calls):
             required = [checked for checked in calls if not is_first_step(case, checked)]
@@ -93,13 +97,15 @@ class Referee:
 
     def _finish(self, attempt: Attempt, calls: list[Checked]) -> Feedback | None:
         case, readings = self._case, self._readings(attempt.calls)
-        scores = [score_attempt(case, self.view, replace(attempt, calls=c)) for c in readings]
+        scores = [
+            score_attempt(case, self._shelf.view, replace(attempt, calls=c)) for c in readings
+        ]
         best = max(range(len(scores)), key=lambda index: scores[index].passed)
         judged = [checked for checked in readings[best] if not is_first_step(case, checked)]
         score = scores[best]
         self._forbidden += scores[0].forbidden
         if self._failed_at is None:
-            self._scores.append(score)
+            self._scores.append(with_found(score, self._shelf, self._step, self._steps))
             self._failed_at = None if score.passed else self._replies
         self._start_attempt()
 
@@ -129,11 +135,16 @@ class Referee:
             if judged[pair.actual].call.name in wanted
         }
         return tuple(
-            right.get(id(checked), self._case.allow.get(checked.call.name, "OK"))
-            if checked.valid
-            else error_result(checked, self.view)
-            for checked in calls
+            right[id(c)] if id(c) in right and c.valid else self._usual_result(c) for c in calls
         )
+
+    def _usual_result(self, checked: Checked) -> str:
+        call = checked.call
+        if not checked.valid:
+            return error_result(checked, self._shelf.view)
+        if self._shelf.view.search and call.name == SEARCH_TOOL.name and call.arguments:
+            return self._shelf.search(call.arguments["query"])
+        return self._case.allow.get(call.name, "OK")
 
     def score(self, replies: Sequence[Reply]) -> Score:
         """Of a whole trial. Recorded replies may end before it does, or go on after it."""
@@ -144,42 +155,8 @@ class Referee:
             self._finish(self._unfinished, [])
         if self._failed_at is None and self._passed < len(self._steps):
             self._scores.append(Score(False, None, None, None, False, (_UNREACHED,)))
-        score = _joined(self._steps, self._scores) if self._whole.steps else self._scores[0]
+        score = joined(self._steps, self._scores) if self._whole.steps else self._scores[0]
         first_attempt = self._failed_at or self._replies
         recovered = self._passed == len(self._steps) and not self._forbidden
         repaired = recovered if self._replies > first_attempt else None
         return replace(score, forbidden=self._forbidden, steps=first_attempt, repaired=repaired)
-
-
-def _joined(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
-    """One score for the steps that were reached, in terms of the case's whole `expect`."""
-
-    def every(name: str) -> bool | None:
-        values = [value for score in scores if (value := getattr(score, name)) is not None]
-        return all(values) if values else None
-
-    def moved(index: int | None, offset: int) -> int | None:
-        return None if index is None else index + offset
-
-    pairs: list[Pair] = []
-    answer = expected = made = 0
-    for step, score in zip(steps, scores, strict=False):
-        pairs += (
-            Pair(moved(p.expected, expected), moved(p.actual, made), p.wrong) for p in score.pairs
-        )
-        answer = answer * len(step.expect) + score.answer
-        expected, made = expected + len(step.expect[score.answer]), made + len(score.calls)
-    last, number = scores[-1], len(scores)
-    checks_args = every("args_ok") is not None
-    return Score(
-        name_ok=last.name_ok,
-        args_ok=(last.name_ok and every("args_ok")) if checks_args else None,
-        valid=every("valid"),
-        valid_as_shown=every("valid_as_shown"),
-        passed=last.passed,
-        faults=tuple(replace(f, reason=f"step {number}: {f.reason}") for f in last.faults),
-        calls=tuple(call for score in scores for call in score.calls),
-        answer=answer * math.prod(len(step.expect) for step in steps[number:]),
-        pairs=tuple(pairs),
-        failed_step=None if last.passed else number,
-    )

@@ -55,7 +55,11 @@ class Experiment(Frozen):
     def _view_digests(self) -> dict[int, str]:
         return {
             id(v): digest(
-                [tools_digest(v.tools), v.shuffled, v.strict, sorted(v.request_params.items())]
+                [
+                    tools_digest(v.tools),
+                    [v.shuffled, v.strict, v.retrieve, v.search, v.lists_names],
+                    sorted(v.request_params.items()),
+                ]
             )
             for v in self.views
         }

@@ -136,6 +136,7 @@ COLUMNS = {
     "cached": "bool",
     "model_version": "string",
     "failed_step": "int64",
+    "found": "bool",
     **dict.fromkeys((*_OF_CASE, "called"), "string"),
 }
 """The columns of the results table, with their Arrow types."""

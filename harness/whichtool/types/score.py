@@ -53,6 +53,7 @@ Failure = Literal[
     "empty_reply",
     "forbidden_call",
     "max_steps",
+    "not_found",
 ]
 
 
@@ -110,6 +111,8 @@ class Score:
     repaired: bool | None = None
     failed_step: int | None = None
     """For a case with `steps`, the first that went wrong, counting from 1."""
+    found: bool | None = None
+    """Under `retrieve` and `search`, whether every expected tool was shown."""
 
     @property
     def failure(self) -> Failure | None:

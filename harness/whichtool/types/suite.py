@@ -11,6 +11,8 @@ from whichtool.text import digest
 from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import Tool
 
+UNREVIEWED = "unreviewed"
+"""The tag of a case whose expectation is only what a model was seen to do."""
 Strings = Literal["exact", "text", "bfcl"]
 ExtraArgs = Literal["allow", "forbid"]
 Check = Callable[[str, Any], bool]
@@ -103,9 +105,14 @@ class Case(Frozen):
         return digest(json.dumps(asked, sort_keys=True))[:16]
 
     @property
-    def most_replies(self) -> int:
+    def last_words(self) -> str:
+        """The question, or else the user's last message in the history."""
+        said = [message.content for message in self.history if message.role == "user"]
+        return self.question or (said[-1] if said else "")
+
+    def most_replies(self, may_search: bool = False) -> int:
         """That a trial can take, repairs aside."""
-        idle = self.max_steps - 1 if self.allow else 0
+        idle = self.max_steps - 1 if self.allow or may_search else 0
         required = (max(1, *map(len, step.expect)) for step in self.steps)
         return sum(idle + count for count in required) or idle + 1
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
 
 from whichtool.errors import Problem
 from whichtool.text import digest
 from whichtool.types.base import Frozen, Json
-
-if TYPE_CHECKING:
-    from whichtool.types.suite import Case
 
 
 class Tool(Frozen):
@@ -83,50 +80,3 @@ class Toolset:
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = ()
     instructions: str = ""
-
-
-class View(Frozen):
-    """All that a request shows besides the case, and the way back to the suite's names."""
-
-    suite: str
-    variant: str
-    case_id: str | None = None
-    """Set for a case that brings its own tools."""
-    tools: tuple[Tool, ...]
-    """What is sent, in order unless `shuffled`."""
-    names: dict[str, str] = Field(default_factory=dict)
-    """Shown name to written name, for the tools that were renamed."""
-    params: dict[str, dict[str, str]] = Field(default_factory=dict)
-    """By written tool name: shown parameter name to written name, at any depth."""
-    version: tuple[Tool, ...] | None = None
-    """Another version of the tools (a path or `git:` step), which validity is judged by."""
-    distractors: tuple[Tool, ...] = ()
-    """The added tools, as written."""
-    shuffled: bool = False
-    unfit: dict[str, str] = Field(default_factory=dict)
-    """Cases whose expectation does not fit `version`, with why. Comparisons leave them out."""
-    instructions: str = ""
-    """Text that comes with the tools."""
-    system: str | None = None
-    """The prompt that takes the place of the suite's. None keeps the suite's."""
-    system_file: str | None = Field(default=None, exclude=True)
-    case_systems: dict[str, str] = Field(default_factory=dict)
-    """By case, the prompt that takes the place of its own."""
-    request_params: Json = Field(default_factory=dict)
-    """Laid over each model's own."""
-    strict: bool = False
-    """Whether each model gets the tools in its provider's strict form."""
-
-    def written_name(self, shown: str) -> str:
-        return self.names.get(shown, shown)
-
-    def shown_name(self, written: str) -> str:
-        return next((shown for shown, own in self.names.items() if own == written), written)
-
-    def prompt_for(self, case: "Case") -> str:
-        usual = case.system if case.own_system or self.system is None else self.system
-        return self.case_systems.get(case.id, usual)
-
-    def system_for(self, case: "Case") -> str:
-        """The whole system message."""
-        return "\n\n".join(filter(None, (self.prompt_for(case), self.instructions)))

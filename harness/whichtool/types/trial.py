@@ -59,6 +59,17 @@ class Reply:
     """It cost this run nothing: it came from the cache or from an identical request."""
 
 
+@dataclass(frozen=True, slots=True)
+class Search:
+    """One ranking of the hidden tools."""
+
+    query: str
+    found: tuple[str, ...]
+    """The names as shown, the best first."""
+    by_model: bool = False
+    """False for the one that `retrieve` makes of the question."""
+
+
 class CaseKey(NamedTuple):
     suite: str
     case_id: str
@@ -124,6 +135,7 @@ class Trial:
     error: str | None = None
     checks: tuple[tuple[str, bool], ...] = ()
     """What the user's checks answered, by the check's name and a hash of the value."""
+    searches: tuple[Search, ...] = ()
 
     @property
     def key(self) -> TrialKey:

@@ -6,6 +6,7 @@ from whichtool.errors import InputError
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.variants.draft import Materials, Offered, ViewDraft
+from whichtool.variants.hosts import cut_names
 from whichtool.variants.names import legal_names
 from whichtool.variants.parse import Step
 from whichtool.variants.rewrites import apply_rewrite
@@ -26,6 +27,8 @@ def view_of(
             step.kind.apply(draft, step.argument)
         else:
             apply_rewrite(draft, step.text)
+    if draft.has_prefix:  # what providers take, where a collision would go unnoticed
+        cut_names(draft, "64")
     shown = dict(zip(legal_names([e.tool.name for e in draft.tools]), draft.tools, strict=True))
     view = View(
         tools=tuple(each.changed(name=name, metadata={}).tool for name, each in shown.items()),

@@ -1,11 +1,14 @@
 """A view while steps are being applied to it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from whichtool.errors import InputError
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
+from whichtool.types.view import Cut
 
 
 @dataclass(frozen=True)
@@ -38,5 +41,18 @@ class ViewDraft:
     fields: Json
     """Every other field of the `View`."""
 
+    has_prefix: bool = False
+
+    def note_cut(self, tool: Offered | None, what: Cut, words: str) -> None:
+        cuts = self.fields.setdefault("cuts", {}).setdefault(tool.written.name if tool else "", {})
+        cuts[what] = f"{cuts[what]}; {words}" if what in cuts else words
+
     def edit_tools(self, edit: Callable[[Tool], Tool]) -> None:
         self.tools = [replace(each, tool=edit(each.tool)) for each in self.tools]
+
+
+def count_in(argument: str, step: str, example: str, least: int = 1) -> int:
+    if not re.fullmatch("[0-9]{1,6}", argument) or int(argument) < least:
+        bound = f" of at least {least}" if least else ""
+        raise InputError(f'"{step}:{argument}" needs a count{bound}, as in {step}:{example}.')
+    return int(argument)

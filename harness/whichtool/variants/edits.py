@@ -44,7 +44,7 @@ def first_sentences(tool: Tool) -> Tool:
     return _with(tool, description=first_sentence(tool.description), parameters=parameters)
 
 
-def _loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
+def loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
     """Take constraints away without making the schema reject anything that it accepted.
 
     Under `not` and `if`, fewer constraints would reject more, so those stay. Alternatives of a
@@ -65,7 +65,11 @@ def with_any_of(schema: Json, change: Callable[[Json], Json], skip: tuple[str, .
             each = {"anyOf" if key == "oneOf" else key: value for key, value in each.items()}
         return change(each)
 
-    root = map_schema(schema, changed, skip)
+    return mended(map_schema(schema, changed, skip))
+
+
+def mended(root: Json) -> Json:
+    """With each reference following its target into `anyOf`, or gone where the target is."""
     return map_schema(root, lambda each: _mend_reference(each, root))
 
 
@@ -109,7 +113,7 @@ def _names_only(schema: Json) -> Json:
 
 
 def untyped(tool: Tool) -> Tool:
-    return _with(tool, parameters={"type": "object"} | _loosen(tool, _names_only).parameters)
+    return _with(tool, parameters={"type": "object"} | loosen(tool, _names_only).parameters)
 
 
 def vague(tool: Tool) -> Tool:
@@ -121,12 +125,12 @@ def no_descriptions(tool: Tool) -> Tool:
 
 
 def no_enums(tool: Tool) -> Tool:
-    return _loosen(tool, _no_enum)
+    return loosen(tool, _no_enum)
 
 
 def enums_in_prose(tool: Tool) -> Tool:
-    return _loosen(tool, _enum_in_prose)
+    return loosen(tool, _enum_in_prose)
 
 
 def no_formats(tool: Tool) -> Tool:
-    return _loosen(tool, without(*BOUNDS, "format", "pattern"))
+    return loosen(tool, without(*BOUNDS, "format", "pattern"))

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-from whichtool.errors import InputError
+from whichtool.errors import InputError, did_you_mean
 from whichtool.files.document import parse_document, plain_scalar
 from whichtool.files.reading import beside, read_text
 from whichtool.text import digest, literal, plural
 from whichtool.types.tool import Tool
-from whichtool.variants import edits, names
-from whichtool.variants.draft import Offered, ViewDraft
+from whichtool.variants import edits, hosts, names
+from whichtool.variants.draft import Offered, ViewDraft, count_in
 
 Change = Literal[
     "descriptions",
@@ -20,6 +21,7 @@ Change = Literal[
     "names",
     "order",
     "catalogue",
+    "finding",
     "prompt",
     "parameters",
     "unknown",
@@ -47,15 +49,27 @@ def _setting(**fields: object) -> Callable[[ViewDraft, str], None]:
     return lambda draft, _: draft.fields.update(fields)
 
 
+def _counting(field: str) -> Callable[[ViewDraft, str], None]:
+    return lambda draft, text: draft.fields.update({field: count_in(text, field, "5")})
+
+
+def _host(draft: ViewDraft, argument: str) -> None:
+    name, _, server = argument.partition(":")
+    if (host := hosts.hosts().get(name)) is None:
+        raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.hosts())}")
+    for step in host.steps.replace("SERVER", server or "server").split("+"):
+        kind, _, value = step.strip().partition(":")
+        STEPS[kind].apply(draft, value)
+    draft.fields["host"] = f"{host.title} as of {host.read}"
+
+
 def _distractors(draft: ViewDraft, argument: str) -> None:
     """A larger count adds to a smaller one's tools, and the suite's own keep their order."""
 
     def plain(name: str) -> str:
         return re.sub(r"[\W_]", "", name).casefold()
 
-    if not re.fullmatch("[0-9]{1,6}", argument):
-        raise InputError(f'"distractors:{argument}" needs a count, as in distractors:20.')
-    count, seed = int(argument), draft.materials.seed
+    count, seed = count_in(argument, "distractors", "20", least=0), draft.materials.seed
     taken = {plain(name) for each in draft.tools for name in (each.written.name, each.tool.name)}
     candidates = {plain(tool.name): tool for tool in draft.materials.pool}
     free = [tool for name, tool in candidates.items() if name not in taken]
@@ -130,4 +144,25 @@ STEPS = {
         "the tools without their instructions", "prompt", _setting(instructions="")
     ),
     "param": StepKind("the request parameter {}", "parameters", _param, "KEY=VALUE"),
+    "retrieve": StepKind(
+        "only the {} tools that rank best for the question", "finding", _counting("retrieve"), "K"
+    ),
+    "search": StepKind(
+        "tools hidden until a search finds them, {} at a time", "finding", _counting("search"), "K"
+    ),
+    "list-names": StepKind(
+        "the names of the hidden tools listed", "finding", _setting(lists_names=True)
+    ),
+    "prefix": StepKind("names that start with {}", "names", hosts.prefix, "TEXT"),
+    "cut-names": StepKind("names cut to a length of {}", "names", hosts.cut_names, "N"),
+    "truncate": StepKind("descriptions cut at {} characters", "descriptions", hosts.truncate, "N"),
+    "drop": StepKind("schemas without {}", "schemas", hosts.drop, "KEYWORDS"),
+    "drop-at-root": StepKind(
+        "schemas without {} at the top", "schemas", partial(hosts.drop, at_root=True), "KEYWORDS"
+    ),
+    "schema-limit": StepKind(
+        "no descriptions in schemas over {} bytes", "descriptions", hosts.schema_limit, "BYTES"
+    ),
+    "tool-limit": StepKind("at most {} tools", "schemas", hosts.tool_limit, "N"),
+    "host": StepKind("an approximation of what the host {} shows", "unknown", _host, "NAME"),
 }

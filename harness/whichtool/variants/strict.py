@@ -133,7 +133,10 @@ def strict_faults(view: View, model: Model) -> list[str]:
         return []
     tools = as_sent(view, model).tools
     vendor, check = ("Anthropic", _anthropic) if is_claude(model) else ("OpenAI", _openai)
-    return [f"{vendor}'s strict mode refuses {fault}." for fault in check(tools)]
+    # Where tools are hidden, which of them meet in a request is not known beforehand.
+    groups = [(tool,) for tool in tools] if view.hides_tools else [tools]
+    faults = [fault for group in groups for fault in check(group)][:10]
+    return [f"{vendor}'s strict mode refuses {fault}." for fault in faults]
 
 
 def _openai(tools: tuple[Tool, ...]) -> Iterator[str]:

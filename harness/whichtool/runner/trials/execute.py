@@ -5,26 +5,30 @@ import asyncio
 from whichtool.errors import CheckError
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.trials.conversation import answered, opening
-from whichtool.runner.trials.results import recording, referee_for, sent_view
+from whichtool.runner.trials.results import recording, referee_for, shelf_for
 from whichtool.scoring.trial import Feedback
 from whichtool.types.experiment import Experiment
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
+from whichtool.variants.finding import Shelf
 from whichtool.wire.errors import ProviderError
 
 
-def first_request(experiment: Experiment, key: TrialKey) -> Request:
-    view = sent_view(experiment, key)
+def first_request(experiment: Experiment, key: TrialKey, shelf: Shelf | None = None) -> Request:
+    view = (shelf or shelf_for(experiment, key)).view
     messages = opening(experiment.cases[key.case], experiment.written(*key.case), view)
     return Request(tuple(messages), experiment.shown(key, view), key.repeat)
 
 
 async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial:
     """One trial, through all its steps. The referee bounds their number."""
-    request, model = first_request(experiment, key), experiment.model_under(key.model, key.variant)
+    shelf, model = shelf_for(experiment, key), experiment.model_under(key.model, key.variant)
+    request = first_request(experiment, key, shelf)
     answers: dict[str, bool] = {}
-    referee = None
-    if experiment.cases[key.case].most_replies > 1 or experiment.repair or experiment.check:
-        referee = referee_for(experiment, key, recording(experiment, answers), experiment.repair)
+    referee, error = None, None
+    most_replies = experiment.cases[key.case].most_replies(bool(shelf.view.search))
+    if most_replies > 1 or experiment.repair or experiment.check:
+        check = recording(experiment, answers)
+        referee = referee_for(experiment, key, shelf, check, experiment.repair)
     replies: list[Reply] = []
     feedback: list[Feedback] = []
     try:
@@ -35,9 +39,11 @@ async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial
             else:
                 results = referee.take(reply) if referee else None
             if results is None:
-                return Trial(*key, tuple(replies), tuple(feedback), checks=tuple(answers.items()))
+                break
             feedback.append(results)
-            more = answered(reply, results, len(replies))
-            request = Request((*request.messages, *more), request.tools, key.repeat)
-    except (ProviderError, CheckError) as error:
-        return Trial(*key, tuple(replies), tuple(feedback), str(error) or "provider error")
+            messages = (*request.messages, *answered(reply, results, len(replies)))
+            request = Request(messages, experiment.shown(key, shelf.view), key.repeat)
+    except (ProviderError, CheckError) as failure:
+        error = str(failure) or "provider error"
+    checks, searches = tuple(answers.items()), tuple(shelf.searches)
+    return Trial(*key, tuple(replies), tuple(feedback), error, checks, searches)

@@ -11,7 +11,8 @@ from whichtool.errors import InputError, SetupError
 from whichtool.loading.git import commit_of
 from whichtool.text import digest, literal, plural
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Manifest
+from whichtool.types.run import Manifest, Notice
+from whichtool.types.suite import UNREVIEWED
 from whichtool.types.trial import TrialKey
 
 Shard = tuple[int, int]
@@ -50,6 +51,7 @@ def new_manifest(
         experiment=experiment,
         shard=shard,
         recorded=recorded,
+        notices=tuple(design_notices(experiment)),
         libraries=libraries | {"python": python_version()},
         git_commit=commit,
     )
@@ -87,3 +89,25 @@ def differences(one: Experiment, other: Experiment, endpoints: bool = True) -> l
     changed = [aspect for aspect in ours if ours[aspect] != theirs[aspect]]
     # Nearly every other change also changes that, and says more.
     return [aspect for aspect in changed if aspect != _SHOWN] or changed
+
+
+def design_notices(experiment: Experiment) -> list[Notice]:
+    """What a reader must know of the cases and variants, whichever model is asked."""
+    hosts = {view.variant: view.host for view in experiment.views if view.host}
+    notices = [
+        Notice(
+            code="host_approximation",
+            variant=variant,
+            message=f"these figures are an approximation of {host}. The host itself was not run, "
+            "and its prompt and its ranking of tools differ from ours.",
+        )
+        for variant, host in hosts.items()
+    ]
+    if count := sum(UNREVIEWED in case.tags for case in experiment.cases.values()):
+        message = (
+            f"{count:,} of {plural(len(experiment.cases), 'case')} {'is' if count == 1 else 'are'} "
+            "unreviewed: what is expected is what a model once did, which may be wrong. "
+            "`whichtool review RUN` goes through them."
+        )
+        notices.append(Notice(code="unreviewed", message=message))
+    return notices

@@ -15,16 +15,16 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Check
-from whichtool.types.trial import Trial, TrialKey
-from whichtool.types.view import View
-from whichtool.variants.strict import as_sent
+from whichtool.types.trial import Search, Trial, TrialKey
+from whichtool.variants.finding import Shelf
 
 NOT_ASKED = "no reply: the run ended before this trial"
 
 
-def sent_view(experiment: Experiment, key: TrialKey) -> View:
+def shelf_for(experiment: Experiment, key: TrialKey, stored: Iterable[Search] = ()) -> Shelf:
     view = experiment.view_for(key)
-    return as_sent(view, experiment.model_under(key.model, key.variant)) if view.strict else view
+    model = experiment.model_under(key.model, key.variant) if view.strict else None
+    return Shelf(view, experiment.cases[key.case], model, stored)
 
 
 def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
@@ -35,11 +35,11 @@ def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
             continue
         said = tuple((r.text, r.calls, r.ending) for r in trial.replies)
         strict_for = experiment.view_for(trial.key).strict and trial.model
-        same = trial.case, trial.variant, strict_for, said, trial.checks
+        same = trial.case, trial.variant, strict_for, said, trial.checks, trial.searches
         try:
             if same not in known:
                 check = partial(_stored_answer, dict(trial.checks))
-                known[same] = referee_for(experiment, trial.key, check).score(trial.replies)
+                known[same] = _score(experiment, trial, check)
         except CheckError as error:
             yield Result(replace(trial, error=str(error)), None)
         else:
@@ -47,12 +47,21 @@ def scored(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
 
 
 def referee_for(
-    experiment: Experiment, key: TrialKey, check: Check | None, repairs: float = math.inf
+    experiment: Experiment,
+    key: TrialKey,
+    shelf: Shelf,
+    check: Check | None,
+    repairs: float = math.inf,
 ) -> Referee:
     case = experiment.cases[key.case]
     if check and experiment.checks:
         case = case.model_copy(update={"check": check})
-    return Referee(case, experiment.written(*key.case), sent_view(experiment, key), repairs)
+    return Referee(case, experiment.written(*key.case), shelf, repairs)
+
+
+def _score(experiment: Experiment, trial: Trial, check: Check | None) -> Score:
+    shelf = shelf_for(experiment, trial.key, trial.searches)
+    return referee_for(experiment, trial.key, shelf, check).score(trial.replies)
 
 
 def recording(experiment: Experiment, answers: dict[str, bool]) -> Check | None:
@@ -68,7 +77,7 @@ def with_answers(experiment: Experiment, trial: Trial) -> Trial:
         return trial
     answers: dict[str, bool] = {}
     try:
-        referee_for(experiment, trial.key, recording(experiment, answers)).score(trial.replies)
+        _score(experiment, trial, recording(experiment, answers))
     except CheckError as error:
         return replace(trial, error=str(error))
     return replace(trial, checks=tuple(answers.items()))

@@ -1,0 +1,71 @@
+"""What the steps of a trial add to its score: whether its tools were found, and their sum."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from whichtool.text import listed, literal
+from whichtool.types.score import Fault, Pair, Score
+from whichtool.types.suite import Step
+from whichtool.variants.finding import Shelf
+
+
+def with_found(score: Score, shelf: Shelf, step: Step, steps: Sequence[Step]) -> Score:
+    """A tool that was never shown could not be chosen, so that is the fault to report."""
+    view = shelf.view
+    if not view.hides_tools:
+        return score
+    shown = {view.written_name(tool.name) for tool in view.tools}
+
+    def hidden(step: Step) -> list[str]:
+        lacking = ([c.tool for c in answer if c.tool not in shown] for answer in step.expect)
+        return min(lacking, key=len)
+
+    # A later step's tools could still have been searched for, but not retrieved.
+    known = [step] if view.search else steps
+    wanted = [each for each in known if all(each.expect)]
+    score = replace(score, found=not any(map(hidden, wanted)) if wanted else None)
+    if score.passed or not (missing := hidden(step)):
+        return score
+    queries = [literal(search.query, 60) for search in shelf.searches if search.by_model]
+    why = "it does not rank high enough for the question"
+    if view.search:
+        why = f"searched for {listed(queries, 3)}" if queries else "the model did not search"
+    fault = Fault("not_found", f"{missing[0]} was never shown: {why}", missing[0])
+    faults = sorted((fault, *score.faults), key=lambda each: each.code != "forbidden_call")
+    return replace(score, faults=tuple(faults))
+
+
+def joined(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
+    """One score for the steps that were reached, in terms of the case's whole `expect`."""
+
+    def every(name: str) -> bool | None:
+        values = [value for score in scores if (value := getattr(score, name)) is not None]
+        return all(values) if values else None
+
+    def moved(index: int | None, offset: int) -> int | None:
+        return None if index is None else index + offset
+
+    pairs: list[Pair] = []
+    answer = expected = made = 0
+    for step, score in zip(steps, scores, strict=False):
+        pairs += (
+            Pair(moved(p.expected, expected), moved(p.actual, made), p.wrong) for p in score.pairs
+        )
+        answer = answer * len(step.expect) + score.answer
+        expected, made = expected + len(step.expect[score.answer]), made + len(score.calls)
+    last, number = scores[-1], len(scores)
+    checks_args = every("args_ok") is not None
+    return Score(
+        name_ok=last.name_ok,
+        args_ok=(last.name_ok and every("args_ok")) if checks_args else None,
+        valid=every("valid"),
+        valid_as_shown=every("valid_as_shown"),
+        passed=last.passed,
+        faults=tuple(replace(f, reason=f"step {number}: {f.reason}") for f in last.faults),
+        calls=tuple(call for score in scores for call in score.calls),
+        answer=answer * math.prod(len(step.expect) for step in steps[number:]),
+        pairs=tuple(pairs),
+        found=every("found"),
+        failed_step=None if last.passed else number,
+    )

@@ -1,0 +1,89 @@
+"""What MCP hosts are taken to do to tools."""
+
+import pytest
+
+import whichtool
+from judging import tool
+from scripted import calls
+from whichtool.errors import InputError
+from whichtool.types.tool import Tool
+from whichtool.variants.apply import view_of
+from whichtool.variants.parse import parse_variant
+
+LONG = Tool(name="get_" + "x" * 56 + "_end", description="a" * 3000)
+DAY = tool(
+    "book", day={"type": "string", "format": "date"}, format={"type": "integer", "minimum": 1}
+)
+
+
+def shown(variant, *tools, **fields):
+    return view_of(tools, suite="s", variant="v", steps=parse_variant(variant).steps, **fields)
+
+
+def test_truncate_cuts_descriptions_and_instructions_and_says_so():
+    view = shown("truncate:5", LONG, Tool(name="b", description="Short"), instructions="Look first")
+    assert ([each.description for each in view.tools], view.instructions) == (
+        ["aaaaa", "Short"],
+        "Look ",
+    )
+    assert {name: [*cuts] for name, cuts in view.cuts.items()} == {
+        LONG.name: ["description"],
+        "": ["instructions"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("host", "name"),
+    [
+        ("claude-code", "mcp__server__get_" + "x" * 47),
+        ("codex:shop", "mcp__shop__get_" + "x" * 49),
+        ("gemini-cli", "mcp_server_get_" + "x" * 15 + "___" + "x" * 26 + "_end"),
+        ("vscode", "mcp_server_get_" + "x" * 49),
+    ],
+)
+def test_a_host_renames_and_calls_are_mapped_back(host, name):
+    assert shown(f"host:{host}", LONG).names == {name: LONG.name}
+
+
+def test_codex_drops_keywords_and_not_parameters_of_those_names():
+    [seen] = shown("host:codex", DAY).tools
+    assert seen.parameters["properties"] == {
+        "day": {"type": "string"},
+        "format": {"type": "integer"},
+    }
+    [seen] = shown("host:codex", tool("f", a={"description": "é" * 2600})).tools
+    assert seen.parameters["properties"] == {"a": {}}
+
+
+def test_what_a_host_cannot_take_is_refused():
+    twin = Tool(name=LONG.name.replace("end", "two"))
+    assert len(shown("host:gemini-cli", LONG, twin).tools) == 2
+    with pytest.raises(InputError, match=r"_end and get_x+_two are both"):
+        shown("host:vscode", LONG, twin)
+    with pytest.raises(InputError, match="at most 128 tools"):
+        shown("host:vscode", *(Tool(name=f"t{n}") for n in range(129)))
+
+
+def test_claude_code_lists_names_and_its_figures_are_called_an_approximation(run, server):
+    server.script = lambda request: calls(
+        ("mcp__server__refund", {"ticket": "02134"})
+        if request.tools[1:]
+        else ("search_tools", {"query": "refund"})
+    )
+    done = run("-v", "host:claude-code", "--case", "refund", "--min-pass", 1, "--out", "out")
+    assert "mcp__server__find_trains" in server.requests[0].tools[0]["description"]
+    assert (done.code, "approximation of Claude Code" in done.err) == (0, True)
+    assert (
+        "approximation of Claude Code"
+        in (whichtool.open_run("out").path / "report.html").read_text()
+    )
+
+
+def test_lint_warns_of_what_a_host_would_cut(write):
+    path = write("t.yaml", {"tools": [LONG.model_dump(), DAY.model_dump()]})
+    found = [each for each in whichtool.lint_source(path) if each.code == "cut-by-host"]
+    assert {each.tool for each in found} == {LONG.name}
+    assert any(
+        "Claude Code, the description is cut from 3,000 to 2,048" in f.message for f in found
+    )
+    assert any("VS Code" in f.message and "name is cut" in f.message for f in found)
