@@ -103,3 +103,16 @@ def test_the_rest_of_a_request_is_shown(cli, write, server):
     out = cli("show", *arguments, "-m", "anthropic/claude-haiku-4-5", "--api-base", server.root).out
     for part in ("Be [b]brief[/b].", '"top_p": 0.5', "strict, ", "never reaches"):
         assert part in out
+
+
+def test_what_a_host_cuts_and_hides_is_marked(cli):
+    [shown] = views(cli, "tools.yaml", "-v", "truncate:10+search:3")
+    marks = [(tool["name"], tool["hidden"], bool(tool["cuts"])) for tool in shown["tools"]]
+    assert marks == [("search_tools", False, False), ("trains_find", True, True)]
+    assert "Cut: " in cli("show", "tools.yaml", "-v", "truncate:10").out
+    assert "approximation" in cli("show", "tools.yaml", "-v", "host:claude-code").out
+
+
+def test_a_misspelt_parameter_is_refused_without_a_model(cli):
+    result = cli("show", "tools.yaml", "-v", "param:temprature=1")
+    assert (result.code, 'Did you mean "temperature"?' in result.err) == (2, True)

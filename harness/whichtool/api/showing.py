@@ -24,8 +24,10 @@ from whichtool.text import storable
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model, Options
-from whichtool.types.shown import Shown, ShownTool
+from whichtool.types.shown import TOOL_FIELDS, Shown, ShownTool
 from whichtool.types.suite import Case, Suite
+from whichtool.types.view import View
+from whichtool.variants.finding import search_tool
 from whichtool.variants.strict import as_sent
 from whichtool.wire.tools import Wire
 
@@ -78,46 +80,55 @@ def _load(source: str, options: Options) -> Experiment:
 
 
 def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
-    notices = list(notices_of(experiment, targets)) if targets else []
+    notices = [*(notices_of(experiment, targets) if targets else ())]
     suites = {suite.name: suite for suite in experiment.suites}
     for view in experiment.views:
         target, suite = targets.get(view.variant), suites[view.suite]
-        tools = as_sent(view, target.model if target else _ANY_MODEL).tools
-        entries: list[Json | None] = [None] * len(tools)
-        if target:
-            try:
-                entries[:] = target.backend.preview(
-                    target.profile, json.loads(target.wire.text(tools))
-                )
-            except NoPreview as error:
-                fix = "Leave out -m, or narrow the tools down with --only."
-                raise SetupError(f"{target.model.label}: {error} {fix}") from None
         cases = [case for case in suite.cases if view.case_id in (None, case.id)]
+        own = (each.message for each in notices if each.variant in (None, view.variant))
         yield Shown(
             view.suite,
             view.variant,
-            tuple(
-                ShownTool(
-                    tool,
-                    view.written_name(tool.name),
-                    count_tokens(
-                        sent or tool.model_dump(include={"name", "description", "parameters"})
-                    ),
-                    sent,
-                )
-                for tool, sent in zip(tools, entries, strict=True)
-            ),
+            tuple(_tools(view, target)),
             TOKENIZER,
             case_id=view.case_id,
             model=target.model.label if target else None,
             shuffled=view.shuffled,
-            notices=tuple(each.message for each in notices if each.variant in (None, view.variant)),
+            notices=(*_notes(view), *own),
             warnings=suite.warnings,
             system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
             instructions=view.instructions,
             params=target.profile.params if target else view.request_params,
             strict=view.strict,
+            instruction_cuts=tuple(view.cuts.get("", {}).values()),
         )
+
+
+def _notes(view: View) -> Iterator[str]:
+    if view.host:
+        yield f"this is an approximation of {view.host}. The host itself was not run."
+    if view.retrieve:
+        yield f"a request shows the {view.retrieve} hidden tools that rank best for its question."
+    if view.search:
+        yield f"a trial starts with the search tool alone. Each search adds {view.search} tools."
+
+
+def _tools(view: View, target: Target | None) -> Iterator[ShownTool]:
+    in_front = (search_tool(view),) if view.search else ()
+    whole = view.model_copy(update={"tools": (*in_front, *view.tools)})
+    tools = as_sent(whole, target.model if target else _ANY_MODEL).tools
+    entries: list[Json | None] = [None] * len(tools)
+    if target:
+        try:
+            entries[:] = target.backend.preview(target.profile, json.loads(target.wire.text(tools)))
+        except NoPreview as error:
+            fix = "Leave out -m, or narrow the tools down with --only."
+            raise SetupError(f"{target.model.label}: {error} {fix}") from None
+    for index, (tool, sent) in enumerate(zip(tools, entries, strict=True)):
+        name = view.written_name(tool.name)
+        tokens = count_tokens(sent or tool.model_dump(include=TOOL_FIELDS))
+        cuts = tuple(view.cuts.get(name, {}).values())
+        yield ShownTool(tool, name, tokens, sent, cuts, view.hides_tools and index >= len(in_front))
 
 
 def count_tokens(data: object) -> int:

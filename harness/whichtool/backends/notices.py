@@ -38,7 +38,7 @@ def ignored_tools(run: Run) -> list[Notice]:
         seen, tokens = evidence[trial.model], trial.replies[0].prompt_tokens
         if all(case.expect):
             wanted[trial.model].add(trial.case)
-        if tokens is None or not view.tools:
+        if tokens is None or not view.tools or view.hides_tools:
             continue
         if id(view) not in sizes:
             sizes[id(view)] = _size(view)

@@ -56,10 +56,14 @@ class _Translated:
     lost_strict: bool = False
 
 
+def _arrangement(view: View) -> list[object]:
+    return [view.case_id, view.shuffled, view.retrieve, view.search, view.lists_names]
+
+
 def views_digest(views: Iterable[View], wire: Wire) -> str:
     total = hashlib.sha256()
     for view in views:
-        total.update(compact([view.suite, view.case_id, view.shuffled]).encode())
+        total.update(compact([view.suite, _arrangement(view)]).encode())
         total.update(wire.digests(view.tools))
     return total.hexdigest()
 
@@ -84,7 +88,7 @@ def preview(backend: Backend, profile: Profile, views: Sequence[View], wire: Wir
     translated = dict(_translate(backend, profile, _batches(groups, wire)))
     sent: dict[str, list[object]] = defaultdict(list)
     for view, own in zip(views, keys, strict=True):
-        sent[view.suite].append((view.case_id, view.shuffled, [translated[k].digest for k in own]))
+        sent[view.suite].append((_arrangement(view), [translated[k].digest for k in own]))
     outcomes = [translated[key] for key in dict.fromkeys(key for own in keys for key in own)]
     return Preview(
         notes=[*_altered(outcomes, profile), *_too_long(views, profile, wire)],
@@ -197,7 +201,7 @@ def _altered(outcomes: list[_Translated], profile: Profile) -> Iterator[tuple[st
 
 
 def _too_long(views: Sequence[View], profile: Profile, wire: Wire) -> Iterator[tuple[str, str]]:
-    if not _is_ollama(profile):
+    if not _is_ollama(profile) or views[0].hides_tools:
         return
     context = profile.params.get("num_ctx", _OLLAMA_DEFAULT_CONTEXT)
     tokens = max(len(wire.text(view.tools)) for view in views) // 4

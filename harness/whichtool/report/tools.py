@@ -8,7 +8,7 @@ from typing import Any
 from whichtool.report.shared.console import say, warn
 from whichtool.text import plural
 from whichtool.types.base import Json
-from whichtool.types.shown import Shown, ShownTool
+from whichtool.types.shown import TOOL_FIELDS, Shown, ShownTool
 
 _Line = tuple[str, str]
 """Text and its style."""
@@ -26,6 +26,8 @@ def print_shown(lists: Sequence[Shown]) -> None:
                 say("")
                 say(heading, "bold")
                 say(textwrap.indent(part.rstrip(), "  "))
+        for cut in shown.instruction_cuts:
+            say(f"  Cut: {cut}", "yellow")
         for tool in shown.tools:
             say("")
             for text, style in _tool_lines(tool):
@@ -52,8 +54,9 @@ def _title(shown: Shown) -> str:
 def _tool_lines(shown: ShownTool) -> Iterator[_Line]:
     tool = shown.tool
     written = f"written as {shown.written_name}, " if shown.written_name != tool.name else ""
-    strict = "strict, " if tool.strict else ""
-    yield f"{tool.name}  ({written}{strict}{plural(shown.tokens, 'token')})", "bold cyan"
+    marks = ("hidden, " if shown.hidden else "") + ("strict, " if tool.strict else "")
+    yield f"{tool.name}  ({written}{marks}{plural(shown.tokens, 'token')})", "bold cyan"
+    yield from ((f"  Cut: {cut}", "yellow") for cut in shown.cuts)
     if shown.sent is not None:
         yield textwrap.indent(json.dumps(shown.sent, indent=2, ensure_ascii=False), "  "), ""
         return
@@ -118,10 +121,10 @@ def shown_json(lists: Sequence[Shown]) -> Json:
 
 def _view_json(shown: Shown) -> Json:
     fields = ("suite", "variant", "case_id", "model", "shuffled", "notices", "tokenizer", "tokens")
-    request = ("system", "instructions", "params", "strict")
+    request = ("system", "instructions", "instruction_cuts", "params", "strict")
     tools = [
-        each.tool.model_dump(exclude={"metadata"})
-        | {"written_name": each.written_name, "tokens": each.tokens, "sent": each.sent}
+        each.tool.model_dump(include=TOOL_FIELDS)
+        | {key: getattr(each, key) for key in ("written_name", "tokens", "sent", "cuts", "hidden")}
         for each in shown.tools
     ]
     return {name: getattr(shown, name) for name in (*fields, *request)} | {"tools": tools}

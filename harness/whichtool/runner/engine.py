@@ -19,7 +19,7 @@ from whichtool.errors import IncompleteError
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.progress import progress
 from whichtool.runner.trials.execute import first_request
-from whichtool.runner.trials.plan import Shard, new_manifest, planned
+from whichtool.runner.trials.plan import Shard, design_notices, new_manifest, planned
 from whichtool.runner.trials.results import score_run, scored
 from whichtool.runner.workers import play_all
 from whichtool.store.runs import journal, write_run
@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Estimate:
-    """The first request of every trial. Allowed first steps and repairs come on top."""
+    """The first request of every trial. Later steps and repairs come on top."""
 
     trials: int
     requests: int
@@ -93,7 +93,8 @@ class Engine:
     def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
         """What each model will really be sent. Raises if none of them can run."""
         if self._prepared is None or self._prepared[0] is not experiment:
-            self._prepared = (experiment, *self._wait(self._session.prepare(experiment)))
+            sent, notices = self._wait(self._session.prepare(experiment))
+            self._prepared = experiment, sent, notices + design_notices(experiment)
         return self._prepared[1:]
 
     def estimate(self, experiment: Experiment, keys: Iterable[TrialKey] | None = None) -> Estimate:
@@ -113,7 +114,10 @@ class Engine:
                     costs.append(self._session.estimate_cost(model, request))
                 await asyncio.sleep(0)  # Ctrl-C needs a turn
             cost = None if None in costs else sum(filter(None, costs))
-            steps = bool(experiment.repair) or any(c.allow for c in experiment.cases.values())
+            steps = bool(experiment.repair) or any(
+                case.most_replies(any(view.search for view in experiment.views)) > 1
+                for case in experiment.cases.values()
+            )
             return Estimate(trials, len(seen), cached, cost, steps, tuple(notices), sent)
 
         return self._wait(count())

@@ -6,6 +6,9 @@ from whichtool.errors import Problem
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
+TOOL_FIELDS = {"name", "description", "parameters"}
+"""What a model reads of a tool."""
+
 
 @dataclass(frozen=True)
 class ShownTool:
@@ -16,6 +19,10 @@ class ShownTool:
     """Of `sent` where there is one, else of the name, description and parameters, as JSON."""
     sent: Json | None = None
     """Its entry in the request to the model, in the provider's own format."""
+    cuts: tuple[str, ...] = ()
+    """What the variant cut off, in words."""
+    hidden: bool = False
+    """The model sees it only once it has been retrieved or found by a search."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,8 @@ class Shown:
     params: Json = field(default_factory=dict)
     """The request parameters that the model is sent; without a model, those the variant sets."""
     strict: bool = False
+    instruction_cuts: tuple[str, ...] = ()
+    """What the variant cut off the instructions, in words."""
 
     @property
     def tokens(self) -> int:

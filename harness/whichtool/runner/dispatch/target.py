@@ -98,7 +98,14 @@ class Target:
             )
         except NoPreview:
             return Preview(notes=[("no_preview", _NO_PREVIEW)])
-        faults = [fault for view in views for fault in strict_faults(view, self.model)]
+        # Hidden tools are never all in one request, so only each one's own faults are certain.
+        apart = (
+            view.model_copy(update={"tools": tools})
+            for view in views
+            if view.strict
+            for tools in (zip(view.tools) if view.hides_tools else [view.tools])
+        )
+        faults = [fault for view in apart for fault in strict_faults(view, self.model)]
         refusals = [("strict_refused", fault) for fault in list(dict.fromkeys(faults))[:5]]
         return found.model_copy(update={"notes": found.notes + refusals})
 
