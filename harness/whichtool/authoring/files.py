@@ -1,6 +1,5 @@
 """The suite that `generate` writes and the tool file that `improve` writes."""
 
-import os
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import yaml
 
 from whichtool.authoring.generate.values import TODAY
+from whichtool.files.paths import relative
 from whichtool.files.writing import dump_yaml
 from whichtool.importers.live import is_live
 from whichtool.types.base import Json
@@ -44,9 +44,7 @@ def tools_keys(sources: Sequence[str], toolset: Toolset, options: Options, out: 
     if options.only or options.exclude or any(map(is_live, sources)):
         return {"tools": tool_entries(toolset.tools)}
     folder = out.resolve().parent
-    paths = [
-        Path(os.path.relpath(Path(s).expanduser().resolve(), folder)).as_posix() for s in sources
-    ]
+    paths = [relative(Path(s).expanduser().resolve(), folder).as_posix() for s in sources]
     return {"tools": paths[0] if len(paths) == 1 else paths}
 
 
