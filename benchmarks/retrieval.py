@@ -9,6 +9,7 @@ command, start-up and report included, and are medians. The exit code is 1 if th
 
 import argparse
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -51,6 +52,8 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         ScriptedServer(lambda request: calls((request.tools[0]["name"], {}))) as server,
     ):
+        # Bytecode is kept, as for an installed package. The median hides the round that writes it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         runs = {
             "original": write_suite(Path(folder), "ten", tools[:10], given.questions),
             "retrieve:5": write_suite(Path(folder), "all", tools, given.questions),

@@ -41,7 +41,8 @@ class Referee:
             case = case.model_copy(update={"allow": case.allow | {SEARCH_TOOL.name: ""}})
         self._whole, self._written, self._shelf, self._repairs = case, written, shelf, repairs
         self._steps = case.steps or (Step(expect=case.expect),)
-        self._passed = self._replies = self._forbidden = 0
+        self._passed = self._forbidden = 0
+        self._step_of: list[int] = []
         self._scores: list[Score] = []
         self._failed_at: int | None = None
         """How many replies there had been when an attempt first failed."""
@@ -64,7 +65,7 @@ class Referee:
 
     def take(self, reply: Reply) -> Feedback | None:
         """What the model is told next, or None when the trial is over."""
-        self._replies += 1
+        self._step_of.append(self._passed + 1)
         case = self._case
         calls = [check_call(call, self._written, self._shelf.view) for call in reply.calls]
         attempt = Attempt(reply, self._made + calls, self._first_steps)
@@ -106,7 +107,7 @@ class Referee:
         self._forbidden += scores[0].forbidden
         if self._failed_at is None:
             self._scores.append(with_found(score, self._shelf, self._step, self._steps))
-            self._failed_at = None if score.passed else self._replies
+            self._failed_at = None if score.passed else len(self._step_of)
         self._start_attempt()
 
         if score.passed:
@@ -155,8 +156,10 @@ class Referee:
             self._finish(self._unfinished, [])
         if self._failed_at is None and self._passed < len(self._steps):
             self._scores.append(Score(False, None, None, None, False, (_UNREACHED,)))
-        score = joined(self._steps, self._scores) if self._whole.steps else self._scores[0]
-        first_attempt = self._failed_at or self._replies
+        score = self._scores[0]
+        if self._whole.steps:
+            score = replace(joined(self._steps, self._scores), step_of=tuple(self._step_of))
+        first_attempt = self._failed_at or len(self._step_of)
         recovered = self._passed == len(self._steps) and not self._forbidden
-        repaired = recovered if self._replies > first_attempt else None
+        repaired = recovered if len(self._step_of) > first_attempt else None
         return replace(score, forbidden=self._forbidden, steps=first_attempt, repaired=repaired)

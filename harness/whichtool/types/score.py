@@ -111,6 +111,8 @@ class Score:
     repaired: bool | None = None
     failed_step: int | None = None
     """For a case with `steps`, the first that went wrong, counting from 1."""
+    step_of: tuple[int, ...] = ()
+    """For such a case, the step that each reply was an answer to."""
     found: bool | None = None
     """Under `retrieve` and `search`, whether every expected tool was shown."""
 
