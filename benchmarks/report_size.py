@@ -22,12 +22,11 @@ from whichtool.loading.suites import load_suite
 from whichtool.report.run.folder import comparisons_in
 from whichtool.report.run.html import render_report
 from whichtool.runner.trials.plan import new_manifest
-from whichtool.runner.trials.results import score_run
-from whichtool.scoring.trial import follow_up
+from whichtool.runner.trials.results import referee_for, score_run, shelf_for
 from whichtool.types.settings import Options
 from whichtool.types.trial import Call, Reply, Trial
 
-SUITES = sorted((Path(__file__).parents[1] / "suites").glob("*.yaml"))
+SUITES = [Path(__file__).parents[1] / "suites" / f"{n}.yaml" for n in ("shop", "support", "travel")]
 VARIANTS = ("original", "vague", "no-enums", "vague+no-enums")
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -82,13 +81,14 @@ def simulated_run(experiment, errors=0.0):
         if draw.random() < errors:
             trials.append(Trial(*key, error="HTTP 429: too many requests"))
             continue
-        case, view = experiment.cases[key[:2]], experiment.view(*key[:3])
-        written, replies, feedback = experiment.written(*key[:2]), [], []
+        case, view = experiment.cases[key.case], experiment.view_for(key)
+        shelf, replies, feedback = shelf_for(experiment, key), [], []
+        referee = referee_for(experiment, key, shelf, None, experiment.repair)
         while len(replies) == len(feedback):
             replies.append(answer(case, view.tools, experiment.variants[key.variant], draw))
-            if results := follow_up(case, written, view, replies, experiment.repair):
+            if results := referee.take(replies[-1]):
                 feedback.append(results)
-        trials.append(Trial(*key, tuple(replies), tuple(feedback)))
+        trials.append(Trial(*key, tuple(replies), tuple(feedback), searches=tuple(shelf.searches)))
     return score_run(new_manifest(experiment), trials, None)
 
 

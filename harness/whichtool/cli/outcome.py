@@ -19,7 +19,7 @@ def finish(run: Run, as_json: bool) -> int:
         listed = [comparison.model_dump(mode="json") for comparison in comparisons]
         print_json(summary(run) | {"comparisons": listed, "run": str(run.path), "report": report})
     else:
-        print_run(run)
+        print_run(run, comparisons)
         if comparisons:
             say()
             print_comparisons(comparisons, detail=False)

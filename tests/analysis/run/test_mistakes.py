@@ -91,7 +91,10 @@ def test_failures_by_code_argument_and_tag(make):
     }
     run = scripted(make, cases, script)
 
-    assert failures.by_code(run.results) == {"no_call": Tally(2, 1), "wrong_value": Tally(2, 2)}
+    assert failures.by_code(run.results) == {
+        "no_call": Tally(2, 1, 2),
+        "wrong_value": Tally(2, 2, 2),
+    }
     assert list(failures.by_argument(run.results).items()) == [
         (("desk", "book", "n"), Tally(2, 2)),
         (("desk", "book", "note"), Tally(1, 1)),

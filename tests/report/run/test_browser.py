@@ -64,8 +64,8 @@ def test_filters_and_search_narrow_the_cases(show, desk_run):
     [
         ("#results tr:has-text('vague') .lead a", "16 trials in 8 cases"),
         ("#results a:text('not answered')", "1 trial in 1 case"),
-        (".finding:has-text('confused most')", "16 trials in 8 cases"),
-        (".alert:has-text('forbidden')", "1 trial in 1 case"),
+        (".finding:has-text('confused most') a", "16 trials in 8 cases"),
+        (".alert:has-text('forbidden') a", "1 trial in 1 case"),
         (".matrix a[href*='expected=find&called=book']", "16 trials in 8 cases"),
         ("#mistakes a:has(code:text-is('n'))", "1 trial in 1 case"),
         ("#comparisons a:text('All 8 broken cases')", "32 trials in 8 cases"),

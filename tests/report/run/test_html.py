@@ -59,7 +59,7 @@ def desk(desk_run):
         "A forbidden tool was called. 1 call in 1 trial",
         "vague is worse than original on m",
         "book was called in place of find 16 times, in 8 cases",
-        "another tool was called. 16 of 18 failed trials",
+        "another tool was called. It is the main fault in 16 of 16 failed trials with vague",
     ],
 )
 def test_the_findings_say_what_happened(desk, sentence):
@@ -138,9 +138,9 @@ def test_every_optional_section_renders_and_noise_is_no_finding(make):
 
     assert {"effects", "catalogue", "position", "repair"} <= set(page.sections)
     assert "+100.0" in page.text("effects")
-    assert "Enums helped" not in page.text("findings")
+    assert "helped" not in page.text("findings")
     assert "favours" not in page.text("findings")
-    assert "recovered 100" in page.text("findings")
+    assert "recovered 3 of 3 trials" in page.text("findings")
 
 
 def test_markup_stays_text(markup_run, markup):
@@ -230,7 +230,4 @@ def test_a_diff_of_two_models_opens_with_the_verdict_and_names_each_once(make, t
     run = make.run(experiment, lambda key: make.reply(*["find"] * (key.model == "old")))
     diff(run, before_model="old", after_model="new", out=tmp_path / "diff")
     html = (tmp_path / "diff" / "report.html").read_text(encoding="utf-8")
-    assert re.findall("<strong>(.*?)</strong>", html) == [
-        "new is better than old",
-        "new passed 100%",
-    ]
+    assert re.findall("<strong>(.*?)</strong>", html) == ["new is better than old"]

@@ -1,6 +1,6 @@
 """Failures by code, argument and tag, and the cases that flip between repeats."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ from whichtool.types.trial import CaseKey
 class Tally:
     trials: int
     cases: int
+    main: int = 0
+    """Of a code's trials, those in which it is the most telling fault."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,16 @@ class Flip:
 
 
 def by_code(results: Iterable[Result]) -> dict[Failure, Tally]:
-    """Each failed trial once, under its most telling fault. The most frequent first."""
+    """A trial counts for every code that it shows. The most frequent main fault comes first."""
     found: dict[Failure, list[Result]] = defaultdict(list)
+    main: Counter[Failure | None] = Counter()
     for result in results:
-        if result.score and result.score.failure:
-            found[result.score.failure].append(result)
-    return {code: _tally(found[code]) for code in sorted(found, key=lambda c: (-len(found[c]), c))}
+        if result.score:
+            main[result.score.failure] += 1
+            for code in {fault.code for fault in result.score.faults}:
+                found[code].append(result)
+    ranked = sorted(found, key=lambda code: (-main[code], -len(found[code]), code))
+    return {code: _tally(found[code], main[code]) for code in ranked}
 
 
 def faulty_arguments(score: Score) -> list[tuple[str, str]]:
@@ -83,5 +89,5 @@ def flips(results: Iterable[Result]) -> list[Flip]:
     return sorted(found, key=lambda flip: abs(2 * flip.passed - flip.answered) / flip.answered)
 
 
-def _tally(results: list[Result]) -> Tally:
-    return Tally(len(results), len({r.trial.case for r in results}))
+def _tally(results: list[Result], main: int = 0) -> Tally:
+    return Tally(len(results), len({r.trial.case for r in results}), main)

@@ -1,4 +1,4 @@
-"""The data behind the report's case explorer, and links into it.
+"""The data behind the report's case explorer.
 
 Whatever repeats (a tool, a verdict, a transcript) is stored once in `pool` and referred to by
 its index. JSON values travel as text, because a browser would round a long integer, drop the
@@ -6,9 +6,7 @@ its index. JSON values travel as text, because a browser would round a long inte
 """
 
 import json
-from collections.abc import Sequence
 from functools import cache
-from urllib.parse import quote, urlencode
 
 from whichtool.analysis.run.confusion import picks
 from whichtool.analysis.run.failures import faulty_arguments
@@ -24,17 +22,6 @@ LONGEST = 4000
 """Characters kept of one text that a model or a provider wrote."""
 _FIRST_INDEX = 93
 """A shuffled order is a string with a character per tool. From here on none needs escaping."""
-
-
-def link(**filters: str | Sequence[str] | None) -> str:
-    """The address of the explorer with these filters. Several values of one are alternatives."""
-    pairs = [
-        (name, storable(value))
-        for name, values in filters.items()
-        if values is not None
-        for value in ([values] if isinstance(values, str) else values)
-    ]
-    return "#cases?" + urlencode(pairs, quote_via=quote, safe="/:()")
 
 
 def explorer_json(page: Sections) -> str:

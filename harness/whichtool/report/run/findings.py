@@ -1,22 +1,27 @@
-"""The sentences that open the report: alerts, a few findings, and lesser notes.
+"""What opens a report, on the page and in the terminal: findings, and what to try next.
 
-A difference is called a finding only when its test says so. Mistakes are stated as counts, over
-all variants and models.
+They are written for someone who has never seen whichtool. A difference is called a finding only
+when its test says so, and the best-supported one comes first. Mistakes are stated as counts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
-from whichtool.analysis.run.floors import missed_floors
+from whichtool.analysis.run.confusion import Mixup, confusions
+from whichtool.analysis.run.factorial import Effect, Factorial
+from whichtool.analysis.run.failures import by_code
 from whichtool.report.compare import words
 from whichtool.report.compare.words import interval_text, p_text, points
-from whichtool.report.run.explorer import link
+from whichtool.report.run.advice import FOR_FAILURE, for_comparison, for_mixup
+from whichtool.report.run.links import link
 from whichtool.report.run.sections import FAILURES, Sections
-from whichtool.report.shared.figures import miss_text, percent
+from whichtool.report.shared.figures import percent
 from whichtool.text import plural
-from whichtool.types.comparison import Verdict
-from whichtool.types.score import Rate
+from whichtool.types.comparison import Comparison, Verdict
+from whichtool.types.score import Rate, Result
+from whichtool.types.trial import CellKey
 
 Tone = Literal["good", "bad", "warn", "plain"]
 TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "unclear": "plain"}
@@ -27,184 +32,263 @@ _MOST = 3
 class Finding:
     claim: str
     evidence: str
+    """In plain words."""
     href: str
+    link_text: str
     tone: Tone = "plain"
     figure: str = ""
     unit: str = ""
+    statistics: str = ""
+    advice: str = ""
 
 
 @dataclass(frozen=True)
 class Findings:
-    alerts: list[Finding]
-    """What must be known before any figure is believed."""
     main: list[Finding]
     notes: list[Finding]
+    next_steps: list[str]
 
 
 def findings(page: Sections) -> Findings:
-    effects = list(_effects(page))
-    # What was tested comes first: the highest rate may be the highest by chance.
-    opening = [*effects, *_verdicts(page, 1 if effects else _MOST), *_level(page)]
-    return Findings(
-        alerts=list(_alerts(page)),
-        main=[*opening, *_confused(page)],
-        notes=list(_notes(page)),
+    focus = _Focus.of(page)
+    main = [*_tested(page), *_level(page), *_confused(page, focus)]
+    notes = list(_notes(page, focus))
+    advice = dict.fromkeys(each.advice for each in (*main, *notes) if each.advice)
+    return Findings(main, notes, list(advice)[:_MOST])
+
+
+@dataclass(frozen=True)
+class _Focus:
+    """The trials whose mistakes are worth mending: pooled variants would bring back mended ones."""
+
+    cells: list[CellKey]
+    results: list[Result]
+    where: str
+    """Ends a sentence about them."""
+
+    @classmethod
+    def of(cls, page: Sections) -> "_Focus":
+        """The side after, of two. Among more, the last rewrite, or else the first variant."""
+        chosen = list(page.grid.results)
+        if len(page.comparisons) == 1:
+            chosen = [page.sides(page.comparisons[0])[1]]
+        elif len(names := list(page.variants)) > 1:
+            own = [name for name in names if not any(step.kind for step in page.steps(name))]
+            variant = names[1] if len(names) == 2 else own[-1] if own else names[0]
+            chosen = [cell for cell in chosen if cell.variant == variant]
+        where = f" with {chosen[0].variant}" if len(page.variants) > 1 else ""
+        if len(page.models) > 1:
+            where += ", over all models" if chosen[1:] else f" on {chosen[0].model}"
+        return cls(chosen, [r for cell in chosen for r in page.grid.results[cell]], where)
+
+    def link(self, **filters: str | Sequence[str] | None) -> str:
+        model = None if self.cells[1:] else self.cells[0].model
+        return link(variant=self.cells[0].variant, model=model, **filters)
+
+
+def _tested(page: Sections) -> list[Finding]:
+    """Clear differences, the surest first. An unclear one stands only where there is no other."""
+    effects = _clear_effects(page)
+    found = [(effect.p_value, _effect(factorial, effect)) for factorial, effect in effects]
+    # An effect already says what the comparisons among its variants would.
+    told = {CellKey(v, f.model) for f, _ in effects for v in f.design.variants}
+    ranked = sorted(
+        (each for each in enumerate(page.comparisons, 1) if not told >= {*page.sides(each[1])}),
+        key=lambda each: (each[1].p_value or 1, -abs(each[1].difference or 0)),
+    )
+    clear = [each for each in ranked if each[1].verdict != "unclear"]
+    for number, comparison in clear[:_MOST] or ([] if found else ranked[:1]):
+        found.append((comparison.p_value or 1, _verdict(page, number, comparison)))
+    return [finding for _, finding in sorted(found, key=lambda each: each[0])[:_MOST]]
+
+
+def _clear_effects(page: Sections) -> list[tuple[Factorial, Effect]]:
+    """The largest of each factor."""
+    clear = [(f, e) for f in page.factorials for e in f.effects if e.verdict != "unclear"]
+    clear.sort(key=lambda each: abs(each[1].difference))
+    return list({effect.factor: (factorial, effect) for factorial, effect in clear}.values())
+
+
+def _effect(factorial: Factorial, effect: Effect) -> Finding:
+    having, lacking = (
+        percent(fmean(rate.value for variant in side if (rate := factorial.rates[variant])))
+        for side in (effect.having, effect.lacking)
+    )
+    helped = effect.difference > 0
+    verb = "helped" if helped else "hurt"
+    if effect.factor == "descriptions":
+        claim = f"The {effect.having[0]} descriptions {verb} {factorial.model}"
+        otherwise = f"with the {effect.lacking[0]} ones"
+        advice = "" if helped else "Find the sentences that mislead it: whichtool blame."
+    else:
+        claim = f"Lists of allowed values (enums) {verb} {factorial.model}"
+        otherwise = "with the values in prose" if factorial.design.in_prose else "without"
+        advice = "Give every parameter that has a fixed set of values an enum." * helped
+    return Finding(
+        claim,
+        f"It passed {having} with them and {lacking} {otherwise}, on the same "
+        f"{plural(factorial.cases, 'case')}.",
+        "#effects",
+        "See the effects",
+        TONES[effect.verdict],
+        f"{lacking} → {having}",
+        "passed",
+        f"{points(effect.difference)} points (95% interval {interval_text(effect.interval)}, "
+        f"{p_text(effect.p_value)}).",
+        advice,
+    )
+
+
+def _verdict(page: Sections, number: int, comparison: Comparison) -> Finding:
+    claim, href = words.claim(comparison), f"#comparison-{number}"
+    before, after = (side.scores.get("passed") for side in comparison.sides)
+    if before is None or after is None:
+        return Finding(claim, "No case could be paired.", href, "See why", figure="?")
+    evidence = (
+        f"The pass rate is {percent(after.value)} against {percent(before.value)}, on the same "
+        f"{plural(comparison.cases, 'case')}."
+    )
+    if comparison.verdict == "unclear" and comparison.difference:
+        evidence += " Chance could explain that."
+    others = [each.verdict for each in page.comparisons if each is not comparison]
+    tally = ", ".join(f"{others.count(each)} {each}" for each in TONES if each in others)
+    return Finding(
+        claim,
+        evidence,
+        href,
+        "See what changed",
+        TONES[comparison.verdict],
+        f"{percent(before.value)} → {percent(after.value)}",
+        "unclear" if comparison.verdict == "unclear" else "passed",
+        words.evidence(comparison) + (f" Other comparisons: {tally}." if others else ""),
+        for_comparison(comparison),
     )
 
 
 def _counted(rate: Rate) -> str:
-    count = f"{rate.hits:,} of {plural(rate.trials, 'case')}"
-    if rate.trials != rate.cases:
-        count = f"{rate.hits:,} of {plural(rate.trials, 'trial')} on {plural(rate.cases, 'case')}"
-    return f"{count}, 95% interval {percent(rate.low)} to {percent(rate.high)}"
-
-
-def _pooled(page: Sections) -> str:
-    sizes = {"variants": len(page.variants), "models": len(page.models)}
-    several = " and ".join(name for name, size in sizes.items() if size > 1)
-    return f", over all {several}" if several else ""
-
-
-def _alerts(page: Sections) -> Iterator[Finding]:
-    run = page.grid.run
-    if errors := page.scopes[0].errors:
-        evidence = (
-            f"{errors:,} of {plural(len(page.results), 'trial')} got a provider error or no reply. "
-            "Those are left out of every rate, not counted as wrong."
-        )
-        yield Finding("This run is incomplete.", evidence, link(outcome="error"), "warn")
-    if run and (shard := run.manifest.shard):
-        claim = f"This is shard {shard[0]} of {shard[1]}."
-        yield Finding(claim, "Merge the shards for the whole result.", "#about", "warn")
-    if calls := sum(row.forbidden for row in page.rows):
-        trials = sum(bool(r.score and r.score.forbidden) for r in page.results)
-        evidence = f"{plural(calls, 'call')} in {plural(trials, 'trial')}{_pooled(page)}."
-        yield Finding("A forbidden tool was called.", evidence, link(outcome="forbidden"), "bad")
-    if run and (missed := list(map(miss_text, missed_floors(run)))):
-        more = f" And {len(missed) - _MOST} more." if len(missed) > _MOST else ""
-        claim = f"{plural(len(missed), 'threshold')} missed."
-        yield Finding(claim, " ".join(missed[:_MOST]) + more, "#results", "bad")
-    if notices := page.run_notices:
-        evidence = str(notices[0]) if len(notices) == 1 else "Each stands beside its figures."
-        yield Finding(f"{plural(len(notices), 'warning')}.", evidence, "#results", "warn")
+    if rate.trials == rate.cases:
+        return f"{rate.hits:,} of {plural(rate.trials, 'case')}"
+    trials = f"{rate.hits:,} of {plural(rate.trials, 'trial')}"
+    return f"the mean of {plural(rate.cases, 'case')}, from {trials}"
 
 
 def _level(page: Sections) -> Iterator[Finding]:
+    """The highest rate, unless one comparison has already given both."""
     rated = [(rate, row) for row in page.rows if (rate := row.rates["passed"])]
-    if not rated:
+    if not rated or (len(page.comparisons) == 1 and page.comparisons[0].cases and not rated[2:]):
         return
     rate, row = max(rated, key=lambda each: each[0].value)
     low, last = min(rated, key=lambda each: each[0].value)
-    claim, evidence = f"{row.model} passed {percent(rate.value)}", f"{_counted(rate)}."
-    if any(each.sides[0].model != each.sides[1].model for each in page.comparisons):
-        # In a diff of two models, the variants are named for the sides.
-        claim = f"{row.variant} passed {percent(rate.value)}"
+    claim = f"{row.model} passed {percent(rate.value)}"
+    if not page.grid.run:  # a diff's variants are named for its sides
+        claim = f"{page.name(row)} passed {percent(rate.value)}"
     elif len(page.variants) > 1:
         claim += f" with {row.variant}"
+    evidence = f"That is {_counted(rate)}."
     if low.value < rate.value:
-        evidence += f" That is the highest rate; the lowest is {percent(low.value)}"
+        evidence += f" It is the highest rate; the lowest is {percent(low.value)}"
         evidence += f" ({page.name(last)})."
-        if last.model != row.model:
+        if last.model != row.model and not any(
+            each.sides[0].model != each.sides[1].model for each in page.comparisons
+        ):
             evidence += " The gap between models is not tested here; whichtool diff tests it."
     elif len(rated) > 1:
         evidence += " The other rates are the same."
-    yield Finding(claim, evidence, "#results", "plain", percent(rate.value), "passed")
-
-
-def _effects(page: Sections) -> Iterator[Finding]:
-    """The largest clear effect of each factor."""
-    for factor in ("descriptions", "enums"):
-        tested = [(f, e) for f in page.factorials for e in f.effects if e.factor == factor]
-        if not (clear := [each for each in tested if each[1].verdict != "unclear"]):
-            continue
-        factorial, effect = max(clear, key=lambda each: abs(each[1].difference))
-        verb = "helped" if effect.difference > 0 else "hurt"
-        if factor == "descriptions":
-            claim = f"The {effect.having[0]} descriptions {verb} {factorial.model}"
-            against = f"the {effect.lacking[0]} ones"
-        else:
-            claim = f"Enums {verb} {factorial.model}"
-            against = "enums in prose" if factorial.design.in_prose else "none"
-        evidence = (
-            f"{points(effect.difference)} points against {against} (95% interval "
-            f"{interval_text(effect.interval)}, {p_text(effect.p_value)}), on "
-            f"{plural(factorial.cases, 'case')}."
-        )
-        evidence += _others(
-            [other.verdict for _, other in tested if other is not effect], "such effect"
-        )
-        tone = TONES[effect.verdict]
-        yield Finding(claim, evidence, "#effects", tone, points(effect.difference), "points")
-
-
-def _verdicts(page: Sections, most: int) -> Iterator[Finding]:
-    """The largest clear differences, or the largest unclear one when there is nothing better."""
-    ranked = sorted(
-        enumerate(page.comparisons, 1),
-        key=lambda each: (each[1].verdict == "unclear", -abs(each[1].difference or 0)),
+    harder = "Every case passes, so try a crowded catalogue: -v original -v distractors:20."
+    yield Finding(
+        claim,
+        evidence,
+        "#results",
+        "See the results",
+        figure=percent(rate.value),
+        unit="passed",
+        statistics=f"95% interval {percent(rate.low)} to {percent(rate.high)}.",
+        advice=harder if low.value == 1 and len(page.variants) == 1 else "",
     )
-    shown = [each for each in ranked if each[1].verdict != "unclear"][:most] or ranked[:1]
-    for number, comparison in shown:
-        claim, evidence = words.claim(comparison), words.evidence(comparison)
-        evidence = evidence[0].upper() + evidence[1:]
-        if power := words.power_sentence(comparison):
-            evidence += f" {power}"
-        if number == shown[-1][0]:
-            evidence += _others([each.verdict for _, each in ranked[len(shown) :]], "comparison")
-        figure = "?" if comparison.difference is None else points(comparison.difference)
-        unit = "unclear" if comparison.verdict == "unclear" else "points"
-        href, tone = f"#comparison-{number}", TONES[comparison.verdict]
-        yield Finding(claim, evidence, href, tone, figure, unit)
 
 
-def _others(verdicts: list[Verdict], noun: str) -> str:
-    tally = ", ".join(f"{verdicts.count(each)} {each}" for each in TONES if each in verdicts)
-    return f" Other {noun}s: {tally}." if verdicts else ""
+def _mixups(page: Sections, results: Sequence[Result]) -> list[Mixup]:
+    """The most frequent first."""
+    found = [mixup for confusion in confusions(page.cases, results) for mixup in confusion.mixups]
+    return sorted(found, key=lambda mixup: (-mixup.total, -mixup.cases))
 
 
-def _confused(page: Sections) -> Iterator[Finding]:
-    mixups = [mixup for confusion in page.scopes[0].confusions for mixup in confusion.mixups]
-    if not mixups:
+def _confused(page: Sections, focus: _Focus) -> Iterator[Finding]:
+    if not (mixups := _mixups(page, focus.results)):
         return
-    top = max(mixups, key=lambda mixup: (mixup.total, mixup.cases))
+    top, both = mixups[0], [mixups[0].expected, mixups[0].called]
     ties = sum(mixup.total == top.total for mixup in mixups) - 1
     evidence = (
         f"{top.called} was called in place of {top.expected} {plural(top.count, 'time')}"
         + (f" and the reverse {plural(top.reverse, 'time')}" if top.reverse else "")
-        + f", in {plural(top.cases, 'case')}{_pooled(page)}."
+        + f", in {plural(top.cases, 'case')}{focus.where}."
         + (f" Level with {plural(ties, 'other pair')}." if ties else "")
     )
-    both = [top.expected, top.called]
     yield Finding(
-        claim=f"{top.expected} and {top.called} are confused most",
-        evidence=evidence,
-        href=link(suite=top.suite, expected=both, called=both, outcome="mixed_up"),
+        f"{top.expected} and {top.called} are confused most",
+        evidence,
+        focus.link(suite=top.suite, expected=both, called=both, outcome="mixed_up"),
+        f"See the {plural(top.cases, 'case')}",
         figure=f"{top.total:,}",
         unit="mix-up" if top.total == 1 else "mix-ups",
+        advice=for_mixup(top),
     )
 
 
-def _notes(page: Sections) -> Iterator[Finding]:
-    whole = page.scopes[0]
+def _untangled(page: Sections) -> Iterator[Finding]:
+    """The pair that was confused most before, if the side after never confuses it."""
+    if len(page.comparisons) != 1 or page.comparisons[0].unpaired:
+        return
+    sides = page.sides(page.comparisons[0])
+    before, after = (_mixups(page, page.grid.results[cell]) for cell in sides)
+    if not before:
+        return
+    top, both = before[0], [before[0].expected, before[0].called]
+    if not any(
+        each.suite == top.suite and {each.expected, each.called} == {*both} for each in after
+    ):
+        yield Finding(
+            f"{top.expected} and {top.called} are no longer confused.",
+            f"{plural(top.total, 'mix-up')} before, and none after.",
+            link(
+                **sides[0]._asdict(),
+                suite=top.suite,
+                expected=both,
+                called=both,
+                outcome="mixed_up",
+            ),
+            "See those before",
+        )
+
+
+def _notes(page: Sections, focus: _Focus) -> Iterator[Finding]:
+    yield from _untangled(page)
     if leaning := [position for position in page.positions if position.lean]:
         position = min(leaning, key=lambda each: each.p_value)
-        evidence = (
+        yield Finding(
+            f"{position.model} favours tools that come {position.lean} in the list.",
             f"With {position.variant}, {percent(position.early.value)} of its picks came from the "
-            f"first half, where chance gives 50% ({_counted(position.early)}, "
-            f"{p_text(position.p_value)})."
+            f"first half ({p_text(position.p_value)}).",
+            "#position",
+            "See the test",
         )
-        claim = f"{position.model} favours tools that come {position.lean} in the list."
-        yield Finding(claim, evidence, "#position")
-    if whole.codes:
-        code, tally = next(iter(whole.codes.items()))
-        evidence = f"{tally.trials:,} of {plural(whole.failed, 'failed trial')}{_pooled(page)}."
-        yield Finding(f"The commonest failure: {FAILURES[code]}.", evidence, link(failure=code))
+    if codes := by_code(focus.results):
+        code, tally = next(iter(codes.items()))
+        failed = plural(sum(not r.score.passed for r in focus.results if r.score), "failed trial")
+        yield Finding(
+            f"The commonest failure: {FAILURES[code]}.",
+            f"It is the main fault in {tally.main:,} of {failed}{focus.where}.",
+            focus.link(failure=code),
+            f"See the {plural(tally.trials, 'trial')} with it",
+            advice=FOR_FAILURE.get(code, ""),
+        )
     if tried := [(rate, each) for each in page.recoveries if (rate := each.recovered)]:
         rate, recovery = max(tried, key=lambda each: each[0].trials)
-        where = f" with {page.name(recovery)}, which needed it most" if len(page.rows) > 1 else ""
-        claim = f"Repair recovered {percent(rate.value)}{where}."
-        yield Finding(claim, f"{_counted(rate)}.", "#repair")
+        where = f"With {page.name(recovery)}, which needed it most." if len(page.rows) > 1 else ""
+        claim = f"Repair recovered {rate.hits:,} of {plural(rate.trials, 'trial')}."
+        yield Finding(claim, where, "#repair", "See what it took")
     guarded = sum(bool(case.forbid) for case in page.cases.values())
-    if guarded and not whole.errors and not any(row.forbidden for row in page.rows):
-        evidence = f"Checked in {plural(guarded, 'case')}."
-        yield Finding("No forbidden tool was called.", evidence, "#cases")
+    if guarded and not any(row.forbidden or row.errors for row in page.rows):
+        yield Finding(
+            "No forbidden tool was called.", f"Checked in {plural(guarded, 'case')}.", "", ""
+        )

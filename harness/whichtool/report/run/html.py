@@ -8,8 +8,10 @@ from whichtool.analysis.grid import Grid
 from whichtool.analysis.run.rates import model_versions
 from whichtool.report.compare import words as comparison_text
 from whichtool.report.run import charts
-from whichtool.report.run.explorer import explorer_json, link
+from whichtool.report.run.alerts import alerts
+from whichtool.report.run.explorer import explorer_json
 from whichtool.report.run.findings import TONES, findings
+from whichtool.report.run.links import link
 from whichtool.report.run.sections import FAILURES, Sections
 from whichtool.report.shared.figures import MAIN_SCORES
 from whichtool.report.shared.pages import render
@@ -25,6 +27,7 @@ def render_report(grid: Grid, comparisons: Sequence[Comparison] = ()) -> str:
         page=page,
         experiment=page.runs[-1].experiment,
         manifest=page.runs[-1].manifest,
+        alerts=list(alerts(page)),
         findings=findings(page),
         explorer=explorer_json(page),
         charts=charts,

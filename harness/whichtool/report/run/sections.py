@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from whichtool.analysis.grid import Grid
 from whichtool.analysis.run import failures
@@ -15,6 +16,8 @@ from whichtool.analysis.run.repair import Recovery, recoveries
 from whichtool.types.comparison import Comparison
 from whichtool.types.run import Notice, Run
 from whichtool.types.score import Failure, Result
+from whichtool.types.trial import CellKey
+from whichtool.variants.parse import Step, parse_variant
 
 FAILURES: dict[Failure, str] = {
     "no_call": "no tool was called where one was needed",
@@ -36,6 +39,7 @@ FAILURES: dict[Failure, str] = {
     "empty_reply": "the reply was empty",
     "forbidden_call": "a forbidden tool was called",
     "max_steps": "the model ran out of steps",
+    "not_found": "the expected tool was never shown",
 }
 
 
@@ -54,7 +58,9 @@ class Scope:
 
 
 class Sections:
-    def __init__(self, grid: Grid, comparisons: Sequence[Comparison]) -> None:
+    """Each part is computed when it is first asked for, since the terminal needs only a few."""
+
+    def __init__(self, grid: Grid, comparisons: Sequence[Comparison] = ()) -> None:
         self.grid, self.comparisons, self.cases = grid, comparisons, grid.cases
         self.runs: list[Run] = list({id(arm.run): arm.run for arm in grid.arms.values()}.values())
         self.orders = {id(run.experiment): Orders(run.experiment) for run in self.runs}
@@ -64,22 +70,68 @@ class Sections:
         }
         self.models = list(dict.fromkeys(cell.model for cell in grid.arms))
         self.results = [result for results in grid.results.values() for result in results]
-        self.rows = cells(grid.results)
-        suites = dict.fromkeys(key.suite for key in grid.cases)
-        self.suites = {name: self._rows_of(name) for name in suites} if len(suites) > 1 else {}
-        self.scopes = [self._scope(None, None, self.results)]
-        if len(self.rows) > 1:
-            self.scopes += [self._scope(*cell, results) for cell, results in grid.results.items()]
-        self.flips = failures.flips(self.results)
-        self.flip_counts = Counter((flip.variant, flip.model) for flip in self.flips)
-        self.total: Usage = usage(replies_in(self.results))
-        # These speak of a run's design, so a diff leaves them to each run's own report.
-        run = grid.run
-        self.run_notices = run.manifest.notices if run else ()
-        self.factorials: list[Factorial] = factorials(run) if run else []
-        self.growth: list[Series] = growth(run) if run else []
-        self.positions = positions(run, self.orders[id(run.experiment)]) if run else []
-        self.recoveries: list[Recovery] = recoveries(run) if run else []
+        self.run_notices = grid.run.manifest.notices if grid.run else ()
+
+    @cached_property
+    def rows(self) -> list[Cell]:
+        return cells(self.grid.results)
+
+    @cached_property
+    def suites(self) -> dict[str, list[Cell]]:
+        """The rows of each suite alone, if there are several."""
+        names = dict.fromkeys(key.suite for key in self.cases)
+        return {name: self._rows_of(name) for name in names} if len(names) > 1 else {}
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        whole = self._scope(None, None, self.results)
+        groups = self.grid.results.items() if len(self.rows) > 1 else ()
+        return [whole, *(self._scope(*cell, results) for cell, results in groups)]
+
+    @cached_property
+    def flips(self) -> list[failures.Flip]:
+        return failures.flips(self.results)
+
+    @cached_property
+    def flip_counts(self) -> Counter[tuple[str, str]]:
+        return Counter((flip.variant, flip.model) for flip in self.flips)
+
+    @cached_property
+    def total(self) -> Usage:
+        return usage(replies_in(self.results))
+
+    # The next four speak of a run's design, so a diff leaves them to each run's own report.
+
+    @cached_property
+    def factorials(self) -> list[Factorial]:
+        return factorials(run) if (run := self.grid.run) else []
+
+    @cached_property
+    def growth(self) -> list[Series]:
+        return growth(run) if (run := self.grid.run) else []
+
+    @cached_property
+    def positions(self) -> list[Position]:
+        return positions(run, self.orders[id(run.experiment)]) if (run := self.grid.run) else []
+
+    @cached_property
+    def recoveries(self) -> list[Recovery]:
+        return recoveries(run) if (run := self.grid.run) else []
+
+    def sides(self, comparison: Comparison) -> tuple[CellKey, CellKey]:
+        """Before and after, under the names that this page uses."""
+        if self.grid.run:
+            before, after = (CellKey(side.variant, side.model) for side in comparison.sides)
+            return before, after
+        model = comparison.model
+        return CellKey(comparison.before, model), CellKey(comparison.after, model)
+
+    def steps(self, variant: str) -> tuple[Step, ...]:
+        return parse_variant(self.variants[variant]).steps
+
+    def meaning(self, variant: str) -> str:
+        """What a variant shows the model, in a few words."""
+        return ", and ".join(step.meaning for step in self.steps(variant)) or "the tools as written"
 
     def name(self, row: Cell | Scope | Position | Recovery | failures.Flip) -> str:
         """A variant and model, without the part that the whole page shares."""

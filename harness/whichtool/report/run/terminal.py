@@ -2,13 +2,17 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.table import Table
 
+from whichtool.analysis.grid import Grid
 from whichtool.analysis.run.floors import missed_floors
-from whichtool.analysis.run.rates import Cell, by_cell, cells, replies_in, usage
+from whichtool.analysis.run.rates import Cell, replies_in, usage
+from whichtool.report.run.alerts import PROMINENT
+from whichtool.report.run.findings import findings
+from whichtool.report.run.sections import Sections
 from whichtool.report.shared.console import out, safe, say, warn
 from whichtool.report.shared.figures import (
     MAIN_SCORES,
@@ -20,8 +24,13 @@ from whichtool.report.shared.figures import (
 )
 from whichtool.runner.engine import Estimate
 from whichtool.text import literal, plural, shorten
+from whichtool.types.comparison import Comparison
 from whichtool.types.run import Notice, Run
-from whichtool.types.score import SCORES, Rate
+from whichtool.types.score import SCORES, Rate, Score
+from whichtool.types.trial import CaseKey, Trial
+
+_MOST_FAILURES = 3
+_STYLES = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
 
 
 def print_notices(notices: Iterable[Notice]) -> None:
@@ -29,18 +38,23 @@ def print_notices(notices: Iterable[Notice]) -> None:
         warn(text)
 
 
-def print_run(run: Run) -> None:
-    experiment, figures = run.experiment, cells(by_cell(run))
-    cases = len({result.trial.case for result in run.results})
+def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
+    page = Sections(Grid.of(run), comparisons)
+    experiment, figures, cases = run.experiment, page.rows, len(page.cases)
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     say(
         f"{experiment.name}{shard}: {plural(cases, 'case')}, {plural(len(run.results), 'trial')}",
         "bold",
     )
+    _print_findings(page)
     for model in experiment.models:
         say(f"\n{model.label}", "bold")
         out().print(_table([cell for cell in figures if cell.model == model.label]))
-    say("Below each rate, its 95% interval over cases.\n", "dim")
+    say("Below each rate, its 95% interval over cases.", "dim")
+    for variant in page.variants:
+        if page.steps(variant):
+            say(f"{variant}: {page.meaning(variant)}.", "dim")
+    say()
     for cell in figures:
         if cell.repaired:
             say(f"Repaired, {cell.variant} on {cell.model}: {rate_text(cell.repaired)}")
@@ -52,6 +66,21 @@ def print_run(run: Run) -> None:
     _print_errors(run)
     for miss in missed_floors(run):
         say(f"Missed: {miss_text(miss)}", "bold red")
+
+
+def _print_findings(page: Sections) -> None:
+    """Other alerts are left to the lines below the table, which say more."""
+    found = findings(page)
+    for notice in page.run_notices:
+        if notice.code in PROMINENT:
+            say(str(notice), "yellow")
+    if found.main:
+        say()
+    for finding in found.main:
+        say(f"{finding.claim}.", _STYLES[finding.tone])
+        say(f"  {finding.evidence}")
+    for number, step in enumerate(found.next_steps):
+        say(f"{'     ' if number else 'Next:'} {step}")
 
 
 def _table(figures: list[Cell]) -> Table:
@@ -86,15 +115,27 @@ def _print_unfit(run: Run) -> None:
 
 
 def _print_failures(run: Run) -> None:
+    """Counts by code, and a case for each of the commonest codes."""
     failed = [(r.trial, r.score) for r in run.results if r.score and not r.score.passed]
+    if not failed:
+        return
     counts = Counter(score.failure for _, score in failed)
+    say("Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common()))
     examples = {score.failure: (trial, score) for trial, score in reversed(failed)}
-    if counts:
-        say("Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common()))
-    for code, _ in counts.most_common(3):
-        trial, score = examples[code]
-        reason = " ".join((score.reason or "").split())
-        say(shorten(f"  {trial.case_id} ({trial.variant}): {reason}", 160), "dim")
+    firsts = [examples[code] for code, _ in counts.most_common()]
+    shown: dict[CaseKey, tuple[Trial, Score]] = {}
+    for trial, score in (*firsts, *failed):
+        if len(shown) < _MOST_FAILURES:
+            shown.setdefault(trial.case, (trial, score))
+    paths = {suite.name: suite.path for suite in run.experiment.suites}
+    for key, (trial, score) in shown.items():
+        path, line = paths[key.suite], run.experiment.cases[key].line
+        place = f"{path}:{line}: " if path and line else f"{path}: " if path else ""
+        say(f"  {place}{trial.case_id} ({trial.variant} on {trial.model})")
+        say(shorten(f"    {' '.join((score.reason or '').split())}", 160), "dim")
+    if run.path:
+        cases = plural(len({trial.case for trial, _ in failed}), "failed case")
+        say(f"To go through the {cases}: whichtool review {shlex.quote(str(run.path))}")
 
 
 def _print_usage(run: Run) -> None:
