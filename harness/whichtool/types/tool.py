@@ -1,7 +1,8 @@
 """Tools, and rewrites of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar
 
 from pydantic import Field
@@ -45,6 +46,10 @@ def tool_entries(tools: Iterable[Tool]) -> list[Json]:
     return [{key: value for key, value in tool.model_dump().items() if value} for tool in tools]
 
 
+def tool_file_body(tools: Iterable[Tool], instructions: str) -> Json:
+    return ({"instructions": instructions} if instructions else {}) | {"tools": tool_entries(tools)}
+
+
 class Rewrite(Frozen):
     """Other wording for one tool."""
 
@@ -68,6 +73,43 @@ class Draft:
     notes: tuple[str, ...] = ()
     """What the user should know about how it was read."""
 
+    def named(self, name: str) -> "Draft":
+        return replace(self, tool=self.tool.model_copy(update={"name": name}))
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The instructions of one source."""
+
+    text: str
+    file: str
+    line: int | None = None
+    from_server: bool = False
+
+
+@dataclass
+class Listing:
+    """All that an importer found in a source."""
+
+    drafts: list[Draft] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def add(self, other: "Listing") -> None:
+        self.drafts += other.drafts
+        self.passages += other.passages
+        self.warnings += other.warnings
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where tools came from, for reading them again at a commit and for placing findings."""
+
+    sources: tuple[str, ...] = field(default=(), repr=False)
+    """As the user named them, secrets and all. Empty for a suite's own tools."""
+    base: Path = Path()
+    passages: tuple[Passage, ...] = ()
+
 
 @dataclass(frozen=True)
 class Toolset:
@@ -80,3 +122,4 @@ class Toolset:
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = ()
     instructions: str = ""
+    origin: Origin = Origin()
