@@ -67,4 +67,6 @@ def _terms(text: str) -> list[str]:
 @lru_cache(maxsize=100_000)
 def _word_terms(word: str) -> list[str]:
     """`GitHub` is found both by `github` and, like an identifier, by `hub`."""
+    if word[1:].islower():
+        return terms(word)
     return list(dict.fromkeys([*name_terms(word), *terms(word)]))
