@@ -27,13 +27,11 @@ __all__ = ["load_suite", "merge", "open_run", "run", "write_report"]
 _MAX_WARNINGS = 20
 
 
-def load_suite(
-    path: Path | str | Json, tools: Path | str | Sequence[object] | None = None
-) -> Suite:
+def load_suite(path: Path | str | Json, tools: object = None) -> Suite:
     """Read and check a suite file, or a dict in that file's shape.
 
-    `tools` replaces the suite's own: a source as for `--tools`, or a list of functions,
-    pydantic models, LangChain tools or `Tool`s.
+    `tools` replaces the suite's own: a source as for `--tools`, an agent, an MCP server object,
+    or a list of functions, pydantic models, frameworks' tools or `Tool`s.
     """
     if isinstance(tools, str | Path):
         return suites.load_suite(path, load_tools([str(tools)]))

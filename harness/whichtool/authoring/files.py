@@ -13,7 +13,7 @@ from whichtool.files.writing import dump_yaml
 from whichtool.importers.live import is_live
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
-from whichtool.types.tool import Tool, Toolset, tool_entries
+from whichtool.types.tool import Tool, Toolset, tool_file_body
 
 
 def suite_text(cases: Sequence[Json], tools: Json, writer: str, seed: int, has_dates: bool) -> str:
@@ -42,11 +42,12 @@ def _case_text(case: Json) -> str:
 def tools_keys(sources: Sequence[str], toolset: Toolset, options: Options, out: Path) -> Json:
     """Paths, so that the suite follows later edits, unless they would offer other tools."""
     if options.only or options.exclude or any(map(is_live, sources)):
-        return {"tools": tool_entries(toolset.tools)}
+        body = tool_file_body(toolset.tools, toolset.instructions)
+        return {"tools": body} if toolset.instructions else body
     folder = out.resolve().parent
     paths = [relative(Path(s).expanduser().resolve(), folder).as_posix() for s in sources]
     return {"tools": paths[0] if len(paths) == 1 else paths}
 
 
-def tools_text(tools: Sequence[Tool], header: str) -> str:
-    return dump_yaml({"tools": tool_entries(tools)}, header)
+def tools_text(tools: Sequence[Tool], header: str, instructions: str = "") -> str:
+    return dump_yaml(tool_file_body(tools, instructions), header)

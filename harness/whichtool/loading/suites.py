@@ -106,6 +106,7 @@ def suite_from(
         rewrites={n: tools.rewrites.get(n, {}) | own.get(n, {}) for n in tools.rewrites | own},
         path=doc.file,
         tool_sources=tuple(dict.fromkeys(gathered.files)),
+        origin=tools.origin,
         places=tools.places,
         warnings=tuple(dict.fromkeys(found.warnings)),
     )

@@ -9,7 +9,7 @@ from pydantic import Field
 from whichtool.errors import CheckError, Problem
 from whichtool.text import digest
 from whichtool.types.base import Frozen, Json
-from whichtool.types.tool import Tool
+from whichtool.types.tool import Origin, Tool
 
 UNREVIEWED = "unreviewed"
 """The tag of a case whose expectation is only what a model was seen to do."""
@@ -132,7 +132,8 @@ class Suite(Frozen):
     path: str | None = None
     """As it was named, so usually relative to where the command ran."""
     tool_sources: tuple[str, ...] = Field(default=(), exclude=True)
-    """Where the tools came from: files (the suite's own for inline tools) or live sources."""
+    """The files that the tools came from: the suite's own for inline tools."""
+    origin: Origin = Field(default=Origin(), exclude=True)
     places: dict[str, tuple[str, int | None]] = Field(default_factory=dict, exclude=True)
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = Field(default=(), exclude=True)
