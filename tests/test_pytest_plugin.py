@@ -86,3 +86,12 @@ def test_an_endpoint_that_applies_to_no_model_is_refused(shop, run_pytest):
     out = run_pytest("--whichtool", f"--whichtool-api-base={shop.server.url}/other", ask=False)
     assert "apply to the models named with --whichtool-model" in out
     assert not shop.asked
+
+
+def test_a_variant_may_change_the_whole_request(shop, run_pytest):
+    shop.write("prompt.txt", "Be brief.")
+    out = run_pytest("-k", "c1", "--whichtool-variant=system:prompt.txt+param:seed=7+strict")
+    [sent] = (request.body for request in shop.server.requests)
+    assert "1 passed" in out
+    assert (sent["messages"][0]["content"], sent["seed"]) == ("Be brief.", 7)
+    assert sent["tools"][0]["function"]["strict"] is True

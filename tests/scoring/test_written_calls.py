@@ -51,3 +51,9 @@ def test_a_key_given_twice_is_said_in_the_reason():
     assert (twice.valid, twice.failure) == (False, "malformed_call")
     assert twice.reason == 'bed: got "b", which repeats the key "bed", first given as "a"'
     assert score(TOOLS, ["water_bed"], reply(("water_bed", '{"bed": "a", "bed": "a"}'))).passed
+
+
+def test_thinking_in_a_stored_reply_is_not_the_answer():
+    assert score(
+        TOOLS, [], reply(text="<think>maybe <tool_call> no.</think>You are welcome.")
+    ).passed
