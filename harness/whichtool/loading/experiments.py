@@ -211,9 +211,19 @@ def named_model(model: str | Model, options: Endpoint, known: Sequence[Model] = 
     return found
 
 
+def _placed(model: Model, base: Path) -> Model:
+    """The file of a `python:FILE.py:NAME` model is relative to the eval file that names it."""
+    file, _, name = model.model.removeprefix("python:").rpartition(":")
+    if not (model.model.startswith("python:") and file.endswith(".py")):
+        return model
+    placed = f"python:{beside(base, file)}:{name}"
+    return model.model_copy(update={"model": placed, "name": model.label})
+
+
 def _models(setup: _Setup) -> list[Model]:
     spec, given = setup.spec, setup.given
-    models = [named_model(model, given, spec.models) for model in given.models] or spec.models
+    in_file = [_placed(model, Path(setup.doc.file).parent) for model in spec.models if setup.doc]
+    models = [named_model(model, given, in_file) for model in given.models] or in_file
     labels = [model.label for model in models]
     for index, label in enumerate(labels):
         if label in labels[:index]:

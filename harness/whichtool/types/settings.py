@@ -15,7 +15,8 @@ class Model(Frozen):
     """A model and how to reach it."""
 
     model: str = Field(min_length=1)
-    """A litellm model, `direct/NAME` for an OpenAI-compatible server, or `local/NAME`."""
+    """A litellm model, `direct/NAME` for an OpenAI-compatible server, `local/NAME`, or a function
+    of yours as `python:FILE.py:NAME`."""
     name: str | None = None
     """What results call it. Defaults to `model`."""
     api_base: str | None = None
@@ -87,7 +88,7 @@ class Endpoint(Frozen):
     """Who is asked."""
 
     models: Sequence[str | Model] = ()
-    """A litellm model, direct/NAME, local/NAME, or a name from the eval file."""
+    """A litellm model, direct/NAME, local/NAME, python:FILE.py:NAME, or a name in the eval."""
     api_base: str | None = None
     """A custom endpoint for every model that is given by its name."""
     api_key_env: str | None = None

@@ -57,6 +57,10 @@ class Reply:
     """Unix time of arrival."""
     cached: bool = False
     """It cost this run nothing: it came from the cache or from an identical request."""
+    cache_read_tokens: int | None = None
+    """How many of `prompt_tokens` the provider read from its prompt cache."""
+    cache_write_tokens: int | None = None
+    """How many of them it wrote there."""
 
 
 @dataclass(frozen=True, slots=True)
