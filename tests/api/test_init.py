@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from scripted import calls, prose
 from whichtool.api.inspecting import lint_source
 from whichtool.api.starting import init
+from whichtool.importers.addresses import with_variables
 from whichtool.loading.experiments import load_experiment
 
 SCHEMA = {
@@ -67,7 +70,7 @@ def test_where_no_valid_arguments_are_found_only_the_name_is_expected(write):
 
 
 def test_tools_beyond_the_local_context_get_a_hosted_model(write):
-    tools = [{"name": f"t{n}", "description": "Long. " * 200} for n in range(20)]
+    tools = [{"name": f"t{n}", "description": "Long. " * 700} for n in range(20)]
     experiment = load_experiment(init(write("mine.yaml", {"tools": tools})).eval)
     assert not experiment.models[0].model.startswith("local/")
     assert (len(experiment.suites[0].tools), len(experiment.cases)) == (20, 11)
@@ -87,3 +90,38 @@ def test_nothing_is_written_when_one_file_exists(cli):
 def test_bad_input_leaves_nothing_behind(cli, arguments):
     assert cli("init", *arguments).code == 2
     assert not Path("tool_defs").exists()
+
+
+def test_the_eval_reads_todays_code_with_the_same_filters(cli, write):
+    code = "def {}():\n    'Dig.'\ndef sow(): ...\nALL = [{}, sow]"
+    write("app/tools.py", code.format("dig", "dig"))
+    path = cli("init", "python:app/tools.py:ALL", "--exclude", "sow", "--dir", "q/a", "--json")
+    write("app/tools.py", code.format("dig", "dig").replace("Dig.", "New."))
+    experiment = load_experiment(path.json["eval"])
+    assert [(t.name, t.description) for t in experiment.suites[0].tools] == [("dig", "New.")]
+    assert experiment.models[0].model == "local/granite-350m"
+
+
+def test_the_eval_starts_the_server_where_init_did_and_holds_no_secret(cli, root, monkeypatch):
+    script = Path(shutil.copy(root / "tests/importers/odd_server.py", "server.py"))
+    done = cli("init", f"mcp:TOKEN=hunter-2 {shlex.quote(sys.executable)} server.py good")
+    assert "reads TOKEN from the environment" in done.err
+    assert "hunter-2" not in "".join(path.read_text() for path in Path().glob("*/*.yaml"))
+    script.write_text(script.read_text().replace("Dig before", "Rest before"))
+    monkeypatch.setenv("TOKEN", "hunter-2")
+    monkeypatch.chdir("suites")
+    assert load_experiment("../evals/starter.yaml").views[0].instructions == "Rest before you sow."
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("A=$B DEBUG=1 SRC=. s --port=8000", "A=$B DEBUG=1 SRC=. s --port=8000"),
+        ("KEY='a b c' s --api-key abcd", "KEY=${KEY} s --api-key ${MCP_API_KEY}"),
+        ("s postgres://me:abcd@db/x", "s postgres://${MCP_LOGIN}@db/x"),
+        ("http://localhost/mcp?key=abcd&v=$V", "http://localhost/mcp?key=${MCP_KEY}&v=$V"),
+    ],
+)
+def test_what_may_be_a_secret_becomes_a_variable(typed, kept):
+    source, headers, _ = with_variables(f"mcp:{typed}", ["X-Key: abcd", "A: Bearer $T"])
+    assert (source, headers) == (f"mcp:{kept}", ["X-Key: ${MCP_X_KEY}", "A: Bearer $T"])

@@ -62,10 +62,9 @@ def test_our_own_format_and_typos_in_it_are_left_to_the_loader(data):
     assert read(data) is None
 
 
-def test_other_keys_are_kept_and_strict_is_noted():
+def test_other_keys_are_kept():
     (draft,) = read([{"type": "function", "x": 1, "function": PLAIN | {"strict": True}}])
     assert draft.tool.metadata == {"x": 1, "strict": True}
-    assert "measures without it" in draft.notes[0]
 
 
 def test_a_saved_first_page_is_noted():
@@ -146,3 +145,15 @@ def test_in_yaml_the_values_of_a_string_are_text_as_typed(form, kind, values):
     [draft] = read_foreign(parse_document(text, "tools.yaml"))
     expected = {"type": kind, "enum": values, "default": values[1], "maxLength": 4}
     assert draft.tool.parameters["properties"]["v"] == expected
+
+
+def test_json_with_comments_and_last_commas_keeps_its_text_and_lines():
+    text = """// The shop's "tools".
+[ /* one,
+     so far */
+\t{"name": "a", // it's first
+   "description": "See http://x/*y*/ //z, ]", "input_schema": {},},
+]"""
+    (draft,) = read_foreign(parse_document(text, "tools.json"))
+    assert (draft.tool.description, draft.line) == ("See http://x/*y*/ //z, ]", 4)
+    assert draft.tool.metadata == {}

@@ -12,6 +12,7 @@ import uvicorn
 
 from whichtool.errors import InputError, SetupError
 from whichtool.importers.live import read_live
+from whichtool.loading.tools import tools_from_objects
 from whichtool.types.settings import Options
 
 HERE = Path(__file__).parent
@@ -24,7 +25,7 @@ def command(script, *arguments):
 
 
 def read(source, **options):
-    return read_live(f"mcp:{source}", Path(), Options(**options))
+    return read_live(f"mcp:{source}", Path(), Options(**options)).drafts
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +140,31 @@ def test_a_crash_shows_the_last_words_without_the_token():
 def test_a_bad_command_says_why(source, cause):
     with pytest.raises((InputError, SetupError), match=cause):
         read(source)
+
+
+@pytest.mark.parametrize(
+    ("mode", "names"),
+    [
+        ("blank-cursor", ["dig", "sow"]),
+        ("blank-twice", ["dig", "sow"]),
+        ("blank-end", ["dig"]),
+        ("blank-refused", ["dig"]),
+    ],
+)
+def test_an_empty_cursor_is_followed_once(mode, names):
+    assert [draft.tool.name for draft in read(command("odd_server.py", mode))] == names
+
+
+def test_a_server_object_of_the_sdk_gives_every_page_and_its_instructions():
+    from mcp.server.mcpserver import Context, MCPServer
+
+    def rake(bed: str, ctx: Context):
+        """Rake a bed."""
+
+    high = MCPServer("garden", instructions="Rake last.")
+    high.add_tool(rake)
+    low = runpy.run_path(str(HERE / "sdk_server.py"))["make_server"]()
+    toolset = tools_from_objects([low, high, {"plain": rake}])
+    assert [tool.name for tool in toolset.tools] == [*NAMES, "rake", "plain"]
+    assert [list(tool.parameters["properties"]) for tool in toolset.tools[-2:]] == [["bed"]] * 2
+    assert toolset.instructions == "Rake last."

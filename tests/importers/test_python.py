@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from whichtool.errors import InputError
 from whichtool.importers.live import read_live
-from whichtool.importers.python import drafts_from
+from whichtool.importers.python import listing_of
 from whichtool.schemas.validate import violations
 from whichtool.types.settings import Options
 
@@ -19,6 +19,10 @@ from whichtool.types.settings import Options
 class Seat(enum.Enum):
     STANDARD = "standard"
     FIRST = "first"
+
+
+def drafts_from(objects):
+    return listing_of(objects).drafts
 
 
 def only(value):
@@ -161,7 +165,7 @@ def test_files_and_modules_load_with_their_neighbours(write, capsys):
     code = "from .kinds import Depth\nprint('hello')\ndef dig(depth: 'Depth'): 1/0\nALL = [dig]"
     write("app/garden/tools.py", code)
     for source in ("python:garden/tools.py:ALL", "python:garden.tools:dig"):
-        (draft,) = read_live(source, Path("app"), Options())
+        (draft,) = read_live(source, Path("app"), Options()).drafts
         assert draft.tool.parameters["properties"] == {"depth": {"type": "integer"}}
     assert capsys.readouterr().out == ""
 
@@ -182,3 +186,18 @@ def test_a_bad_source_says_why(write, source, code, cause):
     write("t.py", code)
     with pytest.raises(InputError, match=cause):
         read_live(f"python:{source}", Path(), Options())
+
+
+def test_a_context_that_is_imported_for_type_checking_alone_is_left_out():
+    def dig(ctx: "RunContext[Deps]", depth: int, more: "Context | None" = None): ...  # noqa: F821
+
+    assert list(only(dig).parameters["properties"]) == ["depth"]
+
+
+def test_a_users_own_class_called_context_is_an_argument():
+    class Context(BaseModel):
+        topic: str
+
+    def ask(context: Context): ...
+
+    assert list(only(ask).parameters["properties"]) == ["context"]

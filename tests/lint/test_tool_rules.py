@@ -83,7 +83,7 @@ def test_pointing_to_an_offered_tool_is_fine():
         ("level", text("How urgent: low, medium, high"), ["enum-in-prose"]),
         ("unit", text("The scale, celsius or fahrenheit."), ["enum-in-prose"]),
         ("sort", text("排序方式，默认为空，即不排序。"), []),
-        ("odd", text("可选值：" + "或者" * 5000 + "!"), []),
+        ("odd", text("可选值：" + "或者" * 5000 + "!"), ["cut-by-host"]),
         ("place", text("City or region"), []),
         ("seat", text("Either standard or first"), ["enum-in-prose"]),
         ("seat", text("Must be 'standard' or 'first'."), ["enum-in-prose"]),

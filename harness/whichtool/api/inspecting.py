@@ -9,7 +9,7 @@ from whichtool.importers.live import is_live, read_live
 from whichtool.lint.lines import LineFinder
 from whichtool.lint.rules import Finding, known_codes
 from whichtool.lint.suites import loader_finding, suite_findings
-from whichtool.lint.tools import tool_findings
+from whichtool.lint.tools import instruction_findings, tool_findings
 from whichtool.loading.experiments import file_kind, load_experiment
 from whichtool.loading.shape import Findings
 from whichtool.loading.suites import load_suite
@@ -53,7 +53,7 @@ def _tools(source: str, options: Options) -> Iterator[Finding]:
         raise InputError(f"--tools replaces a suite's tools, and {source} is not a suite.")
     gathered = Gatherer(Findings())
     if is_live(source):
-        gathered.drafts += read_live(source, Path(), options)
+        gathered.add(read_live(source, Path(), options))
     else:
         gathered.add_file(Path(source))
     gathered.found.raise_errors()
@@ -64,6 +64,7 @@ def _tools(source: str, options: Options) -> Iterator[Finding]:
     yield from map(loader_finding, toolset.warnings)
     partial = len(toolset.tools) < len(gathered.drafts)
     yield from tool_findings(toolset.tools, LineFinder(toolset.places), partial)
+    yield from instruction_findings(toolset.origin.passages, toolset.tools, partial)
 
 
 def _suites(source: str, options: Options) -> Iterator[Finding]:
@@ -79,3 +80,4 @@ def _suites(source: str, options: Options) -> Iterator[Finding]:
             whole = load_suite(suite.path, Toolset(suite.tools, suite.rewrites, suite.places))
             suite = suite.model_copy(update={"cases": whole.cases})
         yield from suite_findings(suite, any(filters))
+        yield from instruction_findings(suite.origin.passages, suite.tools, any(filters))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
@@ -13,26 +14,32 @@ from whichtool.authoring.generate.sampling import sample
 from whichtool.errors import InputError, Problem
 from whichtool.files.document import read_document
 from whichtool.files.writing import check_writable, dump_yaml, write_file
-from whichtool.importers.live import is_live
+from whichtool.importers.addresses import with_variables
+from whichtool.importers.live import is_live, seen_from
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.scoring.matchers import as_expected
-from whichtool.text import literal
+from whichtool.text import listed, literal
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
 from whichtool.types.tool import Tool, Toolset
 
-LOCAL_MODEL = "local/smollm2-1.7b"
+LOCAL_MODEL = "local/granite-350m"
 HOSTED_MODEL = "anthropic/claude-haiku-4-5"
 _MOST_CASES = 10
-_LOCAL_ROOM = 18_000
-"""Characters of tools that leave room for a question and a reply in 8,192 tokens."""
+_LOCAL_ROOM = 72_000
+"""Bytes of tools and instructions that leave room for a question and a reply in 32,768 tokens."""
 
 _SUITE_HEADER = """\
 A start, not a test of your descriptions: each `smoke` case names its tool and spells out made-up
 arguments, so it shows only that a model can make the call. Replace them with questions that your
 users would ask, or let a model draft some with `whichtool generate`."""
+_ON_VAGUE = """\
+Once the suite has real questions, add the variant `vague` to see what your
+descriptions are worth."""
+_ON_A_COPY = "To test the source instead of its copy, name it here under `tools:`."
+_ON_THE_SOURCE = "`tools` is read afresh for each run. Its paths start from this file's folder."
 
 
 @dataclass(frozen=True)
@@ -56,8 +63,9 @@ def init(
 ) -> Starter:
     """Write NAME.yaml under `tool_defs`, `suites` and `evals`: all three or none.
 
-    The tools are a copy of `source`'s, or two examples. A source file in the project is used where
-    it is, because a copy would drift from it. An existing file is an `InputError`.
+    The tool file holds a copy of `source`'s tools, or two examples. As a copy would drift, the eval
+    names a server or code itself, and a file in the project is not copied at all. An existing file
+    is an `InputError`.
     """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"{literal(name)} cannot name a file. Use letters, digits, _ and -.")
@@ -69,23 +77,46 @@ def init(
     if source is None:
         if options.only or options.exclude:
             raise InputError("--only and --exclude pick from a source. Name one.")
-        texts = [_template("tools", name), _template("suite", name), _eval(name, model, None)]
+        texts = [_template("tools", name), _template("suite", name), _eval(name, model)]
     else:
         toolset = load_tools([str(source)], options)
         tools = [tool.model_dump(exclude={"metadata"}) for tool in toolset.tools]
-        if len(json.dumps(tools, ensure_ascii=False).encode()) > _LOCAL_ROOM:
+        if (
+            len(json.dumps([tools, toolset.instructions], ensure_ascii=False).encode())
+            > _LOCAL_ROOM
+        ):
             model = HOSTED_MODEL
-        origin = origin_of(str(source))
-        copy = dump_yaml(tool_file(toolset), f"A copy of the tools in {origin}")
+        warnings, header = toolset.warnings, f"A copy of the tools in {origin_of(str(source))}"
+        live: Json = {}
+        notes = [] if own else [_ON_A_COPY]
+        if is_live(str(source)):
+            live, notices = _live_keys(str(source), options, paths[2])
+            warnings, notes = warnings + notices, [_ON_THE_SOURCE]
+            header += f"\nOnly the suite by itself reads it. evals/{name}.yaml reads the source."
         named = Path("..", own or f"tool_defs/{name}.yaml").as_posix()
-        texts = [copy, _suite(toolset, named), _eval(name, model, origin, copied=not own)]
-        warnings = toolset.warnings
+        texts = [
+            dump_yaml(tool_file(toolset), header),
+            _suite(toolset, named, f"evals/{name}.yaml" if live else ""),
+            _eval(name, model, ["original"], [_ON_VAGUE, *notes], live),
+        ]
     contents = dict(zip(paths, texts, strict=True))
     if own:
         del contents[paths[0]]
     _write(contents)
     tool_path = Path(folder, own) if own else paths[0]
     return Starter(tool_path, paths[1], paths[2], model, tuple(contents), warnings)
+
+
+def _live_keys(source: str, options: Options, file: Path) -> tuple[Json, tuple[Problem, ...]]:
+    """The keys that have an eval file read this source, and what the user must do for that."""
+    source, headers, variables = with_variables(seen_from(file.parent, source), options.headers)
+    more = {"only": options.only, "exclude": options.exclude, "headers": headers}
+    keys = {"tools": source} | {key: list(value) for key, value in more.items() if value}
+    message = (
+        f"reads {listed(variables)} from the environment, as a value may be a secret. Set each "
+        "there or in .env, or write a value that is no secret into this file."
+    )
+    return keys, (Problem(message, str(file)),) if variables else ()
 
 
 def _project_file(source: str | Path | None, folder: Path, options: Options) -> Path | None:
@@ -127,11 +158,14 @@ def _template(kind: str, name: str) -> str:
     return text.replace("NAME", name)
 
 
-def _suite(toolset: Toolset, tools: str) -> str:
+def _suite(toolset: Toolset, tools: str, live_eval: str) -> str:
     cases = [_smoke_case(tool) for tool in toolset.tools[:_MOST_CASES]]
     question = "Thanks, that is all. There is nothing more to do."
     cases.append({"id": "no-call", "question": question, "expect": []})
-    return dump_yaml({"tools": tools, "cases": cases}, _SUITE_HEADER)
+    header = _SUITE_HEADER
+    if live_eval:
+        header += f"\nRun {live_eval} to test today's tools. This file by itself tests a copy."
+    return dump_yaml({"tools": tools, "cases": cases}, header)
 
 
 def _smoke_case(tool: Tool) -> Json:
@@ -146,16 +180,14 @@ def _smoke_case(tool: Tool) -> Json:
     return case | {"question": f"Call the tool {tool.name} {how}", "expect": expect}
 
 
-def _eval(name: str, model: str, origin: str | None, copied: bool = False) -> str:
+def _eval(
+    name: str,
+    model: str,
+    variants: Sequence[str] = ("original", "vague"),
+    notes: Sequence[str] = (),
+    live: Json | None = None,
+) -> str:
     lines = ["Suites x variants x models. `-m MODEL` on the command line replaces the models."]
-    variants = ["original", "vague"]
-    if origin is not None:
-        variants = ["original"]
-        lines += [
-            "Once the suite has real questions, add the variant `vague` to see what your",
-            "descriptions are worth.",
-        ]
-    if copied:
-        lines.append("To test the source instead of its copy, name it here under `tools:`.")
-    data = {"suites": [f"../suites/{name}.yaml"], "variants": variants, "models": [model]}
-    return dump_yaml(data, "\n".join(lines))
+    data = {"suites": [f"../suites/{name}.yaml"], **(live or {})}
+    data |= {"variants": list(variants), "models": [model]}
+    return dump_yaml(data, "\n".join([*lines, *notes]))

@@ -24,7 +24,8 @@ def command(
     Parameters
     ----------
     source
-        Your tools: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME. Without it, an example.
+        Your tools: a file, python:FILE.py:NAME, mcp:COMMAND, mcp:URL or mcp-config:FILE. Without
+        it, an example.
     name
         What to call the three files.
     folder
@@ -42,7 +43,7 @@ def command(
         say(f"Wrote {path}")
     if source is not None:
         say("\nIts cases only show that each call can be made. Replace them with real questions.")
-    needs = "the extra `local` and a download of 3.4 GB, but no key"
+    needs = "the extra `local` and a download of 0.7 GB, but no key"
     if starter.model != LOCAL_MODEL:
         needs = "ANTHROPIC_API_KEY (these tools do not fit the local model's context)"
     say(f"\nThe eval asks {starter.model}, which needs {needs}.\n-m MODEL asks another. Next:\n")

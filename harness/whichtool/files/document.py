@@ -35,6 +35,9 @@ _CONSTANTS = {
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,300})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_COMMENT = re.compile(rf"{_JSON_STRING.pattern}|((?<!\w:)//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
+_LAST_COMMA = re.compile(rf"{_JSON_STRING.pattern}|(,)(?=\s*+[\]}}])")
+_JSON_NAME = re.compile(r"\.json[c5]?(@|$)", re.IGNORECASE)
 _NOT_PLAIN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _CUT = re.compile(r" (#[^\s#]+)")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
@@ -100,6 +103,8 @@ def read_document(path: Path | str) -> Document:
 
 
 def parse_document(text: str, file: str) -> Document:
+    if _JSON_NAME.search(file) and text.lstrip().startswith(("{", "[", "/")):
+        text = _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
     builder = _Builder(file, _as_yaml(text))
     try:
         root = builder.document()
@@ -111,6 +116,11 @@ def parse_document(text: str, file: str) -> Document:
             Problem("a control character is in the text. Remove it.", file, line)
         ) from None
     return Document(file, _plain(root), builder.problems, root, builder.warnings)
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """Editors allow comments and a last comma in JSON. As spaces, they leave each line in place."""
+    return pattern.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
 
 
 def _as_yaml(text: str) -> str:

@@ -7,8 +7,9 @@ label and is blanked in whatever the server says.
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from whichtool.errors import InputError, Problem
@@ -18,6 +19,9 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _HEADER = re.compile(r"([!#%&'*+.^_`|~\w-]+) *:(.*)", re.ASCII | re.DOTALL)
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
+SECRET_NAME = re.compile("token|key|secret|pass|auth|header|credential", re.IGNORECASE)
+_TOKEN = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
+_FOLDER = re.compile(rf"cd\s+({_WORD})\s+&&\s+")
 _SECRETS = re.compile(
     rf"""(?<=[:\s])([\w-]+=){_WORD}
     | (?<=\s)(--?[\w-]*(?:token|key|secret|password|auth|header)s?\s+)(?!-){_WORD}
@@ -36,6 +40,11 @@ class Address:
     command: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
+    cwd: Path = Path()
+    sse: bool = False
+    """Whether the URL speaks the older HTTP+SSE transport."""
+    in_file: bool = False
+    """Whether it comes from a host's file, which is then the place to mend it."""
 
     def blank(self, text: str) -> str:
         for secret in sorted(self.secrets, key=len, reverse=True):
@@ -46,17 +55,39 @@ class Address:
     def refuse(self, message: str) -> InputError:
         return InputError(Problem(message, self.label))
 
-    def expand(self, text: str) -> str:
-        def value(found: re.Match[str]) -> str:
-            if found[1]:
-                return "$"
-            name = found[2] or found[3]
-            if not os.environ.get(name):
-                raise self.refuse(f"the environment variable {name} is not set. Set it.")
-            self.secrets.add(os.environ[name].strip())
-            return os.environ[name]
+    def variable(self, name: str) -> str:
+        if not os.environ.get(name):
+            raise self.refuse(f"the environment variable {name} is not set. Set it.")
+        self.secrets.add(os.environ[name].strip())
+        return os.environ[name]
 
-        return _VARIABLE.sub(value, text)
+    def expand(self, text: str) -> str:
+        return _VARIABLE.sub(lambda found: found[1] or self.variable(found[2] or found[3]), text)
+
+    def set_command(self, words: list[str], env: dict[str, str]) -> None:
+        self.command, self.env = words, env
+        values = list(env.values())
+        for found in _SECRETS.finditer(shlex.join(words)):
+            values.append(found[0].removeprefix(found[found.lastindex or 0]).strip("\"'"))
+        self._hide([*values, *filter(_TOKEN.fullmatch, words)])
+
+    def set_url(self, url: str, headers: Mapping[str, str]) -> None:
+        try:
+            parts = urlsplit(url)
+            if not _URL.match(url) or not parts.hostname or parts.port == 0:
+                raise ValueError
+        except ValueError:
+            raise self.refuse("is not a valid URL. Check its host and port.") from None
+        self.url, self.headers = url, {name: value.strip() for name, value in headers.items()}
+        for name, value in self.headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise self.refuse(f"the header {name} holds a line break or non-ASCII text.")
+        self._hide([parts.password or "", *(value for _, value in parse_qsl(parts.query))])
+        self._hide([*self.headers.values(), *filter(_TOKEN.fullmatch, parts.path.split("/"))])
+
+    def _hide(self, values: Sequence[str]) -> None:
+        self.secrets.update(values)
+        self.secrets.update(value.rpartition(" ")[2] for value in values)  # after "Bearer"
 
 
 def label_of(source: str) -> str:
@@ -68,41 +99,67 @@ def label_of(source: str) -> str:
     return _SECRETS.sub(r"\1\2\3\4***", source)
 
 
-def address_of(source: str, headers: Sequence[str]) -> Address:
-    address, text = Address(label_of(source)), source.removeprefix("mcp:").strip()
+def split_folder(source: str) -> tuple[str, str]:
+    """The folder of `mcp:cd FOLDER && COMMAND`, if there is one, and the rest."""
+    text = source.removeprefix("mcp:").strip()
+    found = _FOLDER.match(text)
+    return (found[1], text[found.end() :]) if found else ("", text)
+
+
+def address_of(source: str, headers: Sequence[str], base: Path = Path()) -> Address:
+    address, (folder, text) = Address(label_of(source)), split_folder(source)
     if _URL.match(text) or (_VARIABLE.fullmatch(text) and _URL.match(address.expand(text))):
-        _set_url(address, text, headers)
+        address.set_url(address.expand(text), dict(_headers(address, headers)))
         return address
-    try:
-        words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
-    except ValueError as error:
-        raise address.refuse(f"the command cannot be split: {str(error).lower()}.") from None
+    words, env = _split(address, text), {}
     while words and _ASSIGNMENT.match(words[0]):
         name, _, value = words.pop(0).partition("=")
-        address.env[name] = address.expand(value)
-    address.secrets.update(address.env.values())
-    for found in _SECRETS.finditer(text):
-        address.secrets.add(found[0].removeprefix(found[found.lastindex or 0]).strip("\"'"))
+        env[name] = address.expand(value)
     if not words:
         raise address.refuse("name a server: mcp:COMMAND or mcp:https://HOST/PATH.")
-    address.command = [address.expand(os.path.expanduser(word)) for word in words]
+    address.cwd = base / address.expand(os.path.expanduser("".join(_split(address, folder))))
+    address.set_command([address.expand(os.path.expanduser(word)) for word in words], env)
     return address
 
 
-def _set_url(address: Address, text: str, headers: Sequence[str]) -> None:
-    address.url = address.expand(text)
+def _split(address: Address, text: str) -> list[str]:
     try:
-        parts = urlsplit(address.url)
-        if not parts.hostname or parts.port == 0:
-            raise ValueError
-    except ValueError:
-        raise address.refuse("is not a valid URL. Check its host and port.") from None
-    address.secrets.update([parts.password or "", *(v for _, v in parse_qsl(parts.query))])
+        return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise address.refuse(f"the command cannot be split: {str(error).lower()}.") from None
+
+
+def _headers(address: Address, headers: Sequence[str]) -> Iterator[tuple[str, str]]:
     for number, header in enumerate(headers, 1):
         if not (found := _HEADER.fullmatch(header.strip())):
             raise address.refuse(f"header {number} is not in the form `Name: value`.")
-        value = address.expand(found[2]).strip()
-        if not (value.isascii() and value.isprintable()):
-            raise address.refuse(f"the header {found[1]} holds a line break or non-ASCII text.")
-        address.headers[found[1]] = value
-        address.secrets.update([value, value.rpartition(" ")[2]])
+        yield found[1], address.expand(found[2])
+
+
+def with_variables(source: str, headers: Sequence[str]) -> tuple[str, list[str], list[str]]:
+    """A source and its headers as a file may hold them, and the variables that they then need.
+
+    Each value that may be a secret gives way to a variable.
+    """
+    needed: list[str] = []
+
+    def variable(name: str, value: str) -> str:
+        if _VARIABLE.search(value.replace("$$", "")):
+            return value
+        needed.append(re.sub(r"\W+", "_", name).strip("_"))
+        return f"${{{needed[-1]}}}"
+
+    def replace(found: re.Match[str]) -> str:
+        name = found[found.lastindex or 0]
+        value = found[0].removeprefix(name)
+        if _ASSIGNMENT.fullmatch(name):
+            is_plain = len(value) <= 3 or os.path.exists(value)
+            return found[0] if is_plain else name + variable(name, value)
+        if name.startswith("-") and not SECRET_NAME.search(name):
+            return found[0]
+        return name + variable(f"MCP_{name.strip('-?&:/').upper() or 'LOGIN'}", value)
+
+    text = _SECRETS.sub(replace, source) if source.startswith("mcp:") else source
+    pairs = (header.partition(":") for header in headers)
+    kept = [f"{name}: {variable(f'MCP_{name.upper()}', value.strip())}" for name, _, value in pairs]
+    return text, kept, list(dict.fromkeys(needed))

@@ -1,12 +1,14 @@
 """Recognising a file of tools that was written for something other than whichtool."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from whichtool.errors import InputError
 from whichtool.files.document import Document
 from whichtool.importers.entries import DECLARATIONS, is_foreign, read_entries
 from whichtool.importers.openapi import read_openapi
-from whichtool.types.tool import Draft
+from whichtool.types.tool import Draft, Passage
 
 _LISTS = (
     ("result", "tools"),
@@ -16,8 +18,22 @@ _LISTS = (
     *((key,) for key in DECLARATIONS),
 )
 _ENVELOPE = {"model", "messages", "input", "contents", "tool_choice", "toolChoice", "nextCursor"}
+_SERVERS = (("mcpServers",), ("servers",), ("mcp", "servers"))
 _STRING_TYPES = ("string", "STRING", ["string"], ["string", "null"], ["null", "string"])
 _ONE_PAGE = "ends one page of a longer listing (`nextCursor`). Use mcp:SERVER to read every page."
+
+
+def foreign_instructions(doc: Document) -> Iterator[Passage]:
+    """Under the key `instructions`. A request's system message is left to the suite."""
+    for where in ((), ("result",)):
+        if isinstance(text := _at(doc.data, (*where, "instructions")), str):
+            from_server = "inputSchema" in str(_at(doc.data, (*where, "tools")))
+            yield Passage(text, doc.file, doc.line([*where, "instructions"]), from_server)
+
+
+def servers_in(doc: Document) -> tuple[str, ...]:
+    """Where an MCP host's file lists its servers."""
+    return next((where for where in _SERVERS if isinstance(_at(doc.data, where), dict)), ())
 
 
 def read_foreign(doc: Document) -> list[Draft] | None:
@@ -39,6 +55,12 @@ def read_foreign(doc: Document) -> list[Draft] | None:
         return _listing(doc, where)
     if is_foreign(data) or data.keys() >= {"name", "parameters"}:
         return read_entries(doc, [], data)
+    if where := servers_in(doc):
+        message = (
+            "names servers to start. As that runs commands, write it as "
+            f"mcp-config:{doc.file}, on the command line or in an eval file."
+        )
+        raise InputError(doc.problem(where, message))
     return None
 
 

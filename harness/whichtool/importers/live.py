@@ -1,21 +1,77 @@
-"""Sources that are run, not read: `mcp:` and `python:`."""
+"""Sources that are run, not read: `mcp:`, `mcp-config:` and `python:`."""
 
+import os
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
+from whichtool.files.paths import relative
+from whichtool.importers.addresses import address_of, split_folder
+from whichtool.importers.checkout import Checkout
 from whichtool.types.settings import Sources
-from whichtool.types.tool import Draft
+from whichtool.types.tool import Listing
 
 
 def is_live(source: str) -> bool:
-    return source.startswith(("mcp:", "python:"))
+    return source.startswith(("mcp:", "mcp-config:", "python:"))
 
 
-def read_live(source: str, base: Path, options: Sources) -> list[Draft]:
-    """The tools of a live source, whose relative paths start from `base`."""
+def read_live(
+    source: str, base: Path, options: Sources, checkout: Checkout | None = None
+) -> Listing:
+    """A live source, whose relative paths start from `base`: today's, or that of a checkout."""
+    if source.startswith("python:"):
+        from whichtool.importers.python_process import read_python
+
+        return read_python(source, base, options.timeout, checkout)
+    from whichtool.importers.mcp import quiet_sdk, read_server
+    from whichtool.importers.mcp_config import read_config
+
+    with quiet_sdk():
+        if source.startswith("mcp-config:"):
+            return read_config(source, base, options.timeout, checkout)
+        address = address_of(source, options.headers, base)
+        listing = read_server(address, options.timeout, checkout)
+    if not listing.drafts:
+        raise address.refuse("the server lists no tools. Check its own settings.")
+    return listing
+
+
+def homes(source: str, base: Path, options: Sources) -> Iterator[Path]:
+    """The folders that may hold a source's code, the likeliest first. A URL has none."""
     if source.startswith("mcp:"):
-        from whichtool.importers.mcp import read_server
+        address = address_of(source, options.headers, base)
+        if not address.url:
+            paths = (address.cwd / word for word in address.command[1:])
+            yield from (path.parent for path in paths if os.path.isfile(path))
+            yield address.cwd
+    elif file := _file_of(source):
+        yield (base / Path(file).expanduser()).resolve().parent
+    else:
+        yield from (base, Path())
 
-        return read_server(source, base, options)
-    from whichtool.importers.python import read_python
 
-    return read_python(source, base)
+def seen_from(folder: Path, source: str) -> str:
+    """A source that was typed in the working directory, for a file in `folder`."""
+
+    def moved(path: str) -> str:
+        stays = os.path.isabs(os.path.expanduser(path))
+        return path if stays else relative(Path(path).resolve(), folder.resolve()).as_posix()
+
+    if not source.startswith("mcp:"):
+        kind, _, rest = source.partition(":")
+        file = _file_of(source)
+        return f"{kind}:{rest.replace(file, moved(file), 1)}" if file else source
+    if address_of(source, ()).url:
+        return source
+    typed, command = split_folder(source)
+    start = "".join(shlex.split(typed)) or "."
+    return f"mcp:cd {typed if start[0] in '$~' else shlex.quote(moved(start))} && {command}"
+
+
+def _file_of(source: str) -> str:
+    kind, _, rest = source.partition(":")
+    if kind == "mcp-config":
+        return rest.strip().partition("#")[0]
+    place = rest.rpartition(":")[0]
+    return place if place.endswith(".py") else ""

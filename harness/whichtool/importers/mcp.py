@@ -4,31 +4,74 @@ import contextlib
 import importlib.util
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import IO, Any, TextIO, cast
 
 from whichtool.errors import InputError, SetupError
 from whichtool.files.document import Document
-from whichtool.importers.addresses import Address, address_of
+from whichtool.importers.addresses import Address
+from whichtool.importers.checkout import Checkout
 from whichtool.importers.entries import read_entries
+from whichtool.importers.tracebacks import first_cause
 from whichtool.text import printable, shorten
-from whichtool.types.settings import Sources
-from whichtool.types.tool import Draft
+from whichtool.types.tool import Listing, Passage
 
 DEFAULT_TIMEOUT = 30.0
 MAX_PAGES = 1_000
 MAX_TOOLS = 20_000
+_MOST_BYTES = 50_000_000
+_QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
+_INVALID_PARAMS = -32602
 
 
 @dataclass
-class _Listing:
+class Pages:
+    """What a server has listed so far."""
+
     entries: list[Any] = field(default_factory=list)
+    instructions: str = ""
     complete: bool = False
     status: int = 0
     """Of the last HTTP response to a request."""
+
+    async def read(self, server: Any, refuse: Callable[[str], InputError]) -> None:
+        """`server` is a transport, or a server object of the SDK."""
+        from mcp import Client
+
+        async with Client(server, middleware=[self.take_tools]) as client:
+            self.instructions = client.instructions or ""
+            cursors: list[str | None] = [None]
+            while (cursor := await self._page(client, cursors[-1])) is not None:
+                if cursor in cursors:
+                    if cursor == "":
+                        break
+                    raise refuse("the server's pages go round in a circle. Fix its cursor.")
+                if len(cursors) >= MAX_PAGES or len(self.entries) > MAX_TOOLS:
+                    raise refuse(
+                        f"the server lists more than {MAX_PAGES:,} pages or {MAX_TOOLS:,} tools."
+                    )
+                cursors.append(cursor)
+            self.complete = True
+
+    async def _page(self, client: Any, cursor: str | None) -> str | None:
+        """Read one page, and give the cursor of the next."""
+        from mcp import MCPError
+
+        before = len(self.entries)
+        # An empty cursor is a cursor. But a server that means "the end" by it then refuses it,
+        # or starts over.
+        try:
+            following: str | None = (await client.list_tools(cursor=cursor)).next_cursor
+        except MCPError as error:
+            if cursor == "" and error.code == _INVALID_PARAMS:
+                return None
+            raise
+        if cursor == "" and self.entries[before : before + 1] == self.entries[:1]:
+            del self.entries[before:]
+            return None
+        return following
 
     async def take_tools(self, message: Any, call_next: Any) -> Any:
         """Take each page as sent. The SDK would refuse it whole for one odd tool, or drop some."""
@@ -43,81 +86,74 @@ class _Listing:
             self.status = response.status_code
 
 
-def read_server(source: str, base: Path, options: Sources) -> list[Draft]:
-    address = address_of(source, options.headers)
+def read_server(address: Address, timeout: float | None, checkout: Checkout | None) -> Listing:
     if importlib.util.find_spec("mcp") is None:
         raise SetupError(f"{address.label} needs the MCP SDK: pip install 'whichtool[mcp]'")
     import anyio
 
-    listing, timeout = _Listing(), options.timeout or DEFAULT_TIMEOUT
+    address = checkout.address(address) if checkout else address
+    if not address.cwd.is_dir():
+        raise address.refuse(
+            f"there is no folder {address.blank(str(address.cwd))} to start it in."
+        )
+    pages, timeout = Pages(), timeout or DEFAULT_TIMEOUT
     # A thread has its own event loop, so this works in a notebook, where one is running already.
-    with tempfile.TemporaryFile() as log, _quiet_sdk(), ThreadPoolExecutor(1) as pool:
+    with tempfile.TemporaryFile() as log, ThreadPoolExecutor(1) as pool:
         try:
-            pool.submit(anyio.run, _list, address, base, timeout, listing, log).result()
+            pool.submit(anyio.run, _list, address, timeout, pages, log).result()
         except Exception as error:
-            if not listing.complete:
-                raise _failure(error, address, timeout, listing, log) from None
-    if not listing.entries:
-        raise address.refuse("the server lists no tools. Check its own settings.")
-    return read_entries(Document(address.label, None), [], listing.entries)
+            if not pages.complete:
+                raise _failure(first_cause(error), address, timeout, pages, log) from None
+    return Listing(
+        read_entries(Document(address.label, None), [], pages.entries),
+        [Passage(pages.instructions, address.label, from_server=True)],
+        checkout.doubts(address.label, address) if checkout else [],
+    )
 
 
-async def _list(
-    address: Address, base: Path, timeout: float, listing: _Listing, log: IO[bytes]
-) -> None:
+async def _list(address: Address, timeout: float, pages: Pages, log: IO[bytes]) -> None:
     import anyio
     import httpx2
-    from mcp import Client, StdioServerParameters
+    from mcp import StdioServerParameters
+    from mcp.client.sse import sse_client
     from mcp.client.stdio import stdio_client
     from mcp.client.streamable_http import streamable_http_client
 
     with anyio.fail_after(timeout):
         async with contextlib.AsyncExitStack() as stack:
-            if address.url:
-                hooks = {"response": [listing.note_status]}
+            if address.sse:
+                transport = sse_client(
+                    address.url, address.headers, timeout, max_sse_event_size=_MOST_BYTES
+                )
+            elif address.url:
+                hooks = {"response": [pages.note_status]}
                 http = httpx2.AsyncClient(headers=address.headers, timeout=None, event_hooks=hooks)
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(
-                    address.url, http_client=http, max_sse_event_size=50_000_000
+                    address.url, http_client=http, max_sse_event_size=_MOST_BYTES
                 )
             else:
                 # The SDK adds only HOME, PATH and the like to `env`, so no model key is passed on.
                 command, *args = address.command
-                server = StdioServerParameters(
-                    command=command, args=args, env=address.env, cwd=base
-                )
+                env = _QUIET | address.env
+                server = StdioServerParameters(command=command, args=args, env=env, cwd=address.cwd)
                 transport = stdio_client(server, errlog=cast(TextIO, log))
-            client = Client(transport, middleware=[listing.take_tools])
-            await stack.enter_async_context(client)
-            cursors: list[str | None] = [None]
-            while cursor := (await client.list_tools(cursor=cursors[-1])).next_cursor:
-                if cursor in cursors:
-                    raise address.refuse("the server's pages go round in a circle. Fix its cursor.")
-                if len(cursors) >= MAX_PAGES or len(listing.entries) > MAX_TOOLS:
-                    raise address.refuse(
-                        f"the server lists more than {MAX_PAGES:,} pages or {MAX_TOOLS:,} tools."
-                    )
-                cursors.append(cursor)
-            listing.complete = True
+            await pages.read(transport, address.refuse)
 
 
 def _failure(
-    error: BaseException, address: Address, timeout: float, listing: _Listing, log: IO[bytes]
+    error: BaseException, address: Address, timeout: float, pages: Pages, log: IO[bytes]
 ) -> Exception:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     if isinstance(error, InputError):
         return error
     cause = shorten(address.blank(str(error)) or type(error).__name__, 300).rstrip(".")
     if isinstance(error, TimeoutError):
         message = f"the server listed no tools within {timeout:g} s. Check it, or raise --timeout."
-    elif listing.status in (401, 403):
-        message = (
-            f"the server answered HTTP {listing.status}. "
-            "Give it a valid token: --header 'Authorization: Bearer $TOKEN'."
-        )
+    elif pages.status in (401, 403):
+        how = "under `headers`" if address.in_file else "as --header 'Authorization: Bearer $TOKEN'"
+        message = f"the server answered HTTP {pages.status}. Give it a valid token {how}."
     elif address.url:
-        status = f"HTTP {listing.status}, " if listing.status >= 300 else ""
+        status = f"HTTP {pages.status}, " if pages.status >= 300 else ""
         message = (
             f"could not list tools ({status}{cause}). "
             "Check that the URL is a running streamable HTTP endpoint; most end in /mcp."
@@ -126,9 +162,9 @@ def _failure(
         command = address.blank(address.command[0])
         message = f'could not start "{command}": {error.strerror or cause}. Check the command.'
     else:
+        how = "under `env`" if address.in_file else "as 'mcp:NAME=$NAME COMMAND'"
         message = (
-            f"could not list tools ({cause}). A server sees only the variables that you hand it: "
-            "'mcp:NAME=$NAME COMMAND'."
+            f"could not list tools ({cause}). A server sees only the variables handed to it {how}."
         )
     log.seek(max(0, log.seek(0, 2) - 100_000))
     said = address.blank(log.read().decode(errors="replace")).strip().splitlines()[-8:]
@@ -138,7 +174,7 @@ def _failure(
 
 
 @contextlib.contextmanager
-def _quiet_sdk() -> Iterator[None]:
+def quiet_sdk() -> Iterator[None]:
     """The SDK logs a traceback for each fault that it also raises, and both log the URL."""
     loggers = [logging.getLogger(name) for name in ("mcp", "client", "httpx2")]
     levels = [logger.level for logger in loggers]

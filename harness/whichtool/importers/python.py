@@ -1,14 +1,13 @@
 """Python objects as tools. Their modules are imported; the tools are never called."""
 
+import asyncio
 import contextlib
 import functools
 import importlib
 import inspect
 import json
 import sys
-import traceback
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,59 +17,65 @@ from pydantic import BaseModel
 from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document
 from whichtool.importers.entries import read_entries
+from whichtool.importers.frameworks import ask, run_of
 from whichtool.importers.signatures import from_function, from_model
+from whichtool.importers.tracebacks import raised
 from whichtool.text import digest, shorten
-from whichtool.types.tool import Draft, Tool
+from whichtool.types.tool import Draft, Listing, Tool
 
 
-def read_python(source: str, base: Path) -> list[Draft]:
-    with _searching([base.resolve(), Path.cwd()]), contextlib.redirect_stdout(sys.stderr):
-        return drafts_from([load_object(source, base)], source)
-
-
-def load_object(source: str, base: Path) -> Any:
-    """What `python:FILE.py:NAME` or `python:MODULE:NAME` names."""
+def split_source(source: str) -> tuple[str, str]:
+    """The file or module of `python:FILE.py:NAME` or `python:MODULE:NAME`, and the name."""
     place, _, name = source.removeprefix("python:").rpartition(":")
     if not place or not name:
-        message = "name the tool or list too: python:FILE.py:NAME or python:MODULE:NAME."
+        message = "name the object too: python:FILE.py:NAME or python:MODULE:NAME."
         raise InputError(Problem(message, source))
-    is_file = place.endswith(".py")
+    return place, name
+
+
+def load_object(source: str, base: Path, label: str = "") -> Any:
+    """What a source names. With `NAME()`, what that function returns."""
+    (place, name), source = split_source(source), label or source
+    is_file, shown = place.endswith(".py"), split_source(source)[0]
     file = (base / Path(place).expanduser()).resolve()
     if is_file and not file.is_file():
         near = did_you_mean(file.name, sorted(each.name for each in file.parent.glob("*.py")))
         raise InputError(Problem(f"there is no file {base / place}. {near}", source))
     folders = [base.resolve(), Path.cwd()]
     # What the module prints must not end up in `--json` output.
-    with _searching(folders), contextlib.redirect_stdout(sys.stderr):
+    with searching(folders), contextlib.redirect_stdout(sys.stderr):
         try:
             found: Any = _load_file(file) if is_file else importlib.import_module(place)
         except (Exception, SystemExit) as error:
-            raise InputError(Problem(_import_failure(place, error), source)) from None
-        for part in name.split("."):
+            raise InputError(Problem(_import_failure(shown, error), source)) from None
+        for part in name.removesuffix("()").split("."):
             if not hasattr(found, part):
                 near = did_you_mean(part, (each for each in dir(found) if each[0] != "_"))
-                raise InputError(Problem(f'{place} has no "{name}". {near}', source))
+                raise InputError(Problem(f'{shown} has no "{part}". {near}', source))
             found = getattr(found, part)
-        return found
+        try:
+            found = found() if name.endswith("()") else found
+            return asyncio.run(found) if inspect.iscoroutine(found) else found
+        except (Exception, SystemExit) as error:
+            raise InputError(Problem(f"{name} {raised(error)}.", source)) from None
 
 
-def drafts_from(objects: Iterable[Any], source: str = "python") -> list[Draft]:
-    """Functions, pydantic models, LangChain tools, tool definitions, and lists of them."""
-    drafts: list[Draft] = []
+def listing_of(objects: Iterable[Any], source: str = "python") -> Listing:
+    """Agents, servers, functions, pydantic models, tools, tool definitions, and lists of them."""
+    listing = Listing()
     for each in objects:
-        if isinstance(each, list | tuple):
-            drafts += drafts_from(each, source)
+        if run := run_of(each, source):
+            listing.add(ask(run))
+        elif isinstance(each, list | tuple | Set | ValuesView | Iterator):
+            listing.add(listing_of(each, source))
         elif isinstance(each, Mapping) and each and all(map(_is_code, each.values())):
-            for name, value in each.items():
-                draft = _draft(value, source)
-                drafts.append(
-                    replace(draft, tool=draft.tool.model_copy(update={"name": str(name)}))
-                )
+            listing.drafts += (_draft(value, source).named(str(k)) for k, value in each.items())
         elif isinstance(each, Mapping):
-            drafts += read_entries(Document(source, None), [len(drafts)], _plain(each, source))
+            at = [len(listing.drafts)]
+            listing.drafts += read_entries(Document(source, None), at, _plain(each, source))
         else:
-            drafts.append(_draft(each, source))
-    return drafts
+            listing.drafts.append(_draft(each, source))
+    return listing
 
 
 def _plain(definition: Mapping[str, Any], source: str) -> Any:
@@ -106,8 +111,8 @@ def _draft(value: Any, source: str) -> Draft:
             tool = from_function(value, name)
         else:
             fault = (
-                "is not a named function, a pydantic model, an instance of a LangChain tool or a "
-                "list of those."
+                "is not a named function, a pydantic model, a tool, agent or MCP server of a "
+                "framework that whichtool knows, or a list of those."
             )
             return Draft(Tool(name=name), source, fault=fault)
         return Draft(Tool(**json.loads(json.dumps(tool.model_dump(), allow_nan=False))), source)
@@ -118,7 +123,7 @@ def _draft(value: Any, source: str) -> Draft:
 
 
 @contextlib.contextmanager
-def _searching(folders: list[Path]) -> Iterator[None]:
+def searching(folders: list[Path]) -> Iterator[None]:
     added = [str(folder) for folder in folders]
     sys.path[:0] = added
     importlib.invalidate_caches()
@@ -142,21 +147,15 @@ def _load_file(file: Path) -> ModuleType:
     module = ModuleType(name)
     module.__file__, module.__package__ = str(file), package
     sys.modules[name] = module
-    with _searching([top, file.parent] if not package else [top]):
+    with searching([top, file.parent] if not package else [top]):
         exec(compile(file.read_bytes(), str(file), "exec"), module.__dict__)
     return module
 
 
 def _import_failure(place: str, error: BaseException) -> str:
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename != __file__ and "importlib" not in frame.filename
-    ]
-    at = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
-    advice = (
-        "Run whichtool in the environment that your code runs in."
-        if isinstance(error, ImportError)
-        else "It must import without error."
-    )
-    return f"importing {place} raised {type(error).__name__}{at}: {shorten(str(error))}. {advice}"
+    advice = "It must import without error."
+    if isinstance(error, ImportError):
+        advice = "Run whichtool in the environment that your code runs in."
+    elif isinstance(error, SystemExit | EOFError):
+        advice = 'Start the program only under `if __name__ == "__main__":`.'
+    return f"importing {place} {raised(error)}. {advice}"

@@ -6,17 +6,28 @@ import math
 import re
 import typing
 from collections.abc import Callable
+from types import UnionType
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
+from whichtool.importers.frameworks import class_names
 from whichtool.importers.references import Resolver, TooLargeInline
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
 _HEADING = re.compile(r"(?<=\S)\n(?=(Args|Arguments|Parameters|Attributes|Returns|Raises):\n)")
+_INJECTED = {
+    *("pydantic_ai.RunContext", "agents.RunContextWrapper", "fastmcp.Context", "mcp.Context"),
+    *("langgraph.ToolRuntime", "langchain_core.RunnableConfig", "langchain_core.InjectedToolArg"),
+    "uncalled_for.Dependency",
+}
+"""Types, annotations and defaults that mark what a framework passes in, and no model sees."""
+_CONTEXT_NAME = re.compile(
+    r"['\"]?(Optional\[)?([\w.]+\.)?(RunContext|RunContextWrapper|ToolContext|ToolRuntime|Context)\b"
+)
 
 
 class _Plain(GenerateJsonSchema):
@@ -49,6 +60,8 @@ def from_function(function: Callable[..., Any], name: str) -> Tool:
         variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         if variadic or parameter.name in bound or (parameter.name == "self" and not fields):
             continue
+        if _is_injected(parameter, scope):
+            continue
         default = ... if parameter.default is parameter.empty else parameter.default
         # An alias, because a parameter may be called `_id`, `schema` or `model_config`.
         hint = Annotated[_hint(parameter, scope), Field(alias=parameter.name)]  # type: ignore[valid-type]
@@ -73,6 +86,22 @@ def _hint(parameter: inspect.Parameter, scope: Json) -> Any:
         return Any
     holder = type("Hints", (), {"__annotations__": {"hint": parameter.annotation}})
     return typing.get_type_hints(holder, scope, scope, include_extras=True)["hint"]
+
+
+def _is_injected(parameter: inspect.Parameter, scope: Json) -> bool:
+    try:
+        hint = _hint(parameter, scope)
+    except NameError:  # a context is often imported for type checking alone
+        written = getattr(parameter.annotation, "__forward_arg__", parameter.annotation)
+        return bool(_CONTEXT_NAME.match(str(written)))
+    return _is_marked(hint) or _is_marked(parameter.default)
+
+
+def _is_marked(hint: Any) -> bool:
+    origin = typing.get_origin(hint)
+    if origin in (Annotated, typing.Union, UnionType):
+        return any(map(_is_marked, typing.get_args(hint)))
+    return not _INJECTED.isdisjoint(class_names(origin or hint) | class_names(type(hint)))
 
 
 def _annotated_words(field: FieldInfo) -> dict[str, str]:

@@ -30,6 +30,14 @@ def cut_flaws(tool: Tool) -> Iterator[Flaw]:
             yield Flaw("cut-by-host", f"in our approximation of {listed(titles)}{given}, {words}")
 
 
+def cut_instructions(text: str) -> Iterator[str]:
+    for name, host in hosts().items():
+        steps = parse_variant(f"host:{name}").steps
+        view = view_of([], steps=steps, suite="", variant=name, instructions=text)
+        for words in view.cuts.get("", {}).values():
+            yield f"in our approximation of {host.title}, {words}"
+
+
 def unfindable(suite: Suite) -> Iterator[Finding]:
     missed: dict[str, list[tuple[Case, tuple[str, ...]]]] = defaultdict(list)
     for case in suite.cases:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from whichtool.lint.hosts import cut_flaws
+from whichtool.lint.hosts import cut_flaws, cut_instructions
 from whichtool.lint.limits import MAX_TOOLS, limit_flaws
 from whichtool.lint.lines import LineFinder
 from whichtool.lint.parameters import parameter_flaws
 from whichtool.lint.rules import Finding, Flaw
 from whichtool.lint.similar import similar_pairs
-from whichtool.lint.wording import wording_flaws
-from whichtool.types.tool import Tool
+from whichtool.lint.wording import stale_names, wording_flaws
+from whichtool.text import literal
+from whichtool.types.tool import Passage, Tool
 
 
 def tool_findings(
@@ -23,7 +24,8 @@ def tool_findings(
         yield Finding("too-many-tools", message, *lines.find(tools[MAX_TOOLS].name))
     for tool in tools:
         flaws = [*wording_flaws(tool, offered), *limit_flaws(tool), *parameter_flaws(tool)]
-        flaws += cut_flaws(tool)
+        if not any(flaw.code == "illegal-name" for flaw in flaws):  # it has to be renamed anyway
+            flaws += cut_flaws(tool)
         if tool.name in twins:
             message = f'it reads like "{twins[tool.name]}", and neither says which to use when'
             flaws.append(Flaw("similar-tools", message))
@@ -31,3 +33,17 @@ def tool_findings(
         for flaw in {(flaw.code, flaw.message): flaw for flaw in flaws}.values():
             file, line = lines.find(tool.name, flaw.path)
             yield Finding(flaw.code, flaw.message, file, line, tool.name, flaw.parameter)
+
+
+def instruction_findings(
+    passages: Sequence[Passage], tools: Sequence[Tool], partial: bool = False
+) -> Iterator[Finding]:
+    offered = [tool.name for tool in tools]
+    schemas = literal([tool.parameters for tool in tools], 10**8) if passages else ""
+    for passage in passages:
+        for name in () if partial else stale_names(passage.text, offered, schemas):
+            message = f'the instructions point to "{name}", which is not among the tools'
+            yield Finding("stale-reference", message, passage.file, passage.line)
+        # An agent's own prompt passes through no host.
+        for message in cut_instructions(passage.text.strip()) if passage.from_server else ():
+            yield Finding("cut-by-host", message, passage.file, passage.line)

@@ -21,9 +21,10 @@ _EMPTY_PHRASES = re.compile(
     "도구|함수|기능|처리|실행|데이터|정보|입니다|합니다|하는|ツール|関数|処理|データ|情報"
 )
 _FEWEST_CHARACTERS = 3
+_NAME = r"[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)[`'\"]?"
 _MENTION = re.compile(
-    r"\b(?:use|call|see|prefer|try)\s+(?:the\s+)?[`'\"]?([a-z][a-z0-9]*(?:_[a-z0-9]+)+)[`'\"]?"
-    r"\s+(?:tool|instead|first)\b",
+    rf"\b(?:use|call|see|prefer|try)\s+(?:the\s+)?{_NAME}\s+(?:tool|instead|first)\b"
+    rf"|\bcall\s+{_NAME}\s+(?:before|after|to|when|with)\b",
     re.IGNORECASE,
 )
 
@@ -36,13 +37,17 @@ def wording_flaws(tool: Tool, offered: Collection[str] | None) -> Iterator[Flaw]
         yield Flaw("weak-description", f"{literal(text, 80)} says no more than the name")
     if _is_generic(tool.name):
         yield Flaw("generic-name", "the name does not say what it acts on")
-    if offered is None:
-        return
-    for name in dict.fromkeys(_MENTION.findall(text)):
-        # A server or framework may put its own prefix before every name.
-        is_offered = any(other.endswith(name) for other in offered)
-        if not is_offered and f'"{name}"' not in literal(tool.parameters, 10**7):
+    if offered is not None:
+        for name in stale_names(text, offered, literal(tool.parameters, 10**7)):
             yield Flaw("stale-reference", f'it points to "{name}", which is not among the tools')
+
+
+def stale_names(text: str, offered: Collection[str], schemas: str) -> Iterator[str]:
+    """What the text says to use, but is no tool, and no parameter or value in `schemas`."""
+    for name in dict.fromkeys("".join(found) for found in _MENTION.findall(text)):
+        # A server or framework may put its own prefix before every name.
+        if not any(other.endswith(name) for other in offered) and f'"{name}"' not in schemas:
+            yield name
 
 
 def _says_nothing(text: str, name: str) -> bool:

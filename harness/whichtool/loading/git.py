@@ -2,17 +2,28 @@
 
 import os
 import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from whichtool.errors import InputError, SetupError
 from whichtool.files.document import Document, parse_document
+from whichtool.files.paths import relative
 from whichtool.files.reading import decode
+from whichtool.importers.checkout import Checkout
 from whichtool.text import literal
 
+_PLAIN = (
+    *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
+    *("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"),
+)
 
-def _git(folder: Path, *arguments: str) -> bytes | None:
+
+def _git(folder: Path, *arguments: str, **env: str) -> bytes | None:
+    command = ["git", "-C", str(folder), *arguments]
     try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
+        done = subprocess.run(command, capture_output=True, check=False, env=os.environ | env)
     except FileNotFoundError:
         raise SetupError("git is not installed, and a `git:REF` variant needs it.") from None
     return done.stdout if done.returncode == 0 else None
@@ -25,19 +36,47 @@ def commit_of(folder: Path, ref: str = "HEAD") -> str | None:
     return found.decode().strip() if found else None
 
 
+def _commit(folder: Path, ref: str) -> str:
+    if (commit := commit_of(folder, ref)) is None:
+        raise InputError(
+            f"git knows no commit {literal(ref)}. Check the name; in CI, fetch it first, "
+            f"and try git:origin/{ref.removeprefix('origin/')}."
+        )
+    return commit
+
+
+def tree_of(folders: Iterable[Path]) -> Path | None:
+    """The top of the working tree that holds the first of these folders to be in one."""
+    tops = (_git(folder, "rev-parse", "--show-toplevel") for folder in folders)
+    return next((Path(os.fsdecode(top.rstrip(b"\r\n"))).resolve() for top in tops if top), None)
+
+
+@contextmanager
+def checked_out(tree: Path, ref: str) -> Iterator[Checkout]:
+    """Through an index of its own, so that the repository is only read and no hook runs."""
+    commit = _commit(tree, ref)
+    with tempfile.TemporaryDirectory(prefix="whichtool-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        # Under the same name, for a project whose top folder is its package.
+        checkout = Checkout(ref, tree, folder / "commit" / tree.name, folder / "hook")
+        checkout.copy.mkdir(parents=True)
+        env = {"GIT_INDEX_FILE": str(folder / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+        for step in (("read-tree", commit), ("checkout-index", "-a", f"--prefix={checkout.copy}/")):
+            if _git(tree, *_PLAIN, *step, **env) is None:
+                raise SetupError(f"git could not copy the files of {ref} to {folder}.")
+        ignored = _git(tree, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or b""
+        checkout.prepare([os.fsdecode(each) for each in ignored.split(b"\0") if each])
+        yield checkout
+
+
 def read_at(ref: str, path: Path) -> Document:
     path = path.resolve()
     folder = next(parent for parent in path.parents if parent.is_dir())
     if _git(folder, "rev-parse", "--git-dir") is None:
         raise InputError(f"git:{ref} needs {path.name} to be in a git repository. Commit it first.")
-    commit = commit_of(folder, ref)
-    if commit is None:
-        raise InputError(
-            f"git knows no commit {literal(ref)}. Check the name; in CI, fetch it first, "
-            f"and try git:origin/{ref.removeprefix('origin/')}."
-        )
+    commit = _commit(folder, ref)
     data = _git(folder, "cat-file", "blob", f"{commit}:./{path.relative_to(folder).as_posix()}")
     if data is None:
         raise InputError(f"{path.name} does not exist at {ref}. Name a commit that has it.")
-    label = f"{os.path.relpath(path)}@{ref.replace('/', ':')}"
+    label = f"{relative(path)}@{ref.replace('/', ':')}"
     return parse_document(decode(data, label), label)

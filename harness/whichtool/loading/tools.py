@@ -2,15 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document, Where, read_document
 from whichtool.files.reading import beside
-from whichtool.importers.formats import read_foreign
+from whichtool.importers.formats import foreign_instructions, read_foreign
 from whichtool.importers.live import is_live, read_live
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
@@ -21,7 +20,7 @@ from whichtool.text import listed, literal
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
 from whichtool.types.settings import Options, Sources
-from whichtool.types.tool import Draft, Tool, Toolset
+from whichtool.types.tool import Draft, Listing, Origin, Passage, Tool, Toolset
 
 Reader = Callable[[Path], Document]
 DEFAULTS = Options()
@@ -43,18 +42,22 @@ def load_tools(
     for source in sources:
         with gathered.found.collecting():
             if is_live(source):
-                gathered.drafts += read_live(source, base, options)
+                was_complete, gathered.complete = gathered.complete, False
+                gathered.add(read_live(source, base, options))
+                gathered.complete = was_complete
             else:
                 gathered.add_file(beside(base, source))
     toolset = gathered.finish(options)
     gathered.found.raise_errors()
-    return toolset
+    return replace(toolset, origin=replace(toolset.origin, sources=tuple(sources), base=base))
 
 
-def tools_from_objects(objects: Sequence[Any]) -> Toolset:
-    from whichtool.importers.python import drafts_from
+def tools_from_objects(objects: object) -> Toolset:
+    """From one Python object or a list of them."""
+    from whichtool.importers.python import listing_of
 
-    gathered = Gatherer(Findings(), drafts=drafts_from(objects))
+    gathered = Gatherer(Findings())
+    gathered.add(listing_of([objects]))
     toolset = gathered.finish(DEFAULTS)
     gathered.found.raise_errors()
     return toolset
@@ -66,11 +69,16 @@ class Gatherer:
     read: Reader = read_document
     drafts: list[Draft] = field(default_factory=list)
     rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
-    instructions: list[str] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     complete: bool = True
     """False when a tool could not be read, so that an unknown name may be its name."""
     _spots: dict[int, tuple[Document, Where]] = field(default_factory=dict)
+
+    def add(self, listing: Listing) -> None:
+        self.drafts += listing.drafts
+        self.passages += listing.passages
+        self.found.warnings += listing.warnings
 
     def add_file(self, path: Path, suite_allowed: bool = True) -> None:
         was_complete, self.complete = self.complete, False
@@ -112,7 +120,7 @@ class Gatherer:
     def _add_document(self, doc: Document) -> None:
         was_complete, self.complete = self.complete, False
         if (foreign := read_foreign(doc)) is not None:
-            self.drafts += foreign
+            self.add(Listing(foreign, list(foreign_instructions(doc))))
             self.complete = was_complete
             if isinstance(doc.data, dict) and "rewrites" in doc.data:
                 body = {"tools": [], "rewrites": doc.data["rewrites"]}
@@ -140,7 +148,7 @@ class Gatherer:
 
     def _add_header(self, header: ToolFile | None, tools: dict[str, Tool], doc: Document) -> None:
         if header:
-            self.instructions.append(header.instructions.strip())
+            self.passages.append(Passage(header.instructions, doc.file, doc.line(["instructions"])))
             for name, patches in read_rewrites(header.rewrites, tools, doc, self.found).items():
                 self.rewrites[name] = self.rewrites.get(name, {}) | patches
 
@@ -172,12 +180,14 @@ class Gatherer:
             self.found.warnings.append(Problem(message, file, one.line))
         if not kept and not self.found.errors:
             self.found.errors.append(Problem("no tool is left. Check the source and the filters."))
+        passages = {text: each for each in self.passages if (text := each.text.strip())}
         return Toolset(
             tuple(draft.tool for draft in kept.values()),
             self.rewrites,
             {name: (draft.file, draft.line) for name, draft in kept.items()},
             tuple(self.found.warnings),
-            "\n\n".join(filter(None, dict.fromkeys(self.instructions))),
+            "\n\n".join(passages),
+            Origin(passages=tuple(passages.values())),
         )
 
     def _selected(self, options: Sources) -> list[tuple[str, Draft]]:

@@ -1,20 +1,24 @@
 """Another version of what is tested: a second tool file, or the files as at a commit."""
 
+import os
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from whichtool.errors import InputError, Problem
+from whichtool.errors import InputError, Problem, SetupError
 from whichtool.files.document import Document, Where
+from whichtool.files.reading import beside
+from whichtool.importers.addresses import label_of
+from whichtool.importers.live import homes, is_live, read_live
 from whichtool.loading.expectations import rejections
-from whichtool.loading.git import read_at
+from whichtool.loading.git import checked_out, read_at, tree_of
 from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, Gatherer
 from whichtool.schemas.walk import accepts_argument
 from whichtool.scoring.matchers import unescape
 from whichtool.types.settings import Sources
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, Toolset
+from whichtool.types.tool import Listing, Tool, Toolset
 
 
 @dataclass
@@ -35,7 +39,9 @@ def in_file(suite: Suite, path: Path, options: Sources) -> Version:
 
 
 def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
-    version = Version(_tools_at(suite, ref, options))
+    toolset = _tools_at(suite, ref, options)
+    doubts = [each for each in toolset.warnings if f"git:{ref} " in each.message]
+    version = Version(toolset, warnings=doubts)
     if suite.path is None:
         return version
     try:
@@ -85,17 +91,40 @@ def _finish(gathered: Gatherer, options: Sources) -> Toolset:
 def _tools_at(suite: Suite, ref: str, options: Sources) -> Toolset:
     if not suite.tools:
         return Toolset((), {}, {})
-    if not suite.tool_sources:
-        raise InputError(
-            f"git:{ref} needs tools that come from a file, and these come from a server or from "
-            "code. Commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use that."
-        )
     gathered = Gatherer(Findings(), partial(read_at, ref))
-    for source in suite.tool_sources:
+    named, base = suite.origin.sources, suite.origin.base
+    if not named and not suite.tool_sources:
+        raise InputError(
+            f"git:{ref} cannot find the code of Python objects. Name it: python:FILE.py:NAME."
+        )
+    if named and not any(not is_live(each) or any(homes(each, base, options)) for each in named):
+        raise InputError(
+            f"git:{ref} cannot go back in time at a URL. Name the command that starts the server, "
+            "or commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use that."
+        )
+    for source in named:
+        if is_live(source):
+            gathered.add(_live_at(source, base, ref, options))
+        else:
+            gathered.add_file(beside(base, source))
+    for source in () if named else suite.tool_sources:
         # A suite with tools inline also leads to the files that it names.
         if source == suite.path or suite.path not in suite.tool_sources:
             gathered.add_file(Path(source))
     return _finish(gathered, options)
+
+
+def _live_at(source: str, base: Path, ref: str, options: Sources) -> Listing:
+    tree = tree_of([*homes(source, base, options)] or [base])
+    if tree is None:
+        message = f"git:{ref} needs its code to be in a git repository. Commit it first."
+        raise InputError(Problem(message, label_of(source)))
+    with checked_out(tree, ref) as checkout:
+        try:
+            return read_live(source, base, options, checkout)
+        except (InputError, SetupError) as error:
+            said = str(error).replace(f"{checkout.copy}{os.sep}", "")
+            raise InputError(f"at git:{ref}, {said}") from None
 
 
 def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:

@@ -1,0 +1,38 @@
+"""A server object of FastMCP or of the official MCP SDK, asked by its own client in memory."""
+
+import asyncio
+from typing import Any
+
+from whichtool.files.document import Document
+from whichtool.importers.entries import read_entries
+from whichtool.importers.frameworks import class_names
+from whichtool.importers.frameworks.request import Run
+from whichtool.importers.mcp import Pages
+from whichtool.importers.tracebacks import first_cause, raised
+from whichtool.types.tool import Listing, Passage
+
+
+def read(run: Run) -> Listing:
+    try:
+        entries, instructions = asyncio.run(_list(run))
+    except Exception as error:
+        raise run.refuse(f"listing its tools {raised(first_cause(error))}.") from None
+    drafts = read_entries(Document(run.source, None), [], entries)
+    return Listing(drafts, [Passage(instructions or "", run.source, from_server=True)])
+
+
+async def _list(run: Run) -> tuple[list[Any], str | None]:
+    server, names = run.agent, class_names(type(run.agent))
+    if "fastmcp.FastMCP" in names:
+        from fastmcp import Client
+
+        async with Client(server) as client:
+            tools = await client.list_tools()
+    elif "mcp.FastMCP" in names:  # version 1 of the SDK
+        tools = await server.list_tools()
+    else:
+        pages = Pages()
+        await pages.read(server, run.refuse)
+        return pages.entries, pages.instructions
+    entries = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
+    return entries, server.instructions

@@ -1,0 +1,26 @@
+"""A FastMCP server, with another mounted in it."""
+
+from fastmcp import Context, FastMCP
+
+post = FastMCP("post")
+server = FastMCP("shop", instructions="Track before you refund.", list_page_size=1)
+
+
+@post.tool
+def track(order: str, ctx: Context):
+    """Find a parcel."""
+
+
+@server.tool(annotations={"destructiveHint": True})
+def refund(order: str, note: str | None = None) -> float:
+    """Pay an order back.
+
+    Args:
+        order: Its number.
+    """
+
+
+server.mount(post, namespace="post")
+
+if __name__ == "__main__":
+    server.run(show_banner=False)

@@ -1,0 +1,98 @@
+"""`mcp-config:FILE`."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from whichtool.errors import InputError
+from whichtool.loading.suites import load_suite
+from whichtool.loading.tools import load_tools
+
+SCRIPT = str(Path(__file__).with_name("odd_server.py"))
+SECRET = "hunter-2-secret"
+
+
+def odd(mode, *args, **more):
+    return {"command": sys.executable, "args": [SCRIPT, mode, *args], **more}
+
+
+def test_every_enabled_server_is_read_and_only_colliding_tools_are_renamed(write):
+    servers = {
+        "north bed": odd("blank-cursor"),
+        "south": odd("good"),
+        "prompts": odd("empty"),
+        "off": odd("crash", disabled=True),
+    }
+    write(".mcp.json", {"mcpServers": servers})
+    toolset = load_tools(["mcp-config:.mcp.json"])
+    assert [tool.name for tool in toolset.tools] == ["north_bed__dig", "sow", "south__dig"]
+    assert toolset.instructions == "Dig before you sow."
+    assert [str(each) for each in toolset.warnings] == [
+        '.mcp.json:1: server "prompts" lists no tools.'
+    ]
+
+
+def test_vs_codes_file_with_comments_and_variables(write, monkeypatch):
+    monkeypatch.setenv("BED_MODE", "blank-cursor")
+    write("app/.env.bed", "TOKEN=short")
+    write("app/server.py", Path(SCRIPT).read_text())
+    servers = {
+        "a": {"command": sys.executable, "args": ["server.py", "${input:bed-mode}"]},
+        "b": odd("${NOT_SET:-keyed}", envFile="${workspaceFolder}/.env.bed", env={"N": 1}),
+    }
+    servers["a"]["excludeTools"] = ["dig"]
+    write("app/.vscode/mcp.json", f'{{\n// Ours.\n"servers": {json.dumps(servers)},\n}}')
+    tools = load_tools(["mcp-config:app/.vscode/mcp.json"]).tools
+    assert [(t.name, t.description) for t in tools] == [("sow", ""), ("dig", "Digs for short.")]
+
+
+def test_each_server_that_fails_is_named_with_a_way_on_and_no_secret_shows(write, cli):
+    echo = ["-c", "import sys; sys.exit(sys.argv)", "--api-key", "two words", "sk1-bare-secret"]
+    servers = {
+        "good": odd("keyed", env={"TOKEN": SECRET}),
+        "crashes": odd("crash", env={"TOKEN": SECRET}),
+        "echoes": {"command": sys.executable, "args": echo},
+        "missing": {"command": "./no-such-server"},
+        "unset": odd("good", env={"A": "${NOT_SET_HERE}"}),
+        "mistyped": {"command": "x", "args": SECRET},
+        "no-url": {"url": f"localhost/{SECRET}"},
+    }
+    write(".mcp.json", json.dumps({"mcpServers": servers}, indent=1))
+    failed = cli("import", "mcp-config:.mcp.json", "--out", "t.yaml")
+    assert failed.code == 2
+    assert [name for name in servers if f'server "{name}"' not in failed.err] == ["good"]
+    assert "'mcp-config:.mcp.json#good'" in failed.err
+    done = cli("init", "mcp-config:.mcp.json#good")
+    shown = cli("show", "evals/starter.yaml")
+    assert (done.code, "Digs for ***." in shown.out) == (0, True)
+    seen = [failed.err, done.err, done.out, *(p.read_text() for p in Path().glob("*/*.yaml"))]
+    assert not [each for each in (SECRET, "two words", "bare-secret") if each in "".join(seen)]
+
+
+@pytest.mark.parametrize(
+    ("tools", "cause"),
+    [(".mcp.json", "write it as mcp-config:"), ("mcp-config:.mcp.json", "a suite cannot start")],
+)
+def test_a_suite_cannot_start_its_servers(write, tools, cause):
+    write(".mcp.json", {"mcpServers": {"a": odd("good")}})
+    with pytest.raises(InputError, match=cause):
+        load_suite(write("s.yaml", {"tools": tools, "cases": [{"question": "?", "expect": []}]}))
+    assert not Path("pid").exists()
+
+
+@pytest.mark.parametrize(
+    ("data", "picked", "cause"),
+    [
+        ({"tools": []}, "", "has no `mcpServers`"),
+        ({"mcpServers": {}}, "", "no server is enabled"),
+        ({"mcpServers": {"shop": {}}}, "#shp", 'Did you mean "shop"'),
+        ({"mcpServers": {"shop": {}}}, "", "neither a `command` nor a `url`"),
+        ({"mcpServers": {"shop": "python s.py"}}, "", "must be a mapping"),
+    ],
+)
+def test_a_bad_file_says_why(write, data, picked, cause):
+    write("c.json", data)
+    with pytest.raises(InputError, match=cause):
+        load_tools([f"mcp-config:c.json{picked}"])
