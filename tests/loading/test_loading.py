@@ -307,9 +307,10 @@ _MERGED = "x-base: &base {tool: refund, args: {}}\n" + _WIDE.replace(
     ids=["bom", "crlf", "utf-16", "comments", "merge keys", "json", "json with tabs"],
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(write, saved):
-    clean = whichtool.load_suite(write("s.yaml", _WIDE)).model_dump()
+    lines = {"cases": {"__all__": {"line"}}}
+    clean = whichtool.load_suite(write("s.yaml", _WIDE)).model_dump(exclude=lines)
     suite = whichtool.load_suite(write("s.yaml", saved))
-    assert (suite.model_dump(), suite.warnings) == (clean, ())
+    assert (suite.model_dump(exclude=lines), suite.warnings) == (clean, ())
 
 
 def test_a_derived_id_holds_when_the_case_moves_or_its_expectation_changes(write):
