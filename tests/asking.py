@@ -22,7 +22,7 @@ ROUTES = {
     "chat": ("openai/x", "url"),
     "responses": ("openai/responses/x", "url"),
     "anthropic": ("anthropic/claude-haiku-4-5", "root"),
-    "gemini": ("gemini/gemini-2.5-flash", "root"),
+    "gemini": ("gemini/gemini-3.5-flash", "root"),
     "ollama": ("ollama_chat/x", "root"),
     "groq": ("groq/x", "url"),
 }

@@ -82,7 +82,7 @@ def test_what_is_shown_is_what_a_run_sends(cli, write, server, model):
 
 
 def test_what_a_provider_loses_is_missing_and_noted(cli, server):
-    (shown,) = views(cli, "tools.yaml", "-m", "gemini/gemini-2.5-flash", "--api-base", server.url)
+    (shown,) = views(cli, "tools.yaml", "-m", "gemini/gemini-3.5-flash", "--api-base", server.url)
     assert "format" not in shown["tools"][0]["sent"]["parameters"]["properties"]["day"]
     assert "format" in shown["notices"][0]
 

@@ -195,3 +195,8 @@ def test_a_prompt_too_short_for_the_tools_is_warned_of(tokens, warned, server, m
     server.script = lambda request: prose("Gladly.", prompt_tokens=tokens)
     outcome = run(model(), [tool({"day": DATE, "origin": STRING})])
     assert ("ignored the tools" in " ".join(outcome.err.split())) == warned
+
+
+def test_a_retired_model_is_warned_of(model, notices):
+    found = notices(model("chat", model="openai/gpt-5-chat-latest"), [tool({})])
+    assert "2026-07-23" in found["retired", None]

@@ -65,6 +65,7 @@ def _load(source: str, options: Options) -> Experiment:
         # Views are built for the cases that use the tools, so there has to be one.
         cases=(Case(id="any", question="", expect=((),)),),
         instructions=toolset.instructions,
+        origin=toolset.origin,
         rewrites=toolset.rewrites,
         tool_sources=() if is_live(source) else (source,),
         warnings=toolset.warnings,
@@ -98,7 +99,7 @@ def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
             warnings=suite.warnings,
             system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
             instructions=view.instructions,
-            params=target.profile.params if target else view.request_params,
+            params=target.params if target else view.request_params,
             strict=view.strict,
             instruction_cuts=tuple(view.cuts.get("", {}).values()),
         )

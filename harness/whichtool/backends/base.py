@@ -7,24 +7,35 @@ its libraries where it uses them.
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import cache
 from importlib import metadata
-from typing import Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from pydantic import Field
 
 from whichtool.errors import WhichtoolError
 from whichtool.types.base import Frozen, Json
 from whichtool.types.settings import Model
-from whichtool.types.trial import Reply, Request
-from whichtool.wire.tools import Wire
+from whichtool.types.trial import Reply
 
 CONNECT_TIMEOUT = 10.0
 MAX_TOKENS = 4096
 
 T = TypeVar("T")
+
+
+class PromptCache(Frozen):
+    """A provider's rules for caching the start of a prompt."""
+
+    least: int
+    """Tokens of the shortest prefix that it keeps."""
+    read: float
+    write: float
+    """What a token costs to read and to write, as a multiple of its usual price."""
+    marks: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
+    """The key by which we mark a prefix. None if the provider or the user decides."""
 
 
 class Profile(Frozen):
@@ -35,10 +46,22 @@ class Profile(Frozen):
     endpoint: str | None = None
     prices: tuple[float, float] | None = None
     """US dollars per prompt token and per completion token."""
+    prompt_cache: PromptCache | None = None
+    retires: str | None = None
+    """The ISO date from which the provider does not serve the model."""
     takes_tools: bool = True
     previewed: bool = True
     notes: list[tuple[str, str]] = Field(default_factory=list)
     """The code and text of each notice."""
+
+
+class Outgoing(NamedTuple):
+    """A request as a backend gets it, in the form of OpenAI's chat API."""
+
+    messages: Sequence[Json]
+    tools: str
+    """As JSON text, or empty."""
+    params: Json
 
 
 class RefusedParams(WhichtoolError):
@@ -57,7 +80,9 @@ class Backend(Protocol):
     timeout: float = 120.0
     """Seconds for one attempt. The user's settings override this and `concurrency`."""
     in_process: bool = False
-    """Requests beyond `concurrency` would only queue, and one that timed out would again."""
+    """It cannot change behind its name, and requests beyond `concurrency` would only queue."""
+    remote: bool = True
+    """A request that timed out is worth another attempt."""
     host: str | None = None
     """Models that name the same one run one after the other, as it holds one at a time."""
     cacheable: bool = True
@@ -82,7 +107,7 @@ class Backend(Protocol):
         """Do slow work that an attempt needs because another model was used. It is not timed."""
         return
 
-    async def send(self, request: Request, profile: Profile, wire: Wire) -> Reply:
+    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
         """Make one attempt. Raises `ProviderError`."""
 
     async def close(self) -> None:

@@ -24,6 +24,8 @@ KNOWN_PARAMS = _names(
     prompt_cache_retention cache_prompt cache_control_injection_points output_config
     chat_template chat_template_kwargs enable_thinking stop_token_ids provider num_ctx num_predict
     num_thread num_gpu num_keep num_batch keep_alive mirostat mirostat_eta mirostat_tau
+    prompt_cache_options cache_control prediction include_reasoning reasoning_budget
+    thinking_budget thinking_config
     extra_body extra_headers api_version organization allowed_openai_params"""
 )
 # Each would replace what is measured, or hide a change to it.

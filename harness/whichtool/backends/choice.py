@@ -7,10 +7,14 @@ from whichtool.backends.checks import model_faults
 from whichtool.backends.direct import DirectBackend
 from whichtool.backends.litellm.backend import LitellmBackend
 from whichtool.backends.plugin import PluginBackend
+from whichtool.backends.python.backend import PythonBackend
 from whichtool.errors import InputError
 from whichtool.types.settings import Model
 
-_BY_PREFIX: dict[str, Callable[[Model], Backend]] = {"direct/": DirectBackend}
+_BY_PREFIX: dict[str, Callable[[Model], Backend]] = {
+    "direct/": DirectBackend,
+    "python:": PythonBackend,
+}
 
 
 def backend_for(model: Model) -> Backend:

@@ -3,14 +3,21 @@
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from whichtool.backends.base import CONNECT_TIMEOUT, MAX_TOKENS, Backend, Profile, with_defaults
+from whichtool.backends.base import (
+    CONNECT_TIMEOUT,
+    MAX_TOKENS,
+    Backend,
+    Outgoing,
+    Profile,
+    with_defaults,
+)
 from whichtool.backends.checks import unknown_params
 from whichtool.backends.failures import Failures
 from whichtool.backends.keys import named_key
 from whichtool.types.settings import Model
-from whichtool.types.trial import Reply, Request
+from whichtool.types.trial import Reply
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.tools import Wire, compact, params_for
+from whichtool.wire.tools import compact
 
 if TYPE_CHECKING:
     import aiohttp
@@ -41,7 +48,7 @@ class DirectBackend(Backend):
         self._proxy = _proxy_for(self._url)
         import aiohttp  # noqa: F401
 
-    async def send(self, request: Request, profile: Profile, wire: Wire) -> Reply:
+    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
         import aiohttp
 
         self._client = self._client or aiohttp.ClientSession(
@@ -49,16 +56,16 @@ class DirectBackend(Backend):
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
-        fields = {"model": self.model.model.partition("/")[2], **profile.params}
+        fields = {"model": self.model.model.partition("/")[2], **outgoing.params}
         fields.pop("extra_headers", None)
         fields |= fields.pop("extra_body", {})
-        head = compact(params_for(request.tools, fields))[:-1]
-        tools = f',"tools":{wire.text(request.tools)}' if request.tools else ""
+        head = compact(fields)[:-1]
+        tools = f',"tools":{outgoing.tools}' if outgoing.tools else ""
         try:
             # A redirect could take the key to a host that the user never named.
             async with self._client.post(
                 self._url,
-                data=f'{head}{tools},"messages":{compact(request.messages)}}}'.encode(),
+                data=f'{head}{tools},"messages":{compact(outgoing.messages)}}}'.encode(),
                 headers=self._headers,
                 proxy=self._proxy,
                 allow_redirects=False,

@@ -17,6 +17,8 @@ from whichtool.wire.untyped import mapping, parse_json
 LONGEST_WAIT = 120.0
 """A server that asks for a longer pause has a quota that this run will not outlast."""
 
+_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
@@ -29,6 +31,10 @@ _NO_CREDIT = _any_of(
     "credit balance is too low",
     "billing_hard_limit",
     "budget_exceeded",
+    "spend(ing)?.(limit|cap)",
+    "specified (workspace )?API usage limits",
+    "credits are depleted",
+    "insufficient.(balance|credits)",
     r"quotaId\W+\w*PerDay",
 )
 _NO_MODEL = _any_of(
@@ -46,7 +52,14 @@ _BAD_PARAM = re.compile(
     r"(?: supplied)?)\W+(\w+)(?![\w\[])|\b(temperature)\W+(?:is deprecated|is not supported)",
     re.IGNORECASE,
 )
-_TOO_LONG = _any_of("context.(length|window|size)", "prompt is too long")
+_NEEDS_RESPONSES = _any_of(
+    r"(use|only supported in( the)?) /?v1/responses", "use the responses api"
+)
+TOO_LONG = _any_of(
+    "context.(length|window|size|limit)", "prompt is too long", "max_model_len", "`inputs` tokens"
+)
+OVER_THE_PLAN = re.compile(r"too large.{0,300}?Limit:? (\d{1,9}), Requested:? (\d{1,9})", re.I)
+"""One request, with its `max_tokens`, is more than the account may use in a minute."""
 
 
 class Failures:
@@ -91,11 +104,22 @@ class Failures:
         wait = _retry_after(headers, text)
         kind, fix = self._judge(status, text[:20_000], wait)
         message = f"HTTP {status}: {self.quote(said) or '(no message)'}"
-        raise ProviderError(f"{message.rstrip('.')}. {fix}" if fix else message, kind, wait)
+        message = f"{message.rstrip('.')}. {fix}" if fix else message
+        raise ProviderError(
+            message, kind, wait, said[:5000] if kind in ("request", "params") else ""
+        )
 
     def _judge(self, status: int, text: str, wait: float | None) -> tuple[Kind, str]:
         if status == 402 or _NO_CREDIT.search(text):
-            return "model", "The quota or credit is used up. Add some, then use --resume."
+            return (
+                "model",
+                "The quota or credit is used up. Raise it or add some, then use --resume.",
+            )
+        if OVER_THE_PLAN.search(text):
+            return "request", "Offer fewer tools, lower `max_tokens`, or raise the account's limit."
+        if _NEEDS_RESPONSES.search(text):
+            name = self._model.model.partition("/")[2] or self._model.model
+            return "params", f"To use the Responses API, name the model openai/responses/{name}."
         if _NO_TOOLS.search(text):
             return "model", "Turn on tool calling in the server, or choose a model that has it."
         if status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501):
@@ -111,7 +135,7 @@ class Failures:
         if status in (404, 405, 501) or status < 400 or _NO_MODEL.search(text):
             url = ", and `api_base` (most servers' ends in /v1)" if self._model.api_base else ""
             return "model", f"Check the model's name{url}."
-        if _TOO_LONG.search(text):
+        if TOO_LONG.search(text):
             return "request", "Offer fewer tools, or lower `max_tokens` in the model's `params`."
         if found := _BAD_PARAM.search(text):
             name = found[1] or found[2]
@@ -127,7 +151,7 @@ class Failures:
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
-    """The headers must ignore case. Gemini puts the delay in the body."""
+    """The headers must ignore case. Gemini, Groq and OpenAI also put the delay in the body."""
     if (millis := _number(headers.get("retry-after-ms"))) is not None:
         return millis / 1000
     if value := headers.get("retry-after"):
@@ -137,8 +161,11 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
             return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
         except (ValueError, OverflowError):
             return None
-    found = re.search(r'"retryDelay":\s*"([\d.]+)s"', text)
-    return _number(found[1]) if found else None
+    found = re.search(
+        r'(?:"retryDelay":\s*"|try again in )((?:\d{1,9}(?:\.\d+)?(?:ms|[hms]))+)\b', text
+    )
+    parts = re.findall(r"([\d.]+)([a-z]+)", found[1]) if found else []
+    return sum(float(count) * _SECONDS[unit] for count, unit in parts) if parts else None
 
 
 def _number(text: str | None) -> float | None:

@@ -17,6 +17,7 @@ _last_prepared: dict[str, str] = {}
 
 class PluginBackend(LitellmBackend):
     in_process = True
+    remote = False
     translates = False
 
     def __init__(self, model: Model) -> None:

@@ -20,7 +20,7 @@ from whichtool.text import digest, listed
 from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.view import View
-from whichtool.wire.tools import PROBE, Wire, compact, function
+from whichtool.wire.tools import CHARACTERS_PER_TOKEN, PROBE, Wire, compact, function
 from whichtool.wire.untyped import find, mapping
 
 _BATCH = 128
@@ -204,7 +204,7 @@ def _too_long(views: Sequence[View], profile: Profile, wire: Wire) -> Iterator[t
     if not _is_ollama(profile) or views[0].hides_tools:
         return
     context = profile.params.get("num_ctx", _OLLAMA_DEFAULT_CONTEXT)
-    tokens = max(len(wire.text(view.tools)) for view in views) // 4
+    tokens = max(len(wire.text(view.tools)) for view in views) // CHARACTERS_PER_TOKEN
     if isinstance(context, int) and tokens > 0.8 * context:
         setting = "`num_ctx` in `params`" if "num_ctx" in profile.params else "its context length"
         yield (

@@ -14,8 +14,10 @@ from typing import Any, Self, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
+from whichtool.backends.concessions import implied_by
 from whichtool.backends.notices import ignored_tools
 from whichtool.errors import IncompleteError
+from whichtool.runner.dispatch.preflight import Targets, conceded, sent_to
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.progress import progress
 from whichtool.runner.trials.execute import first_request
@@ -51,7 +53,7 @@ class Estimate:
 class Engine:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self._prepared: tuple[Experiment, dict[str, Sent], list[Notice]] | None = None
+        self._prepared: tuple[Experiment, list[Targets], list[Notice]] | None = None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -93,34 +95,32 @@ class Engine:
     def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
         """What each model will really be sent. Raises if none of them can run."""
         if self._prepared is None or self._prepared[0] is not experiment:
-            sent, notices = self._wait(self._session.prepare(experiment))
-            self._prepared = experiment, sent, notices + design_notices(experiment)
-        return self._prepared[1:]
+            models, notices = self._wait(self._session.prepare(experiment))
+            self._prepared = experiment, models, notices + design_notices(experiment)
+        _, models, notices = self._prepared
+        sent = {targets[None].model.label: sent_to(targets) for targets in models}
+        return sent, notices + [notice for targets in models for notice in conceded(targets)]
 
     def estimate(self, experiment: Experiment, keys: Iterable[TrialKey] | None = None) -> Estimate:
         sent, notices = self.prepare(experiment)
+        keys = list(planned(experiment) if keys is None else keys)
+        self._expect(experiment, keys)
+        seen: set[bytes] = set()
 
-        async def count() -> Estimate:
-            trials, cached, seen = 0, 0, set()
-            costs: list[float | None] = []
-            for model, request in _asked(experiment, planned(experiment) if keys is None else keys):
-                trials += 1
-                if (identity := self._session.target(model).key(request)) in seen:
-                    continue
-                seen.add(identity)
-                if self._session.cached(model, request):
-                    cached += 1
-                else:
-                    costs.append(self._session.estimate_cost(model, request))
-                await asyncio.sleep(0)  # Ctrl-C needs a turn
-            cost = None if None in costs else sum(filter(None, costs))
-            steps = bool(experiment.repair) or any(
-                case.most_replies(any(view.search for view in experiment.views)) > 1
-                for case in experiment.cases.values()
-            )
-            return Estimate(trials, len(seen), cached, cost, steps, tuple(notices), sent)
+        def to_send() -> Iterator[tuple[Model, Request]]:
+            for model, request in _asked(experiment, keys):
+                if (identity := self._session.target(model).key(request)) not in seen:
+                    seen.add(identity)
+                    if not self._session.cached(model, request):
+                        yield model, request
 
-        return self._wait(count())
+        costs = list(self._session.estimate_costs(to_send()))
+        cost = None if None in costs else sum(filter(None, costs))
+        searches = any(view.search for view in experiment.views)
+        steps = any(case.most_replies(searches) > 1 for case in experiment.cases.values())
+        steps = steps or bool(experiment.repair)
+        cached = len(seen) - len(costs)
+        return Estimate(len(keys), len(seen), cached, cost, steps, tuple(notices), sent)
 
     def run(
         self,
@@ -131,13 +131,27 @@ class Engine:
         earlier: tuple[Manifest, Sequence[Trial]] | None = None,
     ) -> Run:
         """Carry out every trial that `earlier` has no answer for, keeping them in `folder`."""
-        sent, notices = self.prepare(experiment)
+        self.prepare(experiment)
         manifest = earlier[0] if earlier else new_manifest(experiment, shard=shard)
-        changes = {"experiment": experiment, "sent": sent, "notices": tuple(notices), "summary": {}}
-        manifest = manifest.model_copy(update=changes)
         trials = [trial for trial in (earlier[1] if earlier else ()) if trial.error is None]
-        answered = {trial.key for trial in trials}
-        keys = [key for key in planned(experiment, manifest.shard) if key not in answered]
+        self._concede_as_before(experiment, manifest, trials)
+
+        def bring_up_to_date() -> bool:
+            """Record what is sent at present, and drop the trials that were asked otherwise."""
+            nonlocal manifest
+            sent, notices = self.prepare(experiment)
+            new = {"experiment": experiment, "sent": sent, "notices": tuple(notices), "summary": {}}
+            changed = (sent, tuple(notices)) != (manifest.sent, manifest.notices)
+            manifest = manifest.model_copy(update=new)
+            trials[:] = [trial for trial in trials if self._holds(experiment, trial)]
+            return changed
+
+        def missing() -> list[TrialKey]:
+            have = {trial.key for trial in trials}
+            return [key for key in planned(experiment, manifest.shard) if key not in have]
+
+        bring_up_to_date()
+        keys = missing()
         wanted = {
             model.label: _asked(experiment, [key for key in keys if key.model == model.label])
             for model in experiment.models
@@ -146,14 +160,40 @@ class Engine:
         try:
             if folder:
                 write_run(folder, manifest, trials)
-            with journal(folder) if folder else nullcontext() as append:
-                trials += self._play(experiment, keys, append)
+            while keys:
+                try:
+                    with journal(folder) if folder else nullcontext() as append:
+                        self._play(experiment, keys, trials, append)
+                finally:
+                    if bring_up_to_date() and folder:
+                        write_run(folder, manifest, trials)
+                keys = missing()
         except OSError as error:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
         run = score_run(manifest, trials, folder)
-        late = [n for n in ignored_tools(run) if n not in notices]
-        return Run(manifest.model_copy(update={"notices": (*notices, *late)}), run.results, folder)
+        notices = (*manifest.notices, *ignored_tools(run))
+        return Run(manifest.model_copy(update={"notices": notices}), run.results, folder)
+
+    def _concede_as_before(
+        self, experiment: Experiment, manifest: Manifest, trials: list[Trial]
+    ) -> None:
+        """A resumed run keeps the defaults that its first part settled on, cached or not."""
+        for model in experiment.models:
+            if sent := manifest.sent.get(model.label):
+                target = self._session.target(model)
+                times = (
+                    r.created or 0 for t in trials if t.model == model.label for r in t.replies
+                )
+                implied = implied_by(sent.params, target.profile.params, model)
+                target.ledger.grant(implied, min(times, default=None))
+
+    def _holds(self, experiment: Experiment, trial: Trial) -> bool:
+        if not trial.replies:
+            return True
+        model = experiment.model_under(trial.model, trial.variant)
+        granted = self._session.target(model).ledger.granted
+        return all(granted.holds(reply, model) for reply in trial.replies)
 
     def trials(
         self,
@@ -163,13 +203,20 @@ class Engine:
     ) -> list[Result]:
         """These trials alone, in the order given and stored nowhere. `done` hears of each."""
         keys = list(keys)
-        played = {trial.key: trial for trial in self._play(experiment, keys, done)}
+        played: dict[TrialKey, Trial] = {}
+        while todo := [
+            k for k in keys if k not in played or not self._holds(experiment, played[k])
+        ]:
+            trials: list[Trial] = []
+            self._play(experiment, todo, trials, done)
+            played |= {trial.key: trial for trial in trials}
         return list(scored(experiment, (played[key] for key in keys)))
 
     def cached_times(
         self, experiment: Experiment, keys: Iterable[TrialKey]
     ) -> dict[TrialKey, float]:
         """For each trial whose first reply is cached, the Unix time at which that arrived."""
+        self.prepare(experiment)
         keys = list(keys)
         replies = (self._session.cached(*asked) for asked in _asked(experiment, keys))
         return {key: reply.created or 0 for key, reply in zip(keys, replies, strict=True) if reply}
@@ -179,10 +226,23 @@ class Engine:
         for asked in _asked(experiment, keys):
             self._session.outdate(*asked)
 
+    def _expect(self, experiment: Experiment, keys: list[TrialKey]) -> None:
+        """A shuffle shares its order only by chance, so it never pays to write a prompt cache."""
+        for model in experiment.models:
+            own = (
+                k for k in keys if k.model == model.label and not experiment.view_for(k).shuffled
+            )
+            self._session.expect(model, _asked(experiment, own))
+
     def _play(
-        self, experiment: Experiment, keys: list[TrialKey], append: Callable[[Trial], None] | None
-    ) -> list[Trial]:
-        trials: list[Trial] = []
+        self,
+        experiment: Experiment,
+        keys: list[TrialKey],
+        trials: list[Trial],
+        append: Callable[[Trial], None] | None,
+    ) -> None:
+        """Adds to `trials` as it goes, so that they outlast an interruption."""
+        self._expect(experiment, keys)
         with progress(len(keys), "trials", self.options.progress) as advance:
 
             def done(trial: Trial) -> None:
@@ -192,7 +252,6 @@ class Engine:
                 advance(trial.error is not None)
 
             self._wait(play_all(self._session, experiment, keys, done))
-        return trials
 
     def ready(self, model: Model, requests: Sequence[Request]) -> None:
         """Raise now, before anything is spent, if the model cannot answer these."""
@@ -200,16 +259,14 @@ class Engine:
 
     def quote(self, model: Model, requests: Sequence[Request]) -> list[float | None]:
         """The estimated cost of each request that is not cached."""
-
-        async def costs() -> list[float | None]:
-            fresh = (each for each in requests if not self._session.cached(model, each))
-            return [self._session.estimate_cost(model, each) for each in fresh]
-
-        return self._wait(costs())
+        fresh = [(model, each) for each in requests if not self._session.cached(model, each)]
+        self._session.expect(model, fresh)
+        return list(self._session.estimate_costs(fresh))
 
     def ask(self, model: Model, requests: Iterable[Request]) -> list[Reply | ProviderError]:
         """Requests that are no trials, such as a writer's."""
         requests = list(requests)
+        self._session.expect(model, ((model, each) for each in requests))
         answers: dict[int, Reply | ProviderError] = {}
         queue = iter(enumerate(requests))
 

@@ -49,11 +49,17 @@ class ProviderError(Exception):
     """A request got no reply. The text says why, and holds no key."""
 
     def __init__(
-        self, message: str, kind: Kind = "request", retry_after: float | None = None
+        self,
+        message: str,
+        kind: Kind = "request",
+        retry_after: float | None = None,
+        refusal: str = "",
     ) -> None:
         super().__init__(message)
         self.kind: Kind = kind
         self.retry_after = retry_after
+        self.refusal = refusal
+        """The server's own words, if it found fault with the request. They may hold a key."""
 
     @property
     def retryable(self) -> bool:
@@ -65,6 +71,11 @@ def error_fields(error: object) -> Json:
     fields = mapping(error[0] if isinstance(error, list) and error else error)
     while inner := find([fields], dict, "error", "body"):
         fields = inner
+    # OpenRouter says only "Provider returned error", and puts the provider's body here.
+    if raw := mapping(fields.get("metadata")).get("raw"):
+        cause = error_fields(parse_json(raw) or raw if isinstance(raw, str) else raw)
+        if cause["message"] or isinstance(raw, str):
+            return fields | cause | {"message": cause["message"] or raw}
     said = error if isinstance(error, str) else find([fields], str, "message", "error", "detail")
     return fields | {"message": said or ""}
 

@@ -72,7 +72,7 @@ def read_reply(body: Json) -> Reply:
         raise ProviderError("the server's response holds no message", "transient")
     if reply.message and too_deep(reply.message):
         raise ProviderError("the response is nested too deeply to keep")
-    prompt, completion = _tokens(layers)
+    prompt, completion, read, written = _tokens(layers)
     return replace(
         reply,
         ending=ending,
@@ -81,6 +81,8 @@ def read_reply(body: Json) -> Reply:
         # litellm writes zeros where the server reported nothing, and no prompt is empty.
         prompt_tokens=prompt or None,
         completion_tokens=completion if prompt else completion or None,
+        cache_read_tokens=read or None,
+        cache_write_tokens=written or None,
     )
 
 
@@ -113,7 +115,8 @@ def _ending(reasons: list[str], reply: Reply, failed: bool) -> Ending:
     return "done"
 
 
-def _tokens(layers: list[Json]) -> tuple[int | None, int | None]:
+def _tokens(layers: list[Json]) -> tuple[int | None, ...]:
+    """Of the prompt, the completion, and what was read from and written to the prompt cache."""
     usage = find(layers, dict, "usage", "usageMetadata") or next(
         (layer for layer in layers if "done" in layer), {}
     )
@@ -134,4 +137,9 @@ def _tokens(layers: list[Json]) -> tuple[int | None, int | None]:
     # Most servers count reasoning within the completion. The total shows those that do not.
     if prompt and reasoning and total("total_tokens") == prompt + (completion or 0) + reasoning:
         completion = (completion or 0) + reasoning
-    return prompt, completion
+    details = find([usage], dict, "prompt_tokens_details", "input_tokens_details") or {}
+    read = total("cached_tokens", within=details) or total(
+        "cache_read_input_tokens", "cachedContentTokenCount"
+    )
+    written = total("cache_write_tokens", within=details) or total("cache_creation_input_tokens")
+    return prompt, completion, read, written

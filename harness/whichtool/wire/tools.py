@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
+CHARACTERS_PER_TOKEN = 4
+"""For estimates."""
+
 _MOST_KEPT = 50_000
-_TOOL_PARAMS = ("tools", "tool_choice", "parallel_tool_calls")
+_TOOL_PARAMS = ("tool_choice", "parallel_tool_calls")
 
 compact = json.JSONEncoder(separators=(",", ":")).encode
 

@@ -9,6 +9,7 @@ import pytest
 
 from scripted import HANG, RESET, http, prose
 from whichtool.backends.failures import Failures
+from whichtool.runner.dispatch import retries
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
 from whichtool.wire.errors import ProviderError
@@ -88,6 +89,8 @@ def test_retry_after_is_waited_for(route, server, model, ask):
     [
         ('{"error": {"details": [{"retryDelay": "7s"}]}}', {}, "throttled", 7),
         ("", {"retry-after": "Thu, 01 Jan 2015 00:00:00 GMT"}, "throttled", 0),
+        ("Please try again in 1m2.5s.", {}, "throttled", 62.5),
+        ("Please try again in 20ms.", {}, "throttled", 0.02),
         ("", {"retry-after-ms": "250"}, "throttled", 0.25),
         ("", {"retry-after": "nan"}, "throttled", None),
         ("You exceeded your current quota", {}, "throttled", None),
@@ -107,6 +110,10 @@ def test_each_way_to_ask_for_a_pause_is_read(body, headers, kind, wait):
         (error(401, "Bad key"), "--api-key-env"),
         (error(404, "No such thing"), "Check the model's name"),
         (error(429, "Spent", code="insufficient_quota"), "quota or credit"),
+        (error(429, "No", details={"error_code": "enforced_spend_limit_reached"}), "credit"),
+        (error(400, "You have reached your specified API usage limits."), "credit"),
+        (error(429, "Your prepayment credits are depleted."), "credit"),
+        (error(400, "To use function tools, use /v1/responses or set"), "openai/responses/"),
         (error(400, "x does not support tools"), "tool calling"),
         (error(400, "Unsupported value: 'temperature' is 0"), "{temperature: null}"),
     ],
@@ -118,7 +125,7 @@ def test_a_hopeless_model_stops_and_others_go_on(route, answer, fix, server, mod
     assert fine.text == "Hi"
     assert all(fix in str(outcome) for outcome in lost)
     assert list(ask.session.stopped) == ["bad"]
-    assert len(server.requests) <= 3
+    assert len(server.requests) <= 5
 
 
 @pytest.mark.parametrize("name", ["direct/x", "openai/x", "anthropic/x"])
@@ -150,14 +157,14 @@ def test_a_server_that_only_fails_is_given_up_on(server, model, ask):
     assert len(server.requests) < 60
 
 
-@pytest.mark.parametrize("retries", [0, 8])
-def test_a_flaky_server_is_not_given_up_on(retries, server, model, ask):
+@pytest.mark.parametrize("again", [0, 8])
+def test_a_flaky_server_is_not_given_up_on(again, server, model, ask):
     draw = random.Random(1)
     faults = [http(429), http(500), RESET, http(502, "<html>"), http(200, "<html>")]
     server.script = lambda request: draw.choice(faults) if draw.random() < 0.2 else prose("Hi")
-    outcomes = ask.many(model(), questions(400), retries=retries, concurrency=32)
+    outcomes = ask.many(model(), questions(400), retries=again, concurrency=32)
     assert ask.session.stopped == {}
-    assert answered(outcomes) >= (400 if retries else 280)
+    assert answered(outcomes) >= (400 if again else 280)
 
 
 def test_options_override_a_models_concurrency(server, model, ask):
@@ -224,3 +231,28 @@ def test_a_stopped_model_is_not_counted_for_requests_that_waited(server, model, 
 def test_max_cost_refuses_an_unknown_price(server, model, ask):
     assert "price is unknown" in str(ask(model(), max_cost=1))
     assert not server.requests
+
+
+@pytest.mark.parametrize("route", ["direct", "chat"])
+def test_a_gateways_hidden_cause_is_shown(route, server, model, ask):
+    raw = '{"error": {"message": "Too many tools"}}'
+    server.script = lambda request: error(400, "Provider returned error", metadata={"raw": raw})
+    assert str(ask(model(route))) == "HTTP 400: Too many tools"
+
+
+@pytest.mark.parametrize(("count", "seconds"), [(20, 60), (1, 3)])
+def test_a_limit_by_the_minute_with_no_retry_after_loses_nothing(
+    count, seconds, server, model, ask, monkeypatch
+):
+    speed, times, lock = 100, [], threading.Lock()
+    monkeypatch.setattr(retries, "FIRST_WAIT", 0.5 / speed)
+
+    def script(request):
+        with lock:
+            if len(times) >= count and times[-count] > time.monotonic() - seconds / speed:
+                return http(429)
+            times.append(time.monotonic())
+        return prose("Hi")
+
+    server.script = script
+    assert answered(ask.many(model(), questions(51))) == 51

@@ -14,7 +14,7 @@ from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
-from whichtool.backends.base import CONNECT_TIMEOUT, Backend, NoPreview, Profile
+from whichtool.backends.base import CONNECT_TIMEOUT, Backend, NoPreview, Outgoing, Profile
 from whichtool.backends.failures import Failures
 from whichtool.backends.keys import missing_key, named_key
 from whichtool.backends.litellm import setup
@@ -25,10 +25,10 @@ from whichtool.errors import SetupError
 from whichtool.text import shorten
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
-from whichtool.types.trial import Reply, Request
+from whichtool.types.trial import Reply
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.replies import is_response, read_reply
-from whichtool.wire.tools import PROBE, Wire, compact, params_for
+from whichtool.wire.tools import PROBE, compact
 from whichtool.wire.untyped import find, mapping, parse_json, sequence
 
 # Given no key, litellm sends the provider's own from the environment to any `api_base`.
@@ -58,6 +58,7 @@ class LitellmBackend(Backend):
     def __init__(self, model: Model) -> None:
         self.model = model
         self._failures = Failures(model)
+        self._litellm: Any = None
 
     def identity(self) -> list[object]:
         return [metadata.version("litellm"), _endpoint_variables(self.model)]
@@ -99,11 +100,12 @@ class LitellmBackend(Backend):
             tool["function"]["parameters"] = inlined(tool["function"]["parameters"])
         return tools
 
-    async def send(self, request: Request, profile: Profile, wire: Wire) -> Reply:
+    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
         # Fresh copies, so that nothing litellm does to them reaches a stored trial.
-        tools = self._handed_over(profile, json.loads(wire.text(request.tools)))
-        arguments = params_for(tools, profile.params | {"tools": tools}) | self._connection
-        arguments |= {"messages": json.loads(compact(request.messages))}
+        arguments = json.loads(compact(outgoing.params | {"messages": outgoing.messages}))
+        if outgoing.tools:
+            arguments["tools"] = self._handed_over(profile, json.loads(outgoing.tools))
+        arguments |= self._connection
         exchange = Exchange()
         token = setup.CURRENT.set(exchange)
         try:
@@ -170,6 +172,8 @@ class LitellmBackend(Backend):
         raise ProviderError(message, "model" if signing_in else "request")
 
     async def close(self) -> None:
+        if self._litellm is None:
+            return
         from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
         # The worker is global: its queue may belong to a loop that another thread runs.

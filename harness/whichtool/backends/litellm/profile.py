@@ -7,18 +7,30 @@ that the model does not take is left out; a parameter of the user's never is, wi
 from typing import Any
 from urllib.parse import urlsplit
 
-from whichtool.backends.base import MAX_TOKENS, Profile, RefusedParams, plugins, with_defaults
+from whichtool.backends.base import (
+    MAX_TOKENS,
+    Profile,
+    PromptCache,
+    RefusedParams,
+    plugins,
+    with_defaults,
+)
 from whichtool.backends.checks import is_connection_param, unknown_params
+from whichtool.backends.concessions import NO_ZERO
 from whichtool.backends.failures import Failures
 from whichtool.backends.litellm.setup import DryRun, dry_run, load_litellm
 from whichtool.errors import InputError, did_you_mean
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
+from whichtool.variants.strict import is_claude
 from whichtool.wire.tools import PROBE, params_for
 from whichtool.wire.untyped import mapping
 
 MAX_TOKENS_REASONING = 16_384
 OLLAMA_CONTEXT = 8192
+
+_CACHE_PARAMS = {"cache_control_injection_points", "cache_control", "prompt_cache_options"}
+_SERVE_CLAUDE = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
 
 
 def profile_of(model: Model) -> Profile:
@@ -39,7 +51,7 @@ def profile_of(model: Model) -> Profile:
         other = dry_run(model, rest, tools)
         if other.body is not None and (sent.error or sent == other or _thinks(other.body)):
             params, sent = rest, other
-            notes.append(("temperature", _NO_ZERO))
+            notes.append(("temperature", NO_ZERO))
         elif other.error:
             sent = other
     if sent.error and ("UnsupportedParams" in sent.error or "BadRequest" in sent.error):
@@ -57,16 +69,12 @@ def profile_of(model: Model) -> Profile:
         params=params,
         endpoint=_endpoint(model, sent),
         prices=_prices(model, provider, row),
+        prompt_cache=_prompt_cache(model, provider, row),
+        retires=row.get("deprecation_date"),
         takes_tools=takes_tools,
         previewed=sent.error is None,
         notes=notes + unknown_params(params),
     )
-
-
-_NO_ZERO = (
-    "this model does not take temperature 0, so none is sent and its replies vary. "
-    "Use --repeats to average over that."
-)
 
 
 def _provider(litellm: Any, model: Model) -> tuple[str, str]:
@@ -120,6 +128,7 @@ def _dropped(model: Model, params: Json, tools: list[Json], sent: DryRun) -> lis
         for name in params
         if name in model.params
         and not is_connection_param(name)
+        and name != "cache_control_injection_points"  # it acts on messages that a probe lacks
         and dry_run(model, _without(params, name), tools) == sent
     ]
 
@@ -146,3 +155,23 @@ def _prices(model: Model, provider: str, row: Json) -> tuple[float, float] | Non
         return None if hosted else (0, 0)
     prompt, completion = row.get("input_cost_per_token"), row.get("output_cost_per_token")
     return (prompt, completion) if prompt and completion is not None else None
+
+
+def _prompt_cache(model: Model, provider: str, row: Json) -> PromptCache | None:
+    price, read = row.get("input_cost_per_token"), row.get("cache_read_input_token_cost")
+    rules = {"least": int(row.get("prompt_cache_min_tokens") or 1024), "read": 0.1, "write": 1.25}
+    if price and read:
+        write = row.get("cache_creation_input_token_cost") or price
+        rules |= {"read": read / price, "write": write / price}
+    marks = None
+    if is_claude(model):
+        # Claude caches only what is marked. A model that litellm does not list has the usual rules.
+        if provider not in _SERVE_CLAUDE or (provider == "bedrock" and not read):
+            return None
+        marks = "cache_control"
+    elif not (price and read):
+        return None
+    elif row.get("supports_prompt_cache_breakpoint"):
+        marks = "prompt_cache_breakpoint"
+    chosen = _CACHE_PARAMS & {*model.params, *(model.params.get("extra_body") or ())}
+    return PromptCache.model_validate(rules | {"marks": None if chosen else marks})

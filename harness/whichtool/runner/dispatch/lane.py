@@ -2,30 +2,37 @@
 
 import asyncio
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
-from whichtool.backends.base import Backend, in_thread
+from whichtool.backends.base import Outgoing, in_thread
+from whichtool.backends.concessions import called_for
+from whichtool.backends.failures import OVER_THE_PLAN
 from whichtool.backends.keys import Scrubber
 from whichtool.backends.prices import cost_of, estimate, prices_of
+from whichtool.backends.prompt_cache import Prefix
 from whichtool.errors import WhichtoolError
 from whichtool.runner.dispatch.breaker import Breaker
 from whichtool.runner.dispatch.budget import Budget
-from whichtool.runner.dispatch.retries import retrying
+from whichtool.runner.dispatch.retries import with_retries
 from whichtool.runner.dispatch.target import Target
 from whichtool.runner.dispatch.throttle import Throttle
+from whichtool.runner.dispatch.warming import Warming
+from whichtool.types.base import Json
 from whichtool.types.settings import Limits
 from whichtool.types.trial import Reply, Request
 from whichtool.wire.errors import REJECTED, ProviderError
 
 
 class Lane:
-    def __init__(self, backend: Backend, options: Limits, budget: Budget) -> None:
-        model = backend.model
+    def __init__(self, first: Target, options: Limits, budget: Budget) -> None:
+        model, backend = first.model, first.backend
         self._label, self._options, self._budget = model.label, options, budget
         self.concurrency = options.concurrency or model.concurrency or backend.concurrency
         if backend.in_process:
             self.concurrency = min(self.concurrency, backend.concurrency)
         self.breaker = Breaker(self.concurrency)
+        self.warming = Warming(first.wire)
         self._throttle = Throttle(self.concurrency, options.rpm or model.rpm)
         self._timeout = options.timeout or backend.timeout
         self._scrubber = Scrubber(model)
@@ -57,25 +64,25 @@ class Lane:
     async def send(self, target: Target, request: Request) -> Reply:
         await self.open(target)
         target.check(bool(request.tools))
+        shared = self.warming.shared(request)
         attempts, cost = 0, None
+        trying: Json = {}
 
         async def attempt() -> Reply:
             nonlocal attempts
-            await (self._throttle.acquire() if attempts else self._first_slot())
-            try:
-                self._check(target)
-                if not attempts:
-                    self._budget.admit(self._label, self._free)
-                attempts += 1
-                if self._throttle.paced:
-                    await self.breaker.unless_tripped(self._throttle.pace())
-                self._check(target)
-                return await self._attempt(target, request, attempts)
-            finally:
-                self._throttle.release()
+            async with self.warming.turn(shared) if shared else nullcontext():
+                await (self._throttle.acquire() if attempts else self._first_slot())
+                try:
+                    self._check(target)
+                    if not attempts:
+                        self._budget.admit(self._label, self._free)
+                    attempts += 1
+                    return await self._attempt(target, request, shared, trying, attempts)
+                finally:
+                    self._throttle.release()
 
         try:
-            reply: Reply = await retrying(self._options.retries, self.breaker, self._sleep)(attempt)
+            reply = await with_retries(attempt, self._options.retries, self.breaker)
         except ProviderError as error:
             message = self._scrubber.error(str(error))
             if error.retryable:
@@ -102,36 +109,58 @@ class Lane:
             self._throttle.release()
             await self._budget.room(self._label, self._free)
 
-    async def _sleep(self, seconds: float) -> None:
-        await self.breaker.unless_tripped(asyncio.sleep(seconds))
+    async def _attempt(
+        self, target: Target, request: Request, shared: list[Prefix], trying: Json, number: int
+    ) -> Reply:
+        """Refused for a choice of ours, it asks again with that changed.
 
-    async def _attempt(self, target: Target, request: Request, number: int) -> Reply:
-        await target.backend.take_turn()
-        start = time.perf_counter()
-        try:
-            reply = await self._within_timeout(target, request)
-        except ProviderError as error:
-            self.breaker.attempt_failed(error, number)
-            if error.kind == "params":
-                target.stopped = self._scrubber.error(str(error))
-            elif error.kind == "throttled":
-                self._throttle.throttled(error.retry_after)
-            raise
+        An error's words are only a clue, so the change is in `trying`, for this request alone,
+        until a reply shows that it helped.
+        """
+        while True:
+            if self._throttle.paced:
+                await self.breaker.unless_tripped(self._throttle.pace())
+            self._check(target)
+            await target.backend.take_turn()
+            asked, start = round(time.time(), 3), time.perf_counter()
+            granted = target.ledger.granted.granting(trying, asked)
+            try:
+                reply = await self._within_timeout(
+                    target, target.outgoing(request, shared, granted)
+                )
+                break
+            except ProviderError as error:
+                more = called_for(error.refusal, target.profile.params, target.model, granted)
+                if granted.granting(more, asked) is granted:
+                    self._failed(target, error, number)
+                    raise
+                trying |= more
+                if OVER_THE_PLAN.search(error.refusal):  # its figures leave no doubt
+                    target.ledger.grant(more)
         self.breaker.answered()
         self._throttle.answered()
-        latency = round(time.perf_counter() - start, 4)
-        return replace(reply, latency=latency, created=round(time.time(), 3))
+        target.ledger.grant(trying)
+        if target.ledger.granted.values == granted.values:
+            # The cache may come from a machine whose clock is ahead.
+            created = max([round(time.time(), 3), *target.ledger.granted.since.values()])
+        else:  # more was granted meanwhile, so this must count as a reply from before that
+            created = round(asked - 0.001, 3)
+        return replace(reply, latency=round(time.perf_counter() - start, 4), created=created)
 
-    async def _within_timeout(self, target: Target, request: Request) -> Reply:
+    def _failed(self, target: Target, error: ProviderError, number: int) -> None:
+        self.breaker.attempt_failed(error, number)
+        if error.kind == "params":
+            target.stopped = self._scrubber.error(str(error))
+        elif error.kind == "throttled":
+            self._throttle.throttled(error.retry_after)
+
+    async def _within_timeout(self, target: Target, outgoing: Outgoing) -> Reply:
         # A client's own timeout limits silence, which a trickling response outlasts.
         try:
             async with asyncio.timeout(self._timeout):
-                reply = await target.backend.send(request, target.profile, target.wire)
-                return self._scrubber.reply(reply)
+                return self._scrubber.reply(await target.backend.send(outgoing, target.profile))
         except TimeoutError:
             message = f"timed out: no reply within {self._timeout:g} s. --timeout allows longer."
-            raise ProviderError(
-                message, "request" if target.backend.in_process else "silent"
-            ) from None
+            raise ProviderError(message, "silent" if target.backend.remote else "request") from None
         except RecursionError:
             raise ProviderError("the response is nested too deeply to read") from None

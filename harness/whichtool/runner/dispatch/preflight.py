@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from datetime import date
 
 from whichtool.backends.checks import param_faults
 from whichtool.errors import InputError, Problem
@@ -46,19 +47,27 @@ def checked_targets(experiment: Experiment, target_of: Callable[[Model], Target]
 
 
 def sent_to(targets: Targets) -> Sent:
-    own = targets[None].profile
-    changed = {
-        variant: target.profile.params
-        for variant, target in targets.items()
-        if variant and target.profile.params != own.params
-    }
-    in_process = targets[None].backend.in_process
-    return Sent(params=own.params, endpoint=own.endpoint, variants=changed, in_process=in_process)
+    own = targets[None]
+    return Sent(
+        params=own.params,
+        endpoint=own.profile.endpoint,
+        variants={name: t.params for name, t in targets.items() if name and t.params != own.params},
+        in_process=own.backend.in_process,
+    )
+
+
+def conceded(targets: Targets) -> Iterator[Notice]:
+    own = targets[None]
+    for code, text in own.ledger.granted.notes():
+        yield Notice(code=code, message=text, model=own.model.label)
 
 
 def notices_of(experiment: Experiment, targets: Targets) -> Iterator[Notice]:
     label, general = targets[None].model.label, targets[None].profile.notes
     yield from (Notice(code=code, message=text, model=label) for code, text in general)
+    if (retires := targets[None].profile.retires) and retires <= date.today().isoformat():
+        message = f"litellm lists this model as retired since {retires}. Choose a current one."
+        yield Notice(code="retired", message=message, model=label)
     views: dict[str, list[View]] = defaultdict(list)
     for view in experiment.views:
         views[view.variant].append(view)
@@ -78,7 +87,7 @@ def notices_of(experiment: Experiment, targets: Targets) -> Iterator[Notice]:
             written, sent = found.digests[suite.name]
             requests[variant, suite.name] = (
                 (written, own[0].strict, prompts, own[0].request_params),
-                (sent, prompts, target.profile.params),
+                (sent, prompts, target.params),
             )
     yield from _made_identical(requests, label)
 

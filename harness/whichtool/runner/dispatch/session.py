@@ -3,21 +3,22 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 
 from whichtool.backends.base import in_thread
 from whichtool.backends.prices import cost_of, estimate
+from whichtool.backends.prompt_cache import Prefix
 from whichtool.errors import SetupError, WhichtoolError
 from whichtool.runner.dispatch.budget import Budget
 from whichtool.runner.dispatch.lane import Lane
-from whichtool.runner.dispatch.preflight import checked_targets, notices_of, sent_to
+from whichtool.runner.dispatch.preflight import Targets, checked_targets, notices_of
 from whichtool.runner.dispatch.target import Target
 from whichtool.store.cache import Cache
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Notice, Sent
+from whichtool.types.run import Notice
 from whichtool.types.settings import Limits, Model
 from whichtool.types.trial import Reply, Request
 from whichtool.wire.errors import ProviderError
@@ -63,13 +64,13 @@ class Session:
             if (cause := lane.breaker.cause or target.stopped)
         }
 
-    async def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
+    async def prepare(self, experiment: Experiment) -> tuple[list[Targets], list[Notice]]:
         """Preview what each model will be sent. It needs no key and sends nothing."""
 
-        def work() -> tuple[dict[str, Sent], list[Notice]]:
+        def work() -> tuple[list[Targets], list[Notice]]:
             found = checked_targets(experiment, self.target)
             notices = (notice for targets in found for notice in notices_of(experiment, targets))
-            return {t[None].model.label: sent_to(t) for t in found}, list(dict.fromkeys(notices))
+            return found, list(dict.fromkeys(notices))
 
         return await in_thread(work)
 
@@ -110,17 +111,37 @@ class Session:
 
     def _cached(self, target: Target, request: Request, key: bytes) -> Reply | None:
         reply = target.cache.reply(key)
+        if reply and not target.ledger.granted.holds(reply, target.model):
+            return None
         for length in range(len(request.messages), 0, -1) if reply and self._outdated else ():
             start = target.key(replace(request, messages=request.messages[:length]))
             if reply and (reply.created or 0) < self._outdated.get(start, 0):
                 return None
         return reply
 
-    def estimate_cost(self, model: Model, request: Request) -> float | None:
-        """A rough figure from the request's length. None if the price is unknown."""
-        target = self.target(model)
-        target.check(bool(request.tools))
-        return estimate(request, model, target.profile, self._wire)
+    def expect(self, model: Model, requests: Iterable[tuple[Model, Request]]) -> None:
+        """Learn what the coming requests of a model share, if its provider caches prompts.
+
+        It may block for seconds.
+        """
+        with suppress(WhichtoolError):  # asking reports it
+            target, lane = self._find(model)
+            if target.backend.translates and (cache := target.profile.prompt_cache):
+                fresh = {self.target(m).key(r): r for m, r in requests if not self.cached(m, r)}
+                lane.warming.expect(fresh.values(), cache)
+
+    def estimate_costs(self, requests: Iterable[tuple[Model, Request]]) -> Iterator[float | None]:
+        """Rough figures from the lengths of requests, sent in this order. None without a price."""
+        written: dict[Lane, set[Prefix]] = defaultdict(set)
+        for model, request in requests:
+            target, lane = self._find(model)
+            target.check(bool(request.tools))
+            shared = lane.warming.shared(request)
+            if "no_cache_marks" in target.ledger.granted.values:
+                shared = []
+            read = [prefix for prefix in shared if prefix in written[lane]]
+            written[lane].update(shared)
+            yield estimate(request, model, target.profile, self._wire, read, shared)
 
     async def ask(self, model: Model, request: Request) -> Reply:
         """Raises `ProviderError`, and nothing else that is not a bug."""
@@ -164,11 +185,13 @@ class Session:
         for pair in known:
             if pair[0].model is model or pair[0].model == model:
                 return pair
-        target = Target(model, self._cache, self._wire, self._options.max_cost is not None)
-        same = (
-            lane
-            for other, lane in known
-            if other.model.model_copy(update={"params": model.params}) == model
+        others = (
+            p for p in known if p[0].model.model_copy(update={"params": model.params}) == model
         )
-        known.append((target, next(same, None) or Lane(target.backend, self._options, self.budget)))
+        other, lane = next(others, (None, None))
+        needs_price = self._options.max_cost is not None
+        target = Target(
+            model, self._cache, self._wire, needs_price, other.ledger if other else None
+        )
+        known.append((target, lane or Lane(target, self._options, self.budget)))
         return known[-1]

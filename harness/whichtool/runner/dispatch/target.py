@@ -4,43 +4,72 @@ What litellm's dry runs showed is cached too, so that a cached run need not impo
 """
 
 import hashlib
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
-from whichtool.backends.base import NoPreview, Profile, RefusedParams
+from whichtool.backends.base import NoPreview, Outgoing, Profile, RefusedParams
 from whichtool.backends.choice import backend_for
+from whichtool.backends.concessions import Concessions
 from whichtool.backends.preview import Preview, preview, views_digest
 from whichtool.backends.prices import prices_of
+from whichtool.backends.prompt_cache import Prefix, marked
 from whichtool.errors import InputError
 from whichtool.store.cache import Cache
 from whichtool.text import digest
-from whichtool.types.base import Frozen
+from whichtool.types.base import Frozen, Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Request
 from whichtool.types.view import View
 from whichtool.variants.strict import as_sent, strict_faults
-from whichtool.wire.tools import Wire, compact
+from whichtool.wire.tools import Wire, compact, params_for
 
 # Raise it whenever the same settings come to send another request. It empties every cache.
 _REPLY_REVISION = 1
 # Raise it when a profile or a preview would come out differently.
-_PREVIEW_REVISION = "3"
+_PREVIEW_REVISION = "4"
 _NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
 
 Kept = TypeVar("Kept", bound=Frozen)
 
 
+class Ledger:
+    """What a model has been conceded. It is cached beside the replies that were asked under it."""
+
+    def __init__(self, cache: Cache, identity: str) -> None:
+        self._cache, self._key = cache, hashlib.sha256(f"conceded\n{identity}".encode()).digest()
+        self.granted = Concessions.model_construct()
+        if stored := cache.get(self._key):
+            with suppress(ValueError):
+                self.granted = Concessions.model_validate_json(stored)
+
+    def grant(self, values: Json, since: float | None = None) -> None:
+        granted = self.granted.granting(values, round(time.time(), 3) if since is None else since)
+        if granted is not self.granted:
+            self.granted = granted
+            self._cache.put(self._key, granted.model_dump_json())
+
+
 class Target:
     """`profile` and `preview` may block for seconds."""
 
-    def __init__(self, model: Model, cache: Cache, wire: Wire, needs_price: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        cache: Cache,
+        wire: Wire,
+        needs_price: bool = False,
+        ledger: Ledger | None = None,
+    ) -> None:
+        """`ledger` is that of the same model under other parameters."""
         self.model, self.wire, self._needs_price = model, wire, needs_price
         self.backend = backend_for(model)
         self.cache = cache if self.backend.cacheable else Cache(shared=False)
         settings = [model.model, model.api_base, model.api_key_env, sorted(model.params.items())]
         self._identity = digest([_REPLY_REVISION, *settings, *self.backend.identity()])
+        self.ledger = ledger or Ledger(self.cache, self._identity)
         self.opened = False
         self.stopped: str | None = None
         """Why no more requests go out with these parameters."""
@@ -59,6 +88,19 @@ class Target:
     def known_profile(self) -> Profile | None:
         """The profile, if it has been needed."""
         return vars(self).get("profile")
+
+    @property
+    def params(self) -> Json:
+        """What is sent at present."""
+        return self.ledger.granted.params(self.profile.params, self.model)
+
+    def outgoing(self, request: Request, shared: list[Prefix], granted: Concessions) -> Outgoing:
+        params = params_for(request.tools, granted.params(self.profile.params, self.model))
+        tools = self.wire.text(request.tools) if request.tools else ""
+        outgoing = granted.reshaped(Outgoing(request.messages, tools, params))
+        if (cache := self.profile.prompt_cache) and "no_cache_marks" not in granted.values:
+            return marked(outgoing, [prefix.ends_with for prefix in shared], cache)
+        return outgoing
 
     def check(self, offers_tools: bool, variant: str | None = None) -> None:
         """Raise `InputError` unless the model takes these parameters, which `variant` set."""
@@ -82,8 +124,7 @@ class Target:
             )
 
     async def close(self) -> None:
-        if self.opened:
-            await self.backend.close()
+        await self.backend.close()
         if not self.backend.cacheable:
             self.cache.close()
 

@@ -1,0 +1,54 @@
+"""Marking the start of a request for a provider's prompt cache. The text stays as it is.
+
+A provider reads the tools first, then the system message. So a request has two prefixes that
+others may share: the tools, and the tools with the system message.
+"""
+
+import hashlib
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from whichtool.backends.base import Outgoing, PromptCache
+from whichtool.types.trial import Request
+from whichtool.wire.tools import CHARACTERS_PER_TOKEN, Wire, compact
+
+Part = Literal["tools", "system"]
+
+_EPHEMERAL = {"type": "ephemeral"}
+_EXPLICIT = {"mode": "explicit"}
+
+
+class Prefix(NamedTuple):
+    ends_with: Part
+    digest: bytes
+    tokens: int
+    """Roughly."""
+
+
+def prefixes(request: Request, wire: Wire) -> list[Prefix]:
+    """Shortest first."""
+    total, size = hashlib.sha256(wire.digests(request.tools)), len(wire.text(request.tools))
+    found = [Prefix("tools", total.digest(), size // CHARACTERS_PER_TOKEN)] if request.tools else []
+    if request.messages and request.messages[0]["role"] == "system":
+        total.update((text := compact(request.messages[0])).encode())
+        found.append(Prefix("system", total.digest(), (size + len(text)) // CHARACTERS_PER_TOKEN))
+    return found
+
+
+def marked(outgoing: Outgoing, shared: Collection[Part], cache: PromptCache) -> Outgoing:
+    """The request, such that its shared prefixes are written to the cache and nothing else is."""
+    messages, tools, params = outgoing
+    if cache.marks is None:
+        return outgoing
+    if "system" in shared:
+        mark = _EPHEMERAL if cache.marks == "cache_control" else _EXPLICIT
+        block = {"type": "text", "text": messages[0]["content"], cache.marks: mark}
+        messages = [{"role": "system", "content": [block]}, *messages[1:]]
+    if cache.marks == "cache_control":
+        if "tools" in shared:
+            tools = f'{tools.removesuffix("}]")},"cache_control":{compact(_EPHEMERAL)}}}]'
+    elif "system" in shared or not shared:
+        # Left alone, OpenAI writes every prompt whole. That stays where only the tools are shared,
+        # as a tool cannot be marked.
+        params = params | {"prompt_cache_options": _EXPLICIT}
+    return Outgoing(messages, tools, params)

@@ -1,0 +1,1 @@
+"""`python:FILE.py:NAME`: a function of the user's as the model."""

@@ -1,0 +1,157 @@
+"""Asking the user's function. A process in which a call has hung is replaced by a fresh one."""
+
+import asyncio
+import json
+import subprocess
+import threading
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from whichtool.backends.base import Backend, Outgoing, Profile, in_thread
+from whichtool.backends.failures import Failures
+from whichtool.errors import InputError, SetupError
+from whichtool.importers.process import MAX_IMPORT_SECONDS, start
+from whichtool.text import literal
+from whichtool.types.base import Json
+from whichtool.types.settings import Model
+from whichtool.types.trial import Reply
+from whichtool.wire.errors import ProviderError
+from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.tools import compact
+
+
+class PythonBackend(Backend):
+    remote = False
+    cacheable = False
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._quote = Failures(model).quote
+        self._workers: list[_Worker] = []
+        self._starting = asyncio.Lock()
+
+    def profile(self) -> Profile:
+        place = self.model.model.removeprefix("python:").rpartition(":")[0]
+        if not place or (place.endswith(".py") and not Path(place).expanduser().is_file()):
+            fault = f"there is no file {place}" if place else "no function is named"
+            raise InputError(f"{self.model.label}: {fault}. Write python:FILE.py:FUNCTION.")
+        notes = [
+            ("dropped_param", f'a function gets only messages and tools, so not "{name}".')
+            for name in self.model.params
+        ]
+        return Profile(provider="python", params={}, notes=notes)
+
+    def open(self, profile: Profile, timeout: float) -> None:
+        self.timeout = timeout
+        self._start()
+
+    def _start(self) -> None:
+        self._workers.append(worker := _Worker(self.model.model, self.timeout / 2))
+        worker.wait_until_loaded()
+
+    async def take_turn(self) -> None:
+        async with self._starting:
+            if self._workers[-1].retired:
+                await in_thread(self._start)
+
+    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
+        fields = f'"messages":{compact(outgoing.messages)},"tools":{outgoing.tools or "[]"}'
+        answer = await self._workers[-1].ask(fields)
+        if "error" in answer:
+            raise ProviderError(f"the function {self._quote(answer['error'])}")
+        try:
+            return _read(answer["result"])
+        except UnknownForm as error:
+            returned = self._quote(literal(answer["result"], 5000))
+            raise ProviderError(f"what the function returned {error} It was {returned}") from None
+
+    async def close(self) -> None:
+        for worker in self._workers:
+            await in_thread(worker.stop)
+
+
+def _read(result: object) -> Reply:
+    if isinstance(result, str):
+        return read_recorded({"text": result})
+    return read_recorded(result if isinstance(result, dict) else {})
+
+
+class _Worker:
+    def __init__(self, source: str, patience: float) -> None:
+        self.retired = False
+        self._process = start("whichtool.backends.python.worker", source, str(patience))
+        self._ids = count()
+        self._loaded: Future[Json] = Future()
+        self._waiting: dict[int, Future[Json]] = {}
+        self._writing = threading.Lock()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def wait_until_loaded(self) -> None:
+        try:
+            error = self._loaded.result(MAX_IMPORT_SECONDS).get("error")
+        except TimeoutError:
+            error = f"it did not load within {MAX_IMPORT_SECONDS:g} s."
+        if error:
+            self.stop()
+            raise SetupError(error)
+
+    async def ask(self, fields: str) -> Json:
+        number = next(self._ids)
+        answer = self._waiting[number] = Future()
+        try:
+            await in_thread(lambda: self._write(f'{{"id":{number},{fields}}}\n'))
+            return await asyncio.wrap_future(answer)
+        except asyncio.CancelledError:
+            self.retired = True
+            raise
+        except (OSError, ValueError):
+            raise ProviderError("the function's process has ended", "transient") from None
+        finally:
+            del self._waiting[number]
+            if self.retired and not self._waiting:
+                self._process.kill()
+
+    def _write(self, line: str) -> None:
+        assert self._process.stdin
+        with self._writing:
+            self._process.stdin.write(line.encode())
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for answer in map(json.loads, (line for line in lines if line.endswith(b"\n"))):
+                if "id" not in answer:
+                    self._loaded.set_result(answer)
+                elif answer.get("blocks"):
+                    self._give_up("was held up by a call that blocks the event loop", answer["id"])
+                elif waiting := self._waiting.get(answer["id"]):
+                    with suppress(InvalidStateError):
+                        waiting.set_result(answer)
+        ended = f"ended its process with the exit code {self._process.wait()}"
+        with suppress(InvalidStateError):
+            self._loaded.set_result({"error": f"its module {ended}."})
+        self._give_up(ended)
+
+    def _give_up(self, why: str, culprit: int | None = None) -> None:
+        """The calls that may only have been caught up in another's fault are made again."""
+        self.retired = True
+        waiting = dict(self._waiting)
+        error = ProviderError(f"the function {why}", "transient" if len(waiting) > 1 else "request")
+        for number, answer in waiting.items():
+            if number != culprit:
+                with suppress(InvalidStateError):
+                    answer.set_exception(error)
+
+    def stop(self) -> None:
+        """It ends when its input does, which lets the user's code finish its logs."""
+        assert self._process.stdin
+        self.retired = True
+        with suppress(OSError, subprocess.TimeoutExpired):
+            if self._writing.acquire(blocking=False):
+                self._process.stdin.close()
+                self._process.wait(2)
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,109 @@
+"""Providers' prompt caches, against a server that bills by the published rules."""
+
+import pytest
+
+from billing import Billing, blocks_of
+from scripted import http, prose
+from whichtool import Options, run
+from whichtool.api.running import dry_run
+
+CLAUDE = "anthropic/claude-sonnet-5"
+TOOLS = [{"name": f"tool_{n}", "description": f"Report {n}. " * 100} for n in range(8)]
+
+
+@pytest.fixture
+def suite(write):
+    def make(count=12, **fields):
+        cases = [{"question": f"Question {n}", "expect": []} for n in range(count)]
+        return write("s.json", {"system": "Be brief.", "tools": TOOLS, "cases": cases, **fields})
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "price", "automatic"),
+    [
+        ("anthropic", CLAUDE, 2, False),
+        ("chat", "openai/gpt-5.6", 5, False),
+        ("responses", "openai/responses/gpt-5.6", 5, False),
+        ("chat", "openai/gpt-5.4-mini", 0.75, True),
+        ("gemini", "gemini/gemini-3.5-flash-lite", 0.3, True),
+    ],
+)
+def test_a_prefix_is_paid_for_once(route, name, price, automatic, server, model, suite):
+    server.script = bill = Billing(1024, automatic)
+    done = run(suite(), Options(models=[model(route, model=name)]))
+    assert bill.share < 0.22
+    assert sum(done.column("cost")) == pytest.approx(bill.share * bill.tokens * price / 1e6)
+
+
+@pytest.mark.parametrize("name", ["backoffice", "shop", "support", "tasks", "travel"])
+def test_a_shipped_suites_input_costs_at_most_a_quarter(name, server, model, root):
+    server.script = bill = Billing(512)
+    claude = model("anthropic", model="anthropic/claude-sonnet-5-5")
+    run(root / f"suites/{name}.yaml", Options(models=[claude]))
+    assert bill.share <= 0.25
+
+
+@pytest.mark.parametrize(("route", "name"), [("anthropic", CLAUDE), ("chat", "openai/gpt-5.6")])
+def test_what_is_not_shared_is_not_written(route, name, server, model, suite):
+    server.script = bill = Billing(1024)
+    models = [model(route, model=name)]
+    run(
+        suite(3, tools=[TOOLS[0] | {"description": "Long. " * 900}, TOOLS[1]]),
+        Options(models=models, variants=["shuffle"], repeats=2),
+    )
+    run(suite(1), Options(models=models))
+    assert (len(server.requests), bill.written) == (7, 0)
+
+
+def test_tools_are_cached_without_a_prompt_and_across_prompts(server, model, suite):
+    server.script = bill = Billing(1024)
+    options = Options(models=[model("anthropic", model=CLAUDE)], variants=["no-system", "original"])
+    run(suite(6), options)
+    assert bill.written < 1.1 * bill.tokens / 12
+
+
+def test_marks_change_neither_the_text_nor_the_cached_replies(server, model, suite):
+    options = Options(models=[model("anthropic", model=CLAUDE)], concurrency=1)
+    run(suite(1), options)
+    run(suite(3), options)
+    alone, shared, _ = (blocks_of(request.body) for request in server.requests)
+    assert [text for text, _ in alone[:-1]] == [text for text, _ in shared[:-1]]
+    assert [sum(marked for _, marked in blocks) for blocks in (alone, shared)] == [0, 2]
+
+
+def test_the_estimate_and_a_users_prices_include_the_cache(server, model, suite):
+    server.script = bill = Billing(1024)
+    unlisted = model("anthropic", model="anthropic/claude-next", input_price=1e6, output_price=0)
+    estimated = dry_run(suite(), Options(models=[unlisted])).cost
+    cost = sum(run(suite(), Options(models=[unlisted])).column("cost"))
+    assert cost == pytest.approx(bill.share * bill.tokens) == pytest.approx(estimated, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "params", "marks"),
+    [
+        (
+            "anthropic",
+            CLAUDE,
+            {"cache_control_injection_points": [{"location": "message", "role": "system"}]},
+            1,
+        ),
+        ("anthropic", CLAUDE, {"cache_control_injection_points": None}, 0),
+        ("chat", "openai/gpt-5.6", {"prompt_cache_options": {"mode": "implicit"}}, 0),
+    ],
+)
+def test_a_users_own_settings_are_sent_alone(route, name, params, marks, server, model, suite):
+    done = run(suite(2), Options(models=[model(route, model=name, params=params)]))
+    body = server.requests[0].body
+    assert sum(marked for _, marked in blocks_of(body)) == marks
+    assert body.get("prompt_cache_options") == params.get("prompt_cache_options")
+    assert {notice.code for notice in done.manifest.notices} <= {"temperature"}
+
+
+def test_marks_that_a_gateway_refuses_are_left_out(server, model, suite):
+    refusal = http(400, {"error": {"message": "cache_control: Extra inputs are not permitted"}})
+    server.script = lambda r: refusal if "cache_control" in str(r.body) else prose("Hi")
+    done = run(suite(4), Options(models=[model("anthropic", model=CLAUDE)]))
+    assert (done.errors, len(server.requests)) == (0, 5)

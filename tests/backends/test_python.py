@@ -1,0 +1,109 @@
+"""`-m python:FILE.py:NAME`."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from whichtool.runner.trials.results import open_run
+
+AGENT = """
+import asyncio, os, sys, threading, time
+from pydantic import BaseModel
+
+print("loading")
+CALL = {"tool_calls": [{"name": "find", "arguments": {}}]}
+together = threading.Barrier(3)
+
+class Message(BaseModel):
+    tool_calls: list
+
+def plain(messages, tools):
+    assert tools[0]["function"]["name"] == "find"
+    print("thinking")
+    os.write(1, b"noise")
+    with open("asked", "a") as log:
+        log.write("x")
+    return eval(messages[-1]["content"])
+
+async def awaited(messages, tools):
+    await asyncio.sleep(0.05)
+    return plain(messages, tools)
+
+def one_argument(messages): ...
+"""
+
+
+@pytest.fixture
+def run(cli, write):
+    write("agent.py", AGENT)
+
+    def call(name, questions, *flags):
+        cases = [
+            {"question": f"{text} # {n}", "expect": "find"} for n, text in enumerate(questions)
+        ]
+        write("s.yaml", {"tools": [{"name": "find"}], "cases": cases})
+        return cli("run", "s.yaml", "-m", f"python:{name}", "--json", *flags)
+
+    return call
+
+
+def outcomes(done):
+    results = open_run(done.json["run"]).results
+    return [(r.score.failure or "passed") if r.score else r.trial.error for r in results]
+
+
+@pytest.mark.parametrize("name", ["plain", "awaited"])
+def test_each_fault_costs_one_trial(name, run):
+    table = {
+        "CALL": "passed",
+        "Message(**CALL)": "passed",
+        "'Hello.'": "no_call",
+        "1 / 0": "raised ZeroDivisionError at <string>:1",
+        "sys.exit(1)": "raised SystemExit",
+        "next(iter(()))": "raised",
+        "None": "holds no reply",
+        "object()": "returned",
+        "time.sleep(600)": "timed out",
+        "dict(CALL)": "passed",
+    }
+    done = run(f"agent.py:{name}", table, "--timeout=3")
+    assert done.code == 3
+    for outcome, wanted in zip(outcomes(done), table.values(), strict=True):
+        assert wanted in outcome
+
+
+def test_a_function_that_ends_its_process_is_started_again(run):
+    done = run("agent.py:plain", ["os._exit(9)", "CALL"], "--concurrency=1")
+    assert outcomes(done) == ["the function ended its process with the exit code 9", "passed"]
+
+
+def test_it_runs_concurrently_within_the_budget_and_is_never_cached(run):
+    for _ in range(2):
+        done = run("agent.py:plain", ["together.wait(20) + 1 and CALL"] * 4, "--max-requests=3")
+        assert outcomes(done)[:3] == ["passed"] * 3
+    assert (done.code, Path("asked").read_text()) == (3, "x" * 6)
+
+
+def test_what_it_prints_stays_out_of_the_json(run):
+    run("agent.py:plain", ["CALL"], "--dry-run")
+    command = [sys.executable, "-m", "whichtool", "run", "s.yaml", "--json"]
+    done = subprocess.run([*command, "-m", "python:agent.py:plain"], capture_output=True)
+    assert (done.returncode, "run" in json.loads(done.stdout)) == (0, True)
+    assert b"noise" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("agent.py", "Write python:FILE.py:FUNCTION"),
+        ("agnet.py:plain", "no file agnet.py"),
+        ("agent.py:plian", 'Did you mean "plain"?'),
+        ("agent.py:one_argument", "takes (messages, tools)"),
+    ],
+)
+def test_a_function_that_cannot_be_asked_is_refused(name, message, run):
+    done = run(name, ["CALL"])
+    assert (done.code, message in " ".join(done.err.split())) == (2, True)
