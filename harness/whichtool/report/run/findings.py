@@ -263,12 +263,12 @@ def _untangled(page: Sections) -> Iterator[Finding]:
 
 def _notes(page: Sections, focus: _Focus) -> Iterator[Finding]:
     yield from _untangled(page)
-    if leaning := [position for position in page.positions if position.lean]:
-        position = min(leaning, key=lambda each: each.p_value)
+    if leaning := [(each, early) for each in page.positions if each.lean and (early := each.early)]:
+        position, early = min(leaning, key=lambda pair: pair[0].p_value)
         yield Finding(
             f"{position.model} favours tools that come {position.lean} in the list.",
-            f"With {position.variant}, {percent(position.early.value)} of its picks came from the "
-            f"first half ({p_text(position.p_value)}).",
+            f"With {position.variant}, {percent(early.value)} of its wrong picks stood ahead of "
+            f"the right tool, where chance gives 50% ({p_text(position.p_value)}).",
             "#position",
             "See the test",
         )
