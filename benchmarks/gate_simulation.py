@@ -1,23 +1,22 @@
 """Simulate nights through the gate's own detectors: false alarms, catches, cost and power.
 
-    python benchmarks/gate_simulation.py [--nights N] [--baseline-repeats R] [--repeats G]
+    python benchmarks/gate_simulation.py [--nights N] [--repeats G]
 
 Every night draws new pass rates and a new baseline. The exit code is 1 if a target is missed.
 """
 
 import argparse
-import itertools
 import sys
 from dataclasses import dataclass
 
 import numpy as np
 
-from whichtool.stats.detectors import FALSE_ALARMS, Tally, detect, tries_needed
+from whichtool.stats.detectors import FALSE_ALARMS, Tally, detect
 
-SIZES = (50, 200, 1000)
-CELLS = (1, 12)
-CATCH_TARGET = 0.95
-COST_TARGET = 1.15
+SHAPES = ((50, 1), (50, 12), (1000, 1))
+"""Cases and cells, beside the usual 200 cases in one cell."""
+NAMED_TARGETS = {5: 0.90, 10: 0.98, 20: 0.98}
+"""By baseline repeats, for a case that goes from passing 90% of the time to never."""
 
 
 def mostly_stable(rng, shape):
@@ -28,9 +27,15 @@ def mostly_stable(rng, shape):
 
 RATES = {
     "mostly stable": mostly_stable,
+    "90-95%": lambda rng, shape: rng.uniform(0.9, 0.95, shape),
     "uniform": lambda rng, shape: rng.random(shape),
     "coin flips": lambda rng, shape: np.full(shape, 0.5),
+    "all 65%": lambda rng, shape: np.full(shape, 0.65),  # about the dearest rate
 }
+
+
+def cost_target(rates):
+    return 1.15 if rates in ("mostly stable", "90-95%") else 1.3
 
 
 @dataclass(frozen=True)
@@ -73,18 +78,18 @@ def quiet(rng, setting, nights):
     return alarms / nights, np.array(costs)
 
 
-def planted(rng, setting, nights):
-    """The share of nights that name both of two cases gone from always to never passing."""
+def named(rng, setting, nights, rate):
+    """How often a case is named when it and one other go from passing at `rate` to never."""
     caught = 0
     for _ in range(nights):
         then = setting.draw(rng)
         now = then.copy()
         cell = int(rng.integers(setting.cells))
         cases = rng.choice(setting.cases, 2, replace=False).tolist()
-        then[cell, cases], now[cell, cases] = 1.0, 0.0
+        then[cell, cases], now[cell, cases] = rate, 0.0
         findings, _ = night(rng, setting, then, now)
-        caught += all(findings.fates.get((cell, case)) == "regressed" for case in cases)
-    return caught / nights
+        caught += sum(findings.fates.get((cell, case)) == "regressed" for case in cases)
+    return caught / (2 * nights)
 
 
 def power(rng, setting, nights, drop):
@@ -100,32 +105,39 @@ def power(rng, setting, nights, drop):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--nights", type=int, default=2000, help="a quarter as many with a change")
-    parser.add_argument("--baseline-repeats", type=int, default=5)
+    parser.add_argument("--nights", type=int, default=2000, help="for each figure")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(argv)
-    changed, missed = max(1, args.nights // 4), 0
+    settings = [
+        *(Setting(rates, 200, 1, then, args.repeats) for rates in RATES for then in NAMED_TARGETS),
+        *(
+            Setting(rates, cases, cells, 5, args.repeats)
+            for rates in ("mostly stable", "90-95%", "coin flips")
+            for cases, cells in SHAPES
+        ),
+    ]
     print(
-        "| Pass rates | Cases | Cells | Tries | False alarms | Both caught | Mean cost "
-        f"| Nights over {COST_TARGET}x | 5-point drop | 10-point drop |\n|---|" + "--:|" * 9
+        "| Pass rates | Cases | Cells | Baseline repeats | False alarms | Named | Mean cost "
+        "| 5-point drop | 10-point drop |\n|---|" + "--:|" * 8
     )
-    for index, (rates, cases, cells) in enumerate(itertools.product(RATES, SIZES, CELLS)):
+    missed = 0
+    for index, setting in enumerate(settings):
         rng = np.random.default_rng([args.seed, index])
-        setting = Setting(rates, cases, cells, args.baseline_repeats, args.repeats)
         alarms, costs = quiet(rng, setting, args.nights)
-        caught = planted(rng, setting, changed)
-        five, ten = (power(rng, setting, changed, drop) for drop in (0.05, 0.10))
-        tries = tries_needed(cases * cells, args.baseline_repeats, args.repeats)
+        caught = named(rng, setting, args.nights, 0.9)
+        five, ten = (power(rng, setting, args.nights // 4 or 1, drop) for drop in (0.05, 0.10))
         print(
-            f"| {rates} | {cases:,} | {cells} | {tries} | {alarms:.1%} | {caught:.0%} "
-            f"| {costs.mean():.3f}x | {(costs > COST_TARGET).mean():.1%} "
-            f"| {five:.0%} | {ten:.0%} |",
+            f"| {setting.rates} | {setting.cases:,} | {setting.cells} | {setting.baseline_repeats} "
+            f"| {alarms:.1%} | {caught:.1%} | {costs.mean():.2f}x | {five:.0%} | {ten:.0%} |",
             flush=True,
         )
-        missed += alarms > FALSE_ALARMS or caught < CATCH_TARGET or costs.mean() > COST_TARGET
-    print(f"\n{args.nights:,} quiet nights and {changed:,} of each change per row.")
-    print(f"Rows that miss a target: {missed}.")
+        missed += (
+            alarms > FALSE_ALARMS
+            or caught < NAMED_TARGETS[setting.baseline_repeats]
+            or costs.mean() > cost_target(setting.rates)
+        )
+    print(f"\nRows that miss a target: {missed}.")
     return 1 if missed else 0
 
 

@@ -8,9 +8,10 @@ would reach a provider is replaced, so that a run takes a fraction of a second.
 
 import json
 import sys
+from contextlib import nullcontext
 from random import Random
+from types import SimpleNamespace
 
-from whichtool.analysis.run.rates import wilson
 from whichtool.authoring.blame.ablations import plan_ablations
 from whichtool.authoring.blame.verdicts import run_blame
 from whichtool.authoring.improve.allowance import Allowance
@@ -18,6 +19,7 @@ from whichtool.authoring.improve.held_out import plan_improvement, run_improve
 from whichtool.authoring.subject import subject_of
 from whichtool.authoring.writer import Writer
 from whichtool.runner.engine import Engine
+from whichtool.stats.wilson import wilson
 from whichtool.types.authoring import BlameOptions, ImproveOptions
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model, Options
@@ -34,19 +36,19 @@ FILLER = "Does a job. Works every day. Returns data."
 class Simulated:
     """Stands in for the session. A reply depends on the request alone, as a cached one does."""
 
-    requests, spent, exhausted = 0, 0.0, None
+    budget = SimpleNamespace(requests=0, spent=0.0, exhausted=None)
 
     def __init__(self, seed, chance):
-        self.seed, self.chance = seed, chance
-
-    async def __aexit__(self, *error):
-        pass
+        self.seed, self.chance, self.stopped = seed, chance, {}
 
     async def prepare(self, experiment):
         return {}, []
 
-    async def connect(self, models, requests):
+    async def connect(self, wanted):
         pass
+
+    def turn(self, model):
+        return nullcontext()
 
     def concurrency(self, model):
         return 1
@@ -105,7 +107,7 @@ def findings(seed, cases, chance):
     """The parts that `blame` says help or harm."""
     blamed = subject(cases, seed, f"{FILLER} {KEY}")
     with SimulatedEngine(seed, chance) as engine:
-        found = run_blame(blamed, plan_ablations(blamed, BlameOptions()), engine)
+        found = run_blame(blamed, plan_ablations(blamed, BlameOptions()), engine)[0]
     return [part.text for part in found.parts if part.verdict in ("helps", "harms")]
 
 

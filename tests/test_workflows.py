@@ -38,3 +38,12 @@ def test_their_commands_are_ones_that_whichtool_accepts(scripts):
 def test_actionlint_finds_nothing(workflows):
     done = subprocess.run(["actionlint", *workflows], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_a_pull_request_is_judged_against_its_merges_first_parent_and_keeps_its_replies(root):
+    workflow = read_document(root / "examples/workflows/pull-request-compare.yml").data
+    steps = workflow["jobs"]["compare"]["steps"]
+    [command] = [step["run"] for step in steps if step.get("name") == "Compare"]
+    assert {"git:HEAD^1", "--fail-on-harm"} <= set(shlex.split(command))
+    restore, save = (step for step in steps if step.get("uses", "").startswith("actions/cache"))
+    assert ("always()" in save["if"], save["with"]["key"]) == (True, restore["with"]["key"])

@@ -1,4 +1,5 @@
-# Compares a pull request's tools with those of its base branch, and fails when they do worse.
+# Compares a pull request's tools and prompts with those of its base branch. It fails when they
+# do worse, overall or for any one tool.
 # Copy it to .github/workflows/, edit `paths` and `env`, and set the repository variable
 # WHICHTOOL_SOURCE to a path or a pinned git URL of whichtool.
 name: Compare tools
@@ -37,20 +38,27 @@ jobs:
         env:
           SOURCE: ${{ vars.WHICHTOOL_SOURCE }}
         run: python -m pip install "${SOURCE:?Set the repository variable WHICHTOOL_SOURCE}"
-      # Per pull request, so that later pushes pay only for the side that changed.
-      - uses: actions/cache@v4
+      # Per pull request, so that a push within the hour pays only for the side that changed.
+      - uses: actions/cache/restore@v4
         with:
           path: .whichtool-cache
-          key: whichtool-replies-${{ github.event.number }}-${{ github.sha }}
+          key: whichtool-replies-${{ github.event.number }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: whichtool-replies-${{ github.event.number }}-
+      # The checkout is the pull request merged into its base. That merge's first parent differs
+      # from it by this pull request alone, whatever else has landed since it was opened.
       - name: Compare
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: >-
-          whichtool compare "$EVAL" --before "git:$BASE" --after original
+          whichtool compare "$EVAL" --before "git:HEAD^1" --after original --fail-on-harm
           --out comparison --markdown comparison.md
+      - name: Keep the replies, whatever the verdict
+        if: ${{ always() }}
+        uses: actions/cache/save@v4
+        with:
+          path: .whichtool-cache
+          key: whichtool-replies-${{ github.event.number }}-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Summarise
         if: ${{ !cancelled() && hashFiles('comparison.md') != '' }}
         run: cat comparison.md >> "$GITHUB_STEP_SUMMARY"

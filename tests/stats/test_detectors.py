@@ -2,12 +2,14 @@
 
 import itertools
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 import gate_simulation as simulation
-from whichtool.stats.detectors import Tally, detect, drop_p_value, tries_needed
+from whichtool.stats.detectors import Tally, detect, drop_p_value, reask_plan, tries_needed
 
 
 def brute_force(tallies):
@@ -48,10 +50,10 @@ def test_tries_are_the_fewest_that_hold_the_budget_at_every_pass_rate():
         assert tries == 1 or risks[1] > 0.0249
 
 
-def test_only_cases_that_always_passed_and_never_tonight_are_asked_until_their_first_pass():
+def test_only_cases_that_mostly_passed_and_never_tonight_are_asked_until_their_first_pass():
     script = {0: [False] * 99, 1: [False, True], 2: [False, None], 3: [False] * 99}
     tallies = [Tally(5, 5, 0, 2)] * 3 + [Tally(5, 5, 0, 1)]
-    tallies += [Tally(4, 5, 0, 2), Tally(5, 5, 1, 2), Tally(5, 5, 0, 0)] * 20
+    tallies += [Tally(2, 5, 0, 2), Tally(5, 5, 1, 2), Tally(5, 5, 0, 0)] * 20
     asked = []
 
     def ask(reasks):
@@ -65,7 +67,7 @@ def test_only_cases_that_always_passed_and_never_tonight_are_asked_until_their_f
 
 
 def test_more_cells_need_more_evidence_of_a_drop():
-    dropped, steady = [Tally(4, 5, 0, 1)] * 4, [Tally(5, 5, 1, 1)] * 4
+    dropped, steady = [Tally(2, 5, 0, 1)] * 10, [Tally(5, 5, 1, 1)] * 4
     assert detect([dropped], 5, 1, None).dropped == [True]
     assert not detect([dropped] + [steady] * 11, 5, 1, None).alarm
 
@@ -80,8 +82,28 @@ def test_simulated_nights_meet_the_targets(rates, cases, cells, then, now, night
     setting = simulation.Setting(rates, cases, cells, then, now)
     alarms, costs = simulation.quiet(rng, setting, nights)
     assert alarms <= 0.05
-    assert 1 < costs.mean() <= 1.15
-    assert simulation.planted(rng, setting, 20) >= 0.95
+    assert 1 < costs.mean() <= simulation.cost_target(rates)
+    assert simulation.named(rng, setting, 20, 1.0) == 1
+
+
+@pytest.mark.parametrize("rates", ["90-95%", "all 65%"])
+@pytest.mark.parametrize(("repeats", "target"), [(5, 0.9), (10, 0.98), (20, 0.98)])
+def test_a_case_that_passed_nine_times_in_ten_is_named(rates, repeats, target):
+    setting = simulation.Setting(rates, 50, 1, repeats)
+    assert simulation.named(np.random.default_rng(0), setting, 1500, 0.9) >= target
+
+
+@pytest.mark.parametrize("then", range(2, 31))
+def test_no_pass_rate_breaks_the_budget_or_makes_a_quiet_night_dear(then):
+    rates = np.linspace(0.001, 0.999, 999)
+    for cases, now in ((1, 1), (50, 1), (12000, 3)):
+        plan = reask_plan(Counter({then: cases}), then, now)
+        risk = sum(binom.pmf(k, then, rates) * (1 - rates) ** (now + n) for k, n in plan.items())
+        assert cases * risk.max() <= 0.025 * 1.001
+    for rate in rates[::20]:
+        passes = Counter({k: round(1000 * binom.pmf(k, then, rate)) for k in range(then + 1)})
+        asked = binom.pmf(list(reask_plan(passes, then)), then, rate).sum()
+        assert asked * (1 - rate) / rate <= 0.3
 
 
 def test_a_simulated_broad_drop_is_caught():

@@ -163,7 +163,7 @@ def blame(
         engine.ready(subject.model, subject.opening_requests())
         folder = new_folder(options.out, f"{subject.suite.name}-blame")
         _announce(workload, options)
-        found = run_blame(subject, ablations, engine).model_copy(update={"path": folder})
+        found = run_blame(subject, ablations, engine)[0].model_copy(update={"path": folder})
     write_file(folder / "blame.json", found.model_dump_json(indent=2) + "\n")
     write_file(folder / REPORT, render_blame(found))
     return found

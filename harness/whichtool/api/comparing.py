@@ -1,12 +1,12 @@
-"""Comparing two variants by running them, or two stored runs."""
+"""Comparing two variants or models by running them, or two stored runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from whichtool.analysis.compare.paired_cases import pair_cases, side_by_side
 from whichtool.analysis.compare.sides import match_arms
-from whichtool.analysis.compare.verdicts import compare_pairings, compare_variants
+from whichtool.analysis.compare.verdicts import compare_cells, compare_pairings
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.api import running
 from whichtool.api.outputs import check_summaries, folder_of, inputs_of
@@ -19,18 +19,24 @@ from whichtool.report.compare.markdown import comparison_markdown
 from whichtool.report.compare.words import unpaired_lines
 from whichtool.report.run.folder import REPORT, publish
 from whichtool.report.run.html import render_report
+from whichtool.report.run.terminal import print_notices
 from whichtool.report.shared.console import warn
 from whichtool.report.shared.figures import miss_text
-from whichtool.runner.engine import Engine
+from whichtool.runner.engine import Engine, Estimate
+from whichtool.runner.freshness import refresh_stale
 from whichtool.runner.trials.results import open_run
 from whichtool.store.comparisons import write_comparisons
 from whichtool.store.runs import new_folder
-from whichtool.types.comparison import Comparison
+from whichtool.types.comparison import MAX_GAP, Comparison, Criteria
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Run
-from whichtool.types.settings import Options
+from whichtool.types.run import Notice, Run
+from whichtool.types.settings import Model, Options
+from whichtool.types.trial import CellKey, TrialKey
 
 __all__ = ["Compared", "compare", "diff"]
+
+_FOREVER = 1e10
+"""Seconds. JSON has no infinity."""
 
 
 @dataclass(frozen=True)
@@ -45,44 +51,140 @@ class Compared:
     missed: tuple[str, ...] = ()
     """Floors missed by the tools after. The tools before are past changing."""
 
+    fail_on_harm: bool = False
+
     @property
     def exit_code(self) -> int:
-        if self.missed or any(each.verdict == "worse" for each in self.comparisons):
+        if self.missed or any(map(self._fails, self.comparisons)):
             return 1
         errored = (case.why == "errored" for each in self.comparisons for case in each.unpaired)
         return 3 if any(errored) or (self.run and self.run.errors) else 0
 
+    def _fails(self, comparison: Comparison) -> bool:
+        if self.fail_on_harm and comparison.harmed:
+            return True
+        # A margin says how much worse is acceptable.
+        no_worse = comparison.no_worse
+        return comparison.verdict == "worse" if no_worse is None else not no_worse
 
-def both_sides(options: Options, before: str, after: str) -> Options:
-    """`before` comes first, which is how a stored run knows it. Other variants follow."""
-    variants = tuple(dict.fromkeys((before, after, *options.variants)))
-    return options.model_copy(update={"variants": variants})
+
+@dataclass(frozen=True)
+class Plan:
+    """A comparison that has been checked, and not yet run."""
+
+    experiment: Experiment
+    options: Options
+    pairs: list[tuple[CellKey, CellKey]]
+    criteria: Criteria
 
 
 def compare(
     source: Source,
-    before: str,
+    before: str | None = None,
     after: str = "original",
     options: Options = DEFAULTS,
     *,
     markdown: Path | str | None = None,
+    before_model: str | Model | None = None,
+    after_model: str | Model | None = None,
+    margin: float | None = None,
+    fail_on_harm: bool = False,
+    max_gap: float = MAX_GAP,
 ) -> Compared:
-    """Run two variants of a suite or eval file, and judge `after` against `before` per model."""
-    options = both_sides(options, before, after)
+    """Run two variants or two models on a suite or eval file, and judge after against before.
+
+    `margin` is the loss to rule out, in percentage points. Cached replies more than `max_gap`
+    seconds apart from the other side are asked again.
+    """
+    models = before_model, after_model
+    plan = plan_comparison(source, (before, after), models, options, margin, max_gap, markdown)
+    with Engine(plan.options) as engine:
+        stale = _refresh(plan, engine)
+        if options.progress:
+            print_notices(stale)
+        run = running.execute(plan.experiment, plan.options, engine)
+    comparisons = with_warnings(compare_cells(run, plan.pairs, plan.criteria))
+    folder = publish(run, comparisons).parent
+    _write(folder, comparisons, markdown)
+    judged = {new for _, new in plan.pairs}
+    misses = (miss for miss in missed_floors(run) if (miss.variant, miss.model) in judged)
+    return Compared(tuple(comparisons), folder, run, tuple(map(miss_text, misses)), fail_on_harm)
+
+
+def estimate_comparison(plan: Plan) -> Estimate:
+    with Engine(plan.options) as engine:
+        stale = _refresh(plan, engine)
+        estimate = running.estimate(plan.experiment, plan.options, engine)
+    return replace(estimate, notices=(*estimate.notices, *stale))
+
+
+def plan_comparison(
+    source: Source,
+    variants: tuple[str | None, str],
+    models: tuple[str | Model | None, str | Model | None],
+    options: Options,
+    margin: float | None,
+    max_gap: float,
+    markdown: Path | str | None,
+) -> Plan:
+    """The side before comes first, which is how a stored run knows it. Other candidates follow."""
+    criteria, (before, after) = _criteria(margin, max_gap), variants
+    two_models = [model for model in models if model is not None]
+    if len(two_models) == 1:
+        raise InputError("--before-model and --after-model go together. Name both models.")
+    if before is None and not two_models:
+        raise InputError(
+            "name what to judge against: a variant with --before, such as git:main, or two "
+            "models with --before-model and --after-model."
+        )
+    if two_models and two_models[0] == two_models[1]:
+        raise InputError("--before-model and --after-model are the same. For one model, use -m.")
+    if before is None and after == "original":
+        names = options.variants or [after]
+    else:
+        names = [before or after, after, *options.variants]
+    others = [model for model in options.models if model not in two_models]
+    update = {"variants": tuple(dict.fromkeys(names)), "models": (*two_models, *others)}
+    options = options.model_copy(update=update)
     experiment = running.plan(source, options)
     check_summaries([markdown], inputs_of(source, experiment), [folder_of(options)])
     first, *later = experiment.variants
-    _check_sides(experiment, first, later[0] if later else first, options)
-    with Engine(options) as engine:
-        run = running.execute(experiment, options, engine)
-    comparisons = with_warnings(compare_variants(run, [(first, each) for each in later or [first]]))
-    folder = publish(run, comparisons).parent
-    _write(folder, comparisons, markdown)
-    misses = (miss for miss in missed_floors(run) if miss.variant != first or not later)
-    return Compared(tuple(comparisons), folder, run, tuple(map(miss_text, misses)))
+    steps = [(first, each) for each in later or [first]]
+    if before is None:
+        steps = [(each, each) for each in experiment.variants]
+    old, *new = labels = [model.label for model in experiment.models]
+    rivals = [(old, each) for each in new] if two_models else [(each, each) for each in labels]
+    _check_sides(experiment, *steps[0], options.progress and not two_models)
+    pairs = [(CellKey(v, m), CellKey(w, n)) for m, n in rivals for v, w in steps]
+    return Plan(experiment, options, pairs, criteria)
 
 
-def _check_sides(experiment: Experiment, before: str, after: str, options: Options) -> None:
+def _criteria(margin: float | None, max_gap: float | None) -> Criteria:
+    problems = []
+    if margin is not None and not 0 < margin < 100:
+        problems.append(f"--margin is in points, above 0 and below 100, not {margin:g}. Try 5.")
+    if max_gap is not None and not max_gap >= 0:
+        problems.append(f"--max-gap is in seconds, from 0 up, not {max_gap:g}. An hour is 3600.")
+    if problems:
+        raise InputError(*problems)
+    return Criteria(margin=margin and margin / 100, max_gap=max_gap and min(max_gap, _FOREVER))
+
+
+def _refresh(plan: Plan, engine: Engine) -> list[Notice]:
+    """A resumed run keeps the replies that it has, so asking others again would not help."""
+    experiment, max_gap = plan.experiment, plan.criteria.max_gap
+    if max_gap is None or plan.options.resume is not None:
+        return []
+    pairs = (
+        (TrialKey(*case, *old, repeat), TrialKey(*case, *new, repeat))
+        for old, new in plan.pairs
+        for case in experiment.cases
+        for repeat in range(experiment.repeats)
+    )
+    return refresh_stale(engine, experiment, pairs, max_gap)
+
+
+def _check_sides(experiment: Experiment, before: str, after: str, may_warn: bool) -> None:
     """Say what can be known before any request is paid for."""
     unfit = {
         key: f"{key.case_id}: {why}"
@@ -97,7 +199,7 @@ def _check_sides(experiment: Experiment, before: str, after: str, options: Optio
             "the cases expect."
         )
     same = experiment.fingerprint
-    if options.progress and all(same(key, before) == same(key, after) for key in experiment.cases):
+    if may_warn and all(same(key, before) == same(key, after) for key in experiment.cases):
         warn(f'"{before}" and "{after}" send identical tools, prompts and parameters.')
 
 
@@ -111,12 +213,14 @@ def diff(
     after_model: str | None = None,
     out: Path | str | None = None,
     markdown: Path | str | None = None,
+    margin: float | None = None,
+    fail_on_harm: bool = False,
 ) -> Compared:
     """Judge `run_b` against `run_a`, or one part of `run_a` against another. Nothing is asked.
 
     `before` and `after` choose variants. Without a choice, equal names are set side by side.
     """
-    old = _opened(run_a)
+    criteria, old = _criteria(margin, None), _opened(run_a)
     new = old if run_b is None else _opened(run_b)
     same = old.path and new.path and old.path.samefile(new.path)
     if same and (before != after or before_model != after_model):
@@ -134,13 +238,13 @@ def diff(
         )
     comparisons = with_warnings(
         each.model_copy(update={"caveats": (*each.caveats, *matched.left_out)})
-        for each in compare_pairings(pairings)
+        for each in compare_pairings(pairings, criteria)
     )
     page = render_report(side_by_side(pairings, comparisons), comparisons)
     folder = new_folder(out, f"{new.experiment.name}-diff")
     write_file(folder / REPORT, page)
     _write(folder, comparisons, markdown)
-    return Compared(tuple(comparisons), folder)
+    return Compared(tuple(comparisons), folder, fail_on_harm=fail_on_harm)
 
 
 def _opened(run: Run | Path | str) -> Run:

@@ -1,9 +1,10 @@
 """Recording a baseline, and gating a later run against it. Neither uses the reply cache."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from whichtool.analysis.gate.baseline import baseline_of, count_comparable, replayed, upgraded
+from whichtool.analysis.gate.baseline import baseline_of, comparable, replayed, upgraded
 from whichtool.analysis.gate.verdict import judge
 from whichtool.api import running
 from whichtool.api.outputs import (
@@ -22,10 +23,11 @@ from whichtool.report.gate.junit import gate_junit
 from whichtool.report.gate.markdown import gate_markdown
 from whichtool.report.gate.words import headline, worded
 from whichtool.report.run.folder import publish
+from whichtool.report.run.terminal import resume_hint
 from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
 from whichtool.runner.trials.results import scored
-from whichtool.stats.detectors import tries_needed
+from whichtool.stats.detectors import reask_plan, tries_needed
 from whichtool.store import runs
 from whichtool.store.baselines import check_replaceable, read_baseline, write_baseline
 from whichtool.text import plural
@@ -77,11 +79,17 @@ def gate(
     known, experiment, options = _plan_gate(source, Path(baseline), options, (junit, markdown))
     with Engine(options) as engine:
         run = running.execute(experiment, options, engine)
-        folder = publish(run).parent
+        folder = run.path or Path()
         try:
+            (folder / VERDICT).unlink(missing_ok=True)  # that of an incomplete night, now resumed
+            publish(run)
             with runs.held(folder):
                 ask = _reasker(engine, experiment, folder / REASKS)
-                found = worded(judge(known, run, ask, bool(options.tags or options.cases)))
+                found = worded(judge(known, run, ask, _is_filtered(options)))
+        except KeyboardInterrupt:
+            if options.progress:
+                note(resume_hint(str(folder)))
+            raise
         except OSError as error:
             raise IncompleteError(
                 f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
@@ -97,6 +105,7 @@ def gate(
                 write_file(path, render(found), overwrite=True)
         except (OSError, InputError) as error:
             raise IncompleteError(f"{headline(found)} {path} was not written: {error}") from error
+    publish(run)  # again, to open with the verdict
     return found
 
 
@@ -169,15 +178,25 @@ def _plan_gate(
 ) -> tuple[Baseline, Experiment, Options]:
     options = _fresh(options, 1)
     known = read_baseline(path)
-    experiment = running.plan(source, options)
+    had = {name for suite in known.setup.suites.values() for name in suite.tools}
+    experiment = running.plan(source, options, gone=had)
     check_summaries(outputs, [path, *inputs_of(source, experiment)], [folder_of(options)])
     known = upgraded(known, experiment, str(path))
-    cases = count_comparable(known, experiment, str(path))
-    tries = tries_needed(cases, known.repeats, experiment.repeats)
+    outcomes = comparable(known, experiment, _is_filtered(options), str(path))
+    passes = Counter(outcome.passed for outcome in outcomes)
+    plan = reask_plan(passes, known.repeats, experiment.repeats)
+    tries = plan[known.repeats]
     if options.progress:
-        note(f"A case that always passed and now fails gets up to {plural(tries, 're-ask')}.")
+        most = max(plan.get(passed, 0) for passed in passes)
+        others = f", and one that mostly passed up to {most:,}" if most > tries else ""
+        reasks = plural(tries, "re-ask")
+        note(f"A case that always passed and now fails gets up to {reasks}{others}.")
     _warn_of_tries(tries, known.repeats, options)
     return known, experiment, options
+
+
+def _is_filtered(options: Options) -> bool:
+    return bool(options.tags or options.cases)
 
 
 def _fresh(options: Options, repeats: int) -> Options:
@@ -216,8 +235,10 @@ def _reasker(
 
     def ask(keys: Sequence[TrialKey]) -> list[Result]:
         if missing := [key for key in keys if key not in trials]:
-            trials.update((r.trial.key, r.trial) for r in engine.trials(experiment, missing))
             runs.write_trials(folder, trials.values())
+            with runs.journal(folder) as append:
+                answers = engine.trials(experiment, missing, done=append)
+            trials.update((result.trial.key, result.trial) for result in answers)
         return list(scored(experiment, (trials[key] for key in keys)))
 
     return ask

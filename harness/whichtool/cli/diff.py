@@ -19,6 +19,8 @@ def command(
     model: Annotated[str | None, Parameter(name=["--model", "-m"])] = None,
     before_model: str | None = None,
     after_model: str | None = None,
+    margin: float | None = None,
+    fail_on_harm: Switch = False,
     out: Path | None = None,
     markdown: Path | None = None,
     json: Switch = False,
@@ -43,6 +45,10 @@ def command(
         The model to take from RUN_A.
     after_model
         The model to take from RUN_B.
+    margin
+        A loss in percentage points. Exit with 1 unless it is ruled out.
+    fail_on_harm
+        Exit with 1 if any one tool clearly got worse or is gone, whatever the verdict.
     out
         An empty folder for the results; by default a new one under reports/.
     markdown
@@ -62,5 +68,7 @@ def command(
         after_model=after_model or model,
         out=out,
         markdown=markdown,
+        margin=margin,
+        fail_on_harm=fail_on_harm,
     )
     return finish(compared, json)

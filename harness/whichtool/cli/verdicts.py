@@ -6,7 +6,7 @@ from whichtool.report.run.folder import REPORT
 from whichtool.report.run.terminal import resume_hint
 from whichtool.report.shared.console import print_json, say
 from whichtool.store.comparisons import as_data
-from whichtool.text import plural
+from whichtool.text import listed, plural
 
 
 def finish(compared: Compared, as_json: bool) -> int:
@@ -26,6 +26,9 @@ def finish(compared: Compared, as_json: bool) -> int:
     say()
     for sentence in compared.missed:
         say(f"Missed: {sentence}", "bold red")
+    harmed = dict.fromkeys(tool for each in compared.comparisons for tool in each.harmed)
+    if harmed and compared.fail_on_harm:
+        say(f"Failed, because of --fail-on-harm: {listed(harmed)}.", "bold red")
     if run and run.errors:
         say(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
         say(resume_hint(str(compared.path)))

@@ -4,12 +4,11 @@ One false-alarm budget of 5% a night covers both, over every variant and model. 
 and the halves add up whatever the dependence between detectors or cells.
 
 - A broad drop: an exact one-sided permutation test in each cell, Holm-adjusted over the cells.
-- A broken case: one that always passed at baseline and never tonight is asked again until it
+- A broken case: one that mostly passed at baseline and never tonight is asked again until it
   passes, or has failed so often that chance is ruled out for the whole experiment.
 """
 
 import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,6 +23,10 @@ if TYPE_CHECKING:
 
 FALSE_ALARMS = 0.05
 DROP_BUDGET = CASE_BUDGET = FALSE_ALARMS / 2
+_QUIET_COST = 0.2
+"""Re-asks for each case that a quiet night may be expected to take, where there is a choice."""
+_MOST_TRIES = 200
+"""A case that passed barely more often than not is not worth more re-asks than this."""
 
 
 class Tally(NamedTuple):
@@ -55,6 +58,7 @@ class Findings:
     fates: dict[tuple[int, int], Fate]
     """By cell and case, for those that were asked again."""
     tries: int
+    """For a case that always passed."""
 
     @property
     def dropped(self) -> list[bool]:
@@ -76,13 +80,14 @@ def detect(
 
     `copies` are the cases that share another's replies. The drop test needs independent cases.
     """
-    tries = tries_needed(sum(map(len, cells)), baseline_repeats, repeats)
+    passes = Counter(tally.passed_then for tallies in cells for tally in tallies)
+    tries = reask_plan(passes, baseline_repeats, repeats)
     # A trial that an error took from tonight's pass is made up for, so the bound still holds.
     owed = {
-        (cell, case): tries + repeats - trials_now
+        (cell, case): tries[passed_then] + repeats - trials_now
         for cell, tallies in enumerate(cells)
-        for case, (passed_then, trials_then, passed_now, trials_now) in enumerate(tallies)
-        if not passed_now and trials_now and passed_then == trials_then
+        for case, (passed_then, _, passed_now, trials_now) in enumerate(tallies)
+        if not passed_now and trials_now and passed_then in tries
     }
     fates: dict[tuple[int, int], Fate] = {}
     waiting, attempt = list(owed), 0
@@ -102,23 +107,50 @@ def detect(
         for cell, tallies in enumerate(cells)
     )
     p_values = holm([drop_p_value(tallies) for tallies in distinct])
-    return Findings(p_values, dict(sorted(fates.items())), tries)
+    return Findings(p_values, dict(sorted(fates.items())), tries[baseline_repeats])
+
+
+def reask_plan(passes: Counter[int], baseline_repeats: int, repeats: int = 1) -> dict[int, int]:
+    """By passes at baseline, the re-asks that a case must fail. Other cases are not asked again.
+
+    `passes` counts the cases by their passes. Those with at least 70% (and four passes, or all)
+    are always included. Those down to a bare majority are included while a quiet night stays
+    cheap: a case with pass rate p takes (1-p)/p re-asks on average, so the cases with k passes of
+    R are expected to take (R-k+1)/k for each case with k-1, whatever the mix of rates.
+    """
+    always = max(-(-7 * baseline_repeats // 10), min(baseline_repeats, 4))
+    plan, expected = {}, 0.0
+    for passed, tries in _tries_by_passes(passes.total(), baseline_repeats, repeats).items():
+        expected += passes[passed - 1] * (baseline_repeats - passed + 1) / passed
+        if passed < always and (expected > _QUIET_COST * passes.total() or tries > _MOST_TRIES):
+            break
+        plan[passed] = tries
+    return plan
+
+
+@lru_cache(maxsize=64)
+def _tries_by_passes(cases: int, baseline_repeats: int, repeats: int) -> dict[int, int]:
+    """From the most passes down, the fewest tries that keep the summed risk within the budget.
+
+    The risk is that of naming an unchanged case, at whichever pass rate makes it greatest.
+    """
+    import numpy as np
+
+    odds = np.linspace(-24, 12, 6000)
+    log_pass, log_fail = -np.logaddexp(0, -odds), -np.logaddexp(0, odds)
+    risk, found = np.zeros(len(odds)), {}
+    for passed in range(baseline_repeats, baseline_repeats // 2, -1):
+        failed = baseline_repeats - passed + repeats
+        seen = math.log(math.comb(baseline_repeats, passed)) + passed * log_pass + failed * log_fail
+        room = np.log(np.maximum(CASE_BUDGET / max(cases, 1) - risk, 1e-300))
+        found[passed] = max(1, math.ceil(((room - seen) / log_fail).max()))
+        risk += np.exp(seen + found[passed] * log_fail)
+    return found
 
 
 def tries_needed(cases: int, baseline_repeats: int, repeats: int = 1) -> int:
-    """How many re-asks in a row a case must fail, when `cases` are compared over all cells.
-
-    An unchanged case with pass rate p passes R times and then fails F times with probability
-    p^R (1-p)^F, which is greatest at p = R / (R+F). Taking every case to have that worst rate
-    makes the bound hold for any mix of pass rates.
-    """
-
-    def is_enough(tries: int) -> bool:
-        failures = repeats + tries
-        worst = baseline_repeats / (baseline_repeats + failures)
-        return cases * worst**baseline_repeats * (1 - worst) ** failures <= CASE_BUDGET
-
-    return bisect_left(range(1 << 30), True, lo=1, key=is_enough)
+    """How many re-asks in a row a case that always passed must fail, among so many cases."""
+    return _tries_by_passes(cases, baseline_repeats, repeats)[baseline_repeats]
 
 
 def drop_p_value(tallies: Iterable[Tally]) -> float:

@@ -8,10 +8,9 @@ and on cases being independent, and on nothing else.
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 from typing import TYPE_CHECKING
 
 from whichtool.stats.wilson import Z95
@@ -27,41 +26,6 @@ _NEGLIGIBLE = 1e-150
 """Chances below this are dropped. Products of smaller ones are subnormal, and very slow."""
 _MOST_WORK = 2e9
 """Multiplications that one test may take."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What the test says of one comparison in a family."""
-
-    difference: float
-    interval: tuple[float, float]
-    p_value: float | None
-    """Holm-adjusted. None if too few cases moved for it to be tested."""
-    p_unadjusted: float
-    family: int
-    """How many comparisons were tested."""
-    verdict: Verdict
-
-
-def judge_family(
-    samples: Sequence[Sequence[Fraction]], fewest_moved: int = 0
-) -> list[Finding | None]:
-    """Test each sample of differences, with one 5% budget for them all. None for an empty one.
-
-    Every paired verdict comes from here. A sample in which fewer than `fewest_moved` cases moved
-    stays out of Holm's correction.
-    """
-    raw = {index: sign_flip(whole_numbers(each)) for index, each in enumerate(samples) if each}
-    tested = [index for index in raw if sum(map(bool, samples[index])) >= fewest_moved]
-    adjusted = dict(zip(tested, holm([raw[index] for index in tested]), strict=True))
-
-    def finding(index: int) -> Finding:
-        sample, p_value = samples[index], adjusted.get(index)
-        mean = float(sum(sample) / len(sample))
-        ends = interval(list(map(float, sample)), raw[index], p_value)
-        return Finding(mean, ends, p_value, raw[index], len(tested), verdict(mean, p_value or 1))
-
-    return [finding(index) if each else None for index, each in enumerate(samples)]
 
 
 def whole_numbers(differences: Sequence[Fraction]) -> list[int]:
@@ -210,3 +174,34 @@ def _cases_needed(churn: float, target: float, alpha: float) -> float:
     normal = ((spread + math.sqrt(spread**2 + 2 * target)) / (2 * target)) ** 2
     fewest_that_can_decide = math.floor(math.log2(2 / alpha)) + 1
     return max(normal, fewest_that_can_decide / target)
+
+
+def rules_out_loss(differences: Sequence[float], margin: float) -> bool:
+    """Whether the true mean is clearly above `-margin`.
+
+    A score test: the variance is the one that would hold if whole cases broke until the loss
+    reached the margin. Unlike the observed variance, it is not zero when no case moved.
+    """
+    if not differences:
+        return False
+    room = fmean(differences) + margin
+    variance = fmean(value * value for value in differences) + room - margin**2
+    return room > 0 and room**2 * len(differences) > Z95**2 * variance
+
+
+def cases_for_margin(differences: Sequence[float], margin: float, may_be_equal: bool) -> int | None:
+    """About how many cases like these rule out the margin four times in five.
+
+    It takes the sides to be equal if they may be. Otherwise, or where these cases would then be
+    enough, it takes the observed loss to be true. No number is enough for one beyond the margin.
+    """
+    values = differences or [0.0]
+    mean = fmean(values)
+    equal, observed = (0.0, _churn(values)), (min(mean, 0.0), fmean(v * v for v in values))
+    for truth, square in (equal, observed) if may_be_equal else (observed,):
+        if (room := truth + margin) > 0:
+            spread = Z95 * math.sqrt(max(0.0, square + room - margin**2))
+            spread += NormalDist().inv_cdf(POWER) * math.sqrt(max(0.0, square - truth**2))
+            if (needed := math.floor((spread / room) ** 2) + 1) > len(differences):
+                return needed
+    return None

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from whichtool.files.writing import write_file
 from whichtool.types.base import Json
 from whichtool.types.comparison import Comparison
@@ -19,3 +21,12 @@ def write_comparisons(folder: Path, comparisons: Sequence[Comparison]) -> Path:
     path = folder / FILE_NAME
     write_file(path, json.dumps(as_data(comparisons), indent=2) + "\n", overwrite=True)
     return path
+
+
+def read_comparisons(folder: Path) -> list[Comparison]:
+    """The file is derived from the trials, so one that is missing or damaged holds none."""
+    try:
+        text = (folder / FILE_NAME).read_bytes()
+        return TypeAdapter(list[Comparison]).validate_json(text)
+    except (OSError, ValueError):
+        return []

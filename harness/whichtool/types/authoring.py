@@ -116,6 +116,8 @@ class PartResult(Frozen):
     kind: PartKind
     parameter: str | None
     text: str
+    variant: str = ""
+    """What the trials without this part are stored under."""
     verdict: PartVerdict
     effect: float | None = None
     """The pass rate with the part minus that without it, over `cases`."""

@@ -8,11 +8,31 @@ from typing import Literal
 from pydantic import Field
 
 from whichtool.types.base import Frozen
-from whichtool.types.run import Notice
+from whichtool.types.run import Notice, Sent
 from whichtool.types.score import Rate, ScoreName
+from whichtool.types.settings import Model
 
 Verdict = Literal["better", "worse", "unclear"]
 Why = Literal["errored", "changed", "unfit", "only_before", "only_after"]
+
+
+MAX_GAP = 3600.0
+
+
+def is_steady(model: Model, sent: Sent) -> bool:
+    """Whether it cannot matter when the model is asked: it runs here, and does not sample."""
+    # Runs stored before `in_process` was recorded have only the name to go by.
+    runs_here = sent.in_process or model.model.startswith("local/")
+    return runs_here and not (sent.params | model.params).get("temperature")
+
+
+class Criteria(Frozen):
+    """What was asked of a comparison. It is stored, so that rescoring asks the same."""
+
+    margin: float | None = Field(default=None, gt=0, lt=1)
+    """The loss to rule out, as a fraction."""
+    max_gap: float | None = Field(default=MAX_GAP, ge=0)
+    """Seconds that may lie between the sides. None in a diff, which compares times on purpose."""
 
 
 class Side(Frozen):
@@ -33,6 +53,12 @@ class Side(Frozen):
     """Seconds from the oldest cached reply to the start of the run."""
     errors: int = 0
     """Trials of this side that have no score, paired or not."""
+    cost: float | None = None
+    """The mean US dollars of a trial, when it was first asked."""
+    latency: float | None = None
+    """The median seconds of a trial."""
+    asked: str | None = None
+    """When its last reply arrived: ISO 8601, in UTC."""
 
 
 class Span(Frozen):
@@ -105,6 +131,8 @@ class CaseChange(Frozen):
     """The commonest reason for failing on the side that did worse."""
     tools: tuple[str, ...] = ()
     """The tools expected or called."""
+    stage: Literal["finding", "choosing"] | None = None
+    """Where a side hides tools: whether the expected ones were shown more or less often."""
 
     @property
     def fixed(self) -> bool:
@@ -130,6 +158,19 @@ class Power(Frozen):
     cases_needed: int
 
 
+class Harm(Frozen):
+    """A tool that clearly got worse, or that the side after lacks."""
+
+    tool: str
+    why: Literal["worse", "lacking"]
+    cases: tuple[str, ...] = ()
+    """For `worse`: the paired cases that expect it, and their pass rates."""
+    before: Rate | None = None
+    after: Rate | None = None
+    p_value: float | None = None
+    """One-sided, and corrected for the number of tools."""
+
+
 class Comparison(Frozen):
     version: Literal[1] = 1
     model: str
@@ -147,6 +188,18 @@ class Comparison(Frozen):
     fixed: tuple[str, ...] = ()
     """Ids of the cases whose mean rose; `suite/id` where two suites share the id."""
     broken: tuple[str, ...] = ()
+    harmed: tuple[str, ...] = ()
+    """The tools that clearly got worse or that the side after lacks, whatever the verdict."""
+    no_worse: bool | None = None
+    """Whether a loss of `criteria.margin` is ruled out. None without a margin."""
+    margin_cases: int | None = None
+    """When it is not: about how many cases would, four times in five. None if none would."""
+    harms: tuple[Harm, ...] = ()
+    merged: int = 0
+    """How many of `cases` are copies, which count together with the case that they copy."""
+    withheld: Literal["errors", "times"] | None = None
+    """Why a difference that looks clear has no verdict."""
+    criteria: Criteria = Criteria()
     p_unadjusted: float | None = None
     comparisons: int = 1
     """How many comparisons Holm's correction covers."""

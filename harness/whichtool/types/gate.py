@@ -19,7 +19,7 @@ class GateCase(Frozen):
     case_id: str
     question: str
     status: CaseStatus
-    """`regressed` always passed and now failed every try; `recovered` passed a re-ask; `lower`
+    """`regressed` mostly passed and now failed every try; `recovered` passed a re-ask; `lower`
     passed less often, which alone is no evidence; `improved` never passed and now always did;
     `error` lacks an answer that it needs. `new`, `edited` and `unfit` are not compared."""
     passed_then: int | None = None
@@ -33,6 +33,20 @@ class GateCase(Frozen):
     """What it did tonight; a failing answer if there was any."""
     reason: str | None = None
     error: str | None = None
+    expected: tuple[str, ...] = ()
+    """The tools that it expects."""
+    called: tuple[str, ...] = ()
+    """The tools in `now`."""
+
+
+class Suspect(Frozen):
+    """A tool that several regressed cases share, or one that is gone."""
+
+    tool: str
+    role: Literal["gone", "expected", "called"]
+    """`called`: it was called in place of what they expect."""
+    cases: tuple[str, ...]
+    """As `suite/id`."""
 
 
 class GateCell(Frozen):
@@ -67,11 +81,13 @@ class Gate(Frozen):
     baseline_commit: str | None
     baseline_repeats: int
     tries: int
-    """Re-asks in a row that a case must fail to have regressed."""
+    """Re-asks in a row that a case that always passed must fail to have regressed."""
     misses: tuple[Miss, ...] = ()
     """Floors missed and forbidden calls, whatever any unanswered trial would have said."""
     missed: tuple[str, ...] = ()
     """The same in words."""
+    suspects: tuple[Suspect, ...] = ()
+    """Tools that are gone, then those shared by the most cases."""
     changes: tuple[Change, ...]
     notices: tuple[str, ...]
     trials: int

@@ -79,7 +79,7 @@ def test_cases_that_share_one_request_are_one_piece_of_evidence(shop):
 
 
 def test_flaky_and_improved_cases_are_listed_and_not_asked_again(shop):
-    shop.night({0: "fp", 1: "f", 2: "f"})
+    shop.night({0: "ppf", 1: "f", 2: "f"})
     shop.baseline()
     shop.night({0: "f", 2: "f"})
     code, gate = judged(shop)

@@ -111,3 +111,27 @@ def test_orders_are_those_that_were_sent(make):
     for key in experiment.trial_keys():
         listed = experiment.view(*key[:3]).tools
         assert tuple(listed[i] for i in orders.of(key) or range(6)) == experiment.shown(key)
+
+
+def test_a_model_that_is_always_right_never_leans(make):
+    for seed in range(40):
+        position = shuffled(make, lambda key, tools: "a", seed, cases=12)
+        assert (position.lean, position.early, position.p_value) == (None, None, 1)
+
+
+def test_the_interval_leaves_out_a_half_exactly_when_there_is_a_lean(make):
+    def pick(key, tools):
+        return tools[0].name if random.Random(str(key)).random() < 0.4 else "a"
+
+    found = [shuffled(make, pick, cases=cases) for cases in range(3, 20)]
+    assert {position.lean for position in found} == {None, "early"}
+    for position in (each for each in found if each.early):
+        assert (position.early.low > 0.5) == bool(position.lean)
+
+
+def test_pasted_questions_are_one_case_in_an_effect(make):
+    cases = [make.case(str(n), "find", question="The same?") for n in range(10)]
+    run = make.run(
+        make.experiment(cases, SQUARE), lambda key: make.reply("find" if key.variant < "c" else "x")
+    )
+    assert factorials(run)[0].effects[0].verdict == "unclear"

@@ -224,3 +224,72 @@ def test_a_used_folder_is_refused(improve, server, write):
 def test_the_stored_sample_still_reads(root):
     sample = Improvement.model_validate_json((root / "tests/samples/improve-1.json").read_text())
     assert sample.recommended
+
+
+def test_a_tool_that_is_not_found_gets_the_words_that_users_ask_with(improve, server, write):
+    tools = [{"name": "a_pay", "description": "Pays back."}, {"name": "b", "description": "Data."}]
+    cases = [{"question": f"Lost parcel number {n}!", "expect": "b"} for n in range(24)]
+    write("s.yaml", {"tools": tools, "cases": cases})
+    done = improve(
+        *("-v", "retrieve:1"),
+        writer=lambda request: prose("Tracks a parcel."),
+        model=lambda request: calls((request.tools[0]["name"], {})),
+    )
+    assert stored().recommended
+    assert "In finding the tools, 12 fixed and 0 broken" in done.out
+    [prompt] = [request.question for request in server.requests if not request.tools]
+    assert ("did not find it for" in prompt, "a_pay" in prompt) == (True, False)
+
+
+def test_under_a_host_the_tools_are_written_whole_under_their_own_names(improve, write):
+    amount = {"type": "object", "properties": {"amount": {"type": "integer", "minimum": 1}}}
+    long = "Pays back. " * 9 + "The end."
+    refund = {"name": "refund", "description": long, "parameters": amount}
+    write("s.yaml", suite() | {"tools": [TOOLS[0], refund]})
+
+    def model(request):
+        track, refund = request.tools
+        chosen = track if "parcel" in request.question and FIX in track["description"] else refund
+        return calls((chosen["name"], {"amount": 500} if chosen is refund else {}))
+
+    def writer(request):
+        return prose(FIX if "Tool: shop.track" in request.question else "Far too wordy. " * 5)
+
+    assert improve("-v", "host:codex+truncate:40", model=model, writer=writer).code == 0
+    track, written = load_tools(["out/tools.yaml"]).tools
+    assert (track.name, track.description, stored().recommended) == ("shop.track", FIX, True)
+    assert (written.name, written.description, written.parameters) == ("refund", long, amount)
+    assert [attempt.tool for attempt in stored().attempts] == ["shop.track"]
+
+
+def test_a_start_that_rewords_and_cuts_is_refused(improve, server):
+    done = improve("-v", "vague+host:codex")
+    assert (done.code, server.requests) == (2, [])
+    assert "could not be written out whole" in done.err
+
+
+@pytest.mark.parametrize("command", ["improve", "blame"])
+def test_cases_with_steps_stay_within_the_requests_announced(improve, cli, server, write, command):
+    steps = [{"expect": "shop.track", "result": "lost"}, {"expect": "refund"}]
+    cases = [{"question": f"Lost parcel number {n}!", "steps": steps} for n in range(16)]
+    start = TOOLS[0] | {"description": FIX if command == "blame" else "Gets data."}
+    write("s.yaml", {"tools": [start, TOOLS[1]], "cases": cases})
+
+    def model(request):
+        track = request.tools[0]
+        if request.body["messages"][-1]["role"] == "tool":
+            return calls(("refund", {"amount": 5}))
+        return calls((track["name"], {})) if FIX in track.get("description", "") else prose("No.")
+
+    def blame(*more):
+        server.script = model
+        return cli("blame", "s.yaml", "-m", "direct/m", "--api-base", server.url, *more)
+
+    call = blame if command == "blame" else lambda *more: improve(*more, model=model)
+    announced = call("--dry-run", "--json").json["requests"]
+    found = call("--json").json
+    assert 0 < len(server.requests) <= announced
+    if command == "blame":
+        assert [part["text"] for part in found["parts"] if part["verdict"] == "helps"] == [FIX]
+    else:
+        assert (found["recommended"], len(found["attempts"])) == (True, 1)

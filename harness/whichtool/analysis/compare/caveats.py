@@ -2,24 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+from whichtool.analysis.arm import Arm
 from whichtool.analysis.compare.movement import by_views
 from whichtool.analysis.compare.paired_cases import Pairing
-from whichtool.analysis.grid import Arm
 from whichtool.analysis.text_diff import setting_changes
 from whichtool.types.base import Json
 from whichtool.types.comparison import Caveat, Side, ToolChange
-from whichtool.types.run import Notice, Sent
+from whichtool.types.run import Notice
 
 
 def caveats(
     pairing: Pairing, sides: tuple[Side, Side], tools: Sequence[ToolChange]
 ) -> list[Caveat]:
     before, after = pairing.before, pairing.after
-    same_requests = all(
-        before.run.experiment.fingerprint(old, before.variant)
-        == after.run.experiment.fingerprint(new, after.variant)
-        for old, new in (paired.keys for paired in pairing.cases)
-    )
+    same_requests = all(old == new for old, new in (each.requests for each in pairing.cases))
     found = [*_tools(pairing, tools), *_settings(before, after)]
     if before.settings.model != after.settings.model:
         found += [] if same_requests else [Caveat(code="confounded")]
@@ -61,11 +57,11 @@ def _settings(before: Arm, after: Arm) -> Iterator[Caveat]:
     same_model = before.settings.model == after.settings.model
 
     def settings(arm: Arm) -> Json:
-        sent = arm.run.manifest.sent.get(arm.model, Sent())
         # Each model has defaults of its own, which are part of what two models differ in.
-        defaults = sent.variants.get(arm.variant, sent.params) if same_model else {}
+        defaults = arm.sent.variants.get(arm.variant, arm.sent.params) if same_model else {}
         view = next(v for v in arm.run.experiment.views if v.variant == arm.variant)
-        return {**arm.settings.params, **defaults, **view.request_params, "strict": view.strict}
+        shown = view.model_dump(include={"strict", "retrieve", "search", "lists_names"})
+        return {**arm.settings.params, **defaults, **view.request_params, **shown}
 
     for key, was, now in setting_changes(settings(before), settings(after)):
         yield Caveat(code="setting", names=(key,), before=was, after=now)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Literal
 
 from whichtool.analysis.compare.paired_cases import PairedCase
 from whichtool.analysis.text_diff import prompt_changes, prompt_of, tool_changes
@@ -11,7 +12,7 @@ from whichtool.types.view import View
 
 
 def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
-    changes = [_case_change(each) for each in cases if each.difference]
+    changes = [_case_change(each) for each in cases if each.passes[0] != each.passes[1]]
     return sorted(changes, key=lambda c: (c.fixed, -abs(c.after - c.before) / c.repeats))
 
 
@@ -30,7 +31,15 @@ def _case_change(paired: PairedCase) -> CaseChange:
         repeats=paired.repeats,
         reason=reasons.most_common(1)[0][0],
         tools=tuple(sorted(paired.cases[1].expected_tools() | called)),
+        stage=_stage(paired),
     )
+
+
+def _stage(paired: PairedCase) -> Literal["finding", "choosing"] | None:
+    if not any(view.hides_tools for view in paired.views):
+        return None
+    before, after = (sum(score.found is False for score in side) for side in paired.scores)
+    return "finding" if (before - after) * paired.difference > 0 else "choosing"
 
 
 def shifts(cases: Sequence[PairedCase]) -> list[Shift]:

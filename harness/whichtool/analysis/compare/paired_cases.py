@@ -11,7 +11,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from whichtool.analysis.grid import Arm, Grid
+from whichtool.analysis.arm import Arm
+from whichtool.analysis.evidence import Sides
+from whichtool.analysis.grid import Grid
 from whichtool.text import shorten
 from whichtool.types.comparison import Comparison, Unpaired, Why
 from whichtool.types.run import Run
@@ -29,7 +31,13 @@ class PairedCase:
     """They differ at most in their tags, tools and system prompt."""
     views: tuple[View, View]
     results: tuple[list[Result], list[Result]]
-    """Before and after: equally long, and all scored."""
+    """Before and after, equally long."""
+    requests: tuple[str, str]
+    """The fingerprint of each side."""
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(*self.results, self.requests)
 
     @cached_property
     def scores(self) -> tuple[list[Score], list[Score]]:
@@ -45,7 +53,7 @@ class PairedCase:
     def repeats(self) -> int:
         return len(self.results[0])
 
-    @property
+    @cached_property
     def difference(self) -> Fraction:
         return Fraction(self.passes[1] - self.passes[0], self.repeats)
 
@@ -58,6 +66,12 @@ class Pairing:
     unpaired: list[Unpaired]
     unused: int
     """Trials of paired cases that the other side has no repeat for."""
+    errored: list[PairedCase]
+    """The cases that would be paired but for an unanswered trial."""
+    lacking: list[str]
+    """The tools that only the side before has."""
+    lost: int
+    """How many cases fit the tools before and not after."""
 
 
 def _suite_names(before: Run, after: Run) -> dict[str, str]:
@@ -71,23 +85,45 @@ def pair_cases(before: Arm, after: Arm) -> Pairing:
     old_keys = {CaseKey(names[key.suite], key.case_id): key for key in before.results}
     keys = list(dict.fromkeys([*after.results, *old_keys]))
     uses = Counter(case_id for _, case_id in keys)
-    cases, unpaired, unused = [], [], 0
+    cases, errored, unpaired, unused, lost = [], [], [], 0, 0
+    views: dict[tuple[int, int], tuple[View, View]] = {}
     for key in keys:
-        suite, case_id = key
-        label = case_id if uses[case_id] == 1 else f"{suite}/{case_id}"
-        if obstacle := _obstacle(before, old_keys.get(key), after, key):
-            why, detail = obstacle
-            unpaired.append(
-                Unpaired(id=label, suite=suite, case_id=case_id, why=why, detail=detail)
-            )
+        label = key.case_id if uses[key.case_id] == 1 else "/".join(key)
+        why, detail = _obstacle(before, old_keys.get(key), after, key) or (None, "")
+        if why:
+            unpaired.append(Unpaired(id=label, why=why, detail=detail, **key._asdict()))
+        if why in ("only_before", "only_after", "changed"):
             continue
-        old, new = before.results[old_keys[key]], after.results[key]
-        unused += abs(len(old) - len(new))
-        both = before.run.experiment.cases[old_keys[key]], after.run.experiment.cases[key]
-        views = before.view(old_keys[key]), after.view(key)
-        results = old[: len(new)], new[: len(old)]
-        cases.append(PairedCase(label, (old_keys[key], key), both, views, results))
-    return Pairing(before, after, cases, unpaired, unused)
+        paired = _paired(label, (before, after), (old_keys[key], key))
+        views[id(paired.views[0]), id(paired.views[1])] = paired.views
+        if why == "unfit":
+            lost += key.case_id not in paired.views[0].unfit
+        elif why == "errored":
+            errored.append(paired)
+        else:
+            cases.append(paired)
+            unused += abs(len(before.results[old_keys[key]]) - len(after.results[key]))
+    lacking = dict.fromkeys(name for pair in views.values() for name in _lacking(*pair))
+    return Pairing(before, after, cases, unpaired, unused, errored, list(lacking), lost)
+
+
+def _paired(label: str, arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) -> PairedCase:
+    (before, after), (old_key, key) = arms, keys
+    old, new = before.results[old_key], after.results[key]
+    return PairedCase(
+        label,
+        keys,
+        cases=(before.run.experiment.cases[old_key], after.run.experiment.cases[key]),
+        views=(before.view(old_key), after.view(key)),
+        results=(old[: len(new)], new[: len(old)]),
+        requests=(before.request(old_key), after.request(key)),
+    )
+
+
+def _lacking(before: View, after: View) -> list[str]:
+    kept = {after.written_name(tool.name) for tool in after.tools}
+    kept |= {tool.name for tool in before.distractors}
+    return [name for tool in before.tools if (name := before.written_name(tool.name)) not in kept]
 
 
 def _obstacle(

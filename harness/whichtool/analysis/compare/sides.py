@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from whichtool.analysis.grid import Arm
+from whichtool.analysis.arm import Arm
 from whichtool.errors import InputError, did_you_mean
 from whichtool.types.comparison import Caveat
 from whichtool.types.run import Run

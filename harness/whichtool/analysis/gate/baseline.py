@@ -129,11 +129,27 @@ def coverage(baseline: Baseline, experiment: Experiment) -> dict[CaseInCell, Cas
     return {key: obstacle(key) for key in keys}
 
 
-def count_comparable(baseline: Baseline, experiment: Experiment, file: str | None) -> int:
-    """Refuses a baseline that covers nothing, against which every night would pass."""
-    obstacles = list(coverage(baseline, experiment).values())
-    if count := obstacles.count(None):
-        return count
+def comparable(
+    baseline: Baseline, experiment: Experiment, filtered: bool, file: str | None
+) -> list[Outcome]:
+    """How the cases that can be compared did at baseline.
+
+    It refuses fewer than half of the selected ones, since a pass would then say little.
+    """
+    obstacles = coverage(baseline, experiment)
+    found = [then for key, why in obstacles.items() if not why and (then := baseline.outcome(*key))]
+    selected = _selected(baseline, experiment, filtered)
+    if found and 2 * len(found) >= len(selected):
+        return found
+    if found:
+        lost = Counter(obstacles.get(key, "removed") for key in selected)
+        causes = ", ".join(f"{count:,} {why}" for why, count in lost.items() if why)
+        message = (
+            f"only {len(found):,} of the baseline's {len(selected):,} cases can be compared "
+            f"({causes}), and the gate needs half. Record a new one with `whichtool baseline`, or "
+            "choose the cases with --tag or --case."
+        )
+        raise InputError(Problem(message, file))
     setup = baseline.setup
     faults = [
         f"shares no {noun} with this run: it has {listed(then)}, and the run has {listed(now)}."
@@ -146,8 +162,25 @@ def count_comparable(baseline: Baseline, experiment: Experiment, file: str | Non
     ] or [
         "shares no unedited case with this run. An edit to a suite's `strings`, "
         "`extra_args`, `allow` or `forbid` is an edit to all its cases."
-        if "edited" in obstacles
+        if "edited" in obstacles.values()
         else "shares no case with this run."
     ]
     advice = "Run what it recorded, or record a new one with `whichtool baseline`."
     raise InputError(*(Problem(f"the baseline {fault} {advice}", file) for fault in faults))
+
+
+def _selected(baseline: Baseline, experiment: Experiment, filtered: bool) -> list[CaseInCell]:
+    """The baseline's cases on the run's variants and models, less those left out on purpose.
+
+    Gating one suite's own file against an eval's baseline chooses that suite.
+    """
+    suites = {suite.name for suite in experiment.suites}
+    keys = (
+        CaseInCell(suite, case_id, variant, model.label)
+        for model in experiment.models
+        for variant in experiment.variants
+        for suite, cases in baseline.results.get(model.label, {}).get(variant, {}).items()
+        if suite in suites or baseline.name == experiment.name
+        for case_id in cases
+    )
+    return [key for key in keys if not filtered or key.case in experiment.cases]

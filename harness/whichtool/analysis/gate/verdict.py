@@ -10,6 +10,7 @@ from typing import Literal
 
 from whichtool.analysis.gate.baseline import answer_text, by_case_in_cell, coverage, typical
 from whichtool.analysis.gate.changes import changes, setup_of
+from whichtool.analysis.gate.suspects import gone_tools, suspects
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.analysis.run.rates import errors_in, rate, replies_in, usage
 from whichtool.stats.detectors import DROP_BUDGET, Fate, Reask, Tally, detect
@@ -36,15 +37,16 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
             compared[key.cell].append(key)
             passes = [result.score.passed for result in tonight[key] if result.score]
             tallies[key] = Tally(then.passed, baseline.repeats, sum(passes), len(passes))
-    grid = list(compared.values())
+    grid, gone = list(compared.values()), gone_tools(experiment)
     extra: dict[CaseInCell, list[Result]] = defaultdict(list)
 
     def ask_again(reasks: Sequence[Reask]) -> list[bool | None]:
         keys = [TrialKey(*grid[r.cell][r.case], experiment.repeats + r.attempt) for r in reasks]
-        answers = {result.trial.key: result for result in ask(keys)}
-        for key in keys:
-            extra[key.case_in_cell].append(answers[key])
-        return [score.passed if (score := answers[key].score) else None for key in keys]
+        passed: dict[TrialKey, bool | None] = dict.fromkeys(keys, False)
+        for result in ask([key for key in keys if key.case not in gone]):
+            extra[result.trial.key.case_in_cell].append(result)
+            passed[result.trial.key] = result.score.passed if result.score else None
+        return [passed[key] for key in keys]
 
     counts = [[tallies[key] for key in keys] for keys in grid]
     copies = _copies(experiment, grid)
@@ -71,6 +73,8 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
             now=answer_text(now) if now else None,
             reason=now.reason if now else None,
             error=next((error or "no answer" for error in errors), None),
+            expected=tuple(sorted(experiment.cases[key.case].expected_tools())),
+            called=tuple(call.name for call in now.calls if call.offered) if now else (),
         )
 
     def cell_at(cell: CellKey) -> GateCell:
@@ -94,7 +98,7 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
     judged = tuple(map(cell_at, cells))
     misses = missed_floors(run)
     verdict: Literal["passed", "failed", "incomplete"] = "passed"
-    if findings.alarm or misses:
+    if findings.alarm or misses or gone:
         verdict = "failed"
     elif any(cell.errors for cell in judged):
         verdict = "incomplete"
@@ -108,6 +112,7 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
         baseline_repeats=baseline.repeats,
         tries=findings.tries,
         misses=tuple(misses),
+        suspects=tuple(suspects((case for cell in judged for case in cell.cases), gone)),
         changes=tuple(changes(baseline.setup, setup_of(run), filtered)),
         notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),

@@ -6,21 +6,22 @@ the levels of the other factor, and is tested like any comparison. Only cases th
 equally often under every variant of the design count, because the test needs equal repeats.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import product
 from typing import Literal
 
-from whichtool.analysis.run.rates import by_case, by_cell, rate_of
+from whichtool.analysis.arm import Arm
+from whichtool.analysis.evidence import Sides, outcomes
+from whichtool.analysis.run.rates import rate
 from whichtool.schemas.walk import map_schema
-from whichtool.stats import paired
+from whichtool.stats.family import Sample, judge_family
 from whichtool.types.base import Json
-from whichtool.types.comparison import Verdict
+from whichtool.types.comparison import MAX_GAP, Verdict
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate
-from whichtool.types.trial import CaseKey, CellKey
+from whichtool.types.trial import CaseKey
 from whichtool.variants.parse import Step, parse_variant
 
 Factor = Literal["descriptions", "enums"]
@@ -39,6 +40,8 @@ class Effect:
     p_value: float
     """Holm-adjusted over the run's effects."""
     verdict: Verdict
+    withheld: Literal["errors", "times"] | None
+    """Why a difference that looks clear has no verdict."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,14 @@ class Factorial:
     design: Design
     rates: dict[str, Rate | None]
     """By variant, over the cases that count."""
-    cases: int
+    keys: list[CaseKey]
+    """Those cases."""
     left_out: int
     effects: list[Effect]
+
+    @property
+    def cases(self) -> int:
+        return len(self.keys)
 
 
 def unordered(steps: Sequence[Step]) -> frozenset[tuple[Step, bool]]:
@@ -106,38 +114,41 @@ def factorials(run: Run) -> list[Factorial]:
     """One for each design and model that has a case to judge by."""
     if not (crossed := designs(run.experiment)):
         return []
-    groups = by_cell(run)
-    asked = len({result.trial.case for result in run.results})  # in a shard, not all cases
+    asked = {result.trial.case for result in run.results}  # in a shard, not all cases
     found, contrasts, samples = [], [], []
     for model, design in product(run.experiment.models, crossed):
-        outcomes = {v: by_case(groups[CellKey(v, model.label)], "passed") for v in design.variants}
-        keys = [key for key in run.experiment.cases if _comparable(run.experiment, key, outcomes)]
-        if not keys:
+        arms = {variant: Arm(run, variant, model.label) for variant in design.variants}
+        keys = [key for key in run.experiment.cases if _comparable(key, arms.values())]
+        whole = [k for k in keys if all(r.score for a in arms.values() for r in a.results[k])]
+        if not whole:
             continue
-        rates = {v: rate_of(outcomes[v][key] for key in keys) for v in outcomes}
-        found.append(Factorial(model.label, design, rates, len(keys), asked - len(keys), []))
+        rates = {v: rate(r for key in whole for r in arm.results[key]) for v, arm in arms.items()}
+        found.append(Factorial(model.label, design, rates, whole, len(asked) - len(whole), []))
+        max_gap = None if all(arm.steady for arm in arms.values()) else MAX_GAP
         for factor, having, lacking in design.contrasts():
             contrasts.append((found[-1], factor, having, lacking))
-            sides = (
-                [[each for v in side for each in outcomes[v][key]] for key in keys]
-                for side in (having, lacking)
-            )
-            samples.append([Fraction(sum(a) - sum(b), len(a)) for a, b in zip(*sides, strict=True)])
+            cases = [_sides(key, arms, lacking, having) for key in keys]
+            samples.append(Sample(outcomes(cases, max_gap)))
     for (owner, factor, having, lacking), test in zip(
-        contrasts, paired.judge_family(samples), strict=True
+        contrasts, judge_family(samples), strict=True
     ):
         if test and test.p_value is not None:
             numbers = test.difference, test.interval, test.p_value, test.verdict
-            owner.effects.append(Effect(factor, having, lacking, *numbers))
+            owner.effects.append(Effect(factor, having, lacking, *numbers, test.withheld))
     return found
 
 
-def _comparable(
-    experiment: Experiment, key: CaseKey, outcomes: dict[str, dict[CaseKey, list[bool]]]
-) -> bool:
-    answered = {len(cases.get(key, ())) for cases in outcomes.values()}
-    unfit = any(key.case_id in experiment.view(*key, variant).unfit for variant in outcomes)
-    return len(answered) == 1 and answered != {0} and not unfit
+def _comparable(key: CaseKey, arms: Collection[Arm]) -> bool:
+    repeats = {len(arm.results.get(key, ())) for arm in arms}
+    unfit = any(key.case_id in arm.view(key).unfit for arm in arms)
+    return len(repeats) == 1 and repeats != {0} and not unfit
+
+
+def _sides(key: CaseKey, arms: dict[str, Arm], *variants: tuple[str, ...]) -> Sides:
+    before, after = ([r for name in side for r in arms[name].results[key]] for side in variants)
+    return Sides(
+        before, after, tuple(arms[name].request(key) for side in variants for name in side)
+    )
 
 
 def _without_wording(experiment: Experiment, variant: str) -> list[object]:

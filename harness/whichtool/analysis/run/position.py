@@ -1,25 +1,27 @@
 """How the pick depends on a tool's place in a shuffled list.
 
-A model that ignores order picks a tool from the first half of a shuffled list as often as from
-the second, however good or bad it is. So each case's early picks minus its late picks is as
-likely to be positive as negative, and the sign-flip test applies. The test sees a lean to one
-end; it is blind to a model that favours both ends alike.
+Only wrong picks are evidence: a right one stands wherever the shuffle happened to put it. For a
+model that ignores order, a wrong pick stands ahead of the expected tool as often as behind it, so
+the paired test applies. Where no single tool is expected, the middle of the list takes its place.
+The test sees a lean to one end; it is blind to a model that favours both ends alike.
 """
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Literal
 
-from whichtool.analysis.run.rates import by_cell, errors_in, rate, rate_of
-from whichtool.stats import paired
+from whichtool.analysis.run.rates import by_cell, errors_in, grouped, rate, rate_of
+from whichtool.stats.family import Outcome, Sample, judge_family
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result
 from whichtool.types.trial import CaseKey, TrialKey
 
 THIRDS = ("first", "middle", "last")
+_LEANS: dict[str, Literal["early", "late"]] = {"better": "early", "worse": "late"}
 
 
 class Orders:
@@ -34,7 +36,7 @@ class Orders:
     def of(self, key: TrialKey) -> Sequence[int] | None:
         """Indexes into the view's tools, as sent. None when they were not shuffled."""
         view = self._experiment.view_for(key)
-        if not view.shuffled:
+        if not view.shuffled or view.hides_tools:
             return None
         draw = self._index(key)[0], key.suite, key.case_id, key.repeat
         if draw not in self._drawn:
@@ -73,49 +75,55 @@ class Position:
     model: str
     name_ok: dict[str, Rate | None]
     """By the third of the list in which the expected tool stood."""
-    early: Rate
-    """The share of first calls that went to the first half. The very middle is left out."""
+    early: Rate | None
+    """The share of wrong picks that stood ahead of the expected tool. None if there were none.
+
+    Its interval leaves out one half exactly when there is a lean.
+    """
     p_value: float
     """Holm-adjusted over the run's shuffled variants and models."""
+    lean: Literal["early", "late"] | None
     errors: int
-
-    @property
-    def lean(self) -> Literal["early", "late"] | None:
-        if self.p_value >= paired.ALPHA:
-            return None
-        return "early" if 2 * self.early.hits > self.early.trials else "late"
 
 
 def positions(run: Run, orders: Orders) -> list[Position]:
-    shuffled = {view.variant for view in run.experiment.views if view.shuffled}
-    found = [
-        position
-        for (variant, model), results in by_cell(run).items()
-        if variant in shuffled and (position := _position(variant, model, results, orders))
-    ]
-    adjusted = paired.holm([position.p_value for position in found])
-    return [replace(each, p_value=p) for each, p in zip(found, adjusted, strict=True)]
+    # Where tools are hidden, their ranking and not the shuffle decides the order.
+    shuffled = {v.variant for v in run.experiment.views if v.shuffled and not v.hides_tools}
+    cells = {
+        cell: results
+        for cell, results in by_cell(run).items()
+        if cell.variant in shuffled and any(r.score and r.score.calls for r in results)
+    }
+    picks = [_wrong_picks(run.experiment, results, orders) for results in cells.values()]
+    samples = [Sample([_ahead_less_behind(case) for case in own]) for own in picks]
+    found = []
+    for (cell, results), own, test in zip(cells.items(), picks, judge_family(samples), strict=True):
+        thirds = grouped(results, lambda trial: orders.third(trial.key))
+        early, p_value, lean = rate_of(own), 1.0, None
+        if early and test:
+            low, high = ((1 + end) / 2 for end in test.interval)
+            early, p_value = replace(early, low=low, high=high), test.p_value or 1.0
+            lean = _LEANS.get(test.verdict)
+        name_ok = {third: rate(thirds.get(third, ()), "name_ok") for third in THIRDS}
+        found.append(Position(*cell, name_ok, early, p_value, lean, errors_in(results)))
+    return found
 
 
-def _position(variant: str, model: str, results: list[Result], orders: Orders) -> Position | None:
-    thirds: dict[str | None, list[Result]] = defaultdict(list)
-    early: dict[CaseKey, list[bool]] = defaultdict(list)
-    lead: Counter[CaseKey] = Counter()
+def _wrong_picks(experiment: Experiment, results: list[Result], orders: Orders) -> list[list[bool]]:
+    """For each case that has any, whether each stood ahead."""
+    found: dict[CaseKey, list[bool]] = defaultdict(list)
     for result in results:
         key = result.trial.key
-        thirds[orders.third(key)].append(result)
-        if result.score and result.score.calls and result.score.calls[0].offered:
-            place = orders.place(key, result.score.calls[0].name)
-            if place is not None and place != 0.5:
-                early[key.case].append(place < 0.5)
-                lead[key.case] += 1 if place < 0.5 else -1
-    if (share := rate_of(early.values())) is None:
-        return None
-    return Position(
-        variant=variant,
-        model=model,
-        name_ok={third: rate(thirds[third], "name_ok") for third in THIRDS},
-        early=share,
-        p_value=paired.sign_flip(list(lead.values())),
-        errors=errors_in(results),
-    )
+        expected = experiment.cases[key.case].expected_tools()
+        calls = result.score.calls if result.score else ()
+        if calls and calls[0].offered and not (result.score and result.score.name_ok):
+            place = None if calls[0].name in expected else orders.place(key, calls[0].name)
+            line = (orders.place(key, *expected) if len(expected) == 1 else None) or 0.5
+            if place is not None and place != line:
+                found[key.case].append(place < line)
+    return list(found.values())
+
+
+def _ahead_less_behind(picks: list[bool]) -> Outcome:
+    ahead = Fraction(sum(picks), len(picks))
+    return Outcome(1 - ahead, ahead)

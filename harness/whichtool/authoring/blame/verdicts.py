@@ -11,14 +11,19 @@ from dataclasses import dataclass
 from fractions import Fraction
 from statistics import fmean
 
+from whichtool.analysis.evidence import Sides, outcomes
 from whichtool.authoring.blame.ablations import FEWEST, Ablation
 from whichtool.authoring.subject import Subject
 from whichtool.report.shared.figures import money
 from whichtool.runner.engine import Engine
-from whichtool.stats import paired
+from whichtool.runner.freshness import refresh_stale
+from whichtool.runner.trials.plan import new_manifest
+from whichtool.stats.family import Finding, Sample, judge_family
 from whichtool.text import plural, shorten
 from whichtool.types.authoring import Blame, PartResult, PartVerdict, Workload
+from whichtool.types.comparison import MAX_GAP, is_steady
 from whichtool.types.experiment import Experiment
+from whichtool.types.run import Run, Sent
 from whichtool.types.score import Result
 from whichtool.types.suite import Case
 from whichtool.types.trial import TrialKey
@@ -40,6 +45,10 @@ class _Pair:
     def effect(self) -> Fraction:
         return Fraction(_passes(self.kept) - _passes(self.removed), len(self.kept))
 
+    @property
+    def sides(self) -> Sides:
+        return Sides(self.removed, self.kept, ())  # a subject holds no copies
+
 
 def planned_trials(
     subject: Subject, ablations: Sequence[Ablation]
@@ -57,17 +66,21 @@ def planned_trials(
 
 
 def blame_workload(subject: Subject, ablations: Sequence[Ablation], engine: Engine) -> Workload:
+    """This also has the engine pass over cached replies that are too old to compare."""
     experiment, keys = planned_trials(subject, ablations)
+    start = subject.view.variant
+    pairs = [(key._replace(variant=start), key) for key in keys if key.variant != start]
+    stale = refresh_stale(engine, experiment, pairs, MAX_GAP)
     estimate = engine.estimate(experiment, keys)
     to_send = estimate.requests - estimate.cached
     cases = [experiment.cases[key.case] for key in keys]
-    steps = sum(case.max_steps - 1 for case in cases if case.allow)
+    steps = sum(case.most_replies(bool(subject.view.search)) - 1 for case in cases)
     summary = (
         f"{plural(len(ablations), 'part')} to remove: {plural(estimate.requests, 'request')}, "
         f"{estimate.cached:,} cached, {to_send:,} to send. Estimated cost: {money(estimate.cost)}."
     )
-    summary += f" Allowed first steps may add {steps:,}." if steps else ""
-    notices = [*subject.notices, *(notice.message for notice in estimate.notices)]
+    summary += f" Further steps may add {steps:,}." if steps else ""
+    notices = [*subject.notices, *(notice.message for notice in (*stale, *estimate.notices))]
     tools = {each.tool for each in ablations}
     counts = Counter(tool for case in experiment.cases.values() for tool in case.expected_tools())
     if thin := [name for name in subject.tools if name in tools and counts[name] < FEWEST]:
@@ -83,23 +96,35 @@ def blame_workload(subject: Subject, ablations: Sequence[Ablation], engine: Engi
     )
 
 
-def run_blame(subject: Subject, ablations: Sequence[Ablation], engine: Engine) -> Blame:
+def run_blame(subject: Subject, ablations: Sequence[Ablation], engine: Engine) -> tuple[Blame, Run]:
     experiment, keys = planned_trials(subject, ablations)
     # A part that the provider never passes on looks idle, so its warnings stay with the verdicts.
-    warnings = dict.fromkeys(notice.message for notice in engine.prepare(experiment)[1])
-    found = judge(subject, ablations, engine.trials(experiment, keys))
-    return found.model_copy(
-        update={"requests": engine.requests, "notices": (*found.notices, *warnings)}
-    )
+    sent, notices = engine.prepare(experiment)
+    warnings = dict.fromkeys(notice.message for notice in notices)
+    model = experiment.model_under(subject.model.label, subject.view.variant)
+    max_gap = None if is_steady(model, sent.get(model.label, Sent())) else MAX_GAP
+    results = engine.trials(experiment, keys)
+    found = judge(subject, ablations, results, max_gap)
+    update = {"requests": engine.requests, "notices": (*found.notices, *warnings)}
+    run = Run(new_manifest(experiment, recorded=True), tuple(results))
+    return found.model_copy(update=update), run
 
 
-def judge(subject: Subject, ablations: Sequence[Ablation], results: Sequence[Result]) -> Blame:
+def judge(
+    subject: Subject,
+    ablations: Sequence[Ablation],
+    results: Sequence[Result],
+    max_gap: float | None,
+) -> Blame:
     arms: dict[str, Trials] = defaultdict(lambda: defaultdict(list))
     for result in results:
         arms[result.trial.variant][result.trial.case_id].append(result)
     start = arms[subject.view.variant]
-    pairs = [_pairs(each, start, arms[each.view.variant]) for each in ablations]
-    findings = paired.judge_family([[pair.effect for pair in each] for each in pairs], FEWEST)
+    pairs = [
+        [_Pair(case, start[case.id], arms[each.view.variant][case.id]) for case in each.cases]
+        for each in ablations
+    ]
+    findings = judge_family([_sample(each, max_gap) for each in pairs], FEWEST)
     return Blame(
         suite=subject.suite.name,
         model=subject.model.label,
@@ -112,16 +137,12 @@ def judge(subject: Subject, ablations: Sequence[Ablation], results: Sequence[Res
     )
 
 
-def _pairs(ablation: Ablation, kept: Trials, removed: Trials) -> list[_Pair]:
-    """The test is exact only with as many repeats on each side, so a case with an error is out."""
-    return [
-        _Pair(case, kept[case.id], removed[case.id])
-        for case in ablation.cases
-        if all(result.score for result in kept[case.id] + removed[case.id])
-    ]
+def _sample(pairs: Sequence[_Pair], max_gap: float | None) -> Sample:
+    return Sample(outcomes([pair.sides for pair in pairs], max_gap))
 
 
-def _result(ablation: Ablation, pairs: list[_Pair], found: paired.Finding | None) -> PartResult:
+def _result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) -> PartResult:
+    pairs = [pair for pair in pairs if all(r.score for r in pair.kept + pair.removed)]
     part, effects = ablation.part, [pair.effect for pair in pairs]
     users = [pair for pair in pairs if pair.case.id in ablation.users]
     telling = [pair for pair in users if _passes(pair.kept + pair.removed)]
@@ -137,6 +158,7 @@ def _result(ablation: Ablation, pairs: list[_Pair], found: paired.Finding | None
         verdict = "no_effect" if len(telling) >= FEWEST else "too_few"
     return PartResult(
         tool=ablation.tool,
+        variant=ablation.view.variant,
         kind=part.kind,
         parameter=part.parameter,
         text=part.text,
@@ -159,7 +181,7 @@ def _result(ablation: Ablation, pairs: list[_Pair], found: paired.Finding | None
 
 
 def _is_negligible(pairs: Sequence[_Pair]) -> bool:
-    [alone] = paired.judge_family([[pair.effect for pair in pairs]])
+    [alone] = judge_family([_sample(pairs, None)])
     return alone is not None and max(map(abs, alone.interval)) <= _NEGLIGIBLE
 
 

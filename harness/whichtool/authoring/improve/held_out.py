@@ -1,27 +1,33 @@
 """Searching on one part of the cases, and testing the one finalist on the other."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from whichtool.analysis.compare.verdicts import compare_variants
+from whichtool.analysis.compare.verdicts import compare_cells
 from whichtool.authoring.blame.ablations import FEWEST
 from whichtool.authoring.improve.allowance import Allowance
+from whichtool.authoring.improve.cuts import check_start, tools_to_write
 from whichtool.authoring.improve.prompts import typical_request
 from whichtool.authoring.improve.search import Search
 from whichtool.authoring.split import split
 from whichtool.authoring.subject import Subject, chosen_tools
 from whichtool.authoring.writer import ATTEMPTS, Writer
 from whichtool.errors import InputError
+from whichtool.report.compare.caveats import with_warnings
 from whichtool.report.shared.figures import money
 from whichtool.runner.engine import Engine
+from whichtool.runner.freshness import refresh_stale
 from whichtool.text import plural
 from whichtool.types.authoring import Improvement, ImproveOptions, Workload
-from whichtool.types.run import Run
+from whichtool.types.comparison import MAX_GAP
+from whichtool.types.experiment import Experiment
+from whichtool.types.run import Notice, Run
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
-from whichtool.variants.parse import parse_variant
+from whichtool.types.trial import CellKey
 
 _COMFORTABLE = 30
 """With fewer held-out cases, a win takes a gain of more than 20 points."""
@@ -37,11 +43,7 @@ class Plan:
 
 
 def plan_improvement(subject: Subject, options: ImproveOptions) -> Plan:
-    if parse_variant(subject.experiment.variants[subject.view.variant]).has("names"):
-        raise InputError(
-            f'"{subject.view.variant}" hides names, so descriptions written for it would not fit '
-            "your tools. Start from a variant that keeps them."
-        )
+    check_start(subject)
     editable = chosen_tools(options.tool, list(subject.tools))
     working, held_out = split(subject.cases, options.held_out, subject.experiment.seed)
     if not held_out:
@@ -79,6 +81,9 @@ def allot(plan: Plan, writer: Model, engine: Engine) -> tuple[Allowance, Workloa
     # Repeat numbers that no run uses are never cached, so they give the price of a new request.
     experiment = subject.trying([subject.view], subject.cases)
     fresh = engine.estimate(experiment, (k._replace(repeat=-1) for k in experiment.trial_keys()))
+    # The finalist will be asked now, so old replies cannot stand for the start in the final test.
+    held_out = subject.trying([subject.view], plan.held_out)
+    stale = _refresh(engine, held_out, subject.view.variant, repeat=-1)
     allowance = Allowance(
         subject,
         engine,
@@ -105,7 +110,11 @@ def allot(plan: Plan, writer: Model, engine: Engine) -> tuple[Allowance, Workloa
         f"{plural(plan.options.rounds, 'round')}: at most {plural(most, 'request')}, of which "
         f"{allowance.reserved:,} are reserved for the final test."
     )
-    notices = (*subject.notices, *size_notices(plan), *(n.message for n in fresh.notices))
+    notices = (
+        *subject.notices,
+        *size_notices(plan),
+        *(n.message for n in (*stale, *fresh.notices)),
+    )
     return allowance, Workload(summary=summary, requests=most, notices=notices)
 
 
@@ -121,8 +130,11 @@ def run_improve(
         "improved-again" if start == "improved" else "improved", search.tools.values()
     )
     progress(f"Final test on {plural(len(plan.held_out), 'held-out case')}")
-    run = engine.run(subject.trying([subject.view, finalist], plan.held_out), folder)
-    [comparison] = compare_variants(run, [(start, finalist.variant)])
+    final = subject.trying([subject.view, finalist], plan.held_out)
+    _refresh(engine, final, start, variant=finalist.variant)
+    run = engine.run(final, folder)
+    sides = CellKey(start, subject.model.label), CellKey(finalist.variant, subject.model.label)
+    [comparison] = with_warnings(compare_cells(run, [sides]))
     found = Improvement(
         suite=subject.suite.name,
         recommended=comparison.verdict == "better" and not run.errors,
@@ -138,12 +150,12 @@ def run_improve(
         complete=not (run.errors or writer.errors or search.errors),
         path=folder,
     )
-    return found, run, _as_written(subject, search.tools)
+    return found, run, tools_to_write(subject, search.tools, search.attempts)
 
 
-def _as_written(subject: Subject, tools: Mapping[str, Tool]) -> list[Tool]:
-    written = {tool.name: tool for tool in subject.view.version or subject.suite.tools}
-    return [
-        tool.model_copy(update={"name": name, "metadata": written.get(name, tool).metadata})
-        for name, tool in tools.items()
-    ]
+def _refresh(engine: Engine, experiment: Experiment, start: str, **other: Any) -> list[Notice]:
+    """Each trial of the start is set against the same trial with the `other` fields."""
+    keys = (key for key in experiment.trial_keys() if key.variant == start)
+    return refresh_stale(
+        engine, experiment, ((key, key._replace(**other)) for key in keys), MAX_GAP
+    )

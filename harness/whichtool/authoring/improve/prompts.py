@@ -34,6 +34,8 @@ def prompt_for(
     if target.parameter is None:
         lines += _choices(target.tool, tools, troubles)
         task = f"of {target.tool}: what it does, and what it is not for"
+        if any(trouble.not_found for trouble in troubles):
+            task = f"of {target.tool}: what it does, with the key words that such requests use"
     else:
         schema = tool.parameters["properties"][target.parameter]
         rules = {key: value for key, value in schema.items() if key != "description"}
@@ -56,9 +58,13 @@ def typical_request() -> Request:
 
 
 def _choices(name: str, tools: Mapping[str, Tool], troubles: Sequence[Trouble]) -> list[str]:
+    unseen = [each for each in troubles if each.not_found][:_SHOWN]
+    troubles = [each for each in troubles if not each.not_found]
     missed = [each for each in troubles if name in each.expected][:_SHOWN]
     stolen = [each for each in troubles if name not in each.expected][:_SHOWN]
-    lines = ["It should have been used for:"] if missed else []
+    lines = ["A keyword search of the descriptions did not find it for:"] if unseen else []
+    lines += [f'- "{_line(asked(t.case))}"' for t in unseen]
+    lines += ["It should have been used for:"] if missed else []
     lines += [f'- "{_line(asked(t.case))}" (used: {_names(called(t.score))})' for t in missed]
     lines += ["It was wrongly used for:"] if stolen else []
     lines += [f'- "{_line(asked(t.case))}" (right: {_names(t.expected)})' for t in stolen]

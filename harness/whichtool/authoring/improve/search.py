@@ -8,10 +8,10 @@ held-out case.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Literal
 
 from whichtool.authoring.improve.allowance import Allowance
+from whichtool.authoring.improve.cuts import check_uncut
 from whichtool.authoring.improve.prompts import SYSTEM, accept, prompt_for
 from whichtool.authoring.improve.targets import Target, Trouble, reworded, text_of, troubles
 from whichtool.authoring.subject import Subject
@@ -114,12 +114,17 @@ class Search:
         ]
         start = text_of(self.subject.tools[target.tool], target)
         names = [name for name in target if name is not None]
+
+        def usable(text: str) -> str:
+            accept(text, old=old, start=start, tried=tried, cases=self.cases)
+            return check_uncut(self.subject, target, text)
+
         job = Job(
             subject=str(target),
             system=SYSTEM,
             prompt=prompt_for(target, self.tools, evidence, tried),
             keys=(*names, "description", "new_description", "text", "tools"),
-            accept=partial(accept, old=old, start=start, tried=tried, cases=self.cases),
+            accept=usable,
             repeat=number,
         )
         return self.allowance.writer.write([job])[0]

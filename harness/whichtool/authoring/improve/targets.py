@@ -29,6 +29,10 @@ class Trouble:
     reason: str
 
     @property
+    def not_found(self) -> bool:
+        return any(fault.code == "not_found" for fault in self.score.faults)
+
+    @property
     def expected(self) -> list[str]:
         return [call.tool for call in self.case.expect[self.score.answer]]
 
@@ -66,7 +70,13 @@ def troubles(
 
 def _suspects(case: Case, score: Score, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
     expected, made = [call.tool for call in case.expect[score.answer]], called(score)
-    for name in dict.fromkeys([*expected, *made]):
+    if unseen := [fault for fault in score.faults if fault.code == "not_found"]:
+        # What the model chose instead is not to blame: it never had the right tool.
+        yield from ((Target(f.tool), f.reason) for f in unseen if f.tool and f.tool in tools)
+        return
+    reached = case.steps[: score.failed_step] or [case]
+    due = {call.tool for step in reached for answer in step.expect for call in answer}
+    for name in dict.fromkeys([*(name for name in expected if name in due), *made]):
         if name in tools and expected.count(name) != made.count(name):
             yield Target(name), score.reason or ""
     for fault in score.faults:

@@ -22,6 +22,13 @@ _SENTENCES = {
     "model_version": "The provider reports another model version: {before} before, {after} "
     "after. That may be the cause; --no-cache asks both sides afresh.",
     "mixed_versions": "The replies mix model versions: {listed}.",
+    "far_apart": "In {cases} the sides were asked far apart in time, and the model may have "
+    "changed between. No verdict rests on those. `whichtool compare`, without --resume, asks the "
+    "stale side again.",
+    "other_times": "In {cases} the sides were asked over an hour apart. A diff compares times on "
+    "purpose, so a change in the model since then is part of the difference.",
+    "one_sided_errors": "There is no verdict, because it would rest on errors: {cases} went "
+    "unanswered on one side only, and may have gone the other way. Mend the cause and --resume.",
     "shard": "This covers one shard. Merge them all, then use `whichtool diff`.",
     "unequal_repeats": "The sides have unequal repeats. Each case uses as many from both, which "
     "leaves {trials} unused.",
@@ -52,5 +59,8 @@ def _notices(comparison: Comparison) -> list[Notice]:
 
 def _filled(forms: dict[str, str], caveat: Caveat) -> str:
     return forms[caveat.code].format(
-        **dict(caveat), listed=listed(caveat.names, 5), trials=plural(caveat.count, "trial")
+        **dict(caveat),
+        listed=listed(caveat.names, 5),
+        trials=plural(caveat.count, "trial"),
+        cases=plural(caveat.count, "case"),
     )

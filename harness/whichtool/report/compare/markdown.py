@@ -35,7 +35,7 @@ def _verdicts(comparisons: Sequence[Comparison]) -> str:
         rows.append(
             [
                 *map(code, (each.model, each.before, each.after)),
-                f"**{each.verdict}**",
+                _verdict(each),
                 "-" if each.difference is None else words.points(each.difference),
                 "-" if each.interval is None else words.interval_text(each.interval),
                 f"{len(each.fixed):,}",
@@ -45,8 +45,19 @@ def _verdicts(comparisons: Sequence[Comparison]) -> str:
     return table(rows)
 
 
+def _verdict(comparison: Comparison) -> str:
+    parts = [f"**{comparison.verdict}**"]
+    if comparison.no_worse is not None:
+        parts.append("no worse" if comparison.no_worse else "not shown to be no worse")
+    if comparison.harmed:
+        parts.append(
+            f"harmed: {listed([code(shorten(tool, 80)) for tool in comparison.harmed], 5)}"
+        )
+    return "; ".join(parts)
+
+
 def _section(comparison: Comparison) -> Iterator[str]:
-    yield escape(f"{words.sentence(comparison)} {words.power_sentence(comparison) or ''}")
+    yield from map(escape, (words.sentence(comparison), *words.answers(comparison)))
     warnings = list(map(str, comparison.warnings))
     for line in warnings + words.unpaired_lines(comparison.unpaired, _MOST_CASES):
         yield f"> **Warning:** {escape(shorten(line, 600))}"
@@ -54,7 +65,7 @@ def _section(comparison: Comparison) -> Iterator[str]:
         return
     yield "<details><summary>Scores, edits and cases</summary>"
     yield table([("Score", "Before", "After"), *words.score_rows(comparison)])
-    yield from filter(None, (words.token_sentence(comparison), words.cache_sentence(comparison)))
+    yield from words.details(comparison)
     for prompt in comparison.changed_prompts[:_MOST_TEXTS]:
         yield f"The {escape(words.prompt_title(comparison, prompt))} changed: {_diff(prompt.spans)}"
     yield from _more(len(comparison.changed_prompts) - _MOST_TEXTS, "changed prompt")

@@ -14,6 +14,7 @@ from whichtool.types.comparison import Comparison, Span, ToolChange
 
 _STYLES = {"better": "bold green", "worse": "bold red", "unclear": "bold yellow"}
 _COLOURS = {"same": "", "removed": "red", "added": "green"}
+_ALWAYS_WARNED = ("identical", "model_version", "far_apart", "one_sided_errors")
 _MOST_TOOLS, _MOST_TEXTS, _MOST_CASES = 8, 6, 15
 
 
@@ -24,11 +25,11 @@ def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) ->
             out().print()
         verdict = (f"{comparison.verdict.upper()}  ", _STYLES[comparison.verdict])
         _line(Text.assemble(verdict, safe(words.sentence(comparison))), 0)
-        if power := words.power_sentence(comparison):
-            _line(power)
+        for answer in words.answers(comparison):
+            _line(answer)
         for warning in comparison.warnings:
             # A run prints its own notices, and its variants differ in more than wording on purpose.
-            if detail or warning.code in ("identical", "model_version"):
+            if detail or warning.code in _ALWAYS_WARNED:
                 _line(safe(f"Warning: {warning}", "yellow"))
         for line in words.unpaired_lines(comparison.unpaired, _MOST_CASES if detail else 5):
             _line(safe(line, "yellow"))
@@ -46,9 +47,8 @@ def _print_detail(comparison: Comparison) -> None:
         scores.add_row(*map(safe, row))
     out().print()
     out().print(Padding(scores, (0, 0, 0, 2), expand=False))
-    for line in (words.token_sentence(comparison), words.cache_sentence(comparison)):
-        if line:
-            _line(line)
+    for line in words.details(comparison):
+        _line(line)
     if comparison.changed_prompts:
         _heading("Changed prompts")
         for prompt in comparison.changed_prompts[:_MOST_TEXTS]:

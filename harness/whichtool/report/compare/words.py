@@ -1,13 +1,22 @@
 """A comparison in sentences, shared by the terminal, Markdown and HTML. All of it is plain text."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from whichtool.report.shared.diffs import PROMPT_PARTS
-from whichtool.report.shared.figures import MAIN_SCORES, rate_text
+from whichtool.report.shared.figures import MAIN_SCORES, money, percent, rate_text
 from whichtool.text import listed, plural
-from whichtool.types.comparison import Comparison, PromptChange, Shift, ToolChange, Unpaired, Why
+from whichtool.types.comparison import (
+    Comparison,
+    Harm,
+    PromptChange,
+    Shift,
+    ToolChange,
+    Unpaired,
+    Why,
+)
 
+_MOST_HARMS = 5
 _WHY: dict[Why, str] = {
     "errored": "errored",
     "changed": "changed",
@@ -42,6 +51,17 @@ def sentence(comparison: Comparison) -> str:
 
 
 def claim(comparison: Comparison) -> str:
+    """The verdict, and the tools that were harmed whatever it is."""
+    harms = [
+        f"{verb} {listed(names, 5)}"
+        for verb, why in (("harms", "worse"), ("lacks", "lacking"))
+        if (names := [harm.tool for harm in comparison.harms if harm.why == why])
+    ]
+    link = "and" if comparison.verdict == "worse" else "but"
+    return _verdict(comparison) + (f", {link} it {' and '.join(harms)}" if harms else "")
+
+
+def _verdict(comparison: Comparison) -> str:
     before, after = comparison.before, comparison.after
     old, new = comparison.sides
     where = f" on {comparison.model}" if old.model == new.model else ""
@@ -58,18 +78,96 @@ def evidence(comparison: Comparison) -> str:
     if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
         return "no case could be paired."
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
+    copies = f" ({plural(comparison.merged, 'copy', 'copies')} merged)" if comparison.merged else ""
     return (
         f"{points(comparison.difference)} points "
         f"(95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}), "
         f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
-        f"of {plural(comparison.cases, 'case')}{left_out}."
+        f"of {plural(comparison.cases, 'case')}{copies}{left_out}."
     )
 
 
-def power_sentence(comparison: Comparison) -> str | None:
-    if (power := comparison.power) is None:
+def answers(comparison: Comparison) -> list[str]:
+    """What must be read along with the verdict: the margin, harmed tools, copies and power."""
+    found = [margin_sentence(comparison), *map(harm_sentence, comparison.harms[:_MOST_HARMS])]
+    if rest := comparison.harms[_MOST_HARMS:]:
+        found.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
+    if comparison.merged:
+        found.append(
+            f"Cases that send the same request count once, which leaves "
+            f"{comparison.cases - comparison.merged:,} of {comparison.cases:,}."
+        )
+    found += [stage_sentence(comparison), power_sentence(comparison)]
+    if comparison.sides[0].model != comparison.sides[1].model:
+        found.append(cost_sentence(comparison))
+    return list(filter(None, found))
+
+
+def details(comparison: Comparison) -> list[str]:
+    """Prompt size, the cache and times."""
+    sentences = (token_sentence, cache_sentence, times_sentence)
+    return [text for each in sentences if (text := each(comparison))]
+
+
+def margin_sentence(comparison: Comparison) -> str | None:
+    if (margin := comparison.criteria.margin) is None:
         return None
-    cases = plural(comparison.cases, "case")
+    loss = f"a loss of {100 * margin:g} point{'' if margin == 0.01 else 's'}"
+    if comparison.no_worse:
+        return f"No worse: {loss} is ruled out."
+    if comparison.margin_cases:
+        why = f"Showing that would take about {comparison.margin_cases:,} cases, if it is true."
+    elif comparison.difference is not None and comparison.difference <= -margin:
+        why = "The observed loss is at least that large, so more cases are unlikely to help."
+    else:
+        why = "The cases that were left out count against it."
+    return f"Not shown to be no worse: {loss} is not ruled out. {why}"
+
+
+def harm_sentence(harm: Harm) -> str:
+    if harm.before is None or harm.after is None or harm.p_value is None:
+        return f"Harmed: the side after lacks {harm.tool}."
+    before, after = (
+        f"{percent(r.value)} ({r.hits:,}/{r.trials:,})" for r in (harm.before, harm.after)
+    )
+    fall = f"from {before} to {after}, {p_text(harm.p_value)}"
+    return f"Harmed: the cases that expect {harm.tool} fell {fall}."
+
+
+def stage_sentence(comparison: Comparison) -> str | None:
+    counts = Counter((case.stage, case.fixed) for case in comparison.changed_cases if case.stage)
+    if not counts:
+        return None
+    return (
+        f"In finding the tools, {counts['finding', True]:,} fixed and "
+        f"{counts['finding', False]:,} broken; in choosing among those found, "
+        f"{counts['choosing', True]:,} fixed and {counts['choosing', False]:,} broken."
+    )
+
+
+def cost_sentence(comparison: Comparison) -> str | None:
+    if not comparison.cases:
+        return None
+    sides = comparison.sides
+    costs = [money(None if side.cost is None else 1000 * side.cost) for side in sides]
+    times = ["unknown" if side.latency is None else f"{side.latency:,.2f} s" for side in sides]
+    return (
+        f"Cost of 1,000 trials: {costs[0]} before, {costs[1]} after. "
+        f"Median latency: {times[0]} before, {times[1]} after."
+    )
+
+
+def times_sentence(comparison: Comparison) -> str | None:
+    before, after = (side.asked and side.asked[:16].replace("T", " ") for side in comparison.sides)
+    if comparison.criteria.max_gap is not None or not before or not after:
+        return None
+    return f"Asked at {before} and at {after} UTC. A diff compares times on purpose."
+
+
+def power_sentence(comparison: Comparison) -> str | None:
+    if (power := comparison.power) is None or comparison.withheld:
+        return None
+    cases = plural(comparison.cases - comparison.merged, "case")
     seen = f"With only {cases}, no difference would reliably show"
     if power.detectable is not None:
         seen = f"With {cases}, a difference of about {_size(power.detectable)} would reliably show"

@@ -19,6 +19,12 @@ _SKIPPED = {
 
 def gate_junit(gate: Gate) -> str:
     root = ET.Element("testsuites", name=printable(f"whichtool gate: {gate.name}"))
+    if gone := [each for each in gate.suspects if each.role == "gone"]:
+        suite = _add(root, "testsuite", name="tools")
+        for each in gone:
+            test = _add(suite, "testcase", classname=gate.name, name=f"{each.tool} is offered")
+            message = words.suspect_sentence(each)
+            _add(test, "failure", "\n".join(each.cases), message=message, type="gone")
     for cell in gate.cells:
         _add_cell(root, gate, cell)
     if gate.missed:

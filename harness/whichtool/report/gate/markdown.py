@@ -12,6 +12,7 @@ def gate_markdown(gate: Gate) -> str:
     blocks = [
         f"## whichtool gate: {escape(gate.name)}",
         f"**{escape(words.headline(gate))}**",
+        "\n".join(f"- {escape(line)}" for line in words.suspect_lines(gate)),
         table([[escape(cell) for cell in row] for row in words.cell_rows(gate)]),
     ]
 
@@ -37,4 +38,4 @@ def gate_markdown(gate: Gate) -> str:
     notes = [f"{what}: {listed(map(code, names))}" for what, names in words.asides(gate).items()]
     section("Notes", [*notes, *map(escape, gate.notices)])
     blocks.append(escape(words.cost_sentence(gate)))
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(filter(None, blocks)) + "\n"

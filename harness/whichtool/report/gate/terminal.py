@@ -16,6 +16,11 @@ _STYLES = {"passed": "bold green", "failed": "bold red", "incomplete": "bold yel
 
 
 def print_gate(gate: Gate) -> None:
+    if gate.suspects:
+        say(words.SUSPECTS, "bold")
+        for line in words.suspect_lines(gate):
+            say(f"  {line}", "red")
+        say()
     _print_table(words.cell_rows(gate))
     for heading, pairs in words.failing(gate).items():
         say(f"\n{heading}", "bold")

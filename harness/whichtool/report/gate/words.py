@@ -3,8 +3,11 @@
 from whichtool.report.compare.words import p_text
 from whichtool.report.gate.changes import LABELS, with_message
 from whichtool.report.shared.figures import miss_text, money, percent
-from whichtool.text import plural
-from whichtool.types.gate import NOT_COMPARED, Gate, GateCase, GateCell
+from whichtool.text import listed, plural
+from whichtool.types.gate import NOT_COMPARED, Gate, GateCase, GateCell, Suspect
+
+SUSPECTS = "Tools to look at"
+_MOST_SUSPECTS = 5
 
 
 def worded(gate: Gate) -> Gate:
@@ -29,7 +32,14 @@ def headline(gate: Gate) -> str:
         aside = f" ({left_out:,} not compared everywhere)" if left_out else ""
         return f"Gate passed: no regression in {plural(cases, 'case')}{aside}."
     causes = []
-    if regressed := _distinct(gate.having("regressed")):
+    if gone := [each.tool for each in gate.suspects if each.role == "gone"]:
+        causes.append(f"{listed(gone, 3)} {'are' if gone[1:] else 'is'} gone")
+    regressed = _distinct(gate.having("regressed"))
+    if shared := [each for each in gate.suspects if each.role != "gone"]:
+        verb = "expect" if shared[0].role == "expected" else "wrongly call"
+        count = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
+        causes.append(f"{regressed:,} cases regressed, and {count} of them {verb} {shared[0].tool}")
+    elif regressed:
         causes.append(f"{plural(regressed, 'case')} regressed")
     if dropped := sum(cell.dropped for cell in gate.cells):
         where = f" in {dropped} of {len(gate.cells)} cells" if len(gate.cells) > 1 else ""
@@ -37,6 +47,19 @@ def headline(gate: Gate) -> str:
     if gate.missed:
         causes.append(f"{plural(len(gate.missed), 'requirement')} missed")
     return f"Gate failed: {'; '.join(causes)}." + (f" Also, {unanswered}." if errors else "")
+
+
+def suspect_lines(gate: Gate) -> list[str]:
+    """What to look at first."""
+    return [suspect_sentence(each) for each in gate.suspects[:_MOST_SUSPECTS]]
+
+
+def suspect_sentence(suspect: Suspect) -> str:
+    count, names = len(suspect.cases), listed(suspect.cases, 5)
+    if suspect.role == "gone":
+        return f"{suspect.tool} is gone, and is expected by {plural(count, 'case')}: {names}"
+    verb = "expected by" if suspect.role == "expected" else "wrongly called in"
+    return f"{suspect.tool} is {verb} {count:,} regressed cases: {names}"
 
 
 def _distinct(pairs: list[tuple[GateCell, GateCase]]) -> int:
@@ -75,7 +98,7 @@ def drop_sentence(cell: GateCell) -> str:
 def then_and_now(gate: Gate, case: GateCase) -> list[tuple[str, str]]:
     """Labelled lines that tell one case's story."""
     now = f"passed {case.passed_now} of {case.trials_now}"
-    if case.status == "regressed":
+    if case.status == "regressed" and case.reasks:
         now += f", failed {plural(case.reasks, 're-ask')}"
     elif case.status == "recovered":
         now += f", then passed re-ask {case.reasks}"

@@ -1,0 +1,40 @@
+"""The tools behind a night's regressions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from whichtool.types.experiment import Experiment
+from whichtool.types.gate import GateCase, Suspect
+from whichtool.types.trial import CaseKey
+
+
+def gone_tools(experiment: Experiment) -> dict[CaseKey, list[str]]:
+    """The cases that cannot pass because their suite has lost a tool, with those tools."""
+    found = {}
+    for suite in experiment.suites:
+        offered = {tool.name for tool in suite.tools}
+        for case in (each for each in suite.cases if each.tools is None):
+            if all({call.tool for call in answer} - offered for answer in case.expect):
+                found[CaseKey(suite.name, case.id)] = sorted(case.expected_tools() - offered)
+    return found
+
+
+def suspects(cases: Iterable[GateCase], gone: Mapping[CaseKey, list[str]]) -> list[Suspect]:
+    """A tool that is still there is named once it has two regressed cases in common."""
+    shared: dict[tuple[str, Literal["gone", "expected", "called"]], set[CaseKey]] = defaultdict(set)
+    for key, tools in gone.items():
+        for tool in tools:
+            shared[tool, "gone"].add(key)
+    for case in cases:
+        if case.status == "regressed" and (key := CaseKey(case.suite, case.case_id)) not in gone:
+            for tool in case.expected:
+                shared[tool, "expected"].add(key)
+            for tool in sorted(set(case.called) - set(case.expected)):
+                shared[tool, "called"].add(key)
+    found = (
+        Suspect(tool=tool, role=role, cases=tuple(sorted(map("/".join, keys))))
+        for (tool, role), keys in shared.items()
+        if role == "gone" or len(keys) > 1
+    )
+    return sorted(found, key=lambda each: (each.role != "gone", -len(each.cases)))

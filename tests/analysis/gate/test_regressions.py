@@ -1,0 +1,86 @@
+"""What the gate names, and what it refuses to pass."""
+
+import os
+import signal
+import time
+from pathlib import Path
+from xml.etree import ElementTree as ET
+
+import pytest
+
+from whichtool.stats.detectors import tries_needed
+
+
+def test_cases_that_nearly_always_passed_are_named_with_their_tool(shop):
+    shop.night(dict.fromkeys(range(5), "fp"))
+    shop.baseline("--repeats", "20")
+    shop.night(dict.fromkeys(range(5), "f"))
+    done = shop.gate("--markdown", "s.md")
+    assert done.code == 1
+    assert done.out.splitlines()[1].startswith("  get_order is expected by 5 regressed cases")
+    assert "refund is wrongly called in 5 regressed cases" in done.out
+    assert "5 cases regressed, and all of them expect get_order" in Path("s.md").read_text()
+
+
+def test_a_tool_that_is_gone_is_a_regression_and_costs_no_reask(shop):
+    shop.baseline()
+    shop.tools[0]["name"] = "find_order"
+    shop.night()
+    done = shop.gate("--junit", "j.xml")
+    assert (done.code, shop.asked.total()) == (1, 10)
+    assert "Gate failed: get_order is gone; 10 cases regressed" in done.out
+    assert next(ET.parse("j.xml").iter("failure")).get("type") == "gone"
+
+
+@pytest.mark.parametrize("change", ["edited", "removed"])
+@pytest.mark.parametrize(("count", "code"), [(5, 0), (6, 2)])
+def test_under_half_of_the_baseline_is_refused_before_any_request(shop, change, count, code):
+    shop.baseline()
+    for case in shop.cases[:count]:
+        case["question" if change == "edited" else "id"] = f"Find order {case['id'][1:]}"
+    shop.night()
+    done = shop.gate()
+    assert (done.code, bool(shop.asked)) == (code, code == 0)
+    assert code == 0 or f"4 of the baseline's 10 cases can be compared (6 {change})" in done.err
+
+
+def test_choosing_a_few_cases_or_one_suite_is_not_losing_the_rest(shop):
+    shop.write("few.yaml", {"tools": shop.tools, "cases": [shop.case(20)]})
+    shop.write("eval.yaml", {"suites": ["shop.yaml", "few.yaml"]})
+    shop.baseline(file="eval.yaml")
+    assert shop.gate("--case", "c1", file="eval.yaml").code == 0
+    assert shop.gate(file="few.yaml").code == 0
+    shop.write("eval.yaml", {"suites": ["few.yaml"]})
+    assert shop.gate(file="eval.yaml").code == 2
+
+
+def test_one_suites_edited_prompt_fails_the_gate_though_another_passes(shop):
+    shop.write("few.yaml", {"tools": shop.tools, "cases": [shop.case(20)]})
+    shop.write("eval.yaml", {"suites": ["shop.yaml", "few.yaml"]})
+    shop.night(system="Use a tool.")
+    shop.baseline(file="eval.yaml")
+    shop.night(dict.fromkeys(range(10), "t"), system="Only talk.")
+    assert shop.gate(file="eval.yaml").code == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a signal")
+def test_ctrl_c_in_a_round_of_reasks_loses_no_answer(shop, capsys):
+    shop.baseline()
+    shop.night(dict.fromkeys(range(4), "f"))
+
+    def interrupted(request):
+        if shop.asked.total() == 13:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(1)
+        return shop.answer(request)
+
+    shop.server.script = interrupted
+    with pytest.raises(SystemExit, match="130"):
+        shop.gate("--out", "night", "--concurrency", "1")
+    assert "--resume night" in capsys.readouterr().err
+    assert len(Path("night/reasks/trials.jsonl").read_text().splitlines()) == 3
+    time.sleep(1)  # the request that was in flight
+    shop.server.script = shop.answer
+    shop.night(dict.fromkeys(range(4), "f"))
+    assert shop.gate("--resume", "night").code == 1
+    assert shop.asked.total() == 4 * tries_needed(10, 5) - 3
