@@ -5,6 +5,7 @@ as in a notebook.
 """
 
 import asyncio
+import sys
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, nullcontext
@@ -20,9 +21,9 @@ from whichtool.errors import IncompleteError
 from whichtool.runner.dispatch.preflight import Targets, conceded, sent_to
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.progress import progress
+from whichtool.runner.tally import Tally
 from whichtool.runner.trials.execute import first_request
 from whichtool.runner.trials.plan import Shard, design_notices, new_manifest, planned
-from whichtool.runner.trials.results import score_run, scored
 from whichtool.runner.workers import play_all
 from whichtool.store.runs import journal, write_run
 from whichtool.types.experiment import Experiment
@@ -53,6 +54,8 @@ class Estimate:
 class Engine:
     def __init__(self, options: Options) -> None:
         self.options = options
+        self.chores: list[Callable[[], object]] = []
+        """Work for the calling thread, to be done once while trials wait for their replies."""
         self._prepared: tuple[Experiment, list[Targets], list[Notice]] | None = None
 
     def __enter__(self) -> Self:
@@ -66,12 +69,19 @@ class Engine:
     def __exit__(self, *error: object) -> None:
         self._close()
 
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def _wait(self, work: Coroutine[Any, Any, T], meanwhile: Callable[[], None] | None = None) -> T:
         future: Future[T] = self._portal.start_task_soon(lambda: work)
+        interval = sys.getswitchinterval()
         try:
-            while not future.done():
-                wait([future], 0.2)  # on Windows, a wait without a timeout ignores Ctrl-C
-        except KeyboardInterrupt:
+            # On Windows, a wait without a timeout ignores Ctrl-C.
+            while not wait([future], 0.05).done:
+                if meanwhile:
+                    # Or the loop waits 5 ms for this thread after each read and write.
+                    sys.setswitchinterval(0.0002)
+                    meanwhile()
+                    sys.setswitchinterval(interval)
+        except BaseException:
+            sys.setswitchinterval(interval)
             future.cancel()
             wait([future], 10)  # the journal must not be closed under the workers
             raise
@@ -133,8 +143,9 @@ class Engine:
         """Carry out every trial that `earlier` has no answer for, keeping them in `folder`."""
         self.prepare(experiment)
         manifest = earlier[0] if earlier else new_manifest(experiment, shard=shard)
-        trials = [trial for trial in (earlier[1] if earlier else ()) if trial.error is None]
-        self._concede_as_before(experiment, manifest, trials)
+        before = [trial for trial in (earlier[1] if earlier else ()) if trial.error is None]
+        self._concede_as_before(experiment, manifest, before)
+        tally = Tally(experiment, before)
 
         def bring_up_to_date() -> bool:
             """Record what is sent at present, and drop the trials that were asked otherwise."""
@@ -143,15 +154,12 @@ class Engine:
             new = {"experiment": experiment, "sent": sent, "notices": tuple(notices), "summary": {}}
             changed = (sent, tuple(notices)) != (manifest.sent, manifest.notices)
             manifest = manifest.model_copy(update=new)
-            trials[:] = [trial for trial in trials if self._holds(experiment, trial)]
+            tally.keep(lambda trial: self._holds(experiment, trial))
             return changed
 
-        def missing() -> list[TrialKey]:
-            have = {trial.key for trial in trials}
-            return [key for key in planned(experiment, manifest.shard) if key not in have]
-
+        everything = list(planned(experiment, manifest.shard))
         bring_up_to_date()
-        keys = missing()
+        keys = tally.missing(everything)
         wanted = {
             model.label: _asked(experiment, [key for key in keys if key.model == model.label])
             for model in experiment.models
@@ -159,19 +167,19 @@ class Engine:
         self._wait(self._session.connect(wanted))
         try:
             if folder:
-                write_run(folder, manifest, trials)
+                write_run(folder, manifest, tally.trials.values())
             while keys:
                 try:
                     with journal(folder) if folder else nullcontext() as append:
-                        self._play(experiment, keys, trials, append)
+                        self._play(experiment, keys, tally, append)
                 finally:
                     if bring_up_to_date() and folder:
-                        write_run(folder, manifest, trials)
-                keys = missing()
+                        write_run(folder, manifest, tally.trials.values())
+                keys = tally.missing(everything)
         except OSError as error:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
-        run = score_run(manifest, trials, folder)
+        run = Run(manifest, tuple(tally.results(everything)), folder)
         notices = (*manifest.notices, *ignored_tools(run))
         return Run(manifest.model_copy(update={"notices": notices}), run.results, folder)
 
@@ -203,14 +211,11 @@ class Engine:
     ) -> list[Result]:
         """These trials alone, in the order given and stored nowhere. `done` hears of each."""
         keys = list(keys)
-        played: dict[TrialKey, Trial] = {}
-        while todo := [
-            k for k in keys if k not in played or not self._holds(experiment, played[k])
-        ]:
-            trials: list[Trial] = []
-            self._play(experiment, todo, trials, done)
-            played |= {trial.key: trial for trial in trials}
-        return list(scored(experiment, (played[key] for key in keys)))
+        tally = Tally(experiment)
+        while missing := tally.missing(keys):
+            self._play(experiment, missing, tally, done)
+            tally.keep(lambda trial: self._holds(experiment, trial))
+        return tally.results(keys)
 
     def cached_times(
         self, experiment: Experiment, keys: Iterable[TrialKey]
@@ -238,20 +243,24 @@ class Engine:
         self,
         experiment: Experiment,
         keys: list[TrialKey],
-        trials: list[Trial],
+        tally: Tally,
         append: Callable[[Trial], None] | None,
     ) -> None:
-        """Adds to `trials` as it goes, so that they outlast an interruption."""
+        def meanwhile() -> None:
+            while self.chores:
+                self.chores.pop()()
+            tally.catch_up()
+
         self._expect(experiment, keys)
         with progress(len(keys), "trials", self.options.progress) as advance:
 
             def done(trial: Trial) -> None:
                 if append:
                     append(trial)
-                trials.append(trial)
+                tally.add(trial)
                 advance(trial.error is not None)
 
-            self._wait(play_all(self._session, experiment, keys, done))
+            self._wait(play_all(self._session, experiment, keys, done), meanwhile)
 
     def ready(self, model: Model, requests: Sequence[Request]) -> None:
         """Raise now, before anything is spent, if the model cannot answer these."""
