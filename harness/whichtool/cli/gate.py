@@ -17,7 +17,8 @@ def command(
     """Fail if anything has regressed since the baseline.
 
     Each case is asked once unless --repeats is given, and again if it has newly failed. The cache
-    is never used. Exits 0 on a pass, 1 on a regression or a missed floor, and 3 on an outage.
+    is never used. Exits 0 on a pass, 1 on a regression or a missed floor, 2 if under half of the
+    baseline can be compared, and 3 on an outage.
 
     Parameters
     ----------

@@ -116,8 +116,8 @@ def _wrong_picks(experiment: Experiment, results: list[Result], orders: Orders) 
         key = result.trial.key
         expected = experiment.cases[key.case].expected_tools()
         calls = result.score.calls if result.score else ()
-        if calls and calls[0].offered and not (result.score and result.score.name_ok):
-            place = None if calls[0].name in expected else orders.place(key, calls[0].name)
+        if calls and calls[0].offered and calls[0].name not in expected:
+            place = orders.place(key, calls[0].name)
             line = (orders.place(key, *expected) if len(expected) == 1 else None) or 0.5
             if place is not None and place != line:
                 found[key.case].append(place < line)

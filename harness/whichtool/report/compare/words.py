@@ -16,6 +16,11 @@ from whichtool.types.comparison import (
     Why,
 )
 
+WITHHELD = {
+    "errors": "errors on one side could explain it",
+    "times": "the sides were asked far apart in time",
+}
+"""Why a difference that looks clear has no verdict."""
 _MOST_HARMS = 5
 _WHY: dict[Why, str] = {
     "errored": "errored",
@@ -77,11 +82,13 @@ def _verdict(comparison: Comparison) -> str:
 def evidence(comparison: Comparison) -> str:
     if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
         return "no case could be paired."
+    sureness = f"95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}"
+    if comparison.withheld:
+        sureness = f"but {WITHHELD[comparison.withheld]}"
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
     copies = f" ({plural(comparison.merged, 'copy', 'copies')} merged)" if comparison.merged else ""
     return (
-        f"{points(comparison.difference)} points "
-        f"(95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}), "
+        f"{points(comparison.difference)} points ({sureness}), "
         f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
         f"of {plural(comparison.cases, 'case')}{copies}{left_out}."
     )
