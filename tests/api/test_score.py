@@ -1,9 +1,12 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from whichtool.api.recorded import score_replies
+from whichtool.cli import main
+from whichtool.errors import InputError
 from whichtool.runner.trials.results import open_run
 
 SUITE = """
@@ -163,3 +166,111 @@ def test_cached_tokens_count_once(replies):
     usages = ({"input_tokens": 10}, {"prompt_tokens": 100})
     file = replies(*(DIG | {"usage": each | {"cache_read_input_tokens": 90}} for each in usages))
     assert score_replies("s.yaml", file).column("prompt_tokens")[:2] == [100, 100]
+
+
+TASK = """
+tools:
+  - {name: look}
+  - {name: wipe}
+  - {name: dig, parameters: {type: object, properties: {depth: {type: integer}}}}
+cases:
+  - id: task
+    history: [{user: Dig.}, {assistant: Later.}]
+    question: Dig.
+    forbid: wipe
+    steps:
+      - {expect: look, result: clay}
+      - {expect: [], user: Three.}
+      - {expect: {tool: dig, args: {depth: 3}}}
+"""
+
+
+def used(name, **args):
+    return [
+        {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "id": "t", "name": name, "input": args}],
+        },
+        {
+            "role": "user",
+            "content": [{"type": "tool_result", "tool_use_id": "t", "content": "sand"}],
+        },
+    ]
+
+
+EARLIER = [{"role": "user", "content": "Dig."}, {"role": "assistant", "content": "Later."}]
+ASKED = [{"role": "assistant", "content": "How deep?"}, {"role": "user", "content": "Three."}]
+WHOLE = [EARLIER[0], *used("look"), *ASKED, *used("dig", depth=3)]
+
+
+def test_a_conversation_is_judged_from_the_cases_question_on(write):
+    summed_up = [*WHOLE, {"role": "assistant", "content": "Dug."}]
+    table = [
+        ({"messages": WHOLE}, None),
+        ({"messages": [{"role": "system", "content": "Hi."}, *EARLIER, *WHOLE]}, None),
+        ({"messages": WHOLE[1:]}, None),
+        ({"messages": [{"role": "user", "content": "It is May. Dig."}, *WHOLE[1:]]}, None),
+        ({"messages": summed_up, "output": "Dug."}, None),
+        ({"messages": WHOLE[:-2], "response": WHOLE[-2]}, None),
+        ({"messages": [*WHOLE[:-2], *used("dig", depth=4)]}, 3),
+        ({"messages": [*WHOLE[:3], *used("dig", depth=3)]}, 2),
+        ({"messages": WHOLE[:3]}, 2),
+    ]
+    run = score_replies(write("t.yaml", TASK), [{"case_id": "task"} | line for line, _ in table])
+    assert run.column("failed_step") == [step for _, step in table]
+    assert run.results[0].trial.feedback == (("sand",), ("Three.",))
+    assert not run.manifest.notices
+
+
+def test_calls_after_the_judged_reply_are_pointed_out(write):
+    run = score_replies(
+        write("t.yaml", TASK), [{"case_id": "task", "messages": WHOLE + used("wipe")}]
+    )
+    assert "the forbidden wipe" in str(run.manifest.notices[0])
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([{"role": "user", "content": "Sow."}, *WHOLE[1:]], "Check the `case_id`"),
+        (WHOLE[:1], "no reply after the question"),
+        ([WHOLE[0], {"content": "Hm."}], "message 2 has no `role`"),
+        ([WHOLE[0], {"role": "assistant", "toolCalls": [CALL]}], 'Did you mean "tool_calls"'),
+        ("Dig.", "Give a list"),
+    ],
+)
+def test_a_conversation_that_cannot_be_placed_is_an_error_of_the_file(messages, cause, write):
+    with pytest.raises(InputError, match=f"replies:1: .*{cause}"):
+        score_replies(write("t.yaml", TASK), [{"case_id": "task", "messages": messages}])
+
+
+def test_a_librarys_own_objects_are_read(replies):
+    from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
+
+    made = AIMessage("", tool_calls=[{"name": "garden_dig", "args": {"depth": 3}, "id": "c"}])
+    objects = [HumanMessage("Dig 3 deep."), made]
+    forms = [objects, messages_to_dict(objects), [each.to_json() for each in objects]]
+    lines = [{"messages": each} for each in (*forms, {"messages": [("user", "Dig 3 deep."), made]})]
+    assert (
+        outcomes([{"case_id": "dig"} | x for x in (*lines, {"response": made})], "dig")
+        == ["passed"] * 5
+    )
+
+
+def test_a_request_beside_its_reply_is_not_the_conversation(replies):
+    asked = [{"role": "user", "content": "Earlier."}, *used("garden_dig", depth=9)]
+    file = replies(DIG | {"messages": asked}, DIG | {"messages": ["odd"]})
+    assert outcomes(file, "dig") == ["passed"] * 2
+
+
+def test_replies_may_be_one_json_array(replies, write, score):
+    write("r.jsonl", json.dumps([DIG, THANKS], indent=2))
+    assert score().code == 0
+
+
+def test_a_closed_output_changes_no_exit_code(replies, monkeypatch):
+    replies(DIG, THANKS)
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    assert main(["score", "s.yaml", "--replies", "r.jsonl"]) == 0
+    assert main(["score", "s.yaml", "--replies", "gone.jsonl"]) == 2

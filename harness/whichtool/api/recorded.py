@@ -2,26 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from whichtool.api.running import print_warnings
-from whichtool.errors import InputError, Problem, did_you_mean
-from whichtool.importers.replies import Recorded, read_replies
+from whichtool.errors import CheckError, InputError, Problem, did_you_mean
+from whichtool.importers.replies import Recorded, Replies, name_of, read_replies, replies_to
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.report.run.folder import publish
 from whichtool.runner.trials.plan import new_manifest
-from whichtool.runner.trials.results import score_run, with_answers
+from whichtool.runner.trials.results import referee_for, score_run, shelf_for, with_answers
 from whichtool.store.runs import new_folder, write_run
-from whichtool.text import literal, plural
+from whichtool.text import listed, literal, plural
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Run
+from whichtool.types.run import Notice, Run
 from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.tool import Toolset
-from whichtool.types.trial import Trial
+from whichtool.types.trial import CaseKey, Reply, Trial, TrialKey
+from whichtool.wire.recorded import UnknownForm
 
 MAX_PROBLEMS = 50
 VARIANT = "original"
@@ -29,13 +31,15 @@ VARIANT = "original"
 
 def score_replies(
     suite: str | Path | Suite,
-    replies: str | Path,
+    replies: Replies,
     options: Options | None = None,
     *,
     model: str = "recorded",
 ) -> Run:
-    """Score a JSON Lines file of replies against a suite, and write the run. No model is asked.
+    """Score replies or whole conversations against a suite, and write the run. No model is asked.
 
+    `replies` is a file, or a list of what its lines would hold, where a library's own objects may
+    stand for a response or for `messages`.
     `model` names the lines that name none. A case without a reply is an error in the run. Of
     `options`, `out`, `tags`, `cases`, `min_pass` and those that choose tools apply.
     """
@@ -49,19 +53,23 @@ def score_replies(
         print_warnings(experiment.suites)
 
     lines, problems = read_replies(replies)
+    file = name_of(replies)
     lines = [replace(line, model=line.model or model) for line in lines]
-    problems += _check(lines, _every_id(experiment.suites[0], suite, options), str(replies))
+    problems += _check(lines, _every_id(experiment.suites[0], suite, options), file)
+    labels = dict.fromkeys(line.model or model for line in lines)
+    experiment = experiment.replace(models=[Model(model=label) for label in labels])
+    whole = list(_trials(experiment, lines, file, problems))
     if problems:
         problems.sort(key=lambda problem: problem.line or 0)
         more = plural(len(problems) - MAX_PROBLEMS, "more line")
-        rest = [Problem(f"and {more}.", str(replies))] if len(problems) > MAX_PROBLEMS else []
+        rest = [Problem(f"and {more}.", file)] if len(problems) > MAX_PROBLEMS else []
         raise InputError(*problems[:MAX_PROBLEMS], *rest)
 
-    labels = dict.fromkeys(line.model or model for line in lines)
-    experiment = experiment.replace(models=[Model(model=label) for label in labels])
-    trials = [with_answers(experiment, trial) for trial in _trials(experiment, lines)]
+    trials = [with_answers(experiment, _judged_part(experiment, trial)) for trial in whole]
     repeats = max(Counter((trial.model, trial.case_id) for trial in trials).values())
     manifest = new_manifest(experiment.replace(repeats=repeats, repair=0), recorded=True)
+    notices = (*manifest.notices, *_later_calls(experiment, whole, trials))
+    manifest = manifest.model_copy(update={"notices": notices})
     folder = new_folder(options.out, experiment.name)
     write_run(folder, manifest, trials)
     run = score_run(manifest, trials, folder)
@@ -96,7 +104,9 @@ def _check(lines: list[Recorded], ids: list[str], file: str) -> Iterator[Problem
                 yield Problem(message, file, line.line)
 
 
-def _trials(experiment: Experiment, lines: list[Recorded]) -> Iterator[Trial]:
+def _trials(
+    experiment: Experiment, lines: list[Recorded], file: str, problems: list[Problem]
+) -> Iterator[Trial]:
     grouped = defaultdict(list)
     for line in lines:
         grouped[line.model, line.case_id].append(line)
@@ -111,9 +121,53 @@ def _trials(experiment: Experiment, lines: list[Recorded]) -> Iterator[Trial]:
             shown = {v: k for k, v in experiment.view(suite, case_id, VARIANT).names.items()}
             for line in answers:
                 repeat = next(free) if line.repeat is None else line.repeat
-                if line.reply is None:
+                if line.error is not None:
                     yield Trial(*key, repeat, error=line.error)
                     continue
-                # A log may hold a tool's name as written (`a.b`) or as providers take it (`a_b`).
-                calls = (replace(c, name=shown.get(c.name or "", c.name)) for c in line.reply.calls)
-                yield Trial(*key, repeat, (replace(line.reply, calls=tuple(calls)),))
+                try:
+                    said = replies_to(experiment.cases[CaseKey(suite, case_id)], line)
+                except UnknownForm as error:
+                    problems.append(Problem(str(error), file, line.line))
+                    continue
+                replies = tuple(_as_shown(reply, shown) for reply, _ in said)
+                yield Trial(*key, repeat, replies, tuple(told for _, told in said[:-1]))
+
+
+def _as_shown(reply: Reply, shown: dict[str, str]) -> Reply:
+    """A log may hold a tool's name as written (`a.b`) or as providers take it (`a_b`)."""
+    calls = (replace(call, name=shown.get(call.name or "", call.name)) for call in reply.calls)
+    return replace(reply, calls=tuple(calls))
+
+
+def _judged_part(experiment: Experiment, trial: Trial) -> Trial:
+    """Up to the reply at which `run` would have ended the trial."""
+    if len(trial.replies) > 1:
+        shelf = shelf_for(experiment, trial.key)
+        referee = referee_for(experiment, trial.key, shelf, experiment.check)
+        with suppress(CheckError):  # `with_answers` reports it
+            for n, reply in enumerate(trial.replies):
+                if referee.take(reply) is None:
+                    return replace(
+                        trial, replies=trial.replies[: n + 1], feedback=trial.feedback[:n]
+                    )
+    return trial
+
+
+def _later_calls(experiment: Experiment, whole: list[Trial], cut: list[Trial]) -> list[Notice]:
+    """An agent may do what its case expects, and then something that nobody asked for."""
+    later: dict[str, dict[TrialKey, None]] = defaultdict(dict)
+    for trial, judged in zip(whole, cut, strict=True):
+        for call in (c for reply in trial.replies[len(judged.replies) :] for c in reply.calls):
+            name = experiment.view_for(trial.key).written_name(call.name or "a nameless tool")
+            is_forbidden = name in experiment.cases[trial.case].forbid
+            later[f"the forbidden {name}" if is_forbidden else name][trial.key] = None
+    if not later:
+        return []
+    keys = dict.fromkeys(key for each in later.values() for key in each)
+    names = sorted(later, key=lambda name: not name.startswith("the forbidden "))
+    message = (
+        f"in {plural(len(keys), 'conversation')}, calls of {listed(names, 5)} come after the reply "
+        f"that decides the case, and are not scored: {listed({k.case_id: 0 for k in keys}, 5)}. "
+        "To judge them, give those cases `steps`."
+    )
+    return [Notice(code="later-calls", message=message)]

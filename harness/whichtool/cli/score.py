@@ -23,7 +23,8 @@ def command(suite: Path, /, *, replies: Path, flags: ScoreFlags = ScoreFlags()) 
     suite
         The suite whose cases the replies answer.
     replies
-        A JSON Lines file. Each line has a case_id, and tool_calls or a provider's response.
+        JSON Lines, or a JSON array. Each has a case_id, and tool_calls, a provider's response or
+        a whole conversation as messages.
     """
     from whichtool.api.recorded import score_replies
     from whichtool.cli.outcome import finish

@@ -2,7 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from whichtool.errors import InputError, Problem, did_you_mean
 
@@ -16,20 +19,29 @@ def beside(base: Path, path: str) -> Path:
     return short if os.path.realpath(short) == os.path.realpath(joined) else joined
 
 
-def read_text(path: Path | str, limit: int = MAX_BYTES) -> str:
-    path = Path(path)
+@contextmanager
+def opening(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            yield file
     except FileNotFoundError:
         near = sorted(p.name for p in path.parent.glob("*") if p.suffix == path.suffix)
         advice = did_you_mean(path.name, near) if near else "Check the path."
         raise InputError(Problem(f"no such file. {advice}", str(path))) from None
     except OSError as error:
         raise InputError(Problem(f"cannot be read: {error.strerror}.", str(path))) from None
+
+
+def read_bytes(path: Path | str, limit: int = MAX_BYTES) -> bytes:
+    with opening(Path(path)) as file:
+        data = file.read(limit + 1)
     if len(data) > limit:
         raise InputError(Problem(f"is larger than {limit // 10**6} MB. Split it.", str(path)))
-    return decode(data, str(path))
+    return data
+
+
+def read_text(path: Path | str, limit: int = MAX_BYTES) -> str:
+    return decode(read_bytes(path, limit), str(Path(path)))
 
 
 def decode(data: bytes, file: str) -> str:

@@ -28,15 +28,39 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
+class Inline:
+    """Data that is written on one line, as a person writes tags or a matcher."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+
+def _represent_inline(dumper: _Dumper, inline: Inline) -> yaml.Node:
+    node = dumper.represent_data(inline.data)
+    if isinstance(node, yaml.CollectionNode):
+        node.flow_style = True
+    return node
+
+
+_Dumper.add_representer(Inline, _represent_inline)
 _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(tuple, _Dumper.represent_list)
 
 
-def dump_yaml(data: Any, header: str = "") -> str:
+def dump_comment(text: str) -> str:
+    lines = (line if line.startswith("#") else f"# {line}" for line in text.splitlines())
+    return "".join(f"{printable(line).rstrip()}\n" for line in lines)
+
+
+def dump_yaml(data: Any, header: str = "", width: int = 100) -> str:
     """YAML that reads back as `data`, below `header` as a comment."""
-    lines = (line if line.startswith("#") else f"# {line}" for line in header.splitlines())
-    comment = "".join(f"{printable(line).rstrip()}\n" for line in lines)
-    return comment + yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=width)
+    return dump_comment(header) + text
+
+
+def one_line_yaml(data: Any) -> str:
+    """Safe both inside brackets and outside them."""
+    return dump_yaml(Inline([data]), width=10**9).strip()[1:-1]
 
 
 def check_writable(path: Path | str, overwrite: bool = True) -> None:

@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from whichtool.files.document import Document, Where
+from whichtool.importers.cases.turns import history_entries
 from whichtool.loading.expectations import CallReader
+from whichtool.loading.shape import Findings
 from whichtool.types.files import Turn
 from whichtool.types.suite import Message, PastCall
+from whichtool.wire.conversation import UnknownMessage, read_conversation
+from whichtool.wire.errors import ProviderError
+from whichtool.wire.untyped import mapping, sequence
+
+_FOREIGN_KEYS = {"role", "type", "kind"}
 
 
 def result_text(value: Any, doc: Document, where: Where) -> str:
@@ -18,18 +25,59 @@ def result_text(value: Any, doc: Document, where: Where) -> str:
     return doc.typed(where) or value or "OK"
 
 
-def read_history(turns: Sequence[Turn], reader: CallReader, where: Where) -> tuple[Message, ...]:
+def with_own_history(
+    entry: Any, doc: Document, where: Where, found: Findings
+) -> tuple[Any, list[int]]:
+    """A case whose `history` of role and content messages is put into whichtool's own form.
+
+    Also gives, for each entry of the new history, the index of the message that it came from.
+    """
+    messages = entry.get("history") if isinstance(entry, dict) else None
+    if not any(mapping(each).keys() & _FOREIGN_KEYS for each in sequence(messages)):
+        return entry, []
+    at = [*where, "history"]
+    messages = [_as_typed(each, doc, [*at, n]) for n, each in enumerate(sequence(messages))]
+    try:
+        read = read_conversation(messages)
+        if read.flaws:
+            raise UnknownMessage(read.flaws[0][0], f"{read.flaws[0][1]}. Remove it.")
+        entry = dict(entry)
+        if "question" not in entry and read.turns and not read.turns[-1].reply:
+            entry["question"] = read.turns.pop().user
+        turns = [(turn.index, each) for turn in read.turns for each in history_entries(turn)]
+    except (UnknownMessage, ProviderError) as error:
+        place = [*at, error.index] if isinstance(error, UnknownMessage) else at
+        found.errors.append(doc.problem(place, f"`history`: {error}"))
+        return {"question": "?"} | entry | {"history": []}, []
+    if read.system and entry.setdefault("system", read.system) != read.system:
+        message = "the case has both `system` and a system message. Remove one."
+        found.errors.append(doc.problem([*where, "system"], message))
+    return entry | {"history": [each for _, each in turns]}, [index for index, _ in turns]
+
+
+def _as_typed(message: Any, doc: Document, where: Where) -> Any:
+    """`content: 1.10` is that text."""
+    if isinstance(mapping(message).get("content"), int | float):
+        return message | {"content": doc.typed([*where, "content"])}
+    return message
+
+
+def read_history(
+    turns: Sequence[Turn], reader: CallReader, where: Where, origins: Sequence[int] = ()
+) -> tuple[Message, ...]:
+    """`origins` are those that `with_own_history` gave."""
     messages: list[Message] = []
     waiting: list[tuple[PastCall, Where]] = []
     made = 0
 
     def close_turn() -> None:
         for call, at in waiting:
-            reader.error(at, f"the call to {call.tool} has no result. Add `- tool: ...` after it.")
+            missing = "a message with `role: tool`" if origins else "`- tool: ...`"
+            reader.error(at, f"the call to {call.tool} has no result. Add {missing} after it.")
         waiting.clear()
 
     for index, turn in enumerate(turns):
-        at = [*where, index]
+        at = [*where, origins[index] if origins else index]
         roles = {"assistant" if key == "calls" else key for key in turn.model_fields_set}
         if len(roles) != 1:
             if roles or not reader.doc.part(at).data:  # else its unknown keys are reported

@@ -1,0 +1,1 @@
+"""Reading cases from tables, logs, traces and other tools' files."""

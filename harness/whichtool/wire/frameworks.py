@@ -1,0 +1,98 @@
+"""The messages of agent frameworks and traces, respelt as providers write them."""
+
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from whichtool.types.base import Json
+from whichtool.wire.untyped import find, mapping, sequence
+
+# In order: Pydantic AI's result, the Agents SDK's result and item, and any pydantic model.
+_EXPORTS = ("all_messages", "to_input_list", "to_input_item", "model_dump")
+_LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+
+
+def plain(value: Any) -> Any:
+    """Python objects as JSON data, without importing the library that they come from."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    for name in _EXPORTS:
+        if callable(export := getattr(value, name, None)):
+            return plain(export())
+    if is_dataclass(value):
+        return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+    return to_jsonable_python(value, bytes_mode="base64", fallback=str)
+
+
+def as_provider_messages(message: Any) -> list[Any]:
+    """One message may become several. What is not a framework's is passed on as it is."""
+    if isinstance(message, list) and len(message) == 2:  # LangChain's ("user", "Hello")
+        return [{"role": message[0], "content": message[1]}]
+    if not isinstance(message, dict):
+        return [message]
+    if message.get("kind") in ("request", "response") and "parts" in message:
+        return _from_pydantic_ai(message)
+    if "role" in message and any("type" in mapping(p) for p in sequence(message.get("parts"))):
+        return [_from_typed_parts(message)]
+    if "role" not in message:
+        body = find([message], dict, "kwargs", "data") or message
+        kind = str(body.get("type", message.get("type"))).lower().removesuffix("messagechunk")
+        if kind in _LANGCHAIN_ROLES:
+            return [_from_langchain(body, _LANGCHAIN_ROLES[kind])]
+    return [message]
+
+
+def _from_langchain(message: Json, role: str) -> Json:
+    about = mapping(message.get("response_metadata"))
+    return message | {
+        "role": role,
+        "refusal": mapping(message.get("additional_kwargs")).get("refusal"),
+        "usage": message.get("usage_metadata"),
+        "finish_reason": find([about], str, "finish_reason", "stop_reason", "done_reason"),
+    }
+
+
+def _from_pydantic_ai(message: Json) -> list[Json]:
+    parts = list(map(mapping, sequence(message["parts"])))
+    if message["kind"] == "response":
+        blocks = [
+            {"type": "text", "text": part.get("content")}
+            if part.get("part_kind") == "text"
+            else _call(part.get("tool_call_id"), part.get("tool_name"), part.get("args"))
+            for part in parts
+            if part.get("part_kind") in ("text", "tool-call")
+        ]
+        kept = {key: message.get(key) for key in ("usage", "finish_reason")}
+        return [{"role": "assistant", "content": blocks, **kept}]
+    found = [{"role": "system", "content": message.get("instructions")}]
+    for part in parts:
+        role = "system" if part.get("part_kind") == "system-prompt" else "user"
+        role = "tool" if part.get("tool_name") else role
+        found.append(
+            {"role": role, "content": part.get("content"), "tool_call_id": part.get("tool_call_id")}
+        )
+    return found
+
+
+def _from_typed_parts(message: Json) -> Json:
+    """OpenTelemetry's form."""
+    blocks = []
+    for part in map(mapping, message["parts"]):
+        if part.get("type") == "text":
+            part = {"type": "text", "text": part.get("content", part.get("text"))}
+        elif part.get("type") == "tool_call":
+            part = _call(part.get("id"), part.get("name"), part.get("arguments"))
+        elif part.get("type") == "tool_call_response":
+            result = part.get("response", part.get("result"))
+            part = {"type": "tool_result", "tool_use_id": part.get("id"), "content": result}
+        blocks.append(part)
+    return {key: value for key, value in message.items() if key != "parts"} | {"content": blocks}
+
+
+def _call(call_id: Any, name: Any, arguments: Any) -> Json:
+    return {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
