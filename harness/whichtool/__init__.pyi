@@ -9,6 +9,7 @@ from .api.history import history as history
 from .api.importing import import_source as import_source
 from .api.inspecting import lint_source as lint_source
 from .api.recorded import score_replies as score_replies
+from .api.reviewing import review as review
 from .api.running import load_suite as load_suite
 from .api.running import merge as merge
 from .api.running import open_run as open_run

@@ -1,20 +1,24 @@
-"""Writing outside tools as a tool file, or a BFCL category as a suite."""
+"""Writing outside tools as a tool file, or outside cases as a suite."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from whichtool.authoring.importing.building import suite_of_cases
 from whichtool.errors import InputError, Problem
-from whichtool.files.writing import check_writable, dump_yaml, write_file
+from whichtool.files.writing import check_writable, dump_comment, dump_yaml, write_file
 from whichtool.importers import bfcl
 from whichtool.importers.addresses import label_of
+from whichtool.importers.cases.found import Account
+from whichtool.importers.cases.sources import kind_of, refuse_unknown_json
+from whichtool.importers.cases.tables import named_columns
 from whichtool.importers.live import is_live
 from whichtool.loading.tools import load_tools
 from whichtool.text import plural
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
-from whichtool.types.tool import Toolset, tool_entries
+from whichtool.types.tool import Toolset, tool_file_body
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Imported:
     skipped: tuple[Problem, ...] = ()
     """The cases that could not be taken, each with why."""
     warnings: tuple[Problem, ...] = ()
+    left_out: int = 0
+    """How many cases could not be taken. `skipped` names the first 5,000."""
 
 
 def import_source(
@@ -34,11 +40,14 @@ def import_source(
     options: Options | None = None,
     *,
     force: bool = False,
+    columns: Mapping[str, str] | None = None,
+    sample: int | None = None,
 ) -> Imported:
-    """Write the tools of one or more sources, or the cases of a BFCL category, to `out`.
+    """Write the tools, or the cases, of one or more sources to `out`.
 
-    An existing file is replaced only with `force`. Of `options`, `only`, `exclude`, `headers`
-    and `timeout` apply.
+    An existing file is replaced only with `force`. `columns` gives a table's header for a case's
+    field, and `sample` draws that many cases evenly over the tools. Of `options`, `tools`, `only`,
+    `exclude`, `headers`, `timeout` and `seed` apply.
     """
     sources = [str(each) for each in ([source] if isinstance(source, str | Path) else source)]
     out, options = Path(out), options or Options()
@@ -47,18 +56,37 @@ def import_source(
         raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
     if out.suffix.lower() in (".json", ".py"):
         raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
-    if any(Path(each).resolve() == out.resolve() for each in files):
+    if any(Path(each).resolve() == out.resolve() for each in (*files, *options.tools)):
         raise InputError(Problem("is also the source. Name another file.", str(out)))
     if out.is_file() and not force:
         raise InputError(Problem("already exists. Name another file, or add --force.", str(out)))
     check_writable(out)
 
-    if any(map(bfcl.is_bfcl, files)):
-        data, imported = _suite(sources, out, options)
+    if sample is not None and sample < 1:
+        raise InputError(f"--sample takes a number of cases from 1, not {sample}.")
+    named = named_columns(columns or {})
+    header = dump_comment(f"Imported from {', '.join(map(origin_of, sources))}")
+    kinds = {
+        file: kind for file in files if not bfcl.is_bfcl(file) and (kind := kind_of(file, named))
+    }
+    if kinds:
+        if others := [each for each in sources if each not in kinds]:
+            message = f"{next(iter(kinds))} holds cases, and {origin_of(others[0])} does not."
+            raise InputError(f"{message} Name the cases' tools with --tools.")
+        account = Account()
+        text, count = suite_of_cases(kinds, out, options, named, sample, account)
+        skipped = sorted(account.skipped, key=lambda each: (each.file, each.line or 0))
+        notes = tuple(skipped), tuple(account.warnings), account.left_out
+        imported = Imported(out, "suite", count, *notes)
     else:
-        data, imported = _tools(sources, out, options)
-    header = f"Imported from {', '.join(map(origin_of, sources))}"
-    write_file(out, dump_yaml(data, header), overwrite=force)
+        data, imported = (_bfcl if any(map(bfcl.is_bfcl, files)) else _tools)(sources, out, options)
+        if named or sample or options.tools:
+            raise InputError(
+                "--tools, --column and --sample are for a table, a log or a promptfoo config, "
+                f"and {origin_of(sources[0])} is none."
+            )
+        text = dump_yaml(data)
+    write_file(out, header + text, overwrite=force)
     return imported
 
 
@@ -75,15 +103,22 @@ def tool_file(toolset: Toolset) -> Json:
         for name, patches in toolset.rewrites.items()
         if (own := {tool: patch for tool, patch in patches.items() if tool in kept})
     }
-    return {"tools": tool_entries(toolset.tools)} | ({"rewrites": rewrites} if rewrites else {})
+    body = tool_file_body(toolset.tools, toolset.instructions)
+    return body | ({"rewrites": rewrites} if rewrites else {})
 
 
 def _tools(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:
-    toolset = load_tools(sources, options)
+    try:
+        toolset = load_tools(sources, options)
+    except InputError:
+        for source in sources:
+            if not is_live(source):
+                refuse_unknown_json(source)
+        raise
     return tool_file(toolset), Imported(out, "tools", len(toolset.tools), warnings=toolset.warnings)
 
 
-def _suite(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:
+def _bfcl(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:
     if len(sources) > 1 or options.only or options.exclude:
         raise InputError(
             "a BFCL category is imported whole and alone, without other sources, --only or "
@@ -100,4 +135,5 @@ def _suite(sources: list[str], out: Path, options: Options) -> tuple[Json, Impor
         notes.append("BFCL passes any number of calls here; the suite expects exactly one.")
     warnings = tuple(Problem(note, sources[0]) for note in notes)
     data = bfcl.suite_of(f"bfcl_{category.name}", category.cases)
-    return data, Imported(out, "suite", len(category.cases), tuple(category.skipped), warnings)
+    skipped = tuple(category.skipped)
+    return data, Imported(out, "suite", len(category.cases), skipped, warnings, len(skipped))

@@ -7,6 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -29,7 +30,8 @@ COMMANDS = {
     },
     "Write": {
         "init": "Start a tool file, a suite and an eval file.",
-        "import": "Turn tools or a benchmark from another format into a whichtool file.",
+        "import": "Turn tools into a tool file, or logs, tables and benchmarks into a suite.",
+        "review": "Go through a run's failed and unreviewed cases, and mend the suite.",
         "show": "Print tools as a model will read them.",
         "lint": "Find faults in tools and suites, with no model.",
         "generate": "Have a model draft a suite.",
@@ -63,8 +65,10 @@ def build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # it was closed, as by `>&-`
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8", errors="replace"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         code = build_app()(arguments, exit_on_error=False, result_action="return_value")

@@ -1,0 +1,1 @@
+"""Turning imported cases into a suite."""

@@ -1,0 +1,1 @@
+"""Going through a run's doubtful cases, and mending their suite."""

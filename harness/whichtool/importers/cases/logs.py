@@ -1,0 +1,203 @@
+"""Logs, traces and fine-tuning files as cases.
+
+A request with its response is one case: the request's conversation is the `history`, and the
+response the answer. A whole conversation is cut into tasks, whose replies are their `steps`.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from whichtool.files.records import read_records
+from whichtool.importers.cases.found import Account, Candidate, Unusable
+from whichtool.importers.cases.spans import is_trace, model_calls
+from whichtool.importers.cases.turns import call_entry, history_entries
+from whichtool.text import literal
+from whichtool.types.base import Json
+from whichtool.types.suite import UNREVIEWED
+from whichtool.wire.conversation import Conversation, Turn, read_conversation
+from whichtool.wire.errors import ProviderError
+from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.untyped import find, first, mapping, parse_json, sequence
+
+AFTER_RESULT = "after-result"
+_MOST_STEPS = 20
+_REQUEST_KEYS = ("request", "request_body", "body", "kwargs", "inputs", "input")
+_RESPONSE_KEYS = ("response", "response_body", "completion", "outputs", "output")
+_NO_MESSAGES = (
+    "of a model without messages, passed over. Where no other span has them, turn on the "
+    "instrumentation's capture of message content"
+)
+
+
+def is_log(record: Any) -> bool:
+    return is_trace(record) or _request_in(record) is not None
+
+
+def read_log(file: str, account: Account) -> Iterator[Candidate]:
+    for line, record, fault in read_records(file):
+        if fault:
+            account.skip(fault, file, line)
+            continue
+        try:
+            entries = list(model_calls(record)) if is_trace(record) else [record]
+        except RecursionError:
+            account.skip("it nests too deeply.", file, line)
+            continue
+        for entry in entries:
+            try:
+                if entry is None and record is not None:
+                    account.count("span", _NO_MESSAGES, file, line)
+                else:
+                    yield from _candidates(entry, file, line, account)
+            except ProviderError as error:
+                account.skip(f"the request got no reply: {error}", file, line)
+            except (Unusable, UnknownForm) as error:
+                account.skip(error, file, line)
+            except RecursionError:
+                account.skip("it nests too deeply.", file, line)
+
+
+def _unpacked(value: Any) -> Any:
+    """A gateway may log a body as JSON text."""
+    is_packed = isinstance(value, str) and value.startswith("{")
+    return (parse_json(value) or value) if is_packed else value
+
+
+def _request_in(record: Any) -> Json | None:
+    if isinstance(record, list):
+        return {"messages": record} if first(record).keys() & {"role", "type", "kind"} else None
+    layers = [mapping(record)]
+    for layer in layers:
+        given = find([layer], list, "messages", "contents", "input")
+        if given and isinstance(given[0], dict):
+            return layer
+        # Beside no response, `input` and `model` may as well be the columns of a table.
+        answered = layer is not record or layer.keys() & _RESPONSE_KEYS
+        if isinstance(layer.get("input"), str) and "model" in layer and answered:
+            return layer
+        layers += filter(None, (mapping(_unpacked(layer.get(key))) for key in _REQUEST_KEYS))
+    return None
+
+
+def _candidates(record: Any, file: str, line: int, account: Account) -> Iterator[Candidate]:
+    request = _request_in(record)
+    if error := mapping(record).get("error"):
+        raise ProviderError(error if isinstance(error, str) else literal(error))
+    if request is None:
+        raise Unusable("it holds no request, `messages` or span.")
+    settings = [
+        request,
+        *(mapping(request.get(k)) for k in ("model_parameters", "optional_params")),
+    ]
+    _refuse_unfair(settings)
+    read = _conversation(request)
+    tasks = _tasks(read, mapping(record))
+    if read.flaws:
+        raise Unusable(f"a message {read.flaws[0][1]}.")
+    opening = next((n for n, turn in enumerate(read.turns) if not turn.reply), len(read.turns))
+    tasks = [(start, end) for start, end in tasks if start > opening]
+    if not tasks:
+        raise Unusable("it holds no reply to a user's message.")
+    if opening:
+        what = "opened by the assistant, read from the user's first message on"
+        account.count("conversation", what, file, line)
+    tools = list(map(mapping, find(settings, list, "tools", "functions") or ()))
+    for start, end in tasks:
+        before, last = read.turns[opening:start], read.turns[start - 1]
+        earlier = before if last.reply else before[:-1]
+        history = [entry for turn in earlier for entry in history_entries(turn)]
+        asked = {"history": history, "question": last.user}
+        yield Candidate(
+            file,
+            line,
+            {key: value for key, value in asked.items() if value},
+            _answer(read.turns[start:end]),
+            [UNREVIEWED, AFTER_RESULT] if last.reply else [UNREVIEWED],
+            read.system,
+            tools,
+            logged=True,
+        )
+
+
+def _refuse_unfair(settings: list[Json]) -> None:
+    if any(each.get("previous_response_id") for each in settings):
+        raise Unusable("its earlier messages stayed with the provider (`previous_response_id`).")
+    choice = next((c for each in settings if (c := each.get("tool_choice"))), None)
+    named = mapping(choice).keys() & {"name", "function"}
+    if named or "none" in (choice, mapping(choice).get("type")):
+        raise Unusable("its `tool_choice` left the model no choice.")
+
+
+def _conversation(request: Json) -> Conversation:
+    given = find([request], list, "messages", "contents", "input")
+    read = read_conversation(given or [{"role": "user", "content": request["input"]}])
+    for key in ("system", "instructions", "systemInstruction", "system_instruction"):
+        if prompt := request.get(key):
+            content = prompt.get("parts") if isinstance(prompt, dict) else prompt
+            read.prompts[:0] = read_conversation([{"role": "system", "content": content}]).prompts
+    return read
+
+
+def _tasks(read: Conversation, record: Json) -> list[tuple[int, int]]:
+    """The turns that each case judges, from a start to an end. A response joins `read.turns`."""
+    key = next((key for key in _RESPONSE_KEYS if record.get(key) is not None), None)
+    response = record if "choices" in record else _unpacked(record[key]) if key else None
+    last = read.turns[-1] if read.turns else Turn(0)
+    if response is None or (last.reply and not last.results):
+        return list(_cut(read.turns))
+    if isinstance(response, dict) and "messages" not in response:
+        replies = [Turn(0, reply=read_recorded(response))]
+    elif isinstance(response, str):
+        replies = [Turn(0, reply=read_recorded({"text": response}))]
+    else:
+        messages = sequence(mapping(response).get("messages", response))
+        replies = read_conversation(messages).turns
+    if not replies:
+        return []
+    if len(replies) > 1:  # an agent's whole run, which may repeat its input
+        read.turns = read.turns + replies if replies[0].reply else replies
+        return list(_cut(read.turns))
+    read.turns += replies
+    return [(len(read.turns) - 1, len(read.turns))] if replies[0].reply else []
+
+
+def _cut(turns: list[Turn]) -> Iterator[tuple[int, int]]:
+    """A task runs from a user's message to the last call before the model sums up."""
+    start, steps, asked = None, 0, False
+    for number, turn in enumerate([*turns, Turn(0)]):
+        before = turns[number - 1] if number else Turn(0)
+        after_calls = bool(before.reply and before.reply.calls)
+        if turn.reply:
+            usable = asked and turn.example and bool(turn.reply.calls or not after_calls)
+            goes_on = usable and None not in before.results and steps < _MOST_STEPS
+        else:
+            usable, asked = False, True
+            answered = number + 1 < len(turns) and turns[number + 1].reply
+            goes_on = bool(before.reply and not after_calls and answered)
+        if start is not None and not goes_on:
+            yield start, number if before.reply else number - 1
+            start = None
+        if start is None and usable:
+            start, steps = number, 0
+        steps += bool(turn.reply)
+
+
+def _answer(turns: list[Turn]) -> Json:
+    steps: list[Json] = []
+    for turn in turns:
+        if turn.reply is None:
+            steps[-1]["user"] = turn.user
+            continue
+        reply = turn.reply
+        calls = list(map(call_entry, reply.calls))
+        if reply.ending != "done":
+            raise Unusable(f"the reply is {reply.ending}.")
+        if None in calls:
+            raise Unusable("a call has no name, or its arguments are not a JSON object.")
+        if not calls and not reply.text.strip():
+            raise Unusable("the reply is empty.")
+        steps.append({"expect": calls})
+        if calls and turn is not turns[-1]:
+            one = len(calls) == 1
+            steps[-1] |= {"result": turn.results[0]} if one else {"results": turn.results}
+    return {"steps": steps} if len(steps) > 1 else steps[0]

@@ -1,0 +1,101 @@
+"""Telling a file of cases from a file of tools, and reading it by its kind."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from whichtool.errors import InputError, Problem
+from whichtool.files.document import Document, read_document
+from whichtool.files.reading import read_text
+from whichtool.files.records import read_records
+from whichtool.importers.cases.found import Account, Candidate
+from whichtool.importers.cases.logs import is_log, read_log
+from whichtool.importers.cases.promptfoo import is_promptfoo, read_promptfoo
+from whichtool.importers.cases.tables import Columns, columns_in, read_csv, read_flat
+from whichtool.importers.formats import read_foreign
+from whichtool.text import listed, literal
+from whichtool.types.tool import Tool
+from whichtool.wire.untyped import mapping
+
+Kind = Literal["csv", "flat", "log", "promptfoo"]
+
+_LOOKED_AT = 1000
+_SHEETS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
+_LINES = (".jsonl", ".ndjson", ".log", ".gz")
+_TOOL_KEYS = {"name", "description"}
+_FILE_KEYS = ("tools", "cases", "suites", "parameters")
+_TESTS = re.compile(r"""^\W*tests["']?\s*:""", re.MULTILINE)
+
+
+def kind_of(file: str, columns: Columns) -> Kind | None:
+    """None for a file that may hold tools."""
+    suffix = Path(file).suffix.lower()
+    if suffix in _SHEETS:
+        raise InputError(Problem("is not a text file. Save it as CSV (UTF-8).", file))
+    if suffix in (".csv", ".tsv", ".tab"):
+        return "csv"
+    if suffix in (".yaml", ".yml"):
+        found = _TESTS.search(read_text(file)) and is_promptfoo(read_document(file).data)
+        return "promptfoo" if found else None
+    records = list(islice(read_records(file), _LOOKED_AT))
+    values = [record.data for record in records if isinstance(record.data, dict | list)]
+    keys = list({key: None for value in values if isinstance(value, dict) for key in value})
+    is_document = len(records) == 1 and suffix not in _LINES
+    if columns:
+        return "flat" if keys else "csv"
+    if is_document and any(map(is_promptfoo, values)):
+        return "promptfoo"
+    if is_document and {"tools", "functions"}.intersection(keys):  # it may be a whole request
+        return None
+    if any(map(is_log, values)):
+        return "log"
+    if columns_in(keys, {}).keys() >= {"question", "tool"}:
+        return "flat"
+    if suffix in _LINES and (len(records) != 1 or not values):
+        cause = (records and records[0].fault) or "is empty."
+        if values:
+            raise _unknown_json(file, keys)
+        raise InputError(Problem(cause, file, records[0].line if records else None))
+    if suffix == ".txt" and not keys and "\t" in read_text(file):  # Excel's "Unicode text"
+        return "csv"
+    return None
+
+
+def refuse_unknown_json(file: str) -> None:
+    """For a file that did not load as tools: one line, if nothing in it looks like a tool."""
+    records = list(islice(read_records(file), _LOOKED_AT))
+    if not records or any(record.fault for record in records):
+        return
+    entries = [mapping(record.data) for record in records]
+    for entry in entries:
+        known = read_foreign(Document(file, entry)) is not None
+        is_own = "name" in entry and ("parameters" in entry or len(entry.keys() - _TOOL_KEYS) <= 1)
+        if is_own or known or any(get_close_matches(k, _FILE_KEYS, cutoff=0.8) for k in entry):
+            return
+    raise _unknown_json(file, list({key: None for entry in entries for key in entry})) from None
+
+
+def _unknown_json(file: str, keys: Sequence[str]) -> InputError:
+    found = f"has the keys {listed((literal(key, 30) for key in keys), 6)}, so it" if keys else ""
+    message = (
+        f"{found} holds no tools, requests, spans or promptfoo tests. If each record is a case, "
+        "add --column question=KEY --column tool=KEY."
+    )
+    return InputError(Problem(message.strip(), file))
+
+
+def read_cases(
+    file: str, kind: Kind, columns: Columns, tools: Sequence[Tool], account: Account
+) -> Iterator[Candidate]:
+    if kind == "log":
+        return read_log(file, account)
+    if kind == "promptfoo":
+        return read_promptfoo(file, tools, account)
+    found = (read_csv if kind == "csv" else read_flat)(file, columns, tools, account)
+    if not tools:
+        message = "is a table of cases, which names tools but does not define them. Add --tools."
+        raise InputError(Problem(message, file))
+    return found

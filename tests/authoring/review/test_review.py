@@ -1,0 +1,194 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import whichtool
+from scripted import calls
+from trains import SUITE, right
+
+
+def call(name, **args):
+    return {"tool_calls": [{"name": name, "arguments": args}]}
+
+
+NO_CALL = {"text": "Which one?"}
+FIRST = call("find_trains", origin="York", day="2027-03-02", seat="first")
+RIGHT = {
+    "first": FIRST,
+    "hull": call("find_trains", origin="Hull"),
+    "refund": call("refund", ticket="02134"),
+    "thanks": NO_CALL,
+}
+
+
+@pytest.fixture
+def record(train_files):
+    """A run in `run`, where model `a` answers as told and model `b` as told or else as `a`."""
+
+    def make(a, b=None, base=RIGHT, out="run"):
+        models = {"a": base | a, "b": base | a | (b or {})}
+        lines = [{"case_id": k, "model": m} | v for m in models for k, v in models[m].items()]
+        return whichtool.score_replies("suite.yaml", lines, whichtool.Options(out=out))
+
+    return make
+
+
+def text():
+    return Path("suite.yaml").read_text()
+
+
+def test_cases_that_all_fail_alike_come_first_and_unreviewed_ones_last(record, cli, write):
+    write("suite.yaml", SUITE.replace("[dates]", "[unreviewed]"))
+    record({"thanks": call("refund", ticket="1"), "hull": NO_CALL}, {"hull": RIGHT["hull"]})
+    cases = cli("review", "run", "--json").json["cases"]
+    assert [(c["id"], c["line"], c["unanimous"]) for c in cases] == [
+        ("thanks", 16, True),
+        ("hull", 10, False),
+        ("first", 4, False),
+    ]
+    listing = cli("review", "run").out
+    for shown in ("suite.yaml:16", "Thanks, that's all.", "no call", 'refund {"ticket": "1"}'):
+        assert shown in listing
+
+
+def test_accepting_changes_only_the_argument_that_differed_and_tags_the_case(record, cli):
+    answer = {"first": call("find_trains", origin="YORK", day="2027-03-03", seat="first")}
+    record(answer, {"first": FIRST})
+    assert cli("review", "run", "--accept", "first").code == 0
+    wanted = SUITE.replace("03-02", "03-03").replace("[dates]", "[dates, 'accepted-from:a']")
+    assert text().replace("'2027-03-03'", "2027-03-03") == wanted
+    assert all(record(answer, out="again").column("passed"))
+
+
+def test_accepting_both_keeps_the_old_answer_as_it_was_typed(record):
+    record({"refund": NO_CALL})
+    whichtool.review("run", also_accept=["refund"])
+    assert "expect_any: [{tool: refund, args: {ticket: 02134}}, []]" in text()
+    assert all(record({}, {"refund": NO_CALL}, out="again").column("passed"))
+
+
+def test_keeping_marks_a_case_as_reviewed(record, cli, write):
+    write("suite.yaml", SUITE.replace("    expect: []", "    tags: [unreviewed]\n    expect: []"))
+    record({})
+    done = cli("review", "run", "--keep", "thanks", "--json").json
+    assert (done["cases"], done["decided"]) == ([], [{"id": "thanks", "action": "keep"}])
+    assert text() == SUITE
+    assert whichtool.review("run").cases == ()
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (call("refund", ticket=7), "invalid"),
+        (call("refunds"), "no such tool"),
+        ({"tool_calls": [{"name": "refund", "arguments": "{"}]}, "malformed_call"),
+        ({"content": "I wi", "stop_reason": "max_tokens"}, "truncated"),
+        ({"error": "overloaded"}, "neither failed"),
+    ],
+)
+def test_an_invalid_answer_is_refused_and_with_it_the_whole_command(answer, cause, record, cli):
+    record({"refund": answer, "hull": NO_CALL})
+    done = cli("review", "run", "--accept", "hull", "--accept", "refund")
+    assert (done.code, text()) == (2, SUITE)
+    assert cause in done.err
+
+
+def test_a_case_edited_since_the_run_is_refused_but_one_that_moved_is_not(record, cli, write):
+    record({"refund": NO_CALL, "hull": NO_CALL})
+    edited = "# A note.\n" + SUITE.replace("Refund 02134.", "Refund 02134, please.")
+    write("suite.yaml", edited)
+    done = cli("review", "run", "--accept", "refund")
+    assert (done.code, text()) == (2, edited)
+    assert done.err.startswith("suite.yaml:14: refund is not changed: it was edited")
+    assert cli("review", "run", "--accept", "hull").code == 0
+    assert "edited" in cli("review", "run", "--accept", "hull").err
+
+
+def test_an_anchor_that_another_case_uses_is_not_changed(record, cli, write):
+    shared = SUITE.replace("expect: find_trains", "expect: &t find_trains")
+    write("suite.yaml", shared := shared.replace("expect: []", "expect: *t"))
+    record({"hull": NO_CALL})
+    assert "anchor" in cli("review", "run", "--accept", "hull").err
+    assert text() == shared
+    assert cli("review", "run", "--also-accept", "hull", "--accept", "thanks").code == 0
+    assert "expect_any: [&t find_trains, []]" in text()
+
+
+def test_equally_common_answers_must_be_told_apart(record, cli):
+    record({"thanks": RIGHT["hull"]}, {"thanks": RIGHT["refund"]})
+    assert "thanks#2" in cli("review", "run", "--accept", "thanks").err
+    assert cli("review", "run", "--accept", "thanks#2").code == 0
+    case = whichtool.load_suite("suite.yaml").cases[-1]
+    assert (case.expect[0][0].args, case.tags) == ({"ticket": "02134"}, ("accepted-from:b",))
+
+
+STEPS = """\
+tools: tools.yaml
+cases:
+  - id: task
+    question: Refund my trip from York.
+    steps:
+      - expect: {tool: find_trains, args: {origin: York}}
+        result: [T1]
+      - expect: {tool: refund, args: {ticket: T1}}
+"""
+
+
+def test_the_step_that_failed_is_the_one_that_changes(record, cli, write):
+    def task(*turns):
+        return {"task": {"messages": [{"role": "assistant"} | turn for turn in turns]}}
+
+    write("suite.yaml", STEPS)
+    record(task(call("refund", ticket="T1")), base={}, out="early")
+    assert "later steps" in cli("review", "early", "--accept", "task").err
+    record(task(call("find_trains", origin="York"), call("refund", ticket="T2")), base={})
+    assert cli("review", "run", "--accept", "task").code == 0
+    assert text().endswith(STEPS[STEPS.index("    steps") :].replace("ticket: T1", "ticket: T2"))
+
+
+def test_a_renaming_variants_answer_is_accepted_under_the_suites_names(
+    run, server, cli, monkeypatch
+):
+    server.script = lambda r: (
+        calls(("tool_2", {"ticket": "9"})) if "Thanks" in r.question else right(r)
+    )
+    run("-v", "opaque-names", "--case", "thanks", "--out", "run")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert cli("review", "../run", "--accept", "thanks").code == 0
+    assert "expect: [{tool: refund, args: {ticket: '9'}}]" in Path("../suite.yaml").read_text()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and modes")
+def test_a_link_and_a_mode_survive(record):
+    Path("suite.yaml").rename("real.yaml")
+    Path("real.yaml").chmod(0o600)
+    Path("suite.yaml").symlink_to("real.yaml")
+    record({"hull": NO_CALL})
+    whichtool.review("run", accept=["hull"])
+    assert "accepted-from" in Path("real.yaml").read_text()
+    assert Path("real.yaml").stat().st_mode & 0o777 == 0o600
+
+
+def test_in_a_terminal_each_case_takes_one_key(record, cli, monkeypatch):
+    wrong = dict.fromkeys(("first", "hull", "refund"), NO_CALL) | {
+        "thanks": call("refund", ticket=1)
+    }
+    record(wrong)
+    keys = iter("?abs" + "aq")  # the last answer is invalid, so its `a` is refused
+    monkeypatch.setattr(click, "getchar", lambda: next(keys))
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(type(stream), "isatty", lambda _: True, raising=False)
+    done = cli("review", "run")
+    assert "Reviewed 2 of 4 cases" in done.out
+    cases = whichtool.load_suite("suite.yaml").cases
+    assert [json.dumps([len(answer) for answer in c.expect]) for c in cases] == [
+        "[0]",
+        "[1, 0]",
+        "[1]",
+        "[0]",
+    ]

@@ -1,0 +1,61 @@
+import whichtool
+from trains import TOOLS
+
+CONFIG = """\
+prompts:
+  - file://chat.json
+  - Another wording of {{ask}}
+providers:
+  - id: openai:chat:some-model
+    config: {tools: file://tools.yaml}
+extensions: [file://hooks.js]
+defaultTest:
+  vars: {day: Monday}
+  assert: [{type: is-valid-openai-tools-call}]
+tests:
+  - description: script
+    vars: {ask: 'From "York"?'}
+    assert:
+      - type: javascript
+        value: >-
+          output[0].function.name === 'find_trains'
+          && JSON.parse(output[0].function.arguments).guests === 2
+      - {type: icontains, value: york, transform: 'JSON.parse(output[0].function.arguments).origin'}
+      - {type: llm-rubric, value: Is polite}
+  - vars: {ask: [Both please., Do both.]}
+    assert: [{type: tool-call-f1, value: 'refund, find_trains'}]
+  - vars: {ask: Refund T1., ticket: T1}
+    assert:
+      - {type: 'trajectory:tool-args-match', value: {name: refund, args: {ticket: '{{ticket}}'}}}
+      - {type: 'not-trajectory:tool-used', value: find_trains}
+  - vars: {ask: Nothing asserted.}
+  - vars: {other: A variable is missing.}
+    assert: [{type: tool-call-f1, value: refund}]
+  - file://more.csv
+  - file://make.py
+"""
+CHAT = '[{"role": "system", "content": "It is {{day}}."}, {"role": "user", "content": "{{ask}}"}]'
+
+
+def test_tool_assertions_are_carried_over_and_everything_else_is_listed(cli, write):
+    write("p/tools.yaml", TOOLS.removeprefix("tools:\n"))
+    write("p/chat.json", CHAT)
+    write("p/more.csv", "ask,__expected\nThanks.,finish-reason:stop\n")
+    done = cli("import", write("p/promptfooconfig.yaml", CONFIG), "--out", "s.yaml", "--json").json
+    suite = whichtool.load_suite("s.yaml")
+    both = [("refund", None), ("find_trains", None)]
+    assert [(c.question, [(x.tool, x.args) for x in c.expect[0]]) for c in suite.cases] == [
+        ('From "York"?', [("find_trains", {"guests": 2, "origin": {"$regex": "(?i).*york.*"}})]),
+        ("Both please.", both),
+        ("Do both.", both),
+        ("Refund T1.", [("refund", {"ticket": "T1"})]),
+        ("Thanks.", []),
+    ]
+    assert (suite.cases[0].id, suite.cases[0].system) == ("script", "It is Monday.")
+    assert suite.cases[3].forbid == ("find_trains",)
+    said = [*done["skipped"], *done["warnings"]]
+    lines = {3: "prompt", 5: "provider", 7: "extensions", 20: "llm-rubric"}
+    lines |= {27: "which tool", 28: "'ask' is undefined", 31: "is code"}
+    assert len(said) == len(lines)
+    for number, cause in lines.items():
+        assert any(f"yaml:{number}: " in each and cause in each for each in said)

@@ -1,0 +1,144 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import whichtool
+
+CLEAN = """\
+id,question,expected_tool,arguments,tags
+york,"York, for 2?",find_trains,"{""origin"": ""York"", ""guests"": 2}","dates, groups"
+007,Refund 02134.,refund,ticket=02134,
+thanks,Thanks.,,,
+"""
+SEMICOLONS = """\
+Tests for the train bot;;;;
+
+Tags;ID;User Query;Expected Tools;Args
+dates, groups;york;York, for 2?;find_trains;"origin=York; guests=2"
+;;;;
+;007; Refund 02134. ; refund ;{'ticket': '02134'}
+;thanks;Thanks.;;
+"""
+FLAT = [
+    {"id": "york", "prompt": "York, for 2?", "tags": ["dates", "groups"]}
+    | {"tool": [{"name": "find_trains", "arguments": {"origin": "York", "guests": 2}}]},
+    {"id": "007", "prompt": "Refund 02134.", "tool": "refund", "args": {"ticket": "02134"}},
+    {"id": "thanks", "prompt": "Thanks.", "tool": None},
+]
+TABS = SEMICOLONS.replace(";", "\t").replace("York\t guests", "York, guests")
+FORMS = {
+    "clean.csv": CLEAN,
+    "excel.csv": "\ufeffsep=;\r\n" + SEMICOLONS.replace("\n", "\r\n"),
+    "tabs.tsv": TABS,
+    "unicode.txt": TABS.encode("utf-16"),
+    "flat.jsonl": "\n".join(map(json.dumps, FLAT)),
+    "flat.json": FLAT,
+}
+
+
+@pytest.fixture
+def load(cli, write, train_files):
+    def run(name, content, *flags):
+        return cli(
+            "import", write(name, content), "--out", "out/s.yaml", "--tools", "tools.yaml", *flags
+        )
+
+    return run
+
+
+def cases():
+    return [
+        (c.id, c.question, [[(x.tool, x.args) for x in answer] for answer in c.expect], c.tags)
+        for c in whichtool.load_suite("out/s.yaml").cases
+    ]
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_table_reads_the_same_however_it_was_saved(name, load):
+    done = load(name, FORMS[name])
+    assert "1 row with an empty tool cell" in done.err
+    assert "personal" not in done.err
+    assert cases() == [
+        (
+            "york",
+            "York, for 2?",
+            [[("find_trains", {"origin": "York", "guests": 2})]],
+            ("dates", "groups"),
+        ),
+        ("007", "Refund 02134.", [[("refund", {"ticket": "02134"})]], ()),
+        ("thanks", "Thanks.", [[]], ()),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Frage,Werkzeug,tool\nHull?,find_trains,x"),
+        ("a.jsonl", '{"Frage": "Hull?", "Werkzeug": "find_trains"}'),
+    ],
+)
+def test_other_headers_are_named_with_column(name, content, load):
+    refused = load(name, content)
+    assert (refused.code, refused.err.count("\n")) == (2, 1)
+    assert '"Frage"' in refused.err
+    assert "--column question=" in refused.err
+    assert '"Frag"' in load(name, content, "--column", "question=Frag").err
+    assert load(name, content, "--column", "question=frage", "--column", "tool=Werkzeug").code == 0
+    assert cases()[0][1:3] == ("Hull?", [[("find_trains", None)]])
+
+
+def test_a_cell_may_hold_several_tools_alternatives_or_none(load):
+    load("a.csv", "question,tool\na,refund; find_trains\nb,refund or none\nc,N/A\nd,[]")
+    refund, trains = ("refund", None), ("find_trains", None)
+    assert [case[2] for case in cases()] == [[[refund, trains]], [[refund], []], [[]], [[]]]
+
+
+def test_a_bad_row_is_named_and_the_rest_is_kept(load):
+    table = [
+        ("a,refnd,", 'Did you mean "refund"'),
+        (",refund,", "no question"),
+        ("b,refund,tickt=1", 'Did you mean "ticket"'),
+        ("c,refund,{oops", "cannot be read"),
+        ("d,,ticket=1", "pair up"),
+        ("Hello, you,refund,ticket=1", "more cells"),
+        ("Total: 6", "ends before"),
+    ]
+    text = "\n".join(["question,tool,args", *(row for row, _ in table), "fine,refund"])
+    done = load("a.csv", text, "--json").json
+    assert done["count"] == 1
+    for number, (told, (_, cause)) in enumerate(zip(done["skipped"], table, strict=True), 2):
+        assert told.startswith(f"a.csv:{number}: left out")
+        assert cause in told
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", 'question,tool\n"open,refund\nb,refund\n', "a.csv:2: a quote"),
+        ("a.csv", "question,tool,tool\na,refund,refund", "two columns"),
+        ("a.csv", "question,tool\nCafé,refund".encode("cp1252"), "UTF-8"),
+        ("a.csv", "", "is empty"),
+        ("a.csv", "question,tool\n", "no case"),
+        ("a.xlsx", b"PK", "Save it as CSV"),
+        ("a.jsonl", '{"a": 1}\n{"b": 2}\n', '"a", "b"'),
+        ("a.jsonl", "hello\n", "not JSON"),
+        ("a.json", {f"key{n}": n for n in range(199)}, "193 more"),
+        ("a.json", [{"name": "Ann", "age": 3, "town": "Hull"}] * 50, '"age"'),
+    ],
+)
+def test_a_file_that_cannot_be_read_gets_one_line_with_the_cause(name, content, cause, load):
+    done = load(name, content)
+    assert (done.code, done.err.count("\n")) == (2, 1)
+    assert cause in done.err
+    assert not Path("out/s.yaml").exists()
+
+
+def test_a_table_needs_tools_and_never_replaces_them(cli, write, train_files):
+    write("a.csv", CLEAN)
+    assert "--tools" in cli("import", "a.csv", "--out", "s.yaml").err
+    assert (
+        cli("import", "a.csv", "--out", "tools.yaml", "--tools", "tools.yaml", "--force").code == 2
+    )
+    assert cli("import", "a.csv", "--out", "s.yaml", "--tools", "suite.yaml").code == 0
+    assert len(whichtool.load_suite("s.yaml").tools) == 2
