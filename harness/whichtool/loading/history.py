@@ -7,7 +7,7 @@ from typing import Any
 from whichtool.files.document import Document, Where
 from whichtool.importers.cases.turns import history_entries
 from whichtool.loading.expectations import CallReader
-from whichtool.loading.shape import Findings
+from whichtool.loading.shape import CUT_AT_COMMA, Findings
 from whichtool.types.files import Turn
 from whichtool.types.suite import Message, PastCall
 from whichtool.wire.conversation import UnknownMessage, read_conversation
@@ -38,6 +38,11 @@ def with_own_history(
     at = [*where, "history"]
     messages = [_as_typed(each, doc, [*at, n]) for n, each in enumerate(sequence(messages))]
     try:
+        for index, message in enumerate(messages):
+            if any(
+                doc.typed([*at, index, key]) == "" for key in mapping(message).keys() - {"content"}
+            ):
+                raise UnknownMessage(index, f"has a key with no value. {CUT_AT_COMMA}")
         read = read_conversation(messages)
         if read.flaws:
             raise UnknownMessage(read.flaws[0][0], f"{read.flaws[0][1]}. Remove it.")
