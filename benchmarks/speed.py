@@ -114,7 +114,7 @@ def measure(bench, requests, trials, rounds):
     t = {name: sorted(each[name] for each in taken)[rounds // 2] for name in taken[0]}
     job = f"{requests:,} requests"
     yield against(f"{job} through litellm", t["litellm"], t["bare litellm"], "litellm loop", 1.2)
-    yield against(f"{job} with `direct/`", t["direct"], t["bare aiohttp"], "aiohttp loop", 1.6)
+    yield against(f"{job} with `direct/`", t["direct"], t["bare aiohttp"], "aiohttp loop", 1.3)
     yield against(f"{job}, all cached", t["cached"], t["bare litellm"], "litellm loop", 0.2)
     yield "a cached run imports litellm", "yes" if imported else "no", "", "", "no", not imported
     yield against("`--help`", t["help"], t["import"], "`import litellm`", 0.1)

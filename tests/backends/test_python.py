@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 print("loading")
 CALL = {"tool_calls": [{"name": "find", "arguments": {}}]}
+ANSWERED = [{"role": "tool", "content": "OK"}, {"role": "assistant", "content": "Done."}]
 together = threading.Barrier(3)
 
 class Message(BaseModel):
@@ -60,6 +61,10 @@ def test_each_fault_costs_one_trial(name, run):
     table = {
         "CALL": "passed",
         "Message(**CALL)": "passed",
+        "CALL['tool_calls']": "passed",
+        "[*messages, {'role': 'assistant', **CALL}, *ANSWERED]": "passed",
+        "{'messages': [{'type': 'ai', 'content': '', **CALL}]}": "passed",
+        "messages": "no message of the model",
         "'Hello.'": "no_call",
         "1 / 0": "raised ZeroDivisionError at <string>:1",
         "sys.exit(1)": "raised SystemExit",

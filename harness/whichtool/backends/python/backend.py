@@ -4,9 +4,10 @@ import asyncio
 import json
 import subprocess
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from whichtool.backends.base import Backend, Outgoing, Profile, in_thread
@@ -17,9 +18,12 @@ from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
+from whichtool.wire.conversation import read_conversation
 from whichtool.wire.errors import ProviderError
+from whichtool.wire.messages import ARGUMENT_KEYS
 from whichtool.wire.recorded import UnknownForm, read_recorded
 from whichtool.wire.tools import compact
+from whichtool.wire.untyped import mapping
 
 
 class PythonBackend(Backend):
@@ -62,20 +66,40 @@ class PythonBackend(Backend):
         if "error" in answer:
             raise ProviderError(f"the function {self._quote(answer['error'])}")
         try:
-            return _read(answer["result"])
+            return _read(answer["result"], outgoing.messages)
         except UnknownForm as error:
             returned = self._quote(literal(answer["result"], 5000))
-            raise ProviderError(f"what the function returned {error} It was {returned}") from None
+            raise ProviderError(
+                f"the function returned {returned}, which is unreadable: {error}"
+            ) from None
 
     async def close(self) -> None:
         for worker in self._workers:
             await in_thread(worker.stop)
 
 
-def _read(result: object) -> Reply:
+def _read(result: object, asked: Sequence[Json]) -> Reply:
+    """Of a conversation, the first reply that follows what was asked."""
     if isinstance(result, str):
         return read_recorded({"text": result})
-    return read_recorded(result if isinstance(result, dict) else {})
+    fields = mapping(result)
+    listed = result if fields.keys() & {"tool_calls", "choices"} else fields.get("messages", result)
+    if not isinstance(listed, list):
+        return read_recorded(fields)
+    if all(_is_call(mapping(each)) for each in listed):
+        return read_recorded({"tool_calls": listed})
+    turns = read_conversation(listed).turns
+    replies = [*takewhile(bool, (turn.reply for turn in reversed(turns)))][::-1]
+    since_user = takewhile(lambda message: message["role"] != "user", reversed(asked))
+    given = sum(message["role"] == "assistant" for message in since_user)
+    echoed = given if len(replies) < len(turns) and len(replies) > given else 0
+    if not (reply := next(iter(replies[echoed:]), None)):
+        raise UnknownForm("it has no message of the model after the user's.")
+    return reply
+
+
+def _is_call(item: Json) -> bool:
+    return "role" not in item and bool(item.keys() & {"function", *ARGUMENT_KEYS})
 
 
 class _Worker:

@@ -20,6 +20,7 @@ from whichtool.errors import InputError
 from whichtool.importers.process import connect
 from whichtool.importers.python import load_object
 from whichtool.types.base import Json
+from whichtool.wire.frameworks import plain
 
 
 def _load(source: str) -> Callable[..., Any]:
@@ -43,7 +44,7 @@ async def _answer(function: Callable[..., Any], request: Json) -> str:
         )
         return json.dumps({"id": request["id"], "error": said})
     try:
-        return json.dumps({"id": request["id"], "result": result}, default=_as_data)
+        return json.dumps({"id": request["id"], "result": _as_data(result)})
     except Exception as error:
         return json.dumps(
             {"id": request["id"], "error": f"returned what is not JSON data: {error}"}
@@ -61,10 +62,12 @@ def _call(function: Callable[..., Any], request: Json) -> Any:
         raise _Raised from error
 
 
-def _as_data(value: Any) -> Any:
-    if not hasattr(value, "model_dump"):
-        raise TypeError(f"a {type(value).__name__}")
-    return value.model_dump(mode="json")
+def _as_data(result: Any) -> Any:
+    if isinstance(data := plain(result), str) and not isinstance(result, str):
+        raise TypeError(
+            f"a {type(result).__name__}"
+        )  # its `str` must not pass for the reply's text
+    return data
 
 
 def _serve(source: str, patience: float) -> None:
