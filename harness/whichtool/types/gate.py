@@ -56,6 +56,8 @@ class GateCell(Frozen):
     model: str
     compared: int
     """Cases that are unedited, in the baseline, and answered tonight."""
+    merged: int = 0
+    """How many of them open with the same request as another, and are left out of `p_value`."""
     then: float | None
     """The pass rate of the compared cases at baseline."""
     now: float | None

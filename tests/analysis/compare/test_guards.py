@@ -1,25 +1,15 @@
 """Ordinary use that breaks the test's assumptions: copies, drift, one-sided errors, a lost tool."""
 
 import json
-import sqlite3
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import whichtool
-from scripted import calls, http
+from aging import age_the_cache
+from scripted import calls, http, prose
 from whichtool.analysis.compare.verdicts import comparisons_of
-from whichtool.store.cache import cache_folder
-
-
-def age_the_cache(seconds=86400):
-    with sqlite3.connect(cache_folder() / "replies.sqlite") as database:
-        database.execute(
-            "UPDATE entries SET value = json_set(value, '$.created', "
-            "json_extract(value, '$.created') - ?) WHERE json_extract(value, '$.created')",
-            (seconds,),
-        )
-    database.close()
 
 
 def test_a_pasted_question_counts_once(shop):
@@ -219,3 +209,22 @@ def test_finding_a_tool_is_told_from_choosing_it(shop):
     assert stages == {"found": "choosing", "lost": "finding"}
     assert "In finding the tools, 0 fixed and 1 broken; in choosing" in outcome.out
     assert "retrieve (unset, then 1)" in shop.warnings["more_than_wording"]
+
+
+def test_an_uncommitted_edit_of_the_prompt_is_worse_than_the_commit(shop):
+    def prompted(system):
+        shop.write("shop.yaml", {"tools": "tools.yaml", "system": system, "cases": shop.cases()})
+
+    def answer(request):
+        lazy = "Only talk" in str(request.body) and int(request.question.split()[-1]) % 2
+        return prose("No.") if lazy else shop.answer(request)
+
+    prompted("Use a tool.")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in ("init -q", "add -A", "commit --no-gpg-sign -qm start"):
+        subprocess.run(git + command.split(), check=True)
+    prompted("Only talk.")
+    shop.server.script = answer
+    outcome = shop.compare("--before", "git:HEAD")
+    assert (outcome.code, shop.entry["verdict"], shop.entry["difference"]) == (1, "worse", -0.5)
+    assert "[-Use a tool-]{+Only talk+}." in outcome.out

@@ -75,7 +75,8 @@ def test_cases_that_share_one_request_are_one_piece_of_evidence(shop):
     shop.night({0: "fp"})
     code, gate = judged(shop, "--out", "night")
     assert (code, gate["cells"][0]["p_value"]) == (0, pytest.approx(1 / 6))
-    assert shop.gate("--resume", "night").code == 0
+    assert gate["cells"][0]["merged"] == 5
+    assert "p = 0.17 on 10 distinct requests" in shop.gate("--resume", "night").out
 
 
 def test_flaky_and_improved_cases_are_listed_and_not_asked_again(shop):

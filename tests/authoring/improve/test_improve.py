@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from aging import age_the_cache
 from scripted import calls, http, prose
 from whichtool.loading.tools import load_tools
 from whichtool.types.authoring import Improvement
@@ -293,3 +294,21 @@ def test_cases_with_steps_stay_within_the_requests_announced(improve, cli, serve
         assert [part["text"] for part in found["parts"] if part["verdict"] == "helps"] == [FIX]
     else:
         assert (found["recommended"], len(found["attempts"])) == (True, 1)
+
+
+def test_a_model_that_changed_overnight_is_not_credited_to_the_wording(improve, cli, server):
+    def knowing(request):
+        refund = calls(("refund", {"amount": 500}))
+        return calls((request.tools[0]["name"], {})) if "parcel" in request.question else refund
+
+    model = ("-m", "direct/m", "--api-base", server.url)
+    server.script = reader
+    cli("run", "s.yaml", *model)
+    age_the_cache()
+    assert improve(model=knowing).code == 0
+    found = stored()
+    assert any(attempt.outcome == "kept" for attempt in found.attempts)
+    assert (found.comparison.difference, found.recommended) == (0, False)
+    done = cli("blame", "s.yaml", *model, "--json")
+    assert "will be asked again" in done.err
+    assert {part["effect"] for part in done.json["parts"]} == {0}

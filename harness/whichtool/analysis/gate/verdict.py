@@ -52,6 +52,7 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
     copies = _copies(experiment, grid)
     findings = detect(counts, baseline.repeats, experiment.repeats, ask_again, copies)
     fates = {grid[cell][case]: fate for (cell, case), fate in findings.fates.items()}
+    merged = {grid[cell][case] for cell, case in copies}
     p_values = dict(zip(compared, findings.p_values, strict=True))
 
     def case_at(key: CaseInCell) -> GateCase:
@@ -86,6 +87,7 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
             variant=cell.variant,
             model=cell.model,
             compared=len(answered),
+            merged=len(merged.intersection(answered)),
             then=passed_then / (baseline.repeats * len(answered)) if now else None,
             now=now.value if now else None,
             interval=(now.low, now.high) if now else None,

@@ -101,7 +101,7 @@ def answers(comparison: Comparison) -> list[str]:
         found.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
     if comparison.merged:
         found.append(
-            f"Cases that send the same request count once, which leaves "
+            f"Cases that send the same first request count once, which leaves "
             f"{comparison.cases - comparison.merged:,} of {comparison.cases:,}."
         )
     found += [stage_sentence(comparison), power_sentence(comparison)]

@@ -82,6 +82,8 @@ def cell_rows(gate: Gate) -> list[list[str]]:
         if cell.then is not None and cell.now is not None and cell.interval:
             low, high = map(percent, cell.interval)
             drop = f"{'yes' if cell.dropped else 'no'}, {p_text(cell.p_value or 0)}"
+            if cell.merged:
+                drop += f" on {plural(cell.compared - cell.merged, 'distinct request')}"
             figures = [percent(cell.then), f"{percent(cell.now)} ({low} to {high})", drop]
         rows.append([cell.model, cell.variant, f"{cell.compared:,}", *figures, f"{cell.errors:,}"])
     return rows
