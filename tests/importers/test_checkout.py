@@ -10,7 +10,10 @@ import pytest
 
 from whichtool.errors import InputError
 from whichtool.loading.experiments import load_experiment
+from whichtool.loading.versions import at_commit
 from whichtool.types.settings import Options
+from whichtool.types.suite import Suite
+from whichtool.types.tool import Origin, Tool
 
 PYTHON = shlex.quote(sys.executable)
 TOOLS = "from shop.words import TEXT\ndef dig(): ...\ndig.__doc__ = TEXT\n"
@@ -145,3 +148,16 @@ def test_code_outside_a_repository(sides, write):
     write("tools.py", "def dig(): ...")
     with pytest.raises(InputError, match="needs its code to be in a git repository"):
         sides("python:../tools.py:dig")
+
+
+def test_a_file_on_the_command_line_that_git_lacks_is_todays_and_named(project, sides, write):
+    write("local.toml", "")
+    texts, said = sides(f"mcp:cd .. && PYTHONPATH=src {PYTHON} server.py good local.toml")
+    assert (texts, "working tree's local.toml" in said) == (["Old.", "New."], True)
+
+
+def test_a_url_has_no_past(project):
+    origin = Origin(("mcp:http://127.0.0.1:9/mcp",))
+    suite = Suite(name="s", tools=(Tool(name="dig"),), cases=(), origin=origin)
+    with pytest.raises(InputError, match="cannot go back in time at a URL"):
+        at_commit(suite, "HEAD", Options())

@@ -1,10 +1,13 @@
 """`mcp-config:FILE`."""
 
 import json
+import socket
 import sys
+import threading
 from pathlib import Path
 
 import pytest
+import uvicorn
 
 from whichtool.errors import InputError
 from whichtool.loading.suites import load_suite
@@ -96,3 +99,31 @@ def test_a_bad_file_says_why(write, data, picked, cause):
     write("c.json", data)
     with pytest.raises(InputError, match=cause):
         load_tools([f"mcp-config:c.json{picked}"])
+
+
+@pytest.mark.parametrize(("kind", "path"), [("http", "mcp"), ("sse", "sse")])
+def test_a_server_at_a_url_gets_its_headers(write, monkeypatch, kind, path):
+    from mcp.server.mcpserver import MCPServer
+
+    garden, keys = MCPServer("garden"), set()
+    garden.add_tool(lambda: None, name="dig")
+    app = garden.sse_app() if kind == "sse" else garden.streamable_http_app()
+
+    async def watched(scope, receive, send):
+        keys.update(value for name, value in scope.get("headers", ()) if name == b"x-key")
+        await app(scope, receive, send)
+
+    monkeypatch.setenv("KEY", SECRET)
+    server = uvicorn.Server(uvicorn.Config(watched, log_config=None, log_level="critical"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/{path}"
+        entry = {"type": kind, "url": url, "headers": {"X-Key": "${KEY}"}}
+        write(".mcp.json", {"mcpServers": {"garden": entry}})
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            tools = load_tools(["mcp-config:.mcp.json"]).tools
+        finally:
+            server.should_exit = True
+            thread.join()
+    assert ([tool.name for tool in tools], keys) == (["dig"], {SECRET.encode()})

@@ -68,3 +68,18 @@ def test_a_scripts_own_objects(monkeypatch):
 
     monkeypatch.setattr(sys.modules["__main__"], "TOOLS", [dig], raising=False)
     assert load_tools(["python:__main__:TOOLS"]).tools[0].name == "dig"
+
+
+@pytest.mark.parametrize("package", ["", "shop."])
+def test_modules_that_import_the_file_back_add_to_the_same_object(write, package):
+    folder = package.replace(".", "/") or "app/"
+    write("shop/__init__.py", "")
+    write(f"{folder}main.py", f"TOOLS = []\nimport {package}more")
+    write(f"{folder}more.py", f"from {package}main import TOOLS\n{DIG}TOOLS.append(dig)")
+    assert load_tools([f"python:{folder}main.py:TOOLS"]).tools[0].name == "dig"
+
+
+@pytest.mark.parametrize("file", ["json.py", "my-tools.v2.py", "__main__.py", "pkg/__init__.py"])
+def test_a_file_may_have_any_name(write, file):
+    write(file, DIG)
+    assert load_tools([f"python:{file}:dig"]).tools[0].name == "dig"

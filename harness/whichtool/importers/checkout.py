@@ -98,6 +98,8 @@ class Checkout:
         there = self.place(path)
         if path.is_file() and (path.suffix in _CODE or os.access(path, os.X_OK)):
             there = self.file(path)
+        elif path.is_file() and not there.exists():  # settings or data that git does not hold
+            there = path.resolve()
         # A word may only happen to be a file's name, as in `python -m shop`.
         return word if (new / word).resolve() == there.resolve() else str(there)
 
@@ -114,6 +116,8 @@ class Checkout:
             noted[kind][text] = None
         log.write_text("")
         opened = [name for name in noted["opened"] if not _is_dotenv(self.tree / name)]
+        named = map(Path, filter(os.path.isfile, address.command if address else ()))
+        opened += (str(path.relative_to(self.tree)) for path in named if self._is_todays(path))
         said = []
         if address and address.url:
             said.append("cannot go back in time at a URL, so these are today's tools.")
@@ -126,13 +130,18 @@ class Checkout:
             elif any(self._has_links(folder) for folder in self.linked):
                 opened.append("the packages that node_modules links to")
         if opened:
-            said.append(f"used the working tree's {listed(opened, 5)}, not that commit's.")
+            said.append(
+                f"used the working tree's {listed(dict.fromkeys(opened), 5)}, not that commit's."
+            )
         if noted["installed"]:
             said.append(
                 f"took {listed(noted['installed'])} from that commit, but today's side runs an "
                 "installed copy, which lacks any later edit. Install it with `pip install -e`."
             )
         return [Problem(f"git:{self.ref} {each}", label) for each in said]
+
+    def _is_todays(self, path: Path) -> bool:
+        return is_project(str(path), str(self.tree)) and not path.is_relative_to(self.copy)
 
     def _is_committed(self, path: Path) -> bool:
         return os.path.isfile(path) and path.resolve().is_relative_to(self.copy)

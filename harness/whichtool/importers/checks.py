@@ -1,15 +1,9 @@
-"""A user's checks, run in a process of their own.
-
-There a check can be stopped whatever it is stuck in, and nothing that it prints reaches our
-standard output. The two sides exchange lines of JSON. This module is also that process.
-"""
+"""A user's checks, run in a process of their own. This module is also that process."""
 
 import asyncio
 import faulthandler
 import inspect
 import json
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -21,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.errors import CheckError, InputError
+from whichtool.importers.process import MAX_IMPORT_SECONDS, connect, start
 from whichtool.text import literal, shorten, storable
 from whichtool.types.base import Json
 
 MAX_SECONDS = 10.0
-MAX_IMPORT_SECONDS = 120.0
 
 
 class Checks:
@@ -71,12 +65,7 @@ class Checks:
         return {"error": f"ended its process with the exit code {process.returncode}."}
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", __name__, str(self._base)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-        )
+        process = start(__name__, str(self._base))
         weakref.finalize(self, _stop, process)
         return process
 
@@ -91,11 +80,7 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _serve(base: Path) -> None:
-    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to handle
-    sys.path[:0] = [str(base), os.getcwd()]
+    requests, answers = connect(base)
     with asyncio.Runner() as loop:
         for request in map(json.loads, requests):
             # This timer needs no interpreter lock. It also prints where the check was stuck.

@@ -42,12 +42,13 @@ def homes(source: str, base: Path, options: Sources) -> Iterator[Path]:
     if source.startswith("mcp:"):
         address = address_of(source, options.headers, base)
         if not address.url:
-            paths = (address.cwd / word for word in address.command[1:])
+            paths = [address.cwd / word for word in address.command[1:]]
             yield from (path.parent for path in paths if os.path.isfile(path))
-            yield address.cwd
-    elif file := _file_of(source):
+            yield from (address.cwd, *filter(os.path.isdir, paths))
+        return
+    if file := _file_of(source):
         yield (base / Path(file).expanduser()).resolve().parent
-    else:
+    if not file or source.startswith("mcp-config:"):
         yield from (base, Path())
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import importlib
+import importlib.util
 import inspect
 import json
 import sys
@@ -69,7 +70,11 @@ def listing_of(objects: Iterable[Any], source: str = "python") -> Listing:
         elif isinstance(each, list | tuple | Set | ValuesView | Iterator):
             listing.add(listing_of(each, source))
         elif isinstance(each, Mapping) and each and all(map(_is_code, each.values())):
-            listing.drafts += (_draft(value, source).named(str(k)) for k, value in each.items())
+            for name, value in each.items():
+                part = listing_of([value], source)
+                if len(part.drafts) == 1 and not part.passages:
+                    part.drafts = [part.drafts[0].named(str(name))]
+                listing.add(part)
         elif isinstance(each, Mapping):
             at = [len(listing.drafts)]
             listing.drafts += read_entries(Document(source, None), at, _plain(each, source))
@@ -86,7 +91,7 @@ def _plain(definition: Mapping[str, Any], source: str) -> Any:
 
 
 def _is_code(value: Any) -> bool:
-    return callable(value) or _is_langchain(value)
+    return callable(value) or _is_langchain(value) or run_of(value, "") is not None
 
 
 def _is_langchain(value: Any) -> bool:
@@ -140,6 +145,13 @@ def _load_file(file: Path) -> ModuleType:
     while (top / "__init__.py").is_file() and top != top.parent:
         top = top.parent
     package = ".".join(file.parent.relative_to(top).parts)
+    usual = ".".join(filter(None, [package, file.stem])).removesuffix(".__init__")
+    with searching([top]):
+        # Modules that import it back, to add their tools, must find this very module.
+        known = "." not in file.stem and getattr(sys.modules.get(usual), "__spec__", True)
+        spec = importlib.util.find_spec(usual) if known else None
+        if spec and spec.origin == str(file):
+            return importlib.import_module(usual)
     # A name of its own, so that two files called tools.py, or one called json.py, do not clash.
     name = ".".join(
         filter(None, [package, f"{file.stem.replace('.', '_')}_{digest(str(file))[:8]}"])
@@ -147,7 +159,7 @@ def _load_file(file: Path) -> ModuleType:
     module = ModuleType(name)
     module.__file__, module.__package__ = str(file), package
     sys.modules[name] = module
-    with searching([top, file.parent] if not package else [top]):
+    with searching([top]):
         exec(compile(file.read_bytes(), str(file), "exec"), module.__dict__)
     return module
 

@@ -11,14 +11,14 @@ from whichtool.files.reading import beside
 from whichtool.importers.addresses import label_of
 from whichtool.importers.live import homes, is_live, read_live
 from whichtool.loading.expectations import rejections
-from whichtool.loading.git import checked_out, read_at, tree_of
+from whichtool.loading.git import checked_out, commit_of, read_at, tree_of
 from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, Gatherer
 from whichtool.schemas.walk import accepts_argument
 from whichtool.scoring.matchers import unescape
 from whichtool.types.settings import Sources
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Listing, Tool, Toolset
+from whichtool.types.tool import Listing, Origin, Tool, Toolset
 
 
 @dataclass
@@ -104,7 +104,7 @@ def _tools_at(suite: Suite, ref: str, options: Sources) -> Toolset:
         )
     for source in named:
         if is_live(source):
-            gathered.add(_live_at(source, base, ref, options))
+            gathered.add(_live_at(source, suite.origin, ref, options))
         else:
             gathered.add_file(beside(base, source))
     for source in () if named else suite.tool_sources:
@@ -114,17 +114,19 @@ def _tools_at(suite: Suite, ref: str, options: Sources) -> Toolset:
     return _finish(gathered, options)
 
 
-def _live_at(source: str, base: Path, ref: str, options: Sources) -> Listing:
-    tree = tree_of([*homes(source, base, options)] or [base])
+def _live_at(source: str, origin: Origin, ref: str, options: Sources) -> Listing:
+    tree = tree_of([*homes(source, origin.base, options)] or [origin.base])
     if tree is None:
         message = f"git:{ref} needs its code to be in a git repository. Commit it first."
         raise InputError(Problem(message, label_of(source)))
-    with checked_out(tree, ref) as checkout:
-        try:
-            return read_live(source, base, options, checkout)
-        except (InputError, SetupError) as error:
-            said = str(error).replace(f"{checkout.copy}{os.sep}", "")
-            raise InputError(f"at git:{ref}, {said}") from None
+    if (key := (source, f"{ref} {commit_of(tree, ref)}")) not in origin.earlier:
+        with checked_out(tree, ref) as checkout:
+            try:
+                origin.earlier[key] = read_live(source, origin.base, options, checkout)
+            except (InputError, SetupError) as error:
+                said = str(error).replace(f"{checkout.copy}{os.sep}", "")
+                raise InputError(f"at git:{ref}, {said}") from None
+    return origin.earlier[key]
 
 
 def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:

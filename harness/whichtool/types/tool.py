@@ -109,6 +109,8 @@ class Origin:
     """As the user named them, secrets and all. Empty for a suite's own tools."""
     base: Path = Path()
     passages: tuple[Passage, ...] = ()
+    earlier: dict[tuple[str, str], Listing] = field(default_factory=dict, compare=False, repr=False)
+    """By live source and commit, what was read there. The suites of an eval share it."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from langchain.agents.middleware import (
     wrap_model_call,
 )
 from langchain.tools import ToolRuntime, tool
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -79,6 +80,14 @@ undeclared = create_agent(model, [refund], middleware=[greeting])
 context = Customer("Ada")
 parts = [model.bind_tools([track]), refund]
 
+
+class Homemade(GenericFakeChatModel):
+    def bind_tools(self, tools, **more):
+        return self
+
+
+homemade = create_agent(Homemade(messages=iter([])), [track], system_prompt="Track it.")
+unbuilt = [StateGraph(MessagesState).add_node(ask).add_edge(START, "ask"), ToolNode([refund])]
 routed = graph_of(lambda state: {"messages": [model.invoke("Which desk?")]})
 tool_first = graph_of(lambda state: track.invoke({"order": "A1"}))
 raw_client = graph_of(lambda state: OpenAI().chat.completions.create(model="m", messages=[]))

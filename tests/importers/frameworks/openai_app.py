@@ -69,6 +69,7 @@ searching = Agent(name="Search", tools=[refund, WebSearchTool()])
 personal = Agent(name="P", instructions=lambda ctx, _: f"You serve {ctx.context}.", tools=[refund])
 context = Customer("Ada")
 parts = [refund, manager]
+by_name = {"pay_back": refund}
 
 
 def send(agent, **more):

@@ -92,15 +92,19 @@ def test_a_prompt_that_needs_context_says_how_to_supply_it(app, file, name):
 
 
 @pytest.mark.parametrize(
-    ("file", "tools", "instructions"),
+    ("file", "name", "tools", "instructions"),
     [
-        ("pydantic_app", ["post_track", "refund"], "Track before you refund."),
-        ("openai_app", ["refund", "transfer_to_manager"], ""),
-        ("langchain_app", ["track", "refund"], ""),
+        ("pydantic_app", "parts", ["post_track", "refund"], "Track before you refund."),
+        ("openai_app", "parts", ["refund", "transfer_to_manager"], ""),
+        ("openai_app", "by_name", ["pay_back"], ""),
+        ("langchain_app", "parts", ["track", "refund"], ""),
+        ("langchain_app", "unbuilt", ["track", "refund"], "Track it."),
+        ("langchain_app", "homemade", ["track"], "Track it."),
+        ("fastmcp_app", "tool", ["track"], ""),
     ],
 )
-def test_toolsets_tools_and_bound_models(app, file, tools, instructions):
-    toolset = tools_from_objects(app(file)["parts"])
+def test_the_parts_of_an_agent(app, file, name, tools, instructions):
+    toolset = tools_from_objects(app(file)[name])
     assert (names(toolset), toolset.instructions) == (tools, instructions)
 
 

@@ -31,8 +31,8 @@ _HOSTED_TOOLS = (
 _READERS = {
     "pydantic_agents": [f"pydantic_ai.{n}" for n in ("AbstractAgent", "AbstractToolset", "Tool")],
     "openai_agents": [f"agents.{n}" for n in ("Agent", "FunctionTool", "Handoff", *_HOSTED_TOOLS)],
-    "langchain_agents": ["langchain_core.Runnable"],
-    "servers": ["fastmcp.FastMCP", "mcp.FastMCP", "mcp.MCPServer", "mcp.Server"],
+    "langchain_agents": ["langchain_core.Runnable", "langgraph.StateGraph"],
+    "servers": ["fastmcp.FastMCP", "fastmcp.Tool", "mcp.FastMCP", "mcp.MCPServer", "mcp.Server"],
 }
 _RUN_KEYS = {"agent", "context", "state", "config"}
 
@@ -62,6 +62,10 @@ def ask(run: Run) -> Listing:
     # A thread has its own event loop, so this works in a notebook, where one is running already.
     with _without_telemetry(), ThreadPoolExecutor(1) as pool:
         listing: Listing = pool.submit(reader.read, run).result()
+    if not listing.drafts:
+        raise run.refuse(
+            "it offers no tools. If other modules add them, name one that imports all."
+        )
     return listing
 
 

@@ -38,6 +38,10 @@ def read(run: Run) -> Listing:
 def _start(run: Run, reader: "_Reader") -> None:
     agent, more = run.agent, {}
     given: Any = {"messages": [HumanMessage(QUESTION)], "input": QUESTION, **run.state}
+    if hasattr(agent, "tools_by_name"):
+        run.take(map(convert_to_openai_tool, agent.tools_by_name.values()), [])
+    if "langgraph.StateGraph" in class_names(type(agent)):
+        agent = run.agent = agent.compile()
     if "langgraph.Pregel" in class_names(type(agent)):
         agent = agent.copy({"checkpointer": None, "cache": None})
         more["context"] = run.context
@@ -74,9 +78,12 @@ class _Reader(BaseCallbackHandler):
         if request.get("tool_choice") not in (None, "auto", "none", {"type": "auto"}):
             notes.append(FORCED)
         nodes = getattr(self._run.agent, "nodes", {}).values()
-        held = [name for node in nodes for name in getattr(node.bound, "tools_by_name", ())]
+        held = [t for node in nodes for t in getattr(node.bound, "tools_by_name", {}).values()]
+        if held and not tools and _is_agents_own(more):
+            tools = list(map(convert_to_openai_tool, held))
+            notes.append("its model does not show its tools, so those of the graph are taken.")
         offered = str(tools)
-        if later := [name for name in held if repr(name) not in offered]:
+        if later := [tool.name for tool in held if repr(tool.name) not in offered]:
             notes.append(f"only its first request is read, which does not offer {listed(later)}.")
         self._run.take(tools, prompts)
 
@@ -90,6 +97,13 @@ class _Reader(BaseCallbackHandler):
 
     def on_tool_start(self, *_: Any, **__: Any) -> NoReturn:
         self.stop("starts a tool")
+
+
+def _is_agents_own(call: dict[str, Any]) -> bool:
+    """Whether this is a prebuilt agent's model, and not a router or a selector of tools."""
+    node = (call.get("metadata") or {}).get("langgraph_node")
+    is_structured = "ls_structured_output_format" in (call.get("options") or {})
+    return node in ("model", "agent") and not is_structured
 
 
 def _refuse_network(event: str, _: object) -> None:

@@ -70,7 +70,7 @@ class Run:
             entries = json.loads(json.dumps(list(tools), default=str))
             self.listing = Listing(
                 read_entries(Document(self.source, None), [], entries),
-                [Passage(prompt, self.source)],
+                [Passage(prompt, self.source)] if prompt else [],
                 [Problem(note, self.source) for note in self.notes],
             )
         raise Stop

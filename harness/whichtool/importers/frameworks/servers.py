@@ -18,7 +18,8 @@ def read(run: Run) -> Listing:
     except Exception as error:
         raise run.refuse(f"listing its tools {raised(first_cause(error))}.") from None
     drafts = read_entries(Document(run.source, None), [], entries)
-    return Listing(drafts, [Passage(instructions or "", run.source, from_server=True)])
+    passages = [Passage(instructions, run.source, from_server=True)] if instructions else []
+    return Listing(drafts, passages)
 
 
 async def _list(run: Run) -> tuple[list[Any], str | None]:
@@ -28,6 +29,8 @@ async def _list(run: Run) -> tuple[list[Any], str | None]:
 
         async with Client(server) as client:
             tools = await client.list_tools()
+    elif "fastmcp.Tool" in names:
+        tools = [server.to_mcp_tool()]
     elif "mcp.FastMCP" in names:  # version 1 of the SDK
         tools = await server.list_tools()
     else:
@@ -35,4 +38,4 @@ async def _list(run: Run) -> tuple[list[Any], str | None]:
         await pages.read(server, run.refuse)
         return pages.entries, pages.instructions
     entries = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
-    return entries, server.instructions
+    return entries, getattr(server, "instructions", None)
