@@ -107,6 +107,7 @@ def test_the_eval_starts_the_server_where_init_did_and_holds_no_secret(cli, root
     done = cli("init", f"mcp:TOKEN=hunter-2 {shlex.quote(sys.executable)} server.py good")
     assert "reads TOKEN from the environment" in done.err
     assert "hunter-2" not in "".join(path.read_text() for path in Path().glob("*/*.yaml"))
+    assert "Dig before you sow." in Path("tool_defs/starter.yaml").read_text()
     script.write_text(script.read_text().replace("Dig before", "Rest before"))
     monkeypatch.setenv("TOKEN", "hunter-2")
     monkeypatch.chdir("suites")

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import uvicorn
 
+from scripted import prose
+from whichtool import load_suite
 from whichtool.errors import InputError, SetupError
 from whichtool.importers.live import read_live
 from whichtool.loading.tools import tools_from_objects
@@ -155,6 +157,17 @@ def test_an_empty_cursor_is_followed_once(mode, names):
     assert [draft.tool.name for draft in read(command("odd_server.py", mode))] == names
 
 
+def test_instructions_are_sent_and_outlast_an_import(cli, write, server):
+    source = f"mcp:{command('odd_server.py', 'good')}"
+    write("s.yaml", {"system": "Be brief.", "cases": [{"question": "Dig.", "expect": "dig"}]})
+    assert cli("import", source, "--out", "t.yaml").code == 0
+    for tools in (source, "t.yaml"):
+        flags = ("--tools", tools, "-m", "direct/x", "--api-base", server.url, "--no-cache")
+        assert cli("run", "s.yaml", *flags).code == 0
+    prompts = [request.body["messages"][0]["content"] for request in server.requests]
+    assert prompts == ["Be brief.\n\nDig before you sow."] * 2
+
+
 def test_a_server_object_of_the_sdk_gives_every_page_and_its_instructions():
     from mcp.server.mcpserver import Context, MCPServer
 
@@ -168,3 +181,10 @@ def test_a_server_object_of_the_sdk_gives_every_page_and_its_instructions():
     assert [tool.name for tool in toolset.tools] == [*NAMES, "rake", "plain"]
     assert [list(tool.parameters["properties"]) for tool in toolset.tools[-2:]] == [["bed"]] * 2
     assert toolset.instructions == "Rake last."
+
+
+def test_instructions_outlast_a_generated_suite(cli, server):
+    server.script = lambda request: prose("Could you turn over the soil for me, please?")
+    source = f"mcp:{command('odd_server.py', 'good')}"
+    cli("generate", source, "--writer", "direct/x", "--api-base", server.url, "--out", "s.yaml")
+    assert load_suite("s.yaml").instructions == "Dig before you sow."

@@ -145,7 +145,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     if "nesting depth" in str(error.problem):  # the scanner looks ahead, and gets there first
         return Problem(_TOO_DEEP, file, line)
     if text.startswith("{") and source.startswith("{") and line > 1:
-        advice = "A BFCL file goes to `whichtool import`, and replies go to `score --replies`."
+        advice = "Cases go to `whichtool import`, and replies go to `score --replies`."
         return Problem(f"this is JSON Lines, not one YAML or JSON document. {advice}", file, line)
     advice = "Check the indentation, and put quotes around text that holds : # { [ or a quote."
     if "\t" in indent:

@@ -15,7 +15,7 @@ from whichtool.importers.addresses import Address
 from whichtool.importers.checkout_hook import is_project
 from whichtool.text import listed
 
-_CODE = (".py", ".so", ".pyd", ".js", ".mjs", ".cjs", ".ts", ".jar", ".dll", ".exe", ".sh")
+_CODE = (".py", ".so", ".pyd", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".go", ".rb", ".php")
 
 
 @dataclass
@@ -96,7 +96,7 @@ class Checkout:
         if not os.path.lexists(path):
             return self._text(word)
         there = self.place(path)
-        if path.is_file() and (path.suffix in _CODE or os.access(path, os.X_OK)):
+        if _is_code(path):
             there = self.file(path)
         elif path.is_file() and not there.exists():  # settings or data that git does not hold
             there = path.resolve()
@@ -129,10 +129,8 @@ class Checkout:
                 )
             elif any(self._has_links(folder) for folder in self.linked):
                 opened.append("the packages that node_modules links to")
-        if opened:
-            said.append(
-                f"used the working tree's {listed(dict.fromkeys(opened), 5)}, not that commit's."
-            )
+        if files := listed(dict.fromkeys(opened), 5):
+            said.append(f"used the working tree's {files}, not that commit's.")
         if noted["installed"]:
             said.append(
                 f"took {listed(noted['installed'])} from that commit, but today's side runs an "
@@ -144,11 +142,15 @@ class Checkout:
         return is_project(str(path), str(self.tree)) and not path.is_relative_to(self.copy)
 
     def _is_committed(self, path: Path) -> bool:
-        return os.path.isfile(path) and path.resolve().is_relative_to(self.copy)
+        return _is_code(path) and path.resolve().is_relative_to(self.copy)
 
     def _has_links(self, modules: Path) -> bool:
         packages = [*modules.glob("*"), *modules.glob("@*/*")]
         return any(is_project(str(each.resolve()), str(self.tree)) for each in packages)
+
+
+def _is_code(path: Path) -> bool:
+    return os.path.isfile(path) and (path.suffix in _CODE or os.access(path, os.X_OK))
 
 
 def _is_dotenv(path: Path) -> bool:

@@ -70,9 +70,11 @@ class _Hook:
     def watch(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], (str, bytes, os.PathLike)):
             path = os.path.abspath(os.fsdecode(arguments[0]))
-            if inside(path, self.copy):
+            if not os.path.isfile(path):
+                return
+            if inside(path, self.copy) and path.endswith(".py"):
                 self.note("ran", "")
-            if os.path.isfile(path) and not inside(path, self.folder) and self.moved(path):
+            if not inside(path, self.folder) and self.moved(path):
                 self.note("opened", os.path.relpath(os.path.realpath(path), self.tree))
         elif event == "subprocess.Popen" and isinstance(env := arguments[3], dict):
             # An agent starts its MCP servers with few variables, and they need this hook too.

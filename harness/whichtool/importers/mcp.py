@@ -88,9 +88,7 @@ class Pages:
 
 def read_server(address: Address, timeout: float | None, checkout: Checkout | None) -> Listing:
     if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.client.client")):
-        raise SetupError(
-            f"{address.label} needs the MCP SDK, 2.4 or later: install the extra `mcp`."
-        )
+        raise SetupError(f"{address.label} needs the MCP SDK, version 2. Install the extra `mcp`.")
     import anyio
 
     address = checkout.address(address) if checkout else address

@@ -63,9 +63,7 @@ def ask(run: Run) -> Listing:
     with _without_telemetry(), ThreadPoolExecutor(1) as pool:
         listing: Listing = pool.submit(reader.read, run).result()
     if not listing.drafts:
-        raise run.refuse(
-            "it offers no tools. If other modules add them, name one that imports all."
-        )
+        raise run.refuse("it offers no tools. If other modules add them, import those first.")
     return listing
 
 
