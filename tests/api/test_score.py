@@ -209,6 +209,7 @@ def test_a_conversation_is_judged_from_the_cases_question_on(write):
         ({"messages": WHOLE}, None),
         ({"messages": [{"role": "system", "content": "Hi."}, *EARLIER, *WHOLE]}, None),
         ({"messages": WHOLE[1:]}, None),
+        ({"messages": json.dumps(WHOLE).encode()}, None),
         ({"messages": [{"role": "user", "content": "It is May. Dig."}, *WHOLE[1:]]}, None),
         ({"messages": summed_up, "output": "Dug."}, None),
         ({"messages": WHOLE[:-2], "response": WHOLE[-2]}, None),
@@ -255,6 +256,20 @@ def test_a_librarys_own_objects_are_read(replies):
         outcomes([{"case_id": "dig"} | x for x in (*lines, {"response": made})], "dig")
         == ["passed"] * 5
     )
+
+
+def test_pydantic_ais_own_objects_are_read(replies):
+    said = pytest.importorskip("pydantic_ai.messages")
+    messages = [
+        said.ModelRequest([said.UserPromptPart("Dig 3 deep.")]),
+        said.ModelResponse([said.ToolCallPart("garden_dig", {"depth": "3"}, "a")]),
+        said.ModelRequest([said.RetryPromptPart("No.", tool_name="garden_dig", tool_call_id="a")]),
+        said.ModelResponse(
+            [said.ThinkingPart("Hm."), said.ToolCallPart("garden_dig", {"depth": 3})]
+        ),
+    ]
+    score = score_replies("s.yaml", [{"case_id": "dig", "messages": messages}]).results[0].score
+    assert (score.failure, score.repaired) == ("wrong_type", True)
 
 
 def test_a_request_beside_its_reply_is_not_the_conversation(replies):

@@ -20,6 +20,7 @@ from whichtool.wire.conversation import Turn, read_conversation
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.frameworks import plain
 from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.untyped import parse_json
 from whichtool.words import fold
 
 MAX_BYTES = 500_000_000
@@ -93,6 +94,8 @@ def _recorded(line: int, data: Any) -> Recorded:
 def _with_turns(head: Recorded, data: Json) -> Recorded:
     """`messages` is the conversation, or beside a reply it may be what that reply was asked."""
     messages = data.get("messages")
+    if isinstance(messages, str):  # Pydantic AI's `all_messages_json()`
+        messages = parse_json(messages) or messages
     if isinstance(messages, dict):  # LangGraph's state
         messages = messages.get("messages", messages)
     try:
@@ -109,7 +112,8 @@ def _with_turns(head: Recorded, data: Json) -> Recorded:
     last = turns[-1] if turns else Turn(0)
     is_whole = last.reply and all(result is None for result in last.results)
     # An agent's final `output` beside its messages says nothing of the calls before it.
-    if is_whole and not reply.calls and "tool_calls" not in data:
+    has_calls = any(turn.reply and turn.reply.calls for turn in turns)
+    if is_whole and has_calls and not reply.calls and "tool_calls" not in data:
         return replace(head, turns=tuple(turns))
     lone = Turn(len(turns), reply=reply)
     return replace(head, turns=(lone,), request=() if is_whole else tuple(turns))

@@ -13,7 +13,7 @@ from whichtool.text import literal, storable
 from whichtool.types.base import Json
 from whichtool.types.trial import Reply
 from whichtool.wire.frameworks import as_provider_messages
-from whichtool.wire.messages import blocks_of, call_entries
+from whichtool.wire.messages import blocks_of, call_entries, read_message
 from whichtool.wire.recorded import UnknownForm, read_recorded
 from whichtool.wire.replies import is_response, layers_of, messages_in
 from whichtool.wire.untyped import find, mapping, sequence
@@ -150,6 +150,8 @@ def _blocks(message: Json) -> list[Json]:
 
 
 def _reply(message: Json, index: int) -> Turn:
+    if message.keys() == {"role", "content"} and isinstance(message["content"], str):
+        return Turn(index, reply=read_message(message))  # the usual kind needs no checks
     if message.get("type") in _CALL_ITEMS:
         message = {"content": [message]}
     elif "role" in message and "parts" not in message:

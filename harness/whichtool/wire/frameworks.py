@@ -17,6 +17,8 @@ def plain(value: Any) -> Any:
     """Python objects as JSON data, without importing the library that they come from."""
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     if isinstance(value, dict):
         return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -26,7 +28,7 @@ def plain(value: Any) -> Any:
             return plain(export())
     if is_dataclass(value):
         return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
-    return to_jsonable_python(value, bytes_mode="base64", fallback=str)
+    return to_jsonable_python(value, fallback=str)
 
 
 def as_provider_messages(message: Any) -> list[Any]:

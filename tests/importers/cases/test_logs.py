@@ -148,6 +148,11 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (line("d"), "empty"),
         (cut, "truncated"),
         (line("e") | {"response": {"error": {"message": "overloaded"}}}, "overloaded"),
+        (line("j") | {"response": 'data: {"choices": []}'}, "stream"),
+        (line("k") | {"response": "ChatCompletion(id='c')"}, "printed object"),
+        (line("l") | {"response": '{"choices": [{"mess'}, "cut short"),
+        (line("m", text='<tool_call>{"name": "sow"}</tool_call>'), "as text"),
+        (line("n", ("sow", {}), messages=[user("Sow."), said(text="I will")]), "prefill"),
         (line([{"type": "image_url"}], ("sow", {})), "image"),
         (line("f", ("sow", {}), tool_choice={"function": {"name": "sow"}}), "tool_choice"),
         (line("g", ("sow", {}), previous_response_id="r"), "previous_response_id"),
@@ -242,3 +247,30 @@ def test_one_whole_request_is_still_a_source_of_tools(cli, write):
     assert (
         cli("import", write("r.json", request), "--out", "t.yaml", "--json").json["kind"] == "tools"
     )
+
+
+def test_a_request_may_lie_anywhere_that_gateways_put_it(imported):
+    request, response = line("Sow.", ("sow", {})).values()
+    reply = response["choices"][0]["message"]
+    forms = [
+        request | {"response": response},
+        request | {"choices": response["choices"]},
+        request | {"tool_calls": reply["tool_calls"]},
+        {"request_body": json.dumps(request), "response_body": json.dumps(response)},
+        {"request": {"body": request}, "response": {"status_code": 200, "body": response}},
+        {"inputs": request, "outputs": {"messages": [user("Sow."), reply]}},
+        {"input": request, "output": reply},
+        {"request": request | {"messages": [user("Sow."), reply]}, "response": response},
+        {
+            "request": {
+                "contents": [{"role": "user", "parts": [{"text": "Sow."}]}],
+                "tools": OFFERED,
+            },
+            "response": {
+                "candidates": [{"content": {"parts": [{"functionCall": {"name": "sow"}}]}}]
+            },
+        },
+    ]
+    (case,) = imported(forms)[0].cases
+    assert (calls_of(case.expect), case.tags) == ([("sow", None)], ("unreviewed",))
+    assert f"{len(forms)} times" in Path("s.yaml").read_text()

@@ -142,3 +142,11 @@ def test_a_table_needs_tools_and_never_replaces_them(cli, write, train_files):
     )
     assert cli("import", "a.csv", "--out", "s.yaml", "--tools", "suite.yaml").code == 0
     assert len(whichtool.load_suite("s.yaml").tools) == 2
+
+
+def test_a_question_may_be_a_list_of_messages(load):
+    said = [("system", "Be brief."), ("user", "Hi."), ("assistant", "Hello."), ("user", "Hull?")]
+    messages = [{"role": role, "content": text} for role, text in said]
+    load("a.jsonl", json.dumps({"messages": messages, "expected_tool": "find_trains"}))
+    (case,) = whichtool.load_suite("out/s.yaml").cases
+    assert (case.system, len(case.history), case.question) == ("Be brief.", 2, "Hull?")

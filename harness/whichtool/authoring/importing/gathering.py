@@ -15,6 +15,7 @@ from whichtool.loading.tools import Gatherer
 from whichtool.schemas.validate import violations
 from whichtool.schemas.walk import path_text
 from whichtool.scoring.arguments import violation_words
+from whichtool.scoring.written_calls import call_in_text
 from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.settings import Sources
@@ -83,6 +84,8 @@ def _read_tools(text: str, options: Sources, account: Account) -> _Offer:
 
 
 def _expect_what_was_logged(found: Candidate, tools: dict[str, Tool]) -> None:
+    if any(call_in_text(text, list(tools.values())) for text in found.words):
+        raise Unusable("the model wrote a call as text.")
     history, steps = found.asked.get("history", []), steps_of(found.answer)
     users = (each.get("user", "") for each in (*history, *steps))
     said = "\n".join([found.asked.get("question", ""), *users])

@@ -27,6 +27,8 @@ class Candidate:
     """In any provider's form."""
     logged: bool = False
     """The answer is what a model did. Its arguments are values, and never matchers."""
+    words: list[str] = field(default_factory=list)
+    """What that model said where it made no call."""
 
 
 class Unusable(Exception):

@@ -4,6 +4,7 @@ A request with its response is one case: the request's conversation is the `hist
 response the answer. A whole conversation is cut into tasks, whose replies are their `steps`.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,7 @@ AFTER_RESULT = "after-result"
 _MOST_STEPS = 20
 _REQUEST_KEYS = ("request", "request_body", "body", "kwargs", "inputs", "input")
 _RESPONSE_KEYS = ("response", "response_body", "completion", "outputs", "output")
+_NOT_WORDS = re.compile(r"\s*(data:|event:|\[?\s*\{|\[?\w+\(\w+=)")
 _NO_MESSAGES = (
     "of a model without messages, passed over. Where no other span has them, turn on the "
     "instrumentation's capture of message content"
@@ -59,7 +61,7 @@ def read_log(file: str, account: Account) -> Iterator[Candidate]:
 
 def _unpacked(value: Any) -> Any:
     """A gateway may log a body as JSON text."""
-    is_packed = isinstance(value, str) and value.startswith("{")
+    is_packed = isinstance(value, str) and value.startswith(("{", "[{"))
     return (parse_json(value) or value) if is_packed else value
 
 
@@ -116,6 +118,7 @@ def _candidates(record: Any, file: str, line: int, account: Account) -> Iterator
             read.system,
             tools,
             logged=True,
+            words=[t.reply.text for t in read.turns[start:end] if t.reply and not t.reply.calls],
         )
 
 
@@ -141,17 +144,18 @@ def _conversation(request: Json) -> Conversation:
 def _tasks(read: Conversation, record: Json) -> list[tuple[int, int]]:
     """The turns that each case judges, from a start to an end. A response joins `read.turns`."""
     key = next((key for key in _RESPONSE_KEYS if record.get(key) is not None), None)
-    response = record if "choices" in record else _unpacked(record[key]) if key else None
-    last = read.turns[-1] if read.turns else Turn(0)
-    if response is None or (last.reply and not last.results):
-        return list(_cut(read.turns))
-    if isinstance(response, dict) and "messages" not in response:
-        replies = [Turn(0, reply=read_recorded(response))]
-    elif isinstance(response, str):
-        replies = [Turn(0, reply=read_recorded({"text": response}))]
+    if record.keys() & {"choices", "tool_calls"}:
+        replies = [Turn(0, reply=read_recorded(record))]
+    elif key:
+        replies = _replies(_unpacked(record[key]))
     else:
-        messages = sequence(mapping(response).get("messages", response))
-        replies = read_conversation(messages).turns
+        return list(_cut(read.turns))
+    last = read.turns[-1] if read.turns else Turn(0)
+    if last.reply and all(result is None for result in last.results):
+        # The messages already hold the response, unless they only began it for the model.
+        if not last.reply.calls and replies and replies[-1].reply and replies[-1].reply.calls:
+            raise Unusable("its request ends with the start of the reply (a prefill).")
+        return list(_cut(read.turns))
     if not replies:
         return []
     if len(replies) > 1:  # an agent's whole run, which may repeat its input
@@ -159,6 +163,17 @@ def _tasks(read: Conversation, record: Json) -> list[tuple[int, int]]:
         return list(_cut(read.turns))
     read.turns += replies
     return [(len(read.turns) - 1, len(read.turns))] if replies[0].reply else []
+
+
+def _replies(response: Any) -> list[Turn]:
+    if isinstance(response, str):
+        # Read as the model's words, this would pass for a decision to make no call.
+        if _NOT_WORDS.match(response):
+            raise Unusable("its response is a stream, a printed object or cut short. Log its JSON.")
+        response = {"text": response}
+    if isinstance(response, dict) and "messages" not in response:
+        return [Turn(0, reply=read_recorded(response))]
+    return read_conversation(sequence(mapping(response).get("messages", response))).turns
 
 
 def _cut(turns: list[Turn]) -> Iterator[tuple[int, int]]:

@@ -13,12 +13,11 @@ from whichtool.files.reading import beside, read_text
 from whichtool.files.records import read_records
 from whichtool.importers.cases.assertions import Expectation
 from whichtool.importers.cases.found import Account, Candidate, Unusable
-from whichtool.importers.cases.turns import history_entries
+from whichtool.importers.cases.turns import asked_in
 from whichtool.schemas.walk import resolve
 from whichtool.text import listed, literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
-from whichtool.wire.conversation import read_conversation
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.recorded import UnknownForm
 from whichtool.wire.untyped import find, mapping, parse_json, sequence
@@ -210,13 +209,7 @@ class _Config:
         prompt = self.rendered(prompt, values)
         if isinstance(prompt, str):
             prompt = sequence(parse_json(prompt)) or [{"role": "user", "content": prompt}]
-        read = read_conversation(_as_list(prompt))
-        if read.flaws:
-            raise Unusable(f"a message of the prompt {read.flaws[0][1]}.")
-        question = read.turns.pop().user if read.turns and not read.turns[-1].reply else ""
-        history = [entry for turn in read.turns for entry in history_entries(turn)]
-        asked = {"history": history, "question": question}
-        return {key: value for key, value in asked.items() if value}, read.system
+        return asked_in(_as_list(prompt))
 
     def answer(self, default: Document, test: Document, values: Json, names: set[str]) -> Json:
         expectation = Expectation(names)

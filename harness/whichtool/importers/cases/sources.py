@@ -50,9 +50,10 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
         return "promptfoo"
     if is_document and {"tools", "functions"}.intersection(keys):  # it may be a whole request
         return None
-    if any(map(is_log, values)):
+    usual = columns_in(keys, {})
+    if any(map(is_log, values)) and not usual.get("tool", "").lower().startswith("expect"):
         return "log"
-    if columns_in(keys, {}).keys() >= {"question", "tool"}:
+    if usual.keys() >= {"question", "tool"}:
         return "flat"
     if suffix in _LINES and (len(records) != 1 or not values):
         cause = (records and records[0].fault) or "is empty."

@@ -12,11 +12,14 @@ from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.reading import MAX_BYTES, read_text
 from whichtool.files.records import read_records
 from whichtool.importers.cases.found import Account, Candidate, Unusable
+from whichtool.importers.cases.turns import asked_in
 from whichtool.schemas.walk import member, types_of
 from whichtool.text import listed, literal, name_in_words
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
+from whichtool.wire.errors import ProviderError
 from whichtool.wire.messages import ARGUMENT_KEYS
+from whichtool.wire.recorded import UnknownForm
 from whichtool.wire.untyped import find, mapping, parse_json
 
 # By field, its usual headers without case, spacing or a plural's s. The first that exists wins.
@@ -187,20 +190,28 @@ def _candidates(
     for line, row in rows:
         cells = {field: row.get(header) for field, header in columns.items()}
         try:
-            asked = {key: text for key in ("id", "question") if (text := _text(cells, key))}
-            if "question" not in asked:
-                raise Unusable("it has no question.")
+            asked, system = _asked(cells)
             answer = _answer(cells["tool"], cells.get("args"), schemas)
             tags = _names(cells.get("tags"), r"[,;|\n]")
-            found = Candidate(
-                file, line, asked, answer, list(map(str, tags)), _text(cells, "system")
-            )
-        except Unusable as error:
+            found = Candidate(file, line, asked, answer, list(map(str, tags)), system)
+        except (Unusable, UnknownForm, ProviderError) as error:
             account.skip(error, file, line)
             continue
         if cells["tool"] in ("", None):
             account.count("row", "with an empty tool cell, read as expecting no call", file, line)
         yield found
+
+
+def _asked(cells: Json) -> tuple[Json, str]:
+    """In JSON, the question may be a list of messages."""
+    if isinstance(cells["question"], list):
+        asked, system = asked_in(cells["question"])
+    else:
+        asked, system = {"question": _text(cells, "question")}, ""
+    if not any(asked.values()):
+        raise Unusable("it has no question.")
+    named = {"id": name} if (name := _text(cells, "id")) else {}
+    return named | asked, _text(cells, "system") or system
 
 
 def _text(cells: Json, field: str) -> str:
