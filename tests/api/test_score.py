@@ -263,7 +263,7 @@ def test_pydantic_ais_own_objects_are_read(replies):
     messages = [
         said.ModelRequest([said.UserPromptPart("Dig 3 deep.")]),
         said.ModelResponse([said.ToolCallPart("garden_dig", {"depth": "3"}, "a")]),
-        said.ModelRequest([said.RetryPromptPart("No.", tool_name="garden_dig", tool_call_id="a")]),
+        said.ModelRequest([said.ToolReturnPart("garden_dig", "Not a number.", "a")]),
         said.ModelResponse(
             [said.ThinkingPart("Hm."), said.ToolCallPart("garden_dig", {"depth": 3})]
         ),

@@ -7,6 +7,7 @@ from typing import Literal
 
 from whichtool.authoring.importing.building import suite_of_cases
 from whichtool.errors import InputError, Problem
+from whichtool.files.reading import beside
 from whichtool.files.writing import check_writable, dump_comment, dump_yaml, write_file
 from whichtool.importers import bfcl
 from whichtool.importers.addresses import label_of
@@ -49,7 +50,8 @@ def import_source(
     field, and `sample` draws that many cases evenly over the tools. Of `options`, `tools`, `only`,
     `exclude`, `headers`, `timeout` and `seed` apply.
     """
-    sources = [str(each) for each in ([source] if isinstance(source, str | Path) else source)]
+    given = [source] if isinstance(source, str | Path) else source
+    sources = [each if is_live(each) else str(beside(Path(), each)) for each in map(str, given)]
     out, options = Path(out), options or Options()
     files = [each for each in sources if not is_live(each)]
     if not sources:

@@ -72,7 +72,7 @@ def _from_pydantic_ai(message: Json) -> list[Json]:
         kept = {key: message.get(key) for key in ("usage", "finish_reason")}
         return [{"role": "assistant", "content": blocks, **kept}]
     found = [{"role": "system", "content": message.get("instructions")}]
-    for part in parts:
+    for part in (part for part in parts if "content" in part):
         role = "system" if part.get("part_kind") == "system-prompt" else "user"
         role = "tool" if part.get("tool_name") else role
         found.append(

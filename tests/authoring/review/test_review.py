@@ -192,3 +192,10 @@ def test_in_a_terminal_each_case_takes_one_key(record, cli, monkeypatch):
         "[1]",
         "[0]",
     ]
+
+
+def test_an_answer_given_without_sight_of_the_expected_tool_is_refused(run, server, cli, write):
+    write("suite.yaml", SUITE.replace("expect: find_trains", "expect: refund"))
+    run("-v", "retrieve:1", "-v", "search:1", "--case", "hull", "--out", "run")
+    assert "not shown the expected tool" in cli("review", "run", "--list").out
+    assert cli("review", "run", "--accept", "hull").code == 2

@@ -242,11 +242,20 @@ def test_spans_without_content_say_how_to_get_it(cli, write):
     assert not Path("s.yaml").exists()
 
 
-def test_one_whole_request_is_still_a_source_of_tools(cli, write):
-    request = {"model": "m", "messages": [user("Sow."), said(("sow", {}))], "tools": OFFERED}
-    assert (
-        cli("import", write("r.json", request), "--out", "t.yaml", "--json").json["kind"] == "tools"
-    )
+@pytest.mark.parametrize(
+    ("name", "request_"),
+    [
+        ("r.json", {"messages": [user("Sow."), said(("sow", {}))], "tools": OFFERED}),
+        ("r.jsonl", {"messages": [user("Sow.")], "tools": OFFERED}),
+        (
+            "r.json",
+            {"messages": [user("Sow.")], "toolConfig": {"tools": [{"toolSpec": {"name": "a"}}]}},
+        ),
+    ],
+)
+def test_one_whole_request_is_a_source_of_tools(name, request_, cli, write):
+    done = cli("import", write(name, json.dumps(request_)), "--out", "t.yaml", "--json")
+    assert done.json["kind"] == "tools"
 
 
 def test_a_request_may_lie_anywhere_that_gateways_put_it(imported):

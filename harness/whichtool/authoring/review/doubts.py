@@ -97,6 +97,8 @@ def _obstacle(score: Score, tools: set[str]) -> str | None:
             if "unknown_tool" not in codes
             else ("the call is invalid, as no such tool was offered")
         )
+    if "not_found" in codes:
+        return "the model was not shown the expected tool"
     if "forbidden_call" in codes:
         return "the case forbids that tool"
     if stray := next((call.name for call in score.calls if call.name not in tools), None):

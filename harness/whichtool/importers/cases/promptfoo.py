@@ -29,8 +29,7 @@ _READ_IN_TEST = {"vars", "assert", "description", "options"}
 
 
 def is_promptfoo(data: Any) -> bool:
-    keys = mapping(data).keys()
-    return "tests" in keys and bool(keys & {"prompts", "providers", "targets"})
+    return len(mapping(data).keys() & {"tests", "prompts", "providers", "targets"}) > 1
 
 
 def read_promptfoo(file: str, tools: Sequence[Tool], account: Account) -> Iterator[Candidate]:

@@ -9,12 +9,13 @@ from typing import Literal
 
 from whichtool.errors import InputError, Problem
 from whichtool.files.document import Document, read_document
-from whichtool.files.reading import read_text
+from whichtool.files.reading import opening, read_text
 from whichtool.files.records import read_records
 from whichtool.importers.cases.found import Account, Candidate
 from whichtool.importers.cases.logs import is_log, read_log
 from whichtool.importers.cases.promptfoo import is_promptfoo, read_promptfoo
 from whichtool.importers.cases.tables import Columns, columns_in, read_csv, read_flat
+from whichtool.importers.entries import DECLARATIONS
 from whichtool.importers.formats import read_foreign
 from whichtool.text import listed, literal
 from whichtool.types.tool import Tool
@@ -25,14 +26,18 @@ Kind = Literal["csv", "flat", "log", "promptfoo"]
 _LOOKED_AT = 1000
 _SHEETS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
 _LINES = (".jsonl", ".ndjson", ".log", ".gz")
+_LISTS_TOOLS = {"tools", "functions", "toolConfig", "config", *DECLARATIONS}
+_ANSWERED = re.compile("'(assistant|response|choices|output|expected_?tool)'")
 _TOOL_KEYS = {"name", "description"}
 _FILE_KEYS = ("tools", "cases", "suites", "parameters")
-_TESTS = re.compile(r"""^\W*tests["']?\s*:""", re.MULTILINE)
+_TESTS = re.compile(r"""^\W*(tests|prompts)["']?\s*:""", re.MULTILINE)
 
 
 def kind_of(file: str, columns: Columns) -> Kind | None:
     """None for a file that may hold tools."""
     suffix = Path(file).suffix.lower()
+    if _is_pipe(file):
+        return None
     if suffix in _SHEETS:
         raise InputError(Problem("is not a text file. Save it as CSV (UTF-8).", file))
     if suffix in (".csv", ".tsv", ".tab"):
@@ -43,13 +48,15 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
     records = list(islice(read_records(file), _LOOKED_AT))
     values = [record.data for record in records if isinstance(record.data, dict | list)]
     keys = list({key: None for value in values if isinstance(value, dict) for key in value})
-    is_document = len(records) == 1 and suffix not in _LINES
+    is_document = len(records) == 1 and not (suffix in _LINES and _ANSWERED.search(str(values)))
     if columns:
         return "flat" if keys else "csv"
     if is_document and any(map(is_promptfoo, values)):
         return "promptfoo"
-    if is_document and {"tools", "functions"}.intersection(keys):  # it may be a whole request
+    if is_document and _LISTS_TOOLS.intersection(keys):  # it may be a whole request
         return None
+    if records and not values and _starts_as_otlp(file):  # too long, which the reader will say
+        return "log"
     usual = columns_in(keys, {})
     if any(map(is_log, values)) and not usual.get("tool", "").lower().startswith("expect"):
         return "log"
@@ -65,9 +72,19 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
     return None
 
 
+def _is_pipe(file: str) -> bool:
+    """A look at it would use it up."""
+    return Path(file).exists() and not Path(file).is_file()
+
+
+def _starts_as_otlp(file: str) -> bool:
+    with opening(Path(file)) as opened:
+        return b'"resourceSpans"' in opened.read(100)
+
+
 def refuse_unknown_json(file: str) -> None:
     """For a file that did not load as tools: one line, if nothing in it looks like a tool."""
-    records = list(islice(read_records(file), _LOOKED_AT))
+    records = [] if _is_pipe(file) else list(islice(read_records(file), _LOOKED_AT))
     if not records or any(record.fault for record in records):
         return
     entries = [mapping(record.data) for record in records]
