@@ -3,6 +3,8 @@
 Commands are imported only when chosen, so that asking for help never waits for them.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -65,6 +67,10 @@ def build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours
+        # Nearly all that a command makes lasts until it ends, so looking for garbage seldom pays.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for name in ("stdout", "stderr"):
         if (stream := getattr(sys, name)) is None:  # it was closed, as by `>&-`
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8", errors="replace"))  # noqa: SIM115
