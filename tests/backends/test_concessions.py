@@ -187,3 +187,9 @@ def test_a_request_that_a_server_wants_in_another_form_is_adapted(name, rule, mo
     history = [{"user": "Find it."}, {"calls": [{"tool": "find"}]}, {"tool": "Found."}]
     done = ask(model(model=name), rule, history=history, questions="ab")
     assert (done.errors, [n.code for n in done.manifest.notices]) == (0, ["request_adapted"])
+
+
+@pytest.mark.parametrize("said", ["Bad for strict mode: spend_limit", "reasoning_content is odd"])
+def test_a_request_that_nothing_would_change_is_sent_once(said, server, model, ask):
+    ask(model(), lambda request: refuse(said), questions="ab", variants=["strict"], concurrency=1)
+    assert [request.question for request in server.requests] == ["a", "b"]

@@ -98,7 +98,7 @@ class Concessions(Frozen):
                 if not function["strict"]:
                     del function["strict"]
             tools = compact(entries)
-        return Outgoing(messages, tools, outgoing.params)
+        return Outgoing(tuple(messages), tools, outgoing.params)
 
     def notes(self) -> Iterator[tuple[str, str]]:
         """The code and text of each notice."""

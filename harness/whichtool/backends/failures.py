@@ -31,10 +31,11 @@ _NO_CREDIT = _any_of(
     "credit balance is too low",
     "billing_hard_limit",
     "budget_exceeded",
-    "spend(ing)?.(limit|cap)",
+    "enforced_spend_limit",
+    "(exceeded|reached) .{0,30}spend(ing)? (limit|cap)",
     "specified (workspace )?API usage limits",
     "credits are depleted",
-    "insufficient.(balance|credits)",
+    "insufficient (balance|credits)",
     r"quotaId\W+\w*PerDay",
 )
 _NO_MODEL = _any_of(

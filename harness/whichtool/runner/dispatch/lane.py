@@ -124,14 +124,13 @@ class Lane:
             await target.backend.take_turn()
             asked, start = round(time.time(), 3), time.perf_counter()
             granted = target.ledger.granted.granting(trying, asked)
+            outgoing = target.outgoing(request, shared, granted)
             try:
-                reply = await self._within_timeout(
-                    target, target.outgoing(request, shared, granted)
-                )
+                reply = await self._within_timeout(target, outgoing)
                 break
             except ProviderError as error:
                 more = called_for(error.refusal, target.profile.params, target.model, granted)
-                if granted.granting(more, asked) is granted:
+                if target.outgoing(request, shared, granted.granting(more, asked)) == outgoing:
                     self._failed(target, error, number)
                     raise
                 trying |= more
