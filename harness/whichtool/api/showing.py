@@ -16,7 +16,7 @@ from whichtool.importers.addresses import label_of
 from whichtool.importers.live import is_live
 from whichtool.loading.experiments import load_experiment, named_model
 from whichtool.loading.tools import DEFAULTS, load_tools
-from whichtool.loading.views import build_views
+from whichtool.loading.views import ViewBuilder
 from whichtool.runner.dispatch.preflight import Targets, checked_targets, notices_of
 from whichtool.runner.dispatch.target import Target
 from whichtool.store.cache import Cache
@@ -71,11 +71,14 @@ def _load(source: str, options: Options) -> Experiment:
         warnings=toolset.warnings,
     )
     variants = {name: name for name in options.variants or ["original"]}
+    builder = ViewBuilder(options)
+    views = [view for name in variants for view in builder.views(suite, name, name, Path())]
+    warnings = tuple(dict.fromkeys([*suite.warnings, *builder.warnings]))
     return Experiment(
         name=suite.name,
-        suites=(suite,),
+        suites=(suite.model_copy(update={"warnings": warnings}),),
         variants=variants,
-        views=build_views(suite, variants, options),
+        views=tuple(views),
         models=tuple(named_model(model, options) for model in options.models),
     )
 
