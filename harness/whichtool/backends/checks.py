@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from urllib.parse import parse_qsl, urlsplit
 
 from whichtool.backends.keys import SECRET_NAME
+from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 
@@ -27,6 +28,11 @@ KNOWN_PARAMS = _names(
     prompt_cache_options cache_control prediction include_reasoning reasoning_budget
     thinking_budget thinking_config
     extra_body extra_headers api_version organization allowed_openai_params"""
+)
+_NUMBERS = _names(
+    """temperature top_p top_k top_a min_p typical_p seed max_tokens max_completion_tokens
+    min_tokens presence_penalty frequency_penalty repetition_penalty repeat_penalty num_ctx
+    num_predict top_logprobs"""
 )
 # Each would replace what is measured, or hide a change to it.
 _RESERVED = _names(
@@ -118,6 +124,9 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
             yield f"`{prefix}{name}` is whichtool's to set. Remove it."
         elif name in _ELSEWHERE:
             yield f"`{prefix}{name}` is not a request parameter. Use {_ELSEWHERE[name]}."
+        elif name in _NUMBERS and not _is_number(params[name]):
+            like = "0.7" if name.endswith(("ture", "_p", "_a", "penalty")) else "100"
+            yield f"`{prefix}{name}` takes a number, like {like}, not {literal(params[name], 40)}."
         elif name not in KNOWN_PARAMS and (
             close := get_close_matches(name.lower(), KNOWN_PARAMS, n=1, cutoff=0.8)
         ):
@@ -125,6 +134,14 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
                 f'no parameter "{name}". Did you mean "{close[0]}"? '
                 f"To send it as it is, put it under `{prefix}extra_body`."
             )
+
+
+def _is_number(value: object) -> bool:
+    """Null leaves a parameter unsent. A number in quotes passes, since many servers read it."""
+    return (
+        value is None
+        or re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", str(value)) is not None
+    )
 
 
 def _credentials(value: object, prefix: str) -> Iterator[str]:
