@@ -114,9 +114,9 @@ def _ask(doubt: "Doubt") -> "Decision | None":
     chosen, shown = "1", None
     while True:
         can_accept = chosen in answers and not answers[chosen].obstacle
-        offers = [f"[a] accept answer {chosen}", "[b] accept both"] if can_accept else []
+        offers = [f"[a] accept {chosen}", "[b] accept both"] if can_accept else []
         offers += ["[k] keep mine", "[s] skip", "[q] quit"]
-        offers += [f"[1-{len(answers)}] choose an answer"] if len(answers) > 1 else []
+        offers += [f"[1-{len(answers)}] pick"] if len(answers) > 1 else []
         if offers != shown:
             say("  ".join(shown := offers), "cyan")
         key = getchar().lower()

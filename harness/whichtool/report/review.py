@@ -74,7 +74,7 @@ def print_doubt(doubt: Doubt, lead: str = "") -> None:
         if answer.obstacle:
             _row("", f"It cannot be accepted: {answer.obstacle}.", "yellow")
     if not doubt.answers:
-        _row("answer", "none: every request failed", "dim")
+        _row("answer", "none: the run has no reply to this case", "dim")
     if doubt.obstacle:
         _row("", f"It cannot be changed: {doubt.obstacle}.", "yellow")
 

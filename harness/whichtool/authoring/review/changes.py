@@ -67,15 +67,11 @@ def _as_expected(score: Score, start: int, case: Case, schemas: Json) -> tuple[E
             escape(key): accepted_value(value, member(schema, schema, key), schema)
             for key, value in (call.arguments or {}).items()
         }
-        own = expected[pair.expected] if pair.expected is not None else None
-        if own is None or own.tool != call.name:
-            args = None if by_name_only else values or None
-        elif own.args is None:
-            args = None
-        else:
-            args = own.args | {key: values.get(key, _ABSENT) for key in map(escape, pair.wrong)}
-        same = own is not None and own.tool == call.name
-        place = pair.expected if same else None
+        place = pair.expected
+        if place is None or expected[place].tool != call.name:
+            place, args = None, None if by_name_only else values or None
+        elif (args := expected[place].args) is not None:
+            args = args | {key: values.get(key, _ABSENT) for key in map(escape, pair.wrong)}
         made.append((place, ExpectedCall(tool=call.name, args=args)))
     if not case.ordered and all(place is not None for place, _ in made):
         made.sort(key=lambda each: each[0] or 0)  # a step's results follow this order

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from whichtool.errors import Problem
-from whichtool.text import plural
+from whichtool.text import plural, shorten
 from whichtool.types.base import Json
 
 MOST_NAMED = 5000
@@ -48,7 +48,7 @@ class Account:
     def skip(self, why: object, file: str, line: int | None) -> None:
         self.left_out += 1
         if self.left_out <= MOST_NAMED:
-            self.skipped.append(Problem(f"left out: {why}", file, line))
+            self.skipped.append(Problem(shorten(f"left out: {why}", 1000), file, line))
 
     def warn(self, message: str, file: str | None = None, line: int | None = None) -> None:
         if len(self._warnings) < MOST_NAMED:

@@ -10,7 +10,7 @@ from typing import Literal
 from whichtool.errors import InputError, Problem
 from whichtool.files.document import Document, read_document
 from whichtool.files.reading import opening, read_text
-from whichtool.files.records import read_records
+from whichtool.files.records import Record, read_records
 from whichtool.importers.cases.found import Account, Candidate
 from whichtool.importers.cases.logs import is_log, read_log
 from whichtool.importers.cases.promptfoo import is_promptfoo, read_promptfoo
@@ -23,7 +23,8 @@ from whichtool.wire.untyped import mapping
 
 Kind = Literal["csv", "flat", "log", "promptfoo"]
 
-_LOOKED_AT = 1000
+_RECORDS_SEEN = 1000
+_CHARACTERS_SEEN = 5_000_000
 _SHEETS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
 _LINES = (".jsonl", ".ndjson", ".log", ".gz")
 _LISTS_TOOLS = {"tools", "functions", "toolConfig", "config", *DECLARATIONS}
@@ -45,7 +46,7 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
     if suffix in (".yaml", ".yml"):
         found = _TESTS.search(read_text(file)) and is_promptfoo(read_document(file).data)
         return "promptfoo" if found else None
-    records = list(islice(read_records(file), _LOOKED_AT))
+    records = _first_records(file)
     values = [record.data for record in records if isinstance(record.data, dict | list)]
     keys = list({key: None for value in values if isinstance(value, dict) for key in value})
     is_document = len(records) == 1 and not (suffix in _LINES and _ANSWERED.search(str(values)))
@@ -72,6 +73,18 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
     return None
 
 
+def _first_records(file: str) -> list[Record]:
+    """Enough to get past a log's stray lines, and few where they are large."""
+    records: list[Record] = []
+    size = 0
+    for record in islice(read_records(file), _RECORDS_SEEN):
+        if size > _CHARACTERS_SEEN:
+            return [*records, Record(record.line)]
+        records.append(record)
+        size += len(str(record.data))
+    return records
+
+
 def _is_pipe(file: str) -> bool:
     """A look at it would use it up."""
     return Path(file).exists() and not Path(file).is_file()
@@ -84,7 +97,7 @@ def _starts_as_otlp(file: str) -> bool:
 
 def refuse_unknown_json(file: str) -> None:
     """For a file that did not load as tools: one line, if nothing in it looks like a tool."""
-    records = [] if _is_pipe(file) else list(islice(read_records(file), _LOOKED_AT))
+    records = [] if _is_pipe(file) else _first_records(file)
     if not records or any(record.fault for record in records):
         return
     entries = [mapping(record.data) for record in records]
