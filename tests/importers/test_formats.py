@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from whichtool.errors import InputError
 from whichtool.files.document import parse_document
 from whichtool.importers.formats import read_foreign
 
@@ -157,3 +158,8 @@ def test_json_with_comments_and_last_commas_keeps_its_text_and_lines():
     (draft,) = read_foreign(parse_document(text, "tools.json"))
     assert (draft.tool.description, draft.line) == ("See http://x/*y*/ //z, ]", 4)
     assert draft.tool.metadata == {}
+
+
+def test_broken_json_is_not_given_advice_on_yaml():
+    with pytest.raises(InputError, match=r"t.json:3: not valid JSON. Expecting ',' delimiter"):
+        parse_document('// Ours.\n[{"name": "a"}\n {"name": "b"}]', "t.json")

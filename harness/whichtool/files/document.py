@@ -103,12 +103,17 @@ def read_document(path: Path | str) -> Document:
 
 
 def parse_document(text: str, file: str) -> Document:
-    if _JSON_NAME.search(file) and text.lstrip().startswith(("{", "[", "/")):
+    is_json = _JSON_NAME.search(file) and text.lstrip().startswith(("{", "[", "/"))
+    if is_json and _json_fault(text):
         text = _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
     builder = _Builder(file, _as_yaml(text))
     try:
         root = builder.document()
     except yaml.MarkedYAMLError as error:
+        fault = _json_fault(text) if is_json else None
+        if isinstance(fault, json.JSONDecodeError) and fault.msg != "Extra data":
+            message = f"not valid JSON. {fault.msg.removesuffix(' at')} at column {fault.colno}."
+            raise InputError(Problem(message, file, fault.lineno)) from None
         raise InputError(_syntax_problem(error, text, file)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
@@ -118,6 +123,14 @@ def parse_document(text: str, file: str) -> Document:
     return Document(file, _plain(root), builder.problems, root, builder.warnings)
 
 
+def _json_fault(text: str) -> Exception | None:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return error
+    return None
+
+
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
     """Editors allow comments and a last comma in JSON. As spaces, they leave each line in place."""
     return pattern.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
@@ -125,9 +138,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 def _as_yaml(text: str) -> str:
     """JSON is YAML but for its strings' surrogate pairs and raw controls, so respell those."""
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
+    if _json_fault(text):
         return text
 
     def respell(found: re.Match[str]) -> str:
