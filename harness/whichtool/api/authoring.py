@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from whichtool.api import running
@@ -24,14 +25,14 @@ from whichtool.files.writing import check_writable, write_file
 from whichtool.loading.experiments import Source, named_model
 from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.loading.views import build_views
-from whichtool.report.authoring.blame import render_blame
 from whichtool.report.authoring.improve import recommendation
-from whichtool.report.run.folder import REPORT, publish
+from whichtool.report.run.folder import publish
 from whichtool.report.shared.console import note, warn
 from whichtool.report.shared.figures import money
 from whichtool.runner.engine import Engine
+from whichtool.store.blames import write_blame
 from whichtool.store.comparisons import write_comparisons
-from whichtool.store.runs import new_folder
+from whichtool.store.runs import new_folder, write_run
 from whichtool.text import plural
 from whichtool.types.authoring import (
     Blame,
@@ -154,7 +155,8 @@ def blame(
 ) -> Blame:
     """Remove one sentence, parameter description or enum at a time, and judge each by the result.
 
-    `options.out` gets `blame.json` and `report.html`. Provider errors are in `Blame.errors`.
+    `options.out` gets `blame.json`, `report.html` and the trials, which `open_run` reads.
+    Provider errors are in `Blame.errors`.
     """
     subject = _subject(source, options, "blame")
     ablations = plan_ablations(subject, settings or BlameOptions())
@@ -163,9 +165,11 @@ def blame(
         engine.ready(subject.model, subject.opening_requests())
         folder = new_folder(options.out, f"{subject.suite.name}-blame")
         _announce(workload, options)
-        found = run_blame(subject, ablations, engine)[0].model_copy(update={"path": folder})
-    write_file(folder / "blame.json", found.model_dump_json(indent=2) + "\n")
-    write_file(folder / REPORT, render_blame(found))
+        found, run = run_blame(subject, ablations, engine)
+    found = found.model_copy(update={"path": folder})
+    write_run(folder, run.manifest, (result.trial for result in run.results))
+    write_blame(folder, found)
+    publish(replace(run, path=folder))
     return found
 
 
@@ -198,7 +202,8 @@ def improve(
         f"Descriptions rewritten by {model.label} for {subject.model.label}.\n"
         f"{recommendation(found)}"
     )
-    write_file(folder / "tools.yaml", files.tools_text(tools, header))
+    told = subject.suite if subject.view.version is None else subject.view
+    write_file(folder / "tools.yaml", files.tools_text(tools, header, told.instructions))
     write_file(folder / "improve.json", found.model_dump_json(indent=2) + "\n")
     write_comparisons(folder, [found.comparison])
     publish(run, [found.comparison])

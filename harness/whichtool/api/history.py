@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from whichtool.analysis.history.trends import History, Night, night_of, trends
+from whichtool.analysis.history.nights import Night, night_of
+from whichtool.analysis.history.trends import History, trends
 from whichtool.errors import InputError, Problem, WhichtoolError
 from whichtool.files.reading import read_text
 from whichtool.files.writing import check_writable, write_file
 from whichtool.report.gate.changes import with_message
 from whichtool.report.gate.history import TITLE, render_history
 from whichtool.runner.trials.results import open_run
+from whichtool.store import blames
+from whichtool.store.gates import read_gate
 
 
 def history(folder: Path | str, out: Path | str | None = None) -> History:
@@ -58,9 +61,11 @@ def _night(entry: Path) -> Night | str:
     try:
         if not (entry / "run.json").is_file():
             return "not a run."
+        if (entry / blames.FILE_NAME).is_file():
+            return "the trials of `blame`, not a run."
         run = open_run(entry)
         if (shard := run.manifest.shard) and shard[1] > 1:
             return f"only part {shard[0]} of {shard[1]}. Join the parts with `whichtool merge`."
-        return night_of(run, entry.name)
+        return night_of(run, entry.name, read_gate(entry))
     except (WhichtoolError, OSError, ValueError) as error:
         return str(error).partition("\n")[0]

@@ -7,7 +7,7 @@ from whichtool.cli.flags import Switch
 
 
 def command(folder: Path, /, *, out: Path | None = None, json: Switch = False) -> int:
-    """Turn a folder of runs into a page of trends, with the flakiest cases.
+    """Turn a folder of runs into a page of trends, with the failing and the flakiest cases.
 
     Parameters
     ----------

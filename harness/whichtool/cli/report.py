@@ -17,9 +17,14 @@ def command(run: Path, /, *, json: Switch = False) -> int:
     """
     from whichtool.api.running import open_run, write_report
     from whichtool.cli.outcome import finish
+    from whichtool.report.authoring.blame import print_blame
     from whichtool.report.run.terminal import print_notices
+    from whichtool.store.blames import read_blame
 
     stored = open_run(run)
     write_report(stored)
+    if stored.path and not json and (blame := read_blame(stored.path)):
+        print_blame(blame)
+        return 3 if blame.errors else 0
     print_notices(stored.manifest.notices)
     return finish(stored, json)

@@ -1,7 +1,11 @@
 """`whichtool history` over a folder of runs."""
 
 import json
+import random
+import re
 from pathlib import Path
+
+from whichtool.store.runs import write_run
 
 
 def record(shop, name, plan=None, *args):
@@ -74,3 +78,65 @@ def test_bad_input_is_refused(shop):
         done = shop.cli("history", *args)
         assert done.code == 2
         assert message in done.err
+
+
+def thirty_nights(make, answer):
+    """Sixty cases, of which the first three expect book."""
+    cases = [make.case(f"c{n}", "book" if n < 3 else "find") for n in range(60)]
+    experiment = make.experiment(cases)
+    for night in range(1, 31):
+        run = make.run(experiment, lambda key, night=night: answer(night, int(key.case_id[1:])))
+        dated = run.manifest.model_copy(update={"created": f"2027-03-{night:02}T03:00:00+00:00"})
+        write_run(Path(f"runs/{night:02}"), dated, [result.trial for result in run.results])
+        Path(f"runs/{night:02}/report.html").touch()
+
+
+def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
+    draw = random.Random(0)
+
+    def answer(night, case):
+        if night == 28 and case == 1:
+            return "HTTP 500"
+        slips = draw.random() < 0.02 and case >= 3
+        wrong = slips or (case < 3 and night >= 27) or case == 59
+        return make.reply("cancel" if wrong else "book" if case < 3 else "find")
+
+    thirty_nights(make, answer)
+    [found] = cli("history", "runs", "--json").json["trends"]
+    failing = [(c["case_id"], c["since"], c["runs"]) for c in found["failing"] if c["confirmed"]]
+    assert sorted(failing) == [("c0", "27", 4), ("c1", "27", 3), ("c2", "27", 4)]
+    assert [(t["tool"], t["since"], t["cases"]) for t in found["failing_tools"]] == [
+        ("book", "27", 3)
+    ]
+    assert found["never_passed"] == 1
+    [gap] = [case for case in found["failing"] if case["case_id"] == "c1"]
+    assert gap["per_run"] == [1] * 26 + [0, None, 0, 0]
+
+    page = Path("runs/history.html").read_text(encoding="utf-8")
+    assert 'Failing since <a href="27/report.html#cases?suite=desk&amp;case=c1&amp;' in page
+    assert found["flaky"] > len(found["flakiest"])
+    assert f"20 of the {found['flaky']} that flip" in page
+    strips = re.findall('<div class="strip">(.*?)</div>', page, re.DOTALL)
+    assert {strip.count("<a ") for strip in strips} == {30}
+    assert "Failing since 27: book, in 3 of its 3 cases" in cli("history", "runs").out
+
+
+def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
+    shop.baseline()
+    for name, plan in (("1", {}), ("2", {4: "e"}), ("3", {2: "f", 5: "fp"})):
+        shop.night(plan)
+        shop.gate("--out", f"runs/{name}")
+    found = trend(shop)
+    assert found["verdicts"] == {"1": "passed", "2": "incomplete", "3": "failed"}
+    assert [(case["case_id"], case["confirmed"]) for case in found["failing"]] == [("c2", True)]
+    assert "The latest gate failed; 1 of 3 failed." in shop.cli("history", "runs").out
+
+
+def test_a_case_that_is_mended_or_removed_is_not_failing(shop):
+    record(shop, "1")
+    for name in "23":
+        record(shop, name, {1: "f", 9: "f"})
+    del shop.cases[9]
+    record(shop, "4")
+    found = trend(shop)
+    assert (found["failing"], found["no_longer_asked"]) == ([], 1)

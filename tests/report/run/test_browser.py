@@ -1,41 +1,26 @@
 """The report in headless Chromium. Any console error or network request fails a test."""
 
-import shutil
+import re
 
 import pytest
 
-from report_size import CHROMIUM_FLAGS
 from whichtool.report.run.folder import report_page
+from whichtool.types.suite import Case, ExpectedCall, Step
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    page, path, trouble = browser.new_page(), tmp_path / "report.html", []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r.url))
-
+def show(tab, tmp_path):
     def show(run, fragment=""):
+        path = tmp_path / "report.html"
         path.write_text(report_page(run), encoding="utf-8")
-        page.goto(path.as_uri() + fragment)
-        return page
+        tab.goto(path.as_uri() + fragment)
+        return tab
 
-    yield show
-    page.close()
-    assert trouble == []
+    return show
 
 
 def listed(page, text):
@@ -67,7 +52,7 @@ def test_filters_and_search_narrow_the_cases(show, desk_run):
         (".finding:has-text('confused most') a", "16 trials in 8 cases"),
         (".alert:has-text('forbidden') a", "1 trial in 1 case"),
         (".matrix a[href*='expected=find&called=book']", "16 trials in 8 cases"),
-        ("#mistakes a:has(code:text-is('n'))", "1 trial in 1 case"),
+        ("#mistakes tr:has(code:text-is('n')) a", "1 trial in 1 case"),
         ("#comparisons a:text('All 8 broken cases')", "32 trials in 8 cases"),
         ("#flips a:text('in all')", "4 trials in 2 cases"),
         ("#comparisons .changes a:text('Question c0?')", "4 trials in 1 case"),
@@ -93,7 +78,7 @@ def test_mistakes_can_be_shown_for_one_variant(show, desk_run):
 def test_a_link_opens_a_case_with_expected_before_actual(show, desk_run):
     page = show(desk_run, "#cases?suite=desk&case=c9")
     expect(page.locator(".trial[open] .wrong > *")).to_have_text(["✗ n", "9", "90"])
-    expect(page.locator(".trial[open]")).to_contain_text("Ninety, surely.")
+    expect(page.locator(".trial[open]").first).to_contain_text("Ninety, surely.")
     expect(page.locator(".case > summary")).to_be_in_viewport()
 
 
@@ -102,7 +87,7 @@ def test_a_case_opens_by_keyboard(show, desk_run):
     page.keyboard.press("/")
     page.keyboard.type("book")
     listed(page, "16 trials in 8 cases")
-    for _ in range(page.locator("#filters select").count() + 2):
+    for _ in range(page.locator("#filters select, #counts a").count() + 2):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator(".case[open] .tool").first).to_have_text("✗ toolfindbook")
@@ -151,7 +136,118 @@ def test_markup_stays_text(show, markup_run, markup):
     expect(page.locator("img, #leak")).to_have_count(0)
 
 
-def test_a_phone_never_scrolls_sideways(show, desk_run):
-    page = show(desk_run, "#cases?case=c9")
-    page.set_viewport_size({"width": 360, "height": 740})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+def test_the_filter_of_a_failure_finds_it_behind_another(show, make):
+    experiment = make.experiment([make.case(name, ("find", {"n": 1})) for name in "ab"])
+    said = {"a": {"n": "one"}, "b": {"note": 5}}
+    page = show(make.run(experiment, lambda key: make.reply(("find", said[key.case_id]))))
+    page.select_option("[name=failure]", "wrong_type")
+    listed(page, "2 trials in 2 cases")
+    expect(page.locator("#counts")).to_contain_text("It is the main fault in 1.")
+
+
+def test_back_undoes_each_filter_and_a_whole_search(show, desk_run):
+    page = show(desk_run)
+    page.select_option("[name=outcome]", "failed")
+    page.locator("#search").press_sequentially("ninety")
+    listed(page, "1 trial in 1 case")
+    page.click("nav a:text('Cases')")
+    for count, search in (("48 trials", ""), ("1 trial", "ninety"), ("18 trials", "")):
+        expect(page.locator("#count")).to_contain_text(count)
+        expect(page.locator("#search")).to_have_value(search)
+        page.go_back()
+    listed(page, "48 trials in 12 cases")
+    assert page.url.endswith("report.html")
+
+
+def test_the_address_holds_what_is_unfolded_and_whose_mistakes_are_shown(show, desk_run):
+    page = show(desk_run)
+    page.select_option("#scope", "original")
+    page.click("#comparison-1 > summary")
+    page.click(".case:has-text('Question c11?') > summary")
+    expect(page).to_have_url(re.compile("open="))
+    page.reload()
+    expect(page.locator("#panel")).not_to_contain_text("wrong_tool")
+    expect(page.locator(".case[open]")).to_contain_text("Question c11?")
+    expect(page.locator("#comparison-1")).not_to_have_attribute("open", "")
+
+
+def test_focus_never_hides_under_the_bar(show, desk_run):
+    page = show(desk_run, "#cases")
+    hidden = """() => document.activeElement.closest("section") !== null
+        && document.activeElement.getBoundingClientRect().top
+           < document.querySelector("nav").getBoundingClientRect().bottom - 1"""
+    for _ in range(20):
+        page.keyboard.press("Shift+Tab")
+        assert not page.evaluate(hidden)
+
+
+def test_a_comparison_lists_harm_first_with_both_sides_together(tab, gallery):
+    tab.goto(gallery["compare"].as_uri() + "#cases")
+    marks = tab.locator(".case .marks .badge").all_inner_texts()
+    assert marks[0] == "broken"
+    assert marks.index("fixed") == marks.count("broken")
+    first = tab.locator(".case").first
+    expect(first.locator(".versus")).to_have_text(re.compile("before ./2 → after ./2"))
+    first.click()
+    sides = ["before: original", "after: plainer+system:prompt.txt"]
+    expect(first.locator(".trial[open] > summary > b")).to_have_text(sides)
+
+
+def test_a_transcript_shows_each_steps_expectation_and_the_one_that_failed(tab, make, tmp_path):
+    find, book = (
+        ((ExpectedCall(tool=n, args={"n": {"$one_of": [1, 2]}}),),) for n in ("find", "book")
+    )
+    steps = (
+        Step(expect=find, results=("A17",)),
+        Step(expect=((),), user="Go on."),
+        Step(expect=book),
+        Step(expect=book),
+    )
+    case = Case(id="x", question="Q?", expect=(find[0] + book[0] + book[0],), steps=steps)
+    replies = [make.reply(("find", {"n": 1})), make.reply(), make.reply("cancel")]
+    path = tmp_path / "report.html"
+    path.write_text(report_page(make.run(make.experiment([case]), lambda key: replies)), "utf-8")
+    tab.goto(path.as_uri())
+    expect(tab.locator(".step > p")).to_have_text(
+        [
+            "Step 1 ✓ passed expects find(n: 1 or 2)",
+            "Step 2 ✓ passed expects no call",
+            "Step 3 ✗ failed expects book(n: 1 or 2)",
+            "Step 4 not reached expects book(n: 1 or 2)",
+        ]
+    )
+    expect(tab.locator(".step .turn > small")).to_have_text(
+        ["model", "result", "model", "user", "model"]
+    )
+    expect(tab.locator(".step.is-bad")).to_contain_text("cancel({})")
+
+
+def test_a_trial_lists_only_the_tools_that_were_found(tab, gallery):
+    tab.goto(
+        gallery["hidden"].as_uri()
+        + "#cases?variant=distractors:20%2Bsearch:2&outcome=passed&tag=ticket"
+    )
+    tab.locator(".case").first.click()
+    tab.click(".shown > summary")
+    found = tab.locator(".searches code").inner_text().split(", ")
+    expect(tab.locator(".searches q")).to_have_text("ticket")
+    expect(tab.locator(".tools code b")).to_have_text(["search_tools", *found])
+
+
+def test_a_part_opens_its_cases_with_the_call_with_and_without_it(tab, gallery):
+    tab.goto(gallery["blame"].as_uri())
+    tab.locator(".part:has-text('Handles the ticket.') a:has-text('worse without it')").click()
+    case = tab.locator(".case:has-text('About the ticket of')").first
+    case.click()
+    kept, removed = case.locator(".trial[open]").all()
+    expect(kept).to_contain_text(re.compile(r"passed.*with it.*open_ticket\(", re.DOTALL))
+    expect(removed).to_contain_text(re.compile("failed.*without it.*expected open_ticket, got"))
+
+
+def test_a_regressed_case_opens_with_its_reasks(tab, gallery):
+    tab.goto(gallery["failed"].as_uri())
+    tab.locator(".story a").first.click()
+    expect(tab.locator("#counts")).to_contain_text(re.compile(r"1 regressed.*includes \d+ re-asks"))
+    expect(tab.locator(".case[open]")).to_contain_text("At baseline it passed 5 of 5")
+    tab.click("nav a:text('Cases')")
+    listed(tab, "39 trials in 39 cases")

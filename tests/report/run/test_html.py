@@ -10,10 +10,12 @@ from typing import get_args
 import pytest
 
 from report_size import shipped_run
+from whichtool.analysis.run.rates import rate
 from whichtool.api.comparing import diff
 from whichtool.report.run.explorer import LONGEST
 from whichtool.report.run.folder import report_page
 from whichtool.report.run.sections import FAILURES
+from whichtool.report.shared.figures import rate_text
 from whichtool.types.run import Notice, Sent
 from whichtool.types.score import Failure
 
@@ -69,8 +71,8 @@ def test_the_findings_say_what_happened(desk, sentence):
 def test_a_rate_is_of_cases_and_has_its_interval_count_and_errors(desk):
     # Four of twelve cases pass. By trials it would be 7/23, which is 30%.
     row = desk.text("results").split("vague")[1]
-    assert row.startswith(" 1 not answered 33")
-    assert "7/23 in 12 cases" in row
+    assert "1 not answered 33% 14–61%" in row
+    assert "7/23, averaged over 12 cases" in row
 
 
 def test_the_wording_is_diffed_beside_the_broken_cases(desk):
@@ -231,3 +233,25 @@ def test_a_diff_of_two_models_opens_with_the_verdict_and_names_each_once(make, t
     diff(run, before_model="old", after_model="new", out=tmp_path / "diff")
     html = (tmp_path / "diff" / "report.html").read_text(encoding="utf-8")
     assert re.findall("<strong>(.*?)</strong>", html) == ["new is better than old"]
+
+
+def test_mix_ups_are_those_of_the_side_after(make):
+    cases = [make.case(str(n), "find") for n in range(8)]
+    experiment = make.experiment(cases, ["original", "plainer"])
+    run = make.run(experiment, lambda k: make.reply("book" if k.variant == "original" else "find"))
+    opening = Page(run).text("findings")
+    assert "confused most" not in opening
+    assert "find and book are no longer confused. 8 mix-ups before, and none after." in opening
+
+
+def test_a_mean_over_cases_never_stands_as_a_share_of_trials(make):
+    """One case is repaired in its only try, and another in none of four."""
+    cases = [make.case(name, ("find", {"n": 1})) for name in "ab"]
+    wrong, right = (make.reply(("find", {"n": n})) for n in ("one", 1))
+    script = {"a": [[wrong, right], right, right, right], "b": [[wrong, wrong]] * 4}
+    experiment = make.experiment(cases, repeats=4, repair=1)
+    run = make.run(experiment, lambda key: script[key.case_id][key.repeat])
+    page = Page(run)
+    assert "Repair recovered 1 of 5 trials." in page.text("findings")
+    assert "1 of 5 trials 50%" in page.text("repair")
+    assert "50% (1/5, averaged over 2 cases;" in rate_text(rate(run.results, "repaired"))

@@ -1,4 +1,4 @@
-"""Trends and flaky cases over many runs.
+"""Trends over many runs.
 
 Runs are grouped by their experiment's name, since a line between unrelated experiments would
 mean nothing. A run is compared with the last one that had the same variant and model.
@@ -7,36 +7,27 @@ mean nothing. A run is compared with the last one that had the same variant and 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import pairwise
-from typing import NamedTuple
 
-from whichtool.analysis.gate.baseline import by_case_in_cell, replayed
-from whichtool.analysis.gate.changes import changes, setup_of
-from whichtool.analysis.run.rates import Cell, by_cell, cells
+from whichtool.analysis.gate.changes import changes
+from whichtool.analysis.history.cases import (
+    Failing,
+    FailingTool,
+    Flaky,
+    Seen,
+    ever_passed,
+    failing,
+    failing_tools,
+    flaky,
+)
+from whichtool.analysis.history.nights import Night
+from whichtool.analysis.run.rates import Cell
 from whichtool.types.baseline import Change, Setup
-from whichtool.types.run import Run
 from whichtool.types.score import Rate, ScoreName
-from whichtool.types.trial import CaseInCell, CellKey
+from whichtool.types.trial import CaseInCell
 
 MOST_FLAKY = 20
 Word = Callable[[Change], Change]
 """Gives a change its message."""
-
-
-@dataclass(frozen=True)
-class Night:
-    """The little of a run that a history needs, so that a year of them fits in memory."""
-
-    folder: str
-    name: str
-    created: datetime
-    setup: Setup
-    cells: list[Cell]
-    outcomes: dict[CaseInCell, bytes]
-    """1 for a pass. Replies from the cache are not new evidence, and are left out."""
-    replayed: set[CellKey]
-    """The cells that the cache answered alone."""
 
 
 @dataclass(frozen=True)
@@ -58,26 +49,20 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Flaky:
-    suite: str
-    case_id: str
-    variant: str
-    model: str
-    flips: int
-    """Times that a trial's outcome differed from the one before."""
-    unexplained: int
-    """The flips that no change of tools, prompt, settings or model version went with."""
-    passed: int
-    trials: int
-    by_run: tuple[float, ...]
-
-
-@dataclass(frozen=True)
 class Trend:
     name: str
     runs: tuple[str, ...]
     lines: tuple[Line, ...]
     flakiest: tuple[Flaky, ...]
+    flaky: int
+    """How many cases flip, of which `flakiest` has the first few."""
+    verdicts: dict[str, str]
+    """By run, for those that were a gate's."""
+    failing: tuple[Failing, ...]
+    failing_tools: tuple[FailingTool, ...]
+    never_passed: int
+    no_longer_asked: int
+    """Cases that were failing, and are not in the latest run of their variant and model."""
 
 
 @dataclass(frozen=True)
@@ -89,23 +74,6 @@ class History:
     """By name, why something in the folder was not used."""
     page: str
     version: int = 1
-
-
-class _Seen(NamedTuple):
-    era: int
-    outcomes: bytes
-
-
-def night_of(run: Run, folder: str) -> Night:
-    created = datetime.fromisoformat(run.manifest.created)
-    created = created.astimezone(UTC) if created.tzinfo else created.replace(tzinfo=UTC)
-    answered = [result for result in run.results if result.score]
-    stale = replayed([result.trial for result in run.results])
-    fresh = by_case_in_cell(result for result in answered if result.trial.key not in stale)
-    outcomes = {p: bytes(r.score.passed for r in group if r.score) for p, group in fresh.items()}
-    cached = {r.trial.cell for r in answered} - {p.cell for p in fresh}
-    name = run.experiment.name
-    return Night(folder, name, created, setup_of(run), cells(by_cell(run)), outcomes, cached)
 
 
 def trends(nights: Iterable[Night], word: Word) -> tuple[Trend, ...]:
@@ -120,13 +88,28 @@ def _trend(name: str, nights: list[Night], word: Word) -> Trend:
     for night in nights:
         for cell in night.cells:
             visits[cell.model, cell.variant].append((night, cell))
-    lines, flaky = [], []
+    lines, asked = [], set()
+    records: dict[CaseInCell, list[Seen]] = {}
     for seen in visits.values():
         lines.append(line := _line(seen, word))
-        flaky += _flaky(line, [night for night, _ in seen])
-    flaky.sort(key=lambda case: (-case.unexplained, -case.flips, case.trials, case.case_id))
+        records |= _records(line, [night for night, _ in seen])
+        asked |= {CaseInCell(*key, line.variant, line.model) for key in seen[-1][0].expected}
     runs = tuple(night.folder for night in nights)
-    return Trend(name, runs, tuple(lines), tuple(flaky[:MOST_FLAKY]))
+    current = {key: seen for key, seen in records.items() if key in asked}
+    gone = {key: seen for key, seen in records.items() if key not in asked}
+    flips, broken = flaky(records, runs), failing(current, runs)
+    return Trend(
+        name=name,
+        runs=runs,
+        lines=tuple(lines),
+        flakiest=tuple(flips[:MOST_FLAKY]),
+        flaky=len(flips),
+        verdicts={night.folder: night.verdict for night in nights if night.verdict},
+        failing=tuple(broken),
+        failing_tools=tuple(failing_tools(current, broken)),
+        never_passed=sum(not ever_passed(key, seen) for key, seen in current.items()),
+        no_longer_asked=len(failing(gone, runs)),
+    )
 
 
 def _line(visits: Sequence[tuple[Night, Cell]], word: Word) -> Line:
@@ -145,9 +128,9 @@ def _line(visits: Sequence[tuple[Night, Cell]], word: Word) -> Line:
     return Line(model, variant, tuple(points))
 
 
-def _flaky(line: Line, nights: Sequence[Night]) -> list[Flaky]:
+def _records(line: Line, nights: Sequence[Night]) -> dict[CaseInCell, list[Seen]]:
     """An edited case is a new one, so only its trials since the last edit count."""
-    seen: dict[CaseInCell, list[_Seen]] = {}
+    seen: dict[CaseInCell, list[Seen]] = {}
     prints: dict[CaseInCell, str] = {}
     era = 0
     for night, point in zip(nights, line.points, strict=True):
@@ -157,13 +140,5 @@ def _flaky(line: Line, nights: Sequence[Night]) -> list[Flaky]:
                 fingerprint = night.setup.suites[key.suite].cases[key.case_id]
                 if prints.get(key) != fingerprint:
                     prints[key], seen[key] = fingerprint, []
-                seen[key].append(_Seen(era, outcomes))
-    found: list[Flaky] = []
-    for key, runs in seen.items():
-        trials = [(run.era, outcome) for run in runs for outcome in run.outcomes]
-        flips = [one[0] == other[0] for one, other in pairwise(trials) if one[1] != other[1]]
-        if flips:
-            passed = sum(outcome for _, outcome in trials)
-            by_run = tuple(sum(run.outcomes) / len(run.outcomes) for run in runs)
-            found.append(Flaky(*key, len(flips), sum(flips), passed, len(trials), by_run))
-    return found
+                seen[key].append(Seen(night, era, outcomes))
+    return seen

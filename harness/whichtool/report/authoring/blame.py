@@ -6,12 +6,19 @@ from itertools import groupby
 from rich.padding import Padding
 from rich.text import Text
 
+from whichtool.analysis.grid import Grid
 from whichtool.report.authoring.writer_log import error_lines
 from whichtool.report.compare.words import interval_text, p_text, points
+from whichtool.report.run.explorer import explorer_json
+from whichtool.report.run.groups import Group, Mark
+from whichtool.report.run.links import link
+from whichtool.report.run.sections import Sections
 from whichtool.report.shared.console import out, safe, say
 from whichtool.report.shared.pages import render
-from whichtool.text import plural
+from whichtool.text import plural, shorten
 from whichtool.types.authoring import Blame, PartResult, PartVerdict
+from whichtool.types.run import Run
+from whichtool.types.trial import CaseKey, CellKey
 
 _VERDICTS: dict[PartVerdict, tuple[str, str, str]] = {
     "helps": ("helps", "bold green", "good"),
@@ -102,13 +109,39 @@ def print_blame(blame: Blame) -> None:
         say(f"Report: {blame.path / 'report.html'}")
 
 
-def render_blame(blame: Blame) -> str:
+def render_blame(blame: Blame, run: Run) -> str:
+    page = Sections(Grid.of(run))
+    numbered = list(enumerate(blame.parts, 1))
+    groups = {f"part-{n}": _group(blame, part, page.grid) for n, part in numbered if part.cases}
+    clear = [each for each in numbered if each[1].verdict in ("harms", "helps")]
     return render(
         "blame.html.j2",
+        blame=blame,
         heading=heading(blame),
-        suite=blame.suite,
-        tools=_by_tool(blame),
+        clear=sorted(clear, key=lambda each: (each[1].verdict != "harms", each[1].p_value)),
+        tools=[(tool, list(own)) for tool, own in groupby(numbered, lambda each: each[1].tool)],
+        groups=groups,
+        explorer=explorer_json(page, groups),
+        link=link,
         verdicts=_VERDICTS,
+        text=_text,
         evidence=evidence,
         closing=closing(blame),
+    )
+
+
+def _group(blame: Blame, part: PartResult, grid: Grid) -> Group:
+    """A case with an unanswered trial on either side is in no verdict."""
+    kept, removed = CellKey(blame.variant, blame.model), CellKey(part.variant, blame.model)
+    errored = {r.trial.case for cell in (kept, removed) for r in grid.results[cell] if not r.score}
+    marks = (
+        ("stolen without it", "bad", part.stolen),
+        ("worse without it", "bad", part.lost),
+        ("better without it", "good", part.gained),
+    )
+    return Group(
+        f"{part.tool}: {shorten(_text(part), 60)}",
+        {kept: "with it", removed: "without it"},
+        {result.trial.case for result in grid.results[removed]} - errored,
+        [Mark(name, tone, [CaseKey(blame.suite, id) for id in ids]) for name, tone, ids in marks],
     )

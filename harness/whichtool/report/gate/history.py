@@ -2,13 +2,18 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
+from whichtool.analysis.history.cases import FailingTool
 from whichtool.analysis.history.trends import History, Line, Point, Trend
+from whichtool.files.paths import relative
 from whichtool.report.gate.changes import LABELS
+from whichtool.report.run.links import link
 from whichtool.report.shared.console import say, warn
-from whichtool.report.shared.figures import percent
+from whichtool.report.shared.diffs import PROMPT_PARTS
+from whichtool.report.shared.figures import MAIN_SCORES, percent
 from whichtool.report.shared.pages import render
 from whichtool.text import plural
 from whichtool.types.baseline import Change
@@ -16,28 +21,23 @@ from whichtool.types.score import SCORES, Rate, ScoreName
 
 TITLE = "<title>History · whichtool</title>"
 """How an earlier page is told from a file that must not be overwritten."""
-HEIGHT, TOP, BOTTOM, LEFT, RIGHT = 210, 24, 184, 52, 18
 MARKS = {"tools": "T", "prompt": "P", "model_version": "V", "settings": "S", "cases": "C"}
+_MOST_PRINTED = 10
 
 
 @dataclass(frozen=True)
-class _Dot:
+class _Column:
+    """One run of one model. Charts stretch to any width, so places in them are percentages."""
+
     x: float
-    y: float
-    low: float
-    high: float
-    rate: Rate
-    point: Point
+    first: Point
+    points: list[Point | None]
+    """On each line."""
+    changes: list[Change]
 
-
-@dataclass(frozen=True)
-class _Chart:
-    score: ScoreName
-    width: int
-    series: list[list[_Dot]]
-    marks: list[tuple[float, str, list[Change]]]
-    dates: list[tuple[float, str, str]]
-    """Each with its place and its text anchor."""
+    @property
+    def letters(self) -> str:
+        return "".join(dict.fromkeys(MARKS[change.kind] for change in self.changes))
 
 
 @dataclass(frozen=True)
@@ -46,36 +46,41 @@ class _Panel:
 
     model: str
     lines: list[Line]
-    charts: list[_Chart]
-    runs: list[tuple[Point, list[Point | None], list[Change]]]
-    """Oldest first: any of the run's points, its point on each line, and what changed."""
+    columns: list[_Column]
+
+    def series(self, score: ScoreName) -> list[list[tuple[float, Rate, Point]]]:
+        return [
+            [
+                (column.x, rate, point)
+                for column in self.columns
+                if (point := column.points[index]) and (rate := point.rates[score])
+            ]
+            for index in range(len(self.lines))
+        ]
 
 
 def render_history(history: History, folder: Path) -> str:
-    def link(run: str) -> str | None:
+    @cache
+    def report_of(run: str) -> str | None:
         report = folder / run / "report.html"
         if not report.is_file():
             return None
-        try:
-            relative = os.path.relpath(report, Path(history.page).parent)
-        except ValueError:  # Windows has no relative path between drives.
-            return report.resolve().as_uri()
-        return quote(os.fsencode(Path(relative).as_posix()))
+        path = relative(report, Path(history.page).parent)
+        return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
 
     return render(
         "history.html.j2",
         history=history,
         sections=[(trend, _panels(trend)) for trend in history.trends],
+        report_of=report_of,
         link=link,
+        headline=headline,
+        tool_count=_tool_count,
         marks=MARKS,
         labels=LABELS,
-        frame={"height": HEIGHT, "top": TOP, "bottom": BOTTOM, "left": LEFT, "right": RIGHT},
-        ticks=[(share, _y(share)) for share in (0, 0.25, 0.5, 0.75, 1)],
+        prompt_parts=PROMPT_PARTS,
+        scores={name: SCORES[name].label for name in MAIN_SCORES},
     )
-
-
-def _y(share: float) -> float:
-    return round(BOTTOM - share * (BOTTOM - TOP), 1)
 
 
 def _panels(trend: Trend) -> list[_Panel]:
@@ -83,39 +88,30 @@ def _panels(trend: Trend) -> list[_Panel]:
     for model in dict.fromkeys(line.model for line in trend.lines):
         lines = [line for line in trend.lines if line.model == model]
         by_run = [{point.run: point for point in line.points} for line in lines]
-        runs = []
-        for run in trend.runs:
+        columns = []
+        for index, run in enumerate(trend.runs):
             points = [known.get(run) for known in by_run]
             if present := [point for point in points if point]:
                 found = dict.fromkeys(change for point in present for change in point.changes)
-                runs.append((present[0], points, list(found)))
-        charts = [_chart(score, runs) for score in SCORES]
-        panels.append(_Panel(model, lines, [c for c in charts if any(c.series)], runs))
+                x = round(100 * (index + 0.5) / len(trend.runs), 2)
+                columns.append(_Column(x, present[0], points, list(found)))
+        panels.append(_Panel(model, lines, columns))
     return panels
 
 
-def _chart(score: ScoreName, runs: list[tuple[Point, list[Point | None], list[Change]]]) -> _Chart:
-    width = 1040 if score == "passed" else 510
-    span, last = width - LEFT - RIGHT, len(runs) - 1
-    xs = [round(LEFT + span * (index / last if last else 0.5), 1) for index in range(len(runs))]
-    series = [
-        [
-            _Dot(x, _y(rate.value), _y(rate.low), _y(rate.high), rate, point)
-            for x, point in zip(xs, points, strict=True)
-            if point and (rate := point.rates[score])
-        ]
-        for points in zip(*(points for _, points, _ in runs), strict=True)
-    ]
-    marks = [
-        (x, "".join(dict.fromkeys(MARKS[change.kind] for change in found)), found)
-        for x, (_, _, found) in zip(xs, runs, strict=True)
-        if found
-    ]
-    steps = width // 170
-    labelled = sorted({round(last * step / steps) for step in range(steps + 1)})
-    anchors = {0: "start", last: "end"} if last else {}
-    dates = [(xs[i], runs[i][0].created[:10], anchors.get(i, "middle")) for i in labelled]
-    return _Chart(score, width, series, marks, dates)
+def headline(trend: Trend) -> str:
+    """How things stand at the latest run."""
+    confirmed = len({(case.suite, case.case_id) for case in trend.failing if case.confirmed})
+    parts = [f"{plural(confirmed, 'case')} stopped passing."] if confirmed else []
+    if verdict := trend.verdicts.get(trend.runs[-1]):
+        word = "was incomplete" if verdict == "incomplete" else verdict
+        failed = sum(each == "failed" for each in trend.verdicts.values())
+        parts.append(f"The latest gate {word}; {failed:,} of {len(trend.verdicts):,} failed.")
+    return " ".join(parts) or "No case that used to pass has been failing for more than one run."
+
+
+def _tool_count(tool: FailingTool) -> str:
+    return f"{len(tool.failing):,} of its {plural(tool.cases, 'case')}"
 
 
 def print_history(history: History) -> None:
@@ -123,6 +119,8 @@ def print_history(history: History) -> None:
         warn(f"Skipped {name}: {why}")
     for trend in history.trends:
         say(f"{trend.name}: {plural(len(trend.runs), 'run')}", "bold")
+        say(f"  {headline(trend)}")
+        _print_failing(trend)
         for line in trend.lines:
             rates = [rate for point in line.points if (rate := point.rates["passed"])]
             recent = " ".join(percent(rate.value) for rate in rates[-8:]) or "no answers"
@@ -136,4 +134,21 @@ def print_history(history: History) -> None:
                 f"  {plural(case.flips, 'flip')} in {plural(case.trials, 'trial')}: "
                 f"{case.suite}/{case.case_id} ({case.variant} on {case.model})"
             )
+        if trend.flaky > 5:
+            say(f"  and {plural(trend.flaky - 5, 'more case')} with flips")
     say(f"Page: {history.page}")
+
+
+def _print_failing(trend: Trend) -> None:
+    lines = [
+        f"{tool.since}: {tool.tool}, in {_tool_count(tool)} ({tool.variant} on {tool.model})"
+        for tool in trend.failing_tools
+    ] + [
+        f"{case.since}: {case.suite}/{case.case_id} ({case.variant} on {case.model})"
+        for case in trend.failing
+        if case.confirmed
+    ]
+    for line in lines[:_MOST_PRINTED]:
+        say(f"  Failing since {line}", "red")
+    if lines[_MOST_PRINTED:]:
+        say(f"  and {len(lines) - _MOST_PRINTED:,} more", "red")

@@ -1,8 +1,10 @@
 """What to try next, given a finding."""
 
 from whichtool.analysis.run.confusion import Mixup
-from whichtool.text import plural
+from whichtool.report.gate.words import failing
+from whichtool.text import listed, plural
 from whichtool.types.comparison import Comparison
+from whichtool.types.gate import Gate
 from whichtool.types.score import Failure
 
 FOR_FAILURE: dict[Failure, str] = {
@@ -17,7 +19,6 @@ FOR_FAILURE: dict[Failure, str] = {
     "wrong_value": "Check the expected values (whichtool review), then state units and defaults.",
     "malformed_call": "Read those replies: the model or its server may not support tool calls.",
     "truncated": "Allow longer replies: raise the model's max_tokens.",
-    "not_found": "Put the words of the queries that missed a tool into its description.",
 }
 
 
@@ -28,14 +29,45 @@ def for_mixup(mixup: Mixup) -> str:
     )
 
 
+def for_hidden(tool: str, searched: bool) -> str:
+    if not searched:
+        return "The model did not search. Tell it to, in the system prompt or the instructions."
+    return f"Put the words of the queries that missed {tool} into its description."
+
+
 def for_comparison(comparison: Comparison) -> str:
     broken = plural(len(comparison.broken), "broken case")
     if comparison.verdict == "worse":
         return f"Prefer {comparison.before}. The {broken} show what {comparison.after} loses."
-    if comparison.verdict == "better":
+    if comparison.harmed:
+        tools = listed(comparison.harmed, 3)
+        return f"Before you keep {comparison.after}, mend what it does to {tools}."
+    if comparison.withheld == "times":
+        return "Run whichtool compare, which asks the stale side again."
+    if comparison.withheld == "errors":
+        return "Mend the cause of the errors, and repeat the command with --resume."
+    if comparison.no_worse is False and comparison.margin_cases:
+        return f"Add cases: ruling out that loss takes about {comparison.margin_cases:,}."
+    if comparison.verdict == "better" or comparison.no_worse:
         first = f"Read the {broken}, then keep" if comparison.broken else "Keep"
         return f"{first} {comparison.after}, and guard it with whichtool baseline and gate."
     if comparison.power and comparison.difference and not comparison.identical:
         needed = comparison.power.cases_needed
         return f"Add cases: a difference of this size takes about {needed:,} to show."
     return ""
+
+
+def for_gate(gate: Gate) -> str:
+    if gate.verdict == "incomplete":
+        return "Ask what is missing: repeat the command with --resume on this folder."
+    if gate.missed and not failing(gate):
+        return "Read the trials that missed: each rate in the results leads to them."
+    anew = "If the new behaviour is right, mend the cases or record the baseline again."
+    if gone := [each.tool for each in gate.suspects if each.role == "gone"]:
+        return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
+    kinds = {change.kind for change in gate.changes}
+    if kinds & {"tools", "prompt", "settings"}:
+        return f"Undo the change above and run the gate again, to see if it is the cause. {anew}"
+    if "model_version" in kinds:
+        return f"Pin the earlier model version, or reword the tools for this one. {anew}"
+    return f"Your tools and prompts are as they were, so the model may have changed. {anew}"

@@ -92,6 +92,12 @@ def _most_confused(confusion: Confusion) -> list[str]:
     return list(kept)[:MOST_TOOLS]
 
 
+def no_tool(confusion: Confusion) -> list[tuple[tuple[str, str], int]]:
+    """The mistakes that are no mix-up of two tools, the commonest first."""
+    pairs = confusion.counts.most_common()
+    return [(pair, n) for pair, n in pairs if pair[0] != pair[1] and {*pair} & {*NOT_TOOLS}]
+
+
 def clipped(name: str) -> str:
     return name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}"
 

@@ -12,9 +12,10 @@ from typing import Literal
 from whichtool.analysis.run.confusion import Mixup, confusions
 from whichtool.analysis.run.factorial import Effect, Factorial
 from whichtool.analysis.run.failures import by_code
+from whichtool.analysis.run.finding import Findability
 from whichtool.report.compare import words
 from whichtool.report.compare.words import interval_text, p_text, points
-from whichtool.report.run.advice import FOR_FAILURE, for_comparison, for_mixup
+from whichtool.report.run.advice import FOR_FAILURE, for_comparison, for_hidden, for_mixup
 from whichtool.report.run.links import link
 from whichtool.report.run.sections import FAILURES, Sections
 from whichtool.report.shared.figures import percent
@@ -51,7 +52,7 @@ class Findings:
 
 def findings(page: Sections) -> Findings:
     focus = _Focus.of(page)
-    main = [*_tested(page), *_level(page), *_confused(page, focus)]
+    main = [*_tested(page), *_level(page), *_hidden(page), *_confused(page, focus)]
     notes = list(_notes(page, focus))
     advice = dict.fromkeys(each.advice for each in (*main, *notes) if each.advice)
     return Findings(main, notes, list(advice)[:_MOST])
@@ -93,13 +94,28 @@ def _tested(page: Sections) -> list[Finding]:
     # An effect already says what the comparisons among its variants would.
     told = {CellKey(v, f.model) for f, _ in effects for v in f.design.variants}
     ranked = sorted(
-        (each for each in enumerate(page.comparisons, 1) if not told >= {*page.sides(each[1])}),
+        (
+            (number, comparison)
+            for number, comparison in enumerate(page.comparisons, 1)
+            if not told >= {*page.sides(comparison)} or comparison.criteria.margin
+        ),
         key=lambda each: (each[1].p_value or 1, -abs(each[1].difference or 0)),
     )
-    clear = [each for each in ranked if each[1].verdict != "unclear"]
+    clear = [each for each in ranked if each[1].verdict != "unclear" or _is_asked_about(each[1])]
     for number, comparison in clear[:_MOST] or ([] if found else ranked[:1]):
         found.append((comparison.p_value or 1, _verdict(page, number, comparison)))
     return [finding for _, finding in sorted(found, key=lambda each: each[0])[:_MOST]]
+
+
+def _is_asked_about(comparison: Comparison) -> bool:
+    """A harmed tool, and the answer about a margin, matter whatever the verdict."""
+    return bool(comparison.harmed) or comparison.no_worse is not None
+
+
+def _tone(comparison: Comparison) -> Tone:
+    if comparison.verdict != "worse" and (comparison.harmed or comparison.no_worse is False):
+        return "warn"
+    return "good" if comparison.no_worse else TONES[comparison.verdict]
 
 
 def _clear_effects(page: Sections) -> list[tuple[Factorial, Effect]]:
@@ -148,8 +164,15 @@ def _verdict(page: Sections, number: int, comparison: Comparison) -> Finding:
         f"The pass rate is {percent(after.value)} against {percent(before.value)}, on the same "
         f"{plural(comparison.cases, 'case')}."
     )
-    if comparison.verdict == "unclear" and comparison.difference:
+    if comparison.withheld:
+        evidence += f" There is no verdict, because {words.WITHHELD[comparison.withheld]}."
+    elif comparison.verdict == "unclear" and comparison.difference:
         evidence += " Chance could explain that."
+    besides = [words.margin_sentence(comparison)]
+    if comparison.sides[0].model != comparison.sides[1].model:
+        besides.append(words.cost_sentence(comparison))
+    evidence = " ".join(filter(None, (evidence, *besides)))
+    statistics = [words.evidence(comparison), *map(words.harm_sentence, comparison.harms[:1])]
     others = [each.verdict for each in page.comparisons if each is not comparison]
     tally = ", ".join(f"{others.count(each)} {each}" for each in TONES if each in others)
     return Finding(
@@ -157,10 +180,10 @@ def _verdict(page: Sections, number: int, comparison: Comparison) -> Finding:
         evidence,
         href,
         "See what changed",
-        TONES[comparison.verdict],
+        _tone(comparison),
         f"{percent(before.value)} → {percent(after.value)}",
         "unclear" if comparison.verdict == "unclear" else "passed",
-        words.evidence(comparison) + (f" Other comparisons: {tally}." if others else ""),
+        " ".join(statistics) + (f" Other comparisons: {tally}." if others else ""),
         for_comparison(comparison),
     )
 
@@ -204,6 +227,35 @@ def _level(page: Sections) -> Iterator[Finding]:
         unit="passed",
         statistics=f"95% interval {percent(rate.low)} to {percent(rate.high)}.",
         advice=harder if low.value == 1 and len(page.variants) == 1 else "",
+    )
+
+
+def tokens_saved(each: Findability) -> str:
+    share = each.tokens_shown / each.tokens_whole
+    change = f"{percent(1 - share)} fewer" if share <= 1 else f"{share - 1:.0%} more"
+    return f"{change} than the {each.tokens_whole:,.0f} of showing every tool"
+
+
+def _hidden(page: Sections) -> Iterator[Finding]:
+    """The variant that found its tools least often."""
+    if not (rated := [(rate, each) for each in page.findability if (rate := each.found)]):
+        return
+    rate, each = min(rated, key=lambda pair: pair[0].value)
+    evidence = f"Once it was, {percent(each.chosen.value)} passed. " if each.chosen else ""
+    evidence += f"The tools took about {each.tokens_shown:,.0f} tokens, {tokens_saved(each)}."
+    worst = next((tool for tool in each.tools if tool.missed), None)
+    if worst:
+        count = f"{worst.found.hits:,} of {plural(worst.found.trials, 'trial')}"
+        evidence += f" Found least: {worst.tool}, in {count}."
+    searched = worst and any(query.query is not None for query in worst.missed)
+    yield Finding(
+        f"With {page.name(each)}, the right tool was found {percent(rate.value)} of the time",
+        evidence,
+        "#finding",
+        "See the searches",
+        figure=percent(rate.value),
+        unit="found",
+        advice=for_hidden(worst.tool, bool(searched)) if worst else "",
     )
 
 

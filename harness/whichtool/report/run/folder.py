@@ -1,15 +1,19 @@
 """The files of a run folder that are derived from its trials."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
-from whichtool.analysis.compare.verdicts import against_first
+from whichtool.analysis.compare.verdicts import comparisons_of
 from whichtool.analysis.grid import Grid
 from whichtool.errors import IncompleteError
 from whichtool.files.writing import write_file
+from whichtool.report.authoring.blame import render_blame
 from whichtool.report.compare.caveats import with_warnings
 from whichtool.report.run.html import render_report
 from whichtool.report.run.summary import summary
+from whichtool.report.shared.pages import compile_templates
+from whichtool.store import blames
 from whichtool.store.comparisons import FILE_NAME, write_comparisons
 from whichtool.store.runs import write_manifest
 from whichtool.store.table import write_table
@@ -20,11 +24,22 @@ REPORT = "report.html"
 
 
 def comparisons_in(run: Run) -> list[Comparison]:
-    return with_warnings(against_first(run))
+    """`blame` has judged its own variants, which share no common set of cases."""
+    is_blame = run.path and (run.path / blames.FILE_NAME).is_file()
+    return [] if is_blame else with_warnings(comparisons_of(run))
 
 
-def report_page(run: Run) -> str:
-    return render_report(Grid.of(run), comparisons_in(run))
+def report_page(run: Run, comparisons: Sequence[Comparison] | None = None) -> str:
+    if run.path and (blame := blames.read_blame(run.path)):
+        return render_blame(blame, run)
+    return render_report(Grid.of(run), comparisons_in(run) if comparisons is None else comparisons)
+
+
+def get_ready_to_publish() -> None:
+    """The part of `publish` that needs no results, which is most of it for a short run."""
+    for library in ("numpy.ma", "pyarrow.json", "pyarrow.parquet", "rich.console"):
+        import_module(library)
+    compile_templates("report")
 
 
 def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
@@ -32,7 +47,7 @@ def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
     if run.path is None:
         raise ValueError("this run has no folder")
     comparisons = comparisons_in(run) if comparisons is None else comparisons
-    page = render_report(Grid.of(run), comparisons)
+    page = report_page(run, comparisons)
     try:
         if comparisons and (run.path / FILE_NAME).exists():  # rescoring may change a verdict
             write_comparisons(run.path, comparisons)

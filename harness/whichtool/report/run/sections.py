@@ -10,6 +10,7 @@ from whichtool.analysis.run import failures
 from whichtool.analysis.run.catalogue import Series, growth
 from whichtool.analysis.run.confusion import Confusion, confusions
 from whichtool.analysis.run.factorial import Factorial, factorials
+from whichtool.analysis.run.finding import Findability, findability
 from whichtool.analysis.run.position import Orders, Position, positions
 from whichtool.analysis.run.rates import Cell, Usage, cells, errors_in, replies_in, usage
 from whichtool.analysis.run.repair import Recovery, recoveries
@@ -100,7 +101,7 @@ class Sections:
     def total(self) -> Usage:
         return usage(replies_in(self.results))
 
-    # The next four speak of a run's design, so a diff leaves them to each run's own report.
+    # The next five speak of a run's design, so a diff leaves them to each run's own report.
 
     @cached_property
     def factorials(self) -> list[Factorial]:
@@ -118,6 +119,10 @@ class Sections:
     def recoveries(self) -> list[Recovery]:
         return recoveries(run) if (run := self.grid.run) else []
 
+    @cached_property
+    def findability(self) -> list[Findability]:
+        return findability(run) if (run := self.grid.run) else []
+
     def sides(self, comparison: Comparison) -> tuple[CellKey, CellKey]:
         """Before and after, under the names that this page uses."""
         if self.grid.run:
@@ -133,7 +138,7 @@ class Sections:
         """What a variant shows the model, in a few words."""
         return ", and ".join(step.meaning for step in self.steps(variant)) or "the tools as written"
 
-    def name(self, row: Cell | Scope | Position | Recovery | failures.Flip) -> str:
+    def name(self, row: Cell | Scope | Position | Recovery | Findability | failures.Flip) -> str:
         """A variant and model, without the part that the whole page shares."""
         if len(self.models) == 1:
             return f"{row.variant}"

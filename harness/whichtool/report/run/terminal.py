@@ -1,6 +1,7 @@
 """A run, or the estimate for one, in the terminal."""
 
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -10,8 +11,10 @@ from rich.table import Table
 from whichtool.analysis.grid import Grid
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.analysis.run.rates import Cell, replies_in, usage
+from whichtool.report.gate.words import headline
 from whichtool.report.run.alerts import PROMINENT
 from whichtool.report.run.findings import findings
+from whichtool.report.run.gate_page import gated
 from whichtool.report.run.sections import Sections
 from whichtool.report.shared.console import out, safe, say, warn
 from whichtool.report.shared.figures import (
@@ -34,7 +37,10 @@ _STYLES = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plai
 
 
 def print_notices(notices: Iterable[Notice]) -> None:
-    for text in dict.fromkeys(map(str, notices)):
+    """On one screen, those that the result spells out are not said twice."""
+    one_screen = sys.stdout.isatty() and sys.stderr.isatty()
+    kept = (notice for notice in notices if not (one_screen and notice.code in PROMINENT))
+    for text in dict.fromkeys(map(str, kept)):
         warn(text)
 
 
@@ -46,6 +52,8 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
         f"{experiment.name}{shard}: {plural(cases, 'case')}, {plural(len(run.results), 'trial')}",
         "bold",
     )
+    if (verdict := gated(run)).gate:
+        say(f"{headline(verdict.gate)} {verdict.doubt}".strip(), "bold")
     _print_findings(page)
     for model in experiment.models:
         say(f"\n{model.label}", "bold")
@@ -186,5 +194,5 @@ def print_estimate(estimate: Estimate) -> None:
         f"Estimated cost: {money(estimate.cost)}."
     )
     if estimate.more_steps:
-        say("Allowed first steps and repairs take further requests.")
+        say("Steps, searches and repairs take further requests.")
     say("Nothing was sent.")

@@ -20,8 +20,11 @@ def interval_text(rate: Rate) -> str:
 
 
 def count_text(rate: Rate) -> str:
-    cases = f" in {rate.cases:,} cases" if rate.cases != rate.trials else ""
-    return f"{rate.hits:,}/{rate.trials:,}{cases}"
+    """Says so where the rate, a mean over cases, is not the share of the trials."""
+    count = f"{rate.hits:,}/{rate.trials:,}"
+    if percent(rate.hits / rate.trials) != percent(rate.value):
+        return f"{count}, averaged over {plural(rate.cases, 'case')}"
+    return count + (f" in {plural(rate.cases, 'case')}" if rate.cases != rate.trials else "")
 
 
 def rate_text(rate: Rate | None) -> str:

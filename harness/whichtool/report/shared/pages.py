@@ -7,8 +7,8 @@ Every value is escaped, and characters that could disguise text are spelled out.
 from functools import cache
 from typing import TYPE_CHECKING
 
-from whichtool.report.shared.figures import money, percent, rate_text
-from whichtool.text import plural, printable, shorten
+from whichtool.report.shared.figures import count_text, money, percent, rate_text
+from whichtool.text import listed, plural, printable, shorten
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 def render(template: str, **context: object) -> str:
     return _environment().get_template(template).render(context)
+
+
+def compile_templates(prefix: str) -> None:
+    """Ahead of `render`, for the page whose templates' names start with `prefix`."""
+    for name in _environment().list_templates():
+        if name.startswith((prefix, "base", "explorer")):
+            _environment().get_template(name)
 
 
 @cache
@@ -31,9 +38,21 @@ def _environment() -> "Environment":
         finalize=_finalize,
     )
     environment.filters.update(
-        percent=percent, money=money, rate_text=rate_text, plural=plural, shorten=shorten
+        count_text=count_text,
+        listed=listed,
+        moment=_moment,
+        percent=percent,
+        money=money,
+        rate_text=rate_text,
+        plural=plural,
+        shorten=shorten,
     )
     return environment
+
+
+def _moment(iso: str) -> str:
+    """A stored time, which is in UTC, to the minute."""
+    return iso[:16].replace("T", " ")
 
 
 def _finalize(value: object) -> object:

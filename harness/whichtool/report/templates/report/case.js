@@ -2,10 +2,11 @@
 
 const DISGUISING = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const spelled = (text) => text.replace(DISGUISING, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en-US");
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const clipped = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
-const address = (filters) => "#cases?" + new URLSearchParams(filters);
+const address = (filters, section = "cases") => `#${section}?${new URLSearchParams(filters)}`.replace(/\?$/, "");
 
 function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -32,7 +33,7 @@ function fold(selector, summary, content, open = false) {
   return details;
 }
 
-function paged(items, size, build) {
+function paged(items, size, build, least = 0) {
   const more = el("button.more");
   const box = el("div", more);
   let shown = 0;
@@ -44,7 +45,7 @@ function paged(items, size, build) {
     return added[0];
   }
   more.addEventListener("click", () => grow().querySelector("summary").focus());
-  grow();
+  do grow(); while (shown < least);
   return box;
 }
 
@@ -100,13 +101,41 @@ function turn(who, text, calls = [], note = "") {
     note && el("small", note)));
 }
 
+const callText = ([tool, args]) => (args ? `${tool}(${args.map(([name, value]) => `${name}: ${value}`).join(", ")})` : tool);
+const answersText = (answers) => answers.map((calls) => calls.map(callText).join(" + ") || "no call").join(", or ");
+
+function turns(trial, indexes) {
+  const { score, transcript: { replies, feedback } } = trial;
+  return indexes.map((at) => {
+    const [text, calls, ending] = replies[at];
+    const repair = score && at >= score.steps && (!score.stepOf || at === score.steps);
+    return [
+      repair && el("h4", `Repair ${at - score.steps + 1}`),
+      turn("model", text, calls, ending ? `The reply was ${ending}.` : text || calls.length ? "" : "An empty reply."),
+      (feedback[at] ?? []).map((result) => turn(calls.length ? "result" : "user", result)),
+    ];
+  });
+}
+
+// With `steps`, the replies stand under the step that they answered.
 function transcript(trial) {
-  const { replies, feedback } = trial.transcript;
-  return replies.map(([text, calls, ending], step) => [
-    trial.score && step >= trial.score.steps && el("h4", `Repair ${step - trial.score.steps + 1}`),
-    turn("model", text, calls, ending ? `The reply was ${ending}.` : text || calls.length ? "" : "An empty reply."),
-    (feedback[step] ?? []).map((result) => turn("result", result)),
-  ]);
+  const { score, transcript: { replies } } = trial;
+  const every = [...replies.keys()];
+  if (!score?.stepOf) return turns(trial, every);
+  return trial.case.steps.map((answers, index) => {
+    const own = every.filter((at) => score.stepOf[at] === index + 1);
+    const failed = score.failedStep ?? Infinity;
+    const [tone, word] = index + 1 < failed ? ["good", "✓ passed"] : index + 1 === failed ? ["bad", "✗ failed"]
+      : ["plain", own.length ? "after a repair" : "not reached"];
+    return el(`div.step.is-${tone}`,
+      el("p", el("b", `Step ${index + 1}`), " ", el(`span.badge.${tone}`, word), " expects ", el("code", answersText(answers))),
+      turns(trial, own));
+  });
+}
+
+function searchList({ transcript: { searches } }) {
+  return searches.length > 0 && [el("h4", "How the tools were found"), el("ul.searches", searches.map(([query, found, byModel]) =>
+    el("li", byModel ? ["The search ", prose("q", query)] : "The question", " found ", el("code", found.join(", ")))))];
 }
 
 function toolList(trial) {
@@ -118,6 +147,7 @@ function toolList(trial) {
     expected.has(tool.written) && el("span.badge.good", "expected"),
     called.has(tool.written) && el(expected.has(tool.written) ? "span.badge.good" : "span.badge.bad", "called"),
     tool.distractor && el("span.badge", "distractor"),
+    tool.cuts.map((cut) => el("small.warn", cut)),
     prose("small", tool.description),
   ], () => el("pre", indented(pool[tool.schema]))))));
 }
@@ -131,58 +161,96 @@ function facts({ score, usage: [prompt, completion, cost, latency] }) {
     latency !== null && el("span", `${latency} s`));
 }
 
-function trialView(trial, open) {
+function trialView(trial, open, side) {
   const { score, transcript: { replies, error } } = trial;
+  const repeated = trial.case.trials.some((other) => other.repeat && !other.reask);
   const summary = [
     badge(trial),
-    el("b", trial.variant),
-    data.models.length > 1 && el("span", trial.model),
-    trial.case.trials.some((other) => other.repeat) && el("span.muted", `repeat ${trial.repeat}`),
+    el("b", side ?? trial.variant),
+    data.models.length > 1 && !side && el("span", trial.model),
+    trial.reask ? el("span.badge", "re-ask") : repeated && el("span.muted", `repeat ${trial.repeat}`),
     score?.faults.length > 0 && el("code.bad", score.faults[0][0]),
+    score?.failedStep && el("span.muted", `at step ${score.failedStep}`),
     score && score.repaired !== null && el("span.badge", score.repaired ? "then repaired" : "not repaired"),
   ];
   return fold("details.trial", summary, () => [
     error && el("p.notice", error),
     score && el("ul.reasons", score.faults.map(([code, reason]) => el("li", el("code", code), reason))),
     score && callTable(trial),
-    replies.length > 0 && [el("h4", replies.length > 1 ? "Transcript" : "Reply, as it arrived"), transcript(trial)],
+    searchList(trial),
+    replies.length > 0 && [el("h4", replies.length > 1 || score?.stepOf ? "Transcript" : "Reply, as it arrived"), transcript(trial)],
     facts(trial),
     trial.system && fold("details.prompt.small", "The system message as it was sent", () => turn("system", trial.system)),
-    fold("details.shown", `The ${plural(pool[trial.view].length, "tool")} as the model saw them`, () => toolList(trial)),
+    fold("details.shown", `The ${plural(toolsOf(trial).length, "tool")} as the model saw them`, () => toolList(trial)),
   ], open);
 }
 
-function caseBody(each, matching) {
-  const own = { suite: each.suite, case: each.id };
+// The first failure is open, or everything when there is little.
+function trialList(matching, side) {
   const sorted = [...matching].sort((a, b) => a.rank - b.rank || a.repeat - b.repeat);
   const telling = sorted.find(missed("passed")) ?? sorted[0];
+  return paged(sorted, 40, (trial) => trialView(trial, (!side && sorted.length <= 2) || trial === telling, side));
+}
+
+function trialsBySide(matching, group) {
+  if (group?.sides.length !== 2) return trialList(matching);
+  return el("div.sides", group.sides.map(([variant, model, label], at) => {
+    const own = matching.filter((trial) => group.sideOf(trial) === at);
+    const name = !group.paired ? "" : group.sides[0][1] === group.sides[1][1] ? variant : model;
+    return own.length > 0 && trialList(own, name ? `${label}: ${name}` : label);
+  }));
+}
+
+function caseBody(each, matching, group) {
+  const own = { suite: each.suite, case: each.id };
+  const all = each.trials.filter((trial) => !trial.reask).length;
   const roles = { user: "user", assistant: "model", tool: "result" };
   const long = each.question.length > 300;
   return [
     el("p.facts",
-      anchor(matching.length < each.trials.length ? `Link to this case, with all ${each.trials.length} trials` : "Link to this case", own),
+      anchor(matching.length < all ? `Link to this case, with all ${plural(all, "trial")}` : "Link to this case", own),
       each.tags.map((tag) => anchor("#" + tag, { tag })),
       each.ordered && el("span", "Calls must be in order"),
       each.allow.length > 0 && el("span", `May call first: ${each.allow.join(", ")}`),
       each.forbid.length > 0 && el("span", `Forbidden: ${each.forbid.join(", ")}`)),
+    group?.notes[each.index] && el("p.small", group.notes[each.index]),
     each.history.map(([role, text, calls]) => turn(roles[role], text, calls)),
     each.question && (long || each.history.length > 0) && turn("user", each.question),
-    paged(sorted, 40, (trial) => trialView(trial, sorted.length <= 2 || trial === telling)),
+    trialsBySide(matching, group),
   ];
 }
 
-function caseView(each, matching, open) {
-  const count = (outcome) => matching.filter(OUTCOMES.get(outcome)[1]).length;
-  const marks = [["failed", "bad", "✗"], ["passed", "good", "✓"], ["error", "warn", "!"]].map(
-    ([outcome, tone, sign]) => count(outcome) > 0
-      && el(`span.badge.${tone}`, `${sign} ${number(count(outcome))} ${OUTCOMES.get(outcome)[0]}`));
-  const reason = matching.find(missed("passed"))?.score.faults[0]?.[1];
-  const answers = each.expect.map((calls) => calls.map(([tool]) => tool).join(" + ") || "no call");
+function outcomeBadges(matching) {
+  return [["failed", "bad", "✗"], ["passed", "good", "✓"], ["error", "warn", "!"]].map(([outcome, tone, sign]) => {
+    const [label, test] = OUTCOMES.get(outcome);
+    const count = matching.filter(test).length;
+    return count > 0 && el(`span.badge.${tone}`, `${sign} ${number(count)} ${label}`);
+  });
+}
+
+// How each of two sides did, whichever trials are listed.
+function sideTallies(each, group) {
+  return el("span.versus", group.split(each).map((own, at) => {
+    const passed = own.filter((trial) => trial.score?.passed).length;
+    const tone = passed === own.length ? "good" : passed ? "warn" : "bad";
+    const result = own.length > 1 ? `${passed}/${own.length}` : passed ? "✓" : "✗";
+    return [at > 0 && " → ", `${group.sides[at][2]} `, el(`b.${tone}`, result)];
+  }));
+}
+
+function caseView(each, matching, group, open) {
+  const versus = group?.sides.length === 2 && group.members.has(each.index);
+  const marks = (group?.marksOf(each) ?? []).map(({ label, tone }) => el(`span.badge.${tone}`, label));
+  const failures = matching.filter(missed("passed"));
+  const reason = failures.at(versus ? -1 : 0)?.score.faults[0]?.[1];
+  const tools = (answers) => [...new Set(answers.map((calls) => calls.map(([tool]) => tool).join(" + ") || "no call"))].join(" or ");
+  const expects = (each.steps.length ? each.steps : [each.expect]).map(tools).join(", then ");
+  const side = versus && reason ? `${group.sides[group.sideOf(failures.at(-1))][2]}: ` : "";
   const summary = [
     el("span",
       prose("span.question", clipped(each.question || "(The model goes on from a tool's result.)", 300)),
-      el("small", `${each.id} · `, reason ? clipped(reason, 160) : `expects ${[...new Set(answers)].join(" or ")}`)),
-    el("span.marks", marks),
+      el("small", `${each.id} · ${side}`, reason ? clipped(reason, 160) : `expects ${expects}`)),
+    el("span.marks", marks, versus ? sideTallies(each, group) : outcomeBadges(matching)),
   ];
-  return fold("details.case", summary, () => caseBody(each, matching), open);
+  return fold("details.case", summary, () => caseBody(each, matching, group), open);
 }

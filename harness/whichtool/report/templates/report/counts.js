@@ -1,0 +1,59 @@
+// What the list holds, in every unit that a link to it may have counted in.
+
+const sum = (items, count) => items.reduce((total, item) => total + count(item), 0);
+const trialsIn = (found) => found.flatMap(([, its]) => its);
+
+function without(filters, name) {
+  const rest = new URLSearchParams(filters);
+  rest.delete(name);
+  return rest;
+}
+
+// A rate leads to the trials that missed it, so this gives the whole that they are part of.
+function rateSentence(filters, listed) {
+  const [label, noun, partOf] = RATES.get(filters.get("rate"));
+  const whole = selected(without(filters, "outcome"));
+  const parts = trialsIn(whole).flatMap((trial) => partOf(trial.score, filters));
+  const hits = parts.filter(Boolean).length;
+  const misses = listed.length === parts.length - hits && listed.every((trial) => !partOf(trial.score, filters)[0]);
+  return `${label[0].toUpperCase()}${label.slice(1)}: ${number(hits)} of ${plural(parts.length, noun)}, in ${plural(whole.length, "case")}.`
+    + (misses && hits ? ` Listed here: the other ${number(listed.length)}.` : "");
+}
+
+function otherCounts(filters, found) {
+  const listed = trialsIn(found);
+  const [isPick, outcomes] = [pickMatcher(filters), filters.getAll("outcome")];
+  const notes = [];
+  if (RATES.has(filters.get("rate"))) notes.push(rateSentence(filters, listed));
+  const picks = isPick && sum(listed, (trial) => trial.score.picks.filter(isPick).length);
+  if (isPick && picks !== listed.length) notes.push(`It happened ${plural(picks, "time")}: a trial can hold several calls.`);
+  if (outcomes.includes("forbidden")) notes.push(`They hold ${plural(sum(listed, (trial) => trial.score?.forbidden ?? 0), "forbidden call")}.`);
+  if (outcomes.includes("flipped")) {
+    const flips = sum(found, ([, its]) => new Set(its.map((trial) => trial.rank)).size);
+    notes.push(`They make ${plural(flips, "flip")}: one for each case, variant and model.`);
+  }
+  const codes = filters.getAll("failure");
+  const main = listed.filter((trial) => codes.includes(trial.score?.faults[0]?.[0])).length;
+  if (codes.length && main < listed.length) notes.push(`It is the main fault in ${number(main)}.`);
+  const copies = groups.get(filters.get("within"))?.copies;
+  if (copies) notes.push(`Every case is listed, though the comparison counts ${number(copies)} as one with a case that asks the same.`);
+  const reasks = listed.filter((trial) => trial.reask).length;
+  if (reasks) notes.push(`That includes ${plural(reasks, "re-ask")}.`);
+  return notes;
+}
+
+function markCounts(filters, found, group) {
+  return (group?.marks ?? []).map(({ label, tone, cases: marked }) => {
+    const count = found.filter(([each]) => marked.has(each.index)).length;
+    const link = anchor(`${number(count)} ${label}`, [...without(without(filters, "open"), "mark"), ["mark", label]]);
+    link.classList.add("badge", tone);
+    return count > 0 && link;
+  });
+}
+
+function drawCounts(filters, found, group) {
+  const total = sum(found, ([, its]) => its.length);
+  byId("count").textContent = total ? `${plural(total, "trial")} in ${plural(found.length, "case")}` : "No trial matches.";
+  const more = total ? [markCounts(filters, found, group), otherCounts(filters, found).map((note) => el("span", note))] : [];
+  byId("counts").replaceChildren(...more.flat().filter(Boolean).flatMap((part) => [" ", part]));
+}

@@ -1,0 +1,165 @@
+"""A page of every kind, made by the real commands from a help desk and a stand-in for a model.
+
+No name or question holds a digit, so every number in the text of a link is a figure.
+"""
+
+import copy
+import random
+from collections import Counter
+from pathlib import Path
+
+from scripted import ScriptedServer, calls, http, prose, render
+from whichtool.cli import main
+from whichtool.files.writing import dump_yaml
+
+WORDS = ["alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple"]
+TOPICS = {
+    "invoice": "get_invoice",
+    "refund": "refund_an_invoice_to_the_original_payment_method_of_the_account",
+    "ticket": "open_ticket",
+    "handbook": "search_handbook",
+}
+FIND, REFUND, TICKET, HANDBOOK = TOPICS.values()
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "account": {"type": "string", "description": "The account's name."},
+        "urgency": {"type": "string", "enum": ["low", "high"]},
+    },
+    "required": ["account"],
+}
+
+
+def helpdesk():
+    def want(topic, word):
+        return {"tool": TOPICS[topic], "args": {"account": {"$text": word}, "urgency": "low"}}
+
+    def case(kind, word, **more):
+        question = f"About the {kind} of {word}"
+        return {
+            "id": f"{kind}-for-the-account-{word}",
+            "question": question,
+            "tags": [kind],
+            **more,
+        }
+
+    cases = [case(t, word, expect=want(t, word)) for t in TOPICS for word in WORDS]
+    for word in WORDS[:2]:
+        steps = [
+            {"expect": want("invoice", word), "result": {"paid": True}},
+            {"expect": [], "user": f"It was charged twice, says {word}"},
+            {"expect": want("refund", word)},
+        ]
+        cases += [
+            case("pair", word, expect=[want("invoice", word), want("invoice", word + "s")]),
+            case("greeting", word, expect=[], forbid=[REFUND]),
+            case("task", word, steps=steps),
+        ]
+    tools = [
+        {"name": name, "description": f"Handles the {topic}. Is quick.", "parameters": SCHEMA}
+        for topic, name in TOPICS.items()
+    ]
+    rewrite = {
+        FIND: {"description": "Finds an invoice by its account. Is quick."},
+        TICKET: {"description": "Is quick."},
+    }
+    return {
+        "system": "Be brief.",
+        "tools": tools,
+        "rewrites": {"plainer": rewrite},
+        "cases": [*cases, cases[0] | {"id": "a-copy"}],
+    }
+
+
+class Model:
+    """Picks by the topic in a description, and slips by a draw from the request."""
+
+    def __init__(self):
+        self.asked, self.version, self.noise = Counter(), "spring", 0.15
+        self.broken, self.down = (), ()
+
+    def __call__(self, request):
+        messages = request.body["messages"]
+        *_, kind, _, word = next(m["content"] for m in messages if m["role"] == "user").split()
+        if f"{kind} {word}" in self.down:
+            return http(500)
+        self.asked[text := repr(request.body)] += 1
+        said = self.answer(request, kind, word, random.Random(f"{text}{self.asked[text]}"))
+        return http(200, render(said, request) | {"model": self.version})
+
+    def answer(self, request, kind, word, draw):
+        shown = {tool["name"]: tool for tool in request.tools}
+        replies = [m for m in request.body["messages"] if m["role"] == "assistant"]
+        if "search_tools" in shown and not replies and draw.random() > self.noise:
+            return calls(("search_tools", {"query": kind}))
+        step = sum("search_tools" not in repr(reply) for reply in replies)
+        topic = {"pair": "invoice", "task": ["invoice", "greeting", "refund"][min(step, 2)]}
+        topic = topic.get(kind, kind)
+        if kind == "greeting" and "kind" not in request.body["messages"][0]["content"]:
+            topic = "handbook"
+        name = next((n for n, tool in shown.items() if topic in tool["description"]), None)
+        if draw.random() < self.noise or topic in self.broken or (topic in TOPICS and not name):
+            name = draw.choice([n for n in shown if n != name] or [None])
+        if name is None:
+            return prose("What is the matter?")
+        guesses = "enum" not in repr(shown[name]) and draw.random() < 0.7
+        urgency = "soon" if guesses or draw.random() < self.noise else "low"
+        accounts = [word, word + "s"] if kind == "pair" else [word]
+        return calls(*((name, {"account": each, "urgency": urgency}) for each in accounts))
+
+
+def make_gallery():
+    """Writes into the current folder. By kind, the path of each page."""
+    suite, model = helpdesk(), Model()
+    with ScriptedServer() as server:
+        server.script = model
+
+        def command(name, out, *flags, given=suite, models=("direct/small",)):
+            Path("desk.yaml").write_text(dump_yaml(copy.deepcopy(given)), encoding="utf-8")
+            reach = [part for each in models for part in ("-m", each)]
+            reach += ["--api-base", server.url, "--retries", "0", "--no-cache"]
+            assert main([name, "desk.yaml", *reach, "--out", out, *flags]) in (0, 1, 3)
+
+        def variants(*names):
+            return [part for name in names for part in ("-v", name)]
+
+        command("run", "plain")
+        hiding = "distractors:20+retrieve:2", "distractors:20+search:2", "host:claude-code"
+        command("run", "hidden", *variants("original", *hiding))
+        two = "--before-model", "direct/small", "--after-model", "direct/large"
+        command("compare", "models", *two, models=())
+        model.down = ["handbook fir"]
+        crossed = "original", "vague", "no-enums", "vague+no-enums", "distractors:20+shuffle"
+        command("run", "everything", *variants(*crossed), "--repeats", "2", "--repair", "1")
+        model.noise = 0.03
+        Path("prompt.txt").write_text("Be brief, and kind.", encoding="utf-8")
+        sides = "--before", "original", "--after", "plainer+system:prompt.txt"
+        command("compare", "compare", *sides, "--margin", "5", "--repeats", "2")
+        command("blame", "blame", "--tool", TICKET, "--tool", FIND, "--others", "6")
+        model.version, model.noise = "summer", 0.3
+        edited = suite["cases"][1] | {"question": "More on the invoice of birch"}
+        later = suite | {"cases": [edited, *suite["cases"][3:]]}
+        command("run", "later", "--repeats", "2", given=later)
+        assert main(["diff", "plain", "later", "--out", "diff"]) in (0, 1, 3)
+
+        model.version, model.noise, model.down = "spring", 0, ()
+        command("baseline", "good", "--save", "b.json", "--repeats", "5")
+        tonight = suite
+        for night in "abcdefgh":
+            model.down = ["handbook fir", "ticket elm"] if night == "c" else ()
+            model.noise = 0.02 if night > "c" else 0
+            if night == "f":
+                model.broken, model.version = ["ticket"], "summer"
+                tonight = suite | {"system": "Be very brief."}
+            command("gate", f"nights/{night}", "--baseline", "b.json", given=tonight)
+    assert main(["history", "nights"]) == 0
+    runs = ["plain", "everything", "hidden", "compare", "models", "diff", "blame"]
+    gates = {"passed": "nights/a", "incomplete": "nights/c", "failed": "nights/f"}
+    pages = {
+        kind: Path(folder, "report.html")
+        for kind, folder in (dict(zip(runs, runs, strict=True)) | gates).items()
+    }
+    return {
+        kind: path.resolve()
+        for kind, path in (pages | {"history": Path("nights/history.html")}).items()
+    }

@@ -1,0 +1,78 @@
+// Runs inside a report, and only does what a reader could: follow links, go back, and look.
+
+const settled = async (act) => {
+  const changed = new Promise((done) => addEventListener("hashchange", done, { once: true }));
+  act();
+  await changed;
+  await window.drawn();
+};
+
+// The mistakes of one variant are unpacked in the background.
+window.drawn = async () => {
+  const scope = document.getElementById("scope");
+  const shown = () => document.querySelector("#panel a")?.getAttribute("href") ?? "";
+  const wanted = document.querySelectorAll("template.panel")[scope?.selectedIndex - 1]?.dataset.link;
+  for (let tries = 0; wanted && !shown().startsWith(wanted + "&") && tries < 50; tries++) {
+    await new Promise((done) => setTimeout(done, 10));
+  }
+};
+
+window.visit = (hash) => (new URL(hash, location.href).href === location.href ? null : settled(() => (location.hash = hash)));
+
+window.view = () => {
+  const all = (selector, read) => [...document.querySelectorAll(selector)].map(read);
+  const left = document.querySelector("#list > div > .more:not([hidden])")?.textContent.replace(/\D/g, "");
+  return {
+    said: document.getElementById("listed").textContent,
+    cases: document.querySelectorAll(".case").length + Number(left ?? 0),
+    first: all(".case > summary", (each) => each.textContent),
+    controls: all("select, input", (each) => each.value),
+    chips: all("#chips button", (each) => each.textContent),
+    unfolded: all("[data-fold][open]", (each) => each.dataset.fold),
+    mistakes: document.getElementById("panel")?.textContent.length,
+  };
+};
+
+// Each link's address, and the words of it that are not the user's own.
+window.links = () => [...document.querySelectorAll("main a[href]")].map((link) => {
+  const words = document.createTreeWalker(link, NodeFilter.SHOW_TEXT);
+  const parts = [];
+  while (words.nextNode()) if (!words.currentNode.parentElement.closest("title, [dir=auto]")) parts.push(words.currentNode.data);
+  return [link.getAttribute("href"), parts.join(" ")];
+});
+
+// For each address: its view, the page's width, and the view on coming back to it.
+window.walk = async (hashes) => {
+  const seen = [];
+  const main = document.querySelector("main");
+  for (let start = 0; start < hashes.length; start += 40) {  // a browser keeps 50 entries
+    const batch = [];
+    await visit("#cases?q=start");
+    for (const hash of hashes.slice(start, start + 40)) {
+      await visit(hash);
+      batch.push({ there: view(), width: document.documentElement.scrollWidth });
+    }
+    main.hidden = true;  // laying the page out is most of the time, and is done
+    await visit("#cases?q=end");
+    for (const each of batch.toReversed()) {
+      await settled(() => history.back());
+      each.back = view();
+    }
+    main.hidden = false;
+    seen.push(...batch);
+  }
+  return seen;
+};
+
+window.sideways = async () => {
+  for (let depth = 0; depth < 4; depth++) {
+    // Three cases, each with its first trial and tool, keep the page small.
+    const folds = "details:not([open], .case:nth-child(n + 4), .trial ~ .trial, .tools li ~ li details)";
+    document.querySelectorAll(folds).forEach((each) => (each.open = true));
+    await new Promise((done) => setTimeout(done, 20));
+  }
+  const scrolls = (each) => each === document.documentElement || getComputedStyle(each).overflowX !== "visible";
+  return [...document.querySelectorAll(":not(svg, svg *, select, input)")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1 && scrolls(each))
+    .map((each) => `${each.tagName}.${each.className}: ${each.textContent.trim().slice(0, 60)}`);
+};
