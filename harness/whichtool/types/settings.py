@@ -66,7 +66,7 @@ class Selection(Sources):
     cases: Sequence[str] = ()
     """Keep the cases whose id is this, or matches this pattern."""
     tools: Sequence[str] = ()
-    """Tools to use in place of the suite's: a file, mcp:COMMAND, mcp:URL or python:MODULE:NAME."""
+    """Tools to use in place of the suite's: a file, or an mcp:, mcp-config: or python: source."""
 
 
 class Design(Frozen):
