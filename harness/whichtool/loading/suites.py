@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from whichtool.errors import InputError, Problem
 from whichtool.files.document import Document, Where, parse_document, read_document
 from whichtool.loading.expectations import CallReader
-from whichtool.loading.history import read_history, result_text
+from whichtool.loading.history import read_history, result_text, with_own_history
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.steps import read_expectation
@@ -149,6 +149,7 @@ def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None
 def _case(data: Any, where: Where, context: _Context) -> Case | None:
     doc, found, header = context.doc, context.found, context.header
     before = len(found.errors)
+    data, origins = with_own_history(data, doc, where, found)
     entry = fit(CaseEntry, data, doc, where, found)
     if entry is None:
         return None
@@ -168,7 +169,9 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         reader = CallReader(doc, found, {t.name: t for t in own.tools}, gathered.complete, strings)
 
     expect, steps = read_expectation(entry, reader, where, well_formed)
-    history = read_history(entry.history, reader, [*where, "history"]) if well_formed else ()
+    history = (
+        read_history(entry.history, reader, [*where, "history"], origins) if well_formed else ()
+    )
     if well_formed:
         _check_question(entry, where, reader)
     _check_named_tools(entry, where, reader)

@@ -74,6 +74,15 @@ class Turn(Frozen):
     """The result, as text or data, of the oldest call that has none yet."""
 
 
+class ApiMessage(Frozen):
+    """One earlier message, as a provider's API takes it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    role: str
+    """`system`, `user`, `assistant` or `tool`."""
+
+
 class Judging(Frozen):
     """What a suite sets for all its cases, and a case for itself."""
 
@@ -122,7 +131,10 @@ class CaseEntry(Expecting, Judging):
     """Whether the calls must come in the order given."""
     tags: Names = Field(default_factory=list)
     """Labels to filter and group by."""
-    history: list[Turn] = Field(default_factory=list)
+    history: Annotated[
+        list[Turn],
+        BeforeValidator(lambda v: v, json_schema_input_type=list[Turn] | list[ApiMessage]),
+    ] = Field(default_factory=list)
     """The conversation before the question."""
     tools: ToolSources = None
     """Tools for this case alone, in place of the suite's."""
