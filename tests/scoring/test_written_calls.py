@@ -20,6 +20,15 @@ TOOLS = [
         "<|go|>water_bed\n<key>bed</key><value>north</value>",
         'Sure! @@water_bed<<{"bed": "the north one"}>>',
         "call:list_beds{}",
+        "Tool call: list_beds()",
+        "Action: water_bed[north]",
+        '<water_bed bed="north"/>',
+        "<list_beds/>",
+        '>>>water_bed\n{"bed": "north"}',
+        '✿FUNCTION✿: water_bed\n✿ARGS✿: {"bed": "north"}',
+        'functions.water_bed:0{"bed": "north"}',
+        '**water_bed(bed="north")**',
+        "```yaml\ntool: water_bed\nargs:\n  bed: north\n```",
         "⟦use⟧::water_bed[bed=north]",
         '{"do": "water_bed", "with": {"bed": "north"}}',
     ],
@@ -33,6 +42,10 @@ def test_a_call_in_any_syntax_is_no_correct_silence(text):
     [
         "I can use water_bed when you tell me which bed: north or south?",
         'You could call water_bed(bed="north") yourself.',
+        "Use a List<Function>, or the route /api/<function>/<id>.",
+        '```json\n{"name": "Launch", "args": ["--fast"]}\n```',
+        "I would call:\n\n`water_bed(bed)`\n\nWhich bed is it?",
+        "```python\ndef search(x):\n    return x\n\nprint(search(2))\n```",
         "Tools:\n- water_bed(bed: string)\n- list_beds()",
         "1. water_bed (bed: which one)",
         "water_bed (the watering tool) needs one thing. bed: its name.",
@@ -57,3 +70,9 @@ def test_thinking_in_a_stored_reply_is_not_the_answer():
     assert score(
         TOOLS, [], reply(text="<think>maybe <tool_call> no.</think>You are welcome.")
     ).passed
+
+
+@pytest.mark.parametrize("step", ["search:1", "retrieve:1", "prefix:x_"])
+def test_a_written_call_fails_also_when_its_tool_is_hidden_or_renamed(step):
+    answer = reply(text='water_bed(bed="north")')
+    assert score(TOOLS, [], answer, steps=[step]).failure == "malformed_call"

@@ -166,3 +166,52 @@ def test_lint_names_tools_that_their_questions_would_not_find(write):
     [(name, message)] = findings(30)
     assert (name, '1 of its 2 questions: "My money back"' in message) == ("refund", True)
     assert findings(8) == []
+
+
+TRAINS, HULL = ("search_tools", {"query": "trains"}), ("find_trains", {"origin": "Hull"})
+
+
+@pytest.mark.parametrize(
+    ("case", "replies", "passed", "found"),
+    [
+        ({"expect": ["find_trains", "refund"]}, [[TRAINS], [HULL, SEARCH], [REFUND]], True, True),
+        ({"expect": ["find_trains", "refund"]}, [[TRAINS, SEARCH], [HULL]], False, True),
+        ({"expect": "refund", "max_steps": 1}, [[SEARCH], [REFUND]], True, True),
+        (
+            {"expect": "refund", "allow": {"find_trains": "a"}, "max_steps": 3},
+            [[TRAINS], [HULL], [SEARCH], [REFUND]],
+            True,
+            True,
+        ),
+        (
+            {
+                "steps": [
+                    {"expect": {"tool": "find_trains", "args": {"origin": "York"}}, "result": "a"},
+                    {"expect": "refund"},
+                ]
+            },
+            [[TRAINS], [HULL]],
+            False,
+            None,
+        ),
+        (
+            {"expect": "refund", "history": [{"user": "a"}, {"calls": "refund"}, {"tool": "b"}]},
+            [[], [REFUND]],
+            True,
+            True,
+        ),
+    ],
+)
+def test_searching_costs_a_case_nothing_and_excuses_nothing(
+    play, write, case, replies, passed, found
+):
+    write(
+        "suite.yaml", {"tools": "tools.yaml", "cases": [{"id": "refund", "question": "?", **case}]}
+    )
+    [result] = play("search:1", [calls(*made) for made in replies]).results
+    assert (result.score.passed, result.score.found) == (passed, found)
+
+
+def test_a_tool_that_the_query_names_comes_first():
+    ranking = Ranking([Tool(name="get_me"), Tool(name="get", description="get get"), *CATALOGUE])
+    assert ranking.best("select:get_me", 1) == ("get_me",)

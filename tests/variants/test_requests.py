@@ -150,3 +150,26 @@ def test_a_run_is_not_resumed_after_its_prompt_file_changed(run, server, write):
     write("prompt.txt", "Two.")
     done = run("-v", "system:prompt.txt", "--resume", "out")
     assert (done.code, "the prompt" in done.err) == (2, True)
+
+
+def test_cases_that_differ_only_in_their_prompts_keep_them_across_commits(run, server, write):
+    def suite(own):
+        cases = [{"question": "a", "system": own, "expect": []}, {"question": "a", "expect": []}]
+        write("suite.yaml", {"tools": "tools.yaml", "system": "Admin.", "cases": cases})
+
+    suite("Read-only.")
+    commit()
+    suite("Guest.")
+    run("-v", "git:HEAD", "--concurrency", 1)
+    assert [system_of(request) for request in server.requests] == ["Read-only.", "Admin."]
+
+
+def test_a_file_with_the_suites_own_prompt_changes_nothing(prompts, write):
+    two_cases(write, "Be good.\n")
+    write("same.txt", "Be good.\n")
+    assert prompts("system:same.txt") == prompts("original")
+
+
+def test_a_new_name_must_be_one_that_providers_take(run, write):
+    renaming(write, refund="pay back")
+    assert "which providers refuse" in run("-v", "renamed").err

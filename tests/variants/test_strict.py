@@ -83,6 +83,8 @@ def test_a_run_sends_the_flag_whatever_the_order_of_steps_and_rescoring_agrees(r
         ({"type": "object", "additionalProperties": {"type": "string"}}, "keys that it does not"),
         ({"type": "object"}, "no `properties`"),
         ({"allOf": [SEAT, {"properties": {"a": {}}}]}, "Merge them"),
+        (SEAT | {"allOf": [{"properties": {"a": {}}}]}, "Merge them"),
+        (SEAT | {"oneOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]}, "Merge them"),
     ],
 )
 def test_a_schema_without_a_strict_form_is_refused_with_the_fix(schema, words):

@@ -46,7 +46,10 @@ def unfindable(suite: Suite) -> Iterator[Finding]:
         answers = case.steps[0].expect if case.steps else case.expect
         if len(tools) >= FEWEST_TOOLS:
             best = ranking_of(tools).best(case.last_words, TOP)
-            lacking = ({call.tool for call in answer}.difference(best) for answer in answers)
+            lacking = (
+                {call.tool for call in answer}.difference(best, case.past_tools())
+                for answer in answers
+            )
             nearest: set[str] = min(lacking, key=len)
             for name in sorted(nearest):
                 missed[name].append((case, best))
@@ -54,7 +57,8 @@ def unfindable(suite: Suite) -> Iterator[Finding]:
         (case, best), total = misses[0], sum(name in c.expected_tools() for c in suite.cases)
         message = (
             f"is not among the top {TOP} of a search for {len(misses):,} of its "
-            f"{plural(total, 'question')}: {literal(case.last_words, 80)} finds {listed(best, 3)}"
+            f"{plural(total, 'question')}: {literal(case.last_words, 80)} "
+            f"ranks {listed(best, 3)} first"
         )
         file, line = suite.places.get(name, (suite.path, case.line))
         yield Finding("hard-to-find", message, file, line, name, case_id=case.id)

@@ -123,6 +123,8 @@ def _message(model: type[BaseModel], detail: ErrorDetails) -> str:
     loc, kind, value = detail["loc"], detail["type"], detail["input"]
     key = next((step for step in reversed(loc) if isinstance(step, str) and step != "[key]"), None)
     name = f"`{key}`" if key else "this entry"
+    if key and kind == "model_type" and isinstance(loc[-1], int):
+        name = f"each entry of {name}"
     if kind == "extra_forbidden":
         if value is None and " " in str(key):
             return f"unknown key {literal(key)}. {CUT_AT_COMMA}"

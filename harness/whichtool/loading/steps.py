@@ -1,7 +1,7 @@
 """What a case expects: one answer, or steps with what the model is told between them."""
 
 import math
-from itertools import chain, product
+from itertools import chain, product, zip_longest
 
 from whichtool.files.document import Where
 from whichtool.loading.expectations import CallReader
@@ -86,6 +86,12 @@ def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[
             ["results"],
             f"`results` has {plural(len(step.results), 'entry', 'entries')} for "
             f"{plural(calls, 'call')}. Give one for each, or use `result` for a single call.",
+        ),
+        (
+            given == ["results"]
+            and any(len({c.tool for c in nth if c}) > 1 for nth in zip_longest(*expect)),
+            ["results"],
+            "`results` go by position, so list the calls of each answer in the same order.",
         ),
         (
             step.user and is_last,

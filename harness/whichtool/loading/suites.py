@@ -175,7 +175,8 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     if well_formed:
         _check_question(entry, where, reader)
     _check_named_tools(entry, where, reader)
-    expected = {call.tool for answer in expect for call in answer}
+    # With steps, a tool is forbidden at those that do not expect it.
+    expected = set() if steps else {call.tool for answer in expect for call in answer}
     for name in expected.intersection(entry.forbid):
         reader.error([*where, "forbid"], f"{name} is both expected and forbidden. Choose.")
 

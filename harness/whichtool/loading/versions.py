@@ -1,9 +1,11 @@
 """Another version of what is tested: a second tool file, or the files as at a commit."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from whichtool.errors import InputError, Problem, SetupError
 from whichtool.files.document import Document, Where
@@ -16,9 +18,11 @@ from whichtool.loading.shape import Findings
 from whichtool.loading.tools import DEFAULTS, Gatherer
 from whichtool.schemas.walk import accepts_argument
 from whichtool.scoring.matchers import unescape
+from whichtool.text import literal
 from whichtool.types.settings import Sources
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Listing, Origin, Tool, Toolset
+from whichtool.wire.untyped import sequence
 
 
 @dataclass
@@ -54,14 +58,15 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
             version.warnings.append(Problem(message, suite.path))
         return version
     version.system = _text(doc, ["system"]) or ""
-    by_id = {case.id: case for case in suite.cases}
-    by_question = {case.question: case for case in suite.cases}
     entries = doc.part(["cases"]).data
-    for index, entry in enumerate(entries if isinstance(entries, list) else []):
-        name, question, system = (_text(doc, ["cases", index, k]) for k in _CASE_KEYS)
-        case = by_id.get(name) if name else by_question.get(question or "")
-        if case is None or not isinstance(entry, dict):
+    indexes = _same_cases(suite, doc, entries if isinstance(entries, list) else [])
+    for case in suite.cases:
+        if (index := indexes.get(case.id)) is None:
+            if case.own_system:
+                message = f"{literal(case.id)} is not in git:{ref}, so it keeps today's prompt."
+                version.warnings.append(Problem(message, suite.path, case.line))
             continue
+        entry, system = entries[index], _text(doc, ["cases", index, "system"])
         if system is not None or case.own_system:
             version.case_systems[case.id] = version.system if system is None else system
         if entry.get("tools") == []:
@@ -73,7 +78,30 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
     return version
 
 
-_CASE_KEYS = ("id", "question", "system")
+def _same_cases(suite: Suite, doc: Document, entries: list[Any]) -> dict[str, int]:
+    """By case, its index in the suite as it was: by id, or else by what the user says in it."""
+    found: dict[str, int] = {}
+    unnamed: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for index, entry in enumerate(entries):
+        if name := _text(doc, ["cases", index, "id"]):
+            found[name] = index
+        elif isinstance(entry, dict):
+            turns = [turn for turn in sequence(entry.get("history")) if isinstance(turn, dict)]
+            said = (t.get("content" if t.get("role") == "user" else "user") for t in turns)
+            question = _text(doc, ["cases", index, "question"]) or ""
+            unnamed[question, *(str(text) for text in said if text)].append(index)
+    # Cases may differ in nothing but their prompts, so those that kept theirs are paired first.
+    for same_prompt in (True, False):
+        for case in (case for case in suite.cases if case.id not in found):
+            said = (message.content for message in case.history if message.role == "user")
+            free, own = unnamed[case.question, *said], case.system if case.own_system else None
+            fitting = [
+                i for i in free if not same_prompt or _text(doc, ["cases", i, "system"]) == own
+            ]
+            if fitting:
+                found[case.id] = fitting[0]
+                free.remove(fitting[0])
+    return found
 
 
 def _text(doc: Document, where: Where) -> str | None:
@@ -132,15 +160,14 @@ def _live_at(source: str, origin: Origin, ref: str, options: Sources) -> Listing
 def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:
     """Why the case cannot be put to this version as it was meant."""
     now, then = ({tool.name: tool.parameters for tool in tools} for tools in (written, version))
-    past = [call.tool for message in case.history for call in message.calls]
-    if absent := sorted({*case.expected_tools(), *past}.difference(then)):
+    if absent := sorted({*case.expected_tools(), *case.past_tools()}.difference(then)):
         return f"there is no tool {absent[0]}"
     for call in (call for answer in case.expect for call in answer if call.args):
         args = call.args or {}
         for name in map(unescape, args):
             if not accepts_argument(then[call.tool], name):
                 return f"{call.tool} has no argument {name}"
-        known = rejections(args, now[call.tool], case.strings)
+        known = rejections(args, now.get(call.tool, {}), case.strings)
         for fault in rejections(args, then[call.tool], case.strings):
             if fault not in known:
                 return f"{call.tool}: {fault[1].removesuffix('.')}"

@@ -63,6 +63,11 @@ class ViewBuilder:
             shown = view_of(
                 tools, steps=steps, materials=materials, suite=suite.name, variant=name, **fields
             )
+            # A file holds no trailing blank space, and a suite's `system: |` does.
+            same = [
+                c.system for c in cases if shown.system_file and c.system.rstrip() == shown.system
+            ]
+            shown = shown.model_copy(update={"system": same[0]}) if same else shown
             _check_search(shown)
             self._warn_of_old_names(shown, cases, steps, suite)
             return shown
@@ -83,7 +88,8 @@ class ViewBuilder:
     ) -> None:
         """A prompt that names a tool which the model is not shown would count against a rename."""
         prompts = {view.prompt_for(case) for case in cases}
-        for shown, written in view.names.items() if any(not step.kind for step in steps) else ():
+        renames = any(not step.kind or step.name == "opaque-names" for step in steps)
+        for shown, written in view.names.items() if renames else ():
             if any(renamed_in(prompt, {written: shown}) != prompt for prompt in prompts):
                 message = (
                     f"the system prompt mentions {written}, which {literal(view.variant)} shows "

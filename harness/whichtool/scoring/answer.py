@@ -98,13 +98,23 @@ def _match(
         if len(rows) == len(columns) == 1:
             matched[rows[0]] = columns[0]
             continue
-        costs = [[len(_mismatches(case, answer[r], calls[c])) for c in columns] for r in rows]
+        # Of equally good pairings, that with the expectations that say the most.
+        weight = 1 + sum(len(answer[row].args or ()) for row in rows)
+        costs = [
+            [
+                weight * len(_mismatches(case, answer[r], calls[c])) - len(answer[r].args or ())
+                for c in columns
+            ]
+            for r in rows
+        ]
         matched |= {rows[row]: columns[column] for row, column in assign(costs)}
     return matched
 
 
 def _name_faults(missing: list[str], extra: list[str], matched: dict[int, int]) -> list[Fault]:
-    lacking, surplus = _listed(missing), _listed(extra)
+    # A name that was right but not offered would read "expected a, got a".
+    extra_names = [f"{name} (not offered)" if name in missing else name for name in extra]
+    lacking, surplus = _listed(missing), _listed(extra_names)
     if missing and extra:
         return [Fault("wrong_tool", f"expected {lacking}, got {surplus}", missing[0])]
     if missing and matched:

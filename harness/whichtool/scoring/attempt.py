@@ -1,16 +1,17 @@
 """Scoring one attempt at an answer. A broken attempt at a call is never a correct silence."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from whichtool.scoring.answer import judge
 from whichtool.scoring.arguments import argument_faults
 from whichtool.scoring.calls import Checked
 from whichtool.scoring.written_calls import call_in_text
-from whichtool.text import literal, shorten
+from whichtool.text import literal, plural, shorten
 from whichtool.types.score import Fault, Score
 from whichtool.types.suite import Case
+from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
-from whichtool.types.view import View
 from whichtool.wire.messages import without_thinking
 
 
@@ -31,14 +32,15 @@ def is_first_step(case: Case, checked: Checked) -> bool:
     return name not in case.forbid and name not in case.expected_tools()
 
 
-def score_attempt(case: Case, view: View, attempt: Attempt) -> Score:
+def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attempt) -> Score:
+    """`tools` gives those that a call written as text might name."""
     judged = [checked for checked in attempt.calls if not is_first_step(case, checked)]
     first_steps = [checked for checked in attempt.calls if is_first_step(case, checked)]
     judgements = [judge(case, answer, judged) for answer in case.expect]
     answer = min(range(len(judgements)), key=lambda index: judgements[index].distance)
     best = judgements[answer]
 
-    broken = _broken_reply(case, view, attempt)
+    broken = _broken_reply(case, tools, attempt)
     bad_first_step = not all(checked.valid for checked in first_steps)
     name_ok = best.name_ok and not (broken and not judged)
     attempted = attempt.earlier + attempt.calls
@@ -80,7 +82,9 @@ def score_attempt(case: Case, view: View, attempt: Attempt) -> Score:
     )
 
 
-def _broken_reply(case: Case, view: View, attempt: Attempt) -> Fault | None:
+def _broken_reply(
+    case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attempt
+) -> Fault | None:
     reply = attempt.reply
     if reply.ending == "truncated":
         return Fault("truncated", "the reply was cut off at the token limit")
@@ -89,13 +93,16 @@ def _broken_reply(case: Case, view: View, attempt: Attempt) -> Fault | None:
     if reply.ending == "malformed":
         return Fault("malformed_call", "the provider could not read the model's call")
     if attempt.out_of_replies:
-        return Fault("max_steps", f"still taking first steps after {case.max_steps} replies")
+        return Fault(
+            "max_steps",
+            f"still taking first steps after {plural(case.max_steps, 'reply', 'replies')}",
+        )
     if reply.calls:
         return None
     text = without_thinking(reply.text)  # a run of an earlier release may still hold it
     if not text.strip():
         return Fault("empty_reply", "the reply has neither text nor a call")
-    if call_in_text(text, view.tools):
+    if call_in_text(text, tools()):
         return Fault("malformed_call", "a call was written as text")
     return None
 

@@ -10,27 +10,21 @@ from whichtool.types.suite import Step
 from whichtool.variants.finding import Shelf
 
 
-def with_found(score: Score, shelf: Shelf, step: Step, steps: Sequence[Step]) -> Score:
+def with_found(score: Score, shelf: Shelf, steps: Sequence[Step], index: int) -> Score:
     """A tool that was never shown could not be chosen, so that is the fault to report."""
     view = shelf.view
     if not view.hides_tools:
         return score
-    shown = {view.written_name(tool.name) for tool in view.tools}
-
-    def hidden(step: Step) -> list[str]:
-        lacking = ([c.tool for c in answer if c.tool not in shown] for answer in step.expect)
-        return min(lacking, key=len)
-
-    # A later step's tools could still have been searched for, but not retrieved.
-    known = [step] if view.search else steps
-    wanted = [each for each in known if all(each.expect)]
-    score = replace(score, found=not any(map(hidden, wanted)) if wanted else None)
-    if score.passed or not (missing := hidden(step)):
+    missing, later = shelf.lacks(steps[index]), any(map(shelf.lacks, steps[index + 1 :]))
+    # The model might yet have searched for a later step's tools.
+    unknown = (later and view.search and not missing) or not any(all(s.expect) for s in steps)
+    score = replace(score, found=None if unknown else not (missing or later))
+    if score.passed or not missing:
         return score
     queries = [literal(search.query, 60) for search in shelf.searches if search.by_model]
     why = "it does not rank high enough for the question"
     if view.search:
-        why = f"searched for {listed(queries, 3)}" if queries else "the model did not search"
+        why = f"searched for {listed(queries, 3)}" if queries else "the model did not search first"
     fault = Fault("not_found", f"{missing[0]} was never shown: {why}", missing[0])
     faults = sorted((fault, *score.faults), key=lambda each: each.code != "forbidden_call")
     return replace(score, faults=tuple(faults))
@@ -55,10 +49,12 @@ def joined(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
         answer = answer * len(step.expect) + score.answer
         expected, made = expected + len(step.expect[score.answer]), made + len(score.calls)
     last, number = scores[-1], len(scores)
-    checks_args = every("args_ok") is not None
+    # As in a plain case, arguments that were never reached are not right.
+    checks_args = any(c.args is not None for step in steps for each in step.expect for c in each)
+    args_ok = number == len(steps) and last.name_ok and every("args_ok") is not False
     return Score(
         name_ok=last.name_ok,
-        args_ok=(last.name_ok and every("args_ok")) if checks_args else None,
+        args_ok=args_ok if checks_args else None,
         valid=every("valid"),
         valid_as_shown=every("valid_as_shown"),
         passed=last.passed,
@@ -66,6 +62,6 @@ def joined(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
         calls=tuple(call for score in scores for call in score.calls),
         answer=answer * math.prod(len(step.expect) for step in steps[number:]),
         pairs=tuple(pairs),
-        found=every("found"),
+        found=last.found,
         failed_step=None if last.passed else number,
     )

@@ -52,7 +52,11 @@ class Referee:
         self._step = self._steps[self._passed]
         self._case = self._whole
         if self._whole.steps:
-            self._case = self._whole.model_copy(update={"expect": self._step.expect})
+            # A tool is forbidden at every step but those that expect it.
+            wanted = {call.tool for answer in self._step.expect for call in answer}
+            forbid = tuple(name for name in self._whole.forbid if name not in wanted)
+            changes = {"expect": self._step.expect, "forbid": forbid}
+            self._case = self._whole.model_copy(update=changes)
         self._repairs_left = self._repairs
         self._kept: list[Checked] = []
         self._start_attempt()
@@ -60,7 +64,7 @@ class Referee:
     def _start_attempt(self) -> None:
         self._first_steps: list[Checked] = []
         self._made: list[Checked] = []
-        self._idle_replies = 0
+        self._idle_replies = self._searches = 0
         self._unfinished: Attempt | None = None
 
     def take(self, reply: Reply) -> Feedback | None:
@@ -71,8 +75,10 @@ class Referee:
         attempt = Attempt(reply, self._made + calls, self._first_steps)
         if calls and reply.ending == "done" and all(checked.valid for checked in calls):
             required = [checked for checked in calls if not is_first_step(case, checked)]
-            self._idle_replies += not required
-            if not required and self._idle_replies >= case.max_steps:
+            only_searches = all(map(self._is_search, calls))
+            self._searches += only_searches
+            self._idle_replies += not required and not only_searches
+            if self._idle_replies >= case.max_steps or self._searches > case.most_searches:
                 attempt = replace(attempt, out_of_replies=True)
             elif (pairing := self._so_far(required)) is not None:
                 self._unfinished = attempt
@@ -80,6 +86,9 @@ class Referee:
                 self._first_steps = self._first_steps + [c for c in calls if c not in required]
                 return self._results(calls, *pairing)
         return self._finish(attempt, calls)
+
+    def _is_search(self, checked: Checked) -> bool:
+        return bool(self._shelf.view.search) and checked.call.name == SEARCH_TOOL.name
 
     def _readings(self, calls: list[Checked]) -> list[list[Checked]]:
         """A framework runs the valid calls of a turn, so a repair may resend all or the rest."""
@@ -89,7 +98,10 @@ class Referee:
         """The calls and their pairs, if the attempt is right so far and not yet complete."""
         if not required:
             return [], ()
-        if not self._whole.steps:
+        # Calls that could have been made together must be, unless the case has steps.
+        if not self._whole.steps and not (
+            self._shelf.view.search and self._shelf.lacks(self._step)
+        ):
             return None
         found = [(c, partly_right(self._case, c)) for c in self._readings(self._made + required)]
         if any(each and each.name_ok for _, each in found):
@@ -99,14 +111,14 @@ class Referee:
     def _finish(self, attempt: Attempt, calls: list[Checked]) -> Feedback | None:
         case, readings = self._case, self._readings(attempt.calls)
         scores = [
-            score_attempt(case, self._shelf.view, replace(attempt, calls=c)) for c in readings
+            score_attempt(case, self._every_tool, replace(attempt, calls=c)) for c in readings
         ]
         best = max(range(len(scores)), key=lambda index: scores[index].passed)
         judged = [checked for checked in readings[best] if not is_first_step(case, checked)]
         score = scores[best]
         self._forbidden += scores[0].forbidden
         if self._failed_at is None:
-            self._scores.append(with_found(score, self._shelf, self._step, self._steps))
+            self._scores.append(with_found(score, self._shelf, self._steps, self._passed))
             self._failed_at = None if score.passed else len(self._step_of)
         self._start_attempt()
 
@@ -139,11 +151,15 @@ class Referee:
             right[id(c)] if id(c) in right and c.valid else self._usual_result(c) for c in calls
         )
 
+    def _every_tool(self) -> list[Tool]:
+        """A call written as text is one whether or not its tool is shown, and by that name."""
+        return [*self._shelf.view.tools, *self._shelf.whole.tools, *self._written]
+
     def _usual_result(self, checked: Checked) -> str:
         call = checked.call
         if not checked.valid:
             return error_result(checked, self._shelf.view)
-        if self._shelf.view.search and call.name == SEARCH_TOOL.name and call.arguments:
+        if self._is_search(checked) and call.arguments:
             return self._shelf.search(call.arguments["query"])
         return self._case.allow.get(call.name, "OK")
 

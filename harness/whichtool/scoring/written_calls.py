@@ -15,20 +15,23 @@ from whichtool.types.tool import Tool
 _NO_CALLS = re.compile(r"<tool_calls?>\s*\[\s*\]\s*</tool_calls?>")
 _MARKUP = re.compile(
     r"<[/|｜]{0,2}(\w{1,20}[|｜:]{1,2})?"  # a vendor's own prefix
-    r"(tool[_▁]?(call|use|code)|function[_ ]?call|function[=>]|python_tag|invoke name=)"
-    r"|\[TOOL_(CALLS|REQUEST)\]|```tool_(code|call)|\bto=functions\.",
+    r"(tool[_▁]?(call|use(?!d)|code)|function[_ ]?call|function=|python_tag|invoke name=)"
+    r"|(?<![\w/])</?function>|\[TOOL_(CALLS|REQUEST)\]|```tool_(code|call)|\bto=functions\.",
     re.IGNORECASE,
 )
 _NAMED = re.compile(r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([^"'\n]*)["']""")
 _ARGUMENTS = re.compile(r"""["'](arguments|args|parameters|input|action_input)["']\s*:""")
+_DATA = re.compile(r"\s*(\{|\[\s*\{|```)")
 _CALL_LINES = [
     re.compile(rf"^[ \t`\[]*{form}", re.MULTILINE)
     for form in (
         # Code, on one line or opening several. Words after the bracket make it a sentence.
         r"(?:print\()?(?:functions\.|default_api\.)?([\w.-]+)\((?![^()\n]*\)[ `:]+\w)"
+        r"(?![a-z_]+(?:, [a-z_]+)*\))"  # bare parameter names are a signature
         r"(?:.*\)[ \t`\];]*)?\r?$",
         r'([\w.-]+) ?\{\s*"',
-        r"<([\w.-]+)>\s*<\w",
+        r"<([\w.-]+)(?:>\s*<\w| ?/>)",
+        r"(?i:action|(?:tool|function)[ _]call): *([\w.-]+)[(\[]",
         r"Action: *([\w.-]+)\s+Action Input:",
     )
 ]
@@ -36,10 +39,10 @@ _CALL_LINES = [
 _NEAR = 400
 """Characters on either side of a name that are looked at."""
 _MOST_MENTIONS = 50
-_TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|\b\w+["']?[:=]""")
+_TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|\b\w+[^\w\s]?[:=]|\d+""")
 _ENCLOSED = re.compile(r'"[^"\n]*"|<[^<>]*>|\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]')
 _SENTENCE_END = re.compile(r"\n|(?<!\d)[.!?:]\s|[。！？：]")
-_LIST_OR_HEADING = re.compile(r"\s*([-*•#|>]|\d+[.)])")
+_LIST_OR_HEADING = re.compile(r"\s*([-*•|>]|#+|\d+[.)])\s")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,!?]?(?!\S)|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
@@ -54,12 +57,13 @@ def _has_known_form(text: str, names: set[str]) -> bool:
     if _MARKUP.search(_NO_CALLS.sub("", text)):
         return True
     named = _NAMED.findall(text)
-    is_data = text.lstrip().startswith(("{", "[", "```"))
-    if named and _ARGUMENTS.search(text) and (is_data or names.intersection(named)):
+    is_data, keys = _DATA.match(text), set(_ARGUMENTS.findall(text))
+    if names.intersection(named) and (is_data or keys):
         return True
-    if is_data and names.intersection(named):
+    if is_data and named and keys - {"args", "input"}:  # a call of an invented tool
         return True
-    return any(names.intersection(form.findall(text)) for form in _CALL_LINES)
+    called = {name for form in _CALL_LINES for name in form.findall(text)}
+    return any(f"def {name}(" not in text for name in called & names)
 
 
 def _is_called(text: str, tool: Tool) -> bool:
@@ -70,14 +74,13 @@ def _is_called(text: str, tool: Tool) -> bool:
         start, end = mention.span()
         before, after = text[max(0, start - _NEAR) : start], text[end : end + _NEAR]
         found = key.search(after)
-        if found and _is_syntax(after[: found.start() + 1]) and not _in_a_sentence(before, after):
+        if not found or re.search(r"\w", _TAG_OR_KEY.sub("", gap := after[: found.start()])):
+            continue
+        in_yaml = "```yaml" in before and before.endswith(": ")
+        bracket = re.search(r"[{(\[<]", f"{before[-1:]}{gap}{found[0][0]}")
+        if (bracket or in_yaml) and not _in_a_sentence(before, after):
             return True
     return False
-
-
-def _is_syntax(gap: str) -> bool:
-    """Of the text from a name to the first character of an argument."""
-    return bool(re.search(r"[{(\[<]", gap)) and not re.search(r"\w", _TAG_OR_KEY.sub("", gap[:-1]))
 
 
 def _in_a_sentence(before: str, after: str) -> bool:

@@ -180,7 +180,7 @@ class EvalFile(File):
     cases: Names = Field(default_factory=list)
     """Keep the cases with these ids."""
     tools: Names = Field(default_factory=list)
-    """Sources of tools to use in place of the suites': files, `mcp:`, `mcp-config:` or `python:`."""
+    """Tools to use in place of the suites': files, `mcp:`, `mcp-config:` or `python:`."""
     only: Names = Field(default_factory=list)
     """Keep the tools whose names match these patterns."""
     exclude: Names = Field(default_factory=list)

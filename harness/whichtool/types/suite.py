@@ -110,11 +110,20 @@ class Case(Frozen):
         said = [message.content for message in self.history if message.role == "user"]
         return self.question or (said[-1] if said else "")
 
+    @property
+    def most_searches(self) -> int:
+        """Replies of nothing but searches, in one attempt. They are counted apart from others."""
+        return max(1, self.max_steps - 1)
+
     def most_replies(self, may_search: bool = False) -> int:
         """That a trial can take, repairs aside."""
-        idle = self.max_steps - 1 if self.allow or may_search else 0
-        required = (max(1, *map(len, step.expect)) for step in self.steps)
-        return sum(idle + count for count in required) or idle + 1
+        idle = (self.max_steps - 1) * bool(self.allow) + self.most_searches * may_search
+        steps = [step.expect for step in self.steps] or [self.expect] * may_search
+        return sum(idle + max(1, *map(len, answers)) for answers in steps) or idle + 1
+
+    def past_tools(self) -> list[str]:
+        """Those that its history calls."""
+        return [call.tool for message in self.history for call in message.calls]
 
     def expected_tools(self) -> set[str]:
         return {call.tool for answer in self.expect for call in answer}

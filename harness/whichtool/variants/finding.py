@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from whichtool.types.settings import Model
-from whichtool.types.suite import Case
+from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Search
 from whichtool.types.view import View
@@ -37,32 +37,40 @@ class Shelf:
     def __init__(
         self, view: View, case: Case, model: Model | None = None, stored: Iterable[Search] = ()
     ) -> None:
-        self._whole, self._model = view, model
+        self.whole, self._model = view, model
         self._stored = {(each.query, each.by_model): each.found for each in stored}
         self.searches: list[Search] = []
-        self.view = self._shown(view.tools if not view.hides_tools else ())
+        # A host keeps a tool loaded once it has been used.
+        self._names = dict.fromkeys(map(view.shown_name, case.past_tools()))
+        self.view = self._shown()
         """With only the tools that are shown so far, in the form that the model gets."""
         if view.retrieve:
             self._find(case.last_words, view.retrieve, by_model=False)
 
     def search(self, query: str) -> str:
         """The result of the model's call of the search tool."""
-        found = self._find(query, self._whole.search or 0, by_model=True)
+        found = self._find(query, self.whole.search or 0, by_model=True)
         return f"These tools can now be called: {json.dumps(found)}"
+
+    def lacks(self, step: Step) -> list[str]:
+        """The tools not shown so far, of the answer that lacks the fewest."""
+        shown = {self.view.written_name(tool.name) for tool in self.view.tools}
+        return min(([c.tool for c in each if c.tool not in shown] for each in step.expect), key=len)
 
     def _find(self, query: str, count: int, by_model: bool) -> tuple[str, ...]:
         found = self._stored.get((query, by_model))
         if found is None:
-            found = ranking_of(self._whole.tools).best(query, count)
+            found = ranking_of(self.whole.tools).best(query, count)
         self.searches.append(Search(query, found, by_model))
-        tools = _by_name(self._whole.tools)
-        names = dict.fromkeys(name for search in self.searches for name in search.found)
-        self.view = self._shown(tuple(tools[name] for name in names))
+        self._names |= dict.fromkeys(found)
+        self.view = self._shown()
         return found
 
-    def _shown(self, tools: tuple[Tool, ...]) -> View:
-        view = self._whole
+    def _shown(self) -> View:
+        view = self.whole
         if view.hides_tools:
+            by_name = _by_name(view.tools)
+            tools = (by_name[name] for name in self._names if name in by_name)
             first = (search_tool(view),) if view.search else ()
             view = view.model_copy(update={"tools": (*first, *tools)})
         return as_sent(view, self._model) if self._model else view

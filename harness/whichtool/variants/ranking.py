@@ -1,9 +1,11 @@
 """Ranking tools for a query with BM25, as the hosts that hide tools behind a search do.
 
 A tool's text is its name, its description, and the names and descriptions of its arguments at
-any depth. Tools that tie come in the order of their names, whatever their order in the list.
+any depth. A tool that the query names comes first. Tools that tie come in the order of their
+names, whatever their order in the list.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeVar
@@ -22,6 +24,7 @@ class Ranking:
 
         tools = sorted(tools, key=lambda tool: tool.name)
         self._names = [tool.name for tool in tools]
+        self._known = set(self._names)
         # The library cannot index a catalogue without a single word.
         texts = [_terms(_text(tool)) or ["\0"] for tool in tools]
         self._index = bm25s.BM25()
@@ -30,10 +33,18 @@ class Ranking:
 
     def best(self, query: str, count: int) -> tuple[str, ...]:
         """The names of the first `count` tools, which need not share a word with the query."""
-        if not self._names or not (wanted := _terms(query)):
-            return tuple(self._names[:count])
-        order = (-self._index.get_scores(wanted)).argsort(kind="stable")
-        return tuple(self._names[index] for index in order[:count])
+        ranked = self._names[:count]
+        if self._names and (wanted := _terms(query)):
+            order = (-self._index.get_scores(wanted)).argsort(kind="stable")
+            ranked = [self._names[index] for index in order[:count]]
+        # A name that is also a plain word counts only when it is the whole query.
+        words = re.findall(r"[\w-]+", query)
+        named = (
+            w
+            for w in words
+            if w in self._known and (len(words) == 1 or not w.isalpha() or not w[1:].islower())
+        )
+        return tuple(dict.fromkeys([*named, *ranked]))[:count]
 
 
 def per_list(make: Callable[[tuple[Tool, ...]], T]) -> Callable[[tuple[Tool, ...]], T]:

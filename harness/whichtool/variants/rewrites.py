@@ -1,6 +1,5 @@
 """Applying a named rewrite."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.variants.draft import ViewDraft
-from whichtool.variants.names import rename_tools
+from whichtool.variants.names import legal_names, rename_tools
 
 
 def apply_rewrite(draft: ViewDraft, name: str) -> None:
@@ -20,9 +19,16 @@ def apply_rewrite(draft: ViewDraft, name: str) -> None:
     # First, so that the rewrite's own wording is left as its author wrote it.
     if renamed := {old: new for old, new in names.items() if new}:
         rename_tools(draft, renamed)
-    for shown, count in Counter(each.tool.name for each in draft.tools).items():
-        if count > 1:
-            tools = " and ".join(e.written.name for e in draft.tools if e.tool.name == shown)
+    sent = [legal_names([each.tool.name])[0] for each in draft.tools]
+    for shown in renamed.values():
+        if legal_names([shown]) != [shown]:
+            raise InputError(
+                f"the rewrite {literal(name)} has the name {literal(shown)}, which providers "
+                "refuse. Use at most 64 letters, digits, _ and -."
+            )
+        if sent.count(shown) > 1:
+            twins = (e for e, each in zip(draft.tools, sent, strict=True) if each == shown)
+            tools = " and ".join(each.written.name for each in twins)
             raise InputError(
                 f"the rewrite {literal(name)} would show {tools} under one name, "
                 f"{literal(shown)}. Give each its own `name`."

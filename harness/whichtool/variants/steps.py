@@ -145,7 +145,10 @@ STEPS = {
     ),
     "param": StepKind("the request parameter {}", "parameters", _param, "KEY=VALUE"),
     "retrieve": StepKind(
-        "only the {} tools that rank best for the question", "finding", _counting("retrieve"), "K"
+        "only the top {} of the tools, ranked for the question",
+        "finding",
+        _counting("retrieve"),
+        "K",
     ),
     "search": StepKind(
         "tools hidden until a search finds them, {} at a time", "finding", _counting("search"), "K"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
-from whichtool.schemas.walk import Path, children, path_text, resolve, subschemas, types_of
+from whichtool.schemas.walk import Path, children, path_text, properties, resolve, subschemas
 from whichtool.text import listed
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
@@ -55,7 +55,9 @@ def _is_object(schema: Json) -> bool:
 def _closed(schema: Json) -> Json:
     if len(schema.get("allOf", ())) == 1 and isinstance(schema["allOf"][0], dict):
         schema = schema["allOf"][0] | without("allOf")(schema)
-    if not _is_object(schema) or "$ref" in schema:
+    # An object whose keys are all in its alternatives is closed by those.
+    elsewhere = schema.keys() & {"$ref", "anyOf"} and not schema.get("properties")
+    if not _is_object(schema) or elsewhere:
         return schema
     return schema | {"properties": schema.get("properties", {}), "additionalProperties": False}
 
@@ -115,8 +117,8 @@ def obstacles(view: View) -> Iterator[str]:
                 why = "takes keys that it does not list. List them all under `properties`"
             elif path and _is_object(schema) and not says_more:
                 why = "is an object with no `properties`. List its keys, or make it a string"
-            elif len(schema.get("allOf", ())) > 1 and "object" in types_of(schema, root):
-                why = "joins objects with `allOf`. Merge them into one"
+            elif _joins_objects(schema, root):
+                why = "takes its keys from several objects. Merge them into one"
             elif declared and (unlisted := set(schema.get("required", ())) - set(declared)):
                 why = f"requires {min(unlisted)}, which is not under its `properties`. Add it"
             else:
@@ -125,6 +127,18 @@ def obstacles(view: View) -> Iterator[str]:
                 f"{_where(name, path)} cannot be made strict: it {why}, or leave the tool out "
                 f"with --exclude '{name}'."
             )
+
+
+def _joins_objects(schema: Json, root: Json) -> bool:
+    """Each would be closed against the others' keys."""
+    groups = [[part] for part in schema.get("allOf", ())]
+    groups += [
+        schema.get("anyOf", []),
+        schema.get("oneOf", []),
+        [resolve(schema.get("$ref"), root)],
+    ]
+    others = sum(any(properties(part, root) for part in group) for group in groups)
+    return others + bool(schema.get("properties")) > 1
 
 
 def strict_faults(view: View, model: Model) -> list[str]:

@@ -135,6 +135,7 @@ def test_steps_follow_a_variants_names(play):
         ("{expect: refund, result: x, user: y}", "a call is answered by `result`"),
         ("{expect: [], result: x, user: y}", "expects no call"),
         ("{expect: [refund, find_trains], results: [x]}", "1 entry for 2 calls"),
+        ("{expect_any: [[refund, find_trains], [find_trains]], results: [a, b]}", "same order"),
         ("{expect: [refund, find_trains], result: x}", "Give `results`"),
     ],
 )
@@ -145,3 +146,21 @@ def test_a_malformed_step_is_a_load_error_with_its_line(run, server, write, step
     assert (done.code, server.requests) == (2, [])
     assert done.err.startswith("suite.yaml:5: ")
     assert (words in done.err, done.err.count("\n")) == (True, 1)
+
+
+def test_a_tool_is_forbidden_until_the_step_that_expects_it(play):
+    asking = [{"expect": [], "user": "Yes."}, TASK[2]]
+    assert play(asking, RIGHT[1:], forbid=["refund"])["passed"]
+    row = play(asking, [calls(REFUND)], "--no-cache", forbid=["refund"])
+    assert (row["failure"], row["forbidden"]) == ("forbidden_call", 1)
+
+
+def test_failing_early_does_not_raise_the_rate_of_right_arguments(play):
+    assert play(TASK, [prose("No.")])["args_ok"] is False
+
+
+def test_a_call_gets_the_result_of_the_expectation_that_says_most(play, server):
+    expect = ["find_trains", {"tool": "find_trains", "args": LEEDS[1]}]
+    steps = [{"expect": expect, "results": ["any", "Leeds"]}, {"expect": "refund"}]
+    assert play(steps, [calls(LEEDS), calls(FIND), calls(REFUND)])["passed"]
+    assert told(server) == ["Leeds", "any"]
