@@ -1,4 +1,7 @@
-"""Loading, running and reporting."""
+"""Loading, running and reporting.
+
+The report's modules are imported late, while a run waits for its replies.
+"""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -8,8 +11,6 @@ from whichtool.files.writing import write_file
 from whichtool.loading import suites
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.loading.tools import DEFAULTS, load_tools, tools_from_objects
-from whichtool.report.run.folder import publish, report_page
-from whichtool.report.run.terminal import print_notices, resume_hint
 from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
 from whichtool.runner.trials.merge import join_shards
@@ -18,7 +19,7 @@ from whichtool.runner.trials.results import open_run, score_run
 from whichtool.store.runs import held, new_folder, read_manifest, read_trials, run_folder, write_run
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Manifest, Run
+from whichtool.types.run import Manifest, Notice, Run
 from whichtool.types.settings import Options
 from whichtool.types.suite import Suite
 
@@ -46,12 +47,14 @@ def run(source: Source, options: Options = DEFAULTS) -> Run:
     experiment = plan(source, options)
     with Engine(options) as engine:
         done = execute(experiment, options, engine)
-    publish(done)
+    write_report(done)
     return done
 
 
 def write_report(run: Run, path: Path | str | None = None) -> Path:
     """Write the HTML report to `path`, or else renew the table and report in the run's folder."""
+    from whichtool.report.run.folder import publish, report_page
+
     if path is None:
         return publish(run)
     write_file(path, report_page(run), overwrite=True)
@@ -64,7 +67,7 @@ def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
     folder = new_folder(out, manifest.experiment.name)
     write_run(folder, manifest, trials)
     merged = score_run(manifest, trials, folder)
-    publish(merged)
+    write_report(merged)
     return merged
 
 
@@ -113,9 +116,10 @@ def execute(experiment: Experiment, options: Options, engine: Engine) -> Run:
     else:
         folder = new_folder(options.out, experiment.name)
     try:
+        engine.chores.append(_get_ready_to_publish)
         early = engine.prepare(experiment)[1]
         if options.progress:
-            print_notices(early)
+            _print_notices(early)
         with held(folder):
             earlier = (manifest, list(read_trials(folder).values())) if manifest else None
             done = engine.run(experiment, folder, shard=shard, earlier=earlier)
@@ -124,11 +128,26 @@ def execute(experiment: Experiment, options: Options, engine: Engine) -> Run:
             if options.out is None:
                 folder.rmdir()
         elif options.progress and isinstance(error, KeyboardInterrupt | IncompleteError):
+            from whichtool.report.run.terminal import resume_hint
+
             note(resume_hint(str(folder)))
         raise
     if options.progress:
-        print_notices(notice for notice in done.manifest.notices if notice not in early)
+        _print_notices([notice for notice in done.manifest.notices if notice not in early])
     return done
+
+
+def _print_notices(notices: Sequence[Notice]) -> None:
+    if notices:
+        from whichtool.report.run.terminal import print_notices
+
+        print_notices(notices)
+
+
+def _get_ready_to_publish() -> None:
+    from whichtool.report.run.folder import get_ready_to_publish
+
+    get_ready_to_publish()
 
 
 def _resumable(experiment: Experiment, options: Options) -> tuple[Path, Manifest]:

@@ -14,8 +14,9 @@ def command(file: Path, /, *, flags: RunFlags = RunFlags()) -> int:
         A suite or an eval file.
     """
     from whichtool.api.running import dry_run, run
-    from whichtool.cli.outcome import finish, show_estimate
+    from whichtool.types.run import Run
 
-    if flags.dry_run:
-        return show_estimate(dry_run(file, flags.options()), flags.json)
-    return finish(run(file, flags.options()), flags.json)
+    done = (dry_run if flags.dry_run else run)(file, flags.options())
+    from whichtool.cli.outcome import finish, show_estimate  # late, so that requests start sooner
+
+    return finish(done, flags.json) if isinstance(done, Run) else show_estimate(done, flags.json)
