@@ -8,8 +8,6 @@ from whichtool.analysis.gate.baseline import baseline_of, comparable, replayed, 
 from whichtool.analysis.gate.verdict import judge
 from whichtool.api import running
 from whichtool.api.outputs import (
-    REASKS,
-    VERDICT,
     check_outputs,
     check_summaries,
     folder_of,
@@ -28,7 +26,7 @@ from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
 from whichtool.runner.trials.results import scored
 from whichtool.stats.detectors import reask_plan, tries_needed
-from whichtool.store import runs
+from whichtool.store import gates, runs
 from whichtool.store.baselines import check_replaceable, read_baseline, write_baseline
 from whichtool.text import plural
 from whichtool.types.baseline import Baseline
@@ -81,10 +79,12 @@ def gate(
         run = running.execute(experiment, options, engine)
         folder = run.path or Path()
         try:
-            (folder / VERDICT).unlink(missing_ok=True)  # that of an incomplete night, now resumed
+            (folder / gates.FILE_NAME).unlink(
+                missing_ok=True
+            )  # that of an incomplete night, now resumed
             publish(run)
             with runs.held(folder):
-                ask = _reasker(engine, experiment, folder / REASKS)
+                ask = _reasker(engine, experiment, folder / gates.REASKS)
                 found = worded(judge(known, run, ask, _is_filtered(options)))
         except KeyboardInterrupt:
             if options.progress:
@@ -95,7 +95,7 @@ def gate(
                 f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
             ) from error
     outputs = (
-        (folder / VERDICT, lambda verdict: verdict.model_dump_json(indent=1) + "\n"),
+        (folder / gates.FILE_NAME, lambda verdict: verdict.model_dump_json(indent=1) + "\n"),
         (junit, gate_junit),
         (markdown, gate_markdown),
     )

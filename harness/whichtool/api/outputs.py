@@ -7,15 +7,13 @@ from whichtool.errors import InputError, Problem
 from whichtool.files.writing import check_writable
 from whichtool.loading.experiments import Source
 from whichtool.report.run.folder import REPORT
-from whichtool.store import comparisons, runs
+from whichtool.store import comparisons, gates, runs
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Options
 
-VERDICT = "gate.json"
-REASKS = "reasks"
 _RUN_FILES = (
     *(runs.MANIFEST, runs.TRIALS, REPORT, "results.parquet"),
-    *(comparisons.FILE_NAME, VERDICT, REASKS),
+    *(comparisons.FILE_NAME, gates.FILE_NAME, gates.REASKS),
 )
 _SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".py")
 

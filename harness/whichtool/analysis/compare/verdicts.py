@@ -35,9 +35,6 @@ def comparisons_of(run: Run) -> list[Comparison]:
     return _against_first(run)
 
 
-against_first = comparisons_of
-
-
 def _against_first(run: Run) -> list[Comparison]:
     """Each later variant against the first, for every model."""
     first, *others = run.experiment.variants
