@@ -8,7 +8,9 @@ import random
 from collections import Counter
 from pathlib import Path
 
+from made_runs import Make
 from scripted import ScriptedServer, calls, http, prose, render
+from whichtool import write_report
 from whichtool.cli import main
 from whichtool.files.writing import dump_yaml
 
@@ -39,7 +41,7 @@ def helpdesk():
         return {
             "id": f"{kind}-for-the-account-{word}",
             "question": question,
-            "tags": [kind],
+            "tags": ["billing"] if kind in ("invoice", "refund") else [],
             **more,
         }
 
@@ -83,7 +85,7 @@ class Model:
         *_, kind, _, word = next(m["content"] for m in messages if m["role"] == "user").split()
         if f"{kind} {word}" in self.down:
             return http(500)
-        self.asked[text := repr(request.body)] += 1
+        self.asked[text := repr([request.tools, [m.get("content") for m in messages]])] += 1
         said = self.answer(request, kind, word, random.Random(f"{text}{self.asked[text]}"))
         return http(200, render(said, request) | {"model": self.version})
 
@@ -92,6 +94,7 @@ class Model:
         replies = [m for m in request.body["messages"] if m["role"] == "assistant"]
         if "search_tools" in shown and not replies and draw.random() > self.noise:
             return calls(("search_tools", {"query": kind}))
+        shown.pop("search_tools", None)
         step = sum("search_tools" not in repr(reply) for reply in replies)
         topic = {"pair": "invoice", "task": ["invoice", "greeting", "refund"][min(step, 2)]}
         topic = topic.get(kind, kind)
@@ -106,6 +109,15 @@ class Model:
         urgency = "soon" if guesses or draw.random() < self.noise else "low"
         accounts = [word, word + "s"] if kind == "pair" else [word]
         return calls(*((name, {"account": each, "urgency": urgency}) for each in accounts))
+
+
+def crowded_run():
+    """Two suites that share their ids, with more tools than the matrix has room for."""
+    names = [f"{topic}_{word}" for topic in list(TOPICS)[:3] for word in WORDS]
+    cases = [Make.case(name, name) for name in names]
+    experiment = Make.experiment({"east": cases, "west": cases[:4]}, tools=Make.tools(*names))
+    draw = random.Random(0)
+    return Make.run(experiment, lambda key: Make.reply(*draw.choices(names, k=draw.randrange(3))))
 
 
 def make_gallery():
@@ -124,12 +136,11 @@ def make_gallery():
             return [part for name in names for part in ("-v", name)]
 
         command("run", "plain")
-        hiding = "distractors:20+retrieve:2", "distractors:20+search:2", "host:claude-code"
-        command("run", "hidden", *variants("original", *hiding))
+        command("run", "hidden", *variants("retrieve:2", "host:claude-code"))
         two = "--before-model", "direct/small", "--after-model", "direct/large"
         command("compare", "models", *two, models=())
         model.down = ["handbook fir"]
-        crossed = "original", "vague", "no-enums", "vague+no-enums", "distractors:20+shuffle"
+        crossed = "original", "vague", "no-enums", "vague+no-enums", "distractors:2+shuffle"
         command("run", "everything", *variants(*crossed), "--repeats", "2", "--repair", "1")
         model.noise = 0.03
         Path("prompt.txt").write_text("Be brief, and kind.", encoding="utf-8")
@@ -153,7 +164,8 @@ def make_gallery():
                 tonight = suite | {"system": "Be very brief."}
             command("gate", f"nights/{night}", "--baseline", "b.json", given=tonight)
     assert main(["history", "nights"]) == 0
-    runs = ["plain", "everything", "hidden", "compare", "models", "diff", "blame"]
+    write_report(crowded_run(), "crowded/report.html")
+    runs = ["crowded", "plain", "everything", "hidden", "compare", "models", "diff", "blame"]
     gates = {"passed": "nights/a", "incomplete": "nights/c", "failed": "nights/f"}
     pages = {
         kind: Path(folder, "report.html")

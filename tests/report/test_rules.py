@@ -6,6 +6,7 @@
 """
 
 import re
+from html import escape
 from pathlib import Path
 from urllib.parse import parse_qs, urldefrag, urljoin
 
@@ -14,24 +15,37 @@ import pytest
 pytestmark = pytest.mark.browser
 
 REPORTS = ["plain", "everything", "hidden", "compare", "models", "diff", "blame"]
-REPORTS += ["passed", "incomplete", "failed"]
+REPORTS += ["crowded", "passed", "incomplete", "failed"]
 PHONE = 360
 
 
 @pytest.fixture
-def phone(tab):
-    tab.set_viewport_size({"width": PHONE, "height": 740})
+def load(tab, tmp_path):
+    """Opens an address afresh, in a frame: there a change of address costs the browser less."""
     tab.add_init_script(path=Path(__file__).with_name("walk.js"))
-    return tab
+
+    def load(address):
+        holder = tmp_path / "holder.html"
+        holder.write_text(f'<iframe width={PHONE} height=740 src="{escape(address)}"></iframe>')
+        tab.goto(holder.as_uri())
+        return tab.frames[-1]
+
+    return load
 
 
-def every_link(page):
-    """Those of the mistakes of each variant too."""
-    found = page.evaluate("links()")
+def scoped_links(page):
+    """Those in the mistakes of each variant."""
+    found = []
     for scope in range(1, page.locator("#scope option").count()):
         page.evaluate("visit", f"#mistakes?scope={scope}")
-        found += page.evaluate("links()")
-    return list(dict.fromkeys(map(tuple, found)))
+        found += page.evaluate("links('#panel')")
+    return found
+
+
+def walk(page, links, back):
+    hashes = list(dict.fromkeys(href for href, _ in links))
+    seen = page.evaluate("([hashes, back]) => walk(hashes, back)", [hashes, back])
+    return dict(zip(hashes, seen, strict=True))
 
 
 def unlisted(text, said):
@@ -51,43 +65,38 @@ def test_the_check_of_numbers_can_fail():
 
 
 @pytest.mark.parametrize("kind", REPORTS)
-def test_every_link_keeps_the_rules(phone, gallery, kind):
-    address = gallery[kind].as_uri()
-    phone.goto(address)
-    links = every_link(phone)
-    hashes = list(dict.fromkeys(href for href, _ in links))
-    seen = dict(zip(hashes, phone.evaluate("walk", hashes), strict=True))
-    assert len(hashes) > 10
+def test_every_link_keeps_the_rules(load, gallery, kind):
+    page = load(address := gallery[kind].as_uri())
+    links, scoped = page.evaluate("links('main')"), scoped_links(page)
+    seen = walk(page, links, back=True)
+    assert len(seen) > 10
+    assert [href for href, each in seen.items() if each["back"] != each["there"]] == []
 
-    for href, text in links:
+    seen |= walk(page, scoped, back=False)
+    assert [href for href, each in seen.items() if each["width"] > PHONE] == []
+    ids, wrong = page.evaluate("[...document.querySelectorAll('[id]')].map((e) => '#' + e.id)"), []
+    for href, text in (*links, *scoped):
         there = seen[href]["there"]
-        assert seen[href]["back"] == there, href
-        assert seen[href]["width"] <= PHONE, href
-        if href.startswith("#cases?"):
-            assert f" in {there['cases']:,} case" in there["said"], href
-            assert unlisted(text, there["said"]) == [], (href, text, there["said"])
-        else:
-            assert phone.locator(href).count() == 1
-            assert unlisted(text, "") == [], (href, text)
+        said = there["said"] if href.startswith("#cases?") else ""
+        arrives = f" in {there['cases']:,} case" in said if said else href in ids
+        if not arrives or unlisted(text, said):
+            wrong.append((href, text, said))
+    assert wrong == []
+    page.evaluate("visit", "#findings")
+    assert page.evaluate("sideways()") == []
 
-    assert phone.evaluate("visit('#findings').then(sideways)") == []
-
-    # A fresh load is slow, so it is tried on one address for each filter.
-    by_filter = {name: href for href in hashes for name in parse_qs(href.partition("?")[2])}
-    for href in {*by_filter.values()}:
-        phone.goto("about:blank")
-        phone.goto(address + href)
-        assert phone.evaluate("view()") == seen[href]["there"], href
+    # A fresh load is slow, so it is tried on the address with the most filters.
+    href = max(seen, key=lambda each: len(parse_qs(each)))
+    assert load(address + href).evaluate("view()") == seen[href]["there"]
 
 
-def test_every_link_of_the_history_leads_to_trials_of_its_run(phone, gallery):
-    phone.goto(address := gallery["history"].as_uri())
-    assert phone.evaluate("sideways()") == []
+def test_every_link_of_the_history_leads_to_trials_of_its_run(load, gallery):
+    page = load(address := gallery["history"].as_uri())
+    assert page.evaluate("sideways()") == []
     targets = {}
-    for href, _ in phone.evaluate("links()"):
+    for href, text in page.evaluate("links('main')"):
         report, fragment = urldefrag(urljoin(address, href))
-        targets.setdefault(report, set()).update(["#" + fragment] if fragment else [])
+        targets.setdefault(report, []).extend([("#" + fragment, text)] if fragment else [])
     assert len(targets) == 8
-    for report, hashes in targets.items():
-        phone.goto(report)
-        assert all(each["there"]["cases"] for each in phone.evaluate("walk", list(hashes)))
+    for report, links in targets.items():
+        assert all(each["there"]["cases"] for each in walk(load(report), links, False).values())

@@ -29,22 +29,23 @@ window.view = () => {
     controls: all("select, input", (each) => each.value),
     chips: all("#chips button", (each) => each.textContent),
     unfolded: all("[data-fold][open]", (each) => each.dataset.fold),
-    mistakes: document.getElementById("panel")?.textContent.length,
+    mistakes: document.getElementById("panel")?.textContent.replace(/\s/g, "").length,
   };
 };
 
 // Each link's address, and the words of it that are not the user's own.
-window.links = () => [...document.querySelectorAll("main a[href]")].map((link) => {
+window.links = (within) => [...document.querySelectorAll(`${within} a[href]`)].map((link) => {
   const words = document.createTreeWalker(link, NodeFilter.SHOW_TEXT);
   const parts = [];
   while (words.nextNode()) if (!words.currentNode.parentElement.closest("title, [dir=auto]")) parts.push(words.currentNode.data);
   return [link.getAttribute("href"), parts.join(" ")];
 });
 
-// For each address: its view, the page's width, and the view on coming back to it.
-window.walk = async (hashes) => {
+// For each address: its view, the page's width, and if asked the view on coming back to it.
+window.walk = async (hashes, back) => {
   const seen = [];
   const main = document.querySelector("main");
+  main.style.visibility = "hidden";  // it is still laid out, and painting is most of the time
   for (let start = 0; start < hashes.length; start += 40) {  // a browser keeps 50 entries
     const batch = [];
     await visit("#cases?q=start");
@@ -52,14 +53,15 @@ window.walk = async (hashes) => {
       await visit(hash);
       batch.push({ there: view(), width: document.documentElement.scrollWidth });
     }
-    main.hidden = true;  // laying the page out is most of the time, and is done
+    seen.push(...batch);
+    if (!back) continue;
+    main.hidden = true;
     await visit("#cases?q=end");
     for (const each of batch.toReversed()) {
       await settled(() => history.back());
       each.back = view();
     }
     main.hidden = false;
-    seen.push(...batch);
   }
   return seen;
 };

@@ -24,6 +24,7 @@ from whichtool.analysis.run.rates import Cell
 from whichtool.types.baseline import Change, Setup
 from whichtool.types.score import Rate, ScoreName
 from whichtool.types.trial import CaseInCell
+from whichtool.variants.parse import parse_variant
 
 MOST_FLAKY = 20
 Word = Callable[[Change], Change]
@@ -46,6 +47,8 @@ class Line:
     model: str
     variant: str
     points: tuple[Point, ...]
+    approximate: bool
+    """Whether the variant approximates a host."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,8 @@ def _line(visits: Sequence[tuple[Night, Cell]], word: Word) -> Line:
         created = night.created.isoformat(timespec="seconds")
         points.append(Point(night.folder, created, cell.rates, cell.errors, is_cached, tuple(own)))
         last = night.setup if is_answered else last
-    return Line(model, variant, tuple(points))
+    steps = parse_variant(visits[-1][0].setup.variants[variant]).steps
+    return Line(model, variant, tuple(points), any(step.name == "host" for step in steps))
 
 
 def _records(line: Line, nights: Sequence[Night]) -> dict[CaseInCell, list[Seen]]:

@@ -10,7 +10,6 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result, Score
 from whichtool.types.trial import CaseKey, Trial
-from whichtool.types.view import View
 from whichtool.variants.finding import SEARCH_TOOL, search_tool
 
 _CHARACTERS_PER_TOKEN = 4
@@ -60,7 +59,7 @@ def findability(run: Run) -> list[Findability]:
     for (variant, model), results in by_cell(run).items():
         if variant not in hiding or not (scored := [r for r in results if r.score]):
             continue
-        tokens = [sizes.of(experiment.view_for(r.trial.key), r.trial) for r in scored]
+        tokens = [sizes.of(experiment, r.trial) for r in scored]
         whole, shown = (sum(side) / len(scored) for side in zip(*tokens, strict=True))
         chosen = rate(r for r in scored if r.score and r.score.found)
         tools = _by_tool(experiment, scored)
@@ -89,6 +88,7 @@ def _by_tool(experiment: Experiment, results: list[Result]) -> list[ToolFinding]
             for search in trial.searches
         ]
         shown = {name for query in queries for name in query.instead}
+        shown.update(experiment.cases[trial.case].past_tools())
         for tool in _needed(experiment, trial, score, shown):
             outcomes[trial.suite, tool][trial.case_id].append(tool in shown)
             if tool not in shown:
@@ -111,7 +111,8 @@ class _Sizes:
     def __init__(self) -> None:
         self._known: dict[int, tuple[dict[str, int], int, int]] = {}
 
-    def of(self, view: View, trial: Trial) -> tuple[float, float]:
+    def of(self, experiment: Experiment, trial: Trial) -> tuple[float, float]:
+        view, case = experiment.view_for(trial.key), experiment.cases[trial.case]
         if id(view) not in self._known:
             *own, search = (
                 len(json.dumps([tool.name, tool.description, tool.parameters], ensure_ascii=False))
@@ -122,6 +123,7 @@ class _Sizes:
         by_name, everything, search = self._known[id(view)]
         searches = iter(trial.searches)
         shown = set(next(searches).found if view.retrieve else ())
+        shown |= by_name.keys() & map(view.shown_name, case.past_tools())
         whole = sent = 0
         for reply in trial.replies:
             sent += search + sum(by_name[name] for name in shown)

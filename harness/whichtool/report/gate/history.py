@@ -124,7 +124,8 @@ def print_history(history: History) -> None:
         for line in trend.lines:
             rates = [rate for point in line.points if (rate := point.rates["passed"])]
             recent = " ".join(percent(rate.value) for rate in rates[-8:]) or "no answers"
-            say(f"  {line.variant} on {line.model}: {'... ' if rates[8:] else ''}{recent}")
+            name = f"{line.variant} on {line.model}" + " (an approximation)" * line.approximate
+            say(f"  {name}: {'... ' if rates[8:] else ''}{recent}")
         points = sorted((p for line in trend.lines for p in line.points), key=lambda p: p.created)
         edits = {(p.run, c.message): None for p in points for c in p.changes if c.kind == "prompt"}
         for run, message in list(edits)[-3:]:

@@ -6,6 +6,7 @@ when its test says so, and the best-supported one comes first. Mistakes are stat
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import isclose
 from statistics import fmean
 from typing import Literal
 
@@ -126,10 +127,12 @@ def _clear_effects(page: Sections) -> list[tuple[Factorial, Effect]]:
 
 
 def _effect(factorial: Factorial, effect: Effect) -> Finding:
-    having, lacking = (
-        percent(fmean(rate.value for variant in side if (rate := factorial.rates[variant])))
+    rates = [
+        fmean(rate.value for variant in side if (rate := factorial.rates[variant]))
         for side in (effect.having, effect.lacking)
-    )
+    ]
+    having, lacking = map(percent, rates)
+    merged = not isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
     helped = effect.difference > 0
     verb = "helped" if helped else "hurt"
     if effect.factor == "descriptions":
@@ -150,7 +153,7 @@ def _effect(factorial: Factorial, effect: Effect) -> Finding:
         f"{lacking} → {having}",
         "passed",
         f"{points(effect.difference)} points (95% interval {interval_text(effect.interval)}, "
-        f"{p_text(effect.p_value)}).",
+        f"{p_text(effect.p_value)}){', with copies of a case counted once' * merged}.",
         advice,
     )
 
@@ -217,6 +220,8 @@ def _level(page: Sections) -> Iterator[Finding]:
             evidence += " The gap between models is not tested here; whichtool diff tests it."
     elif len(rated) > 1:
         evidence += " The other rates are the same."
+    if any(page.is_approximate(each.variant) for each in (row, last)):
+        evidence += " A host's figures are an approximation."
     harder = "Every case passes, so try a crowded catalogue: -v original -v distractors:20."
     yield Finding(
         claim,
@@ -247,6 +252,8 @@ def _hidden(page: Sections) -> Iterator[Finding]:
     if worst:
         count = f"{worst.found.hits:,} of {plural(worst.found.trials, 'trial')}"
         evidence += f" Found least: {worst.tool}, in {count}."
+    if page.is_approximate(each.variant):
+        evidence += " These figures are an approximation of the host."
     searched = worst and any(query.query is not None for query in worst.missed)
     yield Finding(
         f"With {page.name(each)}, the right tool was found {percent(rate.value)} of the time",

@@ -144,6 +144,9 @@ class Sections:
             return f"{row.variant}"
         return f"{row.model}" if len(self.variants) == 1 else f"{row.variant} on {row.model}"
 
+    def is_approximate(self, variant: str) -> bool:
+        return any(step.name == "host" for step in self.steps(variant))
+
     def notices(self, model: str | None, variant: str | None) -> list[Notice]:
         """Those to show at a row, a model's heading or the table's head. Each has one place.
 
