@@ -81,7 +81,7 @@ def gate(
         try:
             (folder / gates.FILE_NAME).unlink(
                 missing_ok=True
-            )  # that of an incomplete night, now resumed
+            )  # a resumed night has an old one
             publish(run)
             with runs.held(folder):
                 ask = _reasker(engine, experiment, folder / gates.REASKS)
