@@ -79,9 +79,7 @@ def gate(
         run = running.execute(experiment, options, engine)
         folder = run.path or Path()
         try:
-            (folder / gates.FILE_NAME).unlink(
-                missing_ok=True
-            )  # a resumed night has an old one
+            (folder / gates.FILE_NAME).unlink(missing_ok=True)  # a resumed night has an old one
             publish(run)
             with runs.held(folder):
                 ask = _reasker(engine, experiment, folder / gates.REASKS)

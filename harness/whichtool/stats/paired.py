@@ -195,9 +195,8 @@ def cases_for_margin(differences: Sequence[float], margin: float, may_be_equal: 
     It takes the sides to be equal if they may be. Otherwise, or where these cases would then be
     enough, it takes the observed loss to be true. No number is enough for one beyond the margin.
     """
-    values = differences or [0.0]
-    mean = fmean(values)
-    equal, observed = (0.0, _churn(values)), (min(mean, 0.0), fmean(v * v for v in values))
+    mean, mean_square = fmean(differences), fmean(value * value for value in differences)
+    equal, observed = (0.0, _churn(differences)), (min(mean, 0.0), mean_square)
     for truth, square in (equal, observed) if may_be_equal else (observed,):
         if (room := truth + margin) > 0:
             spread = Z95 * math.sqrt(max(0.0, square + room - margin**2))

@@ -228,3 +228,10 @@ def test_an_uncommitted_edit_of_the_prompt_is_worse_than_the_commit(shop):
     outcome = shop.compare("--before", "git:HEAD")
     assert (outcome.code, shop.entry["verdict"], shop.entry["difference"]) == (1, "worse", -0.5)
     assert "[-Use a tool-]{+Only talk+}." in outcome.out
+
+
+def test_a_margin_with_nothing_answered_asks_for_no_more_cases(shop):
+    shop.server.script = lambda request: http(500)
+    outcome = shop.compare("--before", "terse", "--margin", 10)
+    assert (outcome.code, shop.entry["no_worse"], shop.entry["margin_cases"]) == (1, False, None)
+    assert "mend the errors" in outcome.out

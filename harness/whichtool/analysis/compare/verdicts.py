@@ -136,7 +136,8 @@ def _with_margin(comparison: Comparison, sample: Sample, lost: int) -> Compariso
         interval = -margin, interval[1]  # it must not seem to rule out what the test does not
     differences = list(map(float, sample.differences))
     may_be_equal = comparison.verdict != "worse"
-    needed = None if shown else paired.cases_for_margin(differences, margin, may_be_equal)
+    is_open = bool(differences) and not shown
+    needed = paired.cases_for_margin(differences, margin, may_be_equal) if is_open else None
     update = {"no_worse": shown, "interval": interval, "margin_cases": needed and _rounded(needed)}
     return comparison.model_copy(update=update)
 

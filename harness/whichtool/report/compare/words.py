@@ -122,7 +122,9 @@ def margin_sentence(comparison: Comparison) -> str | None:
     loss = f"a loss of {100 * margin:g} point{'' if margin == 0.01 else 's'}"
     if comparison.no_worse:
         return f"No worse: {loss} is ruled out."
-    if comparison.margin_cases:
+    if any(case.why == "errored" for case in comparison.unpaired):
+        why = "Unanswered cases count against it: mend the errors and --resume."
+    elif comparison.margin_cases:
         why = f"Showing that would take about {comparison.margin_cases:,} cases, if it is true."
     elif comparison.difference is not None and comparison.difference <= -margin:
         why = "The observed loss is at least that large, so more cases are unlikely to help."

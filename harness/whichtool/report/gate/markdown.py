@@ -33,7 +33,7 @@ def gate_markdown(gate: Gate) -> str:
         if rest := pairs[MOST_CASES:]:
             items.append(f"and {len(rest):,} more, in `gate.json`")
         section(heading, items)
-    section("Provider errors", [code(shorten(text, 500)) for text in words.error_causes(gate)])
+    section("Errors", [code(shorten(text, 500)) for text in words.error_causes(gate)])
     section(words.changes_heading(gate), [escape(line) for line in words.change_lines(gate)])
     notes = [f"{what}: {listed(map(code, names))}" for what, names in words.asides(gate).items()]
     section("Notes", [*notes, *map(escape, gate.notices)])

@@ -32,7 +32,7 @@ def print_gate(gate: Gate) -> None:
             say(f"  and {', '.join(words.case_name(gate, *pair) for pair in rest)}")
     sections = {
         "Missed": list(gate.missed),
-        "Provider errors": words.error_causes(gate),
+        "Errors": words.error_causes(gate),
         words.changes_heading(gate): words.change_lines(gate),
         "Notes": [f"{what}: {listed(names)}" for what, names in words.asides(gate).items()],
     }

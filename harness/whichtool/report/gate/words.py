@@ -145,7 +145,7 @@ def asides(gate: Gate) -> dict[str, list[str]]:
 
 
 def error_causes(gate: Gate) -> list[str]:
-    """The first provider error of each model."""
+    """The first error of each model, from its provider or from a check."""
     causes: dict[str, str] = {}
     for cell in gate.cells:
         for case in cell.cases:
