@@ -33,6 +33,8 @@ def answer(request):
 
 @pytest.fixture
 def project(write, server, monkeypatch):
+    Path("clone").mkdir()
+    monkeypatch.chdir("clone")
     for folder in ("suites", "tool_defs", "evals", "examples", "reports/example"):
         shutil.copytree(ROOT / folder, folder)
     shutil.copytree(Path(__file__).with_name("project"), ".", dirs_exist_ok=True)

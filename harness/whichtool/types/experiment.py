@@ -48,6 +48,10 @@ class Experiment(Frozen):
     def view(self, suite: str, case_id: str, variant: str) -> View:
         return self._views.get((suite, variant, case_id)) or self._views[suite, variant, None]
 
+    @cached_property
+    def rewrites(self) -> set[str]:
+        return {name for view in self.views for name in view.rewrites}
+
     def view_for(self, key: TrialKey | CaseInCell) -> View:
         return self.view(key.suite, key.case_id, key.variant)
 

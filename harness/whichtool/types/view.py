@@ -31,6 +31,8 @@ class View(Frozen):
     shuffled: bool = False
     unfit: dict[str, str] = Field(default_factory=dict)
     """Cases whose expectation does not fit `version`, with why. Comparisons leave them out."""
+    rewrites: tuple[str, ...] = ()
+    """The steps that were rewrites. One may have the name of a built-in step."""
     instructions: str = ""
     """Text that comes with the tools."""
     system: str | None = None

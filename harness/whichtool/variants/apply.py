@@ -38,6 +38,7 @@ def view_of(
             for each in draft.tools
             if each.params
         },
+        rewrites=tuple(step.text for step in steps if not step.kind),
         distractors=tuple(each.written for each in draft.tools if each.is_distractor),
         **draft.fields,
     )
