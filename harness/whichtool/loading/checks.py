@@ -5,10 +5,11 @@ from pathlib import Path
 
 from whichtool.errors import CheckError, Problem, did_you_mean
 from whichtool.files.document import Document
+from whichtool.files.reading import beside
 from whichtool.importers.checks import Checks
 from whichtool.loading.shape import Findings
 from whichtool.scoring.matchers import matcher_of, parts
-from whichtool.text import literal
+from whichtool.text import digest, literal
 from whichtool.types.suite import Case, Suite
 
 
@@ -16,9 +17,11 @@ def load_checks(
     sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], found: Findings
 ) -> Checks | None:
     """`doc` is the eval file, if there is one. Only the checks that a case names are loaded."""
-    used = dict.fromkeys(name for suite in suites for case in suite.cases for name in _names(case))
+    used = dict.fromkeys(
+        name for suite in suites for case in suite.cases for name in check_names(case)
+    )
     for name in used.keys() - sources.keys():
-        suite, case = next((s, c) for s in suites for c in s.cases if name in _names(c))
+        suite, case = next((s, c) for s in suites for c in s.cases if name in check_names(c))
         entry = f"`checks: {{{name}: python:FILE.py:FUNCTION}}`"
         advice = f"A suite cannot run code. Name this suite in an eval file that has {entry}."
         if doc:
@@ -38,6 +41,17 @@ def load_checks(
     return checks
 
 
-def _names(case: Case) -> list[str]:
+def check_digests(sources: dict[str, str], doc: Document | None) -> dict[str, str]:
+    """Line ends do not count, since they differ between checkouts."""
+    found, folder = {}, Path(doc.file if doc else "").parent
+    for name, source in sources.items():
+        file, _, function = source.removeprefix("python:").rpartition(":")
+        path = beside(folder, file)
+        lines = path.read_bytes().splitlines() if path.is_file() else []
+        found[name] = digest([function, [line.hex() for line in lines]])[:16]
+    return found
+
+
+def check_names(case: Case) -> list[str]:
     args = [call.args for answer in case.expect for call in answer]
     return [part["$check"] for part in parts(args) if matcher_of(part) == "$check"]

@@ -9,7 +9,7 @@ from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document, Where, read_document
 from whichtool.files.reading import beside
 from whichtool.importers.live import is_live
-from whichtool.loading.checks import load_checks
+from whichtool.loading.checks import check_digests, load_checks
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
@@ -94,6 +94,7 @@ def load_experiment(
         floors=spec.floors | ({} if options.min_pass is None else {"passed": options.min_pass}),
         fail_on_forbidden=spec.fail_on_forbidden,
         checks=spec.checks,
+        check_digests=check_digests(spec.checks, setup.doc),
         check=check,
     )
     trials = len(experiment.cases) * len(variants) * max(len(models), 1) * experiment.repeats

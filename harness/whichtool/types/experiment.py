@@ -31,6 +31,8 @@ class Experiment(Frozen):
     fail_on_forbidden: bool = False
     checks: dict[str, str] = Field(default_factory=dict)
     """Where each check came from. Only a record: a stored run never runs them."""
+    check_digests: dict[str, str] = Field(default_factory=dict)
+    """A hash of each check's file, which tells later that it may judge differently."""
     check: Check | None = Field(default=None, exclude=True, repr=False)
 
     def replace(self, **changes: object) -> "Experiment":

@@ -226,3 +226,23 @@ def test_an_edited_prompt_is_compared_as_usual_and_shown_everywhere(shop):
     data = json.loads(page.partition('id="data">')[2].partition("</script>")[0])
     sent = {(data["variants"][row[1]], data["pool"][row[7]]) for row in data["trials"]}
     assert sent == {("a", "Always use a tool."), ("b", "Never use a tool.")}
+
+
+def test_an_edited_check_is_an_edit_of_its_cases_and_no_gain(shop):
+    def limit(most, end="\n"):
+        Path("c.py").write_bytes(f"def small(value):{end}    return value < {most}{end}".encode())
+
+    cases = shop.cases(12)
+    for case in cases[4:10]:
+        case["expect"]["args"] = {"id": {"$check": "small"}}
+    shop.suite(cases)
+    shop.write("eval.yaml", {"suites": ["shop.yaml"], "checks": {"small": "python:c.py:small"}})
+    limit(0)
+    shop.ask("baseline", "--save", "b.json", "--repeats", 1, "--out", "a", file="eval.yaml")
+    limit(0, "\r\n")
+    assert "edited" not in shop.ask("gate", "--baseline", "b.json", file="eval.yaml").out
+    limit(1000)
+    gated = shop.ask("gate", "--baseline", "b.json", "--out", "b", file="eval.yaml")
+    assert "6 cases edited" in gated.out
+    shop.diff("a", "b")
+    assert (shop.entry["fixed"], set(shop.unpaired.values())) == ([], {"changed"})

@@ -12,6 +12,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from whichtool.analysis.arm import Arm
+from whichtool.analysis.case_identity import identity
 from whichtool.analysis.evidence import Sides
 from whichtool.analysis.grid import Grid
 from whichtool.text import shorten
@@ -134,8 +135,10 @@ def _obstacle(
     if key not in after.results:
         return "only_before", "it was only asked before"
     old, new = before.run.experiment.cases[old_key], after.run.experiment.cases[key]
-    if old is not new and old.fingerprint() != new.fingerprint():
-        return "changed", "what it asks or expects has changed"
+    if old is not new and identity(before.run.experiment, old) != identity(
+        after.run.experiment, new
+    ):
+        return "changed", "what it asks or expects, or a check of it, has changed"
     sides = ("before", before, old_key), ("after", after, key)
     for name, arm, own_key in sides:
         if (why := arm.view(own_key).unfit.get(key.case_id)) is not None:

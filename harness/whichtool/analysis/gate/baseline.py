@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
+from whichtool.analysis.case_identity import identity
 from whichtool.analysis.gate.changes import setup_of
 from whichtool.analysis.run.rates import grouped
 from whichtool.errors import InputError, Problem
@@ -115,7 +116,7 @@ def upgraded(baseline: Baseline, experiment: Experiment, file: str | None) -> Ba
 
 def coverage(baseline: Baseline, experiment: Experiment) -> dict[CaseInCell, CaseStatus | None]:
     """Every case in every cell, with why it cannot be compared; None if it can."""
-    prints = {key: case.fingerprint() for key, case in experiment.cases.items()}
+    prints = {key: identity(experiment, case) for key, case in experiment.cases.items()}
 
     def obstacle(key: CaseInCell) -> CaseStatus | None:
         if key.case_id in experiment.view_for(key).unfit:

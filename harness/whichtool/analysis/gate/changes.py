@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from whichtool.analysis.case_identity import identity
 from whichtool.analysis.run.rates import grouped, model_versions
 from whichtool.analysis.text_diff import prompt_changes, prompt_of, setting_changes
 from whichtool.text import digest, listed
@@ -51,7 +52,7 @@ def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
     return SuiteSetup(
         tools=written,
         shown={name: seen for name, seen in shown.items() if [*seen.items()] != [*written.items()]},
-        cases={case.id: case.fingerprint() for case in cases},
+        cases={case.id: identity(experiment, case) for case in cases},
         own_tools={
             case.id: tools_digest(case.tools)[:12] for case in cases if case.tools is not None
         },
