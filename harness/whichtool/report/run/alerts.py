@@ -11,6 +11,8 @@ from whichtool.text import plural
 
 PROMINENT = {"host_approximation": "An approximation.", "unreviewed": "Not yet reviewed."}
 """Notices that every result spells out, with their headings."""
+_MINOR = ("more_than_wording", "other_times", "unequal_repeats", "shard")
+"""Warnings that stay with their comparison: the user chose these, or they bias nothing."""
 _MOST = 3
 
 
@@ -45,8 +47,8 @@ def alerts(page: Sections) -> Iterator[Finding]:
 
 
 def _doubts(page: Sections) -> Iterator[Finding]:
-    """The comparisons' own warnings, once each. Variants differ in more than wording on purpose."""
-    told = {"more_than_wording", *PROMINENT, *(notice.code for notice in page.run_notices)}
+    """The comparisons' own warnings, once each, a changed model first."""
+    told = {*_MINOR, *PROMINENT, *(notice.code for notice in page.run_notices)}
     first: dict[str, Finding] = {}
     for number, comparison in enumerate(page.comparisons, 1):
         for warning in (each for each in comparison.warnings if each.code not in told):
@@ -56,4 +58,4 @@ def _doubts(page: Sections) -> Iterator[Finding]:
             first.setdefault(
                 warning.code, Finding(claim, evidence, href, "See the comparison", "warn")
             )
-    yield from first.values()
+    yield from (first[code] for code in sorted(first, key=lambda code: code != "model_version"))
