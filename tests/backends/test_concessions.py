@@ -81,6 +81,7 @@ def params_of(request):
     [
         ("direct", [no_temperature], {"max_tokens": 4096}),
         ("chat", [no_temperature, other_name], {"max_completion_tokens": 4096}),
+        ("direct", [other_name], {"temperature": 0, "max_completion_tokens": 4096}),
         ("groq", [free_plan], {"temperature": 0, "max_tokens": 1024}),
         ("direct", [small_context], {"temperature": 0}),
         ("anthropic", [capped, no_temperature], {"max_tokens": 2000}),
@@ -193,3 +194,24 @@ def test_a_request_that_a_server_wants_in_another_form_is_adapted(name, rule, mo
 def test_a_request_that_nothing_would_change_is_sent_once(said, server, model, ask):
     ask(model(), lambda request: refuse(said), questions="ab", variants=["strict"], concurrency=1)
     assert [request.question for request in server.requests] == ["a", "b"]
+
+
+@pytest.mark.parametrize("quoted", [json.dumps, repr])
+@pytest.mark.parametrize(
+    ("rule", "sent"),
+    [
+        (knows_no_strict, {"temperature": 0, "max_tokens": 4096}),
+        (other_name, {"temperature": 0, "max_completion_tokens": 4096}),
+        (no_temperature, {"max_tokens": 4096}),
+    ],
+)
+def test_what_an_error_only_quotes_does_not_give_way(rule, sent, quoted, model, ask):
+    def echoing(request):
+        if refusal := rule(request):
+            said = refusal.body["error"]["message"]
+            return refuse(f"get_temperature: {said} Input: {quoted(request.body)}")
+        return None
+
+    done = ask(model(name="m"), echoing, questions="ab")
+    assert (done.errors, done.manifest.sent["m"].params) == (0, sent)
+    assert len(done.manifest.notices) == 1

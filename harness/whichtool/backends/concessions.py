@@ -22,6 +22,9 @@ from whichtool.wire.tools import compact
 _FEWEST_TOKENS = 256
 _LIMIT = re.compile(r"max_?(completion_|output_?|new_)?tokens", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(?<![\w.-])\d{3,7}(?![\w-])")
+_TEMPERATURE = re.compile(r"\btemperature\b", re.IGNORECASE)
+# Some servers quote the request in their error. A field with its value is no complaint about it.
+_ECHOED = re.compile(r"""["']\w+\\?["']:\s*(?:[\d.]+|false)\s*[,}]""", re.IGNORECASE)
 
 # By switch, the words of the error that calls for it, and what the user is told.
 _SWITCHES = {
@@ -109,6 +112,9 @@ class Concessions(Frozen):
             sent = f"it is lowered to {limit:,}" if limit else "none is sent"
             fix = "To choose a limit, set it in the model's `params`."
             yield "max_tokens", f"the server refused our default `max_tokens`, so {sent}. {fix}"
+        if "rename_limit" in self.values:
+            renamed = "the server refused `max_tokens`, so it is sent as `max_completion_tokens`."
+            yield "max_tokens", renamed
         for name, (_, note) in _SWITCHES.items():
             if name in self.values:
                 yield "request_adapted", note
@@ -136,7 +142,8 @@ def _with_turns_after_results(messages: Sequence[Json]) -> Iterator[Json]:
 def called_for(said: str, params: Json, model: Model, granted: Concessions) -> Json:
     """The concession that may answer an error. `params` are the profile's."""
     sent, ours = granted.params(params, model), _ours(params, model)
-    if "temperature" in ours and "temperature" in sent and "temperature" in said.lower():
+    said = _ECHOED.sub("", said)
+    if "temperature" in ours and "temperature" in sent and _TEMPERATURE.search(said):
         return {"temperature": None}
     limit = sent.get("max_tokens") or sent.get("max_completion_tokens")
     if "max_tokens" in ours and limit:

@@ -37,6 +37,7 @@ _NO_CREDIT = _any_of(
     "credits are depleted",
     "insufficient (balance|credits)",
     r"quotaId\W+\w*PerDay",
+    "free-models-per-day",
 )
 _NO_MODEL = _any_of(
     "model_not_found",

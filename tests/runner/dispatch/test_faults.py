@@ -113,6 +113,7 @@ def test_each_way_to_ask_for_a_pause_is_read(body, headers, kind, wait):
         (error(429, "No", details={"error_code": "enforced_spend_limit_reached"}), "credit"),
         (error(400, "You have reached your specified API usage limits."), "credit"),
         (error(429, "Your prepayment credits are depleted."), "credit"),
+        (error(429, "Rate limit exceeded: free-models-per-day."), "quota"),
         (error(400, "To use function tools, use /v1/responses or set"), "openai/responses/"),
         (error(400, "x does not support tools"), "tool calling"),
         (error(400, "Unsupported value: 'temperature' is 0"), "{temperature: null}"),
