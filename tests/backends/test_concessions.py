@@ -215,3 +215,26 @@ def test_what_an_error_only_quotes_does_not_give_way(rule, sent, quoted, model, 
     done = ask(model(name="m"), echoing, questions="ab")
     assert (done.errors, done.manifest.sent["m"].params) == (0, sent)
     assert len(done.manifest.notices) == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "limit"),
+    [
+        ("Error code: 400 - max_tokens is too large", {}),
+        ("Error code: 422 - Use max_completion_tokens", {"max_completion_tokens": 4096}),
+        ("400 Bad Request: max_tokens must be at most 512", {"max_tokens": 512}),
+        ("max_tokens of 4,096 exceeds 2,300", {"max_tokens": 2300}),
+    ],
+)
+def test_only_a_maximum_is_read_as_the_maximum(said, limit, model, ask):
+    done = ask(model(name="m"), lambda r: r.body.get("max_tokens", 0) > 2300 and refuse(said))
+    assert (done.errors, done.manifest.sent["m"].params) == (0, {"temperature": 0, **limit})
+
+
+@pytest.mark.parametrize(("rule", "codes"), [(free_plan, ["max_tokens", "cut_short"]), (None, [])])
+def test_replies_cut_off_by_a_forced_limit_are_warned_of(rule, codes, server, model, write):
+    cases = [{"question": f"Find {n}.", "expect": "find"} for n in range(10)]
+    write("s.json", {"tools": [{"name": "find"}], "cases": cases})
+    server.script = lambda request: (rule and rule(request)) or prose("Hm", truncated=True)
+    done = run("s.json", Options(models=[model()]))
+    assert [notice.code for notice in done.manifest.notices] == codes

@@ -22,6 +22,9 @@ from whichtool.wire.tools import compact
 _FEWEST_TOKENS = 256
 _LIMIT = re.compile(r"max_?(completion_|output_?|new_)?tokens", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(?<![\w.-])\d{3,7}(?![\w-])")
+_THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
+# Gateways put the status in their message. No model's maximum lies among these.
+_HTTP_STATUSES = range(400, 512)
 _TEMPERATURE = re.compile(r"\btemperature\b", re.IGNORECASE)
 # Some servers quote the request in their error. A field with its value is no complaint about it.
 _ECHOED = re.compile(r"""["']\w+\\?["']:\s*(?:[\d.]+|false)\s*[,}]""", re.IGNORECASE)
@@ -114,7 +117,7 @@ class Concessions(Frozen):
             yield "max_tokens", f"the server refused our default `max_tokens`, so {sent}. {fix}"
         if "rename_limit" in self.values:
             renamed = "the server refused `max_tokens`, so it is sent as `max_completion_tokens`."
-            yield "max_tokens", renamed
+            yield "request_adapted", renamed
         for name, (_, note) in _SWITCHES.items():
             if name in self.values:
                 yield "request_adapted", note
@@ -155,8 +158,9 @@ def called_for(said: str, params: Json, model: Model, granted: Concessions) -> J
         if TOO_LONG.search(said):
             return {"max_tokens": None}  # the reply then gets what the prompt leaves
         if _LIMIT.search(said):
+            named = map(int, _WHOLE_NUMBER.findall(_THOUSANDS_COMMA.sub("", said)))
             if caps := [
-                n for n in map(int, _WHOLE_NUMBER.findall(said)) if _FEWEST_TOKENS <= n < limit
+                n for n in named if _FEWEST_TOKENS <= n < limit and n not in _HTTP_STATUSES
             ]:
                 return {"max_tokens": max(caps)}
             if "max_completion_tokens" in said and "max_tokens" in sent:

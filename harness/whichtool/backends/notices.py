@@ -1,8 +1,9 @@
 """What a finished run shows about the servers that answered it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from whichtool.text import plural
 from whichtool.types.run import Notice, Run
 from whichtool.types.trial import CaseKey
 from whichtool.types.view import View
@@ -18,6 +19,25 @@ class _Evidence:
     counted: int = 0
     too_short: int = 0
     example: tuple[int, int] = (0, 0)
+
+
+def cut_short(run: Run) -> list[Notice]:
+    """Under a limit that a server forced on us, a cut reply may not be the model's fault."""
+    forced = {notice.model for notice in run.manifest.notices if notice.code == "max_tokens"}
+    cut = Counter(
+        trial.model
+        for trial in (result.trial for result in run.results)
+        if trial.model in forced and any(reply.ending == "truncated" for reply in trial.replies)
+    )
+    return [
+        Notice(
+            code="cut_short",
+            model=model,
+            message=f"the server's limit on tokens cut off the reply in {plural(count, 'trial')}, "
+            "so the figures may understate this model. Offer fewer tools, or raise that limit.",
+        )
+        for model, count in cut.items()
+    ]
 
 
 def ignored_tools(run: Run) -> list[Notice]:
@@ -36,7 +56,7 @@ def ignored_tools(run: Run) -> list[Notice]:
         view = experiment.view_for(trial.key)
         case = experiment.cases[trial.case]
         seen, tokens = evidence[trial.model], trial.replies[0].prompt_tokens
-        if all(case.expect):
+        if all(case.expect) and trial.replies[0].ending != "truncated":
             wanted[trial.model].add(trial.case)
         if tokens is None or not view.tools or view.hides_tools:
             continue

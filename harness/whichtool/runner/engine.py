@@ -16,7 +16,7 @@ from typing import Any, Self, TypeVar
 from anyio.from_thread import start_blocking_portal
 
 from whichtool.backends.concessions import implied_by
-from whichtool.backends.notices import ignored_tools
+from whichtool.backends.notices import cut_short, ignored_tools
 from whichtool.errors import IncompleteError
 from whichtool.runner.dispatch.preflight import Targets, conceded, sent_to
 from whichtool.runner.dispatch.session import Session
@@ -180,7 +180,7 @@ class Engine:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
         run = Run(manifest, tuple(tally.results(everything)), folder)
-        notices = (*manifest.notices, *ignored_tools(run))
+        notices = (*manifest.notices, *cut_short(run), *ignored_tools(run))
         return Run(manifest.model_copy(update={"notices": notices}), run.results, folder)
 
     def _concede_as_before(
