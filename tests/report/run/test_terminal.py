@@ -25,3 +25,10 @@ def test_a_few_failures_name_their_line_and_model_and_point_to_review(shop):
 
 def test_a_clean_run_has_nothing_to_review(shop):
     assert "review" not in shop.command("run").out
+
+
+def test_a_rewrite_with_a_built_in_name_is_described_as_the_users_own(shop):
+    shop.night({1: "f"}, rewrites={"vague": {"get_order": {"description": ""}}})
+    out = shop.command("run", "-v", "original", "-v", "vague", "-v", "no-enums").out
+    assert """vague: the tool file's rewrite named vague (get_order reads "").""" in out
+    assert "in place of get_order 1 time, in 1 case with original" in out

@@ -7,6 +7,7 @@ when its test says so, and the best-supported one comes first. Mistakes are stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import isclose
+from operator import itemgetter
 from statistics import fmean
 from typing import Literal
 
@@ -70,13 +71,19 @@ class _Focus:
 
     @classmethod
     def of(cls, page: Sections) -> "_Focus":
-        """The side after, of two. Among more, the last rewrite, or else the first variant."""
+        """The side after, of two. Among more, the best of the user's own wordings."""
         chosen = list(page.grid.results)
         if len(page.comparisons) == 1:
             chosen = [page.sides(page.comparisons[0])[1]]
         elif len(names := list(page.variants)) > 1:
             own = [name for name in names if not any(step.kind for step in page.steps(name))]
-            variant = names[1] if len(names) == 2 else own[-1] if own else names[0]
+            rated = (
+                (rate.value, row.variant) for row in page.rows if (rate := row.rates["passed"])
+            )
+            _, best = max(
+                (each for each in rated if each[1] in own), key=itemgetter(0), default=(0, names[0])
+            )
+            variant = names[1] if len(names) == 2 else best
             chosen = [cell for cell in chosen if cell.variant == variant]
         where = f" with {chosen[0].variant}" if len(page.variants) > 1 else ""
         if len(page.models) > 1:

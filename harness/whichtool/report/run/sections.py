@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from whichtool.analysis.arm import Arm
 from whichtool.analysis.grid import Grid
 from whichtool.analysis.run import failures
 from whichtool.analysis.run.catalogue import Series, growth
@@ -14,6 +15,7 @@ from whichtool.analysis.run.finding import Findability, findability
 from whichtool.analysis.run.position import Orders, Position, positions
 from whichtool.analysis.run.rates import Cell, Usage, cells, errors_in, replies_in, usage
 from whichtool.analysis.run.repair import Recovery, recoveries
+from whichtool.text import literal, shorten
 from whichtool.types.comparison import Comparison
 from whichtool.types.run import Notice, Run
 from whichtool.types.score import Failure, Result
@@ -131,12 +133,23 @@ class Sections:
         model = comparison.model
         return CellKey(comparison.before, model), CellKey(comparison.after, model)
 
+    def _arm(self, variant: str) -> Arm:
+        return next(arm for cell, arm in self.grid.arms.items() if cell.variant == variant)
+
     def steps(self, variant: str) -> tuple[Step, ...]:
-        return parse_variant(self.variants[variant]).steps
+        rewrites = self._arm(variant).run.experiment.rewrites
+        return parse_variant(self.variants[variant], rewrites).steps
 
     def meaning(self, variant: str) -> str:
         """What a variant shows the model, in a few words."""
-        return ", and ".join(step.meaning for step in self.steps(variant)) or "the tools as written"
+        arm = self._arm(variant)
+        phrases = [
+            f"the tool file's rewrite named {step.text}{_sample_of(arm)}"
+            if step.text in arm.run.experiment.rewrites
+            else step.meaning
+            for step in self.steps(variant)
+        ]
+        return ", and ".join(phrases) or "the tools as written"
 
     def name(self, row: Cell | Scope | Position | Recovery | Findability | failures.Flip) -> str:
         """A variant and model, without the part that the whole page shares."""
@@ -181,3 +194,18 @@ class Sections:
             arguments=failures.by_argument(results),
             tags=failures.by_tag(self.cases, results),
         )
+
+
+def _sample_of(arm: Arm) -> str:
+    """The first description that differs from the one written, since a name says little."""
+    experiment = arm.run.experiment
+    key = next(iter(experiment.cases))
+    view, written = (
+        arm.view(key),
+        {tool.name: tool.description for tool in experiment.written(*key)},
+    )
+    for tool in view.tools:
+        name = view.written_name(tool.name)
+        if written.get(name, tool.description) != tool.description:
+            return f" ({name} reads {literal(shorten(tool.description, 50))})"
+    return ""
