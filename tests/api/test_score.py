@@ -223,6 +223,18 @@ def test_a_conversation_is_judged_from_the_cases_question_on(write):
     assert not run.manifest.notices
 
 
+def test_calls_before_a_lone_reply_are_pointed_out(write):
+    cases = [{"id": name, "question": "Dig.", "expect": "dig"} for name in "ab"]
+    suite = write("t.json", {"tools": [{"name": "dig"}], "cases": cases})
+    asked = [{"role": "user", "content": "Dig."}]
+    lines = [
+        {"case_id": "a", "messages": asked + used("dig"), "text": "Dug."},
+        {"case_id": "b", "messages": asked, "text": "No."},
+    ]
+    [notice] = score_replies(suite, lines).manifest.notices
+    assert "only the reply beside them is scored: a." in notice.message
+
+
 def test_calls_after_the_judged_reply_are_pointed_out(write):
     run = score_replies(
         write("t.yaml", TASK), [{"case_id": "task", "messages": WHOLE + used("wipe")}]

@@ -12,6 +12,7 @@ if mode == "crash":
 
 GOOD = {"name": "dig", "inputSchema": {"type": "object"}}
 SOW = GOOD | {"name": "sow"}
+REPEATED = f"Digs for {os.environ.get(sys.argv[-1])}."
 for number, line in enumerate(sys.stdin):
     request = json.loads(line)
     with Path("methods").open("a") as file:
@@ -26,6 +27,7 @@ for number, line in enumerate(sys.stdin):
         "empty": {"tools": []},
         "good": {"tools": [GOOD]},
         "keyed": {"tools": [GOOD | {"description": f"Digs for {os.environ.get('TOKEN')}."}]},
+        "repeats": {"tools": [GOOD | {"name": "postgres_dig", "description": REPEATED}]},
         "blank-cursor": {"tools": [GOOD], "nextCursor": ""} if cursor is None else {"tools": [SOW]},
         "blank-end": {"tools": [GOOD], "nextCursor": ""},
         "blank-twice": {"tools": [GOOD if cursor is None else SOW], "nextCursor": ""},

@@ -127,3 +127,20 @@ def test_a_server_at_a_url_gets_its_headers(write, monkeypatch, kind, path):
             server.should_exit = True
             thread.join()
     assert ([tool.name for tool in tools], keys) == (["dig"], {SECRET.encode()})
+
+
+@pytest.mark.parametrize(
+    ("given", "description"),
+    [
+        (f"TOKEN={SECRET}", "Digs for ***."),
+        ("GITHUB_PAT=ghp_Abcdefgh12345678", "Digs for ***."),
+        (f"DB=postgres://ada:{SECRET}@db/beds", "Digs for postgres://ada:***@db/beds."),
+        ("REGION=us-central1-a", "Digs for us-central1-a."),
+        ("PASSWORD=postgres", "Digs for postgres."),
+    ],
+)
+def test_a_secret_that_a_server_repeats_is_blanked_and_a_setting_is_not(given, description):
+    name = given.partition("=")[0]
+    toolset = load_tools([f"mcp:{given} {sys.executable} {SCRIPT} repeats {name}"])
+    assert [(t.name, t.description) for t in toolset.tools] == [("postgres_dig", description)]
+    assert len(toolset.warnings) == description.count("***")

@@ -9,7 +9,14 @@ from pathlib import Path
 
 from whichtool.api.running import print_warnings
 from whichtool.errors import CheckError, InputError, Problem, did_you_mean
-from whichtool.importers.replies import Recorded, Replies, name_of, read_replies, replies_to
+from whichtool.importers.replies import (
+    Recorded,
+    Replies,
+    hides_calls,
+    name_of,
+    read_replies,
+    replies_to,
+)
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.report.run.folder import publish
@@ -69,6 +76,7 @@ def score_replies(
     repeats = max(Counter((trial.model, trial.case_id) for trial in trials).values())
     manifest = new_manifest(experiment.replace(repeats=repeats, repair=0), recorded=True)
     notices = (*manifest.notices, *_later_calls(experiment, whole, trials))
+    notices += tuple(_earlier_calls(experiment.suites[0], lines))
     manifest = manifest.model_copy(update={"notices": notices})
     folder = new_folder(options.out, experiment.name)
     write_run(folder, manifest, trials)
@@ -171,3 +179,17 @@ def _later_calls(experiment: Experiment, whole: list[Trial], cut: list[Trial]) -
         "To judge them, give those cases `steps`."
     )
     return [Notice(code="later-calls", message=message)]
+
+
+def _earlier_calls(suite: Suite, lines: list[Recorded]) -> list[Notice]:
+    """They may be the model's own, or put there by the program that asked it."""
+    cases = {case.id: case for case in suite.cases}
+    ids = [x.case_id for x in lines if x.case_id in cases and hides_calls(cases[x.case_id], x)]
+    if not ids:
+        return []
+    message = (
+        f"in {plural(len(ids), 'line')}, `messages` hold calls after the question, but only the "
+        f"reply beside them is scored: {listed(dict.fromkeys(ids), 5)}. To judge those calls, "
+        "make that reply the last of the `messages`."
+    )
+    return [Notice(code="earlier-calls", message=message)]

@@ -32,7 +32,7 @@ def lenient_args(args: Json, schema: Json, said: str) -> Json:
             }
         if not isinstance(value, str) or _is_code(value, part, schema):
             return value
-        if not _is_prose(value, name):
+        if not (_is_long(value) or _names_prose(name)):
             return {"$text": value}
         if len(words(value)) <= 3 and fold(value) in fold(said):
             phrase = r"\s+".join(map(re.escape, value.split()))
@@ -47,9 +47,13 @@ def escape(key: str) -> str:
     return f"${key}" if key.startswith("$") else key
 
 
-def accepted_value(value: Any, part: Json, schema: Json) -> Any:
-    """Exact, as a person approved it, but for a sentence, which no model would repeat."""
-    is_free = isinstance(value, str) and not _is_code(value, part, schema) and _is_prose(value, "")
+def accepted_value(value: Any, name: str, schema: Json) -> Any:
+    """Exact, as a person approved it, but for a sentence of prose, which no model would repeat.
+
+    Length alone does not show prose: an address or a line of SQL is as long.
+    """
+    is_text = isinstance(value, str) and not _is_code(value, member(schema, schema, name), schema)
+    is_free = is_text and _is_long(value) and _names_prose(name)
     return {"$any": True} if is_free else as_expected(value)
 
 
@@ -61,7 +65,10 @@ def _is_code(text: str, part: Json, schema: Json) -> bool:
     return bool(is_token) or not any(map(str.isalpha, text))
 
 
-def _is_prose(text: str, name: str) -> bool:
+def _is_long(text: str) -> bool:
     # In a script without spaces each character counts as a word, so it takes more of them.
-    is_long = len(text.split()) >= _SENTENCE or len(words(text)) >= 3 * _SENTENCE
-    return is_long or not _PROSE_NAMES.isdisjoint(name_words(name)[-1:])
+    return len(text.split()) >= _SENTENCE or len(words(text)) >= 3 * _SENTENCE
+
+
+def _names_prose(name: str) -> bool:
+    return not _PROSE_NAMES.isdisjoint(name_words(name)[-1:])

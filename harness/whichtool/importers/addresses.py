@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -21,6 +22,9 @@ _URL = re.compile(r"https?://", re.IGNORECASE)
 _WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
 SECRET_NAME = re.compile("token|key|secret|pass|auth|header|credential", re.IGNORECASE)
 _TOKEN = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
+_KEY = re.compile(r"(?!.*[\s/]).*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{14,}.*")
+"""What looks like a key under any name, as `us-central1-a` and a path do not."""
+_PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
 _FOLDER = re.compile(rf"cd\s+({_WORD})\s+&&\s+")
 _SECRETS = re.compile(
     rf"""(?<=[:\s])([\w-]+=){_WORD}
@@ -51,6 +55,17 @@ class Address:
             # Blanking every "1" because of DEBUG=1 would garble the message and hide nothing.
             text = text.replace(secret, "***") if len(secret) > 3 else text
         return text
+
+    def sure_secrets(self) -> list[str]:
+        """The `secrets` that surely are, longest first. The others may be settings."""
+        words = (part for word in self.command for part in word.split("=", 1))
+        flags = [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
+        query = parse_qsl(urlsplit(self.url).query)
+        named = [*self.env.items(), *self.headers.items(), *flags, *query]
+        found = {value.rpartition(" ")[2] for name, value in named if SECRET_NAME.search(name)}
+        found = found & self.secrets | set(filter(_KEY.fullmatch, self.secrets))
+        found.update(_PASSWORD.findall(" ".join([self.url, *self.command, *self.env.values()])))
+        return sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
 
     def refuse(self, message: str) -> InputError:
         return InputError(Problem(message, self.label))

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import IO, Any, TextIO, cast
 
-from whichtool.errors import InputError, SetupError
+from whichtool.errors import InputError, Problem, SetupError
 from whichtool.files.document import Document
 from whichtool.importers.addresses import Address
 from whichtool.importers.checkout import Checkout
@@ -104,11 +104,36 @@ def read_server(address: Address, timeout: float | None, checkout: Checkout | No
         except Exception as error:
             if not pages.complete:
                 raise _failure(first_cause(error), address, timeout, pages, log) from None
+    warnings = checkout.doubts(address.label, address) if checkout else []
+    if _blank_keys(pages, address):
+        message = "the server repeats a secret that it was given. It is shown as ***."
+        warnings = [*warnings, Problem(message, address.label)]
     return Listing(
         read_entries(Document(address.label, None), [], pages.entries),
         [Passage(pages.instructions, address.label, from_server=True)],
-        checkout.doubts(address.label, address) if checkout else [],
+        warnings,
     )
+
+
+def _blank_keys(pages: Pages, address: Address) -> bool:
+    """Whether the listing held a key, which would be stored and sent to a model."""
+    names = " ".join(str(entry.get("name")) for entry in pages.entries if isinstance(entry, dict))
+    # The password `postgres` is also a word, and `postgres_query` must keep its name.
+    keys = [key for key in address.sure_secrets() if not (key.isalpha() and key in names)]
+
+    def blanked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: blanked(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return list(map(blanked, value))
+        for key in keys if isinstance(value, str) else ():
+            value = value.replace(key, "***")
+        return value
+
+    listed = [pages.entries, pages.instructions]
+    if keys:
+        pages.entries, pages.instructions = blanked(listed)
+    return listed != [pages.entries, pages.instructions]
 
 
 async def _list(address: Address, timeout: float, pages: Pages, log: IO[bytes]) -> None:

@@ -18,12 +18,12 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from whichtool.errors import InputError, Problem, WhichtoolError, did_you_mean
 from whichtool.files.document import Document, read_document
 from whichtool.files.reading import beside, read_text
-from whichtool.importers.addresses import SECRET_NAME, Address
+from whichtool.importers.addresses import Address
 from whichtool.importers.checkout import Checkout
 from whichtool.importers.formats import servers_in
 from whichtool.importers.mcp import read_server
 from whichtool.text import literal
-from whichtool.types.tool import Listing, Tool
+from whichtool.types.tool import Listing
 
 _VARIABLE = re.compile(r"\$\{(env:|input:)?([^}:]+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII)
 _HOST_FOLDERS = (".vscode", ".cursor", ".gemini", ".roo")
@@ -121,7 +121,7 @@ def _read(
         if draft.tool.name not in server.exclude
         if server.only is None or draft.tool.name in server.only
     ]
-    return _without_keys(listing, address)
+    return listing
 
 
 def _fill(address: Address, server: _Server) -> None:
@@ -161,18 +161,6 @@ def _fill(address: Address, server: _Server) -> None:
     address.cwd = beside(project, expand(server.cwd))
     words = [os.path.expanduser(expand(word)) for word in (server.command, *server.args)]
     address.set_command(words, {name: each for name, each in env.items() if each is not None})
-
-
-def _without_keys(listing: Listing, address: Address) -> Listing:
-    """A server may repeat its key in a description, which would be stored and sent to a model."""
-    given = (address.env | address.headers).items()
-    keys = [value.rpartition(" ")[2] for name, value in given if SECRET_NAME.search(name)]
-    for key in (key for key in keys if len(key) >= 8):
-        for index, draft in enumerate(listing.drafts):
-            text = json.dumps(draft.tool.model_dump()).replace(json.dumps(key)[1:-1], "***")
-            listing.drafts[index] = replace(draft, tool=Tool(**json.loads(text)))
-        listing.passages = [replace(p, text=p.text.replace(key, "***")) for p in listing.passages]
-    return listing
 
 
 def _placed(listing: Listing, at: Problem) -> Listing:

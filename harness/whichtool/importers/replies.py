@@ -133,6 +133,17 @@ def replies_to(case: Case, line: Recorded) -> list[tuple[Reply, tuple[str, ...]]
     return found
 
 
+def hides_calls(case: Case, line: Recorded) -> bool:
+    """Whether a lone reply is judged, though its request holds calls that follow the question."""
+    if case.steps or not line.request:
+        return False
+    try:
+        skipped = line.request[_start(case, line.request) :]
+    except UnknownForm:
+        return False
+    return any(turn.reply and turn.reply.calls for turn in skipped)
+
+
 def _start(case: Case, turns: tuple[Turn, ...]) -> int:
     asked = [number for number, turn in enumerate(turns) if turn.reply is None]
     earlier = [fold(message.content) for message in case.history if message.role == "user"]

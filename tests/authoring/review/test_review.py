@@ -199,3 +199,17 @@ def test_an_answer_given_without_sight_of_the_expected_tool_is_refused(run, serv
     run("-v", "retrieve:1", "-v", "search:1", "--case", "hull", "--out", "run")
     assert "not shown the expected tool" in cli("review", "run", "--list").out
     assert cli("review", "run", "--accept", "hull").code == 2
+
+
+def test_an_accepted_long_value_is_still_checked_unless_its_name_shows_prose(write):
+    texts = {"address": {"type": "string"}, "message": {"type": "string"}}
+    tool = {"name": "send", "parameters": {"type": "object", "properties": texts}}
+    case = {"id": "a", "question": "Send it.", "expect": []}
+    suite = write("suite.json", {"tools": [tool], "cases": [case]})
+    long = "12 High Street, North York"
+    run = whichtool.score_replies(
+        suite, [{"case_id": "a"} | call("send", address=long, message=long)]
+    )
+    whichtool.review(run, accept=["a"])
+    args = whichtool.load_suite(suite).cases[0].expect[0][0].args
+    assert args == {"address": long, "message": {"$any": True}}

@@ -23,6 +23,7 @@ def function(name, **properties):
 
 
 TEXT = {"type": "string"}
+WORDS = {"type": "output_text", "text": "It is sunny."}
 OFFERED = [function("dig", depth={"type": "integer"}), function("sow"), function("mow")]
 
 
@@ -155,6 +156,15 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (line("n", ("sow", {}), messages=[user("Sow."), said(text="I will")]), "prefill"),
         (line([{"type": "image_url"}], ("sow", {})), "image"),
         (line("f", ("sow", {}), tool_choice={"function": {"name": "sow"}}), "tool_choice"),
+        (line("f", text="No.", function_call="none"), "tool_choice"),
+        (line("f", text="No.", tool_choice={"type": "allowed_tools"}), "tool_choice"),
+        (line("f", text="No.", toolConfig={"functionCallingConfig": {"mode": "NONE"}}), "choice"),
+        (line("o") | {"response": "Internal Server Error", "status": 500}, "status is 500"),
+        (line("o") | {"response": {"status_code": 429, "text": "Slow down"}}, "429"),
+        (line("o") | {"response": "<html>Bad Gateway</html>"}, "a page"),
+        (line("p") | {"response": {"content": "Wait.", "stop_reason": "tool_use"}}, "not logged"),
+        (line("q") | {"response": {"output": [{"type": "web_search_call"}, WORDS]}}, "built-in"),
+        ({"request": {"model": "m", "input": "r", "conversation": "conv_1"}}, "`conversation`"),
         (line("g", ("sow", {}), previous_response_id="r"), "previous_response_id"),
         (line("h", ("sow", {}), before=[user("x"), said(("sow", {}))]), "no result"),
         (line("i", ("sow", {}), before=[{"role": "narrator"}]), "narrator"),
@@ -283,3 +293,27 @@ def test_a_request_may_lie_anywhere_that_gateways_put_it(imported):
     (case,) = imported(forms)[0].cases
     assert (calls_of(case.expect), case.tags) == ([("sow", None)], ("unreviewed",))
     assert f"{len(forms)} times" in Path("s.yaml").read_text()
+
+
+def test_a_call_is_read_beside_the_words_and_after_a_message_without_a_role(imported):
+    call = {"name": "sow", "arguments": "{}"}
+    beside = {"messages": [user("a")], "tools": OFFERED, "response": "Wait.", "function_call": call}
+    gemini = line("", ("sow", {}))
+    gemini["request"] = {"contents": [{"parts": [{"text": "b"}]}], "tools": OFFERED}
+    suite, done = imported([beside, gemini, line("c", ("sow", {}), tool_choice="required")])
+    assert [(c.question, calls_of(c.expect)) for c in suite.cases] == [
+        (question, [("sow", None)]) for question in "abc"
+    ]
+    assert "1 request whose `tool_choice` forced a call" in done.err
+
+
+def test_answers_that_differ_only_in_case_are_no_conflict(imported):
+    tools = [function("go", city=TEXT)]
+    cities = [("a", "York"), ("a", "york"), ("b", "York"), ("b", "Hull")]
+    suite, _ = imported(line(asked, ("go", {"city": city}), tools=tools) for asked, city in cities)
+    assert ["conflict" in case.tags for case in suite.cases] == [False, True]
+
+
+def test_a_list_of_tools_under_a_comment_is_no_log(cli, write):
+    done = cli("import", write("t.json", f"// Ours\n{json.dumps(OFFERED)}"), "--out", "t.yaml")
+    assert done.out == "Wrote 3 tools to t.yaml.\n"

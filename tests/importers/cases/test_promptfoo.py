@@ -59,3 +59,26 @@ def test_tool_assertions_are_carried_over_and_everything_else_is_listed(cli, wri
     assert len(said) == len(lines)
     for number, cause in lines.items():
         assert any(f"yaml:{number}: " in each and cause in each for each in said)
+
+
+SUBTLE = """\
+prompts: ['{{ask}}']
+tests:
+  - vars: {ask: [file://ask.txt, 'Refund {{ticket}}.', 'Is {{ odd }} a ticket?'], ticket: T1}
+    assert:
+      - {type: icontains, value: refund}
+      - {type: tool-call-f1, value: find_trains, weight: 0}
+      - {type: 'trajectory:tool-args-match', value: {name: refund, args: {ticket: T1}}}
+      - {type: 'trajectory:tool-args-match', value: {name: refund, args: {ticket: T2}}}
+"""
+
+
+def test_variables_are_filled_in_and_doubtful_assertions_are_named(cli, write):
+    write("ask.txt", "Money back.\n")
+    tools = write("tools.yaml", TOOLS)
+    done = cli("import", write("p.yaml", SUBTLE), "--out", "s.yaml", "--tools", tools)
+    cases = whichtool.load_suite("s.yaml").cases
+    assert [c.question for c in cases] == ["Money back.", "Refund T1.", "Is {{ odd }} a ticket?"]
+    assert [(x.tool, x.args) for x in cases[0].expect[0]] == [("refund", {"ticket": "T1"})]
+    for cause in ("read as the tool", "`weight: 0`", "already checks `ticket`"):
+        assert cause in done.err

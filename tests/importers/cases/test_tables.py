@@ -150,3 +150,20 @@ def test_a_question_may_be_a_list_of_messages(load):
     load("a.jsonl", json.dumps({"messages": messages, "expected_tool": "find_trains"}))
     (case,) = whichtool.load_suite("out/s.yaml").cases
     assert (case.system, len(case.history), case.question) == ("Be brief.", 2, "Hull?")
+
+
+def test_pairs_that_run_together_are_refused_and_a_last_comma_is_no_value(load):
+    cells = ["origin=York guests=2", "origin:York,guests:2", "origin=York,", "origin='A guests=2'"]
+    rows = [f'q{number},find_trains,"{cell}"' for number, cell in enumerate(cells)]
+    done = load("t.csv", "\n".join(["question,tool,args", *rows]))
+    assert done.err.count("the value of origin holds the argument guests") == 2
+    found = [case.expect[0][0].args for case in whichtool.load_suite("out/s.yaml").cases]
+    assert found == [{"origin": "York"}, {"origin": "A guests=2"}]
+
+
+def test_a_record_that_spells_its_key_otherwise_is_not_read_as_no_call(load):
+    rows = [{"expected_tool": "refund"}, {"expectedTool": "refund"}, {}]
+    lines = [json.dumps({"question": f"q{number}"} | row) for number, row in enumerate(rows)]
+    done = load("t.jsonl", "\n".join(lines))
+    assert 't.jsonl:2: left out: it has "expectedTool" and no "expected_tool"' in done.err
+    assert [case.question for case in whichtool.load_suite("out/s.yaml").cases] == ["q0", "q2"]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from whichtool.importers.cases.found import Candidate
+from whichtool.scoring.matchers import normalise
 from whichtool.types.base import Json
 
 _TABLES = """
@@ -49,6 +50,12 @@ def steps_of(answer: Json) -> list[Json]:
     return answer.get("steps") or [answer]
 
 
+def _without_case(value: Json) -> Json:
+    """Logged answers that each pass the other's matchers are one answer."""
+    texts = (key for key in ("$text", "$regex") if isinstance(value.get(key), str))
+    return value | {key: normalise(value[key], "text") for key in texts}
+
+
 class Pool:
     def __init__(self, seed: int) -> None:
         self._seed = seed
@@ -76,6 +83,8 @@ class Pool:
         shared = self._share(json.dumps(found.system)), self._share(tools)
         request = self._digest(json.dumps(found.asked) + b"".join(shared).hex())
         opening = steps[0].get("expect", [steps[0]])
+        if found.logged:
+            opening = json.loads(json.dumps(opening), object_hook=_without_case)
         answer = self._digest(str(sorted(json.dumps(call, sort_keys=True) for call in opening)))
         tool = next((call["tool"] for step in steps for call in step.get("expect", ())), "")
         body = [found.file, found.line, found.asked, found.answer, found.tags, found.logged]

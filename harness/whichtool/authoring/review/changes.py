@@ -6,7 +6,6 @@ from whichtool.authoring.importing.suite import CONFLICT
 from whichtool.authoring.observed import accepted_value, escape
 from whichtool.authoring.review.doubts import taken_steps
 from whichtool.files.editing import Editor, Span
-from whichtool.schemas.walk import member
 from whichtool.text import digest
 from whichtool.types.base import Json
 from whichtool.types.review import Decision
@@ -64,7 +63,7 @@ def _as_expected(score: Score, start: int, case: Case, schemas: Json) -> tuple[E
     for index, call in list(enumerate(score.calls))[start:]:
         schema, pair = schemas[call.name], pairs[index]
         values = {
-            escape(key): accepted_value(value, member(schema, schema, key), schema)
+            escape(key): accepted_value(value, key, schema)
             for key, value in (call.arguments or {}).items()
         }
         place = pair.expected

@@ -60,10 +60,16 @@ class Expectation:
             self._args_match(mapping(value))
         elif kind in ("contains", "icontains") and str(value) in self.tools:
             self._call(value)
+            self._doubt_word(value)
         elif kind in ("not-contains", "not-icontains") and str(value) in self.tools:
             self.settings.setdefault("forbid", []).append(value)
+            self._doubt_word(value)
         else:
             raise Unusable(_UNKNOWN)
+
+    def _doubt_word(self, name: str) -> None:
+        if name.isalpha() and name.islower():
+            self.losses.append(f"`{name}` is read as the tool, and not as a word of the reply")
 
     def _call(self, name: str) -> Json:
         known = (call for call in self.calls if call.get("tool") == name)
@@ -85,7 +91,10 @@ class Expectation:
         args = value.get("args", value.get("arguments"))
         if not isinstance(args, dict) or not isinstance(value.get("name"), str):
             raise Unusable("it needs a tool's `name`, and a mapping for `args`")
-        self._call(value["name"]).setdefault("args", {}).update(args)
+        known = self._call(value["name"]).setdefault("args", {})
+        if clash := next((key for key in args if known.get(key, args[key]) != args[key]), None):
+            raise Unusable(f"an earlier assertion already checks `{clash}`")
+        known.update(args)
         if value.get("mode") == "exact":
             self.settings["extra_args"] = "forbid"
         elif any(isinstance(each, dict) for each in args.values()):

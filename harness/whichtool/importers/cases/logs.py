@@ -17,14 +17,18 @@ from whichtool.types.base import Json
 from whichtool.types.suite import UNREVIEWED
 from whichtool.wire.conversation import Conversation, Turn, read_conversation
 from whichtool.wire.errors import ProviderError
+from whichtool.wire.messages import blocks_of
 from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.replies import layers_of
 from whichtool.wire.untyped import find, first, mapping, parse_json, sequence
 
 AFTER_RESULT = "after-result"
 _MOST_STEPS = 20
 _REQUEST_KEYS = ("request", "request_body", "body", "kwargs", "inputs", "input")
 _RESPONSE_KEYS = ("response", "response_body", "completion", "outputs", "output")
-_NOT_WORDS = re.compile(r"\s*(data:|event:|\[?\s*\{|\[?\w+\(\w+=)")
+_NOT_WORDS = re.compile(r"\s*(data:|event:|\[?\s*\{|\[?\w+\(\w+=|<(?i:html|!doctype))")
+_FAILED = re.compile(r"[45]\d\d|error|failed|failure", re.IGNORECASE)
+_TO_CALL = ("tool_calls", "tool_call", "function_call", "tool_use")
 _NO_MESSAGES = (
     "of a model without messages, passed over. Where no other span has them, turn on the "
     "instrumentation's capture of message content"
@@ -85,13 +89,18 @@ def _candidates(record: Any, file: str, line: int, account: Account) -> Iterator
     request = _request_in(record)
     if error := mapping(record).get("error"):
         raise ProviderError(error if isinstance(error, str) else literal(error))
+    for layer in layers_of(mapping(record)):
+        for key in ("status", "status_code", "statusCode"):
+            if _FAILED.fullmatch(str(layer.get(key))):
+                raise ProviderError(f"its {key} is {layer[key]}.")
     if request is None:
         raise Unusable("it holds no request, `messages` or span.")
     settings = [
         request,
         *(mapping(request.get(k)) for k in ("model_parameters", "optional_params")),
     ]
-    _refuse_unfair(settings)
+    choice = _tool_choice(settings)
+    _refuse_unfair(settings, choice)
     read = _conversation(request)
     tasks = _tasks(read, mapping(record))
     if read.flaws:
@@ -103,6 +112,9 @@ def _candidates(record: Any, file: str, line: int, account: Account) -> Iterator
     if opening:
         what = "opened by the assistant, read from the user's first message on"
         account.count("conversation", what, file, line)
+    if choice in ("required", "any"):
+        what = "whose `tool_choice` forced a call, where no call may have been right"
+        account.count("request", what, file, line)
     tools = list(map(mapping, find(settings, list, "tools", "functions") or ()))
     for start, end in tasks:
         before, last = read.turns[opening:start], read.turns[start - 1]
@@ -122,17 +134,37 @@ def _candidates(record: Any, file: str, line: int, account: Account) -> Iterator
         )
 
 
-def _refuse_unfair(settings: list[Json]) -> None:
+def _tool_choice(settings: list[Json]) -> str:
+    """In any provider's form, as `auto`, `none`, `required`, `any` or `named`."""
+    holders = [*settings, *(mapping(each.get("config")) for each in settings)]
+    gemini = find(holders, dict, "toolConfig", "tool_config") or {}
+    given = (each.get(key) for each in settings for key in ("tool_choice", "function_call"))
+    choice = next(filter(None, given), None)
+    choice = choice or find([gemini], dict, "functionCallingConfig", "function_calling_config")
+    if not isinstance(choice, dict):
+        return str(choice or "auto")
+    names = ("name", "function", "allowedFunctionNames", "allowed_function_names")
+    is_named = any(map(choice.get, names)) or choice.get("type") == "allowed_tools"
+    if is_named and "arguments" not in choice:  # with them, it is the reply's call
+        return "named"
+    return (find([choice], str, "type", "mode") or "auto").lower()
+
+
+def _refuse_unfair(settings: list[Json], choice: str) -> None:
+    # A log's own `conversation` may be anything. OpenAI's is an id.
+    kept = (mapping(c := each.get("conversation")).get("id", c) for each in settings)
+    if any(str(each).startswith("conv_") for each in kept) and "input" in settings[0]:
+        raise Unusable("its earlier messages stayed with the provider (`conversation`).")
     if any(each.get("previous_response_id") for each in settings):
         raise Unusable("its earlier messages stayed with the provider (`previous_response_id`).")
-    choice = next((c for each in settings if (c := each.get("tool_choice"))), None)
-    named = mapping(choice).keys() & {"name", "function"}
-    if named or "none" in (choice, mapping(choice).get("type")):
+    if choice in ("none", "named"):
         raise Unusable("its `tool_choice` left the model no choice.")
 
 
 def _conversation(request: Json) -> Conversation:
     given = find([request], list, "messages", "contents", "input")
+    if given and given is request.get("contents"):  # Gemini's role may be left out
+        given = [{"role": "user"} | each if isinstance(each, dict) else each for each in given]
     read = read_conversation(given or [{"role": "user", "content": request["input"]}])
     for key in ("system", "instructions", "systemInstruction", "system_instruction"):
         if prompt := request.get(key):
@@ -144,7 +176,8 @@ def _conversation(request: Json) -> Conversation:
 def _tasks(read: Conversation, record: Json) -> list[tuple[int, int]]:
     """The turns that each case judges, from a start to an end. A response joins `read.turns`."""
     key = next((key for key in _RESPONSE_KEYS if record.get(key) is not None), None)
-    if record.keys() & {"choices", "tool_calls"}:
+    has_old_call = "arguments" in mapping(record.get("function_call"))
+    if record.keys() & {"choices", "tool_calls"} or has_old_call:
         replies = [Turn(0, reply=read_recorded(record))]
     elif key:
         replies = _replies(_unpacked(record[key]))
@@ -169,10 +202,16 @@ def _replies(response: Any) -> list[Turn]:
     if isinstance(response, str):
         # Read as the model's words, this would pass for a decision to make no call.
         if _NOT_WORDS.match(response):
-            raise Unusable("its response is a stream, a printed object or cut short. Log its JSON.")
+            raise Unusable(
+                "its response is a stream, a page, a printed object or cut short. Log its JSON."
+            )
         response = {"text": response}
     if isinstance(response, dict) and "messages" not in response:
-        return [Turn(0, reply=read_recorded(response))]
+        reply = read_recorded(response)
+        kinds = (str(b.get("type")) for layer in layers_of(response) for b in blocks_of(layer))
+        if not reply.calls and any(kind.endswith(("_call", "server_tool_use")) for kind in kinds):
+            raise Unusable("the model used a provider's built-in tool, which a case cannot offer.")
+        return [Turn(0, reply=reply)]
     return read_conversation(sequence(mapping(response).get("messages", response))).turns
 
 
@@ -209,6 +248,8 @@ def _answer(turns: list[Turn]) -> Json:
             raise Unusable(f"the reply is {reply.ending}.")
         if None in calls:
             raise Unusable("a call has no name, or its arguments are not a JSON object.")
+        if not calls and reply.finish_reason in _TO_CALL:
+            raise Unusable("the reply ended to call a tool, but its calls were not logged.")
         if not calls and not reply.text.strip():
             raise Unusable("the reply is empty.")
         steps.append({"expect": calls})

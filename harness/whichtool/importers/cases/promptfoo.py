@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from io import StringIO
 from itertools import islice, product
 from pathlib import Path
@@ -181,13 +182,20 @@ class _Config:
                     each.problem([], ""),
                 )
         choices = (
-            value if sequence(value) and isinstance(value[0], str) else [self.loaded(value)]
+            map(self.loaded, value if sequence(value) and isinstance(value[0], str) else [value])
             for value in values.values()
         )
         found = list(islice(product(*choices), _MOST_EXPANSIONS + 1))
         if len(found) > _MOST_EXPANSIONS:
             raise Unusable(f"its variables make more than {_MOST_EXPANSIONS:,} tests. Split it.")
-        return [dict(zip(values, each, strict=True)) for each in found]
+        return [self.filled(dict(zip(values, each, strict=True))) for each in found]
+
+    def filled(self, values: Json) -> Json:
+        """A variable may name others. Braces that name none are the user's own text."""
+        for name, value in values.items():
+            with suppress(Unusable):
+                values[name] = self.rendered(value, values)
+        return values
 
     def rendered(self, value: Any, values: Json) -> Any:
         if isinstance(value, list):
@@ -219,6 +227,8 @@ class _Config:
                 kind, at = str(check.get("type")), each.problem(["assert", index], "")
                 transform = find([check, *options], str, "transform") or ""
                 try:
+                    if check.get("weight") == 0:
+                        raise Unusable("with `weight: 0` it decides nothing")
                     value = self.rendered(check.get("value"), values)
                     expectation.add(kind, value, transform, check.get("threshold"))
                 except Unusable as error:

@@ -47,6 +47,8 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
         found = _TESTS.search(read_text(file)) and is_promptfoo(read_document(file).data)
         return "promptfoo" if found else None
     records = _first_records(file)
+    if suffix in (".json", ".jsonc") and _opens_with(file, rb"\A(\xef\xbb\xbf)?\s*/[/*]"):
+        return None  # only a document may have a comment
     values = [record.data for record in records if isinstance(record.data, dict | list)]
     keys = list({key: None for value in values if isinstance(value, dict) for key in value})
     is_document = len(records) == 1 and not (suffix in _LINES and _ANSWERED.search(str(values)))
@@ -56,8 +58,8 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
         return "promptfoo"
     if is_document and _LISTS_TOOLS.intersection(keys):  # it may be a whole request
         return None
-    if records and not values and _starts_as_otlp(file):  # too long, which the reader will say
-        return "log"
+    if records and not values and _opens_with(file, b'"resourceSpans"'):
+        return "log"  # too long, which the reader will say
     usual = columns_in(keys, {})
     if any(map(is_log, values)) and not usual.get("tool", "").lower().startswith("expect"):
         return "log"
@@ -90,9 +92,9 @@ def _is_pipe(file: str) -> bool:
     return Path(file).exists() and not Path(file).is_file()
 
 
-def _starts_as_otlp(file: str) -> bool:
+def _opens_with(file: str, pattern: bytes) -> bool:
     with opening(Path(file)) as opened:
-        return b'"resourceSpans"' in opened.read(100)
+        return bool(re.search(pattern, opened.read(100)))
 
 
 def refuse_unknown_json(file: str) -> None:

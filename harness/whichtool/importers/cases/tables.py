@@ -42,7 +42,7 @@ _HEADER_ROWS = 50
 _NO_CALL = ("none", "null", "nothing", "no tool", "no call", "no tool call", "n a", "", "—", "–")
 _PAIR = re.compile(
     r"""\s*(\w[\w.-]*)\s*[=:]\s*("[^"]*"|'[^']*'|.*?)\s*"""  # a key, and its value
-    r"(?:[,;\n](?=\s*\w+\s*=|\s*\w+:\s)|;?\s*\Z)",  # up to the next key
+    r"(?:[,;\n](?=\s*\w+\s*=|\s*\w+:\s)|[,;]?\s*\Z)",  # up to the next key
     re.DOTALL,
 )
 
@@ -171,12 +171,23 @@ def read_flat(
 
     def records() -> Iterator[tuple[int, Json]]:
         for line, data, fault in read_records(file):
-            if isinstance(data, dict):
-                yield line, data
-            else:
+            if not isinstance(data, dict):
                 account.skip(fault or "it is not a JSON object.", file, line)
+            elif why := _other_spelling(data, columns):
+                account.skip(why, file, line)
+            else:
+                yield line, data
 
     return _candidates(records(), columns, tools, account, file)
+
+
+def _other_spelling(row: Json, columns: Columns) -> str | None:
+    """A record that lacks a key would expect no call, or any arguments."""
+    if missing := [f for f in ("tool", "args") if f in columns and columns[f] not in row]:
+        own = columns_in((key for key in row if row[key] and key not in columns.values()), {})
+        for field in (field for field in missing if field in own):
+            return f"it has {literal(own[field])} and no {literal(columns[field])}. Use one name."
+    return None
 
 
 def _candidates(
@@ -288,6 +299,11 @@ def _arguments(text: str, schema: Json) -> Any:
         is_text = "string" in types_of(member(schema, schema, key), schema)
         if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'":
             args[key] = value[1:-1]
+        elif inner := _key_inside(value, schema):
+            raise Unusable(
+                f"the value of {key} holds the argument {inner}. Write {key}=...; {inner}=..., "
+                "or put the value in quotes."
+            )
         elif (
             not is_text
             and (typed := _data(value.title() if value.isalpha() else value)) is not None
@@ -299,3 +315,9 @@ def _arguments(text: str, schema: Json) -> Any:
         advice = "Use plain quotes." if "“" in text else 'Write {"a": 1}, or a=1; b=2.'
         raise Unusable(f"its arguments {literal(text, 60)} cannot be read. {advice}")
     return args
+
+
+def _key_inside(value: str, schema: Json) -> str | None:
+    """`a=1 b=2` may be two pairs, or one."""
+    keys = [] if value.startswith(("{", "[")) else re.findall(r"[\s,;|](\w+)\s*[=:]", value)
+    return next((key for key in keys if key in mapping(schema.get("properties"))), None)
