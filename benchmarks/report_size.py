@@ -19,7 +19,7 @@ from pathlib import Path
 from whichtool.analysis.grid import Grid
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
-from whichtool.report.run.folder import comparisons_in
+from whichtool.report.folder import comparisons_in
 from whichtool.report.run.html import render_report
 from whichtool.runner.trials.plan import new_manifest
 from whichtool.runner.trials.results import referee_for, score_run, shelf_for

@@ -19,7 +19,8 @@ SUITES = [f"suites/{name}.yaml" for name in DOMAINS]
 
 
 @pytest.mark.parametrize(
-    "path", [*TOOL_FILES, *SUITES, "evals/quickstart.yaml", "evals/hosted.yaml"]
+    "path",
+    [*TOOL_FILES, *SUITES, "suites/tasks.yaml", "evals/quickstart.yaml", "evals/hosted.yaml"],
 )
 def test_loads_without_a_warning_and_lints_clean(path):
     assert lint_source(ROOT / path) == []

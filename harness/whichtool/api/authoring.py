@@ -26,7 +26,7 @@ from whichtool.loading.experiments import Source, named_model
 from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.loading.views import build_views
 from whichtool.report.authoring.improve import recommendation
-from whichtool.report.run.folder import publish
+from whichtool.report.folder import publish
 from whichtool.report.shared.console import note, warn
 from whichtool.report.shared.figures import money
 from whichtool.runner.engine import Engine

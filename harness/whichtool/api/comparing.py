@@ -17,7 +17,7 @@ from whichtool.loading.tools import DEFAULTS
 from whichtool.report.compare.caveats import with_warnings
 from whichtool.report.compare.markdown import comparison_markdown
 from whichtool.report.compare.words import unpaired_lines
-from whichtool.report.run.folder import REPORT, publish
+from whichtool.report.folder import REPORT, publish
 from whichtool.report.run.html import render_report
 from whichtool.report.run.terminal import print_notices
 from whichtool.report.shared.console import warn

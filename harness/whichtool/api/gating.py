@@ -17,10 +17,10 @@ from whichtool.errors import IncompleteError, InputError, Problem
 from whichtool.files.writing import write_file
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.loading.tools import DEFAULTS
+from whichtool.report.folder import publish
 from whichtool.report.gate.junit import gate_junit
 from whichtool.report.gate.markdown import gate_markdown
 from whichtool.report.gate.words import headline, worded
-from whichtool.report.run.folder import publish
 from whichtool.report.run.terminal import resume_hint
 from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate

@@ -6,7 +6,7 @@ from pathlib import Path
 from whichtool.errors import InputError, Problem
 from whichtool.files.writing import check_writable
 from whichtool.loading.experiments import Source
-from whichtool.report.run.folder import REPORT
+from whichtool.report.folder import REPORT
 from whichtool.store import comparisons, gates, runs
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Options

@@ -19,7 +19,7 @@ from whichtool.importers.replies import (
 )
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
-from whichtool.report.run.folder import publish
+from whichtool.report.folder import publish
 from whichtool.runner.trials.plan import new_manifest
 from whichtool.runner.trials.results import referee_for, score_run, shelf_for, with_answers
 from whichtool.store.runs import new_folder, write_run

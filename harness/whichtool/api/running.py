@@ -53,7 +53,7 @@ def run(source: Source, options: Options = DEFAULTS) -> Run:
 
 def write_report(run: Run, path: Path | str | None = None) -> Path:
     """Write the HTML report to `path`, or else renew the table and report in the run's folder."""
-    from whichtool.report.run.folder import publish, report_page
+    from whichtool.report.folder import publish, report_page
 
     if path is None:
         return publish(run)
@@ -145,7 +145,7 @@ def _print_notices(notices: Sequence[Notice]) -> None:
 
 
 def _get_ready_to_publish() -> None:
-    from whichtool.report.run.folder import get_ready_to_publish
+    from whichtool.report.folder import get_ready_to_publish
 
     get_ready_to_publish()
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from whichtool.analysis.run.floors import exit_code
 from whichtool.report.compare.terminal import print_comparisons
-from whichtool.report.run.folder import REPORT, comparisons_in
+from whichtool.report.folder import REPORT, comparisons_in
 from whichtool.report.run.summary import summary
 from whichtool.report.run.terminal import print_estimate, print_run
 from whichtool.report.shared.console import print_json, say

@@ -2,7 +2,7 @@
 
 from whichtool.api.comparing import Compared
 from whichtool.report.compare.terminal import print_comparisons
-from whichtool.report.run.folder import REPORT
+from whichtool.report.folder import REPORT
 from whichtool.report.run.terminal import resume_hint
 from whichtool.report.shared.console import print_json, say
 from whichtool.store.comparisons import as_data

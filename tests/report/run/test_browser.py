@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from whichtool.report.run.folder import report_page
+from whichtool.report.folder import report_page
 from whichtool.types.suite import Case, ExpectedCall, Step
 
 playwright = pytest.importorskip("playwright.sync_api")

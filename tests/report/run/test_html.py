@@ -12,8 +12,8 @@ import pytest
 from report_size import shipped_run
 from whichtool.analysis.run.rates import rate
 from whichtool.api.comparing import diff
+from whichtool.report.folder import report_page
 from whichtool.report.run.explorer import LONGEST
-from whichtool.report.run.folder import report_page
 from whichtool.report.run.sections import FAILURES
 from whichtool.report.shared.figures import rate_text
 from whichtool.types.run import Notice, Sent

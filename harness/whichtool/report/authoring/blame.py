@@ -11,9 +11,9 @@ from whichtool.report.authoring.writer_log import error_lines
 from whichtool.report.compare.words import interval_text, p_text, points
 from whichtool.report.run.explorer import explorer_json
 from whichtool.report.run.groups import Group, Mark
-from whichtool.report.run.links import link
 from whichtool.report.run.sections import Sections
 from whichtool.report.shared.console import out, safe, say
+from whichtool.report.shared.links import link
 from whichtool.report.shared.pages import render
 from whichtool.text import plural, shorten
 from whichtool.types.authoring import Blame, PartResult, PartVerdict

@@ -10,10 +10,10 @@ from whichtool.analysis.history.cases import FailingTool
 from whichtool.analysis.history.trends import History, Line, Point, Trend
 from whichtool.files.paths import relative
 from whichtool.report.gate.changes import LABELS
-from whichtool.report.run.links import link
 from whichtool.report.shared.console import say, warn
 from whichtool.report.shared.diffs import PROMPT_PARTS
 from whichtool.report.shared.figures import MAIN_SCORES, percent
+from whichtool.report.shared.links import link
 from whichtool.report.shared.pages import render
 from whichtool.text import plural
 from whichtool.types.baseline import Change

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from whichtool.analysis.run.floors import missed_floors
-from whichtool.report.run.findings import Finding
-from whichtool.report.run.links import link
 from whichtool.report.run.sections import Sections
+from whichtool.report.run.statement import Finding
 from whichtool.report.shared.figures import miss_text
+from whichtool.report.shared.links import link
 from whichtool.text import plural
 
 PROMINENT = {"host_approximation": "An approximation.", "unreviewed": "Not yet reviewed."}

@@ -13,13 +13,14 @@ from whichtool.report.run import charts
 from whichtool.report.run.advice import for_gate
 from whichtool.report.run.alerts import alerts
 from whichtool.report.run.explorer import explorer_json
-from whichtool.report.run.findings import TONES, findings, tokens_saved
+from whichtool.report.run.findings import findings, tokens_saved
 from whichtool.report.run.gate_page import Gated, gated
 from whichtool.report.run.groups import groups_of
-from whichtool.report.run.links import link
 from whichtool.report.run.sections import FAILURES, Sections
+from whichtool.report.run.statement import TONES
 from whichtool.report.shared.diffs import PROMPT_PARTS
 from whichtool.report.shared.figures import MAIN_SCORES
+from whichtool.report.shared.links import link
 from whichtool.report.shared.pages import render
 from whichtool.text import literal
 from whichtool.types.comparison import Comparison, ToolChange
