@@ -18,6 +18,7 @@ from whichtool.authoring.improve.allowance import Allowance
 from whichtool.authoring.improve.held_out import plan_improvement, run_improve
 from whichtool.authoring.subject import subject_of
 from whichtool.authoring.writer import Writer
+from whichtool.backends.concessions import Concessions
 from whichtool.runner.engine import Engine
 from whichtool.stats.wilson import wilson
 from whichtool.types.authoring import BlameOptions, ImproveOptions
@@ -46,6 +47,13 @@ class Simulated:
 
     async def connect(self, wanted):
         pass
+
+    def expect(self, model, asked):
+        pass
+
+    def target(self, model):
+        ledger = SimpleNamespace(granted=Concessions())
+        return SimpleNamespace(ledger=ledger, backend=SimpleNamespace(in_process=True))
 
     def turn(self, model):
         return nullcontext()

@@ -60,7 +60,8 @@ def test_stdio_gives_every_page_inside_a_running_loop_and_only_the_keys_handed_o
     drafts = asyncio.run(in_a_notebook())
     assert [draft.tool.name for draft in drafts] == NAMES
     tool = drafts[0].tool
-    assert tool.description == f"OPENAI_API_KEY=None GARDEN_TOKEN={SECRET}"
+    # The server repeats the key that it was given, and only that very key would be blanked.
+    assert tool.description == "OPENAI_API_KEY=None GARDEN_TOKEN=***"
     assert tool.parameters["properties"]["pot"]["type"] == "string"
     assert tool.metadata == {"title": "Dig"}
 

@@ -120,6 +120,8 @@ def _level(page: Sections) -> Iterator[Finding]:
 
 
 def tokens_saved(each: Findability) -> str:
+    if not each.tokens_whole:
+        return "and no case offers any"
     share = each.tokens_shown / each.tokens_whole
     change = f"{percent(1 - share)} fewer" if share <= 1 else f"{share - 1:.0%} more"
     return f"{change} than the {each.tokens_whole:,.0f} of showing every tool"
