@@ -14,6 +14,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\b[DM]r)(?<!\bSt)(?!(?<=\betc)\.\W*[a-z])[.!?][\"'”]?(?=\s)(?![^(]{0,200}\))"
     r"|[。！？।]|(?=\n[ \t]*(?:\n|[-*•] ))"
 )
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def printable(text: str) -> str:
@@ -32,7 +33,7 @@ def shorten(text: str, limit: int = 200) -> str:
 
 def literal(value: object, limit: int = 200) -> str:
     """A value as JSON, so that `"2"` and `2` look different in a message."""
-    return shorten(storable(json.dumps(value, ensure_ascii=False)), limit)
+    return shorten(storable(_as_json(value)), limit)
 
 
 def plural(count: int, noun: str, many: str = "") -> str:

@@ -34,7 +34,7 @@ _CONSTANTS = {
 }
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,300})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _COMMENT = re.compile(rf"{_JSON_STRING.pattern}|((?<!\w:)//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
 _LAST_COMMA = re.compile(rf"{_JSON_STRING.pattern}|(,)(?=\s*+[\]}}])")
 _JSON_NAME = re.compile(r"\.json[c5]?(@|$)", re.IGNORECASE)
@@ -142,6 +142,8 @@ def _as_yaml(text: str) -> str:
         return text
 
     def respell(found: re.Match[str]) -> str:
+        if found[0].isascii() and found[0].isprintable() and "\\" not in found[0]:
+            return found[0]
         string = json.dumps(json.loads(found[0]), ensure_ascii=False)
         string = string.encode("utf-8", "replace").decode()
         return _NOT_PLAIN_YAML.sub(lambda odd: f"\\u{ord(odd[0]):04x}", string)

@@ -133,6 +133,8 @@ def _part_validator(schema: str) -> Any:
     The validator says quickly whether a value fits. But it lists errors for every route through
     the references, and the routes can double at each level of a recursive schema.
     """
+    if '"$ref"' not in schema:
+        return _validator(schema, ("#",))
     root = json.loads(schema)
     is_old = "draft-0" in str(root.get("$schema"))
     if any("$id" in each for path, each in subschemas(root) if path):

@@ -19,6 +19,7 @@ BY_NAME = {
 }
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 COMBINATORS = ("allOf", "anyOf", "oneOf")
+_BRANCHING = frozenset({*COMBINATORS, "$ref", "then", "else"})
 _SAME_VALUE = {*COMBINATORS, "if", "then", "else", "not", "dependentSchemas", "dependencies"}
 _DIRECT = {
     *COMBINATORS,
@@ -39,13 +40,15 @@ MISSING: Any = _Missing()
 
 def children(schema: Json) -> Iterator[tuple[Path, Json]]:
     for keyword, value in schema.items():
-        found: list[tuple[Path, Any]] = []
+        found: list[tuple[Path, Any]]
         if keyword in BY_NAME and isinstance(value, dict):
             found = [((keyword, name), child) for name, child in value.items()]
         elif keyword in _DIRECT and isinstance(value, list):
             found = [((keyword, index), child) for index, child in enumerate(value)]
         elif keyword in _DIRECT:
             found = [((keyword,), value)]
+        else:
+            continue
         yield from ((step, child) for step, child in found if isinstance(child, dict))
 
 
@@ -105,6 +108,8 @@ def resolve(reference: object, root: Json) -> Any:
 
 def branches(schema: Any, root: Json) -> list[Json]:
     """Every schema that may describe the same value, through references and combinators."""
+    if isinstance(schema, dict) and _BRANCHING.isdisjoint(schema):
+        return [schema]
     found: dict[int, Json] = {}
     queue = [schema]
     for each in queue:
