@@ -129,7 +129,7 @@ def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
     found = trend(shop)
     assert found["verdicts"] == {"1": "passed", "2": "incomplete", "3": "failed"}
     assert [(case["case_id"], case["confirmed"]) for case in found["failing"]] == [("c2", True)]
-    assert "The latest gate failed; 1 of 3 failed." in shop.cli("history", "runs").out
+    assert "The latest gate failed; in all, 1 of 3 failed." in shop.cli("history", "runs").out
 
 
 def test_a_case_that_is_mended_or_removed_is_not_failing(shop):

@@ -223,7 +223,8 @@ def test_a_transcript_shows_each_steps_expectation_and_the_one_that_failed(tab, 
 
 
 def test_a_trial_lists_only_the_tools_that_were_found(tab, gallery):
-    tab.goto(gallery["hidden"].as_uri() + "#cases?variant=host:claude-code&outcome=passed&q=ticket")
+    filters = "variant=host:claude-code&outcome=passed&expected=open_ticket"
+    tab.goto(f"{gallery['hidden'].as_uri()}#cases?{filters}")
     tab.locator(".case").first.click()
     tab.click(".shown > summary")
     found = tab.locator(".searches code").inner_text().split(", ")

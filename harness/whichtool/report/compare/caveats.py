@@ -20,7 +20,7 @@ _SENTENCES = {
     "identical": "Both sides have identical tools, prompts and settings, so no edit was tested.",
     "confounded": "Both the model and what it was sent differ, so either may be the cause.",
     "model_version": "The provider reports another model version: {before} before, {after} "
-    "after. That may be the cause; --no-cache asks both sides afresh.",
+    "after. That may be the cause. To test an edit alone, use `compare --no-cache`.",
     "mixed_versions": "The replies mix model versions: {listed}.",
     "far_apart": "In {cases} the sides were asked far apart in time, and the model may have "
     "changed between. No verdict rests on those. `whichtool compare`, without --resume, asks the "

@@ -106,7 +106,9 @@ def headline(trend: Trend) -> str:
     if verdict := trend.verdicts.get(trend.runs[-1]):
         word = "was incomplete" if verdict == "incomplete" else verdict
         failed = sum(each == "failed" for each in trend.verdicts.values())
-        parts.append(f"The latest gate {word}; {failed:,} of {len(trend.verdicts):,} failed.")
+        parts.append(
+            f"The latest gate {word}; in all, {failed:,} of {len(trend.verdicts):,} failed."
+        )
     return " ".join(parts) or "No case that used to pass has been failing for more than one run."
 
 

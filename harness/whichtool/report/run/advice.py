@@ -31,7 +31,7 @@ def for_mixup(mixup: Mixup) -> str:
 
 def for_hidden(tool: str, searched: bool) -> str:
     if not searched:
-        return "The model did not search. Tell it to, in the system prompt or the instructions."
+        return "The model did not always search. Tell it to, in the prompt or the instructions."
     return f"Put the words of the queries that missed {tool} into its description."
 
 
@@ -67,7 +67,7 @@ def for_gate(gate: Gate) -> str:
         return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
     kinds = {change.kind for change in gate.changes}
     if kinds & {"tools", "prompt", "settings"}:
-        return f"Undo the change above and run the gate again, to see if it is the cause. {anew}"
+        return f"Undo your edit and run the gate again, to see if it is the cause. {anew}"
     if "model_version" in kinds:
         return f"Pin the earlier model version, or reword the tools for this one. {anew}"
     return f"Your tools and prompts are as they were, so the model may have changed. {anew}"

@@ -94,7 +94,7 @@ def _verdict(page: Sections, number: int, comparison: Comparison) -> Finding:
         return Finding(claim, "No case could be paired.", href, "See why", figure="?")
     evidence = (
         f"The pass rate is {percent(after.value)} against {percent(before.value)}, on the same "
-        f"{plural(comparison.cases, 'case')}."
+        f"{plural(comparison.cases, 'case')}{', counting copies once' * bool(comparison.merged)}."
     )
     if comparison.withheld:
         evidence += f" There is no verdict, because {words.WITHHELD[comparison.withheld]}."

@@ -54,13 +54,19 @@ async function drawMistakes(filters) {
   if (chosen === scopeShown) byId("panel").replaceChildren(...parts);
 }
 
+function drawFolds(within) {
+  for (const details of within?.querySelectorAll("[data-fold]") ?? []) {
+    details.open = isOpen(details.dataset.fold, Boolean(details.dataset.usual));
+  }
+}
+
 async function draw() {
   const { filters } = addressed();
   drawCases(filters);
+  // Before the wait, or it would undo what the reader unfolds meanwhile.
+  drawFolds(document);
   await drawMistakes(filters);
-  for (const details of document.querySelectorAll("[data-fold]")) {
-    details.open = isOpen(details.dataset.fold, Boolean(details.dataset.usual));
-  }
+  drawFolds(byId("panel"));
 }
 
 async function follow(scroll = history.state !== "seen") {
