@@ -140,3 +140,24 @@ def test_bad_input_is_refused_before_spending(blame, server, more, message):
 def test_the_stored_sample_still_reads(root):
     stored = Blame.model_validate_json((root / "tests/samples/blame-1.json").read_text())
     assert stored.parts[0].verdict == "helps"
+
+
+@pytest.mark.parametrize(("variant", "idle"), [("retrieve:1", 3), ("search:1", None)])
+def test_a_part_is_not_charged_for_the_other_tools_that_are_found_without_it(
+    blame, server, write, variant, idle
+):
+    tools = [
+        {"name": "pay", "description": "Pays back. " * 30},
+        {"name": "track", "description": f"{HELPS} Is so fast."},
+    ]
+    cases = [{"question": f"parcel {n}", "expect": "track"} for n in range(8)]
+    write("s.yaml", {"tools": tools, "cases": cases})
+
+    def model(request):
+        name = request.tools[-1]["name"]
+        return calls((name, {"query": "parcel"} if name == "search_tools" else {}))
+
+    server.script = model
+    parts = blame("-v", variant, "--tool", "track", "--json").json["parts"]
+    found = [(part["verdict"], part["tokens"]) for part in parts]
+    assert found == [("helps", None), ("no_effect", idle)]

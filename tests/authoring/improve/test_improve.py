@@ -263,10 +263,41 @@ def test_under_a_host_the_tools_are_written_whole_under_their_own_names(improve,
     assert [attempt.tool for attempt in stored().attempts] == ["shop.track"]
 
 
-def test_a_start_that_rewords_and_cuts_is_refused(improve, server):
-    done = improve("-v", "vague+host:codex")
-    assert (done.code, server.requests) == (2, [])
-    assert "could not be written out whole" in done.err
+@pytest.mark.parametrize(
+    ("variant", "words"),
+    [
+        ("vague+host:codex", "both rewords"),
+        ("t.yaml+terse+host:codex", "both rewords"),
+        ("t.yaml+truncate:5", "cuts the instructions of t.yaml"),
+        ("t.yaml+plain", "renames refund"),
+        ("t.yaml+prefix:x_+plain", "renames refund"),
+        ("t.yaml+prefix:x_+terse", None),
+    ],
+)
+def test_a_start_is_refused_unless_what_was_tested_can_be_written(improve, write, variant, words):
+    rewrites = {"terse": {"refund": {"description": "Pays."}}, "plain": {"refund": {"name": "pay"}}}
+    write("t.yaml", {"tools": TOOLS, "instructions": "Look first.", "rewrites": rewrites})
+    done = improve("-v", variant, "--dry-run")
+    assert (done.code, (words or "") in done.err) == (2 if words else 0, True)
+
+
+def test_the_step_that_failed_says_which_description_to_rewrite(improve, server, write):
+    ask = {"expect": [], "user": "Yes."}
+    steps = [{"expect": "shop.track", "result": "lost"}, ask, {"expect": "refund"}]
+    cases = [{"question": f"Lost parcel number {n}!", "steps": steps} for n in range(16)]
+    write("s.yaml", {"tools": TOOLS, "cases": cases})
+
+    def hasty(request):
+        track, refund = request.tools
+        turn = sum(message["role"] == "assistant" for message in request.body["messages"])
+        if turn == 1 and "Ask first" in refund["description"]:
+            return prose("Shall I?")
+        return calls(("refund", {"amount": 5}) if turn else (track["name"], {}))
+
+    improve(model=hasty, writer=lambda request: prose("Pays back. Ask first."))
+    assert ([each.tool for each in stored().attempts], stored().recommended) == (["refund"], True)
+    [prompt] = [request.question for request in server.requests if not request.tools]
+    assert '!", after shop.track (right: no tool)' in prompt.partition("wrongly used for")[2]
 
 
 @pytest.mark.parametrize("command", ["improve", "blame"])

@@ -176,7 +176,7 @@ def _result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) -> Pa
             if ablation.tool not in pair.case.expected_tools()
             and _calls(pair.removed, ablation.tool) > _calls(pair.kept, ablation.tool)
         ),
-        tokens=_tokens(pairs),
+        tokens=_tokens([pair for pair in pairs if _shows_the_part(ablation, pair)]),
     )
 
 
@@ -191,6 +191,15 @@ def _passes(results: Iterable[Result]) -> int:
 
 def _calls(results: Iterable[Result], tool: str) -> int:
     return sum(call.name == tool for r in results if r.score for call in r.score.calls)
+
+
+def _shows_the_part(ablation: Ablation, pair: _Pair) -> bool:
+    """Whether the first requests differ by the part, and by nothing else."""
+    view = ablation.view
+    if view.search or not view.retrieve:
+        return not view.search
+    kept, removed = (set(side[0].trial.searches[0].found) for side in (pair.kept, pair.removed))
+    return kept == removed and view.shown_name(ablation.tool) in kept
 
 
 def _tokens(pairs: Sequence[_Pair]) -> float | None:

@@ -41,7 +41,7 @@ def check_start(subject: Subject) -> None:
     rewording = [
         step.text
         for step in steps
-        if step.text in subject.suite.rewrites
+        if step.text in subject.view.rewrites
         or (step.changes & {"descriptions", "enums", "schemas"} and step not in cutting)
         if step.name not in ("strict", "tool-limit")
     ]
@@ -50,6 +50,24 @@ def check_start(subject: Subject) -> None:
             f'"{variant}" both rewords the tools ({rewording[0]}) and cuts them '
             f"({cutting[0].text}), so they could not be written out whole. Leave one out."
         )
+    if subject.view.rewrites and (renamed := _renamed(subject)):
+        raise InputError(
+            f'"{variant}" renames {renamed[0]}, so descriptions written for it would not fit your '
+            "tools. Start from a variant that keeps the names."
+        )
+    if subject.view.version is not None and "" in subject.view.cuts:
+        raise InputError(
+            f'"{variant}" cuts the instructions of {steps[0].text}, so they could not be written '
+            "out whole. Give those tools with --tools."
+        )
+
+
+def _renamed(subject: Subject) -> list[str]:
+    """The tools whose names are more than prefixed or cut."""
+    written = _written(subject)
+    steps = [step for step in _steps(subject) if step.name in ("prefix", "cut-names")]
+    plain = view_of(list(written.values()), steps=steps, suite="", variant="")
+    return [name for name in written if plain.shown_name(name) != subject.view.shown_name(name)]
 
 
 def check_uncut(subject: Subject, target: Target, text: str) -> str:

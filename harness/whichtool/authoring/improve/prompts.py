@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from whichtool.authoring.answers import Unusable
-from whichtool.authoring.improve.targets import Target, Trouble, called, text_of
+from whichtool.authoring.improve.targets import Target, Trouble, text_of
 from whichtool.authoring.split import asked
 from whichtool.authoring.words import copied_run, fold, has_run, words
 from whichtool.schemas.walk import properties
@@ -43,7 +43,7 @@ def prompt_for(
             f"It does: {_line(tool.description)}",
             f"Parameter: {target.parameter} {literal(rules, 300)}",
             "Mistakes:",
-            *(f'- "{_line(asked(t.case))}": {_line(t.reason)}' for t in troubles[:_SHOWN]),
+            *(f"{_item(t)}: {_line(t.reason)}" for t in troubles[:_SHOWN]),
         ]
         task = f"of the parameter {target.parameter}: what value to give, and in what form"
     lines.append(f"Old description: {text_of(tool, target) or '(none)'}")
@@ -63,15 +63,20 @@ def _choices(name: str, tools: Mapping[str, Tool], troubles: Sequence[Trouble]) 
     missed = [each for each in troubles if name in each.expected][:_SHOWN]
     stolen = [each for each in troubles if name not in each.expected][:_SHOWN]
     lines = ["A keyword search of the descriptions did not find it for:"] if unseen else []
-    lines += [f'- "{_line(asked(t.case))}"' for t in unseen]
+    lines += map(_item, unseen)
     lines += ["It should have been used for:"] if missed else []
-    lines += [f'- "{_line(asked(t.case))}" (used: {_names(called(t.score))})' for t in missed]
+    lines += [f"{_item(t)} (used: {_names(t.called)})" for t in missed]
     lines += ["It was wrongly used for:"] if stolen else []
-    lines += [f'- "{_line(asked(t.case))}" (right: {_names(t.expected)})' for t in stolen]
-    rivals = [other for t in missed + stolen for other in (*t.expected, *called(t.score))]
+    lines += [f"{_item(t)} (right: {_names(t.expected)})" for t in stolen]
+    rivals = [other for t in missed + stolen for other in (*t.expected, *t.called)]
     for other in [r for r in dict.fromkeys(rivals) if r != name and r in tools][:3]:
         lines.append(f"Other tool {other}: {_line(tools[other].description)}")
     return lines
+
+
+def _item(trouble: Trouble) -> str:
+    after = f", after {_names(trouble.earlier)}" if trouble.earlier else ""
+    return f'- "{_line(asked(trouble.case))}"{after}'
 
 
 def _names(tools: Sequence[str]) -> str:

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from whichtool.authoring.review.doubts import step_calls, taken_steps
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
@@ -22,11 +23,11 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Trouble:
-    """A failed trial, as evidence against one description."""
+    """A failed trial, as evidence against one description. With steps, the step that failed."""
 
     case: Case
     score: Score
-    reason: str
+    reason: str = ""
 
     @property
     def not_found(self) -> bool:
@@ -34,11 +35,18 @@ class Trouble:
 
     @property
     def expected(self) -> list[str]:
-        return [call.tool for call in self.case.expect[self.score.answer]]
+        index = (self.score.failed_step or 1) - 1
+        answers = self.case.steps[index].expect if self.case.steps else self.case.expect
+        return [call.tool for call in answers[taken_steps(self.case, self.score)[index]]]
 
+    @property
+    def called(self) -> list[str]:
+        return [call.name for call in step_calls(self.case, self.score)]
 
-def called(score: Score) -> list[str]:
-    return [call.name for call in score.calls]
+    @property
+    def earlier(self) -> list[str]:
+        """The tools that the steps before it called."""
+        return [call.name for call in self.score.calls[: len(self.score.calls) - len(self.called)]]
 
 
 def text_of(tool: Tool, target: Target) -> str:
@@ -62,21 +70,19 @@ def troubles(
     found: dict[Target, dict[str, Trouble]] = defaultdict(dict)
     for result in results:
         if result.score and not result.score.passed:
-            case = cases[result.trial.case_id]
-            for target, reason in _suspects(case, result.score, tools):
-                found[target].setdefault(case.id, Trouble(case, result.score, reason))
+            trouble = Trouble(cases[result.trial.case_id], result.score)
+            for target, reason in _suspects(trouble, tools):
+                found[target].setdefault(trouble.case.id, replace(trouble, reason=reason))
     return {target: list(by_case.values()) for target, by_case in found.items()}
 
 
-def _suspects(case: Case, score: Score, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
-    expected, made = [call.tool for call in case.expect[score.answer]], called(score)
+def _suspects(trouble: Trouble, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
+    score, expected, made = trouble.score, trouble.expected, trouble.called
     if unseen := [fault for fault in score.faults if fault.code == "not_found"]:
         # What the model chose instead is not to blame: it never had the right tool.
         yield from ((Target(f.tool), f.reason) for f in unseen if f.tool and f.tool in tools)
         return
-    reached = case.steps[: score.failed_step] or [case]
-    due = {call.tool for step in reached for answer in step.expect for call in answer}
-    for name in dict.fromkeys([*(name for name in expected if name in due), *made]):
+    for name in dict.fromkeys([*expected, *made]):
         if name in tools and expected.count(name) != made.count(name):
             yield Target(name), score.reason or ""
     for fault in score.faults:

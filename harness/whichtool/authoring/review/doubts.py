@@ -55,7 +55,8 @@ def taken_steps(case: Case, score: Score) -> tuple[int, ...]:
     return list(ways)[score.answer] if case.steps else (score.answer,)
 
 
-def _calls(case: Case, score: Score) -> tuple[ReadCall, ...]:
+def step_calls(case: Case, score: Score) -> tuple[ReadCall, ...]:
+    """Those of the step that failed, or else all."""
     passed = case.steps[: (score.failed_step or 1) - 1]
     chosen = zip(passed, taken_steps(case, score), strict=False)
     return score.calls[sum(len(step.expect[index]) for step, index in chosen) :]
@@ -65,7 +66,9 @@ def _answers(case: Case, tools: set[str], results: Sequence[Result]) -> tuple[An
     groups: dict[object, list[tuple[Result, Score]]] = {}
     for result in results:
         if score := result.score:
-            made = [(c.name, json.dumps(c.arguments, sort_keys=True)) for c in _calls(case, score)]
+            made = [
+                (c.name, json.dumps(c.arguments, sort_keys=True)) for c in step_calls(case, score)
+            ]
             same = tuple(made if case.ordered else sorted(made)), score.failure, score.failed_step
             groups.setdefault(same, []).append((result, score))
     answers = []
@@ -73,7 +76,7 @@ def _answers(case: Case, tools: set[str], results: Sequence[Result]) -> tuple[An
         trials, score = tuple(result.trial for result, _ in group), group[0][1]
         answers.append(
             Answer(
-                calls=_calls(case, score),
+                calls=step_calls(case, score),
                 text=trials[0].replies[score.steps - 1].text,
                 passed=score.passed,
                 reason=score.reason,
