@@ -215,3 +215,13 @@ def test_searching_costs_a_case_nothing_and_excuses_nothing(
 def test_a_tool_that_the_query_names_comes_first():
     ranking = Ranking([Tool(name="get_me"), Tool(name="get", description="get get"), *CATALOGUE])
     assert ranking.best("select:get_me", 1) == ("get_me",)
+
+
+@pytest.mark.parametrize(("name", "count"), [("x_refund", 1), ("refund", 0)])
+@pytest.mark.parametrize("step", ["retrieve:1", "search:1"])
+def test_a_forbidden_tool_is_forbidden_while_hidden(play, write, step, name, count):
+    case = {"id": "refund", "question": "Trains?", "expect": [], "forbid": ["refund"]}
+    write("suite.yaml", {"tools": "tools.yaml", "cases": [case]})
+    [result] = play(f"prefix:x_+{step}", [calls((name, REFUND[1]))]).results
+    failure = "forbidden_call" if count else "unknown_tool"
+    assert (result.score.forbidden, result.score.failure) == (count, failure)

@@ -8,6 +8,7 @@ from scripted import calls
 from whichtool.errors import InputError
 from whichtool.types.tool import Tool
 from whichtool.variants.apply import view_of
+from whichtool.variants.draft import Materials
 from whichtool.variants.parse import parse_variant
 
 LONG = Tool(name="get_" + "x" * 56 + "_end", description="a" * 3000)
@@ -87,3 +88,15 @@ def test_lint_warns_of_what_a_host_would_cut(write):
         "Claude Code, the description is cut from 3,000 to 2,048" in f.message for f in found
     )
     assert any("VS Code" in f.message and "name is cut" in f.message for f in found)
+
+
+@pytest.mark.parametrize("renaming", ["plain", "opaque-names"])
+def test_a_prefix_stays_on_a_tool_that_is_renamed_later(renaming):
+    tools = [Tool(name="get_order"), Tool(name="pay", description="After get_order.")]
+    materials = Materials({"plain": {"get_order": {"name": "find_order"}}})
+    first, last = (
+        shown(variant, *tools, materials=materials, instructions="Use get_order.")
+        for variant in (f"prefix:x_+{renaming}", f"{renaming}+prefix:x_")
+    )
+    assert first == last
+    assert all(each.name.startswith("x_") for each in first.tools)

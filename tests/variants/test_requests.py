@@ -173,3 +173,22 @@ def test_a_file_with_the_suites_own_prompt_changes_nothing(prompts, write):
 def test_a_new_name_must_be_one_that_providers_take(run, write):
     renaming(write, refund="pay back")
     assert "which providers refuse" in run("-v", "renamed").err
+
+
+FORCED = "param:tool_choice={type: function, function: {name: refund}}"
+
+
+@pytest.mark.parametrize(
+    ("variant", "name"),
+    [(f"{FORCED}+opaque-names", "tool_2"), (f"prefix:x_+{FORCED}", "x_refund"), (FORCED, "refund")],
+)
+def test_a_forced_tool_is_named_as_it_is_shown(run, server, variant, name):
+    assert run("-v", variant, "--case", "refund").code == 0
+    assert server.requests[0].body["tool_choice"]["function"] == {"name": name}
+
+
+def test_a_forced_tool_that_cases_know_by_different_names_is_refused(run, server, write):
+    own = {"question": "b", "tools": [{"name": "refund"}], "expect": []}
+    write("suite.yaml", {"tools": "tools.yaml", "cases": [{"question": "a", "expect": []}, own]})
+    done = run("-v", f"opaque-names+{FORCED}")
+    assert (done.code, server.requests, "no one name" in done.err) == (2, [], True)

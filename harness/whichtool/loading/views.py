@@ -31,6 +31,8 @@ class ViewBuilder:
     options: Options = field(default_factory=Options)
     pool_base: Path = field(default_factory=Path)
     warnings: list[Problem] = field(default_factory=list)
+    _choices: Json = field(default_factory=dict)
+    """By variant, its `tool_choice`. A model has one for all the cases."""
 
     @cached_property
     def pool(self) -> tuple[Tool, ...]:
@@ -69,6 +71,7 @@ class ViewBuilder:
             ]
             shown = shown.model_copy(update={"system": same[0]}) if same else shown
             _check_search(shown)
+            self._check_choice(shown)
             self._warn_of_old_names(shown, cases, steps, suite)
             return shown
 
@@ -82,6 +85,14 @@ class ViewBuilder:
         version = at_commit(suite, step.removeprefix("git:"), self.options)
         self.warnings += version.warnings
         return version
+
+    def _check_choice(self, view: View) -> None:
+        choice = view.request_params.get("tool_choice")
+        if isinstance(choice, dict) and self._choices.setdefault(view.variant, choice) != choice:
+            raise InputError(
+                f"the tool that tool_choice names has no one name in {literal(view.variant)}, as "
+                "the cases have different tools. Run each set of tools on its own."
+            )
 
     def _warn_of_old_names(
         self, view: View, cases: list[Case], steps: Sequence[Step], suite: Suite

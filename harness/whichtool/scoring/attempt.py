@@ -53,9 +53,8 @@ def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Atte
         valid = all(checked.valid for checked in attempted)
         as_shown = all(checked.valid_as_shown for checked in attempted)
 
-    forbidden = [
-        c.call.name for c in attempt.calls if c.call.offered and c.call.name in case.forbid
-    ]
+    meant = (c.call.name if c.call.offered else c.hidden for c in attempt.calls)
+    forbidden = [name for name in meant if name in case.forbid]
     faults = [
         *(
             Fault("forbidden_call", f"called {name}, which is forbidden", name)

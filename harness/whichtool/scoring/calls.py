@@ -27,6 +27,8 @@ class Checked:
     valid_as_shown: bool = False
     nulls: tuple[Path, ...] = ()
     """Optional arguments that came as null under strict mode, and count as omitted."""
+    hidden: str | None = None
+    """The written name of a tool that exists, but had not been found when it was called."""
 
     @property
     def valid(self) -> bool:

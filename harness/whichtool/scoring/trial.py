@@ -17,7 +17,7 @@ from whichtool.scoring.steps import joined, with_found
 from whichtool.types.score import Fault, Pair, Score
 from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
-from whichtool.types.trial import Reply
+from whichtool.types.trial import Call, Reply
 from whichtool.types.view import View
 from whichtool.variants.finding import SEARCH_TOOL, Shelf
 
@@ -71,7 +71,7 @@ class Referee:
         """What the model is told next, or None when the trial is over."""
         self._step_of.append(self._passed + 1)
         case = self._case
-        calls = [check_call(call, self._written, self._shelf.view) for call in reply.calls]
+        calls = list(map(self._checked, reply.calls))
         attempt = Attempt(reply, self._made + calls, self._first_steps)
         if calls and reply.ending == "done" and all(checked.valid for checked in calls):
             required = [checked for checked in calls if not is_first_step(case, checked)]
@@ -86,6 +86,12 @@ class Referee:
                 self._first_steps = self._first_steps + [c for c in calls if c not in required]
                 return self._results(calls, *pairing)
         return self._finish(attempt, calls)
+
+    def _checked(self, call: Call) -> Checked:
+        checked, whole = check_call(call, self._written, self._shelf.view), self._shelf.whole
+        if not checked.call.offered and any(tool.name == call.name for tool in whole.tools):
+            return replace(checked, hidden=whole.written_name(checked.call.name))
+        return checked
 
     def _is_search(self, checked: Checked) -> bool:
         return bool(self._shelf.view.search) and checked.call.name == SEARCH_TOOL.name

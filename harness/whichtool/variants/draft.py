@@ -29,6 +29,8 @@ class Offered:
     params: dict[str, str] = field(default_factory=dict)
     """Written name to shown name."""
     is_distractor: bool = False
+    prefix: str = ""
+    """What steps have put before its name."""
 
     def changed(self, **changes: object) -> "Offered":
         return replace(self, tool=self.tool.model_copy(update=changes))
@@ -40,8 +42,6 @@ class ViewDraft:
     materials: Materials
     fields: Json
     """Every other field of the `View`."""
-
-    has_prefix: bool = False
 
     def note_cut(self, tool: Offered | None, what: Cut, words: str) -> None:
         cuts = self.fields.setdefault("cuts", {}).setdefault(tool.written.name if tool else "", {})

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
@@ -34,8 +35,10 @@ def prefix(draft: ViewDraft, text: str) -> None:
             f"the prefix {literal(text)} cannot start a tool's name. Use letters, digits, _ and -, "
             "as in prefix:mcp__shop__."
         )
-    draft.tools = [each.changed(name=text + each.tool.name) for each in draft.tools]
-    draft.has_prefix = True
+    draft.tools = [
+        replace(each, prefix=text + each.prefix).changed(name=text + each.tool.name)
+        for each in draft.tools
+    ]
 
 
 def cut_names(draft: ViewDraft, argument: str) -> None:

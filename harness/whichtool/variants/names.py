@@ -34,10 +34,14 @@ def _mentions_renamed(tool: Tool, names: Mapping[str, str]) -> Tool:
 
 
 def rename_tools(draft: ViewDraft, names: Mapping[str, str]) -> None:
-    """By the name that is shown so far. Descriptions and instructions follow."""
-    draft.edit_tools(lambda tool: _mentions_renamed(tool, names))
-    draft.tools = [e.changed(name=names.get(e.tool.name, e.tool.name)) for e in draft.tools]
-    draft.fields["instructions"] = renamed_in(draft.fields.get("instructions", ""), names)
+    """By the name that is shown so far. A prefix stays. Descriptions and instructions follow."""
+    mentions = {}
+    for index, each in enumerate(draft.tools):
+        if new := names.get(each.tool.name):
+            mentions[each.tool.name.removeprefix(each.prefix)] = new
+            draft.tools[index] = each.changed(name=each.prefix + new)
+    draft.edit_tools(lambda tool: _mentions_renamed(tool, mentions))
+    draft.fields["instructions"] = renamed_in(draft.fields.get("instructions", ""), mentions)
 
 
 def opaque_names(draft: ViewDraft) -> None:

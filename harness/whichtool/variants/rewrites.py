@@ -20,13 +20,13 @@ def apply_rewrite(draft: ViewDraft, name: str) -> None:
     if renamed := {old: new for old, new in names.items() if new}:
         rename_tools(draft, renamed)
     sent = [legal_names([each.tool.name])[0] for each in draft.tools]
-    for shown in renamed.values():
-        if legal_names([shown]) != [shown]:
+    for new, shown in zip(names.values(), sent, strict=True):
+        if new and legal_names([new]) != [new]:
             raise InputError(
-                f"the rewrite {literal(name)} has the name {literal(shown)}, which providers "
+                f"the rewrite {literal(name)} has the name {literal(new)}, which providers "
                 "refuse. Use at most 64 letters, digits, _ and -."
             )
-        if sent.count(shown) > 1:
+        if new and sent.count(shown) > 1:
             twins = (e for e, each in zip(draft.tools, sent, strict=True) if each == shown)
             tools = " and ".join(each.written.name for each in twins)
             raise InputError(
