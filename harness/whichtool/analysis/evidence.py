@@ -32,7 +32,7 @@ def outcomes(cases: Sequence[Sides], max_gap: float | None) -> list[Outcome]:
 
 
 def far_apart(cases: Sequence[Sides], max_gap: float) -> list[bool]:
-    """For each case, whether some repeat had its two sides asked in different sittings."""
+    """For each case, whether the two sides of some repeat were asked far apart at any step."""
     replies = (
         reply
         for case in cases
@@ -43,8 +43,12 @@ def far_apart(cases: Sequence[Sides], max_gap: float) -> list[bool]:
     sittings = Sittings(spans, max_gap)
 
     def differ(before: Result, after: Result) -> bool:
-        one, other = (r.trial.replies[0].created if r.score else None for r in (before, after))
-        return one is not None and other is not None and sittings.differ(one, other)
+        if not (before.score and after.score):
+            return False
+        return any(
+            one.created and other.created and sittings.differ(one.created, other.created)
+            for one, other in zip(before.trial.replies, after.trial.replies, strict=False)
+        )
 
     return [any(map(differ, case.before, case.after)) for case in cases]
 

@@ -22,7 +22,7 @@ from whichtool.runner.dispatch.preflight import Targets, conceded, sent_to
 from whichtool.runner.dispatch.session import Session
 from whichtool.runner.progress import progress
 from whichtool.runner.tally import Tally
-from whichtool.runner.trials.execute import first_request
+from whichtool.runner.trials.execute import first_request, play
 from whichtool.runner.trials.plan import Shard, design_notices, new_manifest, planned
 from whichtool.runner.workers import play_all
 from whichtool.store.runs import journal, write_run
@@ -218,13 +218,20 @@ class Engine:
         return tally.results(keys)
 
     def cached_times(
-        self, experiment: Experiment, keys: Iterable[TrialKey]
-    ) -> dict[TrialKey, float]:
-        """For each trial whose first reply is cached, the Unix time at which that arrived."""
+        self, experiment: Experiment, keys: Iterable[TrialKey], uncached: float
+    ) -> dict[TrialKey, Sequence[float]]:
+        """When each trial's cached replies arrived, then `uncached` if it needs another."""
         self.prepare(experiment)
-        keys = list(keys)
-        replies = (self._session.cached(*asked) for asked in _asked(experiment, keys))
-        return {key: reply.created or 0 for key, reply in zip(keys, replies, strict=True) if reply}
+
+        async def replay() -> dict[TrialKey, Sequence[float]]:
+            times: dict[TrialKey, Sequence[float]] = {}
+            for key in keys:
+                trial = await play(self._session, experiment, key, from_cache=True)
+                ahead = [uncached] if trial.error else []
+                times[key] = [*(reply.created or 0 for reply in trial.replies), *ahead]
+            return times
+
+        return self._wait(replay())
 
     def ask_afresh(self, experiment: Experiment, keys: Iterable[TrialKey]) -> None:
         """From here on, ignore and replace the replies that are cached for these trials."""

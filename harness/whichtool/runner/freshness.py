@@ -1,7 +1,8 @@
 """Asking cached trials again where their other side would be asked far apart from them."""
 
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from whichtool.runner.engine import Engine
 from whichtool.stats.sittings import Sittings
@@ -9,16 +10,18 @@ from whichtool.text import plural
 from whichtool.types.comparison import is_steady
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice
-from whichtool.types.trial import TrialKey
+from whichtool.types.trial import CellKey, TrialKey
 
 _HEADROOM = 0.05
 """Of the gap. The first request goes out a little after this check."""
+
+_Pair = tuple[TrialKey, TrialKey]
 
 
 def refresh_stale(
     engine: Engine,
     experiment: Experiment,
-    pairs: Iterable[tuple[TrialKey, TrialKey]],
+    pairs: Iterable[_Pair],
     max_gap: float,
 ) -> list[Notice]:
     """Make the engine pass over those replies. The notices say so, and nothing is sent yet."""
@@ -28,18 +31,17 @@ def refresh_stale(
         model = experiment.model_under(key.model, key.variant)
         return key.model in sent and not is_steady(model, sent[key.model])
 
-    pairs = [pair for pair in pairs if all(map(may_drift, pair))]
-    times = engine.cached_times(experiment, dict.fromkeys(key for pair in pairs for key in pair))
+    comparisons: dict[tuple[CellKey, CellKey], list[_Pair]] = defaultdict(list)
+    for before, after in pairs:
+        if may_drift(before) and may_drift(after):
+            comparisons[before.cell, after.cell].append((before, after))
+    keys = dict.fromkeys(key for own in comparisons.values() for pair in own for key in pair)
     now, stale = time.time() + _HEADROOM * max_gap, set[TrialKey]()
+    times = engine.cached_times(experiment, keys, uncached=now)
     # Asking one side again may leave behind a third that was as old.
-    while times:
-        sittings = Sittings(((each, each) for each in (*times.values(), now)), max_gap)
-        apart = (pair for pair in pairs if sittings.differ(*(times.get(key, now) for key in pair)))
-        found = {key for pair in apart for key in pair if sittings.differ(times.get(key, now), now)}
-        if not found:
-            break
+    while found := {k for own in comparisons.values() for k in _stale(own, times, now, max_gap)}:
         stale |= found
-        times = {key: each for key, each in times.items() if key not in found}
+        times |= dict.fromkeys(found, (now,))
     engine.ask_afresh(experiment, stale)
     return [
         Notice(
@@ -52,3 +54,14 @@ def refresh_stale(
         )
         for cell in sorted({key.cell for key in stale})
     ]
+
+
+def _stale(
+    pairs: Sequence[_Pair], times: Mapping[TrialKey, Sequence[float]], now: float, max_gap: float
+) -> Iterator[TrialKey]:
+    """The old trials of one comparison's pairs that would be far apart at some step."""
+    asked = {now, *(each for pair in pairs for key in pair for each in times[key])}
+    sittings = Sittings(((each, each) for each in asked), max_gap)
+    for pair in pairs:
+        if any(map(sittings.differ, *(times[key] for key in pair))):
+            yield from (key for key in pair if sittings.differ(min(times[key]), now))

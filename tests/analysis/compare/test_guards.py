@@ -61,6 +61,44 @@ def test_sides_that_are_equally_old_are_not_asked_again(shop):
     assert (shop.entry["verdict"], len(shop.server.requests)) == ("better", 42)
 
 
+def test_small_runs_through_the_day_do_not_keep_a_side_fresh(shop):
+    for count in (20, 21, 22):
+        shop.suite(shop.cases(count))
+        shop.ask("run", "-v", "terse")
+        age_the_cache(3000)
+    shop.hard = 0
+    shop.compare("--before", "terse")
+    assert (shop.entry["verdict"], shop.entry["difference"]) == ("unclear", 0)
+
+
+def test_a_third_variant_does_not_keep_a_side_fresh(shop):
+    for variant in ("terse", "no-descriptions"):
+        shop.ask("run", "-v", variant)
+        age_the_cache(400)
+    shop.compare("--before", "terse", "-v", "no-descriptions", "--max-gap", 500)
+    assert (shop.entries[0]["verdict"], shop.entries[0]["withheld"]) == ("better", None)
+
+
+def test_sides_that_share_their_first_step_can_be_stale_at_the_next(shop):
+    def answer(request):
+        hidden = [tool["name"] for tool in request.tools] == ["search_tools"]
+        return calls(("search_tools", {"query": "order money"})) if hidden else shop.answer(request)
+
+    shop.server.script = answer
+    before, after = "terse+search:2", "search:2"
+    shop.ask("run", "-v", before)
+    age_the_cache()
+    shop.hard = 0
+    [entry] = shop.ask("run", "-v", before, "-v", after, "--json").json["comparisons"]
+    assert (entry["verdict"], entry["withheld"]) == ("unclear", "times")
+    shop.compare("--before", before, "--after", after)
+    assert (shop.entry["difference"], "far_apart" in shop.warnings) == (0, False)
+    age_the_cache()
+    shop.server.requests.clear()
+    shop.ask("compare", "--before", before, "--after", after)
+    assert shop.server.requests == []
+
+
 def test_a_wider_gap_keeps_the_cache_and_survives_rescoring(drifted):
     drifted.compare("--before", "terse", "--max-gap", 100_000)
     entry = drifted.entry

@@ -128,11 +128,11 @@ def test_trials_asked_afresh_replace_every_cached_step(server, model, write):
     server.script = lambda r: calls(("find" if r.body["messages"][1:] else "clock", {}))
     with Engine(options) as engine:
         engine.trials(experiment, keys)
-        before = engine.cached_times(experiment, keys)
+        before = engine.cached_times(experiment, keys, 0)
         engine.ask_afresh(experiment, keys[:1])
         assert engine.estimate(experiment).cached == 1
         for _ in range(2):
             engine.trials(experiment, keys)
-        after = engine.cached_times(experiment, keys)
+        after = engine.cached_times(experiment, keys, 0)
     assert [request.question for request in server.requests[4:]] == ["a", "a"]
     assert [after[key] > before[key] for key in keys] == [True, False]

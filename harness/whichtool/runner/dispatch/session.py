@@ -101,23 +101,23 @@ class Session:
         host = self.target(model).backend.host
         return self._turns[host] if host else nullcontext()
 
-    def cached(self, model: Model, request: Request) -> Reply | None:
+    def cached(self, model: Model, request: Request, since: float = 0) -> Reply | None:
         target = self.target(model)
-        return self._cached(target, request, target.key(request))
+        return self._cached(target, target.key(request), since)
 
     def outdate(self, model: Model, request: Request) -> None:
-        """Ignore what is cached so far for this request, and for the steps that follow it."""
+        """Ignore what is cached so far for this request."""
         self._outdated[self.target(model).key(request)] = round(time.time(), 3)
 
-    def _cached(self, target: Target, request: Request, key: bytes) -> Reply | None:
+    def outdated(self, model: Model, request: Request) -> float:
+        """When it was outdated, or 0. The steps that follow it must be no older."""
+        return self._outdated.get(self.target(model).key(request), 0) if self._outdated else 0
+
+    def _cached(self, target: Target, key: bytes, since: float) -> Reply | None:
         reply = target.cache.reply(key)
-        if reply and not target.ledger.granted.holds(reply, target.model):
+        if reply is None or (reply.created or 0) < max(since, self._outdated.get(key, 0)):
             return None
-        for length in range(len(request.messages), 0, -1) if reply and self._outdated else ():
-            start = target.key(replace(request, messages=request.messages[:length]))
-            if reply and (reply.created or 0) < self._outdated.get(start, 0):
-                return None
-        return reply
+        return reply if target.ledger.granted.holds(reply, target.model) else None
 
     def expect(self, model: Model, requests: Iterable[tuple[Model, Request]]) -> None:
         """Learn what the coming requests of a model share, if its provider caches prompts.
@@ -143,12 +143,21 @@ class Session:
             written[lane].update(shared)
             yield estimate(request, model, target.profile, self._wire, read, shared)
 
-    async def ask(self, model: Model, request: Request) -> Reply:
-        """Raises `ProviderError`, and nothing else that is not a bug."""
+    async def recall(self, model: Model, request: Request, since: float = 0) -> Reply:
+        """`ask`, of the cache alone."""
+        if (reply := self.cached(model, request, since)) is None:
+            raise ProviderError("not cached", "request")
+        return reply
+
+    async def ask(self, model: Model, request: Request, since: float = 0) -> Reply:
+        """Raises `ProviderError`, and nothing else that is not a bug.
+
+        A reply that was cached before the Unix time `since` is replaced.
+        """
         try:
             target, lane = self._find(model)
             key = target.key(request)
-            while (reply := self._cached(target, request, key)) is None:
+            while (reply := self._cached(target, key, since)) is None:
                 if key not in self._asking:
                     reply = await self._send(target, lane, request, key)
                     break

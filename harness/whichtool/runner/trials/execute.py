@@ -19,21 +19,27 @@ def first_request(experiment: Experiment, key: TrialKey, shelf: Shelf | None = N
     return Request(tuple(messages), experiment.shown(key, view), key.repeat)
 
 
-async def play(session: Session, experiment: Experiment, key: TrialKey) -> Trial:
-    """One trial, through all its steps. The referee bounds their number."""
+async def play(
+    session: Session, experiment: Experiment, key: TrialKey, from_cache: bool = False
+) -> Trial:
+    """One trial, through all its steps. The referee bounds their number.
+
+    `from_cache` sends nothing and takes the user's checks to pass. An uncached step is an error.
+    """
     shelf, model = shelf_for(experiment, key), experiment.model_under(key.model, key.variant)
     request = first_request(experiment, key, shelf)
+    ask, since = session.recall if from_cache else session.ask, session.outdated(model, request)
     answers: dict[str, bool] = {}
     referee, error = None, None
     most_replies = experiment.cases[key.case].most_replies(bool(shelf.view.search))
     if most_replies > 1 or experiment.repair or experiment.check:
-        check = recording(experiment, answers)
+        check = (lambda name, value: True) if from_cache else recording(experiment, answers)
         referee = referee_for(experiment, key, shelf, check, experiment.repair)
     replies: list[Reply] = []
     feedback: list[Feedback] = []
     try:
         while True:
-            replies.append(reply := await session.ask(model, request))
+            replies.append(reply := await ask(model, request, since))
             if referee and experiment.check:  # a user's check may block
                 results = await asyncio.to_thread(referee.take, reply)
             else:
