@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from whichtool.analysis.case_identity import opening
 from whichtool.types.comparison import is_steady
 from whichtool.types.run import Run, Sent
 from whichtool.types.score import Result
@@ -47,6 +48,9 @@ class Arm:
 
     def request(self, key: CaseKey) -> str:
         return self.run.experiment.fingerprint(key, self.variant)
+
+    def opening(self, key: CaseKey) -> str:
+        return opening(self.run.experiment, key, self.variant)
 
     def view(self, key: CaseKey) -> View:
         return self.run.experiment.view(*key, self.variant)

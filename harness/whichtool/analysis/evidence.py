@@ -19,7 +19,7 @@ class Sides(NamedTuple):
     before: Sequence[Result]
     after: Sequence[Result]
     requests: tuple[Hashable, ...]
-    """The fingerprints of what they sent."""
+    """What it shares with its copies."""
 
 
 def outcomes(cases: Sequence[Sides], max_gap: float | None) -> list[Outcome]:

@@ -34,7 +34,7 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.gate import Gate
 from whichtool.types.score import Result
 from whichtool.types.settings import Options
-from whichtool.types.trial import TrialKey
+from whichtool.types.trial import CaseKey, TrialKey
 
 __all__ = ["baseline", "gate"]
 
@@ -180,7 +180,14 @@ def _plan_gate(
     experiment = running.plan(source, options, gone=had)
     check_summaries(outputs, [path, *inputs_of(source, experiment)], [folder_of(options)])
     known = upgraded(known, experiment, str(path))
-    outcomes = comparable(known, experiment, _is_filtered(options), str(path))
+    left_out: set[CaseKey] = set()
+    if options.cases:
+        left_out = {CaseKey(name, c) for name, s in known.setup.suites.items() for c in s.cases}
+    elif options.tags:  # a baseline holds no tags, so only the file tells what was removed
+        whole = options.model_copy(update={"tags": (), "variants": ("original",)})
+        left_out = set(load_experiment(source, whole, had, scored=False).cases)
+    left_out -= experiment.cases.keys()
+    outcomes = comparable(known, experiment, left_out, str(path))
     passes = Counter(outcome.passed for outcome in outcomes)
     plan = reask_plan(passes, known.repeats, experiment.repeats)
     tries = plan[known.repeats]

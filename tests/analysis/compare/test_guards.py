@@ -33,6 +33,16 @@ def test_suites_that_overlap_count_once(shop):
     assert (shop.entry["cases"], shop.entry["merged"]) == (24, 4)
 
 
+def test_copies_count_once_though_their_hidden_tools_differ(shop):
+    shop.suite(shop.cases(4))
+    shop.write("more.yaml", {"tools": [{"name": "clock"}]})
+    shop.write("wide.yaml", {"tools": ["tools.yaml", "more.yaml"], "cases": shop.cases(4)})
+    shop.write("eval.yaml", {"suites": ["shop.yaml", "wide.yaml"]})
+    shop.compare("--before", "terse+retrieve:1", "--after", "retrieve:1", file="eval.yaml")
+    assert len(shop.server.requests) == 8
+    assert (shop.entry["verdict"], shop.entry["merged"]) == ("unclear", 4)
+
+
 @pytest.fixture
 def drifted(shop):
     """Yesterday's replies to `terse` are cached. Today's model needs no description."""

@@ -44,6 +44,42 @@ def test_under_half_of_the_baseline_is_refused_before_any_request(shop, change, 
     assert code == 0 or f"4 of the baseline's 10 cases can be compared (6 {change})" in done.err
 
 
+@pytest.mark.parametrize(
+    ("recorded", "change", "code"),
+    [
+        (["--tag", "odd"], "renamed", 2),
+        (["--tag", "odd"], "removed", 2),
+        ([], "renamed", 2),
+        ([], "others removed", 0),
+        ([], "added", 0),
+    ],
+)
+def test_a_tag_does_not_excuse_losing_its_own_cases(shop, recorded, change, code):
+    shop.baseline(*recorded)
+    odd, even = shop.cases[1::2], shop.cases[::2]
+    renamed = [case | {"id": f"new-{case['id']}"} for case in odd[1:]]
+    shop.cases = {
+        "renamed": [*even, odd[0], *renamed],
+        "removed": [*even, odd[0]],
+        "others removed": [even[0], *odd[:3]],
+        "added": [*even, *odd, *map(shop.case, range(11, 31, 2))],
+    }[change]
+    shop.night()
+    assert (shop.gate("--tag", "odd").code, bool(shop.asked)) == (code, code == 0)
+
+
+def test_a_tool_that_a_variants_file_has_lost_is_gone(shop):
+    shop.cases += [shop.case(10) | {"expect": "refund"}, shop.case(11) | {"expect": "track"}]
+    shop.write("v2.yaml", {"tools": shop.tools})
+    shop.tools = [*shop.tools, {"name": "track"}]
+    shop.night()
+    shop.baseline("-v", "v2.yaml")
+    assert shop.gate("-v", "v2.yaml").code == 0
+    shop.write("v2.yaml", {"tools": shop.tools[:1]})
+    done = shop.gate("-v", "v2.yaml")
+    assert (done.code, done.out.splitlines()[-1]) == (1, "Gate failed: refund is gone.")
+
+
 def test_choosing_a_few_cases_or_one_suite_is_not_losing_the_rest(shop):
     shop.write("few.yaml", {"tools": shop.tools, "cases": [shop.case(20)]})
     shop.write("eval.yaml", {"suites": ["shop.yaml", "few.yaml"]})

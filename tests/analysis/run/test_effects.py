@@ -119,6 +119,14 @@ def test_a_model_that_is_always_right_never_leans(make):
         assert (position.lean, position.early, position.p_value) == (None, None, 1)
 
 
+def test_one_wrong_reply_that_copies_share_is_no_lean(make):
+    cases = [make.case(str(n), "a", question="The same?") for n in range(30)]
+    experiment = make.experiment(cases, ["shuffle"], make.tools(*"ab"))
+    run = make.run(experiment, lambda key: make.reply(experiment.shown(key)[0].name))
+    [position] = positions(run, Orders(experiment))
+    assert (position.lean, position.early.cases) == (None, 1)
+
+
 def test_the_interval_leaves_out_a_half_exactly_when_there_is_a_lean(make):
     def pick(key, tools):
         return tools[0].name if random.Random(str(key)).random() < 0.4 else "a"

@@ -35,10 +35,12 @@ class PairedCase:
     """Before and after, equally long."""
     requests: tuple[str, str]
     """The fingerprint of each side."""
+    openings: tuple[str, str]
+    """What it shares with its copies, on each side."""
 
     @property
     def sides(self) -> Sides:
-        return Sides(*self.results, self.requests)
+        return Sides(*self.results, self.openings)
 
     @cached_property
     def scores(self) -> tuple[list[Score], list[Score]]:
@@ -118,6 +120,7 @@ def _paired(label: str, arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) ->
         views=(before.view(old_key), after.view(key)),
         results=(old[: len(new)], new[: len(old)]),
         requests=(before.request(old_key), after.request(key)),
+        openings=(before.opening(old_key), after.opening(key)),
     )
 
 

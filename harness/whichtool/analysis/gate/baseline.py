@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 
 from whichtool.analysis.case_identity import identity
 from whichtool.analysis.gate.changes import setup_of
@@ -15,7 +15,7 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.gate import CaseStatus
 from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
-from whichtool.types.trial import CaseInCell, Trial, TrialKey
+from whichtool.types.trial import CaseInCell, CaseKey, Trial, TrialKey
 
 
 def by_case_in_cell(results: Iterable[Result]) -> dict[CaseInCell, list[Result]]:
@@ -131,15 +131,15 @@ def coverage(baseline: Baseline, experiment: Experiment) -> dict[CaseInCell, Cas
 
 
 def comparable(
-    baseline: Baseline, experiment: Experiment, filtered: bool, file: str | None
+    baseline: Baseline, experiment: Experiment, left_out: Container[CaseKey], file: str | None
 ) -> list[Outcome]:
-    """How the cases that can be compared did at baseline.
+    """How the cases that can be compared did at baseline. A filter has `left_out` some.
 
     It refuses fewer than half of the selected ones, since a pass would then say little.
     """
     obstacles = coverage(baseline, experiment)
     found = [then for key, why in obstacles.items() if not why and (then := baseline.outcome(*key))]
-    selected = _selected(baseline, experiment, filtered)
+    selected = _selected(baseline, experiment, left_out, Counter(obstacles.values())["new"])
     if found and 2 * len(found) >= len(selected):
         return found
     if found:
@@ -170,18 +170,24 @@ def comparable(
     raise InputError(*(Problem(f"the baseline {fault} {advice}", file) for fault in faults))
 
 
-def _selected(baseline: Baseline, experiment: Experiment, filtered: bool) -> list[CaseInCell]:
+def _selected(
+    baseline: Baseline, experiment: Experiment, left_out: Container[CaseKey], new: int
+) -> list[CaseInCell]:
     """The baseline's cases on the run's variants and models, less those left out on purpose.
 
-    Gating one suite's own file against an eval's baseline chooses that suite.
+    Gating one suite's own file against an eval's baseline chooses that suite. A filter may
+    have left out a removed case too, so it counts only if a `new` one may have taken its place.
     """
     suites = {suite.name for suite in experiment.suites}
-    keys = (
+    keys = [
         CaseInCell(suite, case_id, variant, model.label)
         for model in experiment.models
         for variant in experiment.variants
         for suite, cases in baseline.results.get(model.label, {}).get(variant, {}).items()
         if suite in suites or baseline.name == experiment.name
         for case_id in cases
-    )
-    return [key for key in keys if not filtered or key.case in experiment.cases]
+    ]
+    if not any(key.case in left_out for key in keys):
+        return keys
+    removed = [key for key in keys if key.case not in experiment.cases and key.case not in left_out]
+    return [key for key in keys if key.case in experiment.cases] + removed[:new]

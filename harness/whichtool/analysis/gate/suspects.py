@@ -1,11 +1,13 @@
 """The tools behind a night's regressions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
+from whichtool.types.baseline import Baseline
 from whichtool.types.experiment import Experiment
 from whichtool.types.gate import GateCase, Suspect
+from whichtool.types.suite import Case
 from whichtool.types.trial import CaseKey
 
 
@@ -15,9 +17,26 @@ def gone_tools(experiment: Experiment) -> dict[CaseKey, list[str]]:
     for suite in experiment.suites:
         offered = {tool.name for tool in suite.tools}
         for case in (each for each in suite.cases if each.tools is None):
-            if all({call.tool for call in answer} - offered for answer in case.expect):
-                found[CaseKey(suite.name, case.id)] = sorted(case.expected_tools() - offered)
+            if _needs(case, missing := case.expected_tools() - offered):
+                found[CaseKey(suite.name, case.id)] = sorted(missing)
     return found
+
+
+def gone_from_variants(baseline: Baseline, experiment: Experiment) -> dict[CaseKey, list[str]]:
+    """The same where a variant is another version of the tools, and has lost one of its own."""
+    found = {}
+    for view in experiment.views:
+        then = baseline.setup.suites.get(view.suite)
+        if then and view.version and view.variant in baseline.setup.variants:
+            lost = then.shown.get(view.variant, then.tools).keys() - {t.name for t in view.version}
+            for key in (CaseKey(view.suite, case_id) for case_id in view.unfit):
+                if (case := experiment.cases.get(key)) and _needs(case, lost):
+                    found[key] = sorted(case.expected_tools() & lost)
+    return found
+
+
+def _needs(case: Case, tools: Container[str]) -> bool:
+    return all(any(call.tool in tools for call in answer) for answer in case.expect)
 
 
 def suspects(cases: Iterable[GateCase], gone: Mapping[CaseKey, list[str]]) -> list[Suspect]:

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from whichtool.analysis.case_identity import opening
 from whichtool.analysis.gate.baseline import answer_text, by_case_in_cell, coverage, typical
 from whichtool.analysis.gate.changes import changes, setup_of
-from whichtool.analysis.gate.suspects import gone_tools, suspects
+from whichtool.analysis.gate.suspects import gone_from_variants, gone_tools, suspects
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.analysis.run.rates import errors_in, rate, replies_in, usage
 from whichtool.stats.detectors import DROP_BUDGET, Fate, Reask, Tally, detect
@@ -99,8 +100,9 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
 
     judged = tuple(map(cell_at, cells))
     misses = missed_floors(run)
+    lost = gone_from_variants(baseline, experiment) | gone
     verdict: Literal["passed", "failed", "incomplete"] = "passed"
-    if findings.alarm or misses or gone:
+    if findings.alarm or misses or lost:
         verdict = "failed"
     elif any(cell.errors for cell in judged):
         verdict = "incomplete"
@@ -114,7 +116,7 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
         baseline_repeats=baseline.repeats,
         tries=findings.tries,
         misses=tuple(misses),
-        suspects=tuple(suspects((case for cell in judged for case in cell.cases), gone)),
+        suspects=tuple(suspects((case for cell in judged for case in cell.cases), lost)),
         changes=tuple(changes(baseline.setup, setup_of(run), filtered)),
         notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),
@@ -142,7 +144,7 @@ def _copies(experiment: Experiment, grid: list[list[CaseInCell]]) -> set[tuple[i
     for cell, keys in enumerate(grid):
         first: dict[object, int] = {}
         for index, key in enumerate(keys):
-            request = experiment.fingerprint(key.case, key.variant)
+            request = opening(experiment, key.case, key.variant)
             if first.setdefault(request, index) != index:
                 copies.add((cell, index))
     return copies

@@ -147,7 +147,7 @@ def _comparable(key: CaseKey, arms: Collection[Arm]) -> bool:
 def _sides(key: CaseKey, arms: dict[str, Arm], *variants: tuple[str, ...]) -> Sides:
     before, after = ([r for name in side for r in arms[name].results[key]] for side in variants)
     return Sides(
-        before, after, tuple(arms[name].request(key) for side in variants for name in side)
+        before, after, tuple(arms[name].opening(key) for side in variants for name in side)
     )
 
 

@@ -18,7 +18,7 @@ from whichtool.stats.family import Outcome, Sample, judge_family
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result
-from whichtool.types.trial import CaseKey, TrialKey
+from whichtool.types.trial import TrialKey
 
 THIRDS = ("first", "middle", "last")
 _LEANS: dict[str, Literal["early", "late"]] = {"better": "early", "worse": "late"}
@@ -110,8 +110,8 @@ def positions(run: Run, orders: Orders) -> list[Position]:
 
 
 def _wrong_picks(experiment: Experiment, results: list[Result], orders: Orders) -> list[list[bool]]:
-    """For each case that has any, whether each stood ahead."""
-    found: dict[CaseKey, list[bool]] = defaultdict(list)
+    """For each case that has any, whether each stood ahead. Copies are one case."""
+    found: dict[str, list[bool]] = defaultdict(list)
     for result in results:
         key = result.trial.key
         expected = experiment.cases[key.case].expected_tools()
@@ -120,7 +120,7 @@ def _wrong_picks(experiment: Experiment, results: list[Result], orders: Orders) 
             place = orders.place(key, calls[0].name)
             line = (orders.place(key, *expected) if len(expected) == 1 else None) or 0.5
             if place is not None and place != line:
-                found[key.case].append(place < line)
+                found[experiment.fingerprint(key.case, key.variant)].append(place < line)
     return list(found.values())
 
 
