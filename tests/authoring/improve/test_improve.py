@@ -242,6 +242,26 @@ def test_a_tool_that_is_not_found_gets_the_words_that_users_ask_with(improve, se
     assert ("did not find it for" in prompt, "a_pay" in prompt) == (True, False)
 
 
+@pytest.mark.parametrize("variant", ["search:1", "host:claude-code"])
+@pytest.mark.parametrize("searches", [True, False])
+def test_under_search_the_writer_learns_what_was_searched_for(improve, write, variant, searches):
+    tools = [{"name": name, "description": "Data."} for name in "abcdez"]
+    cases = [{"question": f"Lost parcel number {n}!", "expect": "z"} for n in range(16)]
+    write("s.yaml", {"tools": tools, "cases": cases})
+
+    def model(request):
+        if request.tools[1:]:
+            return calls((request.tools[1]["name"], {}))
+        return calls(("search_tools", {"query": "shipments"})) if searches else prose("No.")
+
+    def writer(request):
+        return prose(FIX if "(searched for: shipments)" in request.question else "Has parcels.")
+
+    done = improve("-v", variant, model=model, writer=writer)
+    assert (len(stored().attempts), stored().recommended) == (searches, searches)
+    assert ("In finding the tools, 8 fixed" in done.out) == searches
+
+
 def test_under_a_host_the_tools_are_written_whole_under_their_own_names(improve, write):
     amount = {"type": "object", "properties": {"amount": {"type": "integer", "minimum": 1}}}
     long = "Pays back. " * 9 + "The end."

@@ -63,7 +63,7 @@ def _choices(name: str, tools: Mapping[str, Tool], troubles: Sequence[Trouble]) 
     missed = [each for each in troubles if name in each.expected][:_SHOWN]
     stolen = [each for each in troubles if name not in each.expected][:_SHOWN]
     lines = ["A keyword search of the descriptions did not find it for:"] if unseen else []
-    lines += map(_item, unseen)
+    lines += [_item(t) + _searched(t) for t in unseen]
     lines += ["It should have been used for:"] if missed else []
     lines += [f"{_item(t)} (used: {_names(t.called)})" for t in missed]
     lines += ["It was wrongly used for:"] if stolen else []
@@ -77,6 +77,12 @@ def _choices(name: str, tools: Mapping[str, Tool], troubles: Sequence[Trouble]) 
 def _item(trouble: Trouble) -> str:
     after = f", after {_names(trouble.earlier)}" if trouble.earlier else ""
     return f'- "{_line(asked(trouble.case))}"{after}'
+
+
+def _searched(trouble: Trouble) -> str:
+    """The model's own words are what the description has to match."""
+    queries = "; ".join(dict.fromkeys(each.query for each in trouble.searches if each.by_model))
+    return f" (searched for: {_line(queries)})" if queries else ""
 
 
 def _names(tools: Sequence[str]) -> str:

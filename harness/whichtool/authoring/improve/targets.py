@@ -9,6 +9,7 @@ from whichtool.authoring.review.doubts import step_calls, taken_steps
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
+from whichtool.types.trial import Search
 
 
 class Target(NamedTuple):
@@ -27,6 +28,7 @@ class Trouble:
 
     case: Case
     score: Score
+    searches: tuple[Search, ...]
     reason: str = ""
 
     @property
@@ -70,7 +72,7 @@ def troubles(
     found: dict[Target, dict[str, Trouble]] = defaultdict(dict)
     for result in results:
         if result.score and not result.score.passed:
-            trouble = Trouble(cases[result.trial.case_id], result.score)
+            trouble = Trouble(cases[result.trial.case_id], result.score, result.trial.searches)
             for target, reason in _suspects(trouble, tools):
                 found[target].setdefault(trouble.case.id, replace(trouble, reason=reason))
     return {target: list(by_case.values()) for target, by_case in found.items()}
@@ -80,6 +82,8 @@ def _suspects(trouble: Trouble, tools: Mapping[str, Tool]) -> Iterator[tuple[Tar
     score, expected, made = trouble.score, trouble.expected, trouble.called
     if unseen := [fault for fault in score.faults if fault.code == "not_found"]:
         # What the model chose instead is not to blame: it never had the right tool.
+        # Nor is a description, unless a search went past it.
+        unseen = unseen if trouble.searches else []
         yield from ((Target(f.tool), f.reason) for f in unseen if f.tool and f.tool in tools)
         return
     for name in dict.fromkeys([*expected, *made]):
