@@ -104,6 +104,8 @@ def gate(
         except (OSError, InputError) as error:
             raise IncompleteError(f"{headline(found)} {path} was not written: {error}") from error
     publish(run)  # again, to open with the verdict
+    if options.progress and found.verdict == "incomplete":
+        note(resume_hint(str(folder)))
     return found
 
 

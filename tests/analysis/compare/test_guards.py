@@ -109,6 +109,24 @@ def test_sides_that_share_their_first_step_can_be_stale_at_the_next(shop):
     assert shop.server.requests == []
 
 
+def test_a_stale_model_is_asked_again_before_another_is_set_against_it(drifted):
+    sides = ("--before-model", "direct/x", "--after-model", "direct/y")
+    drifted.compare(*sides, "-v", "terse", models=())
+    assert (drifted.entry["difference"], len(drifted.server.requests)) == (0, 40)
+
+
+def test_no_worse_never_rests_on_a_stale_side(shop):
+    shop.hard = 0
+    shop.compare("--before", "terse", "--max-requests", 20, "--concurrency", 1)
+    trials = [json.loads(line) for line in Path("out/trials.jsonl").read_text().splitlines()]
+    for reply in (reply for trial in trials for reply in trial.get("replies", ())):
+        reply["created"] -= 86400
+    shop.write("out/trials.jsonl", "".join(json.dumps(trial) + "\n" for trial in trials))
+    outcome = shop.compare("--before", "terse", "--margin", 30, "--resume", "out")
+    assert (outcome.code, shop.entry["no_worse"]) == (1, False)
+    assert "far apart in time do not count towards it" in outcome.out
+
+
 def test_a_wider_gap_keeps_the_cache_and_survives_rescoring(drifted):
     drifted.compare("--before", "terse", "--max-gap", 100_000)
     entry = drifted.entry

@@ -120,3 +120,11 @@ def test_ctrl_c_in_a_round_of_reasks_loses_no_answer(shop, capsys):
     shop.night(dict.fromkeys(range(4), "f"))
     assert shop.gate("--resume", "night").code == 1
     assert shop.asked.total() == 4 * tries_needed(10, 5) - 3
+
+
+def test_a_budget_that_ends_in_the_reasks_says_how_to_finish(shop):
+    shop.baseline()
+    shop.night({0: "f"})
+    done = shop.gate("--max-requests", 11, "--out", "night")
+    assert (done.code, "--resume night" in done.err) == (3, True)
+    assert shop.gate("--resume", "night").code == 1
