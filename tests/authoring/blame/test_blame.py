@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from aging import age_the_cache
 from scripted import calls, prose
 from whichtool.runner.engine import Engine
 from whichtool.types.authoring import Blame
@@ -89,6 +90,13 @@ def test_the_number_of_requests_is_stated_first_and_is_true(blame, server):
     assert "the tool stole 8 cases" in done.out
     assert "Is &lt;b&gt;fast" in Path("out/report.html").read_text()
     assert len(json.loads(Path("out/blame.json").read_text())["parts"]) == 7
+
+
+def test_a_model_that_changed_since_the_cached_run_blames_no_part(blame, cli, server):
+    cli("run", "s.yaml", "-m", "direct/m", "--api-base", server.url)
+    age_the_cache()
+    server.script = lambda request: prose("Hello.")
+    assert set(verdicts(blame("--json")).values()) <= {"no_effect", "too_few"}
 
 
 def test_few_cases_are_neither_a_finding_nor_proof_of_no_effect(blame, write):
