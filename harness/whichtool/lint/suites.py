@@ -71,7 +71,8 @@ def _coverage(suite: Suite) -> Iterator[Finding]:
             file, line = suite.places.get(tool.name, (suite.path, None))
             message = f"no case of the suite {suite.name} expects it"
             yield Finding("uncovered-tool", message, file, line, tool.name)
-    if not any(each.expect == ((),) for case in suite.cases for each in (case, *case.steps)):
+    answers = ([step.expect for step in case.steps] or [case.expect] for case in suite.cases)
+    if not any(((),) in each for each in answers):
         message = "no case expects silence, so a model that always calls a tool loses nothing"
         yield Finding("no-silent-case", message, suite.path, suite.cases[0].line)
 

@@ -162,8 +162,8 @@ def _refuse_unfair(settings: list[Json], choice: str) -> None:
 
 
 def _conversation(request: Json) -> Conversation:
-    given = find([request], list, "messages", "contents", "input")
-    if given and given is request.get("contents"):  # Gemini's role may be left out
+    given = find([request], list, "messages", "contents", "input") or []
+    if given == request.get("contents"):  # Gemini's role may be left out
         given = [{"role": "user"} | each if isinstance(each, dict) else each for each in given]
     read = read_conversation(given or [{"role": "user", "content": request["input"]}])
     for key in ("system", "instructions", "systemInstruction", "system_instruction"):
