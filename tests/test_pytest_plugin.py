@@ -53,6 +53,12 @@ def test_only_selected_cases_are_paid_for_and_each_once(shop, run_pytest):
     assert shop.asked == {1: 2, 3: 2, 5: 2, 7: 2}
 
 
+def test_only_the_selected_cases_count_as_unreviewed(shop, run_pytest):
+    cases = [shop.case(n) | {"tags": ["unreviewed"] * (n < 3)} for n in range(6)]
+    shop.write("shop.yaml", {"tools": shop.tools, "cases": cases})
+    assert "1 of 2 cases is unreviewed" in run_pytest("shop.yaml", "-k", "c2 or c3")
+
+
 def test_named_paths_without_a_suite_send_nothing_and_say_so(shop, run_pytest):
     assert "no case runs" in run_pytest("checks")
     assert not shop.asked

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from whichtool.types.experiment import Experiment
     from whichtool.types.score import Result
     from whichtool.types.settings import Options
-    from whichtool.types.trial import TrialKey
+    from whichtool.types.suite import Case
+    from whichtool.types.trial import CaseKey, TrialKey
 
 _FLAGS: dict[str, dict[str, Any]] = {
     "model": {"action": "append", "help": "a model to ask; may be repeated"},
@@ -106,6 +107,7 @@ class _Cases:
         self.files, self.options = _configured_files(config), _options(config)
         self.engine: Engine | None = None
         self.is_found = False
+        self.asked: dict[CaseKey, Case] = {}
         self.notes: list[str] = []
         """Not warnings, which `-W error` would turn into failures."""
         if config.args_source != pytest.Config.ArgsSource.ARGS:
@@ -128,19 +130,22 @@ class _Cases:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         from whichtool.text import plural, printable
+        from whichtool.types.run import unreviewed_notice
 
-        for note in dict.fromkeys(self.notes):
+        for note in dict.fromkeys([*self.notes, *map(str, unreviewed_notice(self.asked.values()))]):
             terminalreporter.write_line(f"whichtool: {printable(note)}", yellow=True)
         if self.engine:
             terminalreporter.write_line(f"whichtool: {plural(self.engine.requests, 'request')}")
 
     def ask(self, experiment: Experiment, keys: list[TrialKey]) -> list[Result]:
         from whichtool.runner.engine import Engine
+        from whichtool.types.suite import UNREVIEWED
 
         if self.engine is None:
             engine = self.engine = Engine(self.options).__enter__()
             self.config.add_cleanup(lambda: engine.__exit__(None, None, None))
-        self.notes += map(str, self.engine.prepare(experiment)[1])
+        self.notes += (str(n) for n in self.engine.prepare(experiment)[1] if n.code != UNREVIEWED)
+        self.asked |= {key.case: experiment.cases[key.case] for key in keys}
         return self.engine.trials(experiment, keys)
 
 

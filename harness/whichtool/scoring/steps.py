@@ -1,12 +1,13 @@
-"""What the steps of a trial add to its score: whether its tools were found, and their sum."""
+"""What the steps of a trial add to its score: its tools found, their sum, and the failed one."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from whichtool.text import listed, literal
-from whichtool.types.score import Fault, Pair, Score
-from whichtool.types.suite import Step
+from whichtool.types.score import Fault, Pair, ReadCall, Score
+from whichtool.types.suite import Case, Step
 from whichtool.variants.finding import Shelf
 
 
@@ -65,3 +66,23 @@ def joined(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
         found=last.found,
         failed_step=None if last.passed else number,
     )
+
+
+def taken_steps(case: Case, score: Score) -> tuple[int, ...]:
+    """For each step, which of its acceptable answers the trial came closest to."""
+    ways = product(*(range(len(step.expect)) for step in case.steps))
+    return list(ways)[score.answer] if case.steps else (score.answer,)
+
+
+def step_calls(case: Case, score: Score) -> tuple[ReadCall, ...]:
+    """Those of the step that failed, or else all."""
+    passed = case.steps[: (score.failed_step or 1) - 1]
+    chosen = zip(passed, taken_steps(case, score), strict=False)
+    return score.calls[sum(len(step.expect[index]) for step, index in chosen) :]
+
+
+def tools_due(case: Case, score: Score) -> set[str]:
+    """Those that the step that failed expects, or else the whole case."""
+    if not (case.steps and score.failed_step):
+        return case.expected_tools()
+    return {call.tool for answer in case.steps[score.failed_step - 1].expect for call in answer}

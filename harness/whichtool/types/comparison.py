@@ -44,6 +44,8 @@ class Side(Frozen):
     """None where the score applies to no paired trial."""
     prompt_tokens: float | None = None
     """The mean of a trial's first request. None when the provider did not report them all."""
+    trial_tokens: float | None = None
+    """The same for all of a trial's requests together: with steps, searches and repairs."""
     model_versions: tuple[str, ...] = ()
     """As the provider reported them."""
     replies: int = 0
@@ -231,3 +233,11 @@ class Comparison(Frozen):
         """After minus before, in prompt tokens a request."""
         before, after = (side.prompt_tokens for side in self.sides)
         return None if before is None or after is None else after - before
+
+    @property
+    def trial_token_change(self) -> float | None:
+        """The same for whole trials. None unless some took several requests."""
+        before, after = (side.trial_tokens for side in self.sides)
+        if before is None or after is None or all(s.replies <= self.trials for s in self.sides):
+            return None
+        return after - before

@@ -1,7 +1,7 @@
 """A run: what `run.json` holds, and the scored trials."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from operator import attrgetter, methodcaller
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from whichtool.text import literal
+from whichtool.text import literal, plural
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.score import SCORES, Result, Score
-from whichtool.types.suite import Case
+from whichtool.types.suite import UNREVIEWED, Case
 from whichtool.types.trial import Trial, TrialKey
 
 if TYPE_CHECKING:
@@ -31,6 +31,17 @@ class Notice(Frozen):
     def __str__(self) -> str:
         about = [name for name in (self.model, self.variant) if name and name not in self.message]
         return f"{', '.join(about)}: {self.message}" if about else self.message
+
+
+def unreviewed_notice(cases: Collection[Case]) -> list[Notice]:
+    """For a result that rests on these cases, if any of them is unreviewed."""
+    count = sum(UNREVIEWED in case.tags for case in cases)
+    message = (
+        f"{count:,} of {plural(len(cases), 'case')} {'is' if count == 1 else 'are'} unreviewed: "
+        "what is expected is what a model once did, which may be wrong. "
+        "`whichtool review RUN` goes through them."
+    )
+    return [Notice(code=UNREVIEWED, message=message)] if count else []
 
 
 class Sent(Frozen):

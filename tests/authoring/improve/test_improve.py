@@ -347,6 +347,20 @@ def test_cases_with_steps_stay_within_the_requests_announced(improve, cli, serve
         assert (found["recommended"], len(found["attempts"])) == (True, 1)
 
 
+def test_a_rewrite_that_gains_overall_but_harms_a_tool_is_not_recommended(improve, write):
+    cases = [c for c in suite(60)["cases"] if "parcel" in c["id"] or c["id"] < "money-2"]
+    write("s.yaml", {"tools": TOOLS, "cases": cases})
+
+    def greedy(request):
+        track = request.tools[0]
+        is_fixed = FIX in track["description"]
+        return calls((track["name"], {}) if is_fixed else ("refund", {"amount": 500}))
+
+    done = improve("--rounds", 1, "--tool", "shop.track", model=greedy)
+    assert (stored().comparison.verdict, stored().recommended) == ("better", False)
+    assert "the rewrite harms refund" in " ".join(done.out.split())
+
+
 def test_a_model_that_changed_overnight_is_not_credited_to_the_wording(improve, cli, server):
     def knowing(request):
         refund = calls(("refund", {"amount": 500}))

@@ -8,7 +8,8 @@ from whichtool.analysis.compare.paired_cases import Pairing
 from whichtool.analysis.text_diff import setting_changes
 from whichtool.types.base import Json
 from whichtool.types.comparison import Caveat, Side, ToolChange
-from whichtool.types.run import Notice
+from whichtool.types.run import Notice, unreviewed_notice
+from whichtool.types.suite import UNREVIEWED
 
 
 def caveats(
@@ -31,8 +32,9 @@ def run_notices(pairing: Pairing) -> tuple[Notice, ...]:
         for arm in (pairing.before, pairing.after)
         for notice in arm.run.manifest.notices
         if notice.model in (None, arm.model) and notice.variant in (None, arm.variant)
+        if notice.code != UNREVIEWED
     )
-    return tuple(dict.fromkeys(found))
+    return *dict.fromkeys(found), *unreviewed_notice([each.cases[1] for each in pairing.cases])
 
 
 def _tools(pairing: Pairing, tools: Sequence[ToolChange]) -> Iterator[Caveat]:

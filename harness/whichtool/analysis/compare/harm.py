@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from whichtool.analysis.compare.paired_cases import PairedCase, Pairing
 from whichtool.analysis.run.rates import rate
+from whichtool.scoring.steps import tools_due
 from whichtool.stats.family import Outcome, Sample, clear_falls
 from whichtool.types.comparison import Harm
 
@@ -13,7 +14,7 @@ def harms(pairing: Pairing, outcomes: Sequence[Outcome]) -> list[Harm]:
     """Each tool is tested on the cases that expect it. `outcomes`: the paired, then the errored."""
     by_tool: dict[str, list[tuple[PairedCase, Outcome]]] = defaultdict(list)
     for case, outcome in zip([*pairing.cases, *pairing.errored], outcomes, strict=True):
-        for tool in sorted(case.cases[1].expected_tools().difference(pairing.lacking)):
+        for tool in sorted(_at_stake(case).difference(pairing.lacking)):
             by_tool[tool].append((case, outcome))
     tools = list(by_tool)
     falls = clear_falls([Sample([outcome for _, outcome in by_tool[tool]]) for tool in tools])
@@ -32,3 +33,11 @@ def harms(pairing: Pairing, outcomes: Sequence[Outcome]) -> list[Harm]:
             )
         )
     return found
+
+
+def _at_stake(paired: PairedCase) -> set[str]:
+    """A task that fails says nothing against the tools of its other steps."""
+    case = paired.cases[1]
+    scores = (result.score for side in paired.results for result in side)
+    due = [tools_due(case, score) for score in scores if score and not score.passed]
+    return set().union(*due) if due else case.expected_tools()

@@ -181,6 +181,7 @@ def _side(pairing: Pairing, groups: Sequence[Sequence[PairedCase]], which: int) 
     ages = [started - r.created for r in replies if r.cached and r.created is not None]
     last = max((reply.created for reply in replies if reply.created), default=None)
     cost = rates.known_sum(reply.cost for reply in replies)
+    tokens = rates.known_sum(reply.prompt_tokens for reply in replies)
     latencies = [each for r in results if (each := r.trial.total("latency")) is not None]
     two_runs = pairing.before.run is not pairing.after.run
 
@@ -195,6 +196,7 @@ def _side(pairing: Pairing, groups: Sequence[Sequence[PairedCase]], which: int) 
         run=str(arm.run.path) if two_runs and arm.run.path else None,
         scores={name: rate(name) for name in SCORES},
         prompt_tokens=rates.first_prompt_tokens(results),
+        trial_tokens=tokens / len(results) if results and tokens is not None else None,
         model_versions=rates.model_versions(results),
         replies=len(replies),
         cached=sum(reply.cached for reply in replies),

@@ -14,6 +14,7 @@ from whichtool.analysis.gate.changes import changes, setup_of
 from whichtool.analysis.gate.suspects import gone_from_variants, gone_tools, suspects
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.analysis.run.rates import errors_in, rate, replies_in, usage
+from whichtool.scoring.steps import step_calls, tools_due
 from whichtool.stats.detectors import DROP_BUDGET, Fate, Reask, Tally, detect
 from whichtool.types.baseline import Baseline
 from whichtool.types.experiment import Experiment
@@ -61,11 +62,12 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
         then = None if obstacles[key] else baseline.outcome(*key)
         scores = [result.score for result in tonight[key] if result.score]
         now = typical(scores, passing=False) if scores else None
+        case = experiment.cases[key.case]
         errors = (r.trial.error for r in (*tonight[key], *extra[key]) if r.score is None)
         return GateCase(
             suite=key.suite,
             case_id=key.case_id,
-            question=experiment.cases[key.case].question,
+            question=case.question,
             status=status,
             passed_then=then.passed if then else None,
             passed_now=sum(score.passed for score in scores),
@@ -75,8 +77,8 @@ def judge(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) 
             now=answer_text(now) if now else None,
             reason=now.reason if now else None,
             error=next((error or "no answer" for error in errors), None),
-            expected=tuple(sorted(experiment.cases[key.case].expected_tools())),
-            called=tuple(call.name for call in now.calls if call.offered) if now else (),
+            expected=tuple(sorted(tools_due(case, now) if now else case.expected_tools())),
+            called=tuple(c.name for c in step_calls(case, now) if c.offered) if now else (),
         )
 
     def cell_at(cell: CellKey) -> GateCell:

@@ -137,7 +137,7 @@ def run_improve(
     [comparison] = with_warnings(compare_cells(run, [sides]))
     found = Improvement(
         suite=subject.suite.name,
-        recommended=comparison.verdict == "better" and not run.errors,
+        recommended=comparison.verdict == "better" and not (run.errors or comparison.harmed),
         comparison=comparison,
         working=tuple(case.id for case in plan.working),
         held_out=tuple(case.id for case in plan.held_out),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from whichtool.authoring.review.doubts import step_calls, taken_steps
+from whichtool.scoring.steps import step_calls, taken_steps
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from whichtool.authoring.importing.suite import CONFLICT
 from whichtool.authoring.observed import accepted_value, escape
-from whichtool.authoring.review.doubts import taken_steps
 from whichtool.files.editing import Editor, Span
+from whichtool.scoring.steps import taken_steps
 from whichtool.text import digest
 from whichtool.types.base import Json
 from whichtool.types.review import Decision

@@ -3,12 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from itertools import product
 
 from whichtool.analysis.run.rates import grouped
+from whichtool.scoring.steps import step_calls
 from whichtool.types.review import Answer, Doubt
 from whichtool.types.run import Run
-from whichtool.types.score import ReadCall, Result, Score
+from whichtool.types.score import Result, Score
 from whichtool.types.suite import UNREVIEWED, Case
 
 _NO_ANSWER = ("truncated", "refused", "empty_reply", "max_steps", "malformed_call")
@@ -47,19 +47,6 @@ def _urgency(doubt: Doubt) -> tuple[bool, bool, float, int]:
     failed, every = (sum(len(a.trials) for a in each) for each in (wrong, doubt.answers))
     says_nothing = all(answer.obstacle for answer in wrong)
     return not doubt.unanimous, says_nothing, -failed / max(every, 1), -failed
-
-
-def taken_steps(case: Case, score: Score) -> tuple[int, ...]:
-    """For each step, which of its acceptable answers the trial came closest to."""
-    ways = product(*(range(len(step.expect)) for step in case.steps))
-    return list(ways)[score.answer] if case.steps else (score.answer,)
-
-
-def step_calls(case: Case, score: Score) -> tuple[ReadCall, ...]:
-    """Those of the step that failed, or else all."""
-    passed = case.steps[: (score.failed_step or 1) - 1]
-    chosen = zip(passed, taken_steps(case, score), strict=False)
-    return score.calls[sum(len(step.expect[index]) for step, index in chosen) :]
 
 
 def _answers(case: Case, tools: set[str], results: Sequence[Result]) -> tuple[Answer, ...]:

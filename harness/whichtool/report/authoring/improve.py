@@ -3,7 +3,7 @@
 from whichtool.report.authoring.writer_log import error_lines, writer_lines
 from whichtool.report.compare.terminal import print_comparisons
 from whichtool.report.shared.console import say
-from whichtool.text import plural
+from whichtool.text import listed, plural
 from whichtool.types.authoring import Improvement
 
 
@@ -17,6 +17,8 @@ def recommendation(found: Improvement) -> str:
         return "Not recommended: the final test is incomplete."
     if verdict == "worse":
         return f'Not recommended: the rewrite did worse than "{start}" on the held-out cases.'
+    if harmed := found.comparison.harmed:
+        return f"Not recommended: on the held-out cases the rewrite harms {listed(harmed)}."
     return f'Not recommended: the held-out cases do not show that it is better than "{start}".'
 
 

@@ -191,12 +191,15 @@ def _size(fraction: float) -> str:
 
 
 def token_sentence(comparison: Comparison) -> str | None:
-    before, after = (side.prompt_tokens for side in comparison.sides)
+    """A search makes the first request small, and may still cost more in all."""
+    whole = comparison.trial_token_change is not None
+    before, after = (s.trial_tokens if whole else s.prompt_tokens for s in comparison.sides)
     if before is None or after is None:
         return None
     share = f", {(after - before) / before:+.0%}" if before else ""
     change = f"{round(after - before):+,}{share}" if round(after - before) else "no change"
-    return f"Prompt tokens a request: {before:,.0f} before, {after:,.0f} after ({change})."
+    unit = "a trial, over all its requests" if whole else "a request"
+    return f"Prompt tokens {unit}: {before:,.0f} before, {after:,.0f} after ({change})."
 
 
 def cache_sentence(comparison: Comparison) -> str | None:

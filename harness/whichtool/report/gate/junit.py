@@ -60,6 +60,8 @@ def _add_cell(root: ET.Element, gate: Gate, cell: GateCell) -> None:
             _add(test, "skipped", message=_SKIPPED[case.status])
         elif case.reason:
             _add(test, "system-out", story)
+    if gate.notices:
+        _add(suite, "system-out", "\n".join(gate.notices))
 
 
 def _add(parent: ET.Element, tag: str, text: str = "", **attributes: str) -> ET.Element:

@@ -8,8 +8,10 @@ from whichtool.report.run.statement import Finding
 from whichtool.report.shared.figures import miss_text
 from whichtool.report.shared.links import link
 from whichtool.text import plural
+from whichtool.types.run import Notice, unreviewed_notice
+from whichtool.types.suite import UNREVIEWED
 
-PROMINENT = {"host_approximation": "An approximation.", "unreviewed": "Not yet reviewed."}
+PROMINENT = {"host_approximation": "An approximation.", UNREVIEWED: "Not yet reviewed."}
 """Notices that every result spells out, with their headings."""
 _MINOR = ("more_than_wording", "other_times", "unequal_repeats", "shard")
 """Warnings that stay with their comparison: the user chose these, or they bias nothing."""
@@ -37,13 +39,19 @@ def alerts(page: Sections) -> Iterator[Finding]:
         claim, evidence = f"{plural(len(missed), 'threshold')} missed.", " ".join(missed[:_MOST])
         yield Finding(claim, evidence + more, "#results", "See the results", "bad")
     yield from _doubts(page)
-    prominent = (n for each in page.runs for n in each.manifest.notices if n.code in PROMINENT)
-    for notice in dict.fromkeys(prominent):
+    for notice in prominent(page):
         yield Finding(PROMINENT[notice.code], str(notice), "", "", "warn")
     if notices := [notice for notice in page.run_notices if notice.code not in PROMINENT]:
         evidence = str(notices[0]) if len(notices) == 1 else "Each stands beside its figures."
         claim = f"{plural(len(notices), 'warning')}."
         yield Finding(claim, evidence, "#results", "See the results", "warn")
+
+
+def prominent(page: Sections) -> list[Notice]:
+    """A shard or a diff rests on only some of its runs' cases, so those are counted afresh."""
+    stored = (n for each in page.runs for n in each.manifest.notices if n.code != UNREVIEWED)
+    kept = dict.fromkeys(notice for notice in stored if notice.code in PROMINENT)
+    return [*kept, *unreviewed_notice(page.cases.values())]
 
 
 def _doubts(page: Sections) -> Iterator[Finding]:

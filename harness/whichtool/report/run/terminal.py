@@ -12,7 +12,7 @@ from whichtool.analysis.grid import Grid
 from whichtool.analysis.run.floors import missed_floors
 from whichtool.analysis.run.rates import Cell, replies_in, usage
 from whichtool.report.gate.words import headline
-from whichtool.report.run.alerts import PROMINENT
+from whichtool.report.run.alerts import PROMINENT, prominent
 from whichtool.report.run.findings import findings
 from whichtool.report.run.gate_page import gated
 from whichtool.report.run.sections import Sections
@@ -79,9 +79,8 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
 def _print_findings(page: Sections) -> None:
     """Other alerts are left to the lines below the table, which say more."""
     found = findings(page)
-    for notice in page.run_notices:
-        if notice.code in PROMINENT:
-            say(str(notice), "yellow")
+    for notice in prominent(page):
+        say(str(notice), "yellow")
     if found.main:
         say()
     for finding in found.main:

@@ -11,8 +11,7 @@ from whichtool.errors import InputError, SetupError
 from whichtool.loading.git import commit_of
 from whichtool.text import digest, literal, plural
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Manifest, Notice
-from whichtool.types.suite import UNREVIEWED
+from whichtool.types.run import Manifest, Notice, unreviewed_notice
 from whichtool.types.trial import TrialKey
 
 Shard = tuple[int, int]
@@ -103,11 +102,4 @@ def design_notices(experiment: Experiment) -> list[Notice]:
         )
         for variant, host in hosts.items()
     ]
-    if count := sum(UNREVIEWED in case.tags for case in experiment.cases.values()):
-        message = (
-            f"{count:,} of {plural(len(experiment.cases), 'case')} {'is' if count == 1 else 'are'} "
-            "unreviewed: what is expected is what a model once did, which may be wrong. "
-            "`whichtool review RUN` goes through them."
-        )
-        notices.append(Notice(code="unreviewed", message=message))
-    return notices
+    return notices + unreviewed_notice(experiment.cases.values())
