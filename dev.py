@@ -20,7 +20,7 @@ On first use this downloads:
   - Python packages into .venv (about 1 GB once installed);
   - the model granite-4.0-350m from huggingface.co (0.7 GB), which it converts into your
     cache folder (0.6 GB more).
-It takes about 4 minutes on 2 cores, and 1.1 GB of memory. It needs no key.
+It takes 3 to 4 minutes on 2 cores, and 1.1 GB of memory. It needs no key.
 """
 
 
