@@ -8,7 +8,7 @@ def test_the_findings_come_before_the_table_and_explain_the_variants(shop):
     opening = out.split("\ndirect/x\n")[0]
     assert "no-descriptions is worse than original on direct/x" in opening
     assert "The pass rate is 0% against 100%, on the same 10 cases." in opening
-    assert "Next: Prefer original." in opening
+    assert "Next: Read the 10 broken cases, for what " in opening
     assert "no-descriptions: no descriptions." in out
 
 

@@ -38,7 +38,7 @@ def for_hidden(tool: str, searched: bool) -> str:
 def for_comparison(comparison: Comparison) -> str:
     broken = plural(len(comparison.broken), "broken case")
     if comparison.verdict == "worse":
-        return f"Prefer {comparison.before}. The {broken} show what {comparison.after} loses."
+        return f"Read the {broken}, for what {comparison.after} loses against {comparison.before}."
     if comparison.harmed:
         tools = listed(comparison.harmed, 3)
         return f"Before you keep {comparison.after}, mend what it does to {tools}."
