@@ -2,15 +2,15 @@
 
     python benchmarks/improve_simulation.py [RUNS]
 
-The real split, search, scorer and tests run against simulated models. Only the session that
-would reach a provider is replaced, so that a run takes a fraction of a second.
+The real runner, split, search, scorer and tests run against a backend of simulated models.
 """
 
 import json
 import sys
-from contextlib import nullcontext
+from contextlib import contextmanager
+from functools import partial
 from random import Random
-from types import SimpleNamespace
+from unittest.mock import patch
 
 from whichtool.authoring.blame.ablations import plan_ablations
 from whichtool.authoring.blame.verdicts import run_blame
@@ -18,7 +18,8 @@ from whichtool.authoring.improve.allowance import Allowance
 from whichtool.authoring.improve.held_out import plan_improvement, run_improve
 from whichtool.authoring.subject import subject_of
 from whichtool.authoring.writer import Writer
-from whichtool.backends.concessions import Concessions
+from whichtool.backends.base import Backend, Profile
+from whichtool.runner.dispatch import target
 from whichtool.runner.engine import Engine
 from whichtool.stats.wilson import wilson
 from whichtool.types.authoring import BlameOptions, ImproveOptions
@@ -34,37 +35,25 @@ KEY = "Covers the key topic."
 FILLER = "Does a job. Works every day. Returns data."
 
 
-class Simulated:
-    """Stands in for the session. A reply depends on the request alone, as a cached one does."""
+class Simulated(Backend):
+    """A reply depends on the request alone, as a cached one does."""
 
-    budget = SimpleNamespace(requests=0, spent=0.0, exhausted=None)
+    concurrency, in_process = 1, True
 
-    def __init__(self, seed, chance):
-        self.seed, self.chance, self.stopped = seed, chance, {}
+    def __init__(self, seed, chance, model):
+        self.seed, self.chance, self.model = seed, chance, model
 
-    async def prepare(self, experiment):
-        return {}, []
+    def profile(self):
+        return Profile(provider="simulated", params={})
 
-    async def connect(self, wanted):
+    def open(self, profile, timeout):
         pass
 
-    def expect(self, model, asked):
-        pass
-
-    def target(self, model):
-        ledger = SimpleNamespace(granted=Concessions())
-        return SimpleNamespace(ledger=ledger, backend=SimpleNamespace(in_process=True))
-
-    def turn(self, model):
-        return nullcontext()
-
-    def concurrency(self, model):
-        return 1
-
-    async def ask(self, model, request):
-        text = request.messages[-1]["content"]
-        shown = {tool.name: tool.description for tool in request.tools}
-        rng = Random(f"{self.seed} {text} {json.dumps(shown)} {request.repeat}")
+    async def send(self, outgoing, profile):
+        text = outgoing.messages[-1]["content"]
+        tools = (each["function"] for each in json.loads(outgoing.tools or "[]"))
+        shown = {tool["name"]: tool.get("description", "") for tool in tools}
+        rng = Random(f"{self.seed} {text} {json.dumps(shown)}")
         if not shown:
             # The writer hits on the words that matter half of the time.
             return Reply(f"{KEY if rng.random() < 0.5 else 'Is handy.'} Take {rng.random():.4f}.")
@@ -74,15 +63,11 @@ class Simulated:
         return Reply(calls=(Call(picked, "{}"),))
 
 
-class SimulatedEngine(Engine):
-    def __init__(self, seed, chance):
-        super().__init__(Options())
-        self.simulated = Simulated(seed, chance)
-
-    def __enter__(self):
-        super().__enter__()
-        self._session = self.simulated
-        return self
+@contextmanager
+def simulated_engine(seed, chance):
+    backend = partial(Simulated, seed, chance)
+    with patch.object(target, "backend_for", backend), Engine(Options(cache=False)) as engine:
+        yield engine
 
 
 def subject(cases, seed, first=FILLER):
@@ -105,7 +90,7 @@ def subject(cases, seed, first=FILLER):
 
 def improved(seed, cases, chance, rounds=12):
     plan = plan_improvement(subject(cases, seed), ImproveOptions(rounds=rounds))
-    with SimulatedEngine(seed, chance) as engine:
+    with simulated_engine(seed, chance) as engine:
         writer = Writer(engine, Model(model="writer"))
         allowance = Allowance(plan.subject, engine, writer, 0, 0, 0)
         return run_improve(plan, allowance, None, lambda line: None)[0]
@@ -114,7 +99,7 @@ def improved(seed, cases, chance, rounds=12):
 def findings(seed, cases, chance):
     """The parts that `blame` says help or harm."""
     blamed = subject(cases, seed, f"{FILLER} {KEY}")
-    with SimulatedEngine(seed, chance) as engine:
+    with simulated_engine(seed, chance) as engine:
         found = run_blame(blamed, plan_ablations(blamed, BlameOptions()), engine)[0]
     return [part.text for part in found.parts if part.verdict in ("helps", "harms")]
 
