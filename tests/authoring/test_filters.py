@@ -24,6 +24,12 @@ TRAINS = Tool(name="find_trains", description="List trains between two stations.
         'Here\'s a short message: "Any trains to York?"',
         "**Message:** Any trains\nto York?",
         "Tool: find_trains(origin)\nDescription: Any trains to York?",
+        "Tool: find_trains(origin, day) Any trains to York?",
+        "Tool: find_trains\nAny trains to York?",
+        'Parameter: origin {"type": "string", "question": "Any trains to York?"}\n\nThis helps.',
+        'New description for find_trains: "Any trains to York?"',
+        "Trains.\nNew description: Any trains to York?",
+        "find_trains: Any trains to York?",
         "<think>Hm.</think>\nAny trains to York?",
         "1. Any trains to York?\n2. Trains to Hull?",
         '{"note": "x", "question": "Any trains to York?"}',
@@ -32,7 +38,7 @@ TRAINS = Tool(name="find_trains", description="List trains between two stations.
     ],
 )
 def test_an_answer_is_unwrapped(text):
-    assert answer_of(Reply(text), ["question"]) == "Any trains to York?"
+    assert answer_of(Reply(text), ["question", "find_trains"]) == "Any trains to York?"
 
 
 @pytest.mark.parametrize("text", ['"Draft" or "final"', "Here is my order number: 12", "Note: hi"])
@@ -48,6 +54,7 @@ def test_text_that_only_looks_wrapped_is_left_alone(text):
         (Reply('""'), "empty"),
         (Reply('{"question": "Any tr'), "malformed"),
         (Reply('{"question": 7}'), "malformed"),
+        (Reply('Parameter: id {"type": "string", "format": "C-X"}'), "malformed"),
         (Reply("[" * 5000), "malformed"),
         (Reply("..."), "malformed"),
         (Reply("Any \x1b[2J trains"), "malformed"),

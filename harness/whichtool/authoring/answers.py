@@ -12,9 +12,11 @@ _THOUGHT = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 _FENCE = re.compile(r"```(?:[\w-]*\n)?(.*?)```", re.DOTALL)
 _LABEL = re.compile(
     r"^\W*(?:(?:the|new|improved|revised|rewritten|better|user'?s?)\s+)*"
-    r"(?:message|question|request|description|answer|user)[*_]*\s*:[*_]*\s*",
+    r"(?:message|question|request|description(?: (?:for|of) [^:\n]{1,80})?|answer|user)"
+    r"[*_]*\s*:[*_]*\s*",
     re.IGNORECASE,
 )
+_HEAD = re.compile(r"^(?:\W*(?:Tool|Parameter): [^\s(]+(?:\([^)]*\))?\s+)+")
 _PREAMBLE = re.compile(
     r"^(?:(?:sure|certainly|of course|okay)\b[^:\n]{0,80}?)?\bhere(?:'s|’s| is)\b[^:\n]{0,80}?"
     r"\b(?:message|question|request|description|version)\b[^:\n]{0,80}:\s*",
@@ -48,13 +50,13 @@ def answer_of(reply: Reply, keys: Sequence[str]) -> str:
         text = fenced[1].strip()
     text = _PREAMBLE.sub("", text)
     lines = text.splitlines()
-    # Small models repeat the head of the prompt before a labelled answer.
+    # Small models repeat the head of the prompt, or the old text, before their answer.
     labelled = [n for n, line in enumerate(lines[:4]) if n and _LABEL.match(line)]
-    if labelled and re.match(r"\W*(Tool|Parameter):", text):
+    if labelled and (_HEAD.match(text) or re.match(r"(?i)\W*new ", lines[labelled[0]])):
         del lines[: labelled[0]]
     while lines[1:] and _is_preamble(lines[0].strip()):
         del lines[0]
-    text = "\n".join(lines).strip()
+    text = _HEAD.sub("", "\n".join(lines).strip())
     if text.startswith(("{", "[")):
         try:
             found = _inside(json.JSONDecoder().raw_decode(text)[0], keys)
@@ -64,6 +66,8 @@ def answer_of(reply: Reply, keys: Sequence[str]) -> str:
             raise malformed
         text = found
     text = _bare(re.split(r"\n\s*\n|\n(?=\s*2[.)] )", text.strip())[0])
+    name, colon, rest = text.partition(": ")
+    text = _bare(rest) if colon and name in keys else text
     if not text:
         raise Unusable("empty", malformed.advice)
     if not re.search(r"\w", text) or printable(text) != text or "<tool_call>" in text:
