@@ -16,7 +16,7 @@ from whichtool.report.shared.pages import compile_templates
 from whichtool.store import blames
 from whichtool.store.comparisons import FILE_NAME, write_comparisons
 from whichtool.store.runs import write_manifest
-from whichtool.store.table import write_table
+from whichtool.store.table import warm_up, write_table
 from whichtool.types.comparison import Comparison
 from whichtool.types.run import Run
 
@@ -37,8 +37,9 @@ def report_page(run: Run, comparisons: Sequence[Comparison] | None = None) -> st
 
 def get_ready_to_publish() -> None:
     """The part of `publish` that needs no results, which is most of it for a short run."""
-    for library in ("numpy.ma", "pyarrow.json", "pyarrow.parquet", "rich.console"):
+    for library in ("numpy.ma", "rich.console"):
         import_module(library)
+    warm_up()
     compile_templates("report")
 
 
