@@ -100,15 +100,18 @@ def test_one_suites_edited_prompt_fails_the_gate_though_another_passes(shop):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a signal")
-def test_ctrl_c_in_a_round_of_reasks_loses_no_answer(shop, capsys):
+def test_ctrl_c_in_a_round_of_reasks_loses_no_answer(shop, capsys, request):
+    # A process that a script started in the background ignores the signal.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     shop.baseline()
     shop.night(dict.fromkeys(range(4), "f"))
 
-    def interrupted(request):
+    def interrupted(asked):
         if shop.asked.total() == 13:
             os.kill(os.getpid(), signal.SIGINT)
             time.sleep(1)
-        return shop.answer(request)
+        return shop.answer(asked)
 
     shop.server.script = interrupted
     with pytest.raises(SystemExit, match="130"):
