@@ -237,6 +237,7 @@ def test_a_part_opens_its_cases_with_the_call_with_and_without_it(tab, gallery):
     tab.locator(".part:has-text('Handles the ticket.') a:has-text('worse without it')").click()
     case = tab.locator(".case:has-text('About the ticket of')").first
     case.click()
+    expect(case.locator(".trial[open]")).to_have_count(2)
     kept, removed = case.locator(".trial[open]").all()
     expect(kept).to_contain_text(re.compile(r"passed.*with it.*open_ticket\(", re.DOTALL))
     expect(removed).to_contain_text(re.compile("failed.*without it.*expected open_ticket, got"))
