@@ -18,7 +18,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from whichtool.backends.local.models import find_model
 from whichtool.backends.local.network import Network
 from whichtool.backends.local.prompt import NO_DATE, Prompter
-from whichtool.backends.local.weights import download, ensure_weights
+from whichtool.backends.local.weights import ensure_weights
 
 SUPPORT = yaml.safe_load((Path(__file__).parents[1] / "tool_defs/support.yaml").read_bytes())
 TOOLS = [{"type": "function", "function": tool} for tool in SUPPORT["tools"][1:3]]
@@ -35,7 +35,7 @@ MESSAGES = [
 
 def main(name: str) -> None:
     model = find_model(name)
-    published, converted = download(model), ensure_weights(model)
+    converted = ensure_weights(model)
     system, conversation = Prompter(model, converted).prompt(MESSAGES, TOOLS)
     tokens = system + conversation
     if model.template is None:
@@ -50,7 +50,9 @@ def main(name: str) -> None:
         print(f"the prompt's tokens are the same: {theirs['input_ids'] == tokens}")
 
     ours = torch.from_numpy(Network(converted, threads=0).step(tokens, 0, wanted=len(tokens)))
-    reference = AutoModelForCausalLM.from_pretrained(published, dtype=torch.float32)
+    reference = AutoModelForCausalLM.from_pretrained(
+        model.repository, revision=model.revision, dtype=torch.float32
+    )
     with torch.inference_mode():
         logits = reference(torch.tensor([tokens]), use_cache=False).logits[0]
 
