@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from whichtool.types.base import Frozen, Json
+from whichtool.types.base import Json, Written
 from whichtool.types.score import ScoreName
 from whichtool.types.settings import Model, Share
 from whichtool.types.suite import ExpectedCall, ExtraArgs, Strings
@@ -43,7 +43,7 @@ ToolSources = Annotated[
 ]
 
 
-class File(Frozen):
+class File(Written):
     model_config = ConfigDict(json_schema_extra={"patternProperties": {"^(x-|\\$schema$)": {}}})
 
     version: Literal[1] = 1
@@ -61,7 +61,7 @@ class ToolFile(File):
     """Named overlays, usable as variants: by name, then by tool."""
 
 
-class Turn(Frozen):
+class Turn(Written):
     """One earlier message: `user`, `assistant` and/or `calls`, or `tool`."""
 
     user: str | None = None
@@ -74,7 +74,7 @@ class Turn(Frozen):
     """The result, as text or data, of the oldest call that has none yet."""
 
 
-class ApiMessage(Frozen):
+class ApiMessage(Written):
     """One earlier message, as a provider's API takes it."""
 
     model_config = ConfigDict(extra="allow")
@@ -83,7 +83,7 @@ class ApiMessage(Frozen):
     """`system`, `user`, `assistant` or `tool`."""
 
 
-class Judging(Frozen):
+class Judging(Written):
     """What a suite sets for all its cases, and a case for itself."""
 
     system: str = ""
@@ -100,7 +100,7 @@ class Judging(Frozen):
     """The most replies that an attempt may take, allowed first steps included."""
 
 
-class Expecting(Frozen):
+class Expecting(Written):
     expect: Answer = Field(default_factory=list)
     """A tool's name, one call, or a list of them. `[]` means no call."""
     expect_any: list[Answer] = Field(default_factory=list)

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from whichtool.types.base import Frozen, Json
+from whichtool.types.base import Json, Written
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Model(Frozen):
+class Model(Written):
     """A model and how to reach it."""
 
     model: str = Field(min_length=1)
@@ -45,7 +45,7 @@ class Model(Frozen):
 # Each field below is also a flag, and its docstring is the flag's help.
 
 
-class Sources(Frozen):
+class Sources(Written):
     """How tools are read."""
 
     only: Sequence[str] = ()
@@ -69,7 +69,7 @@ class Selection(Sources):
     """Tools to use in place of the suite's: a file, or an mcp:, mcp-config: or python: source."""
 
 
-class Design(Frozen):
+class Design(Written):
     """How each case is asked."""
 
     variants: Sequence[str] = ()
@@ -84,7 +84,7 @@ class Design(Frozen):
     """Seeds every random choice, such as shuffle and distractors:N."""
 
 
-class Endpoint(Frozen):
+class Endpoint(Written):
     """Who is asked."""
 
     models: Sequence[str | Model] = ()
@@ -95,7 +95,7 @@ class Endpoint(Frozen):
     """The environment variable that holds their key. A custom endpoint gets no other key."""
 
 
-class Limits(Frozen):
+class Limits(Written):
     """How fast requests are sent, and how many."""
 
     concurrency: int | None = Field(default=None, ge=1, le=1000)
@@ -114,7 +114,7 @@ class Limits(Frozen):
     """Stop, with exit 3, after this many requests. Cached replies are free."""
 
 
-class Output(Frozen):
+class Output(Written):
     """Where a run goes, and what it must reach."""
 
     min_pass: Share | None = None

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from whichtool.errors import CheckError, Problem
 from whichtool.text import digest
-from whichtool.types.base import Frozen, Json
+from whichtool.types.base import Frozen, Json, Written
 from whichtool.types.tool import Origin, Tool
 
 UNREVIEWED = "unreviewed"
@@ -23,7 +23,7 @@ def _no_check(name: str, value: Any) -> bool:
     raise CheckError(f'nothing answers the check "{name}".')
 
 
-class ExpectedCall(Frozen):
+class ExpectedCall(Written):
     """A call that the model should make."""
 
     tool: str

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from whichtool.errors import Problem
 from whichtool.text import digest
-from whichtool.types.base import Frozen, Json
+from whichtool.types.base import Json, Written
 
 
-class Tool(Frozen):
+class Tool(Written):
     """Something a model may call."""
 
     name: str = Field(min_length=1)
@@ -50,7 +50,7 @@ def tool_file_body(tools: Iterable[Tool], instructions: str) -> Json:
     return ({"instructions": instructions} if instructions else {}) | {"tools": tool_entries(tools)}
 
 
-class Rewrite(Frozen):
+class Rewrite(Written):
     """Other wording for one tool."""
 
     name: str | None = Field(default=None, min_length=1)
