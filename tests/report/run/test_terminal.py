@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from scripted import calls, prose
+
 
 def test_the_findings_come_before_the_table_and_explain_the_variants(shop):
     out = shop.command("run", "-v", "original", "-v", "no-descriptions").out
@@ -32,3 +34,21 @@ def test_a_rewrite_with_a_built_in_name_is_described_as_the_users_own(shop):
     out = shop.command("run", "-v", "original", "-v", "vague", "-v", "no-enums").out
     assert """vague: the tool file's rewrite named vague (get_order reads "").""" in out
     assert "in place of get_order 1 time, in 1 case with original" in out
+
+
+def test_a_harmed_tool_is_among_the_findings_also_when_effects_head_them(run, server, write):
+    refunds = [{"question": f"refund {n}", "expect": "refund"} for n in range(60)]
+    journeys = [{"question": f"journey {n}", "expect": "find_trains"} for n in range(12)]
+    write("suite.yaml", {"tools": "tools.yaml", "cases": refunds + journeys})
+
+    def model(request):
+        shown = str(request.tools)
+        if request.question.startswith("refund"):
+            return calls(("refund", {"ticket": "1"})) if "'enum'" in shown else prose("No.")
+        return prose("No.") if "one day" in shown else calls(("find_trains", {"origin": "Hull"}))
+
+    server.script = model
+    done = run("-v", "vague+no-enums", "-v", "vague", "-v", "no-enums", "-v", "original")
+    opening = " ".join(done.out.split("Next:")[0].split())
+    assert "(enums) helped" in opening
+    assert "harms find_trains" in opening

@@ -20,21 +20,23 @@ _MOST = 3
 def differences(page: Sections) -> list[Finding]:
     """Clear differences, the surest first. An unclear one stands only where there is no other."""
     effects = _clear_effects(page)
-    found = [(effect.p_value, _effect(factorial, effect)) for factorial, effect in effects]
-    # An effect already says what the comparisons among its variants would.
+    found = [(effect.p_value, False, _effect(factorial, effect)) for factorial, effect in effects]
+    # An effect already says what the comparisons among its variants would, but for harm.
     told = {CellKey(v, f.model) for f, _ in effects for v in f.design.variants}
     ranked = sorted(
         (
             (number, comparison)
             for number, comparison in enumerate(page.comparisons, 1)
-            if not told >= {*page.sides(comparison)} or comparison.criteria.margin
+            if not told >= {*page.sides(comparison)} or _is_asked_about(comparison)
         ),
         key=lambda each: (each[1].p_value or 1, -abs(each[1].difference or 0)),
     )
     clear = [each for each in ranked if each[1].verdict != "unclear" or _is_asked_about(each[1])]
-    for number, comparison in clear[:_MOST] or ([] if found else ranked[:1]):
-        found.append((comparison.p_value or 1, _verdict(page, number, comparison)))
-    return [finding for _, finding in sorted(found, key=lambda each: each[0])[:_MOST]]
+    for number, comparison in clear or ([] if found else ranked[:1]):
+        finding = _verdict(page, number, comparison)
+        found.append((comparison.p_value or 1, _is_asked_about(comparison), finding))
+    kept = sorted(found, key=lambda each: (not each[1], each[0]))[:_MOST]
+    return [finding for *_, finding in sorted(kept, key=lambda each: each[0])]
 
 
 def _is_asked_about(comparison: Comparison) -> bool:
