@@ -187,6 +187,16 @@ def test_a_forced_tool_is_named_as_it_is_shown(run, server, variant, name):
     assert server.requests[0].body["tool_choice"]["function"] == {"name": name}
 
 
+def test_a_tool_that_the_model_is_set_to_force_is_named_as_shown(cli, server, write, train_files):
+    forced = {"tool_choice": {"type": "function", "function": {"name": "refund"}}}
+    model = {"model": "direct/m", "api_base": server.url, "params": forced}
+    variants = ["original", "opaque-names"]
+    write("eval.yaml", {"suites": ["suite.yaml"], "models": [model], "variants": variants})
+    assert cli("run", "eval.yaml", "--case", "refund").code == 0
+    names = {request.body["tool_choice"]["function"]["name"] for request in server.requests}
+    assert names == {"refund", "tool_2"}
+
+
 def test_a_forced_tool_that_cases_know_by_different_names_is_refused(run, server, write):
     own = {"question": "b", "tools": [{"name": "refund"}], "expect": []}
     write("suite.yaml", {"tools": "tools.yaml", "cases": [{"question": "a", "expect": []}, own]})

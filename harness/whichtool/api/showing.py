@@ -102,7 +102,7 @@ def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
             warnings=suite.warnings,
             system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
             instructions=view.instructions,
-            params=target.params if target else view.request_params,
+            params=target.params if target else view.params_over({}),
             strict=view.strict,
             instruction_cuts=tuple(view.cuts.get("", {}).values()),
         )

@@ -14,7 +14,7 @@ from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
 from whichtool.loading.tools import DEFAULTS, SENT_WITHOUT_STRICT, load_tools
-from whichtool.loading.views import ViewBuilder
+from whichtool.loading.views import ViewBuilder, check_tool_choice
 from whichtool.text import literal
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
@@ -75,6 +75,7 @@ def load_experiment(
     models = _models(setup)
     check = load_checks(setup.spec.checks, setup.doc, suites, found) if scored else None
     found.raise_errors()
+    check_tool_choice(views, models)
 
     spec = setup.spec
     for index, suite in enumerate(suites):

@@ -14,7 +14,7 @@ from whichtool.loading.tools import DEFAULTS, load_tools
 from whichtool.loading.versions import Version, at_commit, in_file, why_unfit
 from whichtool.text import literal
 from whichtool.types.base import Json
-from whichtool.types.settings import Options, Sources
+from whichtool.types.settings import Model, Options, Sources
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
@@ -31,8 +31,6 @@ class ViewBuilder:
     options: Options = field(default_factory=Options)
     pool_base: Path = field(default_factory=Path)
     warnings: list[Problem] = field(default_factory=list)
-    _choices: Json = field(default_factory=dict)
-    """By variant, its `tool_choice`. A model has one for all the cases."""
 
     @cached_property
     def pool(self) -> tuple[Tool, ...]:
@@ -71,7 +69,6 @@ class ViewBuilder:
             ]
             shown = shown.model_copy(update={"system": same[0]}) if same else shown
             _check_search(shown)
-            self._check_choice(shown)
             self._warn_of_old_names(shown, cases, steps, suite)
             return shown
 
@@ -85,14 +82,6 @@ class ViewBuilder:
         version = at_commit(suite, step.removeprefix("git:"), self.options)
         self.warnings += version.warnings
         return version
-
-    def _check_choice(self, view: View) -> None:
-        choice = view.request_params.get("tool_choice")
-        if isinstance(choice, dict) and self._choices.setdefault(view.variant, choice) != choice:
-            raise InputError(
-                f"the tool that tool_choice names has no one name in {literal(view.variant)}, as "
-                "the cases have different tools. Run each set of tools on its own."
-            )
 
     def _warn_of_old_names(
         self, view: View, cases: list[Case], steps: Sequence[Step], suite: Suite
@@ -152,6 +141,19 @@ def _check_search(view: View) -> None:
         )
     if view.lists_names and not view.search:
         raise InputError("list-names goes with search:K. Add that step, as in search:5+list-names.")
+
+
+def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
+    """Under one variant, a model has one `tool_choice` for all the cases."""
+    for own in [model.params for model in models] or [{}]:
+        choices: Json = {}
+        for view in views:
+            choice = view.params_over(own).get("tool_choice")
+            if choices.setdefault(view.variant, choice) != choice:
+                raise InputError(
+                    f"the tool that tool_choice names has no one name in {literal(view.variant)}, "
+                    "as the cases have different tools. Run each set of tools on its own."
+                )
 
 
 def build_views(

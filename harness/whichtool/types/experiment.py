@@ -82,12 +82,12 @@ class Experiment(Frozen):
 
     @cached_property
     def _models_under(self) -> dict[tuple[str, str], Model]:
-        params = {view.variant: view.request_params for view in self.views}
-        return {
-            (m.label, variant): m.model_copy(update={"params": m.params | own}) if own else m
-            for m in self.models
-            for variant, own in params.items()
-        }
+        def under(model: Model, view: View) -> Model:
+            params = view.params_over(model.params)
+            return model if params == model.params else model.model_copy(update={"params": params})
+
+        views = {view.variant: view for view in self.views}
+        return {(m.label, name): under(m, v) for m in self.models for name, v in views.items()}
 
     def model_under(self, label: str, variant: str) -> Model:
         """The model, with the variant's request parameters over its own."""

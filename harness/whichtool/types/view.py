@@ -65,6 +65,22 @@ class View(Frozen):
     def shown_name(self, written: str) -> str:
         return next((shown for shown, own in self.names.items() if own == written), written)
 
+    def params_over(self, own: Json) -> Json:
+        """A model's parameters under this view, with `tool_choice` naming tools as shown."""
+        params = own | self.request_params
+        return {k: self._as_shown(v) if k == "tool_choice" else v for k, v in params.items()}
+
+    def _as_shown(self, choice: object) -> object:
+        """Each provider's form of `tool_choice` has its tools under `name`, at some depth."""
+        if isinstance(choice, list):
+            return list(map(self._as_shown, choice))
+        if not isinstance(choice, dict):
+            return choice
+        return {
+            k: self.shown_name(v) if k == "name" and isinstance(v, str) else self._as_shown(v)
+            for k, v in choice.items()
+        }
+
     def prompt_for(self, case: Case) -> str:
         usual = case.system if case.own_system or self.system is None else self.system
         return self.case_systems.get(case.id, usual)

@@ -1,7 +1,6 @@
 """Applying a variant's steps to a list of tools, and keeping the way back."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from whichtool.errors import InputError
 from whichtool.types.tool import Tool
@@ -32,9 +31,6 @@ def view_of(
         # What providers take, where a collision would go unnoticed.
         cut_names(draft, "64")
     shown = dict(zip(legal_names([e.tool.name for e in draft.tools]), draft.tools, strict=True))
-    if "tool_choice" in (params := draft.fields.get("request_params", {})):
-        names = {each.written.name: name for name, each in shown.items()}
-        params["tool_choice"] = _choice_renamed(params["tool_choice"], names)
     view = View(
         tools=tuple(each.changed(name=name, metadata={}).tool for name, each in shown.items()),
         names={name: e.written.name for name, e in shown.items() if name != e.written.name},
@@ -50,17 +46,3 @@ def view_of(
     if view.strict and (faults := list(obstacles(view))):
         raise InputError(*faults)
     return view
-
-
-def _choice_renamed(choice: Any, names: Mapping[str, str]) -> Any:
-    """Each provider's form of `tool_choice` has its tools under `name`, at some depth."""
-    if isinstance(choice, list):
-        return [_choice_renamed(each, names) for each in choice]
-    if not isinstance(choice, dict):
-        return choice
-    return {
-        key: names.get(value, value)
-        if key == "name" and isinstance(value, str)
-        else _choice_renamed(value, names)
-        for key, value in choice.items()
-    }
