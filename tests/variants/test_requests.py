@@ -202,3 +202,46 @@ def test_a_forced_tool_that_cases_know_by_different_names_is_refused(run, server
     write("suite.yaml", {"tools": "tools.yaml", "cases": [{"question": "a", "expect": []}, own]})
     done = run("-v", f"opaque-names+{FORCED}")
     assert (done.code, server.requests, "no one name" in done.err) == (2, [], True)
+
+
+@pytest.mark.parametrize("own", [{}, {"id": "a"}, {"tools": "tools.yaml"}])
+def test_a_commit_brings_the_prompt_of_a_pasted_history(prompts, write, own):
+    def suite(prompt):
+        history = [{"role": "system", "content": prompt}, {"role": "user", "content": "a"}]
+        write(
+            "suite.yaml",
+            {"tools": "tools.yaml", "cases": [own | {"history": history, "expect": []}]},
+        )
+
+    suite("Old.")
+    commit()
+    assert prompts("git:HEAD") == {"a": "Old."}
+    suite("New.")
+    assert prompts("git:HEAD") == {"a": "Old."}
+
+
+@pytest.mark.parametrize("holder", ["suite.yaml", "eval.yaml"])
+@pytest.mark.parametrize("now", [["b.yaml"], ["a.yaml"], ["a.yaml", "c.yaml", "new.yaml"]])
+def test_a_commit_brings_the_tool_files_that_were_named_then(run, server, write, holder, now):
+    rest = {
+        "suite.yaml": {"cases": [{"question": "q", "expect": []}]},
+        "eval.yaml": {"suites": "suite.yaml"},
+    }
+    for name in "abc":
+        write(f"{name}.yaml", {"tools": [{"name": name}]})
+    write("suite.yaml", rest["suite.yaml"])
+    write(holder, rest[holder] | {"tools": ["a.yaml", "c.yaml"]})
+    commit()
+    write("new.yaml", {"tools": [{"name": "new"}]})
+    write(holder, rest[holder] | {"tools": now})
+    assert run("-v", "git:HEAD", file=holder).code == 0
+    assert [tool["name"] for tool in server.requests[0].tools] == ["a", "c"]
+
+
+def test_a_commit_brings_the_suites_own_rewrites(run, server, write):
+    rewrite = "rewrites: {terse: {refund: {description: %s}}}\n"
+    write("suite.yaml", trains.SUITE + rewrite % "Then.")
+    commit()
+    write("suite.yaml", trains.SUITE + rewrite % "Now.")
+    run("-v", "git:HEAD+terse", "--case", "refund")
+    assert server.requests[0].tools[1]["description"] == "Then."

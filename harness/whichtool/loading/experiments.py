@@ -1,7 +1,7 @@
 """From a suite or an eval file, and the options, to the experiment that they describe."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from whichtool.types.settings import Endpoint, Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.view import View
 
-__all__ = ["Source", "file_kind", "load_experiment", "named_model"]
+__all__ = ["Source", "file_kind", "ids_matching", "load_experiment", "named_model"]
 
 Source = str | Path | Suite | Sequence[Suite]
 
@@ -125,6 +125,8 @@ def _suites(doc: Document, setup: _Setup, gone: Collection[str]) -> list[Suite]:
             tools = load_tools(options.tools, options, base)
         if tools is None:
             found.raise_errors()
+        elif setup.from_file("tools"):
+            tools = replace(tools, origin=replace(tools.origin, named_in=doc.file))
     suites = []
     if setup.doc is None:
         with found.collecting():
@@ -146,6 +148,11 @@ def _check_names(suites: list[Suite], setup: _Setup) -> None:
             setup.found.errors.append(setup.problem(["suites", index], message))
 
 
+def ids_matching(pattern: str, ids: Collection[str]) -> list[str]:
+    """An id that holds `*` or `[` names that case alone."""
+    return [pattern] if pattern in ids else [each for each in ids if fnmatchcase(each, pattern)]
+
+
 def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
     tags, cases = set(setup.options.tags), [case for suite in suites for case in suite.cases]
     known_tags = dict.fromkeys(tag for case in cases for tag in case.tags)
@@ -155,9 +162,7 @@ def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
             setup.found.errors.append(setup.problem(["tags", index], message))
     known, ids = dict.fromkeys(case.id for case in cases), set[str]()
     for index, pattern in enumerate(setup.options.cases):
-        # An id that holds `*` or `[` names that case alone.
-        found = [pattern] if pattern in known else [i for i in known if fnmatchcase(i, pattern)]
-        ids.update(found)
+        ids.update(found := ids_matching(pattern, known))
         if not found:
             message = f"no case has the id {literal(pattern)}. {did_you_mean(pattern, known)}"
             setup.found.errors.append(setup.problem(["cases", index], message))

@@ -2,23 +2,27 @@
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from whichtool.errors import InputError, Problem, SetupError
-from whichtool.files.document import Document, Where
+from whichtool.files.document import Document
 from whichtool.files.reading import beside
 from whichtool.importers.addresses import label_of
 from whichtool.importers.live import homes, is_live, read_live
 from whichtool.loading.expectations import rejections
 from whichtool.loading.git import checked_out, commit_of, read_at, tree_of
-from whichtool.loading.shape import Findings
+from whichtool.loading.history import with_own_history
+from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import DEFAULTS, Gatherer
 from whichtool.schemas.walk import accepts_argument
 from whichtool.scoring.matchers import unescape
 from whichtool.text import literal
+from whichtool.types.files import CaseEntry, EvalFile, SuiteFile
 from whichtool.types.settings import Sources
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Listing, Origin, Tool, Toolset
@@ -43,70 +47,76 @@ def in_file(suite: Suite, path: Path, options: Sources) -> Version:
 
 
 def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
-    toolset = _tools_at(suite, ref, options)
-    doubts = [each for each in toolset.warnings if f"git:{ref} " in each.message]
-    version = Version(toolset, warnings=doubts)
-    if suite.path is None:
-        return version
+    doc, header, warnings = None, None, []
     try:
-        doc = read_at(ref, Path(suite.path))
+        if suite.path:
+            doc = read_at(ref, Path(suite.path))
+            header = fit(SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], Findings())
     except InputError as error:
         if any(case.tools is not None for case in suite.cases):
             raise
         if any(case.system for case in suite.cases):
             message = f"git:{ref} keeps today's system prompt, because: {error}"
-            version.warnings.append(Problem(message, suite.path))
-        return version
-    version.system = _text(doc, ["system"]) or ""
-    entries = doc.part(["cases"]).data
-    indexes = _same_cases(suite, doc, entries if isinstance(entries, list) else [])
+            warnings.append(Problem(message, suite.path))
+    toolset = _tools_at(suite, ref, options, doc if header and header.tools else None)
+    warnings += (each for each in toolset.warnings if f"git:{ref} " in each.message)
+    if doc is None or header is None:
+        return Version(toolset, warnings=warnings)
+    own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Findings())
+    rewrites = toolset.rewrites | {n: toolset.rewrites.get(n, {}) | own[n] for n in own}
+    version = Version(replace(toolset, rewrites=rewrites), system=header.system, warnings=warnings)
+    entries = _entries(doc)
+    indexes = _same_cases(suite, entries)
     for case in suite.cases:
         if (index := indexes.get(case.id)) is None:
             if case.own_system:
                 message = f"{literal(case.id)} is not in git:{ref}, so it keeps today's prompt."
                 version.warnings.append(Problem(message, suite.path, case.line))
             continue
-        entry, system = entries[index], _text(doc, ["cases", index, "system"])
+        entry, system = entries[index], _own_system(entries[index])
         if system is not None or case.own_system:
-            version.case_systems[case.id] = version.system if system is None else system
-        if entry.get("tools") == []:
+            version.case_systems[case.id] = header.system if system is None else system
+        if entry.tools == []:
             version.own_tools[case.id] = Toolset((), {}, {})
-        elif entry.get("tools") is not None:
+        elif entry.tools is not None:
             gathered = Gatherer(Findings(), partial(read_at, ref))
             gathered.add_inline(doc, ["cases", index, "tools"])
             version.own_tools[case.id] = _finish(gathered, DEFAULTS)
     return version
 
 
-def _same_cases(suite: Suite, doc: Document, entries: list[Any]) -> dict[str, int]:
+def _entries(doc: Document) -> dict[int, CaseEntry]:
+    """By index. Faults are passed over, since nobody can mend a commit."""
+    entries = {}
+    for index, data in enumerate(sequence(doc.part(["cases"]).data)):
+        data, _ = with_own_history(data, doc, ["cases", index], Findings())
+        if entry := fit(CaseEntry, data, doc, ["cases", index], Findings()):
+            entries[index] = entry
+    return entries
+
+
+def _own_system(entry: CaseEntry) -> str | None:
+    return entry.system if "system" in entry.model_fields_set else None
+
+
+def _same_cases(suite: Suite, entries: dict[int, CaseEntry]) -> dict[str, int]:
     """By case, its index in the suite as it was: by id, or else by what the user says in it."""
     found: dict[str, int] = {}
     unnamed: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for index, entry in enumerate(entries):
-        if name := _text(doc, ["cases", index, "id"]):
-            found[name] = index
-        elif isinstance(entry, dict):
-            turns = [turn for turn in sequence(entry.get("history")) if isinstance(turn, dict)]
-            said = (t.get("content" if t.get("role") == "user" else "user") for t in turns)
-            question = _text(doc, ["cases", index, "question"]) or ""
-            unnamed[question, *(str(text) for text in said if text)].append(index)
+    for index, entry in entries.items():
+        if entry.id:
+            found[entry.id] = index
+        else:
+            unnamed[entry.question, *(t.user for t in entry.history if t.user)].append(index)
     # Cases may differ in nothing but their prompts, so those that kept theirs are paired first.
     for same_prompt in (True, False):
         for case in (case for case in suite.cases if case.id not in found):
             said = (message.content for message in case.history if message.role == "user")
             free, own = unnamed[case.question, *said], case.system if case.own_system else None
-            fitting = [
-                i for i in free if not same_prompt or _text(doc, ["cases", i, "system"]) == own
-            ]
-            if fitting:
+            if fitting := [i for i in free if not same_prompt or _own_system(entries[i]) == own]:
                 found[case.id] = fitting[0]
                 free.remove(fitting[0])
     return found
-
-
-def _text(doc: Document, where: Where) -> str | None:
-    value = doc.part(where).data
-    return value if value is None or isinstance(value, str) else doc.typed(where)
 
 
 def _finish(gathered: Gatherer, options: Sources) -> Toolset:
@@ -116,11 +126,15 @@ def _finish(gathered: Gatherer, options: Sources) -> Toolset:
     return toolset
 
 
-def _tools_at(suite: Suite, ref: str, options: Sources) -> Toolset:
+def _tools_at(suite: Suite, ref: str, options: Sources, then: Document | None) -> Toolset:
+    """`then` is the suite's file at the commit, if it named tools."""
     if not suite.tools:
         return Toolset((), {}, {})
     gathered = Gatherer(Findings(), partial(read_at, ref))
-    named, base = suite.origin.sources, suite.origin.base
+    named, base = _sources_at(suite.origin, ref), suite.origin.base
+    if then and suite.tool_sources and not named:
+        gathered.add_inline(then, ["tools"])
+        return _finish(gathered, options)
     if not named and not suite.tool_sources:
         raise InputError(
             f"git:{ref} cannot find the code of Python objects. Name it: python:FILE.py:NAME."
@@ -140,6 +154,17 @@ def _tools_at(suite: Suite, ref: str, options: Sources) -> Toolset:
         if source == suite.path or suite.path not in suite.tool_sources:
             gathered.add_file(Path(source))
     return _finish(gathered, options)
+
+
+def _sources_at(origin: Origin, ref: str) -> Sequence[str]:
+    """Those that the eval file named at the commit, or else today's."""
+    with suppress(InputError):
+        if origin.named_in:
+            doc = read_at(ref, Path(origin.named_in))
+            spec = fit(EvalFile, file_body(doc, "suites"), doc, [], Findings())
+            if spec and spec.tools:
+                return spec.tools
+    return origin.sources
 
 
 def _live_at(source: str, origin: Origin, ref: str, options: Sources) -> Listing:

@@ -108,6 +108,8 @@ class Origin:
     sources: tuple[str, ...] = field(default=(), repr=False)
     """As the user named them, secrets and all. Empty for a suite's own tools."""
     base: Path = Path()
+    named_in: str | None = None
+    """The eval file that names the sources, if one does."""
     passages: tuple[Passage, ...] = ()
     earlier: dict[tuple[str, str], Listing] = field(default_factory=dict, compare=False, repr=False)
     """By live source and commit, what was read there. The suites of an eval share it."""
