@@ -1,6 +1,6 @@
 """Results laid out by variant and model: those of one run, or the two sides of a diff."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from whichtool.analysis.arm import Arm
 from whichtool.analysis.run.rates import by_cell
@@ -20,6 +20,8 @@ class Grid:
     cases: dict[CaseKey, Case]
     run: Run | None = None
     """Set when the grid is a whole run."""
+    origins: dict[CellKey, dict[CaseKey, CaseKey]] = field(default_factory=dict)
+    """In a diff, each case's key in its own run."""
 
     @classmethod
     def of(cls, run: Run) -> "Grid":
@@ -29,7 +31,5 @@ class Grid:
 
     def source(self, key: TrialKey) -> tuple[Experiment, TrialKey]:
         """The experiment that a trial belongs to, and its key there."""
-        arm = self.arms[key.cell]
-        suites = arm.run.experiment.suites
-        suite = suites[0].name if len(suites) == 1 else key.suite  # a lone suite may be renamed
-        return arm.run.experiment, TrialKey(suite, key.case_id, arm.variant, arm.model, key.repeat)
+        arm, case = self.arms[key.cell], self.origins.get(key.cell, {}).get(key.case, key.case)
+        return arm.run.experiment, TrialKey(*case, arm.variant, arm.model, key.repeat)

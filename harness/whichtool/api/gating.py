@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from whichtool.analysis.gate.baseline import baseline_of, comparable, replayed, upgraded
+from whichtool.analysis.gate.baseline import (
+    baseline_of,
+    comparable,
+    replayed,
+    upgraded,
+    with_todays_ids,
+)
 from whichtool.analysis.gate.verdict import judge
 from whichtool.api import running
 from whichtool.api.outputs import (
@@ -15,7 +21,7 @@ from whichtool.api.outputs import (
 )
 from whichtool.errors import IncompleteError, InputError, Problem
 from whichtool.files.writing import write_file
-from whichtool.loading.experiments import Source, load_experiment
+from whichtool.loading.experiments import Source, ids_matching, load_experiment
 from whichtool.loading.tools import DEFAULTS
 from whichtool.report.folder import publish
 from whichtool.report.gate.junit import gate_junit
@@ -181,15 +187,18 @@ def _plan_gate(
     had = {name for suite in known.setup.suites.values() for name in suite.tools}
     experiment = running.plan(source, options, gone=had)
     check_summaries(outputs, [path, *inputs_of(source, experiment)], [folder_of(options)])
-    known = upgraded(known, experiment, str(path))
+    known = with_todays_ids(upgraded(known, experiment, str(path)), experiment)
     left_out: set[CaseKey] = set()
     if options.cases:
-        left_out = {CaseKey(name, c) for name, s in known.setup.suites.items() for c in s.cases}
-    elif options.tags:  # a baseline holds no tags, so only the file tells what was removed
+        then = [CaseKey(name, c) for name, s in known.setup.suites.items() for c in s.cases]
+        ids = dict.fromkeys(key.case_id for key in (*then, *experiment.cases))
+        chosen = {each for pattern in options.cases for each in ids_matching(pattern, ids)}
+        left_out = {key for key in then if key.case_id not in chosen}
+    if options.tags:  # a baseline holds no tags, so only the file tells what was removed
         whole = options.model_copy(update={"tags": (), "variants": ("original",)})
-        left_out = set(load_experiment(source, whole, had, scored=False).cases)
+        left_out.update(load_experiment(source, whole, had, scored=False).cases)
     left_out -= experiment.cases.keys()
-    outcomes = comparable(known, experiment, left_out, str(path))
+    outcomes = comparable(known, experiment, left_out, bool(options.tags), str(path))
     passes = Counter(outcome.passed for outcome in outcomes)
     plan = reask_plan(passes, known.repeats, experiment.repeats)
     tries = plan[known.repeats]

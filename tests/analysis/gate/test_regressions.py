@@ -68,6 +68,29 @@ def test_a_tag_does_not_excuse_losing_its_own_cases(shop, recorded, change, code
     assert (shop.gate("--tag", "odd").code, bool(shop.asked)) == (code, code == 0)
 
 
+@pytest.mark.parametrize(("kept", "code"), [(2, 2), (3, 0)])
+def test_a_pattern_does_not_excuse_losing_the_cases_that_it_matches(shop, kept, code):
+    shop.baseline()
+    shop.cases = shop.cases[:kept]
+    shop.night()
+    assert shop.gate("--case", "c[0-4]").code == code
+
+
+def test_a_case_without_an_id_is_the_same_case_after_an_edit_of_its_own_prompt(shop):
+    for case in shop.cases[:7]:
+        del case["id"]
+        case["system"] = "Serve admins."
+    shop.night()
+    shop.baseline()
+    shop.command("run", "--out", "before")
+    for case in shop.cases[:7]:
+        case["system"] = "Serve guests."
+    shop.night(dict.fromkeys(range(7), "f"))
+    for done in (shop.gate("--out", "after"), shop.cli("diff", "before", "after", "--out", "diff")):
+        assert (done.code, "[-admins-]{+guests+}" in done.out) == (1, True)
+    assert "7 broken of 10 cases" in " ".join(done.out.split())
+
+
 def test_a_tool_that_a_variants_file_has_lost_is_gone(shop):
     shop.cases += [shop.case(10) | {"expect": "refund"}, shop.case(11) | {"expect": "track"}]
     shop.write("v2.yaml", {"tools": shop.tools})

@@ -12,7 +12,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from whichtool.analysis.arm import Arm
-from whichtool.analysis.case_identity import identity
+from whichtool.analysis.case_identity import identity, renamed
 from whichtool.analysis.evidence import Sides
 from whichtool.analysis.grid import Grid
 from whichtool.text import shorten
@@ -83,9 +83,22 @@ def _suite_names(before: Run, after: Run) -> dict[str, str]:
     return {old[0]: new[0]} if len(old) == len(new) == 1 else {name: name for name in old}
 
 
+def _keys_after(before: Run, after: Run) -> dict[CaseKey, CaseKey]:
+    """By case before, the key that it has or would have after."""
+    names, keys = _suite_names(before, after), dict[CaseKey, CaseKey]()
+    later = {suite.name: suite for suite in after.experiment.suites}
+    for suite in before.experiment.suites:
+        name, ids = names[suite.name], {}
+        if before is not after and name in later:
+            then = {case.id: identity(before.experiment, case) for case in suite.cases}
+            ids = renamed(after.experiment, later[name], then)
+        keys |= {CaseKey(suite.name, c.id): CaseKey(name, ids.get(c.id, c.id)) for c in suite.cases}
+    return keys
+
+
 def pair_cases(before: Arm, after: Arm) -> Pairing:
-    names = _suite_names(before.run, after.run)
-    old_keys = {CaseKey(names[key.suite], key.case_id): key for key in before.results}
+    later = _keys_after(before.run, after.run)
+    old_keys = {later[key]: key for key in before.results}
     keys = list(dict.fromkeys([*after.results, *old_keys]))
     uses = Counter(case_id for _, case_id in keys)
     cases, errored, unpaired, unused, lost = [], [], [], 0, 0
@@ -100,7 +113,7 @@ def pair_cases(before: Arm, after: Arm) -> Pairing:
         paired = _paired(label, (before, after), (old_keys[key], key))
         views[id(paired.views[0]), id(paired.views[1])] = paired.views
         if why == "unfit":
-            lost += key.case_id not in paired.views[0].unfit
+            lost += old_keys[key].case_id not in paired.views[0].unfit
         elif why == "errored":
             errored.append(paired)
         else:
@@ -139,12 +152,12 @@ def _obstacle(
         return "only_before", "it was only asked before"
     old, new = before.run.experiment.cases[old_key], after.run.experiment.cases[key]
     if old is not new and identity(before.run.experiment, old) != identity(
-        after.run.experiment, new
+        after.run.experiment, new.model_copy(update={"id": old.id})
     ):
         return "changed", "what it asks or expects, or a check of it, has changed"
     sides = ("before", before, old_key), ("after", after, key)
     for name, arm, own_key in sides:
-        if (why := arm.view(own_key).unfit.get(key.case_id)) is not None:
+        if (why := arm.view(own_key).unfit.get(own_key.case_id)) is not None:
             return "unfit", f"its expectation does not fit the tools {name}: {why}"
     repeats = min(len(before.results[old_key]), len(after.results[key]))
     for name, arm, own_key in sides:
@@ -159,21 +172,24 @@ def side_by_side(pairings: Sequence[Pairing], comparisons: Sequence[Comparison])
 
     The variants are the comparisons' `before` and `after`, and the models their `model`.
     """
-    arms, found = {}, dict[CellKey, dict[object, Result]]()
+    arms, origins, found = {}, {}, dict[CellKey, dict[object, Result]]()
     for pairing, comparison in zip(pairings, comparisons, strict=True):
         errored = {(case.suite, case.case_id) for case in pairing.unpaired if case.why == "errored"}
         sides = (pairing.before, comparison.before), (pairing.after, comparison.after)
         for side, (arm, label) in enumerate(sides):
-            cell, names = CellKey(label, comparison.model), _suite_names(arm.run, pairing.after.run)
+            cell, keys = CellKey(label, comparison.model), _keys_after(arm.run, pairing.after.run)
+            origins[cell] = {new: old for old, new in keys.items()}
             arms[cell], own = arm, found.setdefault(cell, {})
             shown = [result for paired in pairing.cases for result in paired.results[side]]
             for key, results in arm.results.items():
-                if (names[key.suite], key.case_id) in errored:
+                if keys[key] in errored:
                     shown += (result for result in results if result.score is None)
             for result in shown:
-                trial = replace(result.trial, suite=names[result.trial.suite], **cell._asdict())
+                trial = replace(result.trial, **keys[result.trial.case]._asdict(), **cell._asdict())
                 own[trial.key] = Result(trial, result.score)
     kept = {result.trial.case for own in found.values() for result in own.values()}
     later = pairings[0].after.run.experiment
     cases = {key: case for key, case in later.cases.items() if key in kept}
-    return Grid(arms, {cell: list(own.values()) for cell, own in found.items()}, cases)
+    return Grid(
+        arms, {cell: list(own.values()) for cell, own in found.items()}, cases, None, origins
+    )

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Sequence
 
-from whichtool.analysis.case_identity import identity
+from whichtool.analysis.case_identity import identity, renamed
 from whichtool.analysis.gate.changes import setup_of
 from whichtool.analysis.run.rates import grouped
 from whichtool.errors import InputError, Problem
@@ -114,6 +114,21 @@ def upgraded(baseline: Baseline, experiment: Experiment, file: str | None) -> Ba
     return baseline.model_copy(update={"version": 2, "setup": setup})
 
 
+def with_todays_ids(baseline: Baseline, experiment: Experiment) -> Baseline:
+    """A case without an `id` gets another when its own prompt is edited, and is the same case."""
+    data = baseline.model_dump()
+    for suite in (each for each in experiment.suites if each.name in baseline.setup.suites):
+        setup = data["setup"]["suites"][suite.name]
+        cells = (cell for variants in data["results"].values() for cell in variants.values())
+        by_case = [setup["cases"], setup["own_tools"], *(c.get(suite.name, {}) for c in cells)]
+        by_case += (prompts["by_case"] for prompts in setup["prompts"].values())
+        for old, new in renamed(experiment, suite, setup["cases"]).items():
+            for each in (each for each in by_case if old in each):
+                each[new] = each.pop(old)
+            setup["cases"][new] = identity(experiment, experiment.cases[CaseKey(suite.name, new)])
+    return Baseline.model_validate(data)
+
+
 def coverage(baseline: Baseline, experiment: Experiment) -> dict[CaseInCell, CaseStatus | None]:
     """Every case in every cell, with why it cannot be compared; None if it can."""
     prints = {key: identity(experiment, case) for key, case in experiment.cases.items()}
@@ -131,7 +146,11 @@ def coverage(baseline: Baseline, experiment: Experiment) -> dict[CaseInCell, Cas
 
 
 def comparable(
-    baseline: Baseline, experiment: Experiment, left_out: Container[CaseKey], file: str | None
+    baseline: Baseline,
+    experiment: Experiment,
+    left_out: Container[CaseKey],
+    by_tag: bool,
+    file: str | None,
 ) -> list[Outcome]:
     """How the cases that can be compared did at baseline. A filter has `left_out` some.
 
@@ -139,7 +158,8 @@ def comparable(
     """
     obstacles = coverage(baseline, experiment)
     found = [then for key, why in obstacles.items() if not why and (then := baseline.outcome(*key))]
-    selected = _selected(baseline, experiment, left_out, Counter(obstacles.values())["new"])
+    new = Counter(obstacles.values())["new"]
+    selected = _selected(baseline, experiment, left_out, new if by_tag else None)
     if found and 2 * len(found) >= len(selected):
         return found
     if found:
@@ -171,12 +191,13 @@ def comparable(
 
 
 def _selected(
-    baseline: Baseline, experiment: Experiment, left_out: Container[CaseKey], new: int
+    baseline: Baseline, experiment: Experiment, left_out: Container[CaseKey], new: int | None
 ) -> list[CaseInCell]:
     """The baseline's cases on the run's variants and models, less those left out on purpose.
 
-    Gating one suite's own file against an eval's baseline chooses that suite. A filter may
-    have left out a removed case too, so it counts only if a `new` one may have taken its place.
+    Gating one suite's own file against an eval's baseline chooses that suite. A tag may
+    have left out a removed case too, so under one it counts only if a `new` one may have taken
+    its place.
     """
     suites = {suite.name for suite in experiment.suites}
     keys = [
