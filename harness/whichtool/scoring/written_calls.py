@@ -31,6 +31,7 @@ _CALL_LINES = [
         r"(?:.*\)[ \t`\];]*)?\r?$",
         r'([\w.-]+) ?\{\s*"',
         r"<([\w.-]+)(?:>\s*<\w| ?/>)",
+        r'<[\w:]+ \w+="([\w.-]+)"[^<>\n]*/>',
         r"(?i:action|(?:tool|function)[ _]call): *([\w.-]+)[(\[]",
         r"Action: *([\w.-]+)\s+Action Input:",
     )
@@ -39,7 +40,7 @@ _CALL_LINES = [
 _NEAR = 400
 """Characters on either side of a name that are looked at."""
 _MOST_MENTIONS = 50
-_TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|\b\w+[^\w\s]?[:=]|\d+""")
+_TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|(?<=>)\w+(?=<)|\b\w+[^\w\s]?[:=]|\d+""")
 _ENCLOSED = re.compile(r'"[^"\n]*"|<[^<>]*>|\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]')
 _SENTENCE_END = re.compile(r"\n|(?<!\d)[.!?:]\s|[。！？：]")
 _LIST_OR_HEADING = re.compile(r"\s*([-*•|>]|#+|\d+[.)])\s")
@@ -76,6 +77,10 @@ def _is_called(text: str, tool: Tool) -> bool:
         found = key.search(after)
         if not found or re.search(r"\w", _TAG_OR_KEY.sub("", gap := after[: found.start()])):
             continue
+        if re.fullmatch(r"[*`]* +\(", gap) and found[0].endswith(":"):  # a remark in brackets
+            continue
+        if gap == "{" and re.search(r"\w:$", before, re.ASCII):  # no sentence is written like that
+            return True
         in_yaml = "```yaml" in before and before.endswith(": ")
         bracket = re.search(r"[{(\[<]", f"{before[-1:]}{gap}{found[0][0]}")
         if (bracket or in_yaml) and not _in_a_sentence(before, after):
