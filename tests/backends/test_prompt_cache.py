@@ -64,6 +64,14 @@ def test_tools_are_cached_without_a_prompt_and_across_prompts(server, model, sui
     assert bill.written < 1.1 * bill.tokens / 12
 
 
+def test_tools_that_cannot_be_marked_cost_the_plain_price_as_estimated(server, model, suite):
+    server.script = bill = Billing(1024)
+    options = Options(models=[model("chat", model="openai/gpt-5.6")], variants=["no-system"])
+    estimated = dry_run(suite(6), options).cost
+    assert sum(run(suite(6), options).column("cost")) == pytest.approx(estimated, rel=0.3)
+    assert bill.share == 1
+
+
 def test_marks_change_neither_the_text_nor_the_cached_replies(server, model, suite):
     options = Options(models=[model("anthropic", model=CLAUDE)], concurrency=1)
     run(suite(1), options)

@@ -47,8 +47,6 @@ def marked(outgoing: Outgoing, shared: Collection[Part], cache: PromptCache) -> 
     if cache.marks == "cache_control":
         if "tools" in shared:
             tools = f'{tools.removesuffix("}]")},"cache_control":{compact(_EPHEMERAL)}}}]'
-    elif "system" in shared or not shared:
-        # Left alone, OpenAI writes every prompt whole. That stays where only the tools are shared,
-        # as a tool cannot be marked.
+    else:  # left alone, OpenAI writes every prompt whole, and no other question can read it
         params = params | {"prompt_cache_options": _EXPLICIT}
     return Outgoing(messages, tools, params)

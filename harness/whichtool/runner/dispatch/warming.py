@@ -32,6 +32,8 @@ class Warming:
     def expect(self, requests: Iterable[Request], cache: PromptCache) -> None:
         """Learn of the requests that are about to be sent."""
         counts = Counter(prefix for each in requests for prefix in prefixes(each, self._wire))
+        if cache.marks == "prompt_cache_breakpoint":  # which cannot be put on a tool
+            counts = Counter({p: n for p, n in counts.items() if p.ends_with != "tools"})
         # Our count of tokens is rough, and a mark on too short a prefix costs nothing.
         self._shared |= {p for p, n in counts.items() if n > 1 and 2 * p.tokens >= cache.least}
 
