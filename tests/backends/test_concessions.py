@@ -151,6 +151,37 @@ def test_a_limit_lowered_late_costs_only_the_replies_that_were_longer(model, ask
     assert len(Path(done.path, "trials.jsonl").read_text().splitlines()) == 3
 
 
+def test_a_limit_fitted_to_a_long_prompt_does_not_cut_a_later_run_short(server, model, write):
+    def thinks(request):
+        limit = request.body["max_tokens"]
+        cut = prose("", truncated=True, completion_tokens=limit)
+        return free_plan(request) or (prose("Hi", completion_tokens=400) if limit > 400 else cut)
+
+    def passed(*questions):
+        cases = [{"question": each, "expect": []} for each in questions]
+        write("s.json", {"tools": [{"name": "find"}], "cases": cases})
+        done = run("s.json", Options(models=[model(name="m")]))
+        return sum(done.column("passed")), done.manifest.sent["m"].params["max_tokens"]
+
+    server.script = thinks
+    assert passed(*"abc") == (3, 1024)
+    assert passed(*"abc", "d" * 3400) == (0, 256)
+    assert passed(*"abc") == (3, 1024)
+    assert passed(*"abc", "d" * 3400) == (0, 256)
+
+
+def test_a_temperature_refused_beside_one_step_comes_back_without_it(model, ask):
+    def while_reasoning(request):
+        return "reasoning_effort" in request.body and no_temperature(request)
+
+    both = ["original", "param:reasoning_effort=high"]
+    ask(model(name="m"), while_reasoning, variants=both)
+    assert all(ask(model(name="m"), while_reasoning, variants=both).column("cached"))
+    done = ask(model(name="m"), while_reasoning)
+    assert (done.manifest.sent["m"].params["temperature"], done.manifest.notices) == (0, ())
+    assert [request.body["temperature"] for request in ask.accepted] == [0] * 10
+
+
 def test_a_resumed_run_keeps_its_settings_without_the_cache(server, model, ask, tmp_path):
     first = ask(model(), no_temperature, other_name, max_requests=4)
     os.environ["WHICHTOOL_CACHE"] = str(tmp_path / "elsewhere")

@@ -56,13 +56,20 @@ class Concessions(Frozen):
 
     values: Json = Field(default_factory=dict)
     since: dict[str, float] = Field(default_factory=dict)
-    """By name, the Unix time from which replies were asked for with that value."""
+    """By name, the Unix time from which replies were asked for with that value, or without."""
+    causes: dict[str, str] = Field(default_factory=dict)
+    """By name, what was refused, where a later run may not meet with the same refusal."""
 
     def granting(self, values: Json, when: float) -> "Concessions":
         new = {k: v for k, v in values.items() if k not in self.values or self._goes_further(k, v)}
         if not new:
             return self
-        return Concessions(values=self.values | new, since=self.since | dict.fromkeys(new, when))
+        since = self.since | dict.fromkeys(new, when)
+        return self.model_copy(update={"values": self.values | new, "since": since})
+
+    def without(self, name: str, when: float) -> "Concessions":
+        values, causes = ({k: d[k] for k in d if k != name} for d in (self.values, self.causes))
+        return Concessions(values=values, since=self.since | {name: when}, causes=causes)
 
     def _goes_further(self, name: str, value: int | None) -> bool:
         had = self.values[name]
@@ -83,9 +90,9 @@ class Concessions(Frozen):
 
     def holds(self, reply: Reply, model: Model) -> bool:
         """Whether a reply is what the model would have said under these concessions."""
-        for name in _ours(self.values, model):
+        for name in _ours(self.since, model):
             if (reply.created or 0) < self.since[name]:
-                limit = self.values[name]
+                limit = self.values.get(name)
                 too_long = limit is not None and (reply.completion_tokens or 0) >= limit
                 if name == "temperature" or too_long or reply.ending == "truncated":
                     return False

@@ -15,7 +15,7 @@ from whichtool.errors import WhichtoolError
 from whichtool.runner.dispatch.breaker import Breaker
 from whichtool.runner.dispatch.budget import Budget
 from whichtool.runner.dispatch.retries import with_retries
-from whichtool.runner.dispatch.target import Target
+from whichtool.runner.dispatch.target import PLAN, Target
 from whichtool.runner.dispatch.throttle import Throttle
 from whichtool.runner.dispatch.warming import Warming
 from whichtool.types.base import Json
@@ -135,10 +135,10 @@ class Lane:
                     raise
                 trying |= more
                 if OVER_THE_PLAN.search(error.refusal):  # its figures leave no doubt
-                    target.ledger.grant(more)
+                    target.ledger.grant(more, cause=PLAN)
         self.breaker.answered()
         self._throttle.answered()
-        target.ledger.grant(trying)
+        target.ledger.grant(trying, cause=target.identity)
         if target.ledger.granted.values == granted.values:
             # The cache may come from a machine whose clock is ahead.
             created = max([round(time.time(), 3), *target.ledger.granted.since.values()])

@@ -69,6 +69,9 @@ class Session:
 
         def work() -> tuple[list[Targets], list[Notice]]:
             found = checked_targets(experiment, self.target)
+            for targets in found:  # a temperature may be refused only beside some `param:` step
+                present = [target.identity for target in targets.values()]
+                targets[None].ledger.withdraw("temperature", unless_for=present)
             notices = (notice for targets in found for notice in notices_of(experiment, targets))
             return found, list(dict.fromkeys(notices))
 
@@ -170,6 +173,8 @@ class Session:
         except WhichtoolError as error:
             cause = self._refused[model.label] = str(error).removeprefix(f"{model.label}: ")
             raise ProviderError(cause, "model") from None
+        if reply.ending == "truncated" and target.ledger.withdraw("max_tokens"):
+            return await self.ask(model, request, since)  # the limit may be a longer prompt's
         # The user's prices are not in the key, so that adding them later costs no request.
         cost = cost_of(reply, model, target.known_profile)
         return reply if cost == reply.cost else replace(reply, cost=cost)

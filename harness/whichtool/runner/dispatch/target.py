@@ -5,7 +5,7 @@ What litellm's dry runs showed is cached too, so that a cached run need not impo
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
@@ -31,6 +31,8 @@ _REPLY_REVISION = 1
 # Raise it when a profile or a preview would come out differently.
 _PREVIEW_REVISION = "4"
 _NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
+PLAN = "plan"
+"""The cause of a limit that was fitted to one prompt and a plan's tokens a minute."""
 
 Kept = TypeVar("Kept", bound=Frozen)
 
@@ -44,9 +46,27 @@ class Ledger:
         if stored := cache.get(self._key):
             with suppress(ValueError):
                 self.granted = Concessions.model_validate_json(stored)
+        self._inherited = dict(self.granted.causes)
+        """The causes that an earlier run met with, and this one has not."""
 
-    def grant(self, values: Json, since: float | None = None) -> None:
+    def grant(self, values: Json, since: float | None = None, cause: str | None = None) -> None:
+        """`cause` is `PLAN`, or the identity of the target that was refused."""
         granted = self.granted.granting(values, round(time.time(), 3) if since is None else since)
+        name = "max_tokens" if cause == PLAN else "temperature"
+        if cause and name in values:
+            granted = granted.model_copy(update={"causes": {name: cause} | granted.causes})
+        self._inherited = {k: v for k, v in self._inherited.items() if k not in values}
+        self._keep(granted)
+
+    def withdraw(self, name: str, unless_for: Collection[str] = ()) -> bool:
+        """Give up what only an earlier run was refused. If this one is too, it is granted anew."""
+        if (cause := self._inherited.pop(name, None)) is None or cause in unless_for:
+            return False
+        latest = max(time.time(), *self.granted.since.values())
+        self._keep(self.granted.without(name, round(latest + 0.001, 3)))
+        return True
+
+    def _keep(self, granted: Concessions) -> None:
         if granted is not self.granted:
             self.granted = granted
             self._cache.put(self._key, granted.model_dump_json())
@@ -68,15 +88,15 @@ class Target:
         self.backend = backend_for(model)
         self.cache = cache if self.backend.cacheable else Cache(shared=False)
         settings = [model.model, model.api_base, model.api_key_env, sorted(model.params.items())]
-        self._identity = digest([_REPLY_REVISION, *settings, *self.backend.identity()])
-        self.ledger = ledger or Ledger(self.cache, self._identity)
+        self.identity = digest([_REPLY_REVISION, *settings, *self.backend.identity()])
+        self.ledger = ledger or Ledger(self.cache, self.identity)
         self.opened = False
         self.stopped: str | None = None
         """Why no more requests go out with these parameters."""
 
     def key(self, request: Request) -> bytes:
         """The cache key of a request."""
-        head = compact([self._identity, request.repeat, request.messages])
+        head = compact([self.identity, request.repeat, request.messages])
         return hashlib.sha256(head.encode() + self.wire.digests(request.tools)).digest()
 
     @cached_property
@@ -159,7 +179,7 @@ class Target:
     ) -> Kept:
         if not self.backend.translates:
             return make()
-        key = hashlib.sha256(f"{_PREVIEW_REVISION}\n{name}\n{self._identity}".encode()).digest()
+        key = hashlib.sha256(f"{_PREVIEW_REVISION}\n{name}\n{self.identity}".encode()).digest()
         with suppress(ValueError):
             return kind.model_validate_json(self.cache.get(key) or "")
         if lasts(made := make()):
