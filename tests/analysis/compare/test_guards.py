@@ -127,6 +127,13 @@ def test_no_worse_never_rests_on_a_stale_side(shop):
     assert "far apart in time do not count towards it" in outcome.out
 
 
+def test_a_margin_says_how_many_cases_it_takes_also_after_an_error(shop):
+    shop.hard = 0
+    shop.server.script = lambda r: http(500) if r.question.endswith(" 3") else shop.answer(r)
+    said = " ".join(shop.compare("--before", "terse", "--margin", 5).out.split())
+    assert f"--resume. Even then it would take about {shop.entry['margin_cases']} cases" in said
+
+
 def test_a_wider_gap_keeps_the_cache_and_survives_rescoring(drifted):
     drifted.compare("--before", "terse", "--max-gap", 100_000)
     entry = drifted.entry

@@ -124,6 +124,8 @@ def margin_sentence(comparison: Comparison) -> str | None:
         return f"No worse: {loss} is ruled out."
     if any(case.why == "errored" for case in comparison.unpaired):
         why = "Unanswered cases count against it: mend the errors and --resume."
+        if comparison.margin_cases:
+            why += f" Even then it would take about {comparison.margin_cases:,} cases."
     elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
         why = "The cases that were asked far apart in time do not count towards it."
     elif comparison.margin_cases:
