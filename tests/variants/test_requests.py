@@ -197,6 +197,23 @@ def test_a_tool_that_the_model_is_set_to_force_is_named_as_shown(cli, server, wr
     assert names == {"refund", "tool_2"}
 
 
+@pytest.mark.parametrize(
+    ("step", "meant"),
+    [("param:tool_choice=requried", "required"), (FORCED.replace("refund", "refnd"), "refund")],
+)
+def test_a_misspelt_tool_choice_is_refused(run, server, step, meant):
+    done = run("-v", step)
+    assert (done.code, server.requests, f'Did you mean "{meant}"' in done.err) == (2, [], True)
+
+
+def test_a_step_wins_over_the_models_extra_body(cli, server, write, train_files):
+    params = {"extra_body": {"top_k": 5, "min_p": 0.1}}
+    model = {"model": "direct/m", "api_base": server.url, "params": params}
+    write("eval.yaml", {"suites": ["suite.yaml"], "models": [model]})
+    cli("run", "eval.yaml", "-v", "param:top_k=9")
+    assert {(each.body["top_k"], each.body["min_p"]) for each in server.requests} == {(9, 0.1)}
+
+
 def test_a_forced_tool_that_cases_know_by_different_names_is_refused(run, server, write):
     own = {"question": "b", "tools": [{"name": "refund"}], "expect": []}
     write("suite.yaml", {"tools": "tools.yaml", "cases": [{"question": "a", "expect": []}, own]})

@@ -127,6 +127,8 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
         elif name in _NUMBERS and not _is_number(params[name]):
             like = "0.7" if name.endswith(("ture", "_p", "_a", "penalty")) else "100"
             yield f"`{prefix}{name}` takes a number, like {like}, not {literal(params[name], 40)}."
+        elif name == "tool_choice" and (meant := _misspelt_choice(params[name])):
+            yield f'`{prefix}{name}` is {literal(params[name], 40)}. Did you mean "{meant}"?'
         elif name not in KNOWN_PARAMS and (
             close := get_close_matches(name.lower(), KNOWN_PARAMS, n=1, cutoff=0.8)
         ):
@@ -134,6 +136,13 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
                 f'no parameter "{name}". Did you mean "{close[0]}"? '
                 f"To send it as it is, put it under `{prefix}extra_body`."
             )
+
+
+def _misspelt_choice(value: object) -> str | None:
+    """Providers have words of their own, so only a near miss is a fault."""
+    word = str(value).lower()
+    close = get_close_matches(word, ("auto", "none", "required", "any"), n=1, cutoff=0.75)
+    return close[0] if close and close[0] != word else None
 
 
 def _is_number(value: object) -> bool:

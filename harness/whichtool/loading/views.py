@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -137,7 +138,7 @@ def _check_search(view: View) -> None:
     if view.search and name in (*view.names.values(), *(tool.name for tool in view.tools)):
         raise InputError(
             f"the step search adds a tool {name}, and one of the tools has that name. Rename "
-            f"it, leave it out with --exclude {name}, or use retrieve:K."
+            f"it in its source, leave it out with --exclude {name}, or use retrieve:K."
         )
     if view.lists_names and not view.search:
         raise InputError("list-names goes with search:K. Add that step, as in search:5+list-names.")
@@ -145,11 +146,18 @@ def _check_search(view: View) -> None:
 
 def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
     """Under one variant, a model has one `tool_choice` for all the cases."""
+    for choice in {json.dumps(view.request_params.get("tool_choice")) for view in views}:
+        for name in re.findall(r'"name": "([\w.-]+)"', choice):
+            known = {t.name for v in views for t in v.tools} | {SEARCH_TOOL.name}
+            known.update(written for view in views for written in view.names.values())
+            if name not in known:
+                guess = did_you_mean(name, sorted(known))
+                raise InputError(f"param:tool_choice names no tool: {literal(name)}. {guess}")
     for own in [model.params for model in models] or [{}]:
         choices: Json = {}
         for view in views:
-            choice = view.params_over(own).get("tool_choice")
-            if choices.setdefault(view.variant, choice) != choice:
+            sent = view.params_over(own).get("tool_choice")
+            if choices.setdefault(view.variant, sent) != sent:
                 raise InputError(
                     f"the tool that tool_choice names has no one name in {literal(view.variant)}, "
                     "as the cases have different tools. Run each set of tools on its own."
