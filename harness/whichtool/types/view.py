@@ -67,9 +67,12 @@ class View(Frozen):
 
     def params_over(self, own: Json) -> Json:
         """A model's parameters under this view, with `tool_choice` naming tools as shown."""
-        if isinstance(body := own.get("extra_body"), dict):  # it would win when they are sent
-            own = own | {"extra_body": {k: body[k] for k in body if k not in self.request_params}}
         params = own | self.request_params
+        if isinstance(body := own.get("extra_body"), dict):  # it would win when they are sent
+            rest = {k: v for k, v in body.items() if k not in self.request_params}
+            params["extra_body"] = self.request_params.get("extra_body", rest)
+            if body and not params["extra_body"]:
+                del params["extra_body"]
         return {k: self._as_shown(v) if k == "tool_choice" else v for k, v in params.items()}
 
     def _as_shown(self, choice: object) -> object:
