@@ -198,7 +198,7 @@ def _plan_gate(
         whole = options.model_copy(update={"tags": (), "variants": ("original",)})
         left_out.update(load_experiment(source, whole, had, scored=False).cases)
     left_out -= experiment.cases.keys()
-    outcomes = comparable(known, experiment, left_out, bool(options.tags), str(path))
+    outcomes = comparable(known, experiment, left_out, options, str(path))
     passes = Counter(outcome.passed for outcome in outcomes)
     plan = reask_plan(passes, known.repeats, experiment.repeats)
     tries = plan[known.repeats]

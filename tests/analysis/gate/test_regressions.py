@@ -76,6 +76,18 @@ def test_a_pattern_does_not_excuse_losing_the_cases_that_it_matches(shop, kept, 
     assert shop.gate("--case", "c[0-4]").code == code
 
 
+@pytest.mark.parametrize(("now", "code"), [("axy", 2), ("abx", 0), ("a", 0), ("abcwxyz", 0)])
+def test_models_that_were_replaced_count_as_not_compared(shop, now, code):
+    def name(models):
+        entries = [{"model": f"direct/{m}", "api_base": shop.server.url} for m in models]
+        shop.write("eval.yaml", {"suites": "shop.yaml", "models": entries})
+
+    name("abc")
+    shop.baseline(file="eval.yaml", model=None)
+    name(now)
+    assert shop.gate(file="eval.yaml", model=None).code == code
+
+
 def test_a_case_without_an_id_is_the_same_case_after_an_edit_of_its_own_prompt(shop):
     for case in shop.cases[:7]:
         del case["id"]

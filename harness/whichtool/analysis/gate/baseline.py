@@ -15,6 +15,7 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.gate import CaseStatus
 from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
+from whichtool.types.settings import Options
 from whichtool.types.trial import CaseInCell, CaseKey, Trial, TrialKey
 
 
@@ -149,7 +150,7 @@ def comparable(
     baseline: Baseline,
     experiment: Experiment,
     left_out: Container[CaseKey],
-    by_tag: bool,
+    options: Options,
     file: str | None,
 ) -> list[Outcome]:
     """How the cases that can be compared did at baseline. A filter has `left_out` some.
@@ -159,7 +160,9 @@ def comparable(
     obstacles = coverage(baseline, experiment)
     found = [then for key, why in obstacles.items() if not why and (then := baseline.outcome(*key))]
     new = Counter(obstacles.values())["new"]
-    selected = _selected(baseline, experiment, left_out, new if by_tag else None)
+    selected = _selected(baseline, experiment, left_out, new if options.tags else None)
+    if not options.models and not options.variants:
+        selected += _in_replaced_cells(baseline, experiment, selected)
     if found and 2 * len(found) >= len(selected):
         return found
     if found:
@@ -212,3 +215,14 @@ def _selected(
         return keys
     removed = [key for key in keys if key.case not in experiment.cases and key.case not in left_out]
     return [key for key in keys if key.case in experiment.cases] + removed[:new]
+
+
+def _in_replaced_cells(
+    baseline: Baseline, experiment: Experiment, selected: Iterable[CaseInCell]
+) -> list[CaseInCell]:
+    """The same cases on the models and variants that are gone, where new ones took their place."""
+    then = [(v, model) for model, variants in baseline.results.items() for v in variants]
+    now = {(v, model.label) for model in experiment.models for v in experiment.variants}
+    replaced = [cell for cell in then if cell not in now][: len(now.difference(then))]
+    cases = dict.fromkeys(key.case for key in selected)
+    return [CaseInCell(*case, *cell) for cell in replaced for case in cases]
