@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from whichtool.analysis.case_identity import opening
 from whichtool.errors import InputError, did_you_mean
 from whichtool.runner.trials.execute import first_request
 from whichtool.text import plural
@@ -29,6 +31,16 @@ class Subject:
         added = {tool.name for tool in self.view.distractors}
         named = ((self.view.written_name(tool.name), tool) for tool in self.view.tools)
         return {name: tool for name, tool in named if name not in added}
+
+    @cached_property
+    def openings(self) -> dict[str, str]:
+        """By case. The branches of a task share theirs, and with it their first reply."""
+        suite, variant = self.suite.name, self.view.variant
+        return {c.id: opening(self.experiment, CaseKey(suite, c.id), variant) for c in self.cases}
+
+    def distinct(self, cases: Iterable[Case]) -> list[str]:
+        """Their openings, each once: a test counts the cases that share one as one."""
+        return list(dict.fromkeys(self.openings[case.id] for case in cases))
 
     def shown_with(self, variant: str, changed: Iterable[Tool]) -> View:
         """The starting view with some tools replaced. Names, order and validity stay."""
@@ -78,17 +90,18 @@ def subject_of(experiment: Experiment, command: str) -> Subject:
         )
     view = experiment.view(suite.name, shared[0].id, variant)
     fit = [case for case in shared if case.id not in view.unfit]
-    # Copies share one cached reply, so a test would count one outcome twice.
-    first: dict[str, Case] = {}
+    # A copy gets the same replies and the same score, so it adds nothing.
+    first: dict[tuple[str, str], Case] = {}
     for case in fit:
-        first.setdefault(experiment.fingerprint(CaseKey(suite.name, case.id), variant), case)
+        request = experiment.fingerprint(CaseKey(suite.name, case.id), variant)
+        first.setdefault((request, case.model_copy(update={"id": ""}).fingerprint()), case)
     cases = list(first.values())
     if not cases:
         raise InputError(f'no case of {suite.name} fits the tools of "{variant}". Try another.')
     left_out = {
         "with tools of their own": len(suite.cases) - len(shared),
         f'whose expectation does not fit "{variant}"': len(shared) - len(fit),
-        "asking the same as another": len(fit) - len(cases),
+        "asking and expecting the same as another": len(fit) - len(cases),
     }
     notices = [f"Left out: {plural(n, 'case')} {why}." for why, n in left_out.items() if n]
     return Subject(experiment, suite, experiment.models[0], view, cases, notices)

@@ -169,3 +169,29 @@ def test_a_part_is_not_charged_for_the_other_tools_that_are_found_without_it(
     parts = blame("-v", variant, "--tool", "track", "--json").json["parts"]
     found = [(part["verdict"], part["tokens"]) for part in parts]
     assert found == [("helps", None), ("no_effect", idle)]
+
+
+@pytest.mark.parametrize(("tasks", "verdict"), [(8, "helps"), (4, "unclear")])
+def test_the_branches_of_a_task_are_all_asked_and_count_as_one(
+    blame, server, write, tasks, verdict
+):
+    def branch(n, found, then):
+        steps = [{"expect": "track", "result": found}, {"expect": then}]
+        return {"id": f"{found}-{n}", "question": f"Refund parcel {n}", "steps": steps}
+
+    def model(request):
+        last = request.body["messages"][-1]
+        if last["role"] == "user":
+            return calls(("track", {}))
+        declines = last["content"] != "lost" and GUARDS in request.tools[1]["description"]
+        return prose("No.") if declines else calls(("refund", {}))
+
+    ways = {"lost": "refund", "arrived": [], "unsent": []}
+    cases = [branch(n, *way) for n in range(tasks) for way in ways.items()]
+    cases.append(cases[0] | {"id": "copy"})
+    tools = [{"name": "track"}, {"name": "refund", "description": f"Pays back. {GUARDS}"}]
+    write("s.yaml", {"tools": tools, "cases": cases})
+    server.script = model
+    part = blame("--tool", "refund", "--others", 0, "--json").json["parts"][1]
+    assert (part["verdict"], part["cases"], part["telling"]) == (verdict, 3 * tasks, tasks)
+    assert part["effect"] == pytest.approx(2 / 3)

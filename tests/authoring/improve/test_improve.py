@@ -377,3 +377,20 @@ def test_a_model_that_changed_overnight_is_not_credited_to_the_wording(improve, 
     done = cli("blame", "s.yaml", *model, "--json")
     assert "will be asked again" in done.err
     assert {part["effect"] for part in done.json["parts"]} == {0}
+
+
+def test_the_branches_of_a_task_are_kept_on_one_side_and_count_as_one(improve, write):
+    cases = [
+        {
+            "id": f"{found}-{n}",
+            "question": f"Help with parcel {n}",
+            "steps": [{"expect": "shop.track", "result": found}, {"expect": then}],
+        }
+        for n in range(8)
+        for found, then in (("lost", "refund"), ("arrived", []))
+    ]
+    write("s.yaml", {"tools": TOOLS, "cases": cases})
+    done = improve("--rounds", 1, "--held-out", 0.5)
+    working, held = ({id[-1] for id in ids} for ids in (stored().working, stored().held_out))
+    assert (len(stored().working), len(stored().held_out), working & held) == (8, 8, set())
+    assert "too small to prove anything: 4 cases" in " ".join((done.out + done.err).split())

@@ -4,6 +4,7 @@ Cases are chosen from the suite's text alone. Choosing those that failed in a fi
 make their second try look like an effect of the removal.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,19 +35,25 @@ class Ablation:
 
 def plan_ablations(subject: Subject, options: BlameOptions) -> list[Ablation]:
     tools, ablations = subject.tools, list[Ablation]()
+    branches = defaultdict(list)
+    for case in subject.cases:
+        branches[subject.openings[case.id]].append(case)
     for name in chosen_tools(options.tool, list(tools)):
-        others = _nearest_others(subject, name)
+        others = subject.distinct(_nearest_others(subject, name))
         own = [case for case in subject.cases if name in case.expected_tools()]
         own.sort(key=lambda case: digest([subject.experiment.seed, case.id]))
         for part in parts_of(tools[name]):
             if options.part and part.kind not in options.part:
                 continue
             users = [case for case in own if _uses(subject, case, name, part)]
-            cases = [*users, *(case for case in own if case not in users)][: options.per_tool]
+            chosen = subject.distinct([*users, *own])[: options.per_tool]
+            taken = set(chosen)
+            rest = [opening for opening in others if opening not in taken]
             if part.kind == "sentence":
-                cases += others[: options.others]
-            elif cases:
-                cases += others[: options.others // 4]
+                chosen += rest[: options.others]
+            elif chosen:
+                chosen += rest[: options.others // 4]
+            cases = [case for opening in chosen for case in branches[opening]]
             view = subject.shown_with(f"without {len(ablations) + 1} of {name}", [part.without])
             used = frozenset(case.id for case in users)
             ablations.append(Ablation(name, part, view, tuple(cases), used))

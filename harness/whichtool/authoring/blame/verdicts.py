@@ -40,6 +40,7 @@ class _Pair:
     case: Case
     kept: list[Result]
     removed: list[Result]
+    opening: str
 
     @property
     def effect(self) -> Fraction:
@@ -47,7 +48,7 @@ class _Pair:
 
     @property
     def sides(self) -> Sides:
-        return Sides(self.removed, self.kept, ())  # a subject holds no copies
+        return Sides(self.removed, self.kept, (self.opening,))
 
 
 def planned_trials(
@@ -82,7 +83,8 @@ def blame_workload(subject: Subject, ablations: Sequence[Ablation], engine: Engi
     summary += f" Further steps may add {steps:,}." if steps else ""
     notices = [*subject.notices, *(notice.message for notice in (*stale, *estimate.notices))]
     tools = {each.tool for each in ablations}
-    counts = Counter(tool for case in experiment.cases.values() for tool in case.expected_tools())
+    uses = {(subject.openings[case.id], tool) for case in cases for tool in case.expected_tools()}
+    counts = Counter(tool for _, tool in uses)
     if thin := [name for name in subject.tools if name in tools and counts[name] < FEWEST]:
         notices.append(
             f"A finding takes {FEWEST} cases that change, and too few cases expect "
@@ -121,7 +123,10 @@ def judge(
         arms[result.trial.variant][result.trial.case_id].append(result)
     start = arms[subject.view.variant]
     pairs = [
-        [_Pair(case, start[case.id], arms[each.view.variant][case.id]) for case in each.cases]
+        [
+            _Pair(case, start[case.id], arms[each.view.variant][case.id], subject.openings[case.id])
+            for case in each.cases
+        ]
         for each in ablations
     ]
     findings = judge_family([_sample(each, max_gap) for each in pairs], FEWEST)
@@ -146,6 +151,7 @@ def _result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) -> Pa
     part, effects = ablation.part, [pair.effect for pair in pairs]
     users = [pair for pair in pairs if pair.case.id in ablation.users]
     telling = [pair for pair in users if _passes(pair.kept + pair.removed)]
+    witnesses = len({pair.opening for pair in telling})
     lost = [pair for pair in pairs if pair.effect > 0]
     verdict: PartVerdict
     if found and found.verdict != "unclear":
@@ -155,7 +161,7 @@ def _result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) -> Pa
     elif any(effects) and not (_is_negligible(pairs) and _is_negligible(telling)):
         verdict = "unclear"
     else:
-        verdict = "no_effect" if len(telling) >= FEWEST else "too_few"
+        verdict = "no_effect" if witnesses >= FEWEST else "too_few"
     return PartResult(
         tool=ablation.tool,
         variant=ablation.view.variant,
@@ -167,7 +173,7 @@ def _result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) -> Pa
         interval=found.interval if found else None,
         p_value=found.p_value if found else None,
         cases=len(pairs),
-        telling=len(telling),
+        telling=witnesses,
         lost=tuple(pair.case.id for pair in lost),
         gained=tuple(pair.case.id for pair in pairs if pair.effect < 0),
         stolen=tuple(

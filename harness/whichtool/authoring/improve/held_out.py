@@ -55,7 +55,7 @@ def plan_improvement(subject: Subject, options: ImproveOptions) -> Plan:
 
 
 def size_notices(plan: Plan) -> list[str]:
-    held = len(plan.held_out)
+    held = len(plan.subject.distinct(plan.held_out))
     if held < FEWEST:
         return [
             f"The suite is too small to prove anything: {plural(held, 'case')} held out, and "
