@@ -68,3 +68,28 @@ def test_what_an_mcp_schema_says_in_another_dialect_is_found(write, schema, code
     listing = {"tools": [{"name": "book", "inputSchema": tool(x=schema)["parameters"]}]}
     findings = found(write("tools.json", json.dumps(listing)), code)
     assert [finding.parameter for finding in findings] == ["x"] * count
+
+
+def task(told, then, first="a"):
+    return {"steps": [{"expect": first, "result" if first else "user": told}, {"expect": then}]}
+
+
+@pytest.mark.parametrize(
+    ("cases", "codes"),
+    [
+        ([task("x", "b"), task("y", [])], []),
+        ([task("yes", "b", []), task("no", [], [])], []),
+        ([task("x", "b"), task("x", [])], ["conflicting-cases"]),
+        ([task("x", "b"), task("y", "a", "b")], ["conflicting-cases"]),
+        ([task("x", "b"), task("y", []), task("y", "b")], ["conflicting-cases"]),
+        ([task("x", "b"), task("x", "b")], ["duplicate-question"]),
+        ([task("x", "b"), {"expect": "a"}], ["duplicate-question"]),
+        ([task("x", "b"), {"steps": [{"expect": ["a", "b"]}]}], []),
+        ([{"expect": "a"}, {"expect": ["a", "b"]}], ["conflicting-cases"]),
+        ([{"expect": name, "allow": {"a": "x"}} for name in "ab"], []),
+    ],
+)
+def test_cases_conflict_only_if_no_model_can_pass_both(write, cases, codes):
+    cases = [{"id": f"c{n}", "question": "Go.", **case} for n, case in enumerate(cases)]
+    findings = lint_source(write("s.json", {"tools": [{"name": n} for n in "ab"], "cases": cases}))
+    assert [each.code for each in findings if "asks the same" in each.message] == codes

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from whichtool.errors import Problem
+from whichtool.lint.duplicates import duplicates
 from whichtool.lint.hosts import unfindable
 from whichtool.lint.lines import LineFinder
 from whichtool.lint.rules import Finding
 from whichtool.lint.tools import tool_findings
 from whichtool.loading.expectations import Rejected
-from whichtool.text import digest, literal
-from whichtool.types.suite import Case, Suite
+from whichtool.types.suite import Suite
 
 
 def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
@@ -20,7 +20,7 @@ def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
     yield from tool_findings(suite.tools, lines, partial)
     yield from _own_tools(suite, lines)
     yield from _coverage(suite)
-    yield from _duplicates(suite)
+    yield from duplicates(suite)
     yield from unfindable(suite)
     yield from _load_warnings(suite)
 
@@ -75,22 +75,3 @@ def _coverage(suite: Suite) -> Iterator[Finding]:
     if not any(((),) in each for each in answers):
         message = "no case expects silence, so a model that always calls a tool loses nothing"
         yield Finding("no-silent-case", message, suite.path, suite.cases[0].line)
-
-
-def _duplicates(suite: Suite) -> Iterator[Finding]:
-    first: dict[str, Case] = {}
-    for case in suite.cases:
-        setting = case.model_dump(include={"system", "history", "tools", "allow"})
-        question = " ".join(case.question.casefold().split()).rstrip(".?!。？！ ")
-        twin = first.setdefault(digest([question, setting]), case)
-        if twin is not case:
-            conflict = _answers(case).isdisjoint(_answers(twin))
-            message = f"{literal(case.id)} asks the same as {literal(twin.id)}"
-            message += f" on line {twin.line}" if twin.line else ""
-            message += ", but expects other tools" if conflict else ""
-            code = "conflicting-cases" if conflict else "duplicate-question"
-            yield Finding(code, message, suite.path, case.line, case_id=case.id)
-
-
-def _answers(case: Case) -> set[tuple[str, ...]]:
-    return {tuple(sorted(call.tool for call in answer)) for answer in case.expect}
