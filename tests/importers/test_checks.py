@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import whichtool
-from scripted import calls
+from scripted import calls, prose
 from whichtool.errors import InputError
 from whichtool.importers import checks
 
@@ -120,3 +120,35 @@ def test_a_check_that_cannot_be_found_is_a_load_error(files, sources, message):
     files(sources=sources)
     with pytest.raises(InputError, match=re.escape(message)):
         scored({"q": "select 1"})
+
+
+@pytest.mark.parametrize("more", [[], [{"expect": []}]])
+def test_resuming_asks_a_mended_check_about_the_stored_replies(files, cli, server, write, more):
+    step = {"expect": {"tool": "sql", "args": {"q": {"$check": "is_select"}}}, "result": "3"}
+    cases = [{"question": q, "steps": [step, *more]} for q in ("select", "SELECT", "raise")]
+    if not more:
+        cases = [{"question": case["question"], "expect": step["expect"]} for case in cases]
+    write("suite.yaml", {"tools": [TOOL], "cases": cases})
+    server.script = lambda r: (
+        prose("Three.") if r.body["messages"][1:] else calls(("sql", {"q": r.question}))
+    )
+    run = ("run", "evals/eval.yaml", "-m", "direct/a", "--api-base", server.url)
+    assert cli(*run, "--out", "out").code == 3
+    assert whichtool.open_run("out").column("passed") == [True, False, None]
+    write("evals/checks.py", "def is_select(query): return query != 'select'")
+    assert cli(*run, "--resume", "out").code == 0
+    assert whichtool.open_run("out").column("passed") == [False, True, True]
+    assert len(server.requests) == 3 + 3 * len(more)
+
+
+def test_shards_that_other_code_checked_are_not_merged(files, cli, server, write):
+    expect = {"tool": "sql", "args": {"q": {"$check": "is_select"}}}
+    write(
+        "suite.yaml", {"tools": [TOOL], "cases": [{"question": q, "expect": expect} for q in "ab"]}
+    )
+    run = ("run", "evals/eval.yaml", "-m", "direct/a", "--api-base", server.url)
+    cli(*run, "--shard", "1/2", "--out", "one")
+    write("evals/checks.py", "def is_select(query): return True")
+    cli(*run, "--shard", "2/2", "--out", "two")
+    done = cli("merge", "one", "two")
+    assert (done.code, "the code of the checks" in " ".join(done.err.split())) == (2, True)

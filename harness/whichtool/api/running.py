@@ -15,7 +15,7 @@ from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
 from whichtool.runner.trials.merge import join_shards
 from whichtool.runner.trials.plan import differences, parse_shard, planned
-from whichtool.runner.trials.results import open_run, score_run
+from whichtool.runner.trials.results import checked_again, open_run, score_run
 from whichtool.store.runs import held, new_folder, read_manifest, read_trials, run_folder, write_run
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
@@ -104,7 +104,7 @@ def estimate(experiment: Experiment, options: Options, engine: Engine) -> Estima
     if options.resume is not None:
         folder, manifest = _resumable(experiment, options)
         shard = manifest.shard
-        answered = {key for key, trial in read_trials(folder).items() if trial.error is None}
+        answered = {trial.key for trial in checked_again(experiment, read_trials(folder).values())}
     return engine.estimate(experiment, (k for k in planned(experiment, shard) if k not in answered))
 
 
@@ -121,7 +121,8 @@ def execute(experiment: Experiment, options: Options, engine: Engine) -> Run:
         if options.progress:
             _print_notices(early)
         with held(folder):
-            earlier = (manifest, list(read_trials(folder).values())) if manifest else None
+            stored = checked_again(experiment, read_trials(folder).values()) if manifest else []
+            earlier = (manifest, stored) if manifest else None
             done = engine.run(experiment, folder, shard=shard, earlier=earlier)
     except BaseException as error:
         if not any(folder.iterdir()):

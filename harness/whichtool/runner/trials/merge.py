@@ -20,6 +20,8 @@ def join_shards(paths: Sequence[Path | str]) -> tuple[Manifest, list[Trial]]:
     for folder, manifest in shards:
         # Each machine may have a server of its own, so endpoints may differ.
         changed = differences(model.experiment, manifest.experiment, endpoints=False)
+        if not changed and manifest.experiment.check_digests != model.experiment.check_digests:
+            changed.append("the code of the checks")
         if manifest.shard is None:
             fault = "is not a shard: it was run without --shard"
         elif changed or manifest.shard[1] != parts:

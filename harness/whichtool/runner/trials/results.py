@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from whichtool.errors import CheckError
+from whichtool.loading.checks import check_names
 from whichtool.runner.trials.plan import planned
 from whichtool.scoring.trial import Referee
 from whichtool.store.runs import read_manifest, read_trials, run_folder
@@ -81,6 +82,26 @@ def with_answers(experiment: Experiment, trial: Trial) -> Trial:
     except CheckError as error:
         return replace(trial, error=str(error))
     return replace(trial, checks=tuple(answers.items()))
+
+
+def checked_again(experiment: Experiment, trials: Iterable[Trial]) -> list[Trial]:
+    """The answered trials of a run to resume, as today's checks judge their replies.
+
+    In a task, an answer decides how the trial goes on. If one has changed, all such trials are left
+    out to be played again: to replay only those that now go further would bias the rate.
+    """
+    kept, tasks, changed = [], [], False
+    for trial in trials:
+        if trial.error is not None:
+            continue
+        case = experiment.cases[trial.case]
+        again = with_answers(experiment, trial) if trial.checks else trial
+        if (case.steps or experiment.view_for(trial.key).search) and check_names(case):
+            tasks.append(trial)
+            changed = changed or again != trial
+        elif again.error is None:
+            kept.append(again)
+    return kept if changed else kept + tasks
 
 
 def _stored_answer(answers: dict[str, bool], name: str, value: object) -> bool:
