@@ -112,3 +112,19 @@ def test_what_it_prints_stays_out_of_the_json(run):
 def test_a_function_that_cannot_be_asked_is_refused(name, message, run):
     done = run(name, ["CALL"])
     assert (done.code, message in " ".join(done.err.split())) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["agent.py:plain", "agent:plain"])
+def test_a_run_never_mixes_the_replies_of_old_and_new_code(name, run, write, cli):
+    questions = ["CALL", "MISSING"]
+    assert run(name, questions, "--out", "some").code == 3
+    assert run(name, questions, "--resume", "some").code == 3
+    assert run(name, questions, "--shard", "1/2", "--out", "one").code == 0
+    assert run(name, ["MISSING"], "--out", "none").code == 3
+    write("agent.py", f"{AGENT}MISSING = CALL")
+    done = run(name, questions, "--resume", "some")
+    assert (done.code, "has changed" in " ".join(done.err.split())) == (2, True)
+    assert run(name, questions, "--shard", "2/2", "--out", "two").code == 0
+    assert cli("merge", "one", "two").code == 2
+    for _ in range(2):
+        assert outcomes(run(name, ["MISSING"], "--resume", "none")) == ["passed"]

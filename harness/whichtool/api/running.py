@@ -14,9 +14,10 @@ from whichtool.loading.tools import DEFAULTS, load_tools, tools_from_objects
 from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
 from whichtool.runner.trials.merge import join_shards
-from whichtool.runner.trials.plan import differences, parse_shard, planned
+from whichtool.runner.trials.plan import differences, function_digests, parse_shard, planned
 from whichtool.runner.trials.results import checked_again, open_run, score_run
 from whichtool.store.runs import held, new_folder, read_manifest, read_trials, run_folder, write_run
+from whichtool.text import listed
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, Run
@@ -167,4 +168,13 @@ def _resumable(experiment: Experiment, options: Options) -> tuple[Path, Manifest
             "same files and options, or start a new run; the cache has the replies that still hold."
         )
         raise InputError(Problem(message, str(folder)))
-    return folder, manifest
+    code = function_digests(experiment)
+    edited = {label for label, then in manifest.function_digests.items() if code[label] != then}
+    trials = read_trials(folder).values() if edited else ()
+    if mixed := sorted(edited & {trial.model for trial in trials if trial.error is None}):
+        message = (
+            f"cannot be resumed, because the file of {listed(mixed)} has changed, and one rate "
+            "would mix the replies of the old code and the new. Start a new run, or undo the edit."
+        )
+        raise InputError(Problem(message, str(folder)))
+    return folder, manifest.model_copy(update={"function_digests": code})

@@ -2,12 +2,15 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from whichtool.files.paths import relative
+from whichtool.files.reading import beside
 from whichtool.importers.addresses import address_of, split_folder
 from whichtool.importers.checkout import Checkout
+from whichtool.text import digest
 from whichtool.types.settings import Sources
 from whichtool.types.tool import Listing
 
@@ -68,6 +71,22 @@ def seen_from(folder: Path, source: str) -> str:
     typed, command = split_folder(source)
     start = "".join(shlex.split(typed)) or "."
     return f"mcp:cd {typed if start[0] in '$~' else shlex.quote(moved(start))} && {command}"
+
+
+def code_digest(source: str, base: Path) -> str:
+    """Of a `python:` function's file. Line ends do not count, as they differ between checkouts."""
+    place, _, function = source.removeprefix("python:").rpartition(":")
+    folders = [base, Path(), *map(Path, sys.path)]
+    path = beside(base, place) if place.endswith(".py") else _module_file(place, folders)
+    lines = path.read_bytes().splitlines() if path and os.path.isfile(path) else []
+    return digest([function, [line.hex() for line in lines]])[:16]
+
+
+def _module_file(module: str, folders: Iterable[Path]) -> Path | None:
+    """Found without importing anything."""
+    stem = module.replace(".", "/")
+    files = (folder / name for folder in folders for name in (f"{stem}/__init__.py", f"{stem}.py"))
+    return next(filter(os.path.isfile, files), None)
 
 
 def _file_of(source: str) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from whichtool.errors import CheckError, Problem, did_you_mean
 from whichtool.files.document import Document
-from whichtool.files.reading import beside
 from whichtool.importers.checks import Checks
+from whichtool.importers.live import code_digest
 from whichtool.loading.shape import Findings
 from whichtool.scoring.matchers import matcher_of, parts
-from whichtool.text import digest, literal
+from whichtool.text import literal
 from whichtool.types.suite import Case, Suite
 
 
@@ -42,14 +42,8 @@ def load_checks(
 
 
 def check_digests(sources: dict[str, str], doc: Document | None) -> dict[str, str]:
-    """Line ends do not count, since they differ between checkouts."""
-    found, folder = {}, Path(doc.file if doc else "").parent
-    for name, source in sources.items():
-        file, _, function = source.removeprefix("python:").rpartition(":")
-        path = beside(folder, file)
-        lines = path.read_bytes().splitlines() if path.is_file() else []
-        found[name] = digest([function, [line.hex() for line in lines]])[:16]
-    return found
+    folder = Path(doc.file if doc else "").parent
+    return {name: code_digest(source, folder) for name, source in sources.items()}
 
 
 def check_names(case: Case) -> list[str]:

@@ -65,6 +65,8 @@ class Manifest(Frozen):
     """The replies were recorded elsewhere, so cases may have any number of repeats."""
     sent: dict[str, Sent] = Field(default_factory=dict)
     """By model."""
+    function_digests: dict[str, str] = Field(default_factory=dict)
+    """By model, for those that are a user's function: a hash of its file."""
     notices: tuple[Notice, ...] = ()
     libraries: dict[str, str] = Field(default_factory=dict)
     git_commit: str | None = None

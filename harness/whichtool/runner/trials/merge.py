@@ -22,6 +22,8 @@ def join_shards(paths: Sequence[Path | str]) -> tuple[Manifest, list[Trial]]:
         changed = differences(model.experiment, manifest.experiment, endpoints=False)
         if not changed and manifest.experiment.check_digests != model.experiment.check_digests:
             changed.append("the code of the checks")
+        if not changed and manifest.function_digests != model.function_digests:
+            changed.append("the code of the function under test")
         if manifest.shard is None:
             fault = "is not a shard: it was run without --shard"
         elif changed or manifest.shard[1] != parts:

@@ -8,6 +8,7 @@ from pathlib import Path
 from platform import python_version
 
 from whichtool.errors import InputError, SetupError
+from whichtool.importers.live import code_digest
 from whichtool.loading.git import commit_of
 from whichtool.text import digest, literal, plural
 from whichtool.types.experiment import Experiment
@@ -50,10 +51,16 @@ def new_manifest(
         experiment=experiment,
         shard=shard,
         recorded=recorded,
+        function_digests=function_digests(experiment),
         notices=tuple(design_notices(experiment)),
         libraries=libraries | {"python": python_version()},
         git_commit=commit,
     )
+
+
+def function_digests(experiment: Experiment) -> dict[str, str]:
+    functions = (model for model in experiment.models if model.model.startswith("python:"))
+    return {model.label: code_digest(model.model, Path()) for model in functions}
 
 
 def differences(one: Experiment, other: Experiment, endpoints: bool = True) -> list[str]:
