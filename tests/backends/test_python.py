@@ -1,6 +1,7 @@
 """`-m python:FILE.py:NAME`."""
 
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -128,3 +129,47 @@ def test_a_run_never_mixes_the_replies_of_old_and_new_code(name, run, write, cli
     assert cli("merge", "one", "two").code == 2
     for _ in range(2):
         assert outcomes(run(name, ["MISSING"], "--resume", "none")) == ["passed"]
+
+
+CHATTY = """
+def turn(name):
+    call = {"id": "c", "type": "function", "function": {"name": name, "arguments": "{}"}}
+    result = {"role": "tool", "tool_call_id": "c", "content": "real"}
+    return [{"role": "assistant", "tool_calls": [call]}, result, DONE]
+
+def user(text):
+    return {"role": "user", "content": text}
+
+DONE = {"role": "assistant", "content": "Done."}
+
+def answer(messages, tools):
+    new = turn("pay" if messages[-1]["role"] == "tool" else "find")
+    return %s
+"""
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        "[*messages, *new, user('Check it.'), DONE]",
+        "[*messages, user('Be brief.'), *new]",
+        "[*new, user('Did that answer: Go on'), DONE]",
+        "[user('Be brief.'), *new]",
+        "[user('An example.'), DONE, *messages, *new]",
+        "[user('Task: Go on'), *messages[1:], *new, user('Check it.'), DONE]",
+        "[user('In other words.'), *messages[1:], *new]",
+    ],
+)
+def test_the_first_new_reply_is_judged_among_the_functions_own_user_messages(returned, cli, write):
+    write("agent.py", CHATTY % returned)
+    cases = [
+        {"id": "quiet", "question": "Go on", "expect": [], "forbid": ["find"]},
+        {"question": "Go on", "steps": [{"expect": "find", "result": "x"}, {"expect": "pay"}]},
+    ]
+    write("s.yaml", {"tools": [{"name": "find"}, {"name": "pay"}], "cases": cases})
+    done = cli("run", "s.yaml", "-m", "python:agent.py:answer", "--json")
+    assert outcomes(done) == ["forbidden_call", "passed"]
+    messages = runpy.run_path("agent.py")["answer"]([{"role": "user", "content": "Go on"}], [])
+    write("log.jsonl", json.dumps({"case_id": "quiet", "messages": messages}))
+    done = cli("score", "s.yaml", "--case", "quiet", "--replies", "log.jsonl", "--json")
+    assert outcomes(done) == ["forbidden_call"]

@@ -16,12 +16,11 @@ from whichtool.text import literal, storable
 from whichtool.types.base import Json
 from whichtool.types.suite import Case
 from whichtool.types.trial import Reply
-from whichtool.wire.conversation import Turn, read_conversation
+from whichtool.wire.conversation import Turn, question_at, read_conversation
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.frameworks import plain
 from whichtool.wire.recorded import UnknownForm, read_recorded
 from whichtool.wire.untyped import parse_json
-from whichtool.words import fold
 
 MAX_BYTES = 500_000_000
 
@@ -146,19 +145,12 @@ def hides_calls(case: Case, line: Recorded) -> bool:
 
 def _start(case: Case, turns: tuple[Turn, ...]) -> int:
     asked = [number for number, turn in enumerate(turns) if turn.reply is None]
-    earlier = [fold(message.content) for message in case.history if message.role == "user"]
-    question = fold(case.question)
-    # An agent may wrap the question in a template.
-    found = [number for number in asked if fold(turns[number].user) == question]
-    repeats = earlier.count(question)
-    if not found:
-        found = [number for number in asked if question in fold(turns[number].user)]
-        repeats = sum(question in each for each in earlier)
-    if question and found:
-        return found[min(repeats, len(found) - 1)]
+    earlier = [message.content for message in case.history if message.role == "user"]
+    if (found := question_at(turns, case.question, earlier)) is not None:
+        return found
     if not asked or asked[0] > 0:  # only the new messages were recorded
         return 0
-    if not question:
+    if not case.question.strip():
         replies = [number for number, turn in enumerate(turns) if turn.reply]
         before = sum(message.role == "assistant" for message in case.history)
         return replies[before] if before < len(replies) else len(turns)

@@ -17,6 +17,7 @@ from whichtool.wire.messages import blocks_of, call_entries, read_message
 from whichtool.wire.recorded import UnknownForm, read_recorded
 from whichtool.wire.replies import is_response, layers_of, messages_in
 from whichtool.wire.untyped import find, mapping, sequence
+from whichtool.words import fold
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -75,6 +76,19 @@ def read_conversation(messages: Sequence[Any]) -> Conversation:
         except UnknownForm as error:
             raise UnknownMessage(index, str(error)) from None
     return read
+
+
+def question_at(turns: Sequence[Turn], question: str, earlier: Sequence[str]) -> int | None:
+    """The turn in which the user asks it, having said `earlier`. An agent may add user turns."""
+    said = {number: fold(turn.user) for number, turn in enumerate(turns) if turn.reply is None}
+    question, earlier = fold(question), list(map(fold, earlier))
+    found = [number for number in said if said[number] == question]
+    repeats = earlier.count(question)
+    # An agent may wrap the question in a template. After an opening call, it only quotes it.
+    if not found and not (turns and turns[0].ids):
+        found = [number for number in said if question in said[number]]
+        repeats = sum(question in each for each in earlier)
+    return found[min(repeats, len(found) - 1)] if question and found else None
 
 
 def _add(read: Conversation, message: Any, index: int, split: list[Turn]) -> None:

@@ -18,7 +18,7 @@ from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
-from whichtool.wire.conversation import read_conversation
+from whichtool.wire.conversation import Turn, question_at, read_conversation
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.messages import ARGUMENT_KEYS
 from whichtool.wire.recorded import UnknownForm, read_recorded
@@ -88,14 +88,36 @@ def _read(result: object, asked: Sequence[Json]) -> Reply:
         return read_recorded(fields)
     if all(_is_call(mapping(each)) for each in listed):
         return read_recorded({"tool_calls": listed})
-    turns = read_conversation(listed).turns
-    replies = [*takewhile(bool, (turn.reply for turn in reversed(turns)))][::-1]
-    since_user = takewhile(lambda message: message["role"] != "user", reversed(asked))
-    given = sum(message["role"] == "assistant" for message in since_user)
-    echoed = given if len(replies) < len(turns) and len(replies) > given else 0
-    if not (reply := next(iter(replies[echoed:]), None)):
+    return _first_new(read_conversation(listed).turns, read_conversation(asked).turns)
+
+
+def _first_new(turns: list[Turn], asked: list[Turn]) -> Reply:
+    """`turns` may repeat all, some or none of what was asked, and add user messages anywhere."""
+    *earlier, question = (turn.user for turn in asked if not turn.reply)
+    given = [*takewhile(lambda turn: turn.reply, reversed(asked))][::-1]
+    start = question_at(turns, question, earlier)
+    is_found = start is not None
+    if start is None:
+        users = [number for number, turn in enumerate(turns) if not turn.reply]
+        if not users or users[0] > 0:
+            start = 0
+        elif [turns[number].user for number in users[:-1]] in ([], earlier):
+            start = users[-1]  # the question in other words
+        else:
+            raise UnknownForm("no user message holds the question. Return only the new messages.")
+    replies = [turn for turn in turns[start:] if turn.reply]
+    head = replies[: len(given)]
+    if list(map(_tools, head)) == list(map(_tools, given)):
+        same_results = [turn.results for turn in head] == [turn.results for turn in given]
+        if same_results or (is_found and len(replies) > len(given)):
+            del replies[: len(given)]
+    if not (replies and replies[0].reply):
         raise UnknownForm("it has no message of the model after the user's.")
-    return reply
+    return replies[0].reply
+
+
+def _tools(turn: Turn) -> list[str | None]:
+    return [call.name for call in turn.reply.calls] if turn.reply else []
 
 
 def _is_call(item: Json) -> bool:
