@@ -160,3 +160,33 @@ def test_a_plain_function_is_read_without_what_its_framework_passes_in():
     ): ...
 
     assert list(tools_from_objects(dig).tools[0].parameters["properties"]) == ["depth"]
+
+
+COMPARING = {
+    "pydantic_ai": """
+from pydantic_ai import Agent
+agent = Agent(tools=[track])
+agent.instructions(lambda ctx: prompt(ctx.deps))
+""",
+    "agents": """
+from agents import Agent, function_tool
+agent = Agent(name="a", instructions=lambda c, _: prompt(c.context), tools=[function_tool(track)])
+""",
+    "langchain": """
+from langchain.agents import create_agent
+from langchain.agents.middleware import dynamic_prompt
+by_role = dynamic_prompt(lambda request: prompt(request.runtime.context))
+agent = create_agent("openai:x", [track], middleware=[by_role])
+""",
+}
+
+
+@pytest.mark.parametrize("framework", COMPARING)
+@pytest.mark.parametrize("test", ["role == 'admin'", "role is not None", "isinstance(role, str)"])
+def test_a_prompt_that_only_compares_the_context_needs_it_too(app, write, framework, test):
+    code = f"def track(): 'Track.'\ndef prompt(role): return 'Admin.' if {test} else 'Guest.'"
+    agent = runpy.run_path(str(write("app.py", code + COMPARING[framework])))["agent"]
+    with pytest.raises(InputError, match="its prompt or tools need run-time context"):
+        tools_from_objects(agent)
+    for context, prompt in (("admin", "Admin."), (None, "Guest.")):
+        assert tools_from_objects({"agent": agent, "context": context}).instructions == prompt

@@ -6,6 +6,7 @@ tool is about to start. A node may also reach a model without LangChain, so it g
 
 import asyncio
 import sys
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
@@ -16,7 +17,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langsmith import tracing_context
 
 from whichtool.importers.frameworks import class_names
-from whichtool.importers.frameworks.request import FORCED, QUESTION, Run, Stop
+from whichtool.importers.frameworks.request import FORCED, QUESTION, Run, Stop, watching
 from whichtool.text import listed
 from whichtool.types.tool import Listing
 
@@ -28,7 +29,9 @@ _running: ContextVar["_Reader | None"] = ContextVar("running", default=None)
 def read(run: Run) -> Listing:
     reader = _Reader(run)
     _running.set(reader)  # in a thread that ends with this call
-    with tracing_context(enabled=False):
+    graphs = sys.modules.get("langgraph.runtime")
+    watch = watching(graphs.Runtime, "context") if graphs else nullcontext()
+    with tracing_context(enabled=False), watch:
         listing = run.finish(lambda: _start(run, reader), _ADVICE)
     if not listing.drafts:
         raise run.refuse(f"its first request to a model offers no tools. {_NAME_IT}")

@@ -4,15 +4,16 @@ import asyncio
 from contextlib import AsyncExitStack
 from typing import Any, NoReturn
 
-from agents import Agent, Handoff, Model, RunConfig, Runner
+from agents import Agent, Handoff, Model, RunConfig, RunContextWrapper, Runner
 from agents.models.openai_responses import Converter
 
-from whichtool.importers.frameworks.request import FORCED, QUESTION, Run, Stop
+from whichtool.importers.frameworks.request import FORCED, QUESTION, Run, Stop, watching
 from whichtool.types.tool import Listing
 
 
 def read(run: Run) -> Listing:
-    return run.finish(lambda: asyncio.run(_start(run)))
+    with watching(RunContextWrapper, "context"):
+        return run.finish(lambda: asyncio.run(_start(run)))
 
 
 async def _start(run: Run) -> None:

@@ -5,21 +5,22 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, NoReturn
 
-from pydantic_ai import Agent, Tool, models
+from pydantic_ai import Agent, RunContext, Tool, models
 from pydantic_ai.messages import SystemPromptPart
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.toolsets import AbstractToolset
 
-from whichtool.importers.frameworks.request import FORCED, QUESTION, Run, Stop
+from whichtool.importers.frameworks.request import FORCED, QUESTION, Run, Stop, watching
 from whichtool.types.tool import Listing
 
 
 def read(run: Run) -> Listing:
     allowed, models.ALLOW_MODEL_REQUESTS = models.ALLOW_MODEL_REQUESTS, False
     try:
-        return run.finish(lambda: asyncio.run(_start(run)))
+        with watching(RunContext, "deps"):
+            return run.finish(lambda: asyncio.run(_start(run)))
     finally:
         models.ALLOW_MODEL_REQUESTS = allowed
 

@@ -2,21 +2,22 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from whichtool.errors import InputError, Problem
 from whichtool.files.document import Document
 from whichtool.importers.entries import read_entries
-from whichtool.importers.tracebacks import first_cause, raised
+from whichtool.importers.tracebacks import first_cause, is_users, raised
 from whichtool.types.tool import Listing, Passage
 
 QUESTION = "What can you do for me, agent?"
 FORCED = "the agent forces a tool call. whichtool leaves that choice to the model."
 _HOW = (
     'name a dict in place of the agent: `TESTED = {"agent": agent, "context": YOUR_CONTEXT}`, '
-    "with a context or deps object such as a real run gets."
+    "with a context or deps object such as a real run gets, which may be None."
 )
 
 
@@ -44,6 +45,34 @@ class NoContext:
         return str(sys._getframe(1).f_globals["__name__"]).startswith("langgraph.") or self._use()
 
     __str__ = __repr__ = __format__ = __getitem__ = __iter__ = __len__ = _use
+
+
+@contextmanager
+def watching(holder: type, name: str) -> Iterator[None]:
+    """Count it as a use when the user's code reads a `NoContext` from this field of a framework.
+
+    The stand-in itself cannot notice `is None`, nor tell the user's `isinstance` from a library's.
+    """
+    own = {key: value for key, value in vars(holder).items() if key == name}
+    slot: Any = own.get(name) if hasattr(own.get(name), "__set__") else None
+
+    def read(instance: object) -> object:
+        value = slot.__get__(instance) if slot else vars(instance)[name]
+        if isinstance(value, NoContext) and is_users(sys._getframe(1).f_code.co_filename):
+            value._use()
+        return value
+
+    def write(instance: object, value: object) -> None:
+        vars(instance)[name] = value
+
+    setattr(holder, name, property(read, slot.__set__ if slot else write))
+    try:
+        yield
+    finally:
+        if own:
+            setattr(holder, name, own[name])
+        else:
+            delattr(holder, name)
 
 
 @dataclass(repr=False)
