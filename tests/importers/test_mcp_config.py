@@ -144,3 +144,39 @@ def test_a_secret_that_a_server_repeats_is_blanked_and_a_setting_is_not(given, d
     toolset = load_tools([f"mcp:{given} {sys.executable} {SCRIPT} repeats {name}"])
     assert [(t.name, t.description) for t in toolset.tools] == [("postgres_dig", description)]
     assert len(toolset.warnings) == description.count("***")
+
+
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [
+        ("postgres://u:hunter-two@db/x", "hunter-two"),
+        ("postgres://u:hunter%40two@db/x", "hunter@two"),
+        ('{"Authorization": "Bearer hunter-two", "Version": "1"}', "hunter-two"),
+        ('{"db":{"password":"hunter-two"}}', "hunter-two"),
+        ("Server=db;Password=hunter-two;Pooling=true", "hunter-two"),
+        ("https://hooks.example/T0/a1b2c3d4e5f6g7h8?v=1", "a1b2c3d4e5f6g7h8"),
+    ],
+)
+def test_a_secret_inside_a_longer_value_is_not_printed(write, cli, value, secret):
+    write("db.py", f"raise SystemExit('refused {secret} at login')")
+    server = {"command": sys.executable, "args": ["db.py"], "env": {"SETTING": value}}
+    write(".mcp.json", {"mcpServers": {"db": server}})
+    assert "refused *** at login" in cli("show", "mcp-config:.mcp.json").err
+
+
+@pytest.mark.parametrize("line", ["PW=hunter-two python db.py", "python db.py --token hunter-two"])
+def test_a_whole_line_as_the_command_is_printed_without_its_secrets(write, cli, line):
+    write(".mcp.json", {"mcpServers": {"db": {"command": line}}})
+    said = " ".join(cli("show", "mcp-config:.mcp.json").err.split())
+    assert f'could not start "{line.replace("hunter-two", "***")}"' in said
+
+
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [("https://hooks.example/T0/{}", "a1b2c3d4e5f6g7h8"), ("postgres://u:{}@db/x", "pw1")],
+)
+def test_a_secret_inside_a_repeated_url_is_not_stored(write, value, secret):
+    server = odd("repeats", "TARGET", env={"TARGET": value.format(secret)})
+    write(".mcp.json", {"mcpServers": {"db": server}})
+    [tool] = load_tools(["mcp-config:.mcp.json"]).tools
+    assert value.format("***") in tool.description

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from whichtool.errors import InputError, Problem
 
@@ -25,6 +25,15 @@ _TOKEN = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
 _KEY = re.compile(r"(?!.*[\s/]).*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{14,}.*")
 """What looks like a key under any name, as `us-central1-a` and a path do not."""
 _PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
+_INNER_URL = re.compile(r"://(?:([^\s/]*)@)?[^\s/?]*([^\s\"']*)")
+"""Its login, and its path with the query."""
+_INNER_PAIR = re.compile(
+    r"""(?<![\w/@-])(?=(-[\w-]+(?=\s)|[\w-]+(?=["']?\s*[=:]))["']?\s*[=:]?\s*
+    (?:(?:Bearer|Basic)\s+)?
+    (?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s;&"']+)))""",
+    re.VERBOSE,
+)
+"""`name=x`, `"name": "x"` and `--name x`, also where one lies inside another."""
 _FOLDER = re.compile(rf"cd\s+({_WORD})\s+&&\s+")
 _SECRETS = re.compile(
     rf"""(?<=[:\s])([\w-]+=){_WORD}
@@ -64,8 +73,15 @@ class Address:
         named = [*self.env.items(), *self.headers.items(), *flags, *query]
         found = {value.rpartition(" ")[2] for name, value in named if SECRET_NAME.search(name)}
         found = found & self.secrets | set(filter(_KEY.fullmatch, self.secrets))
-        found.update(_PASSWORD.findall(" ".join([self.url, *self.command, *self.env.values()])))
+        found.update(key for text in self._texts() for key in _secrets_in(text))
         return sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
+
+    def passwords(self) -> list[str]:
+        """Those in URLs, however short."""
+        return _PASSWORD.findall(" ".join(self._texts()))
+
+    def _texts(self) -> list[str]:
+        return [self.url, *self.command, *self.env.values(), *self.headers.values()]
 
     def refuse(self, message: str) -> InputError:
         return InputError(Problem(message, self.label))
@@ -82,9 +98,11 @@ class Address:
     def set_command(self, words: list[str], env: dict[str, str]) -> None:
         self.command, self.env = words, env
         values = list(env.values())
-        for found in _SECRETS.finditer(shlex.join(words)):
+        # A whole command line may have been given as one word.
+        lines = [shlex.join(words), *(f" {word}" for word in words if " " in word)]
+        for found in (each for line in lines for each in _SECRETS.finditer(line)):
             values.append(found[0].removeprefix(found[found.lastindex or 0]).strip("\"'"))
-        self._hide([*values, *filter(_TOKEN.fullmatch, words)])
+        self._hide([*values, *filter(_TOKEN.fullmatch, " ".join(words).split())])
 
     def set_url(self, url: str, headers: Mapping[str, str]) -> None:
         try:
@@ -103,6 +121,19 @@ class Address:
     def _hide(self, values: Sequence[str]) -> None:
         self.secrets.update(values)
         self.secrets.update(value.rpartition(" ")[2] for value in values)  # after "Bearer"
+        self.secrets.update(key for text in self._texts() for key in _secrets_in(text))
+
+
+def _secrets_in(text: str) -> set[str]:
+    """Those that are only part of a value: of a URL, JSON, a connection string or a command."""
+    found = set(_PASSWORD.findall(text))
+    for login, rest in _INNER_URL.findall(text):
+        found.update(filter(_KEY.fullmatch, re.split("[:/?&=]", f"{login}/{rest}")))
+    for name, *forms in _INNER_PAIR.findall(text):
+        value = "".join(forms).rpartition(" ")[2]
+        if (SECRET_NAME.search(name) and not value.startswith(("-", "/"))) or _KEY.fullmatch(value):
+            found.add(value)
+    return found | set(map(unquote, found))
 
 
 def label_of(source: str) -> str:

@@ -121,17 +121,19 @@ def _blank_keys(pages: Pages, address: Address) -> bool:
     # The password `postgres` is also a word, and `postgres_query` must keep its name.
     keys = [key for key in address.sure_secrets() if not (key.isalpha() and key in names)]
 
+    marks = dict.fromkeys(keys, "***") | {f":{each}@": ":***@" for each in address.passwords()}
+
     def blanked(value: Any) -> Any:
         if isinstance(value, dict):
             return {name: blanked(each) for name, each in value.items()}
         if isinstance(value, list):
             return list(map(blanked, value))
-        for key in keys if isinstance(value, str) else ():
-            value = value.replace(key, "***")
+        for key, mark in marks.items() if isinstance(value, str) else ():
+            value = value.replace(key, mark)
         return value
 
     listed = [pages.entries, pages.instructions]
-    if keys:
+    if marks:
         pages.entries, pages.instructions = blanked(listed)
     return listed != [pages.entries, pages.instructions]
 
