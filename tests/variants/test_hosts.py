@@ -6,7 +6,7 @@ import whichtool
 from judging import tool
 from scripted import calls
 from whichtool.errors import InputError
-from whichtool.types.tool import Tool
+from whichtool.types.tool import Passage, Tool
 from whichtool.variants.apply import view_of
 from whichtool.variants.draft import Materials
 from whichtool.variants.parse import parse_variant
@@ -100,3 +100,11 @@ def test_a_prefix_stays_on_a_tool_that_is_renamed_later(renaming):
     )
     assert first == last
     assert all(each.name.startswith("x_") for each in first.tools)
+
+
+def test_each_sources_instructions_are_cut_apart():
+    texts = ["First rule.", "Short", "Second rule."]
+    given = {"instructions": "\n\n".join(texts), "passages": [Passage(t, "f") for t in texts]}
+    assert shown("truncate:6", DAY, **given).instructions == "First \n\nShort\n\nSecond"
+    assert shown("truncate:12", DAY, **given).cuts == {}
+    assert shown("no-instructions", DAY, **given).instructions == ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whichtool.errors import InputError
-from whichtool.types.tool import Tool
+from whichtool.types.tool import Passage, Tool
 from whichtool.types.view import View
 from whichtool.variants.draft import Materials, Offered, ViewDraft
 from whichtool.variants.hosts import cut_names
@@ -18,10 +18,17 @@ def view_of(
     *,
     steps: Sequence[Step] = (),
     materials: Materials | None = None,
+    instructions: str = "",
+    passages: Sequence[Passage] = (),
     **fields: object,
 ) -> View:
-    """The view with these `fields` after `steps`, which must be built-ins or rewrites."""
+    """The view with these `fields` after `steps`, which must be built-ins or rewrites.
+
+    `passages` are what the `instructions` were joined from, if that is known.
+    """
     draft = ViewDraft([Offered(tool, tool) for tool in tools], materials or Materials(), fields)
+    texts = [passage.text.strip() for passage in passages]
+    draft.passages = texts if "\n\n".join(texts) == instructions else [instructions]
     for step in steps:
         if step.kind:
             step.kind.apply(draft, step.argument)
@@ -41,6 +48,7 @@ def view_of(
         },
         rewrites=tuple(step.text for step in steps if not step.kind),
         distractors=tuple(each.written for each in draft.tools if each.is_distractor),
+        instructions="\n\n".join(draft.passages),
         **draft.fields,
     )
     if view.strict and (faults := list(obstacles(view))):

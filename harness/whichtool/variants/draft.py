@@ -42,6 +42,8 @@ class ViewDraft:
     materials: Materials
     fields: Json
     """Every other field of the `View`."""
+    passages: list[str] = field(default_factory=list)
+    """The instructions, source by source."""
 
     def note_cut(self, tool: Offered | None, what: Cut, words: str) -> None:
         cuts = self.fields.setdefault("cuts", {}).setdefault(tool.written.name if tool else "", {})

@@ -67,10 +67,11 @@ def truncate(draft: ViewDraft, argument: str) -> None:
             words = f"the description is cut from {length:,} to {most:,} characters"
             draft.note_cut(each, "description", words)
             draft.tools[index] = each.changed(description=each.tool.description[:most])
-    if (length := len(text := draft.fields.get("instructions", ""))) > most:
-        words = f"the instructions are cut from {length:,} to {most:,} characters"
-        draft.note_cut(None, "instructions", words)
-        draft.fields["instructions"] = text[:most]
+    for index, text in enumerate(draft.passages):
+        if len(text) > most:
+            words = f"the instructions are cut from {len(text):,} to {most:,} characters"
+            draft.note_cut(None, "instructions", words)
+            draft.passages[index] = text[:most]
 
 
 def drop(draft: ViewDraft, argument: str, at_root: bool = False) -> None:

@@ -41,7 +41,7 @@ def rename_tools(draft: ViewDraft, names: Mapping[str, str]) -> None:
             mentions[each.tool.name.removeprefix(each.prefix)] = new
             draft.tools[index] = each.changed(name=each.prefix + new)
     draft.edit_tools(lambda tool: _mentions_renamed(tool, mentions))
-    draft.fields["instructions"] = renamed_in(draft.fields.get("instructions", ""), mentions)
+    draft.passages = [renamed_in(text, mentions) for text in draft.passages]
 
 
 def opaque_names(draft: ViewDraft) -> None:

@@ -141,7 +141,7 @@ STEPS = {
     "system": StepKind("the system prompt in {}", "prompt", _system, "FILE"),
     "no-system": StepKind("no system prompt", "prompt", _setting(system="")),
     "no-instructions": StepKind(
-        "the tools without their instructions", "prompt", _setting(instructions="")
+        "the tools without their instructions", "prompt", lambda draft, _: draft.passages.clear()
     ),
     "param": StepKind("the request parameter {}", "parameters", _param, "KEY=VALUE"),
     "retrieve": StepKind(
