@@ -12,6 +12,7 @@ import uvicorn
 from whichtool.errors import InputError
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
+from whichtool.loading.views import build_views
 
 SCRIPT = str(Path(__file__).with_name("odd_server.py"))
 SECRET = "hunter-2-secret"
@@ -180,3 +181,15 @@ def test_a_secret_inside_a_repeated_url_is_not_stored(write, value, secret):
     write(".mcp.json", {"mcpServers": {"db": server}})
     [tool] = load_tools(["mcp-config:.mcp.json"]).tools
     assert value.format("***") in tool.description
+
+
+def test_a_host_names_each_tool_for_its_own_server(write, cli):
+    write(".mcp.json", {"mcpServers": {"north": odd("blank-cursor"), "south": odd("good")}})
+    assert cli("import", "mcp-config:.mcp.json", "--out", "copy.yaml").code == 0
+    suite = load_suite({"tools": "copy.yaml", "cases": [{"question": "Sow.", "expect": "sow"}]})
+    [view] = build_views(suite, {"v": "host:claude-code"})
+    assert view.names == {
+        "mcp__north__dig": "north__dig",
+        "mcp__north__sow": "sow",
+        "mcp__south__dig": "south__dig",
+    }

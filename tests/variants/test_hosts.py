@@ -108,3 +108,10 @@ def test_each_sources_instructions_are_cut_apart():
     assert shown("truncate:6", DAY, **given).instructions == "First \n\nShort\n\nSecond"
     assert shown("truncate:12", DAY, **given).cuts == {}
     assert shown("no-instructions", DAY, **given).instructions == ""
+
+
+def test_codex_takes_no_hyphen():
+    [only] = shown("host:codex:my-shop", Tool(name="get-order")).tools
+    assert only.name == "mcp__my_shop__get_order"
+    with pytest.raises(InputError, match="a-b and a_b are both"):
+        shown("host:codex", Tool(name="a-b"), Tool(name="a_b"))

@@ -23,7 +23,7 @@ from whichtool.importers.checkout import Checkout
 from whichtool.importers.formats import servers_in
 from whichtool.importers.mcp import read_server
 from whichtool.text import literal
-from whichtool.types.tool import Listing
+from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Draft, Listing
 
 _VARIABLE = re.compile(r"\$\{(env:|input:)?([^}:]+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII)
 _HOST_FOLDERS = (".vscode", ".cursor", ".gemini", ".roo")
@@ -180,10 +180,14 @@ def _joined(listings: dict[str, Listing]) -> Listing:
     uses = Counter(n for each in listings.values() for n in {d.tool.name for d in each.drafts})
     joined = Listing()
     for server, listing in listings.items():
-        prefix = re.sub(r"[^\w-]", "_", server, flags=re.ASCII) + "__"
-        listing.drafts = [
-            draft.named(prefix + draft.tool.name) if uses[draft.tool.name] > 1 else draft
-            for draft in listing.drafts
-        ]
+        name = re.sub(r"[^\w-]", "_", server, flags=re.ASCII)
+        listing.drafts = [_of(name, draft, uses[draft.tool.name] > 1) for draft in listing.drafts]
         joined.add(listing)
     return joined
+
+
+def _of(server: str, draft: Draft, collides: bool) -> Draft:
+    name, metadata = draft.tool.name, draft.tool.metadata | {SERVER_KEY: server}
+    if collides:
+        metadata[OWN_NAME_KEY], name = name, f"{server}__{name}"
+    return replace(draft, tool=draft.tool.model_copy(update={"name": name, "metadata": metadata}))

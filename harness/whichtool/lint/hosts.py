@@ -9,7 +9,7 @@ from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.view import Cut
 from whichtool.variants.apply import view_of
-from whichtool.variants.hosts import hosts
+from whichtool.variants.hosts import hosts, server_of
 from whichtool.variants.parse import parse_variant
 from whichtool.variants.ranking import ranking_of
 
@@ -26,7 +26,7 @@ def cut_flaws(tool: Tool) -> Iterator[Flaw]:
             found[what, words].append(host.title)
     for (what, words), titles in found.items():
         if what != "schema":  # nearly every schema loses some keyword
-            given = ', with a server called "server"' if what == "name" else ""
+            given = f", with a server called {literal(server_of(tool))}" if what == "name" else ""
             yield Flaw("cut-by-host", f"in our approximation of {listed(titles)}{given}, {words}")
 
 

@@ -11,6 +11,9 @@ from whichtool.errors import Problem
 from whichtool.text import digest
 from whichtool.types.base import Json, Written
 
+SERVER_KEY, OWN_NAME_KEY = "mcp_server", "mcp_name"
+"""In `Tool.metadata`: its server in a host's file, and its name there if that had to change."""
+
 
 class Tool(Written):
     """Something a model may call."""

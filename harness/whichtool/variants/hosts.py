@@ -11,6 +11,7 @@ from whichtool.files.document import parse_document
 from whichtool.schemas.walk import map_schema, subschemas
 from whichtool.text import literal
 from whichtool.types.base import Frozen
+from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Tool
 from whichtool.variants import edits
 from whichtool.variants.draft import ViewDraft, count_in
 
@@ -19,6 +20,8 @@ class Host(Frozen):
     title: str
     read: str
     source: str
+    prefix: str
+    hyphens: bool = True
     steps: str
 
 
@@ -28,13 +31,40 @@ def hosts() -> dict[str, Host]:
     return {name: Host(**entry) for name, entry in parse_document(text, "hosts").data.items()}
 
 
-def prefix(draft: ViewDraft, text: str) -> None:
-    """Descriptions that mention a tool are left as they are, as a host leaves them."""
+def server_of(tool: Tool) -> str:
+    return str(tool.metadata.get(SERVER_KEY) or "server")
+
+
+def rename(draft: ViewDraft, host: Host, server: str) -> None:
+    """Without a `server` for all of them, each tool is named for its own."""
+    _check_prefix(host.prefix.replace("SERVER", server))
+    shown: dict[str, str] = {}
+    for index, each in enumerate(draft.tools):
+        name, own = each.tool.name, each.written.metadata.get(OWN_NAME_KEY)
+        if not server and name == f"{server_of(each.written)}__{own}":
+            name = str(own)
+        text = host.prefix.replace("SERVER", server or server_of(each.written))
+        if not host.hyphens:
+            text, name = text.replace("-", "_"), name.replace("-", "_")
+        if (other := shown.setdefault(text + name, each.written.name)) != each.written.name:
+            raise InputError(
+                f"{other} and {each.written.name} are both {literal(text + name)} in {host.title}. "
+                "Rename one, or leave it out with --exclude."
+            )
+        draft.tools[index] = replace(each, prefix=text + each.prefix).changed(name=text + name)
+
+
+def _check_prefix(text: str) -> None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", text):
         raise InputError(
             f"the prefix {literal(text)} cannot start a tool's name. Use letters, digits, _ and -, "
             "as in prefix:mcp__shop__."
         )
+
+
+def prefix(draft: ViewDraft, text: str) -> None:
+    """Descriptions that mention a tool are left as they are, as a host leaves them."""
+    _check_prefix(text)
     draft.tools = [
         replace(each, prefix=text + each.prefix).changed(name=text + each.tool.name)
         for each in draft.tools

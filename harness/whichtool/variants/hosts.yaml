@@ -1,25 +1,30 @@
-# What MCP hosts do to a server's tools, as steps. SERVER stands for the server's name.
+# What MCP hosts do to a server's tools: a prefix, then steps. SERVER stands for the server's name.
 # Each was read in the source that it names. None was run, and these rules change often.
 claude-code:
   title: Claude Code
   read: 2026-08
   source: its MCP and tool-search docs
-  steps: prefix:mcp__SERVER__+truncate:2048+search:5+list-names
+  prefix: mcp__SERVER__
+  steps: truncate:2048+search:5+list-names
 codex:
   title: Codex
   read: 2026-08
   source: openai/codex, codex-rs/tools/src/json_schema
+  prefix: mcp__SERVER__
+  hyphens: false
   steps: >-
-    prefix:mcp__SERVER__+cut-names:64
+    cut-names:64
     +drop:format,pattern,default,minimum,maximum,exclusiveMinimum,exclusiveMaximum,multipleOf
     +schema-limit:5000
 gemini-cli:
   title: Gemini CLI
   read: 2026-08
   source: google-gemini/gemini-cli, packages/core/src/tools
-  steps: prefix:mcp_SERVER_+cut-names:63,middle+drop:$schema,additionalProperties
+  prefix: mcp_SERVER_
+  steps: cut-names:63,middle+drop:$schema,additionalProperties
 vscode:
   title: VS Code
   read: 2026-08
   source: microsoft/vscode-copilot-chat, toolSchemaNormalizer.ts
-  steps: prefix:mcp_SERVER_+cut-names:64+drop-at-root:anyOf,oneOf,allOf+tool-limit:128
+  prefix: mcp_SERVER_
+  steps: cut-names:64+drop-at-root:anyOf,oneOf,allOf+tool-limit:128

@@ -57,7 +57,8 @@ def _host(draft: ViewDraft, argument: str) -> None:
     name, _, server = argument.partition(":")
     if (host := hosts.hosts().get(name)) is None:
         raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.hosts())}")
-    for step in host.steps.replace("SERVER", server or "server").split("+"):
+    hosts.rename(draft, host, server)
+    for step in host.steps.split("+"):
         kind, _, value = step.strip().partition(":")
         STEPS[kind].apply(draft, value)
     draft.fields["host"] = f"{host.title} as of {host.read}"
