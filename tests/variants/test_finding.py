@@ -225,3 +225,9 @@ def test_a_forbidden_tool_is_forbidden_while_hidden(play, write, step, name, cou
     [result] = play(f"prefix:x_+{step}", [calls((name, REFUND[1]))]).results
     failure = "forbidden_call" if count else "unknown_tool"
     assert (result.score.forbidden, result.score.failure) == (count, failure)
+
+
+def test_an_invalid_search_is_the_failure_and_is_not_called_no_search(play):
+    [result] = play("search:2", [calls(("search_tools", {"query": "refund", "limit": 3}))]).results
+    assert (result.score.failure, result.score.found) == ("unknown_argument", False)
+    assert result.score.faults[1].reason == "refund was never shown: the search was invalid"

@@ -8,7 +8,7 @@ from itertools import product
 from whichtool.text import listed, literal
 from whichtool.types.score import Fault, Pair, ReadCall, Score
 from whichtool.types.suite import Case, Step
-from whichtool.variants.finding import Shelf
+from whichtool.variants.finding import SEARCH_TOOL, Shelf
 
 
 def with_found(score: Score, shelf: Shelf, steps: Sequence[Step], index: int) -> Score:
@@ -24,10 +24,14 @@ def with_found(score: Score, shelf: Shelf, steps: Sequence[Step], index: int) ->
         return score
     queries = [literal(search.query, 60) for search in shelf.searches if search.by_model]
     why = "it does not rank high enough for the question"
-    if view.search:
+    botched = [each for each in score.faults if view.search and each.tool == SEARCH_TOOL.name]
+    if botched:
+        why = "the search was invalid"
+    elif view.search:
         why = f"searched for {listed(queries, 3)}" if queries else "the model did not search first"
     fault = Fault("not_found", f"{missing[0]} was never shown: {why}", missing[0])
-    faults = sorted((fault, *score.faults), key=lambda each: each.code != "forbidden_call")
+    faults = [*dict.fromkeys((*botched, fault, *score.faults))]
+    faults.sort(key=lambda each: each.code != "forbidden_call")
     return replace(score, faults=tuple(faults))
 
 
