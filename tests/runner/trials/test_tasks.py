@@ -164,3 +164,10 @@ def test_a_call_gets_the_result_of_the_expectation_that_says_most(play, server):
     steps = [{"expect": expect, "results": ["any", "Leeds"]}, {"expect": "refund"}]
     assert play(steps, [calls(LEEDS), calls(FIND), calls(REFUND)])["passed"]
     assert told(server) == ["Leeds", "any"]
+
+
+def test_an_allowed_tool_may_come_early_but_is_still_due_at_its_step(play):
+    steps, allow = [TASK[0], TASK[2]], {"refund": "OK"}
+    early = [calls(REFUND), calls(FIND)]
+    assert play(steps, [*early, calls(REFUND)], allow=allow)["passed"]
+    assert play(steps, [*early, prose("Done.")], "--no-cache", allow=allow)["failed_step"] == 2
