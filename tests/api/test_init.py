@@ -126,3 +126,14 @@ def test_the_eval_starts_the_server_where_init_did_and_holds_no_secret(cli, root
 def test_what_may_be_a_secret_becomes_a_variable(typed, kept):
     source, headers, _ = with_variables(f"mcp:{typed}", ["X-Key: abcd", "A: Bearer $T"])
     assert (source, headers) == (f"mcp:{kept}", ["X-Key: ${MCP_X_KEY}", "A: Bearer $T"])
+
+
+def test_an_eval_for_a_module_of_the_project_runs_from_any_folder(cli, write, monkeypatch):
+    write("shop_app/__init__.py", "")
+    write("shop_app/parts.py", "def look(q: str): 'Look it up.'")
+    write("shop_app/agent.py", "from .parts import look")
+    assert cli("init", "python:shop_app.agent:look").code == 0
+    monkeypatch.chdir("evals")
+    assert "Look it up." in cli("show", "starter.yaml").out
+    refused = cli("show", "python:shop_app.agent:look")
+    assert "in the folder or the environment that holds" in " ".join(refused.err.split())

@@ -63,6 +63,7 @@ def seen_from(folder: Path, source: str) -> str:
         return path if stays else relative(Path(path).resolve(), folder.resolve()).as_posix()
 
     if not source.startswith("mcp:"):
+        source = _by_file(source)
         kind, _, rest = source.partition(":")
         file = _file_of(source)
         return f"{kind}:{rest.replace(file, moved(file), 1)}" if file else source
@@ -80,6 +81,16 @@ def code_digest(source: str, base: Path) -> str:
     path = beside(base, place) if place.endswith(".py") else _module_file(place, folders)
     lines = path.read_bytes().splitlines() if path and os.path.isfile(path) else []
     return digest([function, [line.hex() for line in lines]])[:16]
+
+
+def _by_file(source: str) -> str:
+    """A module of the working directory is found only from there, and its file from anywhere."""
+    module, _, name = source.removeprefix("python:").rpartition(":")
+    file = None if _file_of(source) else _module_file(module, [Path()])
+    # Without `__init__.py`, the file would be imported outside its package.
+    if file and all((folder / "__init__.py").is_file() for folder in file.parents[:-1]):
+        return f"python:{file.as_posix()}:{name}"
+    return source
 
 
 def _module_file(module: str, folders: Iterable[Path]) -> Path | None:
