@@ -231,3 +231,11 @@ def test_an_invalid_search_is_the_failure_and_is_not_called_no_search(play):
     [result] = play("search:2", [calls(("search_tools", {"query": "refund", "limit": 3}))]).results
     assert (result.score.failure, result.score.found) == ("unknown_argument", False)
     assert result.score.faults[1].reason == "refund was never shown: the search was invalid"
+
+
+@pytest.mark.parametrize(
+    ("query", "description"),
+    [("iptal", "İptal eder."), ("IŞIK", "ışık açar."), ("猫", "查找猫的照片"), ("我想看猫", "猫")],
+)
+def test_ranking_knows_the_turkish_i_and_chinese_words_of_one_character(query, description):
+    assert Ranking([*CATALOGUE, Tool(name="z", description=description)]).best(query, 1) == ("z",)

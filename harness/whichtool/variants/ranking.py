@@ -15,6 +15,9 @@ from whichtool.types.tool import Tool
 from whichtool.words import name_terms, terms
 
 _MOST_KEPT = 16
+_HAN = re.compile("[\u3400-\u9fff]")
+_TURKISH_I = str.maketrans("\u0130\u0131", "Ii")
+"""Turkish pairs a dotted and a dotless i otherwise than `casefold` does."""
 T = TypeVar("T")
 
 
@@ -77,7 +80,12 @@ def _terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=100_000)
 def _word_terms(word: str) -> list[str]:
-    """`GitHub` is found both by `github` and, like an identifier, by `hub`."""
-    if word[1:].islower():
-        return terms(word)
-    return list(dict.fromkeys([*name_terms(word), *terms(word)]))
+    """`GitHub` is found both by `github` and, like an identifier, by `hub`.
+
+    One Chinese character may be a word, so each is a term beside its pairs.
+    """
+    word = word.translate(_TURKISH_I)
+    found = terms(word)
+    if not word[1:].islower():
+        found = list(dict.fromkeys([*name_terms(word), *found]))
+    return found + [each for each in _HAN.findall(word) if each not in found]
