@@ -136,6 +136,67 @@ def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
     assert "Answered 1 time with [{tool: mow}]" in Path("s.yaml").read_text()
 
 
+def talk(*messages):
+    return {"messages": messages, "tools": OFFERED}
+
+
+def test_conversations_that_share_a_greeting_are_cases_with_their_own_first_request(imported):
+    asked = {"Sow.": "sow", "Mow.": "mow", "Dig.": "dig"}
+    lines = [
+        talk(user("Hi"), said(text=f"Hello {n}."), user(question), said((asked[question], {})))
+        for n, question in enumerate([*asked, "Sow."])
+    ]
+    suite, done = imported(lines)
+    assert [
+        ([m.content for m in c.history], c.question, calls_of(c.expect)) for c in suite.cases
+    ] == [
+        ([], "Hi", []),
+        (["Hi", "Hello 0."], "Sow.", [("sow", None)]),
+        (["Hi", "Hello 1."], "Mow.", [("mow", None)]),
+        (["Hi", "Hello 2."], "Dig.", [("dig", None)]),
+    ]
+    assert {case.tags for case in suite.cases} == {("unreviewed",)}
+    assert "1 repeat of" in done.err
+    assert len(imported(lines, "--sample", 2)[0].cases) == 2
+
+
+def test_another_result_makes_another_case(imported):
+    start = user("Go."), said(("dig", {"depth": 2}))
+    wet = talk(*start, result("wet"), said(("sow", {})), result("sown"), said(("mow", {})))
+    suite, _ = imported([wet, talk(*start, result("dry"), said(("mow", {})))])
+    shared, one, other = suite.cases
+    assert (calls_of(shared.expect), shared.steps) == ([("dig", {"depth": 2})], ())
+    assert [(calls_of(s.expect), s.results) for s in one.steps] == [
+        ([("sow", None)], ("sown",)),
+        ([("mow", None)], ()),
+    ]
+    assert [m.content for m in other.history] == ["Go.", "", "dry"]
+    assert other.history[1].calls[0].args == {"depth": 2}
+    assert (calls_of(other.expect), other.tags) == ([("mow", None)], ("unreviewed", "after-result"))
+
+
+def test_the_commonest_answer_wins_at_a_later_step_and_a_shorter_copy_is_a_repeat(imported):
+    start = user("Go."), said(("dig", {}))
+    mow, sow = (talk(*start, result("a hole"), said((name, {}))) for name in ("mow", "sow"))
+    suite, done = imported([talk(*start), mow, sow, sow])
+    (case,) = suite.cases
+    assert [calls_of(step.expect) for step in case.steps] == [[("dig", None)], [("sow", None)]]
+    assert "conflict" in case.tags
+    assert "Answered 1 time at step 2 with [{tool: mow}]" in Path("s.yaml").read_text()
+    assert "3 repeats of" in done.err
+
+
+def test_what_follows_an_answer_that_lost_is_not_lost(imported):
+    dug = talk(user("Hi"), said(("dig", {})))
+    suite, _ = imported(
+        [dug, dug, talk(user("Hi"), said(text="Yes?"), user("Sow."), said(("sow", {})))]
+    )
+    assert [(c.question, calls_of(c.expect), "conflict" in c.tags) for c in suite.cases] == [
+        ("Hi", [("dig", None)], True),
+        ("Sow.", [("sow", None)], False),
+    ]
+
+
 def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
     cut = line("Cut.", text="I wi")
     cut["response"]["choices"][0]["finish_reason"] = "length"

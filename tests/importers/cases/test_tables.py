@@ -167,3 +167,15 @@ def test_a_record_that_spells_its_key_otherwise_is_not_read_as_no_call(load):
     done = load("t.jsonl", "\n".join(lines))
     assert 't.jsonl:2: left out: it has "expectedTool" and no "expected_tool"' in done.err
     assert [case.question for case in whichtool.load_suite("out/s.yaml").cases] == ["q0", "q2"]
+
+
+def test_repeated_rows_join_their_tags(load):
+    load("t.csv", "question,tool,tags\na,refund or none,smoke\na,none or refund,critical;smoke")
+    assert [case[3] for case in cases()] == [("smoke", "critical")]
+
+
+def test_a_sample_counts_a_row_with_alternatives_under_its_first_tool(load):
+    kinds = {"r": "refund or none", "f": "find_trains or refund", "n": "none"}
+    rows = [f"{kind}{number},{cell}" for kind, cell in kinds.items() for number in range(20)]
+    load("t.csv", "\n".join(["question,tool", *rows]), "--sample", 15)
+    assert "".join(case[1][0] for case in cases()) == "rrrrrfffffnnnnn"

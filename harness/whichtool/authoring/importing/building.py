@@ -51,10 +51,11 @@ def suite_of_cases(
     try:
         with closing(Pool(options.seed or 0)) as pool:
             gather(candidates, pool, given, options, account)
-            every, distinct = pool.counts()
-            if every > distinct:
-                account.warn(f"{plural(every - distinct, 'repeat')} of a request made no new case.")
-            header = _header(pool, given, next(iter(files))) if every else None
+            pool.settle()
+            distinct, repeats = pool.counts()
+            if repeats:
+                account.warn(f"{plural(repeats, 'repeat')} of a request made no new case.")
+            header = _header(pool, given, next(iter(files))) if distinct else None
             cases = case_texts(pool, header, sample, account) if header else []
     except sqlite3.OperationalError as error:
         raise IncompleteError(

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from whichtool.authoring.importing.pool import Pool, steps_of
+from whichtool.authoring.importing.pool import Pool
+from whichtool.authoring.importing.steps import steps_of
 from whichtool.authoring.observed import lenient_args
 from whichtool.errors import did_you_mean
 from whichtool.files.document import parse_document
@@ -89,7 +90,7 @@ def _expect_what_was_logged(found: Candidate, tools: dict[str, Tool]) -> None:
     history, steps = found.asked.get("history", []), steps_of(found.answer)
     users = (each.get("user", "") for each in (*history, *steps))
     said = "\n".join([found.asked.get("question", ""), *users])
-    for call in (call for turn in history for call in turn.get("calls", ())):
+    for call in (call for turn in (*history, *found.replies) for call in turn.get("calls", ())):
         call["tool"] = tools[call["tool"]].name if call["tool"] in tools else call["tool"]
     for step in steps:
         step["expect"] = [_expected(call, tools, said) for call in step["expect"]]

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from whichtool.authoring.importing.pool import Drawn, Pool, steps_of
+from whichtool.authoring.importing.pool import Drawn, Pool
 from whichtool.errors import InputError
 from whichtool.files.document import MAX_VALUES, parse_document
 from whichtool.files.reading import MAX_BYTES
@@ -52,7 +52,7 @@ def case_texts(pool: Pool, header: Header, sample: int | None, account: Account)
         is_full = size > 0.8 * MAX_BYTES or values > 0.8 * MAX_VALUES
         if is_full or (logged > MOST_LOGGED and not sample):
             account.warn(
-                f"the source has {pool.counts()[1]:,} cases, too many for one suite, so "
+                f"the source has {pool.counts().cases:,} cases, too many for one suite, so "
                 f"{len(texts):,} were drawn evenly over the tools. `--sample N` draws fewer."
             )
             break
@@ -106,10 +106,10 @@ def _comment(drawn: Drawn) -> str:
     found = drawn.candidate
     place = Path(found.file).name + (f":{found.line}" if found.line else "")
     lines = [f"{place}, {drawn.times:,} times" if drawn.times > 1 else place]
-    for answer, times in drawn.others:
-        step = steps_of(answer)[0]
-        calls = one_line_yaml(step.get("expect", step.get("expect_any")))
-        lines.append(f"Answered {plural(times, 'time')} with {shorten(calls, 300)}")
+    for step, answer, times in drawn.others:
+        calls = one_line_yaml(answer["expect"] if answer.keys() == {"expect"} else answer)
+        where = f" at step {step}" if "steps" in found.answer else ""
+        lines.append(f"Answered {plural(times, 'time')}{where} with {shorten(calls, 300)}")
     return "".join(f"  # {printable(' '.join(line.split()))}\n" for line in lines)
 
 

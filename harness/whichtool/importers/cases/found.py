@@ -29,6 +29,8 @@ class Candidate:
     """The answer is what a model did. Its arguments are values, and never matchers."""
     words: list[str] = field(default_factory=list)
     """What that model said where it made no call."""
+    replies: list[Json] = field(default_factory=list)
+    """Its reply at each step but the last, as a `history` writes it."""
 
 
 class Unusable(Exception):

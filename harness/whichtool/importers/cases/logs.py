@@ -131,6 +131,7 @@ def _candidates(record: Any, file: str, line: int, account: Account) -> Iterator
             tools,
             logged=True,
             words=[t.reply.text for t in read.turns[start:end] if t.reply and not t.reply.calls],
+            replies=[history_entries(t)[0] for t in read.turns[start : end - 1] if t.reply],
         )
 
 
