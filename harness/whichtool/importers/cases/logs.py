@@ -51,7 +51,9 @@ def read_log(file: str, account: Account) -> Iterator[Candidate]:
             continue
         for entry in entries:
             try:
-                if entry is None and record is not None:
+                if isinstance(entry, Unusable):
+                    account.skip(entry, file, line)
+                elif entry is None and record is not None:
                     account.count("span", _NO_MESSAGES, file, line)
                 else:
                     yield from _candidates(entry, file, line, account)
@@ -184,14 +186,14 @@ def _tasks(read: Conversation, record: Json) -> list[tuple[int, int]]:
         replies = _replies(_unpacked(record[key]))
     else:
         return list(_cut(read.turns))
+    if not replies:
+        raise Unusable("its response was not recorded.")
     last = read.turns[-1] if read.turns else Turn(0)
     if last.reply and all(result is None for result in last.results):
         # The messages already hold the response, unless they only began it for the model.
-        if not last.reply.calls and replies and replies[-1].reply and replies[-1].reply.calls:
+        if not last.reply.calls and replies[-1].reply and replies[-1].reply.calls:
             raise Unusable("its request ends with the start of the reply (a prefill).")
         return list(_cut(read.turns))
-    if not replies:
-        return []
     if len(replies) > 1:  # an agent's whole run, which may repeat its input
         read.turns = read.turns + replies if replies[0].reply else replies
         return list(_cut(read.turns))

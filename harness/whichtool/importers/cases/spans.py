@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
+from whichtool.importers.cases.found import Unusable
 from whichtool.types.base import Json
 from whichtool.wire.untyped import find, first, mapping, parse_json, sequence
 
 # Other spans, such as an agent's, repeat the messages of the model's spans inside them.
 _MODEL_OPERATIONS = ("chat", "generate_content", "text_completion")
 _HIDDEN = "__REDACTED__"
+_USUAL_LIMIT = 128
+_CUT = (
+    "its span reached OpenTelemetry's limit on attributes, so messages, tools or calls may be "
+    "missing. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT where it is recorded."
+)
 
 
 def is_trace(record: Any) -> bool:
@@ -17,8 +23,8 @@ def is_trace(record: Any) -> bool:
     return bool(is_span or keys & {"resourceSpans", "resource_spans", "batches"})
 
 
-def model_calls(record: Json) -> Iterator[Json | None]:
-    """A log's line for each span of a model. None where the span holds no messages."""
+def model_calls(record: Json) -> Iterator[Json | Unusable | None]:
+    """A log's line for each span of a model, or why it has none. None for lack of messages."""
     for span in _spans(record):
         attributes: Json = {}
         for holder in (*map(mapping, sequence(span.get("events"))), span):
@@ -27,15 +33,36 @@ def model_calls(record: Json) -> Iterator[Json | None]:
         if kind not in ("LLM", None):
             continue
         inference = _nested({k: v for k, v in attributes.items() if k.split(".")[0] == "llm"})
-        line = _from_openinference(mapping(inference.get("llm")))
+        llm = mapping(inference.get("llm"))
+        line = _from_openinference(llm)
         operation = attributes.get("gen_ai.operation.name")
         if not line and operation in (*_MODEL_OPERATIONS, None):
             line = _from_gen_ai(attributes)
+        of_model = line or kind or operation in _MODEL_OPERATIONS
         status = mapping(span.get("status"))
         if line and str(status.get("code", status.get("status_code"))).endswith(("2", "ERROR")):
-            line["error"] = find([status], str, "message", "description") or "the span failed"
-        if line or kind or operation in _MODEL_OPERATIONS:
+            yield {"error": find([status], str, "message", "description") or "the span failed"}
+        elif (of_model or llm) and _is_cut(span):
+            yield _from_bodies(attributes, llm) or Unusable(_CUT)
+        elif of_model:
             yield line
+
+
+def _is_cut(span: Json) -> bool:
+    """An SDK's console export does not say what it dropped, so a full span counts as cut."""
+    for key in ("droppedAttributesCount", "dropped_attributes_count"):
+        if key in span:
+            return bool(_data(span[key]))
+    return len(mapping(span.get("attributes"))) == _USUAL_LIMIT
+
+
+def _from_bodies(attributes: Json, llm: Json) -> Json | None:
+    """OpenInference also keeps a provider's whole request and response, in one attribute each."""
+    request, response = (mapping(_data(attributes.get(f"{k}.value"))) for k in ("input", "output"))
+    has_tools = "tools" not in llm or request.keys() & {"tools", "functions"}
+    if "model" in request and has_tools and response.keys() & {"choices", "output", "content"}:
+        return {"request": request, "response": response}
+    return None
 
 
 def _spans(record: Json) -> list[Json]:
@@ -84,6 +111,9 @@ def _from_gen_ai(attributes: Json) -> Json | None:
     if any(isinstance(each, str) for each in (messages, tools, output)):
         return {"error": "an attribute is not JSON. The exporter may have cut it short"}
     request = {"messages": [prompt, *sequence(messages)], "tools": tools}
+    # The conventions have no attribute for it, so an instrumentation names its own.
+    choices = (value for key, value in attributes.items() if key.endswith(".tool_choice"))
+    request["tool_choice"] = _data(next(choices, None))
     return {"request": request, "response": sequence(output)[:1]}
 
 
