@@ -1,3 +1,5 @@
+import pytest
+
 import whichtool
 from trains import TOOLS
 
@@ -82,3 +84,55 @@ def test_variables_are_filled_in_and_doubtful_assertions_are_named(cli, write):
     assert [(x.tool, x.args) for x in cases[0].expect[0]] == [("refund", {"ticket": "T1"})]
     for cause in ("read as the tool", "`weight: 0`", "already checks `ticket`"):
         assert cause in done.err
+
+
+def named(index, name):
+    return {"type": "javascript", "value": f"output[{index}].function.name === '{name}'"}
+
+
+def used(*names, kind="tool-call-f1"):
+    return {"type": kind, "value": names}
+
+
+def equals(value, part=".x"):
+    transform = f"JSON.parse(output[0].function.arguments){part}"
+    return {"type": "equals", "value": value, "transform": transform}
+
+
+SEQUENCE = "trajectory:tool-sequence"
+A_WITH_X = {"type": "trajectory:tool-args-match", "value": {"name": "a", "args": {"x": "1"}}}
+
+
+@pytest.mark.parametrize(
+    ("checks", "calls", "ordered", "listed"),
+    [
+        ([used("a", "b"), named(0, "b")], "b a", True, None),
+        ([used("b", kind="trajectory:tool-used"), named(0, "a")], "a b", True, None),
+        ([named(1, "b"), named(0, "a")], "a b", True, None),
+        ([A_WITH_X, named(0, "b")], "b a=1", True, None),
+        ([equals("1"), used("b"), named(0, "a")], "a=1 b", True, None),
+        ([equals("1"), used("a")], "a=1", False, None),
+        ([equals("1"), used("b", "a", kind=SEQUENCE)], "b=1 a", True, "in one reply"),
+        ([used("a"), equals("file://x.txt")], "a=hello", False, None),
+        ([used("a"), equals("file://x.py")], "a", False, "is code"),
+        ([used("a", "b", "c"), named(0, "c")], "c a b", False, "place is dropped"),
+        ([used("a", "b"), equals("1")], "a b", False, "whose arguments"),
+        ([named(0, "a"), named(0, "b")], "a", False, "expects `a` there"),
+        ([used("a"), equals("1"), equals({"x": "2"}, "")], "a=1", False, "already checks `x`"),
+        ([A_WITH_X, equals("2")], "a=2", False, "two check `x`"),
+        ([used("a", "b", kind=SEQUENCE), used("b", "a", kind=SEQUENCE)], "a b", True, "already"),
+        ([used("a", "b", kind=SEQUENCE), named(0, "b")], None, False, "disagree about the order"),
+    ],
+)
+def test_assertions_add_up_and_none_replaces_another(checks, calls, ordered, listed, cli, write):
+    write("x.txt", "hello\n")
+    schema = {"type": "object", "properties": {"x": {"type": "string"}}}
+    write("t.json", {"tools": [{"name": name, "parameters": schema} for name in "abc"]})
+    config = write("p.json", {"prompts": ["Go."], "tests": [{"assert": checks}]})
+    done = cli("import", config, "--out", "s.yaml", "--tools", "t.json")
+    assert listed in done.err if listed else not done.err
+    assert done.code == (0 if calls else 2)
+    if calls:
+        (case,) = whichtool.load_suite("s.yaml").cases
+        found = ["=".join([call.tool, *(call.args or {}).values()]) for call in case.expect[0]]
+        assert (" ".join(found), case.ordered) == (calls, ordered)

@@ -25,17 +25,61 @@ _UNKNOWN = "it is not a check of a tool's name or arguments that whichtool can r
 class Expectation:
     tools: Collection[str]
     calls: list[Json] = field(default_factory=list)
+    """Those that are checked by their tool, wherever they stand."""
+    placed: dict[int, Json] = field(default_factory=dict)
+    """Those that are checked as `output[N]`, which may not name their tool."""
+    order: list[str] = field(default_factory=list)
     no_call: bool = False
     settings: Json = field(default_factory=dict)
     losses: list[str] = field(default_factory=list)
-    """How the last assertion differs from what was made of it."""
+    """How the last assertion, or the answer, differs from what was made of it."""
 
     def answer(self) -> Json:
-        if not self.no_call and not (self.calls and all("tool" in call for call in self.calls)):
-            raise Unusable("no assertion says which tool to call. Add its case to the suite.")
-        if self.no_call and self.calls:
+        if self.no_call and (self.calls or self.placed):
             raise Unusable("its assertions want both a call and no call.")
-        return self.settings | {"expect": self.calls}
+        calls = self._in_place()
+        if not self.no_call and not (calls and all("tool" in call for call in calls)):
+            raise Unusable("no assertion says which tool to call. Add its case to the suite.")
+        names = (call["tool"] for call in calls)
+        if not all(name in names for name in self.order):  # each search goes on from the last
+            raise Unusable("its assertions disagree about the order of the calls.")
+        has_places = len(calls) > 1 and self.placed
+        if len(self.order) > 1 or (has_places and len(calls) - len(self.placed) <= 1):
+            self.settings["ordered"] = True
+            if 1 < len(self.order) < len(calls):
+                self.losses.append("calls outside the sequence get a fixed place too")
+        elif has_places:
+            self.losses.append("a call's place is dropped, as the others may come in any order")
+        return self.settings | {"expect": calls}
+
+    def _in_place(self) -> list[Json]:
+        """Calls that are checked by their tool join a place that names it, or take a free one."""
+        placed, rest = dict(self.placed), []
+        unjoined = sorted(placed)
+        for call in self.calls:
+            index = next((n for n in unjoined if placed[n].get("tool") == call["tool"]), None)
+            if index is None:
+                rest.append(call)
+            else:
+                unjoined.remove(index)
+                placed[index] = self._joined(call, placed[index])
+        is_certain = len(rest) <= 1 or len(self.order) == len(self.calls)
+        calls = []
+        for index in range(max(placed, default=-1) + 1):
+            call = placed.get(index, {})
+            if "tool" not in call and rest:
+                if call and not is_certain:
+                    self.losses.append(f"no assertion says whose arguments `output[{index}]` has")
+                    del self.placed[index]
+                call = self._joined(rest.pop(0), call if is_certain else {})
+            calls.append(call)
+        return calls + rest
+
+    def _joined(self, call: Json, placed: Json) -> Json:
+        one, other = call.get("args", {}), placed.get("args", {})
+        if clash := _clash(one, other):
+            self.losses.append(f"two check `{clash}`, and only the one on `output` is kept")
+        return call | ({"args": one | other} if other else {})
 
     def add(self, kind: str, value: Any, transform: str, threshold: Any) -> None:
         """Raises `Unusable` for an assertion that cannot be carried over."""
@@ -72,29 +116,23 @@ class Expectation:
             self.losses.append(f"`{name}` is read as the tool, and not as a word of the reply")
 
     def _call(self, name: str) -> Json:
-        known = (call for call in self.calls if call.get("tool") == name)
-        if (call := next(known, None)) is None:
-            call = next((call for call in self.calls if "tool" not in call), None)
-        if call is None:
-            self.calls.append(call := {})
-        call["tool"] = name
+        if (call := next((each for each in self.calls if each["tool"] == name), None)) is None:
+            self.calls.append(call := {"tool": name})
         return call
 
     def _sequence(self, names: list[str]) -> None:
-        known = {call.get("tool"): call for call in self.calls}
+        if self.order:
+            raise Unusable("an earlier assertion already gives a sequence")
+        self.order, known = names, {call["tool"]: call for call in self.calls}
         self.calls = [known.pop(name, {"tool": name}) for name in names] + list(known.values())
         if len(names) > 1:
-            self.settings["ordered"] = True
             self.losses.append("the calls are expected in one reply. For turns, write `steps`")
 
     def _args_match(self, value: Json) -> None:
         args = value.get("args", value.get("arguments"))
         if not isinstance(args, dict) or not isinstance(value.get("name"), str):
             raise Unusable("it needs a tool's `name`, and a mapping for `args`")
-        known = self._call(value["name"]).setdefault("args", {})
-        if clash := next((key for key in args if known.get(key, args[key]) != args[key]), None):
-            raise Unusable(f"an earlier assertion already checks `{clash}`")
-        known.update(args)
+        _add_args(self._call(value["name"]), args)
         if value.get("mode") == "exact":
             self.settings["extra_args"] = "forbid"
         elif any(isinstance(each, dict) for each in args.values()):
@@ -119,23 +157,29 @@ class Expectation:
     def _on_part(self, kind: str, value: Any, part: str) -> None:
         part = _bare(part)
         if (found := _NAME.fullmatch(part)) and kind == "equals":
-            self._at(found)["tool"] = str(value)
+            if (earlier := self._at(found).setdefault("tool", str(value))) != str(value):
+                raise Unusable(f"an earlier assertion expects `{earlier}` there")
         elif found := _ARGUMENT.fullmatch(part):
             matcher = _matcher(kind, value)
-            args = self._at(found).setdefault("args", {})
-            if found["key"] in args:
-                raise Unusable(f"an earlier assertion already checks `{found['key']}`")
-            args[found["key"]] = matcher
+            _add_args(self._at(found), {found["key"]: matcher})
         elif (found := _ARGUMENTS.fullmatch(part)) and kind == "equals" and mapping(value):
-            self._at(found)["args"] = value
+            _add_args(self._at(found), value)
             self.settings["extra_args"] = "forbid"
         else:
             raise Unusable(_UNKNOWN)
 
     def _at(self, found: re.Match[str]) -> Json:
-        index = int(found["index"] or 0)
-        self.calls += [{} for _ in range(index + 1 - len(self.calls))]
-        return self.calls[index]
+        return self.placed.setdefault(int(found["index"] or 0), {})
+
+
+def _clash(one: Json, other: Json) -> str | None:
+    return next((key for key in other if one.get(key, other[key]) != other[key]), None)
+
+
+def _add_args(call: Json, args: Json) -> None:
+    if clash := _clash(call.get("args", {}), args):
+        raise Unusable(f"an earlier assertion already checks `{clash}`")
+    call["args"] = call.get("args", {}) | args
 
 
 def _bare(code: str) -> str:

@@ -230,12 +230,16 @@ class _Config:
                     if check.get("weight") == 0:
                         raise Unusable("with `weight: 0` it decides nothing")
                     value = self.rendered(check.get("value"), values)
+                    value = [*map(self.loaded, value)] if sequence(value) else self.loaded(value)
                     expectation.add(kind, value, transform, check.get("threshold"))
-                except Unusable as error:
-                    self.drop(f"the assertion `{kind}`", str(error), at)
+                except (Unusable, InputError) as error:
+                    self.drop(f"the assertion `{kind}`", str(error).rstrip("."), at)
                 while expectation.losses:
                     self.drop(f"part of `{kind}`", expectation.losses.pop(), at)
-        return expectation.answer()
+        answer = expectation.answer()
+        for loss in expectation.losses:
+            self.drop("part of the assertions", loss, test.problem([], ""))
+        return answer
 
 
 def _row_as_test(row: Json) -> Json:
