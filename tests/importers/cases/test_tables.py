@@ -179,3 +179,28 @@ def test_a_sample_counts_a_row_with_alternatives_under_its_first_tool(load):
     rows = [f"{kind}{number},{cell}" for kind, cell in kinds.items() for number in range(20)]
     load("t.csv", "\n".join(["question,tool", *rows]), "--sample", 15)
     assert "".join(case[1][0] for case in cases()) == "rrrrrfffffnnnnn"
+
+
+ASKED = [{"role": "user", "content": "Hull?"}]
+REFUNDED = {"tool_calls": [{"name": "refund", "arguments": {"ticket": "1"}}]}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"input": "Hull?", "model": "m", "output": "At nine.", "tool": "find_trains"},
+        {"messages": ASKED, "response": REFUNDED, "correct_tool": "find_trains"},
+        {"messages": ASKED, "tools": [{"name": "refund"}], "output": "No.", "tool": "find_trains"},
+    ],
+)
+def test_a_tool_column_beside_a_response_is_what_is_expected(row, load):
+    load("t.jsonl", json.dumps(row) + "\n" + json.dumps(row))
+    assert [case[1:] for case in cases()] == [("Hull?", [[("find_trains", None)]], ())]
+
+
+def test_a_log_of_calls_says_that_its_tool_column_is_not_read(load):
+    row = json.dumps({"messages": ASKED, "response": REFUNDED, "tool": "find_trains"})
+    assert "--column tool=tool" in load("t.jsonl", row).err
+    assert cases()[0][2] == [[("refund", {"ticket": "1"})]]
+    load("t.jsonl", row, "--column", "tool=tool", "--force")
+    assert cases()[0][2] == [[("find_trains", None)]]

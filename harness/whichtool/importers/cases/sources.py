@@ -1,7 +1,7 @@
 """Telling a file of cases from a file of tools, and reading it by its kind."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -29,6 +29,8 @@ _SHEETS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
 _LINES = (".jsonl", ".ndjson", ".log", ".gz")
 _LISTS_TOOLS = {"tools", "functions", "toolConfig", "config", *DECLARATIONS}
 _ANSWERED = re.compile("'(assistant|response|choices|output|expected_?tool)'")
+_IS_LABEL = re.compile("expect|correct|target|gold", re.IGNORECASE)
+_CALLS = re.compile(r"""['"](tool_?calls?|tool_?use|function_?call)\b""", re.IGNORECASE)
 _TOOL_KEYS = {"name", "description"}
 _FILE_KEYS = ("tools", "cases", "suites", "parameters")
 _TESTS = re.compile(r"""^\W*(tests|prompts)["']?\s*:""", re.MULTILINE)
@@ -60,10 +62,13 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
         return None
     if records and not values and _opens_with(file, b'"resourceSpans"'):
         return "log"  # too long, which the reader will say
-    usual = columns_in(keys, {})
-    if any(map(is_log, values)) and not usual.get("tool", "").lower().startswith("expect"):
+    is_table, label = columns_in(keys, {}).keys() >= {"question", "tool"}, _tool_column(keys)
+    is_labelled = label and (
+        _IS_LABEL.match(label) or (is_table and not _CALLS.search(str(values)))
+    )
+    if any(map(is_log, values)) and not is_labelled:
         return "log"
-    if usual.keys() >= {"question", "tool"}:
+    if is_table:
         return "flat"
     if suffix in _LINES and (len(records) != 1 or not values):
         cause = (records and records[0].fault) or "is empty."
@@ -73,6 +78,12 @@ def kind_of(file: str, columns: Columns) -> Kind | None:
     if suffix == ".txt" and not keys and "\t" in read_text(file):  # Excel's "Unicode text"
         return "csv"
     return None
+
+
+def _tool_column(keys: Iterable[str]) -> str | None:
+    """A key that a table has for the expected tool, and that a log has no use for."""
+    others = (key for key in keys if key not in ("tools", "functions", "tool_calls"))
+    return columns_in(others, {}).get("tool")
 
 
 def _first_records(file: str) -> list[Record]:
@@ -124,6 +135,13 @@ def read_cases(
     file: str, kind: Kind, columns: Columns, tools: Sequence[Tool], account: Account
 ) -> Iterator[Candidate]:
     if kind == "log":
+        keys = {key: None for record in _first_records(file) for key in mapping(record.data)}
+        if key := _tool_column(keys):
+            account.warn(
+                f"is read as a log, so each case expects what the model did, and {literal(key)} is "
+                f"not read. If that is the expected tool, add --column tool={key}.",
+                file,
+            )
         return read_log(file, account)
     if kind == "promptfoo":
         return read_promptfoo(file, tools, account)

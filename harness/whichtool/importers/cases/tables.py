@@ -69,8 +69,13 @@ def columns_in(headers: Iterable[str], named: Columns) -> dict[str, str]:
         for field, header in named.items()
         if header in exact or (_folded(header) and _folded(header) in folded)
     }
+    spelt = [(_folded(header), header) for header in exact]
     for field in (field for field in HEADERS if field not in named):
-        usual = (folded[alias] for alias in HEADERS[field].split() if alias in folded)
+        usual = [
+            header for alias in HEADERS[field].split() for own, header in spelt if own == alias
+        ]
+        # Beside another column for the tool, these are the ones that were offered.
+        usual.sort(key=lambda header: header.casefold() in ("tools", "functions"))
         if header := next((each for each in usual if each not in found.values()), None):
             found[field] = header
     return found
