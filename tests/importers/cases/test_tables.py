@@ -204,3 +204,17 @@ def test_a_log_of_calls_says_that_its_tool_column_is_not_read(load):
     assert cases()[0][2] == [[("refund", {"ticket": "1"})]]
     load("t.jsonl", row, "--column", "tool=tool", "--force")
     assert cases()[0][2] == [[("find_trains", None)]]
+
+
+def test_between_tabs_a_cell_may_start_with_a_quote_of_its_own(load):
+    asked = ['"Big" trains?', '"Open quote', '"Two\r\nlines, ""quoted"""', "Café"]
+    load("t.tsv", "\r\n".join(["question\ttool", *(f"{each}\trefund" for each in asked)]).encode())
+    assert [case[1] for case in cases()] == [*asked[:2], 'Two\nlines, "quoted"', "Café"]
+    assert "# t.tsv:6\n" in Path("out/s.yaml").read_text("utf-8")
+
+
+@pytest.mark.parametrize("number", ["1,000", "2,5", "1,200.50"])
+def test_a_number_with_a_comma_is_not_read_as_a_list(number, load):
+    rows = f'question,tool,args\na,find_trains,"origin=York; guests={number}"\nb,refund,'
+    assert f"t.csv:2: left out: the value of guests, {number}, has a" in load("t.csv", rows).err
+    assert [case[1] for case in cases()] == ["b"]

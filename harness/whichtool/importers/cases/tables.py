@@ -109,7 +109,7 @@ def read_csv(
     columns = _checked_columns(headers, named, account, file, header_line)
 
     def records() -> Iterator[tuple[int, Json]]:
-        for line, cells in _rows(text, delimiter, file):
+        for line, cells in _rows(text, delimiter, file, len(headers)):
             if line <= header_line or cells == headers:
                 continue
             named_width = max(number for number, header in enumerate(headers, 1) if header)
@@ -128,24 +128,28 @@ def read_csv(
 
 
 def _rows(
-    text: str, delimiter: str, file: str, strict: bool = True
+    text: str, delimiter: str, file: str, width: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not blank, each with its first line."""
-    reader = csv.reader(
-        StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
-    )
-    line = 1
-    try:
-        for row in reader:
-            if any(cells := [cell.replace("\r\n", "\n").strip() for cell in row]):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        message = (
-            f"a quote in this row is not closed, or text follows it ({error}). Put the whole cell "
-            'in quotes, and write each quote inside it as "".'
-        )
-        raise InputError(Problem(message, file, line)) from None
+    """Those that are not blank, each with its first line. With the header's `width`, strictly."""
+    source, line = StringIO(text, newline=""), 1
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=bool(width))
+    while (start := source.tell()) < len(text):
+        before = reader.line_num
+        try:
+            row, lines = next(reader), reader.line_num - before
+        except csv.Error as error:
+            source.seek(start)
+            row, lines = source.readline().split(delimiter), 1
+            # Many programs write tabs and quote nothing, so a quote there may be the cell's own.
+            if delimiter != "\t" or (len(row) != width and "".join(row).count('"') % 2):
+                message = (
+                    f"a quote in this row is not closed, or text follows it ({error}). Put the "
+                    'whole cell in quotes, and write each quote inside it as "".'
+                )
+                raise InputError(Problem(message, file, line)) from None
+        if any(cells := [cell.replace("\r\n", "\n").strip() for cell in row]):
+            yield line, cells
+        line += lines
 
 
 def _header(text: str, named: Columns, file: str) -> tuple[str, int, list[str]]:
@@ -153,7 +157,7 @@ def _header(text: str, named: Columns, file: str) -> tuple[str, int, list[str]]:
     rows = [
         (delimiter, line, cells)
         for delimiter in ",;\t|"
-        for line, cells in islice(_rows(text[:1_000_000], delimiter, file, False), _HEADER_ROWS)
+        for line, cells in islice(_rows(text[:1_000_000], delimiter, file), _HEADER_ROWS)
     ]
     if not rows:
         raise InputError(Problem("is empty. It needs a header, and a row for each case.", file))
@@ -301,7 +305,7 @@ def _arguments(text: str, schema: Json) -> Any:
     args, at = {}, 0
     while pair := _PAIR.match(text, at):
         key, value, at = pair[1], pair[2], pair.end()
-        is_text = "string" in types_of(member(schema, schema, key), schema)
+        kinds = types_of(member(schema, schema, key), schema)
         if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'":
             args[key] = value[1:-1]
         elif inner := _key_inside(value, schema):
@@ -310,9 +314,15 @@ def _arguments(text: str, schema: Json) -> Any:
                 "or put the value in quotes."
             )
         elif (
-            not is_text
+            "string" not in kinds
             and (typed := _data(value.title() if value.isalpha() else value)) is not None
         ):
+            # Python reads `1,000` as the pair (1, 0).
+            if isinstance(typed, tuple) and ("array" not in kinds or re.search(r"\d,0\d", value)):
+                raise Unusable(
+                    f"the value of {key}, {value}, has a comma. Write a number as 1000 or 1.5, "
+                    "and a list in [brackets]."
+                )
             args[key] = typed
         else:
             args[key] = value
