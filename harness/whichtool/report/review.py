@@ -80,11 +80,11 @@ def print_doubt(doubt: Doubt, lead: str = "") -> None:
 
 
 def print_decision(decision: Decision) -> None:
-    say(f"{_DONE[decision.action]} {decision.doubt.id}.")
+    say(f"{_DONE[decision.action]} {decision.doubt.id} in {decision.doubt.file}.")
 
 
 def review_json(review: Review) -> Json:
-    decided = [{"id": each.doubt.id, "action": each.action} for each in review.decided]
+    decided = [{"id": d.doubt.id, "action": d.action, "file": d.doubt.file} for d in review.decided]
     return {"version": 1, "cases": list(map(_doubt_json, review.cases)), "decided": decided}
 
 

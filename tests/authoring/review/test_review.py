@@ -8,7 +8,7 @@ import pytest
 
 import whichtool
 from scripted import calls
-from trains import SUITE, right
+from trains import SUITE, TOOLS, right
 
 
 def call(name, **args):
@@ -75,7 +75,8 @@ def test_keeping_marks_a_case_as_reviewed(record, cli, write):
     write("suite.yaml", SUITE.replace("    expect: []", "    tags: [unreviewed]\n    expect: []"))
     record({})
     done = cli("review", "run", "--keep", "thanks", "--json").json
-    assert (done["cases"], done["decided"]) == ([], [{"id": "thanks", "action": "keep"}])
+    assert done["cases"] == []
+    assert done["decided"] == [{"id": "thanks", "action": "keep", "file": "suite.yaml"}]
     assert text() == SUITE
     assert whichtool.review("run").cases == ()
 
@@ -213,3 +214,19 @@ def test_an_accepted_long_value_is_still_checked_unless_its_name_shows_prose(wri
     whichtool.review(run, accept=["a"])
     args = whichtool.load_suite(suite).cases[0].expect[0][0].args
     assert args == {"address": long, "message": {"$any": True}}
+
+
+def test_the_suite_above_the_run_is_edited_and_not_its_twin_here(record, cli, write, monkeypatch):
+    record({"hull": NO_CALL})
+    write("twin/tools.yaml", TOOLS)
+    write("twin/suite.yaml", SUITE)
+    monkeypatch.chdir("twin")
+    done = cli("review", "../run", "--accept", "hull")
+    assert done.out == f"Accepted the model's answer for hull in {Path('../suite.yaml')}.\n"
+    assert (text(), "accepted-from" in Path("../suite.yaml").read_text()) == (SUITE, True)
+
+
+def test_another_suite_of_that_name_above_the_run_is_passed_over(record, cli, write):
+    write("far/suite.yaml", "tools: ../tools.yaml\ncases: [{question: Hm., expect: []}]")
+    record({"hull": NO_CALL}, out="far/run")
+    assert cli("review", "far/run", "--accept", "hull").out.endswith(" in suite.yaml.\n")

@@ -13,6 +13,8 @@ from whichtool.authoring.review.doubts import doubts_in
 from whichtool.errors import InputError, Problem
 from whichtool.files.document import parse_document
 from whichtool.files.editing import Editor, Opened
+from whichtool.files.paths import relative
+from whichtool.files.reading import read_text
 from whichtool.loading.suites import suite_from
 from whichtool.runner.trials.results import scored
 from whichtool.schemas.validate import violations
@@ -85,15 +87,33 @@ class Desk:
         )
 
     def _file(self, name: str) -> _File:
-        if (given := self._stored[name].path) is None:
-            raise InputError("the run does not say which file the case is from. Run a suite file.")
-        # The path is as it was typed, most likely in a folder above the run's.
-        folders = self.run.path.resolve().parents if self.run.path else ()
-        places = (Path(given), *(folder / given for folder in folders))
-        opened = Opened.at(next((path for path in places if path.is_file()), Path(given)))
-        if name not in self._files or self._files[name].opened != opened:
+        known = self._files.get(name)
+        opened = Opened.at(known.opened.path if known else self._place(name))
+        if not known or known.opened != opened:
             self._files[name] = _File(opened, self._load(name, opened.text, opened.path))
         return self._files[name]
+
+    def _place(self, name: str) -> Path:
+        """The run has the path as it was typed, most likely in a folder above its own."""
+        if (given := self._stored[name].path) is None:
+            raise InputError("the run does not say which file the case is from. Run a suite file.")
+        typed = Path(given)
+        folders = self.run.path.resolve().parents if self.run.path else ()
+        for path in (folder / typed for folder in folders):
+            if not path.is_file():
+                continue
+            if typed.is_file() and path.samefile(typed):
+                break
+            if not (typed.is_file() and self._is_other_suite(name, path)):
+                return relative(path)
+        return typed
+
+    def _is_other_suite(self, name: str, path: Path) -> bool:
+        try:
+            cases = self._load(name, read_text(path), path).cases
+        except InputError:  # it may be the right one, with a slip in it
+            return False
+        return {case.id for case in cases}.isdisjoint(c.id for c in self._stored[name].cases)
 
     def _load(self, name: str, text: str, path: Path) -> Suite:
         doc = parse_document(text, str(path))
