@@ -230,3 +230,15 @@ def test_another_suite_of_that_name_above_the_run_is_passed_over(record, cli, wr
     write("far/suite.yaml", "tools: ../tools.yaml\ncases: [{question: Hm., expect: []}]")
     record({"hull": NO_CALL}, out="far/run")
     assert cli("review", "far/run", "--accept", "hull").out.endswith(" in suite.yaml.\n")
+
+
+def test_an_old_copy_of_the_tools_is_named_with_a_command_that_mends_it(train_files, cli, write):
+    write("live.yaml", TOOLS + "  - name: wave\n")
+    options = whichtool.Options(out="run", tools=["live.yaml"])
+    whichtool.score_replies("suite.yaml", [{"case_id": "thanks"} | call("wave")], options)
+    refused = cli("review", "run", "--accept", "thanks")
+    assert (refused.code, text()) == (2, SUITE)
+    assert "but not those in tools.yaml" in refused.err
+    assert cli(*refused.err.split("`")[1].replace("SOURCE", "live.yaml").split()[1:]).code == 0
+    assert cli("review", "run", "--accept", "thanks").code == 0
+    assert whichtool.load_suite("suite.yaml").cases[-1].expected_tools() == {"wave"}

@@ -18,6 +18,7 @@ from whichtool.files.reading import read_text
 from whichtool.loading.suites import suite_from
 from whichtool.runner.trials.results import scored
 from whichtool.schemas.validate import violations
+from whichtool.text import listed
 from whichtool.types.review import Answer, Decision, Doubt
 from whichtool.types.run import Run
 from whichtool.types.suite import UNREVIEWED, Case, Suite
@@ -149,16 +150,16 @@ class Desk:
 
     def _draft(self, file: _File, decisions: Sequence[Decision]) -> tuple[str, Suite]:
         editor, changes = Editor(file.opened.text), {}
-        listed = (editor.root.members or {}).get("cases")
+        entries = (editor.root.members or {}).get("cases")
         for decision in decisions:
             if why := self._today(decision.doubt, file).obstacle:
                 raise Refusal(why)
-            if not listed or not listed[1].items:
+            if not entries or not entries[1].items:
                 raise Refusal(_SHARED)
             position = file.positions[decision.doubt.case.id]
             case = file.suite.cases[position]
             changes[position] = self._change(decision, case, file.suite)
-            write_change(editor, listed[1].items[position], case, changes[position])
+            write_change(editor, entries[1].items[position], case, changes[position])
         text = editor.result()
         try:
             suite = self._load(decisions[0].doubt.suite, text, file.opened.path)
@@ -186,7 +187,7 @@ class Desk:
             raise Refusal(answer.obstacle)
         for call in answer.calls:
             if call.name not in schemas or violations(schemas[call.name], call.arguments or {}):
-                raise Refusal(f"the call to {call.name} is invalid by the suite's tools of today")
+                raise Refusal(_other_tools(call.name, case, suite))
         score = next(scored(self.run.experiment, answer.trials[:1])).score
         return change_for(decision, case, score, schemas)
 
@@ -196,6 +197,19 @@ class Desk:
         score = next(scored(experiment.replace(suites=[suite]), [trial])).score
         if not score or not (score.passed or (score.failed_step or 0) > (answer.step or 0) > 0):
             raise Refusal("the answer would still fail. Edit the case by hand")
+
+
+def _other_tools(tool: str, case: Case, suite: Suite) -> str:
+    """Why a call that was valid in the run is refused: the suite must also load by itself."""
+    files = [Path(each) for each in suite.tool_sources if each != suite.path and case.tools is None]
+    where = listed(str(relative(file)) for file in files) if files else "the suite itself"
+    is_copy = len(files) == 1 and files[0].suffix in (".yaml", ".yml")
+    how = f" with `whichtool import SOURCE --out {where} --force`" if is_copy else ""
+    return (
+        f"the call to {tool} fits the tools that the run used, but not those in {where}, with "
+        "which the suite must load. If the tools have changed since, run again. If those are an "
+        f"old copy, refresh it{how}"
+    )
 
 
 def _is_as_decided(before: Case, after: Case, change: Change | None) -> bool:
