@@ -242,3 +242,33 @@ def test_an_old_copy_of_the_tools_is_named_with_a_command_that_mends_it(train_fi
     assert cli(*refused.err.split("`")[1].replace("SOURCE", "live.yaml").split()[1:]).code == 0
     assert cli("review", "run", "--accept", "thanks").code == 0
     assert whichtool.load_suite("suite.yaml").cases[-1].expected_tools() == {"wave"}
+
+
+A, B, EVEN = {"$text": "a"}, {"$text": "b"}, {"$check": "even"}
+
+
+@pytest.mark.parametrize(
+    ("expected", "sent", "wanted"),
+    [
+        ([A, B], ["A", "c"], [A, "c"]),
+        ([A, B], ["c", "A", "B"], ["c", A, B]),
+        ([EVEN, EVEN], [2, 3], [EVEN, 3]),
+        ({"$unordered": [A, B]}, ["B", "c"], {"$unordered": [B, "c"]}),
+        (
+            {"$optional": {"k": [A, B], "gone": 1, "may": {"$optional": 1}}},
+            {"k": ["A", "c"], "$new": 2},
+            {"k": [A, "c"], "may": {"$optional": 1}, "$$new": 2},
+        ),
+    ],
+)
+def test_matchers_that_were_met_stay_at_any_depth(expected, sent, wanted, write):
+    tool = {"name": "f", "parameters": {"type": "object", "properties": {"x": {}}}}
+    case = {"id": "a", "question": "Go.", "expect": {"tool": "f", "args": {"x": expected}}}
+    suite = write("suite.json", {"tools": [tool], "cases": [case]})
+    write("checks.py", "def even(n):\n    return n % 2 == 0\n")
+    spec = write(
+        "eval.json", {"suites": ["suite.json"], "checks": {"even": "python:checks.py:even"}}
+    )
+    run = whichtool.score_replies(spec, [{"case_id": "a"} | call("f", x=sent)])
+    whichtool.review(run, accept=["a"])
+    assert whichtool.load_suite(suite).cases[0].expect[0][0].args == {"x": wanted}

@@ -1,10 +1,14 @@
 """What a decision changes in a case, and in its text."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from whichtool.authoring.importing.suite import CONFLICT
 from whichtool.authoring.observed import accepted_value, escape
 from whichtool.files.editing import Editor, Span
+from whichtool.schemas.walk import MISSING
+from whichtool.scoring.assignment import assign
+from whichtool.scoring.matchers import Comparer, as_expected, matcher_of, unescape
 from whichtool.scoring.steps import taken_steps
 from whichtool.text import digest
 from whichtool.types.base import Json
@@ -34,7 +38,7 @@ def answers_at(case: Case, step: int) -> Answers:
 
 
 def change_for(decision: Decision, case: Case, score: Score | None, schemas: Json) -> Change:
-    """`case` is as the file has it. `score` is that of the answer to accept."""
+    """`case` is as the file has it, with its `check` set. `score` is the accepted answer's."""
     answer = decision.answer
     settled = (UNREVIEWED, CONFLICT) if UNREVIEWED in case.tags else ()
     tags = [tag for tag in case.tags if tag not in settled]
@@ -70,11 +74,44 @@ def _as_expected(score: Score, start: int, case: Case, schemas: Json) -> tuple[E
         if place is None or expected[place].tool != call.name:
             place, args = None, None if by_name_only else values or None
         elif (args := expected[place].args) is not None:
-            args = args | {key: values.get(key, _ABSENT) for key in map(escape, pair.wrong)}
+            at = Comparer(schema, case.strings, schema, check=lambda n, v, _: case.check(n, v))
+            args = dict(args)
+            for name in pair.wrong:
+                key, got = escape(name), (call.arguments or {}).get(name)
+                if isinstance(got, list | dict) and key in args:
+                    args[key] = _mended(args[key], got, at.at(name))
+                else:
+                    args[key] = values.get(key, _ABSENT)
         made.append((place, ExpectedCall(tool=call.name, args=args)))
     if not case.ordered and all(place is not None for place, _ in made):
         made.sort(key=lambda each: each[0] or 0)  # a step's results follow this order
     return tuple(call for _, call in made)
+
+
+def _mended(expected: Any, got: Any, at: Comparer) -> Any:
+    """An expectation that `got` meets, with every part of `expected` that it met already."""
+    if at.matches(expected, got):
+        return expected
+    matcher = matcher_of(expected)
+    if matcher == "$optional":
+        return _mended(expected[matcher], got, at)
+    if isinstance(got, dict) and isinstance(expected, dict) and not matcher:
+        inner = {key: (at.at(unescape(key)), got.get(unescape(key), MISSING)) for key in expected}
+        return as_expected(got) | {
+            key: _mended(expected[key], value, inside)
+            for key, (inside, value) in inner.items()
+            if value is not MISSING or inside.matches(expected[key], value)
+        }
+    items = expected[matcher] if matcher in ("$unordered", "$contains") else expected
+    if not (isinstance(got, list) and isinstance(items, list)):
+        return as_expected(got)
+    pairs = [(index, index) for index in range(len(got))]
+    if matcher or len(items) != len(got):
+        pairs = assign([[not at.at(n).matches(x, v) for x in items] for n, v in enumerate(got)])
+    made = as_expected(got)
+    for index, old in pairs:
+        made[index] = _mended(items[old], got[index], at.at(index))
+    return {matcher: made} if matcher == "$unordered" else made
 
 
 def write_change(editor: Editor, span: Span, case: Case, change: Change) -> None:

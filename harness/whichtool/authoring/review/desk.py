@@ -16,7 +16,7 @@ from whichtool.files.editing import Editor, Opened
 from whichtool.files.paths import relative
 from whichtool.files.reading import read_text
 from whichtool.loading.suites import suite_from
-from whichtool.runner.trials.results import scored
+from whichtool.runner.trials.results import recording, scored
 from whichtool.schemas.validate import violations
 from whichtool.text import listed
 from whichtool.types.review import Answer, Decision, Doubt
@@ -189,7 +189,10 @@ class Desk:
             if call.name not in schemas or violations(schemas[call.name], call.arguments or {}):
                 raise Refusal(_other_tools(call.name, case, suite))
         score = next(scored(self.run.experiment, answer.trials[:1])).score
-        return change_for(decision, case, score, schemas)
+        # The user's checks are not run. They say what they said in the run, or else no.
+        unasked = self.run.experiment.model_copy(update={"check": lambda name, value: False})
+        check = recording(unasked, dict(answer.trials[0].checks))
+        return change_for(decision, case.model_copy(update={"check": check}), score, schemas)
 
     def _check_passes(self, name: str, case: Case, answer: Answer) -> None:
         experiment, trial = self.run.experiment, answer.trials[0]
