@@ -4,6 +4,7 @@ from pathlib import Path
 
 from whichtool.analysis.history.nights import Night, night_of
 from whichtool.analysis.history.trends import History, trends
+from whichtool.authoring.review.desk import Desk
 from whichtool.errors import InputError, Problem, WhichtoolError
 from whichtool.files.reading import read_text
 from whichtool.files.writing import check_writable, write_file
@@ -37,7 +38,11 @@ def history(folder: Path | str, out: Path | str | None = None) -> History:
         reasons = [Problem(why, str(folder / name)) for name, why in skipped.items()][:10]
         message = "holds no run. Name the folder that runs are written to, such as reports."
         raise InputError(Problem(message, str(folder)), *reasons)
-    result = History(trends(nights, with_message), skipped, str(page))
+
+    def ids_today(run: str, suite: str) -> set[str]:
+        return Desk(open_run(folder / run)).ids_today(suite)
+
+    result = History(trends(nights, with_message, ids_today), skipped, str(page))
     write_file(page, render_history(result, folder), overwrite=True)
     return result
 

@@ -36,12 +36,15 @@ class Notice(Frozen):
 def unreviewed_notice(cases: Collection[Case]) -> list[Notice]:
     """For a result that rests on these cases, if any of them is unreviewed."""
     count = sum(UNREVIEWED in case.tags for case in cases)
-    message = (
-        f"{count:,} of {plural(len(cases), 'case')} {'is' if count == 1 else 'are'} unreviewed: "
+    return [Notice(code=UNREVIEWED, message=unreviewed_message(count, len(cases)))] if count else []
+
+
+def unreviewed_message(count: int, cases: int) -> str:
+    return (
+        f"{count:,} of {plural(cases, 'case')} {'is' if count == 1 else 'are'} unreviewed: "
         "what is expected is what a model once did, which may be wrong. "
         "`whichtool review RUN` goes through them."
     )
-    return [Notice(code=UNREVIEWED, message=message)] if count else []
 
 
 class Sent(Frozen):

@@ -140,3 +140,25 @@ def test_a_case_that_is_mended_or_removed_is_not_failing(shop):
     record(shop, "4")
     found = trend(shop)
     assert (found["failing"], found["no_longer_asked"]) == ([], 1)
+
+
+def test_a_case_that_was_not_selected_keeps_its_status(shop):
+    record(shop, "1")
+    for name in "23":
+        record(shop, name, {1: "f", 9: "f"})
+    record(shop, "4", {}, "--no-cache", "--case", "c1")
+    found = trend(shop)
+    assert [(c["case_id"], c["since"], c["runs"]) for c in found["failing"]] == [("c9", "2", 2)]
+    assert "  1 case stopped passing.\n" in shop.cli("history", "runs").out
+    Path("shop.yaml").unlink()
+    assert "leaves out 1 case that failed when last asked" in shop.cli("history", "runs").out
+
+
+def test_unreviewed_cases_are_counted_as_their_latest_run_had_them(shop):
+    for case in shop.cases[:3]:
+        case["tags"] = ["unreviewed"]
+    record(shop, "1")
+    shop.cases[0]["tags"] = []
+    record(shop, "2", {}, "--case", "c0")
+    assert "2 of 10 cases are unreviewed" in shop.cli("history", "runs").out
+    assert "2 of 10 cases are unreviewed" in Path("runs/history.html").read_text("utf-8")

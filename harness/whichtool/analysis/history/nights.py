@@ -9,6 +9,7 @@ from whichtool.analysis.run.rates import Cell, by_cell, cells
 from whichtool.types.baseline import Setup
 from whichtool.types.gate import CaseStatus, Gate
 from whichtool.types.run import Run
+from whichtool.types.suite import UNREVIEWED
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey
 
 
@@ -25,6 +26,7 @@ class Night:
     """The cells that the cache answered alone."""
     expected: dict[CaseKey, tuple[str, ...]]
     """The tools that each case expects."""
+    unreviewed: set[CaseKey]
     verdict: str | None
     """The gate's, if this was a gate's run."""
     reasked: dict[CaseInCell, CaseStatus]
@@ -45,6 +47,7 @@ def night_of(run: Run, folder: str, gate: Gate | None = None) -> Night:
         outcomes={key: bytes(r.score.passed for r in own if r.score) for key, own in fresh.items()},
         replayed={r.trial.cell for r in answered} - {key.cell for key in fresh},
         expected={key: (*case.expected_tools(),) for key, case in run.experiment.cases.items()},
+        unreviewed={key for key, case in run.experiment.cases.items() if UNREVIEWED in case.tags},
         verdict=gate.verdict if gate else None,
         reasked={
             CaseInCell(case.suite, case.case_id, cell.variant, cell.model): case.status

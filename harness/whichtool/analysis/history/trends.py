@@ -5,7 +5,7 @@ mean nothing. A run is compared with the last one that had the same variant and 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from whichtool.analysis.gate.changes import changes
@@ -29,6 +29,8 @@ from whichtool.variants.parse import parse_variant
 MOST_FLAKY = 20
 Word = Callable[[Change], Change]
 """Gives a change its message."""
+IdsToday = Callable[[str, str], Collection[str]]
+"""Given a run and one of its suites, the cases that the suite's file has now."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,10 @@ class Trend:
     failing_tools: tuple[FailingTool, ...]
     never_passed: int
     no_longer_asked: int
-    """Cases that were failing, and are not in the latest run of their variant and model."""
+    """Cases that were failing, and are in neither the latest run nor today's suite file."""
+    cases: int = 0
+    unreviewed: int = 0
+    """Of `cases`, each as its latest run had it."""
 
 
 @dataclass(frozen=True)
@@ -79,14 +84,14 @@ class History:
     version: int = 1
 
 
-def trends(nights: Iterable[Night], word: Word) -> tuple[Trend, ...]:
+def trends(nights: Iterable[Night], word: Word, ids_today: IdsToday) -> tuple[Trend, ...]:
     groups = defaultdict(list)
     for night in sorted(nights, key=lambda night: (night.created, night.folder)):
         groups[night.name].append(night)
-    return tuple(_trend(name, groups[name], word) for name in sorted(groups))
+    return tuple(_trend(name, groups[name], word, ids_today) for name in sorted(groups))
 
 
-def _trend(name: str, nights: list[Night], word: Word) -> Trend:
+def _trend(name: str, nights: list[Night], word: Word, ids_today: IdsToday) -> Trend:
     visits: dict[tuple[str, str], list[tuple[Night, Cell]]] = defaultdict(list)
     for night in nights:
         for cell in night.cells:
@@ -98,8 +103,13 @@ def _trend(name: str, nights: list[Night], word: Word) -> Trend:
         records |= _records(line, [night for night, _ in seen])
         asked |= {CaseInCell(*key, line.variant, line.model) for key in seen[-1][0].expected}
     runs = tuple(night.folder for night in nights)
-    current = {key: seen for key, seen in records.items() if key in asked}
-    gone = {key: seen for key, seen in records.items() if key not in asked}
+    # A run does not say whether a case that it lacks was removed, or only not selected.
+    latest = {key: night for night in nights for key in night.expected}
+    last_run = {suite: night.folder for night in nights for suite in night.setup.suites}
+    in_doubt = {key.suite for key in records.keys() - asked}
+    today = {suite: ids_today(last_run[suite], suite) for suite in in_doubt}
+    current = {k: seen for k, seen in records.items() if k in asked or k.case_id in today[k.suite]}
+    gone = {key: seen for key, seen in records.items() if key not in current}
     flips, broken = flaky(records, runs), failing(current, runs)
     return Trend(
         name=name,
@@ -111,7 +121,9 @@ def _trend(name: str, nights: list[Night], word: Word) -> Trend:
         failing=tuple(broken),
         failing_tools=tuple(failing_tools(current, broken)),
         never_passed=sum(not ever_passed(key, seen) for key, seen in current.items()),
-        no_longer_asked=len(failing(gone, runs)),
+        no_longer_asked=len({(case.suite, case.case_id) for case in failing(gone, runs)}),
+        cases=len(latest),
+        unreviewed=sum(key in night.unreviewed for key, night in latest.items()),
     )
 
 

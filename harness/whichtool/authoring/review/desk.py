@@ -66,6 +66,10 @@ class Desk:
         """Its line moves as the cases above it grow."""
         return self._today(doubt, self._file(doubt.suite))
 
+    def ids_today(self, suite: str) -> set[str]:
+        """Empty if the suite's file cannot be found or read."""
+        return set() if self._why_unreadable(suite) else set(self._files[suite].positions)
+
     def _why_unreadable(self, suite: str) -> str | None:
         try:
             self._file(suite)

@@ -17,6 +17,7 @@ from whichtool.report.shared.links import link
 from whichtool.report.shared.pages import render
 from whichtool.text import plural
 from whichtool.types.baseline import Change
+from whichtool.types.run import unreviewed_message
 from whichtool.types.score import SCORES, Rate, ScoreName
 
 TITLE = "<title>History · whichtool</title>"
@@ -75,6 +76,7 @@ def render_history(history: History, folder: Path) -> str:
         report_of=report_of,
         link=link,
         headline=headline,
+        unreviewed_message=unreviewed_message,
         tool_count=_tool_count,
         marks=MARKS,
         labels=LABELS,
@@ -100,9 +102,12 @@ def _panels(trend: Trend) -> list[_Panel]:
 
 
 def headline(trend: Trend) -> str:
-    """How things stand at the latest run."""
+    """How things stand, with each case as its latest run left it."""
     confirmed = len({(case.suite, case.case_id) for case in trend.failing if case.confirmed})
     parts = [f"{plural(confirmed, 'case')} stopped passing."] if confirmed else []
+    if trend.no_longer_asked:
+        count = plural(trend.no_longer_asked, "case")
+        parts.append(f"The latest run leaves out {count} that failed when last asked.")
     if verdict := trend.verdicts.get(trend.runs[-1]):
         word = "was incomplete" if verdict == "incomplete" else verdict
         failed = sum(each == "failed" for each in trend.verdicts.values())
@@ -122,6 +127,8 @@ def print_history(history: History) -> None:
     for trend in history.trends:
         say(f"{trend.name}: {plural(len(trend.runs), 'run')}", "bold")
         say(f"  {headline(trend)}")
+        if trend.unreviewed:
+            say(f"  {unreviewed_message(trend.unreviewed, trend.cases)}", "yellow")
         _print_failing(trend)
         for line in trend.lines:
             rates = [rate for point in line.points if (rate := point.rates["passed"])]
