@@ -118,6 +118,24 @@ def test_a_trial_shows_its_steps_and_its_own_order_of_tools(show, make):
     expect(trial.locator(".wrong td").first).to_have_text(str(2**63 + 1))
 
 
+@pytest.mark.parametrize(
+    ("cases", "repeats", "item", "first", "then"),
+    [(60, 1, ".case", 25, 50), (1, 90, ".trial", 40, 80)],
+)
+def test_show_more_is_in_the_address(cases, repeats, item, first, then, show, make):
+    experiment = make.experiment(
+        [make.case(f"c{n}", "find") for n in range(cases)], repeats=repeats
+    )
+    page = show(make.run(experiment, lambda key: make.reply("find")), "#cases")
+    page.get_by_role("button", name="Show more").click()
+    page.reload()
+    expect(page.locator(item)).to_have_count(then)
+    page.select_option("[name=outcome]", "passed")
+    expect(page.locator(item)).to_have_count(first)
+    page.go_back()
+    expect(page.locator(item)).to_have_count(then)
+
+
 def test_markup_stays_text(show, markup_run, markup):
     page = show(markup_run)
     page.locator("#results th a").last.click()

@@ -1,5 +1,5 @@
-// The address is the view: "#section?name=value" holds the filters, whose mistakes are shown, and
-// which cases and sections are unfolded. So Back, a reload and a copied link all agree.
+// The address is the view: "#section?name=value" holds the filters, whose mistakes are shown, which
+// cases and sections are unfolded, and how far lists go. So Back, a reload and a copied link agree.
 
 function addressed() {
   const [section, ...query] = location.hash.slice(1).split("?");
@@ -13,7 +13,7 @@ function isOpen(key, usually) {
 
 // The folds that are not as they usually are. A list that is about to be drawn again has none.
 function withFolds(filters, selector) {
-  const next = without(without(filters, "open"), "shut");
+  const next = without(filters, "open", "shut");
   for (const { open, dataset } of document.querySelectorAll(selector)) {
     if (open !== Boolean(dataset.usual)) next.append(open ? "open" : "shut", dataset.fold);
   }
@@ -22,7 +22,7 @@ function withFolds(filters, selector) {
 
 // The entry is marked as seen, so that on coming back to it the browser restores the scroll.
 function go(section, name, value, replace = false) {
-  const next = withFolds(addressed().filters, "[data-fold]:not(.case)");
+  const next = withFolds(without(addressed().filters, "more"), "[data-fold]:not(.case)");
   if (value) next.set(name, value);
   else next.delete(name);
   history[replace ? "replaceState" : "pushState"]("seen", "", address(next, section));

@@ -33,7 +33,8 @@ function fold(selector, summary, content, open = false) {
   return details;
 }
 
-function paged(items, size, build, least = 0) {
+// The address names `key` once for each page past the first.
+function paged(key, items, size, build, least = 0) {
   const more = el("button.more");
   const box = el("div", more);
   let shown = 0;
@@ -44,8 +45,14 @@ function paged(items, size, build, least = 0) {
     more.textContent = `Show more (${number(items.length - shown)} left)`;
     return added[0];
   }
-  more.addEventListener("click", () => grow().querySelector("summary").focus());
-  do grow(); while (shown < least);
+  const pages = () => 1 + addressed().filters.getAll("more").filter((each) => each === key).length;
+  more.addEventListener("click", () => {
+    grow().querySelector("summary").focus();
+    const { filters } = addressed();
+    for (let page = pages(); page < shown / size; page++) filters.append("more", key);
+    history.replaceState("seen", "", address(filters));
+  });
+  do grow(); while (shown < Math.min(items.length, Math.max(least, size * pages())));
   return box;
 }
 
@@ -186,18 +193,18 @@ function trialView(trial, open, side) {
 }
 
 // The first failure is open, or everything when there is little.
-function trialList(matching, side) {
+function trialList(key, matching, side) {
   const sorted = [...matching].sort((a, b) => a.rank - b.rank || a.repeat - b.repeat);
   const telling = sorted.find(missed("passed")) ?? sorted[0];
-  return paged(sorted, 40, (trial) => trialView(trial, (!side && sorted.length <= 2) || trial === telling, side));
+  return paged(key, sorted, 40, (trial) => trialView(trial, (!side && sorted.length <= 2) || trial === telling, side));
 }
 
-function trialsBySide(matching, group) {
-  if (group?.sides.length !== 2) return trialList(matching);
+function trialsBySide(key, matching, group) {
+  if (group?.sides.length !== 2) return trialList(key, matching);
   return el("div.sides", group.sides.map(([variant, model, label], at) => {
     const own = matching.filter((trial) => group.sideOf(trial) === at);
     const name = !group.paired ? "" : group.sides[0][1] === group.sides[1][1] ? variant : model;
-    return own.length > 0 && trialList(own, name ? `${label}: ${name}` : label);
+    return own.length > 0 && trialList(`${key}/${at + 1}`, own, name ? `${label}: ${name}` : label);
   }));
 }
 
@@ -216,7 +223,7 @@ function caseBody(each, matching, group) {
     group?.notes[each.index] && el("p.small", group.notes[each.index]),
     each.history.map(([role, text, calls]) => turn(roles[role], text, calls)),
     each.question && (long || each.history.length > 0) && turn("user", each.question),
-    trialsBySide(matching, group),
+    trialsBySide(each.key, matching, group),
   ];
 }
 

@@ -3,9 +3,9 @@
 const sum = (items, count) => items.reduce((total, item) => total + count(item), 0);
 const trialsIn = (found) => found.flatMap(([, its]) => its);
 
-function without(filters, name) {
+function without(filters, ...names) {
   const rest = new URLSearchParams(filters);
-  rest.delete(name);
+  for (const name of names) rest.delete(name);
   return rest;
 }
 
@@ -45,7 +45,7 @@ function otherCounts(filters, found) {
 function markCounts(filters, found, group) {
   return (group?.marks ?? []).map(({ label, tone, cases: marked }) => {
     const count = found.filter(([each]) => marked.has(each.index)).length;
-    const link = anchor(`${number(count)} ${label}`, [...without(without(filters, "open"), "mark"), ["mark", label]]);
+    const link = anchor(`${number(count)} ${label}`, [...without(filters, "open", "more", "mark"), ["mark", label]]);
     link.classList.add("badge", tone);
     return count > 0 && link;
   });

@@ -65,7 +65,7 @@ function drawCases(filters) {
     Object.assign(details.dataset, { fold: each.key, usual: alone ? "open" : "" });
     return details;
   };
-  byId("list").replaceChildren(paged(found, 25, build, found.findLastIndex(([each]) => opened.has(each.key)) + 1));
+  byId("list").replaceChildren(paged("cases", found, 25, build, found.findLastIndex(([each]) => opened.has(each.key)) + 1));
 }
 
 function startExplorer() {
