@@ -116,7 +116,8 @@ class Pool:
         steps = steps_of(found.answer)
         shared = self._share(json.dumps(found.system)), self._share(tools)
         request = self._digest(json.dumps(found.asked) + b"".join(shared).hex())
-        rows, parent = [], None
+        rows: list[tuple[object, ...]] = []
+        parent = None
         for index, step in enumerate(steps):
             said, told = step_texts(step, found.logged)
             answer = self._digest(request.hex() + said)
