@@ -176,7 +176,8 @@ def test_repeated_rows_join_their_tags(load):
 
 def test_a_sample_counts_a_row_with_alternatives_under_its_first_tool(load):
     kinds = {"r": "refund or none", "f": "find_trains or refund", "n": "none"}
-    rows = [f"{kind}{number},{cell}" for kind, cell in kinds.items() for number in range(20)]
+    sizes = {"r": 5, "f": 5, "n": 90}
+    rows = [f"{kind}{n},{cell}" for kind, cell in kinds.items() for n in range(sizes[kind])]
     load("t.csv", "\n".join(["question,tool", *rows]), "--sample", 15)
     assert "".join(case[1][0] for case in cases()) == "rrrrrfffffnnnnn"
 
