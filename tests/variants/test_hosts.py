@@ -6,6 +6,8 @@ import whichtool
 from judging import tool
 from scripted import calls
 from whichtool.errors import InputError
+from whichtool.loading.suites import load_suite
+from whichtool.loading.views import build_views
 from whichtool.types.tool import Passage, Tool
 from whichtool.variants.apply import view_of
 from whichtool.variants.draft import Materials
@@ -115,3 +117,12 @@ def test_codex_takes_no_hyphen():
     assert only.name == "mcp__my_shop__get_order"
     with pytest.raises(InputError, match="a-b and a_b are both"):
         shown("host:codex", Tool(name="a-b"), Tool(name="a_b"))
+
+
+def test_a_suite_keeps_its_sources_instructions_apart(write):
+    for name in ("north", "south"):
+        write(f"{name}.yaml", {"instructions": f"{name} first", "tools": [{"name": name}]})
+    cases = [{"question": "Sow.", "expect": "north"}]
+    suite = load_suite({"tools": ["north.yaml", "south.yaml"], "cases": cases})
+    [view] = build_views(suite, {"v": "truncate:5"})
+    assert view.instructions == "north\n\nsouth"

@@ -106,6 +106,7 @@ def _start(suite: Suite, cases: list[Case], version: Version | None) -> tuple[Se
     fields: Json = {
         "case_id": None if shared else case.id,
         "instructions": (suite if shared else case).instructions,
+        "passages": suite.origin.passages,
     }
     if version is None:
         return written, fields
@@ -117,7 +118,7 @@ def _start(suite: Suite, cases: list[Case], version: Version | None) -> tuple[Se
         return written, fields | {"unfit": {case.id: "its tools are not in that version"}}
     unfit = {each.id: why for each in cases if (why := why_unfit(each, written, other.tools))}
     changes = {"version": other.tools, "unfit": unfit, "instructions": other.instructions}
-    return other.tools, fields | changes
+    return other.tools, fields | changes | {"passages": other.origin.passages}
 
 
 def _check(steps: Sequence[Step], suite: Suite, rewrites: Mapping[str, object], base: Path) -> None:
