@@ -152,3 +152,26 @@ def test_shards_that_other_code_checked_are_not_merged(files, cli, server, write
     cli(*run, "--shard", "2/2", "--out", "two")
     done = cli("merge", "one", "two")
     assert (done.code, "the code of the checks" in " ".join(done.err.split())) == (2, True)
+
+
+def test_a_resumed_gate_asks_a_mended_check_about_its_re_asks(files, cli, server, write):
+    # An edit of the check itself would take its cases out of the gate.
+    write("evals/checks.py", "def is_select(query): return query in open('allowed').read()")
+    write(
+        "evals/eval.yaml",
+        {"suites": "../suite.yaml", "checks": {"is_select": SOURCES["is_select"]}},
+    )
+    write("allowed", "select 1")
+    server.script = lambda _: calls(("sql", {"q": "select 1"}))
+    flags = ("evals/eval.yaml", "-m", "direct/a", "--api-base", server.url)
+    assert cli("baseline", *flags, "--save", "base.json").code == 0
+    server.script = lambda _: calls(("sql", {"q": "SELECT 1"}))
+    gate = ("gate", *flags, "--baseline", "base.json")
+    assert cli(*gate, "--out", "out").code == 1
+    asked = len(server.requests)
+    # The first reply is still wrong, so the verdict rests on the re-asks.
+    trials = Path("out/trials.jsonl")
+    trials.write_text(trials.read_text().replace("SELECT 1", "drop it"))
+    write("allowed", "select 1, SELECT 1")
+    assert cli(*gate, "--resume", "out").code == 0
+    assert len(server.requests) == asked

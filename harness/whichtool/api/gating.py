@@ -30,7 +30,7 @@ from whichtool.report.gate.words import headline, worded
 from whichtool.report.run.terminal import resume_hint
 from whichtool.report.shared.console import note, warn
 from whichtool.runner.engine import Engine, Estimate
-from whichtool.runner.trials.results import scored
+from whichtool.runner.trials.results import checked_again, scored
 from whichtool.stats.detectors import reask_plan, tries_needed
 from whichtool.store import gates, runs
 from whichtool.store.baselines import check_replaceable, read_baseline, write_baseline
@@ -247,7 +247,7 @@ def _reasker(
 ) -> Callable[[Sequence[TrialKey]], list[Result]]:
     """Answers already in `folder` stand, so a resumed gate reuses its earlier re-asks."""
     earlier = runs.read_trials(folder) if (folder / runs.TRIALS).exists() else {}
-    trials = {key: trial for key, trial in earlier.items() if trial.error is None}
+    trials = {trial.key: trial for trial in checked_again(experiment, earlier.values())}
 
     def ask(keys: Sequence[TrialKey]) -> list[Result]:
         if missing := [key for key in keys if key not in trials]:
