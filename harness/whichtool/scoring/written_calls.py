@@ -34,6 +34,9 @@ _CALL_LINES = [
         r'<[\w:]+ \w+="([\w.-]+)"[^<>\n]*/>',
         r"(?i:action|(?:tool|function)[ _]call): *([\w.-]+)[(\[]",
         r"Action: *([\w.-]+)\s+Action Input:",
+        # A call told as if in a transcript. Words after the arguments make it a sentence.
+        r"(?i:call(?:ing|ed) (?:tool:? |function:? )?)`?([\w.-]+)`? with (?:\w+:? )?"
+        r"\{.*\}[ .`\]]*\r?$",
     )
 ]
 
