@@ -7,15 +7,14 @@ thousand is broken. It exits with 1 above 500 MB of memory.
 """
 
 import json
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from random import Random
 
-LIMIT = 500e6
+from speed import WHICHTOOL, timed
+
+MOST_MEGABYTES = 500
 WORDS = "order parcel refund invoice address delivery late broken account please today".split()  # noqa: SIM905
 
 
@@ -57,19 +56,13 @@ def main(megabytes: float) -> int:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.jsonl")
         lines = write_log(log, megabytes * 1e6)
-        command = [sys.executable, "-m", "whichtool", "import", str(log), "--json"]
-        started = time.monotonic()
-        done = subprocess.run(
-            [*command, "--out", f"{folder}/suite.yaml"], capture_output=True, check=True
-        )
-        seconds = time.monotonic() - started
-    used, told = resource.getrusage(resource.RUSAGE_CHILDREN), json.loads(done.stdout)
-    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        out = f"{folder}/suite.yaml"
+        timing, printed, _ = timed([WHICHTOOL, "import", str(log), "--json", "--out", out])
+    told = json.loads(printed)
     print(f"{megabytes:,.0f} MB in {lines:,} lines")
     print(f"{told['count']:,} cases, {told['left_out']:,} left out")
-    print(f"{seconds:.0f} s, of which {used.ru_utime + used.ru_stime:.0f} s CPU")
-    print(f"peak memory {peak / 1e6:.0f} MB")
-    return int(peak > LIMIT)
+    print(f"{timing}, peak memory {timing.megabytes:.0f} MB")
+    return int(timing.megabytes > MOST_MEGABYTES)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def timed(command, **variables):
         err.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(command)} failed:\n{err.read()}")
-        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
         return Timing(seconds, usage.ru_utime + usage.ru_stime, megabytes), out.read(), err.read()
 
 
