@@ -13,6 +13,8 @@ from whichtool.report.gate.history import TITLE, render_history
 from whichtool.runner.trials.results import open_run
 from whichtool.store import blames
 from whichtool.store.gates import read_gate
+from whichtool.store.runs import read_manifest
+from whichtool.types.run import Run
 
 
 def history(folder: Path | str, out: Path | str | None = None) -> History:
@@ -40,7 +42,8 @@ def history(folder: Path | str, out: Path | str | None = None) -> History:
         raise InputError(Problem(message, str(folder)), *reasons)
 
     def ids_today(run: str, suite: str) -> set[str]:
-        return Desk(open_run(folder / run)).ids_today(suite)
+        without_trials = Run(read_manifest(folder / run), (), folder / run)
+        return Desk(without_trials).ids_today(suite)
 
     result = History(trends(nights, with_message, ids_today), skipped, str(page))
     write_file(page, render_history(result, folder), overwrite=True)
