@@ -19,6 +19,12 @@ def is_live(source: str) -> bool:
     return source.startswith(("mcp:", "mcp-config:", "python:"))
 
 
+def place_and_name(source: str) -> tuple[str, str]:
+    """Of `python:FILE.py:NAME` or `python:MODULE:NAME`. Either may be empty."""
+    place, _, name = source.removeprefix("python:").rpartition(":")
+    return place, name
+
+
 def read_live(
     source: str, base: Path, options: Sources, checkout: Checkout | None = None
 ) -> Listing:
@@ -76,7 +82,7 @@ def seen_from(folder: Path, source: str) -> str:
 
 def code_digest(source: str, base: Path) -> str:
     """Of a `python:` function's file. Line ends do not count, as they differ between checkouts."""
-    place, _, function = source.removeprefix("python:").rpartition(":")
+    place, function = place_and_name(source)
     folders = [base, Path(), *map(Path, sys.path)]
     path = beside(base, place) if place.endswith(".py") else _module_file(place, folders)
     lines = path.read_bytes().splitlines() if path and os.path.isfile(path) else []
@@ -85,7 +91,7 @@ def code_digest(source: str, base: Path) -> str:
 
 def _by_file(source: str) -> str:
     """A module of the working directory is found only from there, and its file from anywhere."""
-    module, _, name = source.removeprefix("python:").rpartition(":")
+    module, name = place_and_name(source)
     file = None if _file_of(source) else _module_file(module, [Path()])
     # Without `__init__.py`, the file would be imported outside its package.
     if file and all((folder / "__init__.py").is_file() for folder in file.parents[:-1]):

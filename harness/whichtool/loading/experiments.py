@@ -8,7 +8,7 @@ from pathlib import Path
 from whichtool.errors import InputError, Problem, did_you_mean
 from whichtool.files.document import Document, Where, read_document
 from whichtool.files.reading import beside
-from whichtool.importers.live import is_live
+from whichtool.importers.live import is_live, place_and_name
 from whichtool.loading.checks import check_digests, load_checks
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.shape import Findings, file_body, fit
@@ -220,7 +220,7 @@ def named_model(model: str | Model, options: Endpoint, known: Sequence[Model] = 
 
 def _placed(model: Model, base: Path) -> Model:
     """The file of a `python:FILE.py:NAME` model is relative to the eval file that names it."""
-    file, _, name = model.model.removeprefix("python:").rpartition(":")
+    file, name = place_and_name(model.model)
     if not (model.model.startswith("python:") and file.endswith(".py")):
         return model
     placed = f"python:{beside(base, file)}:{name}"

@@ -13,6 +13,7 @@ from pathlib import Path
 from whichtool.backends.base import Backend, Outgoing, Profile, in_thread
 from whichtool.backends.failures import Failures
 from whichtool.errors import InputError, SetupError
+from whichtool.importers.live import place_and_name
 from whichtool.importers.process import MAX_IMPORT_SECONDS, start
 from whichtool.text import literal
 from whichtool.types.base import Json
@@ -37,7 +38,7 @@ class PythonBackend(Backend):
         self._starting = asyncio.Lock()
 
     def profile(self) -> Profile:
-        place = self.model.model.removeprefix("python:").rpartition(":")[0]
+        place = place_and_name(self.model.model)[0]
         if not place or (place.endswith(".py") and not Path(place).expanduser().is_file()):
             fault = f"there is no file {place}" if place else "no function is named"
             raise InputError(f"{self.model.label}: {fault}. Write python:FILE.py:FUNCTION.")
