@@ -7,6 +7,8 @@ import threading
 
 import pytest
 
+from scripted import calls
+
 
 @pytest.fixture
 def run_pytest(shop):
@@ -101,3 +103,13 @@ def test_a_variant_may_change_the_whole_request(shop, run_pytest):
     assert "1 passed" in out
     assert (sent["messages"][0]["content"], sent["seed"]) == ("Be brief.", 7)
     assert sent["tools"][0]["function"]["strict"] is True
+
+
+def test_a_variant_may_rename_a_tool_and_drop_the_prompt(shop, run_pytest):
+    shop.night(system="Be brief.", rewrites={"plainer": {"get_order": {"name": "find_order"}}})
+    shop.server.script = lambda request: calls(("find_order", {"id": 1}))
+    out = run_pytest("-k", "c1", "--whichtool-variant=plainer+no-system")
+    [sent] = (request.body for request in shop.server.requests)
+    assert "1 passed" in out
+    assert [message["role"] for message in sent["messages"]] == ["user"]
+    assert [tool["function"]["name"] for tool in sent["tools"]] == ["find_order", "refund"]
