@@ -118,7 +118,8 @@ def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
     assert f"20 of the {found['flaky']} that flip" in page
     strips = re.findall('<div class="strip">(.*?)</div>', page, re.DOTALL)
     assert {strip.count("<a ") for strip in strips} == {30}
-    assert "Failing since 27: book, in 3 of its 3 cases" in cli("history", "runs").out
+    told = cli("history", "runs").out
+    assert "Failing since 27: book, in 3 of its 3 cases that ever passed" in told
 
 
 def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):

@@ -70,6 +70,7 @@ class FailingTool:
     """The run in which most of them began to fail."""
     failing: tuple[str, ...]
     cases: int
+    """How many of its cases ever passed."""
 
 
 Records = Mapping[CaseInCell, Sequence[Seen]]

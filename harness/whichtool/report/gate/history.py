@@ -118,7 +118,7 @@ def headline(trend: Trend) -> str:
 
 
 def _tool_count(tool: FailingTool) -> str:
-    return f"{len(tool.failing):,} of its {plural(tool.cases, 'case')}"
+    return f"{len(tool.failing):,} of its {plural(tool.cases, 'case')} that ever passed"
 
 
 def print_history(history: History) -> None:
