@@ -11,8 +11,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from whichtool.api.importing import import_source
-from whichtool.api.recorded import score_replies
+from whichtool.features.cases.api import import_source
+from whichtool.features.run.recorded import score_replies
 from whichtool.types.settings import Options
 
 

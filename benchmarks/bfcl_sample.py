@@ -6,10 +6,10 @@ python benchmarks/bfcl_sample.py BFCL_DATA_FOLDER bfcl100.yaml
 import argparse
 from pathlib import Path
 
-from whichtool.errors import WhichtoolError
-from whichtool.files.writing import dump_yaml, write_file
-from whichtool.importers.bfcl import read_category, suite_of
-from whichtool.text import digest
+from whichtool.features.cases.readers.bfcl import read_category, suite_of
+from whichtool.util.errors import WhichtoolError
+from whichtool.util.text import digest
+from whichtool.util.writing import dump_yaml, write_file
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "parallel_multiple", "irrelevance")
 EACH = 20

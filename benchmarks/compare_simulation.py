@@ -19,7 +19,7 @@ from statistics import fmean
 
 import numpy as np
 
-from whichtool.stats import paired
+from whichtool.comparison import statistics as paired
 
 WORLDS = ("coin", "mixed", "flips")
 CASES = (20, 50, 100, 200, 500)

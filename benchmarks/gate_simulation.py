@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichtool.stats.detectors import FALSE_ALARMS, Tally, detect
+from whichtool.features.gate.detectors import FALSE_ALARMS, Tally, detect
 
 SHAPES = ((50, 1), (50, 12), (1000, 1))
 """Cases and cells, beside the usual 200 cases in one cell."""

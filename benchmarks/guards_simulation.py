@@ -12,9 +12,9 @@ from functools import cache
 
 import numpy as np
 
-from whichtool.analysis.compare.verdicts import compare_cells
-from whichtool.stats import paired
-from whichtool.types.comparison import Criteria
+from whichtool.comparison import statistics as paired
+from whichtool.comparison.types import Criteria
+from whichtool.comparison.verdicts import compare_cells
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
 from whichtool.types.score import Result, Score

@@ -12,17 +12,17 @@ from functools import partial
 from random import Random
 from unittest.mock import patch
 
-from whichtool.authoring.blame.ablations import plan_ablations
-from whichtool.authoring.blame.verdicts import run_blame
-from whichtool.authoring.improve.allowance import Allowance
-from whichtool.authoring.improve.held_out import plan_improvement, run_improve
-from whichtool.authoring.subject import subject_of
-from whichtool.authoring.writer import Writer
 from whichtool.backends.base import Backend, Profile
-from whichtool.runner.dispatch import target
-from whichtool.runner.engine import Engine
-from whichtool.stats.wilson import wilson
-from whichtool.types.authoring import BlameOptions, ImproveOptions
+from whichtool.engine import configured_model as target
+from whichtool.engine.engine import Engine
+from whichtool.features.authoring.blame.ablations import plan_ablations
+from whichtool.features.authoring.blame.verdicts import run_blame
+from whichtool.features.authoring.improve.allowance import Allowance
+from whichtool.features.authoring.improve.held_out import plan_improvement, run_improve
+from whichtool.features.authoring.subject import subject_of
+from whichtool.features.authoring.types import BlameOptions, ImproveOptions
+from whichtool.features.authoring.writer import Writer
+from whichtool.scoring.wilson import wilson
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Case, ExpectedCall, Suite

@@ -16,13 +16,13 @@ import tracemalloc
 from importlib.util import find_spec
 from pathlib import Path
 
-from whichtool.analysis.grid import Grid
+from whichtool.comparison.grid import Grid
+from whichtool.engine.plan import new_manifest
+from whichtool.engine.results import score_run, scorer_for, visible_tools_for
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.report.folder import comparisons_in
-from whichtool.report.run.html import render_report
-from whichtool.runner.trials.plan import new_manifest
-from whichtool.runner.trials.results import referee_for, score_run, shelf_for
+from whichtool.report.html import render_report
 from whichtool.types.settings import Options
 from whichtool.types.trial import Call, Reply, Trial
 
@@ -82,8 +82,8 @@ def simulated_run(experiment, errors=0.0):
             trials.append(Trial(*key, error="HTTP 429: too many requests"))
             continue
         case, view = experiment.cases[key.case], experiment.view_for(key)
-        shelf, replies, feedback = shelf_for(experiment, key), [], []
-        referee = referee_for(experiment, key, shelf, None, experiment.repair)
+        shelf, replies, feedback = visible_tools_for(experiment, key), [], []
+        referee = scorer_for(experiment, key, shelf, None, experiment.repair)
         while len(replies) == len(feedback):
             replies.append(answer(case, view.tools, experiment.variants[key.variant], draw))
             if results := referee.take(replies[-1]):

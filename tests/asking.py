@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from whichtool.runner.dispatch import retries
-from whichtool.runner.dispatch.session import Session
+from whichtool.engine import retries
+from whichtool.engine.dispatcher import Dispatcher
 from whichtool.types.settings import Model, Options
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Request
@@ -60,7 +60,7 @@ class Asker:
                 return error
 
         async def main():
-            async with Session(Options(**options)) as self.session:
+            async with Dispatcher(Options(**options)) as self.session:
                 # A deadlock then fails its test instead of hanging the suite.
                 return await asyncio.wait_for(asyncio.gather(*map(one, models, questions)), 120)
 

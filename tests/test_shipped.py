@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from whichtool.api.inspecting import lint_source
+from whichtool.features.lint.api import lint_source
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools

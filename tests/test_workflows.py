@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from whichtool.cli import build_app
-from whichtool.files.document import read_document
+from whichtool.util.document import read_document
 
 
 @pytest.fixture

@@ -9,14 +9,19 @@ from __future__ import annotations
 import glob
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from whichtool.scoring.answer_text import answer_text, call_text, typical
+from whichtool.types.score import Result
+from whichtool.types.suite import Case
+from whichtool.util.text import literal, printable, shorten
+
 if TYPE_CHECKING:
-    from whichtool.runner.engine import Engine
+    from whichtool.engine.engine import Engine
     from whichtool.types.experiment import Experiment
     from whichtool.types.score import Result
     from whichtool.types.settings import Options
@@ -71,9 +76,9 @@ def _configured_files(config: pytest.Config) -> list[Path]:
 def _options(config: pytest.Config) -> Options:
     from pydantic import ValidationError
 
-    from whichtool.errors import InputError
-    from whichtool.files.environment import read_dotenv
     from whichtool.types.settings import Options
+    from whichtool.util.environment import read_dotenv
+    from whichtool.util.errors import InputError
 
     names = (flag.replace("-", "_") for flag in _FLAGS)
     given = {name: config.getoption(f"whichtool_{name}") for name in names}
@@ -129,8 +134,8 @@ class _Cases:
         return [] if self.is_found else [note]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        from whichtool.text import plural, printable
         from whichtool.types.run import unreviewed_notice
+        from whichtool.util.text import plural, printable
 
         for note in dict.fromkeys([*self.notes, *map(str, unreviewed_notice(self.asked.values()))]):
             terminalreporter.write_line(f"whichtool: {printable(note)}", yellow=True)
@@ -138,7 +143,7 @@ class _Cases:
             terminalreporter.write_line(f"whichtool: {plural(self.engine.requests, 'request')}")
 
     def ask(self, experiment: Experiment, keys: list[TrialKey]) -> list[Result]:
-        from whichtool.runner.engine import Engine
+        from whichtool.engine.engine import Engine
         from whichtool.types.suite import UNREVIEWED
 
         if self.engine is None:
@@ -159,9 +164,9 @@ class SuiteFile(pytest.File):
         self.fault: str | None = None
 
     def collect(self) -> Iterator[CaseItem]:
-        from whichtool.errors import WhichtoolError
         from whichtool.loading.experiments import load_experiment
-        from whichtool.text import printable
+        from whichtool.util.errors import WhichtoolError
+        from whichtool.util.text import printable
 
         self.owner.is_found = True
         try:
@@ -181,7 +186,7 @@ class SuiteFile(pytest.File):
             yield CaseItem.from_parent(self, name=printable(name), keys=keys)
 
     def answers(self, item: CaseItem) -> list[Result]:
-        from whichtool.errors import WhichtoolError
+        from whichtool.util.errors import WhichtoolError
 
         if self.fault is None and item.keys[0] not in self.results:
             # An xdist worker lists every test but runs only some, and must pay only for those.
@@ -221,7 +226,7 @@ class CaseItem(pytest.Item):
 
     def setup(self) -> None:
         """pytest reports what goes wrong here as an error, which is what an outage is."""
-        from whichtool.text import printable
+        from whichtool.util.text import printable
 
         if self.config.getoption("setuponly", False):
             return
@@ -233,7 +238,6 @@ class CaseItem(pytest.Item):
             pytest.fail(printable(f"No answer from {self.keys[0].model}: {errors[0]}"), False)
 
     def runtest(self) -> None:
-        from whichtool.report.gate.failed_case import failure_text
 
         if text := failure_text(self.case, self.results):
             pytest.fail(text, pytrace=False)
@@ -241,3 +245,29 @@ class CaseItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         suite = next(s for s in self.parent.experiment.suites if s.name == self.keys[0].suite)
         return Path(suite.path or self.path), (self.case.line or 1) - 1, self.name
+
+
+def failure_text(case: Case, results: Sequence[Result]) -> str | None:
+    """None when no answered trial failed. The first line can stand alone in a summary."""
+    scores = [result.score for result in results if result.score]
+    if all(score.passed for score in scores):
+        return None
+    score = typical(scores, passing=False)
+    trial = next(result.trial for result in results if result.score is score)
+    answers = (
+        ", ".join(c.tool if c.args is None else call_text(c.tool, c.args) for c in answer)
+        for answer in case.expect
+    )
+    got = answer_text(score)
+    if not score.calls and (said := trial.replies[score.steps - 1].text):
+        got += f"; it said {literal(said)}"
+    failures = sum(not score.passed for score in scores)
+    lines = {
+        "asked": shorten(case.question, 1000),
+        "expected": " or ".join(answer or "no call" for answer in answers),
+        "got": got,
+        "model": f"{trial.model}, variant {trial.variant}",
+        "failed": f"{failures} of {len(scores)} repeats" if results[1:] else "",
+    }
+    body = (f"{label + ':':<10}{text}" for label, text in lines.items() if text)
+    return printable("\n".join([f"{score.failure}: {score.reason}", "", *body]))

@@ -6,8 +6,8 @@ from importlib.metadata import EntryPoint, EntryPoints
 import pytest
 
 from whichtool.backends import choice, plugin
-from whichtool.errors import SetupError
 from whichtool.types.settings import Model
+from whichtool.util.errors import SetupError
 
 MODEL = Model(model="toy/small")
 

@@ -5,8 +5,8 @@ import pytest
 from scripted import prose
 from whichtool.backends.litellm.backend import key_for
 from whichtool.backends.litellm.setup import load_litellm
-from whichtool.errors import SetupError
 from whichtool.types.settings import Model
+from whichtool.util.errors import SetupError
 
 STRING = {"type": "string"}
 DATE = {"type": "string", "format": "date"}

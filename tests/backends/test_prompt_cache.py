@@ -5,7 +5,7 @@ import pytest
 from billing import Billing, blocks_of
 from scripted import http, prose
 from whichtool import Options, run
-from whichtool.api.running import dry_run
+from whichtool.features.run.api import dry_run
 
 CLAUDE = "anthropic/claude-sonnet-5"
 TOOLS = [{"name": f"tool_{n}", "description": f"Report {n}. " * 100} for n in range(8)]

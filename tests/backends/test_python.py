@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from whichtool.runner.trials.results import open_run
+from whichtool.engine.results import open_run
 
 AGENT = """
 import asyncio, os, sys, threading, time

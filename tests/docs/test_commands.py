@@ -15,7 +15,7 @@ from manual import PAGES, ROOT, example_files, shell_lines
 from scripted import calls, prose
 from whichtool.backends.direct import DirectBackend
 from whichtool.cli import build_app
-from whichtool.runner.dispatch import target
+from whichtool.engine import configured_model as target
 
 PARSED_ONLY = {
     "mcp:http": "needs a server at that address",

@@ -3,7 +3,7 @@
 import pytest
 
 import whichtool
-from whichtool.errors import InputError
+from whichtool.util.errors import InputError
 
 HEAD = "tools: tools.yaml\ncases:\n  - expect: []\n    history:\n"
 OWN = """\

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import whichtool
 from trains import SUITE, TOOLS
-from whichtool.files.document import parse_document, read_document
-from whichtool.files.writing import dump_yaml
+from whichtool.util.document import parse_document, read_document
+from whichtool.util.writing import dump_yaml
 
 pytestmark = pytest.mark.usefixtures("train_files")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from trains import TOOLS
-from whichtool.errors import InputError
 from whichtool.loading.experiments import load_experiment
 from whichtool.types.settings import Options
+from whichtool.util.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("train_files")
 

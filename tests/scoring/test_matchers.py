@@ -1,9 +1,9 @@
 import pytest
 
 from judging import reply, score, tool
-from whichtool.errors import InputError
 from whichtool.loading.suites import load_suite
 from whichtool.scoring.matchers import MATCHERS, Matcher, describe
+from whichtool.util.errors import InputError
 
 ABSENT = ...  # Not object(): its text holds an address, and parallel workers need the same ids.
 

@@ -5,10 +5,10 @@ import pytest
 import whichtool
 from judging import tool
 from scripted import calls
-from whichtool.errors import InputError
 from whichtool.loading.suites import load_suite
 from whichtool.loading.views import build_views
 from whichtool.types.tool import Passage, Tool
+from whichtool.util.errors import InputError
 from whichtool.variants.apply import view_of
 from whichtool.variants.draft import Materials
 from whichtool.variants.parse import parse_variant

@@ -7,13 +7,13 @@ import pytest
 import whichtool
 from judging import case_of, reply, tool
 from scripted import calls
-from whichtool.errors import InputError
 from whichtool.loading.tools import load_tools
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import subschemas
 from whichtool.scoring.trial import score_trial
 from whichtool.types.settings import Model
 from whichtool.types.tool import Tool
+from whichtool.util.errors import InputError
 from whichtool.variants.apply import view_of
 from whichtool.variants.parse import parse_variant
 from whichtool.variants.strict import as_sent, strict_faults

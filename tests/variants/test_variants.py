@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from judging import reply, score, tool
 from whichtool.schemas.validate import schema_faults, violations
-from whichtool.text import first_sentence, name_in_words
 from whichtool.types.tool import Tool
+from whichtool.util.text import first_sentence, name_in_words
 from whichtool.variants.apply import view_of
 from whichtool.variants.draft import Materials
 from whichtool.variants.parse import parse_variant

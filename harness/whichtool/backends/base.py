@@ -5,25 +5,20 @@ A fully cached run makes a backend and asks for its identity and no more, so a b
 its libraries where it uses them.
 """
 
-import asyncio
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol
 
 from pydantic import Field
 
-from whichtool.errors import WhichtoolError
 from whichtool.types.base import Frozen, Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
+from whichtool.util.errors import WhichtoolError
 
 CONNECT_TIMEOUT = 10.0
 MAX_TOKENS = 4096
-
-T = TypeVar("T")
 
 
 class PromptCache(Frozen):
@@ -124,18 +119,3 @@ def with_defaults(model: Model, max_tokens: int, **more: int) -> Json:
 @cache
 def plugins() -> metadata.EntryPoints:
     return metadata.entry_points(group="whichtool.providers")
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike a pool's thread, this one does not make Ctrl-C wait for a download to end."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result(work())
-            except BaseException as error:
-                outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from urllib.parse import parse_qsl, urlsplit
 
 from whichtool.backends.keys import SECRET_NAME
-from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
+from whichtool.util.text import literal
 
 
 def _names(text: str) -> tuple[str, ...]:

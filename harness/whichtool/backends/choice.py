@@ -7,9 +7,9 @@ from whichtool.backends.checks import model_faults
 from whichtool.backends.direct import DirectBackend
 from whichtool.backends.litellm.backend import LitellmBackend
 from whichtool.backends.plugin import PluginBackend
-from whichtool.backends.python.backend import PythonBackend
-from whichtool.errors import InputError
+from whichtool.backends.python import PythonBackend
 from whichtool.types.settings import Model
+from whichtool.util.errors import InputError
 
 _BY_PREFIX: dict[str, Callable[[Model], Backend]] = {
     "direct/": DirectBackend,

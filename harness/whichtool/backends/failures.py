@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 from whichtool.backends.keys import Scrubber
-from whichtool.text import printable, shorten
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
+from whichtool.util.text import printable, shorten
 from whichtool.wire.errors import Kind, ProviderError, error_fields, reply_in_error
 from whichtool.wire.replies import is_response, read_reply
 from whichtool.wire.untyped import mapping, parse_json

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from whichtool.errors import SetupError
-from whichtool.text import storable
 from whichtool.types.settings import Model
 from whichtool.types.trial import Call, Reply
+from whichtool.util.errors import SetupError
+from whichtool.util.text import storable
 
 SECRET_NAME = re.compile(
     r"(^|[_-])((api|access|private|secret|subscription)?key|token|secret|password|credentials?"

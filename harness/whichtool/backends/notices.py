@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from whichtool.text import plural
 from whichtool.types.run import Notice, Run
 from whichtool.types.trial import CaseKey
 from whichtool.types.view import View
+from whichtool.util.text import plural
 from whichtool.wire.tools import compact
 
 # Schemas take 3 to 4 characters a token, so fewer tokens than this cannot have held them.

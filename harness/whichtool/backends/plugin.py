@@ -1,12 +1,13 @@
 """A model inside this process, which a `whichtool.providers` entry point serves through litellm."""
 
-from whichtool.backends.base import Profile, in_thread, plugins, with_defaults
+from whichtool.backends.base import Profile, plugins, with_defaults
 from whichtool.backends.litellm.backend import LitellmBackend, causes_of
 from whichtool.backends.litellm.setup import Exchange, load_litellm
 from whichtool.types.base import Json
 from whichtool.types.plugin import ProviderPlugin
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
+from whichtool.util.threads import in_thread
 from whichtool.wire.errors import ProviderError
 
 MAX_TOKENS = 1024

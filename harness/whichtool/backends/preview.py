@@ -16,10 +16,10 @@ from pydantic import Field
 
 from whichtool.backends.base import Backend, NoPreview, Profile
 from whichtool.backends.schema_changes import Change, as_ollama_shows, canonical, changes, is_gemini
-from whichtool.text import digest, listed
 from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.view import View
+from whichtool.util.text import digest, listed
 from whichtool.wire.tools import CHARACTERS_PER_TOKEN, PROBE, Wire, compact, function
 from whichtool.wire.untyped import find, mapping
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from whichtool.schemas.walk import map_schema, resolve
-from whichtool.text import literal
 from whichtool.types.base import Json
+from whichtool.util.text import literal
 
 _UNSEEN = ("$schema", "$defs", "definitions", "$comment", "propertyOrdering")
 _LOST_IN_OLLAMA = frozenset(

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from whichtool.errors import CheckError, Problem, did_you_mean
-from whichtool.files.document import Document
-from whichtool.importers.checks import Checks
-from whichtool.importers.live import code_digest
-from whichtool.loading.shape import Findings
+from whichtool.loading.shape import Diagnostics
 from whichtool.scoring.matchers import matcher_of, parts
-from whichtool.text import literal
 from whichtool.types.suite import Case, Suite
+from whichtool.usercode.checks import Checks
+from whichtool.usercode.live import code_digest
+from whichtool.util.document import Document
+from whichtool.util.errors import CheckError, Problem, did_you_mean
+from whichtool.util.text import literal
 
 
 def load_checks(
-    sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], found: Findings
+    sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], found: Diagnostics
 ) -> Checks | None:
     """`doc` is the eval file, if there is one. Only the checks that a case names are loaded."""
     used = dict.fromkeys(

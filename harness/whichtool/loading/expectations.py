@@ -6,9 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
-from whichtool.errors import Problem, did_you_mean
-from whichtool.files.document import Document, Where
-from whichtool.loading.shape import CUT_AT_COMMA, Findings
+from whichtool.loading.shape import CUT_AT_COMMA, Diagnostics
 from whichtool.schemas.validate import violations
 from whichtool.schemas.walk import (
     MISSING,
@@ -31,10 +29,12 @@ from whichtool.scoring.matchers import (
     parts,
     unescape,
 )
-from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.suite import ExpectedCall, Strings
 from whichtool.types.tool import Tool
+from whichtool.util.document import Document, Where
+from whichtool.util.errors import Problem, did_you_mean
+from whichtool.util.text import literal
 
 _UNKNOWN = "\0any"
 """Stands in an example for a value that a matcher leaves open."""
@@ -54,7 +54,7 @@ class Rejected(Problem):
 @dataclass(frozen=True)
 class CallReader:
     doc: Document
-    found: Findings
+    found: Diagnostics
     tools: Mapping[str, Tool]
     complete: bool
     """Whether `tools` is all of them, so that any other name is an error."""

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from whichtool.errors import InputError, Problem, did_you_mean
-from whichtool.files.document import Document, Where, read_document
-from whichtool.files.reading import beside
-from whichtool.importers.live import is_live, place_and_name
 from whichtool.loading.checks import check_digests, load_checks
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
-from whichtool.loading.tools import DEFAULTS, SENT_WITHOUT_STRICT, load_tools
+from whichtool.loading.tools import SENT_WITHOUT_STRICT, load_tools
 from whichtool.loading.views import ViewBuilder, check_tool_choice
-from whichtool.text import literal
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
-from whichtool.types.settings import Endpoint, Model, Options
+from whichtool.types.settings import DEFAULT_OPTIONS, Endpoint, Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.view import View
+from whichtool.usercode.live import is_live, place_and_name
+from whichtool.util.document import Document, Where, read_document
+from whichtool.util.errors import InputError, Problem, did_you_mean
+from whichtool.util.reading import resolve_from
+from whichtool.util.text import literal
 
 __all__ = ["Source", "file_kind", "ids_matching", "load_experiment", "named_model"]
 
@@ -39,7 +39,7 @@ class _Setup:
     doc: Document | None
     given: Options
     options: Options
-    found: Findings
+    found: Diagnostics
 
     def from_file(self, key: str) -> bool:
         return self.doc is not None and not getattr(self.given, key, None)
@@ -53,13 +53,16 @@ class _Setup:
 
 
 def load_experiment(
-    source: Source, options: Options = DEFAULTS, gone: Collection[str] = (), scored: bool = True
+    source: Source,
+    options: Options = DEFAULT_OPTIONS,
+    gone: Collection[str] = (),
+    scored: bool = True,
 ) -> Experiment:
     """`gone` are tools that a baseline had: a case may expect one that is no longer there.
 
     Unless the experiment will be `scored`, the user's checks are not loaded.
     """
-    found = Findings()
+    found = Diagnostics()
     doc = read_document(source) if isinstance(source, str | Path) else None
     setup = _setup(doc if doc and file_kind(doc) == "eval" else None, options, found)
     if doc:
@@ -106,7 +109,7 @@ def load_experiment(
     return experiment
 
 
-def _setup(doc: Document | None, options: Options, found: Findings) -> _Setup:
+def _setup(doc: Document | None, options: Options, found: Diagnostics) -> _Setup:
     spec = EvalFile.model_construct(suites=[])
     if doc:
         fitted = fit(EvalFile, file_body(found.add(doc), "suites"), doc, [], found)
@@ -133,9 +136,11 @@ def _suites(doc: Document, setup: _Setup, gone: Collection[str]) -> list[Suite]:
             suites.append(suite_from(doc, tools, options, gone))
     for index, path in enumerate(setup.spec.suites):
         with found.collecting(at=doc.problem(["suites", index], "")):
-            suites.append(load_suite(beside(Path(doc.file).parent, path), tools, options, gone))
+            suites.append(
+                load_suite(resolve_from(Path(doc.file).parent, path), tools, options, gone)
+            )
     if tools and not any(map(is_live, options.tools)):
-        sources = tuple(str(beside(base, source)) for source in options.tools)
+        sources = tuple(str(resolve_from(base, source)) for source in options.tools)
         suites = [suite.model_copy(update={"tool_sources": sources}) for suite in suites]
     return suites
 
@@ -223,7 +228,7 @@ def _placed(model: Model, base: Path) -> Model:
     file, name = place_and_name(model.model)
     if not (model.model.startswith("python:") and file.endswith(".py")):
         return model
-    placed = f"python:{beside(base, file)}:{name}"
+    placed = f"python:{resolve_from(base, file)}:{name}"
     return model.model_copy(update={"model": placed, "name": model.label})
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from whichtool.errors import InputError, SetupError
-from whichtool.files.document import Document, parse_document
-from whichtool.files.paths import relative
-from whichtool.files.reading import decode
-from whichtool.importers.checkout import Checkout
-from whichtool.text import literal
+from whichtool.usercode.checkout import Checkout
+from whichtool.util.document import Document, parse_document
+from whichtool.util.errors import InputError, SetupError
+from whichtool.util.paths import relative
+from whichtool.util.reading import decode
+from whichtool.util.text import literal
 
 _PLAIN = (
     *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),

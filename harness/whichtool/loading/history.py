@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from whichtool.files.document import Document, Where
-from whichtool.importers.cases.turns import history_entries
 from whichtool.loading.expectations import CallReader
-from whichtool.loading.shape import CUT_AT_COMMA, Findings
+from whichtool.loading.shape import CUT_AT_COMMA, Diagnostics
 from whichtool.types.files import Turn
 from whichtool.types.suite import Message, PastCall
+from whichtool.util.document import Document, Where
 from whichtool.wire.conversation import UnknownMessage, read_conversation
 from whichtool.wire.errors import ProviderError
+from whichtool.wire.history import history_entries
 from whichtool.wire.untyped import mapping, sequence
 
 _FOREIGN_KEYS = {"role", "type", "kind"}
@@ -26,7 +26,7 @@ def result_text(value: Any, doc: Document, where: Where) -> str:
 
 
 def with_own_history(
-    entry: Any, doc: Document, where: Where, found: Findings
+    entry: Any, doc: Document, where: Where, found: Diagnostics
 ) -> tuple[Any, list[int]]:
     """A case whose `history` of role and content messages is put into whichtool's own form.
 

@@ -3,7 +3,8 @@
 from difflib import get_close_matches
 from typing import Literal
 
-from whichtool.files.document import Document
+from whichtool.usercode.live import is_live
+from whichtool.util.document import Document, read_document
 
 
 def file_kind(doc: Document) -> Literal["tools", "suite", "eval"]:
@@ -18,3 +19,7 @@ def file_kind(doc: Document) -> Literal["tools", "suite", "eval"]:
     if get_close_matches("cases", keys, cutoff=0.8) or isinstance(doc.data.get("tools"), str):
         return "suite"
     return "eval" if "models" in keys or "variants" in keys else "tools"
+
+
+def is_tool_source(source: str) -> bool:
+    return is_live(source) or file_kind(read_document(source)) == "tools"

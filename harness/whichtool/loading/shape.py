@@ -9,9 +9,9 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from whichtool.errors import InputError, Problem, did_you_mean
-from whichtool.files.document import Document, Where
-from whichtool.text import literal
+from whichtool.util.document import Document, Where
+from whichtool.util.errors import InputError, Problem, did_you_mean
+from whichtool.util.text import literal
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -25,7 +25,7 @@ _KINDS = {
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ def file_body(doc: Document, needs: str) -> dict[str, Any]:
     return {k: v for k, v in doc.data.items() if not k.startswith("x-") and k != "$schema"}
 
 
-def fit(model: type[M], data: Any, doc: Document, where: Where, found: Findings) -> M | None:
+def fit(model: type[M], data: Any, doc: Document, where: Where, found: Diagnostics) -> M | None:
     """The data as a model, without the keys that are wrong, so that later checks still run."""
     first_look = True
     while True:

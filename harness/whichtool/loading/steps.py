@@ -3,12 +3,12 @@
 import math
 from itertools import chain, product, zip_longest
 
-from whichtool.files.document import Where
 from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import result_text
-from whichtool.text import plural
 from whichtool.types.files import CaseEntry, Expecting, StepEntry
 from whichtool.types.suite import Answers, Step
+from whichtool.util.document import Where
+from whichtool.util.text import plural
 
 MAX_STEPS = 50
 MAX_WAYS = 1000

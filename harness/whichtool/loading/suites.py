@@ -9,27 +9,27 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from whichtool.errors import InputError, Problem
-from whichtool.files.document import Document, Where, parse_document, read_document
 from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import read_history, result_text, with_own_history
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import DEFAULTS, Gatherer
-from whichtool.text import digest, literal
+from whichtool.loading.tools import ToolCollector
 from whichtool.types.base import Json
 from whichtool.types.files import CaseEntry, Judging, SuiteFile
-from whichtool.types.settings import Options
+from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, Toolset
+from whichtool.util.document import Document, Where, parse_document, read_document
+from whichtool.util.errors import InputError, Problem
+from whichtool.util.text import digest, literal
 
 
 @dataclass(frozen=True)
 class _Context:
     doc: Document
-    found: Findings
+    found: Diagnostics
     header: SuiteFile
     tools: dict[str, Tool]
     complete: bool
@@ -39,7 +39,7 @@ class _Context:
 def load_suite(
     source: Path | str | Json,
     tools: Toolset | None = None,
-    options: Options = DEFAULTS,
+    options: Options = DEFAULT_OPTIONS,
     gone: Collection[str] = (),
 ) -> Suite:
     if not isinstance(source, dict):
@@ -56,11 +56,11 @@ def load_suite(
 def suite_from(
     doc: Document,
     tools: Toolset | None = None,
-    options: Options = DEFAULTS,
+    options: Options = DEFAULT_OPTIONS,
     gone: Collection[str] = (),
 ) -> Suite:
     """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail."""
-    found = Findings()
+    found = Diagnostics()
     found.add(doc)
     _refuse_other_kinds(doc)
     body = file_body(doc, "cases")
@@ -70,7 +70,7 @@ def suite_from(
         found.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
     header = header or SuiteFile(cases=[], tools=body.get("tools"))
 
-    gathered = Gatherer(found)
+    gathered = ToolCollector(found)
     if tools is not None:
         found.warnings += tools.warnings
     elif header.tools is not None:
@@ -122,7 +122,7 @@ def _refuse_other_kinds(doc: Document) -> None:
         raise InputError(doc.problem([], message))
 
 
-def _check_ids(cases: list[Case], doc: Document, found: Findings) -> None:
+def _check_ids(cases: list[Case], doc: Document, found: Diagnostics) -> None:
     first: dict[str, Case] = {}
     for case in cases:
         if first.setdefault(case.id, case) is not case:
@@ -163,9 +163,9 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         own = Toolset((), {}, {})
         reader = CallReader(doc, found, {}, True, strings)
     elif entry.tools is not None:
-        gathered = Gatherer(found)
+        gathered = ToolCollector(found)
         gathered.add_inline(doc, [*where, "tools"])
-        own = gathered.finish(DEFAULTS)
+        own = gathered.finish(DEFAULT_OPTIONS)
         reader = CallReader(doc, found, {t.name: t for t in own.tools}, gathered.complete, strings)
 
     expect, steps = read_expectation(entry, reader, where, well_formed)

@@ -2,16 +2,19 @@
 
 from copy import deepcopy
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
-from whichtool.errors import did_you_mean
-from whichtool.files.document import Document, Where
-from whichtool.loading.shape import CUT_AT_COMMA, Findings, fit
+from whichtool.loading.shape import CUT_AT_COMMA, Diagnostics, fit
 from whichtool.schemas.validate import TYPES, schema_faults
 from whichtool.schemas.walk import branches, children, member, properties, subschemas
-from whichtool.text import literal
 from whichtool.types.base import Json
-from whichtool.types.tool import Rewrite, Tool
+from whichtool.types.tool import Rewrite, Tool, Toolset, tool_file_body
+from whichtool.usercode.addresses import label_of
+from whichtool.usercode.live import is_live
+from whichtool.util.document import Document, Where
+from whichtool.util.errors import did_you_mean
+from whichtool.util.text import literal
 from whichtool.variants.rewrites import rewrite
 
 _KEYWORDS = (
@@ -22,7 +25,7 @@ _KEYWORDS = (
 )
 
 
-def read_tool(data: Any, doc: Document, where: Where, found: Findings) -> Tool | None:
+def read_tool(data: Any, doc: Document, where: Where, found: Diagnostics) -> Tool | None:
     tool = fit(Tool, data, doc, where, found)
     if tool is None:
         return None
@@ -50,7 +53,7 @@ def _loose_parameters(schema: Json) -> list[str]:
 
 
 def _as_meant(
-    schema: Json, doc: Document, where: Where, found: Findings, own_type: object = None
+    schema: Json, doc: Document, where: Where, found: Diagnostics, own_type: object = None
 ) -> Json:
     """A copy in which what must be text is the text as typed.
 
@@ -92,7 +95,10 @@ def _as_meant(
 
 
 def read_rewrites(
-    rewrites: dict[str, dict[str, Rewrite]], tools: dict[str, Tool], doc: Document, found: Findings
+    rewrites: dict[str, dict[str, Rewrite]],
+    tools: dict[str, Tool],
+    doc: Document,
+    found: Diagnostics,
 ) -> dict[str, dict[str, Json]]:
     patches: dict[str, dict[str, Json]] = {name: {} for name in rewrites}
     for name, by_tool in rewrites.items():
@@ -121,7 +127,7 @@ def read_rewrites(
 
 
 def _check_names(
-    changes: Any, schema: Json, root: Json, doc: Document, where: Where, found: Findings
+    changes: Any, schema: Json, root: Json, doc: Document, where: Where, found: Diagnostics
 ) -> None:
     """A misspelt name would add a parameter and leave the real one as it was."""
     declared = properties(schema, root)
@@ -138,7 +144,7 @@ def _check_names(
 
 
 def _check_reach(
-    change: Json, schema: Json, root: Json, doc: Document, where: Where, found: Findings
+    change: Json, schema: Json, root: Json, doc: Document, where: Where, found: Diagnostics
 ) -> None:
     """A merge stops at a `$ref` or an `anyOf`, so the model would still read what is in there."""
     for key, value in change.items():
@@ -149,3 +155,20 @@ def _check_reach(
                 "the model is still shown it. Use an edited copy of the tool file as the variant."
             )
             found.warnings.append(doc.problem([*where, key], message))
+
+
+def origin_of(source: str) -> str:
+    """A file's name only, so that what is written is the same on every machine."""
+    return label_of(source) if is_live(source) else Path(source).name
+
+
+def tool_file(toolset: Toolset) -> Json:
+    """Without the rewrites of tools that were left out, which the loader would refuse."""
+    kept = {tool.name for tool in toolset.tools}
+    rewrites = {
+        name: own
+        for name, patches in toolset.rewrites.items()
+        if (own := {tool: patch for tool, patch in patches.items() if tool in kept})
+    }
+    body = tool_file_body(toolset.tools, toolset.instructions)
+    return body | ({"rewrites": rewrites} if rewrites else {})

@@ -6,24 +6,23 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from whichtool.errors import InputError, Problem, did_you_mean
-from whichtool.files.document import Document, Where, read_document
-from whichtool.files.reading import beside
-from whichtool.importers.formats import foreign_instructions, read_foreign
-from whichtool.importers.live import is_live, read_live
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.tool_format import read_rewrites, read_tool
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import path_text
-from whichtool.text import listed, literal
+from whichtool.sources.formats import foreign_instructions, read_foreign
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
-from whichtool.types.settings import Options, Sources
+from whichtool.types.settings import DEFAULT_OPTIONS, Sources
 from whichtool.types.tool import Draft, Listing, Origin, Passage, Tool, Toolset
+from whichtool.usercode.live import is_live, read_live
+from whichtool.util.document import Document, Where, read_document
+from whichtool.util.errors import InputError, Problem, did_you_mean
+from whichtool.util.reading import resolve_from
+from whichtool.util.text import listed, literal
 
 Reader = Callable[[Path], Document]
-DEFAULTS = Options()
 # It names no tool and no file, so that a run gives it once.
 SENT_WITHOUT_STRICT = Problem(
     "tools set `strict: true`, but are sent without it, so calls may be invalid here that the "
@@ -33,12 +32,12 @@ SENT_WITHOUT_STRICT = Problem(
 
 def load_tools(
     sources: Sequence[str],
-    options: Sources = DEFAULTS,
+    options: Sources = DEFAULT_OPTIONS,
     base: Path = Path(),
     read: Reader = read_document,
 ) -> Toolset:
     """Tools from sources that the user named, which may therefore be servers or code."""
-    gathered = Gatherer(Findings(), read)
+    gathered = ToolCollector(Diagnostics(), read)
     for source in sources:
         with gathered.found.collecting():
             if is_live(source):
@@ -46,7 +45,7 @@ def load_tools(
                 gathered.add(read_live(source, base, options))
                 gathered.complete = was_complete
             else:
-                gathered.add_file(beside(base, source))
+                gathered.add_file(resolve_from(base, source))
     toolset = gathered.finish(options)
     gathered.found.raise_errors()
     return replace(toolset, origin=replace(toolset.origin, sources=tuple(sources), base=base))
@@ -54,18 +53,18 @@ def load_tools(
 
 def tools_from_objects(objects: object) -> Toolset:
     """From one Python object or a list of them."""
-    from whichtool.importers.python import listing_of
+    from whichtool.usercode.python import listing_of
 
-    gathered = Gatherer(Findings())
+    gathered = ToolCollector(Diagnostics())
     gathered.add(listing_of([objects]))
-    toolset = gathered.finish(DEFAULTS)
+    toolset = gathered.finish(DEFAULT_OPTIONS)
     gathered.found.raise_errors()
     return toolset
 
 
 @dataclass
-class Gatherer:
-    found: Findings
+class ToolCollector:
+    found: Diagnostics
     read: Reader = read_document
     drafts: list[Draft] = field(default_factory=list)
     rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
@@ -115,7 +114,7 @@ class Gatherer:
                         "Name this source with --tools, or under `tools:` in an eval file."
                     )
                 else:
-                    self.add_file(beside(Path(doc.file).parent, entry), suite_allowed=False)
+                    self.add_file(resolve_from(Path(doc.file).parent, entry), suite_allowed=False)
 
     def _add_document(self, doc: Document) -> None:
         was_complete, self.complete = self.complete, False

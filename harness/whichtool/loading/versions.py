@@ -8,24 +8,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from whichtool.errors import InputError, Problem, SetupError
-from whichtool.files.document import Document
-from whichtool.files.reading import beside
-from whichtool.importers.addresses import label_of
-from whichtool.importers.live import homes, is_live, read_live
 from whichtool.loading.expectations import rejections
 from whichtool.loading.git import checked_out, commit_of, read_at, tree_of
 from whichtool.loading.history import with_own_history
-from whichtool.loading.shape import Findings, file_body, fit
+from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import DEFAULTS, Gatherer
+from whichtool.loading.tools import ToolCollector
 from whichtool.schemas.walk import accepts_argument
 from whichtool.scoring.matchers import unescape
-from whichtool.text import literal
 from whichtool.types.files import CaseEntry, EvalFile, SuiteFile
-from whichtool.types.settings import Sources
+from whichtool.types.settings import DEFAULT_OPTIONS, Sources
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Listing, Origin, Tool, Toolset
+from whichtool.usercode.addresses import label_of
+from whichtool.usercode.live import homes, is_live, read_live
+from whichtool.util.document import Document
+from whichtool.util.errors import InputError, Problem, SetupError
+from whichtool.util.reading import resolve_from
+from whichtool.util.text import literal
 from whichtool.wire.untyped import sequence
 
 
@@ -40,7 +40,7 @@ class Version:
 
 
 def in_file(suite: Suite, path: Path, options: Sources) -> Version:
-    gathered = Gatherer(Findings())
+    gathered = ToolCollector(Diagnostics())
     gathered.add_file(path)
     toolset = _finish(gathered, options)
     return Version(toolset, {case.id: toolset for case in suite.cases if toolset.tools})
@@ -51,7 +51,7 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
     try:
         if suite.path:
             doc = read_at(ref, Path(suite.path))
-            header = fit(SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], Findings())
+            header = fit(SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], Diagnostics())
     except InputError as error:
         if any(case.tools is not None for case in suite.cases):
             raise
@@ -62,7 +62,7 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
     warnings += (each for each in toolset.warnings if f"git:{ref} " in each.message)
     if doc is None or header is None:
         return Version(toolset, warnings=warnings)
-    own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Findings())
+    own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Diagnostics())
     rewrites = toolset.rewrites | {n: toolset.rewrites.get(n, {}) | own[n] for n in own}
     version = Version(replace(toolset, rewrites=rewrites), system=header.system, warnings=warnings)
     entries = _entries(doc)
@@ -79,9 +79,9 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
         if entry.tools == []:
             version.own_tools[case.id] = Toolset((), {}, {})
         elif entry.tools is not None:
-            gathered = Gatherer(Findings(), partial(read_at, ref))
+            gathered = ToolCollector(Diagnostics(), partial(read_at, ref))
             gathered.add_inline(doc, ["cases", index, "tools"])
-            version.own_tools[case.id] = _finish(gathered, DEFAULTS)
+            version.own_tools[case.id] = _finish(gathered, DEFAULT_OPTIONS)
     return version
 
 
@@ -89,8 +89,8 @@ def _entries(doc: Document) -> dict[int, CaseEntry]:
     """By index. Faults are passed over, since nobody can mend a commit."""
     entries = {}
     for index, data in enumerate(sequence(doc.part(["cases"]).data)):
-        data, _ = with_own_history(data, doc, ["cases", index], Findings())
-        if entry := fit(CaseEntry, data, doc, ["cases", index], Findings()):
+        data, _ = with_own_history(data, doc, ["cases", index], Diagnostics())
+        if entry := fit(CaseEntry, data, doc, ["cases", index], Diagnostics()):
             entries[index] = entry
     return entries
 
@@ -119,7 +119,7 @@ def _same_cases(suite: Suite, entries: dict[int, CaseEntry]) -> dict[str, int]:
     return found
 
 
-def _finish(gathered: Gatherer, options: Sources) -> Toolset:
+def _finish(gathered: ToolCollector, options: Sources) -> Toolset:
     gathered.complete = False  # so a filter that matches nothing in this version is no error
     toolset = gathered.finish(options)
     gathered.found.raise_errors()
@@ -130,7 +130,7 @@ def _tools_at(suite: Suite, ref: str, options: Sources, then: Document | None) -
     """`then` is the suite's file at the commit, if it named tools."""
     if not suite.tools:
         return Toolset((), {}, {})
-    gathered = Gatherer(Findings(), partial(read_at, ref))
+    gathered = ToolCollector(Diagnostics(), partial(read_at, ref))
     named, base = _sources_at(suite.origin, ref), suite.origin.base
     if then and suite.tool_sources and not named:
         gathered.add_inline(then, ["tools"])
@@ -148,7 +148,7 @@ def _tools_at(suite: Suite, ref: str, options: Sources, then: Document | None) -
         if is_live(source):
             gathered.add(_live_at(source, suite.origin, ref, options))
         else:
-            gathered.add_file(beside(base, source))
+            gathered.add_file(resolve_from(base, source))
     for source in () if named else suite.tool_sources:
         # A suite with tools inline also leads to the files that it names.
         if source == suite.path or suite.path not in suite.tool_sources:
@@ -161,7 +161,7 @@ def _sources_at(origin: Origin, ref: str) -> Sequence[str]:
     with suppress(InputError):
         if origin.named_in:
             doc = read_at(ref, Path(origin.named_in))
-            spec = fit(EvalFile, file_body(doc, "suites"), doc, [], Findings())
+            spec = fit(EvalFile, file_body(doc, "suites"), doc, [], Diagnostics())
             if spec and spec.tools:
                 return spec.tools
     return origin.sources

@@ -9,22 +9,22 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from whichtool.errors import InputError, Problem, did_you_mean
-from whichtool.files.reading import beside
-from whichtool.loading.tools import DEFAULTS, load_tools
+from whichtool.loading.tools import load_tools
 from whichtool.loading.versions import Version, at_commit, in_file, why_unfit
-from whichtool.text import literal
 from whichtool.types.base import Json
-from whichtool.types.settings import Model, Options, Sources
+from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options, Sources
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
+from whichtool.util.errors import InputError, Problem, did_you_mean
+from whichtool.util.reading import resolve_from
+from whichtool.util.text import literal
 from whichtool.variants.apply import view_of
 from whichtool.variants.draft import Materials
-from whichtool.variants.finding import SEARCH_TOOL
 from whichtool.variants.names import renamed_in
 from whichtool.variants.parse import Step, parse_variant
 from whichtool.variants.steps import STEPS
+from whichtool.variants.visible_tools import SEARCH_TOOL
 
 
 @dataclass
@@ -79,7 +79,7 @@ class ViewBuilder:
 
     def _version(self, suite: Suite, step: str, base: Path) -> Version:
         if not step.startswith("git:"):
-            return in_file(suite, beside(base, step), self.options)
+            return in_file(suite, resolve_from(base, step), self.options)
         version = at_commit(suite, step.removeprefix("git:"), self.options)
         self.warnings += version.warnings
         return version
@@ -166,7 +166,7 @@ def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
 
 
 def build_views(
-    suite: Suite, variants: Mapping[str, str], options: Options = DEFAULTS
+    suite: Suite, variants: Mapping[str, str], options: Options = DEFAULT_OPTIONS
 ) -> tuple[View, ...]:
     builder = ViewBuilder(options)
     return tuple(
@@ -175,7 +175,7 @@ def build_views(
 
 
 def _is_file(text: str, base: Path) -> bool:
-    return text not in (*STEPS, "original") and os.path.isfile(beside(base, text))
+    return text not in (*STEPS, "original") and os.path.isfile(resolve_from(base, text))
 
 
 def _is_version(step: Step, base: Path) -> bool:

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from whichtool.analysis.compare.verdicts import comparisons_of
-from whichtool.analysis.grid import Grid
-from whichtool.errors import IncompleteError
-from whichtool.files.writing import write_file
-from whichtool.report.authoring.blame import render_blame
-from whichtool.report.compare.caveats import with_warnings
-from whichtool.report.run.html import render_report
-from whichtool.report.run.summary import summary
-from whichtool.report.shared.pages import compile_templates
-from whichtool.store import blames
-from whichtool.store.comparisons import FILE_NAME, write_comparisons
+from whichtool.comparison.grid import Grid
+from whichtool.comparison.stored import FILE_NAME, write_comparisons
+from whichtool.comparison.types import Comparison
+from whichtool.comparison.verdicts import comparisons_of
+from whichtool.comparison.warnings import with_warnings
+from whichtool.features.authoring.blame import stored as blames
+from whichtool.features.authoring.blame.report import render_blame
+from whichtool.report.html import render_report
+from whichtool.report.pages import compile_templates
+from whichtool.report.summary import summary
 from whichtool.store.runs import write_manifest
 from whichtool.store.table import warm_up, write_table
-from whichtool.types.comparison import Comparison
 from whichtool.types.run import Run
+from whichtool.util.errors import IncompleteError
+from whichtool.util.writing import write_file
 
 REPORT = "report.html"
 

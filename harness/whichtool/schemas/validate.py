@@ -9,13 +9,13 @@ from typing import Any
 
 import jsonschema_rs
 
-from whichtool.errors import did_you_mean
 from whichtool.schemas.rename import pointer
 from whichtool.schemas.walk import MISSING, Path, accepts_argument, map_schema, resolve, subschemas
 from whichtool.schemas.walk import TYPES as TYPES
-from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
+from whichtool.util.errors import did_you_mean
+from whichtool.util.text import literal, shorten
 
 _ROOT = "json-schema:///whichtool"
 _KEPT_BESIDE_REF = ("$schema", "definitions", "$defs")

@@ -7,9 +7,9 @@ from whichtool.scoring.arguments import argument_faults, mismatches
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.calls import Checked
 from whichtool.scoring.matchers import Comparer, Mismatch
-from whichtool.text import shorten
 from whichtool.types.score import Fault, Pair
 from whichtool.types.suite import Case, ExpectedCall
+from whichtool.util.text import shorten
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Judgement:
         return not self.name_ok, wrong_args, self.unpaired, faults
 
 
-def judge(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked]) -> Judgement:
+def judge_answer(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked]) -> Judgement:
     wanted = [expected.tool for expected in answer]
     called = [checked.call.name if checked.call.offered else None for checked in calls]
     matched = _match(case, answer, calls, in_order=case.ordered and wanted == called)
@@ -69,7 +69,7 @@ def partly_right(case: Case, calls: Sequence[Checked]) -> Judgement | None:
     """The best judgement by which nothing is wrong with the calls, though some may be missing."""
     right = []
     for answer in case.expect:
-        found = judge(case, answer[: len(calls)] if case.ordered else answer, calls)
+        found = judge_answer(case, answer[: len(calls)] if case.ordered else answer, calls)
         if not found.argument_faults and all(f.code == "missing_call" for f in found.name_faults):
             right.append(replace(found, name_ok=len(calls) == len(answer)))
     return max(right, key=lambda judgement: judgement.name_ok, default=None)

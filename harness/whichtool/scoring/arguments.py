@@ -8,10 +8,10 @@ from whichtool.schemas.walk import MISSING, Path, json_type, path_text
 from whichtool.scoring.calls import Checked
 from whichtool.scoring.lookalikes import hidden_difference
 from whichtool.scoring.matchers import Comparer, Mismatch, describe, matcher_of, parts, unescape
-from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.score import Failure, Fault
 from whichtool.types.suite import Case, ExpectedCall
+from whichtool.util.text import literal
 
 
 def mismatches(case: Case, expected: ExpectedCall, checked: Checked) -> list[Mismatch]:

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from whichtool.scoring.answer import judge
+from whichtool.scoring.answer import judge_answer
 from whichtool.scoring.arguments import argument_faults
 from whichtool.scoring.calls import Checked
 from whichtool.scoring.written_calls import call_in_text
-from whichtool.text import literal, plural, shorten
 from whichtool.types.score import Fault, Score
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
+from whichtool.util.text import literal, plural, shorten
 from whichtool.wire.messages import without_thinking
 
 
@@ -36,7 +36,7 @@ def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Atte
     """`tools` gives those that a call written as text might name."""
     judged = [checked for checked in attempt.calls if not is_first_step(case, checked)]
     first_steps = [checked for checked in attempt.calls if is_first_step(case, checked)]
-    judgements = [judge(case, answer, judged) for answer in case.expect]
+    judgements = [judge_answer(case, answer, judged) for answer in case.expect]
     answer = min(range(len(judgements)), key=lambda index: judgements[index].distance)
     best = judgements[answer]
 

@@ -9,12 +9,12 @@ from typing import Any
 from whichtool.schemas.rename import rename_value
 from whichtool.schemas.validate import Violation, violations
 from whichtool.schemas.walk import Path, branches, member
-from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.score import ReadCall
 from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.trial import Call
 from whichtool.types.view import View
+from whichtool.util.text import literal
 from whichtool.wire.untyped import too_deep
 
 

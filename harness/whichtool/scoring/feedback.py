@@ -7,8 +7,8 @@ Names are those that the model was shown.
 from whichtool.schemas.validate import Violation
 from whichtool.schemas.walk import MISSING, path_text, properties
 from whichtool.scoring.calls import Checked
-from whichtool.text import literal, shorten
 from whichtool.types.view import View
+from whichtool.util.text import literal, shorten
 
 NOT_A_CALL = "Error: that was not a well-formed tool call. Make the call again."
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from os.path import commonprefix
 
-from whichtool.text import shorten
+from whichtool.util.text import shorten
 
 _SHOWN = 190
 """A reason cuts a value soon after this many characters."""

@@ -18,9 +18,9 @@ from whichtool.schemas.walk import MISSING, TYPES, Path, branches, default_of, j
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.patterns import full_match, pattern_fault
 from whichtool.scoring.times import in_range, same_time
-from whichtool.text import literal, shorten
 from whichtool.types.base import Json
 from whichtool.types.suite import Strings
+from whichtool.util.text import literal, shorten
 
 
 @dataclass(frozen=True, slots=True)

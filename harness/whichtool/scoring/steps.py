@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from whichtool.text import listed, literal
 from whichtool.types.score import Fault, Pair, ReadCall, Score
 from whichtool.types.suite import Case, Step
-from whichtool.variants.finding import SEARCH_TOOL, Shelf
+from whichtool.util.text import listed, literal
+from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
 
 
-def with_found(score: Score, shelf: Shelf, steps: Sequence[Step], index: int) -> Score:
+def with_found(score: Score, shelf: VisibleTools, steps: Sequence[Step], index: int) -> Score:
     """A tool that was never shown could not be chosen, so that is the fault to report."""
     view = shelf.view
     if not view.hides_tools:

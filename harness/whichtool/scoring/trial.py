@@ -19,7 +19,7 @@ from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
 from whichtool.types.view import View
-from whichtool.variants.finding import SEARCH_TOOL, Shelf
+from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
 
 Feedback = tuple[str, ...]
 """A result for each call of a reply. For a reply without calls, the user's next message."""
@@ -28,14 +28,14 @@ _UNREACHED = Fault("no_call", "the conversation ends before this step")
 
 
 def score_trial(case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply]) -> Score:
-    return Referee(case, written, Shelf(view, case)).score(replies)
+    return TrialScorer(case, written, VisibleTools(view, case)).score(replies)
 
 
-class Referee:
+class TrialScorer:
     """Follows one trial, reply by reply."""
 
     def __init__(
-        self, case: Case, written: Sequence[Tool], shelf: Shelf, repairs: float = math.inf
+        self, case: Case, written: Sequence[Tool], shelf: VisibleTools, repairs: float = math.inf
     ) -> None:
         if shelf.view.search:  # a search is neither required nor penalised
             case = case.model_copy(update={"allow": case.allow | {SEARCH_TOOL.name: ""}})

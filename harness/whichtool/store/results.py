@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from whichtool.errors import InputError, Problem
-from whichtool.files.reading import read_text
 from whichtool.store.runs import MAX_MANIFEST_BYTES
+from whichtool.util.errors import InputError, Problem
+from whichtool.util.reading import read_text
 
 Stored = TypeVar("Stored", bound=BaseModel)
 

@@ -16,12 +16,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from whichtool.errors import InputError, Problem
-from whichtool.files.reading import read_text
-from whichtool.files.writing import check_writable, replacing, write_file
 from whichtool.store import manifests
 from whichtool.types.run import Manifest
 from whichtool.types.trial import Trial, TrialKey
+from whichtool.util.errors import InputError, Problem
+from whichtool.util.reading import read_text
+from whichtool.util.writing import check_writable, replacing, write_file
 
 MANIFEST = "run.json"
 TRIALS = "trials.jsonl"
@@ -134,7 +134,7 @@ def journal(folder: Path) -> Iterator[Callable[[Trial], None]]:
 
 
 @contextmanager
-def held(folder: Path) -> Iterator[None]:
+def lock_run(folder: Path) -> Iterator[None]:
     """Keep a second process from running the same trials into the same folder."""
     from filelock import FileLock, Timeout
 

@@ -4,8 +4,8 @@ import json
 from io import BytesIO
 from pathlib import Path
 
-from whichtool.files.writing import replacing
 from whichtool.types.run import COLUMNS, Run
+from whichtool.util.writing import replacing
 
 
 def write_table(folder: Path, run: Run) -> None:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from pydantic import Field
 
-from whichtool.text import digest
 from whichtool.types.base import Frozen
 from whichtool.types.score import ScoreName
 from whichtool.types.settings import Model
@@ -13,6 +12,7 @@ from whichtool.types.suite import Case, Check, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.trial import CaseInCell, CaseKey, TrialKey
 from whichtool.types.view import View
+from whichtool.util.text import digest
 
 
 class Experiment(Frozen):

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from whichtool.text import literal, plural
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.score import SCORES, Result, Score
 from whichtool.types.suite import UNREVIEWED, Case
 from whichtool.types.trial import Trial, TrialKey
+from whichtool.util.text import literal, plural
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -132,3 +132,6 @@ class Options(Output, Limits, Endpoint, Design, Selection):
 
     progress: bool = False
     """Whether to show progress and warnings on stderr."""
+
+
+DEFAULT_OPTIONS = Options()

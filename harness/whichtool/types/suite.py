@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from whichtool.errors import CheckError, Problem
-from whichtool.text import digest
 from whichtool.types.base import Frozen, Json, Written
 from whichtool.types.tool import Origin, Tool
+from whichtool.util.errors import CheckError, Problem
+from whichtool.util.text import digest
 
 UNREVIEWED = "unreviewed"
 """The tag of a case whose expectation is only what a model was seen to do."""

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from whichtool.errors import Problem
-from whichtool.text import digest
 from whichtool.types.base import Json, Written
+from whichtool.util.errors import Problem
+from whichtool.util.text import digest
 
 SERVER_KEY, OWN_NAME_KEY = "mcp_server", "mcp_name"
 """In `Tool.metadata`: its server in a host's file, and its name there if that had to change."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from whichtool.errors import InputError
 from whichtool.types.tool import Passage, Tool
 from whichtool.types.view import View
+from whichtool.util.errors import InputError
 from whichtool.variants.draft import Materials, Offered, ViewDraft
 from whichtool.variants.hosts import cut_names
 from whichtool.variants.names import legal_names

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from whichtool.errors import InputError
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.types.view import Cut
+from whichtool.util.errors import InputError
 
 
 @dataclass(frozen=True)

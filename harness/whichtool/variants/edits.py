@@ -6,9 +6,9 @@ from typing import Any
 
 from whichtool.schemas.rename import pointer
 from whichtool.schemas.walk import COMBINATORS, json_type, map_schema, pointer_steps, resolve
-from whichtool.text import first_sentence, name_in_words
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
+from whichtool.util.text import first_sentence, name_in_words
 
 BOUNDS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
-from whichtool.errors import InputError
-from whichtool.files.document import parse_document
 from whichtool.schemas.walk import map_schema, subschemas
-from whichtool.text import literal
 from whichtool.types.base import Frozen
 from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Tool
+from whichtool.util.document import parse_document
+from whichtool.util.errors import InputError
+from whichtool.util.text import literal
 from whichtool.variants import edits
 from whichtool.variants.draft import ViewDraft, count_in
 

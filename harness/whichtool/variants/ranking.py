@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from whichtool.schemas.walk import subschemas
 from whichtool.types.tool import Tool
-from whichtool.words import name_terms, terms
+from whichtool.util.words import name_terms, terms
 
 _MOST_KEPT = 16
 _HAN = re.compile("[\u3400-\u9fff]")

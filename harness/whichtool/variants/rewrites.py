@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from whichtool.errors import InputError
 from whichtool.schemas.rename import rename_parameters
 from whichtool.schemas.walk import properties
-from whichtool.text import literal
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
+from whichtool.util.errors import InputError
+from whichtool.util.text import literal
 from whichtool.variants.draft import ViewDraft
 from whichtool.variants.names import legal_names, rename_tools
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from whichtool.errors import InputError, did_you_mean
-from whichtool.files.document import parse_document, plain_scalar
-from whichtool.files.reading import beside, read_text
-from whichtool.text import digest, literal, plural
 from whichtool.types.tool import Tool
+from whichtool.util.document import parse_document, plain_scalar
+from whichtool.util.errors import InputError, did_you_mean
+from whichtool.util.reading import read_text, resolve_from
+from whichtool.util.text import digest, literal, plural
 from whichtool.variants import edits, hosts, names
 from whichtool.variants.draft import Offered, ViewDraft, count_in
 
@@ -87,7 +87,7 @@ def _distractors(draft: ViewDraft, argument: str) -> None:
 def _system(draft: ViewDraft, file: str) -> None:
     if not file:
         raise InputError('"system" needs a file, as in system:prompt.txt.')
-    path = beside(draft.materials.folder, file)
+    path = resolve_from(draft.materials.folder, file)
     # Line ends and a last newline are the editor's doing, and no part of the prompt.
     text = read_text(path).replace("\r\n", "\n").rstrip()
     if not text:

@@ -10,11 +10,11 @@ from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from whichtool.schemas.walk import Path, children, path_text, properties, resolve, subschemas
-from whichtool.text import listed
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.view import View
+from whichtool.util.text import listed
 from whichtool.variants.edits import BOUNDS, with_any_of, without
 
 _OPENAI_REFUSES = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")

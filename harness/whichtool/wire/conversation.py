@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from whichtool.text import literal, storable
 from whichtool.types.base import Json
 from whichtool.types.trial import Reply
+from whichtool.util.text import literal, storable
+from whichtool.util.words import fold
 from whichtool.wire.frameworks import as_provider_messages
 from whichtool.wire.messages import blocks_of, call_entries, read_message
 from whichtool.wire.recorded import UnknownForm, read_recorded
 from whichtool.wire.replies import is_response, layers_of, messages_in
 from whichtool.wire.untyped import find, mapping, sequence
-from whichtool.words import fold
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),

@@ -7,9 +7,9 @@ reply and is scored, since retrying until the model gets it right would inflate 
 import re
 from typing import Literal
 
-from whichtool.text import shorten, storable
 from whichtool.types.base import Json
 from whichtool.types.trial import Call, Reply
+from whichtool.util.text import shorten, storable
 from whichtool.wire.messages import ARGUMENT_KEYS, read_call, without_thinking
 from whichtool.wire.untyped import find, mapping, parse_json
 

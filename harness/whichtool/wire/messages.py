@@ -3,9 +3,9 @@
 import json
 import re
 
-from whichtool.text import storable
 from whichtool.types.base import Json
 from whichtool.types.trial import Call, Reply
+from whichtool.util.text import storable
 from whichtool.wire.untyped import find, mapping, parse_json, sequence
 
 ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from difflib import get_close_matches
 
-from whichtool.text import literal, storable
 from whichtool.types.base import Json
 from whichtool.types.trial import Reply
+from whichtool.util.text import literal, storable
 from whichtool.wire.errors import ProviderError, error_fields, reply_in_error
 from whichtool.wire.messages import ARGUMENT_KEYS, blocks_of, call_entries, read_message
 from whichtool.wire.replies import is_response, layers_of, messages_in, read_reply

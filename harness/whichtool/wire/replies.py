@@ -8,9 +8,9 @@ is scored.
 import re
 from dataclasses import replace
 
-from whichtool.text import literal, storable
 from whichtool.types.base import Json
 from whichtool.types.trial import Ending, Reply
+from whichtool.util.text import literal, storable
 from whichtool.wire.errors import Kind, ProviderError
 from whichtool.wire.messages import read_message
 from whichtool.wire.untyped import find, first, mapping, too_deep

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from whichtool.runner.trials.results import open_run
+from whichtool.engine.results import open_run
 
 pytestmark = pytest.mark.model
 

@@ -9,7 +9,7 @@ import pytest
 from whichtool.backends.local import provider, weights
 from whichtool.backends.local.provider import LocalProvider
 from whichtool.backends.local.weights import download, ensure_weights
-from whichtool.errors import SetupError
+from whichtool.util.errors import SetupError
 
 
 def folders(tmp_path):

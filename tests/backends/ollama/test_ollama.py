@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from whichtool.runner.trials.results import open_run
+from whichtool.engine.results import open_run
 
 URL = os.environ.get("WHICHTOOL_TEST_OLLAMA")
 

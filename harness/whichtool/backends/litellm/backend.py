@@ -21,11 +21,11 @@ from whichtool.backends.litellm import setup
 from whichtool.backends.litellm.profile import profile_of
 from whichtool.backends.litellm.setup import Exchange, dry_run, load_litellm
 from whichtool.backends.schema_changes import inlined, is_gemini
-from whichtool.errors import SetupError
-from whichtool.text import shorten
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
+from whichtool.util.errors import SetupError
+from whichtool.util.text import shorten
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.replies import is_response, read_reply
 from whichtool.wire.tools import PROBE, compact

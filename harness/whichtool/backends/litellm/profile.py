@@ -16,12 +16,12 @@ from whichtool.backends.base import (
     with_defaults,
 )
 from whichtool.backends.checks import is_connection_param, unknown_params
-from whichtool.backends.concessions import NO_ZERO
 from whichtool.backends.failures import Failures
+from whichtool.backends.fallbacks import NO_ZERO
 from whichtool.backends.litellm.setup import DryRun, dry_run, load_litellm
-from whichtool.errors import InputError, did_you_mean
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
+from whichtool.util.errors import InputError, did_you_mean
 from whichtool.variants.strict import is_claude
 from whichtool.wire.tools import PROBE, params_for
 from whichtool.wire.untyped import mapping

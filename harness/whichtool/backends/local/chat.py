@@ -12,8 +12,8 @@ from whichtool.backends.local.network import Network
 from whichtool.backends.local.parsing import parse_reply
 from whichtool.backends.local.prompt import BLANK, Prompter
 from whichtool.backends.local.request import BadRequestError, ChatRequest
-from whichtool.errors import SetupError
 from whichtool.types.trial import Call
+from whichtool.util.errors import SetupError
 
 # A small model can repeat one call until the context is full, which would take many minutes.
 TOOL_REPLY_TOKENS = 320

@@ -9,7 +9,7 @@ from litellm.llms.custom_llm import CustomLLM, CustomLLMError
 from litellm.types.utils import ModelResponse
 
 from whichtool.backends.local.request import BadRequestError, ChatRequest, read_request
-from whichtool.errors import SetupError
+from whichtool.util.errors import SetupError
 
 if TYPE_CHECKING:
     from whichtool.backends.local.chat import Answer

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from whichtool.errors import SetupError, did_you_mean
+from whichtool.util.errors import SetupError, did_you_mean
 
 # Part of a converted folder's name. Raise it with any change to what the conversion writes.
 LAYOUT = 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whichtool.backends.local.models import LocalModel, find_model
 from whichtool.backends.local.request import ChatRequest
 from whichtool.backends.local.weights import ensure_weights
-from whichtool.errors import SetupError
+from whichtool.util.errors import SetupError
 
 if TYPE_CHECKING:
     from whichtool.backends.local.chat import Answer, ChatModel

@@ -11,7 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from whichtool.backends.local.models import LocalModel
-from whichtool.errors import SetupError
+from whichtool.util.errors import SetupError
 
 
 def ensure_weights(model: LocalModel) -> Path:

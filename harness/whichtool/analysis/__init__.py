@@ -1,1 +1,0 @@
-"""From scored trials to rates, comparisons and verdicts."""

@@ -1,1 +1,0 @@
-"""Two sides on the same cases."""

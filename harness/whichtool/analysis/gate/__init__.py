@@ -1,1 +1,0 @@
-"""One run against a baseline."""

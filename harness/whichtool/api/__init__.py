@@ -1,1 +1,0 @@
-"""What the commands do, as functions. `whichtool` re-exports the public ones."""

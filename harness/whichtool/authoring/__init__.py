@@ -1,1 +1,0 @@
-"""Drafting cases and finding better wording."""

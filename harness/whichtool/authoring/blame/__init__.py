@@ -1,1 +1,0 @@
-"""Finding which parts of a definition matter."""

@@ -1,1 +1,0 @@
-"""Turning imported cases into a suite."""

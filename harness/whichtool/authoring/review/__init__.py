@@ -1,1 +1,0 @@
-"""Going through a run's doubtful cases, and mending their suite."""

@@ -1,1 +1,0 @@
-"""`python:FILE.py:NAME`: a function of the user's as the model."""

@@ -1,0 +1,1 @@
+"""What commands share: flags, checks on output paths, and running an experiment."""

@@ -1,0 +1,61 @@
+"""Checking the files that a command is told to write, before it asks or writes anything."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from whichtool.comparison import gate_result as gates
+from whichtool.comparison import stored as comparisons
+from whichtool.loading.experiments import Source
+from whichtool.report.folder import REPORT
+from whichtool.store import runs
+from whichtool.types.experiment import Experiment
+from whichtool.types.settings import Options
+from whichtool.util.errors import InputError, Problem
+from whichtool.util.writing import check_writable
+
+_RUN_FILES = (
+    *(runs.MANIFEST, runs.TRIALS, REPORT, "results.parquet"),
+    *(comparisons.FILE_NAME, gates.FILE_NAME, gates.REASKS),
+)
+_SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".py")
+
+MaybePath = Path | str | None
+
+
+def inputs_of(source: Source, experiment: Experiment) -> Iterator[MaybePath]:
+    if isinstance(source, str | Path):
+        yield source
+    for suite in experiment.suites:
+        yield from (suite.path, *suite.tool_sources)
+    yield from (view.system_file for view in experiment.views)
+
+
+def folder_of(options: Options) -> MaybePath:
+    return runs.run_folder(options.resume) if options.resume else options.out
+
+
+def check_outputs(
+    outputs: Iterable[MaybePath], inputs: Iterable[MaybePath], folders: Iterable[MaybePath]
+) -> None:
+    """`folders` are the runs that the command reads or writes."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for folder in (Path(each).resolve() for each in folders if each):
+        taken |= {folder, *folder.parents, *(folder / name for name in _RUN_FILES)}
+    for path in (Path(each) for each in outputs if each is not None):
+        check_writable(path)
+        if path.resolve() in taken:
+            message = "has another use in this command, and would be overwritten. Name another."
+            raise InputError(Problem(message, str(path)))
+        taken.add(path.resolve())
+
+
+def check_summaries(
+    outputs: Iterable[MaybePath], inputs: Iterable[MaybePath], folders: Iterable[MaybePath]
+) -> None:
+    """Markdown and XML also spare data and code, which a variant or an eval may have named."""
+    paths = [Path(each) for each in outputs if each is not None]
+    check_outputs(paths, inputs, folders)
+    for path in paths:
+        if path.suffix.lower() in _SOURCE_SUFFIXES and path.is_file():
+            message = "exists and is not a summary, so it is left alone. Name a .md or .xml file."
+            raise InputError(Problem(message, str(path)))

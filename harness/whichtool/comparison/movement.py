@@ -1,0 +1,96 @@
+"""What moved between two sides: cases, calls, and the tools that they involve."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from whichtool.comparison.paired_cases import PairedCase
+from whichtool.comparison.text_diff import prompt_changes, prompt_of, tool_changes
+from whichtool.comparison.types import CaseChange, PromptChange, Shift, ToolChange
+from whichtool.types.score import Score
+from whichtool.types.view import View
+
+
+def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
+    changes = [_case_change(each) for each in cases if each.passes[0] != each.passes[1]]
+    return sorted(changes, key=lambda c: (c.fixed, -abs(c.after - c.before) / c.repeats))
+
+
+def _case_change(paired: PairedCase) -> CaseChange:
+    before, after = paired.passes
+    worse = paired.scores[after < before]
+    reasons = Counter(score.reason or "" for score in worse if not score.passed)
+    called = {call.name for side in paired.scores for score in side for call in score.calls}
+    return CaseChange(
+        id=paired.id,
+        suite=paired.keys[1].suite,
+        case_id=paired.cases[1].id,
+        question=paired.cases[1].question,
+        before=before,
+        after=after,
+        repeats=paired.repeats,
+        reason=reasons.most_common(1)[0][0],
+        tools=tuple(sorted(paired.cases[1].expected_tools() | called)),
+        stage=_stage(paired),
+    )
+
+
+def _stage(paired: PairedCase) -> Literal["finding", "choosing"] | None:
+    if not any(view.hides_tools for view in paired.views):
+        return None
+    before, after = (sum(score.found is False for score in side) for side in paired.scores)
+    return "finding" if (before - after) * paired.difference > 0 else "choosing"
+
+
+def shifts(cases: Sequence[PairedCase]) -> list[Shift]:
+    """Net moves within each case: one repeat before has no tie to the same repeat after."""
+    moves: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+    for paired in cases:
+        before, after = map(_called, paired.scores)
+        surplus = before.total() - after.total()
+        (after if surplus > 0 else before)[None] += abs(surplus)
+        for move in zip((before - after).elements(), (after - before).elements(), strict=True):
+            moves[move].append(paired.id)
+    found = [
+        Shift(source=source, target=target, calls=len(ids), cases=tuple(dict.fromkeys(ids)))
+        for (source, target), ids in moves.items()
+    ]
+    return sorted(found, key=lambda shift: -shift.calls)
+
+
+def _called(scores: Sequence[Score]) -> Counter[str | None]:
+    return Counter(call.name for score in scores for call in score.calls)
+
+
+def by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[str]]]:
+    """Each distinct pair of views, with the ids of the cases that were shown it."""
+    groups: dict[tuple[int, int], tuple[View, View, list[str]]] = {}
+    for paired in cases:
+        before, after = paired.views
+        groups.setdefault((id(before), id(after)), (before, after, []))[2].append(paired.id)
+    return list(groups.values())
+
+
+def changed_prompts(cases: Sequence[PairedCase]) -> list[PromptChange]:
+    return prompt_changes(
+        (c.id, prompt_of(c.views[0], c.cases[0]), prompt_of(c.views[1], c.cases[1])) for c in cases
+    )
+
+
+def changed_tools(cases: Sequence[PairedCase], moved: Sequence[CaseChange]) -> list[ToolChange]:
+    """Suites and cases may define one name differently; only equal changes are listed once."""
+    by_id = {change.id: change for change in moved}
+    touched: dict[ToolChange, list[CaseChange]] = {}
+    for before, after, ids in by_views(cases):
+        own = [by_id[each] for each in ids if each in by_id]
+        for change in tool_changes(before, after):
+            touched.setdefault(change, []).extend(c for c in own if change.tool in c.tools)
+    return [
+        change.model_copy(
+            update={
+                "fixed": tuple(case.id for case in own if case.fixed),
+                "broken": tuple(case.id for case in own if not case.fixed),
+            }
+        )
+        for change, own in sorted(touched.items(), key=lambda item: -len(item[1]))
+    ]

@@ -1,0 +1,32 @@
+"""Writing and reading `comparison.json`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from whichtool.comparison.types import Comparison
+from whichtool.types.base import Json
+from whichtool.util.writing import write_file
+
+FILE_NAME = "comparison.json"
+
+
+def as_data(comparisons: Sequence[Comparison]) -> list[Json]:
+    return [comparison.model_dump(mode="json") for comparison in comparisons]
+
+
+def write_comparisons(folder: Path, comparisons: Sequence[Comparison]) -> Path:
+    path = folder / FILE_NAME
+    write_file(path, json.dumps(as_data(comparisons), indent=2) + "\n", overwrite=True)
+    return path
+
+
+def read_comparisons(folder: Path) -> list[Comparison]:
+    """The file is derived from the trials, so one that is missing or damaged holds none."""
+    try:
+        text = (folder / FILE_NAME).read_bytes()
+        return TypeAdapter(list[Comparison]).validate_json(text)
+    except (OSError, ValueError):
+        return []

@@ -1,0 +1,1 @@
+"""Sending requests, with retries, limits and a cache, and turning the replies into a run."""

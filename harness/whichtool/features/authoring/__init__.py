@@ -1,0 +1,1 @@
+"""Writing cases and descriptions with a model: `generate`, `blame` and `improve`."""

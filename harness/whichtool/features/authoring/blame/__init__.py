@@ -1,0 +1,1 @@
+"""Finding which parts of a description affect accuracy."""

@@ -1,0 +1,1 @@
+"""Drafting a suite with a writer model."""

@@ -1,0 +1,1 @@
+"""Searching for better descriptions, and testing them on held-out cases."""

@@ -1,0 +1,1 @@
+"""Going through a run's failed and unreviewed cases."""

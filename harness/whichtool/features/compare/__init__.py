@@ -1,0 +1,1 @@
+"""Comparing two variants, models or stored runs: the commands `compare` and `diff`."""

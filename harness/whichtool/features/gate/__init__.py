@@ -1,0 +1,1 @@
+"""Catching regressions: the commands `baseline` and `gate`."""

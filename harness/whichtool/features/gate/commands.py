@@ -1,0 +1,79 @@
+"""`whichtool baseline`."""
+
+from pathlib import Path
+
+from whichtool.command.flags import RunFlags
+from whichtool.util.errors import InputError
+
+
+def baseline_command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags()) -> int:
+    """Record how the cases do today, for `gate` to compare with.
+
+    Each case is asked 5 times unless --repeats is given. The cache is never used, and nothing is
+    saved after a provider error.
+
+    Parameters
+    ----------
+    file
+        A suite or an eval file.
+    save
+        The JSON file to write and commit. An earlier baseline there is replaced.
+    """
+    from whichtool.command.estimates import show_estimate
+    from whichtool.features.gate.api import baseline, estimate_baseline
+    from whichtool.features.gate.terminal import print_baseline
+    from whichtool.output.console import print_json
+
+    options = flags.options()
+    if options.min_pass is not None:
+        raise InputError("a baseline records, and judges nothing. Give --min-pass to `gate`.")
+    if flags.dry_run:
+        return show_estimate(estimate_baseline(file, save, options), flags.json)
+    recorded = baseline(file, save, options)
+    if flags.json:
+        print_json(recorded.model_dump(mode="json"))
+    else:
+        print_baseline(recorded, save)
+    return 0
+
+
+def gate_command(
+    file: Path,
+    /,
+    *,
+    baseline: Path,
+    junit: Path | None = None,
+    markdown: Path | None = None,
+    flags: RunFlags = RunFlags(),
+) -> int:
+    """Fail if anything has regressed since the baseline.
+
+    Each case is asked once unless --repeats is given, and again if it has newly failed. The cache
+    is never used. Exits 0 on a pass, 1 on a regression or a missed floor, 2 if under half of the
+    baseline can be compared, and 3 on an outage.
+
+    Parameters
+    ----------
+    file
+        A suite or an eval file.
+    baseline
+        A file that `whichtool baseline` saved.
+    junit
+        Also write JUnit XML to this file.
+    markdown
+        Also write a Markdown summary to this file.
+    """
+    from whichtool.command.estimates import show_estimate
+    from whichtool.features.gate.api import estimate_gate, gate
+    from whichtool.features.gate.terminal import print_gate
+    from whichtool.output.console import print_json
+
+    options = flags.options()
+    if flags.dry_run:
+        return show_estimate(estimate_gate(file, baseline, options, (junit, markdown)), flags.json)
+    found = gate(file, baseline, options, junit=junit, markdown=markdown)
+    if flags.json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        print_gate(found)
+    return found.exit_code

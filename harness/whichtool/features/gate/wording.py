@@ -1,0 +1,164 @@
+"""The gate's findings as plain sentences, shared by the terminal, Markdown and JUnit."""
+
+from whichtool.comparison.gate_result import NOT_COMPARED, Gate, GateCase, GateCell, Suspect
+from whichtool.comparison.setup import LABELS, with_message
+from whichtool.comparison.wording import p_text
+from whichtool.output.figures import miss_text, money, percent
+from whichtool.util.text import listed, plural
+
+SUSPECTS = "Tools to look at"
+_MOST_SUSPECTS = 5
+
+
+def worded(gate: Gate) -> Gate:
+    """Ready to show or store: its misses and changes are in words too."""
+    missed, changes = tuple(map(miss_text, gate.misses)), tuple(map(with_message, gate.changes))
+    return gate.model_copy(update={"missed": missed, "changes": changes})
+
+
+def change_lines(gate: Gate) -> list[str]:
+    nothing = "Nothing in the tools, prompts, cases or settings, nor in the model version reported."
+    return [f"{LABELS[change.kind]}: {change.message}" for change in gate.changes] or [nothing]
+
+
+def headline(gate: Gate) -> str:
+    errors = sum(cell.errors for cell in gate.cells)
+    unanswered = f"{plural(errors, 'trial')} got no answer"
+    if gate.verdict == "incomplete":
+        return f"Gate incomplete: {unanswered}, and the rest confirm no regression."
+    if gate.verdict == "passed":
+        left_out = _distinct(gate.having(*NOT_COMPARED))
+        cases = _distinct(gate.having("steady", "lower", "improved", "recovered"))
+        aside = f" ({left_out:,} not compared everywhere)" if left_out else ""
+        return f"Gate passed: no regression in {plural(cases, 'case')}{aside}."
+    causes = []
+    if gone := [each.tool for each in gate.suspects if each.role == "gone"]:
+        causes.append(f"{listed(gone, 3)} {'are' if gone[1:] else 'is'} gone")
+    regressed = _distinct(gate.having("regressed"))
+    if shared := [each for each in gate.suspects if each.role != "gone"]:
+        verb = "expect" if shared[0].role == "expected" else "wrongly call"
+        count = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
+        causes.append(f"{regressed:,} cases regressed, and {count} of them {verb} {shared[0].tool}")
+    elif regressed:
+        causes.append(f"{plural(regressed, 'case')} regressed")
+    if dropped := sum(cell.dropped for cell in gate.cells):
+        where = f" in {dropped} of {len(gate.cells)} cells" if len(gate.cells) > 1 else ""
+        causes.append(f"the pass rate dropped{where}")
+    if gate.missed:
+        causes.append(f"{plural(len(gate.missed), 'requirement')} missed")
+    return f"Gate failed: {'; '.join(causes)}." + (f" Also, {unanswered}." if errors else "")
+
+
+def suspect_lines(gate: Gate) -> list[str]:
+    """What to look at first."""
+    return [suspect_sentence(each) for each in gate.suspects[:_MOST_SUSPECTS]]
+
+
+def suspect_sentence(suspect: Suspect) -> str:
+    count, names = len(suspect.cases), listed(suspect.cases, 5)
+    if suspect.role == "gone":
+        return f"{suspect.tool} is gone, and is expected by {plural(count, 'case')}: {names}"
+    verb = "expected by" if suspect.role == "expected" else "wrongly called in"
+    return f"{suspect.tool} is {verb} {count:,} regressed cases: {names}"
+
+
+def _distinct(pairs: list[tuple[GateCell, GateCase]]) -> int:
+    return len({(case.suite, case.case_id) for _, case in pairs})
+
+
+def cell_name(cell: GateCell) -> str:
+    return f"{cell.variant} on {cell.model}"
+
+
+def case_name(gate: Gate, cell: GateCell, case: GateCase) -> str:
+    return f"{case.suite}/{case.case_id}" + (f" ({cell_name(cell)})" if gate.cells[1:] else "")
+
+
+def cell_rows(gate: Gate) -> list[list[str]]:
+    """A header, and a row for each variant and model."""
+    rows = [["Model", "Variant", "Cases", "Baseline", "Now (95% interval)", "Drop", "Errors"]]
+    for cell in gate.cells:
+        figures = ["-", "-", "not compared"]
+        if cell.then is not None and cell.now is not None and cell.interval:
+            low, high = map(percent, cell.interval)
+            drop = f"{'yes' if cell.dropped else 'no'}, {p_text(cell.p_value or 0)}"
+            if cell.merged:
+                drop += f" on {plural(cell.compared - cell.merged, 'distinct request')}"
+            figures = [percent(cell.then), f"{percent(cell.now)} ({low} to {high})", drop]
+        rows.append([cell.model, cell.variant, f"{cell.compared:,}", *figures, f"{cell.errors:,}"])
+    return rows
+
+
+def drop_sentence(cell: GateCell) -> str:
+    return (
+        f"The pass rate of {cell_name(cell)} fell from {percent(cell.then or 0)} to "
+        f"{percent(cell.now or 0)} over {plural(cell.compared, 'case')} "
+        f"({p_text(cell.p_value or 0)})."
+    )
+
+
+def then_and_now(gate: Gate, case: GateCase) -> list[tuple[str, str]]:
+    """Labelled lines that tell one case's story."""
+    now = f"passed {case.passed_now} of {case.trials_now}"
+    if case.status == "regressed" and case.reasks:
+        now += f", failed {plural(case.reasks, 're-ask')}"
+    elif case.status == "recovered":
+        now += f", then passed re-ask {case.reasks}"
+    lines = {
+        "asked": case.question,
+        "then": case.then
+        and f"{case.then}  (passed {case.passed_then} of {gate.baseline_repeats})",
+        "now": case.now and f"{case.now}  ({now})",
+        "why": case.reason,
+        "error": case.error,
+    }
+    return [(label, text) for label, text in lines.items() if text]
+
+
+def failing(gate: Gate) -> dict[str, list[tuple[GateCell, GateCase]]]:
+    """By heading, the cases behind a failure."""
+    lower = [(cell, case) for cell, case in gate.having("lower", "recovered") if cell.dropped]
+    groups = {"Regressed": gate.having("regressed"), "Part of the drop": lower}
+    return {heading: pairs for heading, pairs in groups.items() if pairs}
+
+
+def asides(gate: Gate) -> dict[str, list[str]]:
+    """By heading, the names of the cases that are worth a look and fail nothing."""
+    groups = {
+        "Failed, then passed when asked again": [
+            pair for pair in gate.having("recovered") if not pair[0].dropped
+        ],
+        "Passed less often, which may be chance": [
+            pair for pair in gate.having("lower") if not pair[0].dropped
+        ],
+        "Never passed at baseline, passed now": gate.having("improved"),
+        "Not compared, and failing": [
+            pair for pair in gate.having("new", "edited") if pair[1].reason
+        ],
+        "Not compared, because the variant's tools do not fit them": gate.having("unfit"),
+    }
+    return {
+        heading: [case_name(gate, *pair) for pair in pairs]
+        for heading, pairs in groups.items()
+        if pairs
+    }
+
+
+def error_causes(gate: Gate) -> list[str]:
+    """The first error of each model, from its provider or from a check."""
+    causes: dict[str, str] = {}
+    for cell in gate.cells:
+        for case in cell.cases:
+            if case.error:
+                causes.setdefault(cell.model, case.error)
+    return [f"{model}: {cause}" for model, cause in causes.items()]
+
+
+def changes_heading(gate: Gate) -> str:
+    commit = f", commit {gate.baseline_commit[:8]}" if gate.baseline_commit else ""
+    return f"Changed since the baseline ({gate.baseline_created[:10]}{commit})"
+
+
+def cost_sentence(gate: Gate) -> str:
+    cost = "cost unknown" if gate.cost is None else money(gate.cost)
+    return f"{plural(gate.trials, 'trial')} and {plural(gate.reasks, 're-ask')}, {cost}."

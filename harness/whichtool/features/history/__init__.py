@@ -1,0 +1,1 @@
+"""Trends over many runs: the command `history`."""

@@ -1,0 +1,32 @@
+"""`whichtool history`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from whichtool.command.flags import Switch
+
+
+def history_command(folder: Path, /, *, out: Path | None = None, json: Switch = False) -> int:
+    """Turn a folder of runs into a page of trends, with the failing and the flakiest cases.
+
+    Parameters
+    ----------
+    folder
+        The folder that holds the runs, such as reports.
+    out
+        The page to write; by default history.html in that folder.
+    json
+        Print the trends as JSON.
+    """
+    from pydantic_core import to_jsonable_python
+
+    from whichtool.features.history.api import history
+    from whichtool.features.history.page import print_history
+    from whichtool.output.console import print_json
+
+    found = history(folder, out)
+    if json:
+        print_json(to_jsonable_python(asdict(found)))
+    else:
+        print_history(found)
+    return 0

@@ -1,0 +1,1 @@
+"""Finding faults in tools and suites without a model: the command `lint`."""

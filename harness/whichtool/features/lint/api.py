@@ -1,0 +1,80 @@
+"""Linting tools, suites and evals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from whichtool.features.lint.lines import LineFinder
+from whichtool.features.lint.rules import Finding, known_codes
+from whichtool.features.lint.suites import loader_finding, suite_findings
+from whichtool.features.lint.tools import instruction_findings, tool_findings
+from whichtool.loading.experiments import load_experiment
+from whichtool.loading.kinds import is_tool_source
+from whichtool.loading.shape import Diagnostics
+from whichtool.loading.suites import load_suite
+from whichtool.loading.tools import ToolCollector
+from whichtool.types.settings import DEFAULT_OPTIONS, Options
+from whichtool.types.tool import Toolset
+from whichtool.usercode.live import is_live, read_live
+from whichtool.util.document import read_document
+from whichtool.util.errors import InputError
+
+
+def lint_source(
+    source: str | Path | Sequence[str | Path],
+    options: Options = DEFAULT_OPTIONS,
+    *,
+    ignore: Iterable[str] = (),
+) -> list[Finding]:
+    """The findings in sources of tools, suites or evals, by file and line. No model is asked.
+
+    Each source is checked by itself. Of `options`, `tools`, `only`, `exclude` and `headers`
+    apply. `InputError` for a file that does not load.
+    """
+    ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
+    sources = [str(each) for each in ([source] if isinstance(source, str | Path) else source)]
+    if not sources:
+        raise InputError("name what to lint: a source of tools, a suite or an eval file.")
+    findings: list[Finding] = []
+    refused = Diagnostics()
+    for each in sources:
+        with refused.collecting():
+            findings += _tools(each, options) if is_tool_source(each) else _suites(each, options)
+    refused.raise_errors()
+    kept = (finding for finding in dict.fromkeys(findings) if finding.code not in ignored)
+    return sorted(kept, key=lambda finding: (finding.file or "", finding.line or 0))
+
+
+def _tools(source: str, options: Options) -> Iterator[Finding]:
+    """Unlike loading, this goes on past a broken or repeated tool, and reports it."""
+    if options.tools:
+        raise InputError(f"--tools replaces a suite's tools, and {source} is not a suite.")
+    gathered = ToolCollector(Diagnostics())
+    if is_live(source):
+        gathered.add(read_live(source, Path(), options))
+    else:
+        gathered.add_file(Path(source))
+    gathered.found.raise_errors()
+    toolset = gathered.finish(options)
+    if filters := [problem for problem in gathered.found.errors if problem.file is None]:
+        raise InputError(*filters)
+    yield from (loader_finding(problem, "unusable-tool") for problem in gathered.found.errors)
+    yield from map(loader_finding, toolset.warnings)
+    partial = len(toolset.tools) < len(gathered.drafts)
+    yield from tool_findings(toolset.tools, LineFinder(toolset.places), partial)
+    yield from instruction_findings(toolset.origin.passages, toolset.tools, partial)
+
+
+def _suites(source: str, options: Options) -> Iterator[Finding]:
+    doc = read_document(source)
+    filters = (options.only, options.exclude, doc.data.get("only"), doc.data.get("exclude"))
+    for suite in load_experiment(source, options, scored=False).suites:
+        if (
+            suite.path
+            and (doc.data.get("tags") or doc.data.get("cases"))
+            and suite.path != doc.file
+        ):
+            # An eval that picks some cases does not make the suite's coverage any worse.
+            whole = load_suite(suite.path, Toolset(suite.tools, suite.rewrites, suite.places))
+            suite = suite.model_copy(update={"cases": whole.cases})
+        yield from suite_findings(suite, any(filters))
+        yield from instruction_findings(suite.origin.passages, suite.tools, any(filters))

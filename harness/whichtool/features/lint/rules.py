@@ -1,0 +1,95 @@
+"""The rules' codes, and what a rule reports.
+
+An error is certain: a request fails, a file contradicts itself, or a model is told nothing.
+A warning is a judgement about wording or coverage.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from whichtool.util.errors import InputError, did_you_mean
+
+Severity = Literal["error", "warning"]
+
+
+class Rule(NamedTuple):
+    severity: Severity
+    fix: str
+
+
+RULES = {
+    "no-description": Rule("error", "Say what the tool does and when to use it."),
+    "weak-description": Rule("warning", "Add what it returns, and when to use it or not."),
+    "similar-tools": Rule("warning", "Say in each when to use the other, or merge them."),
+    "generic-name": Rule("warning", "Name the action and its object, as in search_orders."),
+    "stale-reference": Rule("warning", "Name a tool that is offered, or drop the sentence."),
+    "untyped-parameter": Rule("warning", "Give it a type."),
+    "undescribed-parameter": Rule("warning", "Say what it means, with its unit or form."),
+    "wrapper-argument": Rule("warning", "Declare the real arguments, each by name and type."),
+    "enum-in-prose": Rule("warning", "Put the values in an enum."),
+    "date-without-format": Rule("warning", "Add format: date or date-time, or a pattern."),
+    "unexplained-optional": Rule("warning", "Add a default, or say what leaving it out does."),
+    "bad-default": Rule("error", "Correct the default, or widen the schema."),
+    "null-default": Rule("warning", "Add null to its type, or drop the default."),
+    "ignored-nullable": Rule("warning", "Add null to its type, and to its enum if it has one."),
+    "unknown-required": Rule("error", "Declare the parameter, or take it out of required."),
+    "required-with-default": Rule("warning", "Take it out of required, or drop the default."),
+    "unusable-tool": Rule("error", "Correct it, or leave it out with --exclude."),
+    "duplicate-name": Rule("error", "Rename one of them."),
+    "illegal-name": Rule("error", "Use at most 64 letters, digits, _ and -."),
+    "unportable-name": Rule("warning", "Rename it, if you use the providers named."),
+    "unportable-schema": Rule("warning", "Reword the schema, if you use the providers named."),
+    "long-description": Rule("warning", "Move detail into the parameters' descriptions."),
+    "cut-by-host": Rule("warning", "Shorten it, and put what matters first."),
+    "hard-to-find": Rule("warning", "Put the words that users ask with into its description."),
+    "too-many-tools": Rule("warning", "Offer fewer tools in one request."),
+    "uncovered-tool": Rule("warning", "Add a case that expects it."),
+    "no-silent-case": Rule("warning", "Add a case with `expect: []`."),
+    "duplicate-question": Rule("warning", "Remove one, and use --repeats to ask again."),
+    "conflicting-cases": Rule("error", "Keep one, with expect_any if both answers are right."),
+    "rejected-expectation": Rule("error", "Correct the expected value, or the schema."),
+    "load-warning": Rule("warning", "Do as the message says."),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault. `code` names its rule, as listed in docs/lint.md."""
+
+    code: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+    tool: str | None = None
+    parameter: str | None = None
+    """Its path, such as `items[].sku`."""
+    case_id: str | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return RULES[self.code].severity
+
+    @property
+    def fix(self) -> str:
+        return RULES[self.code].fix
+
+
+class Flaw(NamedTuple):
+    """What a rule sees in one tool, before it is given a place in a file."""
+
+    code: str
+    message: str
+    path: tuple[str | int, ...] = ()
+    """Into the tool's schema."""
+    parameter: str | None = None
+
+
+def known_codes(codes: Iterable[str]) -> set[str]:
+    """The codes given, each of which may be a list with commas."""
+    given = [code.strip() for each in codes for code in each.split(",") if code.strip()]
+    if unknown := [code for code in given if code not in RULES]:
+        raise InputError(
+            *(f'no lint rule "{code}". {did_you_mean(code, RULES)}' for code in unknown)
+        )
+    return set(given)

@@ -1,0 +1,49 @@
+"""Every rule on tools, applied to the tools that are offered together."""
+
+from collections.abc import Iterator, Sequence
+
+from whichtool.features.lint.hosts import cut_flaws, cut_instructions
+from whichtool.features.lint.limits import MAX_TOOLS, limit_flaws
+from whichtool.features.lint.lines import LineFinder
+from whichtool.features.lint.parameters import parameter_flaws
+from whichtool.features.lint.rules import Finding, Flaw
+from whichtool.features.lint.similar import similar_pairs
+from whichtool.features.lint.wording import stale_names, wording_flaws
+from whichtool.types.tool import Passage, Tool
+from whichtool.util.text import literal
+
+
+def tool_findings(
+    tools: Sequence[Tool], lines: LineFinder, partial: bool = False
+) -> Iterator[Finding]:
+    """`partial`: they were picked from more, so a tool that one points to may exist after all."""
+    offered = None if partial else {tool.name for tool in tools}
+    twins = {tool.name: earlier.name for tool, earlier in similar_pairs(tools)}
+    if len(tools) > MAX_TOOLS:
+        message = f"{len(tools):,} tools are offered; OpenAI has refused over {MAX_TOOLS}"
+        yield Finding("too-many-tools", message, *lines.find(tools[MAX_TOOLS].name))
+    for tool in tools:
+        flaws = [*wording_flaws(tool, offered), *limit_flaws(tool), *parameter_flaws(tool)]
+        if not any(flaw.code == "illegal-name" for flaw in flaws):  # it has to be renamed anyway
+            flaws += cut_flaws(tool)
+        if tool.name in twins:
+            message = f'it reads like "{twins[tool.name]}", and neither says which to use when'
+            flaws.append(Flaw("similar-tools", message))
+        # Alternatives of one object may each declare the same parameter.
+        for flaw in {(flaw.code, flaw.message): flaw for flaw in flaws}.values():
+            file, line = lines.find(tool.name, flaw.path)
+            yield Finding(flaw.code, flaw.message, file, line, tool.name, flaw.parameter)
+
+
+def instruction_findings(
+    passages: Sequence[Passage], tools: Sequence[Tool], partial: bool = False
+) -> Iterator[Finding]:
+    offered = [tool.name for tool in tools]
+    schemas = literal([tool.parameters for tool in tools], 10**8) if passages else ""
+    for passage in passages:
+        for name in () if partial else stale_names(passage.text, offered, schemas):
+            message = f'the instructions point to "{name}", which is not among the tools'
+            yield Finding("stale-reference", message, passage.file, passage.line)
+        # An agent's own prompt passes through no host.
+        for message in cut_instructions(passage.text.strip()) if passage.from_server else ():
+            yield Finding("cut-by-host", message, passage.file, passage.line)

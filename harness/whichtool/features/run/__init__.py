@@ -1,0 +1,1 @@
+"""Running a suite: the commands `run`, `score`, `merge` and `report`."""

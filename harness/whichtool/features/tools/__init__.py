@@ -1,0 +1,1 @@
+"""Starting from a set of tools, and seeing them as a model does: `init` and `show`."""

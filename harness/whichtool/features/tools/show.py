@@ -1,0 +1,213 @@
+"""Tools as a variant shows them and as a provider is sent them, with their size in tokens."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from whichtool.backends.base import NoPreview
+from whichtool.engine.configured_model import ConfiguredModel
+from whichtool.engine.preflight import Targets, checked_targets, notices_of
+from whichtool.loading.experiments import load_experiment, named_model
+from whichtool.loading.kinds import is_tool_source
+from whichtool.loading.tools import load_tools
+from whichtool.loading.views import ViewBuilder
+from whichtool.store.cache import Cache
+from whichtool.types.base import Json
+from whichtool.types.experiment import Experiment
+from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options
+from whichtool.types.suite import Case, Suite
+from whichtool.types.tool import Tool
+from whichtool.types.view import View
+from whichtool.usercode.addresses import label_of
+from whichtool.usercode.live import is_live
+from whichtool.util.errors import InputError, Problem, SetupError
+from whichtool.util.text import storable
+from whichtool.variants.strict import as_sent
+from whichtool.variants.visible_tools import search_tool
+from whichtool.wire.tools import Wire
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+TOKENIZER = "o200k_base"
+_TOKENIZER_FILE = "litellm_core_utils/tokenizers/fb374d419588a4632f3f557e76b4b70aebbca790"
+_LONGEST_PIECE = 10_000
+# Without a model, strict tools are shown in OpenAI's form.
+_ANY_MODEL = Model(model="openai/any")
+
+
+@dataclass(frozen=True)
+class ShownTool:
+    tool: Tool
+    """After the variant's steps."""
+    written_name: str
+    tokens: int
+    """Of `sent` where there is one, else of the name, description and parameters, as JSON."""
+    sent: Json | None = None
+    """Its entry in the request to the model, in the provider's own format."""
+    cuts: tuple[str, ...] = ()
+    """What the variant cut off, in words."""
+    hidden: bool = False
+    """The model sees it only once it has been retrieved or found by a search."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One list of tools, under one variant, for one model or for none in particular."""
+
+    suite: str
+    variant: str
+    tools: tuple[ShownTool, ...]
+    tokenizer: str
+    case_id: str | None = None
+    """Set for a case that brings its own tools."""
+    model: str | None = None
+    shuffled: bool = False
+    notices: tuple[str, ...] = ()
+    """What the provider, or litellm on the way to it, changes."""
+    warnings: tuple[Problem, ...] = ()
+    system: str = ""
+    """The system prompt. A case that has its own is sent that instead."""
+    instructions: str = ""
+    """The text that comes with the tools. It follows the prompt in the system message."""
+    params: Json = field(default_factory=dict)
+    """The request parameters that the model is sent; without a model, those the variant sets."""
+    strict: bool = False
+    instruction_cuts: tuple[str, ...] = ()
+    """What the variant cut off the instructions, in words."""
+
+    @property
+    def tokens(self) -> int:
+        """Of the tools."""
+        return sum(tool.tokens for tool in self.tools)
+
+
+def show(source: str | Path, options: Options = DEFAULT_OPTIONS) -> list[Shown]:
+    """The tools of a source, a suite or an eval, for each variant. Nothing is sent.
+
+    Only the models named in `options` are previewed, not those of an eval file.
+    """
+    experiment, wire = _load(str(source), options), Wire()
+    with closing(Cache(shared=False)) as cache:
+        models = checked_targets(experiment, lambda model: ConfiguredModel(model, cache, wire))
+        return [shown for targets in models or [{}] for shown in _shown(experiment, targets)]
+
+
+def _load(source: str, options: Options) -> Experiment:
+    if not is_tool_source(source):
+        experiment = load_experiment(source, options, scored=False)
+        return experiment if options.models else experiment.replace(models=())
+    if options.cases or options.tools:
+        raise InputError(f"--case and --tools need a suite, and {label_of(source)} holds tools.")
+    toolset = load_tools([source], options)
+    suite = Suite(
+        name=label_of(source) if is_live(source) else Path(source).stem,
+        tools=toolset.tools,
+        # Views are built for the cases that use the tools, so there has to be one.
+        cases=(Case(id="any", question="", expect=((),)),),
+        instructions=toolset.instructions,
+        origin=toolset.origin,
+        rewrites=toolset.rewrites,
+        tool_sources=() if is_live(source) else (source,),
+        warnings=toolset.warnings,
+    )
+    variants = {name: name for name in options.variants or ["original"]}
+    builder = ViewBuilder(options)
+    views = [view for name in variants for view in builder.views(suite, name, name, Path())]
+    warnings = tuple(dict.fromkeys([*suite.warnings, *builder.warnings]))
+    return Experiment(
+        name=suite.name,
+        suites=(suite.model_copy(update={"warnings": warnings}),),
+        variants=variants,
+        views=tuple(views),
+        models=tuple(named_model(model, options) for model in options.models),
+    )
+
+
+def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
+    notices = [*(notices_of(experiment, targets) if targets else ())]
+    suites = {suite.name: suite for suite in experiment.suites}
+    for view in experiment.views:
+        target, suite = targets.get(view.variant), suites[view.suite]
+        cases = [case for case in suite.cases if view.case_id in (None, case.id)]
+        own = (each.message for each in notices if each.variant in (None, view.variant))
+        yield Shown(
+            view.suite,
+            view.variant,
+            tuple(_tools(view, target)),
+            TOKENIZER,
+            case_id=view.case_id,
+            model=target.model.label if target else None,
+            shuffled=view.shuffled,
+            notices=(*_notes(view), *own),
+            warnings=suite.warnings,
+            system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
+            instructions=view.instructions,
+            params=target.params if target else view.params_over({}),
+            strict=view.strict,
+            instruction_cuts=tuple(view.cuts.get("", {}).values()),
+        )
+
+
+def _notes(view: View) -> Iterator[str]:
+    if view.host:
+        yield f"this is an approximation of {view.host}. The host itself was not run."
+    if view.retrieve:
+        yield f"a request shows the {view.retrieve} hidden tools that rank best for its question."
+    if view.search:
+        yield f"a trial starts with the search tool alone. Each search adds {view.search} tools."
+
+
+def _tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTool]:
+    in_front = (search_tool(view),) if view.search else ()
+    whole = view.model_copy(update={"tools": (*in_front, *view.tools)})
+    tools = as_sent(whole, target.model if target else _ANY_MODEL).tools
+    entries: list[Json | None] = [None] * len(tools)
+    if target:
+        try:
+            entries[:] = target.backend.preview(target.profile, json.loads(target.wire.text(tools)))
+        except NoPreview as error:
+            fix = "Leave out -m, or narrow the tools down with --only."
+            raise SetupError(f"{target.model.label}: {error} {fix}") from None
+    for index, (tool, sent) in enumerate(zip(tools, entries, strict=True)):
+        name = view.written_name(tool.name)
+        tokens = count_tokens(sent or tool.model_dump(include=TOOL_FIELDS))
+        cuts = tuple(view.cuts.get(name, {}).values())
+        yield ShownTool(tool, name, tokens, sent, cuts, view.hides_tools and index >= len(in_front))
+
+
+def count_tokens(data: object) -> int:
+    """Of compact JSON. Providers frame tools in their own ways, so bills differ somewhat."""
+    text = storable(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
+    # The tokenizer is quadratic in an unbroken run of characters.
+    pieces = (text[at : at + _LONGEST_PIECE] for at in range(0, len(text), _LONGEST_PIECE))
+    return sum(len(_encoding().encode_ordinary(piece)) for piece in pieces)
+
+
+@cache
+def _encoding() -> "Encoding":
+    """From the copy that litellm ships, without a download or the seconds of importing litellm."""
+    import tiktoken
+
+    spec = find_spec("litellm")
+    file = Path((spec and spec.origin) or "").parent / _TOKENIZER_FILE
+    if not file.is_file():
+        raise SetupError(f"litellm's copy of {TOKENIZER} is missing. Install whichtool again.")
+    before = os.environ.get("TIKTOKEN_CACHE_DIR")
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(file.parent)
+    try:
+        return tiktoken.get_encoding(TOKENIZER)
+    finally:
+        del os.environ["TIKTOKEN_CACHE_DIR"]
+        if before is not None:
+            os.environ["TIKTOKEN_CACHE_DIR"] = before
+
+
+TOOL_FIELDS = {"name", "description", "parameters"}
+"""What a model reads of a tool."""

@@ -1,1 +1,0 @@
-"""Tools, cases and replies in other programs' formats."""

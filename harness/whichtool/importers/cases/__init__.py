@@ -1,1 +1,0 @@
-"""Reading cases from tables, logs, traces and other tools' files."""

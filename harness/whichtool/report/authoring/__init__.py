@@ -1,1 +1,0 @@
-"""The results of `generate`, `blame` and `improve`."""

@@ -1,1 +1,0 @@
-"""The gate, and the history of its runs."""

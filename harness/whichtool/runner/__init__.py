@@ -1,1 +1,0 @@
-"""Planning trials and carrying them out."""

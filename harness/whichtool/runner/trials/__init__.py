@@ -1,1 +1,0 @@
-"""Planning trials, carrying them out and scoring them."""

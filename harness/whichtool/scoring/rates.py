@@ -1,0 +1,160 @@
+"""Rates with their 95% intervals, and totals of tokens, cost and latency.
+
+The case is the unit, never the trial: a rate is the mean of per-case means, and its interval
+is Wilson's with the number of cases as the sample size. Repeats of one case are not
+independent, so counting trials would give intervals that are far too narrow.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from whichtool.scoring.wilson import wilson
+from whichtool.types.run import Run
+from whichtool.types.score import SCORES, Rate, Result, ScoreName
+from whichtool.types.trial import CaseInCell, CaseKey, CellKey, Reply, Trial, TrialKey
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A total with an unknown part is unknown."""
+
+    replies: int
+    cached: int
+    prompt_tokens: float | None
+    completion_tokens: float | None
+    cost: float | None
+    """What the replies cost when they were first asked."""
+    spent: float | None
+    """The part of `cost` that this run paid."""
+    median_latency: float | None
+    slow_latency: float | None
+    """The 95th percentile."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The figures of one variant on one model."""
+
+    variant: str
+    model: str
+    rates: dict[ScoreName, Rate | None]
+    """None where the score applies to no trial."""
+    trials: int
+    errors: int
+    forbidden: int
+    repaired: Rate | None
+    usage: Usage
+
+
+def group_results(
+    results: Iterable[Result], key: Callable[[Trial], Key]
+) -> dict[Key, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result.trial)].append(result)
+    return dict(groups)
+
+
+def by_case(results: Iterable[Result], score: str) -> dict[CaseKey, list[bool]]:
+    """The outcomes of one score, without the trials where it is empty."""
+    outcomes = defaultdict(list)
+    for result in results:
+        if result.score and (value := getattr(result.score, score)) is not None:
+            outcomes[result.trial.case].append(value)
+    return dict(outcomes)
+
+
+def by_cell(run: Run) -> dict[CellKey, list[Result]]:
+    """In the experiment's order."""
+    models, variants = run.experiment.models, run.experiment.variants
+    empty = {CellKey(name, model.label): list[Result]() for model in models for name in variants}
+    return empty | group_results(run.results, lambda trial: trial.cell)
+
+
+def rate_of(cases: Iterable[Sequence[bool]]) -> Rate | None:
+    outcomes = [case for case in cases if case]
+    if not outcomes:
+        return None
+    value = math.fsum(sum(case) / len(case) for case in outcomes) / len(outcomes)
+    hits, trials = sum(map(sum, outcomes)), sum(map(len, outcomes))
+    return Rate(value, *wilson(value, len(outcomes)), len(outcomes), hits, trials)
+
+
+def rate(results: Iterable[Result], score: str = "passed") -> Rate | None:
+    return rate_of(by_case(results, score).values())
+
+
+def known_sum(parts: Iterable[float | None]) -> float | None:
+    """A total that is unknown as soon as one part is: a partial sum would look complete."""
+    values = list(parts)
+    return None if None in values else sum(value for value in values if value is not None)
+
+
+def errors_in(results: Iterable[Result]) -> int:
+    return sum(result.score is None for result in results)
+
+
+def replies_in(results: Iterable[Result]) -> list[Reply]:
+    return [reply for result in results for reply in result.trial.replies]
+
+
+def model_versions(results: Iterable[Result]) -> tuple[str, ...]:
+    """What the provider called the model in its replies."""
+    return tuple(sorted({r.model_version for r in replies_in(results) if r.model_version}))
+
+
+def first_prompt_tokens(results: Iterable[Result]) -> float | None:
+    """The mean size of a trial's first request."""
+    tokens = [r.trial.replies[0].prompt_tokens for r in results if r.trial.replies]
+    total = known_sum(tokens)
+    return total / len(tokens) if tokens and total is not None else None
+
+
+def usage(replies: Sequence[Reply]) -> Usage:
+    import numpy as np
+
+    latencies = [reply.latency for reply in replies if reply.latency is not None]
+    median, slow = np.quantile(latencies, [0.5, 0.95]).tolist() if latencies else (None, None)
+    return Usage(
+        replies=len(replies),
+        cached=sum(reply.cached for reply in replies),
+        prompt_tokens=known_sum(reply.prompt_tokens for reply in replies),
+        completion_tokens=known_sum(reply.completion_tokens for reply in replies),
+        cost=known_sum(reply.cost for reply in replies),
+        spent=known_sum(reply.cost for reply in replies if not reply.cached),
+        median_latency=median,
+        slow_latency=slow,
+    )
+
+
+def cells(groups: Mapping[CellKey, list[Result]]) -> list[Cell]:
+    return [
+        Cell(
+            *key,
+            rates={score: rate(results, score) for score in SCORES},
+            trials=len(results),
+            errors=errors_in(results),
+            forbidden=sum(result.score.forbidden for result in results if result.score),
+            repaired=rate(results, "repaired"),
+            usage=usage(replies_in(results)),
+        )
+        for key, results in groups.items()
+    ]
+
+
+def by_case_in_cell(results: Iterable[Result]) -> dict[CaseInCell, list[Result]]:
+    return group_results(results, lambda trial: trial.key.case_in_cell)
+
+
+def replayed(trials: Collection[Trial]) -> set[TrialKey]:
+    """The trials that hold a reply from an earlier run.
+
+    `cached` alone does not tell: it is also set on a reply shared with an identical request.
+    """
+    own = {reply.created for trial in trials for reply in trial.replies if not reply.cached}
+    return {t.key for t in trials if any(r.cached and r.created not in own for r in t.replies)}

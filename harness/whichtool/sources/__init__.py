@@ -1,0 +1,1 @@
+"""Tool definitions in other formats: providers' lists and OpenAPI."""

@@ -1,0 +1,167 @@
+"""One entry of a provider's tool list, as drafts.
+
+An entry is foreign only by a key that some provider really uses, so a typo in whichtool's own
+format is left for the loader to report.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from whichtool.sources import dialects
+from whichtool.types.base import Json
+from whichtool.types.tool import Draft, Tool
+from whichtool.util.document import Document, Where
+from whichtool.util.text import literal
+
+DECLARATIONS = ("functionDeclarations", "function_declarations")
+_WRAPPERS = ("function", "toolSpec", "custom")
+_SCHEMA_KEYS = (
+    *("parameters", "input_schema", "inputSchema"),
+    *("parametersJsonSchema", "parameters_json_schema"),
+)
+_MARKS = {*DECLARATIONS, *_SCHEMA_KEYS[1:], "strict", "cachePoint"}
+_BUILT_IN_KEYS = {
+    *("googleSearch", "googleSearchRetrieval", "googleMaps", "enterpriseWebSearch", "retrieval"),
+    *("codeExecution", "urlContext", "computerUse", "fileSearch", "systemTool"),
+}
+_NOT_INPUT = re.compile("output|response|return|meta|annotations", re.IGNORECASE)
+_BUILT_IN = "is built into its provider and has no schema, so it cannot be shown to other models."
+
+
+def is_foreign(entry: Any) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return bool(
+        entry.keys() & _MARKS
+        or any(isinstance(entry.get(key), dict) for key in _WRAPPERS)
+        or entry.get("type") in ("function", "custom", "namespace")
+        or _is_argument_list(entry.get("arguments"))
+        or isinstance(entry.get("annotations"), dict)
+        or dialects.is_gemini(entry.get("parameters"))
+        or _built_ins(entry)
+    )
+
+
+def read_entries(doc: Document, where: Where, entries: Any, gemini: bool = False) -> list[Draft]:
+    if not isinstance(entries, list):
+        return list(_read(doc, where, entries, gemini))
+    return [
+        draft
+        for index, entry in enumerate(entries)
+        for draft in _read(doc, [*where, index], entry, gemini)
+    ]
+
+
+def _read(doc: Document, where: Where, entry: Any, gemini: bool) -> Iterator[Draft]:
+    number = next((step + 1 for step in reversed(where) if isinstance(step, int)), 1)
+    blank = Draft(Tool(name=f"entry-{number}"), doc.file, doc.line(where))
+    if not isinstance(entry, dict):
+        yield replace(blank, fault=f"is {literal(entry, 60)}, where a tool should be a mapping.")
+        return
+    built_ins = _built_ins(entry)
+    for name in built_ins:
+        yield replace(blank, tool=Tool(name=name, metadata=entry), fault=_BUILT_IN)
+    if key := next((key for key in DECLARATIONS if entry.get(key) is not None), None):
+        yield from read_entries(doc, [*where, key], entry[key], gemini=True)
+    elif entry.get("type") == "namespace" and isinstance(entry.get("tools"), list):
+        group = {key: value for key, value in entry.items() if key not in ("type", "tools")}
+        note = f"is shown without its namespace {literal(entry.get('name'))}."
+        for draft in read_entries(doc, [*where, "tools"], entry["tools"]):
+            metadata = draft.tool.metadata | {"namespace": group}
+            tool = draft.tool.model_copy(update={"metadata": metadata})
+            yield replace(draft, tool=tool, notes=(*draft.notes, note))
+    elif not built_ins and entry.keys() != {"cachePoint"}:
+        yield _function(blank, entry, gemini)
+
+
+def _built_ins(entry: Json) -> list[str]:
+    kind, name = entry.get("type"), entry.get("name")
+    if any(entry.get(key) is not None for key in (*_WRAPPERS, *_SCHEMA_KEYS)):
+        return []
+    if isinstance(kind, str) and kind not in ("", "function", "custom", *dialects.JSON_TYPES):
+        if name is None:
+            return [kind]
+        # Anthropic's have a name, and a dated type.
+        return [name] if name and isinstance(name, str) and re.search(r"_\d{8}$", kind) else []
+    if name is not None:
+        return []
+    return [k for k, value in entry.items() if to_camel(k) in _BUILT_IN_KEYS and value is not None]
+
+
+def _function(blank: Draft, entry: Json, gemini: bool) -> Draft:
+    fields = dict(entry)
+    for wrapper in _WRAPPERS:
+        if isinstance(fields.get(wrapper), dict):
+            inner = fields.pop(wrapper)
+            fields |= inner
+    kind = fields.pop("type") if fields.get("type") in ("function", "custom") else None
+    name, description = fields.pop("name", None), fields.pop("description", None)
+    if not name or not isinstance(name, str):
+        return replace(blank, fault="has no `name` that is text.")
+
+    given = {key: fields.pop(key) for key in _SCHEMA_KEYS if key in fields}
+    given = {key: value for key, value in given.items() if value is not None}
+    if _is_argument_list(fields.get("arguments")) or fields.get("arguments") == []:
+        given["arguments"] = fields.pop("arguments")
+    own = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
+    metadata = own | {key: value for key, value in fields.items() if value is not None}
+    tool = Tool(name=name, metadata=metadata)
+    try:
+        if kind == "custom" and not given:
+            raise ValueError("takes free text, and whichtool scores JSON arguments only.")
+        if description is None:
+            _refuse_lookalikes(fields, ["description"])
+        elif not isinstance(description, str):
+            raise ValueError(f"has the description {literal(description, 60)}, which is not text.")
+        schema = _schema(given, fields, gemini) or tool.parameters
+    except ValueError as error:
+        return replace(blank, tool=tool, fault=str(error))
+    tool = Tool(name=name, description=description or "", parameters=schema, metadata=metadata)
+    return replace(blank, tool=tool)
+
+
+def _schema(given: Json, others: Json, gemini: bool) -> Json:
+    if len(given) > 1:
+        raise ValueError(f"has both `{'` and `'.join(given)}`. Keep one.")
+    if not given:
+        _refuse_lookalikes(others, _SCHEMA_KEYS)
+        for key, value in others.items():
+            holds_schema = isinstance(value, dict) and "properties" in value
+            is_named = key in ("properties", "arguments", "args", "params", "inputs") and value
+            if is_named or (holds_schema and not _NOT_INPUT.search(key)):
+                raise ValueError(
+                    f"has `{key}`, which looks like parameters in a form that whichtool does not "
+                    "read. Give a JSON Schema under `parameters`."
+                )
+        return {}
+    ((key, schema),) = given.items()
+    if key == "arguments":
+        if len({argument["name"] for argument in schema}) < len(schema):
+            raise ValueError("lists an argument twice. Keep one.")
+        return dialects.from_argument_list(schema)
+    if key == "inputSchema" and isinstance(schema, dict) and schema.keys() == {"json"}:
+        schema = schema["json"]
+    if not isinstance(schema, dict):
+        raise ValueError(f"has {literal(schema, 60)} as `{key}`, where a JSON Schema should be.")
+    if key == "parameters" and (gemini or dialects.is_gemini(schema)):
+        return dialects.from_gemini(schema)
+    return schema
+
+
+def _refuse_lookalikes(fields: Json, wanted: Any) -> None:
+    for key in fields:
+        if not _NOT_INPUT.match(key) and (close := get_close_matches(key, wanted, 1, 0.8)):
+            raise ValueError(f'has the unknown key "{key}". Did you mean "{close[0]}"?')
+
+
+def _is_argument_list(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(each, dict) and isinstance(each.get("name"), str) for each in value)
+    )

@@ -1,0 +1,1 @@
+"""Running users' code: MCP servers, Python tools, agents, models and checks."""

@@ -1,0 +1,211 @@
+"""How to reach an MCP server: a source and headers, with `$VAR` expanded and secrets known.
+
+Whatever came from the environment, a header or a `NAME=value` may be a secret, so it is in no
+label and is blanked in whatever the server says.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from whichtool.util.errors import InputError, Problem
+
+_VARIABLE = re.compile(r"\$(?:(\$)|\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))", re.ASCII)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+_HEADER = re.compile(r"([!#%&'*+.^_`|~\w-]+) *:(.*)", re.ASCII | re.DOTALL)
+_URL = re.compile(r"https?://", re.IGNORECASE)
+_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
+SECRET_NAME = re.compile("token|key|secret|pass|auth|header|credential", re.IGNORECASE)
+_TOKEN = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
+_KEY = re.compile(r"(?!.*[\s/]).*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{14,}.*")
+"""What looks like a key under any name, as `us-central1-a` and a path do not."""
+_PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
+_INNER_URL = re.compile(r"://(?:([^\s/]*)@)?[^\s/?]*([^\s\"']*)")
+"""Its login, and its path with the query."""
+_INNER_PAIR = re.compile(
+    r"""(?<![\w/@-])(?=(-[\w-]+(?=\s)|[\w-]+(?=["']?\s*[=:]))["']?\s*[=:]?\s*
+    (?:(?:Bearer|Basic)\s+)?
+    (?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s;&"']+)))""",
+    re.VERBOSE,
+)
+"""`name=x`, `"name": "x"` and `--name x`, also where one lies inside another."""
+_FOLDER = re.compile(rf"cd\s+({_WORD})\s+&&\s+")
+_SECRETS = re.compile(
+    rf"""(?<=[:\s])([\w-]+=){_WORD}
+    | (?<=\s)(--?[\w-]*(?:token|key|secret|password|auth|header)s?\s+)(?!-){_WORD}
+    | (://)[^\s/]+(?=@)
+    | ([?&][\w-]+=)[^\s&'"]+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""In a command: `NAME=x`, `--api-key x`, and the user and query of a URL."""
+
+
+@dataclass(repr=False)
+class Address:
+    label: str
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    command: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    secrets: set[str] = field(default_factory=set)
+    cwd: Path = Path()
+    sse: bool = False
+    """Whether the URL speaks the older HTTP+SSE transport."""
+    in_file: bool = False
+    """Whether it comes from a host's file, which is then the place to mend it."""
+
+    def blank(self, text: str) -> str:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            # Blanking every "1" because of DEBUG=1 would garble the message and hide nothing.
+            text = text.replace(secret, "***") if len(secret) > 3 else text
+        return text
+
+    def sure_secrets(self) -> list[str]:
+        """The `secrets` that surely are, longest first. The others may be settings."""
+        words = (part for word in self.command for part in word.split("=", 1))
+        flags = [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
+        query = parse_qsl(urlsplit(self.url).query)
+        named = [*self.env.items(), *self.headers.items(), *flags, *query]
+        found = {value.rpartition(" ")[2] for name, value in named if SECRET_NAME.search(name)}
+        found = found & self.secrets | set(filter(_KEY.fullmatch, self.secrets))
+        found.update(key for text in self._texts() for key in _secrets_in(text))
+        return sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
+
+    def passwords(self) -> list[str]:
+        """Those in URLs, however short."""
+        return _PASSWORD.findall(" ".join(self._texts()))
+
+    def _texts(self) -> list[str]:
+        return [self.url, *self.command, *self.env.values(), *self.headers.values()]
+
+    def refuse(self, message: str) -> InputError:
+        return InputError(Problem(message, self.label))
+
+    def variable(self, name: str) -> str:
+        if not os.environ.get(name):
+            raise self.refuse(f"the environment variable {name} is not set. Set it.")
+        self.secrets.add(os.environ[name].strip())
+        return os.environ[name]
+
+    def expand(self, text: str) -> str:
+        return _VARIABLE.sub(lambda found: found[1] or self.variable(found[2] or found[3]), text)
+
+    def set_command(self, words: list[str], env: dict[str, str]) -> None:
+        self.command, self.env = words, env
+        values = list(env.values())
+        # A whole command line may have been given as one word.
+        lines = [shlex.join(words), *(f" {word}" for word in words if " " in word)]
+        for found in (each for line in lines for each in _SECRETS.finditer(line)):
+            values.append(found[0].removeprefix(found[found.lastindex or 0]).strip("\"'"))
+        self._hide([*values, *filter(_TOKEN.fullmatch, " ".join(words).split())])
+
+    def set_url(self, url: str, headers: Mapping[str, str]) -> None:
+        try:
+            parts = urlsplit(url)
+            if not _URL.match(url) or not parts.hostname or parts.port == 0:
+                raise ValueError
+        except ValueError:
+            raise self.refuse("is not a valid URL. Check its host and port.") from None
+        self.url, self.headers = url, {name: value.strip() for name, value in headers.items()}
+        for name, value in self.headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise self.refuse(f"the header {name} holds a line break or non-ASCII text.")
+        self._hide([parts.password or "", *(value for _, value in parse_qsl(parts.query))])
+        self._hide([*self.headers.values(), *filter(_TOKEN.fullmatch, parts.path.split("/"))])
+
+    def _hide(self, values: Sequence[str]) -> None:
+        self.secrets.update(values)
+        self.secrets.update(value.rpartition(" ")[2] for value in values)  # after "Bearer"
+        self.secrets.update(key for text in self._texts() for key in _secrets_in(text))
+
+
+def _secrets_in(text: str) -> set[str]:
+    """Those that are only part of a value: of a URL, JSON, a connection string or a command."""
+    found = set(_PASSWORD.findall(text))
+    for login, rest in _INNER_URL.findall(text):
+        found.update(filter(_KEY.fullmatch, re.split("[:/?&=]", f"{login}/{rest}")))
+    for name, *forms in _INNER_PAIR.findall(text):
+        value = "".join(forms).rpartition(" ")[2]
+        if (SECRET_NAME.search(name) and not value.startswith(("-", "/"))) or _KEY.fullmatch(value):
+            found.add(value)
+    return found | set(map(unquote, found))
+
+
+def label_of(source: str) -> str:
+    """A source as it may be printed or stored."""
+    if not source.startswith("mcp:"):
+        return source
+    if _URL.match(source[4:].strip()):
+        return re.sub(r"//[^/]*@", "//", re.split("[?#]", source)[0])
+    return _SECRETS.sub(r"\1\2\3\4***", source)
+
+
+def split_folder(source: str) -> tuple[str, str]:
+    """The folder of `mcp:cd FOLDER && COMMAND`, if there is one, and the rest."""
+    text = source.removeprefix("mcp:").strip()
+    found = _FOLDER.match(text)
+    return (found[1], text[found.end() :]) if found else ("", text)
+
+
+def address_of(source: str, headers: Sequence[str], base: Path = Path()) -> Address:
+    address, (folder, text) = Address(label_of(source)), split_folder(source)
+    if _URL.match(text) or (_VARIABLE.fullmatch(text) and _URL.match(address.expand(text))):
+        address.set_url(address.expand(text), dict(_headers(address, headers)))
+        return address
+    words, env = _split(address, text), {}
+    while words and _ASSIGNMENT.match(words[0]):
+        name, _, value = words.pop(0).partition("=")
+        env[name] = address.expand(value)
+    if not words:
+        raise address.refuse("name a server: mcp:COMMAND or mcp:https://HOST/PATH.")
+    address.cwd = base / address.expand(os.path.expanduser("".join(_split(address, folder))))
+    address.set_command([address.expand(os.path.expanduser(word)) for word in words], env)
+    return address
+
+
+def _split(address: Address, text: str) -> list[str]:
+    try:
+        return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise address.refuse(f"the command cannot be split: {str(error).lower()}.") from None
+
+
+def _headers(address: Address, headers: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for number, header in enumerate(headers, 1):
+        if not (found := _HEADER.fullmatch(header.strip())):
+            raise address.refuse(f"header {number} is not in the form `Name: value`.")
+        yield found[1], address.expand(found[2])
+
+
+def with_variables(source: str, headers: Sequence[str]) -> tuple[str, list[str], list[str]]:
+    """A source and its headers as a file may hold them, and the variables that they then need.
+
+    Each value that may be a secret gives way to a variable.
+    """
+    needed: list[str] = []
+
+    def variable(name: str, value: str) -> str:
+        if _VARIABLE.search(value.replace("$$", "")):
+            return value
+        needed.append(re.sub(r"\W+", "_", name).strip("_"))
+        return f"${{{needed[-1]}}}"
+
+    def replace(found: re.Match[str]) -> str:
+        name = found[found.lastindex or 0]
+        value = found[0].removeprefix(name)
+        if _ASSIGNMENT.fullmatch(name):
+            is_plain = len(value) <= 3 or os.path.exists(value)
+            return found[0] if is_plain else name + variable(name, value)
+        if name.startswith("-") and not SECRET_NAME.search(name):
+            return found[0]
+        return name + variable(f"MCP_{name.strip('-?&:/').upper() or 'LOGIN'}", value)
+
+    text = _SECRETS.sub(replace, source) if source.startswith("mcp:") else source
+    pairs = (header.partition(":") for header in headers)
+    kept = [f"{name}: {variable(f'MCP_{name.upper()}', value.strip())}" for name, _, value in pairs]
+    return text, kept, list(dict.fromkeys(needed))

@@ -1,0 +1,195 @@
+"""The servers that a host's file names: `.mcp.json` and its relatives.
+
+Such a file is full of secrets, so a message names the file and the server and quotes no value.
+"""
+
+import io
+import json
+import os
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+
+from whichtool.sources.formats import servers_in
+from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Draft, Listing
+from whichtool.usercode.addresses import Address
+from whichtool.usercode.checkout import Checkout
+from whichtool.usercode.mcp import read_server
+from whichtool.util.document import Document, read_document
+from whichtool.util.errors import InputError, Problem, WhichtoolError, did_you_mean
+from whichtool.util.reading import read_text, resolve_from
+from whichtool.util.text import literal
+
+_VARIABLE = re.compile(r"\$\{(env:|input:)?([^}:]+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII)
+_HOST_FOLDERS = (".vscode", ".cursor", ".gemini", ".roo")
+
+
+class _Server(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    type: Literal["stdio", "http", "streamable-http", "streamableHttp", "sse", None] = None
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str | bool | None] = {}
+    env_file: str = Field("", alias="envFile")
+    cwd: str = ""
+    url: str = Field("", validation_alias=AliasChoices("httpUrl", "url", "serverUrl"))
+    headers: dict[str, str] = {}
+    only: list[str] | None = Field(None, alias="includeTools")
+    exclude: list[str] = Field([], validation_alias=AliasChoices("excludeTools", "disabledTools"))
+
+
+def config_file(source: str, base: Path) -> tuple[Path, list[str]]:
+    """The file of `mcp-config:FILE#SERVER,SERVER`, and the servers that it picks."""
+    text = source.removeprefix("mcp-config:").strip()
+    file, _, names = (
+        (text, "", "") if os.path.isfile(resolve_from(base, text)) else text.partition("#")
+    )
+    if not file:
+        raise InputError(Problem("name the file too: mcp-config:.mcp.json.", source))
+    return resolve_from(base, file), [name.strip() for name in names.split(",") if name.strip()]
+
+
+def read_config(
+    source: str, base: Path, timeout: float | None, checkout: Checkout | None = None
+) -> Listing:
+    path, picked = config_file(source, base)
+    folder = path.absolute().parent
+    project = folder.parent if folder.name in _HOST_FOLDERS else folder
+    # A file that git ignores for its secrets still says how to start the commit's servers.
+    then = checkout.place(path) if checkout else path
+    doc = replace(read_document(then if then.exists() else path), file=str(path))
+    where, entries = _entries(doc, picked)
+
+    def read(name: str) -> Listing | Problem:
+        address = Address(f"server {literal(name)}", cwd=project, in_file=True)
+        try:
+            listing = _read(entries[name], address, timeout, checkout)
+        except WhichtoolError as error:
+            return doc.problem([*where, name], str(error))
+        return _placed(listing, doc.problem([*where, name], address.label))
+
+    # In a checkout they take turns, so that what one of them opens is told of that one.
+    with ThreadPoolExecutor(1 if checkout else 8) as pool:
+        results = dict(zip(entries, pool.map(read, entries), strict=True))
+    listings = {name: each for name, each in results.items() if isinstance(each, Listing)}
+    if failed := [each for each in results.values() if isinstance(each, Problem)]:
+        rest = f"{source.partition('#')[0]}#{','.join(listings)}"
+        way_on = [Problem(f"to go on with the others, name '{rest}'.", doc.file, failed[-1].line)]
+        raise InputError(*failed, *(way_on if listings else ()))
+    return _joined(listings)
+
+
+def _entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...], dict[str, Any]]:
+    if doc.problems:
+        raise InputError(*doc.problems)
+    if not (where := servers_in(doc)):
+        raise InputError(doc.problem([], "has no `mcpServers` or `servers`. Name a host's file."))
+    servers: dict[str, Any] = doc.part(where).data
+    for name in picked:
+        if name not in servers:
+            message = f"no server {literal(name)}. {did_you_mean(name, servers)}"
+            raise InputError(doc.problem(where, message))
+    entries = {name: servers[name] for name in picked or servers if picked or _is_on(servers[name])}
+    if not entries:
+        raise InputError(doc.problem(where, "no server is enabled. Add one."))
+    return where, entries
+
+
+def _is_on(entry: Any) -> bool:
+    return not isinstance(entry, dict) or (entry.get("enabled", True) and not entry.get("disabled"))
+
+
+def _read(
+    entry: Any, address: Address, timeout: float | None, checkout: Checkout | None
+) -> Listing:
+    try:
+        server = _Server.model_validate(entry)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if not first["loc"]:
+            raise address.refuse("must be a mapping with a `command` or a `url`.") from None
+        raise address.refuse(f"`{first['loc'][0]}` is wrong. {first['msg']}.") from None
+    _fill(address, server)
+    listing = read_server(address, timeout, checkout)
+    listing.drafts = [
+        draft
+        for draft in listing.drafts
+        if draft.tool.name not in server.exclude
+        if server.only is None or draft.tool.name in server.only
+    ]
+    return listing
+
+
+def _fill(address: Address, server: _Server) -> None:
+    project = address.cwd
+    known = {"workspaceFolder": str(project), "userHome": str(Path.home())}
+    known["CLAUDE_PROJECT_DIR"] = known["workspaceFolder"]
+
+    def value(found: re.Match[str]) -> str:
+        kind, name, default, bare = found.groups()
+        if name in known:
+            return known[name]
+        if bare and not os.environ.get(bare):
+            return found[0]  # most hosts leave it alone, and it may be part of a password
+        if kind == "input:":  # the host would ask for it
+            name = re.sub(r"\W", "_", name).upper()
+        if default is not None and not os.environ.get(name):
+            return str(default)
+        return address.variable(name or bare)
+
+    def expand(text: str) -> str:
+        return _VARIABLE.sub(value, text)
+
+    if server.url:
+        address.sse = server.type == "sse" or (not server.type and server.url.endswith("/sse"))
+        address.set_url(expand(server.url), {k: expand(v) for k, v in server.headers.items()})
+        return
+    if not server.command:
+        raise address.refuse("has neither a `command` nor a `url`. Add one.")
+    env: dict[str, str | None] = {}
+    if server.env_file:
+        from dotenv import dotenv_values
+
+        text = read_text(resolve_from(project, expand(server.env_file)))
+        env |= dotenv_values(stream=io.StringIO(text))
+    for name, given in server.env.items():
+        env[name] = json.dumps(given) if isinstance(given, bool) else given and expand(given)
+    address.cwd = resolve_from(project, expand(server.cwd))
+    words = [os.path.expanduser(expand(word)) for word in (server.command, *server.args)]
+    address.set_command(words, {name: each for name, each in env.items() if each is not None})
+
+
+def _placed(listing: Listing, at: Problem) -> Listing:
+    file, line = str(at.file), at.line
+    warnings = [Problem(str(each), file, line) for each in listing.warnings]
+    if not listing.drafts:
+        warnings.append(Problem(f"{at.message} lists no tools.", file, line))
+    return Listing(
+        [replace(draft, file=file, line=line) for draft in listing.drafts],
+        [replace(passage, file=file, line=line) for passage in listing.passages],
+        warnings,
+    )
+
+
+def _joined(listings: dict[str, Listing]) -> Listing:
+    """A name that two servers use becomes SERVER__TOOL in both."""
+    uses = Counter(n for each in listings.values() for n in {d.tool.name for d in each.drafts})
+    joined = Listing()
+    for server, listing in listings.items():
+        name = re.sub(r"[^\w-]", "_", server, flags=re.ASCII)
+        listing.drafts = [_of(name, draft, uses[draft.tool.name] > 1) for draft in listing.drafts]
+        joined.add(listing)
+    return joined
+
+
+def _of(server: str, draft: Draft, collides: bool) -> Draft:
+    name, metadata = draft.tool.name, draft.tool.metadata | {SERVER_KEY: server}
+    if collides:
+        metadata[OWN_NAME_KEY], name = name, f"{server}__{name}"
+    return replace(draft, tool=draft.tool.model_copy(update={"name": name, "metadata": metadata}))

@@ -1,0 +1,1 @@
+"""Errors, text and files. Nothing here knows of tools or models."""

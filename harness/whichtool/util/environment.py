@@ -1,0 +1,17 @@
+"""The variables in a `.env` file."""
+
+import io
+import os
+from pathlib import Path
+
+from whichtool.util.reading import read_text
+
+
+def read_dotenv() -> None:
+    """The `.env` of the working directory and no other. The real environment wins."""
+    from dotenv import dotenv_values
+
+    if Path(".env").is_file():
+        for name, value in dotenv_values(stream=io.StringIO(read_text(".env"))).items():
+            if value is not None:
+                os.environ.setdefault(name, value)

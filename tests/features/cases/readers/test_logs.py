@@ -1,0 +1,380 @@
+"""The samples were written by real libraries: see tests/samples/logs/record.py."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import whichtool
+from trains import TOOLS
+from whichtool.features.cases import suite as suite_writer
+
+SAMPLES = Path(__file__).parents[3] / "samples/logs"
+REQUESTS = sorted(p.name for p in SAMPLES.iterdir() if p.name.startswith(("o", "anthropic")))
+CONVERSATIONS = sorted(p.name for p in SAMPLES.glob("messages-*"))
+BOTH = [("find_trains", {"origin": {"$text": city}}) for city in ("York", "Hull")]
+REFUND = [("refund", {"ticket": "02134"})]
+
+
+def function(name, **properties):
+    schema = {"type": "object", "properties": properties}
+    return {"type": "function", "function": {"name": name, "parameters": schema}}
+
+
+TEXT = {"type": "string"}
+WORDS = {"type": "output_text", "text": "It is sunny."}
+OFFERED = [function("dig", depth={"type": "integer"}), function("sow"), function("mow")]
+
+
+def said(*made, text=None):
+    calls = [
+        {"id": f"c{n}", "function": {"name": a, "arguments": json.dumps(b)}}
+        for n, (a, b) in enumerate(made)
+    ]
+    return {"role": "assistant", "content": text} | ({"tool_calls": calls} if calls else {})
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def result(text, call="c0"):
+    return {"role": "tool", "tool_call_id": call, "content": text}
+
+
+def line(question, *made, text=None, before=(), **request):
+    request = {"messages": [*before, user(question)], "tools": OFFERED} | request
+    return {"request": request, "response": {"choices": [{"message": said(*made, text=text)}]}}
+
+
+def calls_of(answers):
+    return [(call.tool, call.args) for call in answers[0]]
+
+
+@pytest.fixture
+def imported(write, cli):
+    def run(lines, *flags):
+        text = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in lines)
+        done = cli("import", write("log.jsonl", text), "--out", "s.yaml", "--force", *flags)
+        assert done.code == 0, done.err
+        return whichtool.load_suite("s.yaml"), done
+
+    return run
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_every_library_s_record_of_the_same_requests_gives_the_same_cases(name, cli, write):
+    # This instrumentation records no tools.
+    flags = ["--tools", write("tools.yaml", TOOLS)] if name.startswith("otel-openai") else []
+    done = cli("import", SAMPLES / name, "--out", "s.yaml", *flags)
+    assert done.out == "Wrote 5 cases to s.yaml.\n"
+    assert done.err.count("personal data") == 1
+    suite = whichtool.load_suite("s.yaml")
+    assert [tool.name for tool in suite.tools] == ["find_trains", "refund"]
+    assert [calls_of(case.expect) for case in suite.cases] == [BOTH, [], [], REFUND, []]
+    assert {(case.system, case.own_system) for case in suite.cases} == {
+        ("You sell train tickets.", False)
+    }
+    assert all("unreviewed" in case.tags for case in suite.cases)
+    assert [(m.role, m.content, len(m.calls)) for m in suite.cases[1].history] == [
+        ("user", "Trains from York and from Hull?", 0),
+        ("assistant", "", 2),
+        ("tool", "09:00 from York", 0),
+        ("tool", "09:00 from Hull", 0),
+    ]
+    assert [m.content for m in suite.cases[4].history[2:]] == [
+        "It is 02134.",
+        "One moment.",
+        "refunded",
+    ]
+
+
+@pytest.mark.parametrize("name", CONVERSATIONS)
+def test_a_frameworks_messages_become_steps_that_they_pass(name, cli, write):
+    refused = cli("import", SAMPLES / name, "--out", "s.yaml")
+    assert (refused.code, "--tools" in refused.err) == (2, True)
+    cli("import", SAMPLES / name, "--out", "s.yaml", "--tools", write("tools.yaml", TOOLS))
+    one, two = whichtool.load_suite("s.yaml").cases
+    assert (calls_of(one.expect), one.steps) == (BOTH, ())
+    assert [(calls_of(s.expect), s.user) for s in two.steps] == [([], "It is 02134."), (REFUND, "")]
+    lines = map(json.loads, (SAMPLES / name).read_text().splitlines())
+    replies = [each | {"case_id": case.id} for each, case in zip(lines, (one, two), strict=True)]
+    assert whichtool.score_replies("s.yaml", replies).column("passed") == [True, True]
+
+
+def test_a_fine_tuning_conversation_is_cut_into_tasks(imported):
+    messages = [
+        *(said(text="Welcome!"), user("Dig, then sow.")),
+        *(said(("dig", {"depth": 2}), ("mow", {})), result("short", "c1"), result("a hole")),
+        *(said(("sow", {})), result("sown"), said(text="Done.")),
+        *(user("Mow."), said(("dig", {})) | {"weight": 0}, result("oops")),
+        said(("mow", {})),
+    ]
+    suite, done = imported([{"messages": messages, "tools": OFFERED}])
+    one, two = suite.cases
+    assert [(len(step.expect[0]), step.results) for step in one.steps] == [
+        (2, ("a hole", "short")),
+        (1, ()),
+    ]
+    assert (two.question, calls_of(two.expect), two.history[-1].content) == (
+        "",
+        [("mow", None)],
+        "oops",
+    )
+    assert "opened by the assistant" in done.err
+
+
+def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
+    same = [line("Sow.", ("sow", {}))] * 2
+    suite, done = imported([line("Go.", ("mow", {})), *[line("Go.", ("sow", {}))] * 2, *same])
+    assert [(c.question, calls_of(c.expect), "conflict" in c.tags) for c in suite.cases] == [
+        ("Go.", [("sow", None)], True),
+        ("Sow.", [("sow", None)], False),
+    ]
+    assert "1 request answered in different ways" in done.err
+    assert "Answered 1 time with [{tool: mow}]" in Path("s.yaml").read_text()
+
+
+def talk(*messages):
+    return {"messages": messages, "tools": OFFERED}
+
+
+def test_conversations_that_share_a_greeting_are_cases_with_their_own_first_request(imported):
+    asked = {"Sow.": "sow", "Mow.": "mow", "Dig.": "dig"}
+    lines = [
+        talk(user("Hi"), said(text=f"Hello {n}."), user(question), said((asked[question], {})))
+        for n, question in enumerate([*asked, "Sow."])
+    ]
+    suite, done = imported(lines)
+    assert [
+        ([m.content for m in c.history], c.question, calls_of(c.expect)) for c in suite.cases
+    ] == [
+        ([], "Hi", []),
+        (["Hi", "Hello 0."], "Sow.", [("sow", None)]),
+        (["Hi", "Hello 1."], "Mow.", [("mow", None)]),
+        (["Hi", "Hello 2."], "Dig.", [("dig", None)]),
+    ]
+    assert {case.tags for case in suite.cases} == {("unreviewed",)}
+    assert "1 repeat of" in done.err
+    assert len(imported(lines, "--sample", 2)[0].cases) == 2
+
+
+def test_another_result_makes_another_case(imported):
+    start = user("Go."), said(("dig", {"depth": 2}))
+    wet = talk(*start, result("wet"), said(("sow", {})), result("sown"), said(("mow", {})))
+    suite, _ = imported([wet, talk(*start, result("dry"), said(("mow", {})))])
+    shared, one, other = suite.cases
+    assert (calls_of(shared.expect), shared.steps) == ([("dig", {"depth": 2})], ())
+    assert [(calls_of(s.expect), s.results) for s in one.steps] == [
+        ([("sow", None)], ("sown",)),
+        ([("mow", None)], ()),
+    ]
+    assert [m.content for m in other.history] == ["Go.", "", "dry"]
+    assert other.history[1].calls[0].args == {"depth": 2}
+    assert (calls_of(other.expect), other.tags) == ([("mow", None)], ("unreviewed", "after-result"))
+
+
+def test_the_commonest_answer_wins_at_a_later_step_and_a_shorter_copy_is_a_repeat(imported):
+    start = user("Go."), said(("dig", {}))
+    mow, sow = (talk(*start, result("a hole"), said((name, {}))) for name in ("mow", "sow"))
+    suite, done = imported([talk(*start), mow, sow, sow])
+    (case,) = suite.cases
+    assert [calls_of(step.expect) for step in case.steps] == [[("dig", None)], [("sow", None)]]
+    assert "conflict" in case.tags
+    assert "Answered 1 time at step 2 with [{tool: mow}]" in Path("s.yaml").read_text()
+    assert "3 repeats of" in done.err
+
+
+def test_what_follows_an_answer_that_lost_is_not_lost(imported):
+    dug = talk(user("Hi"), said(("dig", {})))
+    suite, _ = imported(
+        [dug, dug, talk(user("Hi"), said(text="Yes?"), user("Sow."), said(("sow", {})))]
+    )
+    assert [(c.question, calls_of(c.expect), "conflict" in c.tags) for c in suite.cases] == [
+        ("Hi", [("dig", None)], True),
+        ("Sow.", [("sow", None)], False),
+    ]
+
+
+def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
+    cut = line("Cut.", text="I wi")
+    cut["response"]["choices"][0]["finish_reason"] = "length"
+    table = [
+        ('{"request": ', "not JSON"),
+        ("null", "no request"),
+        ({"level": "info"}, "no request"),
+        (line("a", ("dig", {"depth": "deep"})), "invalid"),
+        (line("b", ("digg", {})), 'Did you mean "dig"'),
+        (line("c", ("dig", [])), "not a JSON object"),
+        (line("d"), "empty"),
+        (cut, "truncated"),
+        (line("e") | {"response": {"error": {"message": "overloaded"}}}, "overloaded"),
+        (line("j") | {"response": 'data: {"choices": []}'}, "stream"),
+        (line("k") | {"response": "ChatCompletion(id='c')"}, "printed object"),
+        (line("l") | {"response": '{"choices": [{"mess'}, "cut short"),
+        (line("m", text='<tool_call>{"name": "sow"}</tool_call>'), "as text"),
+        (line("n", ("sow", {}), messages=[user("Sow."), said(text="I will")]), "prefill"),
+        (line([{"type": "image_url"}], ("sow", {})), "image"),
+        (line("f", ("sow", {}), tool_choice={"function": {"name": "sow"}}), "tool_choice"),
+        (line("f", text="No.", function_call="none"), "tool_choice"),
+        (line("f", text="No.", tool_choice={"type": "allowed_tools"}), "tool_choice"),
+        (line("f", text="No.", toolConfig={"functionCallingConfig": {"mode": "NONE"}}), "choice"),
+        (line("o") | {"response": "Internal Server Error", "status": 500}, "status is 500"),
+        (line("o") | {"response": {"status_code": 429, "text": "Slow down"}}, "429"),
+        (line("o") | {"response": "<html>Bad Gateway</html>"}, "a page"),
+        (line("p") | {"response": {"content": "Wait.", "stop_reason": "tool_use"}}, "not logged"),
+        (line("q") | {"response": {"output": [{"type": "web_search_call"}, WORDS]}}, "built-in"),
+        ({"request": {"model": "m", "input": "r", "conversation": "conv_1"}}, "`conversation`"),
+        (line("g", ("sow", {}), previous_response_id="r"), "previous_response_id"),
+        (line("h", ("sow", {}), before=[user("x"), said(("sow", {}))]), "no result"),
+        (line("i", ("sow", {}), before=[{"role": "narrator"}]), "narrator"),
+    ]
+    suite, done = imported(
+        [*(each for each, _ in table), line("Sow \ud83d.", ("sow", {}))], "--json"
+    )
+    assert (len(suite.cases), done.json["left_out"]) == (1, len(table))
+    for number, (told, (_, cause)) in enumerate(zip(done.json["skipped"], table, strict=True), 1):
+        assert told.startswith(f"log.jsonl:{number}: left out")
+        assert cause in told
+
+
+def test_the_commonest_prompt_and_tools_are_the_suites(imported):
+    def under(system, question, **more):
+        return line(question, text="Hi.", before=[{"role": "system", "content": system}], **more)
+
+    lines = [under("B", "q", tools=OFFERED[:1]), under("A", "q"), under("A", "r")]
+    suite, done = imported([*lines, under("Title this.", "s", tools=[])])
+    assert [(c.system, c.own_system, c.tools and len(c.tools)) for c in suite.cases] == [
+        ("B", True, 1),
+        ("A", False, None),
+        ("A", False, None),
+    ]
+    assert "offering no tools" in done.err
+
+
+def test_given_tools_replace_the_logs_and_their_instructions_are_sent_once(imported, write):
+    write("t.yaml", {"tools": [{"name": "garden.sow"}], "instructions": "Be kind."})
+    system = {"role": "system", "content": "It is May.\n\nBe kind."}
+    suite, _ = imported([line("Sow.", ("garden_sow", {}), before=[system])], "--tools", "t.yaml")
+    assert (suite.cases[0].system, calls_of(suite.cases[0].expect)) == (
+        "It is May.",
+        [("garden.sow", None)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "logged", "right", "wrong"),
+    [
+        ("city", TEXT, "New York", "new york", "Boston"),
+        ("order", TEXT, "ab-17", "ab-17", "AB-17"),
+        ("seat", {"enum": ["first", "First"]}, "first", "first", "First"),
+        ("query", TEXT, "red shoes", "cheap Red  shoes", "hats"),
+        ("query", TEXT, "footwear in red", "crimson sneakers", None),
+        ("about", TEXT, "They never arrived at my house.", "Lost in the post", None),
+        ("size", {"type": ["integer", "null"]}, None, None, 4),
+        ("filter", {"type": "object"}, {"$any": 1}, {"$any": 1}, {"$any": 2}),
+    ],
+)
+def test_free_text_is_matched_leniently_and_codes_exactly(
+    imported, name, schema, logged, right, wrong
+):
+    tools = [function("f", **{name: schema})]
+    suite, _ = imported([line("Find red shoes.", ("f", {name: logged}), tools=tools)])
+    sent = ({} if value is None else {name: value} for value in (right, wrong))
+    replies = [
+        {"case_id": suite.cases[0].id, "tool_calls": [{"name": "f", "args": a}]} for a in sent
+    ]
+    assert whichtool.score_replies(suite, replies).column("passed") == [True, False]
+
+
+def test_a_sample_is_even_over_the_tools_whatever_the_order(imported):
+    counts = {"dig": 60, "sow": 20, "mow": 2}
+    lines = [line(f"{name} {n}", (name, {})) for name in counts for n in range(counts[name])]
+    drawn = [
+        {case.question for case in imported(each, "--sample", 12, *seed)[0].cases}
+        for each, seed in ((lines, ()), (lines[::-1], ()), (lines, ("--seed", 1)))
+    ]
+    assert Counter(question[:3] for question in drawn[0]) == {"dig": 5, "sow": 5, "mow": 2}
+    assert drawn[0] == drawn[1] != drawn[2]
+
+
+def test_a_log_too_large_for_a_suite_is_sampled_and_says_so(imported, monkeypatch):
+    monkeypatch.setattr(suite_writer, "MOST_LOGGED", 4)
+    suite, done = imported([line(f"q{n}", ("sow", {})) for n in range(9)])
+    assert len(suite.cases) == 4
+    assert "has 9 cases, too many" in done.err
+
+
+def test_spans_without_content_say_how_to_get_it(cli, write):
+    span = {"context": {}, "attributes": {"gen_ai.operation.name": "chat"}}
+    done = cli("import", write("spans.json", json.dumps(span, indent=4)), "--out", "s.yaml")
+    assert (done.code, "capture of message content" in done.err) == (2, True)
+    assert not Path("s.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "request_"),
+    [
+        ("r.json", {"messages": [user("Sow."), said(("sow", {}))], "tools": OFFERED}),
+        ("r.jsonl", {"messages": [user("Sow.")], "tools": OFFERED}),
+        (
+            "r.json",
+            {"messages": [user("Sow.")], "toolConfig": {"tools": [{"toolSpec": {"name": "a"}}]}},
+        ),
+    ],
+)
+def test_one_whole_request_is_a_source_of_tools(name, request_, cli, write):
+    done = cli("import", write(name, json.dumps(request_)), "--out", "t.yaml", "--json")
+    assert done.json["kind"] == "tools"
+
+
+def test_a_request_may_lie_anywhere_that_gateways_put_it(imported):
+    request, response = line("Sow.", ("sow", {})).values()
+    reply = response["choices"][0]["message"]
+    forms = [
+        request | {"response": response},
+        request | {"choices": response["choices"]},
+        request | {"tool_calls": reply["tool_calls"]},
+        {"request_body": json.dumps(request), "response_body": json.dumps(response)},
+        {"request": {"body": request}, "response": {"status_code": 200, "body": response}},
+        {"inputs": request, "outputs": {"messages": [user("Sow."), reply]}},
+        {"input": request, "output": reply},
+        {"request": request | {"messages": [user("Sow."), reply]}, "response": response},
+        {
+            "request": {
+                "contents": [{"role": "user", "parts": [{"text": "Sow."}]}],
+                "tools": OFFERED,
+            },
+            "response": {
+                "candidates": [{"content": {"parts": [{"functionCall": {"name": "sow"}}]}}]
+            },
+        },
+    ]
+    (case,) = imported(forms)[0].cases
+    assert (calls_of(case.expect), case.tags) == ([("sow", None)], ("unreviewed",))
+    assert f"{len(forms)} times" in Path("s.yaml").read_text()
+
+
+def test_a_call_is_read_beside_the_words_and_after_a_message_without_a_role(imported):
+    call = {"name": "sow", "arguments": "{}"}
+    beside = {"messages": [user("a")], "tools": OFFERED, "response": "Wait.", "function_call": call}
+    gemini = line("", ("sow", {}))
+    gemini["request"] = {"contents": [{"parts": [{"text": "b"}]}], "tools": OFFERED}
+    suite, done = imported([beside, gemini, line("c", ("sow", {}), tool_choice="required")])
+    assert [(c.question, calls_of(c.expect)) for c in suite.cases] == [
+        (question, [("sow", None)]) for question in "abc"
+    ]
+    assert "1 request whose `tool_choice` forced a call" in done.err
+
+
+def test_answers_that_differ_only_in_case_are_no_conflict(imported):
+    tools = [function("go", city=TEXT)]
+    cities = [("a", "York"), ("a", "york"), ("b", "York"), ("b", "Hull")]
+    suite, _ = imported(line(asked, ("go", {"city": city}), tools=tools) for asked, city in cities)
+    assert ["conflict" in case.tags for case in suite.cases] == [False, True]
+
+
+def test_a_list_of_tools_under_a_comment_is_no_log(cli, write):
+    done = cli("import", write("t.json", f"// Ours\n{json.dumps(OFFERED)}"), "--out", "t.yaml")
+    assert done.out == "Wrote 3 tools to t.yaml.\n"

@@ -1,0 +1,139 @@
+"""`whichtool init`."""
+
+import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from scripted import calls, prose
+from whichtool.features.lint.api import lint_source
+from whichtool.features.tools.init import init
+from whichtool.loading.experiments import load_experiment
+from whichtool.usercode.addresses import with_variables
+
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "$filter": {"type": "string", "enum": ["NO", "on"]},
+        "day": {"type": "string", "format": "date"},
+        "lines": {"type": "array", "items": {"type": "integer", "minimum": 50}},
+    },
+    "required": ["$filter", "day", "lines"],
+}
+IMPOSSIBLE = {"properties": {"n": {"type": "integer", "not": {}}}, "required": ["n"]}
+
+
+def obey(request):
+    """Answers from the question alone, so a case passes only if it states all that it expects."""
+    if not request.question.startswith("Call the tool "):
+        return prose("You are welcome.")
+    stated = request.question.partition("arguments: ")[2]
+    return calls((request.question.split()[3], json.loads(stated or "{}")))
+
+
+def test_the_example_lints_clean_and_the_printed_command_runs(cli, server):
+    result = cli("init", "--dir", "my project")
+    command = shlex.split(result.out.strip().splitlines()[-1])
+    assert (result.code, command[:2]) == (0, ["whichtool", "run"])
+    assert lint_source(command[2]) == []
+    server.script = obey
+    assert cli(*command[1:], "-m", "direct/x", "--api-base", server.url).code == 0
+    assert len(server.requests) == 12
+
+
+def test_cases_made_from_a_source_can_all_be_passed(cli, write, server):
+    tools = [{"name": "plan_trip", "input_schema": SCHEMA}, {"name": "ping", "input_schema": {}}]
+    write("mine.json", json.dumps(tools))
+    path = json.loads(cli("init", "mine.json", "--json").out)["eval"]
+    assert load_experiment(path).suites[0].warnings == ()
+    server.script = obey
+    result = cli("run", path, "-m", "direct/x", "--api-base", server.url, "--min-pass", "1")
+    assert (result.code, len(server.requests)) == (0, 3)
+
+
+def test_a_tool_file_in_the_project_is_used_and_any_other_is_copied(write):
+    source = write("defs/mine.yaml", {"tools": [{"name": "ping", "description": "Old."}]})
+    here, elsewhere = init(source), init(source, folder="project")
+    write(source, {"tools": [{"name": "ping", "description": "New."}]})
+    tools = [load_experiment(each.eval).suites[0].tools[0] for each in (here, elsewhere)]
+    assert [tool.description for tool in tools] == ["New.", "Old."]
+    assert (here.tools, Path("tool_defs").exists()) == (source, False)
+
+
+def test_where_no_valid_arguments_are_found_only_the_name_is_expected(write):
+    source = write("mine.yaml", {"tools": [{"name": "odd", "parameters": IMPOSSIBLE}]})
+    ((call,),) = load_experiment(init(source).suite).suites[0].cases[0].expect
+    assert (call.tool, call.args) == ("odd", None)
+
+
+def test_tools_beyond_the_local_context_get_a_hosted_model(write):
+    tools = [{"name": f"t{n}", "description": "Long. " * 700} for n in range(20)]
+    experiment = load_experiment(init(write("mine.yaml", {"tools": tools})).eval)
+    assert not experiment.models[0].model.startswith("local/")
+    assert (len(experiment.suites[0].tools), len(experiment.cases)) == (20, 11)
+
+
+def test_nothing_is_written_when_one_file_exists(cli):
+    Path("evals").mkdir()
+    Path("evals/starter.yaml").write_text("mine")
+    result = cli("init")
+    assert result.code == 2
+    assert "already exists" in result.err
+    assert [path.read_text() for path in Path().rglob("*.yaml")] == ["mine"]
+    assert cli("init", "--name", "second").code == 0
+
+
+@pytest.mark.parametrize("arguments", [["nowhere.json"], ["--name", "../up"], ["--only", "x"]])
+def test_bad_input_leaves_nothing_behind(cli, arguments):
+    assert cli("init", *arguments).code == 2
+    assert not Path("tool_defs").exists()
+
+
+def test_the_eval_reads_todays_code_with_the_same_filters(cli, write):
+    code = "def {}():\n    'Dig.'\ndef sow(): ...\nALL = [{}, sow]"
+    write("app/tools.py", code.format("dig", "dig"))
+    path = cli("init", "python:app/tools.py:ALL", "--exclude", "sow", "--dir", "q/a", "--json")
+    write("app/tools.py", code.format("dig", "dig").replace("Dig.", "New."))
+    experiment = load_experiment(path.json["eval"])
+    assert [(t.name, t.description) for t in experiment.suites[0].tools] == [("dig", "New.")]
+    assert experiment.models[0].model == "local/granite-350m"
+
+
+def test_the_eval_starts_the_server_where_init_did_and_holds_no_secret(cli, root, monkeypatch):
+    script = Path(shutil.copy(root / "tests/importers/odd_server.py", "server.py"))
+    done = cli("init", f"mcp:TOKEN=hunter-2 {shlex.quote(sys.executable)} server.py good")
+    assert "reads TOKEN from the environment" in done.err
+    assert "hunter-2" not in "".join(path.read_text() for path in Path().glob("*/*.yaml"))
+    assert "Dig before you sow." in Path("tool_defs/starter.yaml").read_text()
+    script.write_text(script.read_text().replace("Dig before", "Rest before"))
+    monkeypatch.setenv("TOKEN", "hunter-2")
+    monkeypatch.chdir("suites")
+    assert load_experiment("../evals/starter.yaml").views[0].instructions == "Rest before you sow."
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("A=$B DEBUG=1 SRC=. s --port=8000", "A=$B DEBUG=1 SRC=. s --port=8000"),
+        ("KEY='a b c' s --api-key abcd", "KEY=${KEY} s --api-key ${MCP_API_KEY}"),
+        ("s postgres://me:abcd@db/x", "s postgres://${MCP_LOGIN}@db/x"),
+        ("http://localhost/mcp?key=abcd&v=$V", "http://localhost/mcp?key=${MCP_KEY}&v=$V"),
+    ],
+)
+def test_what_may_be_a_secret_becomes_a_variable(typed, kept):
+    source, headers, _ = with_variables(f"mcp:{typed}", ["X-Key: abcd", "A: Bearer $T"])
+    assert (source, headers) == (f"mcp:{kept}", ["X-Key: ${MCP_X_KEY}", "A: Bearer $T"])
+
+
+def test_an_eval_for_a_module_of_the_project_runs_from_any_folder(cli, write, monkeypatch):
+    write("shop_app/__init__.py", "")
+    write("shop_app/parts.py", "def look(q: str): 'Look it up.'")
+    write("shop_app/agent.py", "from .parts import look")
+    assert cli("init", "python:shop_app.agent:look").code == 0
+    monkeypatch.chdir("evals")
+    assert "Look it up." in cli("show", "starter.yaml").out
+    refused = cli("show", "python:shop_app.agent:look")
+    assert "in the folder or the environment that holds" in " ".join(refused.err.split())
