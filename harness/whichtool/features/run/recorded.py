@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from whichtool.command.execution import print_warnings
+from whichtool.command.plan import print_warnings
 from whichtool.engine.plan import new_manifest
 from whichtool.engine.results import score_run, scorer_for, visible_tools_for, with_answers
 from whichtool.features.run.recorded_replies import (

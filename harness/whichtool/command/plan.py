@@ -1,0 +1,177 @@
+"""The plan of a run: an experiment that is loaded and checked, and then either run or priced.
+
+A command builds its plan once, with every check that needs no request. With `--dry-run` it calls
+`estimate()`, and otherwise `run()`, so a dry run rejects exactly what a real run would. A feature
+that does more than one run wraps a `RunPlan` in a class of its own with the same two methods.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from whichtool.engine.engine import Engine, Estimate
+from whichtool.engine.plan import differences, function_digests, parse_shard, planned
+from whichtool.engine.results import checked_again
+from whichtool.loading.experiments import Source, load_experiment
+from whichtool.output.console import note, print_json, warn
+from whichtool.store.runs import lock_run, new_folder, read_manifest, read_trials, run_folder
+from whichtool.types.experiment import Experiment
+from whichtool.types.run import Manifest, Notice, Run
+from whichtool.types.settings import Options
+from whichtool.types.suite import Suite
+from whichtool.types.trial import Trial
+from whichtool.util.errors import IncompleteError, InputError, Problem
+from whichtool.util.text import listed
+
+_MAX_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """An experiment and the options to run it with. Nothing has been sent or written yet.
+
+    Both methods open an engine of their own, unless the caller passes one because it has more to
+    ask under the same cache and budget.
+    """
+
+    experiment: Experiment
+    options: Options
+
+    def estimate(self, engine: Engine | None = None) -> Estimate:
+        """Count and price the requests that `run` would send."""
+        shard = parse_shard(self.options.shard, self.experiment)
+        answered = set()
+        if self.options.resume is not None:
+            folder, manifest = self._run_to_resume()
+            shard = manifest.shard
+            answered = {trial.key for trial in self._reusable_trials(folder)}
+        keys = [key for key in planned(self.experiment, shard) if key not in answered]
+        with self._open(engine) as engine:
+            return engine.estimate(self.experiment, keys)
+
+    def run(self, engine: Engine | None = None) -> Run:
+        """Run the trials into a new folder, or the one to resume. The caller writes the report."""
+        shard = parse_shard(self.options.shard, self.experiment)
+        if self.options.resume is not None:
+            folder, manifest = self._run_to_resume()
+        else:
+            folder, manifest = new_folder(self.options.out, self.experiment.name), None
+        try:
+            with self._open(engine) as engine:
+                engine.chores.append(_preload_report)
+                _, early_notices = engine.prepare(self.experiment)
+                self._print_notices(early_notices)
+                with lock_run(folder):
+                    earlier = (manifest, self._reusable_trials(folder)) if manifest else None
+                    run = engine.run(self.experiment, folder, shard=shard, earlier=earlier)
+        except BaseException as error:
+            self._clean_up_after(error, folder)
+            raise
+        self._print_notices([new for new in run.manifest.notices if new not in early_notices])
+        return run
+
+    def _open(self, engine: Engine | None) -> AbstractContextManager[Engine]:
+        return Engine(self.options) if engine is None else nullcontext(engine)
+
+    def _reusable_trials(self, folder: Path) -> list[Trial]:
+        return checked_again(self.experiment, read_trials(folder).values())
+
+    def _print_notices(self, notices: Sequence[Notice]) -> None:
+        if notices and self.options.progress:
+            from whichtool.report.terminal import print_notices
+
+            print_notices(notices)
+
+    def _clean_up_after(self, error: BaseException, folder: Path) -> None:
+        """Remove an empty folder that we named ourselves, or say how to resume a partial run."""
+        if not any(folder.iterdir()):
+            if self.options.out is None:
+                folder.rmdir()
+        elif self.options.progress and isinstance(error, KeyboardInterrupt | IncompleteError):
+            from whichtool.report.terminal import resume_hint
+
+            note(resume_hint(str(folder)))
+
+    def _run_to_resume(self) -> tuple[Path, Manifest]:
+        """Open the run that `--resume` names, and check that it has the same inputs as the plan."""
+        experiment, options = self.experiment, self.options
+        folder = run_folder(options.resume or "")
+        manifest = read_manifest(folder)
+        if options.out is not None and Path(options.out).resolve() != folder.resolve():
+            raise InputError("--resume finishes a run in its own folder. Leave out --out.")
+        if manifest.recorded:
+            message = "holds recorded replies, so it cannot be resumed."
+            raise InputError(Problem(message, str(folder)))
+        changed = differences(manifest.experiment, experiment)
+        if options.shard and parse_shard(options.shard, experiment) != manifest.shard:
+            changed.append("the shard")
+        if changed:
+            message = (
+                f"cannot be resumed, because the inputs have changed: {', '.join(changed)}. Use "
+                "the same files and options, or start a new run; the cache has the replies that "
+                "still hold."
+            )
+            raise InputError(Problem(message, str(folder)))
+        digests = function_digests(experiment)
+        _check_functions_unchanged(folder, manifest, digests)
+        return folder, manifest.model_copy(update={"function_digests": digests})
+
+
+def plan_run(source: Source, options: Options, gone: Collection[str] = ()) -> RunPlan:
+    """Load and check a suite or an eval file.
+
+    `gone` names tools that the cases may still expect, although they are no longer offered.
+    """
+    experiment = load_experiment(source, options, gone)
+    if options.progress:
+        print_warnings(experiment.suites)
+    if not experiment.models:
+        raise InputError("no model is named. Add one, such as -m local/granite-350m.")
+    if (options.api_base or options.api_key_env) and not options.models:
+        raise InputError(
+            "--api-base and --api-key-env apply to the models named with -m, and none is. "
+            "Add -m, or set `api_base` on the model in the eval file."
+        )
+    return RunPlan(experiment, options)
+
+
+def print_warnings(suites: Sequence[Suite]) -> None:
+    warnings = list(dict.fromkeys(warning for suite in suites for warning in suite.warnings))
+    for warning in warnings[:_MAX_WARNINGS]:
+        warn(str(warning))
+    if len(warnings) > _MAX_WARNINGS:
+        warn(f"and {len(warnings) - _MAX_WARNINGS:,} more, which `whichtool lint` lists.")
+
+
+def show_estimate(estimate: Estimate, as_json: bool) -> int:
+    """Print the result of `--dry-run`, and return the command's exit code."""
+    if as_json:
+        notices = [notice.model_dump() for notice in estimate.notices]
+        sent = {label: settings.model_dump() for label, settings in estimate.sent.items()}
+        print_json({"version": 1} | asdict(estimate) | {"notices": notices, "sent": sent})
+    else:
+        from whichtool.report.terminal import print_estimate
+
+        print_estimate(estimate)
+    return 0
+
+
+def _check_functions_unchanged(folder: Path, manifest: Manifest, digests: dict[str, str]) -> None:
+    """A `python:` model may be edited between two parts of a run only if it has not answered."""
+    edited = {label for label, old in manifest.function_digests.items() if digests[label] != old}
+    if not edited:
+        return
+    answered = {trial.model for trial in read_trials(folder).values() if trial.error is None}
+    if mixed := sorted(edited & answered):
+        message = (
+            f"cannot be resumed, because the file of {listed(mixed)} has changed, and one rate "
+            "would mix the replies of the old code and the new. Start a new run, or undo the edit."
+        )
+        raise InputError(Problem(message, str(folder)))
+
+
+def _preload_report() -> None:
+    from whichtool.report.folder import get_ready_to_publish
+
+    get_ready_to_publish()
