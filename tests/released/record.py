@@ -63,7 +63,7 @@ def shape(values):
                 exported = type(value).__name__ in whichtool.__all__
                 if name[0] != "_" and (exported or not callable(getattr(value, name))):
                     parts.setdefault(f".{name}", []).append(getattr(value, name))
-    return {name: shape(each) for name, each in parts.items()} or found
+    return {name: shape(parameter) for name, parameter in parts.items()} or found
 
 
 def stored():
@@ -130,9 +130,17 @@ def surface():
     for name in set(whichtool.__all__) - {"WhichtoolError"}:
         found = inspect.signature(getattr(whichtool, name)).parameters.values()
         parameters[name] = [
-            {"name": each.name, "kind": each.kind.name, "required": each.default is each.empty}
-            | ({"default": each.default} if kind(each.default) in ("bool", "number") else {})
-            for each in found
+            {
+                "name": parameter.name,
+                "kind": parameter.kind.name,
+                "required": parameter.default is parameter.empty,
+            }
+            | (
+                {"default": parameter.default}
+                if kind(parameter.default) in ("bool", "number")
+                else {}
+            )
+            for parameter in found
         ]
     save("parameters.json", dict(sorted(parameters.items())))
     parser = Mock()

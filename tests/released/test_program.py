@@ -24,11 +24,15 @@ def test_every_released_way_to_call_it_is_accepted(name):
     if hasattr(public, "model_rebuild"):  # a model has no signature until it is first used
         public.model_rebuild()
     signature = inspect.signature(public)
-    signature.bind(**{each["name"]: None for each in released})
-    signature.bind(**{each["name"]: None for each in released if each["required"]})
-    positional = [each["name"] for each in released if each["kind"] == "POSITIONAL_OR_KEYWORD"]
+    signature.bind(**{parameter["name"]: None for parameter in released})
+    signature.bind(**{parameter["name"]: None for parameter in released if parameter["required"]})
+    positional = [
+        parameter["name"] for parameter in released if parameter["kind"] == "POSITIONAL_OR_KEYWORD"
+    ]
     assert list(signature.bind_partial(*positional).arguments) == positional
-    defaults = {each["name"]: each["default"] for each in released if "default" in each}
+    defaults = {
+        parameter["name"]: parameter["default"] for parameter in released if "default" in parameter
+    }
     assert {name: signature.parameters[name].default for name in defaults} == defaults
 
 
@@ -42,7 +46,7 @@ def test_the_program_runs_and_its_results_have_every_released_attribute(project,
     assert not set(columns) - set(pd.read_parquet(run.path / "results.parquet"))
     assert table.groupby("variant").passed.sum().tolist() == [5, 5]
     assert results["score_replies"].column("passed") == [True, False]
-    assert [each.verdict for each in results["compare"].comparisons] == ["better"]
+    assert [comparison.verdict for comparison in results["compare"].comparisons] == ["better"]
     assert results["improve"].comparison.verdict == "better"
     codes = [results[name].exit_code for name in ("compare", "gate", "WhichtoolError")]
     assert codes == [0, 1, 2]

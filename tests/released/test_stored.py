@@ -158,7 +158,10 @@ def test_diff_finds_a_stored_comparison_again(cli, server):
     unpack(server.url, "verdicts")
     done = cli("diff", "compare", "--before", "broken.yaml", "--after", "original", "--json")
     figures = ("verdict", "difference", "p_value", "fixed", "broken", "cases", "changed_tools")
-    released = [{name: each[name] for name in figures} for each in read("compare/comparison.json")]
+    released = [
+        {name: comparison[name] for name in figures}
+        for comparison in read("compare/comparison.json")
+    ]
     assert not lost_values(released, done.json["comparisons"])
 
 

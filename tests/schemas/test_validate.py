@@ -23,7 +23,7 @@ def thing(closed="additionalProperties", **members):
 
 
 def faults(schema, arguments):
-    return [(each.path, each.code) for each in violations(schema, arguments)]
+    return [(violation.path, violation.code) for violation in violations(schema, arguments)]
 
 
 @pytest.mark.parametrize("draft", DRAFTS, ids=str)

@@ -37,7 +37,7 @@ from whichtool.util.errors import Problem, did_you_mean
 from whichtool.util.text import literal
 
 _UNKNOWN = "\0any"
-"""Stands in an example for a value that a matcher leaves open."""
+"""A placeholder, in an example, for a value that a matcher leaves open."""
 _NO_CALL = ("", "none", "no", "nothing", "no_call", "no call")
 _MORE_KEYS = {"additionalProperties", "patternProperties", "unevaluatedProperties"}
 
@@ -54,7 +54,7 @@ class Rejected(Problem):
 @dataclass(frozen=True)
 class CallReader:
     doc: Document
-    found: Diagnostics
+    diagnostics: Diagnostics
     tools: Mapping[str, Tool]
     complete: bool
     """Whether `tools` is all of them, so that any other name is an error."""
@@ -73,20 +73,23 @@ class CallReader:
         return name in self.tools
 
     def error(self, where: Where, message: str) -> None:
-        self.found.errors.append(self.doc.problem(where, message))
+        self.diagnostics.errors.append(self.doc.problem(where, message))
 
     def warn(self, where: Where, message: str) -> None:
-        self.found.warnings.append(self.doc.problem(where, message))
+        self.diagnostics.warnings.append(self.doc.problem(where, message))
 
     def call(self, call: ExpectedCall, where: Where, matchers: bool = True) -> ExpectedCall:
-        """The call with scalars as they were meant."""
+        """Check a call, and return it with YAML scalars converted to the schema's types."""
         known = self.known(call.tool, [*where, "tool"])
         root, where = self.tools[call.tool].parameters if known else {}, [*where, "args"]
         if call.args is None:
             if self.doc.typed(where) == "":
                 self.error(where, "`args` is empty. Indent its keys under it, or write `{}`.")
             return call
-        before, warned = len(self.found.errors), len(self.found.warnings)
+        errors_before, warnings_before = (
+            len(self.diagnostics.errors),
+            len(self.diagnostics.warnings),
+        )
         args = {}
         for key, value in call.args.items():
             name = unescape(key) if matchers else key
@@ -98,15 +101,15 @@ class CallReader:
                     advice = "Put a space after the colon." if ":" in key else CUT_AT_COMMA
                 self.error([*where, key], f"{call.tool} has no argument {literal(name)}. {advice}")
             args[key] = self._value(value, member(root, root, name), root, [*where, key], matchers)
-        if known and matchers and len(self.found.errors) == before:
-            self.found.warnings += (
+        if known and matchers and len(self.diagnostics.errors) == errors_before:
+            self.diagnostics.warnings += (
                 self._rejected([*where, *path], f"{call.tool}: {message}")
                 for path, message in rejections(args, root, self.strings)
             )
         call = call.model_copy(update={"args": args})
-        self.found.warnings[warned:] = [
-            replace(each, call=call) if isinstance(each, Rejected) else each
-            for each in self.found.warnings[warned:]
+        self.diagnostics.warnings[warnings_before:] = [
+            replace(warning, call=call) if isinstance(warning, Rejected) else warning
+            for warning in self.diagnostics.warnings[warnings_before:]
         ]
         return call
 
@@ -136,7 +139,12 @@ class CallReader:
                 )
                 for key, item in value.items()
             }
-        if matchers and isinstance(value, str) and self.strings != "text" and _is_disguised(value):
+        if (
+            matchers
+            and isinstance(value, str)
+            and self.strings != "text"
+            and _has_invisible_difference(value)
+        ):
             message = "looks like plain text, but has a no-break space or an accent stored apart."
             self.warn(where, f"{value!a} {message} Retype it, or use $text.")
         kinds = types_of(schema, root)
@@ -147,7 +155,7 @@ class CallReader:
     def _check_keys(self, value: Json, schema: Json, root: Json, where: Where) -> None:
         """A nested object may hold undeclared keys, but no model would think of sending them."""
         declared = properties(schema, root)
-        if not declared or any(_MORE_KEYS & each.keys() for each in branches(schema, root)):
+        if not declared or any(_MORE_KEYS & branch.keys() for branch in branches(schema, root)):
             return
         for key in value:
             if unescape(key) not in declared:
@@ -186,26 +194,26 @@ class CallReader:
             of_items = matcher.operand == "parts" and "array" in kinds
             inner = member(schema, root, 0) if of_items else schema
             listed = enumerate(as_list(operand))
-            read = [self._value(each, inner, root, [*at, i], True) for i, each in listed]
+            read = [self._value(item, inner, root, [*at, i], True) for i, item in listed]
             operand = read if isinstance(operand, list) else read[0]
         value = value | {name: operand}
         if fault := matcher.fault(*operands(value)):
             self.error(at, f"{name} {fault}.")
         elif kinds and kinds.isdisjoint(matcher.types(operand)):
             message = f"{name} can never match a value of type {' or '.join(sorted(kinds))}."
-            self.found.warnings.append(self._rejected(at, message))
+            self.diagnostics.warnings.append(self._rejected(at, message))
         return value
 
 
-def _is_disguised(text: str) -> bool:
-    """Whether a reply that looks the very same would still differ, as pasted text often does."""
+def _has_invisible_difference(text: str) -> bool:
+    """Whether text that looks identical could still differ, which is common in pasted text."""
     return "\xa0" in text or len(unicodedata.normalize("NFC", text)) < len(text)
 
 
 def _operator_advice(key: str) -> str:
     if key in MATCHERS:
         return f"{key} goes on an argument's value. For other answers, use `expect_any`."
-    options = {option: name for name, each in MATCHERS.items() for option in each.options}
+    options = {option: name for name, matcher in MATCHERS.items() for option in matcher.options}
     if key in options:
         return f"{key} goes with {options[key]}."
     guess = did_you_mean(key, (*MATCHERS, *options))
@@ -214,10 +222,10 @@ def _operator_advice(key: str) -> str:
 
 def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[Path, str]]:
     """Expected values that the schema would reject, so that a matching call could not pass."""
-    found = []
-    most_choices = max(len(_choices(part)) or 1 for part in parts(args))
-    for pick in range(min(most_choices, 50)):
-        for fault in violations(root, _example(args, pick)):
+    rejected = []
+    max_choices = max(len(_choices(part)) or 1 for part in parts(args))
+    for choice in range(min(max_choices, 50)):
+        for fault in violations(root, _example(args, choice)):
             is_text = isinstance(fault.value, str)
             allowed = (normalise(a, strings) for a in fault.allowed if isinstance(a, str))
             if fault.value == _UNKNOWN or (is_text and normalise(fault.value, strings) in allowed):
@@ -225,29 +233,29 @@ def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[Path, str
             place = path_text(fault.path)
             if fault.value is not MISSING and fault.path and "\\u0000" not in literal(fault.value):
                 message = f"the expected {place}, {literal(fault.value)}, {fault.clause}"
-                found.append((fault.path, f"{message}, so a call that matches it is invalid."))
+                rejected.append((fault.path, f"{message}, so a call that matches it is invalid."))
     required = (name for branch in branches(root, root)[:1] for name in branch.get("required", ()))
-    found += (
+    rejected += (
         ((name,), f"{name} is required, so a call without it is invalid.")
         for name in required
         if matcher_of(args.get(name)) == "$absent"
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(rejected))
 
 
 def _choices(expected: Any) -> list[Any]:
-    """The expectations that a matcher puts in its own place, if any."""
+    """The alternatives inside a matcher such as `$one_of` or `$optional`, if any."""
     name = matcher_of(expected)
     if name and MATCHERS[name].operand == "choices":
         return list(expected[name])
     return [expected[name]] if name and MATCHERS[name].operand == "expectation" else []
 
 
-def _example(expected: Any, pick: int) -> Any:
-    """A value that the expectation accepts, taking the `pick`-th of each choice."""
+def _example(expected: Any, choice: int) -> Any:
+    """A value that the expectation accepts, taking alternative number `choice` everywhere."""
     if matcher_of(expected):
         choices = _choices(expected)
-        return _example(choices[pick % len(choices)], pick) if choices else _UNKNOWN
+        return _example(choices[choice % len(choices)], choice) if choices else _UNKNOWN
     if isinstance(expected, dict):
-        return {unescape(key): _example(value, pick) for key, value in expected.items()}
-    return [_example(item, pick) for item in expected] if isinstance(expected, list) else expected
+        return {unescape(key): _example(value, choice) for key, value in expected.items()}
+    return [_example(item, choice) for item in expected] if isinstance(expected, list) else expected

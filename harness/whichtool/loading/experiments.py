@@ -1,4 +1,4 @@
-"""From a suite or an eval file, and the options, to the experiment that they describe."""
+"""Building an experiment from a suite or an eval file, and the options that override it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from whichtool.loading.views import ViewBuilder, check_tool_choice
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Endpoint, Model, Options
-from whichtool.types.suite import Suite
+from whichtool.types.suite import Case, Suite
 from whichtool.types.view import View
 from whichtool.usercode.live import is_live, place_and_name
 from whichtool.util.document import Document, Where, read_document
@@ -33,13 +33,15 @@ _SHARED_KEYS = (Options.model_fields.keys() & EvalFile.model_fields) - {"models"
 
 @dataclass(frozen=True)
 class _Setup:
-    """An eval file, real or empty, with the options laid over it."""
+    """The eval file (an empty one for a lone suite), and the options that override it."""
 
     spec: EvalFile
     doc: Document | None
     given: Options
+    """The options as the caller gave them."""
     options: Options
-    found: Diagnostics
+    """The same, with unset options taken from the eval file."""
+    diagnostics: Diagnostics
 
     def from_file(self, key: str) -> bool:
         return self.doc is not None and not getattr(self.given, key, None)
@@ -58,34 +60,30 @@ def load_experiment(
     gone: Collection[str] = (),
     scored: bool = True,
 ) -> Experiment:
-    """`gone` are tools that a baseline had: a case may expect one that is no longer there.
+    """Load and check everything that a run needs, reporting all problems together.
 
-    Unless the experiment will be `scored`, the user's checks are not loaded.
+    `gone` names tools that a baseline had, which cases may still expect although they no longer
+    exist. The user's checks are loaded only if the experiment will be `scored`.
     """
-    found = Diagnostics()
-    doc = read_document(source) if isinstance(source, str | Path) else None
-    setup = _setup(doc if doc and file_kind(doc) == "eval" else None, options, found)
-    if doc:
+    diagnostics = Diagnostics()
+    if isinstance(source, str | Path):
+        doc = read_document(source)
+        setup = _setup(doc if file_kind(doc) == "eval" else None, options, diagnostics)
         suites = _suites(doc, setup, gone)
     else:
-        given = source if isinstance(source, Sequence) else [source]
-        suites = [each for each in given if isinstance(each, Suite)]
-        if options.tools or options.only or options.exclude or not 0 < len(suites) == len(given):
-            raise InputError("Give a file or loaded suites. Pass other tools to `load_suite`.")
+        setup = _setup(None, options, diagnostics)
+        suites = _given_suites(source, options)
     _check_names(suites, setup)
-    suites = _filtered(suites, setup) if not found.errors else suites
+    if not diagnostics.errors:
+        suites = _filtered(suites, setup)
     variants, views = _variants(suites, setup)
     models = _models(setup)
-    check = load_checks(setup.spec.checks, setup.doc, suites, found) if scored else None
-    found.raise_errors()
+    spec = setup.spec
+    check = load_checks(spec.checks, setup.doc, suites, diagnostics) if scored else None
+    diagnostics.raise_errors()
     check_tool_choice(views, models)
 
-    spec = setup.spec
-    for index, suite in enumerate(suites):
-        warnings = [*(found.warnings if index == 0 else ()), *suite.warnings]
-        if any(view.strict for view in views):
-            warnings = [each for each in warnings if each != SENT_WITHOUT_STRICT]
-        suites[index] = suite.model_copy(update={"warnings": tuple(warnings)})
+    suites = _with_warnings(suites, diagnostics.warnings, views)
     experiment = Experiment(
         name=spec.name or (Path(setup.doc.file).stem if setup.doc else suites[0].name),
         suites=tuple(suites),
@@ -109,33 +107,52 @@ def load_experiment(
     return experiment
 
 
-def _setup(doc: Document | None, options: Options, found: Diagnostics) -> _Setup:
+def _given_suites(source: Suite | Sequence[Suite], options: Options) -> list[Suite]:
+    suites = list(source) if isinstance(source, Sequence) else [source]
+    changes_tools = options.tools or options.only or options.exclude
+    if changes_tools or not suites or not all(isinstance(suite, Suite) for suite in suites):
+        raise InputError("Give a file or loaded suites. Pass other tools to `load_suite`.")
+    return suites
+
+
+def _with_warnings(suites: list[Suite], general: list[Problem], views: list[View]) -> list[Suite]:
+    """Attach the warnings that belong to no suite to the first one, so that each is shown once."""
+    outdated = [SENT_WITHOUT_STRICT] if any(view.strict for view in views) else []
+    updated = []
+    for index, suite in enumerate(suites):
+        warnings = [*(general if index == 0 else ()), *suite.warnings]
+        kept = tuple(warning for warning in warnings if warning not in outdated)
+        updated.append(suite.model_copy(update={"warnings": kept}))
+    return updated
+
+
+def _setup(doc: Document | None, options: Options, diagnostics: Diagnostics) -> _Setup:
     spec = EvalFile.model_construct(suites=[])
     if doc:
-        fitted = fit(EvalFile, file_body(found.add(doc), "suites"), doc, [], found)
-        spec = fitted or spec
+        parsed = fit(EvalFile, file_body(diagnostics.add(doc), "suites"), doc, [], diagnostics)
+        spec = parsed or spec
     unset = (key for key in _SHARED_KEYS if getattr(options, key) in (None, (), []))
     merged = {key: getattr(spec, key) for key in unset if key in spec.model_fields_set}
-    merged.pop("concurrency", None)  # a model's own comes before the file's
-    return _Setup(spec, doc, options, options.model_copy(update=merged), found)
+    merged.pop("concurrency", None)  # a model's own setting takes precedence
+    return _Setup(spec, doc, options, options.model_copy(update=merged), diagnostics)
 
 
 def _suites(doc: Document, setup: _Setup, gone: Collection[str]) -> list[Suite]:
-    options, found, base = setup.options, setup.found, setup.base("tools")
+    options, diagnostics, base = setup.options, setup.diagnostics, setup.base("tools")
     tools = None
     if options.tools:
-        with found.collecting(at=setup.problem(["tools"])):
+        with diagnostics.collecting(at=setup.problem(["tools"])):
             tools = load_tools(options.tools, options, base)
         if tools is None:
-            found.raise_errors()
+            diagnostics.raise_errors()
         elif setup.from_file("tools"):
             tools = replace(tools, origin=replace(tools.origin, named_in=doc.file))
     suites = []
     if setup.doc is None:
-        with found.collecting():
+        with diagnostics.collecting():
             suites.append(suite_from(doc, tools, options, gone))
     for index, path in enumerate(setup.spec.suites):
-        with found.collecting(at=doc.problem(["suites", index], "")):
+        with diagnostics.collecting(at=doc.problem(["suites", index], "")):
             suites.append(
                 load_suite(resolve_from(Path(doc.file).parent, path), tools, options, gone)
             )
@@ -150,27 +167,41 @@ def _check_names(suites: list[Suite], setup: _Setup) -> None:
     for index, name in enumerate(names):
         if name in names[:index]:
             message = f"two suites are named {literal(name)}. Remove one, or set `name:` in it."
-            setup.found.errors.append(setup.problem(["suites", index], message))
+            setup.diagnostics.errors.append(setup.problem(["suites", index], message))
 
 
 def ids_matching(pattern: str, ids: Collection[str]) -> list[str]:
-    """An id that holds `*` or `[` names that case alone."""
-    return [pattern] if pattern in ids else [each for each in ids if fnmatchcase(each, pattern)]
+    """The ids that match a glob pattern. An exact id wins, even if it holds `*` or `[`."""
+    return (
+        [pattern]
+        if pattern in ids
+        else [case_id for case_id in ids if fnmatchcase(case_id, pattern)]
+    )
+
+
+def _check_tags(cases: list[Case], setup: _Setup) -> None:
+    known = dict.fromkeys(tag for case in cases for tag in case.tags)
+    for index, tag in enumerate(setup.options.tags):
+        if tag not in known:
+            message = f"no case has the tag {literal(tag)}. {did_you_mean(tag, known)}"
+            setup.diagnostics.errors.append(setup.problem(["tags", index], message))
+
+
+def _selected_ids(cases: list[Case], setup: _Setup) -> set[str]:
+    known, ids = dict.fromkeys(case.id for case in cases), set[str]()
+    for index, pattern in enumerate(setup.options.cases):
+        ids.update(matches := ids_matching(pattern, known))
+        if not matches:
+            message = f"no case has the id {literal(pattern)}. {did_you_mean(pattern, known)}"
+            setup.diagnostics.errors.append(setup.problem(["cases", index], message))
+    return ids
 
 
 def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
-    tags, cases = set(setup.options.tags), [case for suite in suites for case in suite.cases]
-    known_tags = dict.fromkeys(tag for case in cases for tag in case.tags)
-    for index, tag in enumerate(setup.options.tags):
-        if tag not in known_tags:
-            message = f"no case has the tag {literal(tag)}. {did_you_mean(tag, known_tags)}"
-            setup.found.errors.append(setup.problem(["tags", index], message))
-    known, ids = dict.fromkeys(case.id for case in cases), set[str]()
-    for index, pattern in enumerate(setup.options.cases):
-        ids.update(found := ids_matching(pattern, known))
-        if not found:
-            message = f"no case has the id {literal(pattern)}. {did_you_mean(pattern, known)}"
-            setup.found.errors.append(setup.problem(["cases", index], message))
+    """The suites with only the cases that `tags` and `cases` select."""
+    cases = [case for suite in suites for case in suite.cases]
+    _check_tags(cases, setup)
+    tags, ids = set(setup.options.tags), _selected_ids(cases, setup)
     kept = []
     for suite in suites:
         chosen = tuple(
@@ -180,11 +211,11 @@ def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
         )
         if chosen:
             kept.append(suite.model_copy(update={"cases": chosen}))
-    if not kept and not setup.found.errors:
+    if not kept and not setup.diagnostics.errors:
         message = (
             f"no case has both one of the ids and one of the tags ({', '.join(sorted(tags))})."
         )
-        setup.found.errors.append(Problem(f"{message} Change a filter."))
+        setup.diagnostics.errors.append(Problem(f"{message} Change a filter."))
     return kept or suites
 
 
@@ -200,45 +231,49 @@ def _variants(suites: list[Suite], setup: _Setup) -> tuple[dict[str, str], list[
             key = listed.index(name) if isinstance(listed, list) and name in listed else name
             base, at = Path(setup.doc.file).parent, setup.doc.problem(["variants", key], "")
         for suite in suites:
-            with setup.found.collecting(at):
+            with setup.diagnostics.collecting(at):
                 views += builder.views(suite, name, steps, base)
-    setup.found.warnings += dict.fromkeys(builder.warnings)
+    setup.diagnostics.warnings += dict.fromkeys(builder.warnings)
     return variants, views
 
 
 def named_model(model: str | Model, options: Endpoint, known: Sequence[Model] = ()) -> Model:
-    """A model from the command line: one of `known` by its name, at the endpoint given there."""
+    """Resolve a model given with -m: look it up in `known`, then apply the endpoint options."""
     if isinstance(model, Model):
         return model
     if not model.strip():
         raise InputError("a model's name is empty. Name one, such as -m local/granite-350m.")
-    found = next((each for each in known if each.label == model), None) or Model(
+    chosen = next((candidate for candidate in known if candidate.label == model), None) or Model(
         model=model.strip()
     )
     if options.api_base:
         # The key that the file names belongs to the file's endpoint.
-        found = found.model_copy(update={"api_base": options.api_base, "api_key_env": None})
+        chosen = chosen.model_copy(update={"api_base": options.api_base, "api_key_env": None})
     if options.api_key_env:
-        found = found.model_copy(update={"api_key_env": options.api_key_env})
-    return found
+        chosen = chosen.model_copy(update={"api_key_env": options.api_key_env})
+    return chosen
 
 
-def _placed(model: Model, base: Path) -> Model:
+def _with_resolved_path(model: Model, base: Path) -> Model:
     """The file of a `python:FILE.py:NAME` model is relative to the eval file that names it."""
     file, name = place_and_name(model.model)
     if not (model.model.startswith("python:") and file.endswith(".py")):
         return model
-    placed = f"python:{resolve_from(base, file)}:{name}"
-    return model.model_copy(update={"model": placed, "name": model.label})
+    resolved = f"python:{resolve_from(base, file)}:{name}"
+    return model.model_copy(update={"model": resolved, "name": model.label})
 
 
 def _models(setup: _Setup) -> list[Model]:
     spec, given = setup.spec, setup.given
-    in_file = [_placed(model, Path(setup.doc.file).parent) for model in spec.models if setup.doc]
+    in_file = [
+        _with_resolved_path(model, Path(setup.doc.file).parent)
+        for model in spec.models
+        if setup.doc
+    ]
     models = [named_model(model, given, in_file) for model in given.models] or in_file
     labels = [model.label for model in models]
     for index, label in enumerate(labels):
         if label in labels[:index]:
             message = f"two models are named {literal(label)}. Remove one, or give it a `name`."
-            setup.found.errors.append(setup.problem(["models", index], message))
+            setup.diagnostics.errors.append(setup.problem(["models", index], message))
     return [m.model_copy(update={"concurrency": m.concurrency or spec.concurrency}) for m in models]

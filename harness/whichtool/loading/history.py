@@ -1,4 +1,4 @@
-"""A case's earlier messages, with call ids made up and matched to their results."""
+"""Reading a case's earlier messages, and giving each call an id that matches its result."""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from whichtool.wire.errors import ProviderError
 from whichtool.wire.history import history_entries
 from whichtool.wire.untyped import mapping, sequence
 
-_FOREIGN_KEYS = {"role", "type", "kind"}
+_API_MESSAGE_KEYS = {"role", "type", "kind"}
 
 
 def result_text(value: Any, doc: Document, where: Where) -> str:
@@ -26,42 +26,53 @@ def result_text(value: Any, doc: Document, where: Where) -> str:
 
 
 def with_own_history(
-    entry: Any, doc: Document, where: Where, found: Diagnostics
+    entry: Any, doc: Document, where: Where, diagnostics: Diagnostics
 ) -> tuple[Any, list[int]]:
-    """A case whose `history` of role and content messages is put into whichtool's own form.
+    """Convert a `history` of provider API messages to whichtool's own form.
 
-    Also gives, for each entry of the new history, the index of the message that it came from.
+    Returns the converted case and, for each new entry, the index of the message it came from.
     """
     messages = entry.get("history") if isinstance(entry, dict) else None
-    if not any(mapping(each).keys() & _FOREIGN_KEYS for each in sequence(messages)):
+    if not any(mapping(message).keys() & _API_MESSAGE_KEYS for message in sequence(messages)):
         return entry, []
     at = [*where, "history"]
-    messages = [_as_typed(each, doc, [*at, n]) for n, each in enumerate(sequence(messages))]
+    messages = [_as_typed(message, doc, [*at, n]) for n, message in enumerate(sequence(messages))]
     try:
         for index, message in enumerate(messages):
             if any(
                 doc.typed([*at, index, key]) == "" for key in mapping(message).keys() - {"content"}
             ):
                 raise UnknownMessage(index, f"has a key with no value. {CUT_AT_COMMA}")
-        read = read_conversation(messages)
-        if read.flaws:
-            raise UnknownMessage(read.flaws[0][0], f"{read.flaws[0][1]}. Remove it.")
+        conversation = read_conversation(messages)
+        if conversation.flaws:
+            raise UnknownMessage(
+                conversation.flaws[0][0], f"{conversation.flaws[0][1]}. Remove it."
+            )
         entry = dict(entry)
-        if "question" not in entry and read.turns and not read.turns[-1].reply:
-            entry["question"] = read.turns.pop().user
-        turns = [(turn.index, each) for turn in read.turns for each in history_entries(turn)]
+        if "question" not in entry and conversation.turns and not conversation.turns[-1].reply:
+            entry["question"] = conversation.turns.pop().user
+        turns = [
+            (turn.index, turn_entry)
+            for turn in conversation.turns
+            for turn_entry in history_entries(turn)
+        ]
     except (UnknownMessage, ProviderError) as error:
         place = [*at, error.index] if isinstance(error, UnknownMessage) else at
-        found.errors.append(doc.problem(place, f"`history`: {error}"))
+        diagnostics.errors.append(doc.problem(place, f"`history`: {error}"))
         return {"question": "?"} | entry | {"history": []}, []
-    if read.system and entry.setdefault("system", read.system) != read.system:
+    if (
+        conversation.system
+        and entry.setdefault("system", conversation.system) != conversation.system
+    ):
         message = "the case has both `system` and a system message. Remove one."
-        found.errors.append(doc.problem([*where, "system"], message))
-    return entry | {"history": [each for _, each in turns]}, [index for index, _ in turns]
+        diagnostics.errors.append(doc.problem([*where, "system"], message))
+    return entry | {"history": [turn_entry for _, turn_entry in turns]}, [
+        index for index, _ in turns
+    ]
 
 
 def _as_typed(message: Any, doc: Document, where: Where) -> Any:
-    """`content: 1.10` is that text."""
+    """Keep `content: 1.10` as the text that was typed, not as a number."""
     if isinstance(mapping(message).get("content"), int | float):
         return message | {"content": doc.typed([*where, "content"])}
     return message
@@ -70,16 +81,16 @@ def _as_typed(message: Any, doc: Document, where: Where) -> Any:
 def read_history(
     turns: Sequence[Turn], reader: CallReader, where: Where, origins: Sequence[int] = ()
 ) -> tuple[Message, ...]:
-    """`origins` are those that `with_own_history` gave."""
+    """`origins` are the indexes from `with_own_history`, used to report the right line."""
     messages: list[Message] = []
-    waiting: list[tuple[PastCall, Where]] = []
-    made = 0
+    unanswered: list[tuple[PastCall, Where]] = []
+    call_count = 0
 
     def close_turn() -> None:
-        for call, at in waiting:
+        for call, at in unanswered:
             missing = "a message with `role: tool`" if origins else "`- tool: ...`"
             reader.error(at, f"the call to {call.tool} has no result. Add {missing} after it.")
-        waiting.clear()
+        unanswered.clear()
 
     for index, turn in enumerate(turns):
         at = [*where, origins[index] if origins else index]
@@ -94,23 +105,23 @@ def read_history(
         if index == 0 and role != "user":
             reader.error(at, "the history must start with a `user` message.")
         if role == "tool":
-            if not waiting:
+            if not unanswered:
                 reader.error(at, "this result answers no call. Put `- calls: [...]` before it.")
                 continue
             content = result_text(turn.tool, reader.doc, [*at, "tool"])
-            messages.append(Message(role="tool", content=content, call_id=waiting.pop(0)[0].id))
+            messages.append(Message(role="tool", content=content, call_id=unanswered.pop(0)[0].id))
             continue
         close_turn()
         for number, call in enumerate(turn.calls):
-            made += 1
+            call_count += 1
             args = reader.call(call, [*at, "calls", number], matchers=False).args or {}
             # Mistral takes only ids of nine letters and digits.
-            past = PastCall(id=f"hist{made:05}", tool=call.tool, args=args)
-            waiting.append((past, [*at, "calls", number]))
+            past = PastCall(id=f"hist{call_count:05}", tool=call.tool, args=args)
+            unanswered.append((past, [*at, "calls", number]))
         text = turn.user or turn.assistant or ""
         if not text.strip() and not turn.calls:
             reader.error(at, f"this {role} message is empty. Give it text, or remove it.")
-        calls = tuple(call for call, _ in waiting)
+        calls = tuple(call for call, _ in unanswered)
         messages.append(
             Message(role="user" if role == "user" else "assistant", content=text, calls=calls)
         )

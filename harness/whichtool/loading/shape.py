@@ -1,4 +1,4 @@
-"""Fitting a file's data to a model, collecting every problem with its line."""
+"""Validating a file's data against a pydantic model, collecting every problem with its line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from whichtool.util.text import literal
 M = TypeVar("M", bound=BaseModel)
 
 CUT_AT_COMMA = "If it is the rest of a text that a comma cut off, put quotes around that text."
-_KINDS = {
+_TYPE_NAMES = {
     "string_type": "text (in quotes, if it holds `: ` or starts with a bracket)",
     "list_type": "a list",
     "dict_type": "a mapping of `key: value`",
@@ -36,7 +36,7 @@ class Diagnostics:
 
     @contextmanager
     def collecting(self, at: Problem | None = None) -> Iterator[None]:
-        """Note an InputError and go on. Problems with no line of their own are placed `at`."""
+        """Record an InputError and continue. A problem without a line gets the location of `at`."""
         try:
             yield
         except InputError as error:
@@ -62,29 +62,36 @@ def file_body(doc: Document, needs: str) -> dict[str, Any]:
     return {k: v for k, v in doc.data.items() if not k.startswith("x-") and k != "$schema"}
 
 
-def fit(model: type[M], data: Any, doc: Document, where: Where, found: Diagnostics) -> M | None:
-    """The data as a model, without the keys that are wrong, so that later checks still run."""
-    first_look = True
+def fit(
+    model: type[M], data: Any, doc: Document, where: Where, diagnostics: Diagnostics
+) -> M | None:
+    """Validate the data. Invalid keys are reported and dropped, so that later checks still run."""
+    first_pass = True
     while True:
         try:
             return model.model_validate(data)
         except ValidationError as error:
             details = error.errors()
-        if first_look:
+        if first_pass:
             data = deepcopy(data)
-        retyped = [d for d in details if _retype(data, d, doc, where)]
-        if first_look:
-            strays = {d["loc"][:-1] for d in details if d["type"] == "extra_forbidden"}
-            found.errors += (
-                doc.problem([*where, *d["loc"]], _message(model, d))
-                for d in details
+        retyped = [detail for detail in details if _restore_text(data, detail, doc, where)]
+        if first_pass:
+            with_unknown_keys = {
+                detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"
+            }
+            diagnostics.errors += (
+                doc.problem([*where, *detail["loc"]], _message(model, detail))
+                for detail in details
                 # A misspelt key is one fault, not also a missing one.
-                if d not in retyped and not (d["type"] == "missing" and d["loc"][:-1] in strays)
+                if detail not in retyped
+                and not (detail["type"] == "missing" and detail["loc"][:-1] in with_unknown_keys)
             )
-        dropped = [d for d in details if d not in retyped and _drop(data, d["loc"])]
+        dropped = [
+            detail for detail in details if detail not in retyped and _drop(data, detail["loc"])
+        ]
         if not retyped and not dropped:
             return None
-        first_look = False
+        first_pass = False
 
 
 def _locate(data: Any, loc: tuple[int | str, ...]) -> tuple[Any, Any]:
@@ -99,8 +106,8 @@ def _locate(data: Any, loc: tuple[int | str, ...]) -> tuple[Any, Any]:
     return holder, key
 
 
-def _retype(data: Any, detail: ErrorDetails, doc: Document, where: Where) -> bool:
-    """Where text is wanted, `1.10` or `true` is the text as typed."""
+def _restore_text(data: Any, detail: ErrorDetails, doc: Document, where: Where) -> bool:
+    """Where text is wanted, replace `1.10` or `true` by the text typed. Returns whether it did."""
     holder, key = _locate(data, detail["loc"])
     if detail["type"] != "string_type" or holder is None or holder[key] is not detail["input"]:
         return False
@@ -137,8 +144,8 @@ def _message(model: type[BaseModel], detail: ErrorDetails) -> str:
     if kind == "literal_error":
         choices = str(detail["ctx"]["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
         return f"{literal(value, 60)} is not allowed here. {did_you_mean(value, choices)}"
-    if kind in _KINDS:
-        return f"{name} must be {_KINDS[kind]}, not {literal(value, 60)}."
+    if kind in _TYPE_NAMES:
+        return f"{name} must be {_TYPE_NAMES[kind]}, not {literal(value, 60)}."
     if kind in ("too_short", "string_too_short"):
         return f"{name} is empty. Give it a value."
     return f"{name} {detail['msg'].removeprefix('Input ')}, not {literal(value, 60)}."

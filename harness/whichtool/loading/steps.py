@@ -1,4 +1,4 @@
-"""What a case expects: one answer, or steps with what the model is told between them."""
+"""Reading what a case expects: one answer, or several steps with the results between them."""
 
 import math
 from itertools import chain, product, zip_longest
@@ -11,13 +11,13 @@ from whichtool.util.document import Where
 from whichtool.util.text import plural
 
 MAX_STEPS = 50
-MAX_WAYS = 1000
+MAX_PATHS = 1000
 
 
 def read_expectation(
     entry: CaseEntry, reader: CallReader, where: Where, well_formed: bool
 ) -> tuple[Answers, tuple[Step, ...]]:
-    """`Case.expect` and `Case.steps`. Missing keys are reported only if none was misspelt."""
+    """Return `Case.expect` and `Case.steps`. Missing keys are reported only if `well_formed`."""
     given, at = entry.model_fields_set, [*where, "steps"]
     if "steps" not in given:
         return _answers(entry, reader, where, well_formed), ()
@@ -27,25 +27,25 @@ def read_expectation(
         reader.error(at, f"`steps` takes 1 to {MAX_STEPS} steps, each with its `expect`.")
         return ((),), ()
     steps = []
-    for index, each in enumerate(entry.steps):
-        expect = _answers(each, reader, [*at, index], well_formed) or ((),)
-        if well_formed and each.model_fields_set & {"expect", "expect_any"}:
-            is_last = each is entry.steps[-1]
-            for key, fault in _faults(each, expect, is_last):
+    for index, step_entry in enumerate(entry.steps):
+        expect = _answers(step_entry, reader, [*at, index], well_formed) or ((),)
+        if well_formed and step_entry.model_fields_set & {"expect", "expect_any"}:
+            is_last = step_entry is entry.steps[-1]
+            for key, fault in _faults(step_entry, expect, is_last):
                 reader.error([*at, index, *key], fault)
         results = [
             result_text(result, reader.doc, [*at, index, "results", number])
-            for number, result in enumerate(each.results)
+            for number, result in enumerate(step_entry.results)
         ]
-        if "result" in each.model_fields_set:
-            results = [result_text(each.result, reader.doc, [*at, index, "result"])]
-        steps.append(Step(expect=expect, results=tuple(results), user=each.user))
-    if (ways := math.prod(len(step.expect) for step in steps)) > MAX_WAYS:
-        message = f"`expect_any` leaves {ways:,} ways through these steps, and the limit is"
-        reader.error(at, f"{message} {MAX_WAYS:,}. Use `$one_of` for values, or split the case.")
+        if "result" in step_entry.model_fields_set:
+            results = [result_text(step_entry.result, reader.doc, [*at, index, "result"])]
+        steps.append(Step(expect=expect, results=tuple(results), user=step_entry.user))
+    if (paths := math.prod(len(step.expect) for step in steps)) > MAX_PATHS:
+        message = f"`expect_any` leaves {paths:,} ways through these steps, and the limit is"
+        reader.error(at, f"{message} {MAX_PATHS:,}. Use `$one_of` for values, or split the case.")
         return ((),), ()
-    every_way = product(*(step.expect for step in steps))
-    return tuple(tuple(chain(*way)) for way in every_way), tuple(steps)
+    combinations = product(*(step.expect for step in steps))
+    return tuple(tuple(chain(*combination)) for combination in combinations), tuple(steps)
 
 
 def _answers(entry: Expecting, reader: CallReader, where: Where, well_formed: bool) -> Answers:
@@ -65,10 +65,10 @@ def _answers(entry: Expecting, reader: CallReader, where: Where, well_formed: bo
 
 
 def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[str], str]]:
-    """Where a step cannot go on as written, each with the key at fault."""
+    """The reasons why a step cannot be run as written, each with the key at fault."""
     given = sorted(step.model_fields_set & {"result", "results"})
-    calls, may_talk = max(map(len, expect)), not all(expect)
-    found: tuple[tuple[object, list[str], str], ...] = (
+    calls, allows_no_call = max(map(len, expect)), not all(expect)
+    rules: tuple[tuple[object, list[str], str], ...] = (
         (len(given) > 1, ["results"], "a step has `result` or `results`. Remove one."),
         (given and not calls, given[:1], "this step expects no call. For an answer, use `user`."),
         (
@@ -99,14 +99,14 @@ def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[
             "nothing follows the last step, so `user` is never sent. Add a step, or remove it.",
         ),
         (
-            step.user and not may_talk and not is_last,
+            step.user and not allows_no_call and not is_last,
             ["user"],
             "a call is answered by `result`. Put `user` on a next step with `expect: []`.",
         ),
         (
-            may_talk and not step.user.strip() and not is_last,
+            allows_no_call and not step.user.strip() and not is_last,
             [],
             "this step expects no call, and has no `user`. Add the user's next message.",
         ),
     )
-    return [(key, fault) for is_wrong, key, fault in found if is_wrong]
+    return [(key, fault) for is_wrong, key, fault in rules if is_wrong]

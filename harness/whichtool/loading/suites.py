@@ -1,8 +1,8 @@
-"""Suite files. A suite may come from a stranger: nothing in it runs code or names an endpoint."""
+"""Loading suite files. A suite is untrusted data: nothing in it runs code or names an endpoint."""
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from whichtool.loading.tools import ToolCollector
 from whichtool.types.base import Json
 from whichtool.types.files import CaseEntry, Judging, SuiteFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
-from whichtool.types.suite import Case, Suite
+from whichtool.types.suite import Answers, Case, Strings, Suite
 from whichtool.types.tool import Tool, Toolset
 from whichtool.util.document import Document, Where, parse_document, read_document
 from whichtool.util.errors import InputError, Problem
@@ -29,11 +29,13 @@ from whichtool.util.text import digest, literal
 @dataclass(frozen=True)
 class _Context:
     doc: Document
-    found: Diagnostics
+    diagnostics: Diagnostics
     header: SuiteFile
     tools: dict[str, Tool]
     complete: bool
+    """Whether every tool could be read, so that an unknown name is an error."""
     left_out: dict[str, Tool]
+    """The tools that `only` or `exclude` removed."""
 
 
 def load_suite(
@@ -60,42 +62,42 @@ def suite_from(
     gone: Collection[str] = (),
 ) -> Suite:
     """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail."""
-    found = Diagnostics()
-    found.add(doc)
+    diagnostics = Diagnostics()
+    diagnostics.add(doc)
     _refuse_other_kinds(doc)
-    body = file_body(doc, "cases")
-    entries = body["cases"] if isinstance(body.get("cases"), list) else []
-    header = fit(SuiteFile, body | {"cases": []} if entries else body, doc, [], found)
-    if header and not entries:
-        found.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
-    header = header or SuiteFile(cases=[], tools=body.get("tools"))
-
-    gathered = ToolCollector(found)
+    header, entries = _header_and_entries(doc, diagnostics)
+    collector = ToolCollector(diagnostics)
     if tools is not None:
-        found.warnings += tools.warnings
+        diagnostics.warnings += tools.warnings
     elif header.tools is not None:
-        gathered.add_inline(doc, ["tools"])
-        tools = gathered.finish(options)
+        collector.add_inline(doc, ["tools"])
+        tools = collector.finish(options)
     tools = tools or Toolset((), {}, {})
     by_name = {tool.name: tool for tool in tools.tools}
-    left_out = {d.tool.name: d.tool for d in gathered.drafts if d.tool.name not in by_name}
+    left_out = {
+        draft.tool.name: draft.tool for draft in collector.drafts if draft.tool.name not in by_name
+    }
     if by_name:
-        anything = {"type": "object", "additionalProperties": True}
-        lost = (name for name in gone if name not in left_out)
-        by_name = {name: Tool(name=name, parameters=anything) for name in lost} | by_name
-    context = _Context(doc, found, header, by_name, gathered.complete and bool(by_name), left_out)
+        by_name = _placeholders(name for name in gone if name not in left_out) | by_name
+    context = _Context(
+        doc, diagnostics, header, by_name, collector.complete and bool(by_name), left_out
+    )
     cases = [
         case for i, entry in enumerate(entries) if (case := _case(entry, ["cases", i], context))
     ]
-    _check_ids(cases, doc, found)
+    _check_ids(cases, doc, diagnostics)
     if not by_name and header.tools is None and any(case.tools is None for case in cases):
         message = "the suite has no `tools`. Name a tool file here, or pass --tools."
-        found.errors.append(doc.problem([], message))
+        diagnostics.errors.append(doc.problem([], message))
 
-    every = left_out | {tool.name: tool for case in cases for tool in case.tools or ()} | by_name
-    _check_named_tools(header, [], CallReader(doc, found, every, gathered.complete, "exact"))
-    own = read_rewrites(header.rewrites, every, doc, found) if gathered.complete else {}
-    found.raise_errors()
+    all_tools = (
+        left_out | {tool.name: tool for case in cases for tool in case.tools or ()} | by_name
+    )
+    _check_named_tools(
+        header, [], CallReader(doc, diagnostics, all_tools, collector.complete, "exact")
+    )
+    own = read_rewrites(header.rewrites, all_tools, doc, diagnostics) if collector.complete else {}
+    diagnostics.raise_errors()
     return Suite(
         name=header.name or Path(doc.file).stem,
         description=header.description,
@@ -105,11 +107,27 @@ def suite_from(
         cases=tuple(cases),
         rewrites={n: tools.rewrites.get(n, {}) | own.get(n, {}) for n in tools.rewrites | own},
         path=doc.file,
-        tool_sources=tuple(dict.fromkeys(gathered.files)),
+        tool_sources=tuple(dict.fromkeys(collector.files)),
         origin=tools.origin,
         places=tools.places,
-        warnings=tuple(dict.fromkeys(found.warnings)),
+        warnings=tuple(dict.fromkeys(diagnostics.warnings)),
     )
+
+
+def _header_and_entries(doc: Document, diagnostics: Diagnostics) -> tuple[SuiteFile, list[Any]]:
+    """The suite's top-level keys, and its cases as raw data so that each is checked separately."""
+    body = file_body(doc, "cases")
+    entries = body["cases"] if isinstance(body.get("cases"), list) else []
+    header = fit(SuiteFile, body | {"cases": []} if entries else body, doc, [], diagnostics)
+    if header and not entries:
+        diagnostics.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
+    return header or SuiteFile(cases=[], tools=body.get("tools")), entries
+
+
+def _placeholders(names: Iterable[str]) -> dict[str, Tool]:
+    """Tools that accept any arguments, for checking the cases that expect a removed tool."""
+    anything = {"type": "object", "additionalProperties": True}
+    return {name: Tool(name=name, parameters=anything) for name in names}
 
 
 def _refuse_other_kinds(doc: Document) -> None:
@@ -122,7 +140,7 @@ def _refuse_other_kinds(doc: Document) -> None:
         raise InputError(doc.problem([], message))
 
 
-def _check_ids(cases: list[Case], doc: Document, found: Diagnostics) -> None:
+def _check_ids(cases: list[Case], doc: Document, diagnostics: Diagnostics) -> None:
     first: dict[str, Case] = {}
     for case in cases:
         if first.setdefault(case.id, case) is not case:
@@ -130,7 +148,7 @@ def _check_ids(cases: list[Case], doc: Document, found: Diagnostics) -> None:
                 f"duplicate id {literal(case.id)}, first used on line {first[case.id].line}. "
                 "Give each case its own `id`, or remove one."
             )
-            found.errors.append(Problem(message, doc.file, case.line))
+            diagnostics.errors.append(Problem(message, doc.file, case.line))
 
 
 def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None:
@@ -147,27 +165,17 @@ def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None
 
 
 def _case(data: Any, where: Where, context: _Context) -> Case | None:
-    doc, found, header = context.doc, context.found, context.header
-    before = len(found.errors)
-    data, origins = with_own_history(data, doc, where, found)
-    entry = fit(CaseEntry, data, doc, where, found)
+    doc, diagnostics, header = context.doc, context.diagnostics, context.header
+    errors_before = len(diagnostics.errors)
+    data, origins = with_own_history(data, doc, where, diagnostics)
+    entry = fit(CaseEntry, data, doc, where, diagnostics)
     if entry is None:
         return None
-    well_formed, given = len(found.errors) == before, entry.model_fields_set
+    well_formed, given = len(diagnostics.errors) == errors_before, entry.model_fields_set
     inherited = ("system", "strings", "extra_args", "max_steps")
     settings = {key: getattr(entry if key in given else header, key) for key in inherited}
 
-    own, strings = None, settings["strings"]
-    reader = CallReader(doc, found, context.tools, context.complete, strings, context.left_out)
-    if entry.tools == []:
-        own = Toolset((), {}, {})
-        reader = CallReader(doc, found, {}, True, strings)
-    elif entry.tools is not None:
-        gathered = ToolCollector(found)
-        gathered.add_inline(doc, [*where, "tools"])
-        own = gathered.finish(DEFAULT_OPTIONS)
-        reader = CallReader(doc, found, {t.name: t for t in own.tools}, gathered.complete, strings)
-
+    own, reader = _case_tools(entry, where, context, settings["strings"])
     expect, steps = read_expectation(entry, reader, where, well_formed)
     history = (
         read_history(entry.history, reader, [*where, "history"], origins) if well_formed else ()
@@ -175,13 +183,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     if well_formed:
         _check_question(entry, where, reader)
     _check_named_tools(entry, where, reader)
-    # With steps, a tool is forbidden at those that do not expect it.
-    expected = set() if steps else {call.tool for answer in expect for call in answer}
-    for name in expected.intersection(entry.forbid):
-        reader.error([*where, "forbid"], f"{name} is both expected and forbidden. Choose.")
-
-    # What a case says about a tool wins over what its suite says.
-    banned = [name for name in header.forbid if name not in expected and name not in entry.allow]
+    # What a case says about a tool overrides what its suite says.
     allow = {
         name: result_text(result, doc, [*at, "allow", name])
         for at, source in (([], header), (where, entry))
@@ -200,10 +202,43 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         instructions=own.instructions if own else "",
         history=history,
         allow=allow,
-        forbid=tuple(dict.fromkeys([*banned, *entry.forbid])),
+        forbid=_forbidden_tools(entry, header, () if steps else expect, reader, where),
         line=doc.line(where),
         **settings,
     )
+
+
+def _case_tools(
+    entry: CaseEntry, where: Where, context: _Context, strings: Strings
+) -> tuple[Toolset | None, CallReader]:
+    """The case's own tools, if it has any, and the reader that checks its calls."""
+    doc, diagnostics = context.doc, context.diagnostics
+    if entry.tools is None:
+        return None, CallReader(
+            doc, diagnostics, context.tools, context.complete, strings, context.left_out
+        )
+    if entry.tools == []:
+        return Toolset((), {}, {}), CallReader(doc, diagnostics, {}, True, strings)
+    collector = ToolCollector(diagnostics)
+    collector.add_inline(doc, [*where, "tools"])
+    own = collector.finish(DEFAULT_OPTIONS)
+    by_name = {tool.name: tool for tool in own.tools}
+    return own, CallReader(doc, diagnostics, by_name, collector.complete, strings)
+
+
+def _forbidden_tools(
+    entry: CaseEntry, header: SuiteFile, expect: Answers, reader: CallReader, where: Where
+) -> tuple[str, ...]:
+    """The case's `forbid`, and the suite's except for tools that the case expects or allows.
+
+    `expect` is empty for a case with steps, where a tool is forbidden at every step that does not
+    expect it.
+    """
+    expected = {call.tool for answer in expect for call in answer}
+    for name in expected.intersection(entry.forbid):
+        reader.error([*where, "forbid"], f"{name} is both expected and forbidden. Choose.")
+    inherited = [name for name in header.forbid if name not in expected and name not in entry.allow]
+    return tuple(dict.fromkeys([*inherited, *entry.forbid]))
 
 
 def _check_question(entry: CaseEntry, where: Where, reader: CallReader) -> None:
@@ -213,7 +248,7 @@ def _check_question(entry: CaseEntry, where: Where, reader: CallReader) -> None:
 
 
 def _derived_id(entry: CaseEntry, where: Where) -> str:
-    """From the wording alone, so that it holds when the case moves or its expectation changes."""
+    """An id made from the wording alone, so that moving or relabelling the case keeps it."""
     turns = [turn.model_dump(exclude_unset=True) for turn in entry.history]
     question = entry.question.strip()
     if not question and not turns:

@@ -1,4 +1,4 @@
-"""whichtool's own format for tools and rewrites, with the slips that YAML invites."""
+"""Reading whichtool's own format for tools and rewrites, and catching common YAML mistakes."""
 
 from copy import deepcopy
 from difflib import get_close_matches
@@ -25,23 +25,23 @@ _KEYWORDS = (
 )
 
 
-def read_tool(data: Any, doc: Document, where: Where, found: Diagnostics) -> Tool | None:
-    tool = fit(Tool, data, doc, where, found)
+def read_tool(data: Any, doc: Document, where: Where, diagnostics: Diagnostics) -> Tool | None:
+    tool = fit(Tool, data, doc, where, diagnostics)
     if tool is None:
         return None
-    parameters = _as_meant(tool.parameters, doc, [*where, "parameters"], found)
-    for path, each in subschemas(parameters):
-        for key in _loose_parameters(each)[:1]:
+    parameters = _repair_yaml_types(tool.parameters, doc, [*where, "parameters"], diagnostics)
+    for path, node in subschemas(parameters):
+        for key in _misplaced_parameters(node)[:1]:
             message = (
                 f"{literal(key)} is not a JSON Schema keyword. "
                 "Put the parameters under `properties:`, beside `type: object`."
             )
-            problems = found.warnings if path or "properties" in each else found.errors
+            problems = diagnostics.warnings if path or "properties" in node else diagnostics.errors
             problems.append(doc.problem([*where, "parameters", *path, key], message))
     return tool.model_copy(update={"parameters": parameters})
 
 
-def _loose_parameters(schema: Json) -> list[str]:
+def _misplaced_parameters(schema: Json) -> list[str]:
     """Keys that look like parameters, where a schema would ignore them."""
     keywords = {*_KEYWORDS, *(path[0] for path, _ in children(schema))}
     return [
@@ -52,53 +52,61 @@ def _loose_parameters(schema: Json) -> list[str]:
     ]
 
 
-def _as_meant(
-    schema: Json, doc: Document, where: Where, found: Diagnostics, own_type: object = None
+def _repair_yaml_types(
+    schema: Json, doc: Document, where: Where, diagnostics: Diagnostics, own_type: object = None
 ) -> Json:
-    """A copy in which what must be text is the text as typed.
+    """A copy of the schema with the values restored that YAML read as another type.
 
     A rewrite does not repeat its parameter's type, so `own_type` gives it.
     """
     schema = deepcopy(schema)
+    for path, node in subschemas(schema):
+        at = [*where, *path]
+        declared = node.get("type")
+        if isinstance(declared, list):
+            declared = node["type"] = ["null" if kind is None else kind for kind in declared]
+        elif declared is None and path and doc.typed([*at, "type"]) == "null":
+            node["type"] = "null" if isinstance(path[-1], int) else None
+        _restore_text(node, declared if declared or path else own_type, doc, at)
+        _check_keywords(node, doc, at, diagnostics)
+    return schema
 
-    def typed(holder: Any, key: str | int, at: Where) -> None:
+
+def _restore_text(node: Json, declared_type: object, doc: Document, where: Where) -> None:
+    """Where a keyword takes text, replace a number such as `1.10` by the text that was typed."""
+
+    def restore(holder: Any, key: str | int, at: Where) -> None:
         if isinstance(holder[key], int | float):
             holder[key] = doc.typed([*at, key]) or holder[key]
 
-    for path, each in subschemas(schema):
-        at = [*where, *path]
-        named = each.get("type")
-        if isinstance(named, list):
-            named = each["type"] = ["null" if kind is None else kind for kind in named]
-        elif named is None and doc.typed([*at, "type"]) == "null" and path[-1:] != ():
-            each["type"] = "null" if isinstance(path[-1], int) else None
-        named = named if named or path else own_type
-        is_text = named in ("string", ["string"], ["string", "null"], ["null", "string"])
-        texts = {"description", "title", "pattern", "required"}
-        for key in each.keys() & (texts | {"default", "const", "enum"} if is_text else texts):
-            if isinstance(each[key], list):
-                for index in range(len(each[key])):
-                    typed(each[key], index, [*at, key])
-            elif key != "required":
-                typed(each, key, at)
-        for key, value in each.items():
-            if key in _KEYWORDS:
-                continue
-            close = get_close_matches(key, _KEYWORDS, n=1, cutoff=0.85)
-            if value is None and doc.typed([*at, key]) == "" and not close:
-                message = f"{literal(key)} has no value. {CUT_AT_COMMA}"
-                found.errors.append(doc.problem([*at, key], message))
-            elif close:
-                message = f'{literal(key)} means nothing in a schema. Did you mean "{close[0]}"?'
-                found.warnings.append(doc.problem([*at, key], message))
-    return schema
+    keywords = {"description", "title", "pattern", "required"}
+    if declared_type in ("string", ["string"], ["string", "null"], ["null", "string"]):
+        keywords |= {"default", "const", "enum"}
+    for key in node.keys() & keywords:
+        if isinstance(node[key], list):
+            for index in range(len(node[key])):
+                restore(node[key], index, [*where, key])
+        elif key != "required":
+            restore(node, key, where)
+
+
+def _check_keywords(node: Json, doc: Document, where: Where, diagnostics: Diagnostics) -> None:
+    for key, value in node.items():
+        if key in _KEYWORDS:
+            continue
+        if close := get_close_matches(key, _KEYWORDS, n=1, cutoff=0.85):
+            message = f'{literal(key)} means nothing in a schema. Did you mean "{close[0]}"?'
+            diagnostics.warnings.append(doc.problem([*where, key], message))
+        elif value is None and doc.typed([*where, key]) == "":
+            message = f"{literal(key)} has no value. {CUT_AT_COMMA}"
+            diagnostics.errors.append(doc.problem([*where, key], message))
 
 
 def read_rewrites(
     rewrites: dict[str, dict[str, Rewrite]],
     tools: dict[str, Tool],
     doc: Document,
-    found: Diagnostics,
+    diagnostics: Diagnostics,
 ) -> dict[str, dict[str, Json]]:
     patches: dict[str, dict[str, Json]] = {name: {} for name in rewrites}
     for name, by_tool in rewrites.items():
@@ -106,7 +114,7 @@ def read_rewrites(
             where = ["rewrites", name, tool_name]
             if tool_name not in tools:
                 message = f"no tool {literal(tool_name)}. {did_you_mean(tool_name, tools)}"
-                found.errors.append(doc.problem(where, message))
+                diagnostics.errors.append(doc.problem(where, message))
                 continue
             tool, patch = tools[tool_name], entry.model_dump(exclude_unset=True)
             root = tool.parameters
@@ -114,11 +122,13 @@ def read_rewrites(
                 if change is not None:
                     at = [*where, "parameters", key]
                     own_type = member(root, root, key).get("type")
-                    patch["parameters"][key] = _as_meant(change, doc, at, found, own_type)
+                    patch["parameters"][key] = _repair_yaml_types(
+                        change, doc, at, diagnostics, own_type
+                    )
             at = [*where, "parameters"]
-            _check_names(patch.get("parameters", {}), root, root, doc, at, found)
+            _check_names(patch.get("parameters", {}), root, root, doc, at, diagnostics)
             if not schema_faults(root):
-                found.errors += (
+                diagnostics.errors += (
                     doc.problem([*at, *path[1:]], f"this breaks the schema: {advice}")
                     for path, advice in schema_faults(rewrite(tool, patch).parameters)
                 )
@@ -127,43 +137,45 @@ def read_rewrites(
 
 
 def _check_names(
-    changes: Any, schema: Json, root: Json, doc: Document, where: Where, found: Diagnostics
+    changes: Any, schema: Json, root: Json, doc: Document, where: Where, diagnostics: Diagnostics
 ) -> None:
     """A misspelt name would add a parameter and leave the real one as it was."""
     declared = properties(schema, root)
     for name, change in changes.items() if isinstance(changes, dict) else ():
         if name not in declared:
             message = f"no parameter {literal(name)}. {did_you_mean(name, declared)}"
-            found.errors.append(doc.problem([*where, name], message))
+            diagnostics.errors.append(doc.problem([*where, name], message))
             continue
         inner, at = declared[name], [*where, name]
         while isinstance(change, dict):
-            _check_reach(change, inner, root, doc, at, found)
-            _check_names(change.get("properties"), inner, root, doc, [*at, "properties"], found)
+            _warn_if_unreachable(change, inner, root, doc, at, diagnostics)
+            _check_names(
+                change.get("properties"), inner, root, doc, [*at, "properties"], diagnostics
+            )
             change, inner, at = change.get("items"), member(inner, root, 0), [*at, "items"]
 
 
-def _check_reach(
-    change: Json, schema: Json, root: Json, doc: Document, where: Where, found: Diagnostics
+def _warn_if_unreachable(
+    change: Json, schema: Json, root: Json, doc: Document, where: Where, diagnostics: Diagnostics
 ) -> None:
     """A merge stops at a `$ref` or an `anyOf`, so the model would still read what is in there."""
     for key, value in change.items():
         removes_or_descends = value is None or key in ("properties", "items")
-        if removes_or_descends and any(key in each for each in branches(schema, root)[1:]):
+        if removes_or_descends and any(key in node for node in branches(schema, root)[1:]):
             message = (
                 f"`{key}` is inside a `$ref` or an alternative, where a rewrite does not reach, so "
                 "the model is still shown it. Use an edited copy of the tool file as the variant."
             )
-            found.warnings.append(doc.problem([*where, key], message))
+            diagnostics.warnings.append(doc.problem([*where, key], message))
 
 
 def origin_of(source: str) -> str:
-    """A file's name only, so that what is written is the same on every machine."""
+    """Name a source in a written file. Folders are left out, as they differ between machines."""
     return label_of(source) if is_live(source) else Path(source).name
 
 
 def tool_file(toolset: Toolset) -> Json:
-    """Without the rewrites of tools that were left out, which the loader would refuse."""
+    """The content of a tool file. It omits rewrites of excluded tools, which would not load."""
     kept = {tool.name for tool in toolset.tools}
     rewrites = {
         name: own

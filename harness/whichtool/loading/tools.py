@@ -1,4 +1,4 @@
-"""Tools from any number of sources, selected and checked."""
+"""Loading tools from any number of sources, then filtering and validating them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ from whichtool.util.reading import resolve_from
 from whichtool.util.text import listed, literal
 
 Reader = Callable[[Path], Document]
-# It names no tool and no file, so that a run gives it once.
+# This warning names no tool or file, so that a run shows it only once.
 SENT_WITHOUT_STRICT = Problem(
     "tools set `strict: true`, but are sent without it, so calls may be invalid here that the "
     "provider would have forced into the schema. To send it, add the step `strict`: -v strict."
@@ -37,33 +37,35 @@ def load_tools(
     read: Reader = read_document,
 ) -> Toolset:
     """Tools from sources that the user named, which may therefore be servers or code."""
-    gathered = ToolCollector(Diagnostics(), read)
+    collector = ToolCollector(Diagnostics(), read)
     for source in sources:
-        with gathered.found.collecting():
+        with collector.found.collecting():
             if is_live(source):
-                was_complete, gathered.complete = gathered.complete, False
-                gathered.add(read_live(source, base, options))
-                gathered.complete = was_complete
+                was_complete, collector.complete = collector.complete, False
+                collector.add(read_live(source, base, options))
+                collector.complete = was_complete
             else:
-                gathered.add_file(resolve_from(base, source))
-    toolset = gathered.finish(options)
-    gathered.found.raise_errors()
+                collector.add_file(resolve_from(base, source))
+    toolset = collector.finish(options)
+    collector.found.raise_errors()
     return replace(toolset, origin=replace(toolset.origin, sources=tuple(sources), base=base))
 
 
 def tools_from_objects(objects: object) -> Toolset:
-    """From one Python object or a list of them."""
+    """Load tools from one Python object or a list of them."""
     from whichtool.usercode.python import listing_of
 
-    gathered = ToolCollector(Diagnostics())
-    gathered.add(listing_of([objects]))
-    toolset = gathered.finish(DEFAULT_OPTIONS)
-    gathered.found.raise_errors()
+    collector = ToolCollector(Diagnostics())
+    collector.add(listing_of([objects]))
+    toolset = collector.finish(DEFAULT_OPTIONS)
+    collector.found.raise_errors()
     return toolset
 
 
 @dataclass
 class ToolCollector:
+    """Collects tools from several sources. `finish` filters and validates them."""
+
     found: Diagnostics
     read: Reader = read_document
     drafts: list[Draft] = field(default_factory=list)
@@ -72,7 +74,7 @@ class ToolCollector:
     files: list[str] = field(default_factory=list)
     complete: bool = True
     """False when a tool could not be read, so that an unknown name may be its name."""
-    _spots: dict[int, tuple[Document, Where]] = field(default_factory=dict)
+    _schema_locations: dict[int, tuple[Document, Where]] = field(default_factory=dict)
 
     def add(self, listing: Listing) -> None:
         self.drafts += listing.drafts
@@ -94,7 +96,7 @@ class ToolCollector:
             raise InputError(Problem(f"is not a tool file but of the kind `{kind}`.", str(path)))
 
     def add_inline(self, doc: Document, where: Where) -> None:
-        """The `tools` of a suite or a case. A suite may be a stranger's, so it is data only."""
+        """The `tools` of a suite or a case. Suites are untrusted, so only data is read."""
         part = doc.part(where)
         entries = part.data if isinstance(part.data, list) else [part.data]
         if not any(isinstance(entry, str) for entry in entries):
@@ -139,7 +141,7 @@ class ToolCollector:
             if tool := read_tool(entry, doc, [*prefix, index], self.found):
                 tools[tool.name] = tool
                 self.drafts.append(Draft(tool, doc.file, doc.line([*prefix, index])))
-                self._spots[id(self.drafts[-1])] = doc, [*prefix, index, "parameters"]
+                self._schema_locations[id(self.drafts[-1])] = doc, [*prefix, index, "parameters"]
         if not entries and (header or not prefix):
             self.found.errors.append(doc.problem(prefix, "there are no tools here. Add one."))
         self.complete = was_complete and 0 < len(tools) == len(entries)
@@ -153,14 +155,12 @@ class ToolCollector:
 
     def finish(self, options: Sources) -> Toolset:
         kept: dict[str, Draft] = {}
-        noted: dict[tuple[str, str], list[Draft]] = defaultdict(list)
-        for label, draft in self._selected(options):
+        selected = self._selected(options)
+        for label, draft in selected:
             name = draft.tool.name
             faults = self._faults(draft)
             self.found.errors += faults
             self.complete = self.complete and not faults
-            for note in draft.notes:
-                noted[draft.file, note].append(draft)
             if name in kept:
                 first = Problem("", kept[name].file, kept[name].line)
                 message = (
@@ -172,14 +172,10 @@ class ToolCollector:
                 kept[name] = draft
         if any(draft.tool.metadata.get("strict") is True for draft in kept.values()):
             self.found.warnings.append(SENT_WITHOUT_STRICT)
-        for (file, note), (one, *others) in noted.items():
-            message = f"tool {literal(one.tool.name)} {note}"
-            if others:
-                message += f" The same goes for {listed((each.tool.name for each in others), 3)}."
-            self.found.warnings.append(Problem(message, file, one.line))
+        self.found.warnings += _note_warnings([draft for _, draft in selected])
         if not kept and not self.found.errors:
             self.found.errors.append(Problem("no tool is left. Check the source and the filters."))
-        passages = {text: each for each in self.passages if (text := each.text.strip())}
+        passages = {text: passage for passage in self.passages if (text := passage.text.strip())}
         return Toolset(
             tuple(draft.tool for draft in kept.values()),
             self.rewrites,
@@ -190,7 +186,7 @@ class ToolCollector:
         )
 
     def _selected(self, options: Sources) -> list[tuple[str, Draft]]:
-        """The drafts that the filters keep, each with a label such as `search#2` for its twin."""
+        """The drafts that the filters keep, with labels like `search#2` for duplicates."""
         seen: Counter[str] = Counter()
         labelled = []
         for draft in self.drafts:
@@ -199,7 +195,7 @@ class ToolCollector:
 
         def matching(patterns: Sequence[str], flag: str) -> set[str]:
             labels: set[str] = set()
-            for pattern in (part.strip() for each in patterns for part in each.split(",")):
+            for pattern in (part.strip() for text in patterns for part in text.split(",")):
                 hits = {
                     label
                     for label, draft in labelled
@@ -220,15 +216,30 @@ class ToolCollector:
 
     def _faults(self, draft: Draft) -> list[Problem]:
         name = draft.tool.name
-        way_on = f"To go on without this tool: --exclude '{name}'."
+        hint = f"To go on without this tool: --exclude '{name}'."
         if draft.fault:
-            return [Problem(f"tool {literal(name)} {draft.fault} {way_on}", draft.file, draft.line)]
-        doc, where = self._spots.get(id(draft), (None, []))
+            return [Problem(f"tool {literal(name)} {draft.fault} {hint}", draft.file, draft.line)]
+        doc, where = self._schema_locations.get(id(draft), (None, []))
         return [
             Problem(
-                f"{name}: broken schema at {path_text(path) or 'the top'}: {advice} {way_on}",
+                f"{name}: broken schema at {path_text(path) or 'the top'}: {advice} {hint}",
                 draft.file,
                 doc.line([*where, *path]) if doc else draft.line,
             )
             for path, advice in schema_faults(draft.tool.parameters)
         ]
+
+
+def _note_warnings(drafts: Sequence[Draft]) -> list[Problem]:
+    """One warning for each distinct note in a file, naming the tools that share it."""
+    noted: dict[tuple[str, str], list[Draft]] = defaultdict(list)
+    for draft in drafts:
+        for note in draft.notes:
+            noted[draft.file, note].append(draft)
+    warnings = []
+    for (file, note), (first, *others) in noted.items():
+        message = f"tool {literal(first.tool.name)} {note}"
+        if others:
+            message += f" The same goes for {listed((other.tool.name for other in others), 3)}."
+        warnings.append(Problem(message, file, first.line))
+    return warnings

@@ -33,16 +33,16 @@ from whichtool.wire.untyped import sequence
 class Version:
     toolset: Toolset
     own_tools: dict[str, Toolset] = field(default_factory=dict)
-    """By case, for those that bring their own."""
+    """The tools of each case that has its own, by case id."""
     system: str | None = None
     case_systems: dict[str, str] = field(default_factory=dict)
     warnings: list[Problem] = field(default_factory=list)
 
 
 def in_file(suite: Suite, path: Path, options: Sources) -> Version:
-    gathered = ToolCollector(Diagnostics())
-    gathered.add_file(path)
-    toolset = _finish(gathered, options)
+    collector = ToolCollector(Diagnostics())
+    collector.add_file(path)
+    toolset = _finish(collector, options)
     return Version(toolset, {case.id: toolset for case in suite.cases if toolset.tools})
 
 
@@ -59,7 +59,7 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
             message = f"git:{ref} keeps today's system prompt, because: {error}"
             warnings.append(Problem(message, suite.path))
     toolset = _tools_at(suite, ref, options, doc if header and header.tools else None)
-    warnings += (each for each in toolset.warnings if f"git:{ref} " in each.message)
+    warnings += (warning for warning in toolset.warnings if f"git:{ref} " in warning.message)
     if doc is None or header is None:
         return Version(toolset, warnings=warnings)
     own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Diagnostics())
@@ -79,14 +79,14 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
         if entry.tools == []:
             version.own_tools[case.id] = Toolset((), {}, {})
         elif entry.tools is not None:
-            gathered = ToolCollector(Diagnostics(), partial(read_at, ref))
-            gathered.add_inline(doc, ["cases", index, "tools"])
-            version.own_tools[case.id] = _finish(gathered, DEFAULT_OPTIONS)
+            collector = ToolCollector(Diagnostics(), partial(read_at, ref))
+            collector.add_inline(doc, ["cases", index, "tools"])
+            version.own_tools[case.id] = _finish(collector, DEFAULT_OPTIONS)
     return version
 
 
 def _entries(doc: Document) -> dict[int, CaseEntry]:
-    """By index. Faults are passed over, since nobody can mend a commit."""
+    """The suite's cases by index. Invalid ones are skipped, since a commit cannot be edited."""
     entries = {}
     for index, data in enumerate(sequence(doc.part(["cases"]).data)):
         data, _ = with_own_history(data, doc, ["cases", index], Diagnostics())
@@ -100,64 +100,71 @@ def _own_system(entry: CaseEntry) -> str | None:
 
 
 def _same_cases(suite: Suite, entries: dict[int, CaseEntry]) -> dict[str, int]:
-    """By case, its index in the suite as it was: by id, or else by what the user says in it."""
-    found: dict[str, int] = {}
+    """Find each case's index in the earlier suite, by its id or else by its user messages."""
+    indexes: dict[str, int] = {}
     unnamed: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, entry in entries.items():
         if entry.id:
-            found[entry.id] = index
+            indexes[entry.id] = index
         else:
             unnamed[entry.question, *(t.user for t in entry.history if t.user)].append(index)
     # Cases may differ in nothing but their prompts, so those that kept theirs are paired first.
     for same_prompt in (True, False):
-        for case in (case for case in suite.cases if case.id not in found):
-            said = (message.content for message in case.history if message.role == "user")
-            free, own = unnamed[case.question, *said], case.system if case.own_system else None
-            if fitting := [i for i in free if not same_prompt or _own_system(entries[i]) == own]:
-                found[case.id] = fitting[0]
-                free.remove(fitting[0])
-    return found
+        for case in (case for case in suite.cases if case.id not in indexes):
+            user_messages = (message.content for message in case.history if message.role == "user")
+            unmatched, own = (
+                unnamed[case.question, *user_messages],
+                case.system if case.own_system else None,
+            )
+            if candidates := [
+                i for i in unmatched if not same_prompt or _own_system(entries[i]) == own
+            ]:
+                indexes[case.id] = candidates[0]
+                unmatched.remove(candidates[0])
+    return indexes
 
 
-def _finish(gathered: ToolCollector, options: Sources) -> Toolset:
-    gathered.complete = False  # so a filter that matches nothing in this version is no error
-    toolset = gathered.finish(options)
-    gathered.found.raise_errors()
+def _finish(collector: ToolCollector, options: Sources) -> Toolset:
+    collector.complete = False  # so a filter that matches nothing in this version is no error
+    toolset = collector.finish(options)
+    collector.found.raise_errors()
     return toolset
 
 
-def _tools_at(suite: Suite, ref: str, options: Sources, then: Document | None) -> Toolset:
-    """`then` is the suite's file at the commit, if it named tools."""
+def _tools_at(suite: Suite, ref: str, options: Sources, suite_doc: Document | None) -> Toolset:
+    """`suite_doc` is the suite's file at the commit, if it named tools."""
     if not suite.tools:
         return Toolset((), {}, {})
-    gathered = ToolCollector(Diagnostics(), partial(read_at, ref))
+    collector = ToolCollector(Diagnostics(), partial(read_at, ref))
     named, base = _sources_at(suite.origin, ref), suite.origin.base
-    if then and suite.tool_sources and not named:
-        gathered.add_inline(then, ["tools"])
-        return _finish(gathered, options)
+    if suite_doc and suite.tool_sources and not named:
+        collector.add_inline(suite_doc, ["tools"])
+        return _finish(collector, options)
     if not named and not suite.tool_sources:
         raise InputError(
             f"git:{ref} cannot find the code of Python objects. Name it: python:FILE.py:NAME."
         )
-    if named and not any(not is_live(each) or any(homes(each, base, options)) for each in named):
+    if named and not any(
+        not is_live(source) or any(homes(source, base, options)) for source in named
+    ):
         raise InputError(
             f"git:{ref} cannot go back in time at a URL. Name the command that starts the server, "
             "or commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use that."
         )
     for source in named:
         if is_live(source):
-            gathered.add(_live_at(source, suite.origin, ref, options))
+            collector.add(_live_at(source, suite.origin, ref, options))
         else:
-            gathered.add_file(resolve_from(base, source))
+            collector.add_file(resolve_from(base, source))
     for source in () if named else suite.tool_sources:
         # A suite with tools inline also leads to the files that it names.
         if source == suite.path or suite.path not in suite.tool_sources:
-            gathered.add_file(Path(source))
-    return _finish(gathered, options)
+            collector.add_file(Path(source))
+    return _finish(collector, options)
 
 
 def _sources_at(origin: Origin, ref: str) -> Sequence[str]:
-    """Those that the eval file named at the commit, or else today's."""
+    """The tool sources that the eval file named at the commit, or else today's."""
     with suppress(InputError):
         if origin.named_in:
             doc = read_at(ref, Path(origin.named_in))
@@ -177,23 +184,25 @@ def _live_at(source: str, origin: Origin, ref: str, options: Sources) -> Listing
             try:
                 origin.earlier[key] = read_live(source, origin.base, options, checkout)
             except (InputError, SetupError) as error:
-                said = str(error).replace(f"{checkout.copy}{os.sep}", "")
-                raise InputError(f"at git:{ref}, {said}") from None
+                message = str(error).replace(f"{checkout.copy}{os.sep}", "")
+                raise InputError(f"at git:{ref}, {message}") from None
     return origin.earlier[key]
 
 
 def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:
-    """Why the case cannot be put to this version as it was meant."""
-    now, then = ({tool.name: tool.parameters for tool in tools} for tools in (written, version))
-    if absent := sorted({*case.expected_tools(), *case.past_tools()}.difference(then)):
+    """Why the case's expected calls cannot be made with this version of the tools, or None."""
+    written_schemas, version_schemas = (
+        {tool.name: tool.parameters for tool in tools} for tools in (written, version)
+    )
+    if absent := sorted({*case.expected_tools(), *case.past_tools()}.difference(version_schemas)):
         return f"there is no tool {absent[0]}"
     for call in (call for answer in case.expect for call in answer if call.args):
         args = call.args or {}
         for name in map(unescape, args):
-            if not accepts_argument(then[call.tool], name):
+            if not accepts_argument(version_schemas[call.tool], name):
                 return f"{call.tool} has no argument {name}"
-        known = rejections(args, now.get(call.tool, {}), case.strings)
-        for fault in rejections(args, then[call.tool], case.strings):
+        known = rejections(args, written_schemas.get(call.tool, {}), case.strings)
+        for fault in rejections(args, version_schemas[call.tool], case.strings):
             if fault not in known:
                 return f"{call.tool}: {fault[1].removesuffix('.')}"
     return None

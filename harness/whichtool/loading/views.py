@@ -1,4 +1,4 @@
-"""Resolving variants: from steps as typed to what each case is shown."""
+"""Turning each variant's steps into views, which say what each case is shown."""
 
 import json
 import os
@@ -42,7 +42,7 @@ class ViewBuilder:
         return tuple(map(Tool.model_validate, json.loads(shipped)))
 
     def views(self, suite: Suite, name: str, variant: str, base: Path) -> list[View]:
-        """One for the cases that share the suite's tools, and one for each other case."""
+        """One view for the cases that share the suite's tools, and one for each other case."""
         whole = [variant] if _is_file(variant, base) else []  # a path may hold a `+`
         steps = parse_variant(variant, [*suite.rewrites, *whole]).steps
         version = None
@@ -50,7 +50,7 @@ class ViewBuilder:
             version, steps = self._version(suite, steps[0].text, base), steps[1:]
         rewrites = suite.rewrites | (version.toolset.rewrites if version else {})
         steps = tuple(Step(s.text, s.text) if s.text in rewrites else s for s in steps)
-        _check(steps, suite, rewrites, base)
+        _check_steps(steps, suite, rewrites, base)
 
         pool: Sequence[Tool] = ()
         if any("catalogue" in step.changes for step in steps):
@@ -60,13 +60,15 @@ class ViewBuilder:
         materials = Materials(rewrites, pool, self.options.seed or 0, base)
 
         def view(cases: list[Case]) -> View:
-            tools, fields = _start(suite, cases, version)
+            tools, fields = _initial_view(suite, cases, version)
             shown = view_of(
                 tools, steps=steps, materials=materials, suite=suite.name, variant=name, **fields
             )
-            # A file holds no trailing blank space, and a suite's `system: |` does.
+            # A prompt file is read without trailing whitespace, while `system: |` keeps it.
             same = [
-                c.system for c in cases if shown.system_file and c.system.rstrip() == shown.system
+                case.system
+                for case in cases
+                if shown.system_file and case.system.rstrip() == shown.system
             ]
             shown = shown.model_copy(update={"system": same[0]}) if same else shown
             _check_search(shown)
@@ -87,7 +89,7 @@ class ViewBuilder:
     def _warn_of_old_names(
         self, view: View, cases: list[Case], steps: Sequence[Step], suite: Suite
     ) -> None:
-        """A prompt that names a tool which the model is not shown would count against a rename."""
+        """Warn if a prompt uses a renamed tool's old name, which would bias the comparison."""
         prompts = {view.prompt_for(case) for case in cases}
         renames = any(not step.kind or step.name == "opaque-names" for step in steps)
         for shown, written in view.names.items() if renames else ():
@@ -99,7 +101,9 @@ class ViewBuilder:
                 self.warnings.append(Problem(message, suite.path))
 
 
-def _start(suite: Suite, cases: list[Case], version: Version | None) -> tuple[Sequence[Tool], Json]:
+def _initial_view(
+    suite: Suite, cases: list[Case], version: Version | None
+) -> tuple[Sequence[Tool], Json]:
     """The tools that the steps start from, and the other fields of the view."""
     case = cases[0]
     shared, written = case.tools is None, suite.tools_for(case)
@@ -112,16 +116,22 @@ def _start(suite: Suite, cases: list[Case], version: Version | None) -> tuple[Se
         return written, fields
     prompts = version.case_systems
     fields["system"] = version.system
-    fields["case_systems"] = {each.id: prompts[each.id] for each in cases if each.id in prompts}
-    other = version.toolset if shared else version.own_tools.get(case.id)
-    if other is None:
+    fields["case_systems"] = {
+        member.id: prompts[member.id] for member in cases if member.id in prompts
+    }
+    toolset = version.toolset if shared else version.own_tools.get(case.id)
+    if toolset is None:
         return written, fields | {"unfit": {case.id: "its tools are not in that version"}}
-    unfit = {each.id: why for each in cases if (why := why_unfit(each, written, other.tools))}
-    changes = {"version": other.tools, "unfit": unfit, "instructions": other.instructions}
-    return other.tools, fields | changes | {"passages": other.origin.passages}
+    unfit = {
+        member.id: why for member in cases if (why := why_unfit(member, written, toolset.tools))
+    }
+    changes = {"version": toolset.tools, "unfit": unfit, "instructions": toolset.instructions}
+    return toolset.tools, fields | changes | {"passages": toolset.origin.passages}
 
 
-def _check(steps: Sequence[Step], suite: Suite, rewrites: Mapping[str, object], base: Path) -> None:
+def _check_steps(
+    steps: Sequence[Step], suite: Suite, rewrites: Mapping[str, object], base: Path
+) -> None:
     forms = [f"{name}:{kind.argument}".rstrip(":") for name, kind in STEPS.items()]
     faults = []
     for step in (step for step in steps if not step.kind and step.text not in rewrites):

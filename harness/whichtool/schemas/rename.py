@@ -18,8 +18,8 @@ from whichtool.types.base import Json
 def parameter_names(schema: Json) -> list[str]:
     names = (
         name
-        for _, each in subschemas(schema)
-        for name in (*each.get("properties", ()), *each.get("required", ()))
+        for _, node in subschemas(schema)
+        for name in (*node.get("properties", ()), *node.get("required", ()))
     )
     return list(dict.fromkeys(names))
 
@@ -45,7 +45,7 @@ def rename_value(value: Any, schema: Any, root: Json, names: Mapping[str, str]) 
 
 
 def rename_parameters(root: Json, names: Mapping[str, str]) -> Json:
-    def samples(schema: Json) -> Json:
+    def rename_examples(schema: Json) -> Json:
         for keyword in schema.keys() & {"default", "const", "example"}:
             schema[keyword] = rename_value(schema[keyword], schema, root, names)
         for keyword in schema.keys() & {"enum", "examples"}:
@@ -53,20 +53,20 @@ def rename_parameters(root: Json, names: Mapping[str, str]) -> Json:
                 schema[keyword] = [rename_value(v, schema, root, names) for v in schema[keyword]]
         return schema
 
-    def listed(value: Any) -> Any:
+    def rename_list(value: Any) -> Any:
         return [names.get(name, name) for name in value] if isinstance(value, list) else value
 
-    def keys(schema: Json) -> Json:
+    def rename_keys(schema: Json) -> Json:
         keyed = {"properties", "dependentRequired", "dependentSchemas", "dependencies"}
         for keyword in schema.keys() & keyed:
-            schema[keyword] = {names.get(k, k): listed(v) for k, v in schema[keyword].items()}
+            schema[keyword] = {names.get(k, k): rename_list(v) for k, v in schema[keyword].items()}
         if "required" in schema:
-            schema["required"] = listed(schema["required"])
+            schema["required"] = rename_list(schema["required"])
         if str(schema.get("$ref")).startswith("#/"):
             schema["$ref"] = _rename_pointer(schema["$ref"], names)
         return schema
 
-    return map_schema(map_schema(root, samples), keys)
+    return map_schema(map_schema(root, rename_examples), rename_keys)
 
 
 def _rename_pointer(reference: str, names: Mapping[str, str]) -> str:

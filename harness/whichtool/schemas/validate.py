@@ -1,4 +1,4 @@
-"""Checking schemas, and arguments against them, with the faults put into words."""
+"""Validating schemas and arguments, and describing each violation in words."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -44,8 +44,8 @@ def _validator(schema: str, references: tuple[str, ...] = ()) -> Any:
     registry = None
     if references:
         registry = jsonschema_rs.Registry([(_ROOT, data)])
-        data = {"properties": {each: {"$ref": _ROOT + each} for each in references}}
-    # Without `offline`, a reference in a stranger's file would be fetched or read from disk.
+        data = {"properties": {reference: {"$ref": _ROOT + reference} for reference in references}}
+    # Without `offline`, a reference in an untrusted file would be fetched or read from disk.
     return jsonschema_rs.validator_for(
         data, registry=registry, formats=formats, validate_formats=True, offline=True
     )
@@ -74,8 +74,10 @@ def schema_faults(schema: Json) -> list[tuple[Path, str]]:
 
 
 def _broken_reference(schema: Json) -> Path:
-    found = ((path, each["$ref"]) for path, each in subschemas(schema) if "$ref" in each)
-    return next(((*path, "$ref") for path, target in found if resolve(target, schema) is None), ())
+    references = ((path, node["$ref"]) for path, node in subschemas(schema) if "$ref" in node)
+    return next(
+        ((*path, "$ref") for path, target in references if resolve(target, schema) is None), ()
+    )
 
 
 def _schema_advice(error: Any) -> str:
@@ -136,23 +138,23 @@ def _part_validator(schema: str) -> Any:
     if '"$ref"' not in schema:
         return _validator(schema, ("#",))
     root = json.loads(schema)
-    is_old = "draft-0" in str(root.get("$schema"))
-    if any("$id" in each for path, each in subschemas(root) if path):
+    is_old_draft = "draft-0" in str(root.get("$schema"))
+    if any("$id" in node for path, node in subschemas(root) if path):
         return _validator(schema, ("#",))  # a reference under an `$id` has another root
     references = {"#"}
 
-    def wrap(each: Json) -> Json:
-        reference = str(each.get("$ref")).removeprefix(str(root.get("$id", "")).rstrip("#"))
+    def wrap(node: Json) -> Json:
+        reference = str(node.get("$ref")).removeprefix(str(root.get("$id", "")).rstrip("#"))
         if not reference.startswith("#"):
-            return each
-        del each["$ref"]
+            return node
+        del node["$ref"]
         references.add(reference)
-        if is_old:  # these drafts ignore what stands beside a `$ref`, and may lack `if`
-            kept: Json = {k: each[k] for k in _KEPT_BESIDE_REF if k in each}
+        if is_old_draft:  # these drafts ignore what stands beside a `$ref`, and may lack `if`
+            kept: Json = {k: node[k] for k in _KEPT_BESIDE_REF if k in node}
             return kept | {"not": {"not": {"$ref": reference}, _ROOT: reference}}
         # Unlike `not`, `if` lets `unevaluatedProperties` see what the reference declares.
         opaque = {"if": {"$ref": reference}, "else": {"not": {_ROOT: reference}}}
-        return each | {"allOf": [*each.get("allOf", ()), opaque]}
+        return node | {"allOf": [*node.get("allOf", ()), opaque]}
 
     wrapped = json.dumps(map_schema(root, wrap))
     return _validator(wrapped, tuple(sorted(references)))
@@ -173,8 +175,10 @@ class _Explainer:
         return self.known[key]
 
     def _explain_all(self, errors: Iterable[Any], base: Path) -> list[Violation]:
-        found = (each for error in errors for each in self._explain(error, base))
-        return list({(each.path, each.clause, repr(each.allowed)): each for each in found}.values())
+        faults = (fault for error in errors for fault in self._explain(error, base))
+        return list(
+            {(fault.path, fault.clause, repr(fault.allowed)): fault for fault in faults}.values()
+        )
 
     def _explain(self, error: Any, base: Path) -> Iterator[Violation]:
         path, value = (*base, *error.instance_path[1:]), error.instance
@@ -207,12 +211,21 @@ class _Explainer:
             yield Violation(path, "wrong_value", value, f"breaks the rule {kind}{limit}")
 
 
-def _closest_branch(path: Path, value: Any, tried: list[list[Violation]]) -> list[Violation]:
+def _closest_branch(path: Path, value: Any, alternatives: list[list[Violation]]) -> list[Violation]:
     """The faults under the alternative that the value was most likely meant for."""
-    if not all(tried):
+    if not all(alternatives):
         return [Violation(path, "wrong_value", value, "fits more than one alternative of oneOf")]
-    fitting = [b for b in tried if not any(v.path == path and v.code == "wrong_type" for v in b)]
-    if fitting and all(len(b) == 1 and b[0].allowed and b[0].path == path for b in fitting):
+    fitting = [
+        branch
+        for branch in alternatives
+        if not any(fault.path == path and fault.code == "wrong_type" for fault in branch)
+    ]
+    if fitting and all(
+        len(branch) == 1 and branch[0].allowed and branch[0].path == path for branch in fitting
+    ):
         allowed = tuple(option for branch in fitting for option in branch[0].allowed)
         return [Violation(path, "not_in_enum", value, "is not in the enum", allowed)]
-    return min(fitting or tried, key=lambda b: (sum(len(v.allowed) == 1 for v in b), len(b)))
+    return min(
+        fitting or alternatives,
+        key=lambda branch: (sum(len(fault.allowed) == 1 for fault in branch), len(branch)),
+    )

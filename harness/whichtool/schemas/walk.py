@@ -1,6 +1,7 @@
-"""Finding the way around a JSON Schema.
+"""Traversing a JSON Schema.
 
-Keywords are told from names by position, so a parameter called `enum` is a parameter.
+Keywords are distinguished from property names by their position, so a parameter that is called
+`enum` is treated as a parameter.
 """
 
 import re
@@ -21,7 +22,7 @@ TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 COMBINATORS = ("allOf", "anyOf", "oneOf")
 _BRANCHING = frozenset({*COMBINATORS, "$ref", "then", "else"})
 _SAME_VALUE = {*COMBINATORS, "if", "then", "else", "not", "dependentSchemas", "dependencies"}
-_DIRECT = {
+_UNNAMED_SUBSCHEMAS = {
     *COMBINATORS,
     *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
     *("additionalProperties", "unevaluatedProperties", "propertyNames"),
@@ -43,9 +44,9 @@ def children(schema: Json) -> Iterator[tuple[Path, Json]]:
         found: list[tuple[Path, Any]]
         if keyword in BY_NAME and isinstance(value, dict):
             found = [((keyword, name), child) for name, child in value.items()]
-        elif keyword in _DIRECT and isinstance(value, list):
+        elif keyword in _UNNAMED_SUBSCHEMAS and isinstance(value, list):
             found = [((keyword, index), child) for index, child in enumerate(value)]
-        elif keyword in _DIRECT:
+        elif keyword in _UNNAMED_SUBSCHEMAS:
             found = [((keyword,), value)]
         else:
             continue
@@ -54,14 +55,17 @@ def children(schema: Json) -> Iterator[tuple[Path, Json]]:
 
 def subschemas(schema: Json) -> Iterator[tuple[Path, Json]]:
     """The schema and every schema inside it, outermost first. References are not followed."""
-    return ((path, each) for path, _, each, _ in nodes(schema))
+    return ((path, node) for path, _, node, _ in nodes(schema))
 
 
 def nodes(
     schema: Json, path: Path = (), label: str = "", owner: Json | None = None
 ) -> Iterator[tuple[Path, str, Json, Json]]:
-    """`subschemas`, with the name of the value that each describes (`stops[].station`) before it,
-    and the outermost schema of that value after it."""
+    """Every subschema as (path, label, subschema, owner).
+
+    The label names the value that the subschema describes, such as `stops[].station`. The owner is
+    the outermost schema of that value, which differs from the subschema inside an `anyOf`.
+    """
     owner = schema if owner is None else owner
     yield path, label, schema, owner
     for step, child in children(schema):
@@ -112,16 +116,20 @@ def branches(schema: Any, root: Json) -> list[Json]:
         return [schema]
     found: dict[int, Json] = {}
     queue = [schema]
-    for each in queue:
-        if isinstance(each, dict) and id(each) not in found:
-            found[id(each)] = each
-            queue += [resolve(each.get("$ref"), root), each.get("then"), each.get("else")]
+    for candidate in queue:
+        if isinstance(candidate, dict) and id(candidate) not in found:
+            found[id(candidate)] = candidate
+            queue += [
+                resolve(candidate.get("$ref"), root),
+                candidate.get("then"),
+                candidate.get("else"),
+            ]
             for keyword in COMBINATORS:
-                queue += each[keyword] if isinstance(each.get(keyword), list) else []
+                queue += candidate[keyword] if isinstance(candidate.get(keyword), list) else []
     return list(found.values())
 
 
-def _either(schemas: list[Any]) -> Json:
+def _any_of(schemas: list[Any]) -> Json:
     usable = [schema for schema in schemas if isinstance(schema, dict)]
     return usable[0] if len(usable) == 1 else {"anyOf": usable} if usable else {}
 
@@ -133,7 +141,7 @@ def properties(schema: Any, root: Json) -> dict[str, Json]:
         if isinstance(members := branch.get("properties"), dict):
             for name, child in members.items():
                 declared.setdefault(name, []).append(child)
-    return {name: _either(schemas) for name, schemas in declared.items()}
+    return {name: _any_of(schemas) for name, schemas in declared.items()}
 
 
 def member(schema: Any, root: Json, step: str | int) -> Json:
@@ -148,7 +156,7 @@ def member(schema: Any, root: Json, step: str | int) -> Json:
         leading = branch.get("prefixItems", branch.get("items"))
         fixed = leading if isinstance(leading, list) else []
         found.append(fixed[step] if step < len(fixed) else branch.get("items"))
-    return _either(found)
+    return _any_of(found)
 
 
 def default_of(schema: Any, root: Json) -> Any:
@@ -179,7 +187,7 @@ def types_of(schema: Any, root: Json) -> set[str]:
 
 
 def accepts_argument(root: Json, name: str) -> bool:
-    """Whether a top-level argument is declared, or more are allowed in so many words."""
+    """Whether a top-level argument is declared, or the schema explicitly allows others."""
     return any(
         name in branch.get("properties", ())
         or name in branch.get("required", ())
@@ -197,6 +205,6 @@ def _matches(pattern: str, name: str) -> bool:
 
 
 def path_text(path: Path) -> str:
-    """`items[0].sku`."""
+    """A path as users write it, such as `items[0].sku`."""
     joined = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return re.sub(r"^\.", "", joined)

@@ -1,4 +1,4 @@
-"""The base of every model."""
+"""The base classes of our pydantic models."""
 
 from typing import Any
 
@@ -13,9 +13,10 @@ class Frozen(BaseModel):
 
 
 class Written(Frozen):
-    """What users write. Its fields' docstrings become the help of flags and of editor schemas.
+    """A model that users fill in. Field docstrings become the help of flags and editor schemas.
 
-    Reading them parses the class's source at import, so other models go without.
+    pydantic parses the class's source at import to find them. That is slow, so internal models
+    use `Frozen` instead.
     """
 
     model_config = ConfigDict(use_attribute_docstrings=True)

@@ -16,12 +16,15 @@ from whichtool.util.text import digest
 
 
 class Experiment(Frozen):
-    """Build a changed one with `replace`: `model_copy` would keep the cached indexes."""
+    """Suites x variants x models.
+
+    Use `replace` to make a changed copy, because `model_copy` would keep the cached indexes.
+    """
 
     name: str
     suites: tuple[Suite, ...]
     variants: dict[str, str]
-    """Name to steps, in order. The first is what the others are compared with."""
+    """The steps of each variant, by name. The others are compared with the first variant."""
     views: tuple[View, ...]
     models: tuple[Model, ...]
     repeats: int = 1
@@ -30,9 +33,9 @@ class Experiment(Frozen):
     floors: dict[ScoreName, float] = Field(default_factory=dict)
     fail_on_forbidden: bool = False
     checks: dict[str, str] = Field(default_factory=dict)
-    """Where each check came from. Only a record: a stored run never runs them."""
+    """The source of each check, for the record. Opening a stored run never runs a check."""
     check_digests: dict[str, str] = Field(default_factory=dict)
-    """A hash of each check's file, which tells later that it may judge differently."""
+    """A hash of each check's file, used to notice later that the check was edited."""
     check: Check | None = Field(default=None, exclude=True, repr=False)
 
     def replace(self, **changes: object) -> "Experiment":
@@ -60,42 +63,47 @@ class Experiment(Frozen):
     @cached_property
     def _view_digests(self) -> dict[int, str]:
         return {
-            id(v): digest(
+            id(view): digest(
                 [
-                    tools_digest(v.tools),
-                    [v.shuffled, v.strict, v.retrieve, v.search, v.lists_names],
-                    sorted(v.request_params.items()),
+                    tools_digest(view.tools),
+                    [view.shuffled, view.strict, view.retrieve, view.search, view.lists_names],
+                    sorted(view.request_params.items()),
                 ]
             )
-            for v in self.views
+            for view in self.views
         }
 
     def fingerprint(self, key: CaseKey, variant: str) -> str:
-        """Equal when a model is asked the same, whichever case, suite or run it comes from.
+        """A hash of the case's first request, which is the same in any suite or run.
 
-        Such cases share their replies, so a test that counted both would count one outcome twice.
+        Cases with equal fingerprints share their replies, so a statistical test that counted
+        each of them would count one outcome twice.
         """
         case, view = self.cases[key], self.view(*key, variant)
         history = [message.model_dump() for message in case.history]
-        asked = [view.system_for(case), history, case.question]
-        return digest([self._view_digests[id(view)], asked])
+        messages = [view.system_for(case), history, case.question]
+        return digest([self._view_digests[id(view)], messages])
 
     @cached_property
-    def _models_under(self) -> dict[tuple[str, str], Model]:
-        def under(model: Model, view: View) -> Model:
+    def _models_by_variant(self) -> dict[tuple[str, str], Model]:
+        def with_params(model: Model, view: View) -> Model:
             params = view.params_over(model.params)
             return model if params == model.params else model.model_copy(update={"params": params})
 
         views = {view.variant: view for view in self.views}
-        return {(m.label, name): under(m, v) for m in self.models for name, v in views.items()}
+        return {
+            (model.label, name): with_params(model, view)
+            for model in self.models
+            for name, view in views.items()
+        }
 
     def model_under(self, label: str, variant: str) -> Model:
-        """The model, with the variant's request parameters over its own."""
-        return self._models_under[label, variant]
+        """The model, with its request parameters overridden by the variant's."""
+        return self._models_by_variant[label, variant]
 
     def written(self, suite: str, case_id: str) -> tuple[Tool, ...]:
-        """A case's tools as written."""
-        owner = next(each for each in self.suites if each.name == suite)
+        """The case's tools as the user wrote them, before any variant changes them."""
+        owner = next(candidate for candidate in self.suites if candidate.name == suite)
         return owner.tools_for(self.cases[CaseKey(suite, case_id)])
 
     def shown(self, key: TrialKey, view: View | None = None) -> tuple[Tool, ...]:
@@ -107,11 +115,13 @@ class Experiment(Frozen):
         view = view or self.view_for(key)
         if not view.shuffled:
             return view.tools
-        draw = [self.seed, key.suite, key.case_id, key.repeat]
-        return tuple(sorted(view.tools, key=lambda t: digest([*draw, view.written_name(t.name)])))
+        seed = [self.seed, key.suite, key.case_id, key.repeat]
+        return tuple(
+            sorted(view.tools, key=lambda tool: digest([*seed, view.written_name(tool.name)]))
+        )
 
     def trial_keys(self) -> Iterator[TrialKey]:
-        """Every trial. Those that share tools are adjacent, which prompt caches reward."""
+        """Every trial, with those that share tools adjacent so that prompt caches are hit."""
         for model in self.models:
             for variant in self.variants:
                 for suite, case_id in self.cases:

@@ -11,29 +11,29 @@ from whichtool.types.suite import ExpectedCall, ExtraArgs, Strings
 from whichtool.types.tool import Rewrite, Tool
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) or value is None else [value]
 
 
 def _answer(value: Any) -> Any:
-    return (
-        value
-        if value is None
-        else [c if isinstance(c, dict) else {"tool": c} for c in _listed(value)]
-    )
+    if value is None:
+        return None
+    return [call if isinstance(call, dict) else {"tool": call} for call in _as_list(value)]
 
 
 def _models(value: Any) -> Any:
-    return [each if isinstance(each, dict) else {"model": each} for each in _listed(value) or []]
+    return [
+        model if isinstance(model, dict) else {"model": model} for model in _as_list(value) or []
+    ]
 
 
 def _variants(value: Any) -> Any:
     if isinstance(value, dict) or value is None:
         return value
-    return {str(steps): steps for steps in _listed(value)}
+    return {str(steps): steps for steps in _as_list(value)}
 
 
-Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Names = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 Answer = Annotated[
     list[ExpectedCall],
     BeforeValidator(_answer, json_schema_input_type=str | ExpectedCall | list[str | ExpectedCall]),
@@ -84,7 +84,7 @@ class ApiMessage(Written):
 
 
 class Judging(Written):
-    """What a suite sets for all its cases, and a case for itself."""
+    """Settings that a suite gives to all its cases, and that a case may override."""
 
     system: str = ""
     """The system prompt."""

@@ -1,4 +1,4 @@
-"""What a model that runs inside this process offers, through a `whichtool.providers` entry point.
+"""The interface of an in-process model, registered as a `whichtool.providers` entry point.
 
 The entry point's name is the model's prefix. Loading it must not import litellm, because a
 fully cached run never does.
@@ -14,10 +14,10 @@ class ProviderPlugin(Protocol):
     """Seconds that one request may take."""
 
     def fingerprint(self, name: str) -> str:
-        """Everything of the plugin's own that can change a reply. `SetupError` if unknown."""
+        """Identifies the plugin state that affects replies. Raises `SetupError` if unknown."""
 
     def prepare(self, name: str) -> None:
-        """Make the model ready, however long that takes. `SetupError` if it cannot be.
+        """Make the model ready, however long that takes. Raises `SetupError` on failure.
 
         It is called again whenever another of the plugin's models has been used since.
         """

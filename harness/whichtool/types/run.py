@@ -34,7 +34,7 @@ class Notice(Frozen):
 
 
 def unreviewed_notice(cases: Collection[Case]) -> list[Notice]:
-    """For a result that rests on these cases, if any of them is unreviewed."""
+    """The notice for a result that rests on these cases, or none if all are reviewed."""
     count = sum(UNREVIEWED in case.tags for case in cases)
     return [Notice(code=UNREVIEWED, message=unreviewed_message(count, len(cases)))] if count else []
 
@@ -53,7 +53,7 @@ class Sent(Frozen):
     params: Json = Field(default_factory=dict)
     endpoint: str | None = None
     variants: dict[str, Json] = Field(default_factory=dict)
-    """`params` again, for each variant that changes them."""
+    """The parameters sent under each variant that changes them."""
     in_process: bool = False
     """Whether the model runs inside this process, and so cannot change behind its name."""
 
@@ -69,17 +69,17 @@ class Manifest(Frozen):
     sent: dict[str, Sent] = Field(default_factory=dict)
     """By model."""
     function_digests: dict[str, str] = Field(default_factory=dict)
-    """By model, for those that are a user's function: a hash of its file."""
+    """A hash of the source file of each `python:` model, by the model's name."""
     notices: tuple[Notice, ...] = ()
     libraries: dict[str, str] = Field(default_factory=dict)
     git_commit: str | None = None
     summary: Json = Field(default_factory=dict)
-    """For other programs to read. whichtool derives it afresh from the trials."""
+    """Written for other programs. whichtool ignores it and recomputes it from the trials."""
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run, scored. A trial that was planned and never answered is here as an error."""
+    """A scored run. A trial that was planned but never answered appears as an error."""
 
     manifest: Manifest = field(repr=False)
     results: tuple[Result, ...] = field(repr=False)
@@ -105,11 +105,11 @@ class Run:
 
     def column(self, name: Any) -> list[Any]:
         """The values of one of `COLUMNS`."""
-        if name in _OF_CASE:
-            values = {key: _OF_CASE[name](case) for key, case in self.experiment.cases.items()}
+        if name in _CASE_COLUMNS:
+            values = {key: _CASE_COLUMNS[name](case) for key, case in self.experiment.cases.items()}
             return [values[result.trial.case] for result in self.results]
-        if name in _OF_TRIAL:
-            return [_OF_TRIAL[name](result.trial) for result in self.results]
+        if name in _TRIAL_COLUMNS:
+            return [_TRIAL_COLUMNS[name](result.trial) for result in self.results]
         read = _called if name == "called" else attrgetter(name)
         return [read(result.score) if result.score else None for result in self.results]
 
@@ -128,13 +128,13 @@ def _called(score: Score) -> str:
     return literal(calls, sys.maxsize)
 
 
-_OF_CASE: dict[str, Callable[[Case], str]] = {
+_CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
     "question": attrgetter("question"),
     "tags": lambda case: ", ".join(case.tags),
     "expected": _expected,
 }
 _TOTALS = ("prompt_tokens", "completion_tokens", "cost", "latency")
-_OF_TRIAL: dict[str, Callable[[Trial], Any]] = {
+_TRIAL_COLUMNS: dict[str, Callable[[Trial], Any]] = {
     **{name: attrgetter(name) for name in (*TrialKey._fields, "error")},
     **{name: methodcaller("total", name) for name in _TOTALS},
     "cached": lambda trial: bool(trial.replies) and all(r.cached for r in trial.replies),
@@ -153,6 +153,6 @@ COLUMNS = {
     "model_version": "string",
     "failed_step": "int64",
     "found": "bool",
-    **dict.fromkeys((*_OF_CASE, "called"), "string"),
+    **dict.fromkeys((*_CASE_COLUMNS, "called"), "string"),
 }
 """The columns of the results table, with their Arrow types."""

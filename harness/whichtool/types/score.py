@@ -1,4 +1,4 @@
-"""The judgement of one trial, and the scores that it gives.
+"""The scores of one trial, and the reasons why it failed.
 
 To add a score, name it in `ScoreName`, describe it in `SCORES`, and give `Score` a field of that
 name for the scorer to set. Columns, summaries and reports all follow the table.
@@ -68,7 +68,7 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class ReadCall:
-    """A call under the names that the suite uses."""
+    """A model's call, with its arguments parsed and with the suite's names restored."""
 
     name: str
     arguments: dict[str, Any] | None
@@ -79,7 +79,7 @@ class ReadCall:
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """An expected call and the call that stands for it. Either may be missing."""
+    """An expected call and the actual call that was matched to it. Either may be missing."""
 
     expected: int | None
     """An index into `case.expect[score.answer]`."""
@@ -97,7 +97,7 @@ class Score:
     valid_as_shown: bool | None
     passed: bool
     faults: tuple[Fault, ...] = ()
-    """The most telling first. Empty when the trial passed."""
+    """The most informative fault comes first. Empty when the trial passed."""
     calls: tuple[ReadCall, ...] = ()
     """The calls judged: those that ended the first attempt, without allowed first steps."""
     answer: int = 0
@@ -112,7 +112,7 @@ class Score:
     failed_step: int | None = None
     """For a case with `steps`, the first that went wrong, counting from 1."""
     step_of: tuple[int, ...] = ()
-    """For such a case, the step that each reply was an answer to."""
+    """For a case with `steps`, the step that each reply answered."""
     found: bool | None = None
     """Under `retrieve` and `search`, whether every expected tool was shown."""
 
@@ -134,7 +134,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Rate:
-    """The mean of the cases' own means, with its 95% interval."""
+    """The mean over cases of each case's mean score, with its 95% confidence interval."""
 
     value: float
     low: float

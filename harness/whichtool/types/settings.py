@@ -85,7 +85,7 @@ class Design(Written):
 
 
 class Endpoint(Written):
-    """Who is asked."""
+    """Which models are asked, and at which endpoint."""
 
     models: Sequence[str | Model] = ()
     """A litellm model, direct/NAME, local/NAME, python:FILE.py:NAME, or a name in the eval."""

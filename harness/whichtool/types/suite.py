@@ -16,7 +16,7 @@ UNREVIEWED = "unreviewed"
 Strings = Literal["exact", "text", "bfcl"]
 ExtraArgs = Literal["allow", "forbid"]
 Check = Callable[[str, Any], bool]
-"""Answers `{$check: NAME}`, given the name and a value."""
+"""Evaluates `{$check: NAME}`, given the check's name and an argument's value."""
 
 
 def _no_check(name: str, value: Any) -> bool:
@@ -57,7 +57,7 @@ class Step(Frozen):
 
     expect: Answers
     results: tuple[str, ...] = ()
-    """For the expected calls, in their order. A single one serves them all."""
+    """The result of each expected call, in order. A single result is given to every call."""
     user: str = ""
     """The next message, after an answer without calls."""
 
@@ -70,7 +70,7 @@ class Case(Frozen):
     question: str
     """Empty only when the history ends with a tool's result."""
     expect: Answers
-    """With `steps`, every way through them, in the order of `itertools.product`."""
+    """With `steps`, every combination of their answers, in the order of `itertools.product`."""
     steps: tuple[Step, ...] = ()
     tags: tuple[str, ...] = ()
     ordered: bool = False
@@ -82,7 +82,7 @@ class Case(Frozen):
     tools: tuple[Tool, ...] | None = None
     """The case's own tools, in place of the suite's."""
     instructions: str = Field(default="", exclude=True)
-    """Those that came with its own tools."""
+    """The instructions that came with the case's own tools."""
     history: tuple[Message, ...] = ()
     allow: dict[str, str] = Field(default_factory=dict)
     forbid: tuple[str, ...] = ()
@@ -92,37 +92,37 @@ class Case(Frozen):
     """Set while a trial is scored."""
 
     def fingerprint(self) -> str:
-        """Changes with what is asked or expected; not with the prompt, tools, tags or key order."""
+        """A hash of what is asked and expected, ignoring prompt, tools, tags and key order."""
         return self._digest("system")
 
     def fingerprint_with_prompt(self) -> str:
-        """What a version 1 baseline knows the case by."""
+        """The fingerprint that version 1 baselines store, which covers the prompt too."""
         return self._digest()
 
     def _digest(self, *ignored: str) -> str:
         exclude = {"tags", "tools", "own_system", "line", *ignored}
-        asked = self.model_dump(exclude=exclude, exclude_defaults=True)
-        return digest(json.dumps(asked, sort_keys=True))[:16]
+        fields = self.model_dump(exclude=exclude, exclude_defaults=True)
+        return digest(json.dumps(fields, sort_keys=True))[:16]
 
     @property
     def last_words(self) -> str:
         """The question, or else the user's last message in the history."""
-        said = [message.content for message in self.history if message.role == "user"]
-        return self.question or (said[-1] if said else "")
+        messages = [message.content for message in self.history if message.role == "user"]
+        return self.question or (messages[-1] if messages else "")
 
     @property
     def most_searches(self) -> int:
-        """Replies of nothing but searches, in one attempt. They are counted apart from others."""
+        """The most search-only replies in one attempt. They do not count towards `max_steps`."""
         return max(1, self.max_steps - 1)
 
     def most_replies(self, may_search: bool = False) -> int:
-        """That a trial can take, repairs aside."""
-        idle = (self.max_steps - 1) * bool(self.allow) + self.most_searches * may_search
+        """The most replies that a trial of this case can take, not counting repairs."""
+        preliminary = (self.max_steps - 1) * bool(self.allow) + self.most_searches * may_search
         steps = [step.expect for step in self.steps] or [self.expect] * may_search
-        return sum(idle + max(1, *map(len, answers)) for answers in steps) or idle + 1
+        return sum(preliminary + max(1, *map(len, answers)) for answers in steps) or preliminary + 1
 
     def past_tools(self) -> list[str]:
-        """Those that its history calls."""
+        """The names of the tools that are called in the case's history."""
         return [call.tool for message in self.history for call in message.calls]
 
     def expected_tools(self) -> set[str]:
@@ -139,7 +139,7 @@ class Suite(Frozen):
     """Text that came with the tools. A stored run has it in its views."""
     rewrites: dict[str, dict[str, Json]] = Field(default_factory=dict, exclude=True)
     path: str | None = None
-    """As it was named, so usually relative to where the command ran."""
+    """The path as the user gave it, which is usually relative to the working directory."""
     tool_sources: tuple[str, ...] = Field(default=(), exclude=True)
     """The files that the tools came from: the suite's own for inline tools."""
     origin: Origin = Field(default=Origin(), exclude=True)

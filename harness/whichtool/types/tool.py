@@ -12,7 +12,7 @@ from whichtool.util.errors import Problem
 from whichtool.util.text import digest
 
 SERVER_KEY, OWN_NAME_KEY = "mcp_server", "mcp_name"
-"""In `Tool.metadata`: its server in a host's file, and its name there if that had to change."""
+"""Keys of `Tool.metadata`: the MCP server's name, and the tool's name there if we renamed it."""
 
 
 class Tool(Written):
@@ -45,7 +45,7 @@ def tools_digest(tools: Iterable[Tool]) -> str:
 
 
 def tool_entries(tools: Iterable[Tool]) -> list[Json]:
-    """As a file lists them, without empty keys."""
+    """The tools as entries of a tool file, without empty keys."""
     return [{key: value for key, value in tool.model_dump().items() if value} for tool in tools]
 
 
@@ -66,7 +66,7 @@ class Rewrite(Written):
 
 @dataclass(frozen=True)
 class Draft:
-    """A tool as an importer found it, before selection and checks."""
+    """A tool as it was read from a source, before it is filtered and validated."""
 
     tool: Tool
     file: str
@@ -82,7 +82,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Passage:
-    """The instructions of one source."""
+    """The instructions that one source sends with its tools, and where they are written."""
 
     text: str
     file: str
@@ -92,7 +92,7 @@ class Passage:
 
 @dataclass
 class Listing:
-    """All that an importer found in a source."""
+    """The tools, instructions and warnings that were read from one source."""
 
     drafts: list[Draft] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
@@ -106,21 +106,21 @@ class Listing:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where tools came from, for reading them again at a commit and for placing findings."""
+    """Where tools came from, used to read them at a commit and to locate lint findings."""
 
     sources: tuple[str, ...] = field(default=(), repr=False)
-    """As the user named them, secrets and all. Empty for a suite's own tools."""
+    """The sources as typed, which may hold secrets. Empty for a suite's own tools."""
     base: Path = Path()
     named_in: str | None = None
     """The eval file that names the sources, if one does."""
     passages: tuple[Passage, ...] = ()
     earlier: dict[tuple[str, str], Listing] = field(default_factory=dict, compare=False, repr=False)
-    """By live source and commit, what was read there. The suites of an eval share it."""
+    """A cache of live sources read at a commit, which the suites of one eval file share."""
 
 
 @dataclass(frozen=True)
 class Toolset:
-    """Checked tools, with where they came from."""
+    """Validated tools, with where they came from."""
 
     tools: tuple[Tool, ...]
     rewrites: dict[str, dict[str, Json]]

@@ -39,18 +39,18 @@ class Reply:
     text: str = ""
     calls: tuple[Call, ...] = ()
     ending: Ending = "done"
-    """`malformed`: the provider itself says that the model botched a call."""
+    """`malformed`: the provider itself says that the model wrote a broken call."""
     finish_reason: str | None = None
     """In the provider's own words."""
     message: Json | None = None
     """The assistant message to pass back in a next step, with an id on each of `calls` and the
-    provider's own fields (thought signatures, thinking blocks). None where text and calls say
-    it all."""
+    provider's own fields (thought signatures, thinking blocks). It is None when `text` and
+    `calls` are enough to rebuild it."""
     model_version: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cost: float | None = None
-    """US dollars when it was first asked."""
+    """What the original request cost, in US dollars."""
     latency: float | None = None
     """Seconds of the attempt that succeeded."""
     created: float | None = None
@@ -60,7 +60,7 @@ class Reply:
     cache_read_tokens: int | None = None
     """How many of `prompt_tokens` the provider read from its prompt cache."""
     cache_write_tokens: int | None = None
-    """How many of them it wrote there."""
+    """How many of `prompt_tokens` the provider wrote to its prompt cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class Search:
     found: tuple[str, ...]
     """The names as shown, the best first."""
     by_model: bool = False
-    """False for the one that `retrieve` makes of the question."""
+    """False for the ranking that `retrieve` makes from the question."""
 
 
 class CaseKey(NamedTuple):
@@ -135,7 +135,7 @@ class Trial:
     replies: tuple[Reply, ...] = ()
     """More than one after allowed first steps or repairs."""
     feedback: tuple[tuple[str, ...], ...] = ()
-    """After each reply that was answered, what its calls were given back, in order."""
+    """For each reply that we answered, the tool results or errors that we sent back."""
     error: str | None = None
     checks: tuple[tuple[str, bool], ...] = ()
     """What the user's checks answered, by the check's name and a hash of the value."""

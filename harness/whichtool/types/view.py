@@ -12,7 +12,7 @@ Cut = Literal["name", "description", "schema", "instructions"]
 
 
 class View(Frozen):
-    """All that a request shows besides the case, and the way back to the suite's names."""
+    """Everything in a request except the case, and how shown names map to the suite's names."""
 
     suite: str
     variant: str
@@ -41,7 +41,7 @@ class View(Frozen):
     case_systems: dict[str, str] = Field(default_factory=dict)
     """By case, the prompt that takes the place of its own."""
     request_params: Json = Field(default_factory=dict)
-    """Laid over each model's own."""
+    """Request parameters that override each model's own."""
     strict: bool = False
     """Whether each model gets the tools in its provider's strict form."""
     retrieve: int | None = None
@@ -53,7 +53,7 @@ class View(Frozen):
     cuts: dict[str, dict[Cut, str]] = Field(default_factory=dict)
     """By written tool name, what a step cut off, in words. The instructions are under `""`."""
     host: str | None = None
-    """The MCP host that this view comes near, and as of when."""
+    """The MCP host that this view approximates, with the date of that approximation."""
 
     @property
     def hides_tools(self) -> bool:
@@ -68,7 +68,7 @@ class View(Frozen):
     def params_over(self, own: Json) -> Json:
         """A model's parameters under this view, with `tool_choice` naming tools as shown."""
         params = own | self.request_params
-        if isinstance(body := own.get("extra_body"), dict):  # it would win when they are sent
+        if isinstance(body := own.get("extra_body"), dict):  # its keys would override ours
             rest = {k: v for k, v in body.items() if k not in self.request_params}
             params["extra_body"] = self.request_params.get("extra_body", rest)
             if body and not params["extra_body"]:
@@ -87,8 +87,8 @@ class View(Frozen):
         }
 
     def prompt_for(self, case: Case) -> str:
-        usual = case.system if case.own_system or self.system is None else self.system
-        return self.case_systems.get(case.id, usual)
+        default = case.system if case.own_system or self.system is None else self.system
+        return self.case_systems.get(case.id, default)
 
     def system_for(self, case: Case) -> str:
         """The whole system message."""
