@@ -1,6 +1,8 @@
 """Each page's commands, run in order in a copy of the project. Every model is the scripted one."""
 
+import csv
 import io
+import json
 import os
 import re
 import shlex
@@ -24,8 +26,17 @@ PARSED_ONLY = {
 PLUMBING = ("git", "cp", "mkdir")
 
 
+with (ROOT / "examples/parcels/questions.csv").open(encoding="utf-8", newline="") as table:
+    TUTORIAL = {row["question"]: row for row in csv.DictReader(table) if row["tool"]}
+
+
 def answer(request):
-    """It knows nothing of the cases, so scores mean nothing here."""
+    """It answers a tutorial question rightly only if the tool has more than a few words of
+    description. It knows no other cases, so their scores mean nothing."""
+    if row := TUTORIAL.get(request.body["messages"][-1]["content"]):
+        tool = next(tool for tool in request.tools if tool["name"] == row["tool"])
+        name = tool["name"] if len(tool["description"].split()) > 4 else "parcel_info"
+        return calls((name, json.loads(row["arguments"])))
     if request.tools and len(request.body["messages"]) < 4:
         return calls((request.tools[0]["name"], {}))
     return prose("Could you look into this for me, please?")
@@ -63,6 +74,12 @@ def project(write, server, monkeypatch):
     server.script = answer
 
 
+def exit_code_shown(line):
+    """A command in the manual succeeds unless it ends in a comment such as `# exits with 1`."""
+    shown = re.search(r"# exits with (\d+)", line)
+    return int(shown[1]) if shown else 0
+
+
 def has_commands(page):
     return any(line.startswith("whichtool ") for line in shell_lines(PAGES[page]))
 
@@ -79,5 +96,4 @@ def test_a_pages_commands_run(page, project, cli):
             build_app().parse_args(arguments, exit_on_error=False)
         elif program == "whichtool":
             done = cli(*arguments)
-            # `generate` may drop all of this writer's questions, and then is incomplete.
-            assert done.code in ((0, 3) if arguments[0] == "generate" else (0, 1)), (line, done.err)
+            assert done.code == exit_code_shown(line), (line, done.out, done.err)
