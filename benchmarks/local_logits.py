@@ -15,8 +15,8 @@ import torch
 import yaml
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from whichtool.backends.local.decoding import Network
 from whichtool.backends.local.models import find_model
-from whichtool.backends.local.network import Network
 from whichtool.backends.local.prompt import NO_DATE, Prompter
 from whichtool.backends.local.weights import ensure_weights
 

@@ -12,10 +12,10 @@ import time
 from scripted import http, prose, render
 
 MARKS = ("cache_control", "prompt_cache_breakpoint")
-READ = 0.1
+READ_PRICE = 0.1
 
 
-def blocks_of(body):
+def prompt_blocks(body):
     """The prompt in the order that it is read: each block's text, and whether it is marked."""
     system = body.get("system") or (body.get("system_instruction") or {}).get("parts") or []
     blocks = [*body.get("tools", []), *system]
@@ -33,25 +33,25 @@ def blocks_of(body):
 
 
 class Billing:
-    def __init__(self, least, automatic=False):
-        self.least, self.automatic = least, automatic
+    def __init__(self, min_tokens, automatic=False):
+        self.min_tokens, self.automatic = min_tokens, automatic
         self.tokens = self.read = self.written = 0
         self._entries, self._lock = set(), threading.Lock()
 
     @property
     def share(self):
         """What the input cost, as a share of its cost without a cache."""
-        return (self.tokens - (1 - READ) * self.read + 0.25 * self.written) / self.tokens
+        return (self.tokens - (1 - READ_PRICE) * self.read + 0.25 * self.written) / self.tokens
 
     def __call__(self, request):
         text, ends = "", []
-        for block, marked in blocks_of(request.body):
+        for block, marked in prompt_blocks(request.body):
             text += block
             ends += [text] if marked or self.automatic else []
         mode = request.body.get("prompt_cache_options", {}).get("mode")
         if request.format != "anthropic" and mode != "explicit":
             ends.append(text)
-        ends = [end for end in ends if len(end) // 4 >= self.least]
+        ends = [end for end in ends if len(end) // 4 >= self.min_tokens]
         read = max((len(end) // 4 for end in ends if end in self._entries), default=0)
         written = 0 if self.automatic or not ends else len(ends[-1]) // 4 - read
         time.sleep(0.02)

@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @dataclass(frozen=True)
-class Said:
+class ScriptedReply:
     text: str = ""
     calls: tuple = ()
     truncated: bool = False
@@ -28,36 +28,36 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Http:
+class RawResponse:
     status: int
     body: object = ""
     headers: dict = field(default_factory=dict)
 
 
-def calls(*made, text="", **more):
+def calls(*named_arguments, text="", **fields):
     """Tool calls, each `(name, arguments)`. Arguments given as a string are sent as they are."""
-    return Said(text, tuple(made), **more)
+    return ScriptedReply(text, tuple(named_arguments), **fields)
 
 
-def prose(text, **more):
-    return Said(text, **more)
+def prose(text, **fields):
+    return ScriptedReply(text, **fields)
 
 
 def http(status, body=None, headers=None):
     """Any response. A body that is not text or bytes is sent as JSON."""
     if body is None:
         body = {"error": {"message": f"scripted HTTP {status}"}}
-    return Http(status, body, headers or {})
+    return RawResponse(status, body, headers or {})
 
 
 HANG = "hang"
-"""The answer that never comes."""
+"""A script returns this to make the server never answer."""
 RESET = "reset"
-"""The answer that drops the connection."""
+"""A script returns this to make the server drop the connection."""
 
 
 @dataclass(frozen=True)
-class Seen:
+class ReceivedRequest:
     """A request as it arrived. Header names are in lower case."""
 
     path: str
@@ -110,63 +110,71 @@ _FORMATS = {
 }
 
 
-def _text(arguments):
+def _as_json_text(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
-def _data(arguments):
+def _as_json_data(arguments):
     return json.loads(arguments) if isinstance(arguments, str) else arguments
 
 
-def _chat(said, model, used, made):
-    message = {"role": "assistant", "content": said.text or None}
-    if said.calls:
+def _chat(reply, model, prompt_tokens, completion_tokens):
+    message = {"role": "assistant", "content": reply.text or None}
+    if reply.calls:
         message["tool_calls"] = [
             {
                 "id": f"call_{n}",
                 "type": "function",
-                "function": {"name": name, "arguments": _text(a)},
+                "function": {"name": name, "arguments": _as_json_text(args)},
             }
-            for n, (name, a) in enumerate(said.calls)
+            for n, (name, args) in enumerate(reply.calls)
         ]
-    reason = "length" if said.truncated else "tool_calls" if said.calls else "stop"
+    reason = "length" if reply.truncated else "tool_calls" if reply.calls else "stop"
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 1,
         "model": model,
         "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": {"prompt_tokens": used, "completion_tokens": made, "total_tokens": used + made},
+        "usage": {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": completion_tokens,
+            "total_tokens": prompt_tokens + completion_tokens,
+        },
     }
 
 
-def _responses(said, model, used, made):
+def _responses(reply, model, prompt_tokens, completion_tokens):
     output = []
-    if said.text:
-        part = {"type": "output_text", "text": said.text, "annotations": []}
+    if reply.text:
+        part = {"type": "output_text", "text": reply.text, "annotations": []}
         output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": [part]})
     output += [
         {"type": "function_call", "id": f"fc_{n}", "call_id": f"call_{n}"}
-        | {"name": name, "arguments": _text(arguments)}
-        for n, (name, arguments) in enumerate(said.calls)
+        | {"name": name, "arguments": _as_json_text(arguments)}
+        for n, (name, arguments) in enumerate(reply.calls)
     ]
     return {
         "id": "resp_1",
         "object": "response",
         "created_at": 1,
         "model": model,
-        "status": "incomplete" if said.truncated else "completed",
-        "incomplete_details": {"reason": "max_output_tokens"} if said.truncated else None,
+        "status": "incomplete" if reply.truncated else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if reply.truncated else None,
         "output": [item | {"status": "completed"} for item in output],
-        "usage": {"input_tokens": used, "output_tokens": made, "total_tokens": used + made},
+        "usage": {
+            "input_tokens": prompt_tokens,
+            "output_tokens": completion_tokens,
+            "total_tokens": prompt_tokens + completion_tokens,
+        },
     }
 
 
-def _anthropic(said, model, used, made):
-    content = [{"type": "text", "text": said.text}] if said.text else []
+def _anthropic(reply, model, prompt_tokens, completion_tokens):
+    content = [{"type": "text", "text": reply.text}] if reply.text else []
     content += [
-        {"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": _data(arguments)}
-        for n, (name, arguments) in enumerate(said.calls)
+        {"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": _as_json_data(arguments)}
+        for n, (name, arguments) in enumerate(reply.calls)
     ]
     return {
         "id": "msg_1",
@@ -174,38 +182,45 @@ def _anthropic(said, model, used, made):
         "role": "assistant",
         "model": model,
         "content": content,
-        "stop_reason": "max_tokens" if said.truncated else "tool_use" if said.calls else "end_turn",
-        "usage": {"input_tokens": used, "output_tokens": made},
+        "stop_reason": "max_tokens"
+        if reply.truncated
+        else "tool_use"
+        if reply.calls
+        else "end_turn",
+        "usage": {"input_tokens": prompt_tokens, "output_tokens": completion_tokens},
     }
 
 
-def _gemini(said, model, used, made):
-    parts = [{"text": said.text}] if said.text else []
-    parts += [{"functionCall": {"name": name, "args": _data(a)}} for name, a in said.calls]
-    reason = "MAX_TOKENS" if said.truncated else "STOP"
+def _gemini(reply, model, prompt_tokens, completion_tokens):
+    parts = [{"text": reply.text}] if reply.text else []
+    parts += [
+        {"functionCall": {"name": name, "args": _as_json_data(args)}} for name, args in reply.calls
+    ]
+    reason = "MAX_TOKENS" if reply.truncated else "STOP"
     return {
         "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": reason}],
         "usageMetadata": {
-            "promptTokenCount": used,
-            "candidatesTokenCount": made,
-            "totalTokenCount": used + made,
+            "promptTokenCount": prompt_tokens,
+            "candidatesTokenCount": completion_tokens,
+            "totalTokenCount": prompt_tokens + completion_tokens,
         },
     }
 
 
-def _ollama(said, model, used, made):
-    message = {"role": "assistant", "content": said.text}
-    if said.calls:
+def _ollama(reply, model, prompt_tokens, completion_tokens):
+    message = {"role": "assistant", "content": reply.text}
+    if reply.calls:
         message["tool_calls"] = [
-            {"function": {"name": name, "arguments": _data(a)}} for name, a in said.calls
+            {"function": {"name": name, "arguments": _as_json_data(args)}}
+            for name, args in reply.calls
         ]
     return {
         "model": model,
         "message": message,
         "done": True,
-        "done_reason": "length" if said.truncated else "stop",
-        "prompt_eval_count": used,
-        "eval_count": made,
+        "done_reason": "length" if reply.truncated else "stop",
+        "prompt_eval_count": prompt_tokens,
+        "eval_count": completion_tokens,
     }
 
 
@@ -218,11 +233,13 @@ _RENDERERS = {
 }
 
 
-def render(said, request):
+def render(reply, request):
     """The body that answers `request`, for a test to change and send with `http(200, ...)`."""
-    used = len(json.dumps(request.body)) // 4 if said.prompt_tokens is None else said.prompt_tokens
+    prompt_tokens = (
+        len(json.dumps(request.body)) // 4 if reply.prompt_tokens is None else reply.prompt_tokens
+    )
     model = request.body.get("model", "scripted")
-    return _RENDERERS[request.format](said, model, used, said.completion_tokens)
+    return _RENDERERS[request.format](reply, model, prompt_tokens, reply.completion_tokens)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -237,14 +254,14 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Seen(self.path, headers, json.loads(raw or b"{}"))
+        request = ReceivedRequest(self.path, headers, json.loads(raw or b"{}"))
         if request.format is None:
             self._send(http(404))
             return
         owner.requests.append(request)
         try:
             answer = owner.script(request)
-            if isinstance(answer, Said):
+            if isinstance(answer, ScriptedReply):
                 answer = http(200, render(answer, request))
         except Exception as error:
             owner.failures.append(error)
@@ -283,7 +300,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class ScriptedServer:
-    """Serves from the moment it is made. Closing it raises what a script raised."""
+    """Serves from the moment it is created. `close` re-raises any exception from the script."""
 
     def __init__(self, script=None):
         self.script = script or (lambda request: prose("Hello."))

@@ -67,14 +67,14 @@ def test_a_second_step_pairs_each_call_with_its_result(route, server, run):
     code, [row] = run(route, allow={"clock": "noon"})
     assert (code, row["passed"], row["steps"]) == (0, True, 2)
     body = server.requests[1].body
-    _, said, result = body.get("messages") or body.get("input") or body["contents"]
-    made, answered = {
-        "responses": lambda: (said["call_id"], result["call_id"]),
-        "anthropic": lambda: (said["content"][0]["id"], result["content"][0]["tool_use_id"]),
+    _, assistant, result = body.get("messages") or body.get("input") or body["contents"]
+    call_id, result_id = {
+        "responses": lambda: (assistant["call_id"], result["call_id"]),
+        "anthropic": lambda: (assistant["content"][0]["id"], result["content"][0]["tool_use_id"]),
         "gemini": lambda: ("clock", result["parts"][0]["function_response"]["name"]),
-    }.get(route, lambda: (said["tool_calls"][0]["id"], result["tool_call_id"]))()
-    assert made == answered
-    assert ("clock" in json.dumps(said), "noon" in json.dumps(result)) == (True, True)
+    }.get(route, lambda: (assistant["tool_calls"][0]["id"], result["tool_call_id"]))()
+    assert call_id == result_id
+    assert ("clock" in json.dumps(assistant), "noon" in json.dumps(result)) == (True, True)
 
 
 @pytest.mark.parametrize("route", ["direct", "chat"])

@@ -1,4 +1,4 @@
-"""A default of ours that a server refuses gives way, for every trial alike. A user's does not."""
+"""If a server rejects one of our defaults, every trial goes without it. A user's value stays."""
 
 import json
 import os
@@ -27,8 +27,10 @@ def no_temperature(request):
 
 def free_plan(request):
     if (asked := size(request) + 3000 + request.body["max_tokens"]) > 8000:
-        said = "Request too large for model `x` on tokens per minute (TPM): Limit 8000, Requested"
-        return refuse(f"{said} {asked}, please reduce your message size.", 413)
+        message = (
+            "Request too large for model `x` on tokens per minute (TPM): Limit 8000, Requested"
+        )
+        return refuse(f"{message} {asked}, please reduce your message size.", 413)
     return None
 
 
@@ -87,17 +89,17 @@ def params_of(request):
         ("anthropic", [capped, no_temperature], {"max_tokens": 2000}),
     ],
 )
-def test_a_refused_default_gives_way_and_is_remembered(route, rules, sent, server, model, ask):
-    own = model(route, name="m")
-    done = ask(own, *rules, retries=0, max_requests=10)
-    assert (done.errors, done.manifest.sent["m"].params) == (0, sent)
+def test_a_refused_default_is_changed_and_is_remembered(route, rules, sent, server, model, ask):
+    configured = model(route, name="m")
+    result = ask(configured, *rules, retries=0, max_requests=10)
+    assert (result.errors, result.manifest.sent["m"].params) == (0, sent)
     assert [params_of(request) for request in ask.accepted] == [sent] * 10
-    assert json.loads((done.path / "run.json").read_text())["sent"]["m"]["params"] == sent
+    assert json.loads((result.path / "run.json").read_text())["sent"]["m"]["params"] == sent
     asked = len(server.requests)
-    again = ask(own, *rules, questions="abcdefghijk")
-    assert (again.manifest.sent, len(server.requests)) == (done.manifest.sent, asked + 1)
-    assert again.manifest.notices == done.manifest.notices != ()
-    assert dry_run("s.json", Options(models=[own])).sent == done.manifest.sent
+    again = ask(configured, *rules, questions="abcdefghijk")
+    assert (again.manifest.sent, len(server.requests)) == (result.manifest.sent, asked + 1)
+    assert again.manifest.notices == result.manifest.notices != ()
+    assert dry_run("s.json", Options(models=[configured])).sent == result.manifest.sent
 
 
 @pytest.mark.parametrize(
@@ -113,10 +115,10 @@ def test_a_users_value_is_never_changed(rule, params, server, model, ask):
     assert all(request.body.items() >= params.items() for request in server.requests)
 
 
-def test_a_variants_value_stays_while_the_default_gives_way(model, ask):
-    done = ask(model(name="m"), small_context, variants=["original", "param:max_tokens=500"])
-    sent = done.manifest.sent["m"]
-    assert (done.errors, sent.params) == (0, {"temperature": 0})
+def test_a_variants_value_stays_while_the_default_is_changed(model, ask):
+    result = ask(model(name="m"), small_context, variants=["original", "param:max_tokens=500"])
+    sent = result.manifest.sent["m"]
+    assert (result.errors, sent.params) == (0, {"temperature": 0})
     assert sent.variants["param:max_tokens=500"]["max_tokens"] == 500
 
 
@@ -126,21 +128,21 @@ def test_a_change_that_does_not_help_is_not_kept(model, ask):
             return refuse("The tool's temperature is beyond the context length.")
         return None
 
-    done = ask(model(name="m"), rule, concurrency=1)
-    assert (done.errors, done.manifest.notices) == (1, ())
-    assert done.manifest.sent["m"].params == {"temperature": 0, "max_tokens": 4096}
+    result = ask(model(name="m"), rule, concurrency=1)
+    assert (result.errors, result.manifest.notices) == (1, ())
+    assert result.manifest.sent["m"].params == {"temperature": 0, "max_tokens": 4096}
 
 
 def test_cached_replies_from_before_a_refusal_are_asked_again(model, ask):
     ask(model(), questions="ab")
-    done = ask(model(), no_temperature, questions="abc", concurrency=1)
+    result = ask(model(), no_temperature, questions="abc", concurrency=1)
     assert [request.question for request in ask.accepted] == ["c", "a", "b"]
-    assert done.column("cached") == [False] * 3
+    assert result.column("cached") == [False] * 3
 
 
 def test_a_limit_lowered_late_costs_only_the_replies_that_were_longer(model, ask):
     questions = ["a", "b", "c" * 3000]
-    done = ask(
+    result = ask(
         model(),
         lambda r: r.question[0] == "c" and free_plan(r),
         questions=questions,
@@ -148,7 +150,7 @@ def test_a_limit_lowered_late_costs_only_the_replies_that_were_longer(model, ask
         concurrency=1,
     )
     assert [request.question[0] for request in ask.accepted] == ["a", "b", "c", "a"]
-    assert len(Path(done.path, "trials.jsonl").read_text().splitlines()) == 3
+    assert len(Path(result.path, "trials.jsonl").read_text().splitlines()) == 3
 
 
 def test_a_limit_fitted_to_a_long_prompt_does_not_cut_a_later_run_short(server, model, write):
@@ -158,10 +160,10 @@ def test_a_limit_fitted_to_a_long_prompt_does_not_cut_a_later_run_short(server, 
         return free_plan(request) or (prose("Hi", completion_tokens=400) if limit > 400 else cut)
 
     def passed(*questions):
-        cases = [{"question": each, "expect": []} for each in questions]
+        cases = [{"question": question, "expect": []} for question in questions]
         write("s.json", {"tools": [{"name": "find"}], "cases": cases})
-        done = run("s.json", Options(models=[model(name="m")]))
-        return sum(done.column("passed")), done.manifest.sent["m"].params["max_tokens"]
+        result = run("s.json", Options(models=[model(name="m")]))
+        return sum(result.column("passed")), result.manifest.sent["m"].params["max_tokens"]
 
     server.script = thinks
     assert passed(*"abc") == (3, 1024)
@@ -177,17 +179,17 @@ def test_a_temperature_refused_beside_one_step_comes_back_without_it(model, ask)
     both = ["original", "param:reasoning_effort=high"]
     ask(model(name="m"), while_reasoning, variants=both)
     assert all(ask(model(name="m"), while_reasoning, variants=both).column("cached"))
-    done = ask(model(name="m"), while_reasoning)
-    assert (done.manifest.sent["m"].params["temperature"], done.manifest.notices) == (0, ())
+    result = ask(model(name="m"), while_reasoning)
+    assert (result.manifest.sent["m"].params["temperature"], result.manifest.notices) == (0, ())
     assert [request.body["temperature"] for request in ask.accepted] == [0] * 10
 
 
 def test_a_resumed_run_keeps_its_settings_without_the_cache(server, model, ask, tmp_path):
     first = ask(model(), no_temperature, other_name, max_requests=4)
     os.environ["WHICHTOOL_CACHE"] = str(tmp_path / "elsewhere")
-    done = ask(model(), resume=first.path)
+    result = ask(model(), resume=first.path)
     assert [params_of(request) for request in ask.accepted] == [{"max_completion_tokens": 4096}] * 6
-    assert (done.errors, done.manifest.sent) == (0, first.manifest.sent)
+    assert (result.errors, result.manifest.sent) == (0, first.manifest.sent)
 
 
 def wants_reasoning(request):
@@ -217,13 +219,17 @@ def knows_no_strict(request):
 )
 def test_a_request_that_a_server_wants_in_another_form_is_adapted(name, rule, model, ask):
     history = [{"user": "Find it."}, {"calls": [{"tool": "find"}]}, {"tool": "Found."}]
-    done = ask(model(model=name), rule, history=history, questions="ab")
-    assert (done.errors, [n.code for n in done.manifest.notices]) == (0, ["request_adapted"])
+    result = ask(model(model=name), rule, history=history, questions="ab")
+    assert (result.errors, [n.code for n in result.manifest.notices]) == (0, ["request_adapted"])
 
 
-@pytest.mark.parametrize("said", ["Bad for strict mode: spend_limit", "reasoning_content is odd"])
-def test_a_request_that_nothing_would_change_is_sent_once(said, server, model, ask):
-    ask(model(), lambda request: refuse(said), questions="ab", variants=["strict"], concurrency=1)
+@pytest.mark.parametrize(
+    "message", ["Bad for strict mode: spend_limit", "reasoning_content is odd"]
+)
+def test_a_request_that_nothing_would_change_is_sent_once(message, server, model, ask):
+    ask(
+        model(), lambda request: refuse(message), questions="ab", variants=["strict"], concurrency=1
+    )
     assert [request.question for request in server.requests] == ["a", "b"]
 
 
@@ -236,20 +242,20 @@ def test_a_request_that_nothing_would_change_is_sent_once(said, server, model, a
         (no_temperature, {"max_tokens": 4096}),
     ],
 )
-def test_what_an_error_only_quotes_does_not_give_way(rule, sent, quoted, model, ask):
+def test_what_an_error_only_quotes_is_not_changed(rule, sent, quoted, model, ask):
     def echoing(request):
         if refusal := rule(request):
-            said = refusal.body["error"]["message"]
-            return refuse(f"get_temperature: {said} Input: {quoted(request.body)}")
+            message = refusal.body["error"]["message"]
+            return refuse(f"get_temperature: {message} Input: {quoted(request.body)}")
         return None
 
-    done = ask(model(name="m"), echoing, questions="ab")
-    assert (done.errors, done.manifest.sent["m"].params) == (0, sent)
-    assert len(done.manifest.notices) == 1
+    result = ask(model(name="m"), echoing, questions="ab")
+    assert (result.errors, result.manifest.sent["m"].params) == (0, sent)
+    assert len(result.manifest.notices) == 1
 
 
 @pytest.mark.parametrize(
-    ("said", "limit"),
+    ("message", "limit"),
     [
         ("Error code: 400 - max_tokens is too large", {}),
         ("Error code: 422 - Use max_completion_tokens", {"max_completion_tokens": 4096}),
@@ -257,9 +263,9 @@ def test_what_an_error_only_quotes_does_not_give_way(rule, sent, quoted, model, 
         ("max_tokens of 4,096 exceeds 2,300", {"max_tokens": 2300}),
     ],
 )
-def test_only_a_maximum_is_read_as_the_maximum(said, limit, model, ask):
-    done = ask(model(name="m"), lambda r: r.body.get("max_tokens", 0) > 2300 and refuse(said))
-    assert (done.errors, done.manifest.sent["m"].params) == (0, {"temperature": 0, **limit})
+def test_only_a_maximum_is_read_as_the_maximum(message, limit, model, ask):
+    result = ask(model(name="m"), lambda r: r.body.get("max_tokens", 0) > 2300 and refuse(message))
+    assert (result.errors, result.manifest.sent["m"].params) == (0, {"temperature": 0, **limit})
 
 
 @pytest.mark.parametrize(("rule", "codes"), [(free_plan, ["max_tokens", "cut_short"]), (None, [])])
@@ -267,5 +273,5 @@ def test_replies_cut_off_by_a_forced_limit_are_warned_of(rule, codes, server, mo
     cases = [{"question": f"Find {n}.", "expect": "find"} for n in range(10)]
     write("s.json", {"tools": [{"name": "find"}], "cases": cases})
     server.script = lambda request: (rule and rule(request)) or prose("Hm", truncated=True)
-    done = run("s.json", Options(models=[model()]))
-    assert [notice.code for notice in done.manifest.notices] == codes
+    result = run("s.json", Options(models=[model()]))
+    assert [notice.code for notice in result.manifest.notices] == codes

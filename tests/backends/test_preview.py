@@ -60,7 +60,7 @@ def test_geminis_changes_are_named_before_any_request(server, model, notices):
     assert (found, server.requests) == ({}, [])
 
 
-def test_another_spelling_of_a_schema_is_no_change(server, model, run):
+def test_an_equivalent_form_of_a_schema_is_no_change(server, model, run):
     properties = {
         "where": {"$ref": "#/$defs/Place", "description": "Where to."},
         "note": {"anyOf": [STRING, {"type": "null"}]},
@@ -74,7 +74,9 @@ def test_another_spelling_of_a_schema_is_no_change(server, model, run):
 
 
 @pytest.mark.parametrize("together", [True, False])
-def test_a_tool_is_previewed_in_its_real_company(together, server, model, cli, write):
+def test_a_tool_is_previewed_with_the_tools_that_it_is_sent_with(
+    together, server, model, cli, write
+):
     pinned = tool({"kind": STRING | {"const": "train"}})
     wordy = tool({"city": STRING | {"enum": [f"city-{n}" for n in range(400)]}}, "wordy")
     cases = [
@@ -83,7 +85,7 @@ def test_a_tool_is_previewed_in_its_real_company(together, server, model, cli, w
     ]
     flags = ["-m", model("gemini").model, "--api-base", server.root]
     outcome = cli("run", write("s.json", {"cases": cases}), *flags)
-    [request] = [each for each in server.requests if each.question == "A"]
+    [request] = [request for request in server.requests if request.question == "A"]
     lost = "train" not in str(request.tools[0])
     assert lost == ("find.kind" in outcome.err) == together
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from billing import Billing, blocks_of
+from billing import Billing, prompt_blocks
 from scripted import http, prose
 from whichtool import Options, run
 from whichtool.features.run.api import dry_run
@@ -32,9 +32,9 @@ def suite(write):
 )
 def test_a_prefix_is_paid_for_once(route, name, price, automatic, server, model, suite):
     server.script = bill = Billing(1024, automatic)
-    done = run(suite(), Options(models=[model(route, model=name)]))
+    result = run(suite(), Options(models=[model(route, model=name)]))
     assert bill.share < 0.22
-    assert sum(done.column("cost")) == pytest.approx(bill.share * bill.tokens * price / 1e6)
+    assert sum(result.column("cost")) == pytest.approx(bill.share * bill.tokens * price / 1e6)
 
 
 @pytest.mark.parametrize("name", ["backoffice", "shop", "support", "tasks", "travel"])
@@ -76,7 +76,7 @@ def test_marks_change_neither_the_text_nor_the_cached_replies(server, model, sui
     options = Options(models=[model("anthropic", model=CLAUDE)], concurrency=1)
     run(suite(1), options)
     run(suite(3), options)
-    alone, shared, _ = (blocks_of(request.body) for request in server.requests)
+    alone, shared, _ = (prompt_blocks(request.body) for request in server.requests)
     assert [text for text, _ in alone[:-1]] == [text for text, _ in shared[:-1]]
     assert [sum(marked for _, marked in blocks) for blocks in (alone, shared)] == [0, 2]
 
@@ -103,15 +103,15 @@ def test_the_estimate_and_a_users_prices_include_the_cache(server, model, suite)
     ],
 )
 def test_a_users_own_settings_are_sent_alone(route, name, params, marks, server, model, suite):
-    done = run(suite(2), Options(models=[model(route, model=name, params=params)]))
+    result = run(suite(2), Options(models=[model(route, model=name, params=params)]))
     body = server.requests[0].body
-    assert sum(marked for _, marked in blocks_of(body)) == marks
+    assert sum(marked for _, marked in prompt_blocks(body)) == marks
     assert body.get("prompt_cache_options") == params.get("prompt_cache_options")
-    assert {notice.code for notice in done.manifest.notices} <= {"temperature"}
+    assert {notice.code for notice in result.manifest.notices} <= {"temperature"}
 
 
 def test_marks_that_a_gateway_refuses_are_left_out(server, model, suite):
     refusal = http(400, {"error": {"message": "cache_control: Extra inputs are not permitted"}})
     server.script = lambda r: refusal if "cache_control" in str(r.body) else prose("Hi")
-    done = run(suite(4), Options(models=[model("anthropic", model=CLAUDE)]))
-    assert (done.errors, len(server.requests)) == (0, 5)
+    result = run(suite(4), Options(models=[model("anthropic", model=CLAUDE)]))
+    assert (result.errors, len(server.requests)) == (0, 5)

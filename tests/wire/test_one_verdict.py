@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from scripted import Seen, calls, http, prose, render
+from scripted import ReceivedRequest, calls, http, prose, render
 from whichtool import Options, run, score_replies
 
 TOOLS = [
@@ -25,8 +25,8 @@ PATHS = {
 }
 
 
-def body(form, said, **changes):
-    return http(200, render(said, Seen(PATHS[form], {}, {})) | changes)
+def body(form, reply, **changes):
+    return http(200, render(reply, ReceivedRequest(PATHS[form], {}, {})) | changes)
 
 
 def chat(reason="stop", **message):
@@ -43,9 +43,9 @@ def call(name, arguments):
     return [{"id": "1", "type": "function", "function": {"name": name, "arguments": arguments}}]
 
 
-def groq(made):
+def groq(generated):
     return http(
-        400, {"error": {"code": "tool_use_failed", "message": "No", "failed_generation": made}}
+        400, {"error": {"code": "tool_use_failed", "message": "No", "failed_generation": generated}}
     )
 
 
@@ -54,7 +54,7 @@ def nested(depth):
 
 
 THOUGHT = "<think>maybe <tool_call> water ... no.</think>"
-SOUND = '<function=water>{"bed": "north"}</function>'
+WELL_FORMED = '<function=water>{"bed": "north"}</function>'
 XML = "XML syntax error on line 3: element <parameter> closed by </function>"
 TABLE = {
     "chat": [
@@ -76,11 +76,11 @@ TABLE = {
         ("nothing", body("chat", prose("Hi"), choices=[]), "error"),
         ("nothing", body("chat", prose("Hi"), error={"message": "upstream fell"}), "error"),
         ("clock", chat(tool_calls=call("clock", "{}"), reasoning_details=nested(400)), "error"),
-        ("water", groq(SOUND), "passed"),
-        ("water", groq(SOUND.replace("north", "west")), "not_in_enum"),
+        ("water", groq(WELL_FORMED), "passed"),
+        ("water", groq(WELL_FORMED.replace("north", "west")), "not_in_enum"),
         ("water", groq('{"name": "water", "arguments": {"bed": "south"}}'), "wrong_value"),
         ("water", groq('<tool_call>{"name": "hose", "arguments": {}}</tool_call>'), "unknown_tool"),
-        ("water", groq(SOUND.replace("water>", "water")), "malformed_call"),
+        ("water", groq(WELL_FORMED.replace("water>", "water")), "malformed_call"),
         ("nothing", groq("You are welcome."), "malformed_call"),
         ("water", http(500, {"error": {"message": XML}}), "malformed_call"),
         ("water", http(400, {"error": {"code": "content_filter", "message": "No"}}), "refused"),
@@ -127,18 +127,18 @@ def test_a_response_has_one_verdict_however_it_arrives(route, server, model, wri
     lines = [{"case_id": str(n), "response": row[1].body} for n, row in enumerate(rows)]
     server.script = lambda request: rows[int(request.question)][1]
 
-    def asked(route):
+    def run_through(route):
         return run(suite, Options(models=[model(route)], retries=0, concurrency=1))
 
     recorded = score_replies(suite, write("r.jsonl", "\n".join(map(json.dumps, lines))))
-    for done in (asked(route), asked("direct"), recorded):
-        verdicts = [(r.score.failure or "passed") if r.score else "error" for r in done.results]
+    for finished in (run_through(route), run_through("direct"), recorded):
+        verdicts = [(r.score.failure or "passed") if r.score else "error" for r in finished.results]
         assert verdicts == [verdict for *_, verdict in rows]
-        assert done.column("prompt_tokens") == recorded.column("prompt_tokens")
+        assert finished.column("prompt_tokens") == recorded.column("prompt_tokens")
 
 
 def test_a_rejected_call_leaves_the_cost_known(server, model, ask):
-    server.script = lambda request: groq(SOUND)
+    server.script = lambda request: groq(WELL_FORMED)
     priced = model("groq", input_price=1, output_price=1)
     first, again = ask(priced), ask(priced)
     assert (again.cached, again.cost) == (True, first.cost)

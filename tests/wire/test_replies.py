@@ -14,9 +14,9 @@ YORK = ("find_trains", {"origin": "York"})
 CALL = Call("find_trains", '{"origin": "York"}')
 
 
-def edited(said, edit):
+def edited(reply, edit):
     def script(request):
-        body = render(said, request)
+        body = render(reply, request)
         edit(body)
         return http(200, body)
 
@@ -105,13 +105,13 @@ def test_geminis_own_reason_decides(reason, text, ending, server, model, ask):
         ("anthropic", lambda b: b.pop("usage")),
     ],
 )
-def test_a_reply_that_litellm_chokes_on_is_recovered(route, edit, server, model, ask):
+def test_a_reply_that_litellm_cannot_parse_is_recovered(route, edit, server, model, ask):
     server.script = edited(calls(("f", {})), edit)
     assert ask(model(route)).calls == (Call("f", "{}"),)
 
 
 @pytest.mark.parametrize("route", ["direct", "chat", "groq"])
-def test_a_botched_call_sent_as_an_error_is_a_reply(route, server, model, ask):
+def test_a_malformed_call_sent_as_an_error_is_a_reply(route, server, model, ask):
     error = {"message": "Failed", "code": "tool_use_failed", "failed_generation": "<f> rate limit"}
     server.script = lambda r: http(400, {"error": error})
     reply = ask(model(route))
@@ -140,7 +140,9 @@ def test_json_that_is_no_reply_is_not_scored(route, server, model, ask):
 
 
 @pytest.mark.parametrize("route", ["direct", "chat", "groq"])
-def test_a_gateways_error_in_a_choice_is_laid_at_the_right_door(route, server, model, ask):
+def test_a_gateways_error_in_a_choice_is_blamed_on_the_provider_or_the_model(
+    route, server, model, ask
+):
     def asked(question, **fields):
         server.script = edited(prose("Let me"), lambda body: body["choices"][0].update(fields))
         return ask(model(route), question, retries=0)
@@ -193,9 +195,9 @@ def test_a_reply_that_ollama_broke_off_is_truncated_and_uncounted(server, model,
     assert (reply.ending, reply.prompt_tokens, reply.completion_tokens) == ("truncated", None, None)
 
 
-@pytest.mark.parametrize(("made", "total"), [(5, 115), (105, 115)])
-def test_reasoning_tokens_are_counted_once(made, total, server, model, ask):
-    usage = {"prompt_tokens": 10, "completion_tokens": made, "total_tokens": total}
+@pytest.mark.parametrize(("reported", "total"), [(5, 115), (105, 115)])
+def test_reasoning_tokens_are_counted_once(reported, total, server, model, ask):
+    usage = {"prompt_tokens": 10, "completion_tokens": reported, "total_tokens": total}
     usage["completion_tokens_details"] = {"reasoning_tokens": 100}
     server.script = edited(prose("Hi"), lambda body: body.update(usage=usage))
     assert ask(model()).completion_tokens == 105
@@ -246,9 +248,9 @@ def second_step(route, edit, server, model, ask):
 def test_anthropic_gets_its_thinking_back(server, model, ask):
     thought = {"type": "thinking", "thinking": "Hm.", "signature": "SIG"}
     body = second_step("anthropic", lambda b: b["content"].insert(0, thought), server, model, ask)
-    _, said, answer = body["messages"]
+    _, assistant, answer = body["messages"]
     use = {"type": "tool_use", "id": "toolu_0", "name": "find_trains", "input": YORK[1]}
-    assert said == {"role": "assistant", "content": [thought, use]}
+    assert assistant == {"role": "assistant", "content": [thought, use]}
     assert answer["content"][0]["tool_use_id"] == "toolu_0"
 
 
@@ -259,8 +261,8 @@ def test_gemini_gets_its_thought_signature_back(usage, server, model, ask):
         if not usage:
             del body["usageMetadata"]
 
-    _, said, answer = second_step("gemini", sign, server, model, ask)["contents"]
-    [part] = said["parts"]
+    _, assistant, answer = second_step("gemini", sign, server, model, ask)["contents"]
+    [part] = assistant["parts"]
     assert (part["thoughtSignature"], part["function_call"]["args"]) == ("SIG", YORK[1])
     assert answer["parts"][0]["function_response"]["name"] == "find_trains"
 
@@ -282,7 +284,7 @@ def test_a_chat_server_gets_its_own_fields_back(route, server, model, ask):
         body["choices"][0]["message"]["reasoning_content"] = "Hm."
         body["choices"][0]["message"]["tool_calls"][0]["extra_content"] = signature
 
-    _, said, answer = second_step(route, sign, server, model, ask)["messages"]
-    [call] = said["tool_calls"]
-    assert (said["reasoning_content"], call["extra_content"]) == ("Hm.", signature)
+    _, assistant, answer = second_step(route, sign, server, model, ask)["messages"]
+    [call] = assistant["tool_calls"]
+    assert (assistant["reasoning_content"], call["extra_content"]) == ("Hm.", signature)
     assert call["id"] == answer["tool_call_id"] == "call_0"

@@ -1,1 +1,1 @@
-"""One request out, one reply or one classified error back."""
+"""Backends send one request to a model, and return its reply or a classified error."""

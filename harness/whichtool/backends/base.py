@@ -1,8 +1,7 @@
-"""What every way of reaching a model offers. To add one, subclass `Backend` and list it in
-`choice.py`.
+"""The interface that every backend implements, and the types that it exchanges with the engine.
 
-A fully cached run makes a backend and asks for its identity and no more, so a backend imports
-its libraries where it uses them.
+To add a backend, subclass `Backend` and list it in `registry.py`. A fully cached run only creates a
+backend and asks for its identity, so a backend imports slow libraries where it uses them.
 """
 
 from collections.abc import Sequence
@@ -25,16 +24,20 @@ class PromptCache(Frozen):
     """A provider's rules for caching the start of a prompt."""
 
     least: int
-    """Tokens of the shortest prefix that it keeps."""
+    """The length in tokens of the shortest prefix that the provider caches."""
     read: float
     write: float
     """What a token costs to read and to write, as a multiple of its usual price."""
     marks: Literal["cache_control", "prompt_cache_breakpoint"] | None = None
-    """The key by which we mark a prefix. None if the provider or the user decides."""
+    """The request key that marks a prefix, or None if the provider or the user decides."""
 
 
 class Profile(Frozen):
-    """Which parameters a model is sent, where, and at what price."""
+    """Which parameters a model is sent, at which endpoint, and at what price.
+
+    Profiles are cached as JSON, so the names of these fields, and those of `PromptCache`, are a
+    stored format.
+    """
 
     provider: str
     params: Json
@@ -46,6 +49,7 @@ class Profile(Frozen):
     """The ISO date from which the provider does not serve the model."""
     takes_tools: bool = True
     previewed: bool = True
+    """False if the dry run that shows what is sent failed."""
     notes: list[tuple[str, str]] = Field(default_factory=list)
     """The code and text of each notice."""
 
@@ -55,51 +59,58 @@ class Outgoing(NamedTuple):
 
     messages: Sequence[Json]
     tools: str
-    """As JSON text, or empty."""
+    """The list of tools as JSON text, or an empty string if there are none."""
     params: Json
 
 
 class RefusedParams(WhichtoolError):
-    """The model does not take its parameters. The caller knows where they were set."""
+    """The model does not support its parameters. The caller adds where they were set."""
 
 
 class NoPreview(WhichtoolError):
-    """Why no request can be built from some tools."""
+    """No request can be built from the given tools. The message says why."""
 
 
 class Backend(Protocol):
-    """One model under one set of parameters."""
+    """Sends requests to one model with one set of parameters."""
 
     model: Model
     concurrency: int = 8
     timeout: float = 120.0
     """Seconds for one attempt. The user's settings override this and `concurrency`."""
     in_process: bool = False
-    """It cannot change behind its name, and requests beyond `concurrency` would only queue."""
+    """The model runs in this process. It cannot change while its name stays the same, and requests
+    beyond `concurrency` would only wait in a queue."""
     remote: bool = True
-    """A request that timed out is worth another attempt."""
+    """Whether a request that timed out is worth retrying."""
     host: str | None = None
-    """Models that name the same one run one after the other, as it holds one at a time."""
+    """Models with the same host run one after the other, as a host loads one model at a time."""
     cacheable: bool = True
     translates: bool = False
-    """It rewrites requests, so `profile` and `preview` are slow and their results are cached."""
+    """The backend rewrites requests, so `profile` and `preview` are slow, and are cached."""
 
     def identity(self) -> list[object]:
-        """Whatever can change a reply besides the request and the model's settings."""
+        """Return whatever can change a reply, besides the request and the model's settings."""
         return []
 
     def profile(self) -> Profile:
-        """Raises `RefusedParams`, or `InputError` for other settings. It needs no key."""
+        """Work out what the model will be sent. This needs no API key.
+
+        Raises `RefusedParams` for unsupported parameters, and `InputError` for other settings.
+        """
 
     def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:
-        """The entries that tools in OpenAI's form get in a request. Raises `NoPreview`."""
+        """Return tools in OpenAI's format as they would be sent. Raises `NoPreview`."""
         return tools
 
     def open(self, profile: Profile, timeout: float) -> None:
-        """Do all slow work, in a thread, so that none counts as latency. Raises `SetupError`."""
+        """Do all slow setup, so that none of it counts as latency.
+
+        The engine calls this in a thread. Raises `SetupError`.
+        """
 
     async def take_turn(self) -> None:
-        """Do slow work that an attempt needs because another model was used. It is not timed."""
+        """Do untimed work before an attempt, such as reloading a model that another replaced."""
         return
 
     async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
@@ -109,8 +120,9 @@ class Backend(Protocol):
         return
 
 
-def with_defaults(model: Model, max_tokens: int, **more: int) -> Json:
-    defaults: Json = {"temperature": 0, "max_tokens": max_tokens, **more}
+def with_defaults(model: Model, max_tokens: int, **other_defaults: int) -> Json:
+    """Return the model's parameters over our defaults. A value of None removes a parameter."""
+    defaults: Json = {"temperature": 0, "max_tokens": max_tokens, **other_defaults}
     if "max_completion_tokens" in model.params or "num_predict" in model.params:
         del defaults["max_tokens"]
     return {name: value for name, value in (defaults | model.params).items() if value is not None}

@@ -1,4 +1,4 @@
-"""What can be found wrong with a model's settings without litellm or a server."""
+"""Validation of a model's settings that needs neither litellm nor a server."""
 
 import json
 import re
@@ -29,18 +29,18 @@ KNOWN_PARAMS = _names(
     thinking_budget thinking_config
     extra_body extra_headers api_version organization allowed_openai_params"""
 )
-_NUMBERS = _names(
+_NUMERIC_PARAMS = _names(
     """temperature top_p top_k top_a min_p typical_p seed max_tokens max_completion_tokens
     min_tokens presence_penalty frequency_penalty repetition_penalty repeat_penalty num_ctx
     num_predict top_logprobs"""
 )
-# Each would replace what is measured, or hide a change to it.
-_RESERVED = _names(
+# Each of these would replace what is being measured, or hide a change to it.
+_RESERVED_PARAMS = _names(
     """model messages tools functions function_call stream stream_options n drop_params
     additional_drop_params fallbacks model_list mock_response mock_tool_calls caching
     custom_llm_provider logger_fn"""
 )
-_ELSEWHERE = {
+_SET_ELSEWHERE = {
     **dict.fromkeys(("api_base", "base_url"), "the model's `api_base`"),
     **dict.fromkeys(("timeout", "request_timeout"), "--timeout"),
     **dict.fromkeys(("max_retries", "num_retries"), "--retries"),
@@ -51,12 +51,12 @@ _USE_ENV = "Put the key in an environment variable and name that with `api_key_e
 
 def is_connection_param(name: str) -> bool:
     """Whether a parameter says where to send a request, and so is absent from its body."""
-    named = ("extra_headers", "api_version", "organization", "allowed_openai_params")
-    return name in named or name.startswith(("aws_", "vertex_", "azure_"))
+    names = ("extra_headers", "api_version", "organization", "allowed_openai_params")
+    return name in names or name.startswith(("aws_", "vertex_", "azure_"))
 
 
 def model_faults(model: Model) -> list[str]:
-    """Every fault. None repeats a value that may be a key."""
+    """List every problem with a model's settings. No message quotes a value that may be a key."""
     faults = [*_endpoint_faults(model), *param_faults(model.params, "params.")]
     if model.model.startswith("ollama/"):
         faults.append(
@@ -66,17 +66,17 @@ def model_faults(model: Model) -> list[str]:
     prefix, slash, name = model.model.partition("/")
     if slash and not name:
         faults.append(f"no model is named. Write {prefix}/NAME.")
-    if model.api_key_env is not None and not _is_variable(model.api_key_env):
+    if model.api_key_env is not None and not _is_variable_name(model.api_key_env):
         faults.append(f"`api_key_env` takes the name of a variable, not a key. {_USE_ENV}")
     if (model.input_price is None) != (model.output_price is None):
         faults.append("give both `input_price` and `output_price`, or neither.")
     return faults
 
 
-def _is_variable(name: str) -> bool:
+def _is_variable_name(name: str) -> bool:
     # Some keys, such as Groq's, are legal names too, but long and of mixed case.
-    like_key = len(name) > 30 and name not in (name.upper(), name.lower())
-    return re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) is not None and not like_key
+    looks_like_key = len(name) > 30 and name not in (name.upper(), name.lower())
+    return re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) is not None and not looks_like_key
 
 
 def _endpoint_faults(model: Model) -> Iterator[str]:
@@ -96,6 +96,7 @@ def _endpoint_faults(model: Model) -> Iterator[str]:
 
 
 def unknown_params(params: Json) -> list[tuple[str, str]]:
+    """Return the code and text of a notice for each parameter that we do not know."""
     return [
         ("unknown_param", f'"{name}" is no parameter that whichtool knows. It is sent as it is.')
         for name in params
@@ -104,13 +105,16 @@ def unknown_params(params: Json) -> list[tuple[str, str]]:
 
 
 def param_faults(params: Json, prefix: str) -> Iterator[str]:
-    """`prefix` is what stands before a name where the user wrote it."""
+    """Yield every problem with request parameters.
+
+    `prefix` is what precedes a parameter's name where the user wrote it, such as `params.`.
+    """
     try:
         json.dumps(params, allow_nan=False)
     except (TypeError, ValueError) as error:
         yield f"parameters must be plain JSON: {error}."
         return
-    for path in _credentials(params, prefix):
+    for path in _credential_paths(params, prefix):
         yield f"`{path}` is a credential, which would be stored with the run. {_USE_ENV}"
     for name in ("extra_body", "extra_headers"):
         if not isinstance(params.get(name) or {}, dict):
@@ -119,45 +123,51 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
     for name in params.get("extra_body") or {}:
         if name in ("model", "messages", "tools", "stream", "n"):
             yield f"`{prefix}extra_body.{name}` is whichtool's to set. Remove it."
-    for name in params:
-        if name in _RESERVED:
-            yield f"`{prefix}{name}` is whichtool's to set. Remove it."
-        elif name in _ELSEWHERE:
-            yield f"`{prefix}{name}` is not a request parameter. Use {_ELSEWHERE[name]}."
-        elif name in _NUMBERS and not _is_number(params[name]):
-            like = "0.7" if name.endswith(("ture", "_p", "_a", "penalty")) else "100"
-            yield f"`{prefix}{name}` takes a number, like {like}, not {literal(params[name], 40)}."
-        elif name == "tool_choice" and (meant := _misspelt_choice(params[name])):
-            yield f'`{prefix}{name}` is {literal(params[name], 40)}. Did you mean "{meant}"?'
-        elif name not in KNOWN_PARAMS and (
-            close := get_close_matches(name.lower(), KNOWN_PARAMS, n=1, cutoff=0.8)
-        ):
-            yield (
-                f'no parameter "{name}". Did you mean "{close[0]}"? '
-                f"To send it as it is, put it under `{prefix}extra_body`."
-            )
+    for name, value in params.items():
+        if fault := _param_fault(name, value, prefix):
+            yield fault
 
 
-def _misspelt_choice(value: object) -> str | None:
-    """Providers have words of their own, so only a near miss is a fault."""
+def _param_fault(name: str, value: object, prefix: str) -> str | None:
+    if name in _RESERVED_PARAMS:
+        return f"`{prefix}{name}` is whichtool's to set. Remove it."
+    if name in _SET_ELSEWHERE:
+        return f"`{prefix}{name}` is not a request parameter. Use {_SET_ELSEWHERE[name]}."
+    if name in _NUMERIC_PARAMS and not _is_number(value):
+        example = "0.7" if name.endswith(("ture", "_p", "_a", "penalty")) else "100"
+        return f"`{prefix}{name}` takes a number, like {example}, not {literal(value, 40)}."
+    if name == "tool_choice" and (intended := _intended_tool_choice(value)):
+        return f'`{prefix}{name}` is {literal(value, 40)}. Did you mean "{intended}"?'
+    if name not in KNOWN_PARAMS and (
+        similar := get_close_matches(name.lower(), KNOWN_PARAMS, n=1, cutoff=0.8)
+    ):
+        return (
+            f'no parameter "{name}". Did you mean "{similar[0]}"? '
+            f"To send it as it is, put it under `{prefix}extra_body`."
+        )
+    return None
+
+
+def _intended_tool_choice(value: object) -> str | None:
+    """Correct a likely typo. Other unknown values pass, because providers add their own."""
     word = str(value).lower()
     close = get_close_matches(word, ("auto", "none", "required", "any"), n=1, cutoff=0.75)
     return close[0] if close and close[0] != word else None
 
 
 def _is_number(value: object) -> bool:
-    """Null leaves a parameter unsent. A number in quotes passes, since many servers read it."""
+    """Also accept null, which omits a parameter, and a quoted number, which many servers read."""
     return (
         value is None
         or re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", str(value)) is not None
     )
 
 
-def _credentials(value: object, prefix: str) -> Iterator[str]:
+def _credential_paths(value: object, prefix: str) -> Iterator[str]:
     if not isinstance(value, dict):
         return
     for name, item in value.items():
         secret = SECRET_NAME.search(str(name)) and name not in _NOT_SECRET
         if isinstance(item, str) and (secret or item.startswith("Bearer ")):
             yield f"{prefix}{name}"
-        yield from _credentials(item, f"{prefix}{name}.")
+        yield from _credential_paths(item, f"{prefix}{name}.")

@@ -1,4 +1,4 @@
-"""Choosing a model's backend by the start of its name."""
+"""Choosing a model's backend by the prefix of its name. litellm serves all other names."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ _BY_PREFIX: dict[str, Callable[[Model], Backend]] = {
 
 
 def backend_for(model: Model) -> Backend:
-    """Raises `InputError` for bad settings."""
+    """Validate a model's settings and create its backend. Raises `InputError`."""
     if faults := model_faults(model):
         raise InputError(*(f"{model.label}: {fault}" for fault in faults))
     for prefix, backend in _BY_PREFIX.items():

@@ -13,7 +13,7 @@ from whichtool.backends.base import (
 )
 from whichtool.backends.checks import unknown_params
 from whichtool.backends.failures import Failures
-from whichtool.backends.keys import named_key
+from whichtool.backends.keys import configured_key
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
 from whichtool.wire.errors import ProviderError
@@ -22,7 +22,7 @@ from whichtool.wire.tools import compact
 if TYPE_CHECKING:
     import aiohttp
 
-_LARGEST_RESPONSE = 32 * 2**20
+_MAX_RESPONSE_BYTES = 32 * 2**20
 
 
 class DirectBackend(Backend):
@@ -31,7 +31,7 @@ class DirectBackend(Backend):
         url = urlsplit(model.api_base or "")
         path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = url._replace(path=path).geturl()
-        self._failures = Failures(model)
+        self._errors = Failures(model)
         self._client: aiohttp.ClientSession | None = None
 
     def profile(self) -> Profile:
@@ -42,11 +42,11 @@ class DirectBackend(Backend):
     def open(self, profile: Profile, timeout: float) -> None:
         headers = profile.params.get("extra_headers", {})
         self._headers = {name: str(value) for name, value in headers.items()}
-        if key := named_key(self.model):
+        if key := configured_key(self.model):
             self._headers["Authorization"] = f"Bearer {key}"
         self._headers["Content-Type"] = "application/json"
         self._proxy = _proxy_for(self._url)
-        import aiohttp  # noqa: F401
+        import aiohttp  # noqa: F401  (imported now so that it does not count as latency)
 
     async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
         import aiohttp
@@ -59,6 +59,7 @@ class DirectBackend(Backend):
         fields = {"model": self.model.model.partition("/")[2], **outgoing.params}
         fields.pop("extra_headers", None)
         fields |= fields.pop("extra_body", {})
+        # The tools are already JSON text, so the body is joined as text.
         head = compact(fields)[:-1]
         tools = f',"tools":{outgoing.tools}' if outgoing.tools else ""
         try:
@@ -70,32 +71,36 @@ class DirectBackend(Backend):
                 proxy=self._proxy,
                 allow_redirects=False,
             ) as response:
-                text = await _read(response)
+                text = await _read_body(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise self._failures.unreachable(str(error)) from None
+            raise self._errors.unreachable(str(error)) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise self._failures.dropped(str(error) or type(error).__name__) from None
+            raise self._errors.dropped(str(error) or type(error).__name__) from None
         except ValueError as error:
-            detail = self._failures.quote(str(error))
+            detail = self._errors.quote(str(error))
             raise ProviderError(f"{detail}. Check `api_base` and the headers.", "model") from None
-        return self._failures.read(response.status, text, response.headers)
+        return self._errors.read(response.status, text, response.headers)
 
     async def close(self) -> None:
         if self._client is not None:
             await self._client.close()
 
 
-async def _read(response: "aiohttp.ClientResponse") -> str:
+async def _read_body(response: "aiohttp.ClientResponse") -> str:
     data = bytearray()
     while chunk := await response.content.readany():
         data += chunk
-        if len(data) > _LARGEST_RESPONSE:
-            raise ProviderError(f"the response is over {_LARGEST_RESPONSE // 2**20} MB")
+        if len(data) > _MAX_RESPONSE_BYTES:
+            raise ProviderError(f"the response is over {_MAX_RESPONSE_BYTES // 2**20} MB")
     return data.decode("utf-8-sig", "replace")
 
 
 def _proxy_for(url: str) -> str | None:
-    """aiohttp's own `trust_env` would also send passwords from .netrc, and costs a thread hop."""
+    """Return the proxy that the environment sets for a URL.
+
+    aiohttp's `trust_env` would do this, but it also sends passwords from .netrc, and it switches
+    threads for each request.
+    """
     from urllib.request import getproxies, proxy_bypass
 
     parts = urlsplit(url)

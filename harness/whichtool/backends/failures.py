@@ -1,4 +1,4 @@
-"""Telling from an HTTP response whose failure it is, and whether to try again."""
+"""Classifying a failed HTTP request: whose failure it is, and whether a retry can succeed."""
 
 import math
 import re
@@ -14,10 +14,10 @@ from whichtool.wire.errors import Kind, ProviderError, error_fields, reply_in_er
 from whichtool.wire.replies import is_response, read_reply
 from whichtool.wire.untyped import mapping, parse_json
 
-LONGEST_WAIT = 120.0
-"""A server that asks for a longer pause has a quota that this run will not outlast."""
+_MAX_RETRY_AFTER = 120.0
+"""A server that asks for a longer pause has a quota that will not reset during this run."""
 
-_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_SECONDS_PER_UNIT = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -25,7 +25,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _BAD_KEY = _any_of("API_KEY_INVALID", "(invalid|incorrect) (x-)?api.key", "api key (not valid|exp)")
-# Not "exceeded your current quota": Gemini says that of a limit per minute too.
+# "exceeded your current quota" is not listed, because Gemini also says it of a per-minute limit.
 _NO_CREDIT = _any_of(
     "insufficient_quota",
     "credit balance is too low",
@@ -61,18 +61,21 @@ TOO_LONG = _any_of(
     "context.(length|window|size|limit)", "prompt is too long", "max_model_len", "`inputs` tokens"
 )
 OVER_THE_PLAN = re.compile(r"too large.{0,300}?Limit:? (\d{1,9}), Requested:? (\d{1,9})", re.I)
-"""One request, with its `max_tokens`, is more than the account may use in a minute."""
+"""One request, with its `max_tokens`, exceeds the account's limit of tokens per minute."""
 
 
 class Failures:
-    """Words one model's errors, with the fix and without keys."""
+    """Turns one model's failures into `ProviderError`s that suggest a fix and hold no API key."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._scrubber = Scrubber(model)
 
     def quote(self, text: str) -> str:
-        """Keys go before the text is cut, or the start of one could stay."""
+        """Prepare a server's text for display.
+
+        Keys are removed before the text is shortened, or the start of one could remain.
+        """
         return shorten(printable(" ".join(self._scrubber.error(text)[:5000].split())), 400)
 
     def unreachable(self, detail: str) -> ProviderError:
@@ -85,38 +88,47 @@ class Failures:
         return ProviderError(f"the connection broke: {self.quote(detail)}", "transient")
 
     def unreadable(self, text: str) -> ProviderError:
-        said = self.quote(text) or "(empty)"
-        return ProviderError(f"the server's response is not a reply: {said}", "transient")
+        quoted = self.quote(text) or "(empty)"
+        return ProviderError(f"the server's response is not a reply: {quoted}", "transient")
 
     def read(self, status: int, text: str, headers: Mapping[str, str]) -> Reply:
-        """The reply that a response holds or stands for. Raises `ProviderError` if none."""
+        """Return the reply in a response. Raises `ProviderError` if there is none.
+
+        An error that the model caused, such as a malformed call, counts as a reply.
+        """
         body = parse_json(text)
         if status < 300 and not mapping(body).get("error"):
             if not is_response(mapping(body)):
                 raise self.unreadable(text)
             return read_reply(body)
         error = error_fields(body)
-        said = error["message"] or text
-        if reply := reply_in_error(error | {"message": self._scrubber.error(said)}):
+        server_message = error["message"] or text
+        if reply := reply_in_error(error | {"message": self._scrubber.error(server_message)}):
             return reply
         if status < 300:
             # Gateways report errors under HTTP 200, often with the true status as `code`.
             code = error.get("code")
             status = code if isinstance(code, int) and 400 <= code < 600 else 200
         wait = _retry_after(headers, text)
-        kind, fix = self._judge(status, text[:20_000], wait)
-        message = f"HTTP {status}: {self.quote(said) or '(no message)'}"
+        kind, fix = self._classify(status, text[:20_000], wait)
+        message = f"HTTP {status}: {self.quote(server_message) or '(no message)'}"
         message = f"{message.rstrip('.')}. {fix}" if fix else message
-        raise ProviderError(
-            message, kind, wait, said[:5000] if kind in ("request", "params") else ""
+        rejection = server_message[:5000] if kind in ("request", "params") else ""
+        raise ProviderError(message, kind, wait, rejection, status=status)
+
+    def _classify(self, status: int, text: str, wait: float | None) -> tuple[Kind, str]:
+        """Return the kind of an error, and the fix to suggest, which may be empty."""
+        return (
+            self._classify_by_text(status, text)
+            or _classify_retryable(status, wait)
+            or self._classify_rejection(status, text)
         )
 
-    def _judge(self, status: int, text: str, wait: float | None) -> tuple[Kind, str]:
+    def _classify_by_text(self, status: int, text: str) -> tuple[Kind, str] | None:
+        """Recognise the errors that no retry fixes, even if the status is 429 or 500."""
         if status == 402 or _NO_CREDIT.search(text):
-            return (
-                "model",
-                "The quota or credit is used up. Raise it or add some, then use --resume.",
-            )
+            fix = "The quota or credit is used up. Raise it or add some, then use --resume."
+            return "model", fix
         if OVER_THE_PLAN.search(text):
             return "request", "Offer fewer tools, lower `max_tokens`, or raise the account's limit."
         if _NEEDS_RESPONSES.search(text):
@@ -124,12 +136,9 @@ class Failures:
             return "params", f"To use the Responses API, name the model openai/responses/{name}."
         if _NO_TOOLS.search(text):
             return "model", "Turn on tool calling in the server, or choose a model that has it."
-        if status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501):
-            if wait is not None and wait > LONGEST_WAIT:
-                return "model", f"The server asks for a pause of {wait:.0f} s. Then use --resume."
-            if status == 429:
-                return "throttled", "If it lasts, lower --concurrency or set --rpm."
-            return "throttled" if status == 529 else "transient", ""
+        return None
+
+    def _classify_rejection(self, status: int, text: str) -> tuple[Kind, str]:
         if status == 403 and re.search("flagged|moderation", text):
             return "request", ""
         if status in (401, 403) or _BAD_KEY.search(text):
@@ -139,8 +148,8 @@ class Failures:
             return "model", f"Check the model's name{url}."
         if TOO_LONG.search(text):
             return "request", "Offer fewer tools, or lower `max_tokens` in the model's `params`."
-        if found := _BAD_PARAM.search(text):
-            name = found[1] or found[2]
+        if match := _BAD_PARAM.search(text):
+            name = match[1] or match[2]
             return "params", f"To leave it out, give the model `params: {{{name}: null}}`."
         return "request", ""
 
@@ -152,25 +161,39 @@ class Failures:
         return "Check the provider's API key in the environment or .env, and its access rights."
 
 
+def _classify_retryable(status: int, wait: float | None) -> tuple[Kind, str] | None:
+    retryable = status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501)
+    if not retryable:
+        return None
+    if wait is not None and wait > _MAX_RETRY_AFTER:
+        return "model", f"The server asks for a pause of {wait:.0f} s. Then use --resume."
+    if status == 429:
+        return "throttled", "If it lasts, lower --concurrency or set --rpm."
+    return "throttled" if status == 529 else "transient", ""
+
+
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
-    """The headers must ignore case. Gemini, Groq and OpenAI also put the delay in the body."""
-    if (millis := _number(headers.get("retry-after-ms"))) is not None:
+    """Return how many seconds the server asks us to wait.
+
+    `headers` must be case-insensitive. Gemini, Groq and OpenAI also put the delay in the body.
+    """
+    if (millis := _parse_delay(headers.get("retry-after-ms"))) is not None:
         return millis / 1000
     if value := headers.get("retry-after"):
-        if (seconds := _number(value)) is not None:
+        if (seconds := _parse_delay(value)) is not None:
             return seconds
         try:
             return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
         except (ValueError, OverflowError):
             return None
-    found = re.search(
+    match = re.search(
         r'(?:"retryDelay":\s*"|try again in )((?:\d{1,9}(?:\.\d+)?(?:ms|[hms]))+)\b', text
     )
-    parts = re.findall(r"([\d.]+)([a-z]+)", found[1]) if found else []
-    return sum(float(count) * _SECONDS[unit] for count, unit in parts) if parts else None
+    parts = re.findall(r"([\d.]+)([a-z]+)", match[1]) if match else []
+    return sum(float(count) * _SECONDS_PER_UNIT[unit] for count, unit in parts) if parts else None
 
 
-def _number(text: str | None) -> float | None:
+def _parse_delay(text: str | None) -> float | None:
     try:
         value = float(text or "")
     except ValueError:

@@ -1,7 +1,9 @@
-"""Giving way when a provider refuses something that whichtool, and not the user, chose.
+"""Changing a request when the server rejects something that whichtool chose.
 
-A concession is a name and a value. `temperature` and `max_tokens` replace those defaults, and None
-drops one. The other names are switches for the form of a request.
+A value that the user chose is never changed. A fallback is a name and a value. `temperature` and
+`max_tokens` replace our defaults of those names, and the value None omits the parameter. The other
+names are switches for the format of a request. Fallbacks are cached, so their names are a stored
+format.
 """
 
 import json
@@ -19,17 +21,17 @@ from whichtool.types.trial import Reply
 from whichtool.wire.tools import compact
 
 # Below this a limit would cut calls short, and the run would measure the limit.
-_FEWEST_TOKENS = 256
-_LIMIT = re.compile(r"max_?(completion_|output_?|new_)?tokens", re.IGNORECASE)
+_MIN_MAX_TOKENS = 256
+_MENTIONS_MAX_TOKENS = re.compile(r"max_?(completion_|output_?|new_)?tokens", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(?<![\w.-])\d{3,7}(?![\w-])")
 _THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
-# Gateways put the status in their message. No model's maximum lies among these.
+# Gateways put the HTTP status in their message. No model's token limit is in this range.
 _HTTP_STATUSES = range(400, 512)
-_TEMPERATURE = re.compile(r"\btemperature\b", re.IGNORECASE)
-# Some servers quote the request in their error. A field with its value is no complaint about it.
-_ECHOED = re.compile(r"""["']\w+\\?["']:\s*(?:[\d.]+|false)\s*[,}]""", re.IGNORECASE)
+_MENTIONS_TEMPERATURE = re.compile(r"\btemperature\b", re.IGNORECASE)
+# Some servers quote the request in their error. A quoted field is not a complaint about that field.
+_ECHOED_FIELD = re.compile(r"""["']\w+\\?["']:\s*(?:[\d.]+|false)\s*[,}]""", re.IGNORECASE)
 
-# By switch, the words of the error that calls for it, and what the user is told.
+# For each switch, a pattern for the error that turns it on, and the notice that the user sees.
 _SWITCHES = {
     "no_cache_marks": (
         r"cache_control|prompt_cache_|cache_?point|prompt caching",
@@ -52,35 +54,42 @@ _SWITCHES = {
 
 
 class RequestFallbacks(Frozen):
-    """All that one model has been granted."""
+    """The fallbacks that apply to one model."""
 
     values: Json = Field(default_factory=dict)
     since: dict[str, float] = Field(default_factory=dict)
-    """By name, the Unix time from which replies were asked for with that value, or without."""
+    """For each fallback, the Unix time at which it was last set, changed or removed."""
     causes: dict[str, str] = Field(default_factory=dict)
-    """By name, what was refused, where a later run may not meet with the same refusal."""
+    """For a fallback that a later run may not need, the cause of the rejection."""
 
     def granting(self, values: Json, when: float) -> "RequestFallbacks":
-        new = {k: v for k, v in values.items() if k not in self.values or self._goes_further(k, v)}
+        """Add the values that are new or stricter. If none is, return this same object."""
+        new = {name: value for name, value in values.items() if self._is_stricter(name, value)}
         if not new:
             return self
         since = self.since | dict.fromkeys(new, when)
         return self.model_copy(update={"values": self.values | new, "since": since})
 
     def without(self, name: str, when: float) -> "RequestFallbacks":
-        values, causes = ({k: d[k] for k in d if k != name} for d in (self.values, self.causes))
-        return RequestFallbacks(values=values, since=self.since | {name: when}, causes=causes)
+        return RequestFallbacks(
+            values={key: value for key, value in self.values.items() if key != name},
+            since=self.since | {name: when},
+            causes={key: cause for key, cause in self.causes.items() if key != name},
+        )
 
-    def _goes_further(self, name: str, value: int | None) -> bool:
-        had = self.values[name]
-        return had is not None and (value is None or value < had)
+    def _is_stricter(self, name: str, value: int | None) -> bool:
+        """A fallback only moves one way: from unset to set, to a lower value, and then to None."""
+        if name not in self.values:
+            return True
+        current = self.values[name]
+        return current is not None and (value is None or value < current)
 
     def params(self, params: Json, model: Model) -> Json:
-        """What is sent in place of a profile's parameters."""
+        """Return a profile's parameters with the fallbacks applied."""
         if not self.values:
             return params
         sent = dict(params)
-        for name in _ours(params, model):
+        for name in _defaulted_params(params, model):
             if (value := self.values.get(name, sent[name])) is None:
                 del sent[name]
             elif name == "max_tokens":
@@ -89,8 +98,12 @@ class RequestFallbacks(Frozen):
         return sent
 
     def holds(self, reply: Reply, model: Model) -> bool:
-        """Whether a reply is what the model would have said under these concessions."""
-        for name in _ours(self.since, model):
+        """Whether a reply is still what the model would say under these fallbacks.
+
+        A change of temperature outdates every earlier reply. A change of the token limit outdates
+        only those that were truncated or would be now.
+        """
+        for name in _defaulted_params(self.since, model):
             if (reply.created or 0) < self.since[name]:
                 limit = self.values.get(name)
                 too_long = limit is not None and (reply.completion_tokens or 0) >= limit
@@ -99,10 +112,14 @@ class RequestFallbacks(Frozen):
         return True
 
     def reshaped(self, outgoing: Outgoing) -> Outgoing:
+        """Apply the switches that change a request's messages and tools."""
         messages, tools = outgoing.messages, outgoing.tools
         if "blank_reasoning" in self.values:
             blank = {"reasoning_content": " "}
-            messages = [blank | each if each["role"] == "assistant" else each for each in messages]
+            messages = [
+                blank | message if message["role"] == "assistant" else message
+                for message in messages
+            ]
         if "turn_after_result" in self.values:
             messages = list(_with_turns_after_results(messages))
         if "no_strict_key" in self.values and tools:
@@ -114,9 +131,9 @@ class RequestFallbacks(Frozen):
         return Outgoing(tuple(messages), tools, outgoing.params)
 
     def notes(self) -> Iterator[tuple[str, str]]:
-        """The code and text of each notice."""
+        """Yield the code and text of a notice for each fallback."""
         if "temperature" in self.values:
-            yield "temperature", NO_ZERO
+            yield "temperature", NO_TEMPERATURE_NOTICE
         if "max_tokens" in self.values:
             limit = self.values["max_tokens"]
             sent = f"it is lowered to {limit:,}" if limit else "none is sent"
@@ -130,15 +147,18 @@ class RequestFallbacks(Frozen):
                 yield "request_adapted", note
 
 
-NO_ZERO = (
+NO_TEMPERATURE_NOTICE = (
     "this model does not take temperature 0, so none is sent and its replies vary. "
     "Use --repeats to average over that."
 )
 
 
-def _ours(params: Json, model: Model) -> list[str]:
-    chosen = model.params.keys() | (model.params.get("extra_body") or {}).keys()
-    return [name for name in ("temperature", "max_tokens") if name in params and name not in chosen]
+def _defaulted_params(params: Json, model: Model) -> list[str]:
+    """Return the names in `params` whose values are our defaults and not the user's."""
+    set_by_user = model.params.keys() | (model.params.get("extra_body") or {}).keys()
+    return [
+        name for name in ("temperature", "max_tokens") if name in params and name not in set_by_user
+    ]
 
 
 def _with_turns_after_results(messages: Sequence[Json]) -> Iterator[Json]:
@@ -149,39 +169,49 @@ def _with_turns_after_results(messages: Sequence[Json]) -> Iterator[Json]:
         yield message
 
 
-def called_for(said: str, params: Json, model: Model, granted: RequestFallbacks) -> Json:
-    """The concession that may answer an error. `params` are the profile's."""
-    sent, ours = granted.params(params, model), _ours(params, model)
-    said = _ECHOED.sub("", said)
-    if "temperature" in ours and "temperature" in sent and _TEMPERATURE.search(said):
+def called_for(error: str, params: Json, model: Model, current: RequestFallbacks) -> Json:
+    """Return the fallback that may fix an error, or an empty dict. `params` are the profile's."""
+    sent, defaulted = current.params(params, model), _defaulted_params(params, model)
+    error = _ECHOED_FIELD.sub("", error)
+    if "temperature" in defaulted and "temperature" in sent and _MENTIONS_TEMPERATURE.search(error):
         return {"temperature": None}
-    limit = sent.get("max_tokens") or sent.get("max_completion_tokens")
-    if "max_tokens" in ours and limit:
-        if found := OVER_THE_PLAN.search(said):
-            room = int(found[1]) - (int(found[2]) - limit)
-            # At most half of the room, so that the same limit also suits longer prompts.
-            lowered = max(_FEWEST_TOKENS, 2 ** (room.bit_length() - 2))
-            return {"max_tokens": lowered} if room >= _FEWEST_TOKENS else {}
-        if TOO_LONG.search(said):
-            return {"max_tokens": None}  # the reply then gets what the prompt leaves
-        if _LIMIT.search(said):
-            named = map(int, _WHOLE_NUMBER.findall(_THOUSANDS_COMMA.sub("", said)))
-            if caps := [
-                n for n in named if _FEWEST_TOKENS <= n < limit and n not in _HTTP_STATUSES
-            ]:
-                return {"max_tokens": max(caps)}
-            if "max_completion_tokens" in said and "max_tokens" in sent:
-                return {"rename_limit": True}
-            return {"max_tokens": None}
-    for name, (words, _) in _SWITCHES.items():
-        if name not in granted.values and re.search(words, said, re.IGNORECASE):
+    if "max_tokens" in defaulted and (fallback := _token_limit_fallback(error, sent)) is not None:
+        return fallback
+    for name, (pattern, _) in _SWITCHES.items():
+        if name not in current.values and re.search(pattern, error, re.IGNORECASE):
             return {name: True}
     return {}
 
 
+def _token_limit_fallback(error: str, sent: Json) -> Json | None:
+    """Return None if the error is not about the token limit, and {} if no limit would help."""
+    limit = sent.get("max_tokens") or sent.get("max_completion_tokens")
+    if not limit:
+        return None
+    if match := OVER_THE_PLAN.search(error):
+        allowed, requested = int(match[1]), int(match[2])
+        room = allowed - (requested - limit)
+        # Use at most half of the room, so that the same limit also suits longer prompts.
+        lowered = max(_MIN_MAX_TOKENS, 2 ** (room.bit_length() - 2))
+        return {"max_tokens": lowered} if room >= _MIN_MAX_TOKENS else {}
+    if TOO_LONG.search(error):
+        return {"max_tokens": None}  # the reply can then use whatever the prompt leaves
+    if not _MENTIONS_MAX_TOKENS.search(error):
+        return None
+    numbers = map(int, _WHOLE_NUMBER.findall(_THOUSANDS_COMMA.sub("", error)))
+    if caps := [n for n in numbers if _MIN_MAX_TOKENS <= n < limit and n not in _HTTP_STATUSES]:
+        return {"max_tokens": max(caps)}
+    wants_other_name = "max_completion_tokens" in error and "max_tokens" in sent
+    return {"rename_limit": True} if wants_other_name else {"max_tokens": None}
+
+
 def implied_by(sent: Json, params: Json, model: Model) -> Json:
-    """The concessions under which a profile's `params` were recorded as `sent`."""
-    renamed = "max_tokens" in _ours(params, model) and "max_completion_tokens" in sent
-    had = sent | ({"max_tokens": sent["max_completion_tokens"]} if renamed else {})
-    changed = {n: had.get(n) for n in _ours(params, model) if n not in had or had[n] < params[n]}
-    return changed | ({"rename_limit": True} if renamed else {})
+    """Return the fallbacks that turned a profile's `params` into the `sent` that a run recorded."""
+    defaulted = _defaulted_params(params, model)
+    renamed = "max_tokens" in defaulted and "max_completion_tokens" in sent
+    if renamed:
+        sent = sent | {"max_tokens": sent["max_completion_tokens"]}
+    fallbacks = {
+        name: sent.get(name) for name in defaulted if name not in sent or sent[name] < params[name]
+    }
+    return fallbacks | ({"rename_limit": True} if renamed else {})

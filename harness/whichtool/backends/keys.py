@@ -19,13 +19,13 @@ SECRET_NAME = re.compile(
 )
 
 
-def named_key(model: Model) -> str | None:
-    """The key in `api_key_env`, if the model names one."""
+def configured_key(model: Model) -> str | None:
+    """Return the key in the variable that `api_key_env` names, or None if the model names none."""
     if model.api_key_env is None:
         return None
     key = os.environ.get(model.api_key_env, "").strip()
     if not key:
-        raise SetupError(missing_key([model.api_key_env]))
+        raise SetupError(missing_key_message([model.api_key_env]))
     if not (key.isascii() and key.isprintable()):
         raise SetupError(
             f"{model.api_key_env} holds characters that no key has. Set it to the key alone."
@@ -33,30 +33,31 @@ def named_key(model: Model) -> str | None:
     return key
 
 
-def missing_key(names: list[str]) -> str:
+def missing_key_message(names: list[str]) -> str:
     return f"no key: {' or '.join(names)} is not set. Export it, or put it in a .env file here."
 
 
 class Scrubber:
-    """Removes the keys that a server may echo.
+    """Removes the API keys that a server may echo.
 
-    A reply is scored, so only what this model can have been sent is removed from one, and
-    not a stand-in such as `EMPTY`, which an argument may equal by chance.
+    Errors lose every secret in the environment. A reply is scored, so it loses only the keys that
+    this model can have been sent, and never a placeholder such as `EMPTY`, which an argument may
+    equal by chance.
     """
 
     def __init__(self, model: Model) -> None:
-        named = os.environ.get(model.api_key_env or "", "").strip()
-        found = [value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name)]
-        self._in_errors = _spellings([named], 4) + _spellings(found, 8)
-        self._in_replies = _spellings([named], 8)
-        if not model.api_base and not named:
-            self._in_replies = _spellings([key for key in found if not key.isalpha()], 8)
+        own_key = os.environ.get(model.api_key_env or "", "").strip()
+        secrets = [value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name)]
+        self._in_errors = _encoded_forms([own_key], 4) + _encoded_forms(secrets, 8)
+        self._in_replies = _encoded_forms([own_key], 8)
+        if not model.api_base and not own_key:
+            self._in_replies = _encoded_forms([key for key in secrets if not key.isalpha()], 8)
 
     def error(self, text: str) -> str:
-        return _without(text, self._in_errors)
+        return _redact(text, self._in_errors)
 
     def reply(self, reply: Reply) -> Reply:
-        """The reply without keys, and without what UTF-8 cannot hold."""
+        """Return the reply without keys, and with the characters that UTF-8 cannot hold escaped."""
         clean = self._clean
         return replace(
             reply,
@@ -69,7 +70,7 @@ class Scrubber:
 
     def _clean(self, value: Any) -> Any:
         if isinstance(value, str):
-            return _without(value, self._in_replies)
+            return _redact(value, self._in_replies)
         if isinstance(value, dict):
             return {self._clean(key): self._clean(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -77,17 +78,18 @@ class Scrubber:
         return value
 
 
-def _spellings(keys: list[str], shortest: int) -> list[str]:
+def _encoded_forms(keys: list[str], min_length: int) -> list[str]:
+    """Return each key as it may appear in plain text, a URL or JSON, longest first."""
     forms = {
         form
         for key in map(storable, keys)
-        if len(key) >= shortest
+        if len(key) >= min_length
         for form in (key, quote(key, safe=""), json.dumps(key)[1:-1], key.replace("/", r"\/"))
     }
     return sorted(forms, key=len, reverse=True)
 
 
-def _without(text: str, keys: list[str]) -> str:
+def _redact(text: str, keys: list[str]) -> str:
     for key in keys:
         text = text.replace(key, "[redacted]")
     return storable(text)

@@ -1,7 +1,7 @@
-"""What a finished run shows about the servers that answered it."""
+"""Warnings about a model's server that follow from the replies of a finished run."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from whichtool.types.run import Notice, Run
 from whichtool.types.trial import CaseKey
@@ -10,24 +10,59 @@ from whichtool.util.text import plural
 from whichtool.wire.tools import compact
 
 # Schemas take 3 to 4 characters a token, so fewer tokens than this cannot have held them.
-_CHARACTERS_PER_TOKEN = 5
-_ENOUGH_CASES = 10
+_MAX_CHARACTERS_PER_TOKEN = 5
+_MIN_CASES = 10
+_ADVICE = "Check that the server has tool calling on, and a chat template that shows tools."
 
 
 @dataclass
 class _Evidence:
-    counted: int = 0
-    too_short: int = 0
+    """What the trials of a model that never made a call say about whether it saw the tools."""
+
+    cases_expecting_call: set[CaseKey] = field(default_factory=set)
+    prompts: int = 0
+    """The prompts that offered tools and whose tokens the server counted."""
+    short_prompts: int = 0
+    """Those of them that had too few tokens to hold the tools."""
     example: tuple[int, int] = (0, 0)
+    """The reported and the minimum token count of one short prompt."""
+
+    def count_prompt(self, tokens: int, characters: int) -> None:
+        minimum = characters // _MAX_CHARACTERS_PER_TOKEN
+        self.prompts += 1
+        if tokens < minimum:
+            self.short_prompts += 1
+            self.example = tokens, minimum
+
+    def finding(self) -> str | None:
+        cases = len(self.cases_expecting_call)
+        if cases and self.short_prompts > self.prompts / 2:
+            tokens, minimum = self.example
+            return (
+                "the server seems to have ignored the tools: no reply holds a call, and it counted "
+                f"{tokens:,} prompt tokens where the tools make at least {minimum:,}."
+            )
+        if cases >= _MIN_CASES:
+            return (
+                f"the server may have ignored the tools: {cases:,} cases want a call, and no reply "
+                "holds one."
+            )
+        return None
 
 
 def cut_short(run: Run) -> list[Notice]:
-    """Under a limit that a server forced on us, a cut reply may not be the model's fault."""
-    forced = {notice.model for notice in run.manifest.notices if notice.code == "max_tokens"}
-    cut = Counter(
+    """Warn of replies that were truncated under a token limit that the server forced on us.
+
+    Such a failure may not be the model's fault.
+    """
+    limited_models = {
+        notice.model for notice in run.manifest.notices if notice.code == "max_tokens"
+    }
+    truncated = Counter(
         trial.model
         for trial in (result.trial for result in run.results)
-        if trial.model in forced and any(reply.ending == "truncated" for reply in trial.replies)
+        if trial.model in limited_models
+        and any(reply.ending == "truncated" for reply in trial.replies)
     )
     return [
         Notice(
@@ -36,63 +71,44 @@ def cut_short(run: Run) -> list[Notice]:
             message=f"the server's limit on tokens cut off the reply in {plural(count, 'trial')}, "
             "so the figures may understate this model. Offer fewer tools, or raise that limit.",
         )
-        for model, count in cut.items()
+        for model, count in truncated.items()
     ]
 
 
 def ignored_tools(run: Run) -> list[Notice]:
-    """A server whose chat template has no place for tools drops them, and answers in prose."""
+    """Warn of a server that seems to drop the tools.
+
+    A server does that, and answers in prose, when its chat template has no place for tools.
+    """
     if run.manifest.recorded:
         return []
-    experiment = run.experiment
-    trials = [result.trial for result in run.results if result.trial.replies]
-    callers = {trial.model for trial in trials if trial.replies[0].calls}
-    evidence: dict[str, _Evidence] = defaultdict(_Evidence)
-    wanted: dict[str, set[CaseKey]] = defaultdict(set)
-    sizes: dict[int, int] = {}
-    for trial in trials:
-        if trial.model in callers:
-            continue
-        view = experiment.view_for(trial.key)
-        case = experiment.cases[trial.case]
-        seen, tokens = evidence[trial.model], trial.replies[0].prompt_tokens
-        if all(case.expect) and trial.replies[0].ending != "truncated":
-            wanted[trial.model].add(trial.case)
-        if tokens is None or not view.tools or view.hides_tools:
-            continue
-        if id(view) not in sizes:
-            sizes[id(view)] = _size(view)
-        least = (
-            sizes[id(view)] + len(view.system_for(case)) + len(case.question)
-        ) // _CHARACTERS_PER_TOKEN
-        seen.counted += 1
-        if tokens < least:
-            seen.too_short += 1
-            seen.example = tokens, least
     return [
         Notice(code="tools_ignored", model=model, message=f"{finding} {_ADVICE}")
-        for model, seen in evidence.items()
-        if wanted[model] and (finding := _finding(seen, len(wanted[model])))
+        for model, evidence in _evidence_by_model(run).items()
+        if (finding := evidence.finding())
     ]
 
 
-_ADVICE = "Check that the server has tool calling on, and a chat template that shows tools."
+def _evidence_by_model(run: Run) -> dict[str, _Evidence]:
+    trials = [result.trial for result in run.results if result.trial.replies]
+    models_with_calls = {trial.model for trial in trials if trial.replies[0].calls}
+    by_model: dict[str, _Evidence] = defaultdict(_Evidence)
+    length_by_view: dict[int, int] = {}
+    for trial in trials:
+        if trial.model in models_with_calls:
+            continue
+        view, case = run.experiment.view_for(trial.key), run.experiment.cases[trial.case]
+        evidence, reply = by_model[trial.model], trial.replies[0]
+        if all(case.expect) and reply.ending != "truncated":
+            evidence.cases_expecting_call.add(trial.case)
+        if reply.prompt_tokens is None or not view.tools or view.hides_tools:
+            continue
+        if id(view) not in length_by_view:
+            length_by_view[id(view)] = _tools_length(view)
+        characters = length_by_view[id(view)] + len(view.system_for(case)) + len(case.question)
+        evidence.count_prompt(reply.prompt_tokens, characters)
+    return by_model
 
 
-def _size(view: View) -> int:
-    return sum(len(compact([t.name, t.description, t.parameters])) for t in view.tools)
-
-
-def _finding(seen: _Evidence, cases: int) -> str | None:
-    if seen.too_short > seen.counted / 2:
-        tokens, least = seen.example
-        return (
-            "the server seems to have ignored the tools: no reply holds a call, and it counted "
-            f"{tokens:,} prompt tokens where the tools make at least {least:,}."
-        )
-    if cases >= _ENOUGH_CASES:
-        return (
-            f"the server may have ignored the tools: {cases:,} cases want a call, and no reply "
-            "holds one."
-        )
-    return None
+def _tools_length(view: View) -> int:
+    return sum(len(compact([tool.name, tool.description, tool.parameters])) for tool in view.tools)

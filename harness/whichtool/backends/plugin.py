@@ -1,8 +1,8 @@
 """A model inside this process, which a `whichtool.providers` entry point serves through litellm."""
 
 from whichtool.backends.base import Profile, plugins, with_defaults
-from whichtool.backends.litellm.backend import LitellmBackend, causes_of
-from whichtool.backends.litellm.setup import Exchange, load_litellm
+from whichtool.backends.litellm.backend import LitellmBackend, exception_chain
+from whichtool.backends.litellm.setup import ResponseCapture, load_litellm
 from whichtool.types.base import Json
 from whichtool.types.plugin import ProviderPlugin
 from whichtool.types.settings import Model
@@ -10,10 +10,10 @@ from whichtool.types.trial import Reply
 from whichtool.util.threads import in_thread
 from whichtool.wire.errors import ProviderError
 
-MAX_TOKENS = 1024
+_MAX_TOKENS = 1024
 
 _last_prepared: dict[str, str] = {}
-"""By plugin, the name of its model that is ready."""
+"""For each plugin, the name of the model that it has loaded."""
 
 
 class PluginBackend(LitellmBackend):
@@ -32,11 +32,11 @@ class PluginBackend(LitellmBackend):
         return [self._plugin.fingerprint(self._name)]
 
     def profile(self) -> Profile:
-        params = with_defaults(self.model, MAX_TOKENS)
+        params = with_defaults(self.model, _MAX_TOKENS)
         return Profile(provider="plugin", params=params, prices=(0, 0))
 
     def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:
-        return self._handed_over(profile, tools)
+        return self._prepare_tools(profile, tools)
 
     def open(self, profile: Profile, timeout: float) -> None:
         self._prepare()
@@ -55,12 +55,12 @@ class PluginBackend(LitellmBackend):
         self._plugin.prepare(self._name)
         _last_prepared[self._prefix] = self._name
 
-    def _handed_over(self, profile: Profile, tools: list[Json]) -> list[Json]:
+    def _prepare_tools(self, profile: Profile, tools: list[Json]) -> list[Json]:
         for tool in tools:
             del tool["function"]["strict"]
         return tools
 
-    def _explain(self, error: BaseException, exchange: Exchange) -> Reply:
-        chain = causes_of(error)
-        own = (cause for cause in chain if type(cause).__name__ == "CustomLLMError")
-        raise ProviderError(self._failures.quote(str(next(own, chain[-1]))))
+    def _recover_or_raise(self, error: BaseException, capture: ResponseCapture) -> Reply:
+        chain = exception_chain(error)
+        plugin_errors = (cause for cause in chain if type(cause).__name__ == "CustomLLMError")
+        raise ProviderError(self._errors.quote(str(next(plugin_errors, chain[-1]))))

@@ -1,7 +1,7 @@
-"""Finding out, before anything is spent, where a model will not see a variant as written.
+"""Finding out, before any paid request, where a model will not see a variant's tools as written.
 
-Each distinct tool is translated once, hundreds to a dry run, so the cost follows the number of
-distinct tools and not of cases.
+Each distinct tool is translated once, with many tools in one dry run, so the cost depends on the
+number of distinct tools and not on the number of cases.
 """
 
 import hashlib
@@ -10,12 +10,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from whichtool.backends.base import Backend, NoPreview, Profile
-from whichtool.backends.schema_changes import Change, as_ollama_shows, canonical, changes, is_gemini
+from whichtool.backends.schema_changes import (
+    SchemaChange,
+    as_ollama_shows,
+    canonical_schema,
+    diff_schemas,
+    is_gemini,
+)
 from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.view import View
@@ -23,99 +30,109 @@ from whichtool.util.text import digest, listed
 from whichtool.wire.tools import CHARACTERS_PER_TOKEN, PROBE, Wire, compact, function
 from whichtool.wire.untyped import find, mapping
 
-_BATCH = 128
-_MOST_FAILED_RUNS = 200
+_BATCH_SIZE = 128
+_MAX_FAILED_DRY_RUNS = 200
 _OLLAMA_PORT = 11434
 _OLLAMA_DEFAULT_CONTEXT = 4096
 _SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
 
 # For Gemini, litellm drops every `const` and integer enum from a request whose enums take over
-# 2,000 bytes. Such tools are previewed with the company that they really have, or too little.
-_FRAGILE = re.compile(r'"const":|"enum":\[-?\d')
+# 2,000 bytes. So a list of tools that has either is previewed whole, and shares a dry run with
+# other lists only while their enums together stay well below that size.
+_CONST_OR_INTEGER_ENUM = re.compile(r'"const":|"enum":\[-?\d')
 _ENUMS = re.compile(r'"enum":\[.*?\](?=,"|})|"const":.*?(?=,"|})')
 _SAFE_ENUM_BYTES = 1000
 
-_Keyed = dict[bytes, Tool]
+_ToolsByKey = dict[bytes, Tool]
 
 
 class Preview(Frozen):
-    """What becomes of one variant's tools. It names no model, so any label can share it."""
+    """What happens to one variant's tools on their way to the model.
+
+    It is cached as JSON. It names no model, so models that differ only in their label share it.
+    """
 
     notes: list[tuple[str, str]]
     """The code and text of each notice."""
     digests: dict[str, tuple[str, str]] = Field(default_factory=dict)
-    """By suite, a hash of the tools as they are handed over, and as they arrive."""
+    """For each suite, a hash of the tools as the backend gets them, and as the model gets them."""
 
 
 @dataclass(frozen=True)
-class _Translated:
+class _TranslatedTool:
     name: str
     digest: str
-    changes: tuple[Change, ...] = ()
+    changes: tuple[SchemaChange, ...] = ()
     failed: bool = False
     lost_strict: bool = False
 
 
-def _arrangement(view: View) -> list[object]:
+def _view_settings(view: View) -> list[object]:
     return [view.case_id, view.shuffled, view.retrieve, view.search, view.lists_names]
 
 
 def views_digest(views: Iterable[View], wire: Wire) -> str:
     total = hashlib.sha256()
     for view in views:
-        total.update(compact([view.suite, _arrangement(view)]).encode())
+        total.update(compact([view.suite, _view_settings(view)]).encode())
         total.update(wire.digests(view.tools))
     return total.hexdigest()
 
 
 def preview(backend: Backend, profile: Profile, views: Sequence[View], wire: Wire) -> Preview:
-    """Raises `NoPreview` if no tool at all can be previewed."""
+    """Preview the views of one variant. Raises `NoPreview` if no tool at all can be previewed."""
     written = {
         suite: views_digest((view for view in views if view.suite == suite), wire)
         for suite in dict.fromkeys(view.suite for view in views)
     }
     may_change = backend.translates or _is_ollama(profile) or any(view.strict for view in views)
     if not (may_change and profile.previewed and profile.takes_tools):
-        return Preview(notes=[], digests={suite: (each, each) for suite, each in written.items()})
+        return Preview(notes=[], digests={suite: (written[suite],) * 2 for suite in written})
     # A cached profile may outlive the cloud credentials that litellm needs even for a dry run.
     backend.preview(profile, json.loads(compact([PROBE])))
-    keys: list[list[bytes]] = []
-    groups: dict[bytes, _Keyed] = defaultdict(dict)
+
+    keys_by_view: list[list[bytes]] = []
+    groups: dict[bytes, _ToolsByKey] = defaultdict(dict)
     for view in views:
-        company = _company(view, profile, wire)
-        keys.append([company + wire.tool(tool).digest for tool in view.tools])
-        groups[company].update(zip(keys[-1], view.tools, strict=True))
+        group = _group_key(view, profile, wire)
+        keys = [group + wire.tool(tool).digest for tool in view.tools]
+        keys_by_view.append(keys)
+        groups[group].update(zip(keys, view.tools, strict=True))
     translated = dict(_translate(backend, profile, _batches(groups, wire)))
+
     sent: dict[str, list[object]] = defaultdict(list)
-    for view, own in zip(views, keys, strict=True):
-        sent[view.suite].append((_arrangement(view), [translated[k].digest for k in own]))
-    outcomes = [translated[key] for key in dict.fromkeys(key for own in keys for key in own)]
+    for view, keys in zip(views, keys_by_view, strict=True):
+        sent[view.suite].append((_view_settings(view), [translated[key].digest for key in keys]))
+    tools = [translated[key] for key in dict.fromkeys(chain.from_iterable(keys_by_view))]
     return Preview(
-        notes=[*_altered(outcomes, profile), *_too_long(views, profile, wire)],
-        digests={suite: (each, digest(sent[suite])) for suite, each in written.items()},
+        notes=[*_alteration_notices(tools, profile), *_context_notices(views, profile, wire)],
+        digests={suite: (written[suite], digest(sent[suite])) for suite in written},
     )
 
 
-def _company(view: View, profile: Profile, wire: Wire) -> bytes:
-    """Empty when each tool is translated the same whatever is sent beside it."""
-    if is_gemini(profile.provider) and _FRAGILE.search(wire.text(view.tools)):
+def _group_key(view: View, profile: Profile, wire: Wire) -> bytes:
+    """Identify a list of tools that must be previewed together.
+
+    The key is empty if each tool is translated in the same way whatever is sent with it.
+    """
+    if is_gemini(profile.provider) and _CONST_OR_INTEGER_ENUM.search(wire.text(view.tools)):
         return hashlib.sha256(wire.digests(view.tools)).digest()
     return b""
 
 
-def _batches(groups: dict[bytes, _Keyed], wire: Wire) -> Iterator[_Keyed]:
-    alone = list(groups.pop(b"", {}).items())
-    for start in range(0, len(alone), _BATCH):
-        yield dict(alone[start : start + _BATCH])
-    batch: _Keyed = {}
-    total = 0
+def _batches(groups: dict[bytes, _ToolsByKey], wire: Wire) -> Iterator[_ToolsByKey]:
+    independent = list(groups.pop(b"", {}).items())
+    for start in range(0, len(independent), _BATCH_SIZE):
+        yield dict(independent[start : start + _BATCH_SIZE])
+    batch: _ToolsByKey = {}
+    enum_bytes = 0
     for group in groups.values():
         size = sum(map(len, _ENUMS.findall(wire.text(group.values()))))
-        if batch and total + size > _SAFE_ENUM_BYTES:
+        if batch and enum_bytes + size > _SAFE_ENUM_BYTES:
             yield batch
-            batch, total = {}, 0
+            batch, enum_bytes = {}, 0
         batch |= group
-        total += size
+        enum_bytes += size
     if batch:
         yield batch
 
@@ -126,81 +143,90 @@ def _is_ollama(profile: Profile) -> bool:
 
 
 def _translate(
-    backend: Backend, profile: Profile, batches: Iterator[_Keyed]
-) -> Iterator[tuple[bytes, _Translated]]:
+    backend: Backend, profile: Profile, batches: Iterator[_ToolsByKey]
+) -> Iterator[tuple[bytes, _TranslatedTool]]:
+    """Preview each batch. A batch that fails is halved, to find the tools that cause it."""
     failed_runs = 0
 
-    def sent_for(batch: list[Tool]) -> list[Json | None]:
+    def preview_batch(batch: list[Tool]) -> list[Json | None]:
         nonlocal failed_runs
         # Numbered, because the tools of different cases may share a name.
-        given = [
+        entries = [
             function(f"t{n}", tool.description, tool.parameters, tool.strict)
             for n, tool in enumerate(batch)
         ]
         try:
-            return [*backend.preview(profile, json.loads(compact(given)))]
+            return [*backend.preview(profile, json.loads(compact(entries)))]
         except NoPreview:
             failed_runs += 1
-        if len(batch) == 1 or failed_runs > _MOST_FAILED_RUNS:
+        if len(batch) == 1 or failed_runs > _MAX_FAILED_DRY_RUNS:
             return [None] * len(batch)
         half = len(batch) // 2
-        return sent_for(batch[:half]) + sent_for(batch[half:])
+        return preview_batch(batch[:half]) + preview_batch(batch[half:])
 
     ollama = _is_ollama(profile)
     for batch in batches:
-        for (key, tool), sent in zip(batch.items(), sent_for(list(batch.values())), strict=True):
+        for (key, tool), sent in zip(
+            batch.items(), preview_batch(list(batch.values())), strict=True
+        ):
             yield key, _compare(tool, sent, ollama)
 
 
-def _compare(tool: Tool, entry: Json | None, ollama: bool) -> _Translated:
+def _compare(tool: Tool, entry: Json | None, ollama: bool) -> _TranslatedTool:
     if entry is None:
-        return _Translated(tool.name, tools_digest([tool]), failed=True)
+        return _TranslatedTool(tool.name, tools_digest([tool]), failed=True)
     sent = find([entry], dict, "function", "toolSpec") or entry
     schema = find([sent], dict, *_SCHEMA_KEYS) or mapping(sent.get("inputSchema")).get("json") or {}
     schema = as_ollama_shows(schema) if ollama else schema
     description, strict = sent.get("description") or "", bool(sent.get("strict")) and not ollama
-    found: list[Change] = []
+    changes: list[SchemaChange] = []
     if schema != tool.parameters:
-        found += changes(canonical(tool.parameters), canonical(schema))
+        changes += diff_schemas(canonical_schema(tool.parameters), canonical_schema(schema))
     if description != tool.description:
-        found.append(Change("changes the description", ()))
-    arrived = digest([tool.name, description, schema, strict])
-    return _Translated(tool.name, arrived, tuple(found), lost_strict=tool.strict and not strict)
+        changes.append(SchemaChange("changes the description", ()))
+    sent_digest = digest([tool.name, description, schema, strict])
+    return _TranslatedTool(
+        tool.name, sent_digest, tuple(changes), lost_strict=tool.strict and not strict
+    )
 
 
-def _some(names: Sequence[str]) -> str:
+def _list_briefly(names: Sequence[str]) -> str:
     return listed(dict.fromkeys(names), 2)
 
 
-def _altered(outcomes: list[_Translated], profile: Profile) -> Iterator[tuple[str, str]]:
-    if failed := [outcome.name for outcome in outcomes if outcome.failed]:
+def _alteration_notices(
+    tools: list[_TranslatedTool], profile: Profile
+) -> Iterator[tuple[str, str]]:
+    if failed := [tool.name for tool in tools if tool.failed]:
         yield (
             "schema_refused",
-            f"litellm cannot translate {_some(failed)} for this provider, so expect errors for "
-            "the trials that offer them. Simplify the schema.",
+            f"litellm cannot translate {_list_briefly(failed)} for this provider, so expect errors "
+            "for the trials that offer them. Simplify the schema.",
         )
-    if any(outcome.lost_strict for outcome in outcomes):
+    if any(tool.lost_strict for tool in tools):
         yield (
             "strict_dropped",
             "`strict: true` never reaches this model, so nothing holds its calls to the schemas. "
             "The variant measures only the strict form of the schemas.",
         )
     places: dict[str, list[str]] = defaultdict(list)
-    for outcome in outcomes:
-        for change in outcome.changes:
-            places[change.what].append(".".join((outcome.name, *change.path)))
+    for tool in tools:
+        for change in tool.changes:
+            places[change.what].append(".".join((tool.name, *change.path)))
     if places:
         ranked = sorted(places.items(), key=lambda item: -len(item[1]))
-        kinds = "; ".join(f"{what} ({_some(where)})" for what, where in ranked[:8])
+        kinds = "; ".join(f"{what} ({_list_briefly(where)})" for what, where in ranked[:8])
         more = f"; and {len(ranked) - 8} other kinds of change" if len(ranked) > 8 else ""
-        who = "Ollama" if _is_ollama(profile) else "litellm"
+        culprit = "Ollama" if _is_ollama(profile) else "litellm"
         yield (
             "schema_altered",
-            f"the model does not see the tools as written. {who} {kinds}{more}.",
+            f"the model does not see the tools as written. {culprit} {kinds}{more}.",
         )
 
 
-def _too_long(views: Sequence[View], profile: Profile, wire: Wire) -> Iterator[tuple[str, str]]:
+def _context_notices(
+    views: Sequence[View], profile: Profile, wire: Wire
+) -> Iterator[tuple[str, str]]:
     if not _is_ollama(profile) or views[0].hides_tools:
         return
     context = profile.params.get("num_ctx", _OLLAMA_DEFAULT_CONTEXT)

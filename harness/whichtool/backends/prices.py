@@ -1,4 +1,4 @@
-"""What a request costs. Unknown is None, never 0."""
+"""What a request costs in US dollars. An unknown cost is None, never 0."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,22 @@ from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
 from whichtool.wire.tools import CHARACTERS_PER_TOKEN, Wire, compact
 
-_TYPICAL_COMPLETION = 100
+_TYPICAL_COMPLETION_TOKENS = 100
 
 
 def prices_of(model: Model, profile: Profile | None) -> tuple[float, float] | None:
-    """US dollars per prompt token and per completion token. The user's own come first."""
+    """Return the price per prompt token and per completion token. The user's prices come first."""
     if model.input_price is not None and model.output_price is not None:
         return model.input_price / 1e6, model.output_price / 1e6
     return profile.prices if profile else None
 
 
 def cost_of(reply: Reply, model: Model, profile: Profile | None) -> float | None:
-    """litellm's own figure knows of service tiers and long prompts, so it beats list prices."""
+    """Return the cost of a reply.
+
+    litellm's own figure takes account of service tiers and long prompts, so it is preferred to list
+    prices, though not to the user's.
+    """
     prices = prices_of(model, profile)
     if prices is None or (model.input_price is None and reply.cost is not None):
         return reply.cost
@@ -42,17 +46,20 @@ def estimate(
     read: Sequence[Prefix] = (),
     written: Sequence[Prefix] = (),
 ) -> float | None:
-    """From the request's length, and the prefixes that it reads from or writes to the cache."""
-    least = profile.prompt_cache.least if profile.prompt_cache else 0
-    old, new = (
-        max((prefix.tokens for prefix in some if prefix.tokens >= least), default=0)
-        for some in (read, written)
+    """Estimate a request's cost from its length.
+
+    `read` and `written` are the prefixes that it reads from and writes to the prompt cache.
+    """
+    minimum = profile.prompt_cache.least if profile.prompt_cache else 0
+
+    def longest(prefixes: Sequence[Prefix]) -> int:
+        return max((prefix.tokens for prefix in prefixes if prefix.tokens >= minimum), default=0)
+
+    characters = len(compact(request.messages)) + len(wire.text(request.tools))
+    expected = Reply(
+        prompt_tokens=characters // CHARACTERS_PER_TOKEN,
+        completion_tokens=_TYPICAL_COMPLETION_TOKENS,
+        cache_read_tokens=longest(read),
+        cache_write_tokens=max(longest(written) - longest(read), 0),
     )
-    size = len(compact(request.messages)) + len(wire.text(request.tools))
-    guess = Reply(
-        prompt_tokens=size // CHARACTERS_PER_TOKEN,
-        completion_tokens=_TYPICAL_COMPLETION,
-        cache_read_tokens=old,
-        cache_write_tokens=max(new - old, 0),
-    )
-    return cost_of(guess, model, profile)
+    return cost_of(expected, model, profile)

@@ -22,21 +22,23 @@ class Prefix(NamedTuple):
     ends_with: Part
     digest: bytes
     tokens: int
-    """Roughly."""
+    """An estimate from the number of characters."""
 
 
 def prefixes(request: Request, wire: Wire) -> list[Prefix]:
-    """Shortest first."""
-    total, size = hashlib.sha256(wire.digests(request.tools)), len(wire.text(request.tools))
-    found = [Prefix("tools", total.digest(), size // CHARACTERS_PER_TOKEN)] if request.tools else []
+    """Return the prefixes that other requests may share with this one, shortest first."""
+    hasher, size = hashlib.sha256(wire.digests(request.tools)), len(wire.text(request.tools))
+    found = (
+        [Prefix("tools", hasher.digest(), size // CHARACTERS_PER_TOKEN)] if request.tools else []
+    )
     if request.messages and request.messages[0]["role"] == "system":
-        total.update((text := compact(request.messages[0])).encode())
-        found.append(Prefix("system", total.digest(), (size + len(text)) // CHARACTERS_PER_TOKEN))
+        hasher.update((text := compact(request.messages[0])).encode())
+        found.append(Prefix("system", hasher.digest(), (size + len(text)) // CHARACTERS_PER_TOKEN))
     return found
 
 
 def marked(outgoing: Outgoing, shared: Collection[Part], cache: PromptCache) -> Outgoing:
-    """The request, such that its shared prefixes are written to the cache and nothing else is."""
+    """Mark a request so that its shared prefixes, and nothing else, are written to the cache."""
     messages, tools, params = outgoing
     if cache.marks is None:
         return outgoing
@@ -47,6 +49,7 @@ def marked(outgoing: Outgoing, shared: Collection[Part], cache: PromptCache) -> 
     if cache.marks == "cache_control":
         if "tools" in shared:
             tools = f'{tools.removesuffix("}]")},"cache_control":{compact(_EPHEMERAL)}}}]'
-    else:  # left alone, OpenAI writes every prompt whole, and no other question can read it
+    else:
+        # By default OpenAI caches each prompt whole, and no other question can reuse that entry.
         params = params | {"prompt_cache_options": _EXPLICIT}
     return Outgoing(messages, tools, params)

@@ -1,7 +1,7 @@
-"""Saying how the schema that a provider is sent differs from the one that was written.
+"""Describing how the schema that a provider is sent differs from the one that the user wrote.
 
-Another spelling of the same schema is no change: an inlined `$ref`, `nullable` for a null
-branch, an empty `required`.
+An equivalent form of the same schema is not a change. Examples are an inlined `$ref`, `nullable` in
+place of a null branch, and an empty `required`.
 """
 
 from collections.abc import Iterator
@@ -11,16 +11,16 @@ from whichtool.schemas.walk import map_schema, resolve
 from whichtool.types.base import Json
 from whichtool.util.text import literal
 
-_UNSEEN = ("$schema", "$defs", "definitions", "$comment", "propertyOrdering")
+_IGNORED_KEYS = ("$schema", "$defs", "definitions", "$comment", "propertyOrdering")
 _LOST_IN_OLLAMA = frozenset(
     {"format", "pattern", "default", "additionalProperties", "multipleOf", "uniqueItems"}
     | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
     | {"minLength", "maxLength", "minItems", "maxItems"}
 )
-_MOST_INLINED = 500
+_MAX_INLINED_REFS = 500
 
 
-class Change(NamedTuple):
+class SchemaChange(NamedTuple):
     what: str
     path: tuple[str, ...]
 
@@ -29,8 +29,8 @@ class _CannotInline(Exception):
     pass
 
 
-def inlined(schema: Json) -> Json:
-    """With definitions in place of references; unchanged if they recur or multiply."""
+def inline_refs(schema: Json) -> Json:
+    """Replace references by their definitions, unless they are recursive or too many."""
     if "$defs" not in schema and "definitions" not in schema:
         return schema
     count = 0
@@ -41,7 +41,7 @@ def inlined(schema: Json) -> Json:
             return node
         count += 1
         target = resolve(node.pop("$ref"), schema)
-        if not isinstance(target, dict) or count > _MOST_INLINED:
+        if not isinstance(target, dict) or count > _MAX_INLINED_REFS:
             raise _CannotInline
         return map_schema(target, expand) | node
 
@@ -57,16 +57,16 @@ def is_gemini(provider: str) -> bool:
 
 
 def as_ollama_shows(schema: Json) -> Json:
-    """The server drops these before it writes the prompt, which no preview can see."""
+    """Remove the keywords that Ollama drops inside the server, where no dry run can see it."""
     return map_schema(schema, lambda node: {k: node[k] for k in node if k not in _LOST_IN_OLLAMA})
 
 
-def canonical(schema: Json) -> Json:
-    return {"type": "object"} | map_schema(inlined(schema), _one_spelling)
+def canonical_schema(schema: Json) -> Json:
+    return {"type": "object"} | map_schema(inline_refs(schema), _canonical_node)
 
 
-def _one_spelling(node: Json) -> Json:
-    node = {key: value for key, value in node.items() if key not in _UNSEEN}
+def _canonical_node(node: Json) -> Json:
+    node = {key: value for key, value in node.items() if key not in _IGNORED_KEYS}
     for key in ("properties", "required"):
         if not node.get(key):
             node.pop(key, None)
@@ -76,40 +76,48 @@ def _one_spelling(node: Json) -> Json:
         node["anyOf"] = [{"type": name} for name in node.pop("type")]
     branches = node.get("anyOf")
     if isinstance(branches, list) and all(isinstance(branch, dict) for branch in branches):
-        kept = [branch for branch in branches if branch.get("type") != "null"]
-        if len(kept) < len(branches) or any(branch.get("nullable") for branch in kept):
+        non_null = [branch for branch in branches if branch.get("type") != "null"]
+        if len(non_null) < len(branches) or any(branch.get("nullable") for branch in non_null):
             node["nullable"] = True
-        node["anyOf"] = [{k: v for k, v in each.items() if k != "nullable"} for each in kept]
-        if len(kept) == 1:
+        node["anyOf"] = [
+            {k: v for k, v in branch.items() if k != "nullable"} for branch in non_null
+        ]
+        if len(non_null) == 1:
             node = node.pop("anyOf")[0] | node
     return node
 
 
-def changes(written: Any, sent: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
-    """Between two canonical schemas."""
+def diff_schemas(written: Any, sent: Any, path: tuple[str, ...] = ()) -> Iterator[SchemaChange]:
+    """Yield the differences between two canonical schemas."""
     if written == sent:
         return
     if not isinstance(written, dict) or not isinstance(sent, dict):
-        yield Change("replaces a schema", path)
+        yield SchemaChange("replaces a schema", path)
         return
-    before, after = written.get("properties", {}), sent.get("properties", {})
-    for name, schema in before.items():
-        if name in after:
-            yield from changes(schema, after[name], (*path, name))
+    sent_properties = sent.get("properties", {})
+    for name, schema in written.get("properties", {}).items():
+        if name in sent_properties:
+            yield from diff_schemas(schema, sent_properties[name], (*path, name))
         else:
-            yield Change("removes a parameter", (*path, name))
+            yield SchemaChange("removes a parameter", (*path, name))
     for key in written | sent:
-        old, new = written.get(key), sent.get(key)
-        if key == "properties" or (key in written and key in sent and old == new):
-            continue
-        if key not in sent:
-            yield Change(f"removes `{key}`", path)
-        elif key not in written:
-            yield Change(f"adds `{key}: {literal(new, 30)}`", path)
-        elif key == "items":
-            yield from changes(old, new, path)
-        elif key in ("anyOf", "oneOf", "allOf") and len(written[key]) == len(sent[key]):
-            for one, other in zip(written[key], sent[key], strict=True):
-                yield from changes(one, other, path)
-        else:
-            yield Change(f"changes `{key}`", path)
+        if key != "properties":
+            yield from _diff_keyword(key, written, sent, path)
+
+
+def _diff_keyword(
+    key: str, written: Json, sent: Json, path: tuple[str, ...]
+) -> Iterator[SchemaChange]:
+    if key not in sent:
+        yield SchemaChange(f"removes `{key}`", path)
+    elif key not in written:
+        yield SchemaChange(f"adds `{key}: {literal(sent[key], 30)}`", path)
+    elif written[key] == sent[key]:
+        return
+    elif key == "items":
+        yield from diff_schemas(written[key], sent[key], path)
+    elif key in ("anyOf", "oneOf", "allOf") and len(written[key]) == len(sent[key]):
+        for written_branch, sent_branch in zip(written[key], sent[key], strict=True):
+            yield from diff_schemas(written_branch, sent_branch, path)
+    else:
+        yield SchemaChange(f"changes `{key}`", path)

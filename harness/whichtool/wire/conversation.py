@@ -1,7 +1,7 @@
-"""A list of messages, from a provider's API, an agent framework or a trace.
+"""Reading a list of messages from a provider's API, an agent framework or a trace.
 
-Logs, `score` and a case's `history` all read through here. What the model said is read as any
-recorded reply is, and each result is matched to its call: by id, or else in order.
+Logs, `score` and a case's `history` are all read here. The model's messages are read like any
+recorded reply, and each tool result is matched to its call by id, or else by order.
 """
 
 import json
@@ -25,7 +25,7 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-_TEXT = ("text", "input_text", "output_text")
+_TEXT_TYPES = ("text", "input_text", "output_text")
 # Items of OpenAI's Responses API, which have a type and no role.
 _CALL_ITEMS = ("function_call", "custom_tool_call", "mcp_call")
 _RESULT_ITEMS = ("function_call_output", "custom_tool_call_output")
@@ -33,6 +33,8 @@ _OTHER_ITEMS = ("reasoning", "mcp_list_tools", "_call", "_call_output", "_reques
 
 
 class UnknownMessage(UnknownForm):
+    """A message cannot be read. `index` is its position in the list, counted from 0."""
+
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(f"message {index + 1} {cause}")
         self.index = index
@@ -40,15 +42,15 @@ class UnknownMessage(UnknownForm):
 
 @dataclass(slots=True)
 class Turn:
-    """What the user said, or a reply of the model with what its calls returned."""
+    """A message from the user, or a reply from the model with the results of its calls."""
 
     index: int
-    """Of its first message."""
+    """The position of the turn's first message."""
     user: str = ""
     reply: Reply | None = None
     ids: list[str | None] = field(default_factory=list)
     results: list[str | None] = field(default_factory=list)
-    """One for each call. None where the conversation holds none."""
+    """The result of each call, or None where the conversation has none."""
     example: bool = True
     """False for a reply that a fine-tuning file says not to learn from."""
 
@@ -58,7 +60,7 @@ class Conversation:
     turns: list[Turn] = field(default_factory=list)
     prompts: list[str] = field(default_factory=list)
     flaws: list[tuple[int, str]] = field(default_factory=list)
-    """What keeps it from being sent again as it was, each with the index of its message."""
+    """The reasons why it cannot be sent again as it was, each with the index of its message."""
 
     @property
     def system(self) -> str:
@@ -66,73 +68,107 @@ class Conversation:
 
 
 def read_conversation(messages: Sequence[Any]) -> Conversation:
-    """A whole response may stand for a message. Raises `UnknownMessage` and `ProviderError`."""
-    read = Conversation()
-    split: list[Turn] = []
+    """Read messages, any of which may be a provider's whole response.
+
+    Raises `UnknownMessage`, and `ProviderError` for a response that records one.
+    """
+    reader = _ConversationReader()
     for index, given in enumerate(messages):
         try:
             for message in as_provider_messages(given):
-                _add(read, message, index, split)
+                reader.add(message, index)
         except UnknownForm as error:
             raise UnknownMessage(index, str(error)) from None
-    return read
+    return reader.conversation
 
 
 def question_at(turns: Sequence[Turn], question: str, earlier: Sequence[str]) -> int | None:
-    """The turn in which the user asks it, having said `earlier`. An agent may add user turns."""
-    said = {number: fold(turn.user) for number, turn in enumerate(turns) if turn.reply is None}
+    """Return the position of the turn in which the user asks `question`, or None.
+
+    An agent may add user turns of its own, so the turn is found by its text. `earlier` is what the
+    user said before, which tells a repeated question from its earlier occurrences.
+    """
+    texts = {number: fold(turn.user) for number, turn in enumerate(turns) if turn.reply is None}
     question, earlier = fold(question), list(map(fold, earlier))
-    found = [number for number in said if said[number] == question]
+    matches = [number for number, text in texts.items() if text == question]
     repeats = earlier.count(question)
-    # An agent may wrap the question in a template. After an opening call, it only quotes it.
-    if not found and not (turns and turns[0].ids):
-        found = [number for number in said if question in said[number]]
-        repeats = sum(question in each for each in earlier)
-    return found[min(repeats, len(found) - 1)] if question and found else None
+    # An agent may wrap the question in a template. But if the turns start with a call, a user turn
+    # that contains the question only quotes it.
+    if not matches and not (turns and turns[0].ids):
+        matches = [number for number, text in texts.items() if question in text]
+        repeats = sum(question in text for text in earlier)
+    return matches[min(repeats, len(matches) - 1)] if question and matches else None
 
 
-def _add(read: Conversation, message: Any, index: int, split: list[Turn]) -> None:
-    """`split` holds the replies that came one after another, with no result between them."""
-    role = _role(message)
-    if role == "assistant":
-        turn, last = _reply(message, index), read.turns[-1] if read.turns else None
-        if last and last.reply and split and (not last.ids or message.get("type") in _CALL_ITEMS):
-            _join(last, turn)
+class _ConversationReader:
+    def __init__(self) -> None:
+        self.conversation = Conversation()
+        self._open_replies: list[Turn] = []
+        """Consecutive replies that no result has followed yet. If one does, they were one reply."""
+
+    def add(self, message: Any, index: int) -> None:
+        role = _role(message)
+        if role == "assistant":
+            self._add_reply(message, index)
+        elif role == "tool":
+            call_id = find([message], str, "tool_call_id", "call_id")
+            self._add_result(call_id, message.get("content", message.get("output")), index)
+        elif role is not None:
+            self._add_input(message, role, index)
+
+    def _add_reply(self, message: Json, index: int) -> None:
+        turn, turns = _read_reply_turn(message, index), self.conversation.turns
+        if self._open_replies and (not turns[-1].ids or message.get("type") in _CALL_ITEMS):
+            _merge_into(turns[-1], turn)
         else:
-            read.turns.append(turn)
-            split.append(turn)
+            turns.append(turn)
+            self._open_replies.append(turn)
         if message.get("type") == "mcp_call":  # it holds its own result
-            split.clear()
-    elif role == "tool":
-        call_id = find([message], str, "tool_call_id", "call_id")
-        _answer(read, call_id, message.get("content", message.get("output")), index, split)
-    elif role is not None:
-        words = []
-        for block in _blocks(message):
+            self._open_replies.clear()
+
+    def _add_input(self, message: Json, role: str, index: int) -> None:
+        """Add a system or user message. The latter may also carry the results of calls."""
+        texts = []
+        for block in _input_blocks(message):
             if block.get("type") == "tool_result":
-                call_id = find([block], str, "tool_use_id")
-                _answer(read, call_id, block.get("content"), index, split)
-            elif block.get("type") in _TEXT:
-                words.append(str(block.get("text") or ""))
+                self._add_result(find([block], str, "tool_use_id"), block.get("content"), index)
+            elif block.get("type") in _TEXT_TYPES:
+                texts.append(str(block.get("text") or ""))
             else:
-                read.flaws.append((index, "holds something other than text, such as an image"))
-                words.append("")
+                flaw = "holds something other than text, such as an image"
+                self.conversation.flaws.append((index, flaw))
+                texts.append("")
         if role == "system":
-            read.prompts.append(storable("\n".join(words)))
-        elif words:
-            read.turns.append(Turn(index, storable("\n".join(words))))
-            split.clear()
+            self.conversation.prompts.append(storable("\n".join(texts)))
+        elif texts:
+            self.conversation.turns.append(Turn(index, storable("\n".join(texts))))
+            self._open_replies.clear()
+
+    def _add_result(self, call_id: str | None, result: Any, index: int) -> None:
+        turns = self.conversation.turns
+        for later in self._open_replies[1:]:
+            _merge_into(self._open_replies[0], later)
+            turns.pop()
+        self._open_replies.clear()
+        turn = next((turn for turn in reversed(turns) if turn.reply), Turn(index))
+        unanswered = [number for number, text in enumerate(turn.results) if text is None]
+        if call_id and any(turn.ids):
+            unanswered = [number for number in unanswered if turn.ids[number] == call_id]
+        if unanswered:
+            turn.results[unanswered[0]] = _result_text(result)
+        else:
+            self.conversation.flaws.append((index, "is a result that answers no call"))
 
 
 def _role(message: Any) -> str | None:
-    """None for an item that says nothing to the user and calls none of their tools."""
+    """Return a message's role, or None for an item to skip, such as the model's reasoning."""
     if not isinstance(message, dict):
         raise UnknownForm(f"is {literal(message, 60)}. Give it a `role` and `content`.")
     role, kind = message.get("role"), str(message.get("type"))
     if role is not None:
         if str(role).lower() not in _ROLES:
             raise UnknownForm(f"has the role {literal(role)}. Use system, user, assistant or tool.")
-        if str(role).lower() == "tool" and "tool_result" in _types(message):
+        if str(role).lower() == "tool" and "tool_result" in _block_types(message):
             return "user"
         return _ROLES[str(role).lower()]
     if kind in _RESULT_ITEMS:
@@ -144,12 +180,12 @@ def _role(message: Any) -> str | None:
     raise UnknownForm("has no `role`. Give it one of system, user, assistant and tool.")
 
 
-def _types(message: Json) -> list[Any]:
+def _block_types(message: Json) -> list[Any]:
     return [mapping(block).get("type") for block in sequence(message.get("content"))]
 
 
-def _blocks(message: Json) -> list[Json]:
-    """Of a system or user message. Gemini's `parts` become Anthropic's blocks."""
+def _input_blocks(message: Json) -> list[Json]:
+    """Return the blocks of a system or user message. Gemini's `parts` become Anthropic's blocks."""
     if "content" not in message and "parts" not in message:
         raise UnknownForm("has no `content`. Put its text there.")
     content = message.get("content", message.get("parts"))
@@ -163,56 +199,51 @@ def _blocks(message: Json) -> list[Json]:
     return blocks if content is not None or message.get("role") != "system" else []
 
 
-def _reply(message: Json, index: int) -> Turn:
+def _read_reply_turn(message: Json, index: int) -> Turn:
     if message.keys() == {"role", "content"} and isinstance(message["content"], str):
-        return Turn(index, reply=read_message(message))  # the usual kind needs no checks
+        return Turn(index, reply=read_message(message))  # plain text needs no checks
     if message.get("type") in _CALL_ITEMS:
         message = {"content": [message]}
     elif "role" in message and "parts" not in message:
         message = {"content": None} | message
     reply = read_recorded(message)
-    holders = ((each, blocks_of(each)) for each in messages_in(layers_of(message)))
-    entries, blocks = next(((e, b) for m, b in holders if (e := call_entries(m, b))), ([], []))
+    entries, blocks = _calls_and_blocks(message)
     if len(entries) != len(reply.calls):
         entries = [{}] * len(reply.calls)
     ids = [find([entry], str, "call_id", "id") for entry in entries]
-    # The provider ran these calls itself, and put their results into the reply.
-    inline = {str(b.get("tool_use_id")): b.get("content") for b in blocks if "tool_use_id" in b}
-    found = (entry.get("output", inline.get(str(entry.get("id")))) for entry in entries)
-    results = [None if each is None else _result_text(each) for each in found]
+    # A provider that runs a call itself puts the result into the reply.
+    inline = {
+        str(block["tool_use_id"]): block.get("content")
+        for block in blocks
+        if "tool_use_id" in block
+    }
+    outputs = (entry.get("output", inline.get(str(entry.get("id")))) for entry in entries)
+    results = [None if output is None else _result_text(output) for output in outputs]
     return Turn(index, "", reply, ids, results, example=message.get("weight") != 0)
 
 
-def _join(turn: Turn, more: Turn) -> None:
-    """Some formats write one reply as several messages: its words, then each call."""
+def _calls_and_blocks(response: Json) -> tuple[list[Json], list[Json]]:
+    """Return the raw calls and the blocks of the first message in a response that has calls."""
+    for message in messages_in(layers_of(response)):
+        blocks = blocks_of(message)
+        if entries := call_entries(message, blocks):
+            return entries, blocks
+    return [], []
+
+
+def _merge_into(turn: Turn, later: Turn) -> None:
+    """Some formats write one reply as several messages: its text, and then each call."""
     assert turn.reply
-    assert more.reply
-    text = "\n\n".join(filter(None, (turn.reply.text, more.reply.text)))
-    turn.reply = replace(more.reply, text=text, calls=turn.reply.calls + more.reply.calls)
-    turn.ids += more.ids
-    turn.results += more.results
-
-
-def _answer(
-    read: Conversation, call_id: str | None, result: Any, index: int, split: list[Turn]
-) -> None:
-    for later in split[1:]:
-        _join(split[0], later)
-        read.turns.pop()
-    split.clear()
-    turn = next((turn for turn in reversed(read.turns) if turn.reply), Turn(index))
-    waiting = [number for number, result in enumerate(turn.results) if result is None]
-    if call_id and any(turn.ids):
-        waiting = [number for number in waiting if turn.ids[number] == call_id]
-    if waiting:
-        turn.results[waiting[0]] = _result_text(result)
-    else:
-        read.flaws.append((index, "is a result that answers no call"))
+    assert later.reply
+    text = "\n\n".join(filter(None, (turn.reply.text, later.reply.text)))
+    turn.reply = replace(later.reply, text=text, calls=turn.reply.calls + later.reply.calls)
+    turn.ids += later.ids
+    turn.results += later.results
 
 
 def _result_text(result: Any) -> str:
     blocks = list(map(mapping, sequence(result)))
-    if blocks and all(block.get("type") in _TEXT and "text" in block for block in blocks):
+    if blocks and all(block.get("type") in _TEXT_TYPES and "text" in block for block in blocks):
         result = "\n".join(str(block["text"]) for block in blocks)
     if not isinstance(result, str):
         result = "" if result is None else json.dumps(result, ensure_ascii=False)

@@ -1,11 +1,11 @@
-"""Providers' errors. One that stands in for a reply is never scored and never cached.
+"""Errors from providers. A `ProviderError` is never scored and never cached.
 
-Some providers answer a botched call with an error. That is the model's failure: it becomes a
-reply and is scored, since retrying until the model gets it right would inflate its accuracy.
+Some providers answer a malformed call with an error. That is the model's failure, so it is turned
+into a reply and scored. Retrying until the model gets it right would inflate its accuracy.
 """
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 from whichtool.types.base import Json
 from whichtool.types.trial import Call, Reply
@@ -16,22 +16,22 @@ from whichtool.wire.untyped import find, mapping, parse_json
 Kind = Literal[
     "transient", "throttled", "silent", "unreachable", "request", "params", "model", "budget"
 ]
-"""What an error says about trying again.
+"""What an error implies about retrying. The first four kinds are retried.
 
 transient    a later attempt may succeed: HTTP 500, a dropped connection
-throttled    the same, and fewer requests at once would help: HTTP 429
-silent       the same, and nothing came before the timeout
-unreachable  the same, and nothing was listening
-request      this request will never succeed, others may: too long, a refused schema
+throttled    fewer concurrent requests would help: HTTP 429
+silent       no response came before the timeout
+unreachable  no connection could be made
+request      this request will never succeed, but others may: too long a prompt, a rejected schema
 params       no request with these parameters will succeed
 model        no request to this model will succeed: a wrong key, an unknown name, no credit
-budget       the run may not send it
+budget       the run's limit on cost or requests does not allow it
 """
 
 REJECTED = "tool_use_failed"
 """The finish reason of a reply that came as an error, and so without token counts."""
 
-_BOTCHED = re.compile(
+_MALFORMED_CALL = re.compile(
     "tool_use_failed|output_parse_failed"  # Groq
     "|MALFORMED_FUNCTION_CALL"  # Gemini
     "|error parsing tool call|tool call parsing failed|XML syntax error"  # Ollama
@@ -46,7 +46,7 @@ _TAGGED_CALL = re.compile(
 
 
 class ProviderError(Exception):
-    """A request got no reply. The text says why, and holds no key."""
+    """A request got no reply. The message says why, and contains no API key."""
 
     def __init__(
         self,
@@ -54,12 +54,15 @@ class ProviderError(Exception):
         kind: Kind = "request",
         retry_after: float | None = None,
         refusal: str = "",
+        status: int | None = None,
     ) -> None:
         super().__init__(message)
         self.kind: Kind = kind
         self.retry_after = retry_after
         self.refusal = refusal
-        """The server's own words, if it found fault with the request. They may hold a key."""
+        """The server's own message, if it rejected the request. It may contain an API key."""
+        self.status = status
+        """The HTTP status of the response, if there was one."""
 
     @property
     def retryable(self) -> bool:
@@ -67,7 +70,7 @@ class ProviderError(Exception):
 
 
 def error_fields(error: object) -> Json:
-    """The innermost error object of a body, with its words under `message`."""
+    """Return the innermost error object of a body, with its text under `message`."""
     fields = mapping(error[0] if isinstance(error, list) and error else error)
     while inner := find([fields], dict, "error", "body"):
         fields = inner
@@ -76,31 +79,34 @@ def error_fields(error: object) -> Json:
         cause = error_fields(parse_json(raw) or raw if isinstance(raw, str) else raw)
         if cause["message"] or isinstance(raw, str):
             return fields | cause | {"message": cause["message"] or raw}
-    said = error if isinstance(error, str) else find([fields], str, "message", "error", "detail")
-    return fields | {"message": said or ""}
+    message = error if isinstance(error, str) else find([fields], str, "message", "error", "detail")
+    return fields | {"message": message or ""}
 
 
 def reply_in_error(error: Json) -> Reply | None:
-    """The reply that `error_fields` stand for, if the model is at fault."""
-    said = storable(shorten(error["message"], 5000))
+    """Turn `error_fields` into a reply if the model or a content filter caused the error."""
+    message = storable(shorten(error["message"], 5000))
     if error.get("code") == "content_filter":
-        return Reply(text=said, ending="refused", finish_reason="content_filter")
-    if not _BOTCHED.search(f"{find([error], str, 'code')} {said}"):
+        return Reply(text=message, ending="refused", finish_reason="content_filter")
+    if not _MALFORMED_CALL.search(f"{find([error], str, 'code')} {message}"):
         return None
-    made = storable(find([error], str, "failed_generation") or "")
+    generated = storable(find([error], str, "failed_generation") or "")
     # Groq also rejects a well-formed call that breaks the schema, which others pass on.
-    if calls := _calls_in(without_thinking(made).strip()):
+    if calls := _parse_calls(without_thinking(generated).strip()):
         return Reply(calls=calls, finish_reason=REJECTED)
-    return Reply(text=made or said, ending="malformed", finish_reason=REJECTED)
+    return Reply(text=generated or message, ending="malformed", finish_reason=REJECTED)
 
 
-def _calls_in(text: str) -> tuple[Call, ...]:
-    """None unless the text is well-formed calls and nothing else."""
-    data, tagged, at = parse_json(text), [], 0
-    while found := _TAGGED_CALL.match(text, at):
-        inside, at = parse_json(found[2]), found.end()
-        tagged.append({"name": found[1], "arguments": inside} if found[1] else inside)
-    entries = tagged if at == len(text) else data if isinstance(data, list) else [data]
+def _parse_calls(text: str) -> tuple[Call, ...]:
+    """Return no calls unless the text is well-formed calls, tagged or as JSON, and nothing else."""
+    entries: list[Any] = []
+    position = 0
+    while match := _TAGGED_CALL.match(text, position):
+        name, body, position = match[1], parse_json(match[2]), match.end()
+        entries.append({"name": name, "arguments": body} if name else body)
+    if position < len(text):
+        data = parse_json(text)
+        entries = data if isinstance(data, list) else [data]
     readable = all(
         find([entry], str, "name") and any(entry.get(key) is not None for key in ARGUMENT_KEYS)
         for entry in map(mapping, entries)

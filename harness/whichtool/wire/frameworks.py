@@ -1,4 +1,4 @@
-"""The messages of agent frameworks and traces, respelt as providers write them."""
+"""Converting the messages of agent frameworks and traces to the formats that providers use."""
 
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -20,27 +20,30 @@ def plain(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, dict):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
+        return [plain(item) for item in value]
     for name in _EXPORTS:
         if callable(export := getattr(value, name, None)):
             return plain(export())
     if is_dataclass(value):
-        return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     return to_jsonable_python(value, fallback=str)
 
 
 def as_provider_messages(message: Any) -> list[Any]:
-    """One message may become several. What is not a framework's is passed on as it is."""
+    """Convert one message, which may become several. One of no known framework is unchanged."""
     if isinstance(message, list) and len(message) == 2:  # LangChain's ("user", "Hello")
         return [{"role": message[0], "content": message[1]}]
     if not isinstance(message, dict):
         return [message]
-    if message.get("kind") in ("request", "response") and "parts" in message:
-        return _from_pydantic_ai(message)
-    if "role" in message and any("type" in mapping(p) for p in sequence(message.get("parts"))):
-        return [_from_typed_parts(message)]
+    if message.get("kind") == "request" and "parts" in message:
+        return _from_pydantic_ai_request(message)
+    if message.get("kind") == "response" and "parts" in message:
+        return [_from_pydantic_ai_response(message)]
+    parts = sequence(message.get("parts"))
+    if "role" in message and any("type" in mapping(part) for part in parts):
+        return [_from_opentelemetry(message)]
     if "role" not in message:
         body = find([message], dict, "kwargs", "data") or message
         kind = str(body.get("type", message.get("type"))).lower().removesuffix("messagechunk")
@@ -50,45 +53,49 @@ def as_provider_messages(message: Any) -> list[Any]:
 
 
 def _from_langchain(message: Json, role: str) -> Json:
-    about = mapping(message.get("response_metadata"))
+    metadata = mapping(message.get("response_metadata"))
     return message | {
         "role": role,
         "refusal": mapping(message.get("additional_kwargs")).get("refusal"),
         "usage": message.get("usage_metadata"),
-        "finish_reason": find([about], str, "finish_reason", "stop_reason", "done_reason"),
+        "finish_reason": find([metadata], str, "finish_reason", "stop_reason", "done_reason"),
     }
 
 
-def _from_pydantic_ai(message: Json) -> list[Json]:
-    parts = list(map(mapping, sequence(message["parts"])))
-    if message["kind"] == "response":
-        blocks = [
-            {"type": "text", "text": part.get("content")}
-            if part.get("part_kind") == "text"
-            else _call(part.get("tool_call_id"), part.get("tool_name"), part.get("args"))
-            for part in parts
-            if part.get("part_kind") in ("text", "tool-call")
-        ]
-        kept = {key: message.get(key) for key in ("usage", "finish_reason")}
-        return [{"role": "assistant", "content": blocks, **kept}]
-    found = [{"role": "system", "content": message.get("instructions")}]
-    for part in (part for part in parts if "content" in part):
-        role = "system" if part.get("part_kind") == "system-prompt" else "user"
-        role = "tool" if part.get("tool_name") else role
-        found.append(
-            {"role": role, "content": part.get("content"), "tool_call_id": part.get("tool_call_id")}
+def _from_pydantic_ai_response(message: Json) -> Json:
+    blocks = []
+    for part in map(mapping, sequence(message["parts"])):
+        if part.get("part_kind") == "text":
+            blocks.append({"type": "text", "text": part.get("content")})
+        elif part.get("part_kind") == "tool-call":
+            call_id, name = part.get("tool_call_id"), part.get("tool_name")
+            blocks.append(_call_block(call_id, name, part.get("args")))
+    kept = {key: message.get(key) for key in ("usage", "finish_reason")}
+    return {"role": "assistant", "content": blocks, **kept}
+
+
+def _from_pydantic_ai_request(message: Json) -> list[Json]:
+    messages = [{"role": "system", "content": message.get("instructions")}]
+    for part in map(mapping, sequence(message["parts"])):
+        if "content" not in part:
+            continue
+        if part.get("tool_name"):
+            role = "tool"
+        else:
+            role = "system" if part.get("part_kind") == "system-prompt" else "user"
+        messages.append(
+            {"role": role, "content": part["content"], "tool_call_id": part.get("tool_call_id")}
         )
-    return found
+    return messages
 
 
-def _from_typed_parts(message: Json) -> Json:
-    """OpenTelemetry's form."""
+def _from_opentelemetry(message: Json) -> Json:
     blocks = []
     for part in map(mapping, message["parts"]):
         if part.get("type") == "text":
             part = {"type": "text", "text": part.get("content", part.get("text"))}
         elif part.get("type") == "tool_call":
-            part = _call(part.get("id"), part.get("name"), part.get("arguments"))
+            part = _call_block(part.get("id"), part.get("name"), part.get("arguments"))
         elif part.get("type") == "tool_call_response":
             result = part.get("response", part.get("result"))
             part = {"type": "tool_result", "tool_use_id": part.get("id"), "content": result}
@@ -96,5 +103,5 @@ def _from_typed_parts(message: Json) -> Json:
     return {key: value for key, value in message.items() if key != "parts"} | {"content": blocks}
 
 
-def _call(call_id: Any, name: Any, arguments: Any) -> Json:
+def _call_block(call_id: Any, name: Any, arguments: Any) -> Json:
     return {"type": "tool_use", "id": call_id, "name": name, "input": arguments}

@@ -1,4 +1,4 @@
-"""The words and calls in one message of a model. Arguments stay the text that arrived."""
+"""Reading the text and calls in one message from a model. Arguments are kept as they arrived."""
 
 import json
 import re
@@ -9,16 +9,17 @@ from whichtool.util.text import storable
 from whichtool.wire.untyped import find, mapping, parse_json, sequence
 
 ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
+_TEXT_BLOCKS = ("text", "output_text", None)
 _CALL_BLOCKS = (
     *("tool_use", "function_call", "tool_call", "function", "custom_tool_call"),
     *("mcp_call", "mcp_tool_use", "tool-call", "toolCall"),
 )
-# A chat template may open the block itself, and the token limit may leave it open.
+# The opening tag is missing if the chat template wrote it, and the closing tag if tokens ran out.
 _THINKING = re.compile(
     r"\A\s*<(think|thinking|budget:thinking)>.*?(</\1>\s*|\Z)|\A(?:(?!<think>).)*?</think>\s*",
     re.DOTALL,
 )
-# What a provider wants back in the next step, or it refuses the request or reasons afresh.
+# A provider needs these back in the next step, or it rejects the request or reasons again.
 _MESSAGE_FIELDS = (
     *("thinking_blocks", "reasoning_items", "reasoning_content", "reasoning_details"),
     *("reasoning", "extra_content"),
@@ -28,28 +29,30 @@ _CALL_FIELDS = ("provider_specific_fields", "extra_content")
 
 
 def without_thinking(text: str) -> str:
-    """What follows the `<think>` block in which some models reason before they answer."""
+    """Remove the leading `<think>` block in which some models reason before they answer."""
     return _THINKING.sub("", text, count=1)
 
 
 def read_message(message: Json) -> Reply:
     blocks = blocks_of(message)
-    entries = [inner for entry in call_entries(message, blocks) for inner in _unwrapped(entry)]
+    entries = [
+        inner for entry in call_entries(message, blocks) for inner in _unwrap_parallel(entry)
+    ]
     calls = tuple(map(read_call, entries))
-    words = [b.get("text") for b in blocks if b.get("type") in ("text", "output_text", None)]
-    text = "".join(each for each in words or [message.get("text")] if isinstance(each, str))
+    parts = [block.get("text") for block in blocks if block.get("type") in _TEXT_BLOCKS]
+    text = "".join(part for part in parts or [message.get("text")] if isinstance(part, str))
     inner = mapping(message.get("provider_specific_fields"))
     refusal = find([message, inner, *blocks], str, "refusal")
     return Reply(
         text=storable(without_thinking(text) or refusal or ""),
         calls=calls,
         ending="refused" if refusal else "done",
-        message=_to_pass_back(message, text, blocks, entries, calls) if calls else None,
+        message=_message_to_pass_back(message, text, blocks, entries, calls) if calls else None,
     )
 
 
 def blocks_of(message: Json) -> list[Json]:
-    """The content as a flat list of Anthropic's or OpenAI's blocks, whatever its form."""
+    """Return a message's content, in any format, as a flat list of Anthropic or OpenAI blocks."""
     blocks = [_from_gemini(mapping(part)) for part in sequence(message.get("parts"))]
     for content in filter(None, (message.get("content"), message.get("output"))):
         for item in content if isinstance(content, list) else [content]:
@@ -71,10 +74,11 @@ def _from_gemini(part: Json) -> Json:
 
 
 def call_entries(message: Json, blocks: list[Json]) -> list[Json]:
+    """Return the raw entry of each call, from the message's own list or else from its blocks."""
     listed = message.get("tool_calls") or message.get("function_call")
     listed = listed or [block for block in blocks if block.get("type") in _CALL_BLOCKS]
-    botched = sequence(message.get("invalid_tool_calls"))  # LangChain's
-    return list(map(mapping, [*(listed if isinstance(listed, list) else [listed]), *botched]))
+    invalid = sequence(message.get("invalid_tool_calls"))  # LangChain's
+    return list(map(mapping, [*(listed if isinstance(listed, list) else [listed]), *invalid]))
 
 
 def read_call(entry: Json) -> Call:
@@ -86,8 +90,8 @@ def read_call(entry: Json) -> Call:
     return Call(name and storable(name), storable(arguments))
 
 
-def _unwrapped(entry: Json) -> list[Json]:
-    """OpenAI's models may wrap parallel calls in one."""
+def _unwrap_parallel(entry: Json) -> list[Json]:
+    """OpenAI's models may wrap parallel calls in one call to `multi_tool_use.parallel`."""
     call = read_call(entry)
     if call.name != "multi_tool_use.parallel":
         return [entry]
@@ -97,22 +101,25 @@ def _unwrapped(entry: Json) -> list[Json]:
     return [use | {"name": use["recipient_name"].removeprefix("functions.")} for use in uses]
 
 
-def _to_pass_back(
+def _message_to_pass_back(
     message: Json, text: str, blocks: list[Json], entries: list[Json], calls: tuple[Call, ...]
 ) -> Json | None:
-    inner = mapping(message.get("provider_specific_fields"))
-    kept = _pick(inner, ("reasoning_details",)) | _pick(message, _MESSAGE_FIELDS)
+    """Return the message to send in the next step, or None if the text and calls are enough."""
+    provider_fields = mapping(message.get("provider_specific_fields"))
+    kept = _pick(provider_fields, ("reasoning_details",)) | _pick(message, _MESSAGE_FIELDS)
     if thinking := [block for block in blocks if "signature" in block or "data" in block]:
         kept.setdefault("thinking_blocks", thinking)
     extras = [_pick(entry, _CALL_FIELDS) for entry in entries]
-    if not (kept or any(extras) or inner.get("thought_signatures") or _THINKING.match(text)):
+    if not (
+        kept or any(extras) or provider_fields.get("thought_signatures") or _THINKING.match(text)
+    ):
         return None
-    if own := _pick(inner, _LITELLM_FIELDS):
-        kept["provider_specific_fields"] = own
+    if litellm_fields := _pick(provider_fields, _LITELLM_FIELDS):
+        kept["provider_specific_fields"] = litellm_fields
     ids = [find([entry], str, "id") for entry in entries]
     if None in ids or len(set(ids)) < len(ids):
         ids = [f"call{n:05}" for n in range(len(ids))]
-    made = [
+    tool_calls = [
         {
             "id": call_id,
             "type": "function",
@@ -121,7 +128,7 @@ def _to_pass_back(
         }
         for call_id, call, extra in zip(ids, calls, extras, strict=True)
     ]
-    return {"role": "assistant", "content": text or None, "tool_calls": made, **kept}
+    return {"role": "assistant", "content": text or None, "tool_calls": tool_calls, **kept}
 
 
 def _pick(source: Json, names: tuple[str, ...]) -> Json:

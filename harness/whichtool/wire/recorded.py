@@ -1,4 +1,8 @@
-"""One line of a log. A log's own spelling of a call must not be scored as the model's mistake."""
+"""Reading a reply that a log recorded, in a provider's format or as a bare list of calls.
+
+A log that writes calls in an unknown way must not be scored as the model's mistake. So whatever
+looks like a call under the wrong key is rejected, with a hint.
+"""
 
 import re
 from dataclasses import replace
@@ -12,16 +16,19 @@ from whichtool.wire.messages import ARGUMENT_KEYS, blocks_of, call_entries, read
 from whichtool.wire.replies import is_response, layers_of, messages_in, read_reply
 from whichtool.wire.untyped import mapping, sequence
 
-_OTHER_NAMES = ("tool", "tool_name", "toolName", "function_name")
-_OTHER_ARGUMENTS = re.compile("arg|param|input", re.IGNORECASE)
+_MISTAKEN_NAME_KEYS = ("tool", "tool_name", "toolName", "function_name")
+_MISTAKEN_ARGUMENTS_KEY = re.compile("arg|param|input", re.IGNORECASE)
 
 
 class UnknownForm(Exception):
-    """What is wrong with a line, and what to do."""
+    """Recorded data is in a format that we cannot read. The message says what to change."""
 
 
 def read_recorded(line: Json) -> Reply:
-    """Raises `ProviderError` for a line that records one, and `UnknownForm`."""
+    """Read one line of a log.
+
+    Raises `ProviderError` if the line records one, and `UnknownForm` if it cannot be read.
+    """
     layers = layers_of(line)
     messages = messages_in(layers)
     if error := next((layer["error"] for layer in layers if layer.get("error")), None):
@@ -29,6 +36,23 @@ def read_recorded(line: Json) -> Reply:
             return rejected
         if not any(reply.calls or reply.text for reply in map(read_message, messages)):
             raise ProviderError(storable(error) if isinstance(error, str) else literal(error, 500))
+    _check_line(line, layers, messages)
+    # These keys belong to the log, and say nothing about the reply.
+    log_keys = ("model",) if is_response(line) else ("model", "error", "done", "status")
+    reply = read_reply({key: value for key, value in line.items() if key not in log_keys})
+    if not reply.calls and not any("tool_calls" in layer for layer in layers):
+        _check_for_misplaced_calls(layers)
+    if messages == [line] and _records_calls_only(line) and not (reply.calls or reply.text):
+        # `tool_calls: []` records that no call was made, not that the reply was empty.
+        reply = replace(reply, text="(no call; the text was not recorded)")
+    return replace(reply, message=None)
+
+
+def _records_calls_only(line: Json) -> bool:
+    return "tool_calls" in line and "content" not in line and line.get("text") is None
+
+
+def _check_line(line: Json, layers: list[Json], messages: list[Json]) -> None:
     if not messages and not any(map(is_response, layers)):
         raise UnknownForm(
             "holds no reply. Give `tool_calls` (`[]` for no call), or a provider's `choices`, "
@@ -40,22 +64,12 @@ def read_recorded(line: Json) -> Reply:
             raise UnknownForm(f"has {count} choices. Give each a line of its own.")
     for message in messages:
         _check_message(message)
-    # Beside a reply, these keys of the line are the log's own.
-    own = ("model",) if is_response(line) else ("model", "error", "done", "status")
-    reply = read_reply({key: value for key, value in line.items() if key not in own})
-    if not reply.calls and not any("tool_calls" in layer for layer in layers):
-        _check_for_misplaced_calls(layers)
-    # `tool_calls: []` with no text records that no call was made, not that the reply was empty.
-    declined = messages == [line] and "tool_calls" in line and "content" not in line
-    if declined and not (reply.calls or reply.text) and line.get("text") is None:
-        reply = replace(reply, text="(no call; the text was not recorded)")
-    return replace(reply, message=None)
 
 
 def _check_for_misplaced_calls(layers: list[Json]) -> None:
     for key in (key for layer in layers for key in layer if layer[key]):
-        alike = get_close_matches(key[:40].lower(), ["tool_calls"], 1, 0.85)
-        if alike or key in ("calls", "function_calls"):
+        similar = get_close_matches(key[:40].lower(), ["tool_calls"], 1, 0.85)
+        if similar or key in ("calls", "function_calls"):
             raise UnknownForm(f'has the key {literal(key)}. Did you mean "tool_calls"?')
 
 
@@ -70,13 +84,16 @@ def _check_message(message: Json) -> None:
                 "Give the calls under `tool_calls`, and the words under `text`."
             )
     for entry in call_entries(message, blocks):
-        call = mapping(entry.get("function")) or entry
-        has_arguments = bool(call.keys() & ARGUMENT_KEYS)
-        for key, value in call.items():
-            is_name = key in _OTHER_NAMES or (key == "function" and has_arguments)
-            if is_name and value and isinstance(value, str) and "name" not in call:
-                raise UnknownForm(f'has a call with the key {literal(key)}. Did you mean "name"?')
-            if _OTHER_ARGUMENTS.search(key) and value and not has_arguments:
-                raise UnknownForm(
-                    f'has a call with the key {literal(key)}. Did you mean "arguments"?'
-                )
+        _check_call(mapping(entry.get("function")) or entry)
+
+
+def _check_call(call: Json) -> None:
+    has_arguments = bool(call.keys() & ARGUMENT_KEYS)
+    for key, value in call.items():
+        if not value:
+            continue
+        is_name = key in _MISTAKEN_NAME_KEYS or (key == "function" and has_arguments)
+        if is_name and isinstance(value, str) and "name" not in call:
+            raise UnknownForm(f'has a call with the key {literal(key)}. Did you mean "name"?')
+        if _MISTAKEN_ARGUMENTS_KEY.search(key) and not has_arguments:
+            raise UnknownForm(f'has a call with the key {literal(key)}. Did you mean "arguments"?')

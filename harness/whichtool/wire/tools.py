@@ -9,24 +9,24 @@ from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
 CHARACTERS_PER_TOKEN = 4
-"""For estimates."""
+"""A rough ratio, for estimates."""
 
-_MOST_KEPT = 50_000
+_MAX_CACHED_TOOLS = 50_000
 _TOOL_PARAMS = ("tool_choice", "parallel_tool_calls")
 
 compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, slots=True)
-class WireTool:
+class SerializedTool:
     tool: Tool
-    """Held so that its `id` is not reused while it is a key."""
+    """Kept alive so that its `id`, which is the cache's key, is not reused."""
     text: str
     digest: bytes
 
 
 def function(name: str, description: str, parameters: Json, strict: bool = False) -> Json:
-    # Left unset, OpenAI's Responses API turns strict mode on, and every call is then valid.
+    # If `strict` is absent, OpenAI's Responses API turns it on, which would hide invalid calls.
     body = {"name": name, "description": description, "parameters": parameters, "strict": strict}
     return {"type": "function", "function": body}
 
@@ -36,25 +36,28 @@ PROBE = function("probe", "A probe.", {"type": "object", "properties": {"a": {"t
 
 
 def params_for(tools: Sized, params: Json) -> Json:
-    """Providers refuse some parameters in a request that offers no tool."""
+    """Drop the parameters that providers reject in a request without tools, if it has none."""
     return params if tools else {k: v for k, v in params.items() if k not in _TOOL_PARAMS}
 
 
 class Wire:
-    """Remembers by tool and not by list, because a shuffled variant has a list per trial."""
+    """Serialises and hashes tools, and caches the results.
+
+    The cache is by tool and not by list, because a shuffled variant has a new list for each trial.
+    """
 
     def __init__(self) -> None:
-        self._known: dict[int, WireTool] = {}
+        self._cache: dict[int, SerializedTool] = {}
 
-    def tool(self, tool: Tool) -> WireTool:
-        known = self._known.get(id(tool))
-        if known is None:
-            if len(self._known) >= _MOST_KEPT:
-                self._known.clear()
+    def tool(self, tool: Tool) -> SerializedTool:
+        serialized = self._cache.get(id(tool))
+        if serialized is None:
+            if len(self._cache) >= _MAX_CACHED_TOOLS:
+                self._cache.clear()
             text = compact(function(tool.name, tool.description, tool.parameters, tool.strict))
-            known = WireTool(tool, text, hashlib.sha256(text.encode()).digest())
-            self._known[id(tool)] = known
-        return known
+            serialized = SerializedTool(tool, text, hashlib.sha256(text.encode()).digest())
+            self._cache[id(tool)] = serialized
+        return serialized
 
     def text(self, tools: Iterable[Tool]) -> str:
         return f"[{','.join([self.tool(tool).text for tool in tools])}]"

@@ -1,4 +1,4 @@
-"""Finding the way through JSON whose shape cannot be trusted."""
+"""Helpers for reading JSON whose shape cannot be trusted. None of them raises for a wrong shape."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ MAX_DEPTH = 100
 
 
 def parse_json(text: str | bytes) -> Any:
-    """None for what is not JSON."""
+    """Return None if the text is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -25,23 +25,25 @@ def sequence(value: object) -> list[Any]:
 
 
 def first(value: object) -> Json:
+    """Return the first item of a list if it is an object, and otherwise an empty dict."""
     return mapping(next(iter(sequence(value)), None))
 
 
 def find(objects: list[Json], kind: type, *keys: str) -> Any:
-    """The first value of that type under one of the keys, or None."""
-    for each in objects:
+    """Return the first value of exactly that type under one of the keys, skipping empty strings."""
+    for fields in objects:
         for key in keys:
-            if type(value := each.get(key)) is kind and value != "":
+            if type(value := fields.get(key)) is kind and value != "":
                 return value
     return None
 
 
 def too_deep(value: Json) -> bool:
+    """Whether a value is nested more than `MAX_DEPTH` levels deep."""
     level: list[Any] = [value]
     for _ in range(MAX_DEPTH):
-        nested = (v.values() if isinstance(v, dict) else v for v in level)
-        level = [v for values in nested for v in values if isinstance(v, dict | list)]
+        nested = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [item for items in nested for item in items if isinstance(item, dict | list)]
         if not level:
             return False
     return True

@@ -27,7 +27,7 @@ GRANITE = {
     "residual_multiplier": 0.4,
     "shared_intermediate_size": 96,
 }
-# It has the habits of published templates: a date, `generation` tags, and no eye for `tool_calls`.
+# Like published templates, it shows a date, has `generation` tags, and ignores `tool_calls`.
 TEMPLATE = """\
 {{ "<|im_start|>Date: " ~ strftime_now("%d %B %Y") ~ (" Think." if enable_thinking else "") }}
 {% for tool in tools %}{{ tool | tojson }}{% endfor %}<|im_end|>

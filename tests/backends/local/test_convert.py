@@ -49,9 +49,9 @@ def reference(folder, tokens):
 @pytest.mark.parametrize("family", ["llama", "granite", "smollm3"])
 def test_it_agrees_with_plain_numpy_as_its_cache_grows(hub, family, tmp_path, monkeypatch):
     from whichtool.backends.local import convert
-    from whichtool.backends.local.network import Network
+    from whichtool.backends.local.decoding import Network
 
-    monkeypatch.setattr(convert, "_ROWS", 100)
+    monkeypatch.setattr(convert, "_EMBEDDING_ROWS", 100)
     model, published = hub[family]
     convert.convert(model, published, tmp_path, lambda done, total: None)
     network = Network(tmp_path, threads=1)

@@ -6,14 +6,13 @@ import pytest
 
 pytest.importorskip("onnxruntime", reason="needs the extra 'local'")
 
-from whichtool.backends.local.decoding import Decoder, Drafter, chooser
-from whichtool.backends.local.network import Network
+from whichtool.backends.local.decoding import Decoder, Drafter, Network, make_sampler
 
-GREEDY = chooser(0, None)
+GREEDY = make_sampler(0, None)
 TOKENS = np.random.default_rng(1).integers(256, size=600).tolist()
 
 
-class Counted(Network):
+class CountingNetwork(Network):
     def __init__(self, folder):
         super().__init__(folder, threads=1)
         self.steps = []
@@ -23,19 +22,22 @@ class Counted(Network):
         return super().step(tokens, start, wanted)
 
 
-def generate(decoder, parts, choose=GREEDY, drafts=(), stop=None):
-    return list(decoder.generate(parts, Drafter(drafts), 40, choose, stop or Event()))
+def generate(decoder, parts, sample=GREEDY, drafts=(), stop=None):
+    return list(decoder.generate(parts, Drafter(drafts), 40, sample, stop or Event()))
 
 
 @pytest.mark.parametrize("temperature", [0, 1])
 def test_drafts_save_steps_and_change_no_token(converted, temperature):
-    network, choose = Counted(converted), chooser(temperature, 5)
-    plain = [choose(network.step(TOKENS[:20], 0)[0])]
-    while len(plain) < 40:
-        plain.append(choose(network.step(plain[-1:], 19 + len(plain))[0]))
-    partly_right = [*plain[:15], 0, *plain[16:], 0]
+    network, sample = CountingNetwork(converted), make_sampler(temperature, 5)
+    undrafted = [sample(network.step(TOKENS[:20], 0)[0])]
+    while len(undrafted) < 40:
+        undrafted.append(sample(network.step(undrafted[-1:], 19 + len(undrafted))[0]))
+    partly_right = [*undrafted[:15], 0, *undrafted[16:], 0]
     network.steps.clear()
-    assert generate(Decoder(network), [TOKENS[:20]], chooser(temperature, 5), partly_right) == plain
+    assert (
+        generate(Decoder(network), [TOKENS[:20]], make_sampler(temperature, 5), partly_right)
+        == undrafted
+    )
     assert len(network.steps) < 25
 
 
@@ -45,8 +47,8 @@ def test_a_shared_prefix_is_read_once_and_earlier_requests_leave_no_trace(conver
         generate(decoder, [TOKENS[:300], TOKENS[300:320]], lambda r: seen.append(r) or GREEDY(r))
         return np.array(seen)
 
-    fresh = logits(Decoder(Counted(converted)))
-    network = Counted(converted)
+    fresh = logits(Decoder(CountingNetwork(converted)))
+    network = CountingNetwork(converted)
     used = Decoder(network)
     generate(used, [TOKENS[:200] + TOKENS[:400], [1, 2]])
     assert np.array_equal(logits(used), fresh)
@@ -58,7 +60,7 @@ def test_a_shared_prefix_is_read_once_and_earlier_requests_leave_no_trace(conver
 def test_a_stopped_request_ends_within_a_step_and_spoils_nothing(converted):
     stop = Event()
 
-    class Interrupted(Counted):
+    class Interrupted(CountingNetwork):
         def step(self, *args):
             stop.set()
             return super().step(*args)
@@ -71,13 +73,13 @@ def test_a_stopped_request_ends_within_a_step_and_spoils_nothing(converted):
         with pytest.raises(CancelledError):
             generate(decoder, [prompt], stop=stop)
         assert len(network.steps) == 1
-    assert generate(decoder, [TOKENS]) == generate(Decoder(Counted(converted)), [TOKENS])
+    assert generate(decoder, [TOKENS]) == generate(Decoder(CountingNetwork(converted)), [TOKENS])
 
 
 @pytest.mark.parametrize("temperature", [0.5, 2])
 def test_samples_follow_the_softmax(temperature):
     logits = np.array([0, 1, 2], np.float32)
-    choose = chooser(temperature, -3)
-    shares = np.bincount([choose(logits) for _ in range(5000)]) / 5000
+    sample = make_sampler(temperature, -3)
+    shares = np.bincount([sample(logits) for _ in range(5000)]) / 5000
     weights = np.exp(logits / temperature)
     assert shares == pytest.approx(weights / weights.sum(), abs=0.025)

@@ -19,31 +19,31 @@ def provider(tiny, monkeypatch):
 
 
 @pytest.fixture
-def says(provider, monkeypatch):
+def script_reply(provider, monkeypatch):
     """Makes the model choose the tokens of a text, and then end its turn."""
 
     def script(text):
         model = provider._loaded
-        tokens = iter([*model._prompter.encode(text), model._end])
+        tokens = iter([*model._prompter.encode(text), model._end_token])
         monkeypatch.setattr(
-            "whichtool.backends.local.chat.chooser", lambda *_: lambda _: next(tokens)
+            "whichtool.backends.local.chat.make_sampler", lambda *_: lambda _: next(tokens)
         )
 
     return script
 
 
-def asking(provider, question="Hi", model="tiny", **params):
+def ask_async(provider, question="Hi", model="tiny", **params):
     messages = [{"role": "user", "content": question}]
     return provider.handler().acompletion(model=model, messages=messages, optional_params=params)
 
 
 def ask(*args, **params):
-    return asyncio.run(asking(*args, **params))
+    return asyncio.run(ask_async(*args, **params))
 
 
-def test_a_call_comes_back_native_with_true_counts_and_the_version(provider, says):
+def test_a_call_comes_back_native_with_true_counts_and_the_version(provider, script_reply):
     reply = '<tool_call>[{"name": "ping", "arguments": {}}]</tool_call>'
-    says(reply)
+    script_reply(reply)
     response = ask(provider, tools=TOOLS)
     (call,) = response.choices[0].message.tool_calls
     assert (call.function.name, call.function.arguments) == ("ping", "{}")
@@ -52,8 +52,8 @@ def test_a_call_comes_back_native_with_true_counts_and_the_version(provider, say
     assert response.model == provider.fingerprint("tiny")
 
 
-def test_without_tools_call_markup_is_only_text(provider, says):
-    says("<tool_call>[]</tool_call>")
+def test_without_tools_call_markup_is_only_text(provider, script_reply):
+    script_reply("<tool_call>[]</tool_call>")
     response = ask(provider)
     assert response.choices[0].message.content == "<tool_call>[]</tool_call>"
     assert response.choices[0].finish_reason == "stop"
@@ -69,8 +69,10 @@ def test_without_tools_call_markup_is_only_text(provider, says):
         ({"max_tokens": 4096}, "total_tokens", 1024),
     ],
 )
-def test_a_reply_that_does_not_end_is_cut_off_and_says_so(provider, says, params, count, expected):
-    says("a" * 2000)
+def test_a_reply_that_does_not_end_is_cut_off_and_says_so(
+    provider, script_reply, params, count, expected
+):
+    script_reply("a" * 2000)
     response = ask(provider, **params)
     assert getattr(response.usage, count) == expected
     assert response.choices[0].finish_reason == "length"
@@ -85,8 +87,10 @@ def test_a_prompt_beyond_the_context_is_a_bad_request(provider):
 
 
 @pytest.mark.parametrize(("model", "arguments"), [("tiny-granite", "{}"), ("tiny", '"{}"')])
-def test_quoted_arguments_are_read_where_they_are_the_models_form(provider, says, model, arguments):
-    says('<tool_call>\n{"name": "ping", "arguments": "{}"}\n</tool_call>')
+def test_quoted_arguments_are_read_where_they_are_the_models_form(
+    provider, script_reply, model, arguments
+):
+    script_reply('<tool_call>\n{"name": "ping", "arguments": "{}"}\n</tool_call>')
     (call,) = ask(provider, model=model, tools=TOOLS).choices[0].message.tool_calls
     assert call.function.arguments == arguments
 
@@ -119,10 +123,10 @@ def test_the_loop_stays_free_and_cancelling_stops_the_generation(provider, monke
         chosen.append(cancelled.wait(10))
         return 70
 
-    monkeypatch.setattr("whichtool.backends.local.chat.chooser", lambda *_: choose)
+    monkeypatch.setattr("whichtool.backends.local.chat.make_sampler", lambda *_: choose)
 
     async def cancel():
-        task = asyncio.create_task(asking(provider))
+        task = asyncio.create_task(ask_async(provider))
         await asyncio.to_thread(started.wait, 10)
         task.cancel()
         await asyncio.wait([task])
@@ -133,7 +137,7 @@ def test_the_loop_stays_free_and_cancelling_stops_the_generation(provider, monke
 
 
 def test_a_greedy_repeat_is_the_same_reply_for_no_more_work(provider, monkeypatch):
-    from whichtool.backends.local.network import Network
+    from whichtool.backends.local.decoding import Network
 
     first = ask(provider, max_tokens=4).choices[0].message.content
     steps, step = [], Network.step

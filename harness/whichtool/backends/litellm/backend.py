@@ -1,7 +1,7 @@
-"""Hosted providers, through litellm.
+"""The backend for hosted providers, which sends requests through litellm.
 
-litellm's replies lose detail, and its exception classes are guesses from the text of an error. So
-what is read is the HTTP response or the socket error that lies behind them, wherever it is known.
+litellm's replies lose detail, and it guesses its exception classes from the text of an error. So
+wherever we can get at the underlying HTTP response or socket error, we read that instead.
 """
 
 import asyncio
@@ -16,11 +16,11 @@ from typing import Any
 
 from whichtool.backends.base import CONNECT_TIMEOUT, Backend, NoPreview, Outgoing, Profile
 from whichtool.backends.failures import Failures
-from whichtool.backends.keys import missing_key, named_key
+from whichtool.backends.keys import configured_key, missing_key_message
 from whichtool.backends.litellm import setup
-from whichtool.backends.litellm.profile import profile_of
-from whichtool.backends.litellm.setup import Exchange, dry_run, load_litellm
-from whichtool.backends.schema_changes import inlined, is_gemini
+from whichtool.backends.litellm.profile import build_profile
+from whichtool.backends.litellm.setup import ResponseCapture, dry_run, load_litellm
+from whichtool.backends.schema_changes import inline_refs, is_gemini
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
@@ -33,22 +33,22 @@ from whichtool.wire.untyped import find, mapping, parse_json, sequence
 
 # Given no key, litellm sends the provider's own from the environment to any `api_base`.
 _NO_KEY = "no-key"
-# These also sign in by profiles, roles and tokens, which litellm's check knows nothing of.
-_AMBIENT_SIGN_IN = ("azure", "bedrock", "sagemaker", "vertex", "watsonx", "databricks", "ollama")
-_SECOND_NAMES = {"gemini": "GOOGLE_API_KEY", "anthropic": "ANTHROPIC_AUTH_TOKEN"}
+# These can also authenticate by profiles, roles and tokens, which litellm's key check ignores.
+_KEYLESS_PROVIDERS = ("azure", "bedrock", "sagemaker", "vertex", "watsonx", "databricks", "ollama")
+_OTHER_KEY_VARIABLES = {"gemini": "GOOGLE_API_KEY", "anthropic": "ANTHROPIC_AUTH_TOKEN"}
 _ENDPOINT_VARIABLE = re.compile(
     r"_(API_BASE|BASE_URL|URL|ENDPOINT|HOST|API_VERSION|REGION|REGION_NAME|LOCATION|PROJECT"
     r"|PROJECT_ID|ACCOUNT_ID)$"
 )
-_OTHER_PREFIXES = {
+_OTHER_VARIABLE_PREFIXES = {
     "bedrock": ("AWS",),
     "sagemaker": ("AWS",),
     "hosted": ("HOSTED_VLLM",),
     "huggingface": ("HF",),
     "watsonx": ("WX", "WML"),
 }
-_BARE_NAME_PREFIXES = ("OPENAI", "ANTHROPIC", "GEMINI", "VERTEX", "AWS_BEDROCK", "COHERE")
-# litellm's stand-in for `response_format`, whose arguments it turns back into text.
+_BARE_NAME_VARIABLE_PREFIXES = ("OPENAI", "ANTHROPIC", "GEMINI", "VERTEX", "AWS_BEDROCK", "COHERE")
+# litellm emulates `response_format` with this tool, and turns its arguments back into text.
 _FORMAT_TOOL = "json_tool_call"
 
 
@@ -57,24 +57,18 @@ class LitellmBackend(Backend):
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._failures = Failures(model)
+        self._errors = Failures(model)
         self._litellm: Any = None
 
     def identity(self) -> list[object]:
         return [metadata.version("litellm"), _endpoint_variables(self.model)]
 
     def profile(self) -> Profile:
-        return profile_of(self.model)
+        return build_profile(self.model)
 
     def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:
-        request = dry_run(self.model, profile.params, self._handed_over(profile, tools))
-        body = request.body or {}
-        entries = [
-            tool
-            for entry in sequence(body.get("tools") or mapping(body.get("toolConfig")).get("tools"))
-            for tool in find([entry], list, "function_declarations", "functionDeclarations")
-            or [entry]
-        ]
+        request = dry_run(self.model, profile.params, self._prepare_tools(profile, tools))
+        entries = _tool_entries(request.body or {})
         if len(entries) != len(tools):
             why = (request.error or "they are not in its request").partition("Traceback")[0]
             raise NoPreview(f"litellm cannot preview these tools: {shorten(why).strip()}")
@@ -90,86 +84,84 @@ class LitellmBackend(Backend):
         }
         self._litellm = load_litellm()
         if (profile.endpoint or "").endswith("/responses"):
-            setup.overhear_responses_api()
+            setup.capture_responses_api()
         # The first call imports the provider's code, which would count as latency.
         dry_run(self.model, profile.params, [PROBE])
 
-    def _handed_over(self, profile: Profile, tools: list[Json]) -> list[Json]:
-        """Inlining for Gemini, litellm would lose a description beside a `$ref`."""
-        for tool in tools if is_gemini(profile.provider) else ():
-            tool["function"]["parameters"] = inlined(tool["function"]["parameters"])
+    def _prepare_tools(self, profile: Profile, tools: list[Json]) -> list[Json]:
+        """Adjust the tools, in place, before litellm gets them."""
+        if is_gemini(profile.provider):
+            # litellm would inline references itself, but lose a description next to a `$ref`.
+            for tool in tools:
+                tool["function"]["parameters"] = inline_refs(tool["function"]["parameters"])
         return tools
 
     async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
         # Fresh copies, so that nothing litellm does to them reaches a stored trial.
         arguments = json.loads(compact(outgoing.params | {"messages": outgoing.messages}))
         if outgoing.tools:
-            arguments["tools"] = self._handed_over(profile, json.loads(outgoing.tools))
+            arguments["tools"] = self._prepare_tools(profile, json.loads(outgoing.tools))
         arguments |= self._connection
-        exchange = Exchange()
-        token = setup.CURRENT.set(exchange)
+        capture = ResponseCapture()
+        token = setup.CURRENT_CAPTURE.set(capture)
         try:
             response = await self._litellm.acompletion(
-                self.model.model, **arguments, max_retries=0, num_retries=0, logger_fn=exchange
+                self.model.model, **arguments, max_retries=0, num_retries=0, logger_fn=capture
             )
         except Exception as error:
             failure = error
         else:
-            return self._read(response, exchange)
+            return self._read_response(response, capture)
         finally:
-            setup.CURRENT.reset(token)
-        # Outside the handler, so that litellm's error, which may quote a key, is not chained.
-        return self._explain(failure, exchange)
+            setup.CURRENT_CAPTURE.reset(token)
+        # This is outside the `except` so that litellm's error, which may quote a key, is not
+        # chained to ours.
+        return self._recover_or_raise(failure, capture)
 
-    def _read(self, response: Any, exchange: Exchange) -> Reply:
-        def litellms() -> Reply:
-            fields = {"choices", "usage", "model"}
-            return read_reply(response.model_dump(include=fields, warnings=False))
-
-        if _is_readable(exchange.text) and _FORMAT_TOOL not in exchange.text:
-            reply = self._failures.read(200, exchange.text, {})
-            if reply.calls:
-                # The next step goes through litellm too, so it takes litellm's form of this one.
-                with suppress(ProviderError):
-                    if len((own := litellms()).calls) == len(reply.calls):
-                        reply = replace(reply, message=own.message)
+    def _read_response(self, response: Any, capture: ResponseCapture) -> Reply:
+        if _is_readable(capture.text) and _FORMAT_TOOL not in capture.text:
+            reply = _with_litellm_message(self._errors.read(200, capture.text, {}), response)
         else:
-            reply = litellms()
-            # On some routes litellm makes an empty reply out of any JSON at all.
+            reply = _litellm_reply(response)
+            # For some providers litellm makes an empty reply out of any JSON at all.
             blank = not (reply.text or reply.calls or reply.prompt_tokens)
-            if blank and reply.ending == "done" and exchange.text:
-                raise self._failures.unreadable(exchange.text)
+            if blank and reply.ending == "done" and capture.text:
+                raise self._errors.unreadable(capture.text)
         cost = response._hidden_params.get("response_cost")
         # litellm gives 0.0 for some models that it has no price for, and when usage is missing.
         known = isinstance(cost, float) and math.isfinite(cost) and cost > 0
         return replace(reply, cost=cost) if known and reply.prompt_tokens else reply
 
-    def _explain(self, error: BaseException, exchange: Exchange) -> Reply:
+    def _recover_or_raise(self, error: BaseException, capture: ResponseCapture) -> Reply:
+        """Return the reply in a response that litellm failed on, or raise `ProviderError`."""
         import aiohttp
         import httpx
 
-        failures, chain = self._failures, causes_of(error)
+        errors, chain = self._errors, exception_chain(error)
         for cause in chain:
             if isinstance(cause, httpx.HTTPStatusError):
                 response, text = cause.response, str(cause)
                 with suppress(httpx.ResponseNotRead):
                     text = response.text
-                return failures.read(response.status_code, text, response.headers)
-        unheard = httpx.ConnectTimeout | ConnectionRefusedError
+                return errors.read(response.status_code, text, response.headers)
+        connect_failed = httpx.ConnectTimeout | ConnectionRefusedError
         for cause in chain:
             if isinstance(
-                cause, unheard | aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
+                cause,
+                connect_failed | aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError,
             ):
-                raise failures.unreachable(str(cause) or "timed out")
+                raise errors.unreachable(str(cause) or "timed out")
         for cause in chain:
             if isinstance(cause, httpx.TransportError | aiohttp.ClientError | TimeoutError):
-                raise failures.dropped(str(cause) or type(cause).__name__)
-        said = str(error).partition("Traceback (most recent")[0]
-        if exchange.sent:
-            return failures.read(200, exchange.text or said, {})
-        signing_in = isinstance(error, self._litellm.AuthenticationError) or "credentials" in said
-        message = f"litellm could not make the request: {failures.quote(said)}"
-        raise ProviderError(message, "model" if signing_in else "request")
+                raise errors.dropped(str(cause) or type(cause).__name__)
+        detail = str(error).partition("Traceback (most recent")[0]
+        if capture.sent:
+            return errors.read(200, capture.text or detail, {})
+        is_auth_error = (
+            isinstance(error, self._litellm.AuthenticationError) or "credentials" in detail
+        )
+        message = f"litellm could not make the request: {errors.quote(detail)}"
+        raise ProviderError(message, "model" if is_auth_error else "request")
 
     async def close(self) -> None:
         if self._litellm is None:
@@ -186,16 +178,42 @@ class LitellmBackend(Backend):
         self._litellm.in_memory_llm_clients_cache.flush_cache()
 
 
+def _tool_entries(body: Json) -> list[Json]:
+    """List the tools in a request body. Bedrock nests them, and Gemini groups them."""
+    entries = []
+    for entry in sequence(body.get("tools") or mapping(body.get("toolConfig")).get("tools")):
+        entries += find([entry], list, "function_declarations", "functionDeclarations") or [entry]
+    return entries
+
+
+def _litellm_reply(response: Any) -> Reply:
+    return read_reply(response.model_dump(include={"choices", "usage", "model"}, warnings=False))
+
+
+def _with_litellm_message(reply: Reply, response: Any) -> Reply:
+    """Use litellm's form of the message to pass back, as the next step goes through litellm."""
+    if reply.calls:
+        with suppress(ProviderError):
+            converted = _litellm_reply(response)
+            if len(converted.calls) == len(reply.calls):
+                return replace(reply, message=converted.message)
+    return reply
+
+
 def _is_readable(text: str) -> bool:
     raw = mapping(parse_json(text))
     return is_response(raw) or bool(raw.get("error"))
 
 
 def _endpoint_variables(model: Model) -> dict[str, str]:
-    """The environment variables by which litellm may send this model's requests elsewhere."""
+    """Return the environment variables that can make litellm use another endpoint for a model."""
     prefix, slash, _ = model.model.partition("/")
     stem = re.split("[_-]", prefix)[0]
-    starts = (stem.upper(), *_OTHER_PREFIXES.get(stem, ())) if slash else _BARE_NAME_PREFIXES
+    starts = (
+        (stem.upper(), *_OTHER_VARIABLE_PREFIXES.get(stem, ()))
+        if slash
+        else _BARE_NAME_VARIABLE_PREFIXES
+    )
     if prefix in ("custom_openai", "text-completion-openai", "aiohttp_openai"):
         starts = ("OPENAI",)
     return {
@@ -206,26 +224,34 @@ def _endpoint_variables(model: Model) -> dict[str, str]:
 
 
 def key_for(model: Model, provider: str) -> str | None:
-    """The key to send, or None to leave it to litellm. `SetupError` if it is missing."""
+    """Return the key to send, or None to let litellm find it.
+
+    A missing key is a `SetupError`.
+    """
     if model.api_base or model.api_key_env:
-        return named_key(model) or _NO_KEY
-    if provider.startswith(_AMBIENT_SIGN_IN):
+        return configured_key(model) or _NO_KEY
+    if provider.startswith(_KEYLESS_PROVIDERS):
         return None
-    litellm, usual = load_litellm(), f"{provider.upper()}_API_KEY"
-    if key := os.environ.get(usual, "").strip() or litellm.get_llm_provider(model.model)[2]:
+    litellm, usual_variable = load_litellm(), f"{provider.upper()}_API_KEY"
+    if (
+        key := os.environ.get(usual_variable, "").strip()
+        or litellm.get_llm_provider(model.model)[2]
+    ):
         return str(key).strip()
     check = litellm.validate_environment(model.model)
     missing = [name for name in check["missing_keys"] if name.endswith(("_KEY", "_TOKEN"))]
     # CI systems set a secret that they lack to the empty string, which litellm counts as a key.
-    blank = usual in os.environ and not os.environ.get(_SECOND_NAMES.get(provider, ""))
+    blank = usual_variable in os.environ and not os.environ.get(
+        _OTHER_KEY_VARIABLES.get(provider, "")
+    )
     if not missing and not blank:
         return None
     if any(name.endswith(("_API_BASE", "_BASE_URL")) for name in _endpoint_variables(model)):
         return _NO_KEY
-    raise SetupError(missing_key(missing or [usual]))
+    raise SetupError(missing_key_message(missing or [usual_variable]))
 
 
-def causes_of(error: BaseException) -> list[BaseException]:
+def exception_chain(error: BaseException) -> list[BaseException]:
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)

@@ -1,5 +1,7 @@
-"""Importing litellm so that it fetches, prints and drops nothing, and seeing what it would
-send and what it received."""
+"""Importing and configuring litellm, and observing what it sends and receives.
+
+litellm is set up so that it downloads nothing, prints nothing and drops no parameter.
+"""
 
 import gc
 import importlib
@@ -16,19 +18,19 @@ from typing import Any
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 
-# litellm imports much of itself on first use, which two threads at once can deadlock on.
+# litellm imports much of itself on first use, and two threads that do so at once can deadlock.
 _LOCK = threading.RLock()
-_OLLAMA_ROW = {"litellm_provider": "ollama_chat", "mode": "chat"}
+_OLLAMA_MODEL_INFO = {"litellm_provider": "ollama_chat", "mode": "chat"}
 
 
 def load_litellm() -> Any:
     with _LOCK:
-        # Or it swaps in a downloaded table of prices and capabilities in the middle of a run.
+        # Otherwise it downloads a new table of prices and capabilities in the middle of a run.
         os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
-        # Or it reads a .env found above its own folder.
+        # Otherwise it reads any .env file that it finds above its own folder.
         os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
         if "litellm" not in sys.modules:
-            _import_lasting("litellm")
+            _import_and_freeze("litellm")
         import litellm
 
         litellm.suppress_debug_info = True
@@ -41,8 +43,11 @@ def load_litellm() -> Any:
         return litellm
 
 
-def _import_lasting(module: str) -> None:
-    """Keep the garbage collector from scanning its objects, a seventh of a short run's CPU."""
+def _import_and_freeze(module: str) -> None:
+    """Import a module, and keep the garbage collector from scanning its objects.
+
+    For litellm, that scanning would take a seventh of a short run's CPU time.
+    """
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -75,19 +80,22 @@ def dry_run(model: Model, params: Json, tools: list[Json]) -> DryRun:
     with _LOCK:
         litellm = load_litellm()
         if model.model.startswith("ollama_chat/"):
-            # Or it asks the server about the model, also in a dry run, and blocks until it hears.
-            litellm.model_cost.setdefault(model.model, dict(_OLLAMA_ROW))
-        found = litellm.utils.return_raw_request(
+            # Otherwise it asks the server about the model and waits, even in a dry run.
+            litellm.model_cost.setdefault(model.model, dict(_OLLAMA_MODEL_INFO))
+        result = litellm.utils.return_raw_request(
             litellm.types.utils.CallTypes.completion, arguments
         )
-    body = found.get("raw_request_body")
-    if found.get("error") or not isinstance(body, dict):
-        return DryRun(error=str(found.get("error") or "no request was made"))
-    return DryRun(str(found.get("raw_request_api_base") or ""), body)
+    body = result.get("raw_request_body")
+    if result.get("error") or not isinstance(body, dict):
+        return DryRun(error=str(result.get("error") or "no request was made"))
+    return DryRun(str(result.get("raw_request_api_base") or ""), body)
 
 
-class Exchange:
-    """litellm's `logger_fn`. What it is shown holds the key, so it keeps the response alone."""
+class ResponseCapture:
+    """A `logger_fn` for litellm that keeps the raw response.
+
+    It keeps nothing else, because the details that litellm passes include the API key.
+    """
 
     def __init__(self) -> None:
         self.sent = False
@@ -100,17 +108,20 @@ class Exchange:
             self.text = response
 
 
-CURRENT: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+CURRENT_CAPTURE: ContextVar[ResponseCapture | None] = ContextVar("capture", default=None)
 
 
 @cache
-def overhear_responses_api() -> None:
-    """litellm forgets `logger_fn` on the way there, so a global callback feeds `CURRENT`."""
+def capture_responses_api() -> None:
+    """Feed `CURRENT_CAPTURE` from a global callback.
+
+    litellm does not call `logger_fn` for requests to OpenAI's Responses API.
+    """
     from litellm.integrations.custom_logger import CustomLogger
 
     class Listener(CustomLogger):
-        def log_post_api_call(self, kwargs: Any, *more: Any, **named: Any) -> None:
-            if exchange := CURRENT.get():
-                exchange(kwargs)
+        def log_post_api_call(self, kwargs: Any, *_args: Any, **_kwargs: Any) -> None:
+            if capture := CURRENT_CAPTURE.get():
+                capture(kwargs)
 
     load_litellm().input_callback.append(Listener())

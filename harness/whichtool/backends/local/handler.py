@@ -1,4 +1,4 @@
-"""Serve the model through litellm's seam for custom providers."""
+"""Serving the local models through litellm's interface for custom providers."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,12 +20,12 @@ class Handler(CustomLLM):
         super().__init__()
         self._answer = answer
 
-    async def acompletion(self, *_: Any, **call: Any) -> ModelResponse:
+    async def acompletion(self, *_: Any, **arguments: Any) -> ModelResponse:
         stop = Event()
 
         def work() -> "Answer":
-            request = read_request(call["messages"], call["optional_params"])
-            return self._answer(call["model"], request, stop)
+            request = read_request(arguments["messages"], arguments["optional_params"])
+            return self._answer(arguments["model"], request, stop)
 
         try:
             answer = await asyncio.to_thread(work)
@@ -33,15 +33,15 @@ class Handler(CustomLLM):
             raise CustomLLMError(400, str(error)) from error
         finally:
             stop.set()  # cancelling the task does not reach its thread
-        # Ids are unique within a conversation and the same every time, so next steps stay cached.
-        turn = len(call["messages"])
+        # Ids are unique within a conversation but not random, so later steps hit the reply cache.
+        turn = len(arguments["messages"])
         calls = [
             {
                 "id": f"call_{turn}_{index}",
                 "type": "function",
-                "function": {"name": made.name, "arguments": made.arguments},
+                "function": {"name": call.name, "arguments": call.arguments},
             }
-            for index, made in enumerate(answer.calls)
+            for index, call in enumerate(answer.calls)
         ]
         message = {"role": "assistant", "content": answer.text or None, "tool_calls": calls or None}
         return ModelResponse(

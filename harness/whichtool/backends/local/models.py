@@ -1,13 +1,13 @@
-"""The local models, as data. A new one of a family that `checkpoint.py` reads is one more entry."""
+"""The table of local models. A new model of a family that `convert.py` reads is one more entry."""
 
 from dataclasses import dataclass
 
 from whichtool.util.errors import SetupError, did_you_mean
 
 # Part of a converted folder's name. Raise it with any change to what the conversion writes.
-LAYOUT = 1
+_LAYOUT_VERSION = 1
 
-TEMPLATE = "chat_template.jinja"
+TEMPLATE_FILE = "chat_template.jinja"
 
 
 @dataclass(frozen=True)
@@ -23,22 +23,22 @@ class LocalModel:
     memory_gb: float
     weights: tuple[str, ...] = ("model.safetensors",)
     block: int = 32
-    """Weights that share one 8-bit scale. A larger block is faster and rounds more."""
+    """How many weights share one quantisation scale. A larger block is faster and less exact."""
     template: str | None = None
     """A chat template in this package, for a model whose published one ignores tools."""
     lists_calls: bool = False
-    """It writes all its calls as one JSON list, where others give each its own `<tool_call>`."""
+    """The model writes all its calls as one JSON list, and not each in its own `<tool_call>`."""
     quotes_arguments: bool = False
-    """It was also trained to write `arguments` as a string of JSON, as OpenAI's API has them."""
+    """The model was also trained to write `arguments` as a JSON string, as in OpenAI's API."""
 
     @property
     def version(self) -> str:
-        return f"{self.name}-{self.revision[:8]}-int8-v{LAYOUT}"
+        return f"{self.name}-{self.revision[:8]}-int8-v{_LAYOUT_VERSION}"
 
     @property
     def small_files(self) -> tuple[str, ...]:
         """The published files that are kept beside the converted weights."""
-        return ("config.json", "tokenizer.json", *(() if self.template else (TEMPLATE,)))
+        return ("config.json", "tokenizer.json", *(() if self.template else (TEMPLATE_FILE,)))
 
 
 MODELS = {

@@ -1,7 +1,6 @@
-"""Separate the calls in a reply from its text, repairing nothing.
+"""Separating the calls in a local model's reply from its text, without repairing anything.
 
-If any attempt at a call is broken, the whole reply stays text, so that it is scored as the
-malformed attempt that it is.
+If any call is malformed, the whole reply stays text, so that it is scored as a malformed call.
 """
 
 import json
@@ -9,14 +8,14 @@ from typing import Any
 
 from whichtool.types.trial import Call
 
-# An empty list of calls is a decision. As empty text it would be scored as a failure to answer.
-NO_CALL = "(No tool call.)"
+# An empty list of calls is a decision not to call. Empty text would be scored as an empty reply.
+_NO_CALL_TEXT = "(No tool call.)"
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 
 
 def parse_reply(reply: str, quoted: bool = False) -> tuple[str, list[Call]]:
-    """With `quoted`, `arguments` that are a string are the arguments' JSON text."""
+    """Return a reply's text and calls. With `quoted`, string `arguments` are taken as JSON text."""
     if _OPEN not in reply:
         return reply, []
     text, rest = "", reply
@@ -26,34 +25,33 @@ def parse_reply(reply: str, quoted: bool = False) -> tuple[str, list[Call]]:
             before, _, rest = rest.partition(_OPEN)
             text += before
             rest = rest.lstrip()
-            value, end = json.JSONDecoder(object_pairs_hook=_unique).raw_decode(rest)
+            value, end = json.JSONDecoder(object_pairs_hook=_reject_repeated_keys).raw_decode(rest)
             rest = rest[end:].lstrip()
             if not rest.startswith(_CLOSE):
                 return reply, []
             rest = rest.removeprefix(_CLOSE)
-            calls += (
-                _call(each, quoted) for each in (value if isinstance(value, list) else [value])
-            )
+            entries = value if isinstance(value, list) else [value]
+            calls += [_read_call(entry, quoted) for entry in entries]
     except (ValueError, RecursionError):
         return reply, []
     text = (text + rest).strip()
     if _CLOSE in text:
         return reply, []
-    return text or ("" if calls else NO_CALL), calls
+    return text or ("" if calls else _NO_CALL_TEXT), calls
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("a repeated key")
     return found
 
 
-def _call(value: Any, quoted: bool) -> Call:
+def _read_call(value: Any, quoted: bool) -> Call:
     match value:
         case {"name": str(name), "arguments": arguments, **others} if not others:
             written = arguments
             if not (quoted and isinstance(arguments, str)):
                 written = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
-            (name + written).encode()  # half a surrogate pair is a ValueError
+            (name + written).encode()  # raises ValueError for a lone surrogate
             return Call(name, written)
     raise ValueError("not a call")

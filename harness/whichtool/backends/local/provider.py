@@ -1,4 +1,4 @@
-"""The plugin that the harness sees. Whatever is heavy is imported on first use."""
+"""The `whichtool.providers` plugin for `local/NAME`. Slow libraries are imported on first use."""
 
 import os
 import threading
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from whichtool.backends.local.chat import Answer, ChatModel
 
 # Part of the reply cache's key. Raise it with any change to the prompt, decoding or parsing.
-BEHAVIOUR = 1
+_BEHAVIOUR_VERSION = 1
 
-_EXTRA = (
+_EXTRA_MODULES = (
     "filelock",
     "huggingface_hub",
     "ml_dtypes",
@@ -36,13 +36,13 @@ class LocalProvider:
 
     def __init__(self) -> None:
         self._loaded: ChatModel | None = None
-        self._busy = threading.Lock()
+        self._lock = threading.Lock()
 
     def fingerprint(self, name: str) -> str:
-        return f"{find_model(name).version}.{BEHAVIOUR}"
+        return f"{find_model(name).version}.{_BEHAVIOUR_VERSION}"
 
     def prepare(self, name: str) -> None:
-        with self._busy:
+        with self._lock:
             self._load(name)
 
     def handler(self) -> Any:
@@ -51,7 +51,7 @@ class LocalProvider:
         return Handler(self._answer)
 
     def _answer(self, name: str, request: ChatRequest, stop: threading.Event) -> "Answer":
-        with self._busy:
+        with self._lock:
             return self._load(name).answer(request, stop)
 
     def _load(self, name: str) -> "ChatModel":
@@ -60,22 +60,22 @@ class LocalProvider:
             _require_extra(model)
             from whichtool.backends.local.chat import ChatModel
 
-            threads = _threads()
-            self._loaded = None  # the last model's memory is free before this one needs it
+            threads = _thread_count()
+            self._loaded = None  # free the previous model's memory before loading this one
             self._loaded = ChatModel(model, ensure_weights(model), self.fingerprint(name), threads)
         return self._loaded
 
 
 def _require_extra(model: LocalModel) -> None:
-    if missing := [module for module in _EXTRA if find_spec(module) is None]:
+    if missing := [module for module in _EXTRA_MODULES if find_spec(module) is None]:
         raise SetupError(
             f'local/{model.name} needs the extra "local" (missing: {", ".join(missing)}). '
             "In your clone of whichtool, run: pip install '.[local]'"
         )
 
 
-def _threads() -> int:
-    """0 leaves the choice to onnxruntime, which takes every physical core."""
+def _thread_count() -> int:
+    """Return the configured count, or 0 to let onnxruntime use every physical core."""
     given = os.environ.get("WHICHTOOL_LOCAL_THREADS", "").strip()
     if not given:
         return 0

@@ -1,12 +1,12 @@
-"""Check a request's parameters. One that the model cannot honour is refused, never ignored."""
+"""Validating a request's parameters. One that the model cannot honour is rejected, not ignored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-_TAKEN = ("max_completion_tokens", "max_tokens", "seed", "temperature", "tools")
-# Values that ask for what happens anyway.
-_NEUTRAL = {
+_SUPPORTED_PARAMS = ("max_completion_tokens", "max_tokens", "seed", "temperature", "tools")
+# Other parameters are accepted only with the value that asks for what happens anyway.
+_NEUTRAL_VALUES = {
     "extra_body": {},
     "max_retries": 0,
     "n": 1,
@@ -36,7 +36,7 @@ def read_request(messages: Sequence[Mapping[str, Any]], params: Mapping[str, Any
         f"The local model does not support {key}={value!r}; "
         "it takes temperature, seed and max_tokens."
         for key, value in given.items()
-        if key not in _TAKEN and value != _NEUTRAL.get(key)
+        if key not in _SUPPORTED_PARAMS and value != _NEUTRAL_VALUES.get(key)
     ]
     limit = given.get("max_completion_tokens", given.get("max_tokens"))
     if limit is not None and (type(limit) is not int or limit < 1):

@@ -1,6 +1,6 @@
-"""Download and convert a model's weights, once.
+"""Downloading and converting a model's weights, once.
 
-A model's folder appears by one rename, so a folder that exists is complete.
+A model's folder is created by an atomic rename, so a folder that exists is complete.
 """
 
 import os
@@ -15,7 +15,7 @@ from whichtool.util.errors import SetupError
 
 
 def ensure_weights(model: LocalModel) -> Path:
-    """The folder of converted weights. If it exists, nothing is written or fetched."""
+    """Return the folder of converted weights. If it exists, nothing is written or downloaded."""
     cache = Path(os.environ.get("WHICHTOOL_CACHE") or user_cache_path("whichtool")).expanduser()
     folder = cache / "models" / model.version
     if folder.is_dir():
@@ -29,7 +29,7 @@ def ensure_weights(model: LocalModel) -> Path:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            _say(f"Waiting for another process that is setting up local/{model.name}.")
+            _print_status(f"Waiting for another process that is setting up local/{model.name}.")
             lock.acquire()
         try:
             if not folder.is_dir():
@@ -45,14 +45,16 @@ def ensure_weights(model: LocalModel) -> Path:
 
 
 def download(model: LocalModel) -> Path:
-    """The published files, from the Hugging Face cache or fetched into it."""
+    """Return the folder of published files in the Hugging Face cache. Download them if needed."""
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     files = (*model.small_files, *model.weights)
-    found = [try_to_load_from_cache(model.repository, f, revision=model.revision) for f in files]
-    paths = [path for path in found if isinstance(path, str)]
+    cached = [
+        try_to_load_from_cache(model.repository, file, revision=model.revision) for file in files
+    ]
+    paths = [path for path in cached if isinstance(path, str)]
     if len(paths) < len(files):
-        _say(
+        _print_status(
             f"Downloading {model.repository} ({model.download_gb} GB, {model.licence}) "
             f"from Hugging Face to {constants.HF_HUB_CACHE}. This happens once."
         )
@@ -78,7 +80,7 @@ def _build(model: LocalModel, folder: Path) -> None:
     if shutil.disk_usage(folder.parent).free < model.converted_gb * 1e9:
         raise OSError("too little free space")
     published = download(model)
-    _say(f"Converting local/{model.name} to 8 bits ({model.converted_gb} GB) in {folder}.")
+    _print_status(f"Converting local/{model.name} to 8 bits ({model.converted_gb} GB) in {folder}.")
     try:
         partial.mkdir()
         convert(model, published, partial, _show_progress)
@@ -99,8 +101,8 @@ def _build(model: LocalModel, folder: Path) -> None:
 
 def _show_progress(done: int, total: int) -> None:
     if done == total or done % 8 == 0:
-        _say(f"  layer {done} of {total}")
+        _print_status(f"  layer {done} of {total}")
 
 
-def _say(text: str) -> None:
+def _print_status(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
