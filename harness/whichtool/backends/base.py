@@ -35,8 +35,7 @@ class PromptCache(Frozen):
 class Profile(Frozen):
     """Which parameters a model is sent, at which endpoint, and at what price.
 
-    Profiles are cached as JSON, so the names of these fields, and those of `PromptCache`, are a
-    stored format.
+    Profiles are cached as JSON, so the names of all their fields are a stored format.
     """
 
     provider: str
@@ -96,7 +95,7 @@ class Backend(Protocol):
     def profile(self) -> Profile:
         """Work out what the model will be sent. This needs no API key.
 
-        Raises `RefusedParams` for unsupported parameters, and `InputError` for other settings.
+        Raises `RefusedParams`, or `InputError` for other bad settings.
         """
 
     def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:

@@ -80,7 +80,7 @@ def views_digest(views: Iterable[View], wire: Wire) -> str:
 
 
 def preview(backend: Backend, profile: Profile, views: Sequence[View], wire: Wire) -> Preview:
-    """Preview the views of one variant. Raises `NoPreview` if no tool at all can be previewed."""
+    """Preview the views of one variant. Raises `NoPreview` if no tool can be previewed."""
     written = {
         suite: views_digest((view for view in views if view.suite == suite), wire)
         for suite in dict.fromkeys(view.suite for view in views)
