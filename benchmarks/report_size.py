@@ -51,44 +51,44 @@ def example(wanted):
     return {key: example(value) for key, value in wanted.items() if value != absent}
 
 
-def answer(case, tools, variant, draw):
+def answer(case, tools, variant, rng):
     """The expected calls, spoilt more often when the variant says less."""
     names = sorted(tool.name for tool in tools)
     calls = []
     for expected in case.expect[0]:
         name, arguments = expected.tool, example(expected.args or {})
-        if draw.random() < (0.3 if "vague" in variant else 0.06):
-            name = names[(names.index(name) + draw.choice((1, 1, 1, -1, 3))) % len(names)]
-        if arguments and draw.random() < (0.2 if "no-enums" in variant else 0.06):
-            arguments[draw.choice(list(arguments))] = f"guess {draw.randrange(1000)}"
+        if rng.random() < (0.3 if "vague" in variant else 0.06):
+            name = names[(names.index(name) + rng.choice((1, 1, 1, -1, 3))) % len(names)]
+        if arguments and rng.random() < (0.2 if "no-enums" in variant else 0.06):
+            arguments[rng.choice(list(arguments))] = f"guess {rng.randrange(1000)}"
         calls.append(Call(name, json.dumps(arguments)))
-    if draw.random() < 0.05:
+    if rng.random() < 0.05:
         calls = [] if calls else [Call(names[0], "{}")]
     words = (case.question or "Done.").split()
     return Reply(
-        text="" if calls else " ".join(draw.choices(words, k=40)),
+        text="" if calls else " ".join(rng.choices(words, k=40)),
         calls=tuple(calls),
         prompt_tokens=sum(60 + len(tool.description) // 4 for tool in tools) + len(words),
-        completion_tokens=draw.randrange(20, 60),
-        cost=draw.uniform(0.001, 0.002),
-        latency=draw.lognormvariate(0, 0.4),
+        completion_tokens=rng.randrange(20, 60),
+        cost=rng.uniform(0.001, 0.002),
+        latency=rng.lognormvariate(0, 0.4),
     )
 
 
 def simulated_run(experiment, errors=0.0):
-    draw, trials = random.Random(0), []
+    rng, trials = random.Random(0), []
     for key in experiment.trial_keys():
-        if draw.random() < errors:
+        if rng.random() < errors:
             trials.append(Trial(*key, error="HTTP 429: too many requests"))
             continue
         case, view = experiment.cases[key.case], experiment.view_for(key)
-        shelf, replies, feedback = visible_tools_for(experiment, key), [], []
-        referee = scorer_for(experiment, key, shelf, None, experiment.repair)
+        visible, replies, feedback = visible_tools_for(experiment, key), [], []
+        scorer = scorer_for(experiment, key, visible, None, experiment.repair)
         while len(replies) == len(feedback):
-            replies.append(answer(case, view.tools, experiment.variants[key.variant], draw))
-            if results := referee.take(replies[-1]):
+            replies.append(answer(case, view.tools, experiment.variants[key.variant], rng))
+            if results := scorer.take(replies[-1]):
                 feedback.append(results)
-        trials.append(Trial(*key, tuple(replies), tuple(feedback), searches=tuple(shelf.searches)))
+        trials.append(Trial(*key, tuple(replies), tuple(feedback), searches=tuple(visible.searches)))
     return score_run(new_manifest(experiment), trials, None)
 
 

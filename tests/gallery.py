@@ -74,7 +74,7 @@ def helpdesk():
 
 
 class Model:
-    """Picks by the topic in a description, and slips by a draw from the request."""
+    """Picks the tool whose description has the topic, with mistakes seeded by the request."""
 
     def __init__(self):
         self.asked, self.version, self.noise = Counter(), "spring", 0.15
@@ -86,29 +86,29 @@ class Model:
         if f"{kind} {word}" in self.down:
             return http(500)
         self.asked[text := repr([request.tools, [m.get("content") for m in messages]])] += 1
-        said = self.answer(request, kind, word, random.Random(f"{text}{self.asked[text]}"))
-        return http(200, render(said, request) | {"model": self.version})
+        reply = self.answer(request, kind, word, random.Random(f"{text}{self.asked[text]}"))
+        return http(200, render(reply, request) | {"model": self.version})
 
-    def answer(self, request, kind, word, draw):
+    def answer(self, request, kind, word, rng):
         shown = {tool["name"]: tool for tool in request.tools}
         replies = [m for m in request.body["messages"] if m["role"] == "assistant"]
-        if "search_tools" in shown and not replies and draw.random() > self.noise:
+        if "search_tools" in shown and not replies and rng.random() > self.noise:
             return calls(("search_tools", {"query": kind}))
         shown.pop("search_tools", None)
-        step = sum("search_tools" not in repr(reply) for reply in replies)
+        step = sum("search_tools" not in repr(earlier) for earlier in replies)
         topic = {"pair": "invoice", "task": ["invoice", "greeting", "refund"][min(step, 2)]}
         topic = topic.get(kind, kind)
         if kind == "greeting" and "kind" not in request.body["messages"][0]["content"]:
             topic = "handbook"
         name = next((n for n, tool in shown.items() if topic in tool["description"]), None)
-        if draw.random() < self.noise or topic in self.broken or (topic in TOPICS and not name):
-            name = draw.choice([n for n in shown if n != name] or [None])
+        if rng.random() < self.noise or topic in self.broken or (topic in TOPICS and not name):
+            name = rng.choice([n for n in shown if n != name] or [None])
         if name is None:
             return prose("What is the matter?")
-        guesses = "enum" not in repr(shown[name]) and draw.random() < 0.7
-        urgency = "soon" if guesses or draw.random() < self.noise else "low"
+        guesses = "enum" not in repr(shown[name]) and rng.random() < 0.7
+        urgency = "soon" if guesses or rng.random() < self.noise else "low"
         accounts = [word, word + "s"] if kind == "pair" else [word]
-        return calls(*((name, {"account": each, "urgency": urgency}) for each in accounts))
+        return calls(*((name, {"account": account, "urgency": urgency}) for account in accounts))
 
 
 def crowded_run():
@@ -116,8 +116,8 @@ def crowded_run():
     names = [f"{topic}_{word}" for topic in list(TOPICS)[:3] for word in WORDS]
     cases = [Make.case(name, name) for name in names]
     experiment = Make.experiment({"east": cases, "west": cases[:4]}, tools=Make.tools(*names))
-    draw = random.Random(0)
-    return Make.run(experiment, lambda key: Make.reply(*draw.choices(names, k=draw.randrange(3))))
+    rng = random.Random(0)
+    return Make.run(experiment, lambda key: Make.reply(*rng.choices(names, k=rng.randrange(3))))
 
 
 def make_gallery():
@@ -128,9 +128,9 @@ def make_gallery():
 
         def command(name, out, *flags, given=suite, models=("direct/small",)):
             Path("desk.yaml").write_text(dump_yaml(copy.deepcopy(given)), encoding="utf-8")
-            reach = [part for each in models for part in ("-m", each)]
-            reach += ["--api-base", server.url, "--retries", "0", "--no-cache"]
-            assert main([name, "desk.yaml", *reach, "--out", out, *flags]) in (0, 1, 3)
+            model_flags = [part for label in models for part in ("-m", label)]
+            model_flags += ["--api-base", server.url, "--retries", "0", "--no-cache"]
+            assert main([name, "desk.yaml", *model_flags, "--out", out, *flags]) in (0, 1, 3)
 
         def variants(*names):
             return [part for name in names for part in ("-v", name)]

@@ -1,10 +1,10 @@
-"""Small runs made in memory and judged by the real scorer."""
+"""Small runs made in memory and scored by the real scorer."""
 
 import json
 
 import pytest
 
-from whichtool.scoring.trial import score_trial
+from whichtool.engine.results import score_trials
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, Run
 from whichtool.types.score import Result
@@ -49,8 +49,8 @@ class Make:
             View(
                 suite=suite,
                 variant=name,
-                tools=(its := (shown or {}).get(name, tools)),
-                distractors=its[len(tools) :],
+                tools=(variant_tools := (shown or {}).get(name, tools)),
+                distractors=variant_tools[len(tools) :],
                 shuffled="shuffle" in steps,
             )
             for suite in suites
@@ -76,9 +76,7 @@ class Make:
                 continue
             replies = tuple(given) if isinstance(given, list) else (given,)
             feedback = tuple((f"result {step}",) for step in range(1, len(replies)))
-            case, written = experiment.cases[key.case], experiment.written(*key.case)
-            score = score_trial(case, written, experiment.view_for(key), replies)
-            results.append(Result(Trial(*key, replies, feedback), score))
+            results += score_trials(experiment, [Trial(*key, replies, feedback)])
         created = "2027-03-01T09:00:00+00:00"
         return Run(Manifest(created=created, experiment=experiment, **manifest), tuple(results))
 

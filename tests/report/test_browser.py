@@ -156,8 +156,8 @@ def test_markup_stays_text(show, markup_run, markup):
 
 def test_the_filter_of_a_failure_finds_it_behind_another(show, make):
     experiment = make.experiment([make.case(name, ("find", {"n": 1})) for name in "ab"])
-    said = {"a": {"n": "one"}, "b": {"note": 5}}
-    page = show(make.run(experiment, lambda key: make.reply(("find", said[key.case_id]))))
+    arguments = {"a": {"n": "one"}, "b": {"note": 5}}
+    page = show(make.run(experiment, lambda key: make.reply(("find", arguments[key.case_id]))))
     page.select_option("[name=failure]", "wrong_type")
     listed(page, "2 trials in 2 cases")
     expect(page.locator("#counts")).to_contain_text("It is the main fault in 1.")

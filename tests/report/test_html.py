@@ -5,16 +5,19 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 from typing import get_args
 
 import pytest
 
+import whichtool.report
 from report_size import shipped_run
 from whichtool.features.compare.api import diff
 from whichtool.output.figures import rate_text
-from whichtool.report.explorer import LONGEST
+from whichtool.report.html import SECTIONS
+from whichtool.report.explorer import MAX_TEXT_LENGTH
 from whichtool.report.folder import report_page
-from whichtool.report.page_data import FAILURES
+from whichtool.report.sections.mistakes import FAILURE_MEANINGS
 from whichtool.scoring.rates import rate
 from whichtool.types.run import Notice, Sent
 from whichtool.types.score import Failure
@@ -165,7 +168,7 @@ def test_nothing_is_loaded_from_elsewhere_and_no_link_is_dead(desk):
 def test_a_huge_reply_is_cut_and_says_so(make):
     experiment = make.experiment([make.case("a")])
     page = Page(make.run(experiment, lambda key: make.reply(text="x" * 1_000_000)))
-    assert f"{1_000_000 - LONGEST:,} more characters" in page.html
+    assert f"{1_000_000 - MAX_TEXT_LENGTH:,} more characters" in page.html
     assert len(page.html) < 100_000
 
 
@@ -211,8 +214,15 @@ def test_the_matrix_rounds_large_counts_and_has_room_for_wide_letters(make):
     assert int(left) > 14 * len(name)
 
 
+def test_the_table_of_sections_and_their_templates_agree():
+    templates = Path(whichtool.report.__file__).parent / "templates" / "sections"
+    assert {path.name for path in templates.iterdir()} == {
+        f"{section.id}.html.j2" for section in SECTIONS
+    }
+
+
 def test_every_failure_code_is_explained():
-    assert set(FAILURES) == set(get_args(Failure))
+    assert set(FAILURE_MEANINGS) == set(get_args(Failure))
 
 
 def test_the_shipped_suites_take_under_a_megabyte_per_thousand_trials():

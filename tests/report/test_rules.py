@@ -34,7 +34,7 @@ def load(tab, tmp_path):
 
 
 def scoped_links(page):
-    """Those in the mistakes of each variant."""
+    """The links in the mistakes panel of each variant."""
     found = []
     for scope in range(1, page.locator("#scope option").count()):
         page.evaluate("visit", f"#mistakes?scope={scope}")
@@ -48,13 +48,13 @@ def walk(page, links, back):
     return dict(zip(hashes, seen, strict=True))
 
 
-def unlisted(text, said):
+def unlisted(text, status):
     """The counts in a link's text that the list does not give. Shares and points are no counts."""
     text = re.sub(r"[<>]?\d+–[<>]?\d+%|[<>]?\d+%|[-+]?\d+\.\d+", "", text.replace(",", ""))
-    text, said = re.sub(r"(\d+)/(\d+)", r"\1 of \2", " ".join(text.split())), said.replace(",", "")
+    text, status = re.sub(r"(\d+)/(\d+)", r"\1 of \2", " ".join(text.split())), status.replace(",", "")
     nouns = "cases?|trials?|broken|fixed|flips?|forbidden|regressed|steady|worse|better|stolen"
     counts = re.findall(rf"\d+(?: of \d+| (?:{nouns})\b)?", text)
-    return [c for c in counts if not re.search(rf"\b{c}\b", said) and not re.fullmatch(r"0 \D+", c)]
+    return [c for c in counts if not re.search(rf"\b{c}\b", status) and not re.fullmatch(r"0 \D+", c)]
 
 
 def test_the_check_of_numbers_can_fail():
@@ -70,23 +70,23 @@ def test_every_link_keeps_the_rules(load, gallery, kind):
     links, scoped = page.evaluate("links('main')"), scoped_links(page)
     seen = walk(page, links, back=True)
     assert len(seen) > 10
-    assert [href for href, each in seen.items() if each["back"] != each["there"]] == []
+    assert [href for href, visit in seen.items() if visit["back"] != visit["there"]] == []
 
     seen |= walk(page, scoped, back=False)
-    assert [href for href, each in seen.items() if each["width"] > PHONE] == []
+    assert [href for href, visit in seen.items() if visit["width"] > PHONE] == []
     ids, wrong = page.evaluate("[...document.querySelectorAll('[id]')].map((e) => '#' + e.id)"), []
     for href, text in (*links, *scoped):
         there = seen[href]["there"]
-        said = there["said"] if href.startswith("#cases?") else ""
-        arrives = f" in {there['cases']:,} case" in said if said else href in ids
-        if not arrives or unlisted(text, said):
-            wrong.append((href, text, said))
+        status = there["status"] if href.startswith("#cases?") else ""
+        arrives = f" in {there['cases']:,} case" in status if status else href in ids
+        if not arrives or unlisted(text, status):
+            wrong.append((href, text, status))
     assert wrong == []
     page.evaluate("visit", "#findings")
     assert page.evaluate("sideways()") == []
 
     # A fresh load is slow, so it is tried on the address with the most filters.
-    href = max(seen, key=lambda each: len(parse_qs(each)))
+    href = max(seen, key=lambda href: len(parse_qs(href)))
     assert load(address + href).evaluate("view()") == seen[href]["there"]
 
 
@@ -99,4 +99,4 @@ def test_every_link_of_the_history_leads_to_trials_of_its_run(load, gallery):
         targets.setdefault(report, []).extend([("#" + fragment, text)] if fragment else [])
     assert len(targets) == 8
     for report, links in targets.items():
-        assert all(each["there"]["cases"] for each in walk(load(report), links, False).values())
+        assert all(visit["there"]["cases"] for visit in walk(load(report), links, False).values())

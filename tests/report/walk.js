@@ -23,12 +23,12 @@ window.view = () => {
   const all = (selector, read) => [...document.querySelectorAll(selector)].map(read);
   const left = document.querySelector("#list > div > .more:not([hidden])")?.textContent.replace(/\D/g, "");
   return {
-    said: document.getElementById("listed").textContent,
+    status: document.getElementById("listed").textContent,
     cases: document.querySelectorAll(".case").length + Number(left ?? 0),
-    first: all(".case > summary", (each) => each.textContent),
-    controls: all("select, input", (each) => each.value),
-    chips: all("#chips button", (each) => each.textContent),
-    unfolded: all("[data-fold][open]", (each) => each.dataset.fold),
+    first: all(".case > summary", (element) => element.textContent),
+    controls: all("select, input", (element) => element.value),
+    chips: all("#chips button", (element) => element.textContent),
+    unfolded: all("[data-fold][open]", (element) => element.dataset.fold),
     mistakes: document.getElementById("panel")?.textContent.replace(/\s/g, "").length,
   };
 };
@@ -57,9 +57,9 @@ window.walk = async (hashes, back) => {
     if (!back) continue;
     main.hidden = true;
     await visit("#cases?q=end");
-    for (const each of batch.toReversed()) {
+    for (const entry of batch.toReversed()) {
       await settled(() => history.back());
-      each.back = view();
+      entry.back = view();
     }
     main.hidden = false;
   }
@@ -70,11 +70,11 @@ window.sideways = async () => {
   for (let depth = 0; depth < 4; depth++) {
     // Three cases, each with its first trial and tool, keep the page small.
     const folds = "details:not([open], .case:nth-child(n + 4), .trial ~ .trial, .tools li ~ li details)";
-    document.querySelectorAll(folds).forEach((each) => (each.open = true));
+    document.querySelectorAll(folds).forEach((element) => (element.open = true));
     await new Promise((done) => setTimeout(done, 20));
   }
-  const scrolls = (each) => each === document.documentElement || getComputedStyle(each).overflowX !== "visible";
+  const scrolls = (element) => element === document.documentElement || getComputedStyle(element).overflowX !== "visible";
   return [...document.querySelectorAll(":not(svg, svg *, select, input)")]
-    .filter((each) => each.scrollWidth > each.clientWidth + 1 && scrolls(each))
-    .map((each) => `${each.tagName}.${each.className}: ${each.textContent.trim().slice(0, 60)}`);
+    .filter((element) => element.scrollWidth > element.clientWidth + 1 && scrolls(element))
+    .map((element) => `${element.tagName}.${element.className}: ${element.textContent.trim().slice(0, 60)}`);
 };

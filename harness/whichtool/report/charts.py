@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from whichtool.report.sections.confusion import NO_CALL, NOT_TOOLS, Confusion
 
-MOST_TOOLS = 18
+MAX_MATRIX_TOOLS = 18
 """The most tools on a side of a confusion matrix."""
 OTHERS = "(other tools)"
 
@@ -20,7 +20,7 @@ class Square:
     column: int
     count: int
     share: float
-    """Of its row."""
+    """The square's share of the calls in its row."""
     right: bool
 
 
@@ -33,7 +33,7 @@ class Matrix:
     folded: list[str]
     """The tools that share the row and column `OTHERS`."""
     mistakes: list[tuple[str, str]]
-    """The expected and called tools of every kind of mistake."""
+    """Every pair of expected and called tool in which the two differ."""
 
     def tools_of(self, square: Square) -> dict[str, list[str]]:
         """The expected and called tools that a square stands for."""
@@ -41,34 +41,35 @@ class Matrix:
         if OTHERS not in (row, column):
             return {"expected": [row], "called": [column]}
         rows, columns = ({*self.folded} if name == OTHERS else {name} for name in (row, column))
-        pairs = [(one, other) for one, other in self.mistakes if one in rows and other in columns]
+        pairs = [pair for pair in self.mistakes if pair[0] in rows and pair[1] in columns]
         return {
-            "expected": sorted({one for one, _ in pairs}),
-            "called": sorted({other for _, other in pairs}),
+            "expected": sorted({expected for expected, _ in pairs}),
+            "called": sorted({called for _, called in pairs}),
         }
 
 
-def matrix(confusion: Confusion) -> Matrix:
-    """A large catalogue keeps the tools that are confused most, and folds the rest into one.
+def confusion_matrix(confusion: Confusion) -> Matrix:
+    """Lay out a confusion matrix. Of many tools, only those confused most get their own row.
 
-    The fold's own square holds only its mistakes, so that it never passes for a diagonal.
+    The rest share the row and column `OTHERS`. The square where those two meet counts only
+    mistakes, and is not drawn as a correct square of the diagonal.
     """
-    tools = [each.tool for each in confusion.tools]
-    kept = tools if len(tools) <= MOST_TOOLS else _most_confused(confusion)
+    tools = [rates.tool for rates in confusion.tools]
+    kept = tools if len(tools) <= MAX_MATRIX_TOOLS else _most_confused(confusion)
     named = {*kept, *NOT_TOOLS}
-    counts: Counter[tuple[str, str]] = Counter()
-    totals: Counter[str] = Counter()
-    for (expected, called), count in confusion.counts.items():
-        row, column = (name if name in named else OTHERS for name in (expected, called))
-        totals[row] += count
-        if row != OTHERS or expected != called:
-            counts[row, column] += count
+    counts, row_totals = _folded_counts(confusion, named)
     used = {name for pair in counts for name in pair}
-    rows = [name for name in (*kept, OTHERS) if name in totals and name in used] + [NO_CALL]
+    rows = [name for name in (*kept, OTHERS) if name in row_totals and name in used] + [NO_CALL]
     columns = rows + [name for name in (*kept, OTHERS, *NOT_TOOLS) if name in used - {*rows}]
     squares = [
-        Square(rows.index(row), columns.index(column), n, n / totals[row], row == column != OTHERS)
-        for (row, column), n in counts.items()
+        Square(
+            row=rows.index(row),
+            column=columns.index(column),
+            count=count,
+            share=count / row_totals[row],
+            right=row == column != OTHERS,
+        )
+        for (row, column), count in counts.items()
     ]
     squares.sort(key=lambda square: (square.row, square.column))
     folded = [tool for tool in tools if tool not in named]
@@ -76,35 +77,49 @@ def matrix(confusion: Confusion) -> Matrix:
     return Matrix(rows, columns, squares, len(tools), folded, mistakes)
 
 
+def _folded_counts(
+    confusion: Confusion, named: set[str]
+) -> tuple[Counter[tuple[str, str]], Counter[str]]:
+    """The count of each square and of each row, with all tools but `named` under `OTHERS`."""
+    counts: Counter[tuple[str, str]] = Counter()
+    row_totals: Counter[str] = Counter()
+    for (expected, called), count in confusion.counts.items():
+        row, column = (name if name in named else OTHERS for name in (expected, called))
+        row_totals[row] += count
+        if row != OTHERS or expected != called:
+            counts[row, column] += count
+    return counts, row_totals
+
+
 def _most_confused(confusion: Confusion) -> list[str]:
-    """Both tools of each frequent mix-up, side by side, then others by their mistakes."""
+    """Both tools of each frequent mix-up, next to each other, then others by their mistakes."""
     kept: dict[str, None] = {}
     for mixup in confusion.mixups:
         pair = dict.fromkeys((mixup.expected, mixup.called))
-        if len(kept | pair) <= MOST_TOOLS:
+        if len(kept | pair) <= MAX_MATRIX_TOOLS:
             kept |= pair
     mistakes: Counter[str] = Counter()
     for (expected, called), count in confusion.counts.items():
         if expected != called:
             mistakes.update({name: count for name in (expected, called) if name not in NOT_TOOLS})
     kept |= dict.fromkeys(name for name, _ in mistakes.most_common())
-    kept |= dict.fromkeys(each.tool for each in confusion.tools)
-    return list(kept)[:MOST_TOOLS]
+    kept |= dict.fromkeys(rates.tool for rates in confusion.tools)
+    return list(kept)[:MAX_MATRIX_TOOLS]
 
 
-def no_tool(confusion: Confusion) -> list[tuple[tuple[str, str], int]]:
-    """The mistakes that are no mix-up of two tools, the commonest first."""
+def other_mistakes(confusion: Confusion) -> list[tuple[tuple[str, str], int]]:
+    """The mistakes that are not a mix-up of two tools, the commonest first."""
     pairs = confusion.counts.most_common()
-    return [(pair, n) for pair, n in pairs if pair[0] != pair[1] and {*pair} & {*NOT_TOOLS}]
+    return [(pair, count) for pair, count in pairs if pair[0] != pair[1] and {*pair} & {*NOT_TOOLS}]
 
 
-def clipped(name: str) -> str:
+def short_label(name: str) -> str:
     return name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}"
 
 
-def widest(names: Iterable[str]) -> int:
-    """In Latin letters. Chinese, Japanese and Korean ones take the room of two."""
-    return max(cell_len(clipped(name)) for name in names)
+def label_width(names: Iterable[str]) -> int:
+    """The width of the widest label in Latin letters. A CJK character is as wide as two."""
+    return max(cell_len(short_label(name)) for name in names)
 
 
 def ticks(values: Iterable[float | None]) -> list[float]:
@@ -115,7 +130,7 @@ def ticks(values: Iterable[float | None]) -> list[float]:
     return [step * index for index in range(math.ceil(top * 5 / step) + 1)]
 
 
-def reach(intervals: Iterable[tuple[float, float] | None]) -> float:
-    """Half the width of an axis around zero that holds every interval, in steps of ten points."""
+def axis_limit(intervals: Iterable[tuple[float, float] | None]) -> float:
+    """The end of an axis centred on zero that holds every interval, in steps of ten points."""
     ends = [abs(end) for interval in intervals if interval for end in interval]
     return max(1, math.ceil(max(ends, default=0) * 10)) / 10

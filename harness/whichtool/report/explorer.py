@@ -2,17 +2,19 @@
 
 Whatever repeats (a tool, a verdict, a transcript) is stored once in `pool` and referred to by
 its index. JSON values travel as text, because a browser would round a long integer, drop the
-`.0` of a float and reorder numeric keys.
+`.0` of a float and reorder numeric keys. Records are arrays, to keep the page small, and
+`templates/explorer/data.js` unpacks them in the same order.
 """
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from whichtool.report.groups import Group
-from whichtool.report.page_data import Sections
-from whichtool.report.sections.confusion import picks
-from whichtool.report.sections.failures import faulty_arguments
+from whichtool.report.links import TrialGroup
+from whichtool.report.page_data import PageData
+from whichtool.report.sections.confusion import expected_and_called
+from whichtool.report.sections.mistakes import faulty_arguments, flips_section
+from whichtool.report.sections.position import tool_orders
 from whichtool.scoring.matchers import describe
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
@@ -24,47 +26,74 @@ from whichtool.util.text import literal, storable
 from whichtool.variants.strict import as_sent
 from whichtool.variants.visible_tools import VisibleTools, search_tool
 
-LONGEST = 4000
-"""Characters kept of one text that a model or a provider wrote."""
+MAX_TEXT_LENGTH = 4000
+"""How many characters are kept of one text that a model or a provider wrote."""
 _FIRST_INDEX = 93
-"""An order of tools is a string with a character per tool. From here on none needs escaping."""
+"""An order of tools is stored with one character per tool. None from this code up is escaped."""
 
 
 def explorer_json(
-    page: Sections, groups: Mapping[str, Group], reasks: Sequence[Result] = ()
+    page: PageData, groups: Mapping[str, TrialGroup], reasks: Sequence[Result] = ()
 ) -> str:
-    """JSON that is safe inside a script element. A gate's re-asks are in no figure."""
-    pool = _Pool()
-    cases = {key: index for index, key in enumerate(page.cases)}
-    variants = {name: index for index, name in enumerate(page.variants)}
-    models = {name: index for index, name in enumerate(page.models)}
-    tools, system = _Tools(pool), cache(pool.add)
-    flipped = {(f.suite, f.case_id, f.variant, f.model) for f in page.flips}
+    """JSON that is safe inside a script element. `reasks` are listed, but count in no figure."""
+    encoder = _ExplorerEncoder(page)
+    pool = encoder.pool
+    parts = {
+        "variants": _script_safe_json(list(page.variants)),
+        "models": _script_safe_json(page.models),
+        "scores": _script_safe_json({name: info.label.lower() for name, info in SCORES.items()}),
+        "firstIndex": _script_safe_json(_FIRST_INDEX),
+        "cases": _script_safe_json([_encode_case(key.suite, case, pool) for key, case in page.cases.items()]),
+        "groups": _script_safe_json({name: encoder.group(group) for name, group in groups.items()}),
+        "trials": f"[{','.join(map(encoder.trial, page.results))}]",
+        "reasks": f"[{','.join(map(encoder.trial, reasks))}]",
+        "pool": f"[{','.join(pool.indexes)}]",  # last, because the parts above fill it
+    }
+    return "{" + ",".join(f'"{name}":{text}' for name, text in parts.items()) + "}"
 
-    def row(result: Result) -> str:
-        trial = result.trial
-        experiment, key = page.grid.source(trial.key)
+
+class _ExplorerEncoder:
+    """Encodes trials and groups, which refer to cases, variants and models by index."""
+
+    def __init__(self, page: PageData) -> None:
+        self.pool = _Pool()
+        self._grid = page.grid
+        self._cases = {key: index for index, key in enumerate(page.cases)}
+        self._variants = {name: index for index, name in enumerate(page.variants)}
+        self._models = {name: index for index, name in enumerate(page.models)}
+        self._tool_lists = _ToolLists(self.pool)
+        self._add_system_prompt = cache(self.pool.add)
+        self._orders = tool_orders(page)
+        self._flipped = {
+            (flip.suite, flip.case_id, flip.variant, flip.model) for flip in flips_section(page)
+        }
+
+    def trial(self, result: Result) -> str:
+        trial, pool = result.trial, self.pool
+        experiment, key = self._grid.source(trial.key)
         case, view = experiment.cases[key.case], experiment.view_for(key)
-        listed, places = tools.of(experiment, key)
+        tool_list, tool_indexes = self._tool_lists.add(experiment, key)
+        orders = self._orders[id(experiment)]
+        order: Sequence[int] | None
         third = None
         if view.hides_tools:
-            order: Sequence[int] | None = [places[n] for n in _found(experiment, key, trial)]
-        elif order := (orders := page.orders[id(experiment)]).of(key):
+            order = [tool_indexes[name] for name in _finally_visible(experiment, key, trial)]
+        elif order := orders.order(key):
             third = orders.third(key)
         cost, latency = trial.total("cost"), trial.total("latency")
-        return _dump(
+        return _script_safe_json(
             [
-                cases[trial.case],
-                variants[trial.variant],
-                models[trial.model],
+                self._cases[trial.case],
+                self._variants[trial.variant],
+                self._models[trial.model],
                 trial.repeat,
-                pool.add(_score(case, result.score)) if result.score else None,
-                pool.add(_transcript(trial)),
-                listed,
-                system(view.system_for(case)),
-                pool.add("".join(chr(_FIRST_INDEX + i) for i in order)) if order else None,
+                pool.add(_encode_score(case, result.score)) if result.score else None,
+                pool.add(_encode_transcript(trial)),
+                tool_list,
+                self._add_system_prompt(view.system_for(case)),
+                pool.add("".join(chr(_FIRST_INDEX + index) for index in order)) if order else None,
                 third,
-                int(trial.key.case_in_cell in flipped),
+                int(trial.key.case_in_cell in self._flipped),
                 trial.total("prompt_tokens"),
                 trial.total("completion_tokens"),
                 None if cost is None else float(f"{cost:.3g}"),
@@ -72,97 +101,87 @@ def explorer_json(
             ]
         )
 
-    def indexes(keys: Iterable[CaseKey]) -> list[int]:
-        return sorted(cases[key] for key in keys if key in cases)
-
-    def group(each: Group) -> Json:
+    def group(self, group: TrialGroup) -> Json:
+        cases = self._cases
         return {
-            "title": each.title,
-            "sides": [(*cell, label) for cell, label in each.sides.items()],
-            "cases": pool.add(indexes(each.cases)),
-            "marks": [(mark.name, mark.tone, indexes(mark.cases)) for mark in each.marks],
-            "notes": {cases[key]: note for key, note in each.notes.items() if key in cases},
-            "paired": each.paired,
-            "copies": each.copies,
+            "title": group.title,
+            "sides": [(*cell, label) for cell, label in group.sides.items()],
+            "cases": self.pool.add(self._case_indexes(group.cases)),
+            "marks": [(mark.name, mark.tone, self._case_indexes(mark.cases)) for mark in group.marks],
+            "notes": {cases[key]: note for key, note in group.notes.items() if key in cases},
+            "paired": group.paired,
+            "copies": group.copies,
         }
 
-    parts = {
-        "variants": _dump(list(variants)),
-        "models": _dump(list(models)),
-        "scores": _dump({name: info.label.lower() for name, info in SCORES.items()}),
-        "firstIndex": _dump(_FIRST_INDEX),
-        "cases": _dump([_case(key.suite, case, pool) for key, case in page.cases.items()]),
-        "groups": _dump({name: group(each) for name, each in groups.items()}),
-        "trials": f"[{','.join(map(row, page.results))}]",
-        "reasks": f"[{','.join(map(row, reasks))}]",
-        "pool": f"[{','.join(pool.indexes)}]",
-    }
-    return "{" + ",".join(f'"{name}":{text}' for name, text in parts.items()) + "}"
+    def _case_indexes(self, keys: Iterable[CaseKey]) -> list[int]:
+        return sorted(self._cases[key] for key in keys if key in self._cases)
 
 
 class _Pool:
+    """Stores each distinct value once, as JSON text, and gives it an index."""
+
     def __init__(self) -> None:
         self.indexes: dict[str, int] = {}
 
     def add(self, value: object) -> int:
-        return self.indexes.setdefault(_dump(value), len(self.indexes))
+        return self.indexes.setdefault(_script_safe_json(value), len(self.indexes))
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def _dump(value: object) -> str:
-    return storable(_encode(value)).replace("<", "\\u003c")
+def _script_safe_json(value: object) -> str:
+    return storable(_compact_json(value)).replace("<", "\\u003c")
 
 
-def _cut(text: str) -> str:
-    if len(text) <= LONGEST:
+def _truncate(text: str) -> str:
+    if len(text) <= MAX_TEXT_LENGTH:
         return text
-    return f"{text[:LONGEST]}… [{len(text) - LONGEST:,} more characters are in trials.jsonl]"
+    return f"{text[:MAX_TEXT_LENGTH]}… [{len(text) - MAX_TEXT_LENGTH:,} more characters are in trials.jsonl]"
 
 
-def _arguments(
+def _encode_arguments(
     arguments: Json | None, show: Callable[[object, int], str] = literal
 ) -> list[tuple[str, str]] | None:
     if arguments is None:
         return None
-    return [(storable(name), show(value, LONGEST)) for name, value in arguments.items()]
+    return [(storable(name), show(value, MAX_TEXT_LENGTH)) for name, value in arguments.items()]
 
 
-def _answers(answers: Answers) -> list[object]:
-    return [[(call.tool, _arguments(call.args, describe)) for call in each] for each in answers]
+def _encode_answers(answers: Answers) -> list[object]:
+    return [[(call.tool, _encode_arguments(call.args, describe)) for call in calls] for calls in answers]
 
 
-class _Tools:
-    """Every tool that a view can show, in the form that the model gets, pooled once."""
+class _ToolLists:
+    """Adds to the pool, once for each view, every tool that it can show, as the model gets it."""
 
     def __init__(self, pool: _Pool) -> None:
         self._pool = pool
         self._known: dict[tuple[int, str | None], tuple[int, dict[str, int]]] = {}
 
-    def of(self, experiment: Experiment, key: TrialKey) -> tuple[int, dict[str, int]]:
-        """The list's index in the pool, and each tool's place in the list."""
+    def add(self, experiment: Experiment, key: TrialKey) -> tuple[int, dict[str, int]]:
+        """Return the list's index in the pool, and each tool's index in the list."""
         view = experiment.view_for(key)
-        same = id(view), key.model if view.strict else None
-        if same not in self._known:
+        cache_key = id(view), key.model if view.strict else None
+        if cache_key not in self._known:
             if view.search:
                 view = view.model_copy(update={"tools": (*view.tools, search_tool(view))})
             if view.strict:
                 view = as_sent(view, experiment.model_under(key.model, key.variant))
-            places = {tool.name: place for place, tool in enumerate(view.tools)}
-            self._known[same] = self._pool.add(self._entries(view)), places
-        return self._known[same]
+            indexes = {tool.name: index for index, tool in enumerate(view.tools)}
+            self._known[cache_key] = self._pool.add(self._entries(view)), indexes
+        return self._known[cache_key]
 
     def _entries(self, view: View) -> list[int]:
-        added = {tool.name for tool in view.distractors}
+        distractors = {tool.name for tool in view.distractors}
         return [
             self._pool.add(
                 {
                     "name": tool.name,
                     "written": (written := view.written_name(tool.name)),
                     "description": tool.description,
-                    "schema": self._pool.add(_encode(tool.parameters)),
-                    "distractor": written in added,
+                    "schema": self._pool.add(_compact_json(tool.parameters)),
+                    "distractor": written in distractors,
                     "cuts": [*view.cuts.get(written, {}).values()],
                 }
             )
@@ -170,41 +189,41 @@ class _Tools:
         ]
 
 
-def _found(experiment: Experiment, key: TrialKey, trial: Trial) -> list[str]:
-    """The tools in front of the model by the end of a trial whose view hides some."""
-    shelf = VisibleTools(experiment.view_for(key), experiment.cases[key.case], None, trial.searches)
+def _finally_visible(experiment: Experiment, key: TrialKey, trial: Trial) -> list[str]:
+    """The tools that the model could see at the end of a trial whose view hides some."""
+    visible = VisibleTools(experiment.view_for(key), experiment.cases[key.case], None, trial.searches)
     for search in trial.searches:
         if search.by_model:
-            shelf.search(search.query)
-    return [tool.name for tool in experiment.shown(key, shelf.view)]
+            visible.search(search.query)
+    return [tool.name for tool in experiment.shown(key, visible.view)]
 
 
-def _case(suite: str, case: Case, pool: _Pool) -> Json:
-    steps = [_answers(step.expect) for step in case.steps]
+def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
+    steps = [_encode_answers(step.expect) for step in case.steps]
     rules = {"ordered": case.ordered, "allow": [*case.allow], "forbid": case.forbid, "steps": steps}
     return {
         "suite": suite,
         "id": case.id,
         "question": case.question,
         "tags": case.tags,
-        "expect": _answers(case.expect),
+        "expect": _encode_answers(case.expect),
         "history": [
-            (message.role, message.content, [(c.tool, _encode(c.args)) for c in message.calls])
+            (message.role, message.content, [(call.tool, _compact_json(call.args)) for call in message.calls])
             for message in case.history
         ],
         "rules": pool.add(rules),
     }
 
 
-def _score(case: Case, score: Score) -> list[object]:
+def _encode_score(case: Case, score: Score) -> list[object]:
     flags = (getattr(score, name) for name in (*SCORES, "repaired", "found"))
     return [
         [None if value is None else int(value) for value in flags],
-        [(fault.code, _cut(fault.reason)) for fault in score.faults],
-        [_call(call) for call in score.calls],
+        [(fault.code, _truncate(fault.reason)) for fault in score.faults],
+        [_encode_call(call) for call in score.calls],
         score.answer,
         [(pair.expected, pair.actual, list(map(storable, pair.wrong))) for pair in score.pairs],
-        picks(case, score),
+        expected_and_called(case, score),
         [storable(f"{tool}.{argument}") for tool, argument in faulty_arguments(score)],
         score.forbidden,
         score.steps,
@@ -212,19 +231,19 @@ def _score(case: Case, score: Score) -> list[object]:
     ]
 
 
-def _call(call: ReadCall) -> tuple[str, object]:
-    return _cut(call.name), _cut(call.raw) if call.arguments is None else _arguments(call.arguments)
+def _encode_call(call: ReadCall) -> tuple[str, object]:
+    return _truncate(call.name), _truncate(call.raw) if call.arguments is None else _encode_arguments(call.arguments)
 
 
-def _transcript(trial: Trial) -> list[object]:
+def _encode_transcript(trial: Trial) -> list[object]:
     replies = [
         (
-            _cut(reply.text),
-            [(call.name and _cut(call.name), _cut(call.arguments)) for call in reply.calls],
+            _truncate(reply.text),
+            [(call.name and _truncate(call.name), _truncate(call.arguments)) for call in reply.calls],
             "" if reply.ending == "done" else reply.ending,
         )
         for reply in trial.replies
     ]
-    feedback = [[_cut(text) for text in step] for step in trial.feedback]
-    searches = [(_cut(each.query), each.found, each.by_model) for each in trial.searches]
-    return [replies, feedback, trial.error and _cut(trial.error), *searches]
+    feedback = [[_truncate(text) for text in step] for step in trial.feedback]
+    searches = [(_truncate(search.query), search.found, search.by_model) for search in trial.searches]
+    return [replies, feedback, trial.error and _truncate(trial.error), *searches]

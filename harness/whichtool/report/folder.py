@@ -9,11 +9,10 @@ from whichtool.comparison.stored import FILE_NAME, write_comparisons
 from whichtool.comparison.types import Comparison
 from whichtool.comparison.verdicts import comparisons_of
 from whichtool.comparison.warnings import with_warnings
-from whichtool.features.authoring.blame import stored as blames
-from whichtool.features.authoring.blame.report import render_blame
+from whichtool.report.extensions import custom_report_for
 from whichtool.report.html import render_report
-from whichtool.report.pages import compile_templates
-from whichtool.report.summary import summary
+from whichtool.report.templating import compile_templates
+from whichtool.report.summary import run_summary
 from whichtool.store.runs import write_manifest
 from whichtool.store.table import warm_up, write_table
 from whichtool.types.run import Run
@@ -24,23 +23,22 @@ REPORT = "report.html"
 
 
 def comparisons_in(run: Run) -> list[Comparison]:
-    """`blame` has judged its own variants, which share no common set of cases."""
-    is_blame = run.path and (run.path / blames.FILE_NAME).is_file()
-    return [] if is_blame else with_warnings(comparisons_of(run))
+    """The comparisons among the run's variants. A run with a custom report has none."""
+    return [] if custom_report_for(run.path) else with_warnings(comparisons_of(run))
 
 
 def report_page(run: Run, comparisons: Sequence[Comparison] | None = None) -> str:
-    if run.path and (blame := blames.read_blame(run.path)):
-        return render_blame(blame, run)
+    if custom := custom_report_for(run.path):
+        return custom.render_page(run)
     return render_report(Grid.of(run), comparisons_in(run) if comparisons is None else comparisons)
 
 
 def get_ready_to_publish() -> None:
-    """The part of `publish` that needs no results, which is most of it for a short run."""
+    """Do the part of `publish` that needs no results, which is most of it for a short run."""
     for library in ("numpy.ma", "rich.console"):
         import_module(library)
     warm_up()
-    compile_templates("report")
+    compile_templates()
 
 
 def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
@@ -53,7 +51,7 @@ def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
         if comparisons and (run.path / FILE_NAME).exists():  # rescoring may change a verdict
             write_comparisons(run.path, comparisons)
         write_table(run.path, run)
-        write_manifest(run.path, run.manifest.model_copy(update={"summary": summary(run)}))
+        write_manifest(run.path, run.manifest.model_copy(update={"summary": run_summary(run)}))
         write_file(run.path / REPORT, page, overwrite=True)
     except OSError as error:
         raise IncompleteError(

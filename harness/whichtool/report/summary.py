@@ -9,7 +9,7 @@ from whichtool.types.base import Json
 from whichtool.types.run import Run
 
 
-def summary(run: Run) -> Json:
+def run_summary(run: Run) -> Json:
     rows = [
         asdict(cell) | _totals(cell.usage) | {"cached": cell.usage.cached}
         for cell in cells(by_cell(run))

@@ -11,8 +11,7 @@ from rich.table import Table
 from whichtool.comparison.grid import Grid
 from whichtool.comparison.types import Comparison
 from whichtool.engine.engine import Estimate
-from whichtool.features.gate.report_section import gated
-from whichtool.features.gate.wording import headline
+from whichtool.report.extensions import top_section_for
 from whichtool.output.console import out, safe, say, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
@@ -22,9 +21,9 @@ from whichtool.output.figures import (
     percent,
     rate_text,
 )
-from whichtool.report.alerts import PROMINENT, prominent
-from whichtool.report.findings import findings
-from whichtool.report.page_data import Sections
+from whichtool.report.alerts import PROMINENT, prominent_notices
+from whichtool.report.findings import findings_for
+from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import Cell, replies_in, usage
 from whichtool.types.run import Notice, Run
@@ -32,12 +31,12 @@ from whichtool.types.score import SCORES, Rate, Score
 from whichtool.types.trial import CaseKey, Trial
 from whichtool.util.text import literal, plural, shorten
 
-_MOST_FAILURES = 3
-_STYLES = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
+_MAX_EXAMPLES = 3
+_TONE_STYLES = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
 
 
 def print_notices(notices: Iterable[Notice]) -> None:
-    """On one screen, those that the result spells out are not said twice."""
+    """When stdout and stderr share a terminal, skip the notices that the result also prints."""
     one_screen = sys.stdout.isatty() and sys.stderr.isatty()
     kept = (notice for notice in notices if not (one_screen and notice.code in PROMINENT))
     for text in dict.fromkeys(map(str, kept)):
@@ -45,29 +44,16 @@ def print_notices(notices: Iterable[Notice]) -> None:
 
 
 def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
-    page = Sections(Grid.of(run), comparisons)
-    experiment, figures, cases = run.experiment, page.rows, len(page.cases)
+    page = PageData(Grid.of(run), comparisons)
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
-    say(
-        f"{experiment.name}{shard}: {plural(cases, 'case')}, {plural(len(run.results), 'trial')}",
-        "bold",
-    )
-    if (verdict := gated(run)).gate:
-        say(f"{headline(verdict.gate)} {verdict.doubt}".strip(), "bold")
+    size = f"{plural(len(page.cases), 'case')}, {plural(len(run.results), 'trial')}"
+    say(f"{run.experiment.name}{shard}: {size}", "bold")
+    if line := top_section_for(run).terminal_line:
+        say(line, "bold")
     _print_findings(page)
-    for model in experiment.models:
-        say(f"\n{model.label}", "bold")
-        out().print(_table([cell for cell in figures if cell.model == model.label]))
-    say("Below each rate, its 95% interval over cases.", "dim")
-    for variant in page.variants:
-        if page.steps(variant):
-            say(f"{variant}: {page.meaning(variant)}.", "dim")
+    _print_rates(run, page)
     say()
-    for cell in figures:
-        if cell.repaired:
-            say(f"Repaired, {cell.variant} on {cell.model}: {rate_text(cell.repaired)}")
-        if cell.forbidden:
-            say(f"Forbidden calls, {cell.variant} on {cell.model}: {cell.forbidden}", "red")
+    _print_repairs_and_forbidden_calls(page.rows)
     _print_unfit(run)
     _print_failures(run)
     _print_usage(run)
@@ -76,28 +62,41 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
         say(f"Missed: {miss_text(miss)}", "bold red")
 
 
-def _print_findings(page: Sections) -> None:
-    """Other alerts are left to the lines below the table, which say more."""
-    found = findings(page)
-    for notice in prominent(page):
+def _print_findings(page: PageData) -> None:
+    """Of the alerts, only the prominent notices: the lines below the table cover the others."""
+    found = findings_for(page)
+    for notice in prominent_notices(page):
         say(str(notice), "yellow")
     if found.main:
         say()
     for finding in found.main:
-        say(f"{finding.claim}.", _STYLES[finding.tone])
+        say(f"{finding.claim}.", _TONE_STYLES[finding.tone])
         say(f"  {finding.evidence}")
     for number, step in enumerate(found.next_steps):
         say(f"{'     ' if number else 'Next:'} {step}")
 
 
-def _table(figures: list[Cell]) -> Table:
+def _print_rates(run: Run, page: PageData) -> None:
+    for model in run.experiment.models:
+        say(f"\n{model.label}", "bold")
+        out().print(_rates_table([row for row in page.rows if row.model == model.label]))
+    say("Below each rate, its 95% interval over cases.", "dim")
+    for variant in page.variants:
+        if page.variant_steps(variant):
+            say(f"{variant}: {page.describe_variant(variant)}.", "dim")
+
+
+def _rates_table(rows: list[Cell]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    any_errors = any(cell.errors for cell in figures)
-    for heading in ("variant", *(SCORES[s].heading for s in MAIN_SCORES), *["errors"] * any_errors):
+    has_errors = any(row.errors for row in rows)
+    for heading in ("variant", *(SCORES[score].heading for score in MAIN_SCORES)):
         table.add_column(heading, overflow="fold")
-    for cell in figures:
-        rates = (_rate_cell(cell.rates[score]) for score in MAIN_SCORES)
-        table.add_row(*map(safe, (cell.variant, *rates, *[f"{cell.errors:,}"] * any_errors)))
+    if has_errors:
+        table.add_column("errors", overflow="fold")
+    for row in rows:
+        rates = [_rate_cell(row.rates[score]) for score in MAIN_SCORES]
+        errors = [f"{row.errors:,}"] if has_errors else []
+        table.add_row(*map(safe, (row.variant, *rates, *errors)))
     return table
 
 
@@ -105,6 +104,14 @@ def _rate_cell(rate: Rate | None) -> str:
     if rate is None:
         return "n/a"
     return f"{percent(rate.value)} {rate.hits}/{rate.trials}\n{interval_text(rate)}"
+
+
+def _print_repairs_and_forbidden_calls(rows: list[Cell]) -> None:
+    for row in rows:
+        if row.repaired:
+            say(f"Repaired, {row.variant} on {row.model}: {rate_text(row.repaired)}")
+        if row.forbidden:
+            say(f"Forbidden calls, {row.variant} on {row.model}: {row.forbidden}", "red")
 
 
 def _print_unfit(run: Run) -> None:
@@ -122,27 +129,33 @@ def _print_unfit(run: Run) -> None:
 
 
 def _print_failures(run: Run) -> None:
-    """Counts by code, and a case for each of the commonest codes."""
-    failed = [(r.trial, r.score) for r in run.results if r.score and not r.score.passed]
+    """Print the count of each failure code, and an example for each of the commonest."""
+    failed = [(result.trial, result.score) for result in run.results if result.score and not result.score.passed]
     if not failed:
         return
     counts = Counter(score.failure for _, score in failed)
     say("Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common()))
-    examples = {score.failure: (trial, score) for trial, score in reversed(failed)}
-    firsts = [examples[code] for code, _ in counts.most_common()]
-    shown: dict[CaseKey, tuple[Trial, Score]] = {}
-    for trial, score in (*firsts, *failed):
-        if len(shown) < _MOST_FAILURES:
-            shown.setdefault(trial.case, (trial, score))
-    paths = {suite.name: suite.path for suite in run.experiment.suites}
-    for key, (trial, score) in shown.items():
-        path, line = paths[key.suite], run.experiment.cases[key].line
-        place = f"{path}:{line}: " if path and line else f"{path}: " if path else ""
-        say(f"  {place}{trial.case_id} ({trial.variant} on {trial.model})")
+    first_by_code = {score.failure: (trial, score) for trial, score in reversed(failed)}
+    candidates = [first_by_code[code] for code, _ in counts.most_common()] + failed
+    examples: dict[CaseKey, tuple[Trial, Score]] = {}
+    for trial, score in candidates:
+        if len(examples) < _MAX_EXAMPLES:
+            examples.setdefault(trial.case, (trial, score))
+    for key, (trial, score) in examples.items():
+        say(f"  {_location_prefix(run, key)}{trial.case_id} ({trial.variant} on {trial.model})")
         say(shorten(f"    {' '.join((score.reason or '').split())}", 160), "dim")
     if run.path:
         cases = plural(len({trial.case for trial, _ in failed}), "failed case")
         say(f"To go through the {cases}: whichtool review {shlex.quote(str(run.path))}")
+
+
+def _location_prefix(run: Run, key: CaseKey) -> str:
+    """`FILE:LINE: ` for a case, or as much of it as is known."""
+    path = next(suite.path for suite in run.experiment.suites if suite.name == key.suite)
+    line = run.experiment.cases[key].line
+    if not path:
+        return ""
+    return f"{path}:{line}: " if line else f"{path}: "
 
 
 def _print_usage(run: Run) -> None:
@@ -168,7 +181,7 @@ def _print_errors(run: Run) -> None:
         f"Incomplete: {run.errors:,} of {len(run.results):,} trials have no reply and no score.",
         "bold red",
     )
-    causes = Counter((r.trial.model, r.trial.error) for r in run.results if r.score is None)
+    causes = Counter((result.trial.model, result.trial.error) for result in run.results if result.score is None)
     for (model, error), count in causes.most_common(5):
         say(f"  {count:,} on {model}: {error}")
     if run.path and not run.manifest.recorded:

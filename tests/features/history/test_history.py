@@ -92,12 +92,12 @@ def thirty_nights(make, answer):
 
 
 def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
-    draw = random.Random(0)
+    rng = random.Random(0)
 
     def answer(night, case):
         if night == 28 and case == 1:
             return "HTTP 500"
-        slips = draw.random() < 0.02 and case >= 3
+        slips = rng.random() < 0.02 and case >= 3
         wrong = slips or (case < 3 and night >= 27) or case == 59
         return make.reply("cancel" if wrong else "book" if case < 3 else "find")
 
@@ -118,8 +118,8 @@ def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
     assert f"20 of the {found['flaky']} that flip" in page
     strips = re.findall('<div class="strip">(.*?)</div>', page, re.DOTALL)
     assert {strip.count("<a ") for strip in strips} == {30}
-    told = cli("history", "runs").out
-    assert "Failing since 27: book, in 3 of its 3 cases that ever passed" in told
+    out = cli("history", "runs").out
+    assert "Failing since 27: book, in 3 of its 3 cases that ever passed" in out
 
 
 def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from whichtool.report.sections.catalogue import growth
-from whichtool.report.sections.factorial import designs, factorials
-from whichtool.report.sections.position import Orders, positions
+from whichtool.report.sections.catalogue import catalogue_series
+from whichtool.report.sections.effects import find_designs, factorials
+from whichtool.report.sections.position import ToolOrders, position_biases
 from whichtool.types.tool import Tool
 
 SQUARE = {"a": "original", "b": "no-enums", "c": "vague", "d": "no-enums+vague"}
@@ -59,7 +59,7 @@ def test_a_case_that_errored_under_one_variant_is_left_out_of_all(make):
 def test_only_wordings_crossed_with_enums_are_a_design(make, variants, wordings):
     shown = {"terse": make.tools("find", description="x"), "retyped": (Tool(name="find"),)}
     experiment = make.experiment([make.case("a")], variants, make.tools("find"), shown)
-    assert [row[0] for design in designs(experiment) for row in design.rows] == wordings
+    assert [row[0] for design in find_designs(experiment) for row in design.rows] == wordings
 
 
 def test_a_series_joins_variants_that_differ_only_in_distractors(make):
@@ -72,7 +72,7 @@ def test_a_series_joins_variants_that_differ_only_in_distractors(make):
         size = len(experiment.shown(key))
         return make.reply("a" if size < 7 else "g", prompt_tokens=100 * size)
 
-    [series] = growth(make.run(experiment, answer))
+    [series] = catalogue_series(make.run(experiment, answer))
     points = [(point.tools, point.passed.value, point.prompt_tokens) for point in series.points]
     assert points == [(2, 1, 200), (3, 1, 300), (7, 0, 700)]
 
@@ -81,15 +81,15 @@ def shuffled(make, pick, seed=0, cases=30):
     suite = [make.case(str(n), "a") for n in range(cases)]
     experiment = make.experiment(suite, ["shuffle"], make.tools(*"abcdef"), repeats=2, seed=seed)
     run = make.run(experiment, lambda key: make.reply(pick(key, experiment.shown(key))))
-    [position] = positions(run, Orders(experiment))
+    [position] = position_biases(run, ToolOrders(experiment))
     return position
 
 
-@pytest.mark.parametrize(("index", "lean", "third"), [(0, "early", "first"), (-1, "late", "last")])
-def test_a_model_that_picks_by_place_is_found_out(make, index, lean, third):
+@pytest.mark.parametrize(("index", "bias", "third"), [(0, "early", "first"), (-1, "late", "last")])
+def test_a_model_that_picks_by_place_is_found_out(make, index, bias, third):
     position = shuffled(make, lambda key, tools: tools[index].name)
-    assert position.lean == lean
-    assert position.early.value == (lean == "early")
+    assert position.bias == bias
+    assert position.early.value == (bias == "early")
     assert [name for name, rate in position.name_ok.items() if rate.hits] == [third]
     assert sum(rate.trials for rate in position.name_ok.values()) == 60
 
@@ -98,8 +98,8 @@ def test_a_model_that_ignores_order_is_seldom_accused(make):
     def pick(key, tools):
         return random.Random(key.case_id).choice("aaab")
 
-    leans = [shuffled(make, pick, seed, cases=20).lean for seed in range(60)]
-    assert len(list(filter(None, leans))) <= 3
+    biases = [shuffled(make, pick, seed, cases=20).bias for seed in range(60)]
+    assert len(list(filter(None, biases))) <= 3
 
 
 def test_orders_are_those_that_were_sent(make):
@@ -107,34 +107,34 @@ def test_orders_are_those_that_were_sent(make):
     variants = ["shuffle", "vague+shuffle", "original"]
     shown = {"vague+shuffle": tools[::-1]}
     experiment = make.experiment([make.case("x", "a")], variants, tools, shown, repeats=3)
-    orders = Orders(experiment)
+    orders = ToolOrders(experiment)
     for key in experiment.trial_keys():
         listed = experiment.view(*key[:3]).tools
-        assert tuple(listed[i] for i in orders.of(key) or range(6)) == experiment.shown(key)
+        assert tuple(listed[i] for i in orders.order(key) or range(6)) == experiment.shown(key)
 
 
-def test_a_model_that_is_always_right_never_leans(make):
+def test_a_model_that_is_always_right_shows_no_bias(make):
     for seed in range(40):
         position = shuffled(make, lambda key, tools: "a", seed, cases=12)
-        assert (position.lean, position.early, position.p_value) == (None, None, 1)
+        assert (position.bias, position.early, position.p_value) == (None, None, 1)
 
 
-def test_one_wrong_reply_that_copies_share_is_no_lean(make):
+def test_one_wrong_reply_that_copies_share_is_no_bias(make):
     cases = [make.case(str(n), "a", question="The same?") for n in range(30)]
     experiment = make.experiment(cases, ["shuffle"], make.tools(*"ab"))
     run = make.run(experiment, lambda key: make.reply(experiment.shown(key)[0].name))
-    [position] = positions(run, Orders(experiment))
-    assert (position.lean, position.early.cases) == (None, 1)
+    [position] = position_biases(run, ToolOrders(experiment))
+    assert (position.bias, position.early.cases) == (None, 1)
 
 
-def test_the_interval_leaves_out_a_half_exactly_when_there_is_a_lean(make):
+def test_the_interval_leaves_out_a_half_exactly_when_there_is_a_bias(make):
     def pick(key, tools):
         return tools[0].name if random.Random(str(key)).random() < 0.4 else "a"
 
     found = [shuffled(make, pick, cases=cases) for cases in range(3, 20)]
-    assert {position.lean for position in found} == {None, "early"}
-    for position in (each for each in found if each.early):
-        assert (position.early.low > 0.5) == bool(position.lean)
+    assert {position.bias for position in found} == {None, "early"}
+    for position in (position for position in found if position.early):
+        assert (position.early.low > 0.5) == bool(position.bias)
 
 
 def test_pasted_questions_are_one_case_in_an_effect(make):

@@ -3,9 +3,9 @@
 import pytest
 
 from whichtool.report import charts
-from whichtool.report.sections import failures
+from whichtool.report.sections import mistakes
 from whichtool.report.sections.confusion import BROKEN, NO_CALL, UNKNOWN, Mixup, confusions
-from whichtool.report.sections.failures import Flip, Tally
+from whichtool.report.sections.mistakes import Flip, FailureCount
 from whichtool.report.sections.repair import recoveries
 from whichtool.scoring.rates import usage
 
@@ -48,7 +48,7 @@ def test_precision_and_recall_are_means_over_cases_without_errors(make):
     cases = [make.case("a", "find"), make.case("b", "find"), make.case("c", "book")]
     script = {"a": [find, find, find], "b": [book, "HTTP 500", "HTTP 500"], "c": [find, find, book]}
     confusion = confusion_of(scripted(make, cases, script))
-    rates = {each.tool: each for each in confusion.tools}
+    rates = {row.tool: row for row in confusion.tools}
 
     recall, precision = rates["find"].recall, rates["find"].precision
     assert (recall.value, recall.hits, recall.trials, recall.cases) == (0.5, 3, 4, 2)
@@ -63,8 +63,8 @@ def test_suites_that_share_a_tool_name_are_kept_apart(make):
     run = make.run(
         make.experiment(cases), lambda k: make.reply("find" if k[0] == "one" else "book")
     )
-    one, two = confusions(run.experiment.cases, run.results)
-    assert (one.counts, two.counts) == ({("find", "find"): 1}, {("find", "book"): 1})
+    first, second = confusions(run.experiment.cases, run.results)
+    assert (first.counts, second.counts) == ({("find", "find"): 1}, {("find", "book"): 1})
 
 
 def test_a_large_matrix_keeps_the_worst_pair_and_loses_no_mistake(make):
@@ -74,10 +74,10 @@ def test_a_large_matrix_keeps_the_worst_pair_and_loses_no_mistake(make):
     for number in range(0, 60, 2):
         script[names[number]][0] = make.reply(names[number + 1])
     script["tool_119"] = [make.reply("tool_100")] * 2
-    grid = charts.matrix(confusion_of(scripted(make, cases, script, tools=make.tools(*names))))
+    grid = charts.confusion_matrix(confusion_of(scripted(make, cases, script, tools=make.tools(*names))))
 
     assert grid.rows[:2] == ["tool_119", "tool_100"]
-    assert grid.rows[charts.MOST_TOOLS :] == [charts.OTHERS, NO_CALL]
+    assert grid.rows[charts.MAX_MATRIX_TOOLS :] == [charts.OTHERS, NO_CALL]
     assert sum(square.count for square in grid.squares if not square.right) == 32
     assert grid.tools_of(grid.squares[-1]) == {"expected": names[16:60:2], "called": names[17:60:2]}
 
@@ -91,27 +91,27 @@ def test_failures_by_code_argument_and_tag(make):
     }
     run = scripted(make, cases, script)
 
-    assert failures.by_code(run.results) == {
-        "no_call": Tally(2, 1, 2),
-        "wrong_value": Tally(2, 2, 2),
+    assert mistakes.failures_by_code(run.results) == {
+        "no_call": FailureCount(2, 1, 2),
+        "wrong_value": FailureCount(2, 2, 2),
     }
-    assert list(failures.by_argument(run.results).items()) == [
-        (("desk", "book", "n"), Tally(2, 2)),
-        (("desk", "book", "note"), Tally(1, 1)),
+    assert list(mistakes.failures_by_argument(run.results).items()) == [
+        (("desk", "book", "n"), FailureCount(2, 2)),
+        (("desk", "book", "note"), FailureCount(1, 1)),
     ]
     tags = [
         (t.tag, t.passed.value, t.errors)
-        for t in failures.by_tag(run.experiment.cases, run.results)
+        for t in mistakes.pass_rates_by_tag(run.experiment.cases, run.results)
     ]
     assert tags == [("dates", 0.25, 1), ("easy", 0.5, 1)]
-    assert failures.flips(run.results) == [Flip("desk", "a", "original", "m", 1, 2)]
+    assert mistakes.find_flips(run.results) == [Flip("desk", "a", "original", "m", 1, 2)]
 
 
 def test_neither_an_error_nor_another_variant_makes_a_flip(make):
     experiment = make.experiment([make.case("a", "find")], ["original", "vague"], repeats=2)
     script = {"original": [make.reply("find"), "timeout"], "vague": [make.reply()] * 2}
     run = make.run(experiment, lambda key: script[key.variant][key.repeat])
-    assert failures.flips(run.results) == []
+    assert mistakes.find_flips(run.results) == []
 
 
 def test_recovery_counts_only_repairs_and_only_their_cost(make):
@@ -149,4 +149,4 @@ def test_a_total_with_an_unknown_part_is_unknown(make):
 def test_the_arguments_of_a_wrong_tool_are_not_blamed(make):
     script = {"a": [make.reply(("find", {"n": "one"})), make.reply(("book", {"n": "one"}))]}
     run = scripted(make, [make.case("a", "book")], script)
-    assert failures.by_argument(run.results) == {("desk", "book", "n"): Tally(1, 1)}
+    assert mistakes.failures_by_argument(run.results) == {("desk", "book", "n"): FailureCount(1, 1)}

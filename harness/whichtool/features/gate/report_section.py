@@ -1,17 +1,21 @@
 """What a gate's verdict adds to the report of its run."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 from whichtool.comparison.gate_result import CaseStatus, Gate, GateCell, read_gate, read_reasks
 from whichtool.engine.results import score_trials
-from whichtool.report.groups import Group, Mark
+from whichtool.features.gate import wording
+from whichtool.report.extensions import TopSection
+from whichtool.report.links import CaseMark, TrialGroup
+from whichtool.util.text import listed
 from whichtool.scoring.rates import group_results
 from whichtool.types.run import Run
 from whichtool.types.score import Result
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey
 from whichtool.util.errors import InputError
 
-MARKS: dict[CaseStatus, tuple[str, str]] = {
+_TEMPLATE = "features/gate/templates/gate.html.j2"
+_STATUS_MARKS: dict[CaseStatus, tuple[str, str]] = {
     "regressed": ("regressed", "bad"),
     "error": ("not answered", "warn"),
     "lower": ("passed less often", "warn"),
@@ -22,54 +26,76 @@ MARKS: dict[CaseStatus, tuple[str, str]] = {
     "unfit": ("unfit for the tools", "plain"),
     "steady": ("steady", "plain"),
 }
-"""Each status in words, with its tone. Harm comes first."""
+"""The label and the tone of each status. The explorer lists cases in this order."""
 
 
-@dataclass(frozen=True)
-class Gated:
-    gate: Gate | None = None
-    reasks: tuple[Result, ...] = ()
-    doubt: str = ""
-    """Why the verdict is missing, or may not be that of the trials as they stand."""
-
-    def groups(self) -> dict[str, Group]:
-        if (gate := self.gate) is None:
-            return {}
-        return {f"gate-{n}": _group(gate, cell) for n, cell in enumerate(gate.cells, 1)}
-
-
-def gated(run: Run) -> Gated:
-    """Empty unless the run's folder holds a gate's verdict."""
+def gate_section(run: Run) -> TopSection:
+    """The top of the report, for a run whose folder holds a gate's verdict."""
     try:
         if run.path is None or (gate := read_gate(run.path)) is None:
-            return Gated()
+            return TopSection()
     except InputError as error:
-        return Gated(doubt=str(error))
-    known = group_results(run.results, lambda trial: trial.key.case_in_cell)
-    reasks = (trial for trial in read_reasks(run.path) if trial.key.case_in_cell in known)
+        return TopSection(_TEMPLATE, {"gate": None, "warning": str(error)})
+    results = group_results(run.results, lambda trial: trial.key.case_in_cell)
+    reasks = (trial for trial in read_reasks(run.path) if trial.key.case_in_cell in results)
+    warning = _outdated_warning(gate, results)
+    return TopSection(
+        _TEMPLATE,
+        {"gate": gate, "warning": warning, "advice": _gate_advice(gate), "gate_words": wording},
+        title=f"Gate {gate.verdict}",
+        terminal_line=f"{wording.headline(gate)} {warning}".strip(),
+        replaces_findings=True,
+        groups={
+            f"gate-{number}": _cell_trials(gate, cell) for number, cell in enumerate(gate.cells, 1)
+        },
+        reasks=tuple(score_trials(run.experiment, reasks)),
+    )
+
+
+def _outdated_warning(gate: Gate, results: Mapping[CaseInCell, Sequence[Result]]) -> str:
+    """Empty unless the run was resumed or scored differently after the verdict was stored."""
     differing = 0
     for cell in gate.cells:
         for case in cell.cases:
             key = CaseInCell(case.suite, case.case_id, cell.variant, cell.model)
-            passes = [result.score.passed for result in known.get(key, ()) if result.score]
+            passes = [result.score.passed for result in results.get(key, ()) if result.score]
             differing += (sum(passes), len(passes)) != (case.passed_now, case.trials_now)
-    doubt = (
+    if not differing:
+        return ""
+    return (
         f"Since this verdict, {differing:,} of its cases were answered or scored differently. "
         "Run the gate with --resume on this folder to judge them again."
     )
-    return Gated(gate, tuple(score_trials(run.experiment, reasks)), doubt if differing else "")
 
 
-def _group(gate: Gate, cell: GateCell) -> Group:
+def _gate_advice(gate: Gate) -> str:
+    """What to try next. It is shown only if the gate did not pass."""
+    if gate.verdict == "incomplete":
+        return "Ask what is missing: repeat the command with --resume on this folder."
+    if gate.missed and not wording.failing(gate):
+        return "Read the trials that missed: each rate in the results leads to them."
+    if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
+        return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
+    kinds = {change.kind for change in gate.changes}
+    if kinds & {"tools", "prompt", "settings"}:
+        advice = "Undo your edit and run the gate again, to see if it is the cause."
+    elif "model_version" in kinds:
+        advice = "Pin the earlier model version, or reword the tools for this one."
+    else:
+        advice = "Your tools and prompts are as they were, so the model may have changed."
+    return f"{advice} If the new behaviour is right, mend the cases or record the baseline again."
+
+
+def _cell_trials(gate: Gate, cell: GateCell) -> TrialGroup:
     cases = {CaseKey(case.suite, case.case_id): case for case in cell.cases}
     marks = [
-        Mark(name, tone, [key for key, case in cases.items() if case.status == status])
-        for status, (name, tone) in MARKS.items()
+        CaseMark(name, tone, [key for key, case in cases.items() if case.status == status])
+        for status, (name, tone) in _STATUS_MARKS.items()
     ]
     notes = {
         key: f"At baseline it passed {case.passed_then} of {gate.baseline_repeats}: {case.then}"
         for key, case in cases.items()
         if case.then
     }
-    title = f"the gate's {cell.variant} on {cell.model}" if gate.cells[1:] else "the gate"
-    return Group(title, {CellKey(cell.variant, cell.model): "now"}, cases, marks, notes)
+    title = f"the gate's {cell.variant} on {cell.model}" if len(gate.cells) > 1 else "the gate"
+    return TrialGroup(title, {CellKey(cell.variant, cell.model): "now"}, cases, marks, notes)

@@ -1,4 +1,4 @@
-"""A history as one page of charts, and in brief on the terminal."""
+"""A history as one page of charts, and as a short summary in the terminal."""
 
 import os
 from dataclasses import dataclass
@@ -8,36 +8,38 @@ from urllib.parse import quote
 
 from whichtool.comparison.diff_text import PROMPT_PARTS
 from whichtool.comparison.setup import LABELS, Change
-from whichtool.features.history.cases import FailingTool
-from whichtool.features.history.trends import History, Line, Point, Trend
+from whichtool.features.history.trends import FailingTool, History, TrendLine, TrendPoint, Trend
 from whichtool.output.console import say, warn
 from whichtool.output.figures import MAIN_SCORES, percent
 from whichtool.report.links import link
-from whichtool.report.pages import render
+from whichtool.report.templating import render_template
 from whichtool.types.run import unreviewed_message
 from whichtool.types.score import SCORES, Rate, ScoreName
 from whichtool.util.paths import relative
 from whichtool.util.text import plural
 
-TITLE = "<title>History · whichtool</title>"
-"""How an earlier page is told from a file that must not be overwritten."""
-MARKS = {"tools": "T", "prompt": "P", "model_version": "V", "settings": "S", "cases": "C"}
-_MOST_PRINTED = 10
+TITLE_TAG = "<title>History · whichtool</title>"
+"""A file with this tag is an earlier history page, which may be overwritten."""
+_CHANGE_LETTERS = {"tools": "T", "prompt": "P", "model_version": "V", "settings": "S", "cases": "C"}
+_MAX_PRINTED_FAILING = 10
+_MAX_PRINTED_RATES = 8
+_MAX_PRINTED_PROMPT_CHANGES = 3
+_MAX_PRINTED_FLAKY = 5
 
 
 @dataclass(frozen=True)
 class _Column:
-    """One run of one model. Charts stretch to any width, so places in them are percentages."""
+    """One run of one model. Charts stretch to any width, so `x` is a percentage."""
 
     x: float
-    first: Point
-    points: list[Point | None]
-    """On each line."""
+    first: TrendPoint
+    points: list[TrendPoint | None]
+    """The run's point on each of the panel's lines, or None if it lacks that variant."""
     changes: list[Change]
 
     @property
     def letters(self) -> str:
-        return "".join(dict.fromkeys(MARKS[change.kind] for change in self.changes))
+        return "".join(dict.fromkeys(_CHANGE_LETTERS[change.kind] for change in self.changes))
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,11 @@ class _Panel:
     """One model of one experiment."""
 
     model: str
-    lines: list[Line]
+    lines: list[TrendLine]
     columns: list[_Column]
 
-    def series(self, score: ScoreName) -> list[list[tuple[float, Rate, Point]]]:
+    def series(self, score: ScoreName) -> list[list[tuple[float, Rate, TrendPoint]]]:
+        """For each line, the x, the rate and the point of every run that has this score."""
         return [
             [
                 (column.x, rate, point)
@@ -61,23 +64,23 @@ class _Panel:
 
 def render_history(history: History, folder: Path) -> str:
     @cache
-    def report_of(run: str) -> str | None:
+    def report_url(run: str) -> str | None:
         report = folder / run / "report.html"
         if not report.is_file():
             return None
         path = relative(report, Path(history.page).parent)
         return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
 
-    return render(
-        "history.html.j2",
+    return render_template(
+        "features/history/templates/history.html.j2",
         history=history,
         sections=[(trend, _panels(trend)) for trend in history.trends],
-        report_of=report_of,
+        report_url=report_url,
         link=link,
-        headline=headline,
+        headline=_trend_headline,
         unreviewed_message=unreviewed_message,
         tool_count=_tool_count,
-        marks=MARKS,
+        change_letters=_CHANGE_LETTERS,
         labels=LABELS,
         prompt_parts=PROMPT_PARTS,
         scores={name: SCORES[name].label for name in MAIN_SCORES},
@@ -91,17 +94,17 @@ def _panels(trend: Trend) -> list[_Panel]:
         by_run = [{point.run: point for point in line.points} for line in lines]
         columns = []
         for index, run in enumerate(trend.runs):
-            points = [known.get(run) for known in by_run]
+            points = [line_points.get(run) for line_points in by_run]
             if present := [point for point in points if point]:
-                found = dict.fromkeys(change for point in present for change in point.changes)
+                changes = dict.fromkeys(change for point in present for change in point.changes)
                 x = round(100 * (index + 0.5) / len(trend.runs), 2)
-                columns.append(_Column(x, present[0], points, list(found)))
+                columns.append(_Column(x, present[0], points, list(changes)))
         panels.append(_Panel(model, lines, columns))
     return panels
 
 
-def headline(trend: Trend) -> str:
-    """How things stand, with each case as its latest run left it."""
+def _trend_headline(trend: Trend) -> str:
+    """The current state, with each case as it was in the latest run that asked it."""
     confirmed = len({(case.suite, case.case_id) for case in trend.failing if case.confirmed})
     parts = [f"{plural(confirmed, 'case')} stopped passing."] if confirmed else []
     if trend.no_longer_asked:
@@ -109,7 +112,7 @@ def headline(trend: Trend) -> str:
         parts.append(f"The latest run leaves out {count} that failed when last asked.")
     if verdict := trend.verdicts.get(trend.runs[-1]):
         word = "was incomplete" if verdict == "incomplete" else verdict
-        failed = sum(each == "failed" for each in trend.verdicts.values())
+        failed = list(trend.verdicts.values()).count("failed")
         parts.append(
             f"The latest gate {word}; in all, {failed:,} of {len(trend.verdicts):,} failed."
         )
@@ -121,30 +124,17 @@ def _tool_count(tool: FailingTool) -> str:
 
 
 def print_history(history: History) -> None:
-    for name, why in history.skipped.items():
-        warn(f"Skipped {name}: {why}")
+    for name, reason in history.skipped.items():
+        warn(f"Skipped {name}: {reason}")
     for trend in history.trends:
         say(f"{trend.name}: {plural(len(trend.runs), 'run')}", "bold")
-        say(f"  {headline(trend)}")
+        say(f"  {_trend_headline(trend)}")
         if trend.unreviewed:
             say(f"  {unreviewed_message(trend.unreviewed, trend.cases)}", "yellow")
         _print_failing(trend)
-        for line in trend.lines:
-            rates = [rate for point in line.points if (rate := point.rates["passed"])]
-            recent = " ".join(percent(rate.value) for rate in rates[-8:]) or "no answers"
-            name = f"{line.variant} on {line.model}" + " (an approximation)" * line.approximate
-            say(f"  {name}: {'... ' if rates[8:] else ''}{recent}")
-        points = sorted((p for line in trend.lines for p in line.points), key=lambda p: p.created)
-        edits = {(p.run, c.message): None for p in points for c in p.changes if c.kind == "prompt"}
-        for run, message in list(edits)[-3:]:
-            say(f"  In {run}, {message}")
-        for case in trend.flakiest[:5]:
-            say(
-                f"  {plural(case.flips, 'flip')} in {plural(case.trials, 'trial')}: "
-                f"{case.suite}/{case.case_id} ({case.variant} on {case.model})"
-            )
-        if trend.flaky > 5:
-            say(f"  and {plural(trend.flaky - 5, 'more case')} with flips")
+        _print_recent_rates(trend)
+        _print_prompt_changes(trend)
+        _print_flaky(trend)
     say(f"Page: {history.page}")
 
 
@@ -157,7 +147,38 @@ def _print_failing(trend: Trend) -> None:
         for case in trend.failing
         if case.confirmed
     ]
-    for line in lines[:_MOST_PRINTED]:
+    for line in lines[:_MAX_PRINTED_FAILING]:
         say(f"  Failing since {line}", "red")
-    if lines[_MOST_PRINTED:]:
-        say(f"  and {len(lines) - _MOST_PRINTED:,} more", "red")
+    if lines[_MAX_PRINTED_FAILING:]:
+        say(f"  and {len(lines) - _MAX_PRINTED_FAILING:,} more", "red")
+
+
+def _print_recent_rates(trend: Trend) -> None:
+    for line in trend.lines:
+        rates = [percent(rate.value) for point in line.points if (rate := point.rates["passed"])]
+        if len(rates) > _MAX_PRINTED_RATES:
+            rates = ["...", *rates[-_MAX_PRINTED_RATES:]]
+        note = " (an approximation)" if line.approximate else ""
+        say(f"  {line.variant} on {line.model}{note}: {' '.join(rates) or 'no answers'}")
+
+
+def _print_prompt_changes(trend: Trend) -> None:
+    points = [point for line in trend.lines for point in line.points]
+    changes = dict.fromkeys(
+        (point.run, change.message)
+        for point in sorted(points, key=lambda point: point.created)
+        for change in point.changes
+        if change.kind == "prompt"
+    )
+    for run, message in list(changes)[-_MAX_PRINTED_PROMPT_CHANGES:]:
+        say(f"  In {run}, {message}")
+
+
+def _print_flaky(trend: Trend) -> None:
+    for case in trend.flakiest[:_MAX_PRINTED_FLAKY]:
+        say(
+            f"  {plural(case.flips, 'flip')} in {plural(case.trials, 'trial')}: "
+            f"{case.suite}/{case.case_id} ({case.variant} on {case.model})"
+        )
+    if trend.flaky > _MAX_PRINTED_FLAKY:
+        say(f"  and {plural(trend.flaky - _MAX_PRINTED_FLAKY, 'more case')} with flips")

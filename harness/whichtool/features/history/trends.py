@@ -1,75 +1,127 @@
-"""Trends over many runs.
+"""Trends over many runs: each variant's rates, and the cases that are flaky or failing.
 
-Runs are grouped by their experiment's name, since a line between unrelated experiments would
-mean nothing. A run is compared with the last one that had the same variant and model.
+Runs are grouped by their experiment's name, since a line between unrelated experiments would mean
+nothing. A run is compared with the last one that had the same variant and model. The fields of
+`History`, and of everything in it, are the keys that `whichtool history --json` prints.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import pairwise, takewhile
+from statistics import mode
+from typing import NamedTuple
 
-from whichtool.comparison.setup import Change, Setup, changes
-from whichtool.features.history.cases import (
-    Failing,
-    FailingTool,
-    Flaky,
-    Seen,
-    ever_passed,
-    failing,
-    failing_tools,
-    flaky,
-)
-from whichtool.features.history.nights import Night
-from whichtool.scoring.rates import Cell
+from whichtool.comparison.gate_result import CaseStatus, Gate
+from whichtool.comparison.setup import Change, Setup, changes, setup_of, with_message
+from whichtool.scoring.rates import Cell, by_case_in_cell, by_cell, cells, replayed
+from whichtool.types.run import Run
 from whichtool.types.score import Rate, ScoreName
-from whichtool.types.trial import CaseInCell
+from whichtool.types.suite import UNREVIEWED
+from whichtool.types.trial import CaseInCell, CaseKey, CellKey
 from whichtool.variants.parse import parse_variant
 
-MOST_FLAKY = 20
-Word = Callable[[Change], Change]
-"""Gives a change its message."""
-IdsToday = Callable[[str, str], Collection[str]]
-"""Given a run and one of its suites, the cases that the suite's file has now."""
+_MAX_FLAKY_CASES = 20
+
+CurrentCaseIds = Callable[[str, str], Collection[str]]
+"""Given the names of a run's folder and of one of its suites, the ids in that suite's file now."""
 
 
 @dataclass(frozen=True)
-class Point:
+class TrendPoint:
     run: str
     created: str
     rates: dict[ScoreName, Rate | None]
     errors: int
     replayed: bool
+    """Whether every reply came from the cache."""
     changes: tuple[Change, ...]
-    """Since the line's previous point."""
+    """What changed since the line's previous point."""
 
 
 @dataclass(frozen=True)
-class Line:
+class TrendLine:
     model: str
     variant: str
-    points: tuple[Point, ...]
+    points: tuple[TrendPoint, ...]
     approximate: bool
     """Whether the variant approximates a host."""
 
 
 @dataclass(frozen=True)
+class FlakyCase:
+    suite: str
+    case_id: str
+    variant: str
+    model: str
+    flips: int
+    """How often a trial's outcome differed from that of the trial before."""
+    unexplained: int
+    """The flips that came with no change of tools, prompt, settings or model version."""
+    passed: int
+    trials: int
+    by_run: tuple[float, ...]
+    """The case's pass rate in each run that answered it."""
+    per_run: tuple[float | None, ...]
+    """Its pass rate in every run of the trend, with None for a run that has no new answer."""
+
+
+@dataclass(frozen=True)
+class FailingCase:
+    """A case that has passed before, and failed every trial of its latest runs."""
+
+    suite: str
+    case_id: str
+    variant: str
+    model: str
+    since: str
+    """The first of those runs."""
+    runs: int
+    confirmed: bool
+    """Whether it failed more than one run, or the gate's re-asks. If not, it may be chance."""
+    passed_before: int
+    trials_before: int
+    per_run: tuple[float | None, ...]
+    recovered: tuple[str, ...]
+    """The runs in which it failed, and then passed when the gate asked again."""
+
+
+@dataclass(frozen=True)
+class FailingTool:
+    """A tool for which at least half of the cases that ever passed are confirmed as failing."""
+
+    suite: str
+    tool: str
+    variant: str
+    model: str
+    since: str
+    """The run in which most of them began to fail."""
+    failing: tuple[str, ...]
+    cases: int
+    """How many of its cases ever passed."""
+
+
+@dataclass(frozen=True)
 class Trend:
+    """The history of one experiment."""
+
     name: str
     runs: tuple[str, ...]
-    lines: tuple[Line, ...]
-    flakiest: tuple[Flaky, ...]
+    lines: tuple[TrendLine, ...]
+    flakiest: tuple[FlakyCase, ...]
     flaky: int
-    """How many cases flip, of which `flakiest` has the first few."""
+    """How many cases flip. `flakiest` has only the first few."""
     verdicts: dict[str, str]
-    """By run, for those that were a gate's."""
-    failing: tuple[Failing, ...]
+    """The gate's verdict on each run that was made by the gate."""
+    failing: tuple[FailingCase, ...]
     failing_tools: tuple[FailingTool, ...]
     never_passed: int
     no_longer_asked: int
-    """Cases that were failing, and are in neither the latest run nor today's suite file."""
+    """How many cases were failing, and are in neither the latest run nor today's suite file."""
     cases: int = 0
     unreviewed: int = 0
-    """Of `cases`, each as its latest run had it."""
+    """How many cases were tagged as unreviewed in the latest run that had them."""
 
 
 @dataclass(frozen=True)
@@ -78,82 +130,278 @@ class History:
 
     trends: tuple[Trend, ...]
     skipped: dict[str, str]
-    """By name, why something in the folder was not used."""
+    """For each entry of the folder that was not used, the reason."""
     page: str
     version: int = 1
 
 
-def trends(nights: Iterable[Night], word: Word, ids_today: IdsToday) -> tuple[Trend, ...]:
-    groups = defaultdict(list)
-    for night in sorted(nights, key=lambda night: (night.created, night.folder)):
-        groups[night.name].append(night)
-    return tuple(_trend(name, groups[name], word, ids_today) for name in sorted(groups))
+@dataclass(frozen=True)
+class RunDigest:
+    """Only what a history needs of a run, so that a year of runs fits in memory."""
+
+    folder: str
+    name: str
+    created: datetime
+    setup: Setup
+    cells: list[Cell]
+    outcomes: dict[CaseInCell, bytes]
+    """A byte for each trial, 1 for a pass. Cached replies are no new evidence, so are left out."""
+    replayed: set[CellKey]
+    """The cells whose replies all came from the cache."""
+    expected: dict[CaseKey, tuple[str, ...]]
+    """The tools that each case expects."""
+    unreviewed: set[CaseKey]
+    verdict: str | None
+    """The gate's verdict, if the gate made this run."""
+    reasked: dict[CaseInCell, CaseStatus]
+    """Whether each case that the gate asked again had regressed or recovered."""
 
 
-def _trend(name: str, nights: list[Night], word: Word, ids_today: IdsToday) -> Trend:
-    visits: dict[tuple[str, str], list[tuple[Night, Cell]]] = defaultdict(list)
-    for night in nights:
-        for cell in night.cells:
-            visits[cell.model, cell.variant].append((night, cell))
-    lines, asked = [], set()
-    records: dict[CaseInCell, list[Seen]] = {}
-    for seen in visits.values():
-        lines.append(line := _line(seen, word))
-        records |= _records(line, [night for night, _ in seen])
-        asked |= {CaseInCell(*key, line.variant, line.model) for key in seen[-1][0].expected}
-    runs = tuple(night.folder for night in nights)
-    # A run does not say whether a case that it lacks was removed, or only not selected.
-    latest = {key: night for night in nights for key in night.expected}
-    last_run = {suite: night.folder for night in nights for suite in night.setup.suites}
-    in_doubt = {key.suite for key in records.keys() - asked}
-    today = {suite: ids_today(last_run[suite], suite) for suite in in_doubt}
-    current = {k: seen for k, seen in records.items() if k in asked or k.case_id in today[k.suite]}
-    gone = {key: seen for key, seen in records.items() if key not in current}
-    flips, broken = flaky(records, runs), failing(current, runs)
-    return Trend(
-        name=name,
-        runs=runs,
-        lines=tuple(lines),
-        flakiest=tuple(flips[:MOST_FLAKY]),
-        flaky=len(flips),
-        verdicts={night.folder: night.verdict for night in nights if night.verdict},
-        failing=tuple(broken),
-        failing_tools=tuple(failing_tools(current, broken)),
-        never_passed=sum(not ever_passed(key, seen) for key, seen in current.items()),
-        no_longer_asked=len({(case.suite, case.case_id) for case in failing(gone, runs)}),
-        cases=len(latest),
-        unreviewed=sum(key in night.unreviewed for key, night in latest.items()),
+def digest_run(run: Run, folder: str, gate: Gate | None = None) -> RunDigest:
+    created = datetime.fromisoformat(run.manifest.created)
+    cases = run.experiment.cases
+    answered = [result for result in run.results if result.score]
+    cached = replayed([result.trial for result in run.results])
+    fresh = by_case_in_cell(result for result in answered if result.trial.key not in cached)
+    return RunDigest(
+        folder=folder,
+        name=run.experiment.name,
+        created=created.astimezone(UTC) if created.tzinfo else created.replace(tzinfo=UTC),
+        setup=setup_of(run),
+        cells=cells(by_cell(run)),
+        outcomes={
+            key: bytes(result.score.passed for result in results if result.score)
+            for key, results in fresh.items()
+        },
+        replayed={result.trial.cell for result in answered} - {key.cell for key in fresh},
+        expected={key: tuple(case.expected_tools()) for key, case in cases.items()},
+        unreviewed={key for key, case in cases.items() if UNREVIEWED in case.tags},
+        verdict=gate.verdict if gate else None,
+        reasked=_reask_statuses(gate) if gate else {},
     )
 
 
-def _line(visits: Sequence[tuple[Night, Cell]], word: Word) -> Line:
-    model, variant = visits[0][1].model, visits[0][1].variant
+def _reask_statuses(gate: Gate) -> dict[CaseInCell, CaseStatus]:
+    return {
+        CaseInCell(case.suite, case.case_id, cell.variant, cell.model): case.status
+        for cell, case in gate.having("regressed", "recovered")
+    }
+
+
+class _CaseRun(NamedTuple):
+    """One case in one run."""
+
+    run: RunDigest
+    setup_version: int
+    """This rises with every change of tools, prompt, settings or model version."""
+    outcomes: bytes
+
+
+_CaseHistories = Mapping[CaseInCell, Sequence[_CaseRun]]
+
+
+def find_trends(runs: Iterable[RunDigest], current_ids: CurrentCaseIds) -> tuple[Trend, ...]:
+    by_name = defaultdict(list)
+    for run in sorted(runs, key=lambda run: (run.created, run.folder)):
+        by_name[run.name].append(run)
+    return tuple(_trend(name, by_name[name], current_ids) for name in sorted(by_name))
+
+
+def _trend(name: str, runs: list[RunDigest], current_ids: CurrentCaseIds) -> Trend:
+    lines = []
+    histories: dict[CaseInCell, list[_CaseRun]] = {}
+    last_asked: set[CaseInCell] = set()
+    for key, cell_runs in _runs_by_cell(runs).items():
+        line = _trend_line(key, cell_runs)
+        lines.append(line)
+        histories |= _case_histories(line, [run for run, _ in cell_runs])
+        last_run, _ = cell_runs[-1]
+        last_asked |= {CaseInCell(*case, *key) for case in last_run.expected}
+    removed_keys = _removed_cases(histories.keys() - last_asked, runs, current_ids)
+    removed = {key: histories[key] for key in removed_keys}
+    current = {key: history for key, history in histories.items() if key not in removed}
+
+    folders = tuple(run.folder for run in runs)
+    flaky, failing = _flaky_cases(histories, folders), _failing_cases(current, folders)
+    no_longer_asked = {(case.suite, case.case_id) for case in _failing_cases(removed, folders)}
+    is_unreviewed = {key: key in run.unreviewed for run in runs for key in run.expected}
+    return Trend(
+        name=name,
+        runs=folders,
+        lines=tuple(lines),
+        flakiest=tuple(flaky[:_MAX_FLAKY_CASES]),
+        flaky=len(flaky),
+        verdicts={run.folder: run.verdict for run in runs if run.verdict},
+        failing=tuple(failing),
+        failing_tools=tuple(_failing_tools(current, failing)),
+        never_passed=sum(not _ever_passed(key, history) for key, history in current.items()),
+        no_longer_asked=len(no_longer_asked),
+        cases=len(is_unreviewed),
+        unreviewed=sum(is_unreviewed.values()),
+    )
+
+
+def _runs_by_cell(runs: Iterable[RunDigest]) -> dict[CellKey, list[tuple[RunDigest, Cell]]]:
+    by_key = defaultdict(list)
+    for run in runs:
+        for cell in run.cells:
+            by_key[CellKey(cell.variant, cell.model)].append((run, cell))
+    return by_key
+
+
+def _removed_cases(
+    not_asked: Collection[CaseInCell], runs: Iterable[RunDigest], current_ids: CurrentCaseIds
+) -> list[CaseInCell]:
+    """A run does not say whether a case was removed or only not selected. The suite file does."""
+    last_folder = {suite: run.folder for run in runs for suite in run.setup.suites}
+    suites = {key.suite for key in not_asked}
+    ids = {suite: current_ids(last_folder[suite], suite) for suite in suites}
+    return [key for key in not_asked if key.case_id not in ids[key.suite]]
+
+
+def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, Cell]]) -> TrendLine:
     points = []
-    last: Setup | None = None
-    for night, cell in visits:
+    previous: Setup | None = None
+    for run, cell in cell_runs:
+        changed: tuple[Change, ...] = ()
         # A run without answers reports no model version, and must not hide a change of it.
-        is_answered = cell.errors < cell.trials
-        found = changes(last, night.setup) if last and is_answered else []
-        own = (word(c) for c in found if c.model in (None, model) and c.variant in (None, variant))
-        is_cached = (variant, model) in night.replayed
-        created = night.created.isoformat(timespec="seconds")
-        points.append(Point(night.folder, created, cell.rates, cell.errors, is_cached, tuple(own)))
-        last = night.setup if is_answered else last
-    steps = parse_variant(visits[-1][0].setup.variants[variant]).steps
-    return Line(model, variant, tuple(points), any(step.name == "host" for step in steps))
+        if cell.errors < cell.trials:
+            changed = _changes_for_cell(key, previous, run.setup) if previous else ()
+            previous = run.setup
+        created = run.created.isoformat(timespec="seconds")
+        is_replayed = key in run.replayed
+        points.append(TrendPoint(run.folder, created, cell.rates, cell.errors, is_replayed, changed))
+    last_run, _ = cell_runs[-1]
+    steps = parse_variant(last_run.setup.variants[key.variant]).steps
+    approximate = any(step.name == "host" for step in steps)
+    return TrendLine(key.model, key.variant, tuple(points), approximate)
 
 
-def _records(line: Line, nights: Sequence[Night]) -> dict[CaseInCell, list[Seen]]:
-    """An edited case is a new one, so only its trials since the last edit count."""
-    seen: dict[CaseInCell, list[Seen]] = {}
-    prints: dict[CaseInCell, str] = {}
-    era = 0
-    for night, point in zip(nights, line.points, strict=True):
-        era += any(change.kind != "cases" for change in point.changes)
-        for key, outcomes in night.outcomes.items():
-            if key.cell == (line.variant, line.model):
-                fingerprint = night.setup.suites[key.suite].cases[key.case_id]
-                if prints.get(key) != fingerprint:
-                    prints[key], seen[key] = fingerprint, []
-                seen[key].append(Seen(night, era, outcomes))
-    return seen
+def _changes_for_cell(key: CellKey, before: Setup, after: Setup) -> tuple[Change, ...]:
+    return tuple(
+        with_message(change)
+        for change in changes(before, after)
+        if change.model in (None, key.model) and change.variant in (None, key.variant)
+    )
+
+
+def _case_histories(line: TrendLine, runs: Sequence[RunDigest]) -> dict[CaseInCell, list[_CaseRun]]:
+    """An edited case is a new case, so only its trials since the last edit count."""
+    histories: dict[CaseInCell, list[_CaseRun]] = {}
+    fingerprints: dict[CaseInCell, str] = {}
+    setup_version = 0
+    for run, point in zip(runs, line.points, strict=True):
+        setup_version += any(change.kind != "cases" for change in point.changes)
+        for key, outcomes in run.outcomes.items():
+            if key.cell != (line.variant, line.model):
+                continue
+            fingerprint = run.setup.suites[key.suite].cases[key.case_id]
+            if fingerprints.get(key) != fingerprint:
+                fingerprints[key], histories[key] = fingerprint, []
+            histories[key].append(_CaseRun(run, setup_version, outcomes))
+    return histories
+
+
+def _pass_rate_per_run(
+    history: Sequence[_CaseRun], folders: Sequence[str]
+) -> tuple[float | None, ...]:
+    rates = {run.folder: sum(outcomes) / len(outcomes) for run, _, outcomes in history}
+    return tuple(map(rates.get, folders))
+
+
+def _flaky_cases(histories: _CaseHistories, folders: Sequence[str]) -> list[FlakyCase]:
+    """The case with the most unexplained flips comes first."""
+    cases = filter(None, (_as_flaky(key, history, folders) for key, history in histories.items()))
+    return sorted(cases, key=lambda case: (-case.unexplained, -case.flips, case.trials, case.case_id))
+
+
+def _as_flaky(
+    key: CaseInCell, history: Sequence[_CaseRun], folders: Sequence[str]
+) -> FlakyCase | None:
+    trials = [(version, passed) for _, version, outcomes in history for passed in outcomes]
+    flips_with_same_setup = [
+        version == next_version
+        for (version, passed), (next_version, next_passed) in pairwise(trials)
+        if passed != next_passed
+    ]
+    if not flips_with_same_setup:
+        return None
+    per_run = _pass_rate_per_run(history, folders)
+    return FlakyCase(
+        *key,
+        flips=len(flips_with_same_setup),
+        unexplained=sum(flips_with_same_setup),
+        passed=sum(passed for _, passed in trials),
+        trials=len(trials),
+        by_run=tuple(rate for rate in per_run if rate is not None),
+        per_run=per_run,
+    )
+
+
+def _ever_passed(key: CaseInCell, history: Iterable[_CaseRun]) -> bool:
+    """A case that the gate asked again must have passed in the baseline."""
+    return any(any(outcomes) or key in run.reasked for run, _, outcomes in history)
+
+
+def _failing_cases(histories: _CaseHistories, folders: Sequence[str]) -> list[FailingCase]:
+    """Confirmed cases come first, and then those whose failures are least likely to be chance."""
+
+    def probability_by_chance(case: FailingCase) -> float:
+        pass_rate = (case.passed_before + 1) / (case.trials_before + 2)  # Laplace smoothing
+        return (1 - pass_rate) ** case.runs
+
+    cases = filter(None, (_as_failing(key, history, folders) for key, history in histories.items()))
+    return sorted(cases, key=lambda case: (not case.confirmed, probability_by_chance(case)))
+
+
+def _as_failing(
+    key: CaseInCell, history: Sequence[_CaseRun], folders: Sequence[str]
+) -> FailingCase | None:
+    def recovered(case_run: _CaseRun) -> bool:
+        return case_run.run.reasked.get(key) == "recovered"
+
+    def failed(case_run: _CaseRun) -> bool:
+        return not any(case_run.outcomes) and not recovered(case_run)
+
+    streak = list(takewhile(failed, reversed(history)))  # the latest run comes first
+    if not streak or not _ever_passed(key, history):
+        return None
+    before = b"".join(case_run.outcomes for case_run in history[: -len(streak)])
+    return FailingCase(
+        *key,
+        since=streak[-1].run.folder,
+        runs=len(streak),
+        confirmed=len(streak) > 1 or key in streak[0].run.reasked,
+        passed_before=sum(before),
+        trials_before=len(before),
+        per_run=_pass_rate_per_run(history, folders),
+        recovered=tuple(case_run.run.folder for case_run in history if recovered(case_run)),
+    )
+
+
+def _failing_tools(histories: _CaseHistories, failing: Iterable[FailingCase]) -> list[FailingTool]:
+    """The tool with the most failing cases comes first."""
+
+    def expected_tools(key: CaseInCell) -> list[tuple[str, str, str, str]]:
+        """The suite, name, variant and model of each tool that the case last expected."""
+        return [(key.suite, tool, *key.cell) for tool in histories[key][-1].run.expected[key.case]]
+
+    passed = (key for key, history in histories.items() if _ever_passed(key, history))
+    case_counts = Counter(tool for key in passed for tool in expected_tools(key))
+    failing_by_tool = defaultdict(list)
+    for case in failing:
+        if case.confirmed:
+            key = CaseInCell(case.suite, case.case_id, case.variant, case.model)
+            for tool in expected_tools(key):
+                failing_by_tool[tool].append(case)
+    tools = [
+        FailingTool(
+            *tool,
+            since=mode(case.since for case in cases),
+            failing=tuple(case.case_id for case in cases),
+            cases=case_counts[tool],
+        )
+        for tool, cases in failing_by_tool.items()
+        if 2 * len(cases) >= case_counts[tool]
+    ]
+    return sorted(tools, key=lambda row: (-len(row.failing), row.tool))

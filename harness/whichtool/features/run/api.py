@@ -1,6 +1,6 @@
-"""Loading, running and reporting.
+"""The Python API for loading a suite, running it, merging shards and writing a report.
 
-The report's modules are imported late, while a run waits for its replies.
+The report's modules are slow to import, so they are imported only once the requests are under way.
 """
 
 from collections.abc import Sequence
@@ -41,9 +41,9 @@ def run(source: Source, options: Options = DEFAULT_OPTIONS) -> Run:
     """
     experiment = plan_experiment(source, options)
     with Engine(options) as engine:
-        done = run_experiment(experiment, options, engine)
-    write_report(done)
-    return done
+        finished = run_experiment(experiment, options, engine)
+    write_report(finished)
+    return finished
 
 
 def write_report(run: Run, path: Path | str | None = None) -> Path:
@@ -67,6 +67,7 @@ def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
 
 
 def dry_run(source: Source, options: Options) -> Estimate:
+    """Count and price the requests that `run` would make, without sending any."""
     experiment = plan_experiment(source, options)
     with Engine(options) as engine:
         return estimate_experiment(experiment, options, engine)

@@ -1,12 +1,18 @@
-"""`whichtool run`."""
+"""The commands `run`, `report`, `merge` and `score`.
+
+Each imports what it needs when it is called, so that asking for help stays quick.
+"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from whichtool.command.flags import RunFlags, SourceFlags, Switch, offering
 from whichtool.types.settings import Selection
+
+if TYPE_CHECKING:
+    from whichtool.types.run import Run
 
 
 def run_command(file: Path, /, *, flags: RunFlags = RunFlags()) -> int:
@@ -18,13 +24,12 @@ def run_command(file: Path, /, *, flags: RunFlags = RunFlags()) -> int:
         A suite or an eval file.
     """
     from whichtool.features.run.api import dry_run, run
-    from whichtool.types.run import Run
 
-    done = (dry_run if flags.dry_run else run)(file, flags.options())
-    from whichtool.command.estimates import show_estimate
-    from whichtool.features.run.summary import finish
+    if flags.dry_run:
+        from whichtool.command.estimates import show_estimate
 
-    return finish(done, flags.json) if isinstance(done, Run) else show_estimate(done, flags.json)
+        return show_estimate(dry_run(file, flags.options()), flags.json)
+    return _show_run(run(file, flags.options()), flags.json)
 
 
 def report_command(run: Path, /, *, json: Switch = False) -> int:
@@ -37,19 +42,16 @@ def report_command(run: Path, /, *, json: Switch = False) -> int:
     json
         Print the results as JSON.
     """
-    from whichtool.features.authoring.blame.report import print_blame
-    from whichtool.features.authoring.blame.stored import read_blame
+    from whichtool.report.extensions import custom_report_for
     from whichtool.features.run.api import open_run, write_report
-    from whichtool.features.run.summary import finish
     from whichtool.report.terminal import print_notices
 
     stored = open_run(run)
     write_report(stored)
-    if stored.path and not json and (blame := read_blame(stored.path)):
-        print_blame(blame)
-        return 3 if blame.errors else 0
+    if not json and (custom := custom_report_for(stored.path)):
+        return custom.print_result(stored)
     print_notices(stored.manifest.notices)
-    return finish(stored, json)
+    return _show_run(stored, json)
 
 
 def merge_command(*runs: Path, out: Path | None = None, json: Switch = False) -> int:
@@ -65,12 +67,11 @@ def merge_command(*runs: Path, out: Path | None = None, json: Switch = False) ->
         Print the results as JSON.
     """
     from whichtool.features.run.api import merge
-    from whichtool.features.run.summary import finish
     from whichtool.report.terminal import print_notices
 
     merged = merge(runs, out)
     print_notices(merged.manifest.notices)
-    return finish(merged, json)
+    return _show_run(merged, json)
 
 
 @offering(Selection, "min_pass", "out")
@@ -91,6 +92,28 @@ def score_command(suite: Path, /, *, replies: Path, flags: ScoreFlags = ScoreFla
         a whole conversation as messages.
     """
     from whichtool.features.run.recorded import score_replies
-    from whichtool.features.run.summary import finish
 
-    return finish(score_replies(suite, replies, flags.options(), model=flags.model), flags.json)
+    return _show_run(score_replies(suite, replies, flags.options(), model=flags.model), flags.json)
+
+
+def _show_run(run: "Run", as_json: bool) -> int:
+    """Print the run's results and return the command's exit code."""
+    from whichtool.comparison.terminal import print_comparisons
+    from whichtool.output.console import print_json, say
+    from whichtool.report.folder import REPORT, comparisons_in
+    from whichtool.report.summary import run_summary
+    from whichtool.report.terminal import print_run
+    from whichtool.scoring.floors import exit_code
+
+    comparisons = comparisons_in(run)
+    report = str(run.path / REPORT) if run.path else None
+    if as_json:
+        dumped = [comparison.model_dump(mode="json") for comparison in comparisons]
+        print_json(run_summary(run) | {"comparisons": dumped, "run": str(run.path), "report": report})
+    else:
+        print_run(run, comparisons)
+        if comparisons:
+            say()
+            print_comparisons(comparisons, detail=False)
+        say(f"\nReport: {report}")
+    return exit_code(run)

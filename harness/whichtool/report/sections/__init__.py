@@ -1,1 +1,1 @@
-"""The sections of a run's report."""
+"""The data of the report's sections. `SECTIONS` in `report/html.py` says how to add one."""

@@ -7,9 +7,10 @@ like every rate they are means over cases.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from whichtool.scoring.rates import rate_of
-from whichtool.types.score import Rate, Result, Score
+from whichtool.types.score import Rate, ReadCall, Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import CaseKey
 
@@ -25,9 +26,9 @@ _BROKEN_CODES = {"malformed_call", "truncated", "refused", "empty_reply", "max_s
 class ToolRates:
     tool: str
     precision: Rate | None
-    """Of its calls, the share that was expected. None if it was never called."""
+    """The share of the tool's calls that were expected. None if it was never called."""
     recall: Rate | None
-    """Of the calls expected of it, the share that was made. None if none was expected."""
+    """The share of its expected calls that were made. None if none was expected."""
 
     @property
     def weakest(self) -> float:
@@ -36,13 +37,14 @@ class ToolRates:
 
 @dataclass(frozen=True)
 class Mixup:
-    """Two tools that were taken for each other, the likelier direction first."""
+    """Two tools that the model confused. `expected` and `called` give the commoner direction."""
 
     suite: str
     expected: str
     called: str
     count: int
     reverse: int
+    """How often `expected` was called in place of `called`."""
     cases: int
 
     @property
@@ -54,58 +56,75 @@ class Mixup:
 class Confusion:
     suite: str
     counts: Counter[tuple[str, str]]
-    """By expected and called tool."""
+    """The number of calls, by expected tool and called tool."""
     tools: list[ToolRates]
     mixups: list[Mixup]
-    """The most frequent first."""
+    """The most frequent comes first."""
 
 
-def picks(case: Case, score: Score) -> list[tuple[str, str]]:
-    """A trial's expected and called tools. A broken reply is never a silence."""
-    nothing = BROKEN if any(fault.code in _BROKEN_CODES for fault in score.faults) else NO_CALL
-    found = []
-    for pair in score.pairs:
-        expected = case.expect[score.answer][pair.expected] if pair.expected is not None else None
-        called = nothing
-        if pair.actual is not None:
-            call = score.calls[pair.actual]
-            called = call.name if call.offered else UNKNOWN if call.name else BROKEN
-        found.append((expected.tool if expected else NO_CALL, called))
-    return found or [(NO_CALL, nothing)]
+class _Pick(NamedTuple):
+    case_id: str
+    expected: str
+    called: str
+
+
+def expected_and_called(case: Case, score: Score) -> list[tuple[str, str]]:
+    """A trial's pairs of expected and called tool. A broken reply never counts as `NO_CALL`."""
+    missing = BROKEN if any(fault.code in _BROKEN_CODES for fault in score.faults) else NO_CALL
+    pairs = [
+        (
+            NO_CALL if pair.expected is None else case.expect[score.answer][pair.expected].tool,
+            missing if pair.actual is None else _called_tool(score.calls[pair.actual]),
+        )
+        for pair in score.pairs
+    ]
+    return pairs or [(NO_CALL, missing)]
+
+
+def _called_tool(call: ReadCall) -> str:
+    if call.offered:
+        return call.name
+    return UNKNOWN if call.name else BROKEN
 
 
 def confusions(cases: Mapping[CaseKey, Case], results: Iterable[Result]) -> list[Confusion]:
-    """One for each suite, because a name means something only within its suite."""
-    suites: dict[str, list[tuple[str, str, str]]] = {key.suite: [] for key in cases}
+    """One for each suite, because two suites may use one name for different tools."""
+    suites: dict[str, list[_Pick]] = {key.suite: [] for key in cases}
     for result in results:
         if result.score:
-            suite, case_id = key = result.trial.case
-            suites[suite] += [(case_id, *p) for p in picks(cases[key], result.score)]
-    return [_confusion(suite, found) for suite, found in suites.items() if found]
+            key = result.trial.case
+            pairs = expected_and_called(cases[key], result.score)
+            suites[key.suite] += [_Pick(key.case_id, *pair) for pair in pairs]
+    return [_suite_confusion(suite, picks) for suite, picks in suites.items() if picks]
 
 
-def _confusion(suite: str, found: list[tuple[str, str, str]]) -> Confusion:
-    counts = Counter((expected, called) for _, expected, called in found)
+def _suite_confusion(suite: str, picks: list[_Pick]) -> Confusion:
+    counts = Counter((expected, called) for _, expected, called in picks)
+    return Confusion(suite, counts, _tool_rates(picks), _mixups(suite, picks, counts))
+
+
+def _tool_rates(picks: list[_Pick]) -> list[ToolRates]:
     precision: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     recall: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    mixed: dict[frozenset[str], set[str]] = defaultdict(set)
-    for case_id, expected, called in found:
+    for case_id, expected, called in picks:
         precision[called][case_id].append(expected == called)
         recall[expected][case_id].append(expected == called)
-        if expected != called and expected != NO_CALL and called not in NOT_TOOLS:
-            mixed[frozenset((expected, called))].add(case_id)
-
-    mixups = []
-    for tools, case_ids in mixed.items():
-        one, other = sorted(tools)
-        if counts[other, one] > counts[one, other]:
-            one, other = other, one
-        mixups.append(
-            Mixup(suite, one, other, counts[one, other], counts[other, one], len(case_ids))
-        )
-    mixups.sort(key=lambda mixup: (-mixup.total, -mixup.cases, mixup.expected))
-    rates = [
+    return [
         ToolRates(tool, rate_of(precision[tool].values()), rate_of(recall[tool].values()))
         for tool in sorted({*precision, *recall} - set(NOT_TOOLS))
     ]
-    return Confusion(suite, counts, rates, mixups)
+
+
+def _mixups(suite: str, picks: list[_Pick], counts: Counter[tuple[str, str]]) -> list[Mixup]:
+    cases_by_pair: dict[frozenset[str], set[str]] = defaultdict(set)
+    for case_id, expected, called in picks:
+        if expected not in (called, NO_CALL) and called not in NOT_TOOLS:
+            cases_by_pair[frozenset((expected, called))].add(case_id)
+    mixups = []
+    for tools, case_ids in cases_by_pair.items():
+        expected, called = sorted(tools)
+        if counts[called, expected] > counts[expected, called]:
+            expected, called = called, expected
+        count, reverse = counts[expected, called], counts[called, expected]
+        mixups.append(Mixup(suite, expected, called, count, reverse, len(case_ids)))
+    return sorted(mixups, key=lambda mixup: (-mixup.total, -mixup.cases, mixup.expected))

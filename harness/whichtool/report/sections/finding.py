@@ -1,10 +1,20 @@
-"""Whether tools were found, apart from whether they were then chosen."""
+"""How often a hidden tool was found, counted separately from how often it was then chosen.
+
+This applies to the variants that hide most tools behind a ranking or a search.
+"""
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
 
+from whichtool.report.page_data import PageData, once_per_page
+from whichtool.output.figures import percent
+from whichtool.types.tool import Tool
+from whichtool.types.view import View
 from whichtool.scoring.rates import by_cell, rate, rate_of
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
@@ -21,15 +31,15 @@ class MissedQuery:
     query: str | None
     """None when the model made no search."""
     instead: tuple[str, ...]
-    """The tools that it found, by their written names."""
+    """The tools that the query found, by their written names."""
 
 
 @dataclass(frozen=True)
-class ToolFinding:
+class ToolFindability:
     suite: str
     tool: str
     found: Rate
-    """Over the trials that needed it."""
+    """How often the tool was shown, over the trials that needed it."""
     missed: list[MissedQuery]
     outranked_by: list[tuple[str, int]]
     """The tools that those queries found, with how often, the commonest first."""
@@ -44,44 +54,74 @@ class Findability:
     found: Rate | None
     chosen: Rate | None
     """The pass rate of the trials in which every expected tool was shown."""
-    tools: list[ToolFinding]
-    """The least often found first."""
+    tools: list[ToolFindability]
+    """The tool that was found least often comes first."""
     tokens_whole: float
+    """The tokens of tool definitions that a trial would take if no tool were hidden.
+
+    That is every tool in every request, except the requests that only led to a search. Token
+    counts here are means over the trials, estimated from the length of the definitions.
+    """
     tokens_shown: float
-    """Of tool definitions in a trial, estimated from their length: with every tool in each
-    request but the searches, and as they were sent, in every request."""
+    """The tokens of the tool definitions that were sent, over all of a trial's requests."""
+
+    @property
+    def tokens_saved(self) -> str:
+        """The end of a sentence that compares `tokens_shown` with `tokens_whole`."""
+        if not self.tokens_whole:
+            return "and no case offers any"
+        share = self.tokens_shown / self.tokens_whole
+        change = f"{percent(1 - share)} fewer" if share <= 1 else f"{share - 1:.0%} more"
+        return f"{change} than the {self.tokens_whole:,.0f} of showing every tool"
+
+
+@once_per_page
+def finding_section(page: PageData) -> list[Findability]:
+    return findability(page.run) if page.run else []
 
 
 def findability(run: Run) -> list[Findability]:
-    experiment, sizes = run.experiment, _Sizes()
+    experiment = run.experiment
+    estimator = _TokenEstimator(experiment)
     hiding = {view.variant for view in experiment.views if view.hides_tools}
-    found = []
+    rows = []
     for (variant, model), results in by_cell(run).items():
-        if variant not in hiding or not (scored := [r for r in results if r.score]):
+        if variant not in hiding or not (scored := [result for result in results if result.score]):
             continue
-        tokens = [sizes.of(experiment, r.trial) for r in scored]
-        whole, shown = (sum(side) / len(scored) for side in zip(*tokens, strict=True))
-        chosen = rate(r for r in scored if r.score and r.score.found)
-        tools = _by_tool(experiment, scored)
-        found.append(
-            Findability(variant, model, rate(scored, "found"), chosen, tools, whole, shown)
+        tokens = [estimator.whole_and_shown(result.trial) for result in scored]
+        rows.append(
+            Findability(
+                variant,
+                model,
+                found=rate(scored, "found"),
+                chosen=rate(result for result in scored if result.score and result.score.found),
+                tools=_findability_by_tool(experiment, scored),
+                tokens_whole=fmean(whole for whole, _ in tokens),
+                tokens_shown=fmean(shown for _, shown in tokens),
+            )
         )
-    return found
+    return rows
 
 
-def _needed(experiment: Experiment, trial: Trial, score: Score, shown: set[str]) -> set[str]:
-    """The tools of the answer that came nearest to being shown, in the steps that count."""
+def _needed_tools(experiment: Experiment, trial: Trial, score: Score, shown: set[str]) -> set[str]:
+    """For each step that counts, the tools of the accepted answer with the fewest tools unshown.
+
+    When the model searches, the steps after the one that failed do not count.
+    """
     case = experiment.cases[trial.case]
     reached = score.failed_step if experiment.view_for(trial.key).search else None
-    steps = [step.expect for step in case.steps[:reached]] or [case.expect]
-    answers = ([{call.tool for call in answer} for answer in step] for step in steps if all(step))
-    return {tool for each in answers for tool in min(each, key=lambda tools: len(tools - shown))}
+    needed: set[str] = set()
+    for answers in [step.expect for step in case.steps[:reached]] or [case.expect]:
+        if all(answers):  # a step that accepts making no call needs no tool
+            choices = ({call.tool for call in answer} for answer in answers)
+            needed |= min(choices, key=lambda tools: len(tools - shown))
+    return needed
 
 
-def _by_tool(experiment: Experiment, results: list[Result]) -> list[ToolFinding]:
+def _findability_by_tool(experiment: Experiment, results: list[Result]) -> list[ToolFindability]:
     outcomes: dict[tuple[str, str], dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     missed: dict[tuple[str, str], dict[MissedQuery, None]] = defaultdict(dict)
-    for trial, score in ((r.trial, r.score) for r in results if r.score):
+    for trial, score in ((result.trial, result.score) for result in results if result.score):
         view = experiment.view_for(trial.key)
         queries = [
             MissedQuery(trial.case, search.query, tuple(map(view.written_name, search.found)))
@@ -89,45 +129,61 @@ def _by_tool(experiment: Experiment, results: list[Result]) -> list[ToolFinding]
         ]
         shown = {name for query in queries for name in query.instead}
         shown.update(experiment.cases[trial.case].past_tools())
-        for tool in _needed(experiment, trial, score, shown):
+        for tool in _needed_tools(experiment, trial, score, shown):
             outcomes[trial.suite, tool][trial.case_id].append(tool in shown)
             if tool not in shown:
-                none = MissedQuery(trial.case, None, ())
-                missed[trial.suite, tool] |= dict.fromkeys(queries or [none])
+                no_search = MissedQuery(trial.case, None, ())
+                missed[trial.suite, tool] |= dict.fromkeys(queries or [no_search])
     tools = [
-        ToolFinding(
-            *key,
-            found=found,
-            missed=[*missed[key]],
-            outranked_by=Counter(n for query in missed[key] for n in query.instead).most_common(),
-        )
+        ToolFindability(*key, found, list(missed[key]), _found_instead(missed[key]))
         for key, cases in outcomes.items()
         if (found := rate_of(cases.values()))
     ]
-    return sorted(tools, key=lambda each: (each.found.value, -each.found.cases, each.tool))
+    return sorted(tools, key=lambda row: (row.found.value, -row.found.cases, row.tool))
 
 
-class _Sizes:
-    def __init__(self) -> None:
-        self._known: dict[int, tuple[dict[str, int], int, int]] = {}
+def _found_instead(queries: Iterable[MissedQuery]) -> list[tuple[str, int]]:
+    return Counter(name for query in queries for name in query.instead).most_common()
 
-    def of(self, experiment: Experiment, trial: Trial) -> tuple[float, float]:
-        view, case = experiment.view_for(trial.key), experiment.cases[trial.case]
-        if id(view) not in self._known:
-            *own, search = (
-                len(json.dumps([tool.name, tool.description, tool.parameters], ensure_ascii=False))
-                for tool in (*view.tools, search_tool(view))
-            )
-            by_name = dict(zip((tool.name for tool in view.tools), own, strict=True))
-            self._known[id(view)] = by_name, sum(own), search if view.search else 0
-        by_name, everything, search = self._known[id(view)]
+
+class _DefinitionLengths(NamedTuple):
+    """The lengths of a view's tool definitions, in characters."""
+
+    by_tool: dict[str, int]
+    all_tools: int
+    search_tool: int
+
+
+class _TokenEstimator:
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment = experiment
+        self._lengths_by_view: dict[int, _DefinitionLengths] = {}
+
+    def whole_and_shown(self, trial: Trial) -> tuple[float, float]:
+        """One trial's part in `Findability.tokens_whole` and `Findability.tokens_shown`."""
+        view, case = self._experiment.view_for(trial.key), self._experiment.cases[trial.case]
+        lengths = self._lengths(view)
         searches = iter(trial.searches)
         shown = set(next(searches).found if view.retrieve else ())
-        shown |= by_name.keys() & map(view.shown_name, case.past_tools())
+        shown |= lengths.by_tool.keys() & map(view.shown_name, case.past_tools())
         whole = sent = 0
         for reply in trial.replies:
-            sent += search + sum(by_name[name] for name in shown)
-            made = sum(call.name == SEARCH_TOOL.name for call in reply.calls) if view.search else 0
-            whole += everything if made < max(1, len(reply.calls)) else 0
-            shown.update(name for each in islice(searches, made) for name in each.found)
-        return max(whole, everything) / _CHARACTERS_PER_TOKEN, sent / _CHARACTERS_PER_TOKEN
+            sent += lengths.search_tool + sum(lengths.by_tool[name] for name in shown)
+            names = [call.name for call in reply.calls]
+            search_calls = names.count(SEARCH_TOOL.name) if view.search else 0
+            if not names or search_calls < len(names):
+                whole += lengths.all_tools
+            shown.update(name for search in islice(searches, search_calls) for name in search.found)
+        return max(whole, lengths.all_tools) / _CHARACTERS_PER_TOKEN, sent / _CHARACTERS_PER_TOKEN
+
+    def _lengths(self, view: View) -> _DefinitionLengths:
+        if id(view) not in self._lengths_by_view:
+            by_tool = {tool.name: _definition_length(tool) for tool in view.tools}
+            search = _definition_length(search_tool(view)) if view.search else 0
+            lengths = _DefinitionLengths(by_tool, sum(by_tool.values()), search)
+            self._lengths_by_view[id(view)] = lengths
+        return self._lengths_by_view[id(view)]
+
+
+def _definition_length(tool: Tool) -> int:
+    return len(json.dumps([tool.name, tool.description, tool.parameters], ensure_ascii=False))

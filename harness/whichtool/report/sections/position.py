@@ -1,9 +1,9 @@
-"""How the pick depends on a tool's place in a shuffled list.
+"""Position bias: how the model's pick depends on where a tool is in a shuffled list.
 
-Only wrong picks are evidence: a right one stands wherever the shuffle happened to put it. For a
-model that ignores order, a wrong pick stands ahead of the expected tool as often as behind it, so
-the paired test applies. Where no single tool is expected, the middle of the list takes its place.
-The test sees a lean to one end; it is blind to a model that favours both ends alike.
+Only wrong picks are evidence, since a right one is wherever the shuffle happened to put it. If a
+model ignores order, a wrong pick comes before the expected tool as often as after it, so the paired
+test applies. When a case does not expect exactly one tool, the middle of the list is used instead.
+The test detects a bias towards one end. It cannot detect a model that favours both ends equally.
 """
 
 from array import array
@@ -11,8 +11,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from whichtool.report.page_data import PageData, once_per_page
 from whichtool.comparison.family import Outcome, Sample, judge_family
 from whichtool.scoring.rates import by_cell, errors_in, group_results, rate, rate_of
 from whichtool.types.experiment import Experiment
@@ -21,109 +22,138 @@ from whichtool.types.score import Rate, Result
 from whichtool.types.trial import TrialKey
 
 THIRDS = ("first", "middle", "last")
-_LEANS: dict[str, Literal["early", "late"]] = {"better": "early", "worse": "late"}
+_BIAS_BY_VERDICT: dict[str, Literal["early", "late"]] = {"better": "early", "worse": "late"}
 
 
-class Orders:
-    """The order of each trial's tools, drawn once however many variants and models share it."""
+class _ViewTools(NamedTuple):
+    list_id: int
+    """Views with the same tool names in the same order have the same id, and shuffle alike."""
+    index_by_name: dict[str, int]
+
+
+class ToolOrders:
+    """The order of each trial's tools, computed once for all variants and models that share it."""
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
-        self._indexes: dict[int, tuple[int, dict[str, int]]] = {}
-        self._lists: dict[tuple[str, ...], int] = {}
-        self._drawn: dict[tuple[int, str, str, int], Sequence[int]] = {}
+        self._views: dict[int, _ViewTools] = {}
+        self._list_ids: dict[tuple[str, ...], int] = {}
+        self._orders: dict[tuple[int, str, str, int], Sequence[int]] = {}
 
-    def of(self, key: TrialKey) -> Sequence[int] | None:
-        """Indexes into the view's tools, as sent. None when they were not shuffled."""
+    def order(self, key: TrialKey) -> Sequence[int] | None:
+        """Indexes into the view's tools, in the order sent. None if they were not shuffled."""
         view = self._experiment.view_for(key)
         if not view.shuffled or view.hides_tools:
             return None
-        draw = self._index(key)[0], key.suite, key.case_id, key.repeat
-        if draw not in self._drawn:
-            index = {tool.name: number for number, tool in enumerate(view.tools)}
-            self._drawn[draw] = array("I", (index[t.name] for t in self._experiment.shown(key)))
-        return self._drawn[draw]
+        shuffle = self._view_tools(key).list_id, key.suite, key.case_id, key.repeat
+        if shuffle not in self._orders:
+            indexes = {tool.name: index for index, tool in enumerate(view.tools)}
+            shown = self._experiment.shown(key)
+            self._orders[shuffle] = array("I", (indexes[tool.name] for tool in shown))
+        return self._orders[shuffle]
 
-    def place(self, key: TrialKey, tool: str) -> float | None:
-        """The middle of a tool's slot in a shuffled list, from 0 to 1, by its written name."""
-        order, index = self.of(key), self._index(key)[1].get(tool)
+    def relative_position(self, key: TrialKey, written_name: str) -> float | None:
+        """The middle of a tool's slot in the shuffled list, on a scale from 0 to 1."""
+        order, index = self.order(key), self._view_tools(key).index_by_name.get(written_name)
         if order is None or index is None or len(order) < 2:
             return None
         return (order.index(index) + 0.5) / len(order)
 
     def third(self, key: TrialKey) -> str | None:
-        """Where the expected tool stood, for a case whose every answer calls that tool alone."""
+        """The third of the list with the expected tool, if every answer calls only that tool."""
         case = self._experiment.cases[key.case]
         tools = case.expected_tools()
         if len(tools) != 1 or not all(case.expect):
             return None
-        place = self.place(key, *tools)
-        return None if place is None else THIRDS[int(place * 3)]
+        position = self.relative_position(key, *tools)
+        return None if position is None else THIRDS[int(position * 3)]
 
-    def _index(self, key: TrialKey) -> tuple[int, dict[str, int]]:
+    def _view_tools(self, key: TrialKey) -> _ViewTools:
         view = self._experiment.view_for(key)
-        if id(view) not in self._indexes:
+        if id(view) not in self._views:
             names = tuple(view.written_name(tool.name) for tool in view.tools)
-            number = self._lists.setdefault(names, len(self._lists))
-            self._indexes[id(view)] = number, {name: index for index, name in enumerate(names)}
-        return self._indexes[id(view)]
+            self._views[id(view)] = _ViewTools(
+                self._list_ids.setdefault(names, len(self._list_ids)),
+                {name: index for index, name in enumerate(names)},
+            )
+        return self._views[id(view)]
 
 
 @dataclass(frozen=True)
-class Position:
+class PositionBias:
     variant: str
     model: str
     name_ok: dict[str, Rate | None]
-    """By the third of the list in which the expected tool stood."""
+    """How often the tool was right, by the third of the list that had the expected tool."""
     early: Rate | None
-    """The share of wrong picks that stood ahead of the expected tool. None if there were none.
+    """The share of wrong picks that came before the expected tool. None if there were none.
 
-    Its interval leaves out one half exactly when there is a lean.
+    Its interval excludes one half exactly when `bias` is set.
     """
     p_value: float
     """Holm-adjusted over the run's shuffled variants and models."""
-    lean: Literal["early", "late"] | None
+    bias: Literal["early", "late"] | None
     errors: int
 
 
-def positions(run: Run, orders: Orders) -> list[Position]:
-    # Where tools are hidden, their ranking and not the shuffle decides the order.
-    shuffled = {v.variant for v in run.experiment.views if v.shuffled and not v.hides_tools}
+@once_per_page
+def tool_orders(page: PageData) -> dict[int, ToolOrders]:
+    """The orders of each of the page's runs, by the `id` of its experiment."""
+    return {id(run.experiment): ToolOrders(run.experiment) for run in page.runs}
+
+
+@once_per_page
+def position_section(page: PageData) -> list[PositionBias]:
+    return position_biases(run, tool_orders(page)[id(run.experiment)]) if (run := page.run) else []
+
+
+def position_biases(run: Run, orders: ToolOrders) -> list[PositionBias]:
+    # When tools are hidden, their ranking decides the order and the shuffle does not.
+    views = run.experiment.views
+    shuffled = {view.variant for view in views if view.shuffled and not view.hides_tools}
     cells = {
         cell: results
         for cell, results in by_cell(run).items()
-        if cell.variant in shuffled and any(r.score and r.score.calls for r in results)
+        if cell.variant in shuffled and _has_calls(results)
     }
-    picks = [_wrong_picks(run.experiment, results, orders) for results in cells.values()]
-    samples = [Sample([_ahead_less_behind(case) for case in own]) for own in picks]
-    found = []
-    for (cell, results), own, test in zip(cells.items(), picks, judge_family(samples), strict=True):
-        thirds = group_results(results, lambda trial: orders.third(trial.key))
-        early, p_value, lean = rate_of(own), 1.0, None
+    picks = {cell: _wrong_picks(run.experiment, results, orders) for cell, results in cells.items()}
+    samples = [Sample(list(map(_paired_outcome, cases))) for cases in picks.values()]
+    rows = []
+    for (cell, results), test in zip(cells.items(), judge_family(samples), strict=True):
+        early, p_value, bias = rate_of(picks[cell]), 1.0, None
         if early and test:
             low, high = ((1 + end) / 2 for end in test.interval)
             early, p_value = replace(early, low=low, high=high), test.p_value or 1.0
-            lean = _LEANS.get(test.verdict)
+            bias = _BIAS_BY_VERDICT.get(test.verdict)
+        thirds = group_results(results, lambda trial: orders.third(trial.key))
         name_ok = {third: rate(thirds.get(third, ()), "name_ok") for third in THIRDS}
-        found.append(Position(*cell, name_ok, early, p_value, lean, errors_in(results)))
-    return found
+        rows.append(PositionBias(*cell, name_ok, early, p_value, bias, errors_in(results)))
+    return rows
 
 
-def _wrong_picks(experiment: Experiment, results: list[Result], orders: Orders) -> list[list[bool]]:
-    """For each case that has any, whether each stood ahead. Copies are one case."""
-    found: dict[str, list[bool]] = defaultdict(list)
+def _has_calls(results: list[Result]) -> bool:
+    return any(result.score and result.score.calls for result in results)
+
+
+def _wrong_picks(
+    experiment: Experiment, results: list[Result], orders: ToolOrders
+) -> list[list[bool]]:
+    """For each case with wrong picks, whether each pick came early. Copies count as one case."""
+    picks_by_case: dict[str, list[bool]] = defaultdict(list)
     for result in results:
         key = result.trial.key
         expected = experiment.cases[key.case].expected_tools()
         calls = result.score.calls if result.score else ()
-        if calls and calls[0].offered and calls[0].name not in expected:
-            place = orders.place(key, calls[0].name)
-            line = (orders.place(key, *expected) if len(expected) == 1 else None) or 0.5
-            if place is not None and place != line:
-                found[experiment.fingerprint(key.case, key.variant)].append(place < line)
-    return list(found.values())
+        if not calls or not calls[0].offered or calls[0].name in expected:
+            continue
+        picked = orders.relative_position(key, calls[0].name)
+        reference = (orders.relative_position(key, *expected) if len(expected) == 1 else None) or 0.5
+        if picked is not None and picked != reference:
+            picks_by_case[experiment.fingerprint(key.case, key.variant)].append(picked < reference)
+    return list(picks_by_case.values())
 
 
-def _ahead_less_behind(picks: list[bool]) -> Outcome:
-    ahead = Fraction(sum(picks), len(picks))
-    return Outcome(1 - ahead, ahead)
+def _paired_outcome(came_early: list[bool]) -> Outcome:
+    """One case for the paired test: the share of its late picks against that of its early ones."""
+    early = Fraction(sum(came_early), len(came_early))
+    return Outcome(1 - early, early)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from whichtool.report.page_data import PageData, once_per_page
 from whichtool.scoring.rates import Usage, by_case, by_cell, errors_in, rate, rate_of, usage
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result
@@ -12,36 +13,46 @@ class Recovery:
     variant: str
     model: str
     recovered: Rate | None
-    """Of the trials that got an error back. None if there were none."""
+    """How many of the trials that were sent an error then passed. None if none was sent one."""
     first: Rate | None
+    """The pass rate at the first attempt."""
     finally_passed: Rate | None
-    """At the first attempt or a later one."""
+    """The pass rate at the first attempt or a later one."""
     extra: Usage
-    """Of the replies after the first attempt."""
+    """The usage of the replies after the first attempt."""
     errors: int
+
+
+@once_per_page
+def repair_section(page: PageData) -> list[Recovery]:
+    return recoveries(page.run) if page.run else []
 
 
 def recoveries(run: Run) -> list[Recovery]:
     """One for each variant and model, or none if no repair was tried anywhere."""
-    if not any(r.score and r.score.repaired is not None for r in run.results):
+    if not any(result.score and result.score.repaired is not None for result in run.results):
         return []
     return [_recovery(*key, results) for key, results in by_cell(run).items()]
 
 
 def _recovery(variant: str, model: str, results: list[Result]) -> Recovery:
     repaired = by_case(results, "repaired")
-    in_the_end = []
+    final_outcomes = []
     for key, outcomes in by_case(results, "passed").items():
         passes = sum(outcomes) + sum(repaired.get(key, ()))
-        in_the_end.append([index < passes for index in range(len(outcomes))])
+        final_outcomes.append([index < passes for index in range(len(outcomes))])
+    extra_replies = [
+        reply
+        for result in results
+        if result.score
+        for reply in result.trial.replies[result.score.steps :]
+    ]
     return Recovery(
         variant=variant,
         model=model,
         recovered=rate_of(repaired.values()),
         first=rate(results),
-        finally_passed=rate_of(in_the_end),
-        extra=usage(
-            [reply for r in results if r.score for reply in r.trial.replies[r.score.steps :]]
-        ),
+        finally_passed=rate_of(final_outcomes),
+        extra=usage(extra_replies),
         errors=errors_in(results),
     )

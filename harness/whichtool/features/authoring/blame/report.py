@@ -1,74 +1,91 @@
-"""The findings of `blame`, shown on the definitions, in the terminal and as a page."""
+"""The result of `blame` for each part of the tool definitions, in the terminal and as a page."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby
+from typing import NamedTuple
 
 from rich.padding import Padding
 from rich.text import Text
 
+from whichtool.features.authoring.blame.stored import BLAME_FILE, read_blame
+from whichtool.report.extensions import CustomReport
+from whichtool.util.errors import InputError, Problem
 from whichtool.comparison.grid import Grid
 from whichtool.comparison.wording import interval_text, p_text, points
 from whichtool.features.authoring.types import Blame, PartResult, PartVerdict
 from whichtool.features.authoring.writer_log import error_lines
 from whichtool.output.console import out, safe, say
 from whichtool.report.explorer import explorer_json
-from whichtool.report.groups import Group, Mark
+from whichtool.report.links import CaseMark, TrialGroup
 from whichtool.report.links import link
-from whichtool.report.page_data import Sections
-from whichtool.report.pages import render
+from whichtool.report.page_data import PageData
+from whichtool.report.templating import render_template
 from whichtool.types.run import Run
 from whichtool.types.trial import CaseKey, CellKey
 from whichtool.util.text import plural, shorten
 
-_VERDICTS: dict[PartVerdict, tuple[str, str, str]] = {
-    "helps": ("helps", "bold green", "good"),
-    "harms": ("harms", "bold red", "bad"),
-    "no_effect": ("no effect seen", "cyan", "idle"),
-    "unclear": ("unclear", "yellow", "warn"),
-    "too_few": ("too few cases", "dim", "muted"),
-    "incomplete": ("incomplete", "yellow", "warn"),
+
+class _VerdictStyle(NamedTuple):
+    label: str
+    terminal_style: str
+    css_class: str
+
+
+_VERDICTS: dict[PartVerdict, _VerdictStyle] = {
+    "helps": _VerdictStyle("helps", "bold green", "good"),
+    "harms": _VerdictStyle("harms", "bold red", "bad"),
+    "no_effect": _VerdictStyle("no effect seen", "cyan", "idle"),
+    "unclear": _VerdictStyle("unclear", "yellow", "warn"),
+    "too_few": _VerdictStyle("too few cases", "dim", "muted"),
+    "incomplete": _VerdictStyle("incomplete", "yellow", "warn"),
 }
-"""The words, the terminal's style and the page's class."""
-_WIDTH = 16
+_LABEL_WIDTH = 16
 
 
-def heading(blame: Blame) -> str:
+def _blame_heading(blame: Blame) -> str:
     return (
         f"{plural(len(blame.parts), 'part')} of {blame.suite} ({blame.variant}) on {blame.model}, "
         f"over {plural(blame.cases, 'case')}"
     )
 
 
-def evidence(part: PartResult) -> str:
-    """What was seen without the part, and what it costs."""
+def _part_evidence(part: PartResult) -> str:
+    """What happened without the part, and how many tokens the part costs."""
     if not part.cases:
         return "Not answered." if part.verdict == "incomplete" else "No case to ask."
-    seen = f"Without it, none of {plural(part.cases, 'case')} changed"
+    cases = plural(part.cases, "case")
+    outcome = f"none of {cases} changed"
     if part.lost or part.gained:
-        seen = (
-            f"Without it, {len(part.lost):,} of {plural(part.cases, 'case')} did worse and "
-            f"{len(part.gained):,} better"
-        )
+        outcome = f"{len(part.lost):,} of {cases} did worse and {len(part.gained):,} better"
     if part.stolen:
-        seen += f"; the tool stole {plural(len(part.stolen), 'case')}"
+        outcome += f"; the tool stole {plural(len(part.stolen), 'case')}"
+    cost = f" Costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
+    return f"Without it, {outcome}{_certainty(part)}.{cost}"
+
+
+def _certainty(part: PartResult) -> str:
+    """The end of the sentence about a part, which says how far its outcome can be trusted."""
     if part.verdict in ("helps", "harms") and part.effect and part.interval and part.p_value:
-        seen += (
+        return (
             f". It is worth {points(part.effect)} points on these cases "
             f"(95% interval {interval_text(part.interval)}, {p_text(part.p_value)})"
         )
-    elif part.verdict == "unclear":
-        seen += ", which chance could explain"
-    elif part.verdict == "too_few":
-        seen += (
-            f", but {f'only {part.telling}' if part.telling else 'none'} could have shown a loss"
-        )
-    cost = f" Costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
-    return f"{seen}.{cost}"
+    if part.verdict == "unclear":
+        return ", which chance could explain"
+    if part.verdict == "too_few":
+        return f", but {f'only {part.telling}' if part.telling else 'none'} could have shown a loss"
+    return ""
 
 
-def closing(blame: Blame) -> list[str]:
+def _closing_lines(blame: Blame) -> list[str]:
     counts = Counter(part.verdict for part in blame.parts)
-    lines = [", ".join(f"{_VERDICTS[v][0]}: {counts[v]:,}" for v in _VERDICTS if counts[v]) + "."]
+    totals = (
+        f"{style.label}: {counts[verdict]:,}"
+        for verdict, style in _VERDICTS.items()
+        if counts[verdict]
+    )
+    lines = [", ".join(totals) + "."]
     if (tested := sum(part.p_value is not None for part in blame.parts)) > 1:
         lines.append(f"p-values are Holm-adjusted over the {tested} parts that moved enough cases.")
     if counts["no_effect"]:
@@ -81,11 +98,7 @@ def closing(blame: Blame) -> list[str]:
     return [*lines, *blame.notices, *error_lines(blame.errors, "trial")]
 
 
-def _by_tool(blame: Blame) -> list[tuple[str, list[PartResult]]]:
-    return [(tool, list(parts)) for tool, parts in groupby(blame.parts, lambda part: part.tool)]
-
-
-def _text(part: PartResult) -> str:
+def _part_text(part: PartResult) -> str:
     text = " ".join(part.text.split())
     if part.kind == "sentence":
         return text
@@ -93,55 +106,80 @@ def _text(part: PartResult) -> str:
 
 
 def print_blame(blame: Blame) -> None:
-    say(heading(blame), "bold")
-    for tool, parts in _by_tool(blame):
+    say(_blame_heading(blame), "bold")
+    for tool, parts in groupby(blame.parts, lambda part: part.tool):
         say(f"\n{tool}", "bold")
         for part in parts:
-            word, style, _ = _VERDICTS[part.verdict]
-            out().print(Text.assemble((f"  {word:<{_WIDTH}}", style), safe(_text(part))))
-            detail = safe(evidence(part))
+            label, style, _ = _VERDICTS[part.verdict]
+            out().print(Text.assemble((f"  {label:<{_LABEL_WIDTH}}", style), safe(_part_text(part))))
+            detail = safe(_part_evidence(part))
             detail.stylize("dim")
-            out().print(Padding(detail, (0, 0, 0, _WIDTH + 2), expand=False))
+            out().print(Padding(detail, (0, 0, 0, _LABEL_WIDTH + 2), expand=False))
     say("")
-    for line in closing(blame):
+    for line in _closing_lines(blame):
         say(line)
     if blame.path:
         say(f"Report: {blame.path / 'report.html'}")
 
 
-def render_blame(blame: Blame, run: Run) -> str:
-    page = Sections(Grid.of(run))
+def _render_page(run: Run) -> str:
+    blame = _stored_blame(run)
+    page = PageData(Grid.of(run))
     numbered = list(enumerate(blame.parts, 1))
-    groups = {f"part-{n}": _group(blame, part, page.grid) for n, part in numbered if part.cases}
-    clear = [each for each in numbered if each[1].verdict in ("harms", "helps")]
-    return render(
-        "blame.html.j2",
+    groups = {
+        f"part-{number}": _part_trials(blame, part, page.grid)
+        for number, part in numbered
+        if part.cases
+    }
+    clear = [(number, part) for number, part in numbered if part.verdict in ("harms", "helps")]
+    return render_template(
+        "features/authoring/blame/templates/blame.html.j2",
         blame=blame,
-        heading=heading(blame),
-        clear=sorted(clear, key=lambda each: (each[1].verdict != "harms", each[1].p_value)),
-        tools=[(tool, list(own)) for tool, own in groupby(numbered, lambda each: each[1].tool)],
+        heading=_blame_heading(blame),
+        clear=sorted(clear, key=lambda pair: (pair[1].verdict != "harms", pair[1].p_value)),
+        tools=[(tool, list(parts)) for tool, parts in groupby(numbered, lambda pair: pair[1].tool)],
         groups=groups,
         explorer=explorer_json(page, groups),
         link=link,
         verdicts=_VERDICTS,
-        text=_text,
-        evidence=evidence,
-        closing=closing(blame),
+        part_text=_part_text,
+        part_evidence=_part_evidence,
+        closing_lines=_closing_lines(blame),
     )
 
 
-def _group(blame: Blame, part: PartResult, grid: Grid) -> Group:
-    """A case with an unanswered trial on either side is in no verdict."""
+def _part_trials(blame: Blame, part: PartResult, grid: Grid) -> TrialGroup:
+    """A case with an unanswered trial on either side is left out, as it is from the verdict."""
     kept, removed = CellKey(blame.variant, blame.model), CellKey(part.variant, blame.model)
-    errored = {r.trial.case for cell in (kept, removed) for r in grid.results[cell] if not r.score}
-    marks = (
-        ("stolen without it", "bad", part.stolen),
-        ("worse without it", "bad", part.lost),
-        ("better without it", "good", part.gained),
+    results = (*grid.results[kept], *grid.results[removed])
+    errored = {result.trial.case for result in results if not result.score}
+
+    def mark(name: str, tone: str, case_ids: Iterable[str]) -> CaseMark:
+        return CaseMark(name, tone, [CaseKey(blame.suite, case_id) for case_id in case_ids])
+
+    return TrialGroup(
+        f"{part.tool}: {shorten(_part_text(part), 60)}",
+        sides={kept: "with it", removed: "without it"},
+        cases={result.trial.case for result in grid.results[removed]} - errored,
+        marks=[
+            mark("stolen without it", "bad", part.stolen),
+            mark("worse without it", "bad", part.lost),
+            mark("better without it", "good", part.gained),
+        ],
     )
-    return Group(
-        f"{part.tool}: {shorten(_text(part), 60)}",
-        {kept: "with it", removed: "without it"},
-        {result.trial.case for result in grid.results[removed]} - errored,
-        [Mark(name, tone, [CaseKey(blame.suite, id) for id in ids]) for name, tone, ids in marks],
-    )
+
+
+def _print_stored_blame(run: Run) -> int:
+    blame = _stored_blame(run)
+    print_blame(blame)
+    return 3 if blame.errors else 0
+
+
+def _stored_blame(run: Run) -> Blame:
+    if run.path is None or (blame := read_blame(run.path)) is None:
+        raise InputError(Problem(f"has no {BLAME_FILE}.", str(run.path)))
+    return blame
+
+
+# The variants of a blame run each ask different cases, so the ordinary report would mislead.
+BLAME_REPORT = CustomReport("blame", _render_page, _print_stored_blame)

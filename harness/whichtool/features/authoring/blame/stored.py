@@ -1,4 +1,4 @@
-"""`blame.json`, which stands beside the trials that it was drawn from."""
+"""Writing and reading `blame.json`, which is in the folder of the trials that it is based on."""
 
 from pathlib import Path
 
@@ -6,14 +6,14 @@ from whichtool.features.authoring.types import Blame
 from whichtool.store.results import read_result
 from whichtool.util.writing import write_file
 
-FILE_NAME = "blame.json"
+BLAME_FILE = "blame.json"
 
 
 def write_blame(folder: Path, blame: Blame) -> None:
-    write_file(folder / FILE_NAME, blame.model_dump_json(indent=2) + "\n")
+    write_file(folder / BLAME_FILE, blame.model_dump_json(indent=2) + "\n")
 
 
 def read_blame(folder: Path) -> Blame | None:
     """None if the folder is not one that `blame` wrote."""
-    found = read_result(folder / FILE_NAME, Blame)
+    found = read_result(folder / BLAME_FILE, Blame)
     return found and found.model_copy(update={"path": folder})

@@ -1,0 +1,59 @@
+// The counts above the list. They include every unit (trials, cases, calls) that a link may show.
+
+const sum = (items, count) => items.reduce((total, item) => total + count(item), 0);
+const trialsIn = (found) => found.flatMap(([, matching]) => matching);
+
+function without(filters, ...names) {
+  const rest = new URLSearchParams(filters);
+  for (const name of names) rest.delete(name);
+  return rest;
+}
+
+// A rate links to the trials that missed it, so this sentence gives the rate's full counts.
+function rateSentence(filters, listed) {
+  const [label, noun, partOf] = RATES.get(filters.get("rate"));
+  const whole = selected(without(filters, "outcome"));
+  const parts = trialsIn(whole).flatMap((trial) => partOf(trial.score, filters));
+  const hits = parts.filter(Boolean).length;
+  const misses = listed.length === parts.length - hits && listed.every((trial) => !partOf(trial.score, filters)[0]);
+  return `${label[0].toUpperCase()}${label.slice(1)}: ${number(hits)} of ${plural(parts.length, noun)}, in ${plural(whole.length, "case")}.`
+    + (misses && hits ? ` Listed here: the other ${number(listed.length)}.` : "");
+}
+
+function otherCounts(filters, found) {
+  const listed = trialsIn(found);
+  const [isPick, outcomes] = [pickMatcher(filters), filters.getAll("outcome")];
+  const notes = [];
+  if (RATES.has(filters.get("rate"))) notes.push(rateSentence(filters, listed));
+  const picks = isPick && sum(listed, (trial) => trial.score.picks.filter(isPick).length);
+  if (isPick && picks !== listed.length) notes.push(`It happened ${plural(picks, "time")}: a trial can hold several calls.`);
+  if (outcomes.includes("forbidden")) notes.push(`They hold ${plural(sum(listed, (trial) => trial.score?.forbidden ?? 0), "forbidden call")}.`);
+  if (outcomes.includes("flipped")) {
+    const flips = sum(found, ([, matching]) => new Set(matching.map((trial) => trial.rank)).size);
+    notes.push(`They make ${plural(flips, "flip")}: one for each case, variant and model.`);
+  }
+  const codes = filters.getAll("failure");
+  const main = listed.filter((trial) => codes.includes(trial.score?.faults[0]?.[0])).length;
+  if (codes.length && main < listed.length) notes.push(`It is the main fault in ${number(main)}.`);
+  const copies = groups.get(filters.get("within"))?.copies;
+  if (copies) notes.push(`Cases that ask the same are listed apart. The comparison counts them once, and so has ${number(copies)} fewer.`);
+  const reasks = listed.filter((trial) => trial.reask).length;
+  if (reasks) notes.push(`That includes ${plural(reasks, "re-ask")}.`);
+  return notes;
+}
+
+function markCounts(filters, found, group) {
+  return (group?.marks ?? []).map(({ label, tone, cases: marked }) => {
+    const count = found.filter(([testCase]) => marked.has(testCase.index)).length;
+    const link = anchor(`${number(count)} ${label}`, [...without(filters, "open", "more", "mark"), ["mark", label]]);
+    link.classList.add("badge", tone);
+    return count > 0 && link;
+  });
+}
+
+function drawCounts(filters, found, group) {
+  const total = sum(found, ([, matching]) => matching.length);
+  byId("count").textContent = total ? `${plural(total, "trial")} in ${plural(found.length, "case")}` : "No trial matches.";
+  const more = total ? [markCounts(filters, found, group), otherCounts(filters, found).map((note) => el("span", note))] : [];
+  byId("counts").replaceChildren(...more.flat().filter(Boolean).flatMap((part) => [" ", part]));
+}
