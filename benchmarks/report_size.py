@@ -88,7 +88,9 @@ def simulated_run(experiment, errors=0.0):
             replies.append(answer(case, view.tools, experiment.variants[key.variant], rng))
             if results := scorer.take(replies[-1]):
                 feedback.append(results)
-        trials.append(Trial(*key, tuple(replies), tuple(feedback), searches=tuple(visible.searches)))
+        trials.append(
+            Trial(*key, tuple(replies), tuple(feedback), searches=tuple(visible.searches))
+        )
     return score_run(new_manifest(experiment), trials, None)
 
 

@@ -14,9 +14,9 @@ import whichtool.report
 from report_size import shipped_run
 from whichtool.features.compare.api import diff
 from whichtool.output.figures import rate_text
-from whichtool.report.html import SECTIONS
 from whichtool.report.explorer import MAX_TEXT_LENGTH
 from whichtool.report.folder import report_page
+from whichtool.report.html import SECTIONS
 from whichtool.report.sections.mistakes import FAILURE_MEANINGS
 from whichtool.scoring.rates import rate
 from whichtool.types.run import Notice, Sent

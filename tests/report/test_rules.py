@@ -51,10 +51,15 @@ def walk(page, links, back):
 def unlisted(text, status):
     """The counts in a link's text that the list does not give. Shares and points are no counts."""
     text = re.sub(r"[<>]?\d+–[<>]?\d+%|[<>]?\d+%|[-+]?\d+\.\d+", "", text.replace(",", ""))
-    text, status = re.sub(r"(\d+)/(\d+)", r"\1 of \2", " ".join(text.split())), status.replace(",", "")
+    text, status = (
+        re.sub(r"(\d+)/(\d+)", r"\1 of \2", " ".join(text.split())),
+        status.replace(",", ""),
+    )
     nouns = "cases?|trials?|broken|fixed|flips?|forbidden|regressed|steady|worse|better|stolen"
     counts = re.findall(rf"\d+(?: of \d+| (?:{nouns})\b)?", text)
-    return [c for c in counts if not re.search(rf"\b{c}\b", status) and not re.fullmatch(r"0 \D+", c)]
+    return [
+        c for c in counts if not re.search(rf"\b{c}\b", status) and not re.fullmatch(r"0 \D+", c)
+    ]
 
 
 def test_the_check_of_numbers_can_fail():

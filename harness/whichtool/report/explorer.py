@@ -43,7 +43,9 @@ def explorer_json(
         "models": _script_safe_json(page.models),
         "scores": _script_safe_json({name: info.label.lower() for name, info in SCORES.items()}),
         "firstIndex": _script_safe_json(_FIRST_INDEX),
-        "cases": _script_safe_json([_encode_case(key.suite, case, pool) for key, case in page.cases.items()]),
+        "cases": _script_safe_json(
+            [_encode_case(key.suite, case, pool) for key, case in page.cases.items()]
+        ),
         "groups": _script_safe_json({name: encoder.group(group) for name, group in groups.items()}),
         "trials": f"[{','.join(map(encoder.trial, page.results))}]",
         "reasks": f"[{','.join(map(encoder.trial, reasks))}]",
@@ -107,7 +109,9 @@ class _ExplorerEncoder:
             "title": group.title,
             "sides": [(*cell, label) for cell, label in group.sides.items()],
             "cases": self.pool.add(self._case_indexes(group.cases)),
-            "marks": [(mark.name, mark.tone, self._case_indexes(mark.cases)) for mark in group.marks],
+            "marks": [
+                (mark.name, mark.tone, self._case_indexes(mark.cases)) for mark in group.marks
+            ],
             "notes": {cases[key]: note for key, note in group.notes.items() if key in cases},
             "paired": group.paired,
             "copies": group.copies,
@@ -137,7 +141,8 @@ def _script_safe_json(value: object) -> str:
 def _truncate(text: str) -> str:
     if len(text) <= MAX_TEXT_LENGTH:
         return text
-    return f"{text[:MAX_TEXT_LENGTH]}… [{len(text) - MAX_TEXT_LENGTH:,} more characters are in trials.jsonl]"
+    rest = len(text) - MAX_TEXT_LENGTH
+    return f"{text[:MAX_TEXT_LENGTH]}… [{rest:,} more characters are in trials.jsonl]"
 
 
 def _encode_arguments(
@@ -149,7 +154,9 @@ def _encode_arguments(
 
 
 def _encode_answers(answers: Answers) -> list[object]:
-    return [[(call.tool, _encode_arguments(call.args, describe)) for call in calls] for calls in answers]
+    return [
+        [(call.tool, _encode_arguments(call.args, describe)) for call in calls] for calls in answers
+    ]
 
 
 class _ToolLists:
@@ -191,7 +198,9 @@ class _ToolLists:
 
 def _finally_visible(experiment: Experiment, key: TrialKey, trial: Trial) -> list[str]:
     """The tools that the model could see at the end of a trial whose view hides some."""
-    visible = VisibleTools(experiment.view_for(key), experiment.cases[key.case], None, trial.searches)
+    visible = VisibleTools(
+        experiment.view_for(key), experiment.cases[key.case], None, trial.searches
+    )
     for search in trial.searches:
         if search.by_model:
             visible.search(search.query)
@@ -208,7 +217,11 @@ def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
         "tags": case.tags,
         "expect": _encode_answers(case.expect),
         "history": [
-            (message.role, message.content, [(call.tool, _compact_json(call.args)) for call in message.calls])
+            (
+                message.role,
+                message.content,
+                [(call.tool, _compact_json(call.args)) for call in message.calls],
+            )
             for message in case.history
         ],
         "rules": pool.add(rules),
@@ -232,18 +245,25 @@ def _encode_score(case: Case, score: Score) -> list[object]:
 
 
 def _encode_call(call: ReadCall) -> tuple[str, object]:
-    return _truncate(call.name), _truncate(call.raw) if call.arguments is None else _encode_arguments(call.arguments)
+    return _truncate(call.name), _truncate(
+        call.raw
+    ) if call.arguments is None else _encode_arguments(call.arguments)
 
 
 def _encode_transcript(trial: Trial) -> list[object]:
     replies = [
         (
             _truncate(reply.text),
-            [(call.name and _truncate(call.name), _truncate(call.arguments)) for call in reply.calls],
+            [
+                (call.name and _truncate(call.name), _truncate(call.arguments))
+                for call in reply.calls
+            ],
             "" if reply.ending == "done" else reply.ending,
         )
         for reply in trial.replies
     ]
     feedback = [[_truncate(text) for text in step] for step in trial.feedback]
-    searches = [(_truncate(search.query), search.found, search.by_model) for search in trial.searches]
+    searches = [
+        (_truncate(search.query), search.found, search.by_model) for search in trial.searches
+    ]
     return [replies, feedback, trial.error and _truncate(trial.error), *searches]

@@ -417,7 +417,9 @@ def _resolved_mixup(page: PageData) -> Iterator[ReportFinding]:
         return
     top = before[0]
     pair = [top.expected, top.called]
-    if any(mixup.suite == top.suite and {mixup.expected, mixup.called} == {*pair} for mixup in after):
+    if any(
+        mixup.suite == top.suite and {mixup.expected, mixup.called} == {*pair} for mixup in after
+    ):
         return
     yield ReportFinding(
         f"{top.expected} and {top.called} are no longer confused.",
@@ -464,4 +466,6 @@ def _repair_rate(page: PageData) -> Iterator[ReportFinding]:
 def _no_forbidden_calls(page: PageData) -> Iterator[ReportFinding]:
     checked = sum(bool(case.forbid) for case in page.cases.values())
     if checked and not any(row.forbidden or row.errors for row in page.rows):
-        yield ReportFinding("No forbidden tool was called.", f"Checked in {plural(checked, 'case')}.")
+        yield ReportFinding(
+            "No forbidden tool was called.", f"Checked in {plural(checked, 'case')}."
+        )

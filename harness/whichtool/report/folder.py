@@ -11,8 +11,8 @@ from whichtool.comparison.verdicts import comparisons_of
 from whichtool.comparison.warnings import with_warnings
 from whichtool.report.extensions import custom_report_for
 from whichtool.report.html import render_report
-from whichtool.report.templating import compile_templates
 from whichtool.report.summary import run_summary
+from whichtool.report.templating import compile_templates
 from whichtool.store.runs import write_manifest
 from whichtool.store.table import warm_up, write_table
 from whichtool.types.run import Run

@@ -11,7 +11,6 @@ from rich.table import Table
 from whichtool.comparison.grid import Grid
 from whichtool.comparison.types import Comparison
 from whichtool.engine.engine import Estimate
-from whichtool.report.extensions import top_section_for
 from whichtool.output.console import out, safe, say, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
@@ -22,6 +21,7 @@ from whichtool.output.figures import (
     rate_text,
 )
 from whichtool.report.alerts import PROMINENT, prominent_notices
+from whichtool.report.extensions import top_section_for
 from whichtool.report.findings import findings_for
 from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
@@ -130,7 +130,11 @@ def _print_unfit(run: Run) -> None:
 
 def _print_failures(run: Run) -> None:
     """Print the count of each failure code, and an example for each of the commonest."""
-    failed = [(result.trial, result.score) for result in run.results if result.score and not result.score.passed]
+    failed = [
+        (result.trial, result.score)
+        for result in run.results
+        if result.score and not result.score.passed
+    ]
     if not failed:
         return
     counts = Counter(score.failure for _, score in failed)
@@ -181,7 +185,9 @@ def _print_errors(run: Run) -> None:
         f"Incomplete: {run.errors:,} of {len(run.results):,} trials have no reply and no score.",
         "bold red",
     )
-    causes = Counter((result.trial.model, result.trial.error) for result in run.results if result.score is None)
+    causes = Counter(
+        (result.trial.model, result.trial.error) for result in run.results if result.score is None
+    )
     for (model, error), count in causes.most_common(5):
         say(f"  {count:,} on {model}: {error}")
     if run.path and not run.manifest.recorded:

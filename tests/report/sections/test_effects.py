@@ -5,7 +5,7 @@ import random
 import pytest
 
 from whichtool.report.sections.catalogue import catalogue_series
-from whichtool.report.sections.effects import find_designs, factorials
+from whichtool.report.sections.effects import factorials, find_designs
 from whichtool.report.sections.position import ToolOrders, position_biases
 from whichtool.types.tool import Tool
 

@@ -5,7 +5,7 @@ import pytest
 from whichtool.report import charts
 from whichtool.report.sections import mistakes
 from whichtool.report.sections.confusion import BROKEN, NO_CALL, UNKNOWN, Mixup, confusions
-from whichtool.report.sections.mistakes import Flip, FailureCount
+from whichtool.report.sections.mistakes import FailureCount, Flip
 from whichtool.report.sections.repair import recoveries
 from whichtool.scoring.rates import usage
 
@@ -74,7 +74,9 @@ def test_a_large_matrix_keeps_the_worst_pair_and_loses_no_mistake(make):
     for number in range(0, 60, 2):
         script[names[number]][0] = make.reply(names[number + 1])
     script["tool_119"] = [make.reply("tool_100")] * 2
-    grid = charts.confusion_matrix(confusion_of(scripted(make, cases, script, tools=make.tools(*names))))
+    grid = charts.confusion_matrix(
+        confusion_of(scripted(make, cases, script, tools=make.tools(*names)))
+    )
 
     assert grid.rows[:2] == ["tool_119", "tool_100"]
     assert grid.rows[charts.MAX_MATRIX_TOOLS :] == [charts.OTHERS, NO_CALL]

@@ -7,12 +7,12 @@ from whichtool.engine.results import score_trials
 from whichtool.features.gate import wording
 from whichtool.report.extensions import TopSection
 from whichtool.report.links import CaseMark, TrialGroup
-from whichtool.util.text import listed
 from whichtool.scoring.rates import group_results
 from whichtool.types.run import Run
 from whichtool.types.score import Result
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey
 from whichtool.util.errors import InputError
+from whichtool.util.text import listed
 
 _TEMPLATE = "features/gate/templates/gate.html.j2"
 _STATUS_MARKS: dict[CaseStatus, tuple[str, str]] = {

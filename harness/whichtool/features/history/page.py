@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from whichtool.comparison.diff_text import PROMPT_PARTS
 from whichtool.comparison.setup import LABELS, Change
-from whichtool.features.history.trends import FailingTool, History, TrendLine, TrendPoint, Trend
+from whichtool.features.history.trends import FailingTool, History, Trend, TrendLine, TrendPoint
 from whichtool.output.console import say, warn
 from whichtool.output.figures import MAIN_SCORES, percent
 from whichtool.report.links import link

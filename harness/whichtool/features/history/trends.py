@@ -270,7 +270,9 @@ def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, Cell]]) -> Tr
             previous = run.setup
         created = run.created.isoformat(timespec="seconds")
         is_replayed = key in run.replayed
-        points.append(TrendPoint(run.folder, created, cell.rates, cell.errors, is_replayed, changed))
+        points.append(
+            TrendPoint(run.folder, created, cell.rates, cell.errors, is_replayed, changed)
+        )
     last_run, _ = cell_runs[-1]
     steps = parse_variant(last_run.setup.variants[key.variant]).steps
     approximate = any(step.name == "host" for step in steps)
@@ -312,7 +314,9 @@ def _pass_rate_per_run(
 def _flaky_cases(histories: _CaseHistories, folders: Sequence[str]) -> list[FlakyCase]:
     """The case with the most unexplained flips comes first."""
     cases = filter(None, (_as_flaky(key, history, folders) for key, history in histories.items()))
-    return sorted(cases, key=lambda case: (-case.unexplained, -case.flips, case.trials, case.case_id))
+    return sorted(
+        cases, key=lambda case: (-case.unexplained, -case.flips, case.trials, case.case_id)
+    )
 
 
 def _as_flaky(

@@ -6,8 +6,8 @@ The report's modules are slow to import, so they are imported only once the requ
 from collections.abc import Sequence
 from pathlib import Path
 
-from whichtool.command.execution import estimate_experiment, plan_experiment, run_experiment
-from whichtool.engine.engine import Engine, Estimate
+from whichtool.command.plan import plan_run
+from whichtool.engine.engine import Estimate
 from whichtool.engine.results import open_run, score_run
 from whichtool.features.run.shards import join_shards
 from whichtool.loading import suites
@@ -39,9 +39,7 @@ def run(source: Source, options: Options = DEFAULT_OPTIONS) -> Run:
 
     Provider errors do not raise: `Run.errors` counts the trials that they left unscored.
     """
-    experiment = plan_experiment(source, options)
-    with Engine(options) as engine:
-        finished = run_experiment(experiment, options, engine)
+    finished = plan_run(source, options).run()
     write_report(finished)
     return finished
 
@@ -68,6 +66,4 @@ def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
 
 def dry_run(source: Source, options: Options) -> Estimate:
     """Count and price the requests that `run` would make, without sending any."""
-    experiment = plan_experiment(source, options)
-    with Engine(options) as engine:
-        return estimate_experiment(experiment, options, engine)
+    return plan_run(source, options).estimate()

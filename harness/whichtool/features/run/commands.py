@@ -23,12 +23,11 @@ def run_command(file: Path, /, *, flags: RunFlags = RunFlags()) -> int:
     file
         A suite or an eval file.
     """
-    from whichtool.features.run.api import dry_run, run
+    from whichtool.command.plan import plan_run, show_estimate
+    from whichtool.features.run.api import run
 
     if flags.dry_run:
-        from whichtool.command.estimates import show_estimate
-
-        return show_estimate(dry_run(file, flags.options()), flags.json)
+        return show_estimate(plan_run(file, flags.options()).estimate(), flags.json)
     return _show_run(run(file, flags.options()), flags.json)
 
 
@@ -42,8 +41,8 @@ def report_command(run: Path, /, *, json: Switch = False) -> int:
     json
         Print the results as JSON.
     """
-    from whichtool.report.extensions import custom_report_for
     from whichtool.features.run.api import open_run, write_report
+    from whichtool.report.extensions import custom_report_for
     from whichtool.report.terminal import print_notices
 
     stored = open_run(run)
@@ -109,7 +108,9 @@ def _show_run(run: "Run", as_json: bool) -> int:
     report = str(run.path / REPORT) if run.path else None
     if as_json:
         dumped = [comparison.model_dump(mode="json") for comparison in comparisons]
-        print_json(run_summary(run) | {"comparisons": dumped, "run": str(run.path), "report": report})
+        print_json(
+            run_summary(run) | {"comparisons": dumped, "run": str(run.path), "report": report}
+        )
     else:
         print_run(run, comparisons)
         if comparisons:

@@ -57,7 +57,9 @@ def catalogue_series(run: Run) -> list[CatalogueSeries]:
             model.label,
             steps,
             [
-                _catalogue_point(variant, sizes[variant], results_by_cell[CellKey(variant, model.label)])
+                _catalogue_point(
+                    variant, sizes[variant], results_by_cell[CellKey(variant, model.label)]
+                )
                 for variant in sorted(variants, key=sizes.__getitem__)
             ],
         )

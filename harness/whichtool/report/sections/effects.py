@@ -11,20 +11,19 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from whichtool.report.page_data import PageData, once_per_page
-from whichtool.report.links import TrialGroup
-from whichtool.types.trial import CellKey
 from whichtool.comparison.arm import Arm
 from whichtool.comparison.evidence import Sides, outcomes
 from whichtool.comparison.family import Sample, judge_family
 from whichtool.comparison.types import MAX_GAP, Verdict
+from whichtool.report.links import TrialGroup
+from whichtool.report.page_data import PageData, once_per_page
 from whichtool.schemas.walk import map_schema
 from whichtool.scoring.rates import rate
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate
-from whichtool.types.trial import CaseKey
+from whichtool.types.trial import CaseKey, CellKey
 from whichtool.variants.parse import Step, parse_variant
 
 Factor = Literal["descriptions", "enums"]
@@ -120,7 +119,9 @@ def find_designs(experiment: Experiment) -> list[Design]:
     for enum_step, counterparts in _counterparts_without_enums(steps).items():
         bases = [name for name in steps if name in counterparts]
         bases.sort(key=lambda name: len(steps[name]))
-        rows = [(name, counterparts[name]) for name in bases if only_wording_differs(bases[0], name)]
+        rows = [
+            (name, counterparts[name]) for name in bases if only_wording_differs(bases[0], name)
+        ]
         if len(rows) > 1:
             designs.append(Design("descriptions" in enum_step.undone_by, tuple(rows)))
     return designs

@@ -11,15 +11,15 @@ from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
-from whichtool.report.page_data import PageData, once_per_page
 from whichtool.output.figures import percent
-from whichtool.types.tool import Tool
-from whichtool.types.view import View
+from whichtool.report.page_data import PageData, once_per_page
 from whichtool.scoring.rates import by_cell, rate, rate_of
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result, Score
+from whichtool.types.tool import Tool
 from whichtool.types.trial import CaseKey, Trial
+from whichtool.types.view import View
 from whichtool.variants.visible_tools import SEARCH_TOOL, search_tool
 
 _CHARACTERS_PER_TOKEN = 4

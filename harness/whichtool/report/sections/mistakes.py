@@ -124,7 +124,11 @@ def faulty_arguments(score: Score) -> list[tuple[str, str]]:
 
     A call of the wrong tool is left out: its arguments are wrong only as a consequence.
     """
-    calls = [(score.calls[pair.actual].name, pair.wrong) for pair in score.pairs if pair.actual is not None]
+    calls = [
+        (score.calls[pair.actual].name, pair.wrong)
+        for pair in score.pairs
+        if pair.actual is not None
+    ]
     return sorted({(tool, argument) for tool, wrong in calls for argument in wrong})
 
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from whichtool.report.page_data import PageData, once_per_page
 from whichtool.comparison.family import Outcome, Sample, judge_family
+from whichtool.report.page_data import PageData, once_per_page
 from whichtool.scoring.rates import by_cell, errors_in, group_results, rate, rate_of
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
@@ -147,7 +147,9 @@ def _wrong_picks(
         if not calls or not calls[0].offered or calls[0].name in expected:
             continue
         picked = orders.relative_position(key, calls[0].name)
-        reference = (orders.relative_position(key, *expected) if len(expected) == 1 else None) or 0.5
+        reference = (
+            orders.relative_position(key, *expected) if len(expected) == 1 else None
+        ) or 0.5
         if picked is not None and picked != reference:
             picks_by_case[experiment.fingerprint(key.case, key.variant)].append(picked < reference)
     return list(picks_by_case.values())

@@ -8,21 +8,20 @@ from typing import NamedTuple
 from rich.padding import Padding
 from rich.text import Text
 
-from whichtool.features.authoring.blame.stored import BLAME_FILE, read_blame
-from whichtool.report.extensions import CustomReport
-from whichtool.util.errors import InputError, Problem
 from whichtool.comparison.grid import Grid
 from whichtool.comparison.wording import interval_text, p_text, points
+from whichtool.features.authoring.blame.stored import BLAME_FILE, read_blame
 from whichtool.features.authoring.types import Blame, PartResult, PartVerdict
 from whichtool.features.authoring.writer_log import error_lines
 from whichtool.output.console import out, safe, say
 from whichtool.report.explorer import explorer_json
-from whichtool.report.links import CaseMark, TrialGroup
-from whichtool.report.links import link
+from whichtool.report.extensions import CustomReport
+from whichtool.report.links import CaseMark, TrialGroup, link
 from whichtool.report.page_data import PageData
 from whichtool.report.templating import render_template
 from whichtool.types.run import Run
 from whichtool.types.trial import CaseKey, CellKey
+from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import plural, shorten
 
 
@@ -111,7 +110,9 @@ def print_blame(blame: Blame) -> None:
         say(f"\n{tool}", "bold")
         for part in parts:
             label, style, _ = _VERDICTS[part.verdict]
-            out().print(Text.assemble((f"  {label:<{_LABEL_WIDTH}}", style), safe(_part_text(part))))
+            out().print(
+                Text.assemble((f"  {label:<{_LABEL_WIDTH}}", style), safe(_part_text(part)))
+            )
             detail = safe(_part_evidence(part))
             detail.stylize("dim")
             out().print(Padding(detail, (0, 0, 0, _LABEL_WIDTH + 2), expand=False))
