@@ -45,13 +45,13 @@ def model(server):
 
 
 class Asker:
-    """Asks in a new session each time, and keeps the last one to look at."""
+    """Asks through a new dispatcher each time, and keeps the last one to look at."""
 
     def many(self, model, questions, **options):
         """Each outcome is a reply or an error. `model` may be a list, one for each question."""
         models = model if isinstance(model, list) else [model] * len(questions)
 
-        async def one(model, question):
+        async def outcome(model, question):
             if isinstance(question, str):
                 question = Request(({"role": "user", "content": question},), (TOOL,))
             try:
@@ -62,7 +62,7 @@ class Asker:
         async def main():
             async with Dispatcher(Options(**options)) as self.session:
                 # A deadlock then fails its test instead of hanging the suite.
-                return await asyncio.wait_for(asyncio.gather(*map(one, models, questions)), 120)
+                return await asyncio.wait_for(asyncio.gather(*map(outcome, models, questions)), 120)
 
         return asyncio.run(main())
 

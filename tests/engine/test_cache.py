@@ -27,7 +27,7 @@ def cache_file():
     return cache_folder() / "replies.sqlite"
 
 
-def test_a_second_session_gets_the_same_reply_free(server, model, ask):
+def test_a_second_run_gets_the_same_reply_free(server, model, ask):
     server.script = lambda request: calls(("a", {"é": 1}), text="Hi")
     first, second = ask(model()), ask(model(name="other", concurrency=2))
     assert second == replace(first, cached=True) != first
@@ -77,8 +77,8 @@ def test_a_broken_cache_loses_nothing(fault, cache_file, caplog):
         with closing(sqlite3.connect(cache_file)) as database:
             database.execute("PRAGMA user_version = 99")
     with closing(Cache()) as cache:
-        cache.keep(b"key", Reply(text="Hi"))
-        assert cache.reply(b"key").text == "Hi"
+        cache.put_reply(b"key", Reply(text="Hi"))
+        assert cache.get_reply(b"key").text == "Hi"
     assert caplog.text.count("WHICHTOOL_CACHE") == 1
     assert ("newer whichtool" in caplog.text) == (fault == "newer")
 
@@ -87,8 +87,8 @@ def test_a_full_cache_loses_nothing(caplog):
     with closing(Cache()) as cache:
         cache._shared.execute("PRAGMA max_page_count = 5")
         for n in range(50):
-            cache.keep(bytes([n]), Reply(text="x" * 2000))
-        assert all(cache.reply(bytes([n])) for n in range(50))
+            cache.put_reply(bytes([n]), Reply(text="x" * 2000))
+        assert all(cache.get_reply(bytes([n])) for n in range(50))
     assert caplog.text.count("is full") == 1
 
 
@@ -114,7 +114,7 @@ def test_a_version_1_cache_opens(cache_file):
     with closing(sqlite3.connect(cache_file)) as database:
         database.executescript((Path(__file__).parents[1] / "samples/cache-v1.sql").read_text())
     with closing(Cache()) as cache:
-        reply = cache.reply(b"\x01")
+        reply = cache.get_reply(b"\x01")
     assert (reply.calls, reply.prompt_tokens) == ((Call("find_trains", "{}"),), 62)
 
 

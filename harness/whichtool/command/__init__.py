@@ -1,1 +1,1 @@
-"""What commands share: flags, checks on output paths, and running an experiment."""
+"""What commands share: their flags, the checks on output paths, and the plan of a run."""

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_origin
+from types import GenericAlias
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_args, get_origin
 
 from cyclopts import Parameter
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from whichtool.types.settings import Design, Endpoint, Limits, Options, Output, Selection, Sources
 from whichtool.util.environment import read_dotenv
@@ -16,7 +18,8 @@ Switch = Annotated[bool, Parameter(negative="", show_default=False)]
 Many = Annotated[tuple[str, ...], Parameter(show_default=False)]
 T = TypeVar("T")
 
-_NAMES = {
+# The options whose flag is not simply the field's name.
+_FLAG_NAMES = {
     "models": ["--model", "-m"],
     "variants": ["--variant", "-v"],
     "tags": ["--tag"],
@@ -25,40 +28,52 @@ _NAMES = {
 }
 
 
-def settings(kind: type[T], **given: Any) -> T:
+def settings(kind: type[T], **values: Any) -> T:
+    """Build an options object from flags. An invalid value is reported under its flag's name."""
     try:
-        return kind(**given)
+        return kind(**values)
     except ValidationError as error:
         raise InputError(
             *(
-                f"--{str(each['loc'][0]).replace('_', '-')} "
-                f"{each['msg'].removeprefix('Input ')}, not {each['input']}."
-                for each in error.errors()
+                f"--{str(fault['loc'][0]).replace('_', '-')} "
+                f"{fault['msg'].removeprefix('Input ')}, not {fault['input']}."
+                for fault in error.errors()
             )
         ) from None
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def offering(*options: type[BaseModel] | str) -> Callable[[type[T]], type[T]]:
-    """Give a class of flags one more for each of these options, or groups of options."""
-    names = [
-        n for each in options for n in ([each] if isinstance(each, str) else each.model_fields)
-    ]
+    """Make a class into a dataclass of flags, with a flag added for each of these options.
+
+    An argument is the name of a field of `Options`, or a class of options for all of its fields.
+    """
+    option_fields: dict[str, FieldInfo] = {}
+    for option in options:
+        if isinstance(option, str):
+            option_fields[option] = Options.model_fields[option]
+        else:
+            option_fields |= option.model_fields
 
     def decorate(flags: type[T]) -> type[T]:
-        for name in names:
-            field = Options.model_fields[name]
-            kind: Any = Path | None if field.annotation == Path | str | None else field.annotation
-            text = field.description
-            if get_origin(kind) is Sequence:
-                kind, text = tuple[str, ...], f"{text} May be repeated."
-            plain = not field.default or field.default is True
-            flag = Parameter(name=_NAMES.get(name), help=text, show_default=not plain)
-            flags.__annotations__[name] = Annotated[kind, flag]
+        for name, field in option_fields.items():
+            flags.__annotations__[name] = _flag_annotation(name, field)
             setattr(flags, name, field.default)
         return Parameter(name="*")(dataclass(frozen=True, kw_only=True)(flags))
 
     return decorate
+
+
+def _flag_annotation(name: str, field: FieldInfo) -> object:
+    kind: Any = Path | None if field.annotation == Path | str | None else field.annotation
+    help_text = field.description
+    if get_origin(kind) is Sequence:
+        [item] = get_args(kind)
+        kind = GenericAlias(tuple, (item if get_origin(item) is Literal else str, ...))
+        help_text = f"{help_text} May be repeated."
+    show_default = bool(field.default) and field.default is not True
+    flag = Parameter(name=_FLAG_NAMES.get(name), help=help_text, show_default=show_default)
+    return Annotated[kind, flag]
 
 
 @offering(Sources)
@@ -67,9 +82,12 @@ class SourceFlags:
     """Print the results as JSON."""
 
     def options(self, **changes: Any) -> Options:
+        """The `Options` that these flags stand for. This also loads the `.env` file."""
         read_dotenv()
         given = {
-            f.name: getattr(self, f.name) for f in fields(self) if f.name in Options.model_fields
+            flag.name: getattr(self, flag.name)
+            for flag in fields(self)
+            if flag.name in Options.model_fields
         }
         return settings(Options, **{"progress": True, **given, **changes})
 

@@ -1,4 +1,4 @@
-"""Checking the files that a command is told to write, before it asks or writes anything."""
+"""Checking the files that a command is told to write, before it sends or writes anything."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,10 +19,11 @@ _RUN_FILES = (
 )
 _SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".py")
 
-MaybePath = Path | str | None
+OptionalPath = Path | str | None
 
 
-def inputs_of(source: Source, experiment: Experiment) -> Iterator[MaybePath]:
+def inputs_of(source: Source, experiment: Experiment) -> Iterator[OptionalPath]:
+    """The files that an experiment was loaded from."""
     if isinstance(source, str | Path):
         yield source
     for suite in experiment.suites:
@@ -30,30 +31,37 @@ def inputs_of(source: Source, experiment: Experiment) -> Iterator[MaybePath]:
     yield from (view.system_file for view in experiment.views)
 
 
-def folder_of(options: Options) -> MaybePath:
+def folder_of(options: Options) -> OptionalPath:
+    """The folder that a run will be written to, if the options name one."""
     return runs.run_folder(options.resume) if options.resume else options.out
 
 
 def check_outputs(
-    outputs: Iterable[MaybePath], inputs: Iterable[MaybePath], folders: Iterable[MaybePath]
+    outputs: Iterable[OptionalPath], inputs: Iterable[OptionalPath], folders: Iterable[OptionalPath]
 ) -> None:
-    """`folders` are the runs that the command reads or writes."""
-    taken = {Path(path).resolve() for path in inputs if path}
-    for folder in (Path(each).resolve() for each in folders if each):
-        taken |= {folder, *folder.parents, *(folder / name for name in _RUN_FILES)}
-    for path in (Path(each) for each in outputs if each is not None):
+    """Raise `InputError` if an output cannot be written, or would replace a file that is in use.
+
+    `folders` are the run folders that the command reads or writes.
+    """
+    in_use = {Path(path).resolve() for path in inputs if path}
+    for folder in (Path(name).resolve() for name in folders if name):
+        in_use |= {folder, *folder.parents, *(folder / name for name in _RUN_FILES)}
+    for path in (Path(output) for output in outputs if output is not None):
         check_writable(path)
-        if path.resolve() in taken:
+        if path.resolve() in in_use:
             message = "has another use in this command, and would be overwritten. Name another."
             raise InputError(Problem(message, str(path)))
-        taken.add(path.resolve())
+        in_use.add(path.resolve())
 
 
 def check_summaries(
-    outputs: Iterable[MaybePath], inputs: Iterable[MaybePath], folders: Iterable[MaybePath]
+    outputs: Iterable[OptionalPath], inputs: Iterable[OptionalPath], folders: Iterable[OptionalPath]
 ) -> None:
-    """Markdown and XML also spare data and code, which a variant or an eval may have named."""
-    paths = [Path(each) for each in outputs if each is not None]
+    """Like `check_outputs`, for Markdown and XML summaries.
+
+    These never replace a data or code file either, as a variant or an eval file may refer to it.
+    """
+    paths = [Path(output) for output in outputs if output is not None]
     check_outputs(paths, inputs, folders)
     for path in paths:
         if path.suffix.lower() in _SOURCE_SUFFIXES and path.is_file():

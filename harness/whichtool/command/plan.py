@@ -6,6 +6,7 @@ that does more than one run wraps a `RunPlan` in a class of its own with the sam
 """
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -58,13 +59,18 @@ class RunPlan:
         else:
             folder, manifest = new_folder(self.options.out, self.experiment.name), None
         try:
-            with self._open(engine) as engine:
-                engine.chores.append(_preload_report)
+            with self._open(engine) as engine, ThreadPoolExecutor(1) as background:
                 _, early_notices = engine.prepare(self.experiment)
                 self._print_notices(early_notices)
                 with lock_run(folder):
                     earlier = (manifest, self._reusable_trials(folder)) if manifest else None
-                    run = engine.run(self.experiment, folder, shard=shard, earlier=earlier)
+                    run = engine.run(
+                        self.experiment,
+                        folder,
+                        shard=shard,
+                        earlier=earlier,
+                        on_start=lambda: background.submit(_preload_report),
+                    )
         except BaseException as error:
             self._clean_up_after(error, folder)
             raise
@@ -172,6 +178,10 @@ def _check_functions_unchanged(folder: Path, manifest: Manifest, digests: dict[s
 
 
 def _preload_report() -> None:
+    """Load the report's slow libraries while the run waits for replies.
+
+    An error here is ignored, because writing the report raises it again.
+    """
     from whichtool.report.folder import get_ready_to_publish
 
     get_ready_to_publish()

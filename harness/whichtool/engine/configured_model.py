@@ -1,14 +1,15 @@
 """A model under one set of parameters: its backend, its cache keys and what it is really sent.
 
-What litellm's dry runs showed is cached too, so that a cached run need not import litellm.
+The profile and the previews come from litellm's dry runs. They are cached beside the replies, so
+that a fully cached run does not have to import litellm.
 """
 
 import hashlib
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from whichtool.backends.base import NoPreview, Outgoing, Profile, RefusedParams
 from whichtool.backends.choice import backend_for
@@ -24,56 +25,101 @@ from whichtool.types.view import View
 from whichtool.util.errors import InputError
 from whichtool.util.text import digest
 from whichtool.variants.strict import as_sent, strict_faults
+from whichtool.wire.errors import ProviderError
 from whichtool.wire.tools import Wire, compact, params_for
 
-# Raise it whenever the same settings come to send another request. It empties every cache.
+# Increase this when the same settings start to send a different request. It empties every cache.
 _REPLY_REVISION = 1
-# Raise it when a profile or a preview would come out differently.
+# Increase this when a profile or a preview would come out differently.
 _PREVIEW_REVISION = "4"
 _NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
-PLAN = "plan"
-"""The cause of a limit that was fitted to one prompt and a plan's tokens a minute."""
+_MAX_STRICT_NOTES = 5
+_TICK = 0.001
+"""The resolution of stored timestamps, in seconds."""
 
-Kept = TypeVar("Kept", bound=Frozen)
+TOKENS_PER_MINUTE = "plan"
+"""The stored cause of a `max_tokens` that was lowered to fit one prompt into the account's limit
+of tokens per minute."""
+
+Cacheable = TypeVar("Cacheable", bound=Frozen)
+
+
+def timestamp() -> float:
+    """The Unix time, at the resolution that replies and fallbacks are stored with."""
+    return round(time.time(), 3)
+
+
+class FallbackSnapshot(NamedTuple):
+    """The fallbacks that one attempt was sent with."""
+
+    fallbacks: RequestFallbacks
+    taken_at: float
 
 
 class FallbackStore:
-    """What a model has been conceded. It is cached beside the replies that were asked under it."""
+    """The fallbacks in force for one model. They are cached beside its replies.
+
+    A stored reply does not list the fallbacks that it was requested with. Each fallback has the
+    time when it came into force, and applies to the replies whose `created` is not earlier.
+    """
 
     def __init__(self, cache: Cache, identity: str) -> None:
         self._cache, self._key = cache, hashlib.sha256(f"conceded\n{identity}".encode()).digest()
-        self.granted = RequestFallbacks.model_construct()
+        self.current = RequestFallbacks.model_construct()
         if stored := cache.get(self._key):
             with suppress(ValueError):
-                self.granted = RequestFallbacks.model_validate_json(stored)
-        self._inherited = dict(self.granted.causes)
-        """The causes that an earlier run met with, and this one has not."""
+                self.current = RequestFallbacks.model_validate_json(stored)
+        self._inherited_causes = dict(self.current.causes)
+        """By fallback, the rejections that an earlier run saw and this one has not."""
 
-    def grant(self, values: Json, since: float | None = None, cause: str | None = None) -> None:
-        """`cause` is `PLAN`, or the identity of the target that was refused."""
-        granted = self.granted.granting(values, round(time.time(), 3) if since is None else since)
-        name = "max_tokens" if cause == PLAN else "temperature"
+    def add(self, values: Json, since: float | None = None, cause: str | None = None) -> None:
+        """`cause` is `TOKENS_PER_MINUTE`, or the identity of the rejected `ConfiguredModel`."""
+        if not values:
+            return
+        updated = self.current.granting(values, timestamp() if since is None else since)
+        name = "max_tokens" if cause == TOKENS_PER_MINUTE else "temperature"
         if cause and name in values:
-            granted = granted.model_copy(update={"causes": {name: cause} | granted.causes})
-        self._inherited = {k: v for k, v in self._inherited.items() if k not in values}
-        self._keep(granted)
+            updated = updated.model_copy(update={"causes": {name: cause} | updated.causes})
+        for confirmed in values:
+            self._inherited_causes.pop(confirmed, None)
+        self._save(updated)
 
-    def withdraw(self, name: str, unless_for: Collection[str] = ()) -> bool:
-        """Give up what only an earlier run was refused. If this one is too, it is granted anew."""
-        if (cause := self._inherited.pop(name, None)) is None or cause in unless_for:
+    def drop_inherited(self, name: str, unless_caused_by: Collection[str] = ()) -> bool:
+        """Drop a fallback that only an earlier run needed, and return whether there was one.
+
+        If the server rejects this run's requests too, the fallback is added again.
+        """
+        cause = self._inherited_causes.pop(name, None)
+        if cause is None or cause in unless_caused_by:
             return False
-        latest = max(time.time(), *self.granted.since.values())
-        self._keep(self.granted.without(name, round(latest + 0.001, 3)))
+        latest = max(time.time(), *self.current.since.values())
+        self._save(self.current.without(name, round(latest + _TICK, 3)))
         return True
 
-    def _keep(self, granted: RequestFallbacks) -> None:
-        if granted is not self.granted:
-            self.granted = granted
-            self._cache.put(self._key, granted.model_dump_json())
+    def snapshot(self, unconfirmed: Json) -> FallbackSnapshot:
+        """The fallbacks for an attempt that starts now: those in force, and those it tries out."""
+        now = timestamp()
+        return FallbackSnapshot(self.current.granting(unconfirmed, now), now)
+
+    def timestamp_for_reply(self, used: FallbackSnapshot) -> float:
+        """The `created` of a reply that has just arrived.
+
+        If the fallbacks changed while the request was in flight, the reply is dated before the
+        request, and so before that change. Otherwise it is dated no earlier than any fallback, as
+        the cache may come from a machine whose clock is ahead.
+        """
+        if self.current.values != used.fallbacks.values:
+            return round(used.taken_at - _TICK, 3)
+        return max([timestamp(), *self.current.since.values()])
+
+    def _save(self, fallbacks: RequestFallbacks) -> None:
+        if fallbacks is not self.current:
+            self.current = fallbacks
+            self._cache.put(self._key, fallbacks.model_dump_json())
 
 
 class ConfiguredModel:
-    """`profile` and `preview` may block for seconds."""
+    """`profile`, `check` and `preview` may block for seconds, because they may import litellm."""
 
     def __init__(
         self,
@@ -81,51 +127,51 @@ class ConfiguredModel:
         cache: Cache,
         wire: Wire,
         needs_price: bool = False,
-        ledger: FallbackStore | None = None,
+        fallbacks: FallbackStore | None = None,
     ) -> None:
-        """`ledger` is that of the same model under other parameters."""
+        """Pass `fallbacks` to share them with the same model under other parameters."""
         self.model, self.wire, self._needs_price = model, wire, needs_price
         self.backend = backend_for(model)
         self.cache = cache if self.backend.cacheable else Cache(shared=False)
         settings = [model.model, model.api_base, model.api_key_env, sorted(model.params.items())]
         self.identity = digest([_REPLY_REVISION, *settings, *self.backend.identity()])
-        self.ledger = ledger or FallbackStore(self.cache, self.identity)
+        self.fallbacks = fallbacks or FallbackStore(self.cache, self.identity)
         self.opened = False
-        self.stopped: str | None = None
-        """Why no more requests go out with these parameters."""
+        self.stopped_by: ProviderError | None = None
+        """The server's rejection of these parameters, after which no request is sent with them."""
 
-    def key(self, request: Request) -> bytes:
-        """The cache key of a request."""
+    def cache_key(self, request: Request) -> bytes:
         head = compact([self.identity, request.repeat, request.messages])
         return hashlib.sha256(head.encode() + self.wire.digests(request.tools)).digest()
 
     @cached_property
     def profile(self) -> Profile:
-        # A preview may have failed for want of credentials that the next run has.
-        return self._kept(Profile, "profile", self.backend.profile, lambda made: made.previewed)
+        # A profile whose preview failed is not cached: the next run may have the credentials.
+        return self._cached(Profile, "profile", self.backend.profile, lambda made: made.previewed)
 
     @property
     def known_profile(self) -> Profile | None:
-        """The profile, if it has been needed."""
+        """The profile if it is already loaded. This never blocks."""
         return vars(self).get("profile")
 
     @property
     def params(self) -> Json:
-        """What is sent at present."""
-        return self.ledger.granted.params(self.profile.params, self.model)
+        """The request parameters that are sent under the current fallbacks."""
+        return self.fallbacks.current.params(self.profile.params, self.model)
 
     def outgoing(
-        self, request: Request, shared: list[Prefix], granted: RequestFallbacks
+        self, request: Request, shared_prefixes: list[Prefix], fallbacks: RequestFallbacks
     ) -> Outgoing:
-        params = params_for(request.tools, granted.params(self.profile.params, self.model))
+        """The request as the backend gets it, with its prefixes marked for the prompt cache."""
+        params = params_for(request.tools, fallbacks.params(self.profile.params, self.model))
         tools = self.wire.text(request.tools) if request.tools else ""
-        outgoing = granted.reshaped(Outgoing(request.messages, tools, params))
-        if (cache := self.profile.prompt_cache) and "no_cache_marks" not in granted.values:
-            return marked(outgoing, [prefix.ends_with for prefix in shared], cache)
+        outgoing = fallbacks.reshaped(Outgoing(request.messages, tools, params))
+        if (rules := self.profile.prompt_cache) and "no_cache_marks" not in fallbacks.values:
+            return marked(outgoing, [prefix.ends_with for prefix in shared_prefixes], rules)
         return outgoing
 
     def check(self, offers_tools: bool, variant: str | None = None) -> None:
-        """Raise `InputError` unless the model takes these parameters, which `variant` set."""
+        """Raise `InputError` unless the model can be used. `variant` set its parameters, if any."""
         label = self.model.label
         try:
             takes_tools = self.profile.takes_tools
@@ -151,39 +197,42 @@ class ConfiguredModel:
             self.cache.close()
 
     def preview(self, views: Sequence[View]) -> Preview:
-        """Of the views of one variant."""
+        """What happens to the tools in the views of one variant on their way to the provider."""
         sent = [as_sent(view, self.model) for view in views]
         try:
-            found = self._kept(
+            previewed = self._cached(
                 Preview,
                 views_digest(sent, self.wire),
                 lambda: preview(self.backend, self.profile, sent, self.wire),
             )
         except NoPreview:
             return Preview(notes=[("no_preview", _NO_PREVIEW)])
-        # Hidden tools are never all in one request, so only each one's own faults are certain.
-        apart = (
-            view.model_copy(update={"tools": tools})
-            for view in views
-            if view.strict
-            for tools in (zip(view.tools) if view.hides_tools else [view.tools])
-        )
-        faults = [fault for view in apart for fault in strict_faults(view, self.model)]
-        refusals = [("strict_refused", fault) for fault in list(dict.fromkeys(faults))[:5]]
-        return found.model_copy(update={"notes": found.notes + refusals})
+        faults = list(dict.fromkeys(self._strict_faults(views)))[:_MAX_STRICT_NOTES]
+        notes = previewed.notes + [("strict_refused", fault) for fault in faults]
+        return previewed.model_copy(update={"notes": notes})
 
-    def _kept(
+    def _strict_faults(self, views: Sequence[View]) -> Iterator[str]:
+        for view in views:
+            if not view.strict:
+                continue
+            # Hidden tools are never all in one request, so each is checked on its own.
+            groups = [(tool,) for tool in view.tools] if view.hides_tools else [view.tools]
+            for tools in groups:
+                yield from strict_faults(view.model_copy(update={"tools": tools}), self.model)
+
+    def _cached(
         self,
-        kind: type[Kept],
+        kind: type[Cacheable],
         name: str,
-        make: Callable[[], Kept],
-        lasts: Callable[[Kept], bool] = bool,
-    ) -> Kept:
+        compute: Callable[[], Cacheable],
+        should_cache: Callable[[Cacheable], bool] = bool,
+    ) -> Cacheable:
         if not self.backend.translates:
-            return make()
+            return compute()
         key = hashlib.sha256(f"{_PREVIEW_REVISION}\n{name}\n{self.identity}".encode()).digest()
         with suppress(ValueError):
             return kind.model_validate_json(self.cache.get(key) or "")
-        if lasts(made := make()):
-            self.cache.put(key, made.model_dump_json())
-        return made
+        value = compute()
+        if should_cache(value):
+            self.cache.put(key, value.model_dump_json())
+        return value

@@ -1,17 +1,20 @@
-"""The path from a request to a reply: one cache and one budget over any number of models."""
+"""Getting the reply to a request: from the cache, from an identical request, or from the model.
+
+One dispatcher has one cache and one budget, which any number of models share.
+"""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 from whichtool.backends.prices import cost_of, estimate
 from whichtool.backends.prompt_cache import Prefix
-from whichtool.engine.budget import Budget
-from whichtool.engine.configured_model import ConfiguredModel
+from whichtool.engine.configured_model import ConfiguredModel, timestamp
+from whichtool.engine.limits import Budget
 from whichtool.engine.model_client import ModelClient
 from whichtool.engine.preflight import Targets, checked_targets, notices_of
 from whichtool.store.cache import Cache
@@ -24,190 +27,222 @@ from whichtool.util.threads import in_thread
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.tools import Wire
 
+ModelRequest = tuple[Model, Request]
+"""A request, and the model to send it to, with the parameters of the request's variant."""
+
+
+class _Route(NamedTuple):
+    configured: ConfiguredModel
+    client: ModelClient
+
 
 class Dispatcher:
     """An async context manager, for use on one event loop."""
 
-    def __init__(self, options: Limits) -> None:
-        self._options = options
-        self.budget = Budget(options.max_cost, options.max_requests)
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self.budget = Budget(limits.max_cost, limits.max_requests)
         self._wire = Wire()
-        # A label has several under `param:` steps, or if a writer shares it.
-        self._targets: dict[str, list[tuple[ConfiguredModel, ModelClient]]] = {}
-        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._outdated: dict[bytes, float] = {}
-        self._refused: dict[str, str] = {}
-        self._asking: dict[bytes, asyncio.Future[Reply | ProviderError | None]] = {}
+        self._routes: dict[str, list[_Route]] = {}
+        """By label. A label has several routes under `param:` steps, or if a writer shares it."""
+        self._host_locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._invalidated_at: dict[bytes, float] = {}
+        self._setup_errors: dict[str, str] = {}
+        self._in_flight: dict[bytes, asyncio.Future[Reply | ProviderError | None]] = {}
+        """By cache key, the outcome of each request being sent. None means it was cancelled."""
 
-    async def __aenter__(self) -> "Dispatcher":
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
         try:
-            for target, _ in (pair for pairs in self._targets.values() for pair in pairs):
-                await target.close()
+            for routes in self._routes.values():
+                for route in routes:
+                    await route.configured.close()
         finally:
             if "_cache" in vars(self):
                 self._cache.close()
 
     @cached_property
     def _cache(self) -> Cache:
-        return Cache(shared=self._options.cache)
+        return Cache(shared=self._limits.cache)
 
     @property
     def stopped(self) -> dict[str, str]:
-        """By label, why a model gets no more requests, and the fix."""
-        return self._refused | {
-            label: cause
-            for label, pairs in self._targets.items()
-            for target, lane in pairs
-            if (cause := lane.breaker.cause or target.stopped)
+        """By label, why a model gets no more requests, and how to fix that."""
+        return self._setup_errors | {
+            label: str(cause)
+            for label, routes in self._routes.items()
+            for configured, client in routes
+            if (cause := client.breaker.cause or configured.stopped_by)
         }
 
     async def prepare(self, experiment: Experiment) -> tuple[list[Targets], list[Notice]]:
-        """Preview what each model will be sent. It needs no key and sends nothing."""
+        """Check each model and preview what it will be sent. It needs no key and sends nothing."""
 
-        def work() -> tuple[list[Targets], list[Notice]]:
-            found = checked_targets(experiment, self.target)
-            for targets in found:  # a temperature may be refused only beside some `param:` step
-                present = [target.identity for target in targets.values()]
-                targets[None].ledger.withdraw("temperature", unless_for=present)
-            notices = (notice for targets in found for notice in notices_of(experiment, targets))
-            return found, list(dict.fromkeys(notices))
+        def check_and_preview() -> tuple[list[Targets], list[Notice]]:
+            models = checked_targets(experiment, self.configured)
+            for variants in models:
+                # An earlier run's temperature may have been rejected only in combination with a
+                # `param:` step that this run does not have.
+                identities = [configured.identity for configured in variants.values()]
+                variants[None].fallbacks.drop_inherited("temperature", unless_caused_by=identities)
+            notices = (notice for variants in models for notice in notices_of(experiment, variants))
+            return models, list(dict.fromkeys(notices))
 
-        return await in_thread(work)
+        return await in_thread(check_and_preview)
 
-    async def connect(self, wanted: Mapping[str, Iterable[tuple[Model, Request]]]) -> None:
-        """Find the key and load the weights of each model that has an uncached request.
+    async def connect(self, requests_by_label: Mapping[str, Iterable[ModelRequest]]) -> None:
+        """Find the API key and load the weights of each model that has an uncached request.
 
-        One that lacks something is stopped. Raises `SetupError` if that leaves none.
+        A model for which that fails is stopped. Raises `SetupError` if it fails for all of them.
         """
-        causes: list[str] = []
-        for label, requests in wanted.items():
-            if model := next((m for m, each in requests if not self.cached(m, each)), None):
-                target, lane = self._find(model)
-                if lane.breaker.cause is None:
-                    with suppress(ProviderError):
-                        await lane.open(target)
-                    causes += [f"{label}: {lane.breaker.cause}"] if lane.breaker.cause else []
-        if causes and len(causes) == len(wanted):
-            raise SetupError("\n".join(causes))
+        failures: list[str] = []
+        for label, requests in requests_by_label.items():
+            first = next(self.uncached(requests), None)
+            if first is None:
+                continue
+            configured, client = self._route(first[0])
+            if client.breaker.cause is None:
+                with suppress(ProviderError):
+                    await client.open(configured)
+                if client.breaker.cause:
+                    failures.append(f"{label}: {client.breaker.cause}")
+        if failures and len(failures) == len(requests_by_label):
+            raise SetupError("\n".join(failures))
 
-    def target(self, model: Model) -> ConfiguredModel:
-        return self._find(model)[0]
+    def configured(self, model: Model) -> ConfiguredModel:
+        return self._route(model).configured
 
     def concurrency(self, model: Model) -> int:
-        return self._find(model)[1].concurrency
+        return self._route(model).client.concurrency
 
-    def turn(self, model: Model) -> AbstractAsyncContextManager[None]:
-        """Hold it around all of a model's trials: models that share a plugin then take turns."""
-        host = self.target(model).backend.host
-        return self._turns[host] if host else nullcontext()
+    def host_lock(self, model: Model) -> AbstractAsyncContextManager[None]:
+        """Hold this around all of a model's trials, so that models of one plugin take turns."""
+        host = self.configured(model).backend.host
+        return self._host_locks[host] if host else nullcontext()
 
-    def cached(self, model: Model, request: Request, since: float = 0) -> Reply | None:
-        target = self.target(model)
-        return self._cached(target, target.key(request), since)
+    def cached(self, model: Model, request: Request, not_before: float = 0) -> Reply | None:
+        configured = self.configured(model)
+        return self._cached(configured, configured.cache_key(request), not_before)
 
-    def outdate(self, model: Model, request: Request) -> None:
-        """Ignore what is cached so far for this request."""
-        self._outdated[self.target(model).key(request)] = round(time.time(), 3)
+    def uncached(self, requests: Iterable[ModelRequest]) -> Iterator[ModelRequest]:
+        return ((model, request) for model, request in requests if not self.cached(model, request))
 
-    def outdated(self, model: Model, request: Request) -> float:
-        """When it was outdated, or 0. The steps that follow it must be no older."""
-        return self._outdated.get(self.target(model).key(request), 0) if self._outdated else 0
+    def invalidate(self, model: Model, request: Request) -> None:
+        """From now on, ignore the reply that is cached so far for this request."""
+        self._invalidated_at[self.configured(model).cache_key(request)] = timestamp()
 
-    def _cached(self, target: ConfiguredModel, key: bytes, since: float) -> Reply | None:
-        reply = target.cache.reply(key)
-        if reply is None or (reply.created or 0) < max(since, self._outdated.get(key, 0)):
-            return None
-        return reply if target.ledger.granted.holds(reply, target.model) else None
+    def invalidated_at(self, model: Model, request: Request) -> float:
+        """When the request was invalidated, or 0. Later steps of its trial must be no older."""
+        if not self._invalidated_at:
+            return 0
+        return self._invalidated_at.get(self.configured(model).cache_key(request), 0)
 
-    def expect(self, model: Model, requests: Iterable[tuple[Model, Request]]) -> None:
-        """Learn what the coming requests of a model share, if its provider caches prompts.
+    def plan_prompt_cache(self, model: Model, requests: Iterable[ModelRequest]) -> None:
+        """Find the prefixes that a model's coming requests share, if its provider caches prompts.
 
-        It may block for seconds.
+        This may block for seconds.
         """
-        with suppress(WhichtoolError):  # asking reports it
-            target, lane = self._find(model)
-            if target.backend.translates and (cache := target.profile.prompt_cache):
-                fresh = {self.target(m).key(r): r for m, r in requests if not self.cached(m, r)}
-                lane.warming.expect(fresh.values(), cache)
+        with suppress(WhichtoolError):  # `ask` reports it.
+            configured, client = self._route(model)
+            if configured.backend.translates and (rules := configured.profile.prompt_cache):
+                distinct = {
+                    self.configured(recipient).cache_key(request): request
+                    for recipient, request in self.uncached(requests)
+                }
+                client.warmer.find_shared_prefixes(distinct.values(), rules)
 
-    def estimate_costs(self, requests: Iterable[tuple[Model, Request]]) -> Iterator[float | None]:
-        """Rough figures from the lengths of requests, sent in this order. None without a price."""
+    def estimate_costs(self, requests: Iterable[ModelRequest]) -> Iterator[float | None]:
+        """Rough costs from the requests' lengths, if sent in this order. None without a price."""
         written: dict[ModelClient, set[Prefix]] = defaultdict(set)
         for model, request in requests:
-            target, lane = self._find(model)
-            target.check(bool(request.tools))
-            shared = lane.warming.shared(request)
-            if "no_cache_marks" in target.ledger.granted.values:
+            configured, client = self._route(model)
+            configured.check(bool(request.tools))
+            shared = client.warmer.shared_prefixes(request)
+            if "no_cache_marks" in configured.fallbacks.current.values:
                 shared = []
-            read = [prefix for prefix in shared if prefix in written[lane]]
-            written[lane].update(shared)
-            yield estimate(request, model, target.profile, self._wire, read, shared)
+            read = [prefix for prefix in shared if prefix in written[client]]
+            written[client].update(shared)
+            yield estimate(request, model, configured.profile, self._wire, read, shared)
 
-    async def recall(self, model: Model, request: Request, since: float = 0) -> Reply:
-        """`ask`, of the cache alone."""
-        if (reply := self.cached(model, request, since)) is None:
+    async def ask_cache(self, model: Model, request: Request, not_before: float = 0) -> Reply:
+        """Like `ask`, but a request that is not cached is an error."""
+        if (reply := self.cached(model, request, not_before)) is None:
             raise ProviderError("not cached", "request")
         return reply
 
-    async def ask(self, model: Model, request: Request, since: float = 0) -> Reply:
-        """Raises `ProviderError`, and nothing else that is not a bug.
+    async def ask(self, model: Model, request: Request, not_before: float = 0) -> Reply:
+        """Get a reply. It raises `ProviderError`, and any other exception is a bug.
 
-        A reply that was cached before the Unix time `since` is replaced.
+        A cached reply that is older than the Unix time `not_before` is replaced.
         """
         try:
-            target, lane = self._find(model)
-            key = target.key(request)
-            while (reply := self._cached(target, key, since)) is None:
-                if key not in self._asking:
-                    reply = await self._send(target, lane, request, key)
-                    break
-                shared = await asyncio.shield(self._asking[key])
-                if isinstance(shared, ProviderError):
-                    raise ProviderError(str(shared), shared.kind)
-                if shared is not None:
-                    reply = replace(shared, cached=True)
-                    break
+            route = self._route(model)
+            reply = await self._get_or_send(route, request, not_before)
         except WhichtoolError as error:
-            cause = self._refused[model.label] = str(error).removeprefix(f"{model.label}: ")
+            cause = self._setup_errors[model.label] = str(error).removeprefix(f"{model.label}: ")
             raise ProviderError(cause, "model") from None
-        if reply.ending == "truncated" and target.ledger.withdraw("max_tokens"):
-            return await self.ask(model, request, since)  # the limit may be a longer prompt's
-        # The user's prices are not in the key, so that adding them later costs no request.
-        cost = cost_of(reply, model, target.known_profile)
+        configured = route.configured
+        # An earlier run may have lowered `max_tokens` to make room for a longer prompt.
+        if reply.ending == "truncated" and configured.fallbacks.drop_inherited("max_tokens"):
+            return await self.ask(model, request, not_before)
+        # The user's prices are not in the cache key, so that adding them later costs no request.
+        cost = cost_of(reply, model, configured.known_profile)
         return reply if cost == reply.cost else replace(reply, cost=cost)
 
-    async def _send(
-        self, target: ConfiguredModel, lane: ModelClient, request: Request, key: bytes
-    ) -> Reply:
-        """Those who ask the same meanwhile get the outcome, or None if this is cancelled."""
-        promise = self._asking[key] = asyncio.get_running_loop().create_future()
+    def _cached(self, configured: ConfiguredModel, key: bytes, not_before: float) -> Reply | None:
+        reply = configured.cache.get_reply(key)
+        oldest_allowed = max(not_before, self._invalidated_at.get(key, 0))
+        if reply is None or (reply.created or 0) < oldest_allowed:
+            return None
+        return reply if configured.fallbacks.current.holds(reply, configured.model) else None
+
+    async def _get_or_send(self, route: _Route, request: Request, not_before: float) -> Reply:
+        key = route.configured.cache_key(request)
+        while (reply := self._cached(route.configured, key, not_before)) is None:
+            if key not in self._in_flight:
+                return await self._send(route, request, key)
+            outcome = await asyncio.shield(self._in_flight[key])
+            if isinstance(outcome, ProviderError):
+                raise ProviderError(str(outcome), outcome.kind, status=outcome.status)
+            if outcome is not None:
+                return replace(outcome, cached=True)
+        return reply
+
+    async def _send(self, route: _Route, request: Request, key: bytes) -> Reply:
+        """Send and cache a request, and share the outcome with identical requests that wait."""
+        future = self._in_flight[key] = asyncio.get_running_loop().create_future()
         outcome: Reply | ProviderError | None = None
         try:
-            outcome = await lane.send(target, request)
-            target.cache.keep(key, outcome)
+            outcome = await route.client.send(route.configured, request)
+            route.configured.cache.put_reply(key, outcome)
             return outcome
         except ProviderError as error:
             outcome = error
             raise
         finally:
-            del self._asking[key]
-            promise.set_result(outcome)
+            del self._in_flight[key]
+            future.set_result(outcome)
 
-    def _find(self, model: Model) -> tuple[ConfiguredModel, ModelClient]:
-        known = self._targets.setdefault(model.label, [])
-        for pair in known:
-            if pair[0].model is model or pair[0].model == model:
-                return pair
-        others = (
-            p for p in known if p[0].model.model_copy(update={"params": model.params}) == model
+    def _route(self, model: Model) -> _Route:
+        routes = self._routes.setdefault(model.label, [])
+        for route in routes:
+            if route.configured.model is model or route.configured.model == model:
+                return route
+        # The same model under other parameters shares its client and its fallbacks.
+        sibling = next((route for route in routes if _same_but_for_params(route, model)), None)
+        configured = ConfiguredModel(
+            model,
+            self._cache,
+            self._wire,
+            needs_price=self._limits.max_cost is not None,
+            fallbacks=sibling.configured.fallbacks if sibling else None,
         )
-        other, lane = next(others, (None, None))
-        needs_price = self._options.max_cost is not None
-        target = ConfiguredModel(
-            model, self._cache, self._wire, needs_price, other.ledger if other else None
-        )
-        known.append((target, lane or ModelClient(target, self._options, self.budget)))
-        return known[-1]
+        client = sibling.client if sibling else ModelClient(configured, self._limits, self.budget)
+        routes.append(_Route(configured, client))
+        return routes[-1]
+
+
+def _same_but_for_params(route: _Route, model: Model) -> bool:
+    return route.configured.model.model_copy(update={"params": model.params}) == model

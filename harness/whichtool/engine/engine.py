@@ -1,29 +1,28 @@
-"""The runner as blocking calls. Everything asked through one engine shares a cache and a budget.
+"""The blocking API for running trials. All requests through one engine share a cache and a budget.
 
-The event loop has a thread of its own, so the calls also work where a loop is already running,
-as in a notebook.
+The event loop runs in a thread of its own, so these calls also work where a loop is already
+running, as in a notebook.
 """
 
 import asyncio
-import sys
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
 from whichtool.backends.fallbacks import implied_by
 from whichtool.backends.notices import cut_short, ignored_tools
-from whichtool.engine.dispatcher import Dispatcher
-from whichtool.engine.execute import first_request, play
+from whichtool.engine.dispatcher import Dispatcher, ModelRequest
+from whichtool.engine.execute import first_request, run_trial
 from whichtool.engine.plan import Shard, design_notices, new_manifest, planned
-from whichtool.engine.preflight import Targets, conceded, sent_to
+from whichtool.engine.preflight import Targets, fallback_notices, sent_settings
 from whichtool.engine.progress import progress
-from whichtool.engine.tally import Tally
-from whichtool.engine.workers import play_all
+from whichtool.engine.results import score_trials
+from whichtool.engine.workers import run_concurrently
 from whichtool.store.runs import journal, write_run
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, Run, Sent
@@ -38,99 +37,92 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Estimate:
-    """The first request of every trial. Later steps and repairs come on top."""
+    """An estimate for the first request of every trial. Later steps and repairs are extra."""
 
     trials: int
     requests: int
-    """Distinct requests: identical ones are sent once."""
+    """The number of distinct requests, since identical ones are sent once."""
     cached: int
     cost: float | None
-    """US dollars for the requests that are not cached; None when a price is unknown."""
+    """US dollars for the requests that are not cached, or None when a price is unknown."""
     more_steps: bool
+    """Whether a trial may take more than one request."""
     notices: tuple[Notice, ...]
     sent: dict[str, Sent]
 
 
+class _Prepared(NamedTuple):
+    experiment: Experiment
+    models: list[Targets]
+    notices: list[Notice]
+
+
 class Engine:
+    """A context manager, which owns the event loop, the connections and the cache."""
+
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.chores: list[Callable[[], object]] = []
-        """Work for the calling thread, to be done once while trials wait for their replies."""
-        self._prepared: tuple[Experiment, list[Targets], list[Notice]] | None = None
+        self._prepared: _Prepared | None = None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._portal = stack.enter_context(start_blocking_portal())
-            session = self._portal.wrap_async_context_manager(Dispatcher(self.options))
-            self._session = stack.enter_context(session)
+            dispatcher = self._portal.wrap_async_context_manager(Dispatcher(self.options))
+            self._dispatcher = stack.enter_context(dispatcher)
             self._close = stack.pop_all().close
         return self
 
     def __exit__(self, *error: object) -> None:
         self._close()
 
-    def _wait(self, work: Coroutine[Any, Any, T], meanwhile: Callable[[], None] | None = None) -> T:
-        future: Future[T] = self._portal.start_task_soon(lambda: work)
-        interval = sys.getswitchinterval()
-        try:
-            # On Windows, a wait without a timeout ignores Ctrl-C.
-            while not wait([future], 0.05).done:
-                if meanwhile:
-                    # Or the loop waits 5 ms for this thread after each read and write.
-                    sys.setswitchinterval(0.0002)
-                    meanwhile()
-                    sys.setswitchinterval(interval)
-        except BaseException:
-            sys.setswitchinterval(interval)
-            future.cancel()
-            wait([future], 10)  # the journal must not be closed under the workers
-            raise
-        return future.result()
-
     @property
     def requests(self) -> int:
-        """Requests sent. The retries of one count once."""
-        return self._session.budget.requests
+        """The number of requests sent. A request counts once, however often it was retried."""
+        return self._dispatcher.budget.requests
 
     @property
     def spent(self) -> float:
-        """US dollars, as far as they are known."""
-        return self._session.budget.spent
-
-    @property
-    def exhausted(self) -> str | None:
-        """Which limit has kept a request from being sent."""
-        return self._session.budget.exhausted
+        """US dollars spent, as far as the costs are known."""
+        return self._dispatcher.budget.spent
 
     def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
-        """What each model will really be sent. Raises if none of them can run."""
-        if self._prepared is None or self._prepared[0] is not experiment:
-            models, notices = self._wait(self._session.prepare(experiment))
-            self._prepared = experiment, models, notices + design_notices(experiment)
+        """Check the models, and return what each is sent at present, with the notices.
+
+        It raises `InputError` for settings that a model does not take, and sends nothing.
+        """
+        if self._prepared is None or self._prepared.experiment is not experiment:
+            models, notices = self._wait_for(self._dispatcher.prepare(experiment))
+            self._prepared = _Prepared(experiment, models, notices + design_notices(experiment))
         _, models, notices = self._prepared
-        sent = {targets[None].model.label: sent_to(targets) for targets in models}
-        return sent, notices + [notice for targets in models for notice in conceded(targets)]
+        sent = {variants[None].model.label: sent_settings(variants) for variants in models}
+        fallbacks = [notice for variants in models for notice in fallback_notices(variants)]
+        return sent, notices + fallbacks
 
     def estimate(self, experiment: Experiment, keys: Iterable[TrialKey] | None = None) -> Estimate:
+        """Count and price the requests of these trials, or of all of the experiment's."""
         sent, notices = self.prepare(experiment)
         keys = list(planned(experiment) if keys is None else keys)
-        self._expect(experiment, keys)
+        self._plan_prompt_cache(experiment, keys)
         seen: set[bytes] = set()
 
-        def to_send() -> Iterator[tuple[Model, Request]]:
-            for model, request in _asked(experiment, keys):
-                if (identity := self._session.target(model).key(request)) not in seen:
-                    seen.add(identity)
-                    if not self._session.cached(model, request):
-                        yield model, request
+        def distinct_requests() -> Iterator[ModelRequest]:
+            for model, request in _first_requests(experiment, keys):
+                cache_key = self._dispatcher.configured(model).cache_key(request)
+                if cache_key not in seen:
+                    seen.add(cache_key)
+                    yield model, request
 
-        costs = list(self._session.estimate_costs(to_send()))
-        cost = None if None in costs else sum(filter(None, costs))
-        searches = any(view.search for view in experiment.views)
-        steps = any(case.most_replies(searches) > 1 for case in experiment.cases.values())
-        steps = steps or bool(experiment.repair)
-        cached = len(seen) - len(costs)
-        return Estimate(len(keys), len(seen), cached, cost, steps, tuple(notices), sent)
+        to_send = self._dispatcher.uncached(distinct_requests())
+        costs = list(self._dispatcher.estimate_costs(to_send))
+        return Estimate(
+            trials=len(keys),
+            requests=len(seen),
+            cached=len(seen) - len(costs),
+            cost=None if None in costs else sum(filter(None, costs)),
+            more_steps=_may_take_more_steps(experiment),
+            notices=tuple(notices),
+            sent=sent,
+        )
 
     def run(
         self,
@@ -139,69 +131,40 @@ class Engine:
         *,
         shard: Shard | None = None,
         earlier: tuple[Manifest, Sequence[Trial]] | None = None,
+        on_start: Callable[[], object] = lambda: None,
     ) -> Run:
-        """Carry out every trial that `earlier` has no answer for, keeping them in `folder`."""
+        """Run every trial that `earlier` has no answer for, and store the trials in `folder`.
+
+        `on_start` is called when the models are ready and the first request is about to be sent.
+        """
         self.prepare(experiment)
-        manifest = earlier[0] if earlier else new_manifest(experiment, shard=shard)
-        before = [trial for trial in (earlier[1] if earlier else ()) if trial.error is None]
-        self._concede_as_before(experiment, manifest, before)
-        tally = Tally(experiment, before)
-
-        def bring_up_to_date() -> bool:
-            """Record what is sent at present, and drop the trials that were asked otherwise."""
-            nonlocal manifest
-            sent, notices = self.prepare(experiment)
-            new = {"experiment": experiment, "sent": sent, "notices": tuple(notices), "summary": {}}
-            changed = (sent, tuple(notices)) != (manifest.sent, manifest.notices)
-            manifest = manifest.model_copy(update=new)
-            tally.keep(lambda trial: self._holds(experiment, trial))
-            return changed
-
-        everything = list(planned(experiment, manifest.shard))
-        bring_up_to_date()
-        keys = tally.missing(everything)
-        wanted = {
-            model.label: _asked(experiment, [key for key in keys if key.model == model.label])
-            for model in experiment.models
-        }
-        self._wait(self._session.connect(wanted))
+        manifest, stored = earlier or (new_manifest(experiment, shard=shard), ())
+        trials = {trial.key: trial for trial in stored if trial.error is None}
+        self._restore_fallbacks(experiment, manifest, trials)
+        self._drop_outdated(experiment, trials)
+        manifest = self._updated(manifest, experiment)
+        keys = list(planned(experiment, manifest.shard))
+        self._connect(experiment, _missing(keys, trials))
         try:
             if folder:
-                write_run(folder, manifest, tally.trials.values())
-            while keys:
+                write_run(folder, manifest, trials.values())
+            on_start()
+            # A fallback that comes into force during a pass may outdate some finished trials.
+            while missing := _missing(keys, trials):
                 try:
                     with journal(folder) if folder else nullcontext() as append:
-                        self._play(experiment, keys, tally, append)
+                        self._run_pass(experiment, missing, trials, append)
                 finally:
-                    if bring_up_to_date() and folder:
-                        write_run(folder, manifest, tally.trials.values())
-                keys = tally.missing(everything)
+                    self._drop_outdated(experiment, trials)
+                    old, manifest = manifest, self._updated(manifest, experiment)
+                    if folder and (old.sent, old.notices) != (manifest.sent, manifest.notices):
+                        write_run(folder, manifest, trials.values())
         except OSError as error:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
-        run = Run(manifest, tuple(tally.results(everything)), folder)
+        run = Run(manifest, tuple(score_trials(experiment, (trials[key] for key in keys))), folder)
         notices = (*manifest.notices, *cut_short(run), *ignored_tools(run))
         return Run(manifest.model_copy(update={"notices": notices}), run.results, folder)
-
-    def _concede_as_before(
-        self, experiment: Experiment, manifest: Manifest, trials: list[Trial]
-    ) -> None:
-        """A resumed run keeps the defaults that its first part settled on, cached or not."""
-        for model in experiment.models:
-            if sent := manifest.sent.get(model.label):
-                target = self._session.target(model)
-                times = (
-                    r.created or 0 for t in trials if t.model == model.label for r in t.replies
-                )
-                implied = implied_by(sent.params, target.profile.params, model)
-                target.ledger.grant(implied, min(times, default=None))
-
-    def _holds(self, experiment: Experiment, trial: Trial) -> bool:
-        if not trial.replies:
-            return True
-        model = experiment.model_under(trial.model, trial.variant)
-        granted = self._session.target(model).ledger.granted
-        return all(granted.holds(reply, model) for reply in trial.replies)
 
     def trials(
         self,
@@ -209,99 +172,161 @@ class Engine:
         keys: Iterable[TrialKey],
         done: Callable[[Trial], None] | None = None,
     ) -> list[Result]:
-        """These trials alone, in the order given and stored nowhere. `done` hears of each."""
+        """Run these trials without storing them, and return their results in the order given.
+
+        `done` is called with each trial as it finishes.
+        """
         keys = list(keys)
-        tally = Tally(experiment)
-        while missing := tally.missing(keys):
-            self._play(experiment, missing, tally, done)
-            tally.keep(lambda trial: self._holds(experiment, trial))
-        return tally.results(keys)
+        trials: dict[TrialKey, Trial] = {}
+        while missing := _missing(keys, trials):
+            self._run_pass(experiment, missing, trials, done)
+            self._drop_outdated(experiment, trials)
+        return list(score_trials(experiment, (trials[key] for key in keys)))
 
     def cached_times(
         self, experiment: Experiment, keys: Iterable[TrialKey], uncached: float
     ) -> dict[TrialKey, Sequence[float]]:
-        """When each trial's cached replies arrived, then `uncached` if it needs another."""
+        """For each trial, when its cached replies arrived, then `uncached` if it needs another."""
         self.prepare(experiment)
 
         async def replay() -> dict[TrialKey, Sequence[float]]:
             times: dict[TrialKey, Sequence[float]] = {}
             for key in keys:
-                trial = await play(self._session, experiment, key, from_cache=True)
-                ahead = [uncached] if trial.error else []
-                times[key] = [*(reply.created or 0 for reply in trial.replies), *ahead]
+                trial, _ = await run_trial(self._dispatcher, experiment, key, cache_only=True)
+                arrivals = [reply.created or 0 for reply in trial.replies]
+                times[key] = [*arrivals, uncached] if trial.error else arrivals
             return times
 
-        return self._wait(replay())
+        return self._wait_for(replay())
 
     def ask_afresh(self, experiment: Experiment, keys: Iterable[TrialKey]) -> None:
-        """From here on, ignore and replace the replies that are cached for these trials."""
-        for asked in _asked(experiment, keys):
-            self._session.outdate(*asked)
-
-    def _expect(self, experiment: Experiment, keys: list[TrialKey]) -> None:
-        """A shuffle shares its order only by chance, so it never pays to write a prompt cache."""
-        for model in experiment.models:
-            own = (
-                k for k in keys if k.model == model.label and not experiment.view_for(k).shuffled
-            )
-            self._session.expect(model, _asked(experiment, own))
-
-    def _play(
-        self,
-        experiment: Experiment,
-        keys: list[TrialKey],
-        tally: Tally,
-        append: Callable[[Trial], None] | None,
-    ) -> None:
-        def meanwhile() -> None:
-            while self.chores:
-                self.chores.pop()()
-            tally.catch_up()
-
-        self._expect(experiment, keys)
-        with progress(len(keys), "trials", self.options.progress) as advance:
-
-            def done(trial: Trial) -> None:
-                if append:
-                    append(trial)
-                tally.add(trial)
-                advance(trial.error is not None)
-
-            self._wait(play_all(self._session, experiment, keys, done), meanwhile)
+        """From now on, ignore and replace the replies that are cached for these trials."""
+        for model, request in _first_requests(experiment, keys):
+            self._dispatcher.invalidate(model, request)
 
     def ready(self, model: Model, requests: Sequence[Request]) -> None:
-        """Raise now, before anything is spent, if the model cannot answer these."""
-        self._wait(self._session.connect({model.label: ((model, each) for each in requests)}))
+        """Raise now, before anything is spent, if the model cannot answer these requests."""
+        self._wait_for(self._dispatcher.connect({model.label: _addressed(model, requests)}))
 
     def quote(self, model: Model, requests: Sequence[Request]) -> list[float | None]:
         """The estimated cost of each request that is not cached."""
-        fresh = [(model, each) for each in requests if not self._session.cached(model, each)]
-        self._session.expect(model, fresh)
-        return list(self._session.estimate_costs(fresh))
+        uncached = list(self._dispatcher.uncached(_addressed(model, requests)))
+        self._dispatcher.plan_prompt_cache(model, uncached)
+        return list(self._dispatcher.estimate_costs(uncached))
 
     def ask(self, model: Model, requests: Iterable[Request]) -> list[Reply | ProviderError]:
-        """Requests that are no trials, such as a writer's."""
+        """Send requests that belong to no trial, such as those to a model that writes cases."""
         requests = list(requests)
-        self._session.expect(model, ((model, each) for each in requests))
-        answers: dict[int, Reply | ProviderError] = {}
+        self._dispatcher.plan_prompt_cache(model, _addressed(model, requests))
+        outcomes: dict[int, Reply | ProviderError] = {}
         queue = iter(enumerate(requests))
 
-        async def work(advance: Callable[[bool], None]) -> None:
+        async def worker(advance: Callable[[bool], None]) -> None:
             for index, request in queue:
                 try:
-                    answers[index] = await self._session.ask(model, request)
+                    outcomes[index] = await self._dispatcher.ask(model, request)
                 except ProviderError as error:
-                    answers[index] = error
-                advance(isinstance(answers[index], ProviderError))
+                    outcomes[index] = error
+                advance(isinstance(outcomes[index], ProviderError))
 
-        async def everything(advance: Callable[[bool], None]) -> None:
-            await asyncio.gather(*(work(advance) for _ in range(self._session.concurrency(model))))
+        async def run_workers(advance: Callable[[bool], None]) -> None:
+            concurrency = self._dispatcher.concurrency(model)
+            await asyncio.gather(*(worker(advance) for _ in range(concurrency)))
 
         with progress(len(requests), "requests", self.options.progress) as advance:
-            self._wait(everything(advance))
-        return [answers[index] for index in range(len(requests))]
+            self._wait_for(run_workers(advance))
+        return [outcomes[index] for index in range(len(requests))]
+
+    def _wait_for(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on the event loop, and cancel it if this thread is interrupted."""
+        future: Future[T] = self._portal.start_task_soon(lambda: coroutine)
+        try:
+            while not future.done():
+                wait([future], 0.05)  # On Windows, a wait without a timeout ignores Ctrl-C.
+        except BaseException:
+            future.cancel()
+            wait([future], 10)  # The workers must stop before the journal is closed.
+            raise
+        return future.result()
+
+    def _connect(self, experiment: Experiment, keys: list[TrialKey]) -> None:
+        requests_by_label = {
+            label: _first_requests(experiment, [key for key in keys if key.model == label])
+            for label in (model.label for model in experiment.models)
+        }
+        self._wait_for(self._dispatcher.connect(requests_by_label))
+
+    def _run_pass(
+        self,
+        experiment: Experiment,
+        keys: list[TrialKey],
+        trials: dict[TrialKey, Trial],
+        on_trial: Callable[[Trial], None] | None,
+    ) -> None:
+        """Run each of `keys` once, and add its trial to `trials`."""
+        self._plan_prompt_cache(experiment, keys)
+        with progress(len(keys), "trials", self.options.progress) as advance:
+
+            def record(trial: Trial) -> None:
+                if on_trial:
+                    on_trial(trial)
+                trials[trial.key] = trial
+                advance(trial.error is not None)
+
+            self._wait_for(run_concurrently(self._dispatcher, experiment, keys, record))
+
+    def _plan_prompt_cache(self, experiment: Experiment, keys: list[TrialKey]) -> None:
+        """Shuffled tools repeat an order only by chance, so caching their prompts never pays."""
+        for model in experiment.models:
+            model_keys = (key for key in keys if key.model == model.label)
+            unshuffled = (key for key in model_keys if not experiment.view_for(key).shuffled)
+            self._dispatcher.plan_prompt_cache(model, _first_requests(experiment, unshuffled))
+
+    def _updated(self, manifest: Manifest, experiment: Experiment) -> Manifest:
+        """The manifest with what is sent at present, and without its summary, which is outdated."""
+        sent, notices = self.prepare(experiment)
+        update = {"experiment": experiment, "sent": sent, "notices": tuple(notices), "summary": {}}
+        return manifest.model_copy(update=update)
+
+    def _restore_fallbacks(
+        self, experiment: Experiment, manifest: Manifest, trials: dict[TrialKey, Trial]
+    ) -> None:
+        """A resumed run keeps the fallbacks of its first part, even if the cache has lost them."""
+        for model in experiment.models:
+            if sent := manifest.sent.get(model.label):
+                configured = self._dispatcher.configured(model)
+                model_trials = (trial for trial in trials.values() if trial.model == model.label)
+                times = (reply.created or 0 for trial in model_trials for reply in trial.replies)
+                values = implied_by(sent.params, configured.profile.params, model)
+                configured.fallbacks.add(values, since=min(times, default=None))
+
+    def _drop_outdated(self, experiment: Experiment, trials: dict[TrialKey, Trial]) -> None:
+        """Remove the trials with a reply that might be different under the current fallbacks."""
+        for key in [key for key, trial in trials.items() if self._is_outdated(experiment, trial)]:
+            del trials[key]
+
+    def _is_outdated(self, experiment: Experiment, trial: Trial) -> bool:
+        if not trial.replies:
+            return False
+        model = experiment.model_under(trial.model, trial.variant)
+        fallbacks = self._dispatcher.configured(model).fallbacks.current
+        return not all(fallbacks.holds(reply, model) for reply in trial.replies)
 
 
-def _asked(experiment: Experiment, keys: Iterable[TrialKey]) -> Iterator[tuple[Model, Request]]:
+def _missing(keys: list[TrialKey], trials: dict[TrialKey, Trial]) -> list[TrialKey]:
+    return [key for key in keys if key not in trials]
+
+
+def _first_requests(experiment: Experiment, keys: Iterable[TrialKey]) -> Iterator[ModelRequest]:
     for key in keys:
         yield experiment.model_under(key.model, key.variant), first_request(experiment, key)
+
+
+def _addressed(model: Model, requests: Iterable[Request]) -> Iterator[ModelRequest]:
+    return ((model, request) for request in requests)
+
+
+def _may_take_more_steps(experiment: Experiment) -> bool:
+    has_search = any(view.search for view in experiment.views)
+    cases = experiment.cases.values()
+    return bool(experiment.repair) or any(case.most_replies(has_search) > 1 for case in cases)

@@ -1,9 +1,9 @@
-"""Sending requests to one model: the limits, retries and breaker that all its variants share."""
+"""Sending requests to one model, under the limits and retries that all its variants share."""
 
 import asyncio
 import time
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from whichtool.backends.base import Outgoing
 from whichtool.backends.failures import OVER_THE_PLAN
@@ -11,12 +11,10 @@ from whichtool.backends.fallbacks import called_for
 from whichtool.backends.keys import Scrubber
 from whichtool.backends.prices import cost_of, estimate, prices_of
 from whichtool.backends.prompt_cache import Prefix
-from whichtool.engine.breaker import Breaker
-from whichtool.engine.budget import Budget
-from whichtool.engine.configured_model import PLAN, ConfiguredModel
+from whichtool.engine.configured_model import TOKENS_PER_MINUTE, ConfiguredModel
+from whichtool.engine.limits import Budget, Throttle
 from whichtool.engine.prompt_cache import PromptCacheWarmer
-from whichtool.engine.retries import with_retries
-from whichtool.engine.throttle import Throttle
+from whichtool.engine.retries import CircuitBreaker, with_retries
 from whichtool.types.base import Json
 from whichtool.types.settings import Limits
 from whichtool.types.trial import Reply, Request
@@ -25,147 +23,170 @@ from whichtool.util.threads import in_thread
 from whichtool.wire.errors import REJECTED, ProviderError
 
 
+@dataclass(slots=True)
+class _PendingRequest:
+    """A request, and the state that it carries from one attempt to the next."""
+
+    configured: ConfiguredModel
+    request: Request
+    shared_prefixes: list[Prefix]
+    attempts: int = 0
+    unconfirmed_fallbacks: Json = field(default_factory=dict)
+    """An error message only suggests a fallback. It applies to this request alone, until a reply
+    shows that it helped."""
+
+
 class ModelClient:
-    def __init__(self, first: ConfiguredModel, options: Limits, budget: Budget) -> None:
-        model, backend = first.model, first.backend
-        self._label, self._options, self._budget = model.label, options, budget
-        self.concurrency = options.concurrency or model.concurrency or backend.concurrency
+    """Serves every `ConfiguredModel` that differs from `configured` only in its parameters."""
+
+    def __init__(self, configured: ConfiguredModel, limits: Limits, budget: Budget) -> None:
+        model, backend = configured.model, configured.backend
+        self._label, self._limits, self._budget = model.label, limits, budget
+        self.concurrency = limits.concurrency or model.concurrency or backend.concurrency
         if backend.in_process:
             self.concurrency = min(self.concurrency, backend.concurrency)
-        self.breaker = Breaker(self.concurrency)
-        self.warming = PromptCacheWarmer(first.wire)
-        self._throttle = Throttle(self.concurrency, options.rpm or model.rpm)
-        self._timeout = options.timeout or backend.timeout
+        self.breaker = CircuitBreaker(self.concurrency)
+        self.warmer = PromptCacheWarmer(configured.wire)
+        self._throttle = Throttle(self.concurrency, limits.rpm or model.rpm)
+        self._timeout = limits.timeout or backend.timeout
         self._scrubber = Scrubber(model)
         self._opening = asyncio.Lock()
         self._free = False
 
-    async def open(self, target: ConfiguredModel) -> None:
-        """Raises `ProviderError` if the model is stopped or the budget spent."""
+    async def open(self, configured: ConfiguredModel) -> None:
+        """Open the backend once. Raises `ProviderError` if the model or the budget has stopped."""
         async with self._opening:
-            if not target.opened:
-                if target.known_profile is None:
-                    await in_thread(lambda: target.check(False))
-                self._free = prices_of(target.model, target.profile) == (0, 0)
-            self._check(target)
-            self._budget.check(self._free)
-            if not target.opened:
-                try:
-                    await in_thread(lambda: target.backend.open(target.profile, self._timeout))
-                    target.opened = True
-                except WhichtoolError as error:
-                    self.breaker.trip(self._scrubber.error(str(error)))
-                    self.breaker.check()
+            if not configured.opened:
+                if configured.known_profile is None:
+                    await in_thread(lambda: configured.check(offers_tools=False))
+                self._free = prices_of(configured.model, configured.profile) == (0, 0)
+            self._raise_if_stopped(configured)
+            self._budget.raise_if_exhausted(self._free)
+            if not configured.opened:
+                await self._open_backend(configured)
 
-    def _check(self, target: ConfiguredModel) -> None:
-        self.breaker.check()
-        if target.stopped:
-            raise ProviderError(target.stopped, "params")
-
-    async def send(self, target: ConfiguredModel, request: Request) -> Reply:
-        await self.open(target)
-        target.check(bool(request.tools))
-        shared = self.warming.shared(request)
-        attempts, cost = 0, None
-        trying: Json = {}
-
-        async def attempt() -> Reply:
-            nonlocal attempts
-            async with self.warming.turn(shared) if shared else nullcontext():
-                await (self._throttle.acquire() if attempts else self._first_slot())
-                try:
-                    self._check(target)
-                    if not attempts:
-                        self._budget.admit(self._label, self._free)
-                    attempts += 1
-                    return await self._attempt(target, request, shared, trying, attempts)
-                finally:
-                    self._throttle.release()
-
+    async def send(self, configured: ConfiguredModel, request: Request) -> Reply:
+        """Send a request, with retries, and charge it to the budget. Raises `ProviderError`."""
+        await self.open(configured)
+        configured.check(bool(request.tools))
+        pending = _PendingRequest(configured, request, self.warmer.shared_prefixes(request))
+        cost = None
         try:
-            reply = await with_retries(attempt, self._options.retries, self.breaker)
+            reply = await self._send_with_retries(pending)
+            cost = self._cost(pending, reply)
+        finally:
+            if pending.attempts:
+                self._budget.finish_request(self._label, cost)
+        return replace(reply, cost=cost) if reply.finish_reason == REJECTED else reply
+
+    async def _open_backend(self, configured: ConfiguredModel) -> None:
+        try:
+            await in_thread(lambda: configured.backend.open(configured.profile, self._timeout))
+            configured.opened = True
+        except WhichtoolError as error:
+            self.breaker.trip(self._scrubber.error(str(error)))
+            self.breaker.raise_if_tripped()
+
+    def _raise_if_stopped(self, configured: ConfiguredModel) -> None:
+        self.breaker.raise_if_tripped()
+        if error := configured.stopped_by:
+            raise ProviderError(str(error), "params", status=error.status)
+
+    def _cost(self, pending: _PendingRequest, reply: Reply) -> float | None:
+        configured = pending.configured
+        cost = cost_of(reply, configured.model, configured.profile)
+        # A reply that came as an error has no token counts, and a server that never reports them
+        # must not get around --max-cost.
+        needs_cost = reply.finish_reason == REJECTED or self._limits.max_cost is not None
+        if cost is None and needs_cost:
+            return estimate(pending.request, configured.model, configured.profile, configured.wire)
+        return cost
+
+    async def _send_with_retries(self, pending: _PendingRequest) -> Reply:
+        try:
+            return await with_retries(
+                lambda: self._attempt(pending), self._limits.retries, self.breaker
+            )
         except ProviderError as error:
             message = self._scrubber.error(str(error))
             if error.retryable:
-                self.breaker.request_lost(error)
-                message += f" (after {attempts} attempts)" if attempts > 1 else ""
-            raise ProviderError(message, error.kind) from None
-        else:
-            cost = cost_of(reply, target.model, target.profile)
-            # A server that reports no usage must not get round the limit.
-            rejected = reply.finish_reason == REJECTED
-            if cost is None and (rejected or self._options.max_cost is not None):
-                cost = estimate(request, target.model, target.profile, target.wire)
-            return replace(reply, cost=cost) if rejected else reply
-        finally:
-            if attempts:
-                self._budget.settle(self._label, cost)
+                self.breaker.record_failed_request(error)
+                if pending.attempts > 1:
+                    message += f" (after {pending.attempts} attempts)"
+            raise ProviderError(message, error.kind, status=error.status) from None
 
-    async def _first_slot(self) -> None:
-        """Holds no slot while it waits for money: the request it waits on may need one to retry."""
-        while True:
-            await self._throttle.acquire()
-            if not self._budget.must_wait(self._label, self._free):
-                return
-            self._throttle.release()
-            await self._budget.room(self._label, self._free)
+    async def _attempt(self, pending: _PendingRequest) -> Reply:
+        prefixes, is_first = pending.shared_prefixes, pending.attempts == 0
+        async with self.warmer.attempt(prefixes) if prefixes else nullcontext():
+            await (self._acquire_within_budget() if is_first else self._throttle.slots.acquire())
+            try:
+                self._raise_if_stopped(pending.configured)
+                if is_first:
+                    self._budget.start_request(self._label, self._free)
+                pending.attempts += 1
+                return await self._send_with_fallbacks(pending)
+            finally:
+                self._throttle.slots.release()
 
-    async def _attempt(
-        self,
-        target: ConfiguredModel,
-        request: Request,
-        shared: list[Prefix],
-        trying: Json,
-        number: int,
-    ) -> Reply:
-        """Refused for a choice of ours, it asks again with that changed.
+    async def _acquire_within_budget(self) -> None:
+        """Take a slot once the budget has room for a new request.
 
-        An error's words are only a clue, so the change is in `trying`, for this request alone,
-        until a reply shows that it helped.
+        No slot is held meanwhile, because the request that we wait for may need one to retry.
         """
         while True:
-            if self._throttle.paced:
-                await self.breaker.unless_tripped(self._throttle.pace())
-            self._check(target)
-            await target.backend.take_turn()
-            asked, start = round(time.time(), 3), time.perf_counter()
-            granted = target.ledger.granted.granting(trying, asked)
-            outgoing = target.outgoing(request, shared, granted)
+            await self._throttle.slots.acquire()
+            if not self._budget.must_wait(self._label, self._free):
+                return
+            self._throttle.slots.release()
+            await self._budget.wait_for_room(self._label, self._free)
+
+    async def _send_with_fallbacks(self, pending: _PendingRequest) -> Reply:
+        """If the server rejects one of our own defaults, send again at once with it changed."""
+        configured, request, prefixes = pending.configured, pending.request, pending.shared_prefixes
+        store = configured.fallbacks
+        while True:
+            if self._throttle.may_delay:
+                await self.breaker.wait_unless_tripped(self._throttle.wait_to_start())
+            self._raise_if_stopped(configured)
+            await configured.backend.take_turn()
+            start = time.perf_counter()
+            used = store.snapshot(pending.unconfirmed_fallbacks)
+            outgoing = configured.outgoing(request, prefixes, used.fallbacks)
             try:
-                reply = await self._within_timeout(target, outgoing)
+                reply = await self._send_with_timeout(configured, outgoing)
                 break
             except ProviderError as error:
-                more = called_for(error.refusal, target.profile.params, target.model, granted)
-                if target.outgoing(request, shared, granted.granting(more, asked)) == outgoing:
-                    self._failed(target, error, number)
+                params = configured.profile.params
+                suggested = called_for(error.refusal, params, configured.model, used.fallbacks)
+                extended = used.fallbacks.granting(suggested, used.taken_at)
+                if configured.outgoing(request, prefixes, extended) == outgoing:
+                    self._record_failure(pending, error)
                     raise
-                trying |= more
-                if OVER_THE_PLAN.search(error.refusal):  # its figures leave no doubt
-                    target.ledger.grant(more, cause=PLAN)
-        self.breaker.answered()
-        self._throttle.answered()
-        target.ledger.grant(trying, cause=target.identity)
-        if target.ledger.granted.values == granted.values:
-            # The cache may come from a machine whose clock is ahead.
-            created = max([round(time.time(), 3), *target.ledger.granted.since.values()])
-        else:  # more was granted meanwhile, so this must count as a reply from before that
-            created = round(asked - 0.001, 3)
-        return replace(reply, latency=round(time.perf_counter() - start, 4), created=created)
+                pending.unconfirmed_fallbacks |= suggested
+                if OVER_THE_PLAN.search(error.refusal):  # This error states the exact limit.
+                    store.add(suggested, cause=TOKENS_PER_MINUTE)
+        self.breaker.record_reply()
+        self._throttle.record_reply()
+        store.add(pending.unconfirmed_fallbacks, cause=configured.identity)
+        latency = round(time.perf_counter() - start, 4)
+        return replace(reply, latency=latency, created=store.timestamp_for_reply(used))
 
-    def _failed(self, target: ConfiguredModel, error: ProviderError, number: int) -> None:
-        self.breaker.attempt_failed(error, number)
+    def _record_failure(self, pending: _PendingRequest, error: ProviderError) -> None:
+        self.breaker.record_failed_attempt(error, pending.attempts)
         if error.kind == "params":
-            target.stopped = self._scrubber.error(str(error))
+            message = self._scrubber.error(str(error))
+            pending.configured.stopped_by = ProviderError(message, "params", status=error.status)
         elif error.kind == "throttled":
-            self._throttle.throttled(error.retry_after)
+            self._throttle.record_rate_limit(error.retry_after)
 
-    async def _within_timeout(self, target: ConfiguredModel, outgoing: Outgoing) -> Reply:
-        # A client's own timeout limits silence, which a trickling response outlasts.
+    async def _send_with_timeout(self, configured: ConfiguredModel, outgoing: Outgoing) -> Reply:
+        # An HTTP client's own timeout only limits silence, so a trickling response would evade it.
+        backend = configured.backend
         try:
             async with asyncio.timeout(self._timeout):
-                return self._scrubber.reply(await target.backend.send(outgoing, target.profile))
+                return self._scrubber.reply(await backend.send(outgoing, configured.profile))
         except TimeoutError:
             message = f"timed out: no reply within {self._timeout:g} s. --timeout allows longer."
-            raise ProviderError(message, "silent" if target.backend.remote else "request") from None
+            raise ProviderError(message, "silent" if backend.remote else "request") from None
         except RecursionError:
             raise ProviderError("the response is nested too deeply to read") from None

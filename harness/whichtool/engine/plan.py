@@ -1,4 +1,4 @@
-"""Which trials a run consists of, and whether two runs ask the same."""
+"""Describing a run: its manifest, the trials that it consists of, and how two runs differ."""
 
 import re
 from collections.abc import Iterator
@@ -16,26 +16,28 @@ from whichtool.util.errors import InputError, SetupError
 from whichtool.util.text import digest, literal, plural
 
 Shard = tuple[int, int]
-_SHOWN = "the tools or the prompt that a variant shows"
+"""The I and N of `--shard I/N`."""
+
+_SHOWN_BY_VARIANT = "the tools or the prompt that a variant shows"
 
 
 def parse_shard(text: str | None, experiment: Experiment) -> Shard | None:
     if text is None:
         return None
-    found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
+    match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {literal(text)}.")
-    if int(found[2]) > len(experiment.cases):
+    if int(match[2]) > len(experiment.cases):
         cases = plural(len(experiment.cases), "case")
-        raise InputError(f"{cases} cannot fill {found[2]} shards. Use fewer.")
-    return int(found[1]), int(found[2])
+        raise InputError(f"{cases} cannot fill {match[2]} shards. Use fewer.")
+    return int(match[1]), int(match[2])
 
 
 def planned(experiment: Experiment, shard: Shard | None = None) -> Iterator[TrialKey]:
-    """Shards are dealt whole cases, so each can still pair its variants."""
+    """The trials of a run. A shard gets whole cases, so that it can still compare variants."""
     part, parts = shard or (1, 1)
-    mine = set(list(experiment.cases)[part - 1 :: parts])
-    return (key for key in experiment.trial_keys() if key.case in mine)
+    cases = set(list(experiment.cases)[part - 1 :: parts])
+    return (key for key in experiment.trial_keys() if key.case in cases)
 
 
 def new_manifest(
@@ -59,46 +61,48 @@ def new_manifest(
 
 
 def function_digests(experiment: Experiment) -> dict[str, str]:
+    """By label, a hash of the code of each `python:` model."""
     functions = (model for model in experiment.models if model.model.startswith("python:"))
     return {model.label: code_digest(model.model, Path()) for model in functions}
 
 
-def differences(one: Experiment, other: Experiment, endpoints: bool = True) -> list[str]:
-    """What differs that could change a reply or a score."""
-    reach = {"model", "name", "params"} | ({"api_base"} if endpoints else set())
+def differences(old: Experiment, new: Experiment, endpoints: bool = True) -> list[str]:
+    """Name, for a message, the inputs that differ and could change a reply or a score."""
+    old_inputs, new_inputs = _inputs(old, endpoints), _inputs(new, endpoints)
+    changed = [name for name in old_inputs if old_inputs[name] != new_inputs[name]]
+    # Nearly every other change also changes what a variant shows, and is more informative.
+    return [name for name in changed if name != _SHOWN_BY_VARIANT] or changed
 
-    def aspects(experiment: Experiment) -> dict[str, object]:
-        written = [
-            [tool.model_dump(exclude={"metadata"}) for tool in tools or ()]
-            for suite in experiment.suites
-            for tools in (suite.tools, *(case.tools for case in suite.cases if case.tools))
-        ]
-        asked = [
-            experiment.fingerprint(k, v) for k in experiment.cases for v in experiment.variants
-        ]
-        return {
-            "the cases": [(key, case.fingerprint()) for key, case in experiment.cases.items()],
-            "the variants": list(experiment.variants.items()),
-            "the tools": digest(written),
-            "the system prompt": {case.system for case in experiment.cases.values()},
-            "the models or their settings": [
-                m.model_dump(include=reach) for m in experiment.models
-            ],
-            "the checks": experiment.checks,
-            "the repeats": experiment.repeats,
-            "--repair": experiment.repair,
-            "the seed": experiment.seed,
-            _SHOWN: asked,
-        }
 
-    ours, theirs = aspects(one), aspects(other)
-    changed = [aspect for aspect in ours if ours[aspect] != theirs[aspect]]
-    # Nearly every other change also changes that, and says more.
-    return [aspect for aspect in changed if aspect != _SHOWN] or changed
+def _inputs(experiment: Experiment, endpoints: bool) -> dict[str, object]:
+    model_fields = {"model", "name", "params"} | ({"api_base"} if endpoints else set())
+    written_tools = [
+        [tool.model_dump(exclude={"metadata"}) for tool in tools or ()]
+        for suite in experiment.suites
+        for tools in (suite.tools, *(case.tools for case in suite.cases if case.tools))
+    ]
+    return {
+        "the cases": [(key, case.fingerprint()) for key, case in experiment.cases.items()],
+        "the variants": list(experiment.variants.items()),
+        "the tools": digest(written_tools),
+        "the system prompt": {case.system for case in experiment.cases.values()},
+        "the models or their settings": [
+            model.model_dump(include=model_fields) for model in experiment.models
+        ],
+        "the checks": experiment.checks,
+        "the repeats": experiment.repeats,
+        "--repair": experiment.repair,
+        "the seed": experiment.seed,
+        _SHOWN_BY_VARIANT: [
+            experiment.fingerprint(key, variant)
+            for key in experiment.cases
+            for variant in experiment.variants
+        ],
+    }
 
 
 def design_notices(experiment: Experiment) -> list[Notice]:
-    """What a reader must know of the cases and variants, whichever model is asked."""
+    """Notices about the cases and the variants, which apply to every model."""
     hosts = {view.variant: view.host for view in experiment.views if view.host}
     notices = [
         Notice(

@@ -1,11 +1,14 @@
-"""Checking every model under every variant, and saying what it will really be sent."""
+"""Checking every model under every variant before a run, and reporting what it will be sent."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import date
+from typing import NamedTuple
 
 from whichtool.backends.checks import param_faults
+from whichtool.backends.preview import Preview
 from whichtool.engine.configured_model import ConfiguredModel
+from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice, Sent
 from whichtool.types.settings import Model
@@ -14,98 +17,135 @@ from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import listed
 
 Targets = dict[str | None, ConfiguredModel]
-"""One model under each variant, and under None with its own parameters alone."""
+"""One model under each variant's parameters, and under the key None with its own alone."""
+
+
+class _Requests(NamedTuple):
+    """What distinguishes one variant's requests for a suite from another variant's."""
+
+    tools_digest: str
+    system_prompts: list[str]
+    params: Json
+    strict: bool | None = None
+    """None once the tools are in the provider's form, where it is part of their digest."""
+
+
+class _VariantRequests(NamedTuple):
+    variant: str
+    suite: str
+    as_written: _Requests
+    as_received: _Requests
+    """After litellm has translated them for the provider."""
 
 
 def checked_targets(
-    experiment: Experiment, target_of: Callable[[Model], ConfiguredModel]
+    experiment: Experiment, configure: Callable[[Model], ConfiguredModel]
 ) -> list[Targets]:
-    """Raises `InputError` with the faults in every model's settings and `param:` step."""
-    steps = {view.variant: view.request_params for view in experiment.views}
+    """Raises `InputError` with every fault in the models' settings and the `param:` steps."""
+    params_by_variant = {view.variant: view.request_params for view in experiment.views}
     problems: list[Problem | str] = [
         f'variant "{variant}": {fault}'
-        for variant, params in steps.items()
+        for variant, params in params_by_variant.items()
         for fault in param_faults(params, "param:")
     ]
-    variants = [] if problems else experiment.variants
+    variant_names = [] if problems else experiment.variants
     offers_tools = any(view.tools for view in experiment.views)
-    found: list[Targets] = []
+    models: list[Targets] = []
     for model in experiment.models:
-        found.append({})
-        for variant in (None, *variants):
+        models.append({})
+        for variant in (None, *variant_names):
             try:
-                target = target_of(
+                configured = configure(
                     experiment.model_under(model.label, variant) if variant else model
                 )
-                target.check(offers_tools, variant)
-                found[-1][variant] = target
+                configured.check(offers_tools, variant)
+                models[-1][variant] = configured
             except InputError as error:
                 problems += error.problems
-                if variant is None:
+                if variant is None:  # Every variant would repeat the model's own fault.
                     break
     if problems:
         raise InputError(*problems)
-    return found
+    return models
 
 
-def sent_to(targets: Targets) -> Sent:
-    own = targets[None]
+def sent_settings(variants: Targets) -> Sent:
+    """The manifest's record of the parameters and the endpoint in use for one model."""
+    base = variants[None]
     return Sent(
-        params=own.params,
-        endpoint=own.profile.endpoint,
-        variants={name: t.params for name, t in targets.items() if name and t.params != own.params},
-        in_process=own.backend.in_process,
+        params=base.params,
+        endpoint=base.profile.endpoint,
+        variants={
+            name: configured.params
+            for name, configured in variants.items()
+            if name and configured.params != base.params
+        },
+        in_process=base.backend.in_process,
     )
 
 
-def conceded(targets: Targets) -> Iterator[Notice]:
-    own = targets[None]
-    for code, text in own.ledger.granted.notes():
-        yield Notice(code=code, message=text, model=own.model.label)
+def fallback_notices(variants: Targets) -> Iterator[Notice]:
+    base = variants[None]
+    for code, text in base.fallbacks.current.notes():
+        yield Notice(code=code, message=text, model=base.model.label)
 
 
-def notices_of(experiment: Experiment, targets: Targets) -> Iterator[Notice]:
-    label, general = targets[None].model.label, targets[None].profile.notes
-    yield from (Notice(code=code, message=text, model=label) for code, text in general)
-    if (retires := targets[None].profile.retires) and retires <= date.today().isoformat():
+def notices_of(experiment: Experiment, variants: Targets) -> Iterator[Notice]:
+    """Notices about one model, and about what changes in its requests on the way to it."""
+    label, profile = variants[None].model.label, variants[None].profile
+    for code, text in profile.notes:
+        yield Notice(code=code, message=text, model=label)
+    if (retires := profile.retires) and retires <= date.today().isoformat():
         message = f"litellm lists this model as retired since {retires}. Choose a current one."
         yield Notice(code="retired", message=message, model=label)
-    views: dict[str, list[View]] = defaultdict(list)
+
+    views_by_variant: dict[str, list[View]] = defaultdict(list)
     for view in experiment.views:
-        views[view.variant].append(view)
-    # By variant and suite, the requests as written and as they arrive.
-    requests: dict[tuple[str, str], tuple[object, object]] = {}
-    for variant, own in views.items():
-        target = targets[variant]
-        found = target.preview(own)
-        for code, text in (*target.profile.notes, *found.notes):
-            if (code, text) not in general:
+        views_by_variant[view.variant].append(view)
+    requests: list[_VariantRequests] = []
+    for variant, views in views_by_variant.items():
+        configured = variants[variant]
+        preview = configured.preview(views)
+        for code, text in (*configured.profile.notes, *preview.notes):
+            if (code, text) not in profile.notes:
                 about = None if code == "no_preview" else variant
                 yield Notice(code=code, message=text, model=label, variant=about)
-        for suite in experiment.suites if len(views) > 1 and found.digests else ():
-            prompts = [
-                experiment.view(suite.name, c.id, variant).system_for(c) for c in suite.cases
-            ]
-            written, sent = found.digests[suite.name]
-            requests[variant, suite.name] = (
-                (written, own[0].strict, prompts, own[0].request_params),
-                (sent, prompts, target.params),
-            )
-    yield from _made_identical(requests, label)
+        if len(views_by_variant) > 1 and preview.digests:
+            requests += _variant_requests(experiment, views[0], configured, preview)
+    yield from _identical_variant_notices(requests, label)
 
 
-def _made_identical(
-    requests: dict[tuple[str, str], tuple[object, object]], label: str
-) -> Iterator[Notice]:
-    """Variants that were identical as written are not the provider's doing."""
-    suites: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for (variant, suite), (written, sent) in requests.items():
-        twin = next(v for (v, s), other in requests.items() if s == suite and other[1] == sent)
-        if requests[twin, suite][0] != written:
-            suites[variant, twin].append(suite)
-    several = len({suite for _, suite in requests}) > 1
-    for (variant, twin), names in suites.items():
-        where = f" in {listed(names, 2)}" if several else ""
+def _variant_requests(
+    experiment: Experiment, view: View, configured: ConfiguredModel, preview: Preview
+) -> Iterator[_VariantRequests]:
+    for suite in experiment.suites:
+        prompts = [
+            experiment.view(suite.name, case.id, view.variant).system_for(case)
+            for case in suite.cases
+        ]
+        written_digest, received_digest = preview.digests[suite.name]
+        yield _VariantRequests(
+            view.variant,
+            suite.name,
+            as_written=_Requests(written_digest, prompts, view.request_params, view.strict),
+            as_received=_Requests(received_digest, prompts, configured.params),
+        )
+
+
+def _identical_variant_notices(requests: list[_VariantRequests], label: str) -> Iterator[Notice]:
+    """Report the variants that differ as written, but reach the provider as the same requests."""
+    suites_by_pair: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for later in requests:
+        first = next(
+            other
+            for other in requests
+            if other.suite == later.suite and other.as_received == later.as_received
+        )
+        if first.as_written != later.as_written:
+            suites_by_pair[first.variant, later.variant].append(later.suite)
+    has_several_suites = len({entry.suite for entry in requests}) > 1
+    for (twin, variant), suites in suites_by_pair.items():
+        where = f" in {listed(suites, 2)}" if has_several_suites else ""
         message = (
             f'the variants "{twin}" and "{variant}" reach this model as identical requests{where}, '
             "so any difference between them is noise."

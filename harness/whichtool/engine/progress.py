@@ -5,17 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_LOG_SECONDS = 30
+_SECONDS_BETWEEN_LOG_LINES = 30
 
 
 @contextmanager
 def progress(total: int, noun: str, show: bool) -> Iterator[Callable[[bool], None]]:
-    """Yields a function to call for each finished item, with whether it failed."""
+    """Yield a function to call for each finished item. Its argument says whether that failed."""
     if not show or not total:
         yield lambda failed: None
         return
     done = errors = 0
-    last = time.monotonic()
+    last_logged = time.monotonic()
 
     def count(failed: bool) -> str:
         nonlocal done, errors
@@ -23,10 +23,10 @@ def progress(total: int, noun: str, show: bool) -> Iterator[Callable[[bool], Non
         return f"{done:,}/{total:,} {noun}" + (f", {errors:,} with errors" if errors else "")
 
     def log(failed: bool) -> None:
-        nonlocal last
+        nonlocal last_logged
         line = count(failed)
-        if time.monotonic() - last >= _LOG_SECONDS:
-            last = time.monotonic()
+        if time.monotonic() - last_logged >= _SECONDS_BETWEEN_LOG_LINES:
+            last_logged = time.monotonic()
             print(line, file=sys.stderr, flush=True)
 
     if not sys.stderr.isatty():

@@ -1,6 +1,7 @@
-"""Which prefixes one model's requests share, and sending one request for each before the rest.
+"""Warming a provider's prompt cache for the prefixes that a model's requests share.
 
-A provider's cache entry can be read only once the response that writes it has begun.
+A cache entry can be read only once the response that writes it has begun. So one request is sent
+for each shared prefix, and the others with that prefix wait for it.
 """
 
 import asyncio
@@ -15,10 +16,10 @@ from whichtool.types.trial import Request
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.tools import Wire
 
-# Then the rest go ahead, so that a failing server is not found out one request at a time.
-_MOST_FAILURES = 3
-_LIFETIME = 300.0
-"""Seconds for which an unused entry is sure to last."""
+# After this many failures nothing waits, or a failing server would be tried one request at a time.
+_MAX_FAILURES = 3
+_ENTRY_LIFETIME = 300.0
+"""Seconds for which an unused cache entry is sure to last."""
 
 
 class PromptCacheWarmer:
@@ -29,37 +30,43 @@ class PromptCacheWarmer:
         self._locks: dict[Prefix, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures = 0
 
-    def expect(self, requests: Iterable[Request], cache: PromptCache) -> None:
-        """Learn of the requests that are about to be sent."""
-        counts = Counter(prefix for each in requests for prefix in prefixes(each, self._wire))
-        if cache.marks == "prompt_cache_breakpoint":  # which cannot be put on a tool
-            counts = Counter({p: n for p, n in counts.items() if p.ends_with != "tools"})
-        # Our count of tokens is rough, and a mark on too short a prefix costs nothing.
-        self._shared |= {p for p, n in counts.items() if n > 1 and 2 * p.tokens >= cache.least}
+    def find_shared_prefixes(self, requests: Iterable[Request], rules: PromptCache) -> None:
+        """Note which prefixes are worth caching in the requests that are about to be sent."""
+        counts = Counter(prefix for request in requests for prefix in prefixes(request, self._wire))
+        can_mark_tools = rules.marks != "prompt_cache_breakpoint"
+        for prefix, count in counts.items():
+            can_mark = can_mark_tools or prefix.ends_with != "tools"
+            # Our token count is rough, and marking a prefix that is too short costs nothing.
+            may_be_long_enough = 2 * prefix.tokens >= rules.least
+            if count > 1 and can_mark and may_be_long_enough:
+                self._shared.add(prefix)
 
-    def shared(self, request: Request) -> list[Prefix]:
-        found = prefixes(request, self._wire) if self._shared else []
-        return [prefix for prefix in found if prefix in self._shared]
-
-    def _is_warm(self, prefix: Prefix) -> bool:
-        return time.monotonic() < self._warm_until[prefix]
+    def shared_prefixes(self, request: Request) -> list[Prefix]:
+        if not self._shared:
+            return []
+        return [prefix for prefix in prefixes(request, self._wire) if prefix in self._shared]
 
     @asynccontextmanager
-    async def turn(self, shared: list[Prefix]) -> AsyncIterator[None]:
-        """Around an attempt. It waits while another is writing one of these prefixes."""
-        async with AsyncExitStack() as held:
-            for prefix in shared:
-                if not self._is_warm(prefix):
-                    await (lock := self._locks[prefix]).acquire()
-                    if self._is_warm(prefix) or self._failures >= _MOST_FAILURES:
-                        lock.release()
-                    else:
-                        held.callback(lock.release)
+    async def attempt(self, shared_prefixes: list[Prefix]) -> AsyncIterator[None]:
+        """Wrap one attempt. It first waits while another attempt writes one of these prefixes."""
+        async with AsyncExitStack() as locks:
+            for prefix in shared_prefixes:
+                if self._is_warm(prefix):
+                    continue
+                lock = self._locks[prefix]
+                await lock.acquire()
+                if self._is_warm(prefix) or self._failures >= _MAX_FAILURES:
+                    lock.release()
+                else:
+                    locks.callback(lock.release)
             started = time.monotonic()
             try:
                 yield
             except ProviderError as error:
-                self._failures += _MOST_FAILURES if error.kind == "silent" else 1
+                self._failures += _MAX_FAILURES if error.kind == "silent" else 1
                 raise
-            self._warm_until |= dict.fromkeys(shared, started + _LIFETIME)
+            self._warm_until |= dict.fromkeys(shared_prefixes, started + _ENTRY_LIFETIME)
             self._failures = 0
+
+    def _is_warm(self, prefix: Prefix) -> bool:
+        return time.monotonic() < self._warm_until[prefix]

@@ -1,7 +1,11 @@
-"""From stored trials to a scored run. No request is made here."""
+"""Scoring trials, and opening a stored run. Nothing here sends a request.
+
+The answers of the user's checks are stored in each trial, so a stored run is scored without
+running any of the user's code.
+"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,59 +27,65 @@ NOT_ASKED = "no reply: the run ended before this trial"
 
 
 def visible_tools_for(
-    experiment: Experiment, key: TrialKey, stored: Iterable[Search] = ()
+    experiment: Experiment, key: TrialKey, searches: Iterable[Search] = ()
 ) -> VisibleTools:
     view = experiment.view_for(key)
     model = experiment.model_under(key.model, key.variant) if view.strict else None
-    return VisibleTools(view, experiment.cases[key.case], model, stored)
+    return VisibleTools(view, experiment.cases[key.case], model, searches)
 
 
 def score_trials(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
-    known: dict[object, Score] = {}  # repeats and models often give the very same reply
+    """Score trials in order. The user's checks are not run: their answers are in the trials."""
+    scores: dict[Hashable, Score] = {}  # Repeats and models often give the very same reply.
     for trial in trials:
         if trial.error is not None:
             yield Result(trial, None)
             continue
-        said = tuple((r.text, r.calls, r.ending) for r in trial.replies)
-        strict_for = experiment.view_for(trial.key).strict and trial.model
-        same = trial.case, trial.variant, strict_for, said, trial.checks, trial.searches
+        inputs = _scoring_inputs(experiment, trial)
         try:
-            if same not in known:
+            if inputs not in scores:
                 check = partial(_stored_answer, dict(trial.checks))
-                known[same] = _score(experiment, trial, check)
+                scores[inputs] = _score(experiment, trial, check)
         except CheckError as error:
             yield Result(replace(trial, error=str(error)), None)
         else:
-            yield Result(trial, known[same])
+            yield Result(trial, scores[inputs])
+
+
+def _scoring_inputs(experiment: Experiment, trial: Trial) -> Hashable:
+    """Everything that a score depends on. The model matters only for the form of strict tools."""
+    replies = tuple((reply.text, reply.calls, reply.ending) for reply in trial.replies)
+    model = trial.model if experiment.view_for(trial.key).strict else None
+    return trial.case, trial.variant, model, replies, trial.checks, trial.searches
 
 
 def scorer_for(
     experiment: Experiment,
     key: TrialKey,
-    shelf: VisibleTools,
+    visible_tools: VisibleTools,
     check: Check | None,
     repairs: float = math.inf,
 ) -> TrialScorer:
     case = experiment.cases[key.case]
     if check and experiment.checks:
         case = case.model_copy(update={"check": check})
-    return TrialScorer(case, experiment.written(*key.case), shelf, repairs)
+    return TrialScorer(case, experiment.written(*key.case), visible_tools, repairs)
 
 
 def _score(experiment: Experiment, trial: Trial, check: Check | None) -> Score:
-    shelf = visible_tools_for(experiment, trial.key, trial.searches)
-    return scorer_for(experiment, trial.key, shelf, check).score(trial.replies)
+    visible_tools = visible_tools_for(experiment, trial.key, trial.searches)
+    return scorer_for(experiment, trial.key, visible_tools, check).score(trial.replies)
 
 
 def recording(experiment: Experiment, answers: dict[str, bool]) -> Check | None:
-    """The user's checks, with what they say kept in `answers`."""
-    if not (ask := experiment.check):
+    """Wrap the user's checks so that each answer is also recorded in `answers`."""
+    if not (check := experiment.check):
         return None
-    return lambda *asked: answers.setdefault(_key(*asked), ask(*asked))
+    return lambda name, value: answers.setdefault(_answer_key(name, value), check(name, value))
 
 
 def with_answers(experiment: Experiment, trial: Trial) -> Trial:
-    """A recorded trial, with the answers of the user's checks that scoring it needs."""
+    """Run the user's checks on a trial's replies, and return the trial with their answers."""
     if not experiment.check or trial.error is not None:
         return trial
     answers: dict[str, bool] = {}
@@ -87,41 +97,42 @@ def with_answers(experiment: Experiment, trial: Trial) -> Trial:
 
 
 def checked_again(experiment: Experiment, trials: Iterable[Trial]) -> list[Trial]:
-    """The answered trials of a run to resume, as today's checks judge their replies.
+    """The answered trials of a run to resume, with the current checks run on their replies.
 
-    In a task, an answer decides how the trial goes on. If one has changed, all such trials are left
-    out to be played again: to replay only those that now go further would bias the rate.
+    In a trial of several steps, a check's answer decides how the trial goes on. If any such answer
+    has changed, all those trials are left out, to be run again. Running again only those that now
+    go further would bias the pass rate.
     """
-    kept, tasks, changed = [], [], False
+    single_step, multi_step, any_changed = [], [], False
     for trial in trials:
         if trial.error is not None:
             continue
         case = experiment.cases[trial.case]
-        again = with_answers(experiment, trial) if trial.checks else trial
+        rechecked = with_answers(experiment, trial) if trial.checks else trial
         if (case.steps or experiment.view_for(trial.key).search) and check_names(case):
-            tasks.append(trial)
-            changed = changed or again != trial
-        elif again.error is None:
-            kept.append(again)
-    return kept if changed else kept + tasks
+            multi_step.append(trial)
+            any_changed = any_changed or rechecked != trial
+        elif rechecked.error is None:
+            single_step.append(rechecked)
+    return single_step if any_changed else single_step + multi_step
 
 
 def _stored_answer(answers: dict[str, bool], name: str, value: object) -> bool:
-    if (answer := answers.get(_key(name, value))) is None:
+    if (answer := answers.get(_answer_key(name, value))) is None:
         raise CheckError(f"the run holds no answer of the check {literal(name)}. Run it again.")
     return answer
 
 
-def _key(name: str, value: object) -> str:
+def _answer_key(name: str, value: object) -> str:
     return f"{name}:{digest(value)[:16]}"
 
 
 def score_run(manifest: Manifest, trials: Iterable[Trial], path: Path | None = None) -> Run:
-    """Results in the plan's order, whatever order the replies came in."""
+    """Score a run in its planned order. A planned trial that is missing becomes an error."""
     if not manifest.recorded:
-        have = {trial.key: trial for trial in trials}
+        by_key = {trial.key: trial for trial in trials}
         keys = planned(manifest.experiment, manifest.shard)
-        trials = (have.get(key) or Trial(*key, error=NOT_ASKED) for key in keys)
+        trials = (by_key.get(key) or Trial(*key, error=NOT_ASKED) for key in keys)
     return Run(manifest, tuple(score_trials(manifest.experiment, trials)), path)
 
 

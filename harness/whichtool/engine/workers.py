@@ -1,4 +1,4 @@
-"""Playing many trials at once: each model's on its own, so that one's trouble holds up no other."""
+"""Running many trials at once. Each model has its own workers, so a slow one delays no other."""
 
 import asyncio
 import re
@@ -6,125 +6,153 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 
 from whichtool.engine.dispatcher import Dispatcher
-from whichtool.engine.execute import first_request, play
+from whichtool.engine.execute import FinishedTrial, first_request, run_trial
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model
 from whichtool.types.trial import Trial, TrialKey
 
-# Variants take turns of this many cases, so that a provider's drift hits them alike.
-_CASES_A_TURN = 50
-_SUSPICIOUS = 3
-# Where in the rest of a batch to look for a case that is not refused, as shares of its length.
-_SAMPLES = (1.0, 0.5, 0.75, 0.25, 0.0)
+# Variants alternate after this many cases, so that a provider's drift affects them all equally.
+_CASES_PER_TURN = 50
+_REJECTIONS_BEFORE_PROBING = 3
+# Where to probe for a case that is not rejected, as fractions of a batch's remaining length.
+_PROBE_POSITIONS = (1.0, 0.5, 0.75, 0.25, 0.0)
+# The HTTP statuses that blame the request. The four exceptions are temporary conditions.
+_REJECTION_STATUSES = frozenset(range(400, 500)) - {408, 409, 425, 429}
 
 
 class _Batch:
-    """The trials of one suite and variant. They stop if the server refuses them all alike.
+    """The trials of one suite and variant. It is abandoned if the server rejects them all alike.
 
-    Cases that are refused for their own sake often stand together, so before it gives up, a batch
-    tries a few from all over the suite, one at a time.
+    Cases that are rejected for their own content are often next to each other. So before a batch
+    is abandoned, it probes a few cases from all over the suite, one at a time.
     """
 
-    def __init__(self, keys: Iterable[TrialKey], given_up: list["_Batch"]) -> None:
-        """`given_up` is shared by a model's batches. Once one has, the others are wary at once."""
-        self.keys, self._given_up = deque(keys), given_up
-        self.taken = 0
-        self.cause: str | None = None
-        self._refusals: dict[str, str] | None = {}
-        """By case, until a trial ends in any other way."""
-        self._samples = list(_SAMPLES)
-        self._playing = 0
-        self._ended = asyncio.Event()
+    def __init__(self, keys: Iterable[TrialKey], abandoned: list["_Batch"]) -> None:
+        """A model's batches share `abandoned`. Once it holds one, the others probe at once."""
+        self._keys, self._abandoned = deque(keys), abandoned
+        self.started = 0
+        self.abandoned_because: str | None = None
+        self._only_rejections = True
+        """Whether every request so far was rejected with the same error."""
+        self._rejections: dict[str, str] = {}
+        """The error of each rejected case."""
+        self._probe_positions = list(_PROBE_POSITIONS)
+        self._running = 0
+        self._trial_finished = asyncio.Event()
 
     @property
-    def _suspect(self) -> bool:
-        if self.cause or self._refusals is None:
+    def _is_probing(self) -> bool:
+        if self.abandoned_because or not self._only_rejections:
             return False
-        return len(self._refusals) >= _SUSPICIOUS or bool(self._given_up)
+        return len(self._rejections) >= _REJECTIONS_BEFORE_PROBING or bool(self._abandoned)
 
-    async def take(self) -> TrialKey | None:
-        """`ended` must follow."""
-        while self._suspect and self._playing:  # refusals come sooner than replies
-            self._ended.clear()
-            await self._ended.wait()
-        if not self.keys:
+    async def start_next(self) -> TrialKey | None:
+        """The next trial, or None if none is left. The caller must call `finish` afterwards."""
+        # Rejections arrive sooner than replies, so a trial still running may yet succeed.
+        while self._is_probing and self._running:
+            self._trial_finished.clear()
+            await self._trial_finished.wait()
+        if not self._keys:
             return None
         index = 0
-        if self._suspect and self._samples:
-            index = int(self._samples.pop(0) * (len(self.keys) - 1))
-        elif self._suspect and self._refusals:
-            self.cause = next(iter(self._refusals.values()))
-            self._given_up.append(self)
-        key = self.keys[index]
-        del self.keys[index]
-        self._playing += 1
-        self.taken += 1
+        if self._is_probing and self._probe_positions:
+            index = int(self._probe_positions.pop(0) * (len(self._keys) - 1))
+        elif self._is_probing and self._rejections:
+            self.abandoned_because = next(iter(self._rejections.values()))
+            self._abandoned.append(self)
+        key = self._keys[index]
+        del self._keys[index]
+        self._running += 1
+        self.started += 1
         return key
 
-    def ended(self, trial: Trial) -> None:
-        self._playing -= 1
-        self._ended.set()
-        if self._refusals is None or (trial.replies and trial.replies[0].cached):
+    def finish(self, finished: FinishedTrial) -> None:
+        self._running -= 1
+        self._trial_finished.set()
+        trial = finished.trial
+        if not self._only_rejections or (trial.replies and trial.replies[0].cached):
             return
-        first = next(iter(self._refusals.values()), trial.error)
-        if trial.replies or not _is_refusal(trial.error) or _gist(trial.error) != _gist(first):
-            self._refusals = None
+        error = trial.error or ""
+        first_error = next(iter(self._rejections.values()), error)
+        is_rejection = not trial.replies and finished.error_status in _REJECTION_STATUSES
+        if is_rejection and _without_numbers(error) == _without_numbers(first_error):
+            self._rejections[trial.case_id] = error
         else:
-            self._refusals[trial.case_id] = trial.error or ""
+            self._only_rejections = False
 
 
-def _is_refusal(error: str | None) -> bool:
-    return re.match("HTTP 4(?!08|09|25|29)", error or "") is not None
+def _without_numbers(error: str) -> str:
+    """Remove the counts and ids that differ from one request to the next."""
+    return re.sub(r"\S*\d\S*", "", error)
 
 
-def _gist(error: str | None) -> str:
-    """Without the counts and ids that differ from one request to the next."""
-    return re.sub(r"\S*\d\S*", "", error or "")
-
-
-async def play_all(
-    session: Dispatcher,
+async def run_concurrently(
+    dispatcher: Dispatcher,
     experiment: Experiment,
     keys: Sequence[TrialKey],
-    done: Callable[[Trial], None],
+    on_trial: Callable[[Trial], None],
 ) -> None:
-    async def work(batches: deque[_Batch], turn: int) -> None:
-        while batches:
-            if (key := await (batch := batches[0]).take()) is None:
-                if batches and batches[0] is batch:
-                    batches.popleft()
-                continue
-            if batch.taken % turn == 0:
-                batches.rotate(-1)
-            model = experiment.model_under(key.model, key.variant)
-            if batch.cause and not session.cached(model, first_request(experiment, key)):
-                why = "not sent, as the server refused every request of this variant"
-                trial = Trial(*key, error=f"{why}: {batch.cause}")
-            else:
-                trial = await play(session, experiment, key)
-            batch.ended(trial)
-            done(trial)
-            await asyncio.sleep(0)  # a cached reply never waits, and Ctrl-C needs a turn
-
-    async def play_model(model: Model, own: list[TrialKey]) -> None:
-        grouped: dict[tuple[str, str], list[TrialKey]] = defaultdict(list)
-        for key in own:
-            grouped[key.variant, key.suite].append(key)
-        given_up: list[_Batch] = []
-        batches = deque(_Batch(each, given_up) for each in grouped.values())
-        # A model in this process does not drift, and a change of tools is slow for it.
-        in_process = session.target(model).backend.in_process
-        turn = len(own) if in_process else _CASES_A_TURN * experiment.repeats
-        async with session.turn(model), asyncio.TaskGroup() as workers:
-            for _ in range(min(session.concurrency(model), len(own))):
-                workers.create_task(work(batches, turn))
-
+    """Run the trials, and call `on_trial` with each as it finishes."""
     try:
         async with asyncio.TaskGroup() as group:
             for model in experiment.models:
-                group.create_task(play_model(model, [k for k in keys if k.model == model.label]))
+                model_keys = [key for key in keys if key.model == model.label]
+                group.create_task(_run_model(dispatcher, experiment, model, model_keys, on_trial))
     except ExceptionGroup as errors:
+        # Callers catch plain exceptions, such as the OSError of a full disk.
         error: Exception = errors
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         raise error from None
+
+
+async def _run_model(
+    dispatcher: Dispatcher,
+    experiment: Experiment,
+    model: Model,
+    keys: list[TrialKey],
+    on_trial: Callable[[Trial], None],
+) -> None:
+    batches = _batches(keys)
+    # A model in this process does not drift, and it is slow to switch between lists of tools.
+    in_process = dispatcher.configured(model).backend.in_process
+    trials_per_turn = len(keys) if in_process else _CASES_PER_TURN * experiment.repeats
+
+    async def worker() -> None:
+        while batches:
+            batch = batches[0]
+            key = await batch.start_next()
+            if key is None:
+                if batches and batches[0] is batch:
+                    batches.popleft()
+                continue
+            if batch.started % trials_per_turn == 0:
+                batches.rotate(-1)
+            finished = await _run_unless_abandoned(dispatcher, experiment, batch, key)
+            batch.finish(finished)
+            on_trial(finished.trial)
+            await asyncio.sleep(0)  # A cached reply never yields, and Ctrl-C must get through.
+
+    async with dispatcher.host_lock(model), asyncio.TaskGroup() as workers:
+        for _ in range(min(dispatcher.concurrency(model), len(keys))):
+            workers.create_task(worker())
+
+
+def _batches(keys: list[TrialKey]) -> deque[_Batch]:
+    groups: dict[tuple[str, str], list[TrialKey]] = defaultdict(list)
+    for key in keys:
+        groups[key.variant, key.suite].append(key)
+    abandoned: list[_Batch] = []
+    return deque(_Batch(group, abandoned) for group in groups.values())
+
+
+async def _run_unless_abandoned(
+    dispatcher: Dispatcher, experiment: Experiment, batch: _Batch, key: TrialKey
+) -> FinishedTrial:
+    """The trials of an abandoned batch still run if their first reply is cached."""
+    if batch.abandoned_because:
+        model = experiment.model_under(key.model, key.variant)
+        if not dispatcher.cached(model, first_request(experiment, key)):
+            reason = "not sent, as the server refused every request of this variant"
+            return FinishedTrial(Trial(*key, error=f"{reason}: {batch.abandoned_because}"))
+    return await run_trial(dispatcher, experiment, key)

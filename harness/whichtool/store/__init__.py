@@ -1,1 +1,1 @@
-"""Runs, baselines and cached replies on disk."""
+"""Run folders and the reply cache on disk."""

@@ -1,7 +1,7 @@
 """The cache of replies and previews: one SQLite file that any number of processes share.
 
-The cache is a saving and never a need. What the shared file cannot take, because it is off,
-broken, locked or full, goes to a temporary one, so a run still asks each thing once.
+A run never fails because of the cache. When the shared file is turned off, broken, locked or full,
+entries go to a private temporary database, so the run still sends each distinct request once.
 """
 
 import dataclasses
@@ -16,26 +16,28 @@ from pathlib import Path
 from whichtool.types.trial import Call, Reply
 
 VERSION = 1
-_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "cached"]
+_REPLY_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "cached"]
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value TEXT NOT NULL)"
 _BUSY_SECONDS = 2.0
-_MOST_FAILURES = 3
+_MAX_WRITE_FAILURES_IN_A_ROW = 3
 
 _log = logging.getLogger("whichtool")
 
 
 def cache_folder() -> Path:
-    if named := os.environ.get("WHICHTOOL_CACHE"):
-        return Path(named).expanduser()
+    if configured := os.environ.get("WHICHTOOL_CACHE"):
+        return Path(configured).expanduser()
     from platformdirs import user_cache_path
 
     return user_cache_path("whichtool")
 
 
 class Cache:
+    """A key-value store. Unless it is `shared`, its entries last only until it is closed."""
+
     def __init__(self, shared: bool = True) -> None:
         self._path = cache_folder() / "replies.sqlite"
-        self._failures = 0
+        self._write_failures = 0
         self._warned = False
         self._shared = self._open() if shared else None
         self._private: sqlite3.Connection | None = None
@@ -77,14 +79,14 @@ class Cache:
 
     def put(self, key: bytes, value: str) -> None:
         insert = "INSERT OR REPLACE INTO entries VALUES (?, ?)"
-        if self._shared is not None and self._failures < _MOST_FAILURES:
+        if self._shared is not None and self._write_failures < _MAX_WRITE_FAILURES_IN_A_ROW:
             try:
                 self._shared.execute(insert, (key, value))
             except sqlite3.Error as error:
-                self._failures += 1
+                self._write_failures += 1
                 self._warn(error)
             else:
-                self._failures = 0
+                self._write_failures = 0
                 return
         with suppress(sqlite3.Error):
             if self._private is None:
@@ -93,8 +95,8 @@ class Cache:
                 self._private.execute(_SCHEMA)
             self._private.execute(insert, (key, value))
 
-    def reply(self, key: bytes) -> Reply | None:
-        """A damaged entry is a miss."""
+    def get_reply(self, key: bytes) -> Reply | None:
+        """A damaged entry counts as a cache miss."""
         if (text := self.get(key)) is None:
             return None
         try:
@@ -104,8 +106,10 @@ class Cache:
         except (ValueError, TypeError, KeyError, AttributeError):
             return None
 
-    def keep(self, key: bytes, reply: Reply) -> None:
-        fields = {name: value for name in _FIELDS if (value := getattr(reply, name)) is not None}
+    def put_reply(self, key: bytes, reply: Reply) -> None:
+        fields = {
+            name: value for name in _REPLY_FIELDS if (value := getattr(reply, name)) is not None
+        }
         fields["calls"] = [(call.name, call.arguments) for call in reply.calls]
         self.put(key, json.dumps(fields, separators=(",", ":")))
 

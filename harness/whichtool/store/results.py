@@ -3,21 +3,27 @@
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from whichtool.store.runs import MAX_MANIFEST_BYTES
-from whichtool.util.errors import InputError, Problem
+from whichtool.store.versioned import MAX_RUN_FILE_BYTES, StoredFormat, error_detail
+from whichtool.util.errors import Problem
 from whichtool.util.reading import read_text
 
-Stored = TypeVar("Stored", bound=BaseModel)
+StoredResult = TypeVar("StoredResult", bound=BaseModel)
 
 
-def read_result(path: Path, kind: type[Stored]) -> Stored | None:
-    """None if there is no such file."""
+def read_result(path: Path, kind: type[StoredResult]) -> StoredResult | None:
+    """Read a command's result in a run's folder, such as `gate.json`. None if there is none.
+
+    The default of the model's `version` field is the newest version that it reads.
+    """
     if not path.is_file():
         return None
-    try:
-        return kind.model_validate_json(read_text(path, MAX_MANIFEST_BYTES))
-    except ValidationError as error:
-        message = f"is damaged, or from a newer whichtool ({error.errors()[0]['msg']})."
-        raise InputError(Problem(message, str(path))) from None
+    message = "is damaged, or from a newer whichtool ({})."
+    stored_format = StoredFormat(
+        parse=kind.model_validate_json,
+        version=kind.model_fields["version"].default,
+        too_new=message.format("Input should be {newest}"),
+        damaged=lambda error, text, file: Problem(message.format(error_detail(error)), file),
+    )
+    return stored_format.read(read_text(path, MAX_RUN_FILE_BYTES), str(path))

@@ -1,7 +1,10 @@
-"""Run folders: `run.json`, and the journal `trials.jsonl`.
+"""Run folders: the manifest `run.json`, and the journal `trials.jsonl`.
 
-A trial is appended as one line the moment it ends, so a killed run loses only what was in
-flight. A line that cannot be read counts as a trial that was never asked.
+A trial is appended to the journal as one line the moment it ends, so a killed run loses only what
+was in flight. A line that cannot be read counts as a trial that was never run.
+
+Version 1 of the manifest wrote a tool out wherever it was used. Version 2 lists each distinct tool
+once, under `tools`, and has its index in those places.
 """
 
 import json
@@ -15,9 +18,12 @@ from itertools import count
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
-from whichtool.store import manifests
+from whichtool.store.versioned import MAX_RUN_FILE_BYTES, StoredFormat, error_detail
+from whichtool.types.base import Json
 from whichtool.types.run import Manifest
+from whichtool.types.tool import Tool
 from whichtool.types.trial import Trial, TrialKey
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.reading import read_text
@@ -25,20 +31,11 @@ from whichtool.util.writing import check_writable, replacing, write_file
 
 MANIFEST = "run.json"
 TRIALS = "trials.jsonl"
-MAX_MANIFEST_BYTES = 1_000_000_000
-
-
-@cache
-def _codec() -> TypeAdapter[Trial]:
-    return TypeAdapter(Trial)
-
-
-def _line(trial: Trial) -> bytes:
-    return _codec().dump_json(trial, exclude_defaults=True) + b"\n"
+MANIFEST_VERSION = 2
 
 
 def new_folder(out: Path | str | None, name: str) -> Path:
-    """An empty folder: `out`, or else a new one under `reports/`."""
+    """Create the empty folder for a run: `out`, or else a new folder under `reports/`."""
     if out is not None:
         folder = Path(out)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -60,16 +57,12 @@ def new_folder(out: Path | str | None, name: str) -> Path:
     return folder
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_file(folder / MANIFEST, manifests.encode(manifest), overwrite=True)
-
-
 def run_folder(path: Path | str) -> Path:
-    """The folder of a run, given it or a file in it."""
+    """The folder of a stored run, given either that folder or a file in it."""
     path = Path(path)
     folder = path.parent if path.is_file() else path
     if not (folder / MANIFEST).is_file():
-        inside = sorted(each.parent for each in path.glob(f"*/{MANIFEST}"))
+        inside = sorted(manifest.parent for manifest in path.glob(f"*/{MANIFEST}"))
         advice = f"Did you mean {inside[-1]}?" if inside else "Name a folder that `run` wrote."
         raise InputError(Problem(f"is not a run: it has no {MANIFEST}. {advice}", str(path)))
     return folder
@@ -77,20 +70,15 @@ def run_folder(path: Path | str) -> Path:
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
-    try:
-        data = json.loads(read_text(path, MAX_MANIFEST_BYTES))
-        version = data.get("version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > manifests.VERSION:
-            message = f"has format version {version}, newer than this whichtool reads. Upgrade."
-            raise InputError(Problem(message, str(path)))
-        return manifests.decode(data)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        detail = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
-        message = f"is damaged or not whichtool's ({detail}). Restore it, or run again."
-        raise InputError(Problem(message, str(path))) from None
+    return _MANIFEST_FORMAT.read(read_text(path, MAX_RUN_FILE_BYTES), str(path))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_file(folder / MANIFEST, _manifest_text(manifest), overwrite=True)
 
 
 def read_trials(folder: Path) -> dict[TrialKey, Trial]:
+    """Of several lines for one trial, the last with replies counts, or else the first error."""
     trials: dict[TrialKey, Trial] = {}
     if not (folder / TRIALS).exists():
         # Reading it as a run with no replies would replace the run's table and report.
@@ -99,7 +87,7 @@ def read_trials(folder: Path) -> dict[TrialKey, Trial]:
     with (folder / TRIALS).open("rb") as lines:
         for line in lines:
             try:
-                trial = _codec().validate_json(line.removeprefix(b"\xef\xbb\xbf"))
+                trial = _trial_adapter().validate_json(line.removeprefix(b"\xef\xbb\xbf"))
             except ValidationError:
                 continue
             if trial.error is not None:
@@ -109,9 +97,10 @@ def read_trials(folder: Path) -> dict[TrialKey, Trial]:
     return trials
 
 
-def write_trials(folder: Path, trials: Iterable[Trial], name: str = TRIALS) -> None:
-    with replacing(folder / name) as draft, draft.open("wb") as file:
-        file.writelines(map(_line, trials))
+def write_trials(folder: Path, trials: Iterable[Trial]) -> None:
+    """Replace the journal atomically."""
+    with replacing(folder / TRIALS) as draft, draft.open("wb") as file:
+        file.writelines(map(_journal_line, trials))
         file.flush()
         os.fsync(file.fileno())
 
@@ -123,11 +112,11 @@ def write_run(folder: Path, manifest: Manifest, trials: Iterable[Trial]) -> None
 
 @contextmanager
 def journal(folder: Path) -> Iterator[Callable[[Trial], None]]:
-    """A function that appends a trial, and raises OSError if it cannot."""
+    """Yield a function that appends a trial to the journal, and raises OSError if it cannot."""
     with (folder / TRIALS).open("ab") as file:
 
         def append(trial: Trial) -> None:
-            file.write(_line(trial))
+            file.write(_journal_line(trial))
             file.flush()
 
         yield append
@@ -149,3 +138,47 @@ def lock_run(folder: Path) -> Iterator[None]:
     finally:
         lock.release()
         (folder / ".lock").unlink(missing_ok=True)
+
+
+@cache
+def _trial_adapter() -> TypeAdapter[Trial]:
+    return TypeAdapter(Trial)
+
+
+def _journal_line(trial: Trial) -> bytes:
+    return _trial_adapter().dump_json(trial, exclude_defaults=True) + b"\n"
+
+
+def _tool_lists(data: Json) -> Iterator[tuple[Json, str]]:
+    """Every non-empty list of tools in a manifest's data, as its parent object and its key."""
+    suites, views = data["experiment"]["suites"], data["experiment"]["views"]
+    cases = [case for suite in suites for case in suite["cases"]]
+    for parent in (*suites, *cases, *views):
+        yield from ((parent, key) for key in ("tools", "version", "distractors") if parent.get(key))
+
+
+def _manifest_text(manifest: Manifest) -> str:
+    data = manifest.model_dump(mode="json") | {"version": MANIFEST_VERSION}
+    indexes: dict[str, int] = {}
+    for parent, key in _tool_lists(data):
+        parent[key] = [indexes.setdefault(json.dumps(tool), len(indexes)) for tool in parent[key]]
+    return to_json(data | {"tools": list(map(json.loads, indexes))}, indent=1).decode() + "\n"
+
+
+def _parse_manifest(text: str) -> Manifest:
+    data = json.loads(text)
+    if data.get("version") == MANIFEST_VERSION:
+        tools = [Tool.model_validate(tool) for tool in data.pop("tools")]
+        for parent, key in _tool_lists(data):
+            parent[key] = [tools[index] for index in parent[key]]
+    return Manifest.model_validate(data)
+
+
+_MANIFEST_FORMAT = StoredFormat(
+    parse=_parse_manifest,
+    version=MANIFEST_VERSION,
+    too_new="has format version {found}, newer than this whichtool reads. Upgrade.",
+    damaged=lambda error, text, file: Problem(
+        f"is damaged or not whichtool's ({error_detail(error)}). Restore it, or run again.", file
+    ),
+)

@@ -34,7 +34,7 @@ THANKS = {"case_id": "thanks", "tool_calls": []}
 def replies(write):
     write("s.yaml", SUITE)
     return lambda *lines: write(
-        "r.jsonl", "\n".join(each if isinstance(each, str) else json.dumps(each) for each in lines)
+        "r.jsonl", "\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines)
     )
 
 
@@ -164,7 +164,7 @@ def test_an_error_inside_a_response_is_not_a_wrong_answer(replies):
 
 def test_cached_tokens_count_once(replies):
     usages = ({"input_tokens": 10}, {"prompt_tokens": 100})
-    file = replies(*(DIG | {"usage": each | {"cache_read_input_tokens": 90}} for each in usages))
+    file = replies(*(DIG | {"usage": usage | {"cache_read_input_tokens": 90}} for usage in usages))
     assert score_replies("s.yaml", file).column("prompt_tokens")[:2] == [100, 100]
 
 
@@ -262,8 +262,8 @@ def test_a_librarys_own_objects_are_read(replies):
 
     made = AIMessage("", tool_calls=[{"name": "garden_dig", "args": {"depth": 3}, "id": "c"}])
     objects = [HumanMessage("Dig 3 deep."), made]
-    forms = [objects, messages_to_dict(objects), [each.to_json() for each in objects]]
-    lines = [{"messages": each} for each in (*forms, {"messages": [("user", "Dig 3 deep."), made]})]
+    forms = [objects, messages_to_dict(objects), [message.to_json() for message in objects]]
+    lines = [{"messages": form} for form in (*forms, {"messages": [("user", "Dig 3 deep."), made]})]
     assert (
         outcomes([{"case_id": "dig"} | x for x in (*lines, {"response": made})], "dig")
         == ["passed"] * 5

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from whichtool.engine.plan import differences
 from whichtool.store.runs import read_manifest, read_trials, run_folder
@@ -10,41 +11,58 @@ from whichtool.types.trial import Trial
 from whichtool.util.errors import InputError, Problem
 
 
+class _StoredShard(NamedTuple):
+    folder: Path
+    manifest: Manifest
+
+
 def join_shards(paths: Sequence[Path | str]) -> tuple[Manifest, list[Trial]]:
+    """Raises `InputError` unless the folders hold all the shards of one run, each exactly once."""
     if not paths:
         raise InputError("Name the folders of the shards to merge.")
-    shards = [(folder, read_manifest(folder)) for folder in map(run_folder, paths)]
-    first, model = next(((f, m) for f, m in shards if m.shard), shards[0])
-    parts = model.shard[1] if model.shard else 0
-    problems, found = [], dict[int, Path]()
+    shards = [_StoredShard(folder, read_manifest(folder)) for folder in map(run_folder, paths)]
+    first = next((shard for shard in shards if shard.manifest.shard), shards[0])
+    folders = _folders_in_order(shards, first)
+    manifests = [shard.manifest for shard in shards]
+    notices = (notice for manifest in manifests for notice in manifest.notices)
+    update = {
+        "shard": None,
+        "created": min(manifest.created for manifest in manifests),
+        "notices": tuple(dict.fromkeys(notices)),
+    }
+    trials = [trial for folder in folders for trial in read_trials(folder).values()]
+    return first.manifest.model_copy(update=update), trials
+
+
+def _folders_in_order(shards: list[_StoredShard], first: _StoredShard) -> list[Path]:
+    """Check every shard against `first`, and return their folders in the order of their numbers."""
+    total = first.manifest.shard[1] if first.manifest.shard else 0
+    problems, folders = [], dict[int, Path]()
     for folder, manifest in shards:
-        # Each machine may have a server of its own, so endpoints may differ.
-        changed = differences(model.experiment, manifest.experiment, endpoints=False)
-        if not changed and manifest.experiment.check_digests != model.experiment.check_digests:
-            changed.append("the code of the checks")
-        if not changed and manifest.function_digests != model.function_digests:
-            changed.append("the code of the function under test")
         if manifest.shard is None:
             fault = "is not a shard: it was run without --shard"
-        elif changed or manifest.shard[1] != parts:
+        elif (changed := _mismatches(first.manifest, manifest)) or manifest.shard[1] != total:
             what = ", ".join(changed or ["the number of shards"])
-            fault = f"does not belong with {first}: it differs in {what}"
-        elif manifest.shard[0] in found:
-            fault = f"is shard {manifest.shard[0]}/{parts}, and so is {found[manifest.shard[0]]}"
+            fault = f"does not belong with {first.folder}: it differs in {what}"
+        elif (number := manifest.shard[0]) in folders:
+            fault = f"is shard {number}/{total}, and so is {folders[number]}"
         else:
-            found[manifest.shard[0]] = folder
+            folders[number] = folder
             continue
         problems.append(Problem(f"{fault}. Leave it out.", str(folder)))
-    if missing := [f"{part}/{parts}" for part in range(1, parts + 1) if part not in found]:
+    if missing := [f"{number}/{total}" for number in range(1, total + 1) if number not in folders]:
         problems.append(Problem(f"missing: shard {', '.join(missing)}. Run it, or add its folder."))
     if problems:
         raise InputError(*problems)
-    joined = {
-        "shard": None,
-        "created": min(manifest.created for _, manifest in shards),
-        "notices": tuple(dict.fromkeys(n for _, manifest in shards for n in manifest.notices)),
-    }
-    trials = [
-        trial for _, folder in sorted(found.items()) for trial in read_trials(folder).values()
-    ]
-    return model.model_copy(update=joined), trials
+    return [folders[number] for number in sorted(folders)]
+
+
+def _mismatches(first: Manifest, other: Manifest) -> list[str]:
+    # Each machine may have a server of its own, so the endpoints may differ.
+    if changed := differences(first.experiment, other.experiment, endpoints=False):
+        return changed
+    if other.experiment.check_digests != first.experiment.check_digests:
+        return ["the code of the checks"]
+    if other.function_digests != first.function_digests:
+        return ["the code of the function under test"]
+    return []
