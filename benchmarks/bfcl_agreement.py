@@ -17,7 +17,7 @@ from whichtool.types.settings import Options
 
 
 def compare(folder, verdicts):
-    """The number of replies, and each one that is judged otherwise, with our score."""
+    """The number of replies, and those on which the checkers disagree, each with our score."""
     total, disagreements = 0, []
     for replies in sorted(verdicts.glob("*.jsonl")):
         with tempfile.TemporaryDirectory() as scratch:

@@ -12,7 +12,7 @@ from whichtool.util.text import digest
 from whichtool.util.writing import dump_yaml, write_file
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "parallel_multiple", "irrelevance")
-EACH = 20
+CASES_PER_CATEGORY = 20
 SEED = 0
 
 
@@ -21,7 +21,9 @@ def sample(folder):
     chosen = []
     for category in CATEGORIES:
         cases = read_category(folder / f"BFCL_v4_{category}.json").cases
-        drawn = sorted((case["id"] for case in cases), key=lambda id_: digest([SEED, id_]))[:EACH]
+        drawn = sorted((case["id"] for case in cases), key=lambda id_: digest([SEED, id_]))[
+            :CASES_PER_CATEGORY
+        ]
         chosen += [case for case in cases if case["id"] in drawn]
     return suite_of("bfcl100", chosen)
 

@@ -19,7 +19,7 @@ from statistics import fmean
 
 import numpy as np
 
-from whichtool.comparison import statistics as paired
+from whichtool.comparison import statistics
 
 WORLDS = ("coin", "mixed", "flips")
 CASES = (20, 50, 100, 200, 500)
@@ -40,7 +40,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Shares of the draws."""
+    """The results of one setting, as shares of its draws."""
 
     setting: Setting
     better: float
@@ -67,7 +67,7 @@ def draw(setting: Setting, draws: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def simulate(setting: Setting, draws: int, rng: np.random.Generator) -> Outcome:
-    # The order of cases is of no account, so equal suites are judged once.
+    # The order of cases does not matter, so equal suites are tested only once.
     values = np.arange(-setting.repeats, setting.repeats + 1)
     drawn = draw(setting, draws, rng)
     tallies = np.stack([(drawn == value).sum(axis=1) for value in values], axis=1)
@@ -75,9 +75,9 @@ def simulate(setting: Setting, draws: int, rng: np.random.Generator) -> Outcome:
     covered = contradictions = 0
     for tally, count in zip(*np.unique(tallies, axis=0, return_counts=True), strict=True):
         passes = np.repeat(values, tally)
-        p_value = paired.sign_flip(passes.tolist())
-        low, high = paired.interval((passes / setting.repeats).tolist(), p_value)
-        verdict = paired.verdict(passes.sum(), p_value)
+        p_value = statistics.sign_flip_test(passes.tolist())
+        low, high = statistics.adjusted_wald_interval((passes / setting.repeats).tolist(), p_value)
+        verdict = statistics.verdict(passes.sum(), p_value)
         implied = "better" if low > 0 else "worse" if high < 0 else "unclear"
         verdicts[verdict] += count
         covered += count * (low <= setting.difference <= high)
@@ -89,7 +89,9 @@ def simulate(setting: Setting, draws: int, rng: np.random.Generator) -> Outcome:
 def promised_power(world: str, cases: int, repeats: int, rng: np.random.Generator) -> float:
     """The power at the difference that `unclear` typically names when nothing has changed."""
     quiet = draw(Setting(world, cases, repeats, 0.7, 0), 41, rng) / repeats
-    promise = float(np.median([paired.detectable(row.tolist()) for row in quiet]))
+    promise = float(
+        np.median([statistics.minimum_detectable_effect(row.tolist()) for row in quiet])
+    )
     rate = min(1.0, 0.7 + promise)
     return simulate(Setting(world, cases, repeats, rate, promise), 1000, rng).better
 
@@ -98,10 +100,12 @@ def print_tables(outcomes: list[Outcome]) -> None:
     print("| Cases | Repeats | False verdicts | Lowest coverage | Power at 5 | 10 | 15 points |")
     print("|---|---|---|---|---|---|---|")
     for cases, repeats in itertools.product(CASES, REPEATS):
-        own = [o for o in outcomes if (o.setting.cases, o.setting.repeats) == (cases, repeats)]
-        false = fmean(o.false for o in own if o.setting.difference == 0)
-        power = [f"{o.better:.0%}" for o in own if o.setting.difference and _typical(o.setting)]
-        cells = [cases, repeats, f"{false:.1%}", f"{min(o.covered for o in own):.1%}", *power]
+        matching = [o for o in outcomes if (o.setting.cases, o.setting.repeats) == (cases, repeats)]
+        false = fmean(o.false for o in matching if o.setting.difference == 0)
+        power = [
+            f"{o.better:.0%}" for o in matching if o.setting.difference and _typical(o.setting)
+        ]
+        cells = [cases, repeats, f"{false:.1%}", f"{min(o.covered for o in matching):.1%}", *power]
         print(f"| {' | '.join(map(str, cells))} |")
 
 
@@ -127,14 +131,17 @@ def main() -> int:
     suspects += sorted(outcomes, key=lambda o: o.covered)[:5]
     again = [simulate(o.setting, 30 * arguments.draws, rng) for o in suspects]
     for name, found in (("First pass", outcomes), ("Extremes measured again", again)):
-        worst, thinnest = max(found, key=lambda o: o.false), min(found, key=lambda o: o.covered)
+        worst, least_covered = (
+            max(found, key=lambda o: o.false),
+            min(found, key=lambda o: o.covered),
+        )
         print(f"{name}:\n  most false verdicts {worst.false:.2%} at {worst.setting}")
-        print(f"  lowest coverage {thinnest.covered:.2%} at {thinnest.setting}")
+        print(f"  lowest coverage {least_covered.covered:.2%} at {least_covered.setting}")
     contradictions = sum(o.contradictions for o in outcomes + again)
     print(f"Intervals without width or against the verdict: {contradictions}")
-    kept = [promised_power(*row, rng) for row in itertools.product(WORLDS, CASES, (1, 3))]
-    print(f"Power at the difference that `unclear` names: {min(kept):.0%} to {max(kept):.0%}")
-    return int(contradictions > 0 or worst.false > 0.05 or thinnest.covered < 0.92)
+    powers = [promised_power(*row, rng) for row in itertools.product(WORLDS, CASES, (1, 3))]
+    print(f"Power at the difference that `unclear` names: {min(powers):.0%} to {max(powers):.0%}")
+    return int(contradictions > 0 or worst.false > 0.05 or least_covered.covered < 0.92)
 
 
 if __name__ == "__main__":

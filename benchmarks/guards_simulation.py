@@ -12,7 +12,7 @@ from functools import cache
 
 import numpy as np
 
-from whichtool.comparison import statistics as paired
+from whichtool.comparison import statistics
 from whichtool.comparison.types import Criteria
 from whichtool.comparison.verdicts import compare_cells
 from whichtool.types.experiment import Experiment
@@ -49,7 +49,7 @@ def manifest(questions, tools, repeats):
     return Manifest(created="2027-01-15T08:00:00+00:00", experiment=experiment)
 
 
-def judged(before, after, questions=None, tools=1, old=(), margin=None):
+def compare_sides(before, after, questions=None, tools=1, old=(), margin=None):
     """The sides have a row for each case: 1, 0 or `ERROR` for each repeat.
 
     The cases in `old` had their side before asked a day earlier.
@@ -72,9 +72,11 @@ def passes(rng, chances, repeats=1):
     return (rng.random((len(chances), repeats)) < np.asarray(chances)[:, None]).astype(int)
 
 
-def copies(distinct, each, pasted=None):
-    """The first `pasted` questions are asked `each` times, and share their replies."""
-    questions = [n for n in range(distinct) for _ in range(each if n < (pasted or distinct) else 1)]
+def copies(distinct, times, pasted=None):
+    """The first `pasted` questions are asked `times` times, and share their replies."""
+    questions = [
+        n for n in range(distinct) for _ in range(times if n < (pasted or distinct) else 1)
+    ]
 
     def draw(rng):
         before, after = (passes(rng, [0.6] * distinct)[questions] for _ in SIDES)
@@ -117,25 +119,27 @@ CONDITIONS = {
 
 
 def false_verdicts(rng, draw, draws):
-    """With no real change: their share, and the share that the bare test would give."""
+    """The rate of false verdicts with no real change: with the guards, and without them."""
     guarded = bare = 0
     for _ in range(draws):
         before, after, how = draw(rng)
-        found = judged(before, after, **how)
+        found = compare_sides(before, after, **how)
         low, high = found.interval or (0, 0)
         assert (low > 0 or high < 0) == (found.verdict != "unclear")
         guarded += found.verdict != "unclear"
         answered = (before != ERROR) & (after != ERROR)
-        bare += paired.sign_flip((after - before)[answered].tolist()) < paired.ALPHA
+        bare += statistics.sign_flip_test((after - before)[answered].tolist()) < statistics.ALPHA
     return guarded / draws, bare / draws
 
 
-def harm(rng, tools, each, repeats, rate, draws, fallen=None):
-    """How often any tool is named; or, if the first has `fallen` to that rate, that one."""
-    chances = np.full(tools * each, rate)
+def harm(rng, tools, cases_per_tool, repeats, rate, draws, fallen=None):
+    """How often any tool is named as harmed. With `fallen`, the first tool's pass rate drops to
+    that value, and the result is how often that tool is named.
+    """
+    chances = np.full(tools * cases_per_tool, rate)
     later = chances if fallen is None else np.where(np.arange(len(chances)) % tools, rate, fallen)
     sides = ([passes(rng, c, repeats) for c in (chances, later)] for _ in range(draws))
-    named = (judged(*pair, tools=tools).harmed for pair in sides)
+    named = (compare_sides(*pair, tools=tools).harmed for pair in sides)
     return sum(bool(found) if fallen is None else "tool0" in found for found in named) / draws
 
 
@@ -152,9 +156,9 @@ def no_worse(rng, world, cases, repeats, margin, loss, draws):
     known, shown = {}, 0
     for _ in range(draws):
         before, after = losing(rng, world, cases, repeats, loss)
-        # The order of cases is of no account, so equal suites are judged once.
+        # The order of cases is of no account, so equal suites are compare_sides once.
         if (suite := tuple(sorted((after - before).sum(axis=1)))) not in known:
-            known[suite] = judged(before, after, margin=margin).no_worse
+            known[suite] = compare_sides(before, after, margin=margin).no_worse
         shown += known[suite]
     return shown / draws
 

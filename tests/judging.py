@@ -2,10 +2,12 @@
 
 import json
 
-from whichtool.scoring.trial import score_trial
-from whichtool.types.suite import Case, ExpectedCall
+from whichtool.engine.results import score_trials
+from whichtool.types.experiment import Experiment
+from whichtool.types.settings import Model
+from whichtool.types.suite import Case, ExpectedCall, Suite
 from whichtool.types.tool import Tool
-from whichtool.types.trial import Call, Reply
+from whichtool.types.trial import Call, Reply, Trial
 from whichtool.variants.apply import view_of
 from whichtool.variants.parse import parse_variant
 
@@ -38,4 +40,19 @@ def score(tools, want, *replies, steps=(), **settings):
     view = view_of(
         tools, suite="s", variant="v", steps=parse_variant("+".join(steps) or "original").steps
     )
-    return score_trial(case_of(want, **settings), tools, view, replies)
+    return score_case(case_of(want, **settings), tools, view, replies)
+
+
+def score_case(case, tools, view, replies, model=None):
+    """Score the replies as a stored trial of a one-case experiment, as every command does."""
+    model = model or Model(model="openai/x")
+    experiment = Experiment(
+        name="test",
+        suites=(Suite(name=view.suite, tools=tuple(tools), cases=(case,)),),
+        variants={view.variant: view.variant},
+        views=(view,),
+        models=(model,),
+    )
+    trial = Trial(view.suite, case.id, view.variant, model.label, 0, tuple(replies))
+    (result,) = score_trials(experiment, [trial])
+    return result.score

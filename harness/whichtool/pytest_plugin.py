@@ -15,11 +15,6 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from whichtool.scoring.answer_text import answer_text, call_text, typical
-from whichtool.types.score import Result
-from whichtool.types.suite import Case
-from whichtool.util.text import literal, printable, shorten
-
 if TYPE_CHECKING:
     from whichtool.engine.engine import Engine
     from whichtool.types.experiment import Experiment
@@ -56,7 +51,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "whichtool: a case of a whichtool suite")
     if config.getoption("whichtool"):
-        config.pluginmanager.register(_Cases(config), "whichtool-cases")
+        config.pluginmanager.register(_Plugin(config), "whichtool-cases")
 
 
 def _configured_files(config: pytest.Config) -> list[Path]:
@@ -104,24 +99,24 @@ def _options(config: pytest.Config) -> Options:
         raise pytest.UsageError(*faults) from None
 
 
-class _Cases:
-    """The hooks that exist only with `--whichtool`, around one engine and so one budget."""
+class _Plugin:
+    """The hooks that exist only with `--whichtool`. All cases share one engine and one budget."""
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.files, self.options = _configured_files(config), _options(config)
         self.engine: Engine | None = None
-        self.is_found = False
-        self.asked: dict[CaseKey, Case] = {}
+        self.has_collected = False
+        self.asked_cases: dict[CaseKey, Case] = {}
         self.notes: list[str] = []
-        """Not warnings, which `-W error` would turn into failures."""
+        """Lines for the summary. As warnings, `-W error` would turn them into failures."""
         if config.args_source != pytest.Config.ArgsSource.ARGS:
             config.args += map(str, self.files)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
         if file_path not in self.files:
             return None
-        return SuiteFile.from_parent(parent, path=file_path, owner=self)
+        return SuiteFile.from_parent(parent, path=file_path, plugin=self)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -131,13 +126,15 @@ class _Cases:
 
     def pytest_report_collectionfinish(self) -> list[str]:
         note = "whichtool: none of whichtool_suites is under the paths given, so no case runs."
-        return [] if self.is_found else [note]
+        return [] if self.has_collected else [note]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         from whichtool.types.run import unreviewed_notice
         from whichtool.util.text import plural, printable
 
-        for note in dict.fromkeys([*self.notes, *map(str, unreviewed_notice(self.asked.values()))]):
+        for note in dict.fromkeys(
+            [*self.notes, *map(str, unreviewed_notice(self.asked_cases.values()))]
+        ):
             terminalreporter.write_line(f"whichtool: {printable(note)}", yellow=True)
         if self.engine:
             terminalreporter.write_line(f"whichtool: {plural(self.engine.requests, 'request')}")
@@ -150,32 +147,34 @@ class _Cases:
             engine = self.engine = Engine(self.options).__enter__()
             self.config.add_cleanup(lambda: engine.__exit__(None, None, None))
         self.notes += (str(n) for n in self.engine.prepare(experiment)[1] if n.code != UNREVIEWED)
-        self.asked |= {key.case: experiment.cases[key.case] for key in keys}
+        self.asked_cases |= {key.case: experiment.cases[key.case] for key in keys}
         return self.engine.trials(experiment, keys)
 
 
 class SuiteFile(pytest.File):
-    """A suite or eval file. The first of its tests to start asks all the selected ones at once."""
+    """A suite or eval file. Its first test to start runs the trials of all selected tests."""
 
-    def __init__(self, *, owner: _Cases, **node: Any) -> None:
+    def __init__(self, *, plugin: _Plugin, **node: Any) -> None:
         super().__init__(**node)
-        self.owner = owner
+        self.plugin = plugin
         self.results: dict[TrialKey, Result] = {}
-        self.fault: str | None = None
+        self.error: str | None = None
 
     def collect(self) -> Iterator[CaseItem]:
         from whichtool.loading.experiments import load_experiment
         from whichtool.util.errors import WhichtoolError
         from whichtool.util.text import printable
 
-        self.owner.is_found = True
+        self.plugin.has_collected = True
         try:
-            self.experiment = experiment = load_experiment(self.path, self.owner.options)
+            self.experiment = experiment = load_experiment(self.path, self.plugin.options)
         except WhichtoolError as error:
             raise self.CollectError(printable(str(error))) from None
         if not experiment.models:
             raise self.CollectError("No model to ask. Set --whichtool-model or whichtool_models.")
-        self.owner.notes += (str(each) for suite in experiment.suites for each in suite.warnings)
+        self.plugin.notes += (
+            str(warning) for suite in experiment.suites for warning in suite.warnings
+        )
         tests: dict[str, list[TrialKey]] = defaultdict(list)
         for key in experiment.trial_keys():
             name = f"{key.suite}/{key.case_id}" if experiment.suites[1:] else key.case_id
@@ -185,21 +184,21 @@ class SuiteFile(pytest.File):
         for name, keys in tests.items():
             yield CaseItem.from_parent(self, name=printable(name), keys=keys)
 
-    def answers(self, item: CaseItem) -> list[Result]:
+    def results_for(self, item: CaseItem) -> list[Result]:
         from whichtool.util.errors import WhichtoolError
 
-        if self.fault is None and item.keys[0] not in self.results:
+        if self.error is None and item.keys[0] not in self.results:
             # An xdist worker lists every test but runs only some, and must pay only for those.
             is_worker = hasattr(self.config, "workerinput")
             others = [] if is_worker else [i for i in self.session.items if i.parent is self]
-            batch = [item, *(i for i in others if isinstance(i, CaseItem) and i.is_sure_to_run())]
+            batch = [item, *(i for i in others if isinstance(i, CaseItem) and i.will_run())]
             keys = dict.fromkeys(k for test in batch for k in test.keys if k not in self.results)
             try:
-                asked = self.owner.ask(self.experiment, list(keys))
-                self.results.update((result.trial.key, result) for result in asked)
+                results = self.plugin.ask(self.experiment, list(keys))
+                self.results.update((result.trial.key, result) for result in results)
             except WhichtoolError as error:
-                self.fault = str(error)
-        return [] if self.fault else [self.results[key] for key in item.keys]
+                self.error = str(error)
+        return [] if self.error else [self.results[key] for key in item.keys]
 
 
 class CaseItem(pytest.Item):
@@ -217,28 +216,27 @@ class CaseItem(pytest.Item):
         if why := self.parent.experiment.view_for(keys[0]).unfit.get(self.case.id):
             self.add_marker(pytest.mark.skip(reason=why))
 
-    def is_sure_to_run(self) -> bool:
-        """A test that may be skipped is asked on its own, if its turn comes."""
+    def will_run(self) -> bool:
+        """False for a test that may be skipped. Its trials run only when the test itself starts."""
         return not any(
             mark.name in ("skip", "skipif") or mark.kwargs.get("run") is False
             for mark in self.iter_markers()
         )
 
     def setup(self) -> None:
-        """pytest reports what goes wrong here as an error, which is what an outage is."""
+        """Run the trials. pytest reports a failure here as an error, as suits an outage."""
         from whichtool.util.text import printable
 
         if self.config.getoption("setuponly", False):
             return
-        self.results = self.parent.answers(self)
-        if self.parent.fault:
-            pytest.fail(printable(self.parent.fault), pytrace=False)
+        self.results = self.parent.results_for(self)
+        if self.parent.error:
+            pytest.fail(printable(self.parent.error), pytrace=False)
         errors = [result.trial.error for result in self.results if result.score is None]
         if errors and all(result.score.passed for result in self.results if result.score):
             pytest.fail(printable(f"No answer from {self.keys[0].model}: {errors[0]}"), False)
 
     def runtest(self) -> None:
-
         if text := failure_text(self.case, self.results):
             pytest.fail(text, pytrace=False)
 
@@ -248,7 +246,10 @@ class CaseItem(pytest.Item):
 
 
 def failure_text(case: Case, results: Sequence[Result]) -> str | None:
-    """None when no answered trial failed. The first line can stand alone in a summary."""
+    """The failure message, or None if no answered trial failed. Its first line is a summary."""
+    from whichtool.scoring.answer_text import answer_text, call_text, typical
+    from whichtool.util.text import literal, printable, shorten
+
     scores = [result.score for result in results if result.score]
     if all(score.passed for score in scores):
         return None
@@ -259,8 +260,8 @@ def failure_text(case: Case, results: Sequence[Result]) -> str | None:
         for answer in case.expect
     )
     got = answer_text(score)
-    if not score.calls and (said := trial.replies[score.steps - 1].text):
-        got += f"; it said {literal(said)}"
+    if not score.calls and (prose := trial.replies[score.steps - 1].text):
+        got += f"; it said {literal(prose)}"
     failures = sum(not score.passed for score in scores)
     lines = {
         "asked": shorten(case.question, 1000),

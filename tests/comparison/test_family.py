@@ -7,30 +7,30 @@ import pytest
 from scipy.stats import binom, multinomial
 
 import guards_simulation as simulation
-from whichtool.comparison import statistics as paired
-from whichtool.comparison.family import Outcome, Sample, clear_falls
-from whichtool.comparison.time_clusters import TimeClusters
+from whichtool.comparison import statistics
+from whichtool.comparison.evidence import TimeClusters
+from whichtool.comparison.family import Outcome, Sample, significant_drops
 
 PASS, FAIL = Fraction(1), Fraction(0)
 
 
 def test_cases_are_one_if_they_share_a_request_on_any_side():
     requests = [("a", "x"), ("b", "y"), ("c", "z"), ("b", "x")]
-    sample = Sample([Outcome(FAIL, Fraction(n > 0), own) for n, own in enumerate(requests)])
-    assert (sample.groups, sample.differences) == ([[0, 1, 3], [2]], [Fraction(2, 3), 1])
+    sample = Sample([Outcome(FAIL, Fraction(n > 0), keys) for n, keys in enumerate(requests)])
+    assert (sample.clusters, sample.differences) == ([[0, 1, 3], [2]], [Fraction(2, 3), 1])
 
 
-def test_a_slow_run_is_one_sitting_and_a_pause_makes_two():
+def test_a_slow_run_is_one_time_cluster_and_a_pause_makes_two():
     spans = [(minute * 60, minute * 60 + 50) for minute in range(600)]
-    sittings = TimeClusters([*spans, (50_000, 50_001)], 30)
-    assert not sittings.differ(50, 35_990)
-    assert sittings.differ(35_990, 50_001)
+    clusters = TimeClusters([*spans, (50_000, 50_001)], 30)
+    assert not clusters.far_apart(50, 35_990)
+    assert clusters.far_apart(35_990, 50_001)
 
 
 def test_quiet_tools_do_not_hide_one_that_broke():
     broken, noisy = Sample([Outcome(PASS, FAIL)] * 5), Sample([Outcome(PASS, FAIL)] * 2)
-    assert clear_falls([*[noisy] * 100, broken]) == {100: 1 / 32}
-    assert clear_falls([broken, broken]) == {}
+    assert significant_drops([*[noisy] * 100, broken]) == {100: 1 / 32}
+    assert significant_drops([broken, broken]) == {}
 
 
 @pytest.mark.parametrize("cases", [10, 20, 39, 58, 75])
@@ -40,7 +40,9 @@ def test_a_loss_that_equals_the_margin_is_ruled_out_at_most_5_percent_of_the_tim
     ]
     for margin in (0.02, 0.05, 0.1, 0.3):
         claimed = [
-            t for t in tallies if paired.rules_out_loss(np.repeat([1, -1, 0], t).tolist(), margin)
+            t
+            for t in tallies
+            if statistics.is_non_inferior(np.repeat([1, -1, 0], t).tolist(), margin)
         ]
         for churn in (0, 0.005, 0.02, 0.1, 0.3):
             chances = [churn, churn + margin, 1 - 2 * churn - margin]
@@ -48,7 +50,7 @@ def test_a_loss_that_equals_the_margin_is_ruled_out_at_most_5_percent_of_the_tim
 
 
 def test_the_cases_said_to_be_needed_rule_out_the_margin_four_times_in_five():
-    needed = paired.cases_for_margin([1, -1] * 2 + [0] * 46, 0.1, may_be_equal=True)
+    needed = statistics.cases_for_margin([1, -1] * 2 + [0] * 46, 0.1, may_be_equal=True)
     assert simulation.no_worse(np.random.default_rng(0), "flips", needed, 1, 0.1, 0, 60) >= 0.75
 
 

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judging import case_of, reply, score, tool
+from judging import case_of, reply, score, score_case, tool
 from whichtool.schemas.validate import violations
 from whichtool.scoring.assignment import assign
-from whichtool.scoring.trial import score_trial
 from whichtool.types.tool import Tool
 from whichtool.variants.apply import view_of
 
@@ -155,6 +154,11 @@ def test_an_undeclared_argument_needs_leave_in_so_many_words(more, valid):
     assert score(tools, ["f"], reply(("f", {"rush": 1}))).valid is valid
 
 
+def test_rows_that_all_prefer_the_same_column_are_moved_to_the_cheapest_pairing():
+    costs = [[row * column for column in range(30)] for row in range(30)]
+    assert assign(costs) == [(row, 29 - row) for row in range(30)]
+
+
 def test_order_counts_only_when_the_case_says_so():
     assert score(TOOLS, [CART, EMPTY], reply(EMPTY, CART)).passed
     assert not score(TOOLS, [CART, EMPTY], reply(EMPTY, CART), ordered=True).name_ok
@@ -165,7 +169,7 @@ def test_order_counts_only_when_the_case_says_so():
 def test_the_best_of_several_answers_counts():
     case, view = case_of([], [timer(1)], [timer(2)]), view_of(TOOLS, suite="s", variant="v")
     results = [
-        score_trial(case, TOOLS, view, [r])
+        score_case(case, TOOLS, view, [r])
         for r in (reply(text="?"), reply(timer(2)), reply(timer(3)))
     ]
     assert [(r.passed, r.answer, r.failure) for r in results] == [
@@ -191,9 +195,9 @@ def test_opaque_names_are_mapped_back_and_guessing_the_real_ones_earns_nothing()
 
 
 @given(
-    st.integers(1, 5).flatmap(
+    st.integers(1, 6).flatmap(
         lambda n: st.lists(
-            st.lists(st.integers(0, 3), min_size=n, max_size=n), min_size=1, max_size=5
+            st.lists(st.integers(-3, 6), min_size=n, max_size=n), min_size=1, max_size=6
         )
     )
 )
@@ -257,4 +261,6 @@ def test_a_trial_has_a_reason_exactly_when_it_fails(want, got, extra_args):
 )
 def test_violations_of_a_draft_7_schema_have_their_place_and_code(schema, value, found):
     root = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"a": schema}}
-    assert [(each.path, each.code) for each in violations(root, {"a": value})] == found
+    assert [
+        (violation.path, violation.code) for violation in violations(root, {"a": value})
+    ] == found

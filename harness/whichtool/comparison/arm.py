@@ -1,4 +1,4 @@
-"""One side of a comparison."""
+"""The arms of a comparison, and the grid in which a report lays out their results."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from whichtool.types.view import View
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """One variant on one model in one run."""
+    """One side of a comparison: one variant on one model in one run."""
 
     run: Run
     variant: str
@@ -23,15 +23,15 @@ class Arm:
 
     @cached_property
     def results(self) -> dict[CaseKey, list[Result]]:
-        """In the order of cases and repeats."""
-        cell, found = (self.variant, self.model), defaultdict(list)
+        """The results of each case, in the suite's order and then by repeat."""
+        cell, by_case = (self.variant, self.model), defaultdict(list)
         for result in self.run.results:
             if result.trial.cell == cell:
-                found[result.trial.case].append(result)
+                by_case[result.trial.case].append(result)
         return {
-            key: sorted(found[key], key=lambda result: result.trial.repeat)
+            key: sorted(by_case[key], key=lambda result: result.trial.repeat)
             for key in self.run.experiment.cases
-            if key in found
+            if key in by_case
         }
 
     @property
@@ -40,6 +40,7 @@ class Arm:
 
     @property
     def sent(self) -> Sent:
+        """What the run recorded about the parameters that it sent to this model."""
         return self.run.manifest.sent.get(self.model, Sent())
 
     @property
@@ -47,9 +48,11 @@ class Arm:
         return is_steady(self.settings, self.sent)
 
     def request(self, key: CaseKey) -> str:
+        """The fingerprint of the case's request on this arm."""
         return self.run.experiment.fingerprint(key, self.variant)
 
     def opening(self, key: CaseKey) -> str:
+        """A key that is equal for cases that send the same first request on this arm."""
         return opening(self.run.experiment, key, self.variant)
 
     def view(self, key: CaseKey) -> View:

@@ -1,4 +1,4 @@
-"""Whether a case is still the same case, and whether it is a copy of another."""
+"""Recognising a case across runs, and recognising cases that duplicate each other."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,36 +17,42 @@ _DERIVED_ID = re.compile(r"(.+)-[0-9a-f]{6}")
 
 
 def identity(experiment: Experiment, case: Case) -> str:
-    """Its fingerprint, together with the code of the checks that judge it."""
+    """A digest of the case's fingerprint and of the code of the checks that it uses."""
     digests = experiment.check_digests
     code = [digests.get(name) for name in sorted(set(check_names(case)))] if digests else []
     return digest([case.fingerprint(), code])[:16] if code else case.fingerprint()
 
 
-def renamed(experiment: Experiment, suite: Suite, then: Mapping[str, str]) -> dict[str, str]:
-    """Earlier ids to today's, for cases whose id was derived from a prompt that has been edited.
+def renamed(
+    experiment: Experiment, suite: Suite, old_identities: Mapping[str, str]
+) -> dict[str, str]:
+    """Map old ids to new ones, for cases whose derived id changed because a prompt was edited.
 
-    `then` has each earlier case's identity, by id. A match must be the only one on both sides.
+    `old_identities` has the identity of each earlier case, by id. Only one-to-one matches count.
     """
-    gone = defaultdict(list)
-    for old in then.keys() - {case.id for case in suite.cases}:
+    removed_by_stem = defaultdict(list)
+    for old in old_identities.keys() - {case.id for case in suite.cases}:
         if derived := _DERIVED_ID.fullmatch(old):
-            gone[derived[1]].append(old)
+            removed_by_stem[derived[1]].append(old)
     pairs = [
         (old, case.id)
         for case in suite.cases
-        if case.id not in then and (derived := _DERIVED_ID.fullmatch(case.id))
-        for old in gone[derived[1]]
-        if identity(experiment, case.model_copy(update={"id": old})) == then[old]
+        if case.id not in old_identities and (derived := _DERIVED_ID.fullmatch(case.id))
+        for old in removed_by_stem[derived[1]]
+        if identity(experiment, case.model_copy(update={"id": old})) == old_identities[old]
     ]
     uses = Counter(chain.from_iterable(pairs))
     return {old: new for old, new in pairs if uses[old] == uses[new] == 1}
 
 
 def opening(experiment: Experiment, key: CaseKey, variant: str) -> str:
-    """Equal for copies: cases that send the same first request, whatever tools are still hidden."""
+    """A key that is equal for cases that send the same first request. Hidden tools do not count."""
     case, view = experiment.cases[key], experiment.view(*key, variant)
     if not view.hides_tools:
         return experiment.fingerprint(key, variant)
-    asked = [view.system_for(case), [each.model_dump() for each in case.history], case.question]
-    return digest([variant, tools_digest(VisibleTools(view, case).view.tools), asked])
+    prompt = [
+        view.system_for(case),
+        [message.model_dump() for message in case.history],
+        case.question,
+    ]
+    return digest([variant, tools_digest(VisibleTools(view, case).view.tools), prompt])

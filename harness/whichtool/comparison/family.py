@@ -1,11 +1,15 @@
-"""Verdicts on a family of paired comparisons. Every paired verdict comes from here.
+"""The paired test with its sensitivity checks. Every paired verdict comes from this module.
 
-The test needs independent cases whose sides differ in nothing but the change. Ordinary use breaks
-that in three ways, and each has a guard:
+The unit of evidence is a cluster of cases, which is usually a single case. The sign-flip test
+assumes that clusters are independent, and that the two sides differ in nothing but the change.
+Ordinary use breaks these assumptions in three ways, and each has a guard:
 
-- Cases that share a request share its reply. They count as one, with their mean difference.
-- Errors may hide the cases that went the other way. A verdict must survive the worst of them.
-- A model may drift between the sides. A verdict must survive without the cases asked far apart.
+- Duplicates: cases that send the same request share its reply. They form one cluster, whose
+  difference is the mean of theirs.
+- Missing data: provider errors may hide the cases that went the other way. A verdict must also hold
+  under worst-case imputation.
+- Drift: a model may change between the sides. A verdict must also hold without the cases whose
+  sides were asked far apart in time.
 """
 
 from collections.abc import Hashable, Sequence
@@ -14,140 +18,173 @@ from fractions import Fraction
 from itertools import count
 from typing import Literal, NamedTuple
 
-from whichtool.comparison import statistics as paired
+from whichtool.comparison import statistics
 from whichtool.comparison.types import Verdict
 
 _ZERO = Fraction(0)
 
 
 class Outcome(NamedTuple):
-    """One case's share of passes on each side. None where a trial went unanswered."""
+    """One case's pass rate on each side. A rate is None if one of its trials has no score."""
 
     before: Fraction | None
     after: Fraction | None
-    requests: tuple[Hashable, ...] = ()
+    cluster_keys: tuple[Hashable, ...] = ()
+    """Cases that share any of these keys belong to one cluster."""
     far_apart: bool = False
+    """Whether the sides were asked so far apart in time that the model may have changed."""
 
-    def against(self, direction: int) -> Fraction | None:
-        """The difference that speaks most against a rise (1) or a fall (-1); 0 for the observed.
+    @property
+    def difference(self) -> Fraction | None:
+        """After minus before, or None if a side is missing."""
+        if self.before is None or self.after is None:
+            return None
+        # Equal rates are usually the same object, and subtracting fractions is slow.
+        return _ZERO if self.after is self.before else self.after - self.before
 
-        A case that only the winning side left unanswered is wholly lost.
+    def worst_case(self, direction: int) -> Fraction | None:
+        """The difference that least supports a rise (`direction` 1) or a drop (-1).
+
+        A missing rate counts as 0 on the side that is claimed to be better, and as 1 on the other.
+        Returns None for a case that is left out: both sides are missing, or they are far apart.
         """
-        if direction and self.far_apart:
+        if self.far_apart or (self.before is None and self.after is None):
             return None
-        if self.before is not None and self.after is not None:
-            return _ZERO if self.after is self.before else self.after - self.before
-        winner = self.after if direction > 0 else self.before
-        if not direction or (self.before is None and self.after is None):
-            return None
-        return direction * ((winner or _ZERO) - 1)
+        if (difference := self.difference) is not None:
+            return difference
+        better_side = self.after if direction > 0 else self.before
+        return direction * ((better_side or _ZERO) - 1)
+
+
+class PValues(NamedTuple):
+    """Two-sided p-values. Each is at least as large as the one before it."""
+
+    observed: float
+    without_drift: float
+    """The p-value without the cases that were asked far apart."""
+    worst_case: float
+    """The p-value with worst-case imputation of errors as well. Verdicts use this one."""
 
 
 class Sample:
-    """The cases of one comparison."""
+    """The cases of one comparison, with one difference for each cluster."""
 
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        self.outcomes, self.groups = outcomes, _copies_together(outcomes)
-        self.differences = self.against(0)
-        self.moved = list(filter(None, self.differences))
-        self.total = sum(self.moved)
+        self.outcomes = outcomes
+        self.clusters = _clusters(outcomes)
+        self.differences = self._cluster_means([outcome.difference for outcome in outcomes])
+        self.discordant = [difference for difference in self.differences if difference]
+        self.total = sum(self.discordant)
 
-    def against(self, direction: int) -> list[Fraction]:
-        """A difference for each group of copies. See `Outcome.against`."""
-        return self._means([outcome.against(direction) for outcome in self.outcomes])
+    def worst_case(self, direction: int) -> list[Fraction]:
+        """Each cluster's mean of `Outcome.worst_case`."""
+        return self._cluster_means([outcome.worst_case(direction) for outcome in self.outcomes])
 
-    def p_values(self) -> tuple[float, float, float]:
-        """Two-sided: as observed, after the guard on times, and after that on errors too."""
-        found = [paired.sign_flip(paired.whole_numbers(self.moved))]
+    def p_values(self) -> PValues:
+        observed = statistics.sign_flip_test(statistics.scale_to_integers(self.discordant))
         if not any(o.far_apart or o.before is None or o.after is None for o in self.outcomes):
-            return found[0], found[0], found[0]
+            return PValues(observed, observed, observed)
         direction = 1 if self.total > 0 else -1
-        close = self._means([None if each.far_apart else each.against(0) for each in self.outcomes])
-        for check in (close, self.against(direction)):
-            holds = direction * sum(check) > 0
-            p_value = paired.sign_flip(paired.whole_numbers(check)) if holds else 1.0
-            found.append(max(found[-1], p_value))
-        return found[0], found[1], found[2]
 
-    def _means(self, values: Sequence[Fraction | None]) -> list[Fraction]:
-        known = (
-            [v for index in group if (v := values[index]) is not None] for group in self.groups
-        )
-        return [sum(own, _ZERO) / len(own) if own[1:] else own[0] for own in known if own]
+        def retest(differences: Sequence[Fraction]) -> float:
+            if direction * sum(differences) <= 0:
+                return 1.0
+            return statistics.sign_flip_test(statistics.scale_to_integers(differences))
+
+        close_in_time = [None if o.far_apart else o.difference for o in self.outcomes]
+        without_drift = max(observed, retest(self._cluster_means(close_in_time)))
+        worst_case = max(without_drift, retest(self.worst_case(direction)))
+        return PValues(observed, without_drift, worst_case)
+
+    def _cluster_means(self, values: Sequence[Fraction | None]) -> list[Fraction]:
+        """The mean of each cluster's known values. A cluster that has none is left out."""
+        means = []
+        for cluster in self.clusters:
+            if known := [value for index in cluster if (value := values[index]) is not None]:
+                means.append(sum(known, _ZERO) / len(known) if len(known) > 1 else known[0])
+        return means
 
 
-def _copies_together(outcomes: Sequence[Outcome]) -> list[list[int]]:
-    """Indexes, grouped so that no two groups share a request on any side."""
-    leaders = list(range(len(outcomes)))
+def _clusters(outcomes: Sequence[Outcome]) -> list[list[int]]:
+    """The outcomes' indexes, grouped by union-find so that no two clusters share a key."""
+    parents = list(range(len(outcomes)))
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            index = leaders[index]
+    def find_root(index: int) -> int:
+        while parents[index] != index:
+            index = parents[index]
         return index
 
-    first: dict[Hashable, int] = {}
+    first_with_key: dict[Hashable, int] = {}
     for index, outcome in enumerate(outcomes):
-        for request in outcome.requests:
-            one, other = leader(index), leader(first.setdefault(request, index))
-            leaders[max(one, other)] = min(one, other)
-    groups: dict[int, list[int]] = {}
+        for key in outcome.cluster_keys:
+            root, other_root = find_root(index), find_root(first_with_key.setdefault(key, index))
+            parents[max(root, other_root)] = min(root, other_root)
+    clusters: dict[int, list[int]] = {}
     for index in range(len(outcomes)):
-        groups.setdefault(leader(index), []).append(index)
-    return list(groups.values())
+        clusters.setdefault(find_root(index), []).append(index)
+    return list(clusters.values())
 
 
 @dataclass(frozen=True)
 class Finding:
-    """What the test says of one comparison in a family."""
+    """The result of the paired test for one comparison in a family of comparisons."""
 
     difference: float
     interval: tuple[float, float]
     p_value: float | None
-    """Holm-adjusted. None if too few cases moved for it to be tested."""
+    """The Holm-adjusted p-value. None if too few cases changed for a test."""
     p_unadjusted: float
     family: int
-    """How many comparisons were tested."""
+    """The number of comparisons that the correction covers."""
     verdict: Verdict
     withheld: Literal["errors", "times"] | None
-    """The guard that took a verdict away."""
+    """The guard that turned a significant result into `unclear`, if one did."""
 
 
-def judge_family(samples: Sequence[Sample], fewest_moved: int = 0) -> list[Finding | None]:
-    """Test each sample, with one 5% budget for them all. None for one with no answered case.
+def judge_family(samples: Sequence[Sample], min_discordant: int = 0) -> list[Finding | None]:
+    """Test each sample, at a family-wise error rate of 5% (Holm-Bonferroni).
 
-    A sample in which fewer than `fewest_moved` cases moved stays out of Holm's correction.
+    The result is None for a sample with no case that both sides answered. A sample with fewer
+    than `min_discordant` discordant clusters is not tested, and does not count in the correction.
     """
-    raw = {index: each.p_values() for index, each in enumerate(samples) if each.differences}
-    tested = [i for i in raw if len(samples[i].moved) >= fewest_moved]
-    observed, close, guarded = (
-        dict(zip(tested, paired.holm([raw[index][stage] for index in tested]), strict=True))
-        for stage in range(3)
-    )
-
-    def finding(index: int) -> Finding:
-        differences, p_value = samples[index].differences, guarded.get(index)
-        mean = float(samples[index].total / len(differences))
-        verdict = paired.verdict(mean, p_value or 1)
-        withheld: Literal["errors", "times"] | None = None
-        if verdict == "unclear" and observed.get(index, 1) < paired.ALPHA:
-            withheld = "errors" if close[index] < paired.ALPHA else "times"
-        ends = paired.interval(list(map(float, differences)), raw[index][2], p_value)
-        return Finding(mean, ends, p_value, raw[index][2], len(tested), verdict, withheld)
-
-    return [finding(index) if index in raw else None for index in range(len(samples))]
-
-
-def clear_falls(samples: Sequence[Sample]) -> dict[int, float]:
-    """By index, the corrected one-sided p-values of the samples that fell, with one 5% budget.
-
-    The budget is split only among samples in which enough cases moved to reach their share
-    (Tarone, 1990), so a hundred quiet tools do not hide one that broke.
-    """
-    least = [0.5 ** len(sample.moved) for sample in samples]
-    shares = next(n for n in count(1) if sum(p * n < paired.ALPHA for p in least) <= n)
-    corrected = {
-        index: sample.p_values()[2] / 2 * shares
+    raw = {index: sample.p_values() for index, sample in enumerate(samples) if sample.differences}
+    tested = [index for index in raw if len(samples[index].discordant) >= min_discordant]
+    # Each of the three kinds of p-value is corrected on its own.
+    columns = [statistics.holm(column) for column in zip(*(raw[i] for i in tested), strict=True)]
+    adjusted = dict(zip(tested, map(PValues, *columns), strict=True)) if tested else {}
+    return [
+        _test_result(sample, raw[index], adjusted.get(index), len(tested)) if index in raw else None
         for index, sample in enumerate(samples)
-        if least[index] * shares < paired.ALPHA and sample.total < 0
+    ]
+
+
+def _test_result(sample: Sample, raw: PValues, adjusted: PValues | None, family: int) -> Finding:
+    p_value = adjusted.worst_case if adjusted else None
+    mean = float(sample.total / len(sample.differences))
+    verdict = statistics.verdict(mean, p_value or 1)
+    withheld: Literal["errors", "times"] | None = None
+    if verdict == "unclear" and adjusted and adjusted.observed < statistics.ALPHA:
+        withheld = "errors" if adjusted.without_drift < statistics.ALPHA else "times"
+    bounds = statistics.adjusted_wald_interval(
+        list(map(float, sample.differences)), raw.worst_case, p_value
+    )
+    return Finding(mean, bounds, p_value, raw.worst_case, family, verdict, withheld)
+
+
+def significant_drops(samples: Sequence[Sample]) -> dict[int, float]:
+    """The samples that dropped significantly: their adjusted one-sided p-values, by index.
+
+    The correction is Tarone's (1990) modified Bonferroni procedure, at a family-wise error rate of
+    5%. It counts only the samples with enough discordant clusters to reach significance at all, so
+    that a hundred unchanged tools do not hide one that broke.
+    """
+    smallest_possible = [0.5 ** len(sample.discordant) for sample in samples]
+    family_size = next(
+        n for n in count(1) if sum(p * n < statistics.ALPHA for p in smallest_possible) <= n
+    )
+    adjusted = {
+        index: sample.p_values().worst_case / 2 * family_size
+        for index, sample in enumerate(samples)
+        if smallest_possible[index] * family_size < statistics.ALPHA and sample.total < 0
     }
-    return {index: p_value for index, p_value in corrected.items() if p_value < paired.ALPHA}
+    return {index: p_value for index, p_value in adjusted.items() if p_value < statistics.ALPHA}

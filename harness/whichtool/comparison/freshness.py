@@ -1,10 +1,10 @@
-"""Asking cached trials again where their other side would be asked far apart from them."""
+"""Refreshing cached trials that are much older than the other side of their comparison."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from whichtool.comparison.time_clusters import TimeClusters
+from whichtool.comparison.evidence import TimeClusters
 from whichtool.comparison.types import is_steady
 from whichtool.engine.engine import Engine
 from whichtool.types.experiment import Experiment
@@ -13,7 +13,7 @@ from whichtool.types.trial import CellKey, TrialKey
 from whichtool.util.text import plural
 
 _HEADROOM = 0.05
-"""Of the gap. The first request goes out a little after this check."""
+"""A share of `max_gap` that is added to the time now, as requests go out after this check."""
 
 _Pair = tuple[TrialKey, TrialKey]
 
@@ -24,7 +24,10 @@ def refresh_stale(
     pairs: Iterable[_Pair],
     max_gap: float,
 ) -> list[Notice]:
-    """Make the engine pass over those replies. The notices say so, and nothing is sent yet."""
+    """Make the engine bypass the cache for the stale trials, and return notices that say so.
+
+    This sends no request yet.
+    """
     sent = engine.prepare(experiment)[0]
 
     def may_drift(key: TrialKey) -> bool:
@@ -35,13 +38,17 @@ def refresh_stale(
     for before, after in pairs:
         if may_drift(before) and may_drift(after):
             comparisons[before.cell, after.cell].append((before, after))
-    keys = dict.fromkeys(key for own in comparisons.values() for pair in own for key in pair)
+    keys = dict.fromkeys(
+        key for cell_pairs in comparisons.values() for pair in cell_pairs for key in pair
+    )
     now, stale = time.time() + _HEADROOM * max_gap, set[TrialKey]()
     times = engine.cached_times(experiment, keys, uncached=now)
-    # Asking one side again may leave behind a third that was as old.
-    while found := {k for own in comparisons.values() for k in _stale(own, times, now, max_gap)}:
-        stale |= found
-        times |= dict.fromkeys(found, (now,))
+    # Refreshing one side can make a third side stale, so repeat until nothing changes.
+    while newly_stale := {
+        k for cell_pairs in comparisons.values() for k in _stale(cell_pairs, times, now, max_gap)
+    }:
+        stale |= newly_stale
+        times |= dict.fromkeys(newly_stale, (now,))
     engine.ask_afresh(experiment, stale)
     return [
         Notice(
@@ -59,9 +66,9 @@ def refresh_stale(
 def _stale(
     pairs: Sequence[_Pair], times: Mapping[TrialKey, Sequence[float]], now: float, max_gap: float
 ) -> Iterator[TrialKey]:
-    """The old trials of one comparison's pairs that would be far apart at some step."""
-    asked = {now, *(each for pair in pairs for key in pair for each in times[key])}
-    sittings = TimeClusters(((each, each) for each in asked), max_gap)
+    """The older trials of the pairs whose sides would be far apart in time at some step."""
+    asked = {now, *(moment for pair in pairs for key in pair for moment in times[key])}
+    clusters = TimeClusters(((moment, moment) for moment in asked), max_gap)
     for pair in pairs:
-        if any(map(sittings.differ, *(times[key] for key in pair))):
-            yield from (key for key in pair if sittings.differ(min(times[key]), now))
+        if any(map(clusters.far_apart, *(times[key] for key in pair))):
+            yield from (key for key in pair if clusters.far_apart(min(times[key]), now))

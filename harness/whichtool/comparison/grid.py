@@ -13,15 +13,18 @@ from whichtool.types.trial import CaseKey, CellKey, TrialKey
 
 @dataclass(frozen=True)
 class Grid:
-    """Keys and trials bear the names that the report uses. `arms` leads back to their runs."""
+    """Results by variant and model: those of one run, or those of the two sides of a diff.
+
+    Keys and trials have the labels that the report shows. `arms` maps each cell back to its run.
+    """
 
     arms: dict[CellKey, Arm]
     results: dict[CellKey, list[Result]]
     cases: dict[CaseKey, Case]
     run: Run | None = None
-    """Set when the grid is a whole run."""
+    """The run, when the grid holds all of one run."""
     origins: dict[CellKey, dict[CaseKey, CaseKey]] = field(default_factory=dict)
-    """In a diff, each case's key in its own run."""
+    """In a diff, the key that each case has in its own run."""
 
     @classmethod
     def of(cls, run: Run) -> "Grid":

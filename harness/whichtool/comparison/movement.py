@@ -1,4 +1,4 @@
-"""What moved between two sides: cases, calls, and the tools that they involve."""
+"""What changed between two sides: case outcomes, calls, prompts and tool definitions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,8 @@ from whichtool.types.view import View
 
 
 def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
-    changes = [_case_change(each) for each in cases if each.passes[0] != each.passes[1]]
+    """The cases whose pass rate changed: broken ones first, then by the size of the change."""
+    changes = [_case_change(case) for case in cases if case.passes[0] != case.passes[1]]
     return sorted(changes, key=lambda c: (c.fixed, -abs(c.after - c.before) / c.repeats))
 
 
@@ -36,6 +37,7 @@ def _case_change(paired: PairedCase) -> CaseChange:
 
 
 def _stage(paired: PairedCase) -> Literal["finding", "choosing"] | None:
+    """With hidden tools, whether the change came from finding the tool or from choosing it."""
     if not any(view.hides_tools for view in paired.views):
         return None
     before, after = (sum(score.found is False for score in side) for side in paired.scores)
@@ -43,10 +45,13 @@ def _stage(paired: PairedCase) -> Literal["finding", "choosing"] | None:
 
 
 def shifts(cases: Sequence[PairedCase]) -> list[Shift]:
-    """Net moves within each case: one repeat before has no tie to the same repeat after."""
+    """The calls that moved from one tool to another, the most frequent move first.
+
+    Moves are net counts within each case, because repeat N before is unrelated to repeat N after.
+    """
     moves: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
     for paired in cases:
-        before, after = map(_called, paired.scores)
+        before, after = map(_call_counts, paired.scores)
         surplus = before.total() - after.total()
         (after if surplus > 0 else before)[None] += abs(surplus)
         for move in zip((before - after).elements(), (after - before).elements(), strict=True):
@@ -58,11 +63,11 @@ def shifts(cases: Sequence[PairedCase]) -> list[Shift]:
     return sorted(found, key=lambda shift: -shift.calls)
 
 
-def _called(scores: Sequence[Score]) -> Counter[str | None]:
+def _call_counts(scores: Sequence[Score]) -> Counter[str | None]:
     return Counter(call.name for score in scores for call in score.calls)
 
 
-def by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[str]]]:
+def group_by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[str]]]:
     """Each distinct pair of views, with the ids of the cases that were shown it."""
     groups: dict[tuple[int, int], tuple[View, View, list[str]]] = {}
     for paired in cases:
@@ -78,19 +83,24 @@ def changed_prompts(cases: Sequence[PairedCase]) -> list[PromptChange]:
 
 
 def changed_tools(cases: Sequence[PairedCase], moved: Sequence[CaseChange]) -> list[ToolChange]:
-    """Suites and cases may define one name differently; only equal changes are listed once."""
+    """The tool changes, each with the fixed and broken cases that involve the tool.
+
+    Suites and cases may define one name differently, so only equal changes are merged.
+    """
     by_id = {change.id: change for change in moved}
-    touched: dict[ToolChange, list[CaseChange]] = {}
-    for before, after, ids in by_views(cases):
-        own = [by_id[each] for each in ids if each in by_id]
+    cases_by_change: dict[ToolChange, list[CaseChange]] = {}
+    for before, after, ids in group_by_views(cases):
+        changed = [by_id[case_id] for case_id in ids if case_id in by_id]
         for change in tool_changes(before, after):
-            touched.setdefault(change, []).extend(c for c in own if change.tool in c.tools)
+            cases_by_change.setdefault(change, []).extend(
+                c for c in changed if change.tool in c.tools
+            )
     return [
         change.model_copy(
             update={
-                "fixed": tuple(case.id for case in own if case.fixed),
-                "broken": tuple(case.id for case in own if not case.fixed),
+                "fixed": tuple(case.id for case in involved if case.fixed),
+                "broken": tuple(case.id for case in involved if not case.fixed),
             }
         )
-        for change, own in sorted(touched.items(), key=lambda item: -len(item[1]))
+        for change, involved in sorted(cases_by_change.items(), key=lambda item: -len(item[1]))
     ]

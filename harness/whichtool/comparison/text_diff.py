@@ -1,4 +1,4 @@
-"""How prompts, tools and settings differ: word by word in prose, in phrases elsewhere."""
+"""Diffs of prompts, tools and settings: word by word for prose, and short phrases for schemas."""
 
 import re
 import sys
@@ -16,20 +16,20 @@ from whichtool.util.text import literal, shorten
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 # Scripts without spaces are compared by character.
 _WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+(?:['’][^\W{_CJK}]+)*|\s+|.", re.DOTALL)
-_LONGEST = 3000
-"""Tokens above which difflib, quadratic at worst, may skip the commonest ones."""
-_PROSE = ("description", "title")
+_MAX_EXACT_TOKENS = 3000
+"""Above this many tokens, difflib may skip the most common ones, to avoid quadratic time."""
+_PROSE_KEYWORDS = ("description", "title")
 
 
 def word_diff(before: str, after: str) -> tuple[Span, ...]:
     old, new = _WORD.findall(before), _WORD.findall(after)
-    matcher = SequenceMatcher(str.isspace, old, new, autojunk=len(new) > _LONGEST)
+    matcher = SequenceMatcher(str.isspace, old, new, autojunk=len(new) > _MAX_EXACT_TOKENS)
     steps = matcher.get_opcodes()
     spans: list[Span] = []
     removed = added = ""
     for index, (tag, i, j, k, m) in enumerate(steps):
         was, now = "".join(old[i:j]), "".join(new[k:m])
-        # A space that two edits happen to share would cut one phrase into confetti.
+        # An unchanged space between two edits joins them, so that a phrase stays in one piece.
         if tag != "equal" or (was.isspace() and 0 < index < len(steps) - 1):
             removed, added = removed + was, added + now
         else:
@@ -47,7 +47,7 @@ def prompt_of(view: View, case: Case) -> Prompt:
 
 
 def prompt_changes(sent: Iterable[tuple[str, Prompt, Prompt]]) -> list[PromptChange]:
-    """From each case's id and its prompts before and after. The most widely sent edit first."""
+    """The distinct edits in (case id, prompt before, prompt after), the most frequent first."""
     edits: dict[tuple[Literal["system", "instructions"], str, str], list[str]] = {}
     for case_id, old, new in sent:
         edits.setdefault(("system", old.system, new.system), []).append(case_id)
@@ -70,13 +70,13 @@ def setting_changes(
 
 
 def tool_changes(before: View, after: View) -> list[ToolChange]:
-    """Tools are matched by the names that the suite uses."""
+    """How the tools of two views differ. Tools are matched by the names that the suite uses."""
     old, new = ({v.written_name(tool.name): tool for tool in v.tools} for v in (before, after))
     changes = []
     for name in new | old:
         if name in old and name in new:
             renames = before.params.get(name, {}), after.params.get(name, {})
-            if change := _changed(name, old[name], new[name], renames):
+            if change := _tool_change(name, old[name], new[name], renames):
                 changes.append(change)
         else:
             was, now = (side[name].description if name in side else "" for side in (old, new))
@@ -87,7 +87,7 @@ def tool_changes(before: View, after: View) -> list[ToolChange]:
     return changes
 
 
-def _changed(
+def _tool_change(
     name: str, before: Tool, after: Tool, renames: tuple[dict[str, str], dict[str, str]]
 ) -> ToolChange | None:
     texts, structure = [], []
@@ -97,30 +97,38 @@ def _changed(
         structure.append(f"shown as {literal(after.name)}, was {literal(before.name)}")
     if renames[0] != renames[1]:
         structure.append("parameters are shown under other names")
-    old = dict(_facts(before.parameters, "", renames[0]))
-    new = dict(_facts(after.parameters, "", renames[1]))
-    one_sided = [
-        path for path, key in new | old if not key and ((path, "") in old) != ((path, "") in new)
-    ]
-    for fact in new | old:
-        path, key = fact
-        if any(path.startswith((f"{gone}.", f"{gone}[")) for gone in one_sided):
-            continue
-        if path in one_sided:
-            if not key:
-                structure.append(f"{path} {'added' if fact in new else 'removed'}")
-            continue
-        was, now = old.get(fact, ""), new.get(fact, "")
-        if was == now:
-            continue
-        if key in _PROSE:
-            where = (path or "(parameters)") + (" (title)" if key == "title" else "")
-            texts.append(TextChange(parameter=where, spans=word_diff(was, now)))
+    old = dict(_flatten_schema(before.parameters, "", renames[0]))
+    new = dict(_flatten_schema(after.parameters, "", renames[1]))
+    for change in _schema_changes(old, new):
+        if isinstance(change, TextChange):
+            texts.append(change)
         else:
-            structure.append(_phrase(f"{path}: {key}" if path else key, was, now))
+            structure.append(change)
     if not texts and not structure:
         return None
     return ToolChange(tool=name, texts=tuple(texts), structure=tuple(structure))
+
+
+def _schema_changes(
+    old: dict[tuple[str, str], str], new: dict[tuple[str, str], str]
+) -> Iterator[TextChange | str]:
+    """The changes between two flattened schemas: a diff for prose, and a phrase for the rest."""
+    added_or_removed = {path for path, keyword in old.keys() ^ new.keys() if not keyword}
+    # Such a parameter is reported once, without its keywords and members.
+    member_prefixes = tuple(path + mark for path in added_or_removed for mark in ".[")
+    for entry in new | old:
+        path, keyword = entry
+        was, now = old.get(entry, ""), new.get(entry, "")
+        if path.startswith(member_prefixes):
+            continue
+        if path in added_or_removed:
+            if not keyword:
+                yield f"{path} {'added' if entry in new else 'removed'}"
+        elif was != now and keyword in _PROSE_KEYWORDS:
+            where = (path or "(parameters)") + (" (title)" if keyword == "title" else "")
+            yield TextChange(parameter=where, spans=word_diff(was, now))
+        elif was != now:
+            yield _phrase(f"{path}: {keyword}" if path else keyword, was, now)
 
 
 def _phrase(what: str, was: str, now: str) -> str:
@@ -130,11 +138,13 @@ def _phrase(what: str, was: str, now: str) -> str:
     return f"{what} {now} added" if now else f"{what} {was} removed"
 
 
-def _facts(schema: Any, path: str, names: dict[str, str]) -> Iterator[tuple[tuple[str, str], str]]:
-    """A schema as text by parameter path and keyword. The empty keyword says that a path exists."""
+def _flatten_schema(
+    schema: Any, path: str, names: dict[str, str]
+) -> Iterator[tuple[tuple[str, str], str]]:
+    """A schema as ((parameter path, keyword), text) entries. An empty keyword marks the path."""
     yield (path, ""), ""
     if not isinstance(schema, dict):
-        yield (path, "schema"), _json(schema)
+        yield (path, "schema"), _json_text(schema)
         return
     inner: dict[Path, Any] = dict(children(schema))
     nested = {step[0] for step in inner}
@@ -143,15 +153,18 @@ def _facts(schema: Any, path: str, names: dict[str, str]) -> Iterator[tuple[tupl
             inner |= {(key, name): child for name, child in value.items()}
         elif key == "required" and isinstance(value, list):
             if value:
-                yield (path, key), _json(sorted(names.get(str(n), str(n)) for n in value))
+                yield (path, key), _json_text(sorted(names.get(str(n), str(n)) for n in value))
         elif key not in nested:
-            yield (path, key), value if key in _PROSE and isinstance(value, str) else _json(value)
+            yield (
+                (path, key),
+                value if key in _PROSE_KEYWORDS and isinstance(value, str) else _json_text(value),
+            )
     for step, child in inner.items():
         shown = (names.get(part, part) if isinstance(part, str) else part for part in step[1:])
         head = () if step[0] == "properties" else step[:1]
         below = "[]" if step == ("items",) else "." + path_text((*head, *shown))
-        yield from _facts(child, (path + below).removeprefix("."), names)
+        yield from _flatten_schema(child, (path + below).removeprefix("."), names)
 
 
-def _json(value: Any) -> str:
+def _json_text(value: Any) -> str:
     return literal(value, sys.maxsize)

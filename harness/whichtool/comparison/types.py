@@ -20,22 +20,24 @@ MAX_GAP = 3600.0
 
 
 def is_steady(model: Model, sent: Sent) -> bool:
-    """Whether it cannot matter when the model is asked: it runs here, and does not sample."""
-    # Runs stored before `in_process` was recorded have only the name to go by.
+    """Whether the model runs in this process without sampling, so that it cannot drift."""
+    # Runs stored before `in_process` was recorded are recognised by the model's name.
     runs_here = sent.in_process or model.model.startswith("local/")
     return runs_here and not (sent.params | model.params).get("temperature")
 
 
 class Criteria(Frozen):
-    """What was asked of a comparison. It is stored, so that rescoring asks the same."""
+    """The settings of a comparison. They are stored, so that rescoring uses the same ones."""
 
     margin: float | None = Field(default=None, gt=0, lt=1)
-    """The loss to rule out, as a fraction."""
+    """The non-inferiority margin: the loss to rule out, as a fraction."""
     max_gap: float | None = Field(default=MAX_GAP, ge=0)
-    """Seconds that may lie between the sides. None in a diff, which compares times on purpose."""
+    """The most seconds allowed between the sides. None in a diff, where time is the subject."""
 
 
 class Side(Frozen):
+    """The figures of one side, over its paired trials."""
+
     variant: str
     model: str
     run: str | None = None
@@ -43,11 +45,11 @@ class Side(Frozen):
     scores: dict[ScoreName, Rate | None] = Field(default_factory=dict)
     """None where the score applies to no paired trial."""
     prompt_tokens: float | None = None
-    """The mean of a trial's first request. None when the provider did not report them all."""
+    """The mean size of a trial's first request. None unless the provider reported every size."""
     trial_tokens: float | None = None
-    """The same for all of a trial's requests together: with steps, searches and repairs."""
+    """The mean prompt tokens of a whole trial, including steps, searches and repairs."""
     model_versions: tuple[str, ...] = ()
-    """As the provider reported them."""
+    """The model's names, as the provider reported them."""
     replies: int = 0
     cached: int = 0
     """How many of `replies` came from the cache."""
@@ -56,9 +58,9 @@ class Side(Frozen):
     errors: int = 0
     """Trials of this side that have no score, paired or not."""
     cost: float | None = None
-    """The mean US dollars of a trial, when it was first asked."""
+    """The mean cost of a trial in US dollars, at the time when it was first asked."""
     latency: float | None = None
-    """The median seconds of a trial."""
+    """The median duration of a trial, in seconds."""
     asked: str | None = None
     """When its last reply arrived: ISO 8601, in UTC."""
 
@@ -83,7 +85,7 @@ class ToolChange(Frozen):
     status: Literal["changed", "added", "removed"] = "changed"
     texts: tuple[TextChange, ...] = ()
     structure: tuple[str, ...] = ()
-    """Changes other than wording, a phrase each."""
+    """A phrase for each change other than wording."""
     fixed: tuple[str, ...] = ()
     """The fixed cases in which this tool was expected or called."""
     broken: tuple[str, ...] = ()
@@ -95,11 +97,11 @@ class PromptChange(Frozen):
     part: Literal["system", "instructions"]
     spans: tuple[Span, ...]
     cases: tuple[str, ...]
-    """Those that were sent it."""
+    """The ids of the cases whose prompt has this edit."""
 
 
 class Caveat(Frozen):
-    """Something to know before putting a difference down to the wording."""
+    """Something to know before attributing a difference to the wording."""
 
     code: str
     names: tuple[str, ...] = ()
@@ -118,10 +120,10 @@ class Shift(Frozen):
 
 
 class CaseChange(Frozen):
-    """A case whose mean rose or fell."""
+    """A case whose pass rate rose or fell."""
 
     id: str
-    """As in `fixed` and `broken`."""
+    """The id as it appears in `Comparison.fixed` and `Comparison.broken`."""
     suite: str
     case_id: str
     question: str
@@ -134,7 +136,7 @@ class CaseChange(Frozen):
     tools: tuple[str, ...] = ()
     """The tools expected or called."""
     stage: Literal["finding", "choosing"] | None = None
-    """Where a side hides tools: whether the expected ones were shown more or less often."""
+    """With hidden tools: `finding` if the expected ones were shown more or less often."""
 
     @property
     def fixed(self) -> bool:
@@ -142,26 +144,28 @@ class CaseChange(Frozen):
 
 
 class Unpaired(Frozen):
+    """A case that was left out of the comparison."""
+
     id: str
     suite: str
     case_id: str
     why: Why
     detail: str
-    """The same in words."""
+    """The reason in words."""
 
 
 class Power(Frozen):
-    """What an `unclear` comparison could have seen, four times in five."""
+    """What an `unclear` comparison could have detected with 80% power."""
 
     detectable: float | None
-    """The smallest such difference. None when the cases are too few for any."""
+    """The minimum detectable effect. None when the cases are too few for any."""
     target: float
-    """The difference that `cases_needed` is for: the observed one, unless that is next to none."""
+    """The difference that `cases_needed` is for: the observed one, unless that is near zero."""
     cases_needed: int
 
 
 class Harm(Frozen):
-    """A tool that clearly got worse, or that the side after lacks."""
+    """A tool that got significantly worse, or that the side after lacks."""
 
     tool: str
     why: Literal["worse", "lacking"]
@@ -170,7 +174,7 @@ class Harm(Frozen):
     before: Rate | None = None
     after: Rate | None = None
     p_value: float | None = None
-    """One-sided, and corrected for the number of tools."""
+    """The one-sided sign-flip p-value, with Tarone's correction for the number of tools."""
 
 
 class Comparison(Frozen):
@@ -178,35 +182,35 @@ class Comparison(Frozen):
     model: str
     """The model, or `A -> B` when the sides have different ones."""
     before: str
-    """The variant; the model where only that differs; the run's folder where neither does."""
+    """The variant. If the variants are equal it is the model, or else the run's folder."""
     after: str
     verdict: Verdict
     difference: float | None
     """After minus before in `passed`, a fraction. None when no case could be paired."""
     interval: tuple[float, float] | None
-    """95%. It leaves out zero exactly when the verdict is not `unclear`."""
+    """The 95% confidence interval. It excludes zero unless the verdict is `unclear`."""
     p_value: float | None
-    """Two-sided, Holm-adjusted."""
+    """The two-sided p-value of the sign-flip permutation test, Holm-adjusted."""
     fixed: tuple[str, ...] = ()
     """Ids of the cases whose mean rose; `suite/id` where two suites share the id."""
     broken: tuple[str, ...] = ()
     harmed: tuple[str, ...] = ()
-    """The tools that clearly got worse or that the side after lacks, whatever the verdict."""
+    """The tools in `harms`, whatever the verdict is."""
     no_worse: bool | None = None
     """Whether a loss of `criteria.margin` is ruled out. None without a margin."""
     margin_cases: int | None = None
-    """When it is not: about how many cases would, four times in five. None if none would."""
+    """If not `no_worse`: about how many cases would show it with 80% power, if any would."""
     harms: tuple[Harm, ...] = ()
     merged: int = 0
-    """How many of `cases` are copies, which count together with the case that they copy."""
+    """How many of `cases` duplicate another case, and form one unit of evidence with it."""
     withheld: Literal["errors", "times"] | None = None
-    """Why a difference that looks clear has no verdict."""
+    """The guard that turned a significant difference into `unclear`, if one did."""
     criteria: Criteria = Criteria()
     p_unadjusted: float | None = None
     comparisons: int = 1
     """How many comparisons Holm's correction covers."""
     cases: int = 0
-    """How many were paired."""
+    """The number of paired cases."""
     trials: int = 0
     """Paired trials on each side."""
     identical: bool = False
@@ -230,13 +234,13 @@ class Comparison(Frozen):
 
     @property
     def token_change(self) -> float | None:
-        """After minus before, in prompt tokens a request."""
+        """After minus before, in prompt tokens per request."""
         before, after = (side.prompt_tokens for side in self.sides)
         return None if before is None or after is None else after - before
 
     @property
     def trial_token_change(self) -> float | None:
-        """The same for whole trials. None unless some took several requests."""
+        """After minus before, in prompt tokens per trial. None if each took one request."""
         before, after = (side.trial_tokens for side in self.sides)
         if before is None or after is None or all(s.replies <= self.trials for s in self.sides):
             return None

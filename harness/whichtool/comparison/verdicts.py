@@ -1,163 +1,195 @@
-"""Comparing variants and models, case by case. The verdict is on `passed`."""
+"""Building a `Comparison` of two variants or models. Start here to read how a verdict is made.
 
+`paired_cases` pairs the cases, `evidence` turns their trials into outcomes, and `paired_test` tests
+them with the formulas in `statistics`. The verdict is on the score `passed`. This module adds the
+figures of each side, the tools that were harmed, the non-inferiority test and the power.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
 from statistics import median
 
-from whichtool.comparison import evidence, movement
-from whichtool.comparison import statistics as paired
+from whichtool.comparison import evidence, movement, statistics
 from whichtool.comparison.arm import Arm
 from whichtool.comparison.caveats import caveats, run_notices
-from whichtool.comparison.family import Finding, Outcome, Sample, judge_family
-from whichtool.comparison.harm import harms
+from whichtool.comparison.family import Finding, Outcome, Sample, judge_family, significant_drops
 from whichtool.comparison.paired_cases import PairedCase, Pairing, pair_cases
 from whichtool.comparison.stored import read_comparisons
-from whichtool.comparison.types import MAX_GAP, Caveat, Comparison, Criteria, Power, Side
+from whichtool.comparison.types import MAX_GAP, Caveat, Comparison, Criteria, Harm, Power, Side
 from whichtool.scoring import rates
+from whichtool.scoring.rates import rate
+from whichtool.scoring.steps import tools_due
 from whichtool.types.run import Run
 from whichtool.types.score import SCORES, Rate
 from whichtool.types.trial import CellKey
 
-_WORTH_SEEING = 0.05
-"""What to count cases for when the observed difference is under `_NEXT_TO_NONE`."""
-_NEXT_TO_NONE = 0.02
-_USUAL = Criteria()
+_DEFAULT_TARGET = 0.05
+"""The difference to give a sample size for, when the observed one is under `_NEAR_ZERO`."""
+_NEAR_ZERO = 0.02
+_DEFAULT_CRITERIA = Criteria()
 
 
 def comparisons_of(run: Run) -> list[Comparison]:
-    """Those that its `comparison.json` asks for, judged afresh. Else each variant's."""
+    """Recompute the comparisons in the run's `comparison.json`, or else use the default ones."""
     stored = read_comparisons(run.path) if run.path else []
-    pairs = [[CellKey(side.variant, side.model) for side in each.sides] for each in stored]
+    pairs = [
+        [CellKey(side.variant, side.model) for side in comparison.sides] for comparison in stored
+    ]
     if pairs and {cell for pair in pairs for cell in pair} <= set(rates.by_cell(run)):
         return compare_cells(run, [(old, new) for old, new in pairs], stored[0].criteria)
     return _against_first(run)
 
 
 def _against_first(run: Run) -> list[Comparison]:
-    """Each later variant against the first, for every model."""
+    """Compare each later variant with the first, for every model."""
     first, *others = run.experiment.variants
     models = [model.label for model in run.experiment.models]
     return compare_cells(run, [(CellKey(first, m), CellKey(v, m)) for m in models for v in others])
 
 
 def compare_cells(
-    run: Run, pairs: Sequence[tuple[CellKey, CellKey]], criteria: Criteria = _USUAL
+    run: Run, pairs: Sequence[tuple[CellKey, CellKey]], criteria: Criteria = _DEFAULT_CRITERIA
 ) -> list[Comparison]:
+    """Compare (before, after) pairs of one run's cells, as one family."""
     arms = {cell: Arm(run, *cell) for pair in pairs for cell in pair}
     return compare_pairings([pair_cases(arms[old], arms[new]) for old, new in pairs], criteria)
 
 
 def compare_pairings(pairings: Sequence[Pairing], criteria: Criteria) -> list[Comparison]:
-    """One family: Holm's correction covers all that have a case to test."""
+    """Compare the pairings as one family: Holm's correction covers all that have a case to test."""
     samples = [_sample(pairing, criteria.max_gap) for pairing in pairings]
-    several = len({(each.before.variant, each.after.variant) for each in pairings}) > 1
+    several_variants = (
+        len({(pairing.before.variant, pairing.after.variant) for pairing in pairings}) > 1
+    )
     return [
-        _with_margin(_comparison(pairing, sample, found, several, criteria), sample, pairing.lost)
-        for pairing, sample, found in zip(pairings, samples, judge_family(samples), strict=True)
+        _with_margin(
+            _build_comparison(pairing, sample, test, several_variants, criteria),
+            sample,
+            pairing.lost,
+        )
+        for pairing, sample, test in zip(pairings, samples, judge_family(samples), strict=True)
     ]
 
 
 def _sample(pairing: Pairing, max_gap: float | None) -> Sample:
     cases = [case.sides for case in (*pairing.cases, *pairing.errored)]
-    steady = pairing.before.steady or pairing.after.steady
-    return Sample(evidence.outcomes(cases, None if steady else max_gap))
+    cannot_drift = pairing.before.steady or pairing.after.steady
+    return Sample(evidence.outcomes(cases, None if cannot_drift else max_gap))
 
 
-def _comparison(
-    pairing: Pairing, sample: Sample, found: Finding | None, several: bool, criteria: Criteria
+def _build_comparison(
+    pairing: Pairing,
+    sample: Sample,
+    test: Finding | None,
+    several_variants: bool,
+    criteria: Criteria,
 ) -> Comparison:
     count = len(pairing.cases)
-    groups = [own for g in sample.groups if (own := [pairing.cases[i] for i in g if i < count])]
-    sides = _side(pairing, groups, 0), _side(pairing, groups, 1)
-    before, after = _labels(pairing, several)
-    moved = movement.changed_cases(pairing.cases)
-    tools = movement.changed_tools(pairing.cases, moved)
-    facts = [*_doubts(pairing, sample, found, criteria), *caveats(pairing, sides, tools)]
-    harmed = harms(pairing, sample.outcomes)
+    # The sample's indexes from `count` on are the errored cases, which have no figures.
+    members = ([pairing.cases[i] for i in cluster if i < count] for cluster in sample.clusters)
+    clusters = [cases for cases in members if cases]
+    sides = _summarize_side(pairing, clusters, 0), _summarize_side(pairing, clusters, 1)
+    before, after = _labels(pairing, several_variants)
+    changed = movement.changed_cases(pairing.cases)
+    tools = movement.changed_tools(pairing.cases, changed)
+    all_caveats = [
+        *_guard_caveats(pairing, sample, test, criteria),
+        *caveats(pairing, sides, tools),
+    ]
+    harmed = _harmed_tools(pairing, sample.outcomes)
     return Comparison(
         model=" -> ".join(dict.fromkeys(side.model for side in sides)),
         before=before,
         after=after,
-        verdict=found.verdict if found else "unclear",
-        difference=found.difference if found else None,
-        interval=found.interval if found else None,
-        p_value=found.p_value if found else None,
-        p_unadjusted=found.p_unadjusted if found else None,
-        comparisons=found.family if found else 1,
-        withheld=found.withheld if found else None,
-        power=_power(sample, found) if found and found.verdict == "unclear" else None,
+        verdict=test.verdict if test else "unclear",
+        difference=test.difference if test else None,
+        interval=test.interval if test else None,
+        p_value=test.p_value if test else None,
+        p_unadjusted=test.p_unadjusted if test else None,
+        comparisons=test.family if test else 1,
+        withheld=test.withheld if test else None,
+        power=_power(sample, test) if test and test.verdict == "unclear" else None,
         fixed=tuple(case.id for case in pairing.cases if case.passes[1] > case.passes[0]),
         broken=tuple(case.id for case in pairing.cases if case.passes[1] < case.passes[0]),
         harmed=tuple(harm.tool for harm in harmed),
         harms=tuple(harmed),
         cases=count,
-        merged=count - len(groups),
+        merged=count - len(clusters),
         trials=sum(case.repeats for case in pairing.cases),
-        identical=any(fact.code == "identical" for fact in facts),
+        identical=any(caveat.code == "identical" for caveat in all_caveats),
         criteria=criteria,
         sides=sides,
-        changed_cases=tuple(moved),
+        changed_cases=tuple(changed),
         changed_tools=tuple(tools),
         changed_prompts=tuple(movement.changed_prompts(pairing.cases)),
         shifts=tuple(movement.shifts(pairing.cases)),
         unpaired=tuple(pairing.unpaired),
-        caveats=tuple(facts),
+        caveats=tuple(all_caveats),
         warnings=run_notices(pairing),
     )
 
 
-def _doubts(
-    pairing: Pairing, sample: Sample, found: Finding | None, criteria: Criteria
+def _guard_caveats(
+    pairing: Pairing, sample: Sample, test: Finding | None, criteria: Criteria
 ) -> list[Caveat]:
-    """What the guards of the test saw."""
+    """Caveats for the cases that the guards against drift and errors acted on."""
     counts = {"far_apart": sum(outcome.far_apart for outcome in sample.outcomes)}
     if criteria.max_gap is None:
-        counts["other_times"] = sum(each.far_apart for each in _sample(pairing, MAX_GAP).outcomes)
-    if found and found.withheld == "errors":
+        counts["other_times"] = sum(
+            outcome.far_apart for outcome in _sample(pairing, MAX_GAP).outcomes
+        )
+    if test and test.withheld == "errors":
         counts["one_sided_errors"] = sum(
-            (each.before is None) != (each.after is None) for each in sample.outcomes
+            (outcome.before is None) != (outcome.after is None) for outcome in sample.outcomes
         )
     return [Caveat(code=code, count=count) for code, count in counts.items() if count]
 
 
 def _with_margin(comparison: Comparison, sample: Sample, lost: int) -> Comparison:
-    """The `lost` cases, which the side after has no tools for, count as broken."""
+    """Add the result of the non-inferiority test, if a margin was given.
+
+    The `lost` cases, for which the side after has no tools, count as broken.
+    """
     if (margin := comparison.criteria.margin) is None:
         return comparison
     if lost:
         sample = Sample([*sample.outcomes, *[Outcome(Fraction(1), Fraction(0))] * lost])
-    interval, worst = comparison.interval, list(map(float, sample.against(1)))
-    is_better = comparison.verdict == "better" and not lost
-    is_above = interval is not None and interval[0] > -margin
-    shown = is_better or (is_above and paired.rules_out_loss(worst, margin))
-    if interval and is_above and not shown and comparison.verdict != "better":
-        interval = -margin, interval[1]  # it must not seem to rule out what the test does not
-    differences = list(map(float, sample.differences))
-    may_be_equal = comparison.verdict != "worse"
-    is_open = bool(differences) and not shown
-    needed = paired.cases_for_margin(differences, margin, may_be_equal) if is_open else None
-    update = {"no_worse": shown, "interval": interval, "margin_cases": needed and _rounded(needed)}
+    interval, is_better = comparison.interval, comparison.verdict == "better"
+    no_worse = is_better and not lost
+    if not no_worse and interval and interval[0] > -margin:
+        no_worse = statistics.is_non_inferior(list(map(float, sample.worst_case(1))), margin)
+        if not no_worse and not is_better:
+            # The interval must not appear to rule out a loss that the test does not.
+            interval = -margin, interval[1]
+    needed = None
+    if sample.differences and not no_worse:
+        differences = list(map(float, sample.differences))
+        needed = statistics.cases_for_margin(differences, margin, comparison.verdict != "worse")
+    margin_cases = needed and _round_up(needed)
+    update = {"no_worse": no_worse, "interval": interval, "margin_cases": margin_cases}
     return comparison.model_copy(update=update)
 
 
-def _power(sample: Sample, found: Finding) -> Power:
-    differences, alpha = list(map(float, sample.differences)), paired.ALPHA / found.family
-    detectable = paired.detectable(differences, alpha)
-    target = abs(found.difference) if abs(found.difference) >= _NEXT_TO_NONE else _WORTH_SEEING
+def _power(sample: Sample, test: Finding) -> Power:
+    differences, alpha = list(map(float, sample.differences)), statistics.ALPHA / test.family
+    detectable = statistics.minimum_detectable_effect(differences, alpha)
+    target = abs(test.difference) if abs(test.difference) >= _NEAR_ZERO else _DEFAULT_TARGET
     if detectable is not None and target >= detectable:
         target = detectable / 2
-    needed = paired.cases_needed(differences, target, alpha)
-    return Power(detectable=detectable, target=target, cases_needed=_rounded(needed))
+    needed = statistics.cases_needed(differences, target, alpha)
+    return Power(detectable=detectable, target=target, cases_needed=_round_up(needed))
 
 
-def _rounded(count: int) -> int:
-    """Up, to two digits."""
+def _round_up(count: int) -> int:
+    """Round up to two significant digits."""
     step: int = 10 ** max(0, len(str(count)) - 2)
     return -(-count // step) * step
 
 
 def _labels(pairing: Pairing, several_variants: bool) -> tuple[str, str]:
+    """Name the two sides by what differs: the variant, else the model, else the run."""
     before, after = pairing.before, pairing.after
     old, new = before.model, after.model
     if before.variant != after.variant or (old == new and before.run is after.run):
@@ -170,9 +202,10 @@ def _labels(pairing: Pairing, several_variants: bool) -> tuple[str, str]:
     return old + suffix, new + suffix
 
 
-def _side(pairing: Pairing, groups: Sequence[Sequence[PairedCase]], which: int) -> Side:
-    arm = (pairing.before, pairing.after)[which]
-    results = [result for case in pairing.cases for result in case.results[which]]
+def _summarize_side(pairing: Pairing, clusters: Sequence[Sequence[PairedCase]], side: int) -> Side:
+    """The figures of the side before (`side` 0) or after (1)."""
+    arm = (pairing.before, pairing.after)[side]
+    results = [result for case in pairing.cases for result in case.results[side]]
     replies = rates.replies_in(results)
     created = datetime.fromisoformat(arm.run.manifest.created)
     started = created.replace(tzinfo=created.tzinfo or UTC).timestamp()
@@ -181,19 +214,22 @@ def _side(pairing: Pairing, groups: Sequence[Sequence[PairedCase]], which: int) 
     last = max((reply.created for reply in replies if reply.created), default=None)
     cost = rates.known_sum(reply.cost for reply in replies)
     tokens = rates.known_sum(reply.prompt_tokens for reply in replies)
-    latencies = [each for r in results if (each := r.trial.total("latency")) is not None]
+    latencies = [total for r in results if (total := r.trial.total("latency")) is not None]
     two_runs = pairing.before.run is not pairing.after.run
 
-    def rate(name: str) -> Rate | None:
-        """Copies are one case here too, so that the rates differ by `difference`."""
-        values = ([getattr(s, name) for c in group for s in c.scores[which]] for group in groups)
-        return rates.rate_of([each for each in own if each is not None] for own in values)
+    def clustered_rate(name: str) -> Rate | None:
+        """The unit is the cluster here too, so that the two rates differ by `difference`."""
+        values = (
+            [getattr(score, name) for case in cluster for score in case.scores[side]]
+            for cluster in clusters
+        )
+        return rates.rate_of([v for v in cluster if v is not None] for cluster in values)
 
     return Side(
         variant=arm.variant,
         model=arm.model,
         run=str(arm.run.path) if two_runs and arm.run.path else None,
-        scores={name: rate(name) for name in SCORES},
+        scores={name: clustered_rate(name) for name in SCORES},
         prompt_tokens=rates.first_prompt_tokens(results),
         trial_tokens=tokens / len(results) if results and tokens is not None else None,
         model_versions=rates.model_versions(results),
@@ -205,3 +241,40 @@ def _side(pairing: Pairing, groups: Sequence[Sequence[PairedCase]], which: int) 
         latency=median(latencies) if latencies else None,
         asked=datetime.fromtimestamp(last, UTC).isoformat(timespec="seconds") if last else None,
     )
+
+
+def _harmed_tools(pairing: Pairing, outcomes: Sequence[Outcome]) -> list[Harm]:
+    """The tools that got significantly worse or were removed, which a gain elsewhere could hide.
+
+    Each tool is tested on the cases that expect it. `outcomes` has those of `pairing.cases`,
+    followed by those of `pairing.errored`.
+    """
+    by_tool: dict[str, list[tuple[PairedCase, Outcome]]] = defaultdict(list)
+    for case, outcome in zip([*pairing.cases, *pairing.errored], outcomes, strict=True):
+        for tool in sorted(_tools_under_test(case).difference(pairing.lacking)):
+            by_tool[tool].append((case, outcome))
+    tools = list(by_tool)
+    drops = significant_drops([Sample([outcome for _, outcome in by_tool[tool]]) for tool in tools])
+    found = [Harm(tool=tool, why="lacking") for tool in pairing.lacking]
+    for index in sorted(drops, key=drops.__getitem__):
+        cases = [case for case, outcome in by_tool[tools[index]] if outcome.difference is not None]
+        before, after = (rate(r for case in cases for r in case.results[side]) for side in (0, 1))
+        found.append(
+            Harm(
+                tool=tools[index],
+                why="worse",
+                cases=tuple(case.id for case in cases),
+                before=before,
+                after=after,
+                p_value=drops[index],
+            )
+        )
+    return found
+
+
+def _tools_under_test(paired: PairedCase) -> set[str]:
+    """The tools that a case is evidence about. If it failed, only those of the failed step."""
+    case = paired.cases[1]
+    scores = (result.score for side in paired.results for result in side)
+    expected = [tools_due(case, score) for score in scores if score and not score.passed]
+    return set().union(*expected) if expected else case.expected_tools()

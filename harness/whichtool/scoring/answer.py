@@ -1,11 +1,11 @@
-"""Judging a list of calls against one acceptable answer."""
+"""Matching a list of calls against one acceptable answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from whichtool.scoring.arguments import argument_faults, mismatches
 from whichtool.scoring.assignment import assign
-from whichtool.scoring.calls import Checked
+from whichtool.scoring.calls import CheckedCall
 from whichtool.scoring.matchers import Comparer, Mismatch
 from whichtool.types.score import Fault, Pair
 from whichtool.types.suite import Case, ExpectedCall
@@ -13,7 +13,9 @@ from whichtool.util.text import shorten
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class AnswerMatch:
+    """How a list of calls compares with one acceptable answer."""
+
     name_ok: bool
     args_ok: bool | None
     pairs: tuple[Pair, ...]
@@ -23,16 +25,19 @@ class Judgement:
 
     @property
     def distance(self) -> tuple[bool, bool, int, int]:
-        """Lower is closer. Among right answers, one that checked arguments says more."""
+        """Lower is closer. Among right answers, one that checks arguments is the closest."""
         wrong_args = self.name_ok and self.args_ok is False
         faults = len(self.argument_faults) - bool(self.args_ok)
         return not self.name_ok, wrong_args, self.unpaired, faults
 
 
-def judge_answer(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked]) -> Judgement:
+def match_answer(
+    case: Case, answer: Sequence[ExpectedCall], calls: Sequence[CheckedCall]
+) -> AnswerMatch:
+    """Pair the calls with the expected ones, and collect the faults in names and arguments."""
     wanted = [expected.tool for expected in answer]
     called = [checked.call.name if checked.call.offered else None for checked in calls]
-    matched = _match(case, answer, calls, in_order=case.ordered and wanted == called)
+    matched = _pair_calls(case, answer, calls, in_order=case.ordered and wanted == called)
     missing = [row for row in range(len(answer)) if row not in matched]
     extra = sorted(set(range(len(calls))).difference(matched.values()))
 
@@ -40,43 +45,51 @@ def judge_answer(case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Che
     faults: list[Fault] = []
     all_match = True
     for row, column in sorted(matched.items()):
-        wrong = _mismatches(case, answer[row], calls[column])
-        all_match = all_match and not wrong
-        found = argument_faults(case, answer[row].args or {}, calls[column], wrong)
-        faults += found
-        at_fault = dict.fromkeys(fault.argument for fault in found if fault.argument is not None)
+        call_mismatches = _strict_mismatches(case, answer[row], calls[column])
+        all_match = all_match and not call_mismatches
+        call_faults = argument_faults(case, answer[row].args or {}, calls[column], call_mismatches)
+        faults += call_faults
+        at_fault = dict.fromkeys(
+            fault.argument for fault in call_faults if fault.argument is not None
+        )
         pairs.append(Pair(row, column, tuple(at_fault)))
     for column in extra:
         faults += argument_faults(case, {}, calls[column], ())
-    confused = min(len(missing), len(extra))
+    # A missing call and an extra one are paired as one call to the wrong tool.
+    substitutions = min(len(missing), len(extra))
     pairs += [Pair(row, column) for row, column in zip(missing, extra, strict=False)]
-    pairs += [Pair(row, None) for row in missing[confused:]]
-    pairs += [Pair(None, column) for column in extra[confused:]]
+    pairs += [Pair(row, None) for row in missing[substitutions:]]
+    pairs += [Pair(None, column) for column in extra[substitutions:]]
 
-    names = _name_faults(
+    name_faults = _name_faults(
         [wanted[row] for row in missing], [calls[column].call.name for column in extra], matched
     )
-    if not names and case.ordered and wanted != called:
-        order = f"expected {_listed(wanted)} in that order, got {_listed(called)}"
-        names = [Fault("wrong_tool", order)]
+    if not name_faults and case.ordered and wanted != called:
+        order = f"expected {_join_names(wanted)} in that order, got {_join_names(called)}"
+        name_faults = [Fault("wrong_tool", order)]
     checks_args = any(expected.args is not None for expected in answer)
-    args_ok = (not names and all_match) if checks_args else None
-    unpaired = len(missing) + len(extra) - confused
-    return Judgement(not names, args_ok, tuple(pairs), tuple(names), tuple(faults), unpaired)
+    args_ok = (not name_faults and all_match) if checks_args else None
+    unpaired = len(missing) + len(extra) - substitutions
+    return AnswerMatch(
+        not name_faults, args_ok, tuple(pairs), tuple(name_faults), tuple(faults), unpaired
+    )
 
 
-def partly_right(case: Case, calls: Sequence[Checked]) -> Judgement | None:
-    """The best judgement by which nothing is wrong with the calls, though some may be missing."""
-    right = []
+def partial_match(case: Case, calls: Sequence[CheckedCall]) -> AnswerMatch | None:
+    """The best match in which no call is wrong, though some may be missing. None if none is so.
+
+    Its `name_ok` says whether the calls complete the answer.
+    """
+    matches = []
     for answer in case.expect:
-        found = judge_answer(case, answer[: len(calls)] if case.ordered else answer, calls)
-        if not found.argument_faults and all(f.code == "missing_call" for f in found.name_faults):
-            right.append(replace(found, name_ok=len(calls) == len(answer)))
-    return max(right, key=lambda judgement: judgement.name_ok, default=None)
+        match = match_answer(case, answer[: len(calls)] if case.ordered else answer, calls)
+        if not match.argument_faults and all(f.code == "missing_call" for f in match.name_faults):
+            matches.append(replace(match, name_ok=len(calls) == len(answer)))
+    return max(matches, key=lambda match: match.name_ok, default=None)
 
 
-def _mismatches(case: Case, expected: ExpectedCall, checked: Checked) -> list[Mismatch]:
-    """A null that strict mode may have forced counts as omitted, unless null is what is wanted."""
+def _strict_mismatches(case: Case, expected: ExpectedCall, checked: CheckedCall) -> list[Mismatch]:
+    """A null that strict mode may have forced counts as omitted, unless null is expected."""
     return [
         wrong
         for wrong in mismatches(case, expected, checked)
@@ -85,10 +98,10 @@ def _mismatches(case: Case, expected: ExpectedCall, checked: Checked) -> list[Mi
     ]
 
 
-def _match(
-    case: Case, answer: Sequence[ExpectedCall], calls: Sequence[Checked], in_order: bool
+def _pair_calls(
+    case: Case, answer: Sequence[ExpectedCall], calls: Sequence[CheckedCall], in_order: bool
 ) -> dict[int, int]:
-    """Expected call to actual call, among those of the same tool, with the fewest mismatches."""
+    """Map expected calls to actual calls of the same tool, by index, with the fewest mismatches."""
     if in_order:
         return {index: index for index in range(len(answer))}
     matched = {}
@@ -98,11 +111,12 @@ def _match(
         if len(rows) == len(columns) == 1:
             matched[rows[0]] = columns[0]
             continue
-        # Of equally good pairings, that with the expectations that say the most.
+        # Among equally good pairings, prefer the one that covers the most expected arguments.
         weight = 1 + sum(len(answer[row].args or ()) for row in rows)
         costs = [
             [
-                weight * len(_mismatches(case, answer[r], calls[c])) - len(answer[r].args or ())
+                weight * len(_strict_mismatches(case, answer[r], calls[c]))
+                - len(answer[r].args or ())
                 for c in columns
             ]
             for r in rows
@@ -114,7 +128,7 @@ def _match(
 def _name_faults(missing: list[str], extra: list[str], matched: dict[int, int]) -> list[Fault]:
     # A name that was right but not offered would read "expected a, got a".
     extra_names = [f"{name} (not offered)" if name in missing else name for name in extra]
-    lacking, surplus = _listed(missing), _listed(extra_names)
+    lacking, surplus = _join_names(missing), _join_names(extra_names)
     if missing and extra:
         return [Fault("wrong_tool", f"expected {lacking}, got {surplus}", missing[0])]
     if missing and matched:
@@ -128,5 +142,5 @@ def _name_faults(missing: list[str], extra: list[str], matched: dict[int, int]) 
     return []
 
 
-def _listed(names: Sequence[str | None]) -> str:
+def _join_names(names: Sequence[str | None]) -> str:
     return shorten(", ".join(name or "a call without a name" for name in names))

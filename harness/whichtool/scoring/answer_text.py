@@ -10,7 +10,7 @@ from whichtool.util.text import shorten, storable
 
 
 def answer_text(score: Score) -> str:
-    """Prose is left out and arguments are sorted, so that equal answers read the same."""
+    """The calls as one line. Prose is left out and arguments are sorted, so equal answers match."""
     if not score.calls:
         return "no call" if score.failure in (None, "no_call") else f"no call ({score.failure})"
     texts = (
@@ -31,7 +31,7 @@ def call_text(tool: str, arguments: Json) -> str:
 
 
 def typical(scores: Sequence[Score], passing: bool) -> Score:
-    """A trial with the commonest answer among those that passed (or failed), else among all."""
+    """The score with the most common answer among those that passed (or failed), else among all."""
     pool = [score for score in scores if score.passed == passing] or scores
     texts = [answer_text(score) for score in pool]
     counts = Counter(texts)

@@ -1,11 +1,14 @@
-"""Scoring one attempt at an answer. A broken attempt at a call is never a correct silence."""
+"""Scoring one attempt at a step.
+
+A reply that tries to make a call and fails never counts as a correct decision to make no call.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from whichtool.scoring.answer import judge_answer
+from whichtool.scoring.answer import match_answer
 from whichtool.scoring.arguments import argument_faults
-from whichtool.scoring.calls import Checked
+from whichtool.scoring.calls import CheckedCall
 from whichtool.scoring.written_calls import call_in_text
 from whichtool.types.score import Fault, Score
 from whichtool.types.suite import Case
@@ -14,18 +17,28 @@ from whichtool.types.trial import Reply
 from whichtool.util.text import literal, plural, shorten
 from whichtool.wire.messages import without_thinking
 
+_MAX_FAULTS = 20
+_ENDING_FAULTS = {
+    "truncated": Fault("truncated", "the reply was cut off at the token limit"),
+    "refused": Fault("refused", "the model refused, or the reply was filtered"),
+    "malformed": Fault("malformed_call", "the provider could not read the model's call"),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
+    """The replies that a model gave to one step, up to the one that is scored."""
+
     reply: Reply
-    """The last one."""
-    calls: list[Checked]
-    earlier: list[Checked]
-    """The allowed first steps that came before."""
+    """The last reply."""
+    calls: list[CheckedCall]
+    earlier: list[CheckedCall]
+    """The allowed first steps that earlier replies made."""
     out_of_replies: bool = False
 
 
-def is_first_step(case: Case, checked: Checked) -> bool:
+def is_first_step(case: Case, checked: CheckedCall) -> bool:
+    """Whether the case allows this call as preparation, such as a lookup, without expecting it."""
     name = checked.call.name
     if name not in case.allow or not checked.call.offered:
         return False
@@ -33,72 +46,73 @@ def is_first_step(case: Case, checked: Checked) -> bool:
 
 
 def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attempt) -> Score:
-    """`tools` gives those that a call written as text might name."""
-    judged = [checked for checked in attempt.calls if not is_first_step(case, checked)]
+    """Score against the closest acceptable answer.
+
+    `tools` returns the tools that a call written as text might name. It is called only if needed.
+    """
+    scored = [checked for checked in attempt.calls if not is_first_step(case, checked)]
     first_steps = [checked for checked in attempt.calls if is_first_step(case, checked)]
-    judgements = [judge_answer(case, answer, judged) for answer in case.expect]
-    answer = min(range(len(judgements)), key=lambda index: judgements[index].distance)
-    best = judgements[answer]
+    matches = [match_answer(case, answer, scored) for answer in case.expect]
+    closest = min(range(len(matches)), key=lambda index: matches[index].distance)
+    best = matches[closest]
 
-    broken = _broken_reply(case, tools, attempt)
-    bad_first_step = not all(checked.valid for checked in first_steps)
-    name_ok = best.name_ok and not (broken and not judged)
-    attempted = attempt.earlier + attempt.calls
-    valid = as_shown = None
-    if broken and (
-        broken.code == "malformed_call" or (attempt.calls and broken.code != "max_steps")
-    ):
-        valid = as_shown = False
-    elif attempted:
-        valid = all(checked.valid for checked in attempted)
-        as_shown = all(checked.valid_as_shown for checked in attempted)
-
-    meant = (c.call.name if c.call.offered else c.hidden for c in attempt.calls)
-    forbidden = [name for name in meant if name in case.forbid]
-    faults = [
-        *(
-            Fault("forbidden_call", f"called {name}, which is forbidden", name)
-            for name in forbidden
-        ),
-        *([broken] if broken else []),
-        *(fault for checked in attempt.calls if (fault := _unreadable(checked))),
-        *(fault for checked in first_steps for fault in argument_faults(case, {}, checked, ())),
-        *(() if (broken or bad_first_step) and not judged else best.name_faults),
-        *best.argument_faults,
-    ]
+    reply_fault = _reply_fault(case, tools, attempt)
+    name_ok = best.name_ok and not (reply_fault and not scored)
+    valid, valid_as_shown = _validity(attempt, reply_fault)
     passed = False not in (name_ok, best.args_ok, valid)
+
+    forbidden = _forbidden_calls(case, attempt.calls)
+    faults = [*forbidden, reply_fault, *map(_call_fault, attempt.calls)]
+    for checked in first_steps:
+        faults += argument_faults(case, {}, checked, ())
+    # A broken reply or an invalid first step already explains why no call was made.
+    if scored or (not reply_fault and all(checked.valid for checked in first_steps)):
+        faults += best.name_faults
+    faults += best.argument_faults
     return Score(
         name_ok=name_ok,
         args_ok=best.args_ok,
         valid=valid,
-        valid_as_shown=as_shown,
+        valid_as_shown=valid_as_shown,
         passed=passed,
-        faults=() if passed else tuple(dict.fromkeys(faults))[:20],
-        calls=tuple(checked.call for checked in judged),
-        answer=answer,
+        faults=() if passed else tuple(dict.fromkeys(filter(None, faults)))[:_MAX_FAULTS],
+        calls=tuple(checked.call for checked in scored),
+        answer=closest,
         pairs=best.pairs,
         forbidden=len(forbidden),
     )
 
 
-def _broken_reply(
-    case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attempt
-) -> Fault | None:
+def _validity(attempt: Attempt, reply_fault: Fault | None) -> tuple[bool | None, bool | None]:
+    """The scores `valid` and `valid_as_shown`. Both are None if no call was attempted."""
+    code = reply_fault.code if reply_fault else None
+    if code == "malformed_call" or (attempt.calls and code not in (None, "max_steps")):
+        return False, False
+    if not (calls := attempt.earlier + attempt.calls):
+        return None, None
+    return all(call.valid for call in calls), all(call.valid_as_shown for call in calls)
+
+
+def _forbidden_calls(case: Case, calls: Sequence[CheckedCall]) -> list[Fault]:
+    names = (checked.call.name if checked.call.offered else checked.hidden for checked in calls)
+    return [
+        Fault("forbidden_call", f"called {name}, which is forbidden", name)
+        for name in names
+        if name in case.forbid
+    ]
+
+
+def _reply_fault(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attempt) -> Fault | None:
+    """A fault of the reply as a whole, whichever tools it calls."""
     reply = attempt.reply
-    if reply.ending == "truncated":
-        return Fault("truncated", "the reply was cut off at the token limit")
-    if reply.ending == "refused":
-        return Fault("refused", "the model refused, or the reply was filtered")
-    if reply.ending == "malformed":
-        return Fault("malformed_call", "the provider could not read the model's call")
+    if reply.ending in _ENDING_FAULTS:
+        return _ENDING_FAULTS[reply.ending]
     if attempt.out_of_replies:
-        return Fault(
-            "max_steps",
-            f"still taking first steps after {plural(case.max_steps, 'reply', 'replies')}",
-        )
+        limit = plural(case.max_steps, "reply", "replies")
+        return Fault("max_steps", f"still taking first steps after {limit}")
     if reply.calls:
         return None
-    text = without_thinking(reply.text)  # a run of an earlier release may still hold it
+    text = without_thinking(reply.text)  # Runs stored by earlier releases may include thinking.
     if not text.strip():
         return Fault("empty_reply", "the reply has neither text nor a call")
     if call_in_text(text, tools()):
@@ -106,7 +120,8 @@ def _broken_reply(
     return None
 
 
-def _unreadable(checked: Checked) -> Fault | None:
+def _call_fault(checked: CheckedCall) -> Fault | None:
+    """The fault of a call that cannot be run at all."""
     call = checked.call
     if not call.name:
         return Fault("malformed_call", "a call has no name")

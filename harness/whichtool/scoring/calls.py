@@ -1,4 +1,7 @@
-"""Reading a reply's calls: parsed, mapped back to the suite's names, and validated."""
+"""Parsing and validating a reply's calls, and the error message that an invalid call gets back.
+
+Calls are mapped back from the names that the model was shown to the names that the suite uses.
+"""
 
 import json
 import math
@@ -8,27 +11,29 @@ from typing import Any
 
 from whichtool.schemas.rename import rename_value
 from whichtool.schemas.validate import Violation, violations
-from whichtool.schemas.walk import Path, branches, member
+from whichtool.schemas.walk import MISSING, Path, branches, member, path_text, properties
 from whichtool.types.base import Json
 from whichtool.types.score import ReadCall
 from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.trial import Call
 from whichtool.types.view import View
-from whichtool.util.text import literal
+from whichtool.util.text import literal, shorten
 from whichtool.wire.untyped import too_deep
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckedCall:
+    """A parsed call, with the result of validating its arguments."""
+
     call: ReadCall
     schema: Json
-    """What validity is judged by; empty for a tool that was not offered."""
+    """The schema that decides validity. It is empty for a tool that was not offered."""
     violations: tuple[Violation, ...] = ()
     valid_as_shown: bool = False
     nulls: tuple[Path, ...] = ()
     """Optional arguments that came as null under strict mode, and count as omitted."""
     hidden: str | None = None
-    """The written name of a tool that exists, but had not been found when it was called."""
+    """The suite's name for the tool, if it exists but had not been found when it was called."""
 
     @property
     def valid(self) -> bool:
@@ -52,31 +57,32 @@ def _finite(text: str) -> float:
     return number
 
 
-def check_call(call: Call, written: Sequence[Tool], view: View) -> Checked:
+def check_call(call: Call, written: Sequence[Tool], view: View) -> CheckedCall:
+    """Parse a call, and validate it against its tool both as written and as shown in `view`."""
     arguments = parse_arguments(call.arguments)
     shown = next((tool for tool in view.tools if tool.name == call.name), None)
     if shown is None:
-        return Checked(ReadCall(call.name or "", arguments, call.arguments, offered=False), {})
+        return CheckedCall(ReadCall(call.name or "", arguments, call.arguments, offered=False), {})
     name = view.written_name(shown.name)
-    judged_by = (*(written if view.version is None else view.version), *view.distractors)
-    schema = next((tool for tool in judged_by if tool.name == name), shown).parameters
+    definitions = (*(written if view.version is None else view.version), *view.distractors)
+    schema = next((tool for tool in definitions if tool.name == name), shown).parameters
     if arguments is None:
-        return Checked(ReadCall(name, None, call.arguments), schema)
-    as_shown = violations(shown.parameters, arguments)
+        return CheckedCall(ReadCall(name, None, call.arguments), schema)
+    shown_violations = violations(shown.parameters, arguments)
     if name in view.params:
         arguments = rename_value(arguments, shown.parameters, shown.parameters, view.params[name])
     nulls: list[Path] = []
     if isinstance(shown, StrictTool) and shown.null_is_omitted:
         arguments = _without_nulls(arguments, schema, schema, (), nulls)
-    same = schema == shown.parameters and not nulls
+    same_input = schema == shown.parameters and not nulls
     repeated = _repeated_keys(call.arguments, view.params.get(name, {}))
-    faults = (*repeated, *(as_shown if same else violations(schema, arguments)))
+    faults = (*repeated, *(shown_violations if same_input else violations(schema, arguments)))
     read = ReadCall(name, arguments, call.arguments)
-    return Checked(read, schema, faults, not as_shown and not repeated, tuple(nulls))
+    return CheckedCall(read, schema, faults, not shown_violations and not repeated, tuple(nulls))
 
 
 def _without_nulls(value: Any, schema: Any, root: Json, path: Path, nulls: list[Path]) -> Any:
-    """Without the optional members that are null, whose paths are added to `nulls`."""
+    """The value without its optional members that are null. Their paths are added to `nulls`."""
     if isinstance(value, list):
         return [
             _without_nulls(item, member(schema, root, index), root, (*path, index), nulls)
@@ -84,12 +90,12 @@ def _without_nulls(value: Any, schema: Any, root: Json, path: Path, nulls: list[
         ]
     if not isinstance(value, dict):
         return value
-    declaring = [each for each in branches(schema, root) if "properties" in each]
+    declaring = [branch for branch in branches(schema, root) if "properties" in branch]
     optional = {
         name
-        for each in declaring
-        for name in each["properties"]
-        if name not in each.get("required", ())
+        for branch in declaring
+        for name in branch["properties"]
+        if name not in branch.get("required", ())
     }
     kept = {}
     for key, item in value.items():
@@ -101,7 +107,7 @@ def _without_nulls(value: Any, schema: Any, root: Json, path: Path, nulls: list[
 
 
 def _repeated_keys(raw: str, names: Mapping[str, str]) -> list[Violation]:
-    """Parsers differ on which of two values they keep, so such a call has no one meaning."""
+    """Keys that have two values. Parsers differ on which they keep, so the call is ambiguous."""
     found = []
 
     def note(pairs: list[tuple[str, Any]]) -> Json:
@@ -114,3 +120,41 @@ def _repeated_keys(raw: str, names: Mapping[str, str]) -> list[Violation]:
 
     json.loads(raw.strip() or "{}", object_pairs_hook=note)
     return found
+
+
+NOT_A_CALL = "Error: that was not a well-formed tool call. Make the call again."
+
+
+def error_result(checked: CheckedCall, view: View) -> str:
+    """The error that an invalid call gets back, as an agent framework would send it.
+
+    It is built from the tools as written and never from the expectation, so it does not reveal the
+    answer. It uses the names that the model was shown.
+    """
+    call = checked.call
+    if not call.offered:
+        names = ", ".join(tool.name for tool in view.tools)
+        return f"Error: there is no tool {literal(call.name)}. The tools are: {names}."
+    if call.arguments is None:
+        return f"Error: the arguments are not a JSON object: {shorten(call.raw)}. Call it again."
+    shown = {written: name for name, written in view.params.get(call.name, {}).items()}
+    declared = [shown.get(name, name) for name in properties(checked.schema, checked.schema)]
+    faults = " ".join(_violation_sentence(v, shown, declared) for v in checked.violations[:20])
+    return f"Error: invalid arguments. {faults} Correct them and call the tool again."
+
+
+def _violation_sentence(violation: Violation, shown: dict[str, str], declared: list[str]) -> str:
+    path = tuple(
+        shown.get(step, step) if isinstance(step, str) else step for step in violation.path
+    )
+    place = path_text(path) or "arguments"
+    if violation.value is MISSING:
+        return f"{place} is required."
+    if violation.code == "unknown_argument":
+        known = f" The parameters are: {', '.join(declared) or 'none'}." if len(path) == 1 else ""
+        return f"{place} is not a parameter.{known}"
+    if violation.allowed:
+        options = literal(list(violation.allowed), 2000)
+        return f"{place}: {literal(violation.value)} is not one of {options}."
+    value = "the value" if isinstance(violation.value, dict | list) else literal(violation.value)
+    return f"{place}: {value} {violation.clause}."

@@ -1,4 +1,4 @@
-"""Fixed thresholds: floors per score, and forbidden calls."""
+"""Fixed thresholds on a run: a minimum rate (floor) for each score, and no forbidden calls."""
 
 from whichtool.scoring.rates import by_case, by_cell, rate, rate_of
 from whichtool.types.run import Run
@@ -6,23 +6,25 @@ from whichtool.types.score import Miss
 
 
 def missed_floors(run: Run) -> list[Miss]:
-    """A floor counts as missed only if it would be had every unanswered trial passed.
+    """The thresholds that the run misses, for each variant and model.
 
-    So an outage never reads as a regression. A shard is too small a part to judge by a floor.
+    A floor counts as missed only if it would be missed even if every unanswered trial had passed,
+    so an outage never looks like a regression. Floors do not apply to a shard, which is too small a
+    sample.
     """
     floors = {} if run.manifest.shard else run.experiment.floors
     missed = []
     for cell, results in by_cell(run).items():
         for score, floor in floors.items():
-            hopeful = by_case(results, score)
+            best_case = by_case(results, score)
             for result in results:
                 if result.score is None:
-                    hopeful.setdefault(result.trial.case, []).append(True)
-            best, seen = rate_of(hopeful.values()), rate(results, score)
+                    best_case.setdefault(result.trial.case, []).append(True)
+            best, observed = rate_of(best_case.values()), rate(results, score)
             if best is None and floor > 0:
                 missed.append(Miss(*cell, score, None, floor))
-            elif best and seen and best.value < floor - 1e-12:
-                missed.append(Miss(*cell, score, seen.value, floor))
+            elif best and observed and best.value < floor - 1e-12:
+                missed.append(Miss(*cell, score, observed.value, floor))
         forbidden = sum(result.score.forbidden for result in results if result.score)
         if forbidden and run.experiment.fail_on_forbidden:
             missed.append(Miss(*cell, "forbidden", forbidden))
@@ -30,4 +32,5 @@ def missed_floors(run: Run) -> list[Miss]:
 
 
 def exit_code(run: Run) -> int:
+    """1 if a threshold was missed, 3 if some trials have no score, and otherwise 0."""
     return 1 if missed_floors(run) else 3 if run.errors else 0

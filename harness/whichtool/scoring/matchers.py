@@ -1,8 +1,9 @@
-"""Whether a value is what a suite expects.
+"""Comparing a value with what a suite expects.
 
-A plain value means equality: 2 equals 2.0, true is not 1, "2" is not 2, key order is ignored
-and a list is one literal list. An omitted value counts as its schema default, except under
-`$check`, `$any`, `$optional` and `$absent`, which see the call as it was sent.
+A plain value means equality: 2 equals 2.0, true is not 1, "2" is not 2, key order is ignored and a
+list is one literal list. An omitted value counts as its schema default, except under `$check`,
+`$any`, `$optional` and `$absent`, which see the call as it was sent. ISO 8601 dates and times are
+compared by their meaning, in a `$range` or where the schema's format is `date-time` or `time`.
 
 To add a matcher, add an entry to `MATCHERS`.
 """
@@ -11,13 +12,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from whichtool.schemas.walk import MISSING, TYPES, Path, branches, default_of, json_type, member
 from whichtool.scoring.assignment import assign
-from whichtool.scoring.patterns import full_match, pattern_fault
-from whichtool.scoring.times import in_range, same_time
 from whichtool.types.base import Json
 from whichtool.types.suite import Strings
 from whichtool.util.text import literal, shorten
@@ -37,6 +37,7 @@ def is_operator(key: str) -> bool:
 
 
 def matcher_of(expected: Any) -> str | None:
+    """The name of the matcher that an expectation uses, or None for a plain value."""
     return next((m for m in expected if m in MATCHERS), None) if type(expected) is dict else None
 
 
@@ -82,7 +83,7 @@ def describe(expected: Any, limit: int = 300) -> str:
 
 
 def operands(expected: Json) -> list[Any]:
-    """What a matcher is given: its own operand, then its options or their defaults."""
+    """A matcher's arguments: its own operand, followed by its options or their defaults."""
     name = matcher_of(expected) or ""
     return [expected[name], *(expected.get(*pair) for pair in MATCHERS[name].options.items())]
 
@@ -104,7 +105,7 @@ class Comparer:
         return next(self._compare(expected, got), None) is None
 
     def members(self, expected: Json, got: Json, *, closed: bool) -> Iterator[Mismatch]:
-        """If `closed`, a key that is not expected may only hold its default."""
+        """Compare two objects. If `closed`, an unexpected key may only hold its default."""
         listed = {unescape(key): value for key, value in expected.items()}
         for key, value in listed.items():
             yield from self.at(key)._compare(value, got.get(key, MISSING))
@@ -117,39 +118,42 @@ class Comparer:
 
     def _compare(self, expected: Any, got: Any) -> Iterator[Mismatch]:
         name = matcher_of(expected)
-        default = default_of(self.schema, self.root) if got is MISSING else MISSING
-        value = default if got is MISSING else got
-        if name == "$optional" and got is not MISSING:  # report a fault where it lies, inside
+        # Where possible, a mismatch is reported at the innermost place that differs.
+        if got is not MISSING and name == "$optional":
             yield from self._compare(expected[name], got)
-            return
-        if name and MATCHERS[name].sees_omission:
-            same = MATCHERS[name].test(self, got, *operands(expected))
-        elif value is MISSING:
-            same = False
-        elif name:
-            applies = json_type(value) in MATCHERS[name].types(expected[name])
-            same = applies and MATCHERS[name].test(self, value, *operands(expected))
-        elif json_type(expected) != json_type(value):
-            same = False
-        elif isinstance(value, dict | list):
-            inside = self._inside(expected, value)
-            if got is not MISSING:
-                yield from inside
-                return
-            same = next(inside, None) is None
-        elif isinstance(value, str):
-            same = normalise(expected, self.strings) == normalise(value, self.strings)
-            same = same or (self._holds_times() and same_time(expected, value))
+        elif not name and isinstance(got, dict | list) and json_type(expected) == json_type(got):
+            yield from self._compare_members(expected, got)
         else:
-            same = expected == value
-        if not same:
-            yield Mismatch(self.path, expected, got, default)
+            default = default_of(self.schema, self.root) if got is MISSING else MISSING
+            sees_omission = name and MATCHERS[name].sees_omission
+            value = default if got is MISSING and not sees_omission else got
+            if not (
+                self._satisfies(name, expected, value) if name else self._equals(expected, value)
+            ):
+                yield Mismatch(self.path, expected, got, default)
 
-    def _holds_times(self) -> bool:
+    def _satisfies(self, name: str, expected: Json, value: Any) -> bool:
+        matcher = MATCHERS[name]
+        applies = matcher.sees_omission or (
+            value is not MISSING and json_type(value) in matcher.types(expected[name])
+        )
+        return applies and matcher.test(self, value, *operands(expected))
+
+    def _equals(self, expected: Any, value: Any) -> bool:
+        if value is MISSING or json_type(expected) != json_type(value):
+            return False
+        if isinstance(value, dict | list):
+            return next(self._compare_members(expected, value), None) is None
+        if isinstance(value, str):
+            same_text = normalise(expected, self.strings) == normalise(value, self.strings)
+            return same_text or (self._has_time_format() and same_time(expected, value))
+        return bool(expected == value)
+
+    def _has_time_format(self) -> bool:
         formats = (branch.get("format") for branch in branches(self.schema, self.root))
-        return any(each in ("date-time", "time") for each in formats)
+        return any(name in ("date-time", "time") for name in formats)
 
-    def _inside(self, expected: Any, got: Any) -> Iterator[Mismatch]:
+    def _compare_members(self, expected: Any, got: Any) -> Iterator[Mismatch]:
         if isinstance(got, dict):
             yield from self.members(expected, got, closed=True)
         elif len(expected) != len(got):
@@ -161,21 +165,22 @@ class Comparer:
 
 @dataclass(frozen=True)
 class Matcher:
-    """`test`, `words` and `fault` are each given the `operands`."""
+    """One `$name` operator. `test`, `words` and `fault` each receive the `operands`."""
 
     test: Callable[..., bool]
-    """Takes the comparer and the value first."""
+    """Whether a value matches. Its first two arguments are the comparer and the value."""
     words: Callable[..., str]
-    """Also takes `show`, which puts an inner expectation into words."""
+    """Describes the expectation. It also takes `show`, which describes an inner expectation."""
     fault: Callable[..., str | Literal[False] | None] = lambda _: None
-    """What is wrong with the operands, completing "$name ..."."""
+    """What is wrong with the operands, as the rest of a sentence that starts with "$name"."""
     types: Callable[[Any], Collection[str]] = lambda _: TYPES
     """The JSON types that it can match, given its operand."""
     operand: Literal["data", "text", "expectation", "choices", "parts"] = "data"
-    """How a suite's operand is read. The last three hold expectations: for the value, for each
-    thing it may be, and for its items or pieces of text."""
+    """How a suite's operand is read. The last three hold expectations: `expectation` for the value,
+    `choices` for each alternative, and `parts` for the value's items or substrings.
+    """
     options: Json = field(default_factory=dict)
-    """Keys that may stand beside it, with their defaults."""
+    """Other keys that may accompany the operator, with their defaults."""
     sees_omission: bool = False
     """Whether an omitted value reaches `test` as MISSING, rather than as its default."""
 
@@ -188,9 +193,9 @@ def _contains(at: Comparer, got: str | list[Any], operand: Any) -> bool:
     wanted = as_list(operand)
     if isinstance(got, str):
         text = normalise(got, at.strings)
-        return all(type(each) is str and normalise(each, at.strings) in text for each in wanted)
+        return all(type(part) is str and normalise(part, at.strings) in text for part in wanted)
     items = [(at.at(index), item) for index, item in enumerate(got)]
-    costs = [[not inner.matches(each, item) for inner, item in items] for each in wanted]
+    costs = [[not inner.matches(part, item) for inner, item in items] for part in wanted]
     # Each wanted value needs an item of its own.
     return len(wanted) <= len(got) and not any(costs[r][c] for r, c in assign(costs))
 
@@ -292,3 +297,102 @@ MATCHERS = {
         sees_omission=True,
     ),
 }
+
+
+_ISO_8601 = re.compile(
+    r"(\d{4}-\d\d-\d\d)?(?:(?(1)[T ])(\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?))?"
+)
+
+
+class _Time(NamedTuple):
+    value: datetime
+    has_day: bool
+    has_clock: bool
+
+
+def _parse_time(text: Any) -> _Time | None:
+    if not (text and isinstance(text, str) and (found := _ISO_8601.fullmatch(text.upper()))):
+        return None
+    day, clock = found.groups()
+    try:
+        value = datetime.fromisoformat(f"{day or '2000-01-01'}T{clock or '00:00'}")
+    except ValueError:
+        return None
+    return _Time(value, bool(day), bool(clock))
+
+
+def same_time(first: str, second: str) -> bool:
+    """Whether two ISO 8601 texts mean the same time. Both or neither must have an offset."""
+    return (parsed := _parse_time(first)) is not None and parsed == _parse_time(second)
+
+
+def in_range(value: Any, low: Any, high: Any) -> bool:
+    """Whether a value is within inclusive bounds, where None is an open end.
+
+    Bounds that are not ISO 8601 times are compared as numbers or as text.
+    """
+    first, last, time = _parse_time(low), _parse_time(high), _parse_time(value)
+    if (low is not None and not first) or (high is not None and not last):
+        return bool((low is None or low <= value) and (high is None or value <= high))
+    if time is None or any(end and end.has_day != time.has_day for end in (first, last)):
+        return False
+    return (not first or _seconds_after(time, first) >= 0) and (
+        not last or _seconds_after(time, last) <= 0
+    )
+
+
+def _seconds_after(time: _Time, end: _Time) -> float:
+    """A bound that is a date covers its whole day. Offsets count only if both times have one."""
+    if not end.has_clock:
+        return (time.value.date() - end.value.date()).total_seconds()
+    if time.value.tzinfo and end.value.tzinfo:
+        return (time.value - end.value).total_seconds()
+    return (time.value.replace(tzinfo=None) - end.value.replace(tzinfo=None)).total_seconds()
+
+
+MAX_SECONDS = 2
+MAX_SIZE = 100_000
+"""`regex` expands every required repetition when it compiles, at about 300 bytes each."""
+
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*+\]|\{(\d[\d ]*)(?:,[\d ]*)?\}|\S", re.DOTALL)
+
+
+def full_match(pattern: str, text: str) -> bool:
+    import regex
+
+    try:
+        return regex.fullmatch(pattern, text, regex.DOTALL, timeout=MAX_SECONDS) is not None
+    except (TimeoutError, MemoryError):
+        return False
+
+
+def pattern_fault(pattern: str) -> str | None:
+    """Why a pattern cannot be used, or None if it can."""
+    import regex
+
+    if _is_too_large(pattern):
+        return f"is over {MAX_SIZE:,} characters with its repeats written out. Use + or * for them"
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError, ValueError) as error:
+        return f"is not a regular expression: {error}"
+    return None
+
+
+def _is_too_large(pattern: str) -> bool:
+    """Whether the pattern exceeds `MAX_SIZE` once its counted repetitions are expanded."""
+    size, last = 0, 0
+    group_starts: list[int] = []
+    for token in _TOKEN.finditer(pattern):
+        if token[1]:
+            times = max(int(token[1].replace(" ", "").lstrip("0")[:9] or 0), 1)
+            size, last = size + last * (times - 1), last * times
+        elif token[0] == "(":
+            group_starts.append(size)
+        elif token[0] == ")" and group_starts:
+            last = size - group_starts.pop()
+        else:
+            size, last = size + 1, 1
+        if size > MAX_SIZE:
+            return True
+    return False

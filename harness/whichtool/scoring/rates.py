@@ -1,8 +1,8 @@
-"""Rates with their 95% intervals, and totals of tokens, cost and latency.
+"""Rates with their 95% confidence intervals, and totals of tokens, cost and latency.
 
-The case is the unit, never the trial: a rate is the mean of per-case means, and its interval
-is Wilson's with the number of cases as the sample size. Repeats of one case are not
-independent, so counting trials would give intervals that are far too narrow.
+The unit of evidence is the case, never the trial. A rate is the mean of the per-case means, and its
+interval is the Wilson score interval with the number of cases as the sample size. Repeats of one
+case are not independent, so counting trials would give intervals that are far too narrow.
 """
 
 import math
@@ -21,7 +21,7 @@ Key = TypeVar("Key")
 
 @dataclass(frozen=True)
 class Usage:
-    """A total with an unknown part is unknown."""
+    """Totals over some replies. A total is None if any of its parts is unknown."""
 
     replies: int
     cached: int
@@ -61,7 +61,7 @@ def group_results(
 
 
 def by_case(results: Iterable[Result], score: str) -> dict[CaseKey, list[bool]]:
-    """The outcomes of one score, without the trials where it is empty."""
+    """Each case's values of one score, without the trials to which the score does not apply."""
     outcomes = defaultdict(list)
     for result in results:
         if result.score and (value := getattr(result.score, score)) is not None:
@@ -70,13 +70,14 @@ def by_case(results: Iterable[Result], score: str) -> dict[CaseKey, list[bool]]:
 
 
 def by_cell(run: Run) -> dict[CellKey, list[Result]]:
-    """In the experiment's order."""
+    """The results of each variant on each model, in the experiment's order."""
     models, variants = run.experiment.models, run.experiment.variants
     empty = {CellKey(name, model.label): list[Result]() for model in models for name in variants}
     return empty | group_results(run.results, lambda trial: trial.cell)
 
 
 def rate_of(cases: Iterable[Sequence[bool]]) -> Rate | None:
+    """The rate of cases that are each given as a list of outcomes. None if there is no outcome."""
     outcomes = [case for case in cases if case]
     if not outcomes:
         return None
@@ -104,7 +105,7 @@ def replies_in(results: Iterable[Result]) -> list[Reply]:
 
 
 def model_versions(results: Iterable[Result]) -> tuple[str, ...]:
-    """What the provider called the model in its replies."""
+    """The names that the provider gave the model in its replies."""
     return tuple(sorted({r.model_version for r in replies_in(results) if r.model_version}))
 
 
@@ -154,7 +155,10 @@ def by_case_in_cell(results: Iterable[Result]) -> dict[CaseInCell, list[Result]]
 def replayed(trials: Collection[Trial]) -> set[TrialKey]:
     """The trials that hold a reply from an earlier run.
 
-    `cached` alone does not tell: it is also set on a reply shared with an identical request.
+    `cached` is not enough to tell, as it is also set on a reply that is shared with an identical
+    request of the same run.
     """
-    own = {reply.created for trial in trials for reply in trial.replies if not reply.cached}
-    return {t.key for t in trials if any(r.cached and r.created not in own for r in t.replies)}
+    fresh_times = {reply.created for trial in trials for reply in trial.replies if not reply.cached}
+    return {
+        t.key for t in trials if any(r.cached and r.created not in fresh_times for r in t.replies)
+    }

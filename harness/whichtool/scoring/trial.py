@@ -1,19 +1,20 @@
-"""The one loop over a case's steps. The runner feeds it new replies, and the scorer stored ones.
+"""The state machine that follows a trial through its case's steps.
 
-A plain case is one step. An attempt at a step takes allowed first steps, and with `steps:` also
-part of the expected calls, until a reply does anything else. That reply is judged. The scores
-are those of the first attempts, up to the first that fails; what follows it is repair.
+The engine feeds it new replies to learn what to send next, and stored replies to score them, so
+both always agree. A plain case has one step. An attempt at a step continues while the replies make
+allowed first steps or, with `steps:`, some of the expected calls. The first reply that does
+anything else is scored. A trial's score comes from the first attempt at each step, up to the first
+attempt that fails. Any later replies are repair attempts.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from whichtool.scoring.answer import partly_right
+from whichtool.scoring.answer import partial_match
 from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt
-from whichtool.scoring.calls import Checked, check_call
-from whichtool.scoring.feedback import NOT_A_CALL, error_result
-from whichtool.scoring.steps import joined, with_found
+from whichtool.scoring.calls import NOT_A_CALL, CheckedCall, check_call, error_result
+from whichtool.scoring.steps import combine_steps, with_found
 from whichtool.types.score import Fault, Pair, Score
 from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
@@ -22,7 +23,7 @@ from whichtool.types.view import View
 from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
 
 Feedback = tuple[str, ...]
-"""A result for each call of a reply. For a reply without calls, the user's next message."""
+"""A tool result for each call of a reply. For a reply without calls, the user's next message."""
 
 _UNREACHED = Fault("no_call", "the conversation ends before this step")
 
@@ -32,47 +33,50 @@ def score_trial(case: Case, written: Sequence[Tool], view: View, replies: Sequen
 
 
 class TrialScorer:
-    """Follows one trial, reply by reply."""
+    """Follows one trial, reply by reply. `repairs` limits the repair attempts at each step."""
 
     def __init__(
-        self, case: Case, written: Sequence[Tool], shelf: VisibleTools, repairs: float = math.inf
+        self, case: Case, written: Sequence[Tool], visible: VisibleTools, repairs: float = math.inf
     ) -> None:
-        if shelf.view.search:  # a search is neither required nor penalised
+        if visible.view.search:  # a search is neither required nor penalised
             case = case.model_copy(update={"allow": case.allow | {SEARCH_TOOL.name: ""}})
-        self._whole, self._written, self._shelf, self._repairs = case, written, shelf, repairs
+        self._case, self._written, self._visible, self._repairs = case, written, visible, repairs
         self._steps = case.steps or (Step(expect=case.expect),)
-        self._passed = self._forbidden = 0
+        self._steps_passed = self._forbidden = 0
         self._step_of: list[int] = []
+        """For each reply so far, the number of its step."""
         self._scores: list[Score] = []
         self._failed_at: int | None = None
-        """How many replies there had been when an attempt first failed."""
+        """The number of replies up to and including the first failed attempt."""
         self._start_step()
 
     def _start_step(self) -> None:
-        self._step = self._steps[self._passed]
-        self._case = self._whole
-        if self._whole.steps:
+        self._step = self._steps[self._steps_passed]
+        self._step_case = self._case
+        if self._case.steps:
             # A tool is forbidden at every step but those that expect it.
             wanted = {call.tool for answer in self._step.expect for call in answer}
-            forbid = tuple(name for name in self._whole.forbid if name not in wanted)
+            forbid = tuple(name for name in self._case.forbid if name not in wanted)
             changes = {"expect": self._step.expect, "forbid": forbid}
-            self._case = self._whole.model_copy(update=changes)
+            self._step_case = self._case.model_copy(update=changes)
         self._repairs_left = self._repairs
-        self._kept: list[Checked] = []
+        self._kept_calls: list[CheckedCall] = []
+        """The valid calls of this step's failed attempts, which a repair need not repeat."""
         self._start_attempt()
 
     def _start_attempt(self) -> None:
-        self._first_steps: list[Checked] = []
-        self._made: list[Checked] = []
+        self._first_steps: list[CheckedCall] = []
+        self._made_calls: list[CheckedCall] = []
+        """The expected calls that this attempt has made so far."""
         self._idle_replies = self._searches = 0
         self._unfinished: Attempt | None = None
 
     def take(self, reply: Reply) -> Feedback | None:
-        """What the model is told next, or None when the trial is over."""
-        self._step_of.append(self._passed + 1)
-        case = self._case
-        calls = list(map(self._checked, reply.calls))
-        attempt = Attempt(reply, self._made + calls, self._first_steps)
+        """Process a reply. Returns what to send to the model next, or None at the trial's end."""
+        self._step_of.append(self._steps_passed + 1)
+        case = self._step_case
+        calls = list(map(self._check_call, reply.calls))
+        attempt = Attempt(reply, self._made_calls + calls, self._first_steps)
         if calls and reply.ending == "done" and all(checked.valid for checked in calls):
             required = [checked for checked in calls if not is_first_step(case, checked)]
             only_searches = all(map(self._is_search, calls))
@@ -80,108 +84,116 @@ class TrialScorer:
             self._idle_replies += not required and not only_searches
             if self._idle_replies >= case.max_steps or self._searches > case.most_searches:
                 attempt = replace(attempt, out_of_replies=True)
-            elif (pairing := self._so_far(required)) is not None:
+            elif (pairing := self._partial_progress(required)) is not None:
                 self._unfinished = attempt
-                self._made = self._made + required
+                self._made_calls = self._made_calls + required
                 self._first_steps = self._first_steps + [c for c in calls if c not in required]
-                return self._results(calls, *pairing)
+                return self._tool_results(calls, *pairing)
         return self._finish(attempt, calls)
 
-    def _checked(self, call: Call) -> Checked:
-        checked, whole = check_call(call, self._written, self._shelf.view), self._shelf.whole
+    def _check_call(self, call: Call) -> CheckedCall:
+        checked, whole = check_call(call, self._written, self._visible.view), self._visible.whole
         if not checked.call.offered and any(tool.name == call.name for tool in whole.tools):
             return replace(checked, hidden=whole.written_name(checked.call.name))
         return checked
 
-    def _is_search(self, checked: Checked) -> bool:
-        return bool(self._shelf.view.search) and checked.call.name == SEARCH_TOOL.name
+    def _is_search(self, checked: CheckedCall) -> bool:
+        return bool(self._visible.view.search) and checked.call.name == SEARCH_TOOL.name
 
-    def _readings(self, calls: list[Checked]) -> list[list[Checked]]:
-        """A framework runs the valid calls of a turn, so a repair may resend all or the rest."""
-        return [calls, self._kept + calls] if self._kept else [calls]
+    def _readings(self, calls: list[CheckedCall]) -> list[list[CheckedCall]]:
+        """The lists of calls that an attempt may stand for.
 
-    def _so_far(self, required: list[Checked]) -> tuple[list[Checked], Sequence[Pair]] | None:
-        """The calls and their pairs, if the attempt is right so far and not yet complete."""
+        Agent frameworks run the valid calls of a turn, so a repair may resend all of the calls or
+        only the invalid ones.
+        """
+        return [calls, self._kept_calls + calls] if self._kept_calls else [calls]
+
+    def _partial_progress(
+        self, required: list[CheckedCall]
+    ) -> tuple[list[CheckedCall], Sequence[Pair]] | None:
+        """The calls and their pairs, if the attempt is right so far but not yet complete."""
         if not required:
             return [], ()
-        # Calls that could have been made together must be, unless the case has steps.
-        if not self._whole.steps and not (
-            self._shelf.view.search and self._shelf.lacks(self._step)
-        ):
+        # Without `steps:`, all calls must come in one reply, unless a tool is still to be found.
+        must_search = self._visible.view.search and self._visible.lacks(self._step)
+        if not (self._case.steps or must_search):
             return None
-        found = [(c, partly_right(self._case, c)) for c in self._readings(self._made + required)]
-        if any(each and each.name_ok for _, each in found):
+        readings = self._readings(self._made_calls + required)
+        matches = [(calls, partial_match(self._step_case, calls)) for calls in readings]
+        if any(match and match.name_ok for _, match in matches):
             return None
-        return next(((calls, each.pairs) for calls, each in found if each), None)
+        return next(((calls, match.pairs) for calls, match in matches if match), None)
 
-    def _finish(self, attempt: Attempt, calls: list[Checked]) -> Feedback | None:
-        case, readings = self._case, self._readings(attempt.calls)
-        scores = [
-            score_attempt(case, self._every_tool, replace(attempt, calls=c)) for c in readings
-        ]
+    def _finish(self, attempt: Attempt, calls: list[CheckedCall]) -> Feedback | None:
+        """Score the attempt, and then start the next step or a repair, or end the trial."""
+        case, readings = self._step_case, self._readings(attempt.calls)
+        scores = [score_attempt(case, self._all_tools, replace(attempt, calls=c)) for c in readings]
         best = max(range(len(scores)), key=lambda index: scores[index].passed)
-        judged = [checked for checked in readings[best] if not is_first_step(case, checked)]
+        scored = [checked for checked in readings[best] if not is_first_step(case, checked)]
         score = scores[best]
         self._forbidden += scores[0].forbidden
         if self._failed_at is None:
-            self._scores.append(with_found(score, self._shelf, self._steps, self._passed))
+            self._scores.append(with_found(score, self._visible, self._steps, self._steps_passed))
             self._failed_at = None if score.passed else len(self._step_of)
         self._start_attempt()
 
         if score.passed:
-            self._passed += 1
-            if self._passed == len(self._steps):
+            self._steps_passed += 1
+            if self._steps_passed == len(self._steps):
                 return None
-            feedback = self._results(calls, judged, score.pairs) or (self._step.user,)
+            feedback = self._tool_results(calls, scored, score.pairs) or (self._step.user,)
             self._start_step()
             return feedback
         invalid = any(not checked.valid for checked in calls) if calls else score.valid is False
         if not invalid or self._repairs_left <= 0:
             return None
         self._repairs_left -= 1
-        self._kept += [c for c in attempt.calls if c.valid and not is_first_step(case, c)]
-        return self._results(calls, judged, score.pairs) or (NOT_A_CALL,)
+        self._kept_calls += [c for c in attempt.calls if c.valid and not is_first_step(case, c)]
+        return self._tool_results(calls, scored, score.pairs) or (NOT_A_CALL,)
 
-    def _results(
-        self, calls: list[Checked], judged: list[Checked], pairs: Sequence[Pair]
+    def _tool_results(
+        self, calls: list[CheckedCall], scored: list[CheckedCall], pairs: Sequence[Pair]
     ) -> Feedback:
-        """`pairs` index `judged`. Only a right call gets the result that its step holds."""
-        wanted = self._case.expected_tools()
+        """A result for each call. Only a right call gets the result that its step defines.
+
+        `pairs` holds indexes into `scored`.
+        """
+        wanted = self._step_case.expected_tools()
         right = {
-            id(judged[pair.actual]): self._step.result(pair.expected)
+            id(scored[pair.actual]): self._step.result(pair.expected)
             for pair in (pairs if self._step.results else ())
             if pair.actual is not None and pair.expected is not None and not pair.wrong
-            if judged[pair.actual].call.name in wanted
+            if scored[pair.actual].call.name in wanted
         }
         return tuple(
-            right[id(c)] if id(c) in right and c.valid else self._usual_result(c) for c in calls
+            right[id(c)] if id(c) in right and c.valid else self._default_result(c) for c in calls
         )
 
-    def _every_tool(self) -> list[Tool]:
-        """A call written as text is one whether or not its tool is shown, and by that name."""
-        return [*self._shelf.view.tools, *self._shelf.whole.tools, *self._written]
+    def _all_tools(self) -> list[Tool]:
+        """The tools that a call written as text may name, whether shown or hidden."""
+        return [*self._visible.view.tools, *self._visible.whole.tools, *self._written]
 
-    def _usual_result(self, checked: Checked) -> str:
+    def _default_result(self, checked: CheckedCall) -> str:
         call = checked.call
         if not checked.valid:
-            return error_result(checked, self._shelf.view)
+            return error_result(checked, self._visible.view)
         if self._is_search(checked) and call.arguments:
-            return self._shelf.search(call.arguments["query"])
-        return self._case.allow.get(call.name, "OK")
+            return self._visible.search(call.arguments["query"])
+        return self._step_case.allow.get(call.name, "OK")
 
     def score(self, replies: Sequence[Reply]) -> Score:
-        """Of a whole trial. Recorded replies may end before it does, or go on after it."""
+        """The score of a whole trial. Recorded replies may stop early or go on after its end."""
         for reply in replies:
             if self.take(reply) is None:
                 break
         if self._unfinished:
             self._finish(self._unfinished, [])
-        if self._failed_at is None and self._passed < len(self._steps):
+        if self._failed_at is None and self._steps_passed < len(self._steps):
             self._scores.append(Score(False, None, None, None, False, (_UNREACHED,)))
         score = self._scores[0]
-        if self._whole.steps:
-            score = replace(joined(self._steps, self._scores), step_of=tuple(self._step_of))
+        if self._case.steps:
+            score = replace(combine_steps(self._steps, self._scores), step_of=tuple(self._step_of))
         first_attempt = self._failed_at or len(self._step_of)
-        recovered = self._passed == len(self._steps) and not self._forbidden
+        recovered = self._steps_passed == len(self._steps) and not self._forbidden
         repaired = recovered if len(self._step_of) > first_attempt else None
         return replace(score, forbidden=self._forbidden, steps=first_attempt, repaired=repaired)

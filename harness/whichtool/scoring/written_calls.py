@@ -1,8 +1,8 @@
-"""Telling a call that a model wrote out as text from prose that mentions a tool.
+"""Detecting a call that a model wrote out as text, as opposed to prose that mentions a tool.
 
-Each family of models has its own call syntax, and new ones keep coming. So besides the known
-forms there is a rule that needs none: an offered tool's name leads to its arguments through
-nothing but syntax, and stands in no sentence.
+Each family of models has its own call syntax, and new ones keep appearing. So besides the known
+forms there is a general rule: only punctuation and markup lie between an offered tool's name and
+one of its parameters, and the name is not part of a sentence.
 """
 
 import re
@@ -34,15 +34,15 @@ _CALL_LINES = [
         r'<[\w:]+ \w+="([\w.-]+)"[^<>\n]*/>',
         r"(?i:action|(?:tool|function)[ _]call): *([\w.-]+)[(\[]",
         r"Action: *([\w.-]+)\s+Action Input:",
-        # A call told as if in a transcript. Words after the arguments make it a sentence.
+        # A call narrated as in a transcript. Words after the arguments make it a sentence.
         r"(?i:call(?:ing|ed) (?:tool:? |function:? )?)`?([\w.-]+)`? with (?:\w+:? )?"
         r"\{.*\}[ .`\]]*\r?$",
     )
 ]
 
-_NEAR = 400
-"""Characters on either side of a name that are looked at."""
-_MOST_MENTIONS = 50
+_WINDOW = 400
+"""The number of characters that are examined on either side of a tool's name."""
+_MAX_MENTIONS = 50
 _TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|(?<=>)\w+(?=<)|\b\w+[^\w\s]?[:=]|\d+""")
 _ENCLOSED = re.compile(r'"[^"\n]*"|<[^<>]*>|\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]')
 _SENTENCE_END = re.compile(r"\n|(?<!\d)[.!?:]\s|[。！？：]")
@@ -51,9 +51,9 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,!?]?(?!\S)|[\u3040-\u30ff\u3400-\u
 
 
 def call_in_text(text: str, tools: Sequence[Tool]) -> bool:
-    """Whether the model tried to call a tool by writing the call out. Naming one is not that."""
+    """Whether the model tried to call a tool by writing the call out, and did not just name it."""
     return _has_known_form(text, {tool.name for tool in tools}) or any(
-        _is_called(text, tool) for tool in tools if tool.name in text
+        _looks_like_call(text, tool) for tool in tools if tool.name in text
     )
 
 
@@ -70,13 +70,14 @@ def _has_known_form(text: str, names: set[str]) -> bool:
     return any(f"def {name}(" not in text for name in called & names)
 
 
-def _is_called(text: str, tool: Tool) -> bool:
+def _looks_like_call(text: str, tool: Tool) -> bool:
+    """The general rule of the module's docstring, for one tool."""
     keys = "|".join(map(re.escape, properties(tool.parameters, tool.parameters))) or "(?!)"
     key = re.compile(rf"""(?<!\w)(?:{keys})["']?\s*[:=<>]|\{{\s*\}}""")
     mentions = re.finditer(rf"(?<!\w){re.escape(tool.name)}(?!\w)", text, re.ASCII)
-    for mention in islice(mentions, _MOST_MENTIONS):
+    for mention in islice(mentions, _MAX_MENTIONS):
         start, end = mention.span()
-        before, after = text[max(0, start - _NEAR) : start], text[end : end + _NEAR]
+        before, after = text[max(0, start - _WINDOW) : start], text[end : end + _WINDOW]
         found = key.search(after)
         if not found or re.search(r"\w", _TAG_OR_KEY.sub("", gap := after[: found.start()])):
             continue

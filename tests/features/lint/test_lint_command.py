@@ -171,4 +171,4 @@ def test_real_catalogues(shared):
 def test_tools_are_uncovered_when_every_case_brings_its_own(write):
     case = {"question": "Dig.", "tools": [{"name": "dig"}], "expect": "dig"}
     findings = lint_source(write("s.yaml", {"tools": [{"name": "sow"}], "cases": [case]}))
-    assert [each.tool for each in findings if each.code == "uncovered-tool"] == ["sow"]
+    assert [finding.tool for finding in findings if finding.code == "uncovered-tool"] == ["sow"]

@@ -23,7 +23,7 @@ def test_a_suite_is_read_once_for_all_the_tools_that_its_cases_bring(write, monk
         for n in range(20)
     )
     findings = found(write("suite.yaml", "cases:\n" + "".join(cases)), "untyped-parameter")
-    assert [(each.parameter, each.line) for each in findings] == [
+    assert [(finding.parameter, finding.line) for finding in findings] == [
         (f"p{n}", 9 + 8 * n) for n in range(20)
     ]
     assert len(reads) == 1
@@ -92,4 +92,4 @@ def task(told, then, first="a"):
 def test_cases_conflict_only_if_no_model_can_pass_both(write, cases, codes):
     cases = [{"id": f"c{n}", "question": "Go.", **case} for n, case in enumerate(cases)]
     findings = lint_source(write("s.json", {"tools": [{"name": n} for n in "ab"], "cases": cases}))
-    assert [each.code for each in findings if "asks the same" in each.message] == codes
+    assert [finding.code for finding in findings if "asks the same" in finding.message] == codes

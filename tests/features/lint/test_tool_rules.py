@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from whichtool.features.lint import similar
+from whichtool.features.lint import descriptions
+from whichtool.features.lint.descriptions import name_stems, stems
 from whichtool.features.lint.lines import LineFinder
-from whichtool.features.lint.meanings import meanings, name_meanings
 from whichtool.features.lint.tools import tool_findings
 from whichtool.types.tool import Tool
 
@@ -197,13 +197,13 @@ def test_the_index_finds_the_pairs_that_trying_all_would():
         Tool(name=f"t{n}", description=" ".join(rng.sample(vocabulary, rng.randint(1, 9))))
         for n in range(150)
     ]
-    texts = [similar._Text(t, name_meanings(t.name), meanings(t.description)) for t in tools]
+    texts = [descriptions._ToolStems(t, name_stems(t.name), stems(t.description)) for t in tools]
     expected = {}
     for earlier, later in itertools.combinations(texts, 2):
-        if similar._confusable(later, earlier):
+        if descriptions._confusable(later, earlier):
             expected.setdefault(later.tool.name, earlier.tool.name)
     assert len(expected) > 20
-    assert {a.name: b.name for a, b in similar.similar_pairs(tools)} == expected
+    assert {a.name: b.name for a, b in descriptions.similar_pairs(tools)} == expected
 
 
 @pytest.mark.parametrize(("count", "findings"), [(128, 0), (129, 1)])

@@ -25,55 +25,54 @@ def lint_source(
     *,
     ignore: Iterable[str] = (),
 ) -> list[Finding]:
-    """The findings in sources of tools, suites or evals, by file and line. No model is asked.
+    """Lint sources of tools, suites or evals, and return the findings by file and line.
 
-    Each source is checked by itself. Of `options`, `tools`, `only`, `exclude` and `headers`
-    apply. `InputError` for a file that does not load.
+    No model is asked, and each source is checked by itself. Of `options`, only `tools`, `only`,
+    `exclude` and `headers` apply. Raises `InputError` for a file that does not load.
     """
     ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
-    sources = [str(each) for each in ([source] if isinstance(source, str | Path) else source)]
+    sources = [str(item) for item in ([source] if isinstance(source, str | Path) else source)]
     if not sources:
         raise InputError("name what to lint: a source of tools, a suite or an eval file.")
     findings: list[Finding] = []
-    refused = Diagnostics()
-    for each in sources:
-        with refused.collecting():
-            findings += _tools(each, options) if is_tool_source(each) else _suites(each, options)
-    refused.raise_errors()
+    diagnostics = Diagnostics()
+    for name in sources:
+        with diagnostics.collecting():
+            findings += (
+                _lint_tools(name, options) if is_tool_source(name) else _lint_suites(name, options)
+            )
+    diagnostics.raise_errors()
     kept = (finding for finding in dict.fromkeys(findings) if finding.code not in ignored)
     return sorted(kept, key=lambda finding: (finding.file or "", finding.line or 0))
 
 
-def _tools(source: str, options: Options) -> Iterator[Finding]:
-    """Unlike loading, this goes on past a broken or repeated tool, and reports it."""
+def _lint_tools(source: str, options: Options) -> Iterator[Finding]:
+    """Unlike loading, this reports a broken or repeated tool and continues."""
     if options.tools:
         raise InputError(f"--tools replaces a suite's tools, and {source} is not a suite.")
-    gathered = ToolCollector(Diagnostics())
+    collector = ToolCollector(Diagnostics())
     if is_live(source):
-        gathered.add(read_live(source, Path(), options))
+        collector.add(read_live(source, Path(), options))
     else:
-        gathered.add_file(Path(source))
-    gathered.found.raise_errors()
-    toolset = gathered.finish(options)
-    if filters := [problem for problem in gathered.found.errors if problem.file is None]:
-        raise InputError(*filters)
-    yield from (loader_finding(problem, "unusable-tool") for problem in gathered.found.errors)
+        collector.add_file(Path(source))
+    collector.found.raise_errors()
+    toolset = collector.finish(options)
+    if filter_errors := [problem for problem in collector.found.errors if problem.file is None]:
+        raise InputError(*filter_errors)
+    yield from (loader_finding(problem, "unusable-tool") for problem in collector.found.errors)
     yield from map(loader_finding, toolset.warnings)
-    partial = len(toolset.tools) < len(gathered.drafts)
+    partial = len(toolset.tools) < len(collector.drafts)
     yield from tool_findings(toolset.tools, LineFinder(toolset.places), partial)
     yield from instruction_findings(toolset.origin.passages, toolset.tools, partial)
 
 
-def _suites(source: str, options: Options) -> Iterator[Finding]:
+def _lint_suites(source: str, options: Options) -> Iterator[Finding]:
     doc = read_document(source)
+    selects_cases = doc.data.get("tags") or doc.data.get("cases")
     filters = (options.only, options.exclude, doc.data.get("only"), doc.data.get("exclude"))
     for suite in load_experiment(source, options, scored=False).suites:
-        if (
-            suite.path
-            and (doc.data.get("tags") or doc.data.get("cases"))
-            and suite.path != doc.file
-        ):
-            # An eval that picks some cases does not make the suite's coverage any worse.
+        if selects_cases and suite.path and suite.path != doc.file:
+            # Coverage is judged on the whole suite, whichever cases an eval file selects.
             whole = load_suite(suite.path, Toolset(suite.tools, suite.rewrites, suite.places))
             suite = suite.model_copy(update={"cases": whole.cases})
         yield from suite_findings(suite, any(filters))

@@ -1,4 +1,4 @@
-"""The line of a parameter, given the line of its tool."""
+"""Finding the line of a parameter in its file, given the line of its tool."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -11,34 +11,34 @@ from whichtool.util.document import Document, read_document
 from whichtool.util.errors import InputError
 
 FileAndLine = tuple[str | None, int | None]
-Steps = tuple[str | int, ...]
-Schemas = dict[str, list[tuple[int, Steps]]]
-"""By tool name, the line and place of each schema in a file."""
-Reader = Callable[[str], tuple[Document | None, Schemas]]
+DataPath = tuple[str | int, ...]
+Schemas = dict[str, list[tuple[int, DataPath]]]
+"""For each tool name, the line and path of every schema of that name in a file."""
+SchemaReader = Callable[[str], tuple[Document | None, Schemas]]
 
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema", "parametersJsonSchema")
 
 
 class LineFinder:
-    """Where a file does not hold the schema as it is (OpenAPI, Python), the tool's line serves."""
+    """Uses the tool's line where a file does not hold the schema itself (OpenAPI, Python)."""
 
-    def __init__(self, tools: Mapping[str, FileAndLine], read: Reader | None = None) -> None:
+    def __init__(self, tools: Mapping[str, FileAndLine], read: SchemaReader | None = None) -> None:
         self._tools = tools
         self._read = read or cache(_read)
 
     def of(self, tools: Mapping[str, FileAndLine]) -> "LineFinder":
-        """A finder for other tools, which reads no file a second time."""
+        """A finder for other tools, which shares this one's cache of parsed files."""
         return LineFinder(tools, self._read)
 
-    def find(self, tool: str, path: Steps = ()) -> FileAndLine:
+    def find(self, tool: str, path: DataPath = ()) -> FileAndLine:
         file, line = self._tools.get(tool, (None, None))
         if not path or file is None or line is None:
             return file, line
         doc, schemas = self._read(file)
         if doc is None or not (found := schemas[tool]):
             return file, line
-        # Cases may each bring a tool of this name: take the first from the given line on.
-        index = bisect_left(found, line, key=lambda each: each[0])
+        # Several cases may define a tool of this name, so take the first at or after `line`.
+        index = bisect_left(found, line, key=lambda entry: entry[0])
         return file, doc.line((*found[min(index, len(found) - 1)][1], *path))
 
 
@@ -51,12 +51,12 @@ def _read(file: str) -> tuple[Document | None, Schemas]:
     except InputError:  # a URL that ends like a file
         return None, schemas
     found = ((doc.line(where[:-1]) or 0, name, where) for name, where in _schemas(doc.data, ()))
-    for line, name, where in sorted(found, key=lambda each: each[0]):
+    for line, name, where in sorted(found, key=lambda entry: entry[0]):
         schemas[name].append((line, where))
     return doc, schemas
 
 
-def _schemas(data: Any, where: Steps) -> Iterator[tuple[str, Steps]]:
+def _schemas(data: Any, where: DataPath) -> Iterator[tuple[str, DataPath]]:
     if isinstance(data, list):
         for index, item in enumerate(data):
             yield from _schemas(item, (*where, index))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from whichtool.features.lint.prose import explains_omission, is_date, listed_values
+from whichtool.features.lint.parameter_text import explains_omission, is_date, listed_values
 from whichtool.features.lint.rules import Flaw
 from whichtool.schemas.validate import schema_faults, violations
 from whichtool.schemas.walk import (
@@ -32,25 +32,29 @@ def parameter_flaws(tool: Tool) -> Iterator[Flaw]:
     root = tool.parameters
     top = properties(root, root)
     wrappers = {name for name in top if _is_wrapper(name, top, root)}
-    # In a tool that edits, whatever is left out stays as it is.
+    # In a tool that edits, an omitted argument obviously leaves its field unchanged.
     edits = bool(_EDITS & set(name_words(tool.name)))
     required = {name for branch in branches(root, root) for name in _required(branch)}
     for path, label, schema, owner in nodes(root):
-        yield from _contradictions(path, label, schema, owner, root)
+        if label:
+            yield from _default_flaws(path, label, schema, owner, root)
+        yield from _required_flaws(path, label, schema, owner, root)
         members = schema.get("properties")
         for name, child in members.items() if isinstance(members, dict) else ():
-            at, full_name = (*path, "properties", name), f"{label}.{name}".removeprefix(".")
+            child_path, full_name = (*path, "properties", name), f"{label}.{name}".removeprefix(".")
             if not label and name in wrappers:
                 found = [("wrapper-argument", "is a wrapper's catch-all, not a real argument")]
             elif {"if", "not"} & set(path[-1:]):
                 found = []
             else:
-                whole = properties(owner, root).get(name, {})
-                found = list(_unclear(name, whole, root, child))
+                merged = properties(owner, root).get(name, {})
+                found = list(_underspecified(name, merged, root, child))
                 optional = not label and name not in required and not edits
-                if optional and not found and _is_unexplained(name, whole, root):
+                if optional and not found and _is_unexplained(name, merged, root):
                     found = [("unexplained-optional", "does not say what leaving it out does")]
-            yield from (Flaw(code, f"{full_name} {text}", at, full_name) for code, text in found)
+            yield from (
+                Flaw(code, f"{full_name} {text}", child_path, full_name) for code, text in found
+            )
 
 
 def _description(schema: Json, root: Json) -> str:
@@ -58,7 +62,7 @@ def _description(schema: Json, root: Json) -> str:
     return " ".join(dict.fromkeys(t.strip() for t in texts if isinstance(t, str) and t.strip()))
 
 
-def _has(schema: Json, root: Json, *keywords: str) -> bool:
+def _has_keyword(schema: Json, root: Json, *keywords: str) -> bool:
     return any(keyword in branch for branch in branches(schema, root) for keyword in keywords)
 
 
@@ -74,24 +78,32 @@ def _is_wrapper(name: str, top: dict[str, Json], root: Json) -> bool:
     return bare and (len(top) == 1 or name == "kwargs") and bool(_WRAPPER_IF_BARE.fullmatch(name))
 
 
-def _unclear(name: str, schema: Json, root: Json, written: Any) -> Iterator[tuple[str, str]]:
+def _underspecified(name: str, schema: Json, root: Json, written: Any) -> Iterator[tuple[str, str]]:
+    """The (code, message) of each way in which a parameter is underspecified.
+
+    `schema` is merged from all branches of its object, and `written` is its schema in this branch.
+    """
     if written is False:
         return
     text, kinds = _description(schema, root), types_of(schema, root)
     item = member(schema, root, 0)
-    if not kinds and not _has(schema, root, "const"):
+    if not kinds and not _has_keyword(schema, root, "const"):
         yield "untyped-parameter", "has no type"
-    elif "array" in kinds and not types_of(item, root) and not _has(item, root, "const"):
+    elif "array" in kinds and not types_of(item, root) and not _has_keyword(item, root, "const"):
         yield "untyped-parameter", "is a list whose items have no type"
     # No description is needed for an object with members, described items or a constant.
-    evident = properties(schema, root) or _description(item, root) or _has(schema, root, "const")
+    evident = (
+        properties(schema, root) or _description(item, root) or _has_keyword(schema, root, "const")
+    )
     if not text and not evident:
         yield "undescribed-parameter", "has no description"
     value = item if "array" in kinds else schema
-    if types_of(value, root) - {"string", "null"} or _has(value, root, "enum", "const", "pattern"):
+    if types_of(value, root) - {"string", "null"} or _has_keyword(
+        value, root, "enum", "const", "pattern"
+    ):
         return
     if is_date(name, text):
-        if not _has(value, root, "format"):
+        if not _has_keyword(value, root, "format"):
             yield "date-without-format", "is a date with no format in its schema"
     elif values := listed_values(name, text):
         yield "enum-in-prose", f"lists its values ({shorten(values, 60)}) in prose only"
@@ -99,27 +111,34 @@ def _unclear(name: str, schema: Json, root: Json, written: Any) -> Iterator[tupl
 
 def _has_default(schema: Json, root: Json) -> bool:
     # Null is how Python spells "optional", and a constant's default only repeats it.
-    return default_of(schema, root) not in (MISSING, None) and not _has(schema, root, "const")
+    return default_of(schema, root) not in (MISSING, None) and not _has_keyword(
+        schema, root, "const"
+    )
 
 
 def _is_unexplained(name: str, schema: Json, root: Json) -> bool:
-    if _has_default(schema, root) or _has(schema, root, "const"):
+    if _has_default(schema, root) or _has_keyword(schema, root, "const"):
         return False
-    # Left out, these are plainly empty or off.
+    # When these types are omitted, they are obviously empty or false.
     evident = types_of(schema, root) & {"array", "object", "boolean"}
     return not evident and not explains_omission(name, _description(schema, root))
 
 
-def _contradictions(
-    path: Path, label: str, schema: Json, owner: Json, root: Json
-) -> Iterator[Flaw]:
-    if label and "default" in schema and (clause := _rejection(schema, root, schema["default"])):
+def _default_flaws(path: Path, label: str, schema: Json, owner: Json, root: Json) -> Iterator[Flaw]:
+    """A `default` or `nullable` that the rest of the schema contradicts."""
+    if "default" in schema and (clause := _rejection(schema, root, schema["default"])):
         message = f"{label} has the default {literal(schema['default'], 60)}, which {clause}"
         code = "null-default" if schema["default"] is None else "bad-default"
         yield Flaw(code, message, (*path, "default"), label)
-    if label and schema.get("nullable") is True and _rejection(owner, root, None):
+    if schema.get("nullable") is True and _rejection(owner, root, None):
         message = f"{label} says nullable, which JSON Schema ignores, so null is invalid"
         yield Flaw("ignored-nullable", message, (*path, "nullable"), label)
+
+
+def _required_flaws(
+    path: Path, label: str, schema: Json, owner: Json, root: Json
+) -> Iterator[Flaw]:
+    """Required parameters that are not declared, or that have a default."""
     declared = properties(owner, root)
     is_open = any(
         branch.get("additionalProperties", False) is not False or "patternProperties" in branch
@@ -129,20 +148,19 @@ def _contradictions(
     is_part = not declared and path[-2:-1] in (("$defs",), ("definitions",))
     for name in _required(schema):
         full_name = f"{label}.{name}".removeprefix(".")
-        if name not in declared:
-            if not is_open and not is_part:
-                hint = did_you_mean(name, declared)
-                hint = f". {hint}" if hint.endswith("?") else ""
-                message = f"{full_name} is required but not declared{hint}"
-                yield Flaw("unknown-required", message, (*path, "required"), full_name)
-        elif schema is owner and _has_default(declared[name], root):
+        if name not in declared and not is_open and not is_part:
+            hint = did_you_mean(name, declared)
+            hint = f". {hint}" if hint.endswith("?") else ""
+            message = f"{full_name} is required but not declared{hint}"
+            yield Flaw("unknown-required", message, (*path, "required"), full_name)
+        elif name in declared and schema is owner and _has_default(declared[name], root):
             message = f"{full_name} is required, so its default never applies"
             yield Flaw("required-with-default", message, (*path, "properties", name), full_name)
 
 
 def _rejection(schema: Json, root: Json, value: Any) -> str | None:
-    """Why a schema refuses a value."""
-    # The root is kept around it, so that its references still resolve.
+    """Why a schema rejects a value, or None if it accepts it."""
+    # The schema is validated as a property of the root, so that its references still resolve.
     name = "\0default"
     kept: Json = {key: root[key] for key in ("$schema", "$defs", "definitions") if key in root}
     probe: Json = {**kept, "properties": {**root.get("properties", {}), name: schema}}

@@ -63,7 +63,7 @@ class Finding:
     line: int | None = None
     tool: str | None = None
     parameter: str | None = None
-    """Its path, such as `items[].sku`."""
+    """The parameter's path, such as `items[].sku`."""
     case_id: str | None = None
 
     @property
@@ -76,18 +76,18 @@ class Finding:
 
 
 class Flaw(NamedTuple):
-    """What a rule sees in one tool, before it is given a place in a file."""
+    """A finding in one tool, before its file and line are known."""
 
     code: str
     message: str
     path: tuple[str | int, ...] = ()
-    """Into the tool's schema."""
+    """The path into the tool's schema."""
     parameter: str | None = None
 
 
 def known_codes(codes: Iterable[str]) -> set[str]:
-    """The codes given, each of which may be a list with commas."""
-    given = [code.strip() for each in codes for code in each.split(",") if code.strip()]
+    """Split comma-separated rule codes. Raises `InputError` for unknown ones."""
+    given = [code.strip() for text in codes for code in text.split(",") if code.strip()]
     if unknown := [code for code in given if code not in RULES]:
         raise InputError(
             *(f'no lint rule "{code}". {did_you_mean(code, RULES)}' for code in unknown)

@@ -1,14 +1,12 @@
-"""Every rule on tools, applied to the tools that are offered together."""
+"""Applying all rules on tools to a set of tools that is offered together."""
 
 from collections.abc import Iterator, Sequence
 
-from whichtool.features.lint.hosts import cut_flaws, cut_instructions
-from whichtool.features.lint.limits import MAX_TOOLS, limit_flaws
+from whichtool.features.lint.descriptions import description_flaws, similar_pairs, stale_names
 from whichtool.features.lint.lines import LineFinder
 from whichtool.features.lint.parameters import parameter_flaws
+from whichtool.features.lint.portability import MAX_TOOLS, cut_flaws, cut_instructions, limit_flaws
 from whichtool.features.lint.rules import Finding, Flaw
-from whichtool.features.lint.similar import similar_pairs
-from whichtool.features.lint.wording import stale_names, wording_flaws
 from whichtool.types.tool import Passage, Tool
 from whichtool.util.text import literal
 
@@ -16,18 +14,22 @@ from whichtool.util.text import literal
 def tool_findings(
     tools: Sequence[Tool], lines: LineFinder, partial: bool = False
 ) -> Iterator[Finding]:
-    """`partial`: they were picked from more, so a tool that one points to may exist after all."""
+    """The findings in a set of tools.
+
+    `partial` means that they were selected from a larger set, so a tool that a description refers
+    to may exist even though it is not among them.
+    """
     offered = None if partial else {tool.name for tool in tools}
-    twins = {tool.name: earlier.name for tool, earlier in similar_pairs(tools)}
+    similar_to = {tool.name: earlier.name for tool, earlier in similar_pairs(tools)}
     if len(tools) > MAX_TOOLS:
         message = f"{len(tools):,} tools are offered; OpenAI has refused over {MAX_TOOLS}"
         yield Finding("too-many-tools", message, *lines.find(tools[MAX_TOOLS].name))
     for tool in tools:
-        flaws = [*wording_flaws(tool, offered), *limit_flaws(tool), *parameter_flaws(tool)]
+        flaws = [*description_flaws(tool, offered), *limit_flaws(tool), *parameter_flaws(tool)]
         if not any(flaw.code == "illegal-name" for flaw in flaws):  # it has to be renamed anyway
             flaws += cut_flaws(tool)
-        if tool.name in twins:
-            message = f'it reads like "{twins[tool.name]}", and neither says which to use when'
+        if tool.name in similar_to:
+            message = f'it reads like "{similar_to[tool.name]}", and neither says which to use when'
             flaws.append(Flaw("similar-tools", message))
         # Alternatives of one object may each declare the same parameter.
         for flaw in {(flaw.code, flaw.message): flaw for flaw in flaws}.values():

@@ -1,14 +1,19 @@
-"""Rules on what providers refuse, and on what litellm drops on the way to them."""
+"""Rules on what providers reject, what litellm drops, and what MCP hosts truncate."""
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 
 from whichtool.features.lint.rules import Flaw
 from whichtool.schemas.walk import COMBINATORS, nodes
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
-from whichtool.util.text import shorten
+from whichtool.types.view import Cut
+from whichtool.util.text import listed, literal, shorten
+from whichtool.variants.apply import view_of
+from whichtool.variants.hosts import hosts, server_of
+from whichtool.variants.parse import parse_variant
 
 MAX_TOOLS = 128
 MAX_DESCRIPTION = 1024
@@ -69,3 +74,24 @@ def _schema_fault(schema: Json, is_root: bool) -> str | None:
     if "" in schema.get("enum", ()):
         return 'has "" in its enum, which litellm turns into null for Gemini'
     return None
+
+
+def cut_flaws(tool: Tool) -> Iterator[Flaw]:
+    """The parts of a tool's name and description that MCP hosts truncate or change."""
+    hosts_by_cut: dict[tuple[Cut, str], list[str]] = defaultdict(list)
+    for name, host in hosts().items():
+        view = view_of([tool], steps=parse_variant(f"host:{name}").steps, suite="", variant=name)
+        for part, effect in view.cuts.get(tool.name, {}).items():
+            hosts_by_cut[part, effect].append(host.title)
+    for (part, effect), titles in hosts_by_cut.items():
+        if part != "schema":  # nearly every schema loses some keyword
+            given = f", with a server called {literal(server_of(tool))}" if part == "name" else ""
+            yield Flaw("cut-by-host", f"in our approximation of {listed(titles)}{given}, {effect}")
+
+
+def cut_instructions(text: str) -> Iterator[str]:
+    for name, host in hosts().items():
+        steps = parse_variant(f"host:{name}").steps
+        view = view_of([], steps=steps, suite="", variant=name, instructions=text)
+        for effect in view.cuts.get("", {}).values():
+            yield f"in our approximation of {host.title}, {effect}"

@@ -1,7 +1,8 @@
-"""What the description of a parameter says, as far as patterns can tell.
+"""Heuristics that read a parameter's description: lists of values, dates and defaults.
 
-The cues are English, Chinese, Korean and Japanese, with "default" in a few more languages.
-Lists are matched possessively and near the start only, so no description can stall a search.
+The patterns cover English, Chinese, Korean and Japanese, and the word "default" in a few more
+languages. Lists are matched possessively and only near the start, so no description can make a
+search slow.
 """
 
 import re
@@ -13,7 +14,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-_SEARCHED = 2000
+_MAX_SEARCHED = 2000
 _QUOTED = r"""['"`‘“「]([\w./+:-]{1,30})['"`’”」]"""
 _BARE = r"(?!(?:or|and)\b)(?:(?!或|または|之一|のいずれか)[\w/+-]|\.(?=\w)){1,30}+"
 _VALUE = rf"""['"`‘“「]?{_BARE}['"`’”」]?(?: ?[(（][^()（）]{{1,80}}[)）])?"""
@@ -83,7 +84,7 @@ def listed_values(name: str, text: str) -> str | None:
     if _OPEN_ENDED.search(text) or (name_words(name) or [""])[-1] in _IDENTIFIERS:
         return None
     for pattern in _LISTINGS:
-        found = pattern.search(text[:_SEARCHED])
+        found = pattern.search(text[:_MAX_SEARCHED])
         if not found or _ORIGIN.search(text[: found.start(1)][-20:]):
             continue
         if re.match(_QUOTED, found[1]) or not _KINDS.search(found[1]):
@@ -92,17 +93,21 @@ def listed_values(name: str, text: str) -> str | None:
 
 
 def is_date(name: str, text: str) -> bool:
+    """Whether a parameter's name or description says that it holds a single date."""
     parts = name_words(name) or [""]
     if _NOT_ONE_DATE.search(text) or parts[-1] in ("format", "range", "type", "field"):
         return False
-    by_name = parts[-1] in _DATE_NAMES or parts[0] == "date" or parts[-2:] in _MOMENTS
+    by_name = parts[-1] in _DATE_NAMES or parts[0] == "date" or parts[-2:] in _TIMESTAMP_NAMES
     return by_name or _DATE_TEXT.search(text.partition(". ")[0]) is not None
 
 
-_MOMENTS = [[verb, "at"] for verb in ("created", "updated", "expires", "starts", "ends", "due")]
+_TIMESTAMP_NAMES = [
+    [verb, "at"] for verb in ("created", "updated", "expires", "starts", "ends", "due")
+]
 
 
 def explains_omission(name: str, text: str) -> bool:
+    """Whether the effect of omitting the parameter is stated or obvious."""
     parts = name_words(name) or [""]
     evident = parts[-1] in _SELF_EVIDENT_NAMES and parts[0] != "per"
     return bool(evident or _OMISSION.search(text) or _SELF_EVIDENT_TEXT.search(text))
