@@ -47,7 +47,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Design:
+class FactorialDesign:
     in_prose: bool
     """Whether the step that removes the enums keeps their values in the descriptions."""
     rows: tuple[tuple[str, str], ...]
@@ -69,7 +69,7 @@ class Factorial:
     """The results of one design on one model."""
 
     model: str
-    design: Design
+    design: FactorialDesign
     rates: dict[str, Rate | None]
     """The pass rate of each variant, over the cases in `keys`."""
     keys: list[CaseKey]
@@ -106,7 +106,7 @@ def effect_groups(page: PageData) -> dict[str, TrialGroup]:
     }
 
 
-def find_designs(experiment: Experiment) -> list[Design]:
+def find_designs(experiment: Experiment) -> list[FactorialDesign]:
     steps = {name: parse_variant(text).steps for name, text in experiment.variants.items()}
 
     def only_wording_differs(first: str, second: str) -> bool:
@@ -123,7 +123,7 @@ def find_designs(experiment: Experiment) -> list[Design]:
             (name, counterparts[name]) for name in bases if only_wording_differs(bases[0], name)
         ]
         if len(rows) > 1:
-            designs.append(Design("descriptions" in enum_step.undone_by, tuple(rows)))
+            designs.append(FactorialDesign("descriptions" in enum_step.undone_by, tuple(rows)))
     return designs
 
 
