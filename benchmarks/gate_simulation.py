@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichtool.features.gate.detectors import FALSE_ALARMS, Tally, detect
+from whichtool.features.gate.detectors import FALSE_ALARMS, PassCounts, detect
 
 SHAPES = ((50, 1), (50, 12), (1000, 1))
 """Cases and cells, beside the usual 200 cases in one cell."""
@@ -30,7 +30,9 @@ RATES = {
     "90-95%": lambda rng, shape: rng.uniform(0.9, 0.95, shape),
     "uniform": lambda rng, shape: rng.random(shape),
     "coin flips": lambda rng, shape: np.full(shape, 0.5),
-    "all 65%": lambda rng, shape: np.full(shape, 0.65),  # about the dearest rate
+    "all 65%": lambda rng, shape: np.full(
+        shape, 0.65
+    ),  # about the rate that takes the most re-asks
 }
 
 
@@ -50,11 +52,16 @@ class Setting:
         return RATES[self.rates](rng, (self.cells, self.cases))
 
 
-def night(rng, setting, then, now):
-    """The findings for these true pass rates, and the requests as a multiple of one pass."""
-    r, g = setting.baseline_repeats, setting.repeats
-    kinds = [Tally(before, r, after, g) for before in range(r + 1) for after in range(g + 1)]
-    drawn = rng.binomial(r, then) * (g + 1) + rng.binomial(g, now)
+def simulate_night(rng, setting, then, now):
+    """Return the detection at these true pass rates, and the requests as a multiple of one pass."""
+    baseline_repeats, repeats = setting.baseline_repeats, setting.repeats
+    # Every possible count is made once and looked up by index, which is much faster.
+    possible_counts = [
+        PassCounts(before, baseline_repeats, after, repeats)
+        for before in range(baseline_repeats + 1)
+        for after in range(repeats + 1)
+    ]
+    drawn = rng.binomial(baseline_repeats, then) * (repeats + 1) + rng.binomial(repeats, now)
     reasked = 0
 
     def ask(reasks):
@@ -63,22 +70,23 @@ def night(rng, setting, then, now):
         cells, cases, _ = zip(*reasks, strict=True)
         return (rng.random(len(reasks)) < now[cells, cases]).tolist()
 
-    findings = detect([[kinds[kind] for kind in cell] for cell in drawn.tolist()], r, g, ask)
-    return findings, 1 + reasked / (then.size * g)
+    counts = [[possible_counts[index] for index in cell] for cell in drawn.tolist()]
+    detection = detect(counts, baseline_repeats, repeats, ask)
+    return detection, 1 + reasked / (then.size * repeats)
 
 
-def quiet(rng, setting, nights):
-    """With nothing changed: the share of nights that alarm, and each night's cost."""
+def false_alarms_and_costs(rng, setting, nights):
+    """With nothing changed, return the share of nights that alarm, and each night's cost."""
     alarms, costs = 0, []
     for _ in range(nights):
         rates = setting.draw(rng)
-        findings, cost = night(rng, setting, rates, rates)
-        alarms += findings.alarm
+        detection, cost = simulate_night(rng, setting, rates, rates)
+        alarms += detection.alarm
         costs.append(cost)
     return alarms / nights, np.array(costs)
 
 
-def named(rng, setting, nights, rate):
+def share_named(rng, setting, nights, rate):
     """How often a case is named when it and one other go from passing at `rate` to never."""
     caught = 0
     for _ in range(nights):
@@ -87,8 +95,8 @@ def named(rng, setting, nights, rate):
         cell = int(rng.integers(setting.cells))
         cases = rng.choice(setting.cases, 2, replace=False).tolist()
         then[cell, cases], now[cell, cases] = rate, 0.0
-        findings, _ = night(rng, setting, then, now)
-        caught += sum(findings.fates.get((cell, case)) == "regressed" for case in cases)
+        detection, _ = simulate_night(rng, setting, then, now)
+        caught += sum(detection.reask_outcomes.get((cell, case)) == "regressed" for case in cases)
     return caught / (2 * nights)
 
 
@@ -99,7 +107,7 @@ def power(rng, setting, nights, drop):
         then = setting.draw(rng)
         now = then.copy()
         now[0] *= 1 - drop / then[0].mean()
-        alarms += night(rng, setting, then, now)[0].alarm
+        alarms += simulate_night(rng, setting, then, now)[0].alarm
     return alarms / nights
 
 
@@ -124,8 +132,8 @@ def main(argv=None):
     missed = 0
     for index, setting in enumerate(settings):
         rng = np.random.default_rng([args.seed, index])
-        alarms, costs = quiet(rng, setting, args.nights)
-        caught = named(rng, setting, args.nights, 0.9)
+        alarms, costs = false_alarms_and_costs(rng, setting, args.nights)
+        caught = share_named(rng, setting, args.nights, 0.9)
         five, ten = (power(rng, setting, args.nights // 4 or 1, drop) for drop in (0.05, 0.10))
         print(
             f"| {setting.rates} | {setting.cases:,} | {setting.cells} | {setting.baseline_repeats} "

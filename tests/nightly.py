@@ -50,9 +50,9 @@ class Shop:
         if step == "e":
             return http(500)
         is_right = step == "p" and any(tool["description"] for tool in request.tools[:1])
-        said = calls(("get_order" if is_right else "refund", {"id": number}))
-        said = prose("It is on its way.") if step == "t" else said
-        return http(200, render(said, request) | {"model": self.version})
+        reply = calls(("get_order" if is_right else "refund", {"id": number}))
+        reply = prose("It is on its way.") if step == "t" else reply
+        return http(200, render(reply, request) | {"model": self.version})
 
     def command(self, name, *args, file="shop.yaml", model="direct/x"):
         reach = ("-m", model, "--api-base", self.server.url) if model else ()

@@ -1,25 +1,32 @@
-"""Word diffs on one line. They are marked `[-so-]{+and so+}`, never by colour alone."""
+"""Word diffs that fit on one line."""
 
 from collections.abc import Sequence
 
 from whichtool.comparison.types import Span
+from whichtool.output.outline import Phrase
 from whichtool.util.text import shorten
 
-MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 PROMPT_PARTS = {"system": "system prompt", "instructions": "tools' instructions"}
+_DIFF_CONTEXT = 60
+"""How many unchanged characters a word diff keeps on each side of an edit."""
+_MAX_SPAN_LENGTH = 400
 
 
-def marked(spans: Sequence[Span]) -> str:
-    return shorten("".join(MARKS[span.kind].format(span.text) for span in trimmed(spans)), 2000)
-
-
-def trimmed(spans: Sequence[Span], context: int = 60, longest: int = 400) -> list[Span]:
-    """Without the middle of long unchanged stretches."""
-    short = []
+def diff_phrases(spans: Sequence[Span]) -> list[Phrase]:
+    """Put a word diff on one line, leaving out the middle of long unchanged passages."""
+    phrases = []
     for index, span in enumerate(spans):
-        text = span.text.replace("\n", "↵" if span.kind != "same" and span.text.isspace() else " ")
-        if span.kind == "same" and len(text) > 2 * context:
-            head = text[:context] if index else ""
-            text = f"{head}…{text[-context:] if index < len(spans) - 1 else ''}"
-        short.append(Span(kind=span.kind, text=shorten(text, longest)))
-    return short
+        is_edited_whitespace = span.kind != "same" and span.text.isspace()
+        text = span.text.replace("\n", "↵" if is_edited_whitespace else " ")
+        if span.kind == "same" and len(text) > 2 * _DIFF_CONTEXT:
+            head = text[:_DIFF_CONTEXT] if index else ""
+            tail = text[-_DIFF_CONTEXT:] if index < len(spans) - 1 else ""
+            text = f"{head}…{tail}"
+        text = shorten(text, _MAX_SPAN_LENGTH)
+        phrases.append(Phrase(text) if span.kind == "same" else Phrase(text, span.kind))
+    return phrases
+
+
+def marked_diff(spans: Sequence[Span]) -> str:
+    """Write a word diff as plain text: `[-removed-]{+added+}`."""
+    return shorten("".join(phrase.marked_text for phrase in diff_phrases(spans)), 2000)

@@ -1,4 +1,8 @@
-"""The gate's judgement of one night: what `gate.json` holds."""
+"""The stored result of a gate, `gate.json`.
+
+The gate writes it and `history` reads it, which is why it is not in `features/gate`. In field
+names, `then` is the baseline and `now` is the gated run.
+"""
 
 from pathlib import Path
 from typing import Literal
@@ -13,7 +17,15 @@ from whichtool.types.trial import Trial
 CaseStatus = Literal[
     "regressed", "recovered", "lower", "improved", "steady", "error", "new", "edited", "unfit"
 ]
-NOT_COMPARED: tuple[CaseStatus, ...] = ("new", "edited", "unfit")
+"""
+- `regressed`: it mostly passed at baseline, and now failed every trial and every re-ask.
+- `recovered`: it failed every trial, and then passed a re-ask.
+- `lower`: it passed less often than at baseline, which alone is no evidence of a regression.
+- `improved`: it never passed at baseline, and now passed every trial.
+- `steady`: none of the above.
+- `error`: a provider error left it without an answer that it needs.
+- `new`, `edited` and `unfit`: it cannot be compared with the baseline.
+"""
 
 
 class GateCase(Frozen):
@@ -23,24 +35,21 @@ class GateCase(Frozen):
     case_id: str
     question: str
     status: CaseStatus
-    """`regressed` mostly passed and now failed every try; `recovered` passed a re-ask; `lower`
-    passed less often, which alone is no evidence; `improved` never passed and now always did;
-    `error` lacks an answer that it needs. `new`, `edited` and `unfit` are not compared."""
     passed_then: int | None = None
     passed_now: int
     trials_now: int
-    """Those that were answered, without re-asks."""
+    """How many trials were answered, not counting re-asks."""
     reasks: int = 0
     then: str | None = None
     """What the model did at baseline."""
     now: str | None = None
-    """What it did tonight; a failing answer if there was any."""
+    """What the model did in this run: a failing answer, if there was one."""
     reason: str | None = None
     error: str | None = None
     expected: tuple[str, ...] = ()
-    """The tools that it expects."""
+    """The tools that the case expects."""
     called: tuple[str, ...] = ()
-    """The tools in `now`."""
+    """The tools that were called in the answer `now`."""
 
 
 class Suspect(Frozen):
@@ -48,9 +57,9 @@ class Suspect(Frozen):
 
     tool: str
     role: Literal["gone", "expected", "called"]
-    """`called`: it was called in place of what they expect."""
+    """`called` means that the tool was called in place of the one that the cases expect."""
     cases: tuple[str, ...]
-    """As `suite/id`."""
+    """The cases, each as `suite/id`."""
 
 
 class GateCell(Frozen):
@@ -59,25 +68,25 @@ class GateCell(Frozen):
     variant: str
     model: str
     compared: int
-    """Cases that are unedited, in the baseline, and answered tonight."""
+    """How many cases are in the baseline, unedited, and answered in this run."""
     merged: int = 0
-    """How many of them open with the same request as another, and are left out of `p_value`."""
+    """How many of them send the same first request as another, and are left out of `p_value`."""
     then: float | None
     """The pass rate of the compared cases at baseline."""
     now: float | None
-    """Their pass rate tonight, without re-asks."""
+    """Their pass rate in this run, not counting re-asks."""
     interval: tuple[float, float] | None
     """The 95% interval of `now`."""
     p_value: float | None
-    """Of a broad drop: one-sided, and Holm-adjusted over the cells."""
+    """The one-sided p-value of a drop in the pass rate, Holm-adjusted over the cells."""
     dropped: bool
     errors: int
-    """Trials and re-asks that ended in a provider error."""
+    """How many trials and re-asks ended in a provider error."""
     cases: tuple[GateCase, ...]
 
 
 class Gate(Frozen):
-    """What `whichtool gate` found."""
+    """The result of `whichtool gate`."""
 
     version: Literal[1] = 1
     name: str
@@ -87,11 +96,11 @@ class Gate(Frozen):
     baseline_commit: str | None
     baseline_repeats: int
     tries: int
-    """Re-asks in a row that a case that always passed must fail to have regressed."""
+    """How many re-asks in a row a case that always passed must fail to count as regressed."""
     misses: tuple[Miss, ...] = ()
-    """Floors missed and forbidden calls, whatever any unanswered trial would have said."""
+    """Forbidden calls, and floors that are missed even if every unanswered trial had passed."""
     missed: tuple[str, ...] = ()
-    """The same in words."""
+    """A sentence for each of `misses`."""
     suspects: tuple[Suspect, ...] = ()
     """Tools that are gone, then those shared by the most cases."""
     changes: tuple[Change, ...]
@@ -101,7 +110,7 @@ class Gate(Frozen):
     cost: float | None
     """US dollars for the trials and the re-asks. None when any part is unknown."""
     run: str | None
-    """The folder of tonight's run."""
+    """The folder of the gated run."""
     cells: tuple[GateCell, ...]
 
     @property
@@ -109,17 +118,18 @@ class Gate(Frozen):
         return {"passed": 0, "failed": 1, "incomplete": 3}[self.verdict]
 
     def having(self, *statuses: CaseStatus) -> list[tuple[GateCell, GateCase]]:
-        """The cases with any of these statuses, each with its cell."""
+        """List the cases that have any of these statuses, each with its cell."""
         pairs = ((cell, case) for cell in self.cells for case in cell.cases)
         return [(cell, case) for cell, case in pairs if case.status in statuses]
 
 
 FILE_NAME = "gate.json"
 REASKS = "reasks"
+"""The subfolder of the run that holds the trials of the re-asks."""
 
 
 def read_gate(folder: Path) -> Gate | None:
-    """None if the run was not a gate's."""
+    """Return None if the run was not made by a gate."""
     return read_result(folder / FILE_NAME, Gate)
 
 

@@ -1,4 +1,8 @@
-"""A baseline: how each case did on a good day, and the set-up that it did so under."""
+"""The setup of a run (its tools, prompts, cases and settings), and what changed between two.
+
+A baseline stores a `Setup`, so its field names are a stored format. The gate and `history` both
+list the changes between two setups.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -7,14 +11,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from whichtool.comparison.case_identity import identity
-from whichtool.comparison.diff_text import PROMPT_PARTS, marked
+from whichtool.comparison.diff_text import PROMPT_PARTS, marked_diff
 from whichtool.comparison.text_diff import prompt_changes, prompt_of, setting_changes
 from whichtool.comparison.types import Prompt, Span
 from whichtool.scoring.rates import group_results, model_versions
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run, Sent
-from whichtool.types.suite import Suite
+from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.util.text import digest, listed, plural
 
@@ -31,15 +35,15 @@ class Prompts(Frozen):
 
     usual: Prompt = Prompt()
     by_case: dict[str, Prompt] = Field(default_factory=dict)
-    """For the cases that are sent something else."""
+    """The prompts of the cases that are not sent the usual one."""
 
-    def of(self, case_id: str) -> Prompt:
+    def for_case(self, case_id: str) -> Prompt:
         return self.by_case.get(case_id, self.usual)
 
 
 class SuiteSetup(Frozen):
     tools: dict[str, ToolPrint]
-    """As written, in order."""
+    """The tools as the suite defines them, in order."""
     shown: dict[str, dict[str, ToolPrint]] = Field(default_factory=dict)
     """By variant, the tools that it shows, if they are not the tools as written."""
     cases: dict[str, str]
@@ -47,7 +51,7 @@ class SuiteSetup(Frozen):
     own_tools: dict[str, str] = Field(default_factory=dict)
     """A hash for each case that brings its own tools."""
     prompts: dict[str, Prompts] = Field(default_factory=dict)
-    """By variant, for those that send any."""
+    """The prompts of each variant that sends any."""
 
 
 class ModelSetup(Frozen):
@@ -59,7 +63,7 @@ class ModelSetup(Frozen):
 
 
 class Setup(Frozen):
-    """Enough of a run to say later what has changed since."""
+    """The facts about a run that are needed to tell later what has changed."""
 
     models: dict[str, ModelSetup]
     variants: dict[str, str]
@@ -69,19 +73,19 @@ class Setup(Frozen):
 
 
 class Change(Frozen):
-    """One difference between two set-ups."""
+    """One difference between two setups."""
 
     kind: Literal["tools", "prompt", "cases", "settings", "model_version"]
     what: str = ""
-    """Such as `description`, `added` or `value`."""
+    """The kind of edit, such as `description`, `added` or `value`."""
     message: str = ""
     suite: str | None = None
     names: tuple[str, ...] = ()
     """All the tools, cases or settings concerned. The message may name only the first few."""
     model: str | None = None
-    """Set when it concerns one model only."""
+    """Set when the change concerns one model only."""
     variant: str | None = None
-    """Set when it concerns one variant only."""
+    """Set when the change concerns one variant only."""
     before: str | None = None
     after: str | None = None
     spans: tuple[Span, ...] = ()
@@ -109,38 +113,50 @@ def setup_of(run: Run) -> Setup:
 
 
 def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
-    written = {tool.name: _print(tool) for tool in suite.tools}
+    written = {tool.name: _tool_hashes(tool) for tool in suite.tools}
     shown = {
-        view.variant: {view.written_name(tool.name): _print(tool) for tool in view.tools}
+        view.variant: {view.written_name(tool.name): _tool_hashes(tool) for tool in view.tools}
         for view in experiment.views
         if view.suite == suite.name and view.case_id is None
     }
     cases = sorted(suite.cases, key=lambda case: case.id)
-    prompts = {}
-    for variant in experiment.variants:
-        sent = {c.id: prompt_of(experiment.view(suite.name, c.id, variant), c) for c in cases}
-        for usual, _ in Counter(sent.values()).most_common(1):
-            others = {case_id: prompt for case_id, prompt in sent.items() if prompt != usual}
-            prompts[variant] = Prompts(usual=usual, by_case=others)
+    prompts = {
+        variant: _prompts_sent(experiment, suite.name, cases, variant)
+        for variant in experiment.variants
+    }
     return SuiteSetup(
         tools=written,
-        shown={name: seen for name, seen in shown.items() if [*seen.items()] != [*written.items()]},
+        # Lists are compared in place of dicts, because the order of the tools counts.
+        shown={
+            variant: tools
+            for variant, tools in shown.items()
+            if list(tools.items()) != list(written.items())
+        },
         cases={case.id: identity(experiment, case) for case in cases},
         own_tools={
             case.id: tools_digest(case.tools)[:12] for case in cases if case.tools is not None
         },
-        prompts={variant: each for variant, each in prompts.items() if each != Prompts()},
+        prompts={variant: sent for variant, sent in prompts.items() if sent != Prompts()},
     )
 
 
-def _print(tool: Tool) -> ToolPrint:
+def _prompts_sent(experiment: Experiment, suite: str, cases: list[Case], variant: str) -> Prompts:
+    sent = {case.id: prompt_of(experiment.view(suite, case.id, variant), case) for case in cases}
+    if not sent:
+        return Prompts()
+    [(usual, _)] = Counter(sent.values()).most_common(1)
+    others = {case_id: prompt for case_id, prompt in sent.items() if prompt != usual}
+    return Prompts(usual=usual, by_case=others)
+
+
+def _tool_hashes(tool: Tool) -> ToolPrint:
     return ToolPrint(
         description=digest(tool.description)[:12], parameters=digest(tool.parameters)[:12]
     )
 
 
 def changes(then: Setup, now: Setup, filtered: bool = False) -> list[Change]:
-    """With `filtered`, a case that `now` lacks was not selected, rather than removed."""
+    """List the changes. With `filtered`, a case that `now` lacks is unselected, not removed."""
     return [
         *_tool_changes(then, now),
         *_prompt_changes(then, now),
@@ -150,72 +166,79 @@ def changes(then: Setup, now: Setup, filtered: bool = False) -> list[Change]:
     ]
 
 
-def _shared(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
+def _names_in_both(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
     return [name for name in now if name in then]
 
 
-def _only(here: Mapping[str, object], there: Mapping[str, object]) -> list[str]:
-    return [name for name in here if name not in there]
+def _names_only_in(first: Mapping[str, object], second: Mapping[str, object]) -> list[str]:
+    return [name for name in first if name not in second]
 
 
-def _edits(then: dict[str, ToolPrint], now: dict[str, ToolPrint]) -> dict[str, list[str]]:
-    """By kind of edit, the tools that had it."""
-    both = _shared(then, now)
-    moved = zip(both, _shared(now, then), strict=True)
+def _tool_edits(then: dict[str, ToolPrint], now: dict[str, ToolPrint]) -> dict[str, list[str]]:
+    """Map each kind of edit to the names of the tools that had it."""
+    both = _names_in_both(then, now)
+    positions = zip(both, _names_in_both(now, then), strict=True)
     return {
-        "description": [n for n in both if then[n].description != now[n].description],
-        "parameters": [n for n in both if then[n].parameters != now[n].parameters],
-        "added": _only(now, then),
-        "removed": _only(then, now),
-        "order": [name for name, was in moved if name != was],
+        "description": [name for name in both if then[name].description != now[name].description],
+        "parameters": [name for name in both if then[name].parameters != now[name].parameters],
+        "added": _names_only_in(now, then),
+        "removed": _names_only_in(then, now),
+        "order": [name for name, old_name in positions if name != old_name],
     }
 
 
 def _tool_changes(then: Setup, now: Setup) -> Iterator[Change]:
-    for suite in _shared(then.suites, now.suites):
+    """An edit is listed under a variant only if the tools as written do not have it."""
+    for suite in _names_in_both(then.suites, now.suites):
         old, new = then.suites[suite], now.suites[suite]
-        written = _edits(old.tools, new.tools)
-        found: dict[tuple[str, str | None], list[str]]
-        found = {(what, None): names for what, names in written.items()}
-        for variant in _shared(then.variants, now.variants):
-            shown = _edits(old.shown.get(variant, old.tools), new.shown.get(variant, new.tools))
-            for what, names in shown.items():
-                found[what, variant] = [name for name in names if name not in written[what]]
-        both = _shared(old.cases, new.cases)
-        found["own", None] = [c for c in both if old.own_tools.get(c) != new.own_tools.get(c)]
-        for (what, where), names in found.items():
+        written = _tool_edits(old.tools, new.tools)
+        edits: dict[tuple[str, str | None], list[str]]
+        edits = {(what, None): names for what, names in written.items()}
+        for variant in _names_in_both(then.variants, now.variants):
+            old_shown, new_shown = (side.shown.get(variant, side.tools) for side in (old, new))
+            for what, names in _tool_edits(old_shown, new_shown).items():
+                edits[what, variant] = [name for name in names if name not in written[what]]
+        edits["own", None] = [
+            case_id
+            for case_id in _names_in_both(old.cases, new.cases)
+            if old.own_tools.get(case_id) != new.own_tools.get(case_id)
+        ]
+        for (what, where), names in edits.items():
             if names:
                 yield Change(kind="tools", what=what, suite=suite, names=(*names,), variant=where)
 
 
 def _prompt_changes(then: Setup, now: Setup) -> Iterator[Change]:
-    """An edit that every variant shows is listed once."""
-    variants = _shared(then.variants, now.variants)
-    for suite in _shared(then.suites, now.suites):
+    """An edit that every variant has is listed once, without a variant."""
+    variants = _names_in_both(then.variants, now.variants)
+    for suite in _names_in_both(then.suites, now.suites):
         old, new = then.suites[suite], now.suites[suite]
-        same = [case for case, mark in new.cases.items() if old.cases.get(case) == mark]
-        edits = defaultdict(list)
+        unedited = [case for case in new.cases if old.cases.get(case) == new.cases[case]]
+        variants_by_edit = defaultdict(list)
         for variant in variants:
-            was, sent = (side.prompts.get(variant, Prompts()) for side in (old, new))
-            for edit in prompt_changes((case, was.of(case), sent.of(case)) for case in same):
-                edits[edit].append(variant)
-        for edit, where in edits.items():
+            before, after = (side.prompts.get(variant, Prompts()) for side in (old, new))
+            prompts = ((case, before.for_case(case), after.for_case(case)) for case in unedited)
+            for edit in prompt_changes(prompts):
+                variants_by_edit[edit].append(variant)
+        for edit, affected in variants_by_edit.items():
             change = Change(
                 kind="prompt", what=edit.part, suite=suite, names=edit.cases, spans=edit.spans
             )
-            narrowed = [change.model_copy(update={"variant": variant}) for variant in where]
-            yield from [change] if where == variants else narrowed
+            if affected == variants:
+                yield change
+            else:
+                yield from (change.model_copy(update={"variant": name}) for name in affected)
 
 
 def _version_changes(then: Setup, now: Setup) -> Iterator[Change]:
-    for label in _shared(then.models, now.models):
+    for label in _names_in_both(then.models, now.models):
         old, new = then.models[label].versions, now.models[label].versions
         if old and new and old != new:
             yield Change(kind="model_version", model=label, before=listed(old), after=listed(new))
 
 
 def _setting_changes(then: Setup, now: Setup) -> Iterator[Change]:
-    def values(
+    def value_changes(
         old: Mapping[str, object], new: Mapping[str, object], **where: Any
     ) -> Iterator[Change]:
         for key, was, value in setting_changes(old, new):
@@ -223,27 +246,33 @@ def _setting_changes(then: Setup, now: Setup) -> Iterator[Change]:
                 kind="settings", what="value", names=(key,), before=was, after=value, **where
             )
 
-    for here, there, what in ((now, then, "added"), (then, now, "removed")):
-        for name in _only(here.models, there.models):
+    for first, second, what in ((now, then, "added"), (then, now, "removed")):
+        for name in _names_only_in(first.models, second.models):
             yield Change(kind="settings", what=what, model=name)
-        for name in _only(here.variants, there.variants):
+        for name in _names_only_in(first.variants, second.variants):
             yield Change(kind="settings", what=what, variant=name)
-    for name in _shared(then.variants, now.variants):
-        yield from values({name: then.variants[name]}, {name: now.variants[name]}, variant=name)
-    for label in _shared(then.models, now.models):
+    for name in _names_in_both(then.variants, now.variants):
+        yield from value_changes(
+            {name: then.variants[name]}, {name: now.variants[name]}, variant=name
+        )
+    for label in _names_in_both(then.models, now.models):
         models = then.models[label], now.models[label]
-        flat = ({"model": m.model, "endpoint": m.endpoint, **m.params} for m in models)
-        yield from values(*flat, model=label)
-    yield from values(*({"repair": s.repair, "seed": s.seed} for s in (then, now)))
+        settings = (
+            {"model": model.model, "endpoint": model.endpoint, **model.params} for model in models
+        )
+        yield from value_changes(*settings, model=label)
+    yield from value_changes(*({"repair": side.repair, "seed": side.seed} for side in (then, now)))
 
 
 def _case_changes(then: Setup, now: Setup, filtered: bool) -> Iterator[Change]:
     for suite in {**now.suites, **then.suites}:
-        old, new = (s.suites[suite].cases if suite in s.suites else {} for s in (then, now))
+        old, new = (
+            side.suites[suite].cases if suite in side.suites else {} for side in (then, now)
+        )
         groups = {
-            "added": _only(new, old),
-            "edited": [case for case in _shared(old, new) if old[case] != new[case]],
-            "unselected" if filtered else "removed": _only(old, new),
+            "added": _names_only_in(new, old),
+            "edited": [case for case in _names_in_both(old, new) if old[case] != new[case]],
+            "unselected" if filtered else "removed": _names_only_in(old, new),
         }
         for what, ids in groups.items():
             if ids:
@@ -257,7 +286,7 @@ LABELS = {
     "settings": "Settings",
     "cases": "Cases",
 }
-_FORMS = {
+_MESSAGE_TEMPLATES = {
     ("tools", "description"): "{where}description changed: {listed}",
     ("tools", "parameters"): "{where}parameters changed: {listed}",
     ("tools", "added"): "{where}tool added: {listed}",
@@ -280,17 +309,18 @@ _FORMS = {
 
 
 def with_message(change: Change) -> Change:
+    """Return the change with its `message` filled in."""
     model, variant = change.model, change.variant
     if change.suite is not None:
         where = f"{change.suite}, variant {variant}: " if variant else f"{change.suite}: "
     else:
         where = f"{model}: " if model else "variant " if variant else ""
-    message = _FORMS[change.kind, change.what].format(
+    message = _MESSAGE_TEMPLATES[change.kind, change.what].format(
         **dict(change),
         where=where,
         subject=f"model {model}" if model else f"variant {variant}",
         listed=listed(change.names),
         cases=plural(len(change.names), "case"),
-        diff=marked(change.spans),
+        diff=marked_diff(change.spans),
     )
     return change.model_copy(update={"message": message})

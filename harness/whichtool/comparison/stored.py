@@ -24,7 +24,7 @@ def write_comparisons(folder: Path, comparisons: Sequence[Comparison]) -> Path:
 
 
 def read_comparisons(folder: Path) -> list[Comparison]:
-    """The file is derived from the trials, so one that is missing or damaged holds none."""
+    """Return no comparisons if the file is missing or damaged, as the trials can rebuild it."""
     try:
         text = (folder / FILE_NAME).read_bytes()
         return TypeAdapter(list[Comparison]).validate_json(text)

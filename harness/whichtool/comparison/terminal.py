@@ -1,119 +1,143 @@
-"""Comparisons in the terminal."""
+"""A comparison as an outline, which the terminal prints and `compare` also writes as Markdown."""
 
+import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
-
-from whichtool.comparison import wording as words
-from whichtool.comparison.diff_text import MARKS, trimmed
-from whichtool.comparison.types import Comparison, Span, ToolChange
-from whichtool.output.console import out, safe
+from whichtool.comparison import wording
+from whichtool.comparison.diff_text import diff_phrases
+from whichtool.comparison.types import CaseChange, Comparison, PromptChange, Span, ToolChange
+from whichtool.output.console import print_outline, say
+from whichtool.output.outline import (
+    Alert,
+    Block,
+    Indented,
+    Item,
+    Paragraph,
+    Phrase,
+    Section,
+    Table,
+)
 from whichtool.util.text import plural, shorten
 
-_STYLES = {"better": "bold green", "worse": "bold red", "unclear": "bold yellow"}
-_COLOURS = {"same": "", "removed": "red", "added": "green"}
-_ALWAYS_WARNED = ("identical", "model_version", "far_apart", "one_sided_errors")
-_MOST_TOOLS, _MOST_TEXTS, _MOST_CASES = 8, 6, 15
+_VERDICT_COLORS = {"better": "green", "worse": "red", "unclear": "yellow"}
+_BRIEF_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")
+"""The warnings that a brief outline keeps. It follows a run, which prints its own notices and
+whose variants differ in more than wording on purpose."""
+
+
+@dataclass(frozen=True)
+class OutlineLimits:
+    """How much of a comparison an outline shows. The report has the rest."""
+
+    tools: int = 8
+    texts: int = 6
+    """The number of changed prompts, and of changes to one tool."""
+    cases: int = 15
+    diff_spans: int = sys.maxsize
+    warning_length: int = sys.maxsize
+    question_length: int = 80
+    reason_length: int = 200
 
 
 def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) -> None:
-    """Without `detail`: the verdicts, and what a reader needs in order to trust them."""
-    for index, comparison in enumerate(comparisons):
+    """Without `detail`, print only the verdicts and what a reader needs in order to trust them."""
+    limits = OutlineLimits() if detail else OutlineLimits(cases=5)
+    outlines = [comparison_outline(comparison, limits, detail) for comparison in comparisons]
+    if holm_note := holm_outline(comparisons):
+        outlines.append(holm_note)
+    for index, outline in enumerate(outlines):
         if detail and index:
-            out().print()
-        verdict = (f"{comparison.verdict.upper()}  ", _STYLES[comparison.verdict])
-        _line(Text.assemble(verdict, safe(words.sentence(comparison))), 0)
-        for answer in words.answers(comparison):
-            _line(answer)
-        for warning in comparison.warnings:
-            # A run prints its own notices, and its variants differ in more than wording on purpose.
-            if detail or warning.code in _ALWAYS_WARNED:
-                _line(safe(f"Warning: {warning}", "yellow"))
-        for line in words.unpaired_lines(comparison.unpaired, _MOST_CASES if detail else 5):
-            _line(safe(line, "yellow"))
-        if detail and comparison.cases:
-            _print_detail(comparison)
-    if (family := max((each.comparisons for each in comparisons), default=1)) > 1:
-        if detail:
-            out().print()
-        _line(safe(f"p-values are Holm-adjusted over {family} comparisons.", "dim"), 0)
+            say()
+        print_outline(outline)
 
 
-def _print_detail(comparison: Comparison) -> None:
-    scores = Table("", "before", "after", box=None, pad_edge=False)
-    for row in words.score_rows(comparison):
-        scores.add_row(*map(safe, row))
-    out().print()
-    out().print(Padding(scores, (0, 0, 0, 2), expand=False))
-    for line in words.details(comparison):
-        _line(line)
-    if comparison.changed_prompts:
-        _heading("Changed prompts")
-        for prompt in comparison.changed_prompts[:_MOST_TEXTS]:
-            _line(safe(words.prompt_title(comparison, prompt), "bold"), 4)
-            _line(_diff(prompt.spans), 6)
-        _more(len(comparison.changed_prompts) - _MOST_TEXTS, "prompt")
-    if comparison.changed_tools:
-        _heading("Changed tools")
-        for change in comparison.changed_tools[:_MOST_TOOLS]:
-            _print_tool(comparison, change)
-        _more(len(comparison.changed_tools) - _MOST_TOOLS, "tool")
-    if others := words.untold_shifts(comparison, _MOST_TOOLS):
-        _heading("Other calls that moved" if comparison.changed_tools else "Calls that moved")
-        for shift in others[:_MOST_TOOLS]:
-            _line(shift, 4)
-        _more(len(others) - _MOST_TOOLS, "move")
-    _print_cases(comparison, fixed=False)
-    _print_cases(comparison, fixed=True)
+def holm_outline(comparisons: Sequence[Comparison]) -> list[Block]:
+    """Say that the p-values are adjusted, if there were several comparisons."""
+    count = max((comparison.comparisons for comparison in comparisons), default=1)
+    if count == 1:
+        return []
+    return [Paragraph(Phrase(f"p-values are Holm-adjusted over {count} comparisons.", color="dim"))]
 
 
-def _print_tool(comparison: Comparison, change: ToolChange) -> None:
-    status = "" if change.status == "changed" else f" ({change.status})"
-    _line(safe(change.tool + status, "bold"), 4)
-    lines = [
-        safe(f"{text.parameter}: " if text.parameter else "") + _diff(text.spans)
-        for text in change.texts
-    ] + [safe(phrase) for phrase in change.structure]
-    for line in lines[:_MOST_TEXTS]:
-        _line(line, 6)
-    _more(len(lines) - _MOST_TEXTS, "change", 6)
-    for effect in words.tool_effects(comparison, change):
-        _line(safe(effect, "cyan"), 6)
+def comparison_outline(
+    comparison: Comparison, limits: OutlineLimits, detail: bool = True
+) -> list[Block]:
+    label = Phrase(comparison.verdict.upper(), "strong", _VERDICT_COLORS[comparison.verdict])
+    warnings = [
+        f"Warning: {warning}"
+        for warning in comparison.warnings
+        if detail or warning.code in _BRIEF_WARNINGS
+    ]
+    warnings += wording.unpaired_lines(comparison.unpaired, limits.cases)
+    blocks: list[Block] = [
+        Paragraph([label, Phrase(f"  {wording.sentence(comparison)}")]),
+        Indented([Paragraph(text) for text in wording.answers(comparison)]),
+        Indented([Alert(shorten(text, limits.warning_length)) for text in warnings]),
+    ]
+    if detail and comparison.cases:
+        blocks.append(Indented(_detail_blocks(comparison, limits), "Scores, edits and cases"))
+    return blocks
 
 
-def _print_cases(comparison: Comparison, fixed: bool) -> None:
-    cases = [case for case in comparison.changed_cases if case.fixed == fixed]
-    if cases:
-        _heading(f"{'Fixed' if fixed else 'Broken'} ({len(cases):,})")
-    for case in cases[:_MOST_CASES]:
-        counts = f"{case.before}/{case.repeats} -> {case.after}/{case.repeats}"
-        question = shorten(" ".join(case.question.split()), 80)
-        _line(Text.assemble(safe(case.id, "bold"), safe(f"  {counts}  {question}")), 4)
-        reason = shorten(" ".join(case.reason.split()), 200)
-        _line(safe(f"{'was' if fixed else 'now'}: {reason}", "dim"), 6)
-    _more(len(cases) - _MOST_CASES, "case")
+def _detail_blocks(comparison: Comparison, limits: OutlineLimits) -> list[Block]:
+    prompts = [_prompt_item(comparison, change, limits) for change in comparison.changed_prompts]
+    tools = [_tool_item(comparison, change, limits) for change in comparison.changed_tools]
+    shifts = [Item(text) for text in wording.other_shift_sentences(comparison, limits.tools)]
+    shifts_heading = "Other calls that moved" if tools else "Calls that moved"
+    broken = [_case_item(case, limits) for case in comparison.changed_cases if not case.fixed]
+    fixed = [_case_item(case, limits) for case in comparison.changed_cases if case.fixed]
+    return [
+        Table([("", "before", "after"), *wording.score_rows(comparison)]),
+        *map(Paragraph, wording.details(comparison)),
+        Section("Changed prompts", _first_items(prompts, limits.texts, "prompt")),
+        Section("Changed tools", _first_items(tools, limits.tools, "tool")),
+        Section(shifts_heading, _first_items(shifts, limits.tools, "move")),
+        Section(f"Broken ({len(broken):,})", _first_items(broken, limits.cases, "case")),
+        Section(f"Fixed ({len(fixed):,})", _first_items(fixed, limits.cases, "case")),
+    ]
 
 
-def _diff(spans: Sequence[Span]) -> Text:
-    return Text().join(safe(MARKS[s.kind].format(s.text), _COLOURS[s.kind]) for s in trimmed(spans))
+def _first_items(items: list[Item], limit: int, noun: str) -> list[Item]:
+    """Keep the first items, and add one that counts the rest."""
+    if len(items) <= limit:
+        return items
+    rest = plural(len(items) - limit, f"more {noun}")
+    return [*items[:limit], Item(Phrase(f"and {rest} in the report", color="dim"))]
 
 
-def _heading(text: str) -> None:
-    out().print()
-    _line(safe(text, "bold"))
+def _prompt_item(comparison: Comparison, change: PromptChange, limits: OutlineLimits) -> Item:
+    title = Phrase(wording.prompt_title(comparison, change), "strong")
+    return Item(title, [Item(_diff_line(change.spans, limits))])
 
 
-def _more(count: int, noun: str, indent: int = 4) -> None:
-    if count > 0:
-        _line(safe(f"and {plural(count, f'more {noun}')} in the report", "dim"), indent)
+def _tool_item(comparison: Comparison, change: ToolChange, limits: OutlineLimits) -> Item:
+    title = [Phrase(change.tool, "name")]
+    if change.status != "changed":
+        title.append(Phrase(f" ({change.status})"))
+    edits = []
+    for text in change.texts:
+        label = [Phrase(text.parameter, "code"), Phrase(": ")] if text.parameter else []
+        edits.append(Item(label + _diff_line(text.spans, limits)))
+    edits += map(Item, change.structure)
+    effects = [
+        Item(Phrase(line, color="cyan")) for line in wording.tool_effects(comparison, change)
+    ]
+    return Item(title, _first_items(edits, limits.texts, "change") + effects)
 
 
-def _line(text: str | Text, indent: int = 2) -> None:
-    """Wrapped under its indent for a person; whole for a pipe, so that it can be searched."""
-    console, whole = out(), safe(text) if isinstance(text, str) else text
-    wraps = console.is_terminal
-    for part in whole.wrap(console, max(20, console.width - indent)) if wraps else [whole]:
-        part.rstrip()
-        console.print(Text(" " * indent) + part, soft_wrap=True)
+def _diff_line(spans: Sequence[Span], limits: OutlineLimits) -> list[Phrase]:
+    phrases = diff_phrases(spans)
+    if len(phrases) <= limits.diff_spans:
+        return phrases
+    return [*phrases[: limits.diff_spans], Phrase("…")]
+
+
+def _case_item(case: CaseChange, limits: OutlineLimits) -> Item:
+    counts = f"{case.before}/{case.repeats} -> {case.after}/{case.repeats}"
+    question = shorten(" ".join(case.question.split()), limits.question_length)
+    reason = shorten(" ".join(case.reason.split()), limits.reason_length)
+    return Item(
+        [Phrase(case.id, "name"), Phrase(f"  {counts}  {question}")],
+        [Item(Phrase(f"{'was' if case.fixed else 'now'}: {reason}", color="dim"))],
+    )

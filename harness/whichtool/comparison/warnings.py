@@ -6,7 +6,7 @@ from whichtool.comparison.types import Caveat, Comparison
 from whichtool.types.run import Notice
 from whichtool.util.text import listed, plural
 
-_DIFFERENCES = {
+_DIFFERENCE_PHRASES = {
     "tools_added": "tools added ({listed})",
     "tools_removed": "tools removed ({listed})",
     "schemas": "names or schemas changed ({listed})",
@@ -15,8 +15,8 @@ _DIFFERENCES = {
     "endpoint": "the endpoint",
     "recorded": "one side's replies were recorded elsewhere",
 }
-"""These share one sentence."""
-_SENTENCES = {
+"""The caveats that are joined into one warning, that the sides differ in more than wording."""
+_CAVEAT_SENTENCES = {
     "identical": "Both sides have identical tools, prompts and settings, so no edit was tested.",
     "confounded": "Both the model and what it was sent differ, so either may be the cause.",
     "model_version": "The provider reports another model version: {before} before, {after} "
@@ -41,24 +41,33 @@ _NOTICE_CODES = {"mixed_versions": "model_version"}
 
 
 def with_warnings(comparisons: Iterable[Comparison]) -> list[Comparison]:
-    """Ready to show or store: `warnings` starts with the caveats."""
-    return [c.model_copy(update={"warnings": (*_notices(c), *c.warnings)}) for c in comparisons]
-
-
-def _notices(comparison: Comparison) -> list[Notice]:
-    caveats, found = comparison.caveats, []
-    if phrases := [_filled(_DIFFERENCES, each) for each in caveats if each.code in _DIFFERENCES]:
-        message = f"The sides differ in more than wording: {'; '.join(phrases)}."
-        found.append(Notice(code="more_than_wording", message=message))
-    return found + [
-        Notice(code=_NOTICE_CODES.get(each.code, each.code), message=_filled(_SENTENCES, each))
-        for each in caveats
-        if each.code not in _DIFFERENCES
+    """Put each comparison's caveats into words at the start of its `warnings`, for display."""
+    return [
+        comparison.model_copy(
+            update={"warnings": (*_caveat_notices(comparison.caveats), *comparison.warnings)}
+        )
+        for comparison in comparisons
     ]
 
 
-def _filled(forms: dict[str, str], caveat: Caveat) -> str:
-    return forms[caveat.code].format(
+def _caveat_notices(caveats: Iterable[Caveat]) -> list[Notice]:
+    differences, notices = [], []
+    for caveat in caveats:
+        if caveat.code in _DIFFERENCE_PHRASES:
+            differences.append(_fill_in(_DIFFERENCE_PHRASES[caveat.code], caveat))
+        else:
+            message = _fill_in(_CAVEAT_SENTENCES[caveat.code], caveat)
+            notices.append(
+                Notice(code=_NOTICE_CODES.get(caveat.code, caveat.code), message=message)
+            )
+    if differences:
+        message = f"The sides differ in more than wording: {'; '.join(differences)}."
+        notices.insert(0, Notice(code="more_than_wording", message=message))
+    return notices
+
+
+def _fill_in(template: str, caveat: Caveat) -> str:
+    return template.format(
         **dict(caveat),
         listed=listed(caveat.names, 5),
         trials=plural(caveat.count, "trial"),

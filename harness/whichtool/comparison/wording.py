@@ -1,4 +1,7 @@
-"""A comparison in sentences, shared by the terminal, Markdown and HTML. All of it is plain text."""
+"""The sentences that describe a comparison in the terminal, in Markdown and in the report.
+
+All of them are plain text, which each renderer escapes.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -21,8 +24,8 @@ WITHHELD = {
     "times": "the sides were asked far apart in time",
 }
 """Why a difference that looks clear has no verdict."""
-_MOST_HARMS = 5
-_WHY: dict[Why, str] = {
+_MAX_HARMS = 5
+_UNPAIRED_REASONS: dict[Why, str] = {
     "errored": "errored",
     "changed": "changed",
     "unfit": "does not fit the tools",
@@ -32,7 +35,7 @@ _WHY: dict[Why, str] = {
 
 
 def points(fraction: float) -> str:
-    """Signed percentage points. A value that is not zero never reads as zero."""
+    """Format signed percentage points. A value that is not zero never reads as zero."""
     value = 100 * fraction
     if value == 0:
         return "0.0"
@@ -42,7 +45,7 @@ def points(fraction: float) -> str:
 def p_text(p_value: float) -> str:
     if p_value < 0.001:
         return "p < 0.001"
-    # Rounding must not carry a p-value across the line that decides the verdict.
+    # Rounding must not carry a p-value across the threshold that decides the verdict.
     return f"p = {min(p_value, 0.049) if p_value < 0.05 else p_value:.2g}"
 
 
@@ -51,22 +54,24 @@ def interval_text(interval: tuple[float, float]) -> str:
 
 
 def sentence(comparison: Comparison) -> str:
-    """The verdict, its size and how sure it is."""
+    """State the verdict, the size of the difference and its uncertainty."""
     return f"{claim(comparison)}: {evidence(comparison)}"
 
 
 def claim(comparison: Comparison) -> str:
-    """The verdict, and the tools that were harmed whatever it is."""
+    """State the verdict, and name any harmed tools whatever the verdict is."""
     harms = [
         f"{verb} {listed(names, 5)}"
         for verb, why in (("harms", "worse"), ("lacks", "lacking"))
         if (names := [harm.tool for harm in comparison.harms if harm.why == why])
     ]
-    link = "and" if comparison.verdict == "worse" else "but"
-    return _verdict(comparison) + (f", {link} it {' and '.join(harms)}" if harms else "")
+    conjunction = "and" if comparison.verdict == "worse" else "but"
+    return _verdict_clause(comparison) + (
+        f", {conjunction} it {' and '.join(harms)}" if harms else ""
+    )
 
 
-def _verdict(comparison: Comparison) -> str:
+def _verdict_clause(comparison: Comparison) -> str:
     before, after = comparison.before, comparison.after
     old, new = comparison.sides
     where = f" on {comparison.model}" if old.model == new.model else ""
@@ -82,38 +87,38 @@ def _verdict(comparison: Comparison) -> str:
 def evidence(comparison: Comparison) -> str:
     if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
         return "no case could be paired."
-    sureness = f"95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}"
+    uncertainty = f"95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}"
     if comparison.withheld:
-        sureness = f"but {WITHHELD[comparison.withheld]}"
+        uncertainty = f"but {WITHHELD[comparison.withheld]}"
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
     copies = f" ({plural(comparison.merged, 'copy', 'copies')} merged)" if comparison.merged else ""
     return (
-        f"{points(comparison.difference)} points ({sureness}), "
+        f"{points(comparison.difference)} points ({uncertainty}), "
         f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
         f"of {plural(comparison.cases, 'case')}{copies}{left_out}."
     )
 
 
 def answers(comparison: Comparison) -> list[str]:
-    """What must be read along with the verdict: the margin, harmed tools, copies and power."""
-    found = [margin_sentence(comparison), *map(harm_sentence, comparison.harms[:_MOST_HARMS])]
-    if rest := comparison.harms[_MOST_HARMS:]:
-        found.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
+    """List what must be read with the verdict: the margin, harmed tools, copies and power."""
+    notes = [margin_sentence(comparison), *map(harm_sentence, comparison.harms[:_MAX_HARMS])]
+    if rest := comparison.harms[_MAX_HARMS:]:
+        notes.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
     if comparison.merged:
-        found.append(
+        notes.append(
             f"Cases that send the same first request count once, which leaves "
             f"{comparison.cases - comparison.merged:,} of {comparison.cases:,}."
         )
-    found += [stage_sentence(comparison), power_sentence(comparison)]
+    notes += [_stage_sentence(comparison), _power_sentence(comparison)]
     if comparison.sides[0].model != comparison.sides[1].model:
-        found.append(cost_sentence(comparison))
-    return list(filter(None, found))
+        notes.append(cost_sentence(comparison))
+    return list(filter(None, notes))
 
 
 def details(comparison: Comparison) -> list[str]:
-    """Prompt size, the cache and times."""
-    sentences = (token_sentence, cache_sentence, times_sentence)
-    return [text for each in sentences if (text := each(comparison))]
+    """Describe the prompt size, the use of the cache and when the sides were asked."""
+    notes = (_token_sentence(comparison), _cache_sentence(comparison), _times_sentence(comparison))
+    return list(filter(None, notes))
 
 
 def margin_sentence(comparison: Comparison) -> str | None:
@@ -123,31 +128,32 @@ def margin_sentence(comparison: Comparison) -> str | None:
     if comparison.no_worse:
         return f"No worse: {loss} is ruled out."
     if any(case.why == "errored" for case in comparison.unpaired):
-        why = "Unanswered cases count against it: mend the errors and --resume."
+        reason = "Unanswered cases count against it: mend the errors and --resume."
         if comparison.margin_cases:
-            why += f" Even then it would take about {comparison.margin_cases:,} cases."
+            reason += f" Even then it would take about {comparison.margin_cases:,} cases."
     elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
-        why = "The cases that were asked far apart in time do not count towards it."
+        reason = "The cases that were asked far apart in time do not count towards it."
     elif comparison.margin_cases:
-        why = f"Showing that would take about {comparison.margin_cases:,} cases, if it is true."
+        reason = f"Showing that would take about {comparison.margin_cases:,} cases, if it is true."
     elif comparison.difference is not None and comparison.difference <= -margin:
-        why = "The observed loss is at least that large, so more cases are unlikely to help."
+        reason = "The observed loss is at least that large, so more cases are unlikely to help."
     else:
-        why = "The cases that were left out count against it."
-    return f"Not shown to be no worse: {loss} is not ruled out. {why}"
+        reason = "The cases that were left out count against it."
+    return f"Not shown to be no worse: {loss} is not ruled out. {reason}"
 
 
 def harm_sentence(harm: Harm) -> str:
     if harm.before is None or harm.after is None or harm.p_value is None:
         return f"Harmed: the side after lacks {harm.tool}."
     before, after = (
-        f"{percent(r.value)} ({r.hits:,}/{r.trials:,})" for r in (harm.before, harm.after)
+        f"{percent(rate.value)} ({rate.hits:,}/{rate.trials:,})"
+        for rate in (harm.before, harm.after)
     )
     fall = f"from {before} to {after}, {p_text(harm.p_value)}"
     return f"Harmed: the cases that expect {harm.tool} fell {fall}."
 
 
-def stage_sentence(comparison: Comparison) -> str | None:
+def _stage_sentence(comparison: Comparison) -> str | None:
     counts = Counter((case.stage, case.fixed) for case in comparison.changed_cases if case.stage)
     if not counts:
         return None
@@ -170,58 +176,62 @@ def cost_sentence(comparison: Comparison) -> str | None:
     )
 
 
-def times_sentence(comparison: Comparison) -> str | None:
+def _times_sentence(comparison: Comparison) -> str | None:
     before, after = (side.asked and side.asked[:16].replace("T", " ") for side in comparison.sides)
     if comparison.criteria.max_gap is not None or not before or not after:
         return None
     return f"Asked at {before} and at {after} UTC. A diff compares times on purpose."
 
 
-def power_sentence(comparison: Comparison) -> str | None:
+def _power_sentence(comparison: Comparison) -> str | None:
     if (power := comparison.power) is None or comparison.withheld:
         return None
     cases = plural(comparison.cases - comparison.merged, "case")
-    seen = f"With only {cases}, no difference would reliably show"
+    detectable = f"With only {cases}, no difference would reliably show"
     if power.detectable is not None:
-        seen = f"With {cases}, a difference of about {_size(power.detectable)} would reliably show"
-    return f"{seen}; one of {_size(power.target)} takes about {power.cases_needed:,} cases."
+        size = _effect_size_text(power.detectable)
+        detectable = f"With {cases}, a difference of about {size} would reliably show"
+    target = _effect_size_text(power.target)
+    return f"{detectable}; one of {target} takes about {power.cases_needed:,} cases."
 
 
-def _size(fraction: float) -> str:
+def _effect_size_text(fraction: float) -> str:
     size = f"{100 * fraction:.0f}" if fraction >= 0.1 else f"{100 * fraction:.2g}"
     return f"{size} point" if size == "1" else f"{size} points"
 
 
-def token_sentence(comparison: Comparison) -> str | None:
-    """A search makes the first request small, and may still cost more in all."""
-    whole = comparison.trial_token_change is not None
-    before, after = (s.trial_tokens if whole else s.prompt_tokens for s in comparison.sides)
+def _token_sentence(comparison: Comparison) -> str | None:
+    """Count all of a trial's requests, as a search shrinks the first and may add to the total."""
+    per_trial = comparison.trial_token_change is not None
+    before, after = (
+        side.trial_tokens if per_trial else side.prompt_tokens for side in comparison.sides
+    )
     if before is None or after is None:
         return None
     share = f", {(after - before) / before:+.0%}" if before else ""
     change = f"{round(after - before):+,}{share}" if round(after - before) else "no change"
-    unit = "a trial, over all its requests" if whole else "a request"
+    unit = "a trial, over all its requests" if per_trial else "a request"
     return f"Prompt tokens {unit}: {before:,.0f} before, {after:,.0f} after ({change})."
 
 
-def cache_sentence(comparison: Comparison) -> str | None:
+def _cache_sentence(comparison: Comparison) -> str | None:
     if not any(side.cached for side in comparison.sides):
         return None
     parts = []
     for name, side in zip(("before", "after"), comparison.sides, strict=True):
-        age = f" (up to {_age(side.cache_age)} old)" if side.cache_age else ""
+        age = f" (up to {_age_text(side.cache_age)} old)" if side.cache_age else ""
         parts.append(f"{side.cached:,} of {side.replies:,} {name}{age}")
     return f"Cached replies: {', '.join(parts)}."
 
 
-def _age(seconds: float) -> str:
+def _age_text(seconds: float) -> str:
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * length:
             return plural(round(seconds / length), unit)
     return plural(max(1, round(seconds)), "second")
 
 
-def shift_sentence(shift: Shift) -> str:
+def _shift_sentence(shift: Shift) -> str:
     calls = plural(shift.calls, "call")
     if shift.source is None:
         return f"{shift.target} gained {calls} where there was none"
@@ -231,20 +241,19 @@ def shift_sentence(shift: Shift) -> str:
 
 
 def tool_traffic(comparison: Comparison, tool: str) -> str | None:
-    """Which tools this one took calls from and lost them to."""
+    """Say which tools this one took calls from, and which it lost calls to."""
+    gains = [(shift.source, shift.calls) for shift in comparison.shifts if shift.target == tool]
+    losses = [(shift.target, shift.calls) for shift in comparison.shifts if shift.source == tool]
     parts = []
-    for verb, preposition, others in (
-        ("took", "from", [(s.source, s.calls) for s in comparison.shifts if s.target == tool]),
-        ("lost", "to", [(s.target, s.calls) for s in comparison.shifts if s.source == tool]),
-    ):
+    for verb, preposition, others in (("took", "from", gains), ("lost", "to", losses)):
         if others:
-            named = [f"{'no call' if name is None else name} ({n:,})" for name, n in others]
+            named = [f"{'no call' if name is None else name} ({calls:,})" for name, calls in others]
             parts.append(f"{verb} calls {preposition} {listed(named, 6)}")
     return "; ".join(parts) or None
 
 
 def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
-    """The score, then its rate before and after."""
+    """Make a row for each score, with its name and its rates before and after."""
     before, after = (side.scores for side in comparison.sides)
     return [
         (name, rate_text(before.get(name)), rate_text(after.get(name)))
@@ -254,35 +263,40 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 
 
 def prompt_title(comparison: Comparison, change: PromptChange) -> str:
-    some = "" if len(change.cases) == comparison.cases else f" of {listed(change.cases, 3)}"
-    return PROMPT_PARTS[change.part] + some
+    which_cases = "" if len(change.cases) == comparison.cases else f" of {listed(change.cases, 3)}"
+    return PROMPT_PARTS[change.part] + which_cases
 
 
 def tool_effects(comparison: Comparison, change: ToolChange) -> list[str]:
-    """The calls and cases that moved with a changed tool."""
+    """List the calls that moved to or from a changed tool, and the cases broken and fixed."""
     cases = (("broken", change.broken), ("fixed", change.fixed))
     lines = [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
     return list(filter(None, (tool_traffic(comparison, change.tool), *lines)))
 
 
-def untold_shifts(comparison: Comparison, most_tools: int) -> list[str]:
-    """The moves that involve none of the changed tools that are shown."""
-    shown = {change.tool for change in comparison.changed_tools[:most_tools]}
-    return [shift_sentence(s) for s in comparison.shifts if not {s.source, s.target} & shown]
+def other_shift_sentences(comparison: Comparison, tools_shown: int) -> list[str]:
+    """Describe the moved calls that involve none of the first `tools_shown` changed tools."""
+    shown = {change.tool for change in comparison.changed_tools[:tools_shown]}
+    return [
+        _shift_sentence(shift)
+        for shift in comparison.shifts
+        if not {shift.source, shift.target} & shown
+    ]
 
 
-def unpaired_lines(unpaired: Sequence[Unpaired], most: int) -> list[str]:
-    """A line for each reason, naming up to `most` cases."""
+def unpaired_lines(unpaired: Sequence[Unpaired], max_cases: int) -> list[str]:
+    """Write a line for each reason why cases were not paired, naming up to `max_cases` of them."""
     groups: dict[Why, list[Unpaired]] = defaultdict(list)
     for case in unpaired:
         groups[case.why].append(case)
     return [
-        f"Not paired, {_WHY[why]} ({len(cases):,}): {listed([c.id for c in cases], most)}"
-        + (_example(cases) if why in ("errored", "unfit") else "")
+        f"Not paired, {_UNPAIRED_REASONS[why]} ({len(cases):,}): "
+        + listed([case.id for case in cases], max_cases)
+        + (_first_detail(cases) if why in ("errored", "unfit") else "")
         for why, cases in groups.items()
     ]
 
 
-def _example(cases: Sequence[Unpaired]) -> str:
+def _first_detail(cases: Sequence[Unpaired]) -> str:
     which = f"{cases[0].id}: " if len(cases) > 1 else ""
     return f" ({which}{' '.join(cases[0].detail.split())})"

@@ -1,1 +1,1 @@
-"""Text for the terminal and for Markdown."""
+"""Output for the terminal and for Markdown: an outline, its two renderers, and number formats."""

@@ -1,20 +1,40 @@
-"""Printing. Nothing printed is read as markup, and no control character reaches the terminal."""
+"""Printing to the terminal.
+
+Printed text is never read as markup, and no control character reaches the terminal.
+"""
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
+from whichtool.output.outline import (
+    Alert,
+    Block,
+    Indented,
+    Item,
+    Line,
+    Paragraph,
+    Phrase,
+    Section,
+    Table,
+    phrases_of,
+    visible_blocks,
+)
 from whichtool.util.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
+_INDENT = 2
+_STYLE_OF_KIND = {"strong": "bold", "name": "bold", "removed": "red", "added": "green"}
+
 
 def _console(file: TextIO) -> "Console":
     from rich.console import Console
 
-    # A log or a pipe has no width, and a figure must not be cut to fit an invented one.
+    # A log or a pipe has no width. Rich would assume a narrow one, and cut figures to fit it.
     width = None if file.isatty() else 200
     return Console(file=file, markup=False, emoji=False, highlight=False, width=width)
 
@@ -28,17 +48,19 @@ def err() -> "Console":
 
 
 def safe(text: str, style: str | None = None) -> "Text":
+    """Make a Rich text in which control characters are spelled out."""
     from rich.text import Text
 
     return Text(printable(text), style=style or "")
 
 
 def say(text: str = "", style: str | None = None) -> None:
+    """Print a line of a result to standard output."""
     out().print(safe(text, style), soft_wrap=True)
 
 
 def note(text: str, style: str | None = None) -> None:
-    """Progress, or anything else that is not a result."""
+    """Print progress, or anything else that is not a result, to standard error."""
     err().print(safe(text, style), soft_wrap=True)
 
 
@@ -48,3 +70,58 @@ def warn(text: str) -> None:
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
+
+
+def print_outline(blocks: Sequence[Block], indent: int = 0) -> None:
+    """Print an outline, with a blank line before each table and section unless it comes first."""
+    for index, block in enumerate(visible_blocks(blocks)):
+        if isinstance(block, Table | Section) and (index or indent):
+            say()
+        match block:
+            case Paragraph(line):
+                _print_indented(line, indent)
+            case Alert(text):
+                _print_indented(Phrase(text, color="yellow"), indent)
+            case Table():
+                _print_table(block, indent)
+            case Section(heading, items):
+                _print_indented(Phrase(heading, "strong"), indent)
+                _print_items(items, indent + _INDENT)
+            case Indented(inner):
+                print_outline(inner, indent + _INDENT)
+
+
+def _print_items(items: Sequence[Item], indent: int) -> None:
+    for item in items:
+        _print_indented(item.line, indent)
+        _print_items(item.children, indent + _INDENT)
+
+
+def _print_table(table: Table, indent: int) -> None:
+    from rich.padding import Padding
+    from rich.table import Table as RichTable
+
+    header, *body = table.rows
+    first_right = len(header) if table.right_aligned_from is None else table.right_aligned_from
+    rendered = RichTable(box=None, pad_edge=False)
+    for index, heading in enumerate(header):
+        is_left = index < first_right
+        rendered.add_column(safe(heading), justify="left" if is_left else "right", overflow="fold")
+    for row in body:
+        rendered.add_row(*map(safe, row))
+    out().print(Padding(rendered, (0, 0, 0, indent), expand=False))
+
+
+def _print_indented(line: Line, indent: int) -> None:
+    """A terminal gets the line wrapped at its indent. A pipe gets it whole, for searching."""
+    from rich.text import Text
+
+    console = out()
+    text = Text().join(
+        safe(phrase.marked_text, f"{_STYLE_OF_KIND.get(phrase.kind, '')} {phrase.color}".strip())
+        for phrase in phrases_of(line)
+    )
+    width = max(20, console.width - indent)
+    for part in text.wrap(console, width) if console.is_terminal else [text]:
+        part.rstrip()
+        console.print(Text(" " * indent) + part, soft_wrap=True)

@@ -1,13 +1,14 @@
-"""Numbers as every report writes them."""
+"""Number formats that the terminal, Markdown and the report share."""
 
 from whichtool.types.score import SCORES, Miss, Rate
 from whichtool.util.text import plural
 
 MAIN_SCORES = [name for name, info in SCORES.items() if not info.usually_equals]
+"""The scores that tables show. Each of the others usually equals one of these."""
 
 
 def percent(share: float | None) -> str:
-    """Rounding never makes 0% of something or 100% of less than all."""
+    """Format a share. Only exactly 0 reads as 0%, and only exactly 1 as 100%."""
     if share is None:
         return "n/a"
     if 0 < share < 0.005:
@@ -20,7 +21,7 @@ def interval_text(rate: Rate) -> str:
 
 
 def count_text(rate: Rate) -> str:
-    """Says so where the rate, a mean over cases, is not the share of the trials."""
+    """Format the hits and trials. A rate is a mean over cases, so say if it is not their ratio."""
     count = f"{rate.hits:,}/{rate.trials:,}"
     if percent(rate.hits / rate.trials) != percent(rate.value):
         return f"{count}, averaged over {plural(rate.cases, 'case')}"
@@ -28,7 +29,7 @@ def count_text(rate: Rate) -> str:
 
 
 def rate_text(rate: Rate | None) -> str:
-    """`83% (25/30; 66-93%)`: the rate, its count and its 95% interval."""
+    """Format a rate with its count and its 95% interval: `83% (25/30; 66-93%)`."""
     if rate is None:
         return "n/a"
     return f"{percent(rate.value)} ({count_text(rate)}; {interval_text(rate)})"
@@ -43,10 +44,11 @@ def money(dollars: float | None) -> str:
 
 
 def miss_text(miss: Miss) -> str:
+    """Describe a missed floor, or forbidden calls, in a sentence."""
     if miss.value is None:
-        what = f"{miss.score} has a floor, but applies to no trial"
+        problem = f"{miss.score} has a floor, but applies to no trial"
     elif miss.score == "forbidden":
-        what = plural(int(miss.value), "forbidden call")
+        problem = plural(int(miss.value), "forbidden call")
     else:
-        what = f"{miss.score} is {miss.value:.2%}, below the floor of {miss.floor:.2%}"
-    return f"{miss.variant} on {miss.model}: {what}."
+        problem = f"{miss.score} is {miss.value:.2%}, below the floor of {miss.floor:.2%}"
+    return f"{miss.variant} on {miss.model}: {problem}."

@@ -43,8 +43,10 @@ class Shop:
 
     def answer(self, request):
         number = int(request.question.split()[-1])
-        told = any("Cancel" in (tool.get("description") or "") for tool in request.tools)
-        return calls(("cancel" if told or number >= self.hard else "refund", {"id": number}))
+        is_described = any("Cancel" in (tool.get("description") or "") for tool in request.tools)
+        return calls(
+            ("cancel" if is_described or number >= self.hard else "refund", {"id": number})
+        )
 
     def ask(self, command, *arguments, file="shop.yaml", models=("x",)):
         named = [part for model in models for part in ("-m", f"direct/{model}")]
@@ -72,11 +74,11 @@ class Shop:
 
     @property
     def warnings(self):
-        return {each["code"]: each["message"] for each in self.entries[0]["warnings"]}
+        return {warning["code"]: warning["message"] for warning in self.entries[0]["warnings"]}
 
     @property
     def unpaired(self):
-        return {each["id"]: each["why"] for each in self.entry["unpaired"]}
+        return {case["id"]: case["why"] for case in self.entry["unpaired"]}
 
 
 @pytest.fixture

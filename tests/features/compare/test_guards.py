@@ -130,8 +130,8 @@ def test_no_worse_never_rests_on_a_stale_side(shop):
 def test_a_margin_says_how_many_cases_it_takes_also_after_an_error(shop):
     shop.hard = 0
     shop.server.script = lambda r: http(500) if r.question.endswith(" 3") else shop.answer(r)
-    said = " ".join(shop.compare("--before", "terse", "--margin", 5).out.split())
-    assert f"--resume. Even then it would take about {shop.entry['margin_cases']} cases" in said
+    message = " ".join(shop.compare("--before", "terse", "--margin", 5).out.split())
+    assert f"--resume. Even then it would take about {shop.entry['margin_cases']} cases" in message
 
 
 def test_a_wider_gap_keeps_the_cache_and_survives_rescoring(drifted):
@@ -191,8 +191,10 @@ def refunds(count):
 
 def test_a_tool_that_a_gain_hides_is_in_the_headline(shop):
     def answer(request):
-        told = "Cancel" in request.tools[0]["description"]
-        return calls(("cancel" if told else "refund", {"id": int(request.question.split()[-1])}))
+        is_described = "Cancel" in request.tools[0]["description"]
+        return calls(
+            ("cancel" if is_described else "refund", {"id": int(request.question.split()[-1])})
+        )
 
     shop.suite([*shop.cases(40), *refunds(10)])
     shop.server.script = answer
@@ -219,7 +221,7 @@ def test_a_tool_that_the_side_after_lacks_is_harmed_and_a_distractor_is_not(shop
 
 
 @pytest.mark.parametrize(
-    ("cases", "hard", "margin", "shown", "said"),
+    ("cases", "hard", "margin", "shown", "message"),
     [
         (100, 0, 5, True, "a loss of 5 points is ruled out"),
         (20, 0, 5, False, "would take about 73 cases"),
@@ -227,13 +229,13 @@ def test_a_tool_that_the_side_after_lacks_is_harmed_and_a_distractor_is_not(shop
         (100, 30, 5, False, "more cases are unlikely to help"),
     ],
 )
-def test_a_margin_decides_the_exit(shop, cases, hard, margin, shown, said):
+def test_a_margin_decides_the_exit(shop, cases, hard, margin, shown, message):
     shop.hard = hard
     shop.suite(shop.cases(cases))
     outcome = shop.compare("--before", "original", "--after", "terse", "--margin", margin)
     assert (outcome.code, shop.entry["no_worse"]) == (0 if shown else 1, shown)
     assert (shop.entry["interval"][0] > -margin / 100) == shown
-    assert said in outcome.out
+    assert message in outcome.out
 
 
 def test_two_models_are_compared_with_cost_and_latency(shop):
@@ -256,7 +258,7 @@ def test_two_models_are_compared_with_cost_and_latency(shop):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "said"),
+    ("arguments", "message"),
     [
         ([], "--before"),
         (["--before-model", "direct/y"], "go together"),
@@ -266,10 +268,10 @@ def test_two_models_are_compared_with_cost_and_latency(shop):
         (["--before", "terse", "--max-gap", "-1"], "in seconds"),
     ],
 )
-def test_bad_options_are_refused_before_any_request(shop, arguments, said):
+def test_bad_options_are_refused_before_any_request(shop, arguments, message):
     outcome = shop.compare(*arguments)
     assert (outcome.code, shop.server.requests) == (2, [])
-    assert said in outcome.err
+    assert message in outcome.err
 
 
 def test_finding_a_tool_is_told_from_choosing_it(shop):

@@ -31,13 +31,13 @@ def test_the_gate_names_the_tools_of_the_step_that_broke(tasks):
     tasks.ask("baseline", "--save", "then.json")
     tasks.tools("Handles it.")
     found = tasks.ask("gate", "--baseline", "then.json", "--json").json
-    named = {(each["tool"], each["role"]) for each in found["suspects"]}
+    named = {(suspect["tool"], suspect["role"]) for suspect in found["suspects"]}
     assert named == {("cancel", "expected"), ("refund", "called")}
 
 
 def test_tokens_are_counted_over_all_the_requests_of_a_trial(tasks):
-    said = " ".join(tasks.compare("--before", "terse").out.split())
-    assert "Prompt tokens a trial, over all its requests: 400 before, 400 after" in said
+    output = " ".join(tasks.compare("--before", "terse").out.split())
+    assert "Prompt tokens a trial, over all its requests: 400 before, 400 after" in output
     assert [(s["prompt_tokens"], s["trial_tokens"]) for s in tasks.entry["sides"]] == [
         (100, 400)
     ] * 2

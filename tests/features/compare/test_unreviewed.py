@@ -17,14 +17,14 @@ def test_a_run_and_a_shard_count_their_own(logged):
     assert "2 of 5 cases are unreviewed" in logged.ask("run", "--shard", "1/2").out
 
 
-@pytest.mark.parametrize(("cases", "said"), [("c[2-5]", "1 of 4 cases is"), ("c[4-5]", "")])
-def test_a_diff_counts_the_paired_cases(logged, cases, said):
+@pytest.mark.parametrize(("cases", "message"), [("c[2-5]", "1 of 4 cases is"), ("c[4-5]", "")])
+def test_a_diff_counts_the_paired_cases(logged, cases, message):
     logged.run("a")
     logged.run("b", "--case", cases)
     logged.diff("a", "b")
     page = Path("out/report.html").read_text("utf-8")
-    assert logged.warnings.get("unreviewed", "").partition(" unreviewed")[0] == said
-    assert ("Not yet reviewed" in page) == bool(said)
+    assert logged.warnings.get("unreviewed", "").partition(" unreviewed")[0] == message
+    assert ("Not yet reviewed" in page) == bool(message)
     assert "3 of 10 cases" not in page
 
 

@@ -140,7 +140,7 @@ def test_a_version_2_file_still_gates(shop):
 
 
 @pytest.mark.parametrize(
-    ("then", "now", "edit", "code", "said"),
+    ("then", "now", "edit", "code", "message"),
     [
         ("Be brief.", "Be brief.", False, 0, "no regression in 10 cases."),
         ("Be brief.", "Be brief.", True, 0, "1 case edited: c0"),
@@ -149,7 +149,7 @@ def test_a_version_2_file_still_gates(shop):
         ("Be brief.", "", False, 2, "Record a new one"),
     ],
 )
-def test_a_version_1_file_never_passes_over_an_edited_prompt(shop, then, now, edit, code, said):
+def test_a_version_1_file_never_passes_over_an_edited_prompt(shop, then, now, edit, code, message):
     shop.cases[9]["system"] = "Its own, which stays."
     shop.night(system=then)
     old = json.loads(SAMPLE.read_text())
@@ -161,4 +161,4 @@ def test_a_version_1_file_never_passes_over_an_edited_prompt(shop, then, now, ed
     shop.night(system=now)
     done = shop.gate()
     assert (done.code, bool(shop.asked)) == (code, code == 0)
-    assert said in done.out + done.err
+    assert message in done.out + done.err

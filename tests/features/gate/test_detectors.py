@@ -9,31 +9,39 @@ import pytest
 from scipy.stats import binom
 
 import gate_simulation as simulation
-from whichtool.features.gate.detectors import Tally, detect, drop_p_value, reask_plan, tries_needed
+from whichtool.features.gate.detectors import (
+    PassCounts,
+    detect,
+    drop_p_value,
+    reask_plan,
+    tries_needed,
+)
 
 
-def brute_force(tallies):
+def brute_force(cases):
     choices = []
-    for tally in tallies:
-        passes = tally.passed_then + tally.passed_now
-        trials = [1] * passes + [0] * (tally.trials_then + tally.trials_now - passes)
-        choices.append([sum(now) for now in itertools.combinations(trials, tally.trials_now)])
+    for counts in cases:
+        passes = counts.passed_then + counts.passed_now
+        trials = [1] * passes + [0] * (counts.trials_then + counts.trials_now - passes)
+        choices.append([sum(now) for now in itertools.combinations(trials, counts.trials_now)])
     totals = [sum(deal) for deal in itertools.product(*choices)]
-    return sum(total <= sum(t.passed_now for t in tallies) for total in totals) / len(totals)
+    return sum(total <= sum(counts.passed_now for counts in cases) for total in totals) / len(
+        totals
+    )
 
 
 def test_the_drop_test_equals_dealing_out_every_permutation():
     rng = random.Random(0)
     for _ in range(200):
         sizes = [(rng.randint(1, 4), rng.randint(0, 2)) for _ in range(rng.randint(0, 3))]
-        tallies = [Tally(rng.randint(0, r), r, rng.randint(0, g), g) for r, g in sizes]
-        tallies += tallies[:1] * rng.randint(0, 2)
-        assert drop_p_value(tallies) == pytest.approx(brute_force(tallies))
+        cases = [PassCounts(rng.randint(0, r), r, rng.randint(0, g), g) for r, g in sizes]
+        cases += cases[:1] * rng.randint(0, 2)
+        assert drop_p_value(cases) == pytest.approx(brute_force(cases))
 
 
 def test_a_tiny_p_value_keeps_its_precision():
-    tallies = [Tally(5, 5, 0, 1)] * 100 + [Tally(5, 5, 1, 1)] * 900
-    assert drop_p_value(tallies) == pytest.approx(6.0**-100, rel=1e-9, abs=0)
+    cases = [PassCounts(5, 5, 0, 1)] * 100 + [PassCounts(5, 5, 1, 1)] * 900
+    assert drop_p_value(cases) == pytest.approx(6.0**-100, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize(("cases", "tries"), [(50, 6), (200, 8), (1000, 12)])
@@ -52,22 +60,27 @@ def test_tries_are_the_fewest_that_hold_the_budget_at_every_pass_rate():
 
 def test_only_cases_that_mostly_passed_and_never_tonight_are_asked_until_their_first_pass():
     script = {0: [False] * 99, 1: [False, True], 2: [False, None], 3: [False] * 99}
-    tallies = [Tally(5, 5, 0, 2)] * 3 + [Tally(5, 5, 0, 1)]
-    tallies += [Tally(2, 5, 0, 2), Tally(5, 5, 1, 2), Tally(5, 5, 0, 0)] * 20
+    cases = [PassCounts(5, 5, 0, 2)] * 3 + [PassCounts(5, 5, 0, 1)]
+    cases += [PassCounts(2, 5, 0, 2), PassCounts(5, 5, 1, 2), PassCounts(5, 5, 0, 0)] * 20
     asked = []
 
     def ask(reasks):
         asked.extend(reask.case for reask in reasks)
         return [script[reask.case][reask.attempt] for reask in reasks]
 
-    findings = detect([tallies], 5, 2, ask)
-    assert list(findings.fates.values()) == ["regressed", "recovered", "unsettled", "regressed"]
-    assert [asked.count(case) for case in range(4)] == [findings.tries, 2, 2, findings.tries + 1]
+    detection = detect([cases], 5, 2, ask)
+    assert list(detection.reask_outcomes.values()) == [
+        "regressed",
+        "recovered",
+        "unanswered",
+        "regressed",
+    ]
+    assert [asked.count(case) for case in range(4)] == [detection.tries, 2, 2, detection.tries + 1]
     assert set(asked) == set(script)
 
 
 def test_more_cells_need_more_evidence_of_a_drop():
-    dropped, steady = [Tally(2, 5, 0, 1)] * 10, [Tally(5, 5, 1, 1)] * 4
+    dropped, steady = [PassCounts(2, 5, 0, 1)] * 10, [PassCounts(5, 5, 1, 1)] * 4
     assert detect([dropped], 5, 1, None).dropped == [True]
     assert not detect([dropped] + [steady] * 11, 5, 1, None).alarm
 
@@ -80,21 +93,21 @@ def test_more_cells_need_more_evidence_of_a_drop():
 def test_simulated_nights_meet_the_targets(rates, cases, cells, then, now, nights):
     rng = np.random.default_rng(0)
     setting = simulation.Setting(rates, cases, cells, then, now)
-    alarms, costs = simulation.quiet(rng, setting, nights)
+    alarms, costs = simulation.false_alarms_and_costs(rng, setting, nights)
     assert alarms <= 0.05
     assert 1 < costs.mean() <= simulation.cost_target(rates)
-    assert simulation.named(rng, setting, 20, 1.0) == 1
+    assert simulation.share_named(rng, setting, 20, 1.0) == 1
 
 
 @pytest.mark.parametrize("rates", ["90-95%", "all 65%"])
 @pytest.mark.parametrize(("repeats", "target"), [(5, 0.9), (10, 0.98), (20, 0.98)])
 def test_a_case_that_passed_nine_times_in_ten_is_named(rates, repeats, target):
     setting = simulation.Setting(rates, 50, 1, repeats)
-    assert simulation.named(np.random.default_rng(0), setting, 1500, 0.9) >= target
+    assert simulation.share_named(np.random.default_rng(0), setting, 1500, 0.9) >= target
 
 
 @pytest.mark.parametrize("then", range(2, 31))
-def test_no_pass_rate_breaks_the_budget_or_makes_a_quiet_night_dear(then):
+def test_no_pass_rate_breaks_the_budget_or_makes_a_quiet_night_costly(then):
     rates = np.linspace(0.001, 0.999, 999)
     for cases, now in ((1, 1), (50, 1), (12000, 3)):
         plan = reask_plan(Counter({then: cases}), then, now)

@@ -13,7 +13,7 @@ from whichtool.features.gate.detectors import tries_needed
 TRIES = tries_needed(10, 5)
 
 
-def judged(shop, *args, **how):
+def gate_as_json(shop, *args, **how):
     done = shop.gate("--json", *args, **how)
     return done.code, json.loads(done.out)
 
@@ -50,7 +50,7 @@ def test_reasks_stop_at_a_pass_and_are_stored_and_costed_but_not_rated(shop):
     shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": [model], "repeats": 3})
     shop.baseline(file="eval.yaml", model=None)
     shop.night({4: "ffp"})
-    code, gate = judged(shop, "--out", "night", file="eval.yaml", model=None)
+    code, gate = gate_as_json(shop, "--out", "night", file="eval.yaml", model=None)
     assert (code, statuses(gate), gate["reasks"]) == (0, {"c4": "recovered"}, 2)
     assert (gate["cells"][0]["now"], gate["cost"]) == (0.9, pytest.approx(12))
     stored = map(json.loads, Path("night/reasks/trials.jsonl").read_text().splitlines())
@@ -62,7 +62,7 @@ def test_reasks_stop_at_a_pass_and_are_stored_and_costed_but_not_rated(shop):
 def test_a_broad_drop_fails_though_no_case_is_broken(shop):
     shop.baseline()
     shop.night(dict.fromkeys(range(4), "fp"))
-    code, gate = judged(shop, "--junit", "j.xml")
+    code, gate = gate_as_json(shop, "--junit", "j.xml")
     assert (code, set(statuses(gate).values())) == (1, {"recovered"})
     assert gate["cells"][0]["p_value"] == pytest.approx(6**-4)
     assert [failure.get("type") for failure in ET.parse("j.xml").iter("failure")] == ["drop"]
@@ -73,7 +73,7 @@ def test_cases_that_share_one_request_are_one_piece_of_evidence(shop):
     shop.night()
     shop.baseline()
     shop.night({0: "fp"})
-    code, gate = judged(shop, "--out", "night")
+    code, gate = gate_as_json(shop, "--out", "night")
     assert (code, gate["cells"][0]["p_value"]) == (0, pytest.approx(1 / 6))
     assert gate["cells"][0]["merged"] == 5
     assert "p = 0.17 on 10 distinct requests" in shop.gate("--resume", "night").out
@@ -83,7 +83,7 @@ def test_flaky_and_improved_cases_are_listed_and_not_asked_again(shop):
     shop.night({0: "ppf", 1: "f", 2: "f"})
     shop.baseline()
     shop.night({0: "f", 2: "f"})
-    code, gate = judged(shop)
+    code, gate = gate_as_json(shop)
     assert (code, statuses(gate), gate["reasks"]) == (0, {"c0": "lower", "c1": "improved"}, 0)
 
 
@@ -117,7 +117,7 @@ def test_a_forbidden_call_fails_the_gate_when_the_eval_says_so(shop):
     shop.night(forbid=["refund"])
     shop.baseline(file="eval.yaml")
     shop.night({1: "fp", 2: "e"}, forbid=["refund"])
-    code, gate = judged(shop, file="eval.yaml")
+    code, gate = gate_as_json(shop, file="eval.yaml")
     assert code == 1
     assert "forbidden" in gate["missed"][0]
 
@@ -126,7 +126,7 @@ def test_edited_tools_are_judged_and_named_with_the_model_version(shop):
     shop.baseline()
     shop.tools[0]["description"], shop.version = "", "x-2"
     shop.night()
-    code, gate = judged(shop, "--repair", "1")
+    code, gate = gate_as_json(shop, "--repair", "1")
     assert (code, list(statuses(gate).values())) == (1, ["regressed"] * 10)
     assert messages(gate) == [
         "shop: description changed: get_order",
@@ -145,7 +145,7 @@ def test_an_edited_rewrite_is_named_with_its_variant(shop):
     rewrite("Orders.")
     shop.baseline(*both, file="two.yaml")
     rewrite(None)
-    code, gate = judged(shop, *both, file="two.yaml")
+    code, gate = gate_as_json(shop, *both, file="two.yaml")
     assert (code, gate["tries"]) == (1, tries_needed(20, 5))
     assert [cell["dropped"] for cell in gate["cells"]] == [False, True]
     assert messages(gate) == ["two, variant brief: description changed: get_order"]
@@ -157,7 +157,7 @@ def test_new_edited_and_removed_cases_are_listed_and_fail_nothing(shop):
     shop.cases[1]["tags"] = ["retagged"]
     shop.cases[9] = shop.case(10)
     shop.night({0: "f", 10: "f"})
-    code, gate = judged(shop)
+    code, gate = gate_as_json(shop)
     assert (code, statuses(gate), gate["reasks"]) == (0, {"c0": "edited", "c10": "new"}, 0)
     assert (gate["cells"][0]["compared"], gate["cells"][0]["now"]) == (8, 1)
     assert messages(gate) == [
@@ -170,7 +170,7 @@ def test_new_edited_and_removed_cases_are_listed_and_fail_nothing(shop):
 def test_a_filter_judges_its_part_and_calls_nothing_removed(shop):
     shop.baseline()
     shop.night({2: "f"})
-    code, gate = judged(shop, "--tag", "odd", "-v", "original", "-v", "vague")
+    code, gate = gate_as_json(shop, "--tag", "odd", "-v", "original", "-v", "vague")
     assert (code, [cell["compared"] for cell in gate["cells"]]) == (0, [5, 0])
     assert messages(gate) == [
         "variant vague is new",
@@ -204,7 +204,7 @@ def test_bad_input_is_refused_before_any_request(shop, suite, args, how, message
 
 def test_a_dry_run_sends_nothing(shop):
     shop.baseline()
-    code, estimate = judged(shop, "--dry-run")
+    code, estimate = gate_as_json(shop, "--dry-run")
     assert (code, estimate["requests"], shop.asked) == (0, 10, {})
 
 
@@ -259,10 +259,10 @@ def test_an_edited_prompt_is_judged_and_its_diff_shown(shop):
     shop.night(system="Always use a tool.")
     shop.baseline("--out", "runs/1")
     shop.night(dict.fromkeys(range(10), "t"), system="Never use a tool.")
-    code, gate = judged(shop, "--out", "runs/2", "--markdown", "s.md")
+    code, gate = gate_as_json(shop, "--out", "runs/2", "--markdown", "s.md")
     assert (code, list(statuses(gate).values())) == (1, ["regressed"] * 10)
-    told = "shop: system prompt changed for 10 cases: [-Always-]{+Never+} use a tool."
-    assert messages(gate) == [told]
+    message = "shop: system prompt changed for 10 cases: [-Always-]{+Never+} use a tool."
+    assert messages(gate) == [message]
     assert "{+Never+}" in Path("s.md").read_text()
-    assert told in shop.cli("history", "runs").out
-    assert told in Path("runs/history.html").read_text()
+    assert message in shop.cli("history", "runs").out
+    assert message in Path("runs/history.html").read_text()

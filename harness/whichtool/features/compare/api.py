@@ -1,17 +1,13 @@
-"""Comparing two variants or models by running them, or two stored runs."""
+"""Comparing two variants or models by running them, and comparing two stored runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from whichtool.command.execution import (
-    estimate_experiment,
-    plan_experiment,
-    run_experiment,
-)
 from whichtool.command.outputs import check_summaries, folder_of, inputs_of
+from whichtool.command.plan import RunPlan, plan_run
 from whichtool.comparison.freshness import refresh_stale
-from whichtool.comparison.paired_cases import pair_cases, side_by_side
+from whichtool.comparison.paired_cases import Pairing, pair_cases, side_by_side
 from whichtool.comparison.stored import write_comparisons
 from whichtool.comparison.types import MAX_GAP, Comparison, Criteria
 from whichtool.comparison.verdicts import compare_cells, compare_pairings
@@ -19,8 +15,8 @@ from whichtool.comparison.warnings import with_warnings
 from whichtool.comparison.wording import unpaired_lines
 from whichtool.engine.engine import Engine, Estimate
 from whichtool.engine.results import open_run
-from whichtool.features.compare.markdown import comparison_markdown
 from whichtool.features.compare.matching import match_arms
+from whichtool.features.compare.summary import comparison_markdown
 from whichtool.loading.experiments import Source
 from whichtool.output.console import warn
 from whichtool.output.figures import miss_text
@@ -38,13 +34,13 @@ from whichtool.util.writing import write_file
 
 __all__ = ["Compared", "compare", "diff"]
 
-_FOREVER = 1e10
-"""Seconds. JSON has no infinity."""
+_LARGEST_GAP = 1e10
+"""Seconds. This is stored in place of an infinite --max-gap, because JSON has no infinity."""
 
 
 @dataclass(frozen=True)
 class Compared:
-    """What `compare` and `diff` found."""
+    """The result of `compare` or `diff`."""
 
     comparisons: tuple[Comparison, ...]
     path: Path
@@ -52,33 +48,22 @@ class Compared:
     run: Run | None = field(default=None, repr=False)
     """The run that `compare` made."""
     missed: tuple[str, ...] = ()
-    """Floors missed by the tools after. The tools before are past changing."""
-
+    """The floors that the side after missed. The side before is exempt, as it cannot be fixed."""
     fail_on_harm: bool = False
 
     @property
     def exit_code(self) -> int:
         if self.missed or any(map(self._fails, self.comparisons)):
             return 1
-        errored = (case.why == "errored" for each in self.comparisons for case in each.unpaired)
-        return 3 if any(errored) or (self.run and self.run.errors) else 0
+        reasons = {case.why for comparison in self.comparisons for case in comparison.unpaired}
+        return 3 if "errored" in reasons or (self.run and self.run.errors) else 0
 
     def _fails(self, comparison: Comparison) -> bool:
         if self.fail_on_harm and comparison.harmed:
             return True
-        # A margin says how much worse is acceptable.
-        no_worse = comparison.no_worse
-        return comparison.verdict == "worse" if no_worse is None else not no_worse
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A comparison that has been checked, and not yet run."""
-
-    experiment: Experiment
-    options: Options
-    pairs: list[tuple[CellKey, CellKey]]
-    criteria: Criteria
+        if comparison.no_worse is not None:  # a margin says how much worse is acceptable
+            return not comparison.no_worse
+        return comparison.verdict == "worse"
 
 
 def compare(
@@ -94,106 +79,170 @@ def compare(
     fail_on_harm: bool = False,
     max_gap: float = MAX_GAP,
 ) -> Compared:
-    """Run two variants or two models on a suite or eval file, and judge after against before.
+    """Run two variants or two models on a suite or eval file, and compare after with before.
 
-    `margin` is the loss to rule out, in percentage points. Cached replies more than `max_gap`
-    seconds apart from the other side are asked again.
+    `margin` is the loss to rule out, in percentage points. Cached replies that are more than
+    `max_gap` seconds older than the other side's are requested again.
     """
-    models = before_model, after_model
-    plan = plan_comparison(source, (before, after), models, options, margin, max_gap, markdown)
-    with Engine(plan.options) as engine:
-        stale = _refresh(plan, engine)
-        if options.progress:
-            print_notices(stale)
-        run = run_experiment(plan.experiment, plan.options, engine)
-    comparisons = with_warnings(compare_cells(run, plan.pairs, plan.criteria))
-    folder = publish(run, comparisons).parent
-    _write(folder, comparisons, markdown)
-    judged = {new for _, new in plan.pairs}
-    misses = (miss for miss in missed_floors(run) if (miss.variant, miss.model) in judged)
-    return Compared(tuple(comparisons), folder, run, tuple(map(miss_text, misses)), fail_on_harm)
+    criteria = checked_criteria(margin, max_gap)
+    sides = Sides(before, after, before_model, after_model)
+    return plan_comparison(source, sides, options, criteria, markdown, fail_on_harm).run()
 
 
-def estimate_comparison(plan: Plan) -> Estimate:
-    with Engine(plan.options) as engine:
-        stale = _refresh(plan, engine)
-        estimate = estimate_experiment(plan.experiment, plan.options, engine)
-    return replace(estimate, notices=(*estimate.notices, *stale))
+def checked_criteria(margin: float | None, max_gap: float | None) -> Criteria:
+    """Check --margin, which is in percentage points, and --max-gap, which is in seconds."""
+    problems = []
+    if margin is not None and not 0 < margin < 100:
+        problems.append(f"--margin is in points, above 0 and below 100, not {margin:g}. Try 5.")
+    if max_gap is not None and not max_gap >= 0:  # written so that NaN is refused too
+        problems.append(f"--max-gap is in seconds, from 0 up, not {max_gap:g}. An hour is 3600.")
+    if problems:
+        raise InputError(*problems)
+    return Criteria(
+        margin=None if margin is None else margin / 100,
+        max_gap=None if max_gap is None else min(max_gap, _LARGEST_GAP),
+    )
+
+
+@dataclass(frozen=True)
+class Sides:
+    """What the user asked to compare: two variants, two models, or both."""
+
+    before: str | None
+    after: str
+    before_model: str | Model | None
+    after_model: str | Model | None
+
+    @property
+    def models(self) -> list[str | Model]:
+        return [model for model in (self.before_model, self.after_model) if model is not None]
+
+    def check(self) -> None:
+        if len(self.models) == 1:
+            raise InputError("--before-model and --after-model go together. Name both models.")
+        if self.before is None and not self.models:
+            raise InputError(
+                "name what to judge against: a variant with --before, such as git:main, or two "
+                "models with --before-model and --after-model."
+            )
+        if self.models and self.before_model == self.after_model:
+            raise InputError(
+                "--before-model and --after-model are the same. For one model, use -m."
+            )
+
+    def run_options(self, options: Options) -> Options:
+        """Put the sides ahead of the further candidates that -v and -m name.
+
+        The side before comes first, which is how it is recognized in a stored run.
+        """
+        if self.before is None and self.after == "original":
+            variants = options.variants or [self.after]
+        else:
+            variants = [self.before or self.after, self.after, *options.variants]
+        other_models = [model for model in options.models if model not in self.models]
+        return options.model_copy(
+            update={
+                "variants": tuple(dict.fromkeys(variants)),
+                "models": (*self.models, *other_models),
+            }
+        )
+
+    def cell_pairs(self, experiment: Experiment) -> list[tuple[CellKey, CellKey]]:
+        """List the cell before and the cell after of each comparison."""
+        labels = [model.label for model in experiment.models]
+        variant_pairs = _name_pairs(list(experiment.variants), self.before is not None)
+        return [
+            (CellKey(old_variant, old_model), CellKey(new_variant, new_model))
+            for old_model, new_model in _name_pairs(labels, bool(self.models))
+            for old_variant, new_variant in variant_pairs
+        ]
+
+
+def _name_pairs(names: list[str], sides_differ: bool) -> list[tuple[str, str]]:
+    """Pair the first name with each of the others if the sides differ, or each with itself."""
+    if sides_differ and len(names) > 1:
+        return [(names[0], name) for name in names[1:]]
+    return [(name, name) for name in names]
+
+
+@dataclass(frozen=True)
+class ComparisonPlan:
+    """A comparison whose input has been checked. It can be run, or priced for --dry-run."""
+
+    run_plan: RunPlan
+    pairs: list[tuple[CellKey, CellKey]]
+    criteria: Criteria
+    markdown: Path | str | None
+    fail_on_harm: bool
+
+    def estimate(self) -> Estimate:
+        with Engine(self.run_plan.options) as engine:
+            stale_notices = self._skip_stale_replies(engine)
+            estimate = self.run_plan.estimate(engine)
+        return replace(estimate, notices=(*estimate.notices, *stale_notices))
+
+    def run(self) -> Compared:
+        with Engine(self.run_plan.options) as engine:
+            stale_notices = self._skip_stale_replies(engine)
+            if self.run_plan.options.progress:
+                print_notices(stale_notices)
+            run = self.run_plan.run(engine)
+        comparisons = with_warnings(compare_cells(run, self.pairs, self.criteria))
+        folder = publish(run, comparisons).parent
+        _write_results(folder, comparisons, self.markdown)
+        cells_after = {after for _, after in self.pairs}
+        missed = tuple(
+            miss_text(miss)
+            for miss in missed_floors(run)
+            if (miss.variant, miss.model) in cells_after
+        )
+        return Compared(tuple(comparisons), folder, run, missed, self.fail_on_harm)
+
+    def _skip_stale_replies(self, engine: Engine) -> list[Notice]:
+        """Make the engine ignore cached replies that are much older than the other side's.
+
+        A resumed run keeps the replies that it has, so requesting others again would not help.
+        """
+        experiment, max_gap = self.run_plan.experiment, self.criteria.max_gap
+        if max_gap is None or self.run_plan.options.resume is not None:
+            return []
+        trial_pairs = (
+            (TrialKey(*case, *before, repeat), TrialKey(*case, *after, repeat))
+            for before, after in self.pairs
+            for case in experiment.cases
+            for repeat in range(experiment.repeats)
+        )
+        return refresh_stale(engine, experiment, trial_pairs, max_gap)
 
 
 def plan_comparison(
     source: Source,
-    variants: tuple[str | None, str],
-    models: tuple[str | Model | None, str | Model | None],
+    sides: Sides,
     options: Options,
-    margin: float | None,
-    max_gap: float,
+    criteria: Criteria,
     markdown: Path | str | None,
-) -> Plan:
-    """The side before comes first, which is how a stored run knows it. Other candidates follow."""
-    criteria, (before, after) = _criteria(margin, max_gap), variants
-    two_models = [model for model in models if model is not None]
-    if len(two_models) == 1:
-        raise InputError("--before-model and --after-model go together. Name both models.")
-    if before is None and not two_models:
-        raise InputError(
-            "name what to judge against: a variant with --before, such as git:main, or two "
-            "models with --before-model and --after-model."
-        )
-    if two_models and two_models[0] == two_models[1]:
-        raise InputError("--before-model and --after-model are the same. For one model, use -m.")
-    if before is None and after == "original":
-        names = options.variants or [after]
-    else:
-        names = [before or after, after, *options.variants]
-    others = [model for model in options.models if model not in two_models]
-    update = {"variants": tuple(dict.fromkeys(names)), "models": (*two_models, *others)}
-    options = options.model_copy(update=update)
-    experiment = plan_experiment(source, options)
+    fail_on_harm: bool,
+) -> ComparisonPlan:
+    """Load the experiment, and make every check that needs no request."""
+    sides.check()
+    options = sides.run_options(options)
+    run_plan = plan_run(source, options)
+    experiment = run_plan.experiment
     check_summaries([markdown], inputs_of(source, experiment), [folder_of(options)])
-    first, *later = experiment.variants
-    steps = [(first, each) for each in later or [first]]
-    if before is None:
-        steps = [(each, each) for each in experiment.variants]
-    old, *new = labels = [model.label for model in experiment.models]
-    rivals = [(old, each) for each in new] if two_models else [(each, each) for each in labels]
-    _check_sides(experiment, *steps[0], options.progress and not two_models)
-    pairs = [(CellKey(v, m), CellKey(w, n)) for m, n in rivals for v, w in steps]
-    return Plan(experiment, options, pairs, criteria)
+    pairs = sides.cell_pairs(experiment)
+    before, after = (cell.variant for cell in pairs[0])
+    _check_some_case_fits(experiment, before, after)
+    if options.progress and not sides.models and _send_same_requests(experiment, before, after):
+        warn(f'"{before}" and "{after}" send identical tools, prompts and parameters.')
+    return ComparisonPlan(run_plan, pairs, criteria, markdown, fail_on_harm)
 
 
-def _criteria(margin: float | None, max_gap: float | None) -> Criteria:
-    problems = []
-    if margin is not None and not 0 < margin < 100:
-        problems.append(f"--margin is in points, above 0 and below 100, not {margin:g}. Try 5.")
-    if max_gap is not None and not max_gap >= 0:
-        problems.append(f"--max-gap is in seconds, from 0 up, not {max_gap:g}. An hour is 3600.")
-    if problems:
-        raise InputError(*problems)
-    return Criteria(margin=margin and margin / 100, max_gap=max_gap and min(max_gap, _FOREVER))
-
-
-def _refresh(plan: Plan, engine: Engine) -> list[Notice]:
-    """A resumed run keeps the replies that it has, so asking others again would not help."""
-    experiment, max_gap = plan.experiment, plan.criteria.max_gap
-    if max_gap is None or plan.options.resume is not None:
-        return []
-    pairs = (
-        (TrialKey(*case, *old, repeat), TrialKey(*case, *new, repeat))
-        for old, new in plan.pairs
-        for case in experiment.cases
-        for repeat in range(experiment.repeats)
-    )
-    return refresh_stale(engine, experiment, pairs, max_gap)
-
-
-def _check_sides(experiment: Experiment, before: str, after: str, may_warn: bool) -> None:
-    """Say what can be known before any request is paid for."""
+def _check_some_case_fits(experiment: Experiment, before: str, after: str) -> None:
     unfit = {
-        key: f"{key.case_id}: {why}"
+        key: f"{key.case_id}: {reason}"
         for variant in (after, before)
         for key in experiment.cases
-        if (why := experiment.view(*key, variant).unfit.get(key.case_id))
+        if (reason := experiment.view(*key, variant).unfit.get(key.case_id))
     }
     if len(unfit) == len(experiment.cases):
         raise InputError(
@@ -201,9 +250,13 @@ def _check_sides(experiment: Experiment, before: str, after: str, may_warn: bool
             f"compare ({next(iter(unfit.values()))}). Choose versions that offer the tools that "
             "the cases expect."
         )
-    same = experiment.fingerprint
-    if may_warn and all(same(key, before) == same(key, after) for key in experiment.cases):
-        warn(f'"{before}" and "{after}" send identical tools, prompts and parameters.')
+
+
+def _send_same_requests(experiment: Experiment, before: str, after: str) -> bool:
+    return all(
+        experiment.fingerprint(key, before) == experiment.fingerprint(key, after)
+        for key in experiment.cases
+    )
 
 
 def diff(
@@ -219,42 +272,53 @@ def diff(
     margin: float | None = None,
     fail_on_harm: bool = False,
 ) -> Compared:
-    """Judge `run_b` against `run_a`, or one part of `run_a` against another. Nothing is asked.
+    """Compare `run_b` with `run_a`, or one part of `run_a` with another. No request is sent.
 
-    `before` and `after` choose variants. Without a choice, equal names are set side by side.
+    `before` and `after` choose variants. Without them, variants of the same name are compared.
     """
-    criteria, old = _criteria(margin, None), _opened(run_a)
-    new = old if run_b is None else _opened(run_b)
-    same = old.path and new.path and old.path.samefile(new.path)
-    if same and (before != after or before_model != after_model):
+    criteria = checked_criteria(margin, None)
+    old = _as_run(run_a)
+    new = old if run_b is None else _as_run(run_b)
+    if _in_same_folder(old, new) and (before, before_model) != (after, after_model):
         new = old
     check_summaries([markdown], [], [old.path, new.path, out])
     matched = match_arms(old, new, (before, after), (before_model, after_model))
     if run_b is None and all((a.variant, a.model) == (b.variant, b.model) for a, b in matched.arms):
         raise InputError("That sets the run against itself. Name a second run, variant or model.")
     pairings = [pair_cases(*arms) for arms in matched.arms]
-    unpaired = [case for pairing in pairings for case in pairing.unpaired]
-    if not any(each.cases for each in pairings) and all(c.why != "errored" for c in unpaired):
-        raise InputError(
-            "The runs have no case in common. Run the same suite on both sides.",
-            *unpaired_lines(pairings[0].unpaired, 5),
-        )
+    _check_cases_in_common(pairings)
     comparisons = with_warnings(
-        each.model_copy(update={"caveats": (*each.caveats, *matched.left_out)})
-        for each in compare_pairings(pairings, criteria)
+        comparison.model_copy(update={"caveats": (*comparison.caveats, *matched.unmatched)})
+        for comparison in compare_pairings(pairings, criteria)
     )
     page = render_report(side_by_side(pairings, comparisons), comparisons)
     folder = new_folder(out, f"{new.experiment.name}-diff")
     write_file(folder / REPORT, page)
-    _write(folder, comparisons, markdown)
+    _write_results(folder, comparisons, markdown)
     return Compared(tuple(comparisons), folder, fail_on_harm=fail_on_harm)
 
 
-def _opened(run: Run | Path | str) -> Run:
+def _as_run(run: Run | Path | str) -> Run:
     return run if isinstance(run, Run) else open_run(Path(run))
 
 
-def _write(folder: Path, comparisons: Sequence[Comparison], markdown: Path | str | None) -> None:
+def _in_same_folder(old: Run, new: Run) -> bool:
+    return old.path is not None and new.path is not None and old.path.samefile(new.path)
+
+
+def _check_cases_in_common(pairings: Sequence[Pairing]) -> None:
+    """Cases that errored are in both runs, so they make the result incomplete and not refused."""
+    reasons = {case.why for pairing in pairings for case in pairing.unpaired}
+    if "errored" not in reasons and not any(pairing.cases for pairing in pairings):
+        raise InputError(
+            "The runs have no case in common. Run the same suite on both sides.",
+            *unpaired_lines(pairings[0].unpaired, 5),
+        )
+
+
+def _write_results(
+    folder: Path, comparisons: Sequence[Comparison], markdown: Path | str | None
+) -> None:
     write_comparisons(folder, comparisons)
     if markdown is not None:
         write_file(markdown, comparison_markdown(comparisons), overwrite=True)

@@ -1,11 +1,15 @@
-"""`whichtool compare`."""
+"""The commands `whichtool compare` and `whichtool diff`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from whichtool.command.flags import RunFlags, Switch
+from whichtool.util.text import listed, plural
+
+if TYPE_CHECKING:
+    from whichtool.features.compare.api import Compared
 
 
 def compare_command(
@@ -45,27 +49,17 @@ def compare_command(
     markdown
         Also write a summary for a pull request to this file.
     """
-    from whichtool.command.estimates import show_estimate
-    from whichtool.features.compare.api import compare, estimate_comparison, plan_comparison
-    from whichtool.features.compare.summary import finish
+    from whichtool.command.plan import show_estimate
+    from whichtool.features.compare.api import Sides, checked_criteria, plan_comparison
 
-    options, models = flags.options(), (before_model, after_model)
+    options, criteria = flags.options(), checked_criteria(margin, max_gap)
+    sides = Sides(before, after, before_model, after_model)
+    plan = plan_comparison(file, sides, options, criteria, markdown, fail_on_harm)
     if flags.dry_run:
-        plan = plan_comparison(file, (before, after), models, options, margin, max_gap, markdown)
-        return show_estimate(estimate_comparison(plan), flags.json)
-    compared = compare(
-        file,
-        before,
-        after,
-        options,
-        markdown=markdown,
-        before_model=before_model,
-        after_model=after_model,
-        margin=margin,
-        fail_on_harm=fail_on_harm,
-        max_gap=max_gap,
-    )
-    return finish(compared, flags.json)
+        return show_estimate(plan.estimate(), flags.json)
+    compared = plan.run()
+    _print_result(compared, flags.json)
+    return compared.exit_code
 
 
 def diff_command(
@@ -117,7 +111,6 @@ def diff_command(
         Print the results as JSON.
     """
     from whichtool.features.compare.api import diff
-    from whichtool.features.compare.summary import finish
 
     compared = diff(
         run_a,
@@ -131,4 +124,37 @@ def diff_command(
         margin=margin,
         fail_on_harm=fail_on_harm,
     )
-    return finish(compared, json)
+    _print_result(compared, json)
+    return compared.exit_code
+
+
+def _print_result(compared: "Compared", as_json: bool) -> None:
+    from whichtool.comparison.stored import as_data
+    from whichtool.comparison.terminal import print_comparisons
+    from whichtool.output.console import print_json, say
+    from whichtool.report.folder import REPORT
+    from whichtool.report.terminal import resume_hint
+
+    run, report = compared.run, str(compared.path / REPORT)
+    if as_json:
+        print_json(
+            {
+                "version": 1,
+                "comparisons": as_data(compared.comparisons),
+                "missed": compared.missed,
+                "run": str(compared.path) if run else None,
+                "report": report,
+            }
+        )
+        return
+    print_comparisons(compared.comparisons)
+    say()
+    for missed_floor in compared.missed:
+        say(f"Missed: {missed_floor}", "bold red")
+    harmed = [tool for comparison in compared.comparisons for tool in comparison.harmed]
+    if harmed and compared.fail_on_harm:
+        say(f"Failed, because of --fail-on-harm: {listed(dict.fromkeys(harmed))}.", "bold red")
+    if run and run.errors:
+        say(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
+        say(resume_hint(str(compared.path)))
+    say(f"Report: {report}")

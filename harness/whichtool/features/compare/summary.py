@@ -1,36 +1,59 @@
-"""How `compare` and `diff` print what they found, and exit."""
+"""The Markdown summary of comparisons, short enough for a pull-request comment."""
 
-from whichtool.comparison.stored import as_data
-from whichtool.comparison.terminal import print_comparisons
-from whichtool.features.compare.api import Compared
-from whichtool.output.console import print_json, say
-from whichtool.report.folder import REPORT
-from whichtool.report.terminal import resume_hint
-from whichtool.util.text import listed, plural
+from collections.abc import Sequence
+
+from whichtool.comparison import wording
+from whichtool.comparison.terminal import OutlineLimits, comparison_outline, holm_outline
+from whichtool.comparison.types import Comparison
+from whichtool.output.markdown import code, render_markdown, table
+from whichtool.util.text import listed, plural, shorten
+
+_MAX_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+_COMMENT_LIMITS = OutlineLimits(
+    tools=5,
+    texts=4,
+    cases=10,
+    diff_spans=40,
+    warning_length=600,
+    question_length=100,
+    reason_length=160,
+)
 
 
-def finish(compared: Compared, as_json: bool) -> int:
-    run, report = compared.run, str(compared.path / REPORT)
-    if as_json:
-        print_json(
-            {
-                "version": 1,
-                "comparisons": as_data(compared.comparisons),
-                "missed": compared.missed,
-                "run": str(compared.path) if run else None,
-                "report": report,
-            }
-        )
-        return compared.exit_code
-    print_comparisons(compared.comparisons, detail=True)
-    say()
-    for sentence in compared.missed:
-        say(f"Missed: {sentence}", "bold red")
-    harmed = dict.fromkeys(tool for each in compared.comparisons for tool in each.harmed)
-    if harmed and compared.fail_on_harm:
-        say(f"Failed, because of --fail-on-harm: {listed(harmed)}.", "bold red")
-    if run and run.errors:
-        say(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
-        say(resume_hint(str(compared.path)))
-    say(f"Report: {report}")
-    return compared.exit_code
+def comparison_markdown(comparisons: Sequence[Comparison]) -> str:
+    """Write a table of all the verdicts, and then the details of as many comparisons as fit."""
+    parts = ["## whichtool comparison", _verdict_table(comparisons)]
+    if holm_note := holm_outline(comparisons):
+        parts.append(render_markdown(holm_note))
+    bytes_left = _MAX_BYTES - len("\n\n".join(parts).encode())
+    for index, comparison in enumerate(comparisons):
+        details = render_markdown(comparison_outline(comparison, _COMMENT_LIMITS))
+        bytes_left -= len(details.encode())
+        if bytes_left < 0:
+            omitted = plural(len(comparisons) - index, "comparison")
+            parts.append(f"The details of {omitted} are in `report.html`.")
+            break
+        parts.append(details)
+    return "\n\n".join(parts) + "\n"
+
+
+def _verdict_table(comparisons: Sequence[Comparison]) -> str:
+    header = ["Model", "Before", "After", "Verdict", "Points", "95% interval", "Fixed", "Broken"]
+    return table([header, *map(_verdict_row, comparisons)])
+
+
+def _verdict_row(comparison: Comparison) -> list[str]:
+    verdict = [f"**{comparison.verdict}**"]
+    if comparison.no_worse is not None:
+        verdict.append("no worse" if comparison.no_worse else "not shown to be no worse")
+    if harmed := [code(shorten(tool, 80)) for tool in comparison.harmed]:
+        verdict.append(f"harmed: {listed(harmed, 5)}")
+    return [
+        *map(code, (comparison.model, comparison.before, comparison.after)),
+        "; ".join(verdict),
+        "-" if comparison.difference is None else wording.points(comparison.difference),
+        "-" if comparison.interval is None else wording.interval_text(comparison.interval),
+        f"{len(comparison.fixed):,}",
+        f"{len(comparison.broken):,}",
+    ]

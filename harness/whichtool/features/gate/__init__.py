@@ -1,1 +1,20 @@
-"""Catching regressions: the commands `baseline` and `gate`."""
+"""Catching regressions: the commands `baseline` and `gate`.
+
+`baseline` records how often each case passes. `gate` runs the cases again, and fails if the pass
+rate dropped or a case broke. A case that newly fails is asked again several times (a "re-ask"),
+to tell a regression from chance. A "cell" is one variant on one model.
+
+Read the modules in this order:
+
+- `commands`: the two command lines.
+- `api`: the steps of each command, from checking its input to writing its files.
+- `baseline` and `baseline_file`: making a baseline from a run, and its file format.
+- `coverage`: which cases of a later run can be compared with the baseline.
+- `detectors`: the two statistical tests, on plain counts.
+- `verdict`: applying the tests to a run, and finding the tools behind the regressions.
+- `wording`: the result in sentences. `summary` (the terminal and Markdown), `junit` and
+  `report_section` lay them out.
+
+The result's stored format and the list of changes since the baseline are in
+`whichtool.comparison` (`gate_result` and `setup`), because `history` uses them too.
+"""

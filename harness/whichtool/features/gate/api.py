@@ -1,28 +1,39 @@
-"""Recording a baseline, and gating a later run against it. Neither uses the reply cache."""
+"""Recording a baseline, and gating a later run against it.
+
+Neither uses the reply cache, which would hide a change in the model.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from whichtool.command.execution import estimate_experiment, plan_experiment, run_experiment
 from whichtool.command.outputs import check_outputs, check_summaries, folder_of, inputs_of
-from whichtool.comparison import gate_result as gates
+from whichtool.command.plan import RunPlan, plan_run
+from whichtool.comparison import gate_result
 from whichtool.comparison.gate_result import Gate
 from whichtool.engine.engine import Engine, Estimate
 from whichtool.engine.results import checked_again, score_trials
-from whichtool.features.gate.baseline import baseline_of, comparable, upgraded, with_todays_ids
+from whichtool.features.gate.baseline import (
+    baseline_of,
+    check_filter_drops_nothing,
+    migrate_version_1,
+    with_current_case_ids,
+)
 from whichtool.features.gate.baseline_file import (
     Baseline,
+    Outcome,
     check_replaceable,
     read_baseline,
     write_baseline,
 )
+from whichtool.features.gate.coverage import cases_filtered_out, comparable_outcomes
 from whichtool.features.gate.detectors import reask_plan, tries_needed
 from whichtool.features.gate.junit import gate_junit
-from whichtool.features.gate.markdown import gate_markdown
-from whichtool.features.gate.verdict import judge_run
-from whichtool.features.gate.wording import headline, worded
-from whichtool.loading.experiments import Source, ids_matching, load_experiment
+from whichtool.features.gate.summary import gate_markdown
+from whichtool.features.gate.verdict import AskTrials, evaluate_run
+from whichtool.features.gate.wording import headline
+from whichtool.loading.experiments import Source
 from whichtool.output.console import note, warn
 from whichtool.report.folder import publish
 from whichtool.report.terminal import resume_hint
@@ -31,15 +42,17 @@ from whichtool.store import runs
 from whichtool.types.experiment import Experiment
 from whichtool.types.score import Result
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
-from whichtool.types.trial import CaseKey, TrialKey
+from whichtool.types.trial import TrialKey
 from whichtool.util.errors import IncompleteError, InputError, Problem
 from whichtool.util.text import plural
 from whichtool.util.writing import write_file
 
 __all__ = ["baseline", "gate"]
 
-BASELINE_REPEATS = 5
-MANY_TRIES = 50
+_BASELINE_REPEATS = 5
+_GATE_REPEATS = 1
+_MANY_REASKS = 50
+"""If a broken case would take more re-asks than this, we advise more repeats in the baseline."""
 
 
 def baseline(source: Source, save: Path | str, options: Options = DEFAULT_OPTIONS) -> Baseline:
@@ -47,19 +60,7 @@ def baseline(source: Source, save: Path | str, options: Options = DEFAULT_OPTION
 
     After a provider error it raises `IncompleteError` and leaves `save` as it was.
     """
-    experiment, options = _plan_baseline(source, Path(save), options)
-    with Engine(options) as engine:
-        run = run_experiment(experiment, options, engine)
-    publish(run)
-    if run.errors:
-        cause = next(result.trial.error for result in run.results if result.score is None)
-        raise IncompleteError(
-            f"{save} was not written, because {run.errors:,} of {len(run.results):,} trials got "
-            f"no answer. The first: {cause}\nTo finish, repeat the command with --resume {run.path}"
-        )
-    recorded = baseline_of(run)
-    write_baseline(Path(save), recorded)
-    return recorded
+    return plan_baseline(source, Path(save), options).run()
 
 
 def gate(
@@ -70,148 +71,137 @@ def gate(
     junit: Path | str | None = None,
     markdown: Path | str | None = None,
 ) -> Gate:
-    """Run a suite or an eval file, once unless `options.repeats` is set, and judge it.
+    """Run a suite or an eval file, once unless `options.repeats` is set, and look for regressions.
 
     Neither a regression nor an outage raises: see `Gate.verdict` and `Gate.exit_code`.
     """
-    known, experiment, options = _plan_gate(source, Path(baseline), options, (junit, markdown))
-    with Engine(options) as engine:
-        run = run_experiment(experiment, options, engine)
-        folder = run.path or Path()
-        try:
-            (folder / gates.FILE_NAME).unlink(missing_ok=True)  # a resumed night has an old one
-            publish(run)
-            with runs.lock_run(folder):
-                ask = _reasker(engine, experiment, folder / gates.REASKS)
-                found = worded(judge_run(known, run, ask, _is_filtered(options)))
-        except KeyboardInterrupt:
-            if options.progress:
-                note(resume_hint(str(folder)))
-            raise
-        except OSError as error:
+    return plan_gate(source, Path(baseline), options, junit, markdown).run()
+
+
+@dataclass(frozen=True)
+class BaselinePlan:
+    """A baseline whose input has been checked. It can be recorded, or priced for --dry-run."""
+
+    run_plan: RunPlan
+    save: Path
+
+    def estimate(self) -> Estimate:
+        return self.run_plan.estimate()
+
+    def run(self) -> Baseline:
+        run = self.run_plan.run()
+        publish(run)
+        if run.errors:
+            cause = next(result.trial.error for result in run.results if result.score is None)
             raise IncompleteError(
-                f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
-            ) from error
-    outputs = (
-        (folder / gates.FILE_NAME, lambda verdict: verdict.model_dump_json(indent=1) + "\n"),
-        (junit, gate_junit),
-        (markdown, gate_markdown),
-    )
-    for path, render in outputs:
-        try:
-            if path is not None:
-                write_file(path, render(found), overwrite=True)
-        except (OSError, InputError) as error:
-            raise IncompleteError(f"{headline(found)} {path} was not written: {error}") from error
-    publish(run)  # again, to open with the verdict
-    if options.progress and found.verdict == "incomplete":
-        note(resume_hint(str(folder)))
-    return found
+                f"{self.save} was not written, because {run.errors:,} of {len(run.results):,} "
+                f"trials got no answer. The first: {cause}\n"
+                f"To finish, repeat the command with --resume {run.path}"
+            )
+        recorded = baseline_of(run)
+        write_baseline(self.save, recorded)
+        return recorded
 
 
-def estimate_baseline(source: Source, save: Path, options: Options) -> Estimate:
-    return _estimate(*_plan_baseline(source, save, options))
-
-
-def estimate_gate(
-    source: Source, baseline: Path, options: Options, outputs: Sequence[Path | None]
-) -> Estimate:
-    return _estimate(*_plan_gate(source, baseline, options, outputs)[1:])
-
-
-def _estimate(experiment: Experiment, options: Options) -> Estimate:
-    with Engine(options) as engine:
-        return estimate_experiment(experiment, options, engine)
-
-
-def _plan_baseline(source: Source, save: Path, options: Options) -> tuple[Experiment, Options]:
-    options = _fresh(options, BASELINE_REPEATS)
-    experiment = plan_experiment(source, options)
+def plan_baseline(source: Source, save: Path, options: Options) -> BaselinePlan:
+    """Load the experiment, and make every check that needs no request."""
+    options = _uncached_options(options, _BASELINE_REPEATS)
+    run_plan = plan_run(source, options)
+    experiment = run_plan.experiment
     check_replaceable(save)
     check_outputs([save], [], [folder_of(options)])
-    _check_nothing_lost(save, source, experiment, options)
-    cases = len(experiment.cases) * len(experiment.variants) * len(experiment.models)
-    _warn_of_tries(tries_needed(cases, experiment.repeats), experiment.repeats, options)
-    return experiment, options
-
-
-def _check_nothing_lost(save: Path, source: Source, part: Experiment, options: Options) -> None:
-    """A part in place of the whole would leave the gate blind to the rest."""
-    if not save.is_file():
-        return
-    try:
-        setup = read_baseline(save).setup
-    except InputError:  # no gate can read it, so nothing in it is lost
-        return
-    cases = {(name, case) for name, suite in setup.suites.items() for case in suite.cases}
-    held: dict[str, set[object]] = {
-        "case": {*cases},
-        "variant": {*setup.variants},
-        "model": {*setup.models},
-    }
-    filters = {
-        "case": options.tags or options.cases,
-        "variant": options.variants,
-        "model": options.models,
-    }
-    left_out = {noun: held[noun] - _axes(part)[noun] for noun in held if filters[noun]}
-    if not any(left_out.values()):
-        return
-    unfiltered = dict.fromkeys(("tags", "cases", "variants", "models"), ())
-    whole = _axes(load_experiment(source, options.model_copy(update=unfiltered)))
-    lost = {noun: names & whole[noun] for noun, names in left_out.items()}
-    if counts := [plural(len(names), noun) for noun, names in lost.items() if names]:
-        message = (
-            f"holds {' and '.join(counts)} that --tag, --case, -v or -m leaves out. Record "
-            "without the filter, save to another path, or delete this file first."
-        )
-        raise InputError(Problem(message, str(save)))
-
-
-def _axes(experiment: Experiment) -> dict[str, set[object]]:
-    models = (model.label for model in experiment.models)
-    return {"case": {*experiment.cases}, "variant": {*experiment.variants}, "model": {*models}}
-
-
-def _plan_gate(
-    source: Source, path: Path, options: Options, outputs: Sequence[Path | str | None]
-) -> tuple[Baseline, Experiment, Options]:
-    options = _fresh(options, 1)
-    known = read_baseline(path)
-    had = {name for suite in known.setup.suites.values() for name in suite.tools}
-    experiment = plan_experiment(source, options, gone=had)
-    check_summaries(outputs, [path, *inputs_of(source, experiment)], [folder_of(options)])
-    known = with_todays_ids(upgraded(known, experiment, str(path)), experiment)
-    left_out: set[CaseKey] = set()
-    if options.cases:
-        then = [CaseKey(name, c) for name, s in known.setup.suites.items() for c in s.cases]
-        ids = dict.fromkeys(key.case_id for key in (*then, *experiment.cases))
-        chosen = {each for pattern in options.cases for each in ids_matching(pattern, ids)}
-        left_out = {key for key in then if key.case_id not in chosen}
-    if options.tags:  # a baseline holds no tags, so only the file tells what was removed
-        whole = options.model_copy(update={"tags": (), "variants": ("original",)})
-        left_out.update(load_experiment(source, whole, had, scored=False).cases)
-    left_out -= experiment.cases.keys()
-    outcomes = comparable(known, experiment, left_out, options, str(path))
-    passes = Counter(outcome.passed for outcome in outcomes)
-    plan = reask_plan(passes, known.repeats, experiment.repeats)
-    tries = plan[known.repeats]
+    check_filter_drops_nothing(save, source, experiment, options)
     if options.progress:
-        most = max(plan.get(passed, 0) for passed in passes)
-        others = f", and one that mostly passed up to {most:,}" if most > tries else ""
-        reasks = plural(tries, "re-ask")
-        note(f"A case that always passed and now fails gets up to {reasks}{others}.")
-    _warn_of_tries(tries, known.repeats, options)
-    return known, experiment, options
+        cases = len(experiment.cases) * len(experiment.variants) * len(experiment.models)
+        _warn_of_many_reasks(tries_needed(cases, experiment.repeats), experiment.repeats)
+    return BaselinePlan(run_plan, save)
 
 
-def _is_filtered(options: Options) -> bool:
-    return bool(options.tags or options.cases)
+@dataclass(frozen=True)
+class GatePlan:
+    """A gate whose input has been checked. It can be run, or priced for --dry-run."""
+
+    run_plan: RunPlan
+    baseline: Baseline
+    junit: Path | str | None
+    markdown: Path | str | None
+
+    def estimate(self) -> Estimate:
+        return self.run_plan.estimate()
+
+    def run(self) -> Gate:
+        experiment, options = self.run_plan.experiment, self.run_plan.options
+        is_filtered = bool(options.tags or options.cases)
+        with Engine(options) as engine:
+            run = self.run_plan.run(engine)
+            folder = run.path or Path()
+            try:
+                # A resumed run may still hold the verdict of its earlier attempt.
+                (folder / gate_result.FILE_NAME).unlink(missing_ok=True)
+                publish(run)
+                with runs.lock_run(folder):
+                    reask = _make_reasker(engine, experiment, folder / gate_result.REASKS)
+                    result = evaluate_run(self.baseline, run, reask, is_filtered)
+            except KeyboardInterrupt:
+                if options.progress:
+                    note(resume_hint(str(folder)))
+                raise
+            except OSError as error:
+                raise IncompleteError(
+                    f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
+                ) from error
+        self._write_result(result, folder)
+        publish(run)  # a second time, so that the report starts with the verdict
+        if options.progress and result.verdict == "incomplete":
+            note(resume_hint(str(folder)))
+        return result
+
+    def _write_result(self, result: Gate, folder: Path) -> None:
+        outputs = (
+            (folder / gate_result.FILE_NAME, _gate_json),
+            (self.junit, gate_junit),
+            (self.markdown, gate_markdown),
+        )
+        for path, render in outputs:
+            if path is None:
+                continue
+            try:
+                write_file(path, render(result), overwrite=True)
+            except (OSError, InputError) as error:
+                message = f"{headline(result)} {path} was not written: {error}"
+                raise IncompleteError(message) from error
 
 
-def _fresh(options: Options, repeats: int) -> Options:
-    """The options for a whole run in which every reply is new."""
-    repeats = options.repeats or repeats
+def _gate_json(gate: Gate) -> str:
+    return gate.model_dump_json(indent=1) + "\n"
+
+
+def plan_gate(
+    source: Source,
+    path: Path,
+    options: Options,
+    junit: Path | str | None,
+    markdown: Path | str | None,
+) -> GatePlan:
+    """Load the baseline and the experiment, and make every check that needs no request."""
+    options = _uncached_options(options, _GATE_REPEATS)
+    recorded = read_baseline(path)
+    # A case may expect a tool that has been removed since. That is a regression, not bad input.
+    recorded_tools = {name for suite in recorded.setup.suites.values() for name in suite.tools}
+    run_plan = plan_run(source, options, recorded_tools)
+    experiment = run_plan.experiment
+    check_summaries([junit, markdown], [path, *inputs_of(source, experiment)], [folder_of(options)])
+    recorded = with_current_case_ids(migrate_version_1(recorded, experiment, str(path)), experiment)
+    filtered_out = cases_filtered_out(recorded, source, experiment, options, recorded_tools)
+    outcomes = comparable_outcomes(recorded, experiment, filtered_out, options, str(path))
+    if options.progress:
+        _announce_reasks(outcomes, recorded.repeats, experiment.repeats)
+    return GatePlan(run_plan, recorded, junit, markdown)
+
+
+def _uncached_options(options: Options, default_repeats: int) -> Options:
+    """Return the options for a complete run, not a shard, in which no reply is from the cache."""
+    repeats = options.repeats or default_repeats
     advice = (
         f"Make the parts with `whichtool run --no-cache --repeats {repeats} --shard I/N`, join "
         "them with `whichtool merge`, and pass that folder to --resume."
@@ -228,22 +218,33 @@ def _fresh(options: Options, repeats: int) -> Options:
     return options.model_copy(update={"cache": False, "repeats": repeats})
 
 
-def _warn_of_tries(tries: int, repeats: int, options: Options) -> None:
-    if options.progress and tries > MANY_TRIES:
+def _announce_reasks(outcomes: Sequence[Outcome], baseline_repeats: int, repeats: int) -> None:
+    cases_by_passes = Counter(outcome.passed for outcome in outcomes)
+    tries_by_passes = reask_plan(cases_by_passes, baseline_repeats, repeats)
+    tries = tries_by_passes[baseline_repeats]
+    max_tries = max(tries_by_passes.get(passed, 0) for passed in cases_by_passes)
+    others = f", and one that mostly passed up to {max_tries:,}" if max_tries > tries else ""
+    note(f"A case that always passed and now fails gets up to {plural(tries, 're-ask')}{others}.")
+    _warn_of_many_reasks(tries, baseline_repeats)
+
+
+def _warn_of_many_reasks(tries: int, baseline_repeats: int) -> None:
+    if tries > _MANY_REASKS:
         warn(
-            f"With {plural(repeats, 'repeat')} in the baseline, each broken case takes {tries:,} "
-            "re-asks to tell from chance. Record the baseline with more --repeats."
+            f"With {plural(baseline_repeats, 'repeat')} in the baseline, each broken case takes "
+            f"{tries:,} re-asks to tell from chance. Record the baseline with more --repeats."
         )
 
 
-def _reasker(
-    engine: Engine, experiment: Experiment, folder: Path
-) -> Callable[[Sequence[TrialKey]], list[Result]]:
-    """Answers already in `folder` stand, so a resumed gate reuses its earlier re-asks."""
-    earlier = runs.read_trials(folder) if (folder / runs.TRIALS).exists() else {}
-    trials = {trial.key: trial for trial in checked_again(experiment, earlier.values())}
+def _make_reasker(engine: Engine, experiment: Experiment, folder: Path) -> AskTrials:
+    """Return a function that runs re-asks and stores them in `folder`.
 
-    def ask(keys: Sequence[TrialKey]) -> list[Result]:
+    It reuses the answers that are already there, so a resumed gate keeps its earlier re-asks.
+    """
+    stored = runs.read_trials(folder) if (folder / runs.TRIALS).exists() else {}
+    trials = {trial.key: trial for trial in checked_again(experiment, stored.values())}
+
+    def reask(keys: Sequence[TrialKey]) -> list[Result]:
         if missing := [key for key in keys if key not in trials]:
             runs.write_trials(folder, trials.values())
             with runs.journal(folder) as append:
@@ -251,4 +252,4 @@ def _reasker(
             trials.update((result.trial.key, result.trial) for result in answers)
         return list(score_trials(experiment, (trials[key] for key in keys)))
 
-    return ask
+    return reask

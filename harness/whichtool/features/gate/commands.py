@@ -1,4 +1,4 @@
-"""`whichtool baseline`."""
+"""The commands `whichtool baseline` and `whichtool gate`."""
 
 from pathlib import Path
 
@@ -19,17 +19,18 @@ def baseline_command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags())
     save
         The JSON file to write and commit. An earlier baseline there is replaced.
     """
-    from whichtool.command.estimates import show_estimate
-    from whichtool.features.gate.api import baseline, estimate_baseline
-    from whichtool.features.gate.terminal import print_baseline
+    from whichtool.command.plan import show_estimate
+    from whichtool.features.gate.api import plan_baseline
+    from whichtool.features.gate.summary import print_baseline
     from whichtool.output.console import print_json
 
     options = flags.options()
     if options.min_pass is not None:
         raise InputError("a baseline records, and judges nothing. Give --min-pass to `gate`.")
+    plan = plan_baseline(file, save, options)
     if flags.dry_run:
-        return show_estimate(estimate_baseline(file, save, options), flags.json)
-    recorded = baseline(file, save, options)
+        return show_estimate(plan.estimate(), flags.json)
+    recorded = plan.run()
     if flags.json:
         print_json(recorded.model_dump(mode="json"))
     else:
@@ -63,17 +64,17 @@ def gate_command(
     markdown
         Also write a Markdown summary to this file.
     """
-    from whichtool.command.estimates import show_estimate
-    from whichtool.features.gate.api import estimate_gate, gate
-    from whichtool.features.gate.terminal import print_gate
+    from whichtool.command.plan import show_estimate
+    from whichtool.features.gate.api import plan_gate
+    from whichtool.features.gate.summary import print_gate
     from whichtool.output.console import print_json
 
-    options = flags.options()
+    plan = plan_gate(file, baseline, flags.options(), junit, markdown)
     if flags.dry_run:
-        return show_estimate(estimate_gate(file, baseline, options, (junit, markdown)), flags.json)
-    found = gate(file, baseline, options, junit=junit, markdown=markdown)
+        return show_estimate(plan.estimate(), flags.json)
+    result = plan.run()
     if flags.json:
-        print_json(found.model_dump(mode="json"))
+        print_json(result.model_dump(mode="json"))
     else:
-        print_gate(found)
-    return found.exit_code
+        print_gate(result)
+    return result.exit_code

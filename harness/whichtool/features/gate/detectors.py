@@ -1,11 +1,12 @@
-"""The gate's two detectors, on plain counts.
+"""The gate's two statistical tests, on plain counts.
 
-One false-alarm budget of 5% a night covers both, over every variant and model. Each gets half,
-and the halves add up whatever the dependence between detectors or cells.
+Together they raise a false alarm in at most 5% of runs, over all variants and models. Each test
+gets half of that budget, and the halves add up however the tests or the cells depend on each other.
 
-- A broad drop: an exact one-sided permutation test in each cell, Holm-adjusted over the cells.
-- A broken case: one that mostly passed at baseline and never tonight is asked again until it
-  passes, or has failed so often that chance is ruled out for the whole experiment.
+- A broad drop in the pass rate: an exact one-sided permutation test in each cell, Holm-adjusted
+  over the cells.
+- A broken case: a case that mostly passed at baseline and never in this run is asked again until
+  it passes, or until it has failed so often that chance is ruled out for the whole experiment.
 """
 
 import math
@@ -23,14 +24,14 @@ if TYPE_CHECKING:
 
 FALSE_ALARMS = 0.05
 DROP_BUDGET = CASE_BUDGET = FALSE_ALARMS / 2
-_QUIET_COST = 0.2
-"""Re-asks for each case that a quiet night may be expected to take, where there is a choice."""
-_MOST_TRIES = 200
+_MAX_REASKS_PER_CASE = 0.2
+"""The mean number of optional re-asks for each case that we accept when nothing has changed."""
+_MAX_TRIES = 200
 """A case that passed barely more often than not is not worth more re-asks than this."""
 
 
-class Tally(NamedTuple):
-    """One case in one cell. Trials that ended in a provider error are not counted."""
+class PassCounts(NamedTuple):
+    """One case in one cell, at baseline and now. Trials with a provider error are not counted."""
 
     passed_then: int
     trials_then: int
@@ -39,90 +40,103 @@ class Tally(NamedTuple):
 
 
 class Reask(NamedTuple):
+    """One more trial of a case. All three numbers are indexes from 0."""
+
     cell: int
     case: int
     attempt: int
-    """From 0."""
 
 
-Ask = Callable[[Sequence[Reask]], Sequence[bool | None]]
-"""Whether each fresh trial passed; None after a provider error."""
+AskRound = Callable[[Sequence[Reask]], Sequence[bool | None]]
+"""Runs re-asks and returns whether each one passed, or None after a provider error."""
 
-Fate = Literal["regressed", "recovered", "unsettled"]
+ReaskOutcome = Literal["regressed", "recovered", "unanswered"]
 
 
 @dataclass(frozen=True)
-class Findings:
+class Detection:
     p_values: list[float]
-    """By cell, Holm-adjusted."""
-    fates: dict[tuple[int, int], Fate]
-    """By cell and case, for those that were asked again."""
+    """The Holm-adjusted p-value of a drop in each cell."""
+    reask_outcomes: dict[tuple[int, int], ReaskOutcome]
+    """How the re-asks of each case ended, by the indexes of the cell and the case."""
     tries: int
-    """For a case that always passed."""
+    """How many re-asks a case that always passed must fail."""
 
     @property
     def dropped(self) -> list[bool]:
-        return [p <= DROP_BUDGET for p in self.p_values]
+        return [p_value <= DROP_BUDGET for p_value in self.p_values]
 
     @property
     def alarm(self) -> bool:
-        return any(self.dropped) or "regressed" in self.fates.values()
+        return any(self.dropped) or "regressed" in self.reask_outcomes.values()
 
 
 def detect(
-    cells: Sequence[Sequence[Tally]],
+    cells: Sequence[Sequence[PassCounts]],
     baseline_repeats: int,
     repeats: int,
-    ask: Ask,
+    ask: AskRound,
     copies: Container[tuple[int, int]] = (),
-) -> Findings:
-    """Run both detectors. `ask` gets one round at a time, with a trial for each open case.
+) -> Detection:
+    """Run both tests.
 
-    `copies` are the cases that share another's replies. The drop test needs independent cases.
+    `copies` are the cases that share the replies of another case. The drop test leaves them out,
+    because it needs independent cases.
     """
-    passes = Counter(tally.passed_then for tallies in cells for tally in tallies)
-    tries = reask_plan(passes, baseline_repeats, repeats)
-    # A trial that an error took from tonight's pass is made up for, so the bound still holds.
-    owed = {
+    cases_by_passes = Counter(counts.passed_then for cases in cells for counts in cases)
+    tries = reask_plan(cases_by_passes, baseline_repeats, repeats)
+    # Each trial that an error took from the run adds a re-ask, so that the bound still holds.
+    failures_needed = {
         (cell, case): tries[passed_then] + repeats - trials_now
-        for cell, tallies in enumerate(cells)
-        for case, (passed_then, _, passed_now, trials_now) in enumerate(tallies)
+        for cell, cases in enumerate(cells)
+        for case, (passed_then, _, passed_now, trials_now) in enumerate(cases)
         if not passed_now and trials_now and passed_then in tries
     }
-    fates: dict[tuple[int, int], Fate] = {}
-    waiting, attempt = list(owed), 0
-    while waiting:
-        outcomes = ask([Reask(*case, attempt) for case in waiting])
+    outcomes = _reask_until_decided(failures_needed, ask)
+    p_values = [
+        drop_p_value(counts for case, counts in enumerate(cases) if (cell, case) not in copies)
+        for cell, cases in enumerate(cells)
+    ]
+    return Detection(holm(p_values), outcomes, tries[baseline_repeats])
+
+
+def _reask_until_decided(
+    failures_needed: dict[tuple[int, int], int], ask: AskRound
+) -> dict[tuple[int, int], ReaskOutcome]:
+    """Ask in rounds, each of which has one trial for every undecided case."""
+    outcomes: dict[tuple[int, int], ReaskOutcome] = {}
+    attempt = 0
+    while undecided := [case for case in failures_needed if case not in outcomes]:
+        passes = ask([Reask(*case, attempt) for case in undecided])
         attempt += 1
-        for case, passed in zip(waiting, outcomes, strict=True):
+        for case, passed in zip(undecided, passes, strict=True):
             if passed is None:
-                fates[case] = "unsettled"
+                outcomes[case] = "unanswered"
             elif passed:
-                fates[case] = "recovered"
-            elif attempt == owed[case]:
-                fates[case] = "regressed"
-        waiting = [case for case in waiting if case not in fates]
-    distinct = (
-        [tally for case, tally in enumerate(tallies) if (cell, case) not in copies]
-        for cell, tallies in enumerate(cells)
-    )
-    p_values = holm([drop_p_value(tallies) for tallies in distinct])
-    return Findings(p_values, dict(sorted(fates.items())), tries[baseline_repeats])
+                outcomes[case] = "recovered"
+            elif attempt == failures_needed[case]:
+                outcomes[case] = "regressed"
+    return dict(sorted(outcomes.items()))
 
 
-def reask_plan(passes: Counter[int], baseline_repeats: int, repeats: int = 1) -> dict[int, int]:
-    """By passes at baseline, the re-asks that a case must fail. Other cases are not asked again.
+def reask_plan(
+    cases_by_passes: Counter[int], baseline_repeats: int, repeats: int = 1
+) -> dict[int, int]:
+    """Map a case's passes at baseline to the number of re-asks that it must fail.
 
-    `passes` counts the cases by their passes. Those with at least 70% (and four passes, or all)
-    are always included. Those down to a bare majority are included while a quiet night stays
-    cheap: a case with pass rate p takes (1-p)/p re-asks on average, so the cases with k passes of
-    R are expected to take (R-k+1)/k for each case with k-1, whatever the mix of rates.
+    A case whose passes are not in the result is not asked again. Cases that passed at least 70%
+    of the time (and four times, or every time) are always included. Those down to a bare majority
+    are included while an unchanged run stays cheap. A case with pass rate p takes (1-p)/p re-asks
+    on average. So whatever the mix of rates, the cases with k passes of R are expected to take
+    (R-k+1)/k re-asks for each case with k-1 passes.
     """
-    always = max(-(-7 * baseline_repeats // 10), min(baseline_repeats, 4))
-    plan, expected = {}, 0.0
-    for passed, tries in _tries_by_passes(passes.total(), baseline_repeats, repeats).items():
-        expected += passes[passed - 1] * (baseline_repeats - passed + 1) / passed
-        if passed < always and (expected > _QUIET_COST * passes.total() or tries > _MOST_TRIES):
+    cases = cases_by_passes.total()
+    always_from = max(-(-7 * baseline_repeats // 10), min(baseline_repeats, 4))
+    plan, expected_reasks = {}, 0.0
+    for passed, tries in _tries_by_passes(cases, baseline_repeats, repeats).items():
+        expected_reasks += cases_by_passes[passed - 1] * (baseline_repeats - passed + 1) / passed
+        is_costly = expected_reasks > _MAX_REASKS_PER_CASE * cases or tries > _MAX_TRIES
+        if passed < always_from and is_costly:
             break
         plan[passed] = tries
     return plan
@@ -130,58 +144,63 @@ def reask_plan(passes: Counter[int], baseline_repeats: int, repeats: int = 1) ->
 
 @lru_cache(maxsize=64)
 def _tries_by_passes(cases: int, baseline_repeats: int, repeats: int) -> dict[int, int]:
-    """From the most passes down, the fewest tries that keep the summed risk within the budget.
+    """From the most passes down, find the fewest tries that keep the summed risk within budget.
 
-    The risk is that of naming an unchanged case, at whichever pass rate makes it greatest.
+    The risk is the chance of calling an unchanged case regressed. It is computed on a fine grid of
+    pass rates, and must be within the budget at all of them.
     """
     import numpy as np
 
-    odds = np.linspace(-24, 12, 6000)
-    log_pass, log_fail = -np.logaddexp(0, -odds), -np.logaddexp(0, odds)
-    risk, found = np.zeros(len(odds)), {}
+    log_odds = np.linspace(-24, 12, 6000)
+    log_pass, log_fail = -np.logaddexp(0, -log_odds), -np.logaddexp(0, log_odds)
+    risk, tries = np.zeros(len(log_odds)), {}
     for passed in range(baseline_repeats, baseline_repeats // 2, -1):
         failed = baseline_repeats - passed + repeats
-        seen = math.log(math.comb(baseline_repeats, passed)) + passed * log_pass + failed * log_fail
-        room = np.log(np.maximum(CASE_BUDGET / max(cases, 1) - risk, 1e-300))
-        found[passed] = max(1, math.ceil(((room - seen) / log_fail).max()))
-        risk += np.exp(seen + found[passed] * log_fail)
-    return found
+        log_orders = math.log(math.comb(baseline_repeats, passed))
+        log_observed = log_orders + passed * log_pass + failed * log_fail
+        log_budget_left = np.log(np.maximum(CASE_BUDGET / max(cases, 1) - risk, 1e-300))
+        tries[passed] = max(1, math.ceil(((log_budget_left - log_observed) / log_fail).max()))
+        risk += np.exp(log_observed + tries[passed] * log_fail)
+    return tries
 
 
 def tries_needed(cases: int, baseline_repeats: int, repeats: int = 1) -> int:
-    """How many re-asks in a row a case that always passed must fail, among so many cases."""
+    """Return how many re-asks in a row a case that always passed must fail, among `cases` cases."""
     return _tries_by_passes(cases, baseline_repeats, repeats)[baseline_repeats]
 
 
-def drop_p_value(tallies: Iterable[Tally]) -> float:
-    """The chance of as few passes as tonight's, were each case's trials dealt out at random.
+def drop_p_value(cases: Iterable[PassCounts]) -> float:
+    """Return the chance of this few passes now, if each case's trials were shuffled at random.
 
-    With nothing changed a case's trials are exchangeable, so tonight's share of its passes is
-    hypergeometric, and the total over the cases is the convolution of those.
+    If nothing has changed, a case's trials are exchangeable between the baseline and this run. So
+    its passes in this run are hypergeometric, and the total is the convolution over the cases.
     """
     import numpy as np
 
-    seen = 0
-    urns: Counter[tuple[int, int, int]] = Counter()
-    for (passed_then, trials_then, passed_now, trials_now), count in Counter(tallies).items():
+    observed = 0
+    distributions: Counter[tuple[int, int, int]] = Counter()
+    for (passed_then, trials_then, passed_now, trials_now), count in Counter(cases).items():
         passes, trials = passed_then + passed_now, trials_then + trials_now
         if trials_now and 0 < passes < trials:
-            urns[trials, passes, trials_now] += count
-            seen += passed_now * count
-    chances = np.ones(1)
-    for urn, count in urns.items():
-        chances = np.convolve(chances, _total_of(*urn, count)[: seen + 1])[: seen + 1]
-    return min(1.0, float(chances.sum()))
+            distributions[trials, passes, trials_now] += count
+            observed += passed_now * count
+    lower_tail = np.ones(1)
+    for parameters, count in distributions.items():
+        chances = _hypergeometric_sum(*parameters, count)[: observed + 1]
+        lower_tail = np.convolve(lower_tail, chances)[: observed + 1]
+    return min(1.0, float(lower_tail.sum()))
 
 
 @lru_cache(maxsize=4096)
-def _total_of(trials: int, passes: int, drawn: int, count: int) -> "NDArray[np.float64]":
-    """The distribution of the sum of `count` like hypergeometric draws."""
+def _hypergeometric_sum(trials: int, passes: int, drawn: int, count: int) -> "NDArray[np.float64]":
+    """Return the distribution of the sum of `count` independent, equal hypergeometric draws."""
     import numpy as np
 
     if count > 1:
         half = count // 2
-        one, other = (_total_of(trials, passes, drawn, part) for part in (half, count - half))
-        return np.convolve(one, other)
+        return np.convolve(
+            _hypergeometric_sum(trials, passes, drawn, half),
+            _hypergeometric_sum(trials, passes, drawn, count - half),
+        )
     ways = (math.comb(passes, k) * math.comb(trials - passes, drawn - k) for k in range(drawn + 1))
     return np.array([way / math.comb(trials, drawn) for way in ways])

@@ -1,115 +1,106 @@
-"""Judging tonight's run against a baseline.
+"""Deciding whether a run has regressed since the baseline, and which tools are behind it.
 
-A provider error is evidence of nothing. It makes the night incomplete, unless the answered
-trials alone confirm a failure.
+A provider error is not evidence for or against a regression. It makes the result incomplete,
+unless the answered trials alone confirm a failure.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from whichtool.comparison.case_identity import opening
-from whichtool.comparison.gate_result import CaseStatus, Gate, GateCase, GateCell
-from whichtool.comparison.setup import changes, setup_of
-from whichtool.features.gate.baseline import coverage
-from whichtool.features.gate.baseline_file import Baseline
-from whichtool.features.gate.detectors import DROP_BUDGET, Fate, Reask, Tally, detect
-from whichtool.features.gate.suspects import gone_from_variants, gone_tools, suspects
+from whichtool.comparison.gate_result import CaseStatus, Gate, GateCase, GateCell, Suspect
+from whichtool.comparison.setup import changes, setup_of, with_message
+from whichtool.features.gate.baseline_file import Baseline, Outcome
+from whichtool.features.gate.coverage import find_exclusions
+from whichtool.features.gate.detectors import (
+    DROP_BUDGET,
+    Detection,
+    PassCounts,
+    Reask,
+    ReaskOutcome,
+    detect,
+)
+from whichtool.output.figures import miss_text
 from whichtool.scoring.answer_text import answer_text, typical
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import by_case_in_cell, errors_in, rate, replies_in, usage
 from whichtool.scoring.steps import step_calls, tools_due
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
-from whichtool.types.score import Result
-from whichtool.types.trial import CaseInCell, CellKey, TrialKey
+from whichtool.types.score import Result, Score
+from whichtool.types.suite import Case
+from whichtool.types.trial import CaseInCell, CaseKey, CellKey, TrialKey
 
 AskTrials = Callable[[Sequence[TrialKey]], Sequence[Result]]
+"""Runs re-asks. Their repeat numbers continue from the run's last repeat."""
 
 
-def judge_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = False) -> Gate:
-    """`ask` runs re-asks, whose repeat numbers go on from where the run's end."""
+@dataclass
+class _CaseEvidence:
+    """Everything that is known about one case in one cell."""
+
+    key: CaseInCell
+    results: Sequence[Result]
+    exclusion: CaseStatus | None
+    """Why the case is not compared with the baseline. None if it is."""
+    recorded: Outcome | None
+    """Its outcome at baseline, if it is compared."""
+    baseline_repeats: int
+    is_copy: bool = False
+    """Whether it sends the same first request as an earlier case, and so shares its replies."""
+    reasks: list[Result] = field(default_factory=list)
+    reask_outcome: ReaskOutcome | None = None
+
+    @property
+    def scores(self) -> list[Score]:
+        return [result.score for result in self.results if result.score]
+
+    @property
+    def counts(self) -> PassCounts:
+        passes = [score.passed for score in self.scores]
+        passed_then = self.recorded.passed if self.recorded else 0
+        return PassCounts(passed_then, self.baseline_repeats, sum(passes), len(passes))
+
+    @property
+    def status(self) -> CaseStatus:
+        if self.exclusion:
+            return self.exclusion
+        passed_then, trials_then, passed_now, trials_now = self.counts
+        if self.reask_outcome == "unanswered" or not trials_now:
+            return "error"
+        if self.reask_outcome:
+            return self.reask_outcome
+        if not passed_then and passed_now == trials_now:
+            return "improved"
+        return "lower" if passed_now * trials_then < passed_then * trials_now else "steady"
+
+
+def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -> Gate:
+    """Compare a run with the baseline. `filtered` says that --tag or --case chose its cases."""
     experiment = run.experiment
-    obstacles, tonight = coverage(baseline, experiment), by_case_in_cell(run.results)
-    cells: dict[CellKey, list[CaseInCell]] = defaultdict(list)
-    compared: dict[CellKey, list[CaseInCell]] = defaultdict(list)
-    tallies: dict[CaseInCell, Tally] = {}
-    for key, obstacle in obstacles.items():
-        cells[key.cell].append(key)
-        if obstacle is None and (then := baseline.outcome(*key)):
-            compared[key.cell].append(key)
-            passes = [result.score.passed for result in tonight[key] if result.score]
-            tallies[key] = Tally(then.passed, baseline.repeats, sum(passes), len(passes))
-    grid, gone = list(compared.values()), gone_tools(experiment)
-    extra: dict[CaseInCell, list[Result]] = defaultdict(list)
-
-    def ask_again(reasks: Sequence[Reask]) -> list[bool | None]:
-        keys = [TrialKey(*grid[r.cell][r.case], experiment.repeats + r.attempt) for r in reasks]
-        passed: dict[TrialKey, bool | None] = dict.fromkeys(keys, False)
-        for result in ask([key for key in keys if key.case not in gone]):
-            extra[result.trial.key.case_in_cell].append(result)
-            passed[result.trial.key] = result.score.passed if result.score else None
-        return [passed[key] for key in keys]
-
-    counts = [[tallies[key] for key in keys] for keys in grid]
-    copies = _copies(experiment, grid)
-    findings = detect(counts, baseline.repeats, experiment.repeats, ask_again, copies)
-    fates = {grid[cell][case]: fate for (cell, case), fate in findings.fates.items()}
-    merged = {grid[cell][case] for cell, case in copies}
-    p_values = dict(zip(compared, findings.p_values, strict=True))
-
-    def case_at(key: CaseInCell) -> GateCase:
-        status = obstacles[key] or _status(tallies[key], fates.get(key))
-        then = None if obstacles[key] else baseline.outcome(*key)
-        scores = [result.score for result in tonight[key] if result.score]
-        now = typical(scores, passing=False) if scores else None
-        case = experiment.cases[key.case]
-        errors = (r.trial.error for r in (*tonight[key], *extra[key]) if r.score is None)
-        return GateCase(
-            suite=key.suite,
-            case_id=key.case_id,
-            question=case.question,
-            status=status,
-            passed_then=then.passed if then else None,
-            passed_now=sum(score.passed for score in scores),
-            trials_now=len(scores),
-            reasks=len(extra[key]),
-            then=then.did if then else None,
-            now=answer_text(now) if now else None,
-            reason=now.reason if now else None,
-            error=next((error or "no answer" for error in errors), None),
-            expected=tuple(sorted(tools_due(case, now) if now else case.expected_tools())),
-            called=tuple(c.name for c in step_calls(case, now) if c.offered) if now else (),
-        )
-
-    def cell_at(cell: CellKey) -> GateCell:
-        keys = cells[cell]
-        answered = [key for key in keys if key in tallies and tallies[key].trials_now]
-        now = rate(result for key in answered for result in tonight[key])
-        passed_then = sum(tallies[key].passed_then for key in answered)
-        return GateCell(
-            variant=cell.variant,
-            model=cell.model,
-            compared=len(answered),
-            merged=len(merged.intersection(answered)),
-            then=passed_then / (baseline.repeats * len(answered)) if now else None,
-            now=now.value if now else None,
-            interval=(now.low, now.high) if now else None,
-            p_value=p_values[cell] if now else None,
-            dropped=p_values.get(cell, 1.0) <= DROP_BUDGET,
-            errors=sum(errors_in([*tonight[key], *extra[key]]) for key in keys),
-            cases=tuple(map(case_at, keys)),
-        )
-
-    judged = tuple(map(cell_at, cells))
+    evidence = _evidence_by_cell(baseline, run)
+    compared = {
+        cell: recorded
+        for cell, cases in evidence.items()
+        if (recorded := [case for case in cases if case.recorded])
+    }
+    gone_from_suites = _tools_gone_from_suites(experiment)
+    detection = _run_detectors(list(compared.values()), baseline, experiment, ask, gone_from_suites)
+    p_values = dict(zip(compared, detection.p_values, strict=True))
+    cells = tuple(
+        _cell_result(cell, cases, p_values.get(cell, 1.0), experiment)
+        for cell, cases in evidence.items()
+    )
     misses = missed_floors(run)
-    lost = gone_from_variants(baseline, experiment) | gone
+    gone = _tools_gone_from_variants(baseline, experiment) | gone_from_suites
     verdict: Literal["passed", "failed", "incomplete"] = "passed"
-    if findings.alarm or misses or lost:
+    if detection.alarm or misses or gone:
         verdict = "failed"
-    elif any(cell.errors for cell in judged):
+    elif any(cell.errors for cell in cells):
         verdict = "incomplete"
-    reasked = [result for results in extra.values() for result in results]
+    reasks = [result for cases in compared.values() for case in cases for result in case.reasks]
     return Gate(
         name=experiment.name,
         verdict=verdict,
@@ -117,37 +108,173 @@ def judge_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool = Fal
         baseline_created=baseline.created,
         baseline_commit=baseline.git_commit,
         baseline_repeats=baseline.repeats,
-        tries=findings.tries,
+        tries=detection.tries,
         misses=tuple(misses),
-        suspects=tuple(suspects((case for cell in judged for case in cell.cases), lost)),
-        changes=tuple(changes(baseline.setup, setup_of(run), filtered)),
+        missed=tuple(map(miss_text, misses)),
+        suspects=tuple(_find_suspects((case for cell in cells for case in cell.cases), gone)),
+        changes=tuple(map(with_message, changes(baseline.setup, setup_of(run), filtered))),
         notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),
-        reasks=len(reasked),
-        cost=usage(replies_in([*run.results, *reasked])).spent,
+        reasks=len(reasks),
+        cost=usage(replies_in([*run.results, *reasks])).spent,
         run=str(run.path) if run.path else None,
-        cells=judged,
+        cells=cells,
     )
 
 
-def _status(tally: Tally, fate: Fate | None) -> CaseStatus:
-    if fate == "unsettled" or not tally.trials_now:
-        return "error"
-    if fate:
-        return fate
-    if not tally.passed_then and tally.passed_now == tally.trials_now:
-        return "improved"
-    fell = tally.passed_now * tally.trials_then < tally.passed_then * tally.trials_now
-    return "lower" if fell else "steady"
+def _evidence_by_cell(baseline: Baseline, run: Run) -> dict[CellKey, list[_CaseEvidence]]:
+    results = by_case_in_cell(run.results)
+    cells = defaultdict(list)
+    first_requests: set[object] = set()
+    for key, exclusion in find_exclusions(baseline, run.experiment).items():
+        recorded = None if exclusion else baseline.outcome(*key)
+        case = _CaseEvidence(key, results[key], exclusion, recorded, baseline.repeats)
+        if recorded:
+            request = key.cell, opening(run.experiment, key.case, key.variant)
+            case.is_copy = request in first_requests
+            first_requests.add(request)
+        cells[key.cell].append(case)
+    return cells
 
 
-def _copies(experiment: Experiment, grid: list[list[CaseInCell]]) -> set[tuple[int, int]]:
-    """The cases that ask just what an earlier one in their cell does, and so share its replies."""
-    copies = set()
-    for cell, keys in enumerate(grid):
-        first: dict[object, int] = {}
-        for index, key in enumerate(keys):
-            request = opening(experiment, key.case, key.variant)
-            if first.setdefault(request, index) != index:
-                copies.add((cell, index))
-    return copies
+def _run_detectors(
+    cells: Sequence[Sequence[_CaseEvidence]],
+    baseline: Baseline,
+    experiment: Experiment,
+    ask: AskTrials,
+    cannot_pass: Container[CaseKey],
+) -> Detection:
+    """Run the detectors, and record on each case its re-asks and how they ended.
+
+    The re-asks of a case in `cannot_pass` fail without a request.
+    """
+    by_key = {case.key: case for cases in cells for case in cases}
+
+    def ask_round(reasks: Sequence[Reask]) -> list[bool | None]:
+        keys = [
+            TrialKey(*cells[reask.cell][reask.case].key, experiment.repeats + reask.attempt)
+            for reask in reasks
+        ]
+        passed: dict[TrialKey, bool | None] = dict.fromkeys(keys, False)
+        for result in ask([key for key in keys if key.case not in cannot_pass]):
+            by_key[result.trial.key.case_in_cell].reasks.append(result)
+            passed[result.trial.key] = result.score.passed if result.score else None
+        return [passed[key] for key in keys]
+
+    counts = [[case.counts for case in cases] for cases in cells]
+    copies = {
+        (cell_index, case_index)
+        for cell_index, cases in enumerate(cells)
+        for case_index, case in enumerate(cases)
+        if case.is_copy
+    }
+    detection = detect(counts, baseline.repeats, experiment.repeats, ask_round, copies)
+    for (cell_index, case_index), outcome in detection.reask_outcomes.items():
+        cells[cell_index][case_index].reask_outcome = outcome
+    return detection
+
+
+def _cell_result(
+    cell: CellKey, cases: Sequence[_CaseEvidence], p_value: float, experiment: Experiment
+) -> GateCell:
+    answered = [case for case in cases if case.recorded and case.scores]
+    now = rate(result for case in answered for result in case.results)
+    passed_then = sum(case.counts.passed_then for case in answered)
+    trials_then = sum(case.baseline_repeats for case in answered)
+    return GateCell(
+        variant=cell.variant,
+        model=cell.model,
+        compared=len(answered),
+        merged=sum(case.is_copy for case in answered),
+        then=passed_then / trials_then if now else None,
+        now=now.value if now else None,
+        interval=(now.low, now.high) if now else None,
+        p_value=p_value if now else None,
+        dropped=p_value <= DROP_BUDGET,
+        errors=sum(errors_in([*case.results, *case.reasks]) for case in cases),
+        cases=tuple(_case_result(case, experiment.cases[case.key.case]) for case in cases),
+    )
+
+
+def _case_result(evidence: _CaseEvidence, case: Case) -> GateCase:
+    then, scores = evidence.recorded, evidence.scores
+    now = typical(scores, passing=False) if scores else None
+    errors = (
+        result.trial.error or "no answer"
+        for result in (*evidence.results, *evidence.reasks)
+        if result.score is None
+    )
+    calls = step_calls(case, now) if now else ()
+    return GateCase(
+        suite=evidence.key.suite,
+        case_id=evidence.key.case_id,
+        question=case.question,
+        status=evidence.status,
+        passed_then=then.passed if then else None,
+        passed_now=sum(score.passed for score in scores),
+        trials_now=len(scores),
+        reasks=len(evidence.reasks),
+        then=then.did if then else None,
+        now=answer_text(now) if now else None,
+        reason=now.reason if now else None,
+        error=next(errors, None),
+        expected=tuple(sorted(tools_due(case, now) if now else case.expected_tools())),
+        called=tuple(call.name for call in calls if call.offered),
+    )
+
+
+def _tools_gone_from_suites(experiment: Experiment) -> dict[CaseKey, list[str]]:
+    """Map each case that cannot pass, because its suite has lost tools, to those tools."""
+    gone = {}
+    for suite in experiment.suites:
+        offered = {tool.name for tool in suite.tools}
+        for case in suite.cases:
+            missing = case.expected_tools() - offered
+            if case.tools is None and _cannot_pass_without(case, missing):
+                gone[CaseKey(suite.name, case.id)] = sorted(missing)
+    return gone
+
+
+def _tools_gone_from_variants(
+    baseline: Baseline, experiment: Experiment
+) -> dict[CaseKey, list[str]]:
+    """Do the same for variants that are another version of the tools, and have lost some."""
+    gone = {}
+    for view in experiment.views:
+        then = baseline.setup.suites.get(view.suite)
+        if not (then and view.version and view.variant in baseline.setup.variants):
+            continue
+        offered = {tool.name for tool in view.version}
+        missing = then.shown.get(view.variant, then.tools).keys() - offered
+        for case_id in view.unfit:
+            key = CaseKey(view.suite, case_id)
+            if (case := experiment.cases.get(key)) and _cannot_pass_without(case, missing):
+                gone[key] = sorted(case.expected_tools() & missing)
+    return gone
+
+
+def _cannot_pass_without(case: Case, tools: Container[str]) -> bool:
+    return all(any(call.tool in tools for call in answer) for answer in case.expect)
+
+
+def _find_suspects(cases: Iterable[GateCase], gone: Mapping[CaseKey, list[str]]) -> list[Suspect]:
+    """List the tools that are gone, then those that several regressed cases expect or call."""
+    cases_by_tool: dict[tuple[str, Literal["gone", "expected", "called"]], set[CaseKey]]
+    cases_by_tool = defaultdict(set)
+    for key, tools in gone.items():
+        for tool in tools:
+            cases_by_tool[tool, "gone"].add(key)
+    for case in cases:
+        key = CaseKey(case.suite, case.case_id)
+        if case.status != "regressed" or key in gone:
+            continue
+        for tool in case.expected:
+            cases_by_tool[tool, "expected"].add(key)
+        for tool in sorted(set(case.called) - set(case.expected)):
+            cases_by_tool[tool, "called"].add(key)
+    suspects = (
+        Suspect(tool=tool, role=role, cases=tuple(sorted(map("/".join, keys))))
+        for (tool, role), keys in cases_by_tool.items()
+        if role == "gone" or len(keys) > 1
+    )
+    return sorted(suspects, key=lambda suspect: (suspect.role != "gone", -len(suspect.cases)))

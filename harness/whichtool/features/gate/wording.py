@@ -1,19 +1,16 @@
-"""The gate's findings as plain sentences, shared by the terminal, Markdown and JUnit."""
+"""The sentences that describe the gate's result in the terminal, Markdown, JUnit and the report.
 
-from whichtool.comparison.gate_result import NOT_COMPARED, Gate, GateCase, GateCell, Suspect
-from whichtool.comparison.setup import LABELS, with_message
+All of them are plain text, which each renderer escapes.
+"""
+
+from whichtool.comparison.gate_result import Gate, GateCase, GateCell, Suspect
+from whichtool.comparison.setup import LABELS
 from whichtool.comparison.wording import p_text
-from whichtool.output.figures import miss_text, money, percent
+from whichtool.output.figures import money, percent
 from whichtool.util.text import listed, plural
 
 SUSPECTS = "Tools to look at"
-_MOST_SUSPECTS = 5
-
-
-def worded(gate: Gate) -> Gate:
-    """Ready to show or store: its misses and changes are in words too."""
-    missed, changes = tuple(map(miss_text, gate.misses)), tuple(map(with_message, gate.changes))
-    return gate.model_copy(update={"missed": missed, "changes": changes})
+_MAX_SUSPECTS = 5
 
 
 def change_lines(gate: Gate) -> list[str]:
@@ -27,15 +24,20 @@ def headline(gate: Gate) -> str:
     if gate.verdict == "incomplete":
         return f"Gate incomplete: {unanswered}, and the rest confirm no regression."
     if gate.verdict == "passed":
-        left_out = _distinct(gate.having(*NOT_COMPARED))
-        cases = _distinct(gate.having("steady", "lower", "improved", "recovered"))
-        aside = f" ({left_out:,} not compared everywhere)" if left_out else ""
-        return f"Gate passed: no regression in {plural(cases, 'case')}{aside}."
+        left_out = _count_cases(gate.having("new", "edited", "unfit"))
+        cases = _count_cases(gate.having("steady", "lower", "improved", "recovered"))
+        remark = f" ({left_out:,} not compared everywhere)" if left_out else ""
+        return f"Gate passed: no regression in {plural(cases, 'case')}{remark}."
+    causes = "; ".join(_failure_causes(gate))
+    return f"Gate failed: {causes}." + (f" Also, {unanswered}." if errors else "")
+
+
+def _failure_causes(gate: Gate) -> list[str]:
     causes = []
-    if gone := [each.tool for each in gate.suspects if each.role == "gone"]:
-        causes.append(f"{listed(gone, 3)} {'are' if gone[1:] else 'is'} gone")
-    regressed = _distinct(gate.having("regressed"))
-    if shared := [each for each in gate.suspects if each.role != "gone"]:
+    if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
+        causes.append(f"{listed(gone, 3)} {'are' if len(gone) > 1 else 'is'} gone")
+    regressed = _count_cases(gate.having("regressed"))
+    if shared := [suspect for suspect in gate.suspects if suspect.role != "gone"]:
         verb = "expect" if shared[0].role == "expected" else "wrongly call"
         count = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
         causes.append(f"{regressed:,} cases regressed, and {count} of them {verb} {shared[0].tool}")
@@ -46,12 +48,11 @@ def headline(gate: Gate) -> str:
         causes.append(f"the pass rate dropped{where}")
     if gate.missed:
         causes.append(f"{plural(len(gate.missed), 'requirement')} missed")
-    return f"Gate failed: {'; '.join(causes)}." + (f" Also, {unanswered}." if errors else "")
+    return causes
 
 
 def suspect_lines(gate: Gate) -> list[str]:
-    """What to look at first."""
-    return [suspect_sentence(each) for each in gate.suspects[:_MOST_SUSPECTS]]
+    return [suspect_sentence(suspect) for suspect in gate.suspects[:_MAX_SUSPECTS]]
 
 
 def suspect_sentence(suspect: Suspect) -> str:
@@ -62,7 +63,8 @@ def suspect_sentence(suspect: Suspect) -> str:
     return f"{suspect.tool} is {verb} {count:,} regressed cases: {names}"
 
 
-def _distinct(pairs: list[tuple[GateCell, GateCase]]) -> int:
+def _count_cases(pairs: list[tuple[GateCell, GateCase]]) -> int:
+    """Count each case once, however many cells it is in."""
     return len({(case.suite, case.case_id) for _, case in pairs})
 
 
@@ -71,11 +73,11 @@ def cell_name(cell: GateCell) -> str:
 
 
 def case_name(gate: Gate, cell: GateCell, case: GateCase) -> str:
-    return f"{case.suite}/{case.case_id}" + (f" ({cell_name(cell)})" if gate.cells[1:] else "")
+    return f"{case.suite}/{case.case_id}" + (f" ({cell_name(cell)})" if len(gate.cells) > 1 else "")
 
 
 def cell_rows(gate: Gate) -> list[list[str]]:
-    """A header, and a row for each variant and model."""
+    """Make a table with a header and a row for each cell."""
     rows = [["Model", "Variant", "Cases", "Baseline", "Now (95% interval)", "Drop", "Errors"]]
     for cell in gate.cells:
         figures = ["-", "-", "not compared"]
@@ -98,16 +100,16 @@ def drop_sentence(cell: GateCell) -> str:
 
 
 def then_and_now(gate: Gate, case: GateCase) -> list[tuple[str, str]]:
-    """Labelled lines that tell one case's story."""
+    """Describe what one case asks, and how it did at baseline and now, as labels with texts."""
     now = f"passed {case.passed_now} of {case.trials_now}"
     if case.status == "regressed" and case.reasks:
         now += f", failed {plural(case.reasks, 're-ask')}"
     elif case.status == "recovered":
         now += f", then passed re-ask {case.reasks}"
+    then = f"passed {case.passed_then} of {gate.baseline_repeats}"
     lines = {
         "asked": case.question,
-        "then": case.then
-        and f"{case.then}  (passed {case.passed_then} of {gate.baseline_repeats})",
+        "then": case.then and f"{case.then}  ({then})",
         "now": case.now and f"{case.now}  ({now})",
         "why": case.reason,
         "error": case.error,
@@ -116,24 +118,24 @@ def then_and_now(gate: Gate, case: GateCase) -> list[tuple[str, str]]:
 
 
 def failing(gate: Gate) -> dict[str, list[tuple[GateCell, GateCase]]]:
-    """By heading, the cases behind a failure."""
+    """Group the cases that made the gate fail under their headings."""
     lower = [(cell, case) for cell, case in gate.having("lower", "recovered") if cell.dropped]
     groups = {"Regressed": gate.having("regressed"), "Part of the drop": lower}
     return {heading: pairs for heading, pairs in groups.items() if pairs}
 
 
 def asides(gate: Gate) -> dict[str, list[str]]:
-    """By heading, the names of the cases that are worth a look and fail nothing."""
+    """Group the names of the cases that are worth a look, but fail nothing, under headings."""
     groups = {
         "Failed, then passed when asked again": [
-            pair for pair in gate.having("recovered") if not pair[0].dropped
+            (cell, case) for cell, case in gate.having("recovered") if not cell.dropped
         ],
         "Passed less often, which may be chance": [
-            pair for pair in gate.having("lower") if not pair[0].dropped
+            (cell, case) for cell, case in gate.having("lower") if not cell.dropped
         ],
         "Never passed at baseline, passed now": gate.having("improved"),
         "Not compared, and failing": [
-            pair for pair in gate.having("new", "edited") if pair[1].reason
+            (cell, case) for cell, case in gate.having("new", "edited") if case.reason
         ],
         "Not compared, because the variant's tools do not fit them": gate.having("unfit"),
     }
@@ -145,7 +147,7 @@ def asides(gate: Gate) -> dict[str, list[str]]:
 
 
 def error_causes(gate: Gate) -> list[str]:
-    """The first error of each model, from its provider or from a check."""
+    """List the first error of each model, whether from its provider or from a check."""
     causes: dict[str, str] = {}
     for cell in gate.cells:
         for case in cell.cases:
