@@ -21,7 +21,7 @@ from whichtool.engine.execute import first_request, run_trial
 from whichtool.engine.plan import Shard, design_notices, new_manifest, planned
 from whichtool.engine.preflight import Targets, fallback_notices, sent_settings
 from whichtool.engine.progress import progress
-from whichtool.engine.results import score_trials
+from whichtool.engine.results import ExperimentScorer
 from whichtool.engine.workers import run_concurrently
 from whichtool.store.runs import journal, write_run
 from whichtool.types.experiment import Experiment
@@ -145,6 +145,7 @@ class Engine:
         manifest = self._updated(manifest, experiment)
         keys = list(planned(experiment, manifest.shard))
         self._connect(experiment, _missing(keys, trials))
+        scorer = ExperimentScorer(experiment)
         try:
             if folder:
                 write_run(folder, manifest, trials.values())
@@ -153,7 +154,7 @@ class Engine:
             while missing := _missing(keys, trials):
                 try:
                     with journal(folder) if folder else nullcontext() as append:
-                        self._run_pass(experiment, missing, trials, append)
+                        self._run_pass(experiment, missing, trials, scorer, append)
                 finally:
                     self._drop_outdated(experiment, trials)
                     old, manifest = manifest, self._updated(manifest, experiment)
@@ -162,7 +163,7 @@ class Engine:
         except OSError as error:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
-        run = Run(manifest, tuple(score_trials(experiment, (trials[key] for key in keys))), folder)
+        run = Run(manifest, tuple(scorer.score(trials[key]) for key in keys), folder)
         notices = (*manifest.notices, *cut_short(run), *ignored_tools(run))
         return Run(manifest.model_copy(update={"notices": notices}), run.results, folder)
 
@@ -178,10 +179,11 @@ class Engine:
         """
         keys = list(keys)
         trials: dict[TrialKey, Trial] = {}
+        scorer = ExperimentScorer(experiment)
         while missing := _missing(keys, trials):
-            self._run_pass(experiment, missing, trials, done)
+            self._run_pass(experiment, missing, trials, scorer, done)
             self._drop_outdated(experiment, trials)
-        return list(score_trials(experiment, (trials[key] for key in keys)))
+        return [scorer.score(trials[key]) for key in keys]
 
     def cached_times(
         self, experiment: Experiment, keys: Iterable[TrialKey], uncached: float
@@ -261,9 +263,14 @@ class Engine:
         experiment: Experiment,
         keys: list[TrialKey],
         trials: dict[TrialKey, Trial],
+        scorer: ExperimentScorer,
         on_trial: Callable[[Trial], None] | None,
     ) -> None:
-        """Run each of `keys` once, and add its trial to `trials`."""
+        """Run each of `keys` once, and add its trial to `trials`.
+
+        Each trial is scored as it ends, while the others wait for their replies. The scorer keeps
+        the scores, so that little work is left after the last reply.
+        """
         self._plan_prompt_cache(experiment, keys)
         with progress(len(keys), "trials", self.options.progress) as advance:
 
@@ -271,6 +278,7 @@ class Engine:
                 if on_trial:
                     on_trial(trial)
                 trials[trial.key] = trial
+                scorer.score(trial)
                 advance(trial.error is not None)
 
             self._wait_for(run_concurrently(self._dispatcher, experiment, keys, record))

@@ -34,22 +34,31 @@ def visible_tools_for(
     return VisibleTools(view, experiment.cases[key.case], model, searches)
 
 
-def score_trials(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
-    """Score trials in order. The user's checks are not run: their answers are in the trials."""
-    scores: dict[Hashable, Score] = {}  # Repeats and models often give the very same reply.
-    for trial in trials:
+class ExperimentScorer:
+    """Scores trials. The user's checks are not run, because their answers are in the trials.
+
+    Scores are memoized, as repeats and models often give the very same reply.
+    """
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment = experiment
+        self._scores: dict[Hashable, Score] = {}
+
+    def score(self, trial: Trial) -> Result:
         if trial.error is not None:
-            yield Result(trial, None)
-            continue
-        inputs = _scoring_inputs(experiment, trial)
-        try:
-            if inputs not in scores:
-                check = partial(_stored_answer, dict(trial.checks))
-                scores[inputs] = _score(experiment, trial, check)
-        except CheckError as error:
-            yield Result(replace(trial, error=str(error)), None)
-        else:
-            yield Result(trial, scores[inputs])
+            return Result(trial, None)
+        inputs = _scoring_inputs(self._experiment, trial)
+        if (score := self._scores.get(inputs)) is None:
+            check = partial(_stored_answer, dict(trial.checks))
+            try:
+                score = self._scores[inputs] = _score(self._experiment, trial, check)
+            except CheckError as error:
+                return Result(replace(trial, error=str(error)), None)
+        return Result(trial, score)
+
+
+def score_trials(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
+    return map(ExperimentScorer(experiment).score, trials)
 
 
 def _scoring_inputs(experiment: Experiment, trial: Trial) -> Hashable:
