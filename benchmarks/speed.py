@@ -35,7 +35,7 @@ class Timing:
 
 
 def timed(command, **variables):
-    """The timing, and what the command wrote to stdout and stderr."""
+    """Run a command, and return its timing, its stdout and its stderr."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | variables)
@@ -57,17 +57,17 @@ class Bench:
     def url(self, wait):
         return f"http://127.0.0.1:{self.port}/{wait}/v1"
 
-    def fresh(self):
+    def new_folder(self):
         return tempfile.mkdtemp(dir=self.folder)
 
-    def bare(self, client, requests):
+    def bare_loop(self, client, requests):
         loop = [sys.executable, str(HERE / "speed_loops.py"), client]
         return timed([*loop, self.url(200), str(requests), CONCURRENCY])[0]
 
     def run(self, model, cases, cache, repeats=1, wait=200, **variables):
-        """The timing and stderr of a run, once it is seen to have scored every trial."""
+        """Run whichtool, check that it scored every trial, and return its timing and stderr."""
         expect = {"tool": "tool_0", "args": {"city": "York", "unit": "metric"}}
-        suite, out = self.folder / "speed.yaml", Path(self.fresh())
+        suite, out = self.folder / "speed.yaml", Path(self.new_folder())
         lines = (json.dumps({"question": question(n), "expect": expect}) for n in range(cases))
         suite.write_text(f"tools: {json.dumps(TOOLS)}\ncases:\n- " + "\n- ".join(lines))
         command = [WHICHTOOL, "run", str(suite), "-m", model, "--api-base", self.url(wait)]
@@ -78,20 +78,20 @@ class Bench:
         assert (out / "report.html").exists()
         return timing, err
 
-    def round(self, requests):
-        cache = self.fresh()
+    def run_round(self, requests):
+        cache = self.new_folder()
         return {
-            "bare litellm": self.bare("litellm", requests),
+            "bare litellm": self.bare_loop("litellm", requests),
             "litellm": self.run("openai/mock", requests, cache)[0],
             "cached": self.run("openai/mock", requests, cache)[0],
-            "bare aiohttp": self.bare("aiohttp", requests),
-            "direct": self.run("direct/mock", requests, self.fresh())[0],
+            "bare aiohttp": self.bare_loop("aiohttp", requests),
+            "direct": self.run("direct/mock", requests, self.new_folder())[0],
             "import": timed([sys.executable, "-c", "import litellm"])[0],
             "help": timed([WHICHTOOL, "--help"])[0],
         }
 
     def cached_run_imports_litellm(self):
-        cache, traces = self.fresh(), []
+        cache, traces = self.new_folder(), []
         for _ in range(2):
             traces.append(self.run("openai/mock", 1, cache, PYTHONPROFILEIMPORTTIME="1")[1])
         assert " litellm." in traces[0]
@@ -99,30 +99,41 @@ class Bench:
 
     def at_scale(self, trials):
         cases = min(CASES_AT_SCALE, trials)
-        return self.run("direct/mock", cases, self.fresh(), trials // cases, wait=0)[0]
+        return self.run("direct/mock", cases, self.new_folder(), trials // cases, wait=0)[0]
 
 
-def against(work, ours, bare, name, most):
+def ratio_row(work, ours, bare, name, max_ratio):
+    """A row of the table, which compares our timing with that of a bare loop."""
     ratio = ours.seconds / bare.seconds
-    return work, ours, f"{name}: {bare}", f"{ratio:.2f}x", f"{most}x", ratio <= most
+    return work, ours, f"{name}: {bare}", f"{ratio:.2f}x", f"{max_ratio}x", ratio <= max_ratio
 
 
 def measure(bench, requests, trials, rounds):
     imported = bench.cached_run_imports_litellm()
-    bench.run("direct/mock", 1, bench.fresh())  # With the line above, it compiles the bytecode.
-    taken = [bench.round(requests) for _ in range(rounds)]
-    t = {name: sorted(each[name] for each in taken)[rounds // 2] for name in taken[0]}
+    # This run and the two above also compile the bytecode, so that the timed runs do not.
+    bench.run("direct/mock", 1, bench.new_folder())
+    all_timings = [bench.run_round(requests) for _ in range(rounds)]
+    median = {
+        name: sorted(timings[name] for timings in all_timings)[rounds // 2]
+        for name in all_timings[0]
+    }
     job = f"{requests:,} requests"
-    yield against(f"{job} through litellm", t["litellm"], t["bare litellm"], "litellm loop", 1.2)
-    yield against(f"{job} with `direct/`", t["direct"], t["bare aiohttp"], "aiohttp loop", 1.3)
-    yield against(f"{job}, all cached", t["cached"], t["bare litellm"], "litellm loop", 0.2)
+    yield ratio_row(
+        f"{job} through litellm", median["litellm"], median["bare litellm"], "litellm loop", 1.2
+    )
+    yield ratio_row(
+        f"{job} with `direct/`", median["direct"], median["bare aiohttp"], "aiohttp loop", 1.3
+    )
+    yield ratio_row(
+        f"{job}, all cached", median["cached"], median["bare litellm"], "litellm loop", 0.2
+    )
     yield "a cached run imports litellm", "yes" if imported else "no", "", "", "no", not imported
-    yield against("`--help`", t["help"], t["import"], "`import litellm`", 0.1)
+    yield ratio_row("`--help`", median["help"], median["import"], "`import litellm`", 0.1)
     if trials:
         small, large = bench.at_scale(trials // 10), bench.at_scale(trials)
         ratio = large.seconds / 10 / small.seconds
-        beside = f"{trials // 10:,} trials: {small}"
-        yield f"{trials:,} trials", large, beside, f"{ratio:.2f}x a trial", "1.2x", ratio <= 1.2
+        reference = f"{trials // 10:,} trials: {small}"
+        yield f"{trials:,} trials", large, reference, f"{ratio:.2f}x a trial", "1.2x", ratio <= 1.2
         peak = large.megabytes
         yield f"{trials:,} trials, peak memory", f"{peak:.0f} MB", "", "", "1 GB", peak < 1000
 
@@ -132,8 +143,8 @@ def main():
     parser.add_argument("--requests", type=int, default=1000, help="against a 200 ms server")
     parser.add_argument("--trials", type=int, default=100_000, help="of the large run; 0 skips it")
     parser.add_argument("--rounds", type=int, default=3)
-    size = parser.parse_args()
-    if size.trials % (10 * CASES_AT_SCALE) and not 10 <= size.trials <= CASES_AT_SCALE:
+    arguments = parser.parse_args()
+    if arguments.trials % (10 * CASES_AT_SCALE) and not 10 <= arguments.trials <= CASES_AT_SCALE:
         parser.error("--trials must be from 10 to 1000, or a multiple of 10000")
     serve = [sys.executable, str(HERE / "speed_server.py")]
     with (
@@ -147,7 +158,7 @@ def main():
         bench = Bench(Path(folder), int(server.stdout.readline()))
         print("| Work | whichtool | Beside | Ratio | Target | Met |\n" + "|---" * 6 + "|")
         missed = False
-        for *cells, met in measure(bench, size.requests, size.trials, size.rounds):
+        for *cells, met in measure(bench, arguments.requests, arguments.trials, arguments.rounds):
             print("|", " | ".join(map(str, cells)), "|", "yes" if met else "NO", "|", flush=True)
             missed |= not met
     return int(missed)

@@ -1,4 +1,4 @@
-"""The bare loops that speed.py holds whichtool to: the same requests, and nothing else.
+"""The bare loops that speed.py compares with. They send the same requests and do nothing else.
 
 python benchmarks/speed_loops.py aiohttp|litellm URL REQUESTS CONCURRENCY
 """
@@ -29,16 +29,16 @@ def question(n):
     return f"Request {n}: show report 0 for York, in metric units."
 
 
-async def drain(send, requests, concurrency):
+async def send_all(send, requests, concurrency):
     tools = [{"type": "function", "function": tool} for tool in TOOLS]
     numbers = iter(range(requests))
 
-    async def work():
+    async def worker():
         for n in numbers:
             messages = [{"role": "user", "content": question(n)}]
             assert await send(messages=messages, tools=tools, temperature=0) == "tool_0"
 
-    await asyncio.gather(*(work() for _ in range(concurrency)))
+    await asyncio.gather(*(worker() for _ in range(concurrency)))
 
 
 async def through_aiohttp(url, *size):
@@ -47,11 +47,13 @@ async def through_aiohttp(url, *size):
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
 
         async def send(**body):
-            async with client.post(f"{url}/chat/completions", json={"model": "mock", **body}) as r:
-                reply = await r.json()
+            async with client.post(
+                f"{url}/chat/completions", json={"model": "mock", **body}
+            ) as response:
+                reply = await response.json()
             return reply["choices"][0]["message"]["tool_calls"][0]["function"]["name"]
 
-        await drain(send, *size)
+        await send_all(send, *size)
 
 
 async def through_litellm(url, *size):
@@ -62,7 +64,7 @@ async def through_litellm(url, *size):
         reply = await litellm.acompletion(model="openai/mock", api_base=url, api_key="x", **body)
         return reply.choices[0].message.tool_calls[0].function.name
 
-    await drain(send, *size)
+    await send_all(send, *size)
 
 
 if __name__ == "__main__":
