@@ -5,8 +5,8 @@ A command builds its plan once, with every check that needs no request. With `--
 that does more than one run wraps a `RunPlan` in a class of its own with the same two methods.
 """
 
+import sys
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -59,7 +59,7 @@ class RunPlan:
         else:
             folder, manifest = new_folder(self.options.out, self.experiment.name), None
         try:
-            with self._open(engine) as engine, ThreadPoolExecutor(1) as background:
+            with self._open(engine) as engine:
                 _, early_notices = engine.prepare(self.experiment)
                 self._print_notices(early_notices)
                 with lock_run(folder):
@@ -69,7 +69,7 @@ class RunPlan:
                         folder,
                         shard=shard,
                         earlier=earlier,
-                        on_start=lambda: background.submit(_preload_report),
+                        while_waiting=_preload_report,
                     )
         except BaseException as error:
             self._clean_up_after(error, folder)
@@ -178,10 +178,16 @@ def _check_functions_unchanged(folder: Path, manifest: Manifest, digests: dict[s
 
 
 def _preload_report() -> None:
-    """Load the report's slow libraries while the run waits for replies.
+    """Load the report's slow libraries and templates while the run waits for replies.
 
-    An error here is ignored, because writing the report raises it again.
+    At Python's default switch interval, the event loop would wait 5 ms for this thread after each
+    of its reads and writes, and so would stall until the loading is done.
     """
-    from whichtool.report.folder import get_ready_to_publish
+    default_interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        from whichtool.report.folder import get_ready_to_publish
 
-    get_ready_to_publish()
+        get_ready_to_publish()
+    finally:
+        sys.setswitchinterval(default_interval)

@@ -131,11 +131,11 @@ class Engine:
         *,
         shard: Shard | None = None,
         earlier: tuple[Manifest, Sequence[Trial]] | None = None,
-        on_start: Callable[[], object] = lambda: None,
+        while_waiting: Callable[[], None] | None = None,
     ) -> Run:
         """Run every trial that `earlier` has no answer for, and store the trials in `folder`.
 
-        `on_start` is called when the models are ready and the first request is about to be sent.
+        `while_waiting` is called on this thread, which is otherwise idle, while the trials run.
         """
         self.prepare(experiment)
         manifest, stored = earlier or (new_manifest(experiment, shard=shard), ())
@@ -149,12 +149,11 @@ class Engine:
         try:
             if folder:
                 write_run(folder, manifest, trials.values())
-            on_start()
             # A fallback that comes into force during a pass may outdate some finished trials.
             while missing := _missing(keys, trials):
                 try:
                     with journal(folder) if folder else nullcontext() as append:
-                        self._run_pass(experiment, missing, trials, scorer, append)
+                        self._run_pass(experiment, missing, trials, scorer, append, while_waiting)
                 finally:
                     self._drop_outdated(experiment, trials)
                     old, manifest = manifest, self._updated(manifest, experiment)
@@ -239,10 +238,15 @@ class Engine:
             self._wait_for(run_workers(advance))
         return [outcomes[index] for index in range(len(requests))]
 
-    def _wait_for(self, coroutine: Coroutine[Any, Any, T]) -> T:
+    def _wait_for(
+        self, coroutine: Coroutine[Any, Any, T], while_waiting: Callable[[], None] | None = None
+    ) -> T:
         """Run a coroutine on the event loop, and cancel it if this thread is interrupted."""
         future: Future[T] = self._portal.start_task_soon(lambda: coroutine)
         try:
+            # The pause lets the first requests go out before this thread competes for the GIL.
+            if while_waiting and not wait([future], 0.05).done:
+                while_waiting()
             while not future.done():
                 wait([future], 0.05)  # On Windows, a wait without a timeout ignores Ctrl-C.
         except BaseException:
@@ -265,6 +269,7 @@ class Engine:
         trials: dict[TrialKey, Trial],
         scorer: ExperimentScorer,
         on_trial: Callable[[Trial], None] | None,
+        while_waiting: Callable[[], None] | None = None,
     ) -> None:
         """Run each of `keys` once, and add its trial to `trials`.
 
@@ -281,7 +286,9 @@ class Engine:
                 scorer.score(trial)
                 advance(trial.error is not None)
 
-            self._wait_for(run_concurrently(self._dispatcher, experiment, keys, record))
+            self._wait_for(
+                run_concurrently(self._dispatcher, experiment, keys, record), while_waiting
+            )
 
     def _plan_prompt_cache(self, experiment: Experiment, keys: list[TrialKey]) -> None:
         """Shuffled tools repeat an order only by chance, so caching their prompts never pays."""
