@@ -180,7 +180,7 @@ class LitellmBackend(Backend):
 
 def _tool_entries(body: Json) -> list[Json]:
     """List the tools in a request body. Bedrock nests them, and Gemini groups them."""
-    entries = []
+    entries: list[Json] = []
     for entry in sequence(body.get("tools") or mapping(body.get("toolConfig")).get("tools")):
         entries += find([entry], list, "function_declarations", "functionDeclarations") or [entry]
     return entries
