@@ -1,26 +1,28 @@
 """Seeded arguments that satisfy a tool's schema, drawn before any question is written.
 
-A draw follows the common keywords and is then validated, so a keyword that it ignores costs
-another draw and never yields an invalid sample. Values differ from each other and from their
-defaults where they can: a model that mixes two up, or leaves one out, must not pass.
+A draw follows the common keywords and is then validated, so an unsupported keyword only costs
+another draw and never yields an invalid sample. Where possible, values differ from each other and
+from their defaults, so that a model that swaps two values, or omits one, does not pass.
+
+The order of the calls to the random generator decides what a seed draws. Keep it when editing.
 """
 
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from whichtool.schemas import sample_values as values
+from whichtool.schemas import sample_values
 from whichtool.schemas.sample_values import Kind, is_placeholder
 from whichtool.schemas.validate import violations
 from whichtool.schemas.walk import Path, resolve
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
-_DRAWS = 30
-_DEEPEST = 8
-_MOST_VALUES = 24
+_MAX_DRAWS = 30
+_MAX_DEPTH = 8
+_MAX_VALUES = 24
 """More would not fit in a question that a person might ask."""
-_PAGING = {"page", "perpage", "pagesize", "cursor", "after", "offset", "pagetoken"}
+_PAGING_PARAMETERS = {"page", "perpage", "pagesize", "cursor", "after", "offset", "pagetoken"}
 
 
 @dataclass(frozen=True)
@@ -45,21 +47,22 @@ class Sample:
     values: list[Value] = field(default_factory=list)
     """What a question has to state. Constants are left out, because the schema states them."""
     undrawn: dict[Path, list[str]] = field(default_factory=dict)
-    """By object, the optional properties that were not drawn."""
+    """For the path of each object, its optional properties that were not drawn."""
 
 
-class _DeadEnd(Exception):
+class _DrawFailed(Exception):
     """This draw cannot be finished."""
 
 
 def sample(tool: Tool, rng: Random, optional: int = 0) -> Sample | None:
-    """The required arguments and up to `optional` others. None if no valid draw was found."""
-    for attempt in range(_DRAWS):
+    """Draw the required arguments and up to `optional` others. None if no draw was valid."""
+    for attempt in range(_MAX_DRAWS):
         # Later draws vary the optional arguments, for rules such as `minProperties`.
-        draw = _Draw(tool.parameters, rng, optional if attempt < 10 else attempt % 4, attempt < 10)
+        is_early = attempt < 10
+        draw = _Draw(tool.parameters, rng, optional if is_early else attempt % 4, is_early)
         try:
-            draw.sample.arguments = draw.value(tool.parameters, ())
-        except _DeadEnd:
+            draw.sample.arguments = draw.draw(tool.parameters, ())
+        except _DrawFailed:
             continue
         arguments = draw.sample.arguments
         if isinstance(arguments, dict) and not violations(tool.parameters, arguments):
@@ -68,6 +71,8 @@ def sample(tool: Tool, rng: Random, optional: int = 0) -> Sample | None:
 
 
 class _Draw:
+    """One attempt at drawing a tool's arguments."""
+
     def __init__(self, root: Json, rng: Random, optional: int, only_realistic: bool) -> None:
         """`only_realistic` leaves out optional arguments that have no realistic value."""
         self.root, self.rng = root, rng
@@ -75,26 +80,26 @@ class _Draw:
         self.sample = Sample()
         self.steps = 0
 
-    def value(self, written: Any, path: Path) -> Any:
-        if len(path) > _DEEPEST or len(self.sample.values) >= _MOST_VALUES:
-            raise _DeadEnd
-        schema = self.flat(written)
+    def draw(self, written: Any, path: Path) -> Any:
+        if len(path) > _MAX_DEPTH or len(self.sample.values) >= _MAX_VALUES:
+            raise _DrawFailed
+        schema = self.flatten(written)
         kind = self.type_of(schema, path)
         if "const" in schema:
             return schema["const"]
         if isinstance(members := schema.get("enum"), list) and members:
-            return self.member(members, schema, path)
+            return self.draw_enum_member(members, schema, path)
         if kind == "object":
-            return self.mapping(schema, path)
+            return self.draw_object(schema, path)
         if kind == "array":
-            return self.items(schema, path)
-        return None if kind == "null" else self.scalar(kind, schema, path)
+            return self.draw_array(schema, path)
+        return None if kind == "null" else self.draw_scalar(kind, schema, path)
 
-    def flat(self, schema: Any, depth: int = 0) -> Json:
-        """One schema without references and combinators, taking one of any alternatives."""
+    def flatten(self, schema: Any, depth: int = 0) -> Json:
+        """Merge references and combinators into one schema, choosing among any alternatives."""
         self.steps += 1
-        if depth > 2 * _DEEPEST or self.steps > 2000 or schema is False:
-            raise _DeadEnd
+        if depth > 2 * _MAX_DEPTH or self.steps > 2000 or schema is False:
+            raise _DrawFailed
         if not isinstance(schema, dict):
             return {}
         parts = list(schema.get("allOf", []))
@@ -102,95 +107,111 @@ class _Draw:
             parts.append(resolve(schema["$ref"], self.root))
         for key in ("anyOf", "oneOf"):
             if options := schema.get(key):
-                parts.append(self.rng.choice([o for o in options if not _is_null(o)] or options))
-        merged: Json = {}
-        for part in (*(self.flat(part, depth + 1) for part in parts), schema):
-            properties = dict(merged.get("properties", {}))
-            for name, child in part.get("properties", {}).items():
-                properties[name] = (
-                    {"allOf": [properties[name], child]} if name in properties else child
-                )
-            required = [*merged.get("required", []), *part.get("required", [])]
-            merged |= part | {"properties": properties, "required": required}
-        return merged
+                not_null = [option for option in options if not _is_null(option)]
+                parts.append(self.rng.choice(not_null or options))
+        return _merge_schemas([*(self.flatten(part, depth + 1) for part in parts), schema])
 
     def type_of(self, schema: Json, path: Path) -> str:
         stated = schema.get("type")
         if isinstance(stated, list):
-            return str(next((each for each in stated if each != "null"), "null"))
+            return str(next((name for name in stated if name != "null"), "null"))
         if stated:
             return str(stated)
         if schema.get("properties") or not path:
             return "object"
         return "array" if "items" in schema else "string"
 
-    def mapping(self, schema: Json, path: Path) -> Json:
+    def draw_object(self, schema: Json, path: Path) -> Json:
         declared = schema.get("properties", {})
         required = list(dict.fromkeys(schema.get("required", [])))
         undrawn = [name for name in declared if name not in required]
-        usable = [name for name in undrawn if name.lower().replace("_", "") not in _PAGING]
+        usable = [
+            name for name in undrawn if name.lower().replace("_", "") not in _PAGING_PARAMETERS
+        ]
         count = self.optional if len(path) < 2 else 0
         if path and not required:
             count = max(count, 1)
-        drawn = {name: self.value(declared.get(name, {}), (*path, name)) for name in required}
+        drawn = {name: self.draw(declared.get(name, {}), (*path, name)) for name in required}
         for name in self.rng.sample(usable, len(usable)):
             if len(drawn) >= len(required) + count:
                 break
-            mark = len(self.sample.values)
-            value = self.value(declared[name], (*path, name))
-            new = self.sample.values[mark:]
-            realistic = new and not any(is_placeholder(v.name, v.value) for v in new)
+            values_before = len(self.sample.values)
+            value = self.draw(declared[name], (*path, name))
+            new = self.sample.values[values_before:]
+            realistic = new and not any(is_placeholder(scalar.name, scalar.value) for scalar in new)
             if self.only_realistic and not realistic:
-                del self.sample.values[mark:]
+                del self.sample.values[values_before:]
             else:
                 drawn[name] = value
         self.sample.undrawn[path] = [name for name in undrawn if name not in drawn]
         return {name: drawn[name] for name in (*declared, *required) if name in drawn}
 
-    def items(self, schema: Json, path: Path) -> list[Any]:
-        each = schema.get("items", {})
-        fixed = schema.get("prefixItems") or (each if isinstance(each, list) else None)
+    def draw_array(self, schema: Json, path: Path) -> list[Any]:
+        item_schema = schema.get("items", {})
+        fixed = schema.get("prefixItems") or (
+            item_schema if isinstance(item_schema, list) else None
+        )
         if fixed:
-            return [self.value(item, (*path, index)) for index, item in enumerate(fixed)]
-        is_flat = self.type_of(self.flat(each), path) not in ("object", "array")
+            return [self.draw(item, (*path, index)) for index, item in enumerate(fixed)]
+        is_flat = self.type_of(self.flatten(item_schema), path) not in ("object", "array")
         count = max(int(schema.get("minItems", 0)), self.rng.randint(1, 2) if is_flat else 1)
         count = min(count, int(schema.get("maxItems", count)))
-        if count > _MOST_VALUES:
-            raise _DeadEnd
-        if isinstance(each, dict) and "description" in schema:
-            each = {"description": schema["description"], **each}
-        return [self.value(each, (*path, index)) for index in range(count)]
+        if count > _MAX_VALUES:
+            raise _DrawFailed
+        if isinstance(item_schema, dict) and "description" in schema:
+            item_schema = {"description": schema["description"], **item_schema}
+        return [self.draw(item_schema, (*path, index)) for index in range(count)]
 
-    def member(self, members: list[Any], schema: Json, path: Path) -> Any:
+    def draw_enum_member(self, members: list[Any], schema: Json, path: Path) -> Any:
         if len(members) == 1:
             return members[0]
-        scalars = [m for m in members if isinstance(m, str | int | float) and m != ""]
+        scalars = [
+            member for member in members if isinstance(member, str | int | float) and member != ""
+        ]
         if not scalars:
-            raise _DeadEnd
-        chosen = self.rng.choice([m for m in scalars if self.is_distinct(m, schema)] or scalars)
+            raise _DrawFailed
+        distinct = [member for member in scalars if self.is_distinct(member, schema)]
+        chosen = self.rng.choice(distinct or scalars)
         others = tuple(member for member in scalars if member != chosen)
         kind: Kind = "flag" if isinstance(chosen, bool) else "choice"
         self.sample.values.append(Value(path, chosen, kind, schema.get("description", ""), others))
         return chosen
 
-    def scalar(self, stated: str, schema: Json, path: Path) -> Any:
+    def draw_scalar(self, stated: str, schema: Json, path: Path) -> Any:
         name = Value(path, None, "name").name
         value: Any = schema.get("default") is not True
         kind: Kind = "flag"
         for _ in range(8 if stated != "boolean" else 0):
             if stated == "string":
-                value, kind = values.string(name, schema, self.rng)
+                value, kind = sample_values.draw_string(name, schema, self.rng)
             else:
-                value, kind = values.number(name, schema, self.rng, stated == "integer"), "number"
+                value, kind = (
+                    sample_values.draw_number(name, schema, self.rng, stated == "integer"),
+                    "number",
+                )
             if self.is_distinct(value, schema):
                 break
         if value == "":
-            raise _DeadEnd
+            raise _DrawFailed
         self.sample.values.append(Value(path, value, kind, schema.get("description", "")))
         return value
 
     def is_distinct(self, value: Any, schema: Json) -> bool:
-        return value != schema.get("default") and all(value != v.value for v in self.sample.values)
+        return value != schema.get("default") and all(
+            value != drawn.value for drawn in self.sample.values
+        )
+
+
+def _merge_schemas(schemas: list[Json]) -> Json:
+    """Combine `properties` and `required`. For any other keyword, the last schema wins."""
+    merged: Json = {}
+    for schema in schemas:
+        properties = dict(merged.get("properties", {}))
+        for name, child in schema.get("properties", {}).items():
+            properties[name] = {"allOf": [properties[name], child]} if name in properties else child
+        required = [*merged.get("required", []), *schema.get("required", [])]
+        merged |= schema | {"properties": properties, "required": required}
+    return merged
 
 
 def _is_null(schema: Any) -> bool:

@@ -1,16 +1,16 @@
-"""Applying a variant's steps to a list of tools, and keeping the way back."""
+"""Applying a variant's steps to a list of tools."""
 
 from collections.abc import Sequence
 
 from whichtool.types.tool import Passage, Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
-from whichtool.variants.draft import Materials, Offered, ViewDraft
+from whichtool.variants.draft import Materials, DraftTool, ViewDraft
 from whichtool.variants.hosts import cut_names
 from whichtool.variants.names import legal_names
 from whichtool.variants.parse import Step
 from whichtool.variants.rewrites import apply_rewrite
-from whichtool.variants.strict import obstacles
+from whichtool.variants.strict import strict_conversion_faults
 
 
 def view_of(
@@ -22,11 +22,12 @@ def view_of(
     passages: Sequence[Passage] = (),
     **fields: object,
 ) -> View:
-    """The view with these `fields` after `steps`, which must be built-ins or rewrites.
+    """Apply `steps`, which must be built-in steps or rewrites, and return the resulting view.
 
-    `passages` are what the `instructions` were joined from, if that is known.
+    `fields` are further fields of the `View`. `passages` are the texts that `instructions` was
+    joined from, if they are known.
     """
-    draft = ViewDraft([Offered(tool, tool) for tool in tools], materials or Materials(), fields)
+    draft = ViewDraft([DraftTool(tool, tool) for tool in tools], materials or Materials(), fields)
     texts = [passage.text.strip() for passage in passages]
     draft.passages = texts if "\n\n".join(texts) == instructions else [instructions]
     for step in steps:
@@ -34,23 +35,27 @@ def view_of(
             step.kind.apply(draft, step.argument)
         else:
             apply_rewrite(draft, step.text)
-    if any(each.prefix for each in draft.tools):
-        # What providers take, where a collision would go unnoticed.
+    if any(tool.prefix for tool in draft.tools):
+        # Providers take at most 64 characters. Cutting here reports names that then collide,
+        # which `legal_names` would silently number.
         cut_names(draft, "64")
-    shown = dict(zip(legal_names([e.tool.name for e in draft.tools]), draft.tools, strict=True))
+    shown_names = legal_names([tool.shown.name for tool in draft.tools])
+    by_name = dict(zip(shown_names, draft.tools, strict=True))
     view = View(
-        tools=tuple(each.changed(name=name, metadata={}).tool for name, each in shown.items()),
-        names={name: e.written.name for name, e in shown.items() if name != e.written.name},
+        tools=tuple(tool.changed(name=name, metadata={}).shown for name, tool in by_name.items()),
+        names={
+            name: tool.written.name for name, tool in by_name.items() if name != tool.written.name
+        },
         params={
-            each.written.name: {new: old for old, new in each.params.items()}
-            for each in draft.tools
-            if each.params
+            tool.written.name: {shown: written for written, shown in tool.params.items()}
+            for tool in draft.tools
+            if tool.params
         },
         rewrites=tuple(step.text for step in steps if not step.kind),
-        distractors=tuple(each.written for each in draft.tools if each.is_distractor),
+        distractors=tuple(tool.written for tool in draft.tools if tool.is_distractor),
         instructions="\n\n".join(draft.passages),
         **draft.fields,
     )
-    if view.strict and (faults := list(obstacles(view))):
+    if view.strict and (faults := list(strict_conversion_faults(view))):
         raise InputError(*faults)
     return view

@@ -1,4 +1,4 @@
-"""A view while steps are being applied to it."""
+"""The mutable state that a variant's steps work on, before it is frozen into a `View`."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -13,47 +13,50 @@ from whichtool.util.errors import InputError
 
 @dataclass(frozen=True)
 class Materials:
-    """What steps may draw on."""
+    """What steps may use besides the tools: named rewrites, the distractor pool and the seed."""
 
     rewrites: Mapping[str, Mapping[str, Json]] = field(default_factory=dict)
     pool: Sequence[Tool] = ()
     seed: int = 0
     folder: Path = field(default_factory=Path)
-    """Where a step's relative path starts."""
+    """The folder from which a relative path in a step is resolved."""
 
 
 @dataclass(frozen=True)
-class Offered:
+class DraftTool:
     written: Tool
-    tool: Tool
+    """The tool as the user wrote it."""
+    shown: Tool
+    """The tool after the steps so far."""
     params: dict[str, str] = field(default_factory=dict)
-    """Written name to shown name."""
+    """Maps a parameter's written name to its shown name."""
     is_distractor: bool = False
     prefix: str = ""
-    """What steps have put before its name."""
+    """The text that steps have put before the tool's name."""
 
-    def changed(self, **changes: object) -> "Offered":
-        return replace(self, tool=self.tool.model_copy(update=changes))
+    def changed(self, **changes: object) -> "DraftTool":
+        return replace(self, shown=self.shown.model_copy(update=changes))
 
 
 @dataclass
 class ViewDraft:
-    tools: list[Offered]
+    tools: list[DraftTool]
     materials: Materials
     fields: Json
     """Every other field of the `View`."""
     passages: list[str] = field(default_factory=list)
-    """The instructions, source by source."""
+    """The instructions that come with the tools, with one entry for each source."""
 
-    def note_cut(self, tool: Offered | None, what: Cut, words: str) -> None:
+    def record_cut(self, tool: DraftTool | None, what: Cut, message: str) -> None:
+        """Record what a step removed from a tool, or from the instructions if `tool` is None."""
         cuts = self.fields.setdefault("cuts", {}).setdefault(tool.written.name if tool else "", {})
-        cuts[what] = f"{cuts[what]}; {words}" if what in cuts else words
+        cuts[what] = f"{cuts[what]}; {message}" if what in cuts else message
 
     def edit_tools(self, edit: Callable[[Tool], Tool]) -> None:
-        self.tools = [replace(each, tool=edit(each.tool)) for each in self.tools]
+        self.tools = [replace(tool, shown=edit(tool.shown)) for tool in self.tools]
 
 
-def count_in(argument: str, step: str, example: str, least: int = 1) -> int:
+def parse_count(argument: str, step: str, example: str, least: int = 1) -> int:
     if not re.fullmatch("[0-9]{1,6}", argument) or int(argument) < least:
         bound = f" of at least {least}" if least else ""
         raise InputError(f'"{step}:{argument}" needs a count{bound}, as in {step}:{example}.')

@@ -1,4 +1,4 @@
-"""Changes to one tool's wording or constraints."""
+"""The steps that change one tool's descriptions or schema, and the helpers that they share."""
 
 import json
 from collections.abc import Callable
@@ -45,10 +45,10 @@ def first_sentences(tool: Tool) -> Tool:
 
 
 def loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
-    """Take constraints away without making the schema reject anything that it accepted.
+    """Remove constraints with `change`, without making the schema reject anything that it accepted.
 
-    Under `not` and `if`, fewer constraints would reject more, so those stay. Alternatives of a
-    `oneOf` that only the constraints told apart would overlap, so it becomes `anyOf`.
+    Under `not` and `if`, fewer constraints would reject more, so those are left alone. `oneOf`
+    becomes `anyOf`, because alternatives that differed only in their constraints now overlap.
     """
     conditions = ("not", "if")
     if map_schema(tool.parameters, change, conditions) == tool.parameters:
@@ -58,22 +58,24 @@ def loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
 
 
 def with_any_of(schema: Json, change: Callable[[Json], Json], skip: tuple[str, ...] = ()) -> Json:
-    """`change` applied at every depth, with `anyOf` in place of `oneOf`."""
+    """Apply `change` at every depth, and replace `oneOf` with `anyOf`."""
 
-    def changed(each: Json) -> Json:
-        if "oneOf" in each and "anyOf" not in each:
-            each = {"anyOf" if key == "oneOf" else key: value for key, value in each.items()}
-        return change(each)
+    def changed(subschema: Json) -> Json:
+        if "oneOf" in subschema and "anyOf" not in subschema:
+            subschema = {
+                "anyOf" if key == "oneOf" else key: value for key, value in subschema.items()
+            }
+        return change(subschema)
 
-    return mended(map_schema(schema, changed, skip))
-
-
-def mended(root: Json) -> Json:
-    """With each reference following its target into `anyOf`, or gone where the target is."""
-    return map_schema(root, lambda each: _mend_reference(each, root))
+    return repair_references(map_schema(schema, changed, skip))
 
 
-def _mend_reference(schema: Json, root: Json) -> Json:
+def repair_references(root: Json) -> Json:
+    """Update subschema `$ref` whose target moved into `anyOf`, and remove those with no target left."""
+    return map_schema(root, lambda subschema: _repair_reference(subschema, root))
+
+
+def _repair_reference(schema: Json, root: Json) -> Json:
     reference = schema.get("$ref", "")
     if not reference.startswith("#/") or resolve(reference, root) is not None:
         return schema
@@ -81,19 +83,22 @@ def _mend_reference(schema: Json, root: Json) -> Json:
     return without("$ref")(schema) if resolve(moved, root) is None else schema | {"$ref": moved}
 
 
-def _options(schema: Json) -> list[Any]:
+def _allowed_values(schema: Json) -> list[Any]:
     return list(schema.get("enum", [schema["const"]] if "const" in schema else []))
 
 
 def _no_enum(schema: Json) -> Json:
-    kinds = {"integer" if type(v) is int else json_type(v) for v in _options(schema)}
-    if len(kinds) == 1:  # the enum was all that gave the type, and only the enum is to go
+    kinds = {
+        "integer" if type(value) is int else json_type(value) for value in _allowed_values(schema)
+    }
+    if len(kinds) == 1:
+        # The enum may be all that implied the type, and the type should not be lost with it.
         schema.setdefault("type", kinds.pop())
     return without("enum", "const")(schema)
 
 
 def _enum_in_prose(schema: Json) -> Json:
-    if options := _options(schema):
+    if options := _allowed_values(schema):
         listed = ", ".join(json.dumps(option, ensure_ascii=False) for option in options)
         before = schema.get("description", "").rstrip()
         stop = "." if before[-1:].isalnum() else ""

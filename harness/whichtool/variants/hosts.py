@@ -1,4 +1,7 @@
-"""What MCP hosts do to tools: prefixed names, and cuts. `hosts.yaml` says which host does what."""
+"""The steps that imitate MCP hosts, which prefix tool names and cut descriptions and schemas.
+
+`hosts.yaml` lists the steps of each host.
+"""
 
 import json
 import re
@@ -13,15 +16,19 @@ from whichtool.util.document import parse_document
 from whichtool.util.errors import InputError
 from whichtool.util.text import literal
 from whichtool.variants import edits
-from whichtool.variants.draft import ViewDraft, count_in
+from whichtool.variants.draft import ViewDraft, parse_count
 
 
 class Host(Frozen):
+    """An entry of `hosts.yaml`."""
+
     title: str
     read: str
+    """The month in which `source` was read."""
     source: str
     prefix: str
     hyphens: bool = True
+    """False if the host replaces hyphens in names with underscores."""
     steps: str
 
 
@@ -35,23 +42,23 @@ def server_of(tool: Tool) -> str:
     return str(tool.metadata.get(SERVER_KEY) or "server")
 
 
-def rename(draft: ViewDraft, host: Host, server: str) -> None:
-    """Without a `server` for all of them, each tool is named for its own."""
+def apply_host_names(draft: ViewDraft, host: Host, server: str) -> None:
+    """Name the tools as `host` does. If `server` is empty, each tool's own server is used."""
     _check_prefix(host.prefix.replace("SERVER", server))
-    shown: dict[str, str] = {}
-    for index, each in enumerate(draft.tools):
-        name, own = each.tool.name, each.written.metadata.get(OWN_NAME_KEY)
-        if not server and name == f"{server_of(each.written)}__{own}":
-            name = str(own)
-        text = host.prefix.replace("SERVER", server or server_of(each.written))
+    written_names: dict[str, str] = {}
+    for index, tool in enumerate(draft.tools):
+        name, own_name = tool.shown.name, tool.written.metadata.get(OWN_NAME_KEY)
+        if not server and name == f"{server_of(tool.written)}__{own_name}":
+            name = str(own_name)
+        text = host.prefix.replace("SERVER", server or server_of(tool.written))
         if not host.hyphens:
             text, name = text.replace("-", "_"), name.replace("-", "_")
-        if (other := shown.setdefault(text + name, each.written.name)) != each.written.name:
+        if (other := written_names.setdefault(text + name, tool.written.name)) != tool.written.name:
             raise InputError(
-                f"{other} and {each.written.name} are both {literal(text + name)} in {host.title}. "
+                f"{other} and {tool.written.name} are both {literal(text + name)} in {host.title}. "
                 "Rename one, or leave it out with --exclude."
             )
-        draft.tools[index] = replace(each, prefix=text + each.prefix).changed(name=text + name)
+        draft.tools[index] = replace(tool, prefix=text + tool.prefix).changed(name=text + name)
 
 
 def _check_prefix(text: str) -> None:
@@ -63,45 +70,45 @@ def _check_prefix(text: str) -> None:
 
 
 def prefix(draft: ViewDraft, text: str) -> None:
-    """Descriptions that mention a tool are left as they are, as a host leaves them."""
+    """Prefix every name. Like a host, this does not update descriptions that mention a tool."""
     _check_prefix(text)
     draft.tools = [
-        replace(each, prefix=text + each.prefix).changed(name=text + each.tool.name)
-        for each in draft.tools
+        replace(tool, prefix=text + tool.prefix).changed(name=text + tool.shown.name)
+        for tool in draft.tools
     ]
 
 
 def cut_names(draft: ViewDraft, argument: str) -> None:
     number, _, where = argument.partition(",")
-    most = count_in(number if where in ("", "middle") else "", "cut-names", "64", least=8)
-    ends = (most - 3) // 2
-    shown: dict[str, str] = {}
-    for index, each in enumerate(draft.tools):
-        name = each.tool.name
-        if len(name) > most:
+    limit = parse_count(number if where in ("", "middle") else "", "cut-names", "64", least=8)
+    end_length = (limit - 3) // 2
+    written_names: dict[str, str] = {}
+    for index, tool in enumerate(draft.tools):
+        name = tool.shown.name
+        if len(name) > limit:
             # Providers refuse the dots that a host would put in the middle.
-            name = f"{name[:ends]}___{name[-ends:]}" if where else name[:most]
-            draft.note_cut(each, "name", f"the name is cut to {most} characters")
-            draft.tools[index] = each.changed(name=name)
-        if (other := shown.setdefault(name, each.written.name)) != each.written.name:
+            name = f"{name[:end_length]}___{name[-end_length:]}" if where else name[:limit]
+            draft.record_cut(tool, "name", f"the name is cut to {limit} characters")
+            draft.tools[index] = tool.changed(name=name)
+        if (other := written_names.setdefault(name, tool.written.name)) != tool.written.name:
             raise InputError(
-                f"{other} and {each.written.name} are both {literal(name)} once names are cut to "
-                f"{most} characters. Shorten them, or leave one out with --exclude."
+                f"{other} and {tool.written.name} are both {literal(name)} once names are cut to "
+                f"{limit} characters. Shorten them, or leave one out with --exclude."
             )
 
 
 def truncate(draft: ViewDraft, argument: str) -> None:
-    most = count_in(argument, "truncate", "2048")
-    for index, each in enumerate(draft.tools):
-        if (length := len(each.tool.description)) > most:
-            words = f"the description is cut from {length:,} to {most:,} characters"
-            draft.note_cut(each, "description", words)
-            draft.tools[index] = each.changed(description=each.tool.description[:most])
+    limit = parse_count(argument, "truncate", "2048")
+    for index, tool in enumerate(draft.tools):
+        if (length := len(tool.shown.description)) > limit:
+            message = f"the description is cut from {length:,} to {limit:,} characters"
+            draft.record_cut(tool, "description", message)
+            draft.tools[index] = tool.changed(description=tool.shown.description[:limit])
     for index, text in enumerate(draft.passages):
-        if len(text) > most:
-            words = f"the instructions are cut from {len(text):,} to {most:,} characters"
-            draft.note_cut(None, "instructions", words)
-            draft.passages[index] = text[:most]
+        if len(text) > limit:
+            message = f"the instructions are cut from {len(text):,} to {limit:,} characters"
+            draft.record_cut(None, "instructions", message)
+            draft.passages[index] = text[:limit]
 
 
 def drop(draft: ViewDraft, argument: str, at_root: bool = False) -> None:
@@ -109,33 +116,32 @@ def drop(draft: ViewDraft, argument: str, at_root: bool = False) -> None:
     if not all(keywords):
         raise InputError('"drop" needs schema keywords, as in drop:format,pattern.')
     change = edits.without(*keywords)
-    for index, each in enumerate(draft.tools):
-        root = each.tool.parameters
+    for index, tool in enumerate(draft.tools):
+        root = tool.shown.parameters
         schemas = [root] if at_root else [schema for _, schema in subschemas(root)]
         if lost := [word for word in keywords if any(word in schema for schema in schemas)]:
-            draft.note_cut(each, "schema", f"the schema loses {', '.join(lost)}")
-            rest = (
-                edits.mended(change(root))
-                if at_root
-                else edits.loosen(each.tool, change).parameters
-            )
-            draft.tools[index] = each.changed(parameters=rest)
+            draft.record_cut(tool, "schema", f"the schema loses {', '.join(lost)}")
+            if at_root:
+                parameters = edits.repair_references(change(root))
+            else:
+                parameters = edits.loosen(tool.shown, change).parameters
+            draft.tools[index] = tool.changed(parameters=parameters)
 
 
 def schema_limit(draft: ViewDraft, argument: str) -> None:
-    most = count_in(argument, "schema-limit", "5000")
-    for index, each in enumerate(draft.tools):
-        text = json.dumps(each.tool.parameters, separators=(",", ":"), ensure_ascii=False)
-        bare = map_schema(each.tool.parameters, edits.without("description"))
-        if len(text.encode(errors="replace")) > most and bare != each.tool.parameters:
-            words = f"the schema is over {most:,} bytes, so it loses its descriptions"
-            draft.note_cut(each, "description", words)
-            draft.tools[index] = each.changed(parameters=bare)
+    limit = parse_count(argument, "schema-limit", "5000")
+    for index, tool in enumerate(draft.tools):
+        text = json.dumps(tool.shown.parameters, separators=(",", ":"), ensure_ascii=False)
+        undescribed = map_schema(tool.shown.parameters, edits.without("description"))
+        if len(text.encode(errors="replace")) > limit and undescribed != tool.shown.parameters:
+            message = f"the schema is over {limit:,} bytes, so it loses its descriptions"
+            draft.record_cut(tool, "description", message)
+            draft.tools[index] = tool.changed(parameters=undescribed)
 
 
 def tool_limit(draft: ViewDraft, argument: str) -> None:
-    if len(draft.tools) > (most := count_in(argument, "tool-limit", "128")):
+    if len(draft.tools) > (limit := parse_count(argument, "tool-limit", "128")):
         raise InputError(
-            f"this host takes at most {most:,} tools, and there are {len(draft.tools):,}. "
+            f"this host takes at most {limit:,} tools, and there are {len(draft.tools):,}. "
             "Choose some with --only or --exclude."
         )

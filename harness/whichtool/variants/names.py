@@ -15,7 +15,10 @@ _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 def renamed_in(text: str, names: Mapping[str, str]) -> str:
-    """Keep "use search_flights instead" true. A name that is also a plain word is left alone."""
+    """Update the names that `text` mentions, so that "use search_flights instead" stays true.
+
+    A name that is also a plain word, such as `refund`, is left alone.
+    """
     found = [name for name in names if name in text and re.search(r"\w[_.]\w|[a-z][A-Z]", name)]
     if not found:
         return text
@@ -23,46 +26,55 @@ def renamed_in(text: str, names: Mapping[str, str]) -> str:
     return re.sub(rf"(?<!\w)(?:{longest_first})(?!\w)", lambda m: names[m[0]], text, flags=re.ASCII)
 
 
-def _mentions_renamed(tool: Tool, names: Mapping[str, str]) -> Tool:
-    def follow(schema: Json) -> Json:
+def _rename_mentions(tool: Tool, names: Mapping[str, str]) -> Tool:
+    def rename_in_description(schema: Json) -> Json:
         if "description" in schema:
             schema["description"] = renamed_in(schema["description"], names)
         return schema
 
-    changes = follow({"description": tool.description})
-    return tool.model_copy(update=changes | {"parameters": map_schema(tool.parameters, follow)})
+    changes = rename_in_description({"description": tool.description})
+    return tool.model_copy(
+        update=changes | {"parameters": map_schema(tool.parameters, rename_in_description)}
+    )
 
 
 def rename_tools(draft: ViewDraft, names: Mapping[str, str]) -> None:
-    """By the name that is shown so far. A prefix stays. Descriptions and instructions follow."""
+    """Rename tools, and their mentions in descriptions and instructions.
+
+    The keys of `names` are the names shown so far. A renamed tool keeps its prefix.
+    """
     mentions = {}
-    for index, each in enumerate(draft.tools):
-        if new := names.get(each.tool.name):
-            mentions[each.tool.name.removeprefix(each.prefix)] = new
-            draft.tools[index] = each.changed(name=each.prefix + new)
-    draft.edit_tools(lambda tool: _mentions_renamed(tool, mentions))
+    for index, tool in enumerate(draft.tools):
+        if new := names.get(tool.shown.name):
+            mentions[tool.shown.name.removeprefix(tool.prefix)] = new
+            draft.tools[index] = tool.changed(name=tool.prefix + new)
+    draft.edit_tools(lambda tool: _rename_mentions(tool, mentions))
     draft.passages = [renamed_in(text, mentions) for text in draft.passages]
 
 
 def opaque_names(draft: ViewDraft) -> None:
-    rename_tools(draft, {each.tool.name: f"tool_{n}" for n, each in enumerate(draft.tools, 1)})
+    rename_tools(draft, {tool.shown.name: f"tool_{n}" for n, tool in enumerate(draft.tools, 1)})
     # Generated schemas repeat the name in their title.
-    draft.tools = [e.changed(parameters=without("title")(e.tool.parameters)) for e in draft.tools]
+    draft.tools = [
+        tool.changed(parameters=without("title")(tool.shown.parameters)) for tool in draft.tools
+    ]
 
 
 def opaque_params(draft: ViewDraft) -> None:
-    for index, each in enumerate(draft.tools):
-        listed = parameter_names(each.tool.parameters)
+    for index, tool in enumerate(draft.tools):
+        listed = parameter_names(tool.shown.parameters)
         names = {name: f"arg_{number}" for number, name in enumerate(listed, 1)}
-        tool = _mentions_renamed(each.tool, names)
-        parameters = map_schema(rename_parameters(tool.parameters, names), without("title"))
-        written = {new: old for old, new in each.params.items()}
+        shown = _rename_mentions(tool.shown, names)
+        parameters = map_schema(rename_parameters(shown.parameters, names), without("title"))
+        written = {new: old for old, new in tool.params.items()}
         params = {written.get(old, old): new for old, new in names.items()}
-        draft.tools[index] = replace(each, tool=tool, params=params).changed(parameters=parameters)
+        draft.tools[index] = replace(tool, shown=shown, params=params).changed(
+            parameters=parameters
+        )
 
 
 def legal_names(names: list[str]) -> list[str]:
-    """Names that every provider takes, all distinct. A legal name never changes."""
+    """Return distinct names that every provider accepts. A name that is already legal is kept."""
     taken = {name for name in names if _LEGAL.fullmatch(name)}
     legal = []
     for name in names:

@@ -1,4 +1,4 @@
-"""A variant as it is typed: steps joined by `+`."""
+"""Parsing a variant as it is typed: steps joined by `+`."""
 
 import re
 from collections.abc import Container
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from whichtool.variants.steps import STEPS, Change, StepKind
 
 # A `+` inside quotes or brackets belongs to a parameter's value.
-_STEP = re.compile(
+_STEP_TEXT = re.compile(
     r"""(?:="[^"]*"|='[^']*'|=\[.*?\](?=\s*(?:\+|$))|=\{.*?\}(?=\s*(?:\+|$))|[^+])*"""
 )
 
@@ -46,21 +46,25 @@ class Variant:
     steps: tuple[Step, ...]
     """In order, and without `original`."""
 
-    def has(self, change: Change) -> bool:
-        return any(change in step.changes for step in self.steps)
-
 
 def parse_variant(text: str, rewrites: Container[str] = ()) -> Variant:
-    """A rewrite wins over a built-in step of the same name."""
-    parts, at = [], 0
-    while text not in rewrites and at <= len(text) and (found := _STEP.match(text, at)):
+    """Split `text` into its steps, leaving out `original`.
+
+    A rewrite takes precedence over a built-in step of the same name.
+    """
+    parts, position = [], 0
+    while (
+        text not in rewrites
+        and position <= len(text)
+        and (found := _STEP_TEXT.match(text, position))
+    ):
         parts.append(found[0].strip())
-        at = found.end() + 1
+        position = found.end() + 1
     kept = (part for part in parts or [text] if part != "original" or part in rewrites)
-    return Variant(tuple(_step(part, rewrites) for part in kept))
+    return Variant(tuple(_parse_step(part, rewrites) for part in kept))
 
 
-def _step(text: str, rewrites: Container[str]) -> Step:
+def _parse_step(text: str, rewrites: Container[str]) -> Step:
     if text in rewrites:
         return Step(text, text)
     name, colon, argument = text.partition(":")

@@ -14,10 +14,10 @@ from whichtool.schemas.walk import subschemas
 from whichtool.types.tool import Tool
 from whichtool.util.words import name_terms, terms
 
-_MOST_KEPT = 16
+_CACHE_SIZE = 16
 _HAN = re.compile("[\u3400-\u9fff]")
 _TURKISH_I = str.maketrans("\u0130\u0131", "Ii")
-"""Turkish pairs a dotted and a dotless i otherwise than `casefold` does."""
+"""`casefold` does not pair the dotted and dotless i as Turkish does, so all become a plain i."""
 T = TypeVar("T")
 
 
@@ -27,9 +27,9 @@ class Ranking:
 
         tools = sorted(tools, key=lambda tool: tool.name)
         self._names = [tool.name for tool in tools]
-        self._known = set(self._names)
+        self._name_set = set(self._names)
         # The library cannot index a catalogue without a single word.
-        texts = [_terms(_text(tool)) or ["\0"] for tool in tools]
+        texts = [_terms(_searchable_text(tool)) or ["\0"] for tool in tools]
         self._index = bm25s.BM25()
         if texts:
             self._index.index(texts, show_progress=False)
@@ -37,37 +37,43 @@ class Ranking:
     def best(self, query: str, count: int) -> tuple[str, ...]:
         """The names of the first `count` tools, which need not share a word with the query."""
         ranked = self._names[:count]
-        if self._names and (wanted := _terms(query)):
-            order = (-self._index.get_scores(wanted)).argsort(kind="stable")
+        if self._names and (query_terms := _terms(query)):
+            order = (-self._index.get_scores(query_terms)).argsort(kind="stable")
             ranked = [self._names[index] for index in order[:count]]
-        # A name that is also a plain word counts only when it is the whole query.
+        return tuple(dict.fromkeys([*self._named_in(query), *ranked]))[:count]
+
+    def _named_in(self, query: str) -> list[str]:
+        """A name that is also a plain word counts only when it is the whole query."""
         words = re.findall(r"[\w-]+", query)
-        named = (
-            w
-            for w in words
-            if w in self._known and (len(words) == 1 or not w.isalpha() or not w[1:].islower())
-        )
-        return tuple(dict.fromkeys([*named, *ranked]))[:count]
+        names = [word for word in words if word in self._name_set]
+        if len(words) == 1:
+            return names
+        return [name for name in names if not (name.isalpha() and name[1:].islower())]
 
 
-def per_list(make: Callable[[tuple[Tool, ...]], T]) -> Callable[[tuple[Tool, ...]], T]:
-    """Make a thing once for a view's tools. They are held, so that their `id` stays theirs."""
-    kept: dict[int, tuple[tuple[Tool, ...], T]] = {}
+def cache_by_identity(
+    compute: Callable[[tuple[Tool, ...]], T],
+) -> Callable[[tuple[Tool, ...]], T]:
+    """Cache a function of a view's tools, which are not hashable, by the `id` of their tuple.
 
-    def made(tools: tuple[Tool, ...]) -> T:
-        if (known := kept.get(id(tools))) is None:
-            if len(kept) >= _MOST_KEPT:
-                kept.clear()
-            known = kept[id(tools)] = tools, make(tools)
-        return known[1]
+    The cache keeps a reference to the tuple, so that its `id` cannot be reused.
+    """
+    cache: dict[int, tuple[tuple[Tool, ...], T]] = {}
 
-    return made
+    def cached(tools: tuple[Tool, ...]) -> T:
+        if (entry := cache.get(id(tools))) is None:
+            if len(cache) >= _CACHE_SIZE:
+                cache.clear()
+            entry = cache[id(tools)] = tools, compute(tools)
+        return entry[1]
+
+    return cached
 
 
-ranking_of = per_list(Ranking)
+ranking_of = cache_by_identity(Ranking)
 
 
-def _text(tool: Tool) -> str:
+def _searchable_text(tool: Tool) -> str:
     parts = [tool.name, tool.description]
     for _, schema in subschemas(tool.parameters):
         parts += [*schema.get("properties", ()), str(schema.get("description", ""))]
@@ -82,10 +88,10 @@ def _terms(text: str) -> list[str]:
 def _word_terms(word: str) -> list[str]:
     """`GitHub` is found both by `github` and, like an identifier, by `hub`.
 
-    One Chinese character may be a word, so each is a term beside its pairs.
+    A single Chinese character may be a word, so characters are terms as well as their pairs.
     """
     word = word.translate(_TURKISH_I)
     found = terms(word)
     if not word[1:].islower():
         found = list(dict.fromkeys([*name_terms(word), *found]))
-    return found + [each for each in _HAN.findall(word) if each not in found]
+    return found + [character for character in _HAN.findall(word) if character not in found]

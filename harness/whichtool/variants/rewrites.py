@@ -1,4 +1,4 @@
-"""Applying a named rewrite."""
+"""Applying a named rewrite: a user's patch to the names, descriptions and parameters of tools."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,32 +15,45 @@ from whichtool.variants.names import legal_names, rename_tools
 
 def apply_rewrite(draft: ViewDraft, name: str) -> None:
     patches = draft.materials.rewrites[name]
-    names = {e.tool.name: patches.get(e.written.name, {}).get("name") for e in draft.tools}
-    # First, so that the rewrite's own wording is left as its author wrote it.
-    if renamed := {old: new for old, new in names.items() if new}:
+    new_names = {
+        tool.shown.name: patches.get(tool.written.name, {}).get("name") for tool in draft.tools
+    }
+    # Renaming updates mentions in descriptions. It comes first, so that it does not touch the
+    # rewrite's own wording.
+    if renamed := {old: new for old, new in new_names.items() if new}:
         rename_tools(draft, renamed)
-    sent = [legal_names([each.tool.name])[0] for each in draft.tools]
-    for new, shown in zip(names.values(), sent, strict=True):
-        if new and legal_names([new]) != [new]:
+    _check_new_names(draft, name, list(new_names.values()))
+    for index, tool in enumerate(draft.tools):
+        if patch := patches.get(tool.written.name):
+            if tool.params:
+                changes = rename_parameters(
+                    {"properties": patch.get("parameters", {})}, tool.params
+                )
+                patch = patch | {"parameters": changes["properties"]}
+            draft.tools[index] = replace(tool, shown=rewrite(tool.shown, patch))
+
+
+def _check_new_names(draft: ViewDraft, rewrite_name: str, new_names: list[str | None]) -> None:
+    """`new_names` has an entry for each tool, which is None if the rewrite keeps its name."""
+    sent_names = [legal_names([tool.shown.name])[0] for tool in draft.tools]
+    for new_name, sent_name in zip(new_names, sent_names, strict=True):
+        if not new_name:
+            continue
+        if legal_names([new_name]) != [new_name]:
             raise InputError(
-                f"the rewrite {literal(name)} has the name {literal(new)}, which providers "
-                "refuse. Use at most 64 letters, digits, _ and -."
+                f"the rewrite {literal(rewrite_name)} has the name {literal(new_name)}, which "
+                "providers refuse. Use at most 64 letters, digits, _ and -."
             )
-        if new and sent.count(shown) > 1:
-            twins = (e for e, each in zip(draft.tools, sent, strict=True) if each == shown)
-            tools = " and ".join(each.written.name for each in twins)
+        if sent_names.count(sent_name) > 1:
+            colliding = " and ".join(
+                tool.written.name
+                for tool, name in zip(draft.tools, sent_names, strict=True)
+                if name == sent_name
+            )
             raise InputError(
-                f"the rewrite {literal(name)} would show {tools} under one name, "
-                f"{literal(shown)}. Give each its own `name`."
+                f"the rewrite {literal(rewrite_name)} would show {colliding} under one name, "
+                f"{literal(sent_name)}. Give each its own `name`."
             )
-    for index, each in enumerate(draft.tools):
-        if patch := patches.get(each.written.name):
-            if each.params:
-                changes = {"properties": patch.get("parameters", {})}
-                patch = patch | {
-                    "parameters": rename_parameters(changes, each.params)["properties"]
-                }
-            draft.tools[index] = replace(each, tool=rewrite(each.tool, patch))
 
 
 def rewrite(tool: Tool, patch: Json) -> Tool:
@@ -48,7 +61,8 @@ def rewrite(tool: Tool, patch: Json) -> Tool:
     parameters = tool.parameters
     # An earlier step or another version may lack a parameter, and rewording must not add it.
     declared = properties(parameters, parameters)
-    if changes := {k: v for k, v in patch.get("parameters", {}).items() if k in declared}:
+    patched = patch.get("parameters", {})
+    if changes := {name: change for name, change in patched.items() if name in declared}:
         parameters = _merge(parameters, {"properties": changes})
     description = patch.get("description", tool.description) or ""
     return tool.model_copy(update={"description": description, "parameters": parameters})
@@ -65,5 +79,7 @@ def _merge(target: Any, patch: Any) -> Any:
             merged[key] = _merge(merged.get(key), value)
     members = patch.get("properties")
     if isinstance(members, dict) and isinstance(merged.get("required"), list):
-        merged["required"] = [n for n in merged["required"] if members.get(n, True) is not None]
+        merged["required"] = [
+            name for name in merged["required"] if members.get(name, True) is not None
+        ]
     return merged

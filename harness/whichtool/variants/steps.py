@@ -1,4 +1,4 @@
-"""The built-in steps. A new one is an entry of `STEPS`."""
+"""The built-in steps of a variant. To add a step, add an entry to `STEPS`."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from whichtool.util.errors import InputError, did_you_mean
 from whichtool.util.reading import read_text, resolve_from
 from whichtool.util.text import digest, literal, plural
 from whichtool.variants import edits, hosts, names
-from whichtool.variants.draft import Offered, ViewDraft, count_in
+from whichtool.variants.draft import DraftTool, ViewDraft, parse_count
 
 Change = Literal[
     "descriptions",
@@ -31,33 +31,33 @@ Change = Literal[
 @dataclass(frozen=True)
 class StepKind:
     meaning: str
-    """In a few words. `{}` stands for the argument."""
+    """What the step does, in a few words for reports. `{}` stands for the argument."""
     changes: Change
     apply: Callable[[ViewDraft, str], None]
     """Raises `InputError` for an argument that it cannot use."""
     argument: str = ""
     """What follows the colon, as the manual writes it. Empty if nothing does."""
     undone_by: frozenset[Change] = frozenset()
-    """The kinds of later step that may take its effect away."""
+    """The kinds of later step that may cancel its effect."""
 
 
-def _each_tool(edit: Callable[[Tool], Tool]) -> Callable[[ViewDraft, str], None]:
+def _edit_tools(edit: Callable[[Tool], Tool]) -> Callable[[ViewDraft, str], None]:
     return lambda draft, _: draft.edit_tools(edit)
 
 
-def _setting(**fields: object) -> Callable[[ViewDraft, str], None]:
+def _set_fields(**fields: object) -> Callable[[ViewDraft, str], None]:
     return lambda draft, _: draft.fields.update(fields)
 
 
-def _counting(field: str) -> Callable[[ViewDraft, str], None]:
-    return lambda draft, text: draft.fields.update({field: count_in(text, field, "5")})
+def _set_count(field: str) -> Callable[[ViewDraft, str], None]:
+    return lambda draft, text: draft.fields.update({field: parse_count(text, field, "5")})
 
 
 def _host(draft: ViewDraft, argument: str) -> None:
     name, _, server = argument.partition(":")
     if (host := hosts.hosts().get(name)) is None:
         raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.hosts())}")
-    hosts.rename(draft, host, server)
+    hosts.apply_host_names(draft, host, server)
     for step in host.steps.split("+"):
         kind, _, value = step.strip().partition(":")
         STEPS[kind].apply(draft, value)
@@ -65,30 +65,35 @@ def _host(draft: ViewDraft, argument: str) -> None:
 
 
 def _distractors(draft: ViewDraft, argument: str) -> None:
-    """A larger count adds to a smaller one's tools, and the suite's own keep their order."""
+    """Insert tools from the pool at seeded positions, keeping the order of the suite's tools.
 
-    def plain(name: str) -> str:
+    The tools chosen for a larger count include those chosen for a smaller one.
+    """
+
+    def normalized(name: str) -> str:
         return re.sub(r"[\W_]", "", name).casefold()
 
-    count, seed = count_in(argument, "distractors", "20", least=0), draft.materials.seed
-    taken = {plain(name) for each in draft.tools for name in (each.written.name, each.tool.name)}
-    candidates = {plain(tool.name): tool for tool in draft.materials.pool}
-    free = [tool for name, tool in candidates.items() if name not in taken]
-    if len(free) < count:
+    count, seed = parse_count(argument, "distractors", "20", least=0), draft.materials.seed
+    taken = {
+        normalized(name) for tool in draft.tools for name in (tool.written.name, tool.shown.name)
+    }
+    candidates = {normalized(tool.name): tool for tool in draft.materials.pool}
+    available = [tool for name, tool in candidates.items() if name not in taken]
+    if len(available) < count:
         raise InputError(
-            f"distractors:{count} needs more than the {plural(len(free), 'tool')} that the pool "
+            f"distractors:{count} needs more than the {plural(len(available), 'tool')} that the pool "
             "has beside the suite's. Ask for fewer, or name a larger pool with --distractors."
         )
-    for tool in sorted(free, key=lambda tool: digest([seed, tool.name]))[:count]:
+    for tool in sorted(available, key=lambda tool: digest([seed, tool.name]))[:count]:
         index = int(digest([seed, "place", tool.name]), 16) % (len(draft.tools) + 1)
-        draft.tools.insert(index, Offered(tool, tool, is_distractor=True))
+        draft.tools.insert(index, DraftTool(tool, tool, is_distractor=True))
 
 
 def _system(draft: ViewDraft, file: str) -> None:
     if not file:
         raise InputError('"system" needs a file, as in system:prompt.txt.')
     path = resolve_from(draft.materials.folder, file)
-    # Line ends and a last newline are the editor's doing, and no part of the prompt.
+    # Line endings and a final newline depend on the editor, so they are not part of the prompt.
     text = read_text(path).replace("\r\n", "\n").rstrip()
     if not text:
         raise InputError(f"{path} is empty. Write the prompt in it, or use the step no-system.")
@@ -106,29 +111,29 @@ def _param(draft: ViewDraft, argument: str) -> None:
 
 STEPS = {
     "vague": StepKind(
-        "each tool's name as its only description", "descriptions", _each_tool(edits.vague)
+        "each tool's name as its only description", "descriptions", _edit_tools(edits.vague)
     ),
     "first-sentence": StepKind(
-        "descriptions cut to one sentence", "descriptions", _each_tool(edits.first_sentences)
+        "descriptions cut to one sentence", "descriptions", _edit_tools(edits.first_sentences)
     ),
     "no-descriptions": StepKind(
-        "no descriptions", "descriptions", _each_tool(edits.no_descriptions)
+        "no descriptions", "descriptions", _edit_tools(edits.no_descriptions)
     ),
     "no-param-descriptions": StepKind(
-        "no descriptions of parameters", "descriptions", _each_tool(edits.no_param_descriptions)
+        "no descriptions of parameters", "descriptions", _edit_tools(edits.no_param_descriptions)
     ),
-    "no-enums": StepKind("no lists of allowed values", "enums", _each_tool(edits.no_enums)),
+    "no-enums": StepKind("no lists of allowed values", "enums", _edit_tools(edits.no_enums)),
     "enums-in-prose": StepKind(
         "allowed values moved into the descriptions",
         "enums",
-        _each_tool(edits.enums_in_prose),
+        _edit_tools(edits.enums_in_prose),
         undone_by=frozenset({"descriptions", "schemas", "unknown"}),
     ),
     "no-formats": StepKind(
-        "no formats, patterns or bounds", "schemas", _each_tool(edits.no_formats)
+        "no formats, patterns or bounds", "schemas", _edit_tools(edits.no_formats)
     ),
-    "untyped": StepKind("parameters by name only", "schemas", _each_tool(edits.untyped)),
-    "strict": StepKind("the provider's strict mode", "schemas", _setting(strict=True)),
+    "untyped": StepKind("parameters by name only", "schemas", _edit_tools(edits.untyped)),
+    "strict": StepKind("the provider's strict mode", "schemas", _set_fields(strict=True)),
     "opaque-names": StepKind(
         "tools named tool_1, tool_2 and so on", "names", lambda draft, _: names.opaque_names(draft)
     ),
@@ -137,10 +142,10 @@ STEPS = {
         "names",
         lambda draft, _: names.opaque_params(draft),
     ),
-    "shuffle": StepKind("the tools in a random order", "order", _setting(shuffled=True)),
+    "shuffle": StepKind("the tools in a random order", "order", _set_fields(shuffled=True)),
     "distractors": StepKind("{} unrelated tools added", "catalogue", _distractors, "N"),
     "system": StepKind("the system prompt in {}", "prompt", _system, "FILE"),
-    "no-system": StepKind("no system prompt", "prompt", _setting(system="")),
+    "no-system": StepKind("no system prompt", "prompt", _set_fields(system="")),
     "no-instructions": StepKind(
         "the tools without their instructions", "prompt", lambda draft, _: draft.passages.clear()
     ),
@@ -148,14 +153,14 @@ STEPS = {
     "retrieve": StepKind(
         "only the top {} of the tools, ranked for the question",
         "finding",
-        _counting("retrieve"),
+        _set_count("retrieve"),
         "K",
     ),
     "search": StepKind(
-        "tools hidden until a search finds them, {} at a time", "finding", _counting("search"), "K"
+        "tools hidden until a search finds them, {} at a time", "finding", _set_count("search"), "K"
     ),
     "list-names": StepKind(
-        "the names of the hidden tools listed", "finding", _setting(lists_names=True)
+        "the names of the hidden tools listed", "finding", _set_fields(lists_names=True)
     ),
     "prefix": StepKind("names that start with {}", "names", hosts.prefix, "TEXT"),
     "cut-names": StepKind("names cut to a length of {}", "names", hosts.cut_names, "N"),

@@ -5,6 +5,7 @@ The rules are those in the two vendors' guides of August 2026.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
@@ -17,9 +18,9 @@ from whichtool.types.view import View
 from whichtool.util.text import listed
 from whichtool.variants.edits import BOUNDS, with_any_of, without
 
-_OPENAI_REFUSES = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
-_DESCRIBES = {"description", "title", "default", "examples"}
-_GIVES_A_TYPE = {"type", "enum", "const", "anyOf", "allOf", "$ref"}
+_OPENAI_UNSUPPORTED = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
+_ANNOTATIONS = {"description", "title", "default", "examples"}
+_TYPE_KEYWORDS = {"type", "enum", "const", "anyOf", "allOf", "$ref"}
 _NULL = {"type": "null"}
 
 
@@ -28,18 +29,19 @@ def is_claude(model: Model) -> bool:
 
 
 def as_sent(view: View, model: Model) -> View:
-    """The view as this model gets it."""
+    """Return the view as it is sent to `model`: in its provider's strict form, if it is strict."""
     if not view.strict:
         return view
     claude = is_claude(model)
     tools = tuple(
-        _strict(t.name, t.description, json.dumps(t.parameters), claude) for t in view.tools
+        _strict_tool(tool.name, tool.description, json.dumps(tool.parameters), claude)
+        for tool in view.tools
     )
     return view.model_copy(update={"tools": tools})
 
 
 @lru_cache(maxsize=10_000)
-def _strict(name: str, description: str, schema: str, claude: bool) -> Tool:
+def _strict_tool(name: str, description: str, schema: str, claude: bool) -> Tool:
     root = {"type": "object"} | json.loads(schema)
     form = with_any_of(root, _for_anthropic if claude else _for_openai, skip=("not", "if"))
     return StrictTool(
@@ -53,17 +55,18 @@ def _is_object(schema: Json) -> bool:
 
 
 def _closed(schema: Json) -> Json:
+    """Forbid additional properties, if the schema describes an object."""
     if len(schema.get("allOf", ())) == 1 and isinstance(schema["allOf"][0], dict):
         schema = schema["allOf"][0] | without("allOf")(schema)
     # An object whose keys are all in its alternatives is closed by those.
-    elsewhere = schema.keys() & {"$ref", "anyOf"} and not schema.get("properties")
-    if not _is_object(schema) or elsewhere:
+    keys_in_alternatives = schema.keys() & {"$ref", "anyOf"} and not schema.get("properties")
+    if not _is_object(schema) or keys_in_alternatives:
         return schema
     return schema | {"properties": schema.get("properties", {}), "additionalProperties": False}
 
 
 def _for_anthropic(schema: Json) -> Json:
-    """Bounds are refused, so they move into the description, where the model still reads them."""
+    """Anthropic rejects bounds, so they move into the description, where the model sees them."""
     if bounds := ", ".join(f"{key}: {value}" for key, value in schema.items() if key in BOUNDS):
         described = f"{schema.get('description', '')} ({bounds})".lstrip()
         schema = without(*BOUNDS)(schema) | {"description": described}
@@ -71,25 +74,28 @@ def _for_anthropic(schema: Json) -> Json:
 
 
 def _for_openai(schema: Json) -> Json:
-    """Every argument is required, and one that was optional may be null."""
+    """OpenAI requires every argument, so an optional one becomes required and nullable."""
     schema = _closed(schema)
     if schema.get("default", 0) is None:
         del schema["default"]
-    if "$ref" in schema and schema.keys() & _DESCRIBES:  # a reference must stand alone
+    if "$ref" in schema and schema.keys() & _ANNOTATIONS:  # a reference must stand alone
         schema = {"anyOf": [{"$ref": schema["$ref"]}]} | without("$ref")(schema)
     if "properties" not in schema:
         return schema
     required = schema.get("required", ())
-    members = {k: v if k in required else _nullable(v) for k, v in schema["properties"].items()}
+    members = {
+        name: member if name in required else _nullable(member)
+        for name, member in schema["properties"].items()
+    }
     return schema | {"properties": members, "required": list(members)}
 
 
 def _nullable(schema: Json | bool) -> Json | bool:
-    if isinstance(schema, bool) or not schema.keys() & _GIVES_A_TYPE:
+    if isinstance(schema, bool) or not schema.keys() & _TYPE_KEYWORDS:
         return schema
     if schema.keys() & {"$ref", "const", "allOf"}:
-        words = {key: value for key, value in schema.items() if key in _DESCRIBES}
-        return {"anyOf": [without(*words)(schema), _NULL]} | words
+        annotations = {key: value for key, value in schema.items() if key in _ANNOTATIONS}
+        return {"anyOf": [without(*annotations)(schema), _NULL]} | annotations
     schema = dict(schema)
     if isinstance(schema.get("type"), str):
         schema["type"] = [schema["type"]]
@@ -99,38 +105,38 @@ def _nullable(schema: Json | bool) -> Json | bool:
     return schema
 
 
-def _where(tool: str, path: Path) -> str:
+def _location(tool: str, path: Path) -> str:
     return path_text((tool, *(step for step in path if step != "properties")))
 
 
-def obstacles(view: View) -> Iterator[str]:
-    """Why a tool has no strict form at all: closing its objects would forbid valid calls."""
+def strict_conversion_faults(view: View) -> Iterator[str]:
+    """Report tools that have no strict form, because closing an object would forbid valid calls."""
     for tool in view.tools:
-        name, root = view.written_name(tool.name), tool.parameters
-        for path, schema in subschemas(root):
-            more = schema.get("additionalProperties")
-            declared = schema.get("properties", ())
-            says_more = (
-                bool(declared) or more is False or schema.keys() & {"$ref", "anyOf", "oneOf"}
-            )
-            if more not in (None, False) or schema.get("patternProperties"):
-                why = "takes keys that it does not list. List them all under `properties`"
-            elif path and _is_object(schema) and not says_more:
-                why = "is an object with no `properties`. List its keys, or make it a string"
-            elif _joins_objects(schema, root):
-                why = "takes its keys from several objects. Merge them into one"
-            elif declared and (unlisted := set(schema.get("required", ())) - set(declared)):
-                why = f"requires {min(unlisted)}, which is not under its `properties`. Add it"
-            else:
-                continue
-            yield (
-                f"{_where(name, path)} cannot be made strict: it {why}, or leave the tool out "
-                f"with --exclude '{name}'."
-            )
+        name = view.written_name(tool.name)
+        for path, schema in subschemas(tool.parameters):
+            if reason := _why_not_closable(schema, path, tool.parameters):
+                yield (
+                    f"{_location(name, path)} cannot be made strict: it {reason}, or leave the tool "
+                    f"out with --exclude '{name}'."
+                )
+
+
+def _why_not_closable(schema: Json, path: Path, root: Json) -> str | None:
+    additional, declared = schema.get("additionalProperties"), schema.get("properties", ())
+    if additional not in (None, False) or schema.get("patternProperties"):
+        return "takes keys that it does not list. List them all under `properties`"
+    states_keys = declared or additional is False or schema.keys() & {"$ref", "anyOf", "oneOf"}
+    if path and _is_object(schema) and not states_keys:
+        return "is an object with no `properties`. List its keys, or make it a string"
+    if _joins_objects(schema, root):
+        return "takes its keys from several objects. Merge them into one"
+    if declared and (unlisted := set(schema.get("required", ())) - set(declared)):
+        return f"requires {min(unlisted)}, which is not under its `properties`. Add it"
+    return None
 
 
 def _joins_objects(schema: Json, root: Json) -> bool:
-    """Each would be closed against the others' keys."""
+    """Whether the keys come from several objects. Once closed, each would reject the others'."""
     groups = [[part] for part in schema.get("allOf", ())]
     groups += [
         schema.get("anyOf", []),
@@ -146,33 +152,38 @@ def strict_faults(view: View, model: Model) -> list[str]:
     if not view.strict:
         return []
     tools = as_sent(view, model).tools
-    vendor, check = ("Anthropic", _anthropic) if is_claude(model) else ("OpenAI", _openai)
-    # Where tools are hidden, which of them meet in a request is not known beforehand.
+    vendor, check = (
+        ("Anthropic", _anthropic_faults) if is_claude(model) else ("OpenAI", _openai_faults)
+    )
+    # If tools are hidden, we cannot know which will share a request, so each is checked alone.
     groups = [(tool,) for tool in tools] if view.hides_tools else [tools]
     faults = [fault for group in groups for fault in check(group)][:10]
     return [f"{vendor}'s strict mode refuses {fault}." for fault in faults]
 
 
-def _openai(tools: tuple[Tool, ...]) -> Iterator[str]:
-    found: dict[str, list[str]] = {}
+def _openai_faults(tools: tuple[Tool, ...]) -> Iterator[str]:
+    places: dict[str, list[str]] = defaultdict(list)
     for tool in tools:
-        every = list(subschemas(tool.parameters))
-        for path, schema in every:
-            faults = [f"`{keyword}`" for keyword in _OPENAI_REFUSES if keyword in schema]
-            if not path and "anyOf" in schema:
-                faults.append("`anyOf` or `oneOf` at the top of a schema")
-            if path[-2:-1] == ("properties",) and not schema.keys() & _GIVES_A_TYPE:
-                faults.append("a parameter with no type")
-            for fault in faults:
-                found.setdefault(fault, []).append(_where(tool.name, path))
-        if sum(len(schema.get("properties", ())) for _, schema in every) > 5000:
-            found.setdefault("more than 5,000 properties", []).append(tool.name)
-        if max(path.count("properties") for path, _ in every) > 10:
-            found.setdefault("more than 10 levels of nesting", []).append(tool.name)
-    return (f"{fault} ({listed(places, 3)})" for fault, places in found.items())
+        schemas = list(subschemas(tool.parameters))
+        for path, schema in schemas:
+            for fault in _openai_schema_faults(schema, path):
+                places[fault].append(_location(tool.name, path))
+        if sum(len(schema.get("properties", ())) for _, schema in schemas) > 5000:
+            places["more than 5,000 properties"].append(tool.name)
+        if max(path.count("properties") for path, _ in schemas) > 10:
+            places["more than 10 levels of nesting"].append(tool.name)
+    return (f"{fault} ({listed(found, 3)})" for fault, found in places.items())
 
 
-def _anthropic(tools: tuple[Tool, ...]) -> Iterator[str]:
+def _openai_schema_faults(schema: Json, path: Path) -> Iterator[str]:
+    yield from (f"`{keyword}`" for keyword in _OPENAI_UNSUPPORTED if keyword in schema)
+    if not path and "anyOf" in schema:
+        yield "`anyOf` or `oneOf` at the top of a schema"
+    if path[-2:-1] == ("properties",) and not schema.keys() & _TYPE_KEYWORDS:
+        yield "a parameter with no type"
+
+
+def _anthropic_faults(tools: tuple[Tool, ...]) -> Iterator[str]:
     members = [
         (name in schema.get("required", ()), member)
         for tool in tools
@@ -180,21 +191,24 @@ def _anthropic(tools: tuple[Tool, ...]) -> Iterator[str]:
         for name, member in schema.get("properties", {}).items()
         if isinstance(member, dict)
     ]
-    unions = sum("anyOf" in each or isinstance(each.get("type"), list) for _, each in members)
-    for count, most, what in (
+    unions = sum("anyOf" in member or isinstance(member.get("type"), list) for _, member in members)
+    for count, limit, what in (
         (len(tools), 20, "tools"),
         (sum(not required for required, _ in members), 24, "optional parameters"),
         (unions, 16, "parameters of several types"),
     ):
-        if count > most:
-            yield f"more than {most} {what} in a request, and this has {count}"
+        if count > limit:
+            yield f"more than {limit} {what} in a request, and this has {count}"
     if recursive := [tool.name for tool in tools if _is_recursive(tool.parameters)]:
         yield f"a recursive schema ({listed(recursive, 3)})"
 
 
 def _is_recursive(root: Json) -> bool:
     graph = {
-        id(schema): [id(resolve(schema.get("$ref"), root)), *(id(c) for _, c in children(schema))]
+        id(schema): [
+            id(resolve(schema.get("$ref"), root)),
+            *(id(child) for _, child in children(schema)),
+        ]
         for _, schema in subschemas(root)
     }
     try:
