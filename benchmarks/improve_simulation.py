@@ -13,13 +13,13 @@ from random import Random
 from unittest.mock import patch
 
 from whichtool.backends.base import Backend, Profile
-from whichtool.engine import configured_model as target
+from whichtool.engine import configured_model
 from whichtool.engine.engine import Engine
 from whichtool.features.authoring.blame.ablations import plan_ablations
-from whichtool.features.authoring.blame.verdicts import run_blame
-from whichtool.features.authoring.improve.allowance import Allowance
-from whichtool.features.authoring.improve.held_out import plan_improvement, run_improve
-from whichtool.features.authoring.subject import subject_of
+from whichtool.features.authoring.blame.api import BlamePlan
+from whichtool.features.authoring.improve.api import ImprovePlan
+from whichtool.features.authoring.improve.budget import SearchBudget
+from whichtool.features.authoring.starting_point import starting_point
 from whichtool.features.authoring.types import BlameOptions, ImproveOptions
 from whichtool.features.authoring.writer import Writer
 from whichtool.scoring.wilson import wilson
@@ -33,6 +33,7 @@ from whichtool.variants.apply import view_of
 NAMES = ("alpha", "beta", "gamma", "delta")
 KEY = "Covers the key topic."
 FILLER = "Does a job. Works every day. Returns data."
+OPTIONS = Options(cache=False)
 
 
 class Simulated(Backend):
@@ -51,7 +52,7 @@ class Simulated(Backend):
 
     async def send(self, outgoing, profile):
         text = outgoing.messages[-1]["content"]
-        tools = (each["function"] for each in json.loads(outgoing.tools or "[]"))
+        tools = (tool["function"] for tool in json.loads(outgoing.tools or "[]"))
         shown = {tool["name"]: tool.get("description", "") for tool in tools}
         rng = Random(f"{self.seed} {text} {json.dumps(shown)}")
         if not shown:
@@ -66,41 +67,45 @@ class Simulated(Backend):
 @contextmanager
 def simulated_engine(seed, chance):
     backend = partial(Simulated, seed, chance)
-    with patch.object(target, "backend_for", backend), Engine(Options(cache=False)) as engine:
+    with patch.object(configured_model, "backend_for", backend), Engine(OPTIONS) as engine:
         yield engine
 
 
-def subject(cases, seed, first=FILLER):
-    tools = tuple(Tool(name=n, description=first if n == "alpha" else FILLER) for n in NAMES)
-    asked = tuple(
+def simulated_start(cases, seed, first=FILLER):
+    tools = tuple(
+        Tool(name=name, description=first if name == "alpha" else FILLER) for name in NAMES
+    )
+    suite_cases = tuple(
         Case(id=str(n), question=f"{name} request {n}", expect=((ExpectedCall(tool=name),),))
         for n in range(cases)
         for name in [NAMES[n % len(NAMES)]]
     )
     experiment = Experiment(
         name="simulated",
-        suites=(Suite(name="s", tools=tools, cases=asked),),
+        suites=(Suite(name="s", tools=tools, cases=suite_cases),),
         variants={"original": "original"},
         views=(view_of(tools, suite="s", variant="original"),),
         models=(Model(model="simulated"),),
         seed=seed,
     )
-    return subject_of(experiment, "simulation")
+    return starting_point(experiment, "simulation")
 
 
-def improved(seed, cases, chance, rounds=12):
-    plan = plan_improvement(subject(cases, seed), ImproveOptions(rounds=rounds))
+def simulate_improve(seed, cases, chance, rounds=12):
+    start, writer = simulated_start(cases, seed), Model(model="writer")
+    plan = ImprovePlan(start, writer, OPTIONS, ImproveOptions(rounds=rounds))
     with simulated_engine(seed, chance) as engine:
-        writer = Writer(engine, Model(model="writer"))
-        allowance = Allowance(plan.subject, engine, writer, 0, 0, 0)
-        return run_improve(plan, allowance, None, lambda line: None)[0]
+        budget = SearchBudget(start, engine, Writer(engine, writer), 0, 0, 0)
+        return plan.search_and_test(budget, None)[0]
 
 
-def findings(seed, cases, chance):
+def simulate_blame(seed, cases, chance):
     """The parts that `blame` says help or harm."""
-    blamed = subject(cases, seed, f"{FILLER} {KEY}")
+    start = simulated_start(cases, seed, f"{FILLER} {KEY}")
     with simulated_engine(seed, chance) as engine:
-        found = run_blame(blamed, plan_ablations(blamed, BlameOptions()), engine)[0]
+        found = BlamePlan(start, plan_ablations(start, BlameOptions()), OPTIONS).ask_and_judge(
+            engine
+        )[0]
     return [part.text for part in found.parts if part.verdict in ("helps", "harms")]
 
 
@@ -108,11 +113,11 @@ def noise(rate):
     return lambda right, shown: rate
 
 
-def reads(right, shown):
+def needs_key_sentence(right, shown):
     return 0.95 if KEY in shown[right] else 0.3
 
 
-def needs_one_sentence(right, shown):
+def one_tool_needs_key_sentence(right, shown):
     return 0.05 if right == "alpha" and KEY not in shown[right] else 0.99
 
 
@@ -127,18 +132,22 @@ def main(runs):
     seeds = range(runs)
     print(f"{runs} seeded runs a row, with 95% intervals")
     for cases, rate in ((40, 0.5), (120, 0.5), (120, 0.85)):
-        found = [improved(seed, cases, noise(rate)) for seed in seeds]
-        rose = share(each.working_passed[1] > each.working_passed[0] for each in found)
+        found = [simulate_improve(seed, cases, noise(rate)) for seed in seeds]
+        rose = share(result.working_passed[1] > result.working_passed[0] for result in found)
         print(f"improve, noise at {rate:.0%}, {cases} cases: working cases rose in {rose}")
-        print(f"  recommended in {share(each.recommended for each in found)}")
+        print(f"  recommended in {share(result.recommended for result in found)}")
     for cases in (40, 120):
-        wins = share(improved(seed, cases, reads).recommended for seed in seeds)
+        wins = share(
+            simulate_improve(seed, cases, needs_key_sentence).recommended for seed in seeds
+        )
         print(f"improve, planted fix, {cases} cases: recommended in {wins}")
     for cases, rate in ((40, 0.5), (40, 0.85), (120, 0.5)):
-        false = share(bool(findings(seed, cases, noise(rate))) for seed in seeds)
+        false = share(bool(simulate_blame(seed, cases, noise(rate))) for seed in seeds)
         print(f"blame, noise at {rate:.0%}, {cases} cases: any finding in {false}")
     for cases in (24, 40):
-        hits = share(findings(seed, cases, needs_one_sentence) == [KEY] for seed in seeds)
+        hits = share(
+            simulate_blame(seed, cases, one_tool_needs_key_sentence) == [KEY] for seed in seeds
+        )
         print(f"blame, planted sentence, {cases} cases: it alone found in {hits}")
 
 

@@ -24,9 +24,11 @@ from scripted import ScriptedServer, calls
 TARGET = 1.5
 
 
-def usable(path):
+def valid_tools(path):
     listed = json.loads(Path(path).read_bytes())["tools"]
-    return list({t["name"]: t for t in listed if not schema_faults(t["inputSchema"])}.values())
+    return list(
+        {tool["name"]: tool for tool in listed if not schema_faults(tool["inputSchema"])}.values()
+    )
 
 
 def write_suite(folder, name, tools, questions):
@@ -46,8 +48,8 @@ def main():
     parser.add_argument("catalogue")
     parser.add_argument("--questions", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=5)
-    given = parser.parse_args()
-    tools = usable(given.catalogue)
+    arguments = parser.parse_args()
+    tools = valid_tools(arguments.catalogue)
     with (
         tempfile.TemporaryDirectory() as folder,
         ScriptedServer(lambda request: calls((request.tools[0]["name"], {}))) as server,
@@ -55,18 +57,18 @@ def main():
         # Bytecode is kept, as for an installed package. The median hides the round that writes it.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         runs = {
-            "original": write_suite(Path(folder), "ten", tools[:10], given.questions),
-            "retrieve:5": write_suite(Path(folder), "all", tools, given.questions),
+            "original": write_suite(Path(folder), "ten", tools[:10], arguments.questions),
+            "retrieve:5": write_suite(Path(folder), "all", tools, arguments.questions),
         }
         seconds = {variant: [] for variant in runs}
-        for _ in range(given.rounds):
+        for _ in range(arguments.rounds):
             for variant, suite in runs.items():
                 command = [WHICHTOOL, "run", suite, "-v", variant, "-m", "direct/mock"]
                 command += ["--api-base", server.url, "--out", tempfile.mkdtemp(dir=folder)]
                 timing = timed(command, WHICHTOOL_CACHE=tempfile.mkdtemp(dir=folder))[0]
                 seconds[variant].append(timing.cpu)
     fixed, retrieved = map(statistics.median, seconds.values())
-    print(f"{given.questions:,} questions, ten fixed tools: {fixed:.2f} s of CPU")
+    print(f"{arguments.questions:,} questions, ten fixed tools: {fixed:.2f} s of CPU")
     print(f"retrieve:5 among {len(tools)} tools: {retrieved:.2f} s, {retrieved / fixed:.2f}x")
     return int(retrieved > TARGET * fixed)
 

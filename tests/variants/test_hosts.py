@@ -25,7 +25,7 @@ def shown(variant, *tools, **fields):
 
 def test_truncate_cuts_descriptions_and_instructions_and_says_so():
     view = shown("truncate:5", LONG, Tool(name="b", description="Short"), instructions="Look first")
-    assert ([each.description for each in view.tools], view.instructions) == (
+    assert ([tool.description for tool in view.tools], view.instructions) == (
         ["aaaaa", "Short"],
         "Look ",
     )
@@ -84,8 +84,8 @@ def test_claude_code_lists_names_and_its_figures_are_called_an_approximation(run
 
 def test_lint_warns_of_what_a_host_would_cut(write):
     path = write("t.yaml", {"tools": [LONG.model_dump(), DAY.model_dump()]})
-    found = [each for each in whichtool.lint_source(path) if each.code == "cut-by-host"]
-    assert {each.tool for each in found} == {LONG.name}
+    found = [finding for finding in whichtool.lint_source(path) if finding.code == "cut-by-host"]
+    assert {finding.tool for finding in found} == {LONG.name}
     assert any(
         "Claude Code, the description is cut from 3,000 to 2,048" in f.message for f in found
     )
@@ -101,7 +101,7 @@ def test_a_prefix_stays_on_a_tool_that_is_renamed_later(renaming):
         for variant in (f"prefix:x_+{renaming}", f"{renaming}+prefix:x_")
     )
     assert first == last
-    assert all(each.name.startswith("x_") for each in first.tools)
+    assert all(tool.name.startswith("x_") for tool in first.tools)
 
 
 def test_each_sources_instructions_are_cut_apart():

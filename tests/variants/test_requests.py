@@ -211,7 +211,9 @@ def test_a_step_wins_over_the_models_extra_body(cli, server, write, train_files)
     model = {"model": "direct/m", "api_base": server.url, "params": params}
     write("eval.yaml", {"suites": ["suite.yaml"], "models": [model]})
     cli("run", "eval.yaml", "-v", "param:top_k=9")
-    assert {(each.body["top_k"], each.body["min_p"]) for each in server.requests} == {(9, 0.1)}
+    assert {(request.body["top_k"], request.body["min_p"]) for request in server.requests} == {
+        (9, 0.1)
+    }
 
 
 def test_a_forced_tool_that_cases_know_by_different_names_is_refused(run, server, write):

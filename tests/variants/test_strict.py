@@ -72,7 +72,7 @@ def test_a_run_sends_the_flag_whatever_the_order_of_steps_and_rescoring_agrees(r
         ("tool_1", {"arg_1": "Hull", "arg_2": None, "arg_3": None, "arg_4": None})
     )
     run("-v", "strict+opaque-names+opaque-params+distractors:3", "--case", "hull", "--out", "out")
-    assert [each["function"]["strict"] for each in server.requests[0].body["tools"]] == [True] * 5
+    assert [entry["function"]["strict"] for entry in server.requests[0].body["tools"]] == [True] * 5
     stored = whichtool.open_run("out")
     assert stored.column("passed") == stored.column("valid_as_shown") == [True]
 
@@ -127,9 +127,9 @@ def test_tools_that_say_strict_give_one_warning_that_names_the_step(run, write):
 @pytest.mark.parametrize("file", ["mcp_github_new_2026-08.json", "mcp_chart.json", "mcp_git.json"])
 def test_real_tools_come_out_valid_and_closed(shared, file):
     made = 0
-    for each in load_tools([str(shared / "data/tools" / file)]).tools:
+    for real_tool in load_tools([str(shared / "data/tools" / file)]).tools:
         try:
-            view = strict(each)
+            view = strict(real_tool)
         except InputError:
             continue
         made += 1

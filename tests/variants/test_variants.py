@@ -51,10 +51,10 @@ def shown(tools, *steps, **materials):
 
 
 def parts(*steps):
-    (one,) = shown([TRAINS], *steps)
-    schema = one.parameters
+    (changed,) = shown([TRAINS], *steps)
+    schema = changed.parameters
     return (
-        one.description,
+        changed.description,
         schema["properties"]["day"],
         schema["$defs"]["leg"]["properties"]["seat"],
     )
@@ -104,19 +104,21 @@ def test_a_parameter_named_like_a_keyword_survives(step):
     names = ["enum", "type", "format", "description", "properties", "required", "title", "pattern"]
     default = {"enum": [1], "description": "data"}
     inner = {"type": "object", "properties": {name: {"type": "string"} for name in names}}
-    (one,) = shown(
+    (changed,) = shown(
         [tool("f", box=inner | {"default": default}, **dict.fromkeys(names[:5], "string"))], step
     )
-    box = one.parameters["properties"]["box"]
-    assert list(one.parameters["properties"]) == ["box", *names[:5]]
+    box = changed.parameters["properties"]["box"]
+    assert list(changed.parameters["properties"]) == ["box", *names[:5]]
     assert list(box["properties"]) == names
     assert step == "untyped" or box["default"] == default
 
 
 def test_opaque_params_hide_names_at_every_depth_and_map_back():
-    (one,) = shown([TRAINS], "opaque-params")
-    assert one.parameters["required"] == ["arg_1"]
-    assert not any(f'"{name}"' in json.dumps(one.parameters) for name in ("day", "legs", "seat"))
+    (changed,) = shown([TRAINS], "opaque-params")
+    assert changed.parameters["required"] == ["arg_1"]
+    assert not any(
+        f'"{name}"' in json.dumps(changed.parameters) for name in ("day", "legs", "seat")
+    )
     call = reply(("findTrains", {"arg_1": "2027-03-02", "arg_2": [{"arg_3": "b"}]}))
     assert score(
         [TRAINS], [("findTrains", {"legs": [{"seat": "b"}]})], call, steps=["opaque-params"]
@@ -125,8 +127,8 @@ def test_opaque_params_hide_names_at_every_depth_and_map_back():
 
 def test_opaque_params_follow_references_into_properties():
     tree = tool("f", node={"properties": {"kids": {"items": {"$ref": "#/properties/node"}}}})
-    (one,) = shown([tree], "opaque-params")
-    assert one.parameters["properties"]["arg_1"]["properties"]["arg_2"]["items"] == {
+    (changed,) = shown([tree], "opaque-params")
+    assert changed.parameters["properties"]["arg_1"]["properties"]["arg_2"]["items"] == {
         "$ref": "#/properties/arg_1"
     }
 
@@ -139,7 +141,7 @@ def test_opaque_names_keep_pointers_to_other_tools_true():
 
 def test_refused_names_go_out_legal_and_distinct_and_come_back():
     tools = [tool(name) for name in ("a.b", "a_b", "a/b", "天気", "9lives", "x" * 70, "x" * 71)]
-    names = [each.name for each in shown(tools)]
+    names = [changed.name for changed in shown(tools)]
     assert names[:5] == ["a_b_2", "a_b", "a_b_3", "tool", "_9lives"]
     assert len(set(names)) == len(tools)
     assert max(map(len, names)) == 64
@@ -151,9 +153,9 @@ def test_a_rewrite_merges_removes_and_wins_over_a_built_in():
         "description": "Trains.",
         "parameters": {"day": {"format": None, "description": "When."}},
     }
-    (one,) = shown([TRAINS], "vague", rewrites={"vague": {"findTrains": patch}})
-    assert one.description == "Trains."
-    assert one.parameters["properties"]["day"] == {"type": "string", "description": "When."}
+    (changed,) = shown([TRAINS], "vague", rewrites={"vague": {"findTrains": patch}})
+    assert changed.description == "Trains."
+    assert changed.parameters["properties"]["day"] == {"type": "string", "description": "When."}
 
 
 @pytest.mark.parametrize("step", ["no-enums", "enums-in-prose", "no-formats", "untyped"])
@@ -162,8 +164,8 @@ def test_taking_constraints_away_never_rejects_what_was_valid(step):
     picky = tool(
         "f", x=either, y={"$ref": "#/properties/x/oneOf/0"}, z={"not": {"enum": [1], "minimum": 1}}
     )
-    (one,) = shown([picky], step)
-    assert violations(one.parameters, {"x": "a", "y": "a", "z": 2}) == []
+    (changed,) = shown([picky], step)
+    assert violations(changed.parameters, {"x": "a", "y": "a", "z": 2}) == []
 
 
 def test_more_distractors_add_to_fewer_and_never_share_a_name():
@@ -227,7 +229,7 @@ def test_no_variant_changes_its_input_or_breaks_a_schema(properties, steps):
         "mine": {"a.b": {"parameters": {name: {"description": "x"} for name in properties}}}
     }
     before = deepcopy((tools, rewrites))
-    (one,) = shown(tools, *steps, rewrites=rewrites)
+    (changed,) = shown(tools, *steps, rewrites=rewrites)
     assert (tools, rewrites) == before
-    assert schema_faults(one.parameters) == []
-    assert len(one.parameters["properties"]) == len(properties)
+    assert schema_faults(changed.parameters) == []
+    assert len(changed.parameters["properties"]) == len(properties)

@@ -57,7 +57,7 @@ def play(run, server):
 
 
 def shown(server):
-    return [[each["name"] for each in request.tools] for request in server.requests]
+    return [[tool["name"] for tool in request.tools] for request in server.requests]
 
 
 @pytest.mark.parametrize("variant", ["distractors:30+retrieve:3", "retrieve:3+distractors:30"])
@@ -73,10 +73,10 @@ def test_a_tool_that_is_not_retrieved_fails_as_not_found_even_if_guessed(play, w
     write("suite.yaml", {"tools": "tools.yaml", "cases": [case]})
     run = play("retrieve:1", [calls(REFUND)])
     assert (run.column("failure"), run.column("found")) == (["not_found"], [False])
-    [[missed]] = [each.tools for each in findability(run)]
+    [[missed]] = [section.tools for section in findability(run)]
     assert (missed.tool, missed.found.value) == ("refund", 0)
     assert missed.outranked_by == [("find_trains", 1)]
-    assert [each.query for each in missed.missed] == ["My trains money back."]
+    assert [search.query for search in missed.missed] == ["My trains money back."]
 
 
 def test_each_search_adds_tools_and_is_not_penalised(play, server):
@@ -161,7 +161,9 @@ def test_lint_names_tools_that_their_questions_would_not_find(write):
         tools.append({"name": "refund", "description": "Reverse a charge."})
         cases = [{"question": q, "expect": "refund"} for q in ("My money back", "Refund me")]
         found = whichtool.lint_source(write("s.yaml", {"tools": tools, "cases": cases}))
-        return [(each.tool, each.message) for each in found if each.code == "hard-to-find"]
+        return [
+            (finding.tool, finding.message) for finding in found if finding.code == "hard-to-find"
+        ]
 
     [(name, message)] = findings(30)
     assert (name, '1 of its 2 questions: "My money back"' in message) == ("refund", True)

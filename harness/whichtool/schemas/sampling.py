@@ -185,10 +185,8 @@ class _Draw:
             if stated == "string":
                 value, kind = sample_values.draw_string(name, schema, self.rng)
             else:
-                value, kind = (
-                    sample_values.draw_number(name, schema, self.rng, stated == "integer"),
-                    "number",
-                )
+                value = sample_values.draw_number(name, schema, self.rng, stated == "integer")
+                kind = "number"
             if self.is_distinct(value, schema):
                 break
         if value == "":

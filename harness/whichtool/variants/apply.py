@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from whichtool.types.tool import Passage, Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
-from whichtool.variants.draft import Materials, DraftTool, ViewDraft
+from whichtool.variants.draft import DraftTool, Materials, ViewDraft
 from whichtool.variants.hosts import cut_names
 from whichtool.variants.names import legal_names
 from whichtool.variants.parse import Step

@@ -71,7 +71,7 @@ def with_any_of(schema: Json, change: Callable[[Json], Json], skip: tuple[str, .
 
 
 def repair_references(root: Json) -> Json:
-    """Update subschema `$ref` whose target moved into `anyOf`, and remove those with no target left."""
+    """Update subschema `$ref` whose target moved into `anyOf`, and drop those with no target."""
     return map_schema(root, lambda subschema: _repair_reference(subschema, root))
 
 

@@ -110,14 +110,14 @@ def _location(tool: str, path: Path) -> str:
 
 
 def strict_conversion_faults(view: View) -> Iterator[str]:
-    """Report tools that have no strict form, because closing an object would forbid valid calls."""
+    """Report tools with no strict form, because closing an object would forbid valid calls."""
     for tool in view.tools:
         name = view.written_name(tool.name)
         for path, schema in subschemas(tool.parameters):
             if reason := _why_not_closable(schema, path, tool.parameters):
                 yield (
-                    f"{_location(name, path)} cannot be made strict: it {reason}, or leave the tool "
-                    f"out with --exclude '{name}'."
+                    f"{_location(name, path)} cannot be made strict: it {reason}, or leave the "
+                    f"tool out with --exclude '{name}'."
                 )
 
 

@@ -1,10 +1,10 @@
 import pytest
 
-from whichtool.features.authoring.answers import Unusable, answer_of
-from whichtool.features.authoring.blame.parts import parts_of
-from whichtool.features.authoring.generate import evidence
-from whichtool.features.authoring.improve.prompts import accept
-from whichtool.features.authoring.split import split
+from whichtool.features.authoring.answers import Unusable, extract_answer
+from whichtool.features.authoring.blame.ablations import parts_of
+from whichtool.features.authoring.generate import checks
+from whichtool.features.authoring.improve.prompts import check_rewrite
+from whichtool.features.authoring.improve.split import split_cases
 from whichtool.schemas.sampling import Value
 from whichtool.types.suite import Case, ExpectedCall
 from whichtool.types.tool import Tool
@@ -38,12 +38,12 @@ TRAINS = Tool(name="find_trains", description="List trains between two stations.
     ],
 )
 def test_an_answer_is_unwrapped(text):
-    assert answer_of(Reply(text), ["question", "find_trains"]) == "Any trains to York?"
+    assert extract_answer(Reply(text), ["question", "find_trains"]) == "Any trains to York?"
 
 
 @pytest.mark.parametrize("text", ['"Draft" or "final"', "Here is my order number: 12", "Note: hi"])
 def test_text_that_only_looks_wrapped_is_left_alone(text):
-    assert answer_of(Reply(text), []) == text
+    assert extract_answer(Reply(text), []) == text
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_text_that_only_looks_wrapped_is_left_alone(text):
 )
 def test_a_broken_answer_is_refused(reply, reason):
     with pytest.raises(Unusable, match=reason):
-        answer_of(reply, ["question"])
+        extract_answer(reply, ["question"])
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_broken_answer_is_refused(reply, reason):
     ],
 )
 def test_leaks_of_the_name(name, question, leaks):
-    assert bool(evidence.leaked_name(question, Tool(name=name))) is leaks
+    assert bool(checks.leaked_name(question, Tool(name=name))) is leaks
 
 
 @pytest.mark.parametrize(
@@ -104,8 +104,8 @@ def test_leaks_of_the_name(name, question, leaks):
 )
 def test_a_question_must_state_its_values(value, kind, stated, not_stated):
     values = [Value(("origin",), value, kind, others=("standard",))]
-    assert evidence.unstated(stated, values) == []
-    assert evidence.unstated(not_stated, values) == values
+    assert checks.unstated_values(stated, values) == []
+    assert checks.unstated_values(not_stated, values) == values
 
 
 @pytest.mark.parametrize(
@@ -119,13 +119,13 @@ def test_a_question_must_state_its_values(value, kind, stated, not_stated):
 )
 def test_a_missing_value_must_stay_missing(question, supplies):
     given, withheld = Value(("origin",), "York", "name"), Value(("day",), "2027-03-05", "date")
-    assert evidence.supplies_more(question, [given], withheld) is supplies
+    assert checks.supplies_withheld(question, [given], withheld) is supplies
 
 
 def test_an_invented_name_is_a_supplied_value():
     withheld = Value(("destination",), "Porto", "name")
-    assert evidence.supplies_more("A train to Hull", [], withheld)
-    assert not evidence.supplies_more("A train for 2, if I may", [], withheld)
+    assert checks.supplies_withheld("A train to Hull", [], withheld)
+    assert not checks.supplies_withheld("A train for 2, if I may", [], withheld)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_an_invented_name_is_a_supplied_value():
     ],
 )
 def test_a_no_call_message_must_not_be_a_request(question, asks):
-    assert evidence.asks_for(question, [TRAINS]) is asks
+    assert checks.asks_for_a_tool(question, [TRAINS]) is asks
 
 
 @pytest.mark.parametrize(
@@ -150,10 +150,10 @@ def test_a_no_call_message_must_not_be_a_request(question, asks):
     ],
 )
 def test_an_answer_is_not_a_question(text, reports):
-    assert evidence.only_reports(text) is reports
+    assert checks.reads_as_answer(text) is reports
 
 
-def case(number, question, tool="a"):
+def make_case(number, question, tool="a"):
     return Case(id=str(number), question=question, expect=((ExpectedCall(tool=tool),),))
 
 
@@ -167,27 +167,33 @@ def case(number, question, tool="a"):
     ],
 )
 def test_a_rewrite_is_refused(text, reason):
-    cases = [case(0, "My parcel never arrived at all!"), case(1, "Where is it")]
+    cases = [make_case(0, "My parcel never arrived at all!"), make_case(1, "Where is it")]
     known = {"old": "Tracks parcels.", "start": "Tracks parcels.", "tried": [], "cases": cases}
-    assert accept("Finds a parcel that is late.", **known)
+    assert check_rewrite("Finds a parcel that is late.", **known)
     with pytest.raises(Unusable, match=reason):
-        accept(text, **known)
+        check_rewrite(text, **known)
 
 
 def test_the_split_is_seeded_and_even_for_every_tool():
-    cases = [case(n, f"question {n}", "abc"[n % 3]) for n in range(30)]
-    working, held = split(cases, 0.5, 0)
-    assert sorted(c.id for c in working + held) == sorted(c.id for c in cases)
-    assert [sum(c.expected_tools() == {tool} for c in held) for tool in "abc"] == [5, 5, 5]
-    assert {c.id for c in split(cases[::-1], 0.5, 0)[1]} == {c.id for c in held}
-    assert split(cases, 0.5, 1)[1] != held
+    cases = [make_case(n, f"question {n}", "abc"[n % 3]) for n in range(30)]
+    working, held_out = split_cases(cases, 0.5, 0)
+    assert sorted(case.id for case in working + held_out) == sorted(case.id for case in cases)
+    assert [sum(case.expected_tools() == {tool} for case in held_out) for tool in "abc"] == [
+        5,
+        5,
+        5,
+    ]
+    assert {case.id for case in split_cases(cases[::-1], 0.5, 0)[1]} == {
+        case.id for case in held_out
+    }
+    assert split_cases(cases, 0.5, 1)[1] != held_out
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.99])
 def test_the_same_words_are_never_on_both_sides(share):
-    cases = [case(n, f"{'Question' if n % 2 else 'question,'} {n // 2}") for n in range(20)]
+    cases = [make_case(n, f"{'Question' if n % 2 else 'question,'} {n // 2}") for n in range(20)]
     for seed in range(10):
-        sides = [{int(c.id) // 2 for c in side} for side in split(cases, share, seed)]
+        sides = [{int(case.id) // 2 for case in side} for side in split_cases(cases, share, seed)]
         assert all(sides)
         assert not sides[0] & sides[1]
 
@@ -208,7 +214,7 @@ def test_each_part_is_removed_alone():
         ("parameter", "description[].enum"),
         ("enum", "description[].enum"),
     ]
-    assert [each["properties"]["enum"] for each in left] == [
+    assert [items["properties"]["enum"] for items in left] == [
         {"enum": ["bus", "rail"]},
         {"description": "Kind.", "type": "string"},
     ]

@@ -1,4 +1,7 @@
-"""The one piece of text that a writer was asked for, out of whatever it wrapped it in."""
+"""Extracting the requested text from a writer model's reply.
+
+Models wrap it in quotes, labels, code fences, JSON or a preamble, even when told not to.
+"""
 
 import json
 import re
@@ -16,7 +19,7 @@ _LABEL = re.compile(
     r"[*_]*\s*:[*_]*\s*",
     re.IGNORECASE,
 )
-_HEAD = re.compile(r"^(?:\W*(?:Tool|Parameter): [^\s(]+(?:\([^)]*\))?\s+)+")
+_PROMPT_ECHO = re.compile(r"^(?:\W*(?:Tool|Parameter): [^\s(]+(?:\([^)]*\))?\s+)+")
 _PREAMBLE = re.compile(
     r"^(?:(?:sure|certainly|of course|okay)\b[^:\n]{0,80}?)?\bhere(?:'s|’s| is)\b[^:\n]{0,80}?"
     r"\b(?:message|question|request|description|version)\b[^:\n]{0,80}:\s*",
@@ -29,7 +32,8 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _WRAPPERS = ('""', "''", "“”", "‘’", "``", "**", "«»")
-_LONGEST = 20_000
+_MAX_REPLY_LENGTH = 20_000
+_PLAIN_ANSWER_ADVICE = "Answer with one or two plain sentences and nothing else."
 
 
 class Unusable(Exception):
@@ -40,39 +44,42 @@ class Unusable(Exception):
         self.reason, self.advice = reason, advice
 
 
-def answer_of(reply: Reply, keys: Sequence[str]) -> str:
-    """One paragraph of plain text. In a JSON answer it is looked for under `keys`, in order."""
-    malformed = Unusable("malformed", "Answer with one or two plain sentences and nothing else.")
+def malformed() -> Unusable:
+    return Unusable("malformed", _PLAIN_ANSWER_ADVICE)
+
+
+def extract_answer(reply: Reply, keys: Sequence[str]) -> str:
+    """Return one paragraph of plain text. In a JSON answer, look for it under `keys`, in order."""
     text = _THOUGHT.sub("", reply.text).strip()
-    if reply.ending != "done" or len(text) > _LONGEST or _REFUSAL.match(text):
-        raise malformed
+    if reply.ending != "done" or len(text) > _MAX_REPLY_LENGTH or _REFUSAL.match(text):
+        raise malformed()
     if fenced := _FENCE.search(text):
         text = fenced[1].strip()
+    text = _strip_preamble(text)
+    if text.startswith(("{", "[")):
+        text = _text_from_json(text, keys)
+    first_paragraph = re.split(r"\n\s*\n|\n(?=\s*2[.)] )", text.strip())[0]
+    text = _unwrap(first_paragraph)
+    name, colon, rest = text.partition(": ")
+    if colon and name in keys:
+        text = _unwrap(rest)
+    if not text:
+        raise Unusable("empty", _PLAIN_ANSWER_ADVICE)
+    if not re.search(r"\w", text) or printable(text) != text or "<tool_call>" in text:
+        raise malformed()
+    return text
+
+
+def _strip_preamble(text: str) -> str:
     text = _PREAMBLE.sub("", text)
     lines = text.splitlines()
-    # Small models repeat the head of the prompt, or the old text, before their answer.
-    labelled = [n for n, line in enumerate(lines[:4]) if n and _LABEL.match(line)]
-    if labelled and (_HEAD.match(text) or re.match(r"(?i)\W*new ", lines[labelled[0]])):
+    # Small models repeat the start of the prompt, or the old text, before their answer.
+    labelled = [index for index, line in enumerate(lines[:4]) if index and _LABEL.match(line)]
+    if labelled and (_PROMPT_ECHO.match(text) or re.match(r"(?i)\W*new ", lines[labelled[0]])):
         del lines[: labelled[0]]
     while lines[1:] and _is_preamble(lines[0].strip()):
         del lines[0]
-    text = _HEAD.sub("", "\n".join(lines).strip())
-    if text.startswith(("{", "[")):
-        try:
-            found = _inside(json.JSONDecoder().raw_decode(text)[0], keys)
-        except (ValueError, RecursionError):
-            found = None
-        if found is None:
-            raise malformed
-        text = found
-    text = _bare(re.split(r"\n\s*\n|\n(?=\s*2[.)] )", text.strip())[0])
-    name, colon, rest = text.partition(": ")
-    text = _bare(rest) if colon and name in keys else text
-    if not text:
-        raise Unusable("empty", malformed.advice)
-    if not re.search(r"\w", text) or printable(text) != text or "<tool_call>" in text:
-        raise malformed
-    return text
+    return _PROMPT_ECHO.sub("", "\n".join(lines).strip())
 
 
 def _is_preamble(line: str) -> bool:
@@ -82,7 +89,8 @@ def _is_preamble(line: str) -> bool:
     return not line or bool(introduces or _ASSENT.fullmatch(line))
 
 
-def _bare(text: str) -> str:
+def _unwrap(text: str) -> str:
+    """Remove a list marker, a label, and the quotes or emphasis around the whole text."""
     text = _LABEL.sub("", re.sub(r"^(?:[->*]|1[.)])\s+", "", " ".join(text.split())))
     while len(text) > 1 and text[0] + text[-1] in _WRAPPERS:
         inner = text[1:-1]
@@ -93,16 +101,26 @@ def _bare(text: str) -> str:
     return text
 
 
-def _inside(data: Any, keys: Sequence[str]) -> str | None:
+def _text_from_json(text: str, keys: Sequence[str]) -> str:
+    try:
+        found = _find_text(json.JSONDecoder().raw_decode(text)[0], keys)
+    except (ValueError, RecursionError):
+        found = None
+    if found is None:
+        raise malformed()
+    return found
+
+
+def _find_text(data: Any, keys: Sequence[str]) -> str | None:
     if isinstance(data, str):
         return data
     if isinstance(data, list):
         named = [item for item in data if isinstance(item, dict) and item.get("name") in keys]
         unnamed = [item for item in data if not (isinstance(item, dict) and "name" in item)]
-        return next((_inside(item, keys) for item in named or unnamed), None)
+        return next((_find_text(item, keys) for item in named or unnamed), None)
     if isinstance(data, dict):
         if (key := next((key for key in keys if key in data), None)) is not None:
-            return _inside(data[key], keys)
+            return _find_text(data[key], keys)
         if len(data) == 1 and "error" not in data:
-            return _inside(next(iter(data.values())), keys)
+            return _find_text(next(iter(data.values())), keys)
     return None

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from whichtool.engine.engine import Engine
-from whichtool.features.authoring.answers import Unusable, answer_of
-from whichtool.features.authoring.types import Rejection, WriterLog
+from whichtool.features.authoring.answers import Unusable, extract_answer
+from whichtool.features.authoring.writer_log import Rejection, WriterLog
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
 from whichtool.wire.errors import ProviderError
@@ -18,18 +18,20 @@ ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Job(Generic[T]):
+    """One text to ask the writer for."""
+
     subject: str
-    """What the text is for, in reports."""
+    """The tool or parameter that the text is for, as reports name it."""
     system: str
     prompt: str
     keys: Sequence[str]
-    """Where to look in an answer that is JSON."""
+    """The keys under which to look for the text, if the writer answers in JSON."""
     accept: Callable[[str], T]
-    """Raises `Unusable`."""
+    """Checks the text and returns the job's result, or raises `Unusable`."""
     examples: Sequence[tuple[str, str]] = ()
     """Prompts with their answers, shown as earlier turns."""
     repeat: int = 0
-    """Sets a job apart from earlier ones with the same prompt."""
+    """Keeps the job from getting the cached answer of an earlier one with the same prompt."""
 
     def request(self, attempt: int = 0, advice: str = "") -> Request:
         """A retry says what was wrong, because a model at temperature 0 would repeat itself."""
@@ -37,9 +39,10 @@ class Job(Generic[T]):
             f"{self.prompt}\nImportant (attempt {attempt + 1}): {advice}" if advice else self.prompt
         )
         turns = [("system", self.system)]
-        for asked, answered in self.examples:
-            turns += [("user", asked), ("assistant", answered)]
-        messages = tuple({"role": r, "content": text} for r, text in (*turns, ("user", prompt)))
+        for example_prompt, answer in self.examples:
+            turns += [("user", example_prompt), ("assistant", answer)]
+        turns.append(("user", prompt))
+        messages = tuple({"role": role, "content": text} for role, text in turns)
         return Request(messages, repeat=self.repeat * ATTEMPTS + attempt)
 
 
@@ -50,18 +53,19 @@ class Writer:
     answers: int = 0
     rejected: list[Rejection] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
-    dearest: float = 0.0
+    highest_cost: float = 0.0
     """The highest cost of one answer so far."""
 
     def write(self, jobs: Sequence[Job[T]]) -> list[T | None]:
         """A result for each job; None where every attempt was unusable or the provider failed."""
         results: list[T | None] = [None] * len(jobs)
+        # Maps the index of each unfinished job to the advice for its next attempt.
         waiting = dict.fromkeys(range(len(jobs)), "")
         for attempt in range(ATTEMPTS):
-            asked, waiting = waiting, {}
-            requests = [jobs[index].request(attempt, advice) for index, advice in asked.items()]
+            pending, waiting = waiting, {}
+            requests = [jobs[index].request(attempt, advice) for index, advice in pending.items()]
             replies = self.engine.ask(self.model, requests) if requests else []
-            for index, reply in zip(asked, replies, strict=True):
+            for index, reply in zip(pending, replies, strict=True):
                 if isinstance(reply, ProviderError):
                     self.errors[str(reply)] += 1
                     continue
@@ -73,10 +77,10 @@ class Writer:
 
     def _read(self, job: Job[T], reply: Reply) -> T:
         self.answers += 1
-        self.dearest = max(self.dearest, reply.cost or 0.0)
+        self.highest_cost = max(self.highest_cost, reply.cost or 0.0)
         text = reply.text
         try:
-            text = answer_of(reply, job.keys)
+            text = extract_answer(reply, job.keys)
             return job.accept(text)
         except Unusable as fault:
             self.rejected.append(Rejection.of(job.subject, fault.reason, text))

@@ -1,7 +1,37 @@
-"""How a writer model fared, in sentences."""
+"""The record of a writer model's answers, and its summary for the terminal."""
 
-from whichtool.features.authoring.types import WriterLog
-from whichtool.util.text import plural, shorten
+from collections import Counter
+
+from pydantic import Field
+
+from whichtool.types.base import Frozen
+from whichtool.util.text import plural, shorten, storable
+
+
+class Rejection(Frozen):
+    """An answer of the writer that was not used."""
+
+    subject: str
+    """The tool or parameter that it was for. Empty for a no-call case."""
+    reason: str
+    text: str
+
+    @classmethod
+    def of(cls, subject: str, reason: str, text: str) -> "Rejection":
+        return cls(subject=subject, reason=reason, text=shorten(storable(text), 500))
+
+
+class WriterLog(Frozen):
+    model: str
+    answers: int
+    rejected: tuple[Rejection, ...] = ()
+    errors: dict[str, int] = Field(default_factory=dict)
+    """Requests that got no answer, by cause."""
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        """How many answers were rejected, by reason."""
+        return dict(Counter(rejection.reason for rejection in self.rejected).most_common())
 
 
 def writer_lines(log: WriterLog) -> list[str]:
@@ -13,8 +43,12 @@ def writer_lines(log: WriterLog) -> list[str]:
 
 
 def error_lines(errors: dict[str, int], noun: str) -> list[str]:
-    commonest = sorted(errors.items(), key=lambda error: -error[1])
-    lines = [f"{plural(n, noun)} got no answer: {shorten(why, 300)}" for why, n in commonest[:3]]
-    if rest := sum(count for _, count in commonest[3:]):
+    """A line for each of the three most common causes, and one for the rest."""
+    by_count = Counter(errors).most_common()
+    lines = [
+        f"{plural(count, noun)} got no answer: {shorten(cause, 300)}"
+        for cause, count in by_count[:3]
+    ]
+    if rest := sum(count for _, count in by_count[3:]):
         lines.append(f"{plural(rest, noun)} got no answer for other reasons.")
     return lines

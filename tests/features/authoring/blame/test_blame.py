@@ -17,7 +17,7 @@ HELPS, GUARDS, HARMS, IDLE = (
 )
 
 
-def suite(each=8):
+def suite(per_tool=8):
     speed = {"type": "string", "description": "How soon.", "enum": ["express", "post"]}
     track = {
         "name": "track",
@@ -34,7 +34,7 @@ def suite(each=8):
         "cases": [
             {"id": f"{word}-{n}", "question": f"{word} {n}", "expect": expect}
             for word, expect in expectations.items()
-            for n in range(each)
+            for n in range(per_tool)
         ],
     }
 
@@ -100,7 +100,7 @@ def test_a_model_that_changed_since_the_cached_run_blames_no_part(blame, cli, se
 
 
 def test_few_cases_are_neither_a_finding_nor_proof_of_no_effect(blame, write):
-    write("s.yaml", suite(each=3))
+    write("s.yaml", suite(per_tool=3))
     done = blame("--tool", "track", "--part", "sentence", "--json")
     assert verdicts(done) == {
         HELPS: "unclear",

@@ -112,14 +112,14 @@ def test_a_retry_can_succeed(generate, server):
     server.script = lambda r: faithful(r) if "Important" in r.question else prose("")
     done = generate("--per-tool", 1, "--near-misses", 0, "--missing", 0, "--no-call", 0, "--json")
     assert done.json["cases"] == {"direct": 2}
-    assert [each["reason"] for each in done.json["writer"]["rejected"]] == ["empty"] * 2
+    assert [answer["reason"] for answer in done.json["writer"]["rejected"]] == ["empty"] * 2
 
 
 def test_duplicates_are_dropped(generate, server):
     server.script = lambda r: faithful(r) if "wants this done" in r.question else prose("Hello!")
     done = generate("--no-call", 3, "--json")
     assert done.json["cases"]["no-call"] == 1
-    assert "duplicate" in {each["reason"] for each in done.json["writer"]["rejected"]}
+    assert "duplicate" in {answer["reason"] for answer in done.json["writer"]["rejected"]}
 
 
 def test_a_spent_budget_keeps_what_was_made_and_covers_tools_first(generate, server):

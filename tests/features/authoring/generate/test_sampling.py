@@ -5,11 +5,10 @@ from random import Random
 import jsonschema_rs
 import pytest
 
-from whichtool.features.authoring.files import suite_text
 from whichtool.features.authoring.generate.briefs import Brief
-from whichtool.features.authoring.generate.drafting import case_entries
-from whichtool.features.authoring.generate.evidence import unstated
-from whichtool.features.authoring.generate.prompts import detail
+from whichtool.features.authoring.generate.checks import unstated_values
+from whichtool.features.authoring.generate.prompts import detail_line
+from whichtool.features.authoring.generate.suite_file import case_entries, suite_text
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
 from whichtool.schemas.sample_values import matching
@@ -124,8 +123,8 @@ def test_an_expectation_takes_every_right_form(write, declared, answer, passes):
 def test_a_date_of_another_year_must_be_stated_with_it():
     [born] = sample(tool(birth_date={"format": "date"}), Random(0)).values
     day = f"March {int(born.value[-2:])}"
-    assert unstated(f"I was born on {day}.", [born]) == [born]
-    assert unstated(f"I was born on {day}, 1992.", [born]) == []
+    assert unstated_values(f"I was born on {day}.", [born]) == [born]
+    assert unstated_values(f"I was born on {day}, 1992.", [born]) == []
 
 
 def test_values_differ_from_each_other_and_from_defaults():
@@ -182,8 +181,8 @@ def test_real_tools_get_valid_arguments_that_pass_their_own_case(shared, write, 
         for optional in (0, 2):
             drawn = sample(real, Random(optional), optional)
             assert is_valid(real.parameters, drawn.arguments), real.name
-            question = f"Case {len(drafted)} " + " ".join(map(detail, drawn.values))
-            assert not unstated(question, drawn.values), question
+            question = f"Case {len(drafted)} " + " ".join(map(detail_line, drawn.values))
+            assert not unstated_values(question, drawn.values), question
             drafted.append((Brief("direct", optional, real, drawn), question))
     text = suite_text(case_entries(drafted, tools), {"tools": source}, "w", 0, False)
     suite, view = load_suite(write("s.yaml", text)), view_of(tools, suite="s", variant="v")

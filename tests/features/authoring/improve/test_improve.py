@@ -5,7 +5,7 @@ import pytest
 
 from aging import age_the_cache
 from scripted import calls, http, prose
-from whichtool.features.authoring.types import Improvement
+from whichtool.features.authoring.improve.api import Improvement
 from whichtool.loading.tools import load_tools
 
 FIX, UNIT = "Locates shipments.", "In whole cents."
@@ -16,12 +16,12 @@ TOOLS = [
 ]
 
 
-def suite(each=14):
+def suite(per_tool=14):
     expect = {"parcel": "shop.track", "money": {"tool": "refund", "args": {"amount": 500}}}
     cases = [
         {"id": f"{word}-{n}", "question": f"Help with lost {word} number {n}!", "expect": wanted}
         for word, wanted in expect.items()
-        for n in range(each)
+        for n in range(per_tool)
     ]
     return {"tools": TOOLS, "cases": cases}
 
@@ -101,7 +101,9 @@ def test_a_rewrite_that_steals_calls_is_not_kept(improve, write):
     data["cases"] = [c | {"expect": "refund"} if "money" in c["id"] else c for c in data["cases"]]
     write("s.yaml", data)
     done = improve("--tool", "shop.track", writer=lambda request: prose("Everything goes here."))
-    assert [(each.outcome, each.gain) for each in stored().attempts] == [("no_net_gain", 0)]
+    assert [(attempt.outcome, attempt.gain) for attempt in stored().attempts] == [
+        ("no_net_gain", 0)
+    ]
     assert (done.code, stored().recommended) == (0, False)
     assert "Nothing to recommend" in done.out
 
@@ -124,7 +126,7 @@ def test_a_rewrite_that_is_worse_on_held_out_cases_exits_1(improve, cli, write):
 def test_length_must_be_earned(improve):
     wordy = lambda request: prose(FIX + " Really." * 40)  # noqa: E731
     improve("--rounds", 1, "--tool", "shop.track", "--length-penalty", 3, writer=wordy)
-    assert [(each.outcome, each.gain) for each in stored().attempts] == [("too_long", 7)]
+    assert [(attempt.outcome, attempt.gain) for attempt in stored().attempts] == [("too_long", 7)]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,7 @@ def test_a_cost_limit_counts_both_models(cli, server, write):
 
 
 def test_a_small_suite_is_announced_beforehand(improve, server, write):
-    write("s.yaml", suite(each=4))
+    write("s.yaml", suite(per_tool=4))
     assert "too small to prove anything" in improve("--dry-run").out
     assert not server.requests
     done = improve()
@@ -315,7 +317,10 @@ def test_the_step_that_failed_says_which_description_to_rewrite(improve, server,
         return calls(("refund", {"amount": 5}) if turn else (track["name"], {}))
 
     improve(model=hasty, writer=lambda request: prose("Pays back. Ask first."))
-    assert ([each.tool for each in stored().attempts], stored().recommended) == (["refund"], True)
+    assert ([attempt.tool for attempt in stored().attempts], stored().recommended) == (
+        ["refund"],
+        True,
+    )
     [prompt] = [request.question for request in server.requests if not request.tools]
     assert '!", after shop.track (right: no tool)' in prompt.partition("wrongly used for")[2]
 

@@ -1,62 +1,73 @@
-"""Which parts `blame` removes, and which cases it asks without each.
+"""Which parts of a tool's definition `blame` removes, and which cases it asks without each.
 
-Cases are chosen from the suite's text alone. Choosing those that failed in a first pass would
-make their second try look like an effect of the removal.
+Cases are chosen from the suite's text alone. If we chose those that failed in a first pass, a
+pass on their second try would look like an effect of the removal.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
-from whichtool.features.authoring.blame.parts import Part, parts_of
-from whichtool.features.authoring.split import asked
-from whichtool.features.authoring.subject import Subject, chosen_tools
-from whichtool.features.authoring.types import BlameOptions
-from whichtool.features.authoring.words import overlap, tool_topics, topics
+from whichtool.features.authoring.planning import chosen_tools
+from whichtool.features.authoring.similarity import overlap, tool_topics, topics
+from whichtool.features.authoring.starting_point import StartingPoint
+from whichtool.features.authoring.types import BlameOptions, PartKind
+from whichtool.schemas.walk import Path, json_type, nodes
 from whichtool.types.suite import Case
+from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
-from whichtool.util.text import digest
+from whichtool.util.text import digest, first_sentence, literal
 
-FEWEST = 6
-"""With fewer changed cases than this, a two-sided sign-flip test cannot reach 5%."""
+
+@dataclass(frozen=True)
+class Part:
+    """A sentence of a tool's description, a parameter's description, or an enum."""
+
+    kind: PartKind
+    text: str
+    without: Tool
+    """The tool's definition without this part."""
+    parameter: str | None = None
+    """The parameter's path, such as `stops[].station`."""
+    argument: str | None = None
+    """The top-level argument that holds it. None for a sentence or a shared definition."""
 
 
 @dataclass(frozen=True)
 class Ablation:
+    """One part to remove, and the cases to ask without it."""
+
     tool: str
     part: Part
     view: View
     cases: tuple[Case, ...]
-    """Empty when asking could show nothing."""
-    users: frozenset[str]
-    """The cases that expect the tool, and for a parameter's part also need that parameter."""
+    """Empty if no case could show an effect."""
+    using_cases: frozenset[str]
+    """The cases that expect the tool and, if the part belongs to a parameter, depend on it."""
 
 
-def plan_ablations(subject: Subject, options: BlameOptions) -> list[Ablation]:
-    tools, ablations = subject.tools, list[Ablation]()
-    branches = defaultdict(list)
-    for case in subject.cases:
-        branches[subject.openings[case.id]].append(case)
-    for name in chosen_tools(options.tool, list(tools)):
-        others = subject.distinct(_nearest_others(subject, name))
-        own = [case for case in subject.cases if name in case.expected_tools()]
-        own.sort(key=lambda case: digest([subject.experiment.seed, case.id]))
+def plan_ablations(start: StartingPoint, settings: BlameOptions) -> list[Ablation]:
+    tools, ablations = start.tools, list[Ablation]()
+    by_opening = defaultdict(list)
+    for case in start.cases:
+        by_opening[start.openings[case.id]].append(case)
+    for name in chosen_tools(settings.tool, list(tools)):
+        others = start.distinct_openings(_nearest_others(start, name))
+        expecting = [case for case in start.cases if name in case.expected_tools()]
+        expecting.sort(key=lambda case: digest([start.experiment.seed, case.id]))
         for part in parts_of(tools[name]):
-            if options.part and part.kind not in options.part:
+            if settings.part and part.kind not in settings.part:
                 continue
-            users = [case for case in own if _uses(subject, case, name, part)]
-            chosen = subject.distinct([*users, *own])[: options.per_tool]
-            taken = set(chosen)
-            rest = [opening for opening in others if opening not in taken]
-            if part.kind == "sentence":
-                chosen += rest[: options.others]
-            elif chosen:
-                chosen += rest[: options.others // 4]
-            cases = [case for opening in chosen for case in branches[opening]]
-            view = subject.shown_with(f"without {len(ablations) + 1} of {name}", [part.without])
-            used = frozenset(case.id for case in users)
-            ablations.append(Ablation(name, part, view, tuple(cases), used))
+            using = [case for case in expecting if _uses(start, case, name, part)]
+            own = start.distinct_openings([*using, *expecting])[: settings.per_tool]
+            openings = own + _other_openings(part, own, others, settings.others)
+            cases = tuple(case for opening in openings for case in by_opening[opening])
+            view = start.view_with(f"without {len(ablations) + 1} of {name}", [part.without])
+            using_ids = frozenset(case.id for case in using)
+            ablations.append(Ablation(name, part, view, cases, using_ids))
     if not any(ablation.cases for ablation in ablations):
         raise InputError(
             "there is nothing to remove: these tools have no such descriptions or enums, or no "
@@ -65,10 +76,18 @@ def plan_ablations(subject: Subject, options: BlameOptions) -> list[Ablation]:
     return ablations
 
 
-def _uses(subject: Subject, case: Case, tool: str, part: Part) -> bool:
+def _other_openings(part: Part, own: list[str], others: list[str], limit: int) -> list[str]:
+    """Choose the cases of other tools that are asked, to see whether this tool steals them."""
+    if part.kind != "sentence":
+        limit = limit // 4 if own else 0
+    chosen = set(own)
+    return [opening for opening in others if opening not in chosen][:limit]
+
+
+def _uses(start: StartingPoint, case: Case, tool: str, part: Part) -> bool:
     if part.argument is None:
         return True
-    written = subject.view.params.get(tool, {}).get(part.argument, part.argument)
+    written = start.view.params.get(tool, {}).get(part.argument, part.argument)
     required = part.argument in part.without.parameters.get("required", ())
     # Without a check on its value, only the enum of a required parameter can fail a case.
     return (required and part.kind == "enum") or any(
@@ -78,15 +97,60 @@ def _uses(subject: Subject, case: Case, tool: str, part: Part) -> bool:
     )
 
 
-def _nearest_others(subject: Subject, name: str) -> Sequence[Case]:
-    """The cases that do not expect the tool, those that it is likeliest to steal first."""
-    by_tool = {each: tool_topics(tool) for each, tool in subject.tools.items()}
+def _nearest_others(start: StartingPoint, name: str) -> Sequence[Case]:
+    """The cases that do not expect the tool, starting with those it is most likely to steal."""
+    by_tool = {other: tool_topics(tool) for other, tool in start.tools.items()}
     own = by_tool[name]
 
-    def nearness(case: Case) -> float:
-        rivals = (overlap(own, by_tool.get(each, set())) for each in case.expected_tools())
-        # A case that expects no call has no tool to be like, and is easily stolen.
-        return overlap(own, topics(asked(case))) + max(rivals, default=0.15)
+    def similarity(case: Case) -> float:
+        rivals = (overlap(own, by_tool.get(other, set())) for other in case.expected_tools())
+        # A case that expects no call has no tool to compare, and is easily stolen.
+        return overlap(own, topics(case.last_words)) + max(rivals, default=0.15)
 
-    others = [case for case in subject.cases if name not in case.expected_tools()]
-    return sorted(others, key=nearness, reverse=True)
+    others = [case for case in start.cases if name not in case.expected_tools()]
+    return sorted(others, key=similarity, reverse=True)
+
+
+def parts_of(tool: Tool) -> list[Part]:
+    parts = [
+        Part("sentence", text, tool.model_copy(update={"description": rest}))
+        for text, rest in _sentences(tool.description)
+    ]
+    found = list(nodes(tool.parameters))
+    # Under `not` and `if`, an enum is a condition and says nothing of what to send.
+    conditions = [(*path, key) for path, _, own, _ in found for key in ("not", "if") if key in own]
+    for path, label, schema, _ in found:
+        if any(path[: len(condition)] == condition for condition in conditions):
+            continue
+        where = label or "(all parameters)", str(path[1]) if path[:1] == ("properties",) else None
+        if text := str(schema.get("description", "")).strip():
+            parts.append(Part("parameter", text, _without(tool, path, "description"), *where))
+        if members := schema.get("enum"):
+            listed = ", ".join(
+                member if isinstance(member, str) else literal(member) for member in members
+            )
+            parts.append(Part("enum", listed, _without(tool, path, "enum"), *where))
+    return parts
+
+
+def _sentences(description: str) -> Iterator[tuple[str, str]]:
+    """Yield each sentence, and the description without it but otherwise unchanged."""
+    start = 0
+    while rest := description[start:].strip():
+        sentence = first_sentence(rest) or rest
+        start = description.index(sentence, start)
+        end = start + len(sentence)
+        yield sentence, (description[:start] + description[end:].lstrip()).strip()
+        start = end
+
+
+def _without(tool: Tool, path: Path, keyword: str) -> Tool:
+    root = deepcopy(tool.parameters)
+    schema: Any = root
+    for step in path:
+        schema = schema[step]
+    removed = schema.pop(keyword)
+    if keyword == "enum" and len(kinds := set(map(json_type, removed))) == 1:
+        # The enum may be all that implied the type, and only one thing is removed at a time.
+        schema.setdefault("type", kinds.pop())
+    return tool.model_copy(update={"parameters": root})

@@ -1,7 +1,7 @@
-"""What the writer is told when it phrases a question.
+"""The prompts that ask the writer to phrase a question.
 
 The instructions are the same for every request and come first, so that a prompt cache serves
-them. The tool's name is withheld unless its description says too little: writers copy it.
+them. Writers copy the tool's name, so it is only shown if the description says too little.
 """
 
 from whichtool.features.authoring.generate.briefs import Brief
@@ -15,7 +15,8 @@ You write one short message that a person types to an assistant. Write as that p
 everyday words. Copy every given detail exactly and invent no others. \
 Answer with the message only."""
 _ASK = "Write the person's message."
-# Sent as earlier turns. In the system message, they make a small model answer as the assistant.
+# These are sent as earlier turns. In the system message, they make a small model answer as the
+# assistant.
 EXAMPLES = (
     (
         "The person wants this done: Reserves a table at a restaurant.\n"
@@ -44,7 +45,7 @@ _STYLES = (
     "Write it politely.",
     "They are in a hurry.",
 )
-_SITUATIONS = (
+_NO_CALL_SITUATIONS = (
     "The person already got this done: {task}\nThey only say thanks, and ask for nothing.",
     "The person says hello and asks how the assistant is doing today.",
     "The person had thought of this: {task}\nThey say never mind, they do not want it any more.",
@@ -61,35 +62,41 @@ def prompt_for(brief: Brief) -> str:
 
 def _situation(brief: Brief) -> str:
     if brief.kind == "no-call":
-        rounds, place = divmod(brief.number, len(_SITUATIONS))
-        situation = _SITUATIONS[place].replace("{task}", _task(brief.tool))
+        rounds, index = divmod(brief.number, len(_NO_CALL_SITUATIONS))
+        situation = _NO_CALL_SITUATIONS[index].replace("{task}", _task(brief.tool))
         return f"{situation}\n{_STYLES[4 + rounds % 3] if rounds else ''}".strip()
     lines = [f"The person wants this done: {_task(brief.tool)}"]
     if brief.given:
-        lines += ["Details:", *map(detail, brief.given)]
+        lines += ["Details:", *map(detail_line, brief.given)]
     if brief.rival:
         lines.append(f"It must be clear that they do not want this instead: {_task(brief.rival)}")
     elif brief.withheld:
-        lines.append(f"They forget to give the {label(brief.withheld)}. Leave it out completely.")
+        lines.append(
+            f"They forget to give the {value_label(brief.withheld)}. Leave it out completely."
+        )
     else:
         lines.append(_STYLES[brief.number % len(_STYLES)])
     return "\n".join(lines).strip()
 
 
-def label(value: Value) -> str:
+def value_label(value: Value) -> str:
     steps = [step for step in value.path if isinstance(step, str)]
     return " ".join(name_words(" ".join(steps[-2:]))) or value.name
 
 
-def detail(value: Value) -> str:
+def detail_line(value: Value) -> str:
     shown = {True: "yes", False: "no"}[value.value] if value.kind == "flag" else value.value
     if value.kind == "date-time":
         shown = f"{shown[:10]} at {shown[11:16]}"
     elif value.kind == "prose":
         shown = f'"{shown}"'
-    return f"- {label(value)}: {shown}"
+    return f"- {value_label(value)}: {shown}"
 
 
 def _task(tool: Tool) -> str:
-    told = shorten(" ".join(tool.description.split()), 240)
-    return told if len(words(told)) >= 4 else f"{' '.join(name_words(tool.name))}. {told}".strip()
+    description = shorten(" ".join(tool.description.split()), 240)
+    return (
+        description
+        if len(words(description)) >= 4
+        else f"{' '.join(name_words(tool.name))}. {description}".strip()
+    )

@@ -1,12 +1,14 @@
-"""What the writer is told when it rewrites one description, and what it may answer."""
+"""The prompt that asks the writer to rewrite one description, and the checks on its answer.
+
+The writer is shown only the last user message of a case.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from whichtool.features.authoring.answers import Unusable
-from whichtool.features.authoring.improve.targets import Target, Trouble, text_of
-from whichtool.features.authoring.split import asked
-from whichtool.features.authoring.words import copied_run, has_run
+from whichtool.features.authoring.answers import Unusable, malformed
+from whichtool.features.authoring.improve.targets import Failure, Target, description_of
+from whichtool.features.authoring.similarity import contains_phrase, copied_phrase
 from whichtool.schemas.walk import properties
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
@@ -19,95 +21,116 @@ An assistant chooses tools by their descriptions and makes mistakes. You rewrite
 so that it stops. Write one or two short, general sentences. Keep what is true in the old text. \
 Do not quote the requests. Answer with the new description only."""
 
-_SHOWN = 4
-_LONGEST = 400
+_FAILURES_SHOWN = 4
+_MAX_LENGTH = 400
 _ECHO = re.compile(r"(?i)\b(old|current) description:|\bwrite the new description\b")
 
 
 def prompt_for(
-    target: Target, tools: Mapping[str, Tool], troubles: Sequence[Trouble], tried: Sequence[str]
+    target: Target, tools: Mapping[str, Tool], failures: Sequence[Failure], tried: Sequence[str]
 ) -> str:
     tool = tools[target.tool]
-    # Each further try at a description is shown other failures first.
-    turn = len(tried) * _SHOWN % len(troubles)
-    troubles = [*troubles[turn:], *troubles[:turn]]
+    # Rotate the failures, so that each new attempt at a description is shown different ones.
+    offset = len(tried) * _FAILURES_SHOWN % len(failures)
+    failures = [*failures[offset:], *failures[:offset]]
     lines = [f"Tool: {target.tool}({', '.join(properties(tool.parameters, tool.parameters))})"]
     if target.parameter is None:
-        lines += _choices(target.tool, tools, troubles)
+        lines += _wrong_choice_lines(target.tool, tools, failures)
         task = f"of {target.tool}: what it does, and what it is not for"
-        if any(trouble.not_found for trouble in troubles):
+        if any(failure.not_found for failure in failures):
             task = f"of {target.tool}: what it does, with the key words that such requests use"
     else:
         schema = tool.parameters["properties"][target.parameter]
         rules = {key: value for key, value in schema.items() if key != "description"}
         lines += [
-            f"It does: {_line(tool.description)}",
+            f"It does: {_one_line(tool.description)}",
             f"Parameter: {target.parameter} {literal(rules, 300)}",
             "Mistakes:",
-            *(f"{_item(t)}: {_line(t.reason)}" for t in troubles[:_SHOWN]),
+            *(
+                f"{_question_line(failure)}: {_one_line(failure.reason)}"
+                for failure in failures[:_FAILURES_SHOWN]
+            ),
         ]
         task = f"of the parameter {target.parameter}: what value to give, and in what form"
-    lines.append(f"Old description: {text_of(tool, target) or '(none)'}")
-    lines += [f"Already tried, without success: {_line(text)}" for text in tried[-2:]]
+    lines.append(f"Old description: {description_of(tool, target) or '(none)'}")
+    lines += [f"Already tried, without success: {_one_line(text)}" for text in tried[-2:]]
     return "\n".join([*lines, f"Write the new description {task}."])
 
 
 def typical_request() -> Request:
-    """For finding a writer's key and price before there is anything to ask. It is never sent."""
+    """A stand-in for checking the writer's API key and price before the search. It is not sent."""
     messages = ({"role": "system", "content": SYSTEM}, {"role": "user", "content": SYSTEM * 5})
     return Request(messages)
 
 
-def _choices(name: str, tools: Mapping[str, Tool], troubles: Sequence[Trouble]) -> list[str]:
-    unseen = [each for each in troubles if each.not_found][:_SHOWN]
-    troubles = [each for each in troubles if not each.not_found]
-    missed = [each for each in troubles if name in each.expected][:_SHOWN]
-    stolen = [each for each in troubles if name not in each.expected][:_SHOWN]
+def _wrong_choice_lines(
+    name: str, tools: Mapping[str, Tool], failures: Sequence[Failure]
+) -> list[str]:
+    unseen = [failure for failure in failures if failure.not_found][:_FAILURES_SHOWN]
+    failures = [failure for failure in failures if not failure.not_found]
+    missed = [failure for failure in failures if name in failure.expected][:_FAILURES_SHOWN]
+    stolen = [failure for failure in failures if name not in failure.expected][:_FAILURES_SHOWN]
     lines = ["A keyword search of the descriptions did not find it for:"] if unseen else []
-    lines += [_item(t) + _searched(t) for t in unseen]
+    lines += [_question_line(failure) + _queries(failure) for failure in unseen]
     lines += ["It should have been used for:"] if missed else []
-    lines += [f"{_item(t)} (used: {_names(t.called)})" for t in missed]
+    lines += [
+        f"{_question_line(failure)} (used: {_tool_names(failure.called)})" for failure in missed
+    ]
     lines += ["It was wrongly used for:"] if stolen else []
-    lines += [f"{_item(t)} (right: {_names(t.expected)})" for t in stolen]
-    rivals = [other for t in missed + stolen for other in (*t.expected, *t.called)]
-    for other in [r for r in dict.fromkeys(rivals) if r != name and r in tools][:3]:
-        lines.append(f"Other tool {other}: {_line(tools[other].description)}")
+    lines += [
+        f"{_question_line(failure)} (right: {_tool_names(failure.expected)})" for failure in stolen
+    ]
+    rivals = [
+        other for failure in missed + stolen for other in (*failure.expected, *failure.called)
+    ]
+    others = [other for other in dict.fromkeys(rivals) if other != name and other in tools]
+    for other in others[:3]:
+        lines.append(f"Other tool {other}: {_one_line(tools[other].description)}")
     return lines
 
 
-def _item(trouble: Trouble) -> str:
-    after = f", after {_names(trouble.earlier)}" if trouble.earlier else ""
-    return f'- "{_line(asked(trouble.case))}"{after}'
+def _question_line(failure: Failure) -> str:
+    after = f", after {_tool_names(failure.earlier)}" if failure.earlier else ""
+    return f'- "{_one_line(failure.case.last_words)}"{after}'
 
 
-def _searched(trouble: Trouble) -> str:
-    """The model's own words are what the description has to match."""
-    queries = "; ".join(dict.fromkeys(each.query for each in trouble.searches if each.by_model))
-    return f" (searched for: {_line(queries)})" if queries else ""
+def _queries(failure: Failure) -> str:
+    """The model's own search queries, which the description has to match."""
+    queries = "; ".join(
+        dict.fromkeys(search.query for search in failure.searches if search.by_model)
+    )
+    return f" (searched for: {_one_line(queries)})" if queries else ""
 
 
-def _names(tools: Sequence[str]) -> str:
+def _tool_names(tools: Sequence[str]) -> str:
     return ", ".join(dict.fromkeys(tools)) or "no tool"
 
 
-def _line(text: str) -> str:
+def _one_line(text: str) -> str:
     return shorten(" ".join(text.split()), 240)
 
 
-def accept(text: str, *, old: str, start: str, tried: Sequence[str], cases: Sequence[Case]) -> str:
-    """`start` is the starting wording: a phrase that it shares with a question is not a copy."""
+def check_rewrite(
+    text: str, *, old: str, start: str, tried: Sequence[str], cases: Sequence[Case]
+) -> str:
+    """Return `text`, or raise `Unusable`.
+
+    `start` is the starting description. A phrase that it already had does not count as copied.
+    """
     if _ECHO.search(text) or len(words(text)) < 2:
-        raise Unusable("malformed", "Answer with one or two plain sentences and nothing else.")
-    if len(text) > (limit := max(_LONGEST, len(old) + _LONGEST // 2)):
+        raise malformed()
+    if len(text) > (limit := max(_MAX_LENGTH, len(old) + _MAX_LENGTH // 2)):
         raise Unusable("too long", f"Use fewer than {limit // 10} words.")
     if fold(text) in map(fold, [old, *tried]):
         raise Unusable("nothing new", "Write something different from the old description.")
-    questions = [asked(case) for case in cases]
-    whole = (
-        " ".join(run)
-        for run in map(words, questions)
-        if len(run) >= 3 and has_run(words(text), run) and not has_run(words(start), run)
+    questions = [case.last_words for case in cases]
+    whole_questions = (
+        " ".join(phrase)
+        for phrase in map(words, questions)
+        if len(phrase) >= 3
+        and contains_phrase(words(text), phrase)
+        and not contains_phrase(words(start), phrase)
     )
-    if copied := copied_run(text, questions, start) or next(whole, None):
+    if copied := copied_phrase(text, questions, start) or next(whole_questions, None):
         raise Unusable("copies a question", f'Do not write "{copied}". Use general words.')
     return text

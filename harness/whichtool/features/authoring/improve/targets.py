@@ -1,15 +1,18 @@
-"""The descriptions that failed trials point at, and changing one of them."""
+"""Which descriptions may be to blame for failed trials, and reading and replacing them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from whichtool.scoring.steps import step_calls, taken_steps
+from whichtool.types.base import Frozen
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Search
+
+AttemptOutcome = Literal["kept", "fixed_nothing", "no_net_gain", "too_long", "incomplete"]
 
 
 class Target(NamedTuple):
@@ -22,9 +25,24 @@ class Target(NamedTuple):
         return self.tool if self.parameter is None else f"{self.tool}.{self.parameter}"
 
 
+class Attempt(Frozen):
+    """One rewrite that the search tried on the working cases."""
+
+    tool: str
+    parameter: str | None
+    before: str
+    after: str
+    outcome: AttemptOutcome
+    gain: float | None = None
+    """Working cases fixed minus those broken. None unless all of them were asked."""
+
+
 @dataclass(frozen=True)
-class Trouble:
-    """A failed trial, as evidence against one description. With steps, the step that failed."""
+class Failure:
+    """A failed trial, as evidence against one description.
+
+    If the case has steps, the properties describe the step that failed.
+    """
 
     case: Case
     score: Score
@@ -47,17 +65,17 @@ class Trouble:
 
     @property
     def earlier(self) -> list[str]:
-        """The tools that the steps before it called."""
+        """The tools that were called in the steps before the failed one."""
         return [call.name for call in self.score.calls[: len(self.score.calls) - len(self.called)]]
 
 
-def text_of(tool: Tool, target: Target) -> str:
+def description_of(tool: Tool, target: Target) -> str:
     if target.parameter is None:
         return tool.description
     return str(tool.parameters["properties"][target.parameter].get("description", ""))
 
 
-def reworded(tool: Tool, target: Target, text: str) -> Tool:
+def with_description(tool: Tool, target: Target, text: str) -> Tool:
     if target.parameter is None:
         return tool.model_copy(update={"description": text})
     declared = tool.parameters["properties"]
@@ -65,29 +83,30 @@ def reworded(tool: Tool, target: Target, text: str) -> Tool:
     return tool.model_copy(update={"parameters": tool.parameters | {"properties": declared}})
 
 
-def troubles(
+def failures_by_target(
     results: Iterable[Result], cases: Mapping[str, Case], tools: Mapping[str, Tool]
-) -> dict[Target, list[Trouble]]:
-    """By description, the failing cases that it may be to blame for, each once."""
-    found: dict[Target, dict[str, Trouble]] = defaultdict(dict)
+) -> dict[Target, list[Failure]]:
+    """For each description, the failures that it may have caused, with at most one per case."""
+    found: dict[Target, dict[str, Failure]] = defaultdict(dict)
     for result in results:
         if result.score and not result.score.passed:
-            trouble = Trouble(cases[result.trial.case_id], result.score, result.trial.searches)
-            for target, reason in _suspects(trouble, tools):
-                found[target].setdefault(trouble.case.id, replace(trouble, reason=reason))
+            failure = Failure(cases[result.trial.case_id], result.score, result.trial.searches)
+            for target, reason in _suspects(failure, tools):
+                found[target].setdefault(failure.case.id, replace(failure, reason=reason))
     return {target: list(by_case.values()) for target, by_case in found.items()}
 
 
-def _suspects(trouble: Trouble, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
-    score, expected, made = trouble.score, trouble.expected, trouble.called
+def _suspects(failure: Failure, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
+    score, expected, called = failure.score, failure.expected, failure.called
     if unseen := [fault for fault in score.faults if fault.code == "not_found"]:
-        # What the model chose instead is not to blame: it never had the right tool.
-        # Nor is a description, unless a search went past it.
-        unseen = unseen if trouble.searches else []
-        yield from ((Target(f.tool), f.reason) for f in unseen if f.tool and f.tool in tools)
+        # The model never saw the right tool, so what it chose instead is not to blame. The right
+        # tool's description is to blame only if a search missed it.
+        for fault in unseen if failure.searches else ():
+            if fault.tool and fault.tool in tools:
+                yield Target(fault.tool), fault.reason
         return
-    for name in dict.fromkeys([*expected, *made]):
-        if name in tools and expected.count(name) != made.count(name):
+    for name in dict.fromkeys([*expected, *called]):
+        if name in tools and expected.count(name) != called.count(name):
             yield Target(name), score.reason or ""
     for fault in score.faults:
         if fault.tool and fault.tool in tools and fault.argument is not None:

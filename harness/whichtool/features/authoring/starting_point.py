@@ -12,43 +12,53 @@ from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.trial import CaseKey, Request
 from whichtool.types.view import View
-from whichtool.util.errors import InputError, did_you_mean
+from whichtool.util.errors import InputError
 from whichtool.util.text import plural
+
+MIN_CHANGED_CASES = 6
+"""With fewer changed cases than this, a two-sided sign-flip test cannot reach 5%."""
 
 
 @dataclass(frozen=True)
-class Subject:
+class StartingPoint:
     experiment: Experiment
     suite: Suite
     model: Model
     view: View
+    """The starting wording."""
     cases: list[Case]
+    """The suite's cases that can be used."""
     notices: list[str]
+    """Why the other cases were left out."""
 
     @property
     def tools(self) -> dict[str, Tool]:
-        """As shown at the start, by the suite's names, without distractors."""
-        added = {tool.name for tool in self.view.distractors}
+        """The tools as the starting variant shows them, by written name, without distractors."""
+        distractors = {tool.name for tool in self.view.distractors}
         named = ((self.view.written_name(tool.name), tool) for tool in self.view.tools)
-        return {name: tool for name, tool in named if name not in added}
+        return {name: tool for name, tool in named if name not in distractors}
 
     @cached_property
     def openings(self) -> dict[str, str]:
-        """By case. The branches of a task share theirs, and with it their first reply."""
+        """Maps a case's id to its first request's identity, which a task's branches share."""
         suite, variant = self.suite.name, self.view.variant
-        return {c.id: opening(self.experiment, CaseKey(suite, c.id), variant) for c in self.cases}
+        return {
+            case.id: opening(self.experiment, CaseKey(suite, case.id), variant)
+            for case in self.cases
+        }
 
-    def distinct(self, cases: Iterable[Case]) -> list[str]:
-        """Their openings, each once: a test counts the cases that share one as one."""
+    def distinct_openings(self, cases: Iterable[Case]) -> list[str]:
+        """Cases with the same opening get the same first reply, so a test counts them once."""
         return list(dict.fromkeys(self.openings[case.id] for case in cases))
 
-    def shown_with(self, variant: str, changed: Iterable[Tool]) -> View:
-        """The starting view with some tools replaced. Names, order and validity stay."""
+    def view_with(self, variant: str, changed: Iterable[Tool]) -> View:
+        """The starting view with some tools replaced. Names, order and validation stay."""
         new = {tool.name: tool for tool in changed}
         tools = tuple(new.get(tool.name, tool) for tool in self.view.tools)
         return self.view.model_copy(update={"variant": variant, "tools": tools})
 
-    def trying(self, views: Sequence[View], cases: Sequence[Case]) -> Experiment:
+    def experiment_for(self, views: Sequence[View], cases: Sequence[Case]) -> Experiment:
+        """The experiment that asks `cases` under each of `views`."""
         steps = self.experiment.variants
         return self.experiment.replace(
             suites=(self.suite.model_copy(update={"cases": tuple(cases)}),),
@@ -60,20 +70,20 @@ class Subject:
             repair=0,
         )
 
-    def opening_requests(self) -> list[Request]:
-        """Those of the starting wording, for finding a missing key before any is sent."""
-        experiment = self.trying([self.view], self.cases)
+    def first_requests(self) -> list[Request]:
+        """The starting wording's requests, used to find a missing API key before any is sent."""
+        experiment = self.experiment_for([self.view], self.cases)
         return [first_request(experiment, key) for key in experiment.trial_keys()]
 
-    def most_requests(self, cases: Iterable[Case]) -> int:
-        """For one wording. A trial may take several."""
+    def max_requests(self, cases: Iterable[Case]) -> int:
+        """The most requests that `cases` take under one wording. A trial may take several."""
         return self.experiment.repeats * sum(
             case.most_replies(bool(self.view.search)) for case in cases
         )
 
 
-def subject_of(experiment: Experiment, command: str) -> Subject:
-    """Of several variants in an eval file, the first is the starting wording."""
+def starting_point(experiment: Experiment, command: str) -> StartingPoint:
+    """If an eval file has several variants, the first is the starting wording."""
     problems = []
     if len(experiment.suites) != 1:
         problems.append(f"{command} works on one suite at a time. Name the suite's own file.")
@@ -90,12 +100,7 @@ def subject_of(experiment: Experiment, command: str) -> Subject:
         )
     view = experiment.view(suite.name, shared[0].id, variant)
     fit = [case for case in shared if case.id not in view.unfit]
-    # A copy gets the same replies and the same score, so it adds nothing.
-    first: dict[tuple[str, str], Case] = {}
-    for case in fit:
-        request = experiment.fingerprint(CaseKey(suite.name, case.id), variant)
-        first.setdefault((request, case.model_copy(update={"id": ""}).fingerprint()), case)
-    cases = list(first.values())
+    cases = _without_copies(fit, experiment, variant)
     if not cases:
         raise InputError(f'no case of {suite.name} fits the tools of "{variant}". Try another.')
     left_out = {
@@ -103,12 +108,16 @@ def subject_of(experiment: Experiment, command: str) -> Subject:
         f'whose expectation does not fit "{variant}"': len(shared) - len(fit),
         "asking and expecting the same as another": len(fit) - len(cases),
     }
-    notices = [f"Left out: {plural(n, 'case')} {why}." for why, n in left_out.items() if n]
-    return Subject(experiment, suite, experiment.models[0], view, cases, notices)
+    notices = [
+        f"Left out: {plural(count, 'case')} {why}." for why, count in left_out.items() if count
+    ]
+    return StartingPoint(experiment, suite, experiment.models[0], view, cases, notices)
 
 
-def chosen_tools(wanted: Sequence[str], known: Sequence[str]) -> list[str]:
-    """The tools that `--tool` names; all of them without it."""
-    if unknown := [name for name in wanted if name not in known]:
-        raise InputError(*(f'--tool: no tool "{n}". {did_you_mean(n, known)}' for n in unknown))
-    return [name for name in known if not wanted or name in wanted]
+def _without_copies(cases: Sequence[Case], experiment: Experiment, variant: str) -> list[Case]:
+    """An exact copy of a case gets the same replies and the same score, so it adds no evidence."""
+    first: dict[tuple[str, str], Case] = {}
+    for case in cases:
+        request = experiment.fingerprint(CaseKey(experiment.suites[0].name, case.id), variant)
+        first.setdefault((request, case.model_copy(update={"id": ""}).fingerprint()), case)
+    return list(first.values())
