@@ -209,7 +209,7 @@ def test_what_version_3_2_adds_is_read():
     }
     components = {"mediaTypes": {"Lines": {"itemSchema": TEXT}}}
     data = {"openapi": "3.2.0", "paths": {"/pots": item}, "components": components}
-    query, copy = (each.tool for each in read_foreign(parse_document(json.dumps(data), "a.json")))
+    query, copy = (draft.tool for draft in read_foreign(parse_document(json.dumps(data), "a.json")))
     assert (query.name, copy.name, copy.metadata["method"]) == ("query_pots", "copy_pots", "COPY")
     assert query.parameters["properties"] == {"terms": thing(q=TEXT)}
     assert copy.parameters["properties"] == {"body": {"type": "array", "items": TEXT}}

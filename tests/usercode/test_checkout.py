@@ -109,9 +109,9 @@ sys.meta_path.append(Finder)
 
 def test_an_installed_copy_gives_way_to_the_commit_and_is_named(environment, sides):
     shutil.copytree("src/shop", environment / "shop")
-    texts, said = sides("mcp:cd .. && .venv/bin/python -m shop.server good")
+    texts, warnings = sides("mcp:cd .. && .venv/bin/python -m shop.server good")
     assert texts == ["Old.", "New."]
-    assert "took shop from that commit, but today's side runs an installed copy" in said
+    assert "took shop from that commit, but today's side runs an installed copy" in warnings
 
 
 def test_what_is_still_read_from_the_working_tree_is_named(project, sides, write):
@@ -152,8 +152,8 @@ def test_code_outside_a_repository(sides, write):
 
 def test_a_file_on_the_command_line_that_git_lacks_is_todays_and_named(project, sides, write):
     write("local.toml", "")
-    texts, said = sides(f"mcp:cd .. && PYTHONPATH=src {PYTHON} server.py good local.toml")
-    assert (texts, "working tree's local.toml" in said) == (["Old.", "New."], True)
+    texts, warnings = sides(f"mcp:cd .. && PYTHONPATH=src {PYTHON} server.py good local.toml")
+    assert (texts, "working tree's local.toml" in warnings) == (["Old.", "New."], True)
 
 
 def test_a_url_has_no_past(project):

@@ -106,7 +106,7 @@ def test_one_broken_tool_spoils_no_other_and_none_is_called():
     [("circle", "circle"), ("endless", "more than 5 pages"), ("empty", "no tools")],
 )
 def test_a_listing_that_is_no_use_is_refused(mode, cause, monkeypatch):
-    monkeypatch.setattr("whichtool.usercode.mcp.MAX_PAGES", 5)
+    monkeypatch.setattr("whichtool.usercode.worker.mcp_servers.MAX_PAGES", 5)
     with pytest.raises(InputError, match=cause):
         read(command("odd_server.py", mode))
 

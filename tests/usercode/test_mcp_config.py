@@ -33,7 +33,7 @@ def test_every_enabled_server_is_read_and_only_colliding_tools_are_renamed(write
     toolset = load_tools(["mcp-config:.mcp.json"])
     assert [tool.name for tool in toolset.tools] == ["north_bed__dig", "sow", "south__dig"]
     assert toolset.instructions == "Dig before you sow."
-    assert [str(each) for each in toolset.warnings] == [
+    assert [str(warning) for warning in toolset.warnings] == [
         '.mcp.json:1: server "prompts" lists no tools.'
     ]
 
@@ -72,7 +72,9 @@ def test_each_server_that_fails_is_named_with_a_way_on_and_no_secret_shows(write
     shown = cli("show", "evals/starter.yaml")
     assert (done.code, "Digs for ***." in shown.out) == (0, True)
     seen = [failed.err, done.err, done.out, *(p.read_text() for p in Path().glob("*/*.yaml"))]
-    assert not [each for each in (SECRET, "two words", "bare-secret") if each in "".join(seen)]
+    assert not [
+        secret for secret in (SECRET, "two words", "bare-secret") if secret in "".join(seen)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -143,8 +143,8 @@ def test_langchain_tools_have_the_schema_that_langchain_binds():
 
     tools = [search, Clock(), Tool(name="echo", description="Echo.", func=print)]
     found = [draft.tool.model_dump(exclude={"metadata"}) for draft in drafts_from([tools])]
-    assert found == [convert_to_openai_tool(each)["function"] for each in tools]
-    names = [list(each["parameters"]["properties"]) for each in found]
+    assert found == [convert_to_openai_tool(item)["function"] for item in tools]
+    names = [list(definition["parameters"]["properties"]) for definition in found]
     assert names == [["query", "limit"], ["zone"], ["__arg1"]]
 
 

@@ -1,13 +1,13 @@
-"""Asking the user's function. A process in which a call has hung is replaced by a fresh one."""
+"""The backend for `python:` models: a function of the user's, which runs in a worker process.
+
+After a call has hung or ended the process, a new worker is started, and the calls that were
+running beside it are retried.
+"""
 
 import asyncio
-import json
-import subprocess
-import threading
 from collections.abc import Sequence
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
-from itertools import count, takewhile
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from whichtool.backends.base import Backend, Outgoing, Profile
@@ -15,8 +15,15 @@ from whichtool.backends.failures import Failures
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
-from whichtool.usercode.live import place_and_name
-from whichtool.usercode.process import MAX_IMPORT_SECONDS, start
+from whichtool.usercode.client import (
+    MAX_IMPORT_SECONDS,
+    WorkerClient,
+    WorkerFailure,
+    parse_target,
+    place_and_name,
+    user_message,
+)
+from whichtool.usercode.worker.errors import UserCodeError
 from whichtool.util.errors import InputError, SetupError
 from whichtool.util.text import literal
 from whichtool.util.threads import in_thread
@@ -27,6 +34,8 @@ from whichtool.wire.recorded import UnknownForm, read_recorded
 from whichtool.wire.tools import compact
 from whichtool.wire.untyped import mapping
 
+_GRACE_SECONDS = 2.0
+
 
 class PythonBackend(Backend):
     remote = False
@@ -35,7 +44,7 @@ class PythonBackend(Backend):
     def __init__(self, model: Model) -> None:
         self.model = model
         self._quote = Failures(model).quote
-        self._workers: list[_Worker] = []
+        self._workers: list[WorkerClient] = []
         self._starting = asyncio.Lock()
 
     def profile(self) -> Profile:
@@ -51,155 +60,102 @@ class PythonBackend(Backend):
 
     def open(self, profile: Profile, timeout: float) -> None:
         self.timeout = timeout
-        self._start()
+        self._start_worker()
 
-    def _start(self) -> None:
-        self._workers.append(worker := _Worker(self.model.model, self.timeout / 2))
-        worker.wait_until_loaded()
+    def _start_worker(self) -> None:
+        self._workers.append(worker := WorkerClient())
+        try:
+            target = parse_target(self.model.model, Path())
+            worker.call(
+                "load_model", target, MAX_IMPORT_SECONDS, max_blocking_seconds=self.timeout / 2
+            )
+            return
+        except UserCodeError as error:
+            message = user_message(error)
+        except WorkerFailure as failure:
+            too_slow = f"it did not load within {MAX_IMPORT_SECONDS:g} s."
+            message = too_slow if failure.timed_out else f"its module {failure.reason}."
+        worker.stop(_GRACE_SECONDS)
+        raise SetupError(message)
 
     async def take_turn(self) -> None:
         async with self._starting:
             if self._workers[-1].retired:
-                await in_thread(self._start)
+                await in_thread(self._start_worker)
 
     async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
-        fields = f'"messages":{compact(outgoing.messages)},"tools":{outgoing.tools or "[]"}'
-        answer = await self._workers[-1].ask(fields)
-        if "error" in answer:
-            raise ProviderError(f"the function {self._quote(answer['error'])}")
+        result = await self._call_function(outgoing)
         try:
-            return _read(answer["result"], outgoing.messages)
+            return _read_reply(result, outgoing.messages)
         except UnknownForm as error:
-            returned = self._quote(literal(answer["result"], 5000))
+            returned = self._quote(literal(result, 5000))
             raise ProviderError(
                 f"the function returned {returned}, which is unreadable: {error}"
             ) from None
 
+    async def _call_function(self, outgoing: Outgoing) -> object:
+        params = f'{{"messages":{compact(outgoing.messages)},"tools":{outgoing.tools or "[]"}}}'
+        try:
+            return await self._workers[-1].call_async("call_model", params)
+        except UserCodeError as error:
+            raise ProviderError(f"the function {self._quote(error.message)}") from None
+        except BrokenPipeError:
+            raise ProviderError("the function's process has ended", "transient") from None
+        except WorkerFailure as failure:
+            # If another call may have caused the failure, this one is worth retrying.
+            message = f"the function {failure.reason}"
+            raise ProviderError(message, "transient" if failure.shared else "request") from None
+
     async def close(self) -> None:
         for worker in self._workers:
-            await in_thread(worker.stop)
+            await in_thread(partial(worker.stop, _GRACE_SECONDS))
 
 
-def _read(result: object, asked: Sequence[Json]) -> Reply:
-    """Of a conversation, the first reply that follows what was asked."""
+def _read_reply(result: object, sent: Sequence[Json]) -> Reply:
+    """The function may return text, a message, a list of calls, or a whole conversation."""
     if isinstance(result, str):
         return read_recorded({"text": result})
     fields = mapping(result)
-    listed = result if fields.keys() & {"tool_calls", "choices"} else fields.get("messages", result)
-    if not isinstance(listed, list):
+    items = result if fields.keys() & {"tool_calls", "choices"} else fields.get("messages", result)
+    if not isinstance(items, list):
         return read_recorded(fields)
-    if all(_is_call(mapping(each)) for each in listed):
-        return read_recorded({"tool_calls": listed})
-    return _first_new(read_conversation(listed).turns, read_conversation(asked).turns)
+    if all(_is_call(mapping(item)) for item in items):
+        return read_recorded({"tool_calls": items})
+    return _first_new_reply(read_conversation(items).turns, read_conversation(sent).turns)
 
 
-def _first_new(turns: list[Turn], asked: list[Turn]) -> Reply:
-    """`turns` may repeat all, some or none of what was asked, and add user messages anywhere."""
-    *earlier, question = (turn.user for turn in asked if not turn.reply)
-    given = [*takewhile(lambda turn: turn.reply, reversed(asked))][::-1]
-    start = question_at(turns, question, earlier)
-    is_found = start is not None
-    if start is None:
-        users = [number for number, turn in enumerate(turns) if not turn.reply]
-        if not users or users[0] > 0:
-            start = 0
-        elif [turns[number].user for number in users[:-1]] in ([], earlier):
-            start = users[-1]  # the question in other words
-        else:
-            raise UnknownForm("no user message holds the question. Return only the new messages.")
-    replies = [turn for turn in turns[start:] if turn.reply]
-    head = replies[: len(given)]
-    if list(map(_tools, head)) == list(map(_tools, given)):
-        same_results = [turn.results for turn in head] == [turn.results for turn in given]
-        if same_results or (is_found and len(replies) > len(given)):
-            del replies[: len(given)]
+def _first_new_reply(returned: list[Turn], sent: list[Turn]) -> Reply:
+    """`returned` may repeat all, some or none of `sent`, and add user messages anywhere."""
+    *earlier, question = (turn.user for turn in sent if not turn.reply)
+    question_index = question_at(returned, question, earlier)
+    start = _guess_start(returned, earlier) if question_index is None else question_index
+    replies = [turn for turn in returned[start:] if turn.reply]
+
+    # In a task of several steps we sent the earlier replies too. Skip them if they are repeated.
+    sent_replies = [*takewhile(lambda turn: turn.reply, reversed(sent))][::-1]
+    head = replies[: len(sent_replies)]
+    if list(map(_called_tools, head)) == list(map(_called_tools, sent_replies)):
+        same_results = [turn.results for turn in head] == [turn.results for turn in sent_replies]
+        if same_results or (question_index is not None and len(replies) > len(sent_replies)):
+            del replies[: len(sent_replies)]
     if not (replies and replies[0].reply):
         raise UnknownForm("it has no message of the model after the user's.")
     return replies[0].reply
 
 
-def _tools(turn: Turn) -> list[str | None]:
+def _guess_start(returned: list[Turn], earlier: Sequence[object]) -> int:
+    """Where the new turns start in a conversation that does not hold the question as we sent it."""
+    user_indexes = [index for index, turn in enumerate(returned) if not turn.reply]
+    if not user_indexes or user_indexes[0] > 0:
+        return 0
+    if [returned[index].user for index in user_indexes[:-1]] in ([], earlier):
+        return user_indexes[-1]  # The function reworded the question.
+    raise UnknownForm("no user message holds the question. Return only the new messages.")
+
+
+def _called_tools(turn: Turn) -> list[str | None]:
     return [call.name for call in turn.reply.calls] if turn.reply else []
 
 
 def _is_call(item: Json) -> bool:
     return "role" not in item and bool(item.keys() & {"function", *ARGUMENT_KEYS})
-
-
-class _Worker:
-    def __init__(self, source: str, patience: float) -> None:
-        self.retired = False
-        self._process = start("whichtool.usercode.model_worker", source, str(patience))
-        self._ids = count()
-        self._loaded: Future[Json] = Future()
-        self._waiting: dict[int, Future[Json]] = {}
-        self._writing = threading.Lock()
-        threading.Thread(target=self._listen, daemon=True).start()
-
-    def wait_until_loaded(self) -> None:
-        try:
-            error = self._loaded.result(MAX_IMPORT_SECONDS).get("error")
-        except TimeoutError:
-            error = f"it did not load within {MAX_IMPORT_SECONDS:g} s."
-        if error:
-            self.stop()
-            raise SetupError(error)
-
-    async def ask(self, fields: str) -> Json:
-        number = next(self._ids)
-        answer = self._waiting[number] = Future()
-        try:
-            await in_thread(lambda: self._write(f'{{"id":{number},{fields}}}\n'))
-            return await asyncio.wrap_future(answer)
-        except asyncio.CancelledError:
-            self.retired = True
-            raise
-        except (OSError, ValueError):
-            raise ProviderError("the function's process has ended", "transient") from None
-        finally:
-            del self._waiting[number]
-            if self.retired and not self._waiting:
-                self._process.kill()
-
-    def _write(self, line: str) -> None:
-        assert self._process.stdin
-        with self._writing:
-            self._process.stdin.write(line.encode())
-            self._process.stdin.flush()
-
-    def _listen(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as lines:
-            for answer in map(json.loads, (line for line in lines if line.endswith(b"\n"))):
-                if "id" not in answer:
-                    self._loaded.set_result(answer)
-                elif answer.get("blocks"):
-                    self._give_up("was held up by a call that blocks the event loop", answer["id"])
-                elif waiting := self._waiting.get(answer["id"]):
-                    with suppress(InvalidStateError):
-                        waiting.set_result(answer)
-        ended = f"ended its process with the exit code {self._process.wait()}"
-        with suppress(InvalidStateError):
-            self._loaded.set_result({"error": f"its module {ended}."})
-        self._give_up(ended)
-
-    def _give_up(self, why: str, culprit: int | None = None) -> None:
-        """The calls that may only have been caught up in another's fault are made again."""
-        self.retired = True
-        waiting = dict(self._waiting)
-        error = ProviderError(f"the function {why}", "transient" if len(waiting) > 1 else "request")
-        for number, answer in waiting.items():
-            if number != culprit:
-                with suppress(InvalidStateError):
-                    answer.set_exception(error)
-
-    def stop(self) -> None:
-        """It ends when its input does, which lets the user's code finish its logs."""
-        assert self._process.stdin
-        self.retired = True
-        with suppress(OSError, subprocess.TimeoutExpired):
-            if self._writing.acquire(blocking=False):
-                self._process.stdin.close()
-                self._process.wait(2)
-        self._process.kill()
-        self._process.wait()

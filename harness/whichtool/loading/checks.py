@@ -1,4 +1,4 @@
-"""The `checks` of an eval file, which are all that gives a suite's `$check` a meaning."""
+"""Loading the `checks` of an eval file, which define the names that a suite's `$check` uses."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,19 +14,18 @@ from whichtool.util.text import literal
 
 
 def load_checks(
-    sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], found: Diagnostics
+    sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], diagnostics: Diagnostics
 ) -> Checks | None:
     """`doc` is the eval file, if there is one. Only the checks that a case names are loaded."""
-    used = dict.fromkeys(
-        name for suite in suites for case in suite.cases for name in check_names(case)
-    )
-    for name in used.keys() - sources.keys():
-        suite, case = next((s, c) for s in suites for c in s.cases if name in check_names(c))
-        entry = f"`checks: {{{name}: python:FILE.py:FUNCTION}}`"
-        advice = f"A suite cannot run code. Name this suite in an eval file that has {entry}."
-        if doc:
-            advice = did_you_mean(name, sources) if sources else f"Add {entry} to {doc.file}."
-        found.errors.append(Problem(f"no check {literal(name)}. {advice}", suite.path, case.line))
+    used: dict[str, tuple[Suite, Case]] = {}
+    for suite in suites:
+        for case in suite.cases:
+            for name in check_names(case):
+                used.setdefault(name, (suite, case))
+    for name, (suite, case) in used.items():
+        if name not in sources:
+            message = f"no check {literal(name)}. {_unknown_check_advice(name, sources, doc)}"
+            diagnostics.errors.append(Problem(message, suite.path, case.line))
     if not doc or not used:
         return None
     checks = Checks(sources, Path(doc.file).parent)
@@ -37,11 +36,19 @@ def load_checks(
             if name in used:
                 checks.load(name)
         except CheckError as error:
-            found.errors.append(doc.problem(["checks", name], str(error)))
+            diagnostics.errors.append(doc.problem(["checks", name], str(error)))
     return checks
 
 
+def _unknown_check_advice(name: str, sources: dict[str, str], doc: Document | None) -> str:
+    entry = f"`checks: {{{name}: python:FILE.py:FUNCTION}}`"
+    if not doc:
+        return f"A suite cannot run code. Name this suite in an eval file that has {entry}."
+    return did_you_mean(name, sources) if sources else f"Add {entry} to {doc.file}."
+
+
 def check_digests(sources: dict[str, str], doc: Document | None) -> dict[str, str]:
+    """A hash of each check's code, by which a later command notices an edit."""
     folder = Path(doc.file if doc else "").parent
     return {name: code_digest(source, folder) for name, source in sources.items()}
 

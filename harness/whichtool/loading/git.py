@@ -1,4 +1,4 @@
-"""Files as they were at a commit."""
+"""Reading files as they were at a git commit."""
 
 import os
 import subprocess
@@ -14,29 +14,31 @@ from whichtool.util.paths import relative
 from whichtool.util.reading import decode
 from whichtool.util.text import literal
 
-_PLAIN = (
+# The user's git settings must not narrow the copy, write to the repository or run a program.
+_NEUTRAL_CONFIG = (
     *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
     *("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"),
 )
 
 
 def _git(folder: Path, *arguments: str, **env: str) -> bytes | None:
+    """The output of a git command, or None if it fails."""
     command = ["git", "-C", str(folder), *arguments]
     try:
-        done = subprocess.run(command, capture_output=True, check=False, env=os.environ | env)
+        process = subprocess.run(command, capture_output=True, check=False, env=os.environ | env)
     except FileNotFoundError:
         raise SetupError("git is not installed, and a `git:REF` variant needs it.") from None
-    return done.stdout if done.returncode == 0 else None
+    return process.stdout if process.returncode == 0 else None
 
 
 def commit_of(folder: Path, ref: str = "HEAD") -> str | None:
-    found = _git(
+    output = _git(
         folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
     )
-    return found.decode().strip() if found else None
+    return output.decode().strip() if output else None
 
 
-def _commit(folder: Path, ref: str) -> str:
+def _require_commit(folder: Path, ref: str) -> str:
     if (commit := commit_of(folder, ref)) is None:
         raise InputError(
             f"git knows no commit {literal(ref)}. Check the name; in CI, fetch it first, "
@@ -53,28 +55,29 @@ def tree_of(folders: Iterable[Path]) -> Path | None:
 
 @contextmanager
 def checked_out(tree: Path, ref: str) -> Iterator[Checkout]:
-    """Through an index of its own, so that the repository is only read and no hook runs."""
-    commit = _commit(tree, ref)
+    """Copy a commit's files, using a separate index so that the repository is only read."""
+    commit = _require_commit(tree, ref)
     with tempfile.TemporaryDirectory(prefix="whichtool-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
-        # Under the same name, for a project whose top folder is its package.
+        # The copy keeps the folder's name, because a project's top folder may be its package.
         checkout = Checkout(ref, tree, folder / "commit" / tree.name, folder / "hook")
         checkout.copy.mkdir(parents=True)
         env = {"GIT_INDEX_FILE": str(folder / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
         for step in (("read-tree", commit), ("checkout-index", "-a", f"--prefix={checkout.copy}/")):
-            if _git(tree, *_PLAIN, *step, **env) is None:
+            if _git(tree, *_NEUTRAL_CONFIG, *step, **env) is None:
                 raise SetupError(f"git could not copy the files of {ref} to {folder}.")
         ignored = _git(tree, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or b""
-        checkout.prepare([os.fsdecode(each) for each in ignored.split(b"\0") if each])
+        checkout.prepare([os.fsdecode(path) for path in ignored.split(b"\0") if path])
         yield checkout
 
 
 def read_at(ref: str, path: Path) -> Document:
+    """Read a YAML or JSON file as it was at a commit."""
     path = path.resolve()
     folder = next(parent for parent in path.parents if parent.is_dir())
     if _git(folder, "rev-parse", "--git-dir") is None:
         raise InputError(f"git:{ref} needs {path.name} to be in a git repository. Commit it first.")
-    commit = _commit(folder, ref)
+    commit = _require_commit(folder, ref)
     data = _git(folder, "cat-file", "blob", f"{commit}:./{path.relative_to(folder).as_posix()}")
     if data is None:
         raise InputError(f"{path.name} does not exist at {ref}. Name a commit that has it.")

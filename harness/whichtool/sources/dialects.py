@@ -1,30 +1,34 @@
-"""Schemas in the dialects of Gemini, OpenAPI 3.0 and Docker's registry, as JSON Schema."""
+"""Converting the schema dialects of Gemini, OpenAPI 3.0 and Docker's registry to JSON Schema."""
 
 from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from whichtool.schemas.walk import TYPES
 from whichtool.schemas.walk import with_children as with_children
 from whichtool.types.base import Json
 
-JSON_TYPES = TYPES
+_COUNT_KEYWORDS = (
+    "minItems",
+    "maxItems",
+    "minLength",
+    "maxLength",
+    "minProperties",
+    "maxProperties",
+)
 
-_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 
-
-def spell_nullable(schema: Json) -> Json:
-    """JSON Schema has no `nullable`, so left as it is a validator would refuse the null."""
+def convert_nullable(schema: Json) -> Json:
+    """Express `nullable` in JSON Schema, whose validators ignore it and would reject null."""
     if not isinstance(schema.get("nullable"), bool):
         return schema
     rest = {key: value for key, value in schema.items() if key != "nullable"}
     if not schema["nullable"]:
         return rest
     if rest.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
-        words: Json = {
+        annotations: Json = {
             key: rest.pop(key) for key in ("title", "description", "default") if key in rest
         }
-        return {"anyOf": [rest, {"type": "null"}], **words}
+        return {"anyOf": [rest, {"type": "null"}], **annotations}
     if isinstance(rest.get("type"), str) and rest["type"] != "null":
         rest["type"] = [rest["type"], "null"]
     if isinstance(rest.get("enum"), list) and None not in rest["enum"]:
@@ -32,12 +36,12 @@ def spell_nullable(schema: Json) -> Json:
     return rest
 
 
-def spell_bounds(schema: Json) -> Json:
-    """In OpenAPI 3.0 `exclusiveMinimum` is a switch on `minimum`; in JSON Schema it is a number."""
+def convert_exclusive_bounds(schema: Json) -> Json:
+    """In OpenAPI 3.0 `exclusiveMinimum` is a flag on `minimum`; in JSON Schema it is a number."""
     schema = dict(schema)
-    for switch, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(schema.get(switch), bool) and schema.pop(switch) and bound in schema:
-            schema[switch] = schema.pop(bound)
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
+            schema[flag] = schema.pop(bound)
     return schema
 
 
@@ -46,7 +50,11 @@ def is_gemini(schema: Any) -> bool:
 
 
 def from_gemini(schema: Json) -> Json:
-    """Gemini's schemas are protocol buffers: either key style, counts and enum values as text."""
+    """Convert a Gemini schema.
+
+    It is a protocol buffer, so its keys may be in camel or snake case, and its counts and enum
+    values may be strings.
+    """
     names = {"type_": "type", "format_": "format", "ref": "$ref", "defs": "$defs"}
     schema = {
         names.get(key) or (to_camel(key) if "_" in key else key): value
@@ -57,13 +65,13 @@ def from_gemini(schema: Json) -> Json:
         schema["type"] = schema["type"].lower()
     if isinstance(schema.get("$ref"), str):
         schema["$ref"] = schema["$ref"].replace("#/defs/", "#/$defs/")
-    schema |= {key: _number(schema[key]) for key in _COUNTS if key in schema}
+    schema |= {key: _as_number(schema[key]) for key in _COUNT_KEYWORDS if key in schema}
     if schema.get("type") in ("integer", "number") and isinstance(schema.get("enum"), list):
-        schema["enum"] = [_number(value) for value in schema["enum"]]
-    return spell_nullable(with_children(schema, from_gemini))
+        schema["enum"] = [_as_number(value) for value in schema["enum"]]
+    return convert_nullable(with_children(schema, from_gemini))
 
 
-def _number(value: Any) -> Any:
+def _as_number(value: Any) -> Any:
     if isinstance(value, str) and any(character.isdigit() for character in value):
         for kind in (int, float):
             try:
@@ -74,7 +82,7 @@ def _number(value: Any) -> Any:
 
 
 def from_argument_list(arguments: list[Json]) -> Json:
-    """Docker's `[{name, type, desc, optional}]`. An argument is required unless it says not."""
+    """Convert Docker's `[{name, type, desc, optional}]`. Arguments are required by default."""
     properties, required = {}, []
     for argument in arguments:
         properties[argument["name"]] = {

@@ -1,19 +1,20 @@
-"""An OpenAPI 3 description as tools, one for each operation."""
+"""Reading an OpenAPI 3 document as tools, one for each operation."""
 
 import re
 from collections import Counter
-from dataclasses import replace
-from typing import Any
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-from whichtool.sources.references import (
+from whichtool.sources.openapi_schemas import (
     ANNOTATIONS,
-    Resolver,
-    TooLargeInline,
-    Unreadable,
-    follow,
-    with_plain_references,
+    SchemaConverter,
+    TooLargeToInline,
+    UnreadableOperation,
+    follow_references,
+    with_static_references,
+    with_subtypes,
 )
-from whichtool.sources.subtypes import with_subtypes
 from whichtool.types.base import Json
 from whichtool.types.tool import Draft, Tool
 from whichtool.util.document import Document
@@ -21,8 +22,9 @@ from whichtool.util.errors import InputError
 from whichtool.util.text import literal
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
-_PLACES = ("path", "query", "querystring", "header", "cookie")
-_READ = ("operationId", "summary", "description", "parameters", "requestBody")
+_LOCATIONS = ("path", "query", "querystring", "header", "cookie")
+_KEYS_NOT_METADATA = ("operationId", "summary", "description", "parameters", "requestBody")
+_SIMPLE_KEYWORDS = {"type", "properties", "required", "additionalProperties", "allOf", *ANNOTATIONS}
 # The specification says to ignore parameters that redefine these.
 _TRANSPORT_HEADERS = ("accept", "content-type", "authorization")
 
@@ -36,182 +38,220 @@ def read_openapi(doc: Document) -> list[Draft]:
             "Convert it first" + (", with swagger2openapi for one." if key == "swagger" else ".")
         )
         raise InputError(doc.problem([key], message))
-    root = with_plain_references(root, (), {})
-    full = with_subtypes(root)
+    root = with_static_references(root, (), {})
+    expanded = with_subtypes(root)
     paths = root.get("paths")
     drafts: list[Draft] = []
     for path, item in paths.items() if isinstance(paths, dict) else ():
-        if path.startswith("x-"):
-            continue
-        try:
-            item = follow(root, item or {}, "a path")
-        except Unreadable as error:
-            line = doc.line(["paths", path])
-            drafts.append(Draft(Tool(name=_slug(path) or "root"), doc.file, line, str(error)))
-            continue
-        operations: dict[tuple[str, ...], Any] = {
-            (method,): item[method] for method in item if method in _METHODS
-        }
-        if isinstance(more := item.get("additionalOperations"), dict):
-            operations |= {("additionalOperations", method): more[method] for method in more}
-        for where, operation in operations.items():
-            draft = _operation(full, path, where[-1], item, operation)
-            plain = _operation(root, path, where[-1], item, operation) if draft.fault else draft
-            if draft.fault and not plain.fault:
-                note = f"is shown without a discriminator's subtypes. With them it {draft.fault}"
-                draft = replace(plain, notes=(*plain.notes, note))
-            drafts.append(replace(draft, file=doc.file, line=doc.line(["paths", path, *where])))
+        if not path.startswith("x-"):
+            drafts += _read_path(doc, root, expanded, path, item)
     if not drafts:
         raise InputError(doc.problem(["paths"], "there is no operation under `paths`."))
     return drafts
+
+
+def _read_path(doc: Document, root: Json, expanded: Json, path: str, item: Any) -> Iterator[Draft]:
+    """`expanded` is the document with its subtypes. `root` is used where that cannot be read."""
+    try:
+        item = follow_references(root, item or {}, "a path")
+    except UnreadableOperation as error:
+        line = doc.line(["paths", path])
+        yield Draft(Tool(name=_slug(path) or "root"), doc.file, line, str(error))
+        return
+    operations: dict[tuple[str, ...], Any] = {
+        (method,): item[method] for method in item if method in _METHODS
+    }
+    if isinstance(additional := item.get("additionalOperations"), dict):
+        operations |= {("additionalOperations", name): additional[name] for name in additional}
+    for where, operation in operations.items():
+        draft = _read_operation(expanded, path, where[-1], item, operation)
+        if draft.fault:
+            simpler = _read_operation(root, path, where[-1], item, operation)
+            if not simpler.fault:
+                note = f"is shown without a discriminator's subtypes. With them it {draft.fault}"
+                draft = replace(simpler, notes=(*simpler.notes, note))
+        yield replace(draft, file=doc.file, line=doc.line(["paths", path, *where]))
 
 
 def _slug(text: str) -> str:
     return re.sub(r"\W+", "_", text).strip("_")
 
 
-def _operation(root: Json, path: str, method: str, item: Json, operation: Any) -> Draft:
-    """Without its file and line."""
+def _read_operation(root: Json, path: str, method: str, item: Json, operation: Any) -> Draft:
+    """Read one operation. The caller fills in the draft's file and line."""
     name = _slug(f"{method.lower()} {path}")
     try:
-        operation = follow(root, operation, "the operation")
+        operation = follow_references(root, operation, "the operation")
         name = str(operation.get("operationId") or name)
         try:
-            schema, places, notes = _arguments(Resolver(root, inline=True), item, operation)
-        except TooLargeInline:
-            schema, places, notes = _arguments(Resolver(root, inline=False), item, operation)
-    except Unreadable as error:
+            arguments = _Arguments(SchemaConverter(root, inline=True)).read(item, operation)
+        except TooLargeToInline:
+            arguments = _Arguments(SchemaConverter(root, inline=False)).read(item, operation)
+    except UnreadableOperation as error:
         return Draft(Tool(name=name), "", fault=str(error))
     source = operation if operation.keys() & {"summary", "description"} else item
-    words = (str(source.get(key) or "").strip() for key in ("summary", "description"))
+    texts = (str(source.get(key) or "").strip() for key in ("summary", "description"))
     tool = Tool(
         name=name,
-        description="\n\n".join(dict.fromkeys(filter(None, words))),
-        parameters=schema,
+        description="\n\n".join(dict.fromkeys(filter(None, texts))),
+        parameters=arguments.schema,
         metadata={"method": method.upper(), "path": path}
-        | ({"in": places} if places else {})
-        | {key: value for key, value in operation.items() if key not in _READ},
+        | ({"in": arguments.locations} if arguments.locations else {})
+        | {key: value for key, value in operation.items() if key not in _KEYS_NOT_METADATA},
     )
-    return Draft(tool, "", notes=tuple(notes))
+    return Draft(tool, "", notes=tuple(arguments.notes))
 
 
-def _arguments(resolver: Resolver, item: Json, operation: Json) -> tuple[Json, Json, list[str]]:
-    """The schema of the arguments, where in the request each goes, and notes."""
-    schema: Json = {"type": "object", "properties": {}, "required": []}
-    places: Json = {}
-    notes: list[str] = []
+@dataclass
+class _Arguments:
+    """Collects an operation's parameters and request body into the schema of one tool."""
 
-    def add(name: str, place: str, value: Any, required: Any) -> None:
-        schema["properties"][name], places[name] = value, place
-        schema["required"] += [name] if required else []
+    converter: SchemaConverter
+    schema: Json = field(
+        default_factory=lambda: {"type": "object", "properties": {}, "required": []}
+    )
+    locations: dict[str, str] = field(default_factory=dict)
+    """Where in the HTTP request each argument goes."""
+    notes: list[str] = field(default_factory=list)
 
-    parameters = _parameters(resolver.root, item, operation)
-    uses = Counter(name for name, _ in parameters)
-    for (name, place), parameter in parameters.items():
-        if uses[name] > 1:
-            renamed = _free(f"{place}_{name}", [*uses, *places])
-            notes.append(f'has several parameters "{name}"; the one in the {place} is "{renamed}".')
-            name = renamed
-        value = resolver.convert(parameter.get("schema", _content(resolver.root, parameter)[1]))
-        value |= {k: parameter[k] for k in ("description", "example") if parameter.get(k)}
-        value |= {"deprecated": True} if parameter.get("deprecated") else {}
-        add(name, place, value, place == "path" or parameter.get("required"))
+    def read(self, item: Json, operation: Json) -> Self:
+        root = self.converter.root
+        self._add_parameters(_operation_parameters(root, item, operation))
+        if operation.get("requestBody") is not None:
+            self._add_body(follow_references(root, operation["requestBody"], "the request body"))
+        if not self.schema["required"]:
+            del self.schema["required"]
+        if definitions := self.converter.definitions():
+            self.schema["$defs"] = definitions
+        return self
 
-    if operation.get("requestBody") is not None:
-        body = follow(resolver.root, operation["requestBody"], "the request body")
-        media, value = _content(resolver.root, body)
-        value = resolver.convert(value)
+    def _add(self, name: str, location: str, schema: Any, required: object) -> None:
+        self.schema["properties"][name], self.locations[name] = schema, location
+        if required:
+            self.schema["required"].append(name)
+
+    def _add_parameters(self, parameters: dict[tuple[str, str], Json]) -> None:
+        uses = Counter(name for name, _ in parameters)
+        for (name, location), parameter in parameters.items():
+            if uses[name] > 1:
+                renamed = _unused_name(f"{location}_{name}", [*uses, *self.locations])
+                self.notes.append(
+                    f'has several parameters "{name}"; the one in the {location} is "{renamed}".'
+                )
+                name = renamed
+            _, content_schema = _preferred_content(self.converter.root, parameter)
+            schema = self.converter.convert(parameter.get("schema", content_schema))
+            schema |= {
+                key: parameter[key] for key in ("description", "example") if parameter.get(key)
+            }
+            if parameter.get("deprecated"):
+                schema["deprecated"] = True
+            self._add(name, location, schema, location == "path" or parameter.get("required"))
+
+    def _add_body(self, body: Json) -> None:
+        """Add each field of the body as an argument if possible, or else the body as one."""
+        media, schema = _preferred_content(self.converter.root, body)
+        schema = self.converter.convert(schema)
         if media and not _is_json(media):
-            notes.append(f"takes its body as {media}, which is shown as JSON arguments.")
-            value = value or {"type": "string"}
-        fields = _fields(value)
-        if fields and (clashes := [name for name in fields["properties"] if name in places]):
-            notes.append(
+            self.notes.append(f"takes its body as {media}, which is shown as JSON arguments.")
+            schema = schema or {"type": "string"}
+        body_name, fields = _unused_name("body", self.locations), _body_fields(schema)
+        if fields and (
+            clashes := [name for name in fields["properties"] if name in self.locations]
+        ):
+            self.notes.append(
                 f"has {literal(clashes[0])} both as a parameter and in its body, so the body is "
-                f'the one argument "{_free("body", places)}".'
+                f'the one argument "{body_name}".'
             )
         # Fields that are required only if a body is sent cannot be required of every call.
-        if fields and not clashes and (body.get("required") or not fields["required"]):
-            for name, field in fields["properties"].items():
-                add(name, "body", field, name in fields["required"])
-            if "additionalProperties" in fields:
-                schema["additionalProperties"] = fields["additionalProperties"]
-            if words := body.get("description") or value.get("description"):
-                schema["description"] = words
-        else:
-            value |= {"description": body["description"]} if body.get("description") else {}
-            add(_free("body", places), "whole body", value, body.get("required"))
+        elif fields and (body.get("required") or not fields["required"]):
+            self._add_fields(fields, body.get("description") or schema.get("description"))
+            return
+        if body.get("description"):
+            schema["description"] = body["description"]
+        self._add(body_name, "whole body", schema, body.get("required"))
 
-    if not schema["required"]:
-        del schema["required"]
-    if definitions := resolver.definitions():
-        schema["$defs"] = definitions
-    return schema, places, notes
+    def _add_fields(self, fields: Json, description: object) -> None:
+        for name, schema in fields["properties"].items():
+            self._add(name, "body", schema, name in fields["required"])
+        if "additionalProperties" in fields:
+            self.schema["additionalProperties"] = fields["additionalProperties"]
+        if description:
+            self.schema["description"] = description
 
 
-def _parameters(root: Json, item: Json, operation: Json) -> dict[tuple[str, str], Json]:
-    """By name and place. An operation's own override those of its path."""
-    found = {}
-    for listed in (item.get("parameters") or [], operation.get("parameters") or []):
-        if not isinstance(listed, list):
-            raise Unreadable("has `parameters` that are not a list.")
-        for each in listed:
-            parameter = follow(root, each, "a parameter")
-            name, place = parameter.get("name"), parameter.get("in")
-            if not isinstance(name, str) or place not in _PLACES:
-                raise Unreadable(
+def _operation_parameters(root: Json, item: Json, operation: Json) -> dict[tuple[str, str], Json]:
+    """The parameters by name and location. An operation's own override those of its path."""
+    parameters = {}
+    for entries in (item.get("parameters") or [], operation.get("parameters") or []):
+        if not isinstance(entries, list):
+            raise UnreadableOperation("has `parameters` that are not a list.")
+        for entry in entries:
+            parameter = follow_references(root, entry, "a parameter")
+            name, location = parameter.get("name"), parameter.get("in")
+            if not isinstance(name, str) or location not in _LOCATIONS:
+                raise UnreadableOperation(
                     f"has the parameter {literal(parameter, 80)}, which needs a `name`, and `in` "
                     "with path, query, header or cookie."
                 )
             if "type" in parameter and not parameter.keys() & {"schema", "content"}:
-                raise Unreadable(f'gives "{name}" a `type` outside `schema`, as Swagger 2 did.')
-            if place != "header" or name.lower() not in _TRANSPORT_HEADERS:
-                found[name, place] = parameter
-    return found
+                raise UnreadableOperation(
+                    f'gives "{name}" a `type` outside `schema`, as Swagger 2 did.'
+                )
+            if location != "header" or name.lower() not in _TRANSPORT_HEADERS:
+                parameters[name, location] = parameter
+    return parameters
 
 
 def _is_json(media: str) -> bool:
     return media.partition(";")[0].strip().lower().endswith(("/json", "+json", "*/*"))
 
 
-def _content(root: Json, holder: Json) -> tuple[str, Any]:
+def _preferred_content(root: Json, holder: Json) -> tuple[str, Any]:
     """The media type nearest to JSON, and its schema."""
     content = holder.get("content")
     if not content or not isinstance(content, dict):
         return "", {}
-    media = min(content, key=lambda each: (not _is_json(each), "form" not in each))
-    found = follow(root, content[media], media) if isinstance(content[media], dict) else {}
-    streamed = {"type": "array", "items": found["itemSchema"]} if "itemSchema" in found else {}
-    return media, found.get("schema", streamed)
+    media = min(content, key=lambda name: (not _is_json(name), "form" not in name))
+    media_type = (
+        follow_references(root, content[media], media) if isinstance(content[media], dict) else {}
+    )
+    streamed = (
+        {"type": "array", "items": media_type["itemSchema"]} if "itemSchema" in media_type else {}
+    )
+    return media, media_type.get("schema", streamed)
 
 
-def _fields(schema: Any) -> Json | None:
-    """A body's properties, if they can stand as arguments and mean all that the body did."""
-    plain = {"type", "properties", "required", "additionalProperties", "allOf", *ANNOTATIONS}
+def _body_fields(schema: Any) -> Json | None:
+    """Merge a body's properties, if as separate arguments they would mean all that it does."""
     merged: Json = {"properties": {}, "required": []}
     parts = [schema]
     for part in parts:
-        if (
-            not isinstance(part, dict)
-            or part.get("type", "object") != "object"
-            or any(key not in plain and not key.startswith("x-") for key in part)
-            or not isinstance(properties := part.get("properties", {}), dict)
-            or not isinstance(required := part.get("required", []), list)
-            or not isinstance(inner := part.get("allOf", []), list)
-        ):
+        if not _is_simple_object(part):
             return None
-        parts += inner
-        for name, field in properties.items():
-            known = merged["properties"].get(name, field)
-            merged["properties"][name] = field if known == field else {"allOf": [known, field]}
-        merged["required"] += required
+        parts += part.get("allOf", [])
+        for name, child in part.get("properties", {}).items():
+            known = merged["properties"].get(name, child)
+            merged["properties"][name] = child if known == child else {"allOf": [known, child]}
+        merged["required"] += part.get("required", [])
         if "additionalProperties" in part:
             merged["additionalProperties"] = part["additionalProperties"]
-    whole = all(isinstance(n, str) and n in merged["properties"] for n in merged["required"])
-    return merged if merged["properties"] and whole else None
+    properties = merged["properties"]
+    all_declared = all(isinstance(name, str) and name in properties for name in merged["required"])
+    return merged if properties and all_declared else None
 
 
-def _free(name: str, taken: Any) -> str:
+def _is_simple_object(schema: Any) -> bool:
+    """Whether a schema only lists an object's properties, in a well-formed way."""
+    if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+        return False
+    if any(key not in _SIMPLE_KEYWORDS and not key.startswith("x-") for key in schema):
+        return False
+    shapes = {"properties": dict, "required": list, "allOf": list}
+    return all(isinstance(schema[key], shape) for key, shape in shapes.items() if key in schema)
+
+
+def _unused_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name = f"request_{name}"
     return name

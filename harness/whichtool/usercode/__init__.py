@@ -1,1 +1,5 @@
-"""Running users' code: MCP servers, Python tools, agents, models and checks."""
+"""Running users' code: MCP servers, Python tools, agents, models and checks.
+
+`live` is the entry point for sources of tools. Users' Python code runs in a child process:
+`worker` is the code in that process, and `client` starts it and talks to it.
+"""

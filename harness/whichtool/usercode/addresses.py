@@ -1,7 +1,7 @@
-"""How to reach an MCP server: a source and headers, with `$VAR` expanded and secrets known.
+"""How to reach an MCP server: its command or URL, with `$VAR` expanded and its secrets identified.
 
-Whatever came from the environment, a header or a `NAME=value` may be a secret, so it is in no
-label and is blanked in whatever the server says.
+Any value from the environment, a header or a `NAME=value` may be a secret. Such values are left out
+of labels, and redacted from whatever the server prints.
 """
 
 import os
@@ -19,65 +19,72 @@ _VARIABLE = re.compile(r"\$(?:(\$)|\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))", re.ASCII
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _HEADER = re.compile(r"([!#%&'*+.^_`|~\w-]+) *:(.*)", re.ASCII | re.DOTALL)
 _URL = re.compile(r"https?://", re.IGNORECASE)
-_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
-SECRET_NAME = re.compile("token|key|secret|pass|auth|header|credential", re.IGNORECASE)
-_TOKEN = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
-_KEY = re.compile(r"(?!.*[\s/]).*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{14,}.*")
-"""What looks like a key under any name, as `us-central1-a` and a path do not."""
+_SHELL_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
+_SECRET_WORD = re.compile("token|key|secret|pass|auth|header|credential", re.IGNORECASE)
+_TOKEN_LIKE = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
+_KEY_LIKE = re.compile(r"(?!.*[\s/]).*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{14,}.*")
+"""A value that looks like a key whatever its name. `us-central1-a` and paths do not match."""
 _PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
 _INNER_URL = re.compile(r"://(?:([^\s/]*)@)?[^\s/?]*([^\s\"']*)")
-"""Its login, and its path with the query."""
+"""A URL inside other text. The groups are its login, and its path with the query."""
 _INNER_PAIR = re.compile(
     r"""(?<![\w/@-])(?=(-[\w-]+(?=\s)|[\w-]+(?=["']?\s*[=:]))["']?\s*[=:]?\s*
     (?:(?:Bearer|Basic)\s+)?
     (?:"((?:\\.|[^"\\])*)"|'([^']*)'|([^\s;&"']+)))""",
     re.VERBOSE,
 )
-"""`name=x`, `"name": "x"` and `--name x`, also where one lies inside another."""
-_FOLDER = re.compile(rf"cd\s+({_WORD})\s+&&\s+")
-_SECRETS = re.compile(
-    rf"""(?<=[:\s])([\w-]+=){_WORD}
-    | (?<=\s)(--?[\w-]*(?:token|key|secret|password|auth|header)s?\s+)(?!-){_WORD}
+"""`name=x`, `"name": "x"` and `--name x`, even where one is nested in another."""
+_CD_PREFIX = re.compile(rf"cd\s+({_SHELL_WORD})\s+&&\s+")
+_COMMAND_SECRET = re.compile(
+    rf"""(?<=[:\s])([\w-]+=){_SHELL_WORD}
+    | (?<=\s)(--?[\w-]*(?:token|key|secret|password|auth|header)s?\s+)(?!-){_SHELL_WORD}
     | (://)[^\s/]+(?=@)
     | ([?&][\w-]+=)[^\s&'"]+""",
     re.IGNORECASE | re.VERBOSE,
 )
-"""In a command: `NAME=x`, `--api-key x`, and the user and query of a URL."""
+"""Possible secrets in a command: `NAME=x`, `--api-key x`, and the login and query of a URL.
+
+The group that matches is the text before the value.
+"""
 
 
 @dataclass(repr=False)
 class Address:
+    """A server's URL and headers, or its command and environment."""
+
     label: str
+    """The name of the server in messages, which holds no secret."""
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     command: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
+    """Every value that may be a secret."""
     cwd: Path = Path()
     sse: bool = False
     """Whether the URL speaks the older HTTP+SSE transport."""
     in_file: bool = False
-    """Whether it comes from a host's file, which is then the place to mend it."""
+    """Whether it comes from a host's configuration file, which changes our advice on errors."""
 
     def blank(self, text: str) -> str:
         for secret in sorted(self.secrets, key=len, reverse=True):
-            # Blanking every "1" because of DEBUG=1 would garble the message and hide nothing.
+            # Redacting every "1" because of DEBUG=1 would garble the message and hide nothing.
             text = text.replace(secret, "***") if len(secret) > 3 else text
         return text
 
     def sure_secrets(self) -> list[str]:
-        """The `secrets` that surely are, longest first. The others may be settings."""
+        """The values that are certainly secrets, longest first. The others may be settings."""
         words = (part for word in self.command for part in word.split("=", 1))
         flags = [(flag, value) for flag, value in pairwise(words) if flag.startswith("-")]
         query = parse_qsl(urlsplit(self.url).query)
         named = [*self.env.items(), *self.headers.items(), *flags, *query]
-        found = {value.rpartition(" ")[2] for name, value in named if SECRET_NAME.search(name)}
-        found = found & self.secrets | set(filter(_KEY.fullmatch, self.secrets))
+        found = {value.rpartition(" ")[2] for name, value in named if _SECRET_WORD.search(name)}
+        found = found & self.secrets | set(filter(_KEY_LIKE.fullmatch, self.secrets))
         found.update(key for text in self._texts() for key in _secrets_in(text))
         return sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
 
     def passwords(self) -> list[str]:
-        """Those in URLs, however short."""
+        """The passwords in URLs, however short."""
         return _PASSWORD.findall(" ".join(self._texts()))
 
     def _texts(self) -> list[str]:
@@ -87,22 +94,25 @@ class Address:
         return InputError(Problem(message, self.label))
 
     def variable(self, name: str) -> str:
+        """Read an environment variable, and remember its value as a possible secret."""
         if not os.environ.get(name):
             raise self.refuse(f"the environment variable {name} is not set. Set it.")
         self.secrets.add(os.environ[name].strip())
         return os.environ[name]
 
     def expand(self, text: str) -> str:
-        return _VARIABLE.sub(lambda found: found[1] or self.variable(found[2] or found[3]), text)
+        return _VARIABLE.sub(lambda match: match[1] or self.variable(match[2] or match[3]), text)
 
     def set_command(self, words: list[str], env: dict[str, str]) -> None:
         self.command, self.env = words, env
         values = list(env.values())
         # A whole command line may have been given as one word.
         lines = [shlex.join(words), *(f" {word}" for word in words if " " in word)]
-        for found in (each for line in lines for each in _SECRETS.finditer(line)):
-            values.append(found[0].removeprefix(found[found.lastindex or 0]).strip("\"'"))
-        self._hide([*values, *filter(_TOKEN.fullmatch, " ".join(words).split())])
+        for line in lines:
+            values += (
+                _name_and_value(match)[1].strip("\"'") for match in _COMMAND_SECRET.finditer(line)
+            )
+        self._add_secrets([*values, *filter(_TOKEN_LIKE.fullmatch, " ".join(words).split())])
 
     def set_url(self, url: str, headers: Mapping[str, str]) -> None:
         try:
@@ -115,77 +125,90 @@ class Address:
         for name, value in self.headers.items():
             if not (value.isascii() and value.isprintable()):
                 raise self.refuse(f"the header {name} holds a line break or non-ASCII text.")
-        self._hide([parts.password or "", *(value for _, value in parse_qsl(parts.query))])
-        self._hide([*self.headers.values(), *filter(_TOKEN.fullmatch, parts.path.split("/"))])
+        self._add_secrets([parts.password or "", *(value for _, value in parse_qsl(parts.query))])
+        self._add_secrets(
+            [*self.headers.values(), *filter(_TOKEN_LIKE.fullmatch, parts.path.split("/"))]
+        )
 
-    def _hide(self, values: Sequence[str]) -> None:
+    def _add_secrets(self, values: Sequence[str]) -> None:
         self.secrets.update(values)
         self.secrets.update(value.rpartition(" ")[2] for value in values)  # after "Bearer"
         self.secrets.update(key for text in self._texts() for key in _secrets_in(text))
 
 
+def _name_and_value(match: re.Match[str]) -> tuple[str, str]:
+    """Split a match of `_COMMAND_SECRET` into the text before the value, and the value."""
+    name = match[match.lastindex or 0]
+    return name, match[0].removeprefix(name)
+
+
 def _secrets_in(text: str) -> set[str]:
-    """Those that are only part of a value: of a URL, JSON, a connection string or a command."""
+    """The secrets inside a longer value: a URL, JSON, a connection string or a command."""
     found = set(_PASSWORD.findall(text))
     for login, rest in _INNER_URL.findall(text):
-        found.update(filter(_KEY.fullmatch, re.split("[:/?&=]", f"{login}/{rest}")))
+        found.update(filter(_KEY_LIKE.fullmatch, re.split("[:/?&=]", f"{login}/{rest}")))
     for name, *forms in _INNER_PAIR.findall(text):
         value = "".join(forms).rpartition(" ")[2]
-        if (SECRET_NAME.search(name) and not value.startswith(("-", "/"))) or _KEY.fullmatch(value):
+        if (_SECRET_WORD.search(name) and not value.startswith(("-", "/"))) or _KEY_LIKE.fullmatch(
+            value
+        ):
             found.add(value)
     return found | set(map(unquote, found))
 
 
 def label_of(source: str) -> str:
-    """A source as it may be printed or stored."""
+    """A source without its possible secrets, so that it can be printed or stored."""
     if not source.startswith("mcp:"):
         return source
     if _URL.match(source[4:].strip()):
         return re.sub(r"//[^/]*@", "//", re.split("[?#]", source)[0])
-    return _SECRETS.sub(r"\1\2\3\4***", source)
+    return _COMMAND_SECRET.sub(r"\1\2\3\4***", source)
 
 
 def split_folder(source: str) -> tuple[str, str]:
-    """The folder of `mcp:cd FOLDER && COMMAND`, if there is one, and the rest."""
+    """Split `mcp:cd FOLDER && COMMAND` into the folder, which may be empty, and the command."""
     text = source.removeprefix("mcp:").strip()
-    found = _FOLDER.match(text)
-    return (found[1], text[found.end() :]) if found else ("", text)
+    match = _CD_PREFIX.match(text)
+    return (match[1], text[match.end() :]) if match else ("", text)
 
 
 def address_of(source: str, headers: Sequence[str], base: Path = Path()) -> Address:
+    """Parse `mcp:URL` or `mcp:[cd FOLDER &&] [NAME=VALUE ...] COMMAND`."""
     address, (folder, text) = Address(label_of(source)), split_folder(source)
     if _URL.match(text) or (_VARIABLE.fullmatch(text) and _URL.match(address.expand(text))):
-        address.set_url(address.expand(text), dict(_headers(address, headers)))
+        address.set_url(address.expand(text), dict(_parse_headers(address, headers)))
         return address
-    words, env = _split(address, text), {}
+    words, env = _split_command(address, text), {}
     while words and _ASSIGNMENT.match(words[0]):
         name, _, value = words.pop(0).partition("=")
         env[name] = address.expand(value)
     if not words:
         raise address.refuse("name a server: mcp:COMMAND or mcp:https://HOST/PATH.")
-    address.cwd = base / address.expand(os.path.expanduser("".join(_split(address, folder))))
+    address.cwd = base / address.expand(
+        os.path.expanduser("".join(_split_command(address, folder)))
+    )
     address.set_command([address.expand(os.path.expanduser(word)) for word in words], env)
     return address
 
 
-def _split(address: Address, text: str) -> list[str]:
+def _split_command(address: Address, text: str) -> list[str]:
     try:
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
         raise address.refuse(f"the command cannot be split: {str(error).lower()}.") from None
 
 
-def _headers(address: Address, headers: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _parse_headers(address: Address, headers: Sequence[str]) -> Iterator[tuple[str, str]]:
     for number, header in enumerate(headers, 1):
-        if not (found := _HEADER.fullmatch(header.strip())):
+        if not (match := _HEADER.fullmatch(header.strip())):
             raise address.refuse(f"header {number} is not in the form `Name: value`.")
-        yield found[1], address.expand(found[2])
+        yield match[1], address.expand(match[2])
 
 
 def with_variables(source: str, headers: Sequence[str]) -> tuple[str, list[str], list[str]]:
-    """A source and its headers as a file may hold them, and the variables that they then need.
+    """Replace each possible secret with a variable, so that a source can be written to a file.
 
-    Each value that may be a secret gives way to a variable.
+    Returns the source, its headers, and the names of the variables that they now need.
     """
     needed: list[str] = []
 
@@ -195,17 +218,16 @@ def with_variables(source: str, headers: Sequence[str]) -> tuple[str, list[str],
         needed.append(re.sub(r"\W+", "_", name).strip("_"))
         return f"${{{needed[-1]}}}"
 
-    def replace(found: re.Match[str]) -> str:
-        name = found[found.lastindex or 0]
-        value = found[0].removeprefix(name)
+    def replace(match: re.Match[str]) -> str:
+        name, value = _name_and_value(match)
         if _ASSIGNMENT.fullmatch(name):
             is_plain = len(value) <= 3 or os.path.exists(value)
-            return found[0] if is_plain else name + variable(name, value)
-        if name.startswith("-") and not SECRET_NAME.search(name):
-            return found[0]
+            return match[0] if is_plain else name + variable(name, value)
+        if name.startswith("-") and not _SECRET_WORD.search(name):
+            return match[0]
         return name + variable(f"MCP_{name.strip('-?&:/').upper() or 'LOGIN'}", value)
 
-    text = _SECRETS.sub(replace, source) if source.startswith("mcp:") else source
+    text = _COMMAND_SECRET.sub(replace, source) if source.startswith("mcp:") else source
     pairs = (header.partition(":") for header in headers)
     kept = [f"{name}: {variable(f'MCP_{name.upper()}', value.strip())}" for name, _, value in pairs]
     return text, kept, list(dict.fromkeys(needed))

@@ -1,4 +1,4 @@
-"""A commit's files in a temporary folder, and running a source there instead of today's."""
+"""A copy of a commit's files in a temporary folder, in which a live source can be run."""
 
 import json
 import os
@@ -9,13 +9,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from whichtool.usercode import checkout_hook
 from whichtool.usercode.addresses import Address
-from whichtool.usercode.checkout_hook import is_project
+from whichtool.usercode.worker import checkout_hook
+from whichtool.usercode.worker.checkout_hook import is_project_path
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import listed
 
-_CODE = (".py", ".so", ".pyd", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".go", ".rb", ".php")
+_CODE_SUFFIXES = (
+    ".py",
+    ".so",
+    ".pyd",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".jar",
+    ".sh",
+    ".go",
+    ".rb",
+    ".php",
+)
 
 
 @dataclass
@@ -24,19 +37,23 @@ class Checkout:
     tree: Path
     """The top of the working tree."""
     copy: Path
-    """The same at the commit."""
+    """The top of the commit's copy."""
     hook: Path
+    """The folder for `checkout_hook`, its settings and its log."""
     linked: Sequence[Path] = ()
-    """The `node_modules` folders that both share."""
+    """The `node_modules` folders that the copy shares with the working tree."""
 
     def prepare(self, ignored: Sequence[str]) -> None:
-        """Share what git ignores and a program needs: dependencies, settings, generated modules."""
+        """Install the import hook, and link to the ignored files that a program needs.
+
+        Those are its dependencies, its `.env` files and its generated modules.
+        """
         for name in map(Path, ignored):
             needed = name.name == "node_modules" or name.suffix in (".py", ".so", ".pyd")
             if (needed or _is_dotenv(self.tree / name)) and (self.copy / name).parent.is_dir():
                 with suppress(OSError):
                     (self.copy / name).symlink_to(self.tree / name)
-        self.linked = [self.tree / each for each in ignored if Path(each).name == "node_modules"]
+        self.linked = [self.tree / name for name in ignored if Path(name).name == "node_modules"]
         settings = {
             "tree": str(self.tree),
             "copy": str(self.copy),
@@ -49,34 +66,35 @@ class Checkout:
         (self.hook / "log").touch()
 
     def _packages(self) -> Iterator[tuple[str, str]]:
-        """What installing the commit's projects would make importable."""
+        """The name and file of each module that installing the commit's projects would provide."""
         for folder, _, names in os.walk(self.copy):
             if "pyproject.toml" in names or "setup.py" in names:
                 for top in (Path(folder), Path(folder, "src")):
                     yield from ((file.stem, str(file)) for file in top.glob("*.py"))
                     yield from ((file.parent.name, str(file)) for file in top.glob("*/__init__.py"))
 
-    def place(self, path: Path) -> Path:
-        """Where the commit has this file or folder. One that is not the project's stays."""
+    def locate(self, path: Path) -> Path:
+        """The commit's counterpart of a file or folder. A path outside the project is kept."""
         # A virtual environment's `python` is a link that must not be followed.
         real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-        if not is_project(str(real), str(self.tree)):
+        if not is_project_path(str(real), str(self.tree)):
             return real
         return self.copy / real.relative_to(self.tree)
 
     def folder(self, path: Path) -> Path:
-        """The commit may lack it, as when the eval file is new."""
-        if (there := self.place(path)).is_relative_to(self.copy):
-            there.mkdir(parents=True, exist_ok=True)
-        return there
+        """Locate a folder, and create it if the commit lacks it, as when the eval file is new."""
+        if (located := self.locate(path)).is_relative_to(self.copy):
+            located.mkdir(parents=True, exist_ok=True)
+        return located
 
     def file(self, path: Path) -> Path:
-        if not (there := self.place(path)).exists():
+        """Locate a file that the commit must have."""
+        if not (located := self.locate(path)).exists():
             raise InputError(
                 f"{path.name} does not exist at {self.ref}. Name a commit that has it. "
                 "If it is built, use a command that builds it first."
             )
-        return there
+        return located
 
     def python_path(self, rest: str) -> str:
         return os.pathsep.join(filter(None, [str(self.hook), rest]))
@@ -86,71 +104,80 @@ class Checkout:
         if address.url:
             return address
         cwd = self.folder(address.cwd)
-        command = [self._word(word, address.cwd, cwd) for word in address.command]
-        env = {name: self._text(value) for name, value in address.env.items()}
+        command = [self._move_argument(word, address.cwd, cwd) for word in address.command]
+        env = {name: self._move_paths(value) for name, value in address.env.items()}
         env["PYTHONPATH"] = self.python_path(env.get("PYTHONPATH", ""))
         return replace(address, cwd=cwd, command=command, env=env)
 
-    def _word(self, word: str, old: Path, new: Path) -> str:
-        path = old / word
+    def _move_argument(self, word: str, old_cwd: Path, new_cwd: Path) -> str:
+        """Point a word of a command at the commit's files, if it names any."""
+        path = old_cwd / word
         if not os.path.lexists(path):
-            return self._text(word)
-        there = self.place(path)
+            return self._move_paths(word)
+        located = self.locate(path)
         if _is_code(path):
-            there = self.file(path)
-        elif path.is_file() and not there.exists():  # settings or data that git does not hold
-            there = path.resolve()
-        # A word may only happen to be a file's name, as in `python -m shop`.
-        return word if (new / word).resolve() == there.resolve() else str(there)
+            located = self.file(path)
+        elif path.is_file() and not located.exists():  # settings or data that git does not hold
+            located = path.resolve()
+        # Keep the word if possible: it may match a file by chance, as in `python -m shop`.
+        return word if (new_cwd / word).resolve() == located.resolve() else str(located)
 
-    def _text(self, text: str) -> str:
-        """With the paths inside it moved, as in `--directory=/home/me/shop`."""
+    def _move_paths(self, text: str) -> str:
+        """Point the paths inside a text at the commit, as in `--directory=/home/me/shop`."""
         pattern = rf"{re.escape(str(self.tree))}(?![\w.-])[^\s:;'\"]*"
-        return re.sub(pattern, lambda found: str(self.place(Path(found[0]))), text)
+        return re.sub(pattern, lambda match: str(self.locate(Path(match[0]))), text)
 
-    def doubts(self, label: str, address: Address | None = None) -> list[Problem]:
-        """After a source has run: whatever of today's it may have used."""
-        log = self.hook / "log"
-        noted: dict[str, dict[str, None]] = {"ran": {}, "opened": {}, "installed": {}}
-        for kind, text in map(json.loads, log.read_text().splitlines()):
-            noted[kind][text] = None
-        log.write_text("")
-        opened = [name for name in noted["opened"] if not _is_dotenv(self.tree / name)]
+    def take_warnings(self, label: str, address: Address | None = None) -> list[Problem]:
+        """After a source has run, warn of anything that it may have taken from the working tree."""
+        events = self._take_log()
+        opened = [name for name in events["opened"] if not _is_dotenv(self.tree / name)]
         named = map(Path, filter(os.path.isfile, address.command if address else ()))
-        opened += (str(path.relative_to(self.tree)) for path in named if self._is_todays(path))
-        said = []
+        opened += (
+            str(path.relative_to(self.tree)) for path in named if self._is_in_working_tree(path)
+        )
+        messages = []
         if address and address.url:
-            said.append("cannot go back in time at a URL, so these are today's tools.")
-        elif address and not noted["ran"]:
-            if not any(self._is_committed(address.cwd / word) for word in address.command):
-                said.append(
+            messages.append("cannot go back in time at a URL, so these are today's tools.")
+        elif address and not events["ran"]:
+            if not any(self._is_code_of_commit(address.cwd / word) for word in address.command):
+                messages.append(
                     "may be today's server: nothing shows that it ran a file of that commit. "
                     "Use a command that names the server's file."
                 )
-            elif any(self._has_links(folder) for folder in self.linked):
+            elif any(self._links_to_working_tree(folder) for folder in self.linked):
                 opened.append("the packages that node_modules links to")
         if files := listed(dict.fromkeys(opened), 5):
-            said.append(f"used the working tree's {files}, not that commit's.")
-        if noted["installed"]:
-            said.append(
-                f"took {listed(noted['installed'])} from that commit, but today's side runs an "
+            messages.append(f"used the working tree's {files}, not that commit's.")
+        if events["installed"]:
+            messages.append(
+                f"took {listed(events['installed'])} from that commit, but today's side runs an "
                 "installed copy, which lacks any later edit. Install it with `pip install -e`."
             )
-        return [Problem(f"git:{self.ref} {each}", label) for each in said]
+        return [Problem(f"git:{self.ref} {message}", label) for message in messages]
 
-    def _is_todays(self, path: Path) -> bool:
-        return is_project(str(path), str(self.tree)) and not path.is_relative_to(self.copy)
+    def _take_log(self) -> dict[str, dict[str, None]]:
+        """The distinct entries of the hook's log by kind, in order. The log is emptied."""
+        log = self.hook / "log"
+        events: dict[str, dict[str, None]] = {"ran": {}, "opened": {}, "installed": {}}
+        for kind, text in map(json.loads, log.read_text().splitlines()):
+            events[kind][text] = None
+        log.write_text("")
+        return events
 
-    def _is_committed(self, path: Path) -> bool:
+    def _is_in_working_tree(self, path: Path) -> bool:
+        return is_project_path(str(path), str(self.tree)) and not path.is_relative_to(self.copy)
+
+    def _is_code_of_commit(self, path: Path) -> bool:
         return _is_code(path) and path.resolve().is_relative_to(self.copy)
 
-    def _has_links(self, modules: Path) -> bool:
+    def _links_to_working_tree(self, modules: Path) -> bool:
+        """Whether `node_modules` links to packages in the working tree, as workspaces do."""
         packages = [*modules.glob("*"), *modules.glob("@*/*")]
-        return any(is_project(str(each.resolve()), str(self.tree)) for each in packages)
+        return any(is_project_path(str(path.resolve()), str(self.tree)) for path in packages)
 
 
 def _is_code(path: Path) -> bool:
-    return os.path.isfile(path) and (path.suffix in _CODE or os.access(path, os.X_OK))
+    return os.path.isfile(path) and (path.suffix in _CODE_SUFFIXES or os.access(path, os.X_OK))
 
 
 def _is_dotenv(path: Path) -> bool:

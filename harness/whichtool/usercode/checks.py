@@ -1,122 +1,82 @@
-"""A user's checks, run in a process of their own. This module is also that process."""
+"""Calling a user's checks, which run in a worker process."""
 
-import asyncio
-import faulthandler
-import inspect
 import json
-import subprocess
 import sys
 import threading
-import time
 import weakref
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from whichtool.types.base import Json
-from whichtool.usercode.process import MAX_IMPORT_SECONDS, connect, start
-from whichtool.util.errors import CheckError, InputError
-from whichtool.util.text import literal, shorten, storable
+from whichtool.usercode.client import (
+    MAX_IMPORT_SECONDS,
+    WorkerClient,
+    WorkerFailure,
+    parse_target,
+    user_message,
+)
+from whichtool.usercode.worker.errors import UserCodeError
+from whichtool.util.errors import CheckError
+from whichtool.util.text import literal
 
 MAX_SECONDS = 10.0
+_GRACE_SECONDS = 1.0
 
 
 class Checks:
-    """Asks one check at a time, and each about a value once, so that equal replies score alike."""
+    """Runs one check at a time, and once for each value, so that equal replies score the same."""
 
     def __init__(self, sources: dict[str, str], base: Path) -> None:
         self._sources, self._base = sources, base.resolve()
-        self._answers: dict[tuple[str, str], Json] = {}
+        self._outcomes: dict[tuple[str, str], bool | str] = {}
+        """By check and value, the check's answer or the reason that it gave none."""
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._worker: WorkerClient | None = None
         self._loaded: set[str] = set()
 
     def __call__(self, name: str, value: Any) -> bool:
+        key = (name, json.dumps(value))
         with self._lock:
-            if (key := (name, json.dumps(value))) not in self._answers:
+            if key not in self._outcomes:
                 self.load(name)
-                self._answers[key] = self._ask(name, MAX_SECONDS, value=value)
-        if error := self._answers[key].get("error"):
-            raise CheckError(f"the check {literal(name)}, given {literal(value, 80)}, {error}")
-        return bool(self._answers[key]["answer"])
+                self._outcomes[key] = self._evaluate(name, value)
+        if isinstance(outcome := self._outcomes[key], str):
+            raise CheckError(f"the check {literal(name)}, given {literal(value, 80)}, {outcome}")
+        return outcome
 
     def load(self, name: str) -> None:
-        if name not in self._loaded:
-            if error := self._ask(name, MAX_IMPORT_SECONDS).get("error"):
-                raise CheckError(f"the check {literal(name)} {error}")
-            self._loaded.add(name)
-
-    def _ask(self, name: str, seconds: float, **value: Any) -> Json:
-        process = self._process = self._process or self._start()
-        assert process.stdin
-        assert process.stdout
-        request = {"source": self._sources[name], "seconds": seconds, **value}
-        started = time.monotonic()
+        if name in self._loaded:
+            return
         try:
-            process.stdin.write(json.dumps(request).encode() + b"\n")
-            process.stdin.flush()
-            return dict(json.loads(process.stdout.readline()))
-        except (OSError, ValueError):
-            _stop(process)
-            self._process, self._loaded = None, set()
-        if time.monotonic() - started >= seconds:
-            return {"error": f"gave no answer within {seconds:g} s."}
-        return {"error": f"ended its process with the exit code {process.returncode}."}
+            self._request("load_check", name, MAX_IMPORT_SECONDS)
+        except UserCodeError as error:
+            message = f"the check {literal(name)} does not load: {user_message(error)}"
+            raise CheckError(message) from None
+        except WorkerFailure as failure:
+            reason = _failure_reason(failure, MAX_IMPORT_SECONDS)
+            raise CheckError(f"the check {literal(name)} {reason}") from None
+        self._loaded.add(name)
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        process = start(__name__, str(self._base))
-        weakref.finalize(self, _stop, process)
-        return process
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    if process.returncode is None:
+    def _evaluate(self, name: str, value: Any) -> bool | str:
         try:
-            process.communicate(timeout=1)  # it ends when its input does
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.communicate()
+            return bool(self._request("call_check", name, MAX_SECONDS, value=value))
+        except UserCodeError as error:
+            return user_message(error)
+        except WorkerFailure as failure:
+            return _failure_reason(failure, MAX_SECONDS)
+
+    def _request(self, method: str, name: str, timeout: float, **params: Any) -> Any:
+        target = parse_target(self._sources[name], self._base)
+        if self._worker is None:
+            self._worker = WorkerClient()
+            weakref.finalize(self, self._worker.stop, _GRACE_SECONDS)
+        try:
+            return self._worker.call(method, target, timeout, **params)
+        except WorkerFailure as failure:
+            print(failure.stack, end="", file=sys.stderr)  # It shows where the check was stuck.
+            self._worker.stop()
+            self._worker, self._loaded = None, set()
+            raise
 
 
-def _serve(base: Path) -> None:
-    requests, answers = connect(base)
-    with asyncio.Runner() as loop:
-        for request in map(json.loads, requests):
-            # This timer needs no interpreter lock. It also prints where the check was stuck.
-            faulthandler.dump_traceback_later(request["seconds"], exit=True)
-            answer = _answer(request, base, loop)
-            faulthandler.cancel_dump_traceback_later()
-            print(json.dumps(answer), file=answers, flush=True)
-
-
-@cache
-def _function(source: str, base: Path) -> Callable[[Any], Any]:
-    from whichtool.usercode.python import load_object
-
-    if not callable(found := load_object(source, base)):
-        raise InputError(f"{source} is not a function. Name one that takes the value.")
-    return found  # type: ignore[no-any-return]
-
-
-def _answer(request: Json, base: Path, loop: asyncio.Runner) -> Json:
-    try:
-        function = _function(request["source"], base)
-    except InputError as error:
-        return {"error": f"does not load: {error.problems[0].message}"}
-    if "value" not in request:
-        return {}
-    try:
-        result = function(request["value"])
-        result = loop.run(result) if inspect.iscoroutine(result) else result
-        # None is what a forgotten `return` gives, so it is no answer.
-        if result in (True, False):
-            return {"answer": bool(result)}
-        fault = f"returned {shorten(repr(result), 80)}. Return True or False."
-    except BaseException as error:
-        fault = f"raised {type(error).__name__}: {shorten(str(error))}"
-    return {"error": storable(fault)}
-
-
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+def _failure_reason(failure: WorkerFailure, timeout: float) -> str:
+    return f"gave no answer within {timeout:g} s." if failure.timed_out else f"{failure.reason}."

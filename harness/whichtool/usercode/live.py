@@ -1,4 +1,4 @@
-"""Sources that are run, not read: `mcp:`, `mcp-config:` and `python:`."""
+"""Live sources of tools, which are run and not just read: `mcp:`, `mcp-config:` and `python:`."""
 
 import os
 import shlex
@@ -10,6 +10,7 @@ from whichtool.types.settings import Sources
 from whichtool.types.tool import Listing
 from whichtool.usercode.addresses import address_of, split_folder
 from whichtool.usercode.checkout import Checkout
+from whichtool.usercode.client import place_and_name as place_and_name
 from whichtool.util.paths import relative
 from whichtool.util.reading import resolve_from
 from whichtool.util.text import digest
@@ -19,18 +20,12 @@ def is_live(source: str) -> bool:
     return source.startswith(("mcp:", "mcp-config:", "python:"))
 
 
-def place_and_name(source: str) -> tuple[str, str]:
-    """Of `python:FILE.py:NAME` or `python:MODULE:NAME`. Either may be empty."""
-    place, _, name = source.removeprefix("python:").rpartition(":")
-    return place, name
-
-
 def read_live(
     source: str, base: Path, options: Sources, checkout: Checkout | None = None
 ) -> Listing:
-    """A live source, whose relative paths start from `base`: today's, or that of a checkout."""
+    """Read a live source, at a commit if `checkout` is given. Relative paths start from `base`."""
     if source.startswith("python:"):
-        from whichtool.usercode.python_process import read_python
+        from whichtool.usercode.python import read_python
 
         return read_python(source, base, options.timeout, checkout)
     from whichtool.usercode.mcp import quiet_sdk, read_server
@@ -62,26 +57,26 @@ def homes(source: str, base: Path, options: Sources) -> Iterator[Path]:
 
 
 def seen_from(folder: Path, source: str) -> str:
-    """A source that was typed in the working directory, for a file in `folder`."""
+    """Rewrite the paths of a source typed in the working directory to start from `folder`."""
 
-    def moved(path: str) -> str:
-        stays = os.path.isabs(os.path.expanduser(path))
-        return path if stays else relative(Path(path).resolve(), folder.resolve()).as_posix()
+    def rebase(path: str) -> str:
+        is_absolute = os.path.isabs(os.path.expanduser(path))
+        return path if is_absolute else relative(Path(path).resolve(), folder.resolve()).as_posix()
 
     if not source.startswith("mcp:"):
-        source = _by_file(source)
+        source = _module_as_file(source)
         kind, _, rest = source.partition(":")
         file = _file_of(source)
-        return f"{kind}:{rest.replace(file, moved(file), 1)}" if file else source
+        return f"{kind}:{rest.replace(file, rebase(file), 1)}" if file else source
     if address_of(source, ()).url:
         return source
-    typed, command = split_folder(source)
-    start = "".join(shlex.split(typed)) or "."
-    return f"mcp:cd {typed if start[0] in '$~' else shlex.quote(moved(start))} && {command}"
+    typed_folder, command = split_folder(source)
+    start = "".join(shlex.split(typed_folder)) or "."
+    return f"mcp:cd {typed_folder if start[0] in '$~' else shlex.quote(rebase(start))} && {command}"
 
 
 def code_digest(source: str, base: Path) -> str:
-    """Of a `python:` function's file. Line ends do not count, as they differ between checkouts."""
+    """Hash a `python:` function's file, ignoring line endings, which differ between checkouts."""
     place, function = place_and_name(source)
     folders = [base, Path(), *map(Path, sys.path)]
     path = resolve_from(base, place) if place.endswith(".py") else _module_file(place, folders)
@@ -89,8 +84,8 @@ def code_digest(source: str, base: Path) -> str:
     return digest([function, [line.hex() for line in lines]])[:16]
 
 
-def _by_file(source: str) -> str:
-    """A module of the working directory is found only from there, and its file from anywhere."""
+def _module_as_file(source: str) -> str:
+    """Name a module of the working directory by its file, which can be found from anywhere."""
     module, name = place_and_name(source)
     file = None if _file_of(source) else _module_file(module, [Path()])
     # Without `__init__.py`, the file would be imported outside its package.
@@ -100,13 +95,14 @@ def _by_file(source: str) -> str:
 
 
 def _module_file(module: str, folders: Iterable[Path]) -> Path | None:
-    """Found without importing anything."""
+    """Find a module's file without importing anything."""
     stem = module.replace(".", "/")
     files = (folder / name for folder in folders for name in (f"{stem}/__init__.py", f"{stem}.py"))
     return next(filter(os.path.isfile, files), None)
 
 
 def _file_of(source: str) -> str:
+    """The file that a `python:` or `mcp-config:` source names, or "" if it names a module."""
     kind, _, rest = source.partition(":")
     if kind == "mcp-config":
         return rest.strip().partition("#")[0]

@@ -1,6 +1,6 @@
-"""The servers that a host's file names: `.mcp.json` and its relatives.
+"""Reading the tools of the servers in an MCP host's configuration file, such as `.mcp.json`.
 
-Such a file is full of secrets, so a message names the file and the server and quotes no value.
+Such a file is full of secrets, so a message names the file and the server but quotes no value.
 """
 
 import io
@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,11 +26,13 @@ from whichtool.util.errors import InputError, Problem, WhichtoolError, did_you_m
 from whichtool.util.reading import read_text, resolve_from
 from whichtool.util.text import literal
 
-_VARIABLE = re.compile(r"\$\{(env:|input:)?([^}:]+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII)
+_HOST_VARIABLE = re.compile(
+    r"\$\{(env:|input:)?([^}:]+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII
+)
 _HOST_FOLDERS = (".vscode", ".cursor", ".gemini", ".roo")
 
 
-class _Server(BaseModel):
+class _ServerEntry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     type: Literal["stdio", "http", "streamable-http", "streamableHttp", "sse", None] = None
@@ -44,8 +47,8 @@ class _Server(BaseModel):
     exclude: list[str] = Field([], validation_alias=AliasChoices("excludeTools", "disabledTools"))
 
 
-def config_file(source: str, base: Path) -> tuple[Path, list[str]]:
-    """The file of `mcp-config:FILE#SERVER,SERVER`, and the servers that it picks."""
+def _split_config_source(source: str, base: Path) -> tuple[Path, list[str]]:
+    """Split `mcp-config:FILE#SERVER,SERVER` into the file and the names of the servers."""
     text = source.removeprefix("mcp-config:").strip()
     file, _, names = (
         (text, "", "") if os.path.isfile(resolve_from(base, text)) else text.partition("#")
@@ -58,34 +61,34 @@ def config_file(source: str, base: Path) -> tuple[Path, list[str]]:
 def read_config(
     source: str, base: Path, timeout: float | None, checkout: Checkout | None = None
 ) -> Listing:
-    path, picked = config_file(source, base)
+    path, picked = _split_config_source(source, base)
     folder = path.absolute().parent
     project = folder.parent if folder.name in _HOST_FOLDERS else folder
-    # A file that git ignores for its secrets still says how to start the commit's servers.
-    then = checkout.place(path) if checkout else path
-    doc = replace(read_document(then if then.exists() else path), file=str(path))
-    where, entries = _entries(doc, picked)
+    # If the commit lacks the file, as when git ignores it for its secrets, use today's.
+    committed = checkout.locate(path) if checkout else path
+    doc = replace(read_document(committed if committed.exists() else path), file=str(path))
+    where, entries = _selected_entries(doc, picked)
 
     def read(name: str) -> Listing | Problem:
         address = Address(f"server {literal(name)}", cwd=project, in_file=True)
         try:
-            listing = _read(entries[name], address, timeout, checkout)
+            listing = _read_entry(entries[name], address, timeout, checkout)
         except WhichtoolError as error:
             return doc.problem([*where, name], str(error))
-        return _placed(listing, doc.problem([*where, name], address.label))
+        return _with_location(listing, doc.problem([*where, name], address.label))
 
-    # In a checkout they take turns, so that what one of them opens is told of that one.
+    # In a checkout the servers run one at a time, so that a warning names the right one.
     with ThreadPoolExecutor(1 if checkout else 8) as pool:
         results = dict(zip(entries, pool.map(read, entries), strict=True))
-    listings = {name: each for name, each in results.items() if isinstance(each, Listing)}
-    if failed := [each for each in results.values() if isinstance(each, Problem)]:
+    listings = {name: result for name, result in results.items() if isinstance(result, Listing)}
+    if failed := [result for result in results.values() if isinstance(result, Problem)]:
         rest = f"{source.partition('#')[0]}#{','.join(listings)}"
-        way_on = [Problem(f"to go on with the others, name '{rest}'.", doc.file, failed[-1].line)]
-        raise InputError(*failed, *(way_on if listings else ()))
-    return _joined(listings)
+        advice = [Problem(f"to go on with the others, name '{rest}'.", doc.file, failed[-1].line)]
+        raise InputError(*failed, *(advice if listings else ()))
+    return _join_listings(listings)
 
 
-def _entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...], dict[str, Any]]:
+def _selected_entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...], dict[str, Any]]:
     if doc.problems:
         raise InputError(*doc.problems)
     if not (where := servers_in(doc)):
@@ -95,27 +98,29 @@ def _entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...], dict[st
         if name not in servers:
             message = f"no server {literal(name)}. {did_you_mean(name, servers)}"
             raise InputError(doc.problem(where, message))
-    entries = {name: servers[name] for name in picked or servers if picked or _is_on(servers[name])}
+    entries = {
+        name: servers[name] for name in picked or servers if picked or _is_enabled(servers[name])
+    }
     if not entries:
         raise InputError(doc.problem(where, "no server is enabled. Add one."))
     return where, entries
 
 
-def _is_on(entry: Any) -> bool:
+def _is_enabled(entry: Any) -> bool:
     return not isinstance(entry, dict) or (entry.get("enabled", True) and not entry.get("disabled"))
 
 
-def _read(
+def _read_entry(
     entry: Any, address: Address, timeout: float | None, checkout: Checkout | None
 ) -> Listing:
     try:
-        server = _Server.model_validate(entry)
+        server = _ServerEntry.model_validate(entry)
     except ValidationError as error:
         first = error.errors()[0]
         if not first["loc"]:
             raise address.refuse("must be a mapping with a `command` or a `url`.") from None
         raise address.refuse(f"`{first['loc'][0]}` is wrong. {first['msg']}.") from None
-    _fill(address, server)
+    _fill_address(address, server)
     listing = read_server(address, timeout, checkout)
     listing.drafts = [
         draft
@@ -126,29 +131,37 @@ def _read(
     return listing
 
 
-def _fill(address: Address, server: _Server) -> None:
-    project = address.cwd
-    known = {"workspaceFolder": str(project), "userHome": str(Path.home())}
-    known["CLAUDE_PROJECT_DIR"] = known["workspaceFolder"]
+def _expand_variables(text: str, address: Address, project: Path) -> str:
+    """Expand variables as the hosts do. `address` learns which values may be secrets."""
+    built_in = {
+        "workspaceFolder": str(project),
+        "CLAUDE_PROJECT_DIR": str(project),
+        "userHome": str(Path.home()),
+    }
 
-    def value(found: re.Match[str]) -> str:
-        kind, name, default, bare = found.groups()
-        if name in known:
-            return known[name]
-        if bare and not os.environ.get(bare):
-            return found[0]  # most hosts leave it alone, and it may be part of a password
-        if kind == "input:":  # the host would ask for it
+    def value_of(match: re.Match[str]) -> str:
+        kind, name, default, bare_name = match.groups()
+        if name in built_in:
+            return built_in[name]
+        if bare_name and not os.environ.get(bare_name):
+            return match[0]  # Most hosts leave `$NAME` alone, and it may be part of a password.
+        if kind == "input:":  # The host would prompt for it, so we read it from the environment.
             name = re.sub(r"\W", "_", name).upper()
         if default is not None and not os.environ.get(name):
             return str(default)
-        return address.variable(name or bare)
+        return address.variable(name or bare_name)
 
-    def expand(text: str) -> str:
-        return _VARIABLE.sub(value, text)
+    return _HOST_VARIABLE.sub(value_of, text)
 
+
+def _fill_address(address: Address, server: _ServerEntry) -> None:
+    project = address.cwd
+    expand = partial(_expand_variables, address=address, project=project)
     if server.url:
         address.sse = server.type == "sse" or (not server.type and server.url.endswith("/sse"))
-        address.set_url(expand(server.url), {k: expand(v) for k, v in server.headers.items()})
+        address.set_url(
+            expand(server.url), {name: expand(text) for name, text in server.headers.items()}
+        )
         return
     if not server.command:
         raise address.refuse("has neither a `command` nor a `url`. Add one.")
@@ -162,14 +175,15 @@ def _fill(address: Address, server: _Server) -> None:
         env[name] = json.dumps(given) if isinstance(given, bool) else given and expand(given)
     address.cwd = resolve_from(project, expand(server.cwd))
     words = [os.path.expanduser(expand(word)) for word in (server.command, *server.args)]
-    address.set_command(words, {name: each for name, each in env.items() if each is not None})
+    address.set_command(words, {name: value for name, value in env.items() if value is not None})
 
 
-def _placed(listing: Listing, at: Problem) -> Listing:
-    file, line = str(at.file), at.line
-    warnings = [Problem(str(each), file, line) for each in listing.warnings]
+def _with_location(listing: Listing, entry: Problem) -> Listing:
+    """Point a server's tools and warnings at the file and line of its entry."""
+    file, line = str(entry.file), entry.line
+    warnings = [Problem(str(warning), file, line) for warning in listing.warnings]
     if not listing.drafts:
-        warnings.append(Problem(f"{at.message} lists no tools.", file, line))
+        warnings.append(Problem(f"{entry.message} lists no tools.", file, line))
     return Listing(
         [replace(draft, file=file, line=line) for draft in listing.drafts],
         [replace(passage, file=file, line=line) for passage in listing.passages],
@@ -177,18 +191,22 @@ def _placed(listing: Listing, at: Problem) -> Listing:
     )
 
 
-def _joined(listings: dict[str, Listing]) -> Listing:
-    """A name that two servers use becomes SERVER__TOOL in both."""
-    uses = Counter(n for each in listings.values() for n in {d.tool.name for d in each.drafts})
+def _join_listings(listings: dict[str, Listing]) -> Listing:
+    """Join the servers' tools. A name that two servers use becomes SERVER__TOOL in both."""
+    uses: Counter[str] = Counter()
+    for listing in listings.values():
+        uses.update({draft.tool.name for draft in listing.drafts})
     joined = Listing()
     for server, listing in listings.items():
         name = re.sub(r"[^\w-]", "_", server, flags=re.ASCII)
-        listing.drafts = [_of(name, draft, uses[draft.tool.name] > 1) for draft in listing.drafts]
+        listing.drafts = [
+            _tag_with_server(name, draft, uses[draft.tool.name] > 1) for draft in listing.drafts
+        ]
         joined.add(listing)
     return joined
 
 
-def _of(server: str, draft: Draft, collides: bool) -> Draft:
+def _tag_with_server(server: str, draft: Draft, collides: bool) -> Draft:
     name, metadata = draft.tool.name, draft.tool.metadata | {SERVER_KEY: server}
     if collides:
         metadata[OWN_NAME_KEY], name = name, f"{server}__{name}"

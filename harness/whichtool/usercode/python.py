@@ -1,178 +1,270 @@
-"""Python objects as tools. Their modules are imported; the tools are never called."""
+"""Reading tools from a `python:` source, or from objects that are passed to the Python API.
 
-import asyncio
-import contextlib
-import functools
-import importlib
-import importlib.util
-import inspect
+A source is imported in a new worker process each time. There a module can hang, print or exit
+without harm, an edit always shows, and two versions of the code never mix. The worker describes
+the objects as JSON (see `worker.tools`), and this module turns the descriptions into tools.
+"""
+
 import json
+import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
-from typing import Any
-
-from pydantic import BaseModel
+from typing import IO, Any
 
 from whichtool.sources.entries import read_entries
-from whichtool.types.tool import Draft, Listing, Tool
-from whichtool.usercode.frameworks import ask, run_of
-from whichtool.usercode.signatures import from_function, from_model
-from whichtool.usercode.tracebacks import raised
+from whichtool.sources.openapi_schemas import SchemaConverter, TooLargeToInline
+from whichtool.types.base import Json
+from whichtool.types.tool import Draft, Listing, Passage, Tool
+from whichtool.usercode.checkout import Checkout
+from whichtool.usercode.client import (
+    WorkerClient,
+    WorkerFailure,
+    import_path,
+    parse_target,
+    user_message,
+)
+from whichtool.usercode.worker.errors import UserCodeError, is_user_file
+from whichtool.usercode.worker.frameworks import NO_TELEMETRY, PROBE_QUESTION
+from whichtool.usercode.worker.importing import Target
+from whichtool.usercode.worker.tools import describe_object, describe_target
 from whichtool.util.document import Document
-from whichtool.util.errors import InputError, Problem, did_you_mean
-from whichtool.util.text import digest, shorten
+from whichtool.util.errors import InputError, Problem
+from whichtool.util.text import listed, printable, shorten
+
+DEFAULT_SECONDS = 60.0
+MIN_SECONDS = 20.0
+"""A `--timeout` that suits a model's reply may be too short for importing a framework."""
+_MAX_OUTPUT_BYTES = 100_000
+_HEADING = re.compile(r"(?<=\S)\n(?=(Args|Arguments|Parameters|Attributes|Returns|Raises):\n)")
+_PARAMETER_SECTIONS = ("parameters", "other parameters", "attributes")
 
 
-def split_source(source: str) -> tuple[str, str]:
-    """The file or module of `python:FILE.py:NAME` or `python:MODULE:NAME`, and the name."""
-    place, _, name = source.removeprefix("python:").rpartition(":")
-    if not place or not name:
-        message = "name the object too: python:FILE.py:NAME or python:MODULE:NAME."
-        raise InputError(Problem(message, source))
-    return place, name
-
-
-def load_object(source: str, base: Path, label: str = "") -> Any:
-    """What a source names. With `NAME()`, what that function returns."""
-    (place, name), source = split_source(source), label or source
-    is_file, shown = place.endswith(".py"), split_source(source)[0]
-    file = (base / Path(place).expanduser()).resolve()
-    if is_file and not file.is_file():
-        near = did_you_mean(file.name, sorted(each.name for each in file.parent.glob("*.py")))
-        raise InputError(Problem(f"there is no file {base / place}. {near}", source))
-    folders = [base.resolve(), Path.cwd()]
-    # What the module prints must not end up in `--json` output.
-    with searching(folders), contextlib.redirect_stdout(sys.stderr):
-        try:
-            found: Any = _load_file(file) if is_file else importlib.import_module(place)
-        except (Exception, SystemExit) as error:
-            raise InputError(Problem(_import_failure(shown, error), source)) from None
-        for part in name.removesuffix("()").split("."):
-            if not hasattr(found, part):
-                near = did_you_mean(part, (each for each in dir(found) if each[0] != "_"))
-                raise InputError(Problem(f'{shown} has no "{part}". {near}', source))
-            found = getattr(found, part)
-        try:
-            found = found() if name.endswith("()") else found
-            return asyncio.run(found) if inspect.iscoroutine(found) else found
-        except (Exception, SystemExit) as error:
-            raise InputError(Problem(f"{name} {raised(error)}.", source)) from None
-
-
-def listing_of(objects: Iterable[Any], source: str = "python") -> Listing:
-    """Agents, servers, functions, pydantic models, tools, tool definitions, and lists of them."""
-    listing = Listing()
-    for each in objects:
-        if run := run_of(each, source):
-            listing.add(ask(run))
-        elif isinstance(each, list | tuple | Set | ValuesView | Iterator):
-            listing.add(listing_of(each, source))
-        elif isinstance(each, Mapping) and each and all(map(_is_code, each.values())):
-            for name, value in each.items():
-                part = listing_of([value], source)
-                if len(part.drafts) == 1 and not part.passages:
-                    part.drafts = [part.drafts[0].named(str(name))]
-                listing.add(part)
-        elif isinstance(each, Mapping):
-            at = [len(listing.drafts)]
-            listing.drafts += read_entries(Document(source, None), at, _plain(each, source))
+def read_python(
+    source: str, base: Path, timeout: float | None = None, checkout: Checkout | None = None
+) -> Listing:
+    with _errors_of(source):
+        target = parse_target(source, base)
+        if not _exists_only_here(target.place):
+            seconds = max(timeout or DEFAULT_SECONDS, MIN_SECONDS)
+            description = _describe_in_worker(target, seconds, checkout)
+        elif checkout:
+            raise UserCodeError(f"git:{checkout.ref} needs code that is in a file.")
         else:
-            listing.drafts.append(_draft(each, source))
+            description = describe_target(target)
+        listing = _to_listing(description, source)
+    if checkout:
+        listing.warnings += checkout.take_warnings(source)
     return listing
 
 
-def _plain(definition: Mapping[str, Any], source: str) -> Any:
-    try:
-        return json.loads(json.dumps(dict(definition), allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(Problem(f"a tool definition is not JSON data: {error}.", source)) from None
+def listing_of(objects: Iterable[Any], source: str = "python") -> Listing:
+    """Read agents, servers, functions, pydantic models, tools, definitions, and lists of them."""
+    with _errors_of(source):
+        return _to_listing(describe_object(list(objects)), source)
 
 
-def _is_code(value: Any) -> bool:
-    return callable(value) or _is_langchain(value) or run_of(value, "") is not None
-
-
-def _is_langchain(value: Any) -> bool:
-    # Whoever holds a LangChain tool has imported this, and nobody else should have to.
-    tools = sys.modules.get("langchain_core.tools")
-    return tools is not None and isinstance(value, tools.BaseTool)
-
-
-def _draft(value: Any, source: str) -> Draft:
-    if isinstance(value, Tool):
-        return Draft(value, source)
-    inner = value.func if isinstance(value, functools.partial) else value
-    name = value.name if _is_langchain(value) else getattr(inner, "__name__", type(value).__name__)
-    try:
-        if _is_langchain(value):
-            from langchain_core.utils.function_calling import convert_to_openai_function
-
-            tool = Tool(**convert_to_openai_function(value))
-        elif isinstance(value, type) and issubclass(value, BaseModel):
-            tool = from_model(value)
-        elif inspect.isroutine(inner) and name != "<lambda>":
-            tool = from_function(value, name)
-        else:
-            fault = (
-                "is not a named function, a pydantic model, a tool, agent or MCP server of a "
-                "framework that whichtool knows, or a list of those."
-            )
-            return Draft(Tool(name=name), source, fault=fault)
-        return Draft(Tool(**json.loads(json.dumps(tool.model_dump(), allow_nan=False))), source)
-    except Exception as error:  # Annotations and schema hooks are the user's code.
-        cause = shorten(str(error).partition("\n")[0].partition(". Set `arbitrary")[0], 300)
-        fault = f"has parameters that cannot be put as JSON Schema: {cause.rstrip('.')}."
-        return Draft(Tool(name=name or "unnamed"), source, fault=fault)
-
-
-@contextlib.contextmanager
-def searching(folders: list[Path]) -> Iterator[None]:
-    added = [str(folder) for folder in folders]
-    sys.path[:0] = added
-    importlib.invalidate_caches()
+@contextmanager
+def _errors_of(source: str) -> Iterator[None]:
     try:
         yield
-    finally:
-        for folder in added:
-            with contextlib.suppress(ValueError):
-                sys.path.remove(folder)
+    except UserCodeError as error:
+        raise InputError(Problem(user_message(error), source)) from None
 
 
-def _load_file(file: Path) -> ModuleType:
-    top = file.parent
-    while (top / "__init__.py").is_file() and top != top.parent:
-        top = top.parent
-    package = ".".join(file.parent.relative_to(top).parts)
-    usual = ".".join(filter(None, [package, file.stem])).removesuffix(".__init__")
-    with searching([top]):
-        # Modules that import it back, to add their tools, must find this very module.
-        known = "." not in file.stem and getattr(sys.modules.get(usual), "__spec__", True)
-        spec = importlib.util.find_spec(usual) if known else None
-        if spec and spec.origin == str(file):
-            return importlib.import_module(usual)
-    # A name of its own, so that two files called tools.py, or one called json.py, do not clash.
-    name = ".".join(
-        filter(None, [package, f"{file.stem.replace('.', '_')}_{digest(str(file))[:8]}"])
+def _exists_only_here(module: str) -> bool:
+    """Whether this is the running script or notebook, which another process cannot import."""
+    return module in sys.modules and (module == "__main__" or not sys.modules[module].__spec__)
+
+
+def _describe_in_worker(target: Target, seconds: float, checkout: Checkout | None) -> Any:
+    cwd, env = Path.cwd(), dict(NO_TELEMETRY)
+    if checkout:
+        target = _target_in_checkout(target, checkout)
+        cwd, env["PYTHONPATH"] = checkout.folder(cwd), checkout.python_path(import_path())
+    with tempfile.TemporaryFile() as output:
+        worker = WorkerClient(cwd, env, output, own_session=True)
+        try:
+            return worker.call("read_tools", target, seconds)
+        except WorkerFailure as failure:
+            raise UserCodeError(_load_failure(failure, seconds)) from None
+        finally:
+            worker.stop()
+            _echo_output(output)
+
+
+def _target_in_checkout(target: Target, checkout: Checkout) -> Target:
+    base, place = Path(target.base), target.place
+    if place.endswith(".py"):
+        place = str(checkout.file((base / Path(place).expanduser()).resolve()))
+    return replace(target, place=place, base=str(checkout.folder(base)))
+
+
+def _echo_output(output: IO[bytes]) -> None:
+    """Copy the end of what the user's code printed to standard error, with controls escaped."""
+    output.seek(max(0, output.seek(0, os.SEEK_END) - _MAX_OUTPUT_BYTES))
+    if text := output.read(_MAX_OUTPUT_BYTES).decode(errors="replace").rstrip():
+        print(printable(text.replace("\r\n", "\n")), file=sys.stderr)
+
+
+def _load_failure(failure: WorkerFailure, seconds: float) -> str:
+    advice = 'Start a server or a chat only under `if __name__ == "__main__":`'
+    if not failure.timed_out:
+        return f"loading it ended Python with the exit code {failure.exit_code}. {advice}."
+    location = _innermost_user_line(failure.stack)
+    where = f", and was at {location}" if location else ""
+    return f"it had not loaded after {seconds:g} s{where}. {advice}, or raise --timeout."
+
+
+def _innermost_user_line(stack: str) -> str | None:
+    # faulthandler lists the main thread last, and each thread's innermost frame first.
+    for thread in reversed(stack.split("\n\n")):
+        for file, line in re.findall(r'"(.*)", line (\d+)', thread):
+            if is_user_file(file):
+                return f"{file}:{line}"
+    return None
+
+
+def _to_listing(description: Json, source: str, position: int = 0) -> Listing:
+    """`position` is the number of tools before this one in its list, for naming a nameless one."""
+    match description["kind"]:
+        case "list":
+            listing = Listing()
+            for item in description["items"]:
+                listing.add(_to_listing(item, source, len(listing.drafts)))
+            return listing
+        case "named":
+            return _named_listing(description["items"], source)
+        case "definition":
+            doc = Document(source, None)
+            return Listing(read_entries(doc, [position], description["definition"]))
+        case "agent":
+            return _agent_listing(description, source)
+        case "server":
+            text = description["instructions"]
+            passages = [Passage(text, source, from_server=True)] if text else []
+            return Listing(_offered_tools(description, source), passages)
+        case _:
+            return Listing([_to_draft(description, source)])
+
+
+def _named_listing(items: list[tuple[str, Json]], source: str) -> Listing:
+    """In a dict of tools, a key renames its value if that is a single tool."""
+    listing = Listing()
+    for name, item in items:
+        part = _to_listing(item, source)
+        if len(part.drafts) == 1 and not part.passages:
+            part.drafts = [part.drafts[0].named(name)]
+        listing.add(part)
+    return listing
+
+
+def _agent_listing(request: Json, source: str) -> Listing:
+    prompt, notes = request["prompt"], list(request["notes"])
+    if later := request["later_tools"]:
+        notes.append(f"only its first request is read, which does not offer {listed(later)}.")
+    if PROBE_QUESTION in prompt:
+        notes.append(
+            f'the prompt holds the user\'s message, so every case is sent "{PROBE_QUESTION}" too.'
+        )
+    return Listing(
+        _offered_tools(request, source),
+        [Passage(prompt, source)] if prompt else [],
+        [Problem(note, source) for note in notes],
     )
-    module = ModuleType(name)
-    module.__file__, module.__package__ = str(file), package
-    sys.modules[name] = module
-    with searching([top]):
-        exec(compile(file.read_bytes(), str(file), "exec"), module.__dict__)
-    return module
 
 
-def _import_failure(place: str, error: BaseException) -> str:
-    advice = "It must import without error."
-    if isinstance(error, ImportError):
-        advice = "Run whichtool in the environment that your code runs in."
-        if error.name and f"{place}.".startswith(f"{error.name}.") and not place.endswith(".py"):
-            advice = (
-                "Run whichtool in the folder or the environment that holds this module, or name "
-                "its file: python:FILE.py:NAME."
-            )
-    elif isinstance(error, SystemExit | EOFError):
-        advice = 'Start the program only under `if __name__ == "__main__":`.'
-    return f"importing {place} {raised(error)}. {advice}"
+def _offered_tools(description: Json, source: str) -> list[Draft]:
+    if not (drafts := read_entries(Document(source, None), [], description["tools"])):
+        raise UserCodeError("it offers no tools. If other modules add them, import those first.")
+    return drafts
+
+
+def _to_draft(description: Json, source: str) -> Draft:
+    kind = description["kind"]
+    if kind == "tool":
+        return Draft(Tool(**description["tool"]), source)
+    name = description["name"]
+    if kind == "unsupported":
+        fault = (
+            "is not a named function, a pydantic model, a tool, agent or MCP server of a "
+            "framework that whichtool knows, or a list of those."
+        )
+        return Draft(Tool(name=name), source, fault=fault)
+    if kind == "schema_error":
+        return _without_schema(name, description["cause"], source)
+    try:
+        tool = Tool(**description["tool"]) if kind == "langchain" else _signature_tool(description)
+        return Draft(Tool(**json.loads(json.dumps(tool.model_dump(), allow_nan=False))), source)
+    except Exception as error:  # The user's schema hooks can produce any schema.
+        return _without_schema(name, str(error), source)
+
+
+def _without_schema(name: str, error_text: str, source: str) -> Draft:
+    # pydantic's advice to set `arbitrary_types_allowed` would not help here.
+    cause = shorten(error_text.partition("\n")[0].partition(". Set `arbitrary")[0], 300)
+    fault = f"has parameters that cannot be put as JSON Schema: {cause.rstrip('.')}."
+    return Draft(Tool(name=name or "unnamed"), source, fault=fault)
+
+
+def _signature_tool(signature: Json) -> Tool:
+    summary, descriptions = _parse_docstring(signature["docstring"])
+    schema = _parameters_schema(signature["schema"], descriptions | signature["descriptions"])
+    if signature["takes_kwargs"]:
+        schema["additionalProperties"] = True
+    return Tool(name=signature["name"], description=summary, parameters=schema)
+
+
+def _parameters_schema(generated: Json, descriptions: dict[str, str]) -> Json:
+    """Inline the references of pydantic's schema, and describe the fields that have no text."""
+    top = {key: value for key, value in generated.items() if key != "$defs"}
+    try:
+        converter = SchemaConverter(generated, inline=True, keep_read_only=True)
+        schema = converter.convert(top)
+        if definitions := converter.definitions():
+            schema["$defs"] = definitions
+    except TooLargeToInline:
+        schema = generated
+    for name, field in schema.get("properties", {}).items():
+        if name in descriptions and "description" not in top.get("properties", {}).get(name, {}):
+            field["description"] = descriptions[name]
+    rest = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    return {"type": schema.get("type", "object")} | rest
+
+
+def _parse_docstring(text: str) -> tuple[str, dict[str, str]]:
+    """The tool's description and each parameter's, from the Google, NumPy or Sphinx style."""
+    import griffe
+
+    # griffe needs a blank line before a section and an indent below it; people often have neither.
+    text = _HEADING.sub("\n\n", text)
+    if re.match(r"Args:\n\S", text):
+        text = text.replace("\n", "\n    ")
+    readings = [
+        griffe.parse(griffe.Docstring(f"\n{text}"), style, warnings=False)
+        for style in (griffe.Parser.google, griffe.Parser.numpy, griffe.Parser.sphinx)
+    ]
+    paragraphs = []
+    descriptions: dict[str, str] = {}
+    for section in max(readings, key=_structure_found):
+        if section.kind.value == "text":
+            paragraphs.append(section.value)
+        elif section.kind.value == "admonition":
+            paragraphs.append(f"{section.title}: {section.value.description}")
+        elif section.kind.value in _PARAMETER_SECTIONS:
+            described = (parameter for parameter in section.value if parameter.description)
+            descriptions |= {parameter.name: parameter.description for parameter in described}
+    return "\n\n".join(paragraphs).strip(), descriptions
+
+
+def _structure_found(sections: list[Any]) -> tuple[int, int]:
+    """How well a docstring style fits: the parameters, then the sections, that it recognised."""
+    listing = [section for section in sections if section.kind.value in _PARAMETER_SECTIONS]
+    return (
+        sum(len(section.value) for section in listing),
+        sum(section.kind.value not in ("text", "admonition") for section in sections),
+    )

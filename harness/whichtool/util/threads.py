@@ -10,7 +10,11 @@ T = TypeVar("T")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike a pool's thread, this one does not make Ctrl-C wait for a download to end."""
+    """Run `work` in a daemon thread.
+
+    Python waits for the threads of `asyncio.to_thread` on exit, so with those Ctrl-C would hang
+    until a download ends.
+    """
     outcome: Future[T] = Future()
 
     def run() -> None:

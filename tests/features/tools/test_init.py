@@ -58,7 +58,7 @@ def test_a_tool_file_in_the_project_is_used_and_any_other_is_copied(write):
     source = write("defs/mine.yaml", {"tools": [{"name": "ping", "description": "Old."}]})
     here, elsewhere = init(source), init(source, folder="project")
     write(source, {"tools": [{"name": "ping", "description": "New."}]})
-    tools = [load_experiment(each.eval).suites[0].tools[0] for each in (here, elsewhere)]
+    tools = [load_experiment(starter.eval).suites[0].tools[0] for starter in (here, elsewhere)]
     assert [tool.description for tool in tools] == ["New.", "Old."]
     assert (here.tools, Path("tool_defs").exists()) == (source, False)
 
@@ -103,7 +103,7 @@ def test_the_eval_reads_todays_code_with_the_same_filters(cli, write):
 
 
 def test_the_eval_starts_the_server_where_init_did_and_holds_no_secret(cli, root, monkeypatch):
-    script = Path(shutil.copy(root / "tests/importers/odd_server.py", "server.py"))
+    script = Path(shutil.copy(root / "tests/usercode/odd_server.py", "server.py"))
     done = cli("init", f"mcp:TOKEN=hunter-2 {shlex.quote(sys.executable)} server.py good")
     assert "reads TOKEN from the environment" in done.err
     assert "hunter-2" not in "".join(path.read_text() for path in Path().glob("*/*.yaml"))

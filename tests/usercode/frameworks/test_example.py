@@ -33,7 +33,7 @@ def test_from_init_to_a_compared_docstring_edit_and_a_gate(root, cli, server):
             done[arguments[0]] = cli(*arguments, *(() if arguments[0] == "init" else model))
         else:
             subprocess.run([program, *arguments], check=True, capture_output=True)
-    assert {name: each.code for name, each in done.items()} == dict.fromkeys(done, 0)
+    assert {name: result.code for name, result in done.items()} == dict.fromkeys(done, 0)
     assert "better" in done["compare"].out.lower()
     assert {r.body["messages"][0]["content"] for r in server.requests} == {
         "You help the riders of a city's hire bikes."

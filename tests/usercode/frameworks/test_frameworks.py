@@ -12,7 +12,7 @@ import pytest
 import whichtool
 from scripted import http
 from whichtool.loading.tools import load_tools, tools_from_objects
-from whichtool.usercode.frameworks import NO_TELEMETRY
+from whichtool.usercode.worker.frameworks import NO_TELEMETRY
 from whichtool.util.errors import InputError
 
 pytestmark = pytest.mark.frameworks
@@ -124,11 +124,11 @@ def test_what_cannot_be_read_is_refused_and_nothing_is_run(app, server, file, na
 
 
 @pytest.mark.parametrize(
-    ("file", "name", "said"),
+    ("file", "name", "warning"),
     [("pydantic_app", "typed", "forces a tool call"), ("langchain_app", "by_hand", "offer refund")],
 )
-def test_what_we_cannot_send_alike_is_said(app, file, name, said):
-    assert said in " ".join(map(str, tools_from_objects(app(file)[name]).warnings))
+def test_what_we_cannot_send_alike_is_said(app, file, name, warning):
+    assert warning in " ".join(map(str, tools_from_objects(app(file)[name]).warnings))
 
 
 def test_a_fastmcp_object_lists_what_it_lists_as_a_server(app):

@@ -1,1 +1,1 @@
-"""Starting from a set of tools, and seeing them as a model does: `init` and `show`."""
+"""`whichtool init` starts a project from its tools. `whichtool show` prints what a model reads."""

@@ -1,4 +1,4 @@
-"""`whichtool init`."""
+"""The commands `whichtool init` and `whichtool show`."""
 
 import shlex
 from pathlib import Path
@@ -35,11 +35,11 @@ def init_command(
     """
     starter = init(source, flags.options(), folder=folder, name=name)
     paths = {"tools": str(starter.tools), "suite": str(starter.suite), "eval": str(starter.eval)}
-    run = shlex.join(["whichtool", "run", paths["eval"]])
+    next_command = shlex.join(["whichtool", "run", paths["eval"]])
     for problem in starter.warnings:
         warn(str(problem))
     if flags.json:
-        print_json({"version": 1, **paths, "model": starter.model, "next": run})
+        print_json({"version": 1, **paths, "model": starter.model, "next": next_command})
         return 0
     for path in starter.written:
         say(f"Wrote {path}")
@@ -49,7 +49,7 @@ def init_command(
     if starter.model != LOCAL_MODEL:
         needs = "ANTHROPIC_API_KEY (these tools do not fit the local model's context)"
     say(f"\nThe eval asks {starter.model}, which needs {needs}.\n-m MODEL asks another. Next:\n")
-    say(f"  {run}", "bold")
+    say(f"  {next_command}", "bold")
     return 0
 
 

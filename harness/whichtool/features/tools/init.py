@@ -1,4 +1,4 @@
-"""A first tool file, suite and eval for a project."""
+"""Writing a project's first tool file, suite and eval file."""
 
 import json
 import re
@@ -27,19 +27,19 @@ from whichtool.util.writing import check_writable, dump_yaml, write_file
 
 LOCAL_MODEL = "local/granite-350m"
 HOSTED_MODEL = "anthropic/claude-haiku-4-5"
-_MOST_CASES = 10
-_LOCAL_ROOM = 72_000
+_MAX_CASES = 10
+_LOCAL_MODEL_MAX_BYTES = 72_000
 """Bytes of tools and instructions that leave room for a question and a reply in 32,768 tokens."""
 
 _SUITE_HEADER = """\
 A start, not a test of your descriptions: each `smoke` case names its tool and spells out made-up
 arguments, so it shows only that a model can make the call. Replace them with questions that your
 users would ask, or let a model draft some with `whichtool generate`."""
-_ON_VAGUE = """\
+_VAGUE_VARIANT_NOTE = """\
 Once the suite has real questions, add the variant `vague` to see what your
 descriptions are worth."""
-_ON_A_COPY = "To test the source instead of its copy, name it here under `tools:`."
-_ON_THE_SOURCE = "`tools` is read afresh for each run. Its paths start from this file's folder."
+_COPY_NOTE = "To test the source instead of its copy, name it here under `tools:`."
+_LIVE_SOURCE_NOTE = "`tools` is read afresh for each run. Its paths start from this file's folder."
 
 
 @dataclass(frozen=True)
@@ -63,55 +63,83 @@ def init(
 ) -> Starter:
     """Write NAME.yaml under `tool_defs`, `suites` and `evals`: all three or none.
 
-    The tool file holds a copy of `source`'s tools, or two examples. As a copy would drift, the eval
-    names a server or code itself, and a file in the project is not copied at all. An existing file
-    is an `InputError`.
+    The tool file holds a copy of `source`'s tools, or two examples. A copy would go out of date, so
+    the eval file names a server or Python source directly, and a tool file that is already in the
+    project is not copied at all. Raises `InputError` if one of the files exists.
     """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"{literal(name)} cannot name a file. Use letters, digits, _ and -.")
     paths = [Path(folder, kind, f"{name}.yaml") for kind in ("tool_defs", "suites", "evals")]
-    own = _project_file(source, Path(folder), options)
-    _check(paths[1:] if own else paths)
-    model = LOCAL_MODEL
-    warnings: tuple[Problem, ...] = ()
+    tools_path, suite_path, eval_path = paths
+    project_file = _project_file(source, Path(folder), options)
+    _check_paths([suite_path, eval_path] if project_file else paths)
     if source is None:
-        if options.only or options.exclude:
-            raise InputError("--only and --exclude pick from a source. Name one.")
-        texts = [_template("tools", name), _template("suite", name), _eval(name, model)]
+        contents = _example_contents(name, options)
     else:
-        toolset = load_tools([str(source)], options)
-        tools = [tool.model_dump(exclude={"metadata"}) for tool in toolset.tools]
-        if (
-            len(json.dumps([tools, toolset.instructions], ensure_ascii=False).encode())
-            > _LOCAL_ROOM
-        ):
-            model = HOSTED_MODEL
-        warnings, header = toolset.warnings, f"A copy of the tools in {origin_of(str(source))}"
-        live: Json = {}
-        notes = [] if own else [_ON_A_COPY]
-        if is_live(str(source)):
-            live, notices = _live_keys(str(source), options, paths[2])
-            warnings, notes = warnings + notices, [_ON_THE_SOURCE]
-            header += f"\nOnly the suite by itself reads it. evals/{name}.yaml reads the source."
-        named = Path("..", own or f"tool_defs/{name}.yaml").as_posix()
-        texts = [
-            dump_yaml(tool_file(toolset), header),
-            _suite(toolset, named, f"evals/{name}.yaml" if live else ""),
-            _eval(name, model, ["original"], [_ON_VAGUE, *notes], live),
-        ]
-    contents = dict(zip(paths, texts, strict=True))
-    if own:
-        del contents[paths[0]]
-    _write(contents)
-    tool_path = Path(folder, own) if own else paths[0]
-    return Starter(tool_path, paths[1], paths[2], model, tuple(contents), warnings)
+        contents = _source_contents(str(source), options, name, project_file, eval_path)
+    texts = {suite_path: contents.suite, eval_path: contents.eval}
+    if project_file:
+        tools_path = Path(folder, project_file)
+    else:
+        texts = {tools_path: contents.tools} | texts
+    _write_all_or_none(texts)
+    return Starter(
+        tools_path, suite_path, eval_path, contents.model, tuple(texts), contents.warnings
+    )
+
+
+@dataclass(frozen=True)
+class _Contents:
+    """The text of the three files, and what to tell the user about them."""
+
+    tools: str
+    suite: str
+    eval: str
+    model: str = LOCAL_MODEL
+    warnings: tuple[Problem, ...] = ()
+
+
+def _example_contents(name: str, options: Options) -> _Contents:
+    if options.only or options.exclude:
+        raise InputError("--only and --exclude pick from a source. Name one.")
+    return _Contents(
+        _template("tools", name), _template("suite", name), _eval_text(name, LOCAL_MODEL)
+    )
+
+
+def _source_contents(
+    source: str, options: Options, name: str, project_file: Path | None, eval_path: Path
+) -> _Contents:
+    toolset = load_tools([source], options)
+    model = LOCAL_MODEL if _fits_local_model(toolset) else HOSTED_MODEL
+    warnings, header = toolset.warnings, f"A copy of the tools in {origin_of(source)}"
+    live_keys: Json = {}
+    notes = [] if project_file else [_COPY_NOTE]
+    if is_live(source):
+        live_keys, secret_warnings = _live_keys(source, options, eval_path)
+        warnings, notes = warnings + secret_warnings, [_LIVE_SOURCE_NOTE]
+        header += f"\nOnly the suite by itself reads it. evals/{name}.yaml reads the source."
+    tools_reference = Path("..", project_file or f"tool_defs/{name}.yaml").as_posix()
+    return _Contents(
+        dump_yaml(tool_file(toolset), header),
+        _suite_text(toolset, tools_reference, f"evals/{name}.yaml" if live_keys else ""),
+        _eval_text(name, model, ["original"], [_VAGUE_VARIANT_NOTE, *notes], live_keys),
+        model,
+        warnings,
+    )
+
+
+def _fits_local_model(toolset: Toolset) -> bool:
+    tools = [tool.model_dump(exclude={"metadata"}) for tool in toolset.tools]
+    text = json.dumps([tools, toolset.instructions], ensure_ascii=False)
+    return len(text.encode()) <= _LOCAL_MODEL_MAX_BYTES
 
 
 def _live_keys(source: str, options: Options, file: Path) -> tuple[Json, tuple[Problem, ...]]:
-    """The keys that have an eval file read this source, and what the user must do for that."""
+    """The eval file's keys for a live source, and a warning if they need environment variables."""
     source, headers, variables = with_variables(seen_from(file.parent, source), options.headers)
-    more = {"only": options.only, "exclude": options.exclude, "headers": headers}
-    keys = {"tools": source} | {key: list(value) for key, value in more.items() if value}
+    optional = {"only": options.only, "exclude": options.exclude, "headers": headers}
+    keys = {"tools": source} | {key: list(value) for key, value in optional.items() if value}
     message = (
         f"reads {listed(variables)} from the environment, as a value may be a secret. Set each "
         "there or in .env, or write a value that is no secret into this file."
@@ -120,7 +148,7 @@ def _live_keys(source: str, options: Options, file: Path) -> tuple[Json, tuple[P
 
 
 def _project_file(source: str | Path | None, folder: Path, options: Options) -> Path | None:
-    """The source's path in the project, if a suite can name it as it is."""
+    """The source's path within the project, if it is a tool file that a suite can name directly."""
     if source is None or options.only or options.exclude or is_live(str(source)):
         return None
     path, folder = Path(source).resolve(), folder.resolve()
@@ -129,18 +157,18 @@ def _project_file(source: str | Path | None, folder: Path, options: Options) -> 
     return path.relative_to(folder)
 
 
-def _check(paths: list[Path]) -> None:
-    found = Diagnostics()
+def _check_paths(paths: list[Path]) -> None:
+    diagnostics = Diagnostics()
     for path in paths:
-        with found.collecting():
+        with diagnostics.collecting():
             if path.is_symlink() or path.is_file():
                 message = "already exists, so nothing was written. Choose another --name or --dir."
                 raise InputError(Problem(message, str(path)))
             check_writable(path, overwrite=False)
-    found.raise_errors()
+    diagnostics.raise_errors()
 
 
-def _write(texts: dict[Path, str]) -> None:
+def _write_all_or_none(texts: dict[Path, str]) -> None:
     written = []
     try:
         for path, text in texts.items():
@@ -158,8 +186,8 @@ def _template(kind: str, name: str) -> str:
     return text.replace("NAME", name)
 
 
-def _suite(toolset: Toolset, tools: str, live_eval: str) -> str:
-    cases = [_smoke_case(tool) for tool in toolset.tools[:_MOST_CASES]]
+def _suite_text(toolset: Toolset, tools: str, live_eval: str) -> str:
+    cases = [_smoke_case(tool) for tool in toolset.tools[:_MAX_CASES]]
     question = "Thanks, that is all. There is nothing more to do."
     cases.append({"id": "no-call", "question": question, "expect": []})
     header = _SUITE_HEADER
@@ -170,24 +198,26 @@ def _suite(toolset: Toolset, tools: str, live_eval: str) -> str:
 
 def _smoke_case(tool: Tool) -> Json:
     case: Json = {"id": f"smoke-{tool.name}", "tags": ["smoke"]}
-    drawn = sample(tool, Random(tool.name))
-    if drawn is None:
+    example = sample(tool, Random(tool.name))
+    if example is None:
         question = f"Call the tool {tool.name}, making up any arguments that it needs."
         return case | {"question": question, "expect": {"tool": tool.name}}
-    stated = json.dumps(drawn.arguments, ensure_ascii=False)
-    how = f"with exactly these arguments: {stated}" if drawn.arguments else "with no arguments."
-    expect = {"tool": tool.name, "args": as_expected(drawn.arguments)}
-    return case | {"question": f"Call the tool {tool.name} {how}", "expect": expect}
+    arguments = json.dumps(example.arguments, ensure_ascii=False)
+    instruction = (
+        f"with exactly these arguments: {arguments}" if example.arguments else "with no arguments."
+    )
+    expect = {"tool": tool.name, "args": as_expected(example.arguments)}
+    return case | {"question": f"Call the tool {tool.name} {instruction}", "expect": expect}
 
 
-def _eval(
+def _eval_text(
     name: str,
     model: str,
     variants: Sequence[str] = ("original", "vague"),
     notes: Sequence[str] = (),
-    live: Json | None = None,
+    live_keys: Json | None = None,
 ) -> str:
     lines = ["Suites x variants x models. `-m MODEL` on the command line replaces the models."]
-    data = {"suites": [f"../suites/{name}.yaml"], **(live or {})}
+    data = {"suites": [f"../suites/{name}.yaml"], **(live_keys or {})}
     data |= {"variants": list(variants), "models": [model]}
     return dump_yaml(data, "\n".join([*lines, *notes]))

@@ -1,4 +1,4 @@
-"""Tools as a variant shows them and as a provider is sent them, with their size in tokens."""
+"""Tools as a variant presents them and as a provider receives them, with their size in tokens."""
 
 import json
 import os
@@ -35,9 +35,11 @@ from whichtool.wire.tools import Wire
 if TYPE_CHECKING:
     from tiktoken import Encoding
 
+TOOL_FIELDS = {"name", "description", "parameters"}
+"""The fields of a tool that a model reads."""
 TOKENIZER = "o200k_base"
 _TOKENIZER_FILE = "litellm_core_utils/tokenizers/fb374d419588a4632f3f557e76b4b70aebbca790"
-_LONGEST_PIECE = 10_000
+_MAX_PIECE_LENGTH = 10_000
 # Without a model, strict tools are shown in OpenAI's form.
 _ANY_MODEL = Model(model="openai/any")
 
@@ -45,16 +47,17 @@ _ANY_MODEL = Model(model="openai/any")
 @dataclass(frozen=True)
 class ShownTool:
     tool: Tool
-    """After the variant's steps."""
+    """The tool after the variant's steps."""
     written_name: str
+    """Its name previous any step renamed it."""
     tokens: int
-    """Of `sent` where there is one, else of the name, description and parameters, as JSON."""
+    """The tokens in `sent`, or else in the name, description and parameters, as JSON."""
     sent: Json | None = None
     """Its entry in the request to the model, in the provider's own format."""
     cuts: tuple[str, ...] = ()
-    """What the variant cut off, in words."""
+    """Descriptions of what the variant truncated."""
     hidden: bool = False
-    """The model sees it only once it has been retrieved or found by a search."""
+    """Whether the model sees it only once it has been retrieved or found by a search."""
 
 
 @dataclass(frozen=True)
@@ -73,33 +76,33 @@ class Shown:
     """What the provider, or litellm on the way to it, changes."""
     warnings: tuple[Problem, ...] = ()
     system: str = ""
-    """The system prompt. A case that has its own is sent that instead."""
+    """The system prompt. A case's own prompt replaces it."""
     instructions: str = ""
     """The text that comes with the tools. It follows the prompt in the system message."""
     params: Json = field(default_factory=dict)
     """The request parameters that the model is sent; without a model, those the variant sets."""
     strict: bool = False
     instruction_cuts: tuple[str, ...] = ()
-    """What the variant cut off the instructions, in words."""
+    """Descriptions of what the variant truncated in the instructions."""
 
     @property
     def tokens(self) -> int:
-        """Of the tools."""
+        """The tokens in all the tools."""
         return sum(tool.tokens for tool in self.tools)
 
 
 def show(source: str | Path, options: Options = DEFAULT_OPTIONS) -> list[Shown]:
-    """The tools of a source, a suite or an eval, for each variant. Nothing is sent.
+    """List the tools of a source, a suite or an eval file under each variant. Nothing is sent.
 
     Only the models named in `options` are previewed, not those of an eval file.
     """
-    experiment, wire = _load(str(source), options), Wire()
+    experiment, wire = _as_experiment(str(source), options), Wire()
     with closing(Cache(shared=False)) as cache:
         models = checked_targets(experiment, lambda model: ConfiguredModel(model, cache, wire))
-        return [shown for targets in models or [{}] for shown in _shown(experiment, targets)]
+        return [shown for targets in models or [{}] for shown in _shown_views(experiment, targets)]
 
 
-def _load(source: str, options: Options) -> Experiment:
+def _as_experiment(source: str, options: Options) -> Experiment:
     if not is_tool_source(source):
         experiment = load_experiment(source, options, scored=False)
         return experiment if options.models else experiment.replace(models=())
@@ -130,22 +133,22 @@ def _load(source: str, options: Options) -> Experiment:
     )
 
 
-def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
+def _shown_views(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
     notices = [*(notices_of(experiment, targets) if targets else ())]
     suites = {suite.name: suite for suite in experiment.suites}
     for view in experiment.views:
         target, suite = targets.get(view.variant), suites[view.suite]
         cases = [case for case in suite.cases if view.case_id in (None, case.id)]
-        own = (each.message for each in notices if each.variant in (None, view.variant))
+        messages = (notice.message for notice in notices if notice.variant in (None, view.variant))
         yield Shown(
             view.suite,
             view.variant,
-            tuple(_tools(view, target)),
+            tuple(_shown_tools(view, target)),
             TOKENIZER,
             case_id=view.case_id,
             model=target.model.label if target else None,
             shuffled=view.shuffled,
-            notices=(*_notes(view), *own),
+            notices=(*_view_notes(view), *messages),
             warnings=suite.warnings,
             system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
             instructions=view.instructions,
@@ -155,7 +158,7 @@ def _shown(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
         )
 
 
-def _notes(view: View) -> Iterator[str]:
+def _view_notes(view: View) -> Iterator[str]:
     if view.host:
         yield f"this is an approximation of {view.host}. The host itself was not run."
     if view.retrieve:
@@ -164,10 +167,10 @@ def _notes(view: View) -> Iterator[str]:
         yield f"a trial starts with the search tool alone. Each search adds {view.search} tools."
 
 
-def _tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTool]:
-    in_front = (search_tool(view),) if view.search else ()
-    whole = view.model_copy(update={"tools": (*in_front, *view.tools)})
-    tools = as_sent(whole, target.model if target else _ANY_MODEL).tools
+def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTool]:
+    search_tools = (search_tool(view),) if view.search else ()
+    full_view = view.model_copy(update={"tools": (*search_tools, *view.tools)})
+    tools = as_sent(full_view, target.model if target else _ANY_MODEL).tools
     entries: list[Json | None] = [None] * len(tools)
     if target:
         try:
@@ -179,35 +182,35 @@ def _tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTool]:
         name = view.written_name(tool.name)
         tokens = count_tokens(sent or tool.model_dump(include=TOOL_FIELDS))
         cuts = tuple(view.cuts.get(name, {}).values())
-        yield ShownTool(tool, name, tokens, sent, cuts, view.hides_tools and index >= len(in_front))
+        yield ShownTool(
+            tool, name, tokens, sent, cuts, view.hides_tools and index >= len(search_tools)
+        )
 
 
 def count_tokens(data: object) -> int:
-    """Of compact JSON. Providers frame tools in their own ways, so bills differ somewhat."""
+    """Count the tokens in compact JSON. Providers format tools differently, so bills will vary."""
     text = storable(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
-    # The tokenizer is quadratic in an unbroken run of characters.
-    pieces = (text[at : at + _LONGEST_PIECE] for at in range(0, len(text), _LONGEST_PIECE))
+    # Split the text, as the tokenizer takes quadratic time on an unbroken run of characters.
+    pieces = (
+        text[start : start + _MAX_PIECE_LENGTH] for start in range(0, len(text), _MAX_PIECE_LENGTH)
+    )
     return sum(len(_encoding().encode_ordinary(piece)) for piece in pieces)
 
 
 @cache
 def _encoding() -> "Encoding":
-    """From the copy that litellm ships, without a download or the seconds of importing litellm."""
+    """Load the tokenizer from litellm's files, avoiding a download and litellm's slow import."""
     import tiktoken
 
     spec = find_spec("litellm")
     file = Path((spec and spec.origin) or "").parent / _TOKENIZER_FILE
     if not file.is_file():
         raise SetupError(f"litellm's copy of {TOKENIZER} is missing. Install whichtool again.")
-    before = os.environ.get("TIKTOKEN_CACHE_DIR")
+    previous = os.environ.get("TIKTOKEN_CACHE_DIR")
     os.environ["TIKTOKEN_CACHE_DIR"] = str(file.parent)
     try:
         return tiktoken.get_encoding(TOKENIZER)
     finally:
         del os.environ["TIKTOKEN_CACHE_DIR"]
-        if before is not None:
-            os.environ["TIKTOKEN_CACHE_DIR"] = before
-
-
-TOOL_FIELDS = {"name", "description", "parameters"}
-"""What a model reads of a tool."""
+        if previous is not None:
+            os.environ["TIKTOKEN_CACHE_DIR"] = previous

@@ -1,4 +1,4 @@
-"""Tools as a model reads them, for the terminal and for other programs."""
+"""The output of `whichtool show`, as text for the terminal and as JSON."""
 
 import json
 import textwrap
@@ -14,35 +14,42 @@ _Line = tuple[str, str]
 """Text and its style."""
 
 
-def print_shown(lists: Sequence[Shown]) -> None:
-    for problem in dict.fromkeys(problem for shown in lists for problem in shown.warnings):
+def print_shown(views: Sequence[Shown]) -> None:
+    for problem in dict.fromkeys(problem for shown in views for problem in shown.warnings):
         warn(str(problem))
-    for shown in lists:
-        say(_title(shown), "bold underline")
-        params = json.dumps(shown.params, ensure_ascii=False) if shown.params else ""
-        parts = {"System prompt": shown.system, "Instructions": shown.instructions}
-        for heading, part in (parts | {"Parameters": params}).items():
-            if part:
-                say("")
-                say(heading, "bold")
-                say(textwrap.indent(part.rstrip(), "  "))
-        for cut in shown.instruction_cuts:
-            say(f"  Cut: {cut}", "yellow")
-        for tool in shown.tools:
-            say("")
-            for text, style in _tool_lines(tool):
-                say(text, style)
-        say("")
-    for shown in lists:
+    for shown in views:
+        _print_view(shown)
+    for shown in views:
         size = f"{plural(len(shown.tools), 'tool')}, {plural(shown.tokens, 'token')}"
         order = ", in another order for each trial" if shown.shuffled else ""
         say(f"{_title(shown)}: {size}{order}", "bold")
         for notice in shown.notices:
             say(f"  Note: {notice}", "yellow")
     say(
-        f"Tokens are OpenAI's {lists[0].tokenizer} over compact JSON; a model's own count differs.",
+        f"Tokens are OpenAI's {views[0].tokenizer} over compact JSON; a model's own count differs.",
         "dim",
     )
+
+
+def _print_view(shown: Shown) -> None:
+    say(_title(shown), "bold underline")
+    sections = {
+        "System prompt": shown.system,
+        "Instructions": shown.instructions,
+        "Parameters": json.dumps(shown.params, ensure_ascii=False) if shown.params else "",
+    }
+    for heading, text in sections.items():
+        if text:
+            say("")
+            say(heading, "bold")
+            say(textwrap.indent(text.rstrip(), "  "))
+    for cut in shown.instruction_cuts:
+        say(f"  Cut: {cut}", "yellow")
+    for tool in shown.tools:
+        say("")
+        for text, style in _tool_lines(tool):
+            say(text, style)
+    say("")
 
 
 def _title(shown: Shown) -> str:
@@ -54,8 +61,8 @@ def _title(shown: Shown) -> str:
 def _tool_lines(shown: ShownTool) -> Iterator[_Line]:
     tool = shown.tool
     written = f"written as {shown.written_name}, " if shown.written_name != tool.name else ""
-    marks = ("hidden, " if shown.hidden else "") + ("strict, " if tool.strict else "")
-    yield f"{tool.name}  ({written}{marks}{plural(shown.tokens, 'token')})", "bold cyan"
+    labels = ("hidden, " if shown.hidden else "") + ("strict, " if tool.strict else "")
+    yield f"{tool.name}  ({written}{labels}{plural(shown.tokens, 'token')})", "bold cyan"
     yield from ((f"  Cut: {cut}", "yellow") for cut in shown.cuts)
     if shown.sent is not None:
         yield textwrap.indent(json.dumps(shown.sent, indent=2, ensure_ascii=False), "  "), ""
@@ -64,14 +71,14 @@ def _tool_lines(shown: ShownTool) -> Iterator[_Line]:
     root = dict(tool.parameters)
     if root.get("type") == "object":
         del root["type"]
-    if facts := _facts(root):
-        yield f"  ({facts})", "dim"
+    if summary := _keyword_summary(root):
+        yield f"  ({summary})", "dim"
     if isinstance(text := root.get("description"), str) and text:
         yield textwrap.indent(text, "  "), "dim"
-    yield from _inside(root, "  ")
+    yield from _child_lines(root, "  ")
 
 
-def _parts(schema: Json) -> Iterator[tuple[str, str, Any]]:
+def _child_schemas(schema: Json) -> Iterator[tuple[str, str, Any]]:
     """The schemas that get lines of their own, each with its keyword and label."""
     for keyword, value in schema.items():
         if keyword in ("properties", "$defs", "definitions") and isinstance(value, dict):
@@ -83,48 +90,48 @@ def _parts(schema: Json) -> Iterator[tuple[str, str, Any]]:
             yield keyword, "(each)", value
 
 
-def _inside(schema: Json, indent: str) -> Iterator[_Line]:
-    for keyword, label, child in _parts(schema):
-        required = keyword == "properties" and label in _required(schema)
-        facts = _facts(child) if isinstance(child, dict) else json.dumps(child)
-        facts = ", ".join(filter(None, [facts, "required" if required else ""]))
-        yield f"{indent}- {label}: {facts}".removesuffix(": "), ""
+def _child_lines(schema: Json, indent: str) -> Iterator[_Line]:
+    for keyword, label, child in _child_schemas(schema):
+        required = keyword == "properties" and label in _required_names(schema)
+        summary = _keyword_summary(child) if isinstance(child, dict) else json.dumps(child)
+        summary = ", ".join(filter(None, [summary, "required" if required else ""]))
+        yield f"{indent}- {label}: {summary}".removesuffix(": "), ""
         if isinstance(child, dict):
             if isinstance(text := child.get("description"), str) and text:
                 yield textwrap.indent(text, f"{indent}    "), "dim"
-            yield from _inside(child, f"{indent}    ")
+            yield from _child_lines(child, f"{indent}    ")
 
 
-def _required(schema: Json) -> list[str]:
+def _required_names(schema: Json) -> list[str]:
     names = schema.get("required")
     return names if isinstance(names, list) else []
 
 
-def _facts(schema: Json) -> str:
-    """Every keyword that has no line of its own, so that nothing a model reads is hidden."""
-    elsewhere = {keyword for keyword, _, _ in _parts(schema)} | {"properties"}
-    if set(_required(schema)) <= set(schema.get("properties") or ()):
-        elsewhere.add("required")
+def _keyword_summary(schema: Json) -> str:
+    """List every keyword that has no line of its own, so that all that a model reads is shown."""
+    shown_elsewhere = {keyword for keyword, _, _ in _child_schemas(schema)} | {"properties"}
+    if set(_required_names(schema)) <= set(schema.get("properties") or ()):
+        shown_elsewhere.add("required")
     if isinstance(kind := schema.get("type"), str):
-        elsewhere.add("type")
+        shown_elsewhere.add("type")
     rest = (
         f"{keyword} {json.dumps(value, ensure_ascii=False)}"
         for keyword, value in schema.items()
-        if keyword not in elsewhere and keyword != "description"
+        if keyword not in shown_elsewhere and keyword != "description"
     )
     return ", ".join([*([kind] if isinstance(kind, str) else []), *rest])
 
 
-def shown_json(lists: Sequence[Shown]) -> Json:
-    return {"version": 1, "views": [_view_json(shown) for shown in lists]}
+def shown_json(views: Sequence[Shown]) -> Json:
+    return {"version": 1, "views": [_view_json(shown) for shown in views]}
 
 
 def _view_json(shown: Shown) -> Json:
     fields = ("suite", "variant", "case_id", "model", "shuffled", "notices", "tokenizer", "tokens")
     request = ("system", "instructions", "instruction_cuts", "params", "strict")
     tools = [
-        each.tool.model_dump(include=TOOL_FIELDS)
-        | {key: getattr(each, key) for key in ("written_name", "tokens", "sent", "cuts", "hidden")}
-        for each in shown.tools
+        entry.tool.model_dump(include=TOOL_FIELDS)
+        | {key: getattr(entry, key) for key in ("written_name", "tokens", "sent", "cuts", "hidden")}
+        for entry in shown.tools
     ]
     return {name: getattr(shown, name) for name in (*fields, *request)} | {"tools": tools}

@@ -1,11 +1,14 @@
-"""A user's module may do anything on import."""
+"""The worker process, in which a user's module may do anything on import."""
 
+import json
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from whichtool.loading.tools import load_tools
+from whichtool.usercode.client import WORKER_SCRIPT
 from whichtool.util.errors import InputError
 
 DIG = "def dig():\n    'Dig a hole.'\n"
@@ -28,6 +31,7 @@ def test_what_it_prints_or_leaves_running_does_not_spoil_json(write, capfd):
     ("code", "cause"),
     [
         ("import os\nos._exit(3)", "ended Python with the exit code 3"),
+        ("import os, time\nif not os.fork(): time.sleep(999)\nos._exit(4)", "the exit code 4"),
         ("input('You: ')", "EOFError at .*t.py:1.*__main__"),
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
         ("def __getattr__(name):\n    raise OSError('no disk')", "OSError at .*t.py:2: no disk"),
@@ -40,8 +44,8 @@ def test_an_end_is_its_own_error(write, code, cause):
 
 
 def test_a_hang_is_ended_and_placed(write, monkeypatch):
-    monkeypatch.setattr("whichtool.usercode.python_process.DEFAULT_SECONDS", 1)
-    monkeypatch.setattr("whichtool.usercode.python_process.LEAST_SECONDS", 1)
+    monkeypatch.setattr("whichtool.usercode.python.DEFAULT_SECONDS", 1)
+    monkeypatch.setattr("whichtool.usercode.python.MIN_SECONDS", 1)
     write("t.py", "import threading\n\nthreading.Event().wait()")
     with pytest.raises(InputError, match=r"after 1 s, and was at .*t.py:3"):
         load_tools(["python:t.py:dig"])
@@ -79,7 +83,36 @@ def test_modules_that_import_the_file_back_add_to_the_same_object(write, package
     assert load_tools([f"python:{folder}main.py:TOOLS"]).tools[0].name == "dig"
 
 
-@pytest.mark.parametrize("file", ["json.py", "my-tools.v2.py", "__main__.py", "pkg/__init__.py"])
+@pytest.mark.parametrize(
+    "file",
+    ["json.py", "email.py", "calendar.py", "my-tools.v2.py", "__main__.py", "pkg/__init__.py"],
+)
 def test_a_file_may_have_any_name(write, file):
     write(file, DIG)
     assert load_tools([f"python:{file}:dig"]).tools[0].name == "dig"
+
+
+def test_the_worker_needs_no_installed_package(write):
+    code = """
+TOOLS = [{"name": "dig"}]
+def is_long(text): return len(text) > 1
+def model(messages, tools): return {"tool_calls": tools}
+"""
+    write("t.py", code)
+    command = [sys.executable, "-I", "-S", WORKER_SCRIPT]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+
+        def call(method, name=None, **params):
+            if name:
+                params["target"] = {"place": "t.py", "name": name, "base": ".", "label": "t.py"}
+            request = {"id": 1, "method": method, "params": params, "timeout": 60}
+            worker.stdin.write(json.dumps(request).encode() + b"\n")
+            worker.stdin.flush()
+            return json.loads(worker.stdout.readline())["result"]
+
+        call("load_check", "is_long")
+        assert call("call_check", "is_long", value="ab") is True
+        call("load_model", "model", max_blocking_seconds=60)
+        assert call("call_model", messages=[], tools=["dig"]) == {"tool_calls": ["dig"]}
+        (tools,) = call("read_tools", "TOOLS")["items"]
+        assert tools["items"] == [{"kind": "definition", "definition": {"name": "dig"}}]

@@ -1,4 +1,4 @@
-"""A Pydantic AI agent, toolset or tool."""
+"""Capturing the first request of a Pydantic AI agent, toolset or tool."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,39 +12,45 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.toolsets import AbstractToolset
 
-from whichtool.types.tool import Listing
-from whichtool.usercode.frameworks.request import FORCED, QUESTION, Run, Stop, watching
+from . import JsonObject
+from .frameworks import (
+    FORCED_CALL_NOTE,
+    PROBE_QUESTION,
+    AgentRun,
+    StopRun,
+    watching_context,
+)
 
 
-def read(run: Run) -> Listing:
+def read(run: AgentRun) -> JsonObject:
     allowed, models.ALLOW_MODEL_REQUESTS = models.ALLOW_MODEL_REQUESTS, False
     try:
-        with watching(RunContext, "deps"):
-            return run.finish(lambda: asyncio.run(_start(run)))
+        with watching_context(RunContext, "deps"):
+            return run.first_request(lambda: asyncio.run(_run_agent(run)))
     finally:
         models.ALLOW_MODEL_REQUESTS = allowed
 
 
-async def _start(run: Run) -> None:
+async def _run_agent(run: AgentRun) -> None:
     agent = run.agent
     if isinstance(agent, Tool):
         agent = Agent(tools=[agent])
     elif isinstance(agent, AbstractToolset):
         agent = Agent(toolsets=[agent])
     # The agent's own model prepares the request, because each provider gets its own schemas.
-    own = models.infer_model(agent.model) if agent.model else FunctionModel(_never)
-    while isinstance(own, FallbackModel):
-        own = own.models[0]
-    with agent.override(model=_Reader(own, run)):
-        await agent.run(QUESTION, deps=run.context)
+    model = models.infer_model(agent.model) if agent.model else FunctionModel(_stop_run)
+    while isinstance(model, FallbackModel):
+        model = model.models[0]
+    with agent.override(model=_CapturingModel(model, run)):
+        await agent.run(PROBE_QUESTION, deps=run.context)
 
 
-def _never(*_: object) -> NoReturn:
-    raise Stop
+def _stop_run(*_: object) -> NoReturn:
+    raise StopRun
 
 
-class _Reader(WrapperModel):  # type: ignore[misc]
-    def __init__(self, model: Any, run: Run) -> None:
+class _CapturingModel(WrapperModel):  # type: ignore[misc]
+    def __init__(self, model: Any, run: AgentRun) -> None:
         super().__init__(model)
         self._run = run
 
@@ -63,10 +69,10 @@ class _Reader(WrapperModel):  # type: ignore[misc]
         prompts = [part.content for part in parts if isinstance(part, SystemPromptPart)]
         prompts += [part.content for part in sent.instruction_parts or ()]
         if not sent.allow_text_output:
-            self._run.notes.append(FORCED)
-        self._run.take([*tools, *({"type": tool.kind} for tool in sent.native_tools)], prompts)
+            self._run.notes.append(FORCED_CALL_NOTE)
+        self._run.capture([*tools, *({"type": tool.kind} for tool in sent.native_tools)], prompts)
 
     @asynccontextmanager
     async def request_stream(self, *request: Any, **_: Any) -> AsyncIterator[None]:
-        """An agent with a handler for events streams."""
+        """An agent that has an event handler makes streaming requests."""
         yield await self.request(*request[:3])
