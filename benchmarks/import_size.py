@@ -14,7 +14,7 @@ from random import Random
 
 from speed import WHICHTOOL, timed
 
-MOST_MEGABYTES = 500
+MAX_MEGABYTES = 500
 WORDS = "order parcel refund invoice address delivery late broken account please today".split()  # noqa: SIM905
 
 
@@ -29,9 +29,9 @@ def write_log(path: Path, size: float) -> int:
     tools = [
         {
             "type": "function",
-            "function": {"name": f"tool_{n}", "description": text(20), "parameters": schema},
+            "function": {"name": f"tool_{number}", "description": text(20), "parameters": schema},
         }
-        for n in range(10)
+        for number in range(10)
     ]
     system, lines = {"role": "system", "content": text(100)}, 0
     with path.open("w", encoding="utf-8") as file:
@@ -58,11 +58,11 @@ def main(megabytes: float) -> int:
         lines = write_log(log, megabytes * 1e6)
         out = f"{folder}/suite.yaml"
         timing, printed, _ = timed([WHICHTOOL, "import", str(log), "--json", "--out", out])
-    told = json.loads(printed)
+    result = json.loads(printed)
     print(f"{megabytes:,.0f} MB in {lines:,} lines")
-    print(f"{told['count']:,} cases, {told['left_out']:,} left out")
+    print(f"{result['count']:,} cases, {result['left_out']:,} left out")
     print(f"{timing}, peak memory {timing.megabytes:.0f} MB")
-    return int(timing.megabytes > MOST_MEGABYTES)
+    return int(timing.megabytes > MAX_MEGABYTES)
 
 
 if __name__ == "__main__":

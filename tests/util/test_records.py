@@ -7,13 +7,13 @@ from whichtool.util import records
 from whichtool.util.records import read_records
 
 VALUES = [{"n": n, "text": "é\u2028}\n" * n, "list": [{}]} for n in range(30)]
-LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in VALUES)
+LINES = "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in VALUES)
 FORMS = {
     "lines.jsonl": LINES,
     "windows.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
     "powershell.jsonl": LINES.encode("utf-16"),
     "packed.jsonl.gz": gzip.compress(LINES.encode()),
-    "indented.txt": "\n".join(json.dumps(each, indent=4) for each in VALUES),
+    "indented.txt": "\n".join(json.dumps(value, indent=4) for value in VALUES),
     "array.json": json.dumps(VALUES),
     "indented-array.json": json.dumps(VALUES, indent=2) + "\n",
 }

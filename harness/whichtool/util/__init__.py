@@ -1,1 +1,1 @@
-"""Errors, text and files. Nothing here knows of tools or models."""
+"""Errors, text and files. Nothing here depends on tools, cases or models."""

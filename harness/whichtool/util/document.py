@@ -1,8 +1,10 @@
-"""YAML and JSON files as plain data that remembers its lines.
+"""Reads YAML and JSON files as plain data that keeps the line number of each value.
 
-Only `true`, `false`, `null` and numbers written as in JSON are anything but text, so `NO`,
-`on`, `12:30`, `02134` and `2027-03-02` stay what was typed. Keys are always text.
-The tree is built from parser events, so limits apply before any work that they bound.
+Only `true`, `false`, `null` and numbers written as in JSON are read as anything other than text, so
+`NO`, `on`, `12:30`, `02134` and `2027-03-02` stay as they were typed. Keys are always text.
+
+The tree is built from parser events, so a file that exceeds a limit is refused before the work that
+the limit guards against is done.
 """
 
 import json
@@ -24,11 +26,16 @@ MAX_VALUES = 2_000_000
 MAX_CHARACTERS = 200_000_000
 
 Where = Sequence[str | int]
+"""The keys and indexes that lead from the top of a document to a value."""
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep. Flatten it."
 _WORDS = {"true": True, "false": False, "null": None}
 _CONSTANTS = {
-    **{spell(w): v for w, v in _WORDS.items() for spell in (str.lower, str.title, str.upper)},
+    **{
+        spell(word): value
+        for word, value in _WORDS.items()
+        for spell in (str.lower, str.title, str.upper)
+    },
     "~": None,
     "": None,
 }
@@ -36,10 +43,10 @@ _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,300})")
 _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _COMMENT = re.compile(rf"{_JSON_STRING.pattern}|((?<!\w:)//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
-_LAST_COMMA = re.compile(rf"{_JSON_STRING.pattern}|(,)(?=\s*+[\]}}])")
+_TRAILING_COMMA = re.compile(rf"{_JSON_STRING.pattern}|(,)(?=\s*+[\]}}])")
 _JSON_NAME = re.compile(r"\.json[c5]?(@|$)", re.IGNORECASE)
 _NOT_PLAIN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_CUT = re.compile(r" (#[^\s#]+)")
+_ACCIDENTAL_COMMENT = re.compile(r" (#[^\s#]+)")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _CORE_TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq")
@@ -64,21 +71,21 @@ class Document:
     file: str
     data: Any
     problems: list[Problem] = field(default_factory=list)
-    """Faults that did not stop the reading, such as a repeated key. Callers must report them."""
+    """Errors that did not stop the parsing, such as a repeated key. Callers must report them."""
     _root: _Node | None = None
     warnings: list[Problem] = field(default_factory=list)
 
     def part(self, where: Where) -> "Document":
-        """One value as a document of its own, with the same lines."""
+        """Return one value as a document of its own, which keeps the file's line numbers."""
         node = self._find(where)[0]
-        return Document(self.file, _plain(node) if node else None, [], node)
+        return Document(self.file, _to_data(node) if node else None, [], node)
 
     def line(self, where: Where) -> int | None:
-        """The line of a value, or of the nearest thing around it that exists."""
+        """Return the line of a value or, if it does not exist, of its nearest existing parent."""
         return self._find(where)[1]
 
     def typed(self, where: Where) -> str | None:
-        """An unquoted scalar as it was typed: `1.10` where the data holds 1.1."""
+        """Return an unquoted scalar as it was typed, such as `1.10` where the data holds 1.1."""
         node = self._find(where)[0]
         return node.typed if node else None
 
@@ -93,7 +100,7 @@ class Document:
             elif node and isinstance(node.value, list) and step in range(len(node.value)):
                 node = node.value[int(step)]
                 line = node.line
-            elif step != 0:  # a lone value may stand for a list of one
+            elif step != 0:  # Index 0 is allowed, as a single value may stand for a list of one.
                 return None, line
         return node, line
 
@@ -104,13 +111,13 @@ def read_document(path: Path | str) -> Document:
 
 def parse_document(text: str, file: str) -> Document:
     is_json = _JSON_NAME.search(file) and text.lstrip().startswith(("{", "[", "/"))
-    if is_json and _json_fault(text):
-        text = _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
-    builder = _Builder(file, _as_yaml(text))
+    if is_json and _json_error(text):
+        text = _blank_out(_TRAILING_COMMA, _blank_out(_COMMENT, text))
+    builder = _TreeBuilder(file, _json_as_yaml(text))
     try:
         root = builder.document()
     except yaml.MarkedYAMLError as error:
-        fault = _json_fault(text) if is_json else None
+        fault = _json_error(text) if is_json else None
         if isinstance(fault, json.JSONDecodeError) and fault.msg != "Extra data":
             message = f"not valid JSON. {fault.msg.removesuffix(' at')} at column {fault.colno}."
             raise InputError(Problem(message, file, fault.lineno)) from None
@@ -120,10 +127,10 @@ def parse_document(text: str, file: str) -> Document:
         raise InputError(
             Problem("a control character is in the text. Remove it.", file, line)
         ) from None
-    return Document(file, _plain(root), builder.problems, root, builder.warnings)
+    return Document(file, _to_data(root), builder.problems, root, builder.warnings)
 
 
-def _json_fault(text: str) -> Exception | None:
+def _json_error(text: str) -> Exception | None:
     try:
         json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -131,61 +138,70 @@ def _json_fault(text: str) -> Exception | None:
     return None
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Editors allow comments and a last comma in JSON. As spaces, they leave each line in place."""
-    return pattern.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
+def _blank_out(pattern: re.Pattern[str], text: str) -> str:
+    """Replace the pattern's first group with spaces, which keeps every line and column.
+
+    This removes the comments and trailing commas that editors allow in JSON.
+    """
+    return pattern.sub(lambda match: re.sub(".", " ", match[0]) if match[1] else match[0], text)
 
 
-def _as_yaml(text: str) -> str:
-    """JSON is YAML but for its strings' surrogate pairs and raw controls, so respell those."""
-    if _json_fault(text):
+def _json_as_yaml(text: str) -> str:
+    """If the text is JSON, rewrite the surrogate pairs and control characters that YAML rejects."""
+    if _json_error(text):
         return text
 
-    def respell(found: re.Match[str]) -> str:
-        if found[0].isascii() and found[0].isprintable() and "\\" not in found[0]:
-            return found[0]
-        string = json.dumps(json.loads(found[0]), ensure_ascii=False)
+    def reencode(match: re.Match[str]) -> str:
+        if match[0].isascii() and match[0].isprintable() and "\\" not in match[0]:
+            return match[0]
+        string = json.dumps(json.loads(match[0]), ensure_ascii=False)
         string = string.encode("utf-8", "replace").decode()
-        return _NOT_PLAIN_YAML.sub(lambda odd: f"\\u{ord(odd[0]):04x}", string)
+        return _NOT_PLAIN_YAML.sub(lambda character: f"\\u{ord(character[0]):04x}", string)
 
-    return _JSON_STRING.sub(respell, text).replace("\t", " ")
+    return _JSON_STRING.sub(reencode, text).replace("\t", " ")
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     source = "".join(text.split("\n")[line - 1 : line])
-    indent = source[: len(source) - len(source.lstrip())]
-    if "nesting depth" in str(error.problem):  # the scanner looks ahead, and gets there first
+    # The scanner looks ahead, so it can reach its own depth limit before we reach ours.
+    if "nesting depth" in str(error.problem):
         return Problem(_TOO_DEEP, file, line)
     if text.startswith("{") and source.startswith("{") and line > 1:
         advice = "Cases go to `whichtool import`, and replies go to `score --replies`."
         return Problem(f"this is JSON Lines, not one YAML or JSON document. {advice}", file, line)
-    advice = "Check the indentation, and put quotes around text that holds : # { [ or a quote."
-    if "\t" in indent:
-        advice = "Indent with spaces, not tabs."
-    elif indent.strip(" "):
-        advice = "Indent with plain spaces; this line has no-break or wide ones."
-    elif source.startswith("```"):
-        advice = "Remove the Markdown fence (```) around the text."
-    elif odd := re.search(r"^[ -]*\w+:[\xa0\u3000]", text, re.MULTILINE):
-        at = text.count("\n", 0, odd.start()) + 1
-        advice = f"Line {at} has a no-break or wide space after its colon. Use a plain one."
-    elif "escape" in str(error.problem):
-        advice = "Use single quotes around text that holds a backslash."
     start = error.context_mark.line + 1 if error.context_mark else line
     since = f" ({error.context} from line {start})" if start != line else ""
+    advice = _syntax_advice(str(error.problem), source, text)
     return Problem(f"not valid YAML: {error.problem}{since}. {advice}", file, line)
 
 
-def _plain(node: _Node) -> Any:
+def _syntax_advice(cause: str, source_line: str, text: str) -> str:
+    indent = source_line[: len(source_line) - len(source_line.lstrip())]
+    if "\t" in indent:
+        return "Indent with spaces, not tabs."
+    if indent.strip(" "):
+        return "Indent with plain spaces; this line has no-break or wide ones."
+    if source_line.startswith("```"):
+        return "Remove the Markdown fence (```) around the text."
+    if match := re.search(r"^[ -]*\w+:[\xa0\u3000]", text, re.MULTILINE):
+        line = text.count("\n", 0, match.start()) + 1
+        return f"Line {line} has a no-break or wide space after its colon. Use a plain one."
+    if "escape" in cause:
+        return "Use single quotes around text that holds a backslash."
+    return "Check the indentation, and put quotes around text that holds : # { [ or a quote."
+
+
+def _to_data(node: _Node) -> Any:
     if isinstance(node.value, dict):
-        return {key: _plain(child) for key, child in node.value.items()}
+        return {key: _to_data(child) for key, child in node.value.items()}
     if isinstance(node.value, list):
-        return [_plain(child) for child in node.value]
+        return [_to_data(child) for child in node.value]
     return node.value
 
 
 def plain_scalar(text: str) -> Any:
+    """Return the value of an unquoted scalar, by the rules at the top of this module."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     if _INTEGER.fullmatch(text):
@@ -195,7 +211,7 @@ def plain_scalar(text: str) -> Any:
     return text
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, file: str, text: str) -> None:
         self.file, self.lines = file, text.split("\n")
         self.events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
@@ -211,31 +227,26 @@ class _Builder:
         ]
         roots = [root for root in roots if root.value is not None]
         if len(roots) > 1:
-            raise self.refuse(roots[1].line, "a second document starts here. Remove the `---`.")
+            raise self.error(roots[1].line, "a second document starts here. Remove the `---`.")
         return roots[0] if roots else _Node(1, None)
 
-    def refuse(self, line: int, message: str) -> InputError:
+    def error(self, line: int, message: str) -> InputError:
         return InputError(*self.problems, Problem(message, self.file, line))
 
     def node(self, event: Any, depth: int) -> _Node:
         line = event.start_mark.line + 1
         is_alias = isinstance(event, yaml.AliasEvent)
         if is_alias and event.anchor not in self.anchors:
-            raise self.refuse(line, f"*{event.anchor} has no finished &{event.anchor} before it.")
+            raise self.error(line, f"*{event.anchor} has no finished &{event.anchor} before it.")
         if depth + (self.anchors[event.anchor].depth if is_alias else 0) > MAX_DEPTH:
-            raise self.refuse(line, _TOO_DEEP)
+            raise self.error(line, _TOO_DEEP)
         if is_alias:
             return self.anchors[event.anchor]
         if event.tag and event.tag not in _TEXT_TAGS and event.tag not in _CORE_TAGS:
             message = f"the YAML tag {event.tag} is not supported. Remove it, or quote the text."
             self.problems.append(Problem(message, self.file, line))
         if isinstance(event, yaml.ScalarEvent):
-            text = event.value
-            is_text = (event.style or event.tag in _TEXT_TAGS) and event.tag not in _CORE_TAGS
-            node = _Node(line, text) if is_text else _Node(line, plain_scalar(text), text)
-            node.characters = len(text)
-            if not event.style:
-                self.check_comment(event.end_mark, text)
+            node = self.scalar(event, line)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = _Node(line, [])
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
@@ -246,17 +257,28 @@ class _Builder:
             self.anchors[event.anchor] = node
         return node
 
+    def scalar(self, event: Any, line: int) -> _Node:
+        text = event.value
+        is_text = (event.style or event.tag in _TEXT_TAGS) and event.tag not in _CORE_TAGS
+        node = _Node(line, text) if is_text else _Node(line, plain_scalar(text), text)
+        node.characters = len(text)
+        if not event.style:
+            self.check_comment(event.end_mark, text)
+        return node
+
     def check_comment(self, end: Any, text: str) -> None:
-        """`Close ticket #12` loses its number to a comment, without a word from YAML."""
-        if end.line < len(self.lines) and (cut := _CUT.match(self.lines[end.line], end.column)):
+        """Warn about text such as `Close ticket #12`, where YAML silently drops the `#12`."""
+        if end.line < len(self.lines) and (
+            comment := _ACCIDENTAL_COMMENT.match(self.lines[end.line], end.column)
+        ):
             message = (
-                f'"{shorten(text, 40)}" ends here, because {shorten(cut[1], 40)} starts a comment. '
-                "Put quotes around the whole text, or a space after the #."
+                f'"{shorten(text, 40)}" ends here, because {shorten(comment[1], 40)} starts a '
+                "comment. Put quotes around the whole text, or a space after the #."
             )
             self.warnings.append(Problem(message, self.file, end.line + 1))
 
     def check_colon(self, end: Any, key: str) -> None:
-        """`{note: Hello, world}` is a note of "Hello" and a key `world`, as quietly."""
+        """Warn about `{note: Hello, world}`, which YAML reads as "Hello" and a key `world`."""
         rest = "".join(self.lines[end.line : end.line + 1])[end.column : end.column + 80]
         if rest.lstrip().startswith((",", "}")):
             message = (
@@ -266,12 +288,13 @@ class _Builder:
             self.warnings.append(Problem(message, self.file, end.line + 1))
 
     def child(self, parent: _Node, event: Any, depth: int) -> _Node:
+        """Build a child node, and count its size, with aliases expanded, against the limits."""
         node = self.node(event, depth + 1)
         parent.values += node.values
         parent.characters += node.characters
         parent.depth = max(parent.depth, node.depth + 1)
         if parent.values > MAX_VALUES or parent.characters > MAX_CHARACTERS:
-            raise self.refuse(
+            raise self.error(
                 event.start_mark.line + 1,
                 f"with its aliases expanded the file holds more than {MAX_VALUES:,} values or "
                 f"{MAX_CHARACTERS:,} characters. Split it, or use fewer aliases.",
@@ -280,26 +303,34 @@ class _Builder:
 
     def mapping(self, line: int, depth: int) -> _Node:
         lines: dict[str, int] = {}
-        node, own = _Node(line, {}, key_lines=lines), set()
+        node, own_keys = _Node(line, {}, key_lines=lines), set()
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
-            key, at = self.child(node, event, depth), event.start_mark.line + 1
+            key, key_line = self.child(node, event, depth), event.start_mark.line + 1
             value = self.child(node, next(self.events), depth)
             name = key.value if key.typed is None else key.typed
             if not isinstance(name, str):
-                raise self.refuse(at, "a key must be text. Quote text that starts with { or [.")
+                raise self.error(
+                    key_line, "a key must be text. Quote text that starts with { or [."
+                )
             if value.typed == "":
                 self.check_colon(event.end_mark, name)
             if key.typed == "<<":
-                for source in value.value if isinstance(value.value, list) else [value]:
-                    if source.key_lines is None:
-                        raise self.refuse(at, "`<<` merges mappings only.")
-                    for merged, child in source.value.items():
-                        node.value.setdefault(merged, child)
-                        lines.setdefault(merged, source.key_lines[merged])
-            elif name in own:
+                self.merge(value, node.value, lines, key_line)
+            elif name in own_keys:
                 message = f'"{name}" is already set on line {lines[name]}. Keep one of them.'
-                self.problems.append(Problem(message, self.file, at))
+                self.problems.append(Problem(message, self.file, key_line))
             else:
-                own.add(name)
-                node.value[name], lines[name] = value, at
+                own_keys.add(name)
+                node.value[name], lines[name] = value, key_line
         return node
+
+    def merge(
+        self, merged: _Node, members: dict[str, _Node], lines: dict[str, int], line: int
+    ) -> None:
+        """Apply a `<<` key: add to `members` and `lines` the keys that they do not have yet."""
+        for source in merged.value if isinstance(merged.value, list) else [merged]:
+            if source.key_lines is None:
+                raise self.error(line, "`<<` merges mappings only.")
+            for key, child in source.value.items():
+                members.setdefault(key, child)
+                lines.setdefault(key, source.key_lines[key])

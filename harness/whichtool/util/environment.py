@@ -8,7 +8,7 @@ from whichtool.util.reading import read_text
 
 
 def read_dotenv() -> None:
-    """The `.env` of the working directory and no other. The real environment wins."""
+    """Load `.env` from the working directory only. Variables that are already set win."""
     from dotenv import dotenv_values
 
     if Path(".env").is_file():

@@ -1,4 +1,4 @@
-"""Errors that are the user's to fix. Anything else that is raised is a bug of ours."""
+"""Errors that the user can fix. Any other exception is a bug in whichtool."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,13 +7,13 @@ from difflib import get_close_matches
 
 @dataclass(frozen=True)
 class Problem:
-    """What is wrong and what to do, with the place where it is known."""
+    """A message that says what is wrong and what to do, with its file and line if known."""
 
     message: str
     file: str | None = None
     line: int | None = None
     code: str | None = field(default=None, compare=False)
-    """The lint rule that reports it, where one in particular does."""
+    """The code of the lint rule that reports this problem, if there is a specific one."""
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
@@ -30,8 +30,10 @@ class InputError(WhichtoolError):
     """Bad files or options. It carries every problem found, not only the first."""
 
     def __init__(self, *problems: Problem | str) -> None:
-        found = (Problem(p) if isinstance(p, str) else p for p in problems)
-        self.problems = tuple(dict.fromkeys(found))
+        converted = (
+            Problem(problem) if isinstance(problem, str) else problem for problem in problems
+        )
+        self.problems = tuple(dict.fromkeys(converted))
         super().__init__("\n".join(map(str, self.problems)))
 
 
@@ -46,11 +48,11 @@ class IncompleteError(WhichtoolError):
 
 
 class CheckError(WhichtoolError):
-    """A user's check gave no answer. It leaves one trial unscored."""
+    """A user's check returned no verdict, which leaves one trial unscored."""
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
-    """The sentence that follows an unknown name: the nearest choice, else the choices."""
+    """Return a sentence that suggests the closest choice, or else lists the choices."""
     known = list(dict.fromkeys(choices))
     folded = {choice.casefold(): choice for choice in known}
     if close := get_close_matches(str(word)[:200].casefold(), folded, n=1):

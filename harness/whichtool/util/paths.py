@@ -5,6 +5,6 @@ from pathlib import Path
 
 
 def relative(path: Path, start: Path = Path()) -> Path:
-    """`path` as seen from `start`. On another Windows drive it has no relative form."""
+    """Return `path` relative to `start`, or as an absolute path if it is on another drive."""
     path, start = path.absolute(), start.absolute()
     return Path(os.path.relpath(path, start)) if path.drive == start.drive else path

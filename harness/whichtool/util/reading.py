@@ -13,7 +13,10 @@ MAX_BYTES = 50_000_000
 
 
 def resolve_from(base: Path, path: str) -> Path:
-    """A path that a file in `base` names, as short as it can be without changing its meaning."""
+    """Resolve a path that a file in the folder `base` names.
+
+    The result is normalized, unless a symbolic link would make that change its meaning.
+    """
     joined = base / os.path.expanduser(path.replace("\\", "/"))
     short = Path(os.path.normpath(joined))
     return short if os.path.realpath(short) == os.path.realpath(joined) else joined
@@ -21,12 +24,15 @@ def resolve_from(base: Path, path: str) -> Path:
 
 @contextmanager
 def open_user_file(path: Path) -> Iterator[BinaryIO]:
+    """Open a file to read bytes, and turn any `OSError` into an `InputError`."""
     try:
         with path.open("rb") as file:
             yield file
     except FileNotFoundError:
-        near = sorted(p.name for p in path.parent.glob("*") if p.suffix == path.suffix)
-        advice = did_you_mean(path.name, near) if near else "Check the path."
+        similar = sorted(
+            sibling.name for sibling in path.parent.glob("*") if sibling.suffix == path.suffix
+        )
+        advice = did_you_mean(path.name, similar) if similar else "Check the path."
         raise InputError(Problem(f"no such file. {advice}", str(path))) from None
     except OSError as error:
         raise InputError(Problem(f"cannot be read: {error.strerror}.", str(path))) from None

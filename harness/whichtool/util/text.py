@@ -1,11 +1,11 @@
-"""Turning values into text for messages and keys."""
+"""Turns values into text for messages and keys."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterable
 
-# Controls, bidirectional overrides and code points that UTF-8 or XML cannot hold.
+# Control characters, bidirectional overrides, and code points that UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -18,12 +18,12 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def printable(text: str) -> str:
-    """Spell out characters that a terminal would obey or a file could not hold."""
+    """Escape the characters that a terminal would act on, or that a file could not hold."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def storable(text: str) -> str:
-    """Spell out lone surrogates, which JSON can carry and UTF-8 cannot."""
+    """Escape lone surrogates, which JSON can hold and UTF-8 cannot."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -32,28 +32,29 @@ def shorten(text: str, limit: int = 200) -> str:
 
 
 def literal(value: object, limit: int = 200) -> str:
-    """A value as JSON, so that `"2"` and `2` look different in a message."""
+    """Format a value as JSON, so that `"2"` and `2` look different in a message."""
     return shorten(storable(_as_json(value)), limit)
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
+    """Format a count with its noun. `many` is the plural, if it is irregular."""
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
-    """`a, b and 3 more`."""
-    every = list(names)
-    rest = len(every) - most
-    return ", ".join(every[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    """Join up to `most` names with commas, as in `a, b and 3 more`."""
+    all_names = list(names)
+    rest = len(all_names) - most
+    return ", ".join(all_names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def digest(value: object) -> str:
-    """A stable hash of JSON data. Key order counts, because a model reads keys in order."""
+    """Return a stable hash of JSON data. Key order counts, because a model reads keys in order."""
     return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()
 
 
 def first_sentence(text: str) -> str:
-    """Up to the first full stop that ends a sentence, or the first paragraph or list."""
+    """Return the text up to the end of its first sentence or paragraph, or up to a list."""
     text = text.strip()
     end = _SENTENCE_END.search(text)
     return text[: end.end()].strip() if end else text

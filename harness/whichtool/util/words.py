@@ -1,7 +1,7 @@
-"""Text and identifiers as words, in any script.
+"""Splits text and identifiers into words, in any script.
 
-Stemming and the list of common words are English. Chinese, Japanese, Korean and Thai are compared
-by overlapping pairs of characters, which needs no dictionary and survives attached particles.
+Stemming and the stop words are English. Chinese, Japanese, Korean and Thai are compared by
+overlapping pairs of characters, which needs no dictionary and tolerates attached particles.
 """
 
 import unicodedata
@@ -14,12 +14,12 @@ from whichtool.util.text import name_in_words
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 """Scripts without spaces between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese."""
 HANGUL = "\uac00-\ud7af"
-_COMMON = (
+_STOP_WORDS = (
     "a about all an and any are as at be but by can could do does for from has have how i if in "
     "into is it its me my no not of on one or our please s so that the their them then there "
     "this to us use was we what when where which who will with would you your"
 )
-COMMON = frozenset(_COMMON.split())
+COMMON = frozenset(_STOP_WORDS.split())
 
 _LETTER = r"[\p{L}\p{M}\p{N}]"
 _WORD = regex.compile(rf"(?V1)[{_LETTER}&&[{UNSPACED}]]|[{_LETTER}--[{UNSPACED}]]+")
@@ -29,17 +29,17 @@ _RUN = regex.compile(
 
 
 def fold(text: str) -> str:
-    """Without differences of case, spacing and Unicode form."""
+    """Remove differences of case, spacing and Unicode normal form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
 
 
 def words(text: str) -> list[str]:
-    """In a script without spaces, each character counts as a word."""
+    """Split text into words. In a script without spaces, each character counts as a word."""
     return _WORD.findall(fold(text))
 
 
 def name_words(name: str) -> list[str]:
-    """`getUserID` and `get_user_id` alike."""
+    """Split an identifier into words, the same for `getUserID` as for `get_user_id`."""
     return words(name_in_words(name))
 
 
@@ -52,11 +52,11 @@ def stem(word: str) -> str:
 
 
 def terms(text: str, skip: frozenset[str] = COMMON) -> list[str]:
-    """What a text is about, for comparing or ranking: stems, and pairs of characters."""
+    """Return the terms by which texts are compared or ranked: stems, and pairs of characters."""
     found: list[str] = []
     for run, word in _RUN.findall(fold(text)):
         if run:
-            found += (run[at : at + 2] for at in range(max(len(run) - 1, 1)))
+            found += (run[start : start + 2] for start in range(max(len(run) - 1, 1)))
         elif word not in skip:
             found.append(stem(word))
     return found

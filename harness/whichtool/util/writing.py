@@ -23,13 +23,13 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         style = "|" if "\n" in text else None if plain_scalar(text) == text else "'"
-        if any(odd in text for odd in "\x85\u2028\u2029"):  # YAML reads these as line breaks
+        if any(character in text for character in "\x85\u2028\u2029"):  # YAML's line breaks.
             style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 class Inline:
-    """Data that is written on one line, as a person writes tags or a matcher."""
+    """Marks data to be written on one line, the way a person writes tags or a matcher."""
 
     def __init__(self, data: Any) -> None:
         self.data = data
@@ -53,18 +53,18 @@ def dump_comment(text: str) -> str:
 
 
 def dump_yaml(data: Any, header: str = "", width: int = 100) -> str:
-    """YAML that reads back as `data`, below `header` as a comment."""
+    """Return YAML that reads back as `data`, with `header` above it as a comment."""
     text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=width)
     return dump_comment(header) + text
 
 
 def one_line_yaml(data: Any) -> str:
-    """Safe both inside brackets and outside them."""
+    """Return YAML on one line that is valid both inside brackets and outside them."""
     return dump_yaml(Inline([data]), width=10**9).strip()[1:-1]
 
 
 def check_writable(path: Path | str, overwrite: bool = True) -> None:
-    """Find a bad output path before any work is done for it."""
+    """Refuse a path that cannot be written. Call this before doing the work for it."""
     path = Path(path)
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if path.is_dir():
@@ -77,7 +77,7 @@ def check_writable(path: Path | str, overwrite: bool = True) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once the block has succeeded."""
+    """Yield a temporary path, whose file replaces `path` if the block succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
@@ -89,7 +89,8 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path | str, text: str, overwrite: bool = False) -> None:
     path = Path(path)
     check_writable(path, overwrite)
-    if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which must not be replaced
+    # A pipe or a device such as /dev/stdout must be written to, not replaced.
+    if path.exists() and not path.is_file():
         path.write_text(text, encoding="utf-8", errors="backslashreplace")
         return
     with replacing(path) as draft:

@@ -79,7 +79,7 @@ def test_a_shared_file_round_trips_and_survives_every_variant(name, shared, cli,
     listed = json.loads(source.read_text())["tools"] if name.startswith("mcp_") else []
     names = [entry["name"] for entry in listed]
     exclude = [] if COUNTS[name] else ["read_pdf", *{n for n in names if names.count(n) > 1}]
-    flags = [word for each in exclude for word in ("--exclude", each)]
+    flags = [word for pattern in exclude for word in ("--exclude", pattern)]
     assert cli("import", str(source), "--out", "t.yaml", *flags).code == 0
 
     tools = load_tools(["t.yaml"]).tools

@@ -1,18 +1,17 @@
-"""Writing outside tools as a tool file, or outside cases as a suite."""
+"""`import_source`: writes tools from other formats as a tool file, or cases as a suite."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from whichtool.features.cases.building import suite_of_cases
 from whichtool.features.cases.readers import bfcl
-from whichtool.features.cases.readers.found import ImportLog
-from whichtool.features.cases.readers.sources import kind_of, refuse_unknown_json
-from whichtool.features.cases.readers.tables import named_columns
+from whichtool.features.cases.readers.base import CaseReader, Columns, ImportLog
+from whichtool.features.cases.readers.registry import find_reader, refuse_unknown_json
+from whichtool.features.cases.readers.tables import canonical_columns
+from whichtool.features.cases.suite import build_suite
 from whichtool.loading.tool_format import origin_of, tool_file
 from whichtool.loading.tools import load_tools
-from whichtool.types.base import Json
 from whichtool.types.settings import Options
 from whichtool.usercode.live import is_live
 from whichtool.util.errors import InputError, Problem
@@ -23,15 +22,17 @@ from whichtool.util.writing import check_writable, dump_comment, dump_yaml, writ
 
 @dataclass(frozen=True)
 class Imported:
+    """What `import_source` wrote."""
+
     path: Path
     kind: Literal["tools", "suite"]
     count: int
-    """Of tools, or of cases."""
+    """The number of tools or cases that were written."""
     skipped: tuple[Problem, ...] = ()
-    """The cases that could not be taken, each with why."""
+    """The cases that could not be imported, each with the reason."""
     warnings: tuple[Problem, ...] = ()
     left_out: int = 0
-    """How many cases could not be taken. `skipped` names the first 5,000."""
+    """The number of cases that could not be imported. `skipped` lists only the first 5,000."""
 
 
 def import_source(
@@ -45,55 +46,69 @@ def import_source(
 ) -> Imported:
     """Write the tools, or the cases, of one or more sources to `out`.
 
-    An existing file is replaced only with `force`. `columns` gives a table's header for a case's
-    field, and `sample` draws that many cases evenly over the tools. Of `options`, `tools`, `only`,
-    `exclude`, `headers`, `timeout` and `seed` apply.
+    An existing file is replaced only with `force`. `columns` maps a case's field to the header of
+    a table's column, and `sample` draws that many cases, evenly over the tools. The `options` that
+    apply are `tools`, `only`, `exclude`, `headers`, `timeout` and `seed`.
     """
-    given = [source] if isinstance(source, str | Path) else source
-    sources = [
-        each if is_live(each) else str(resolve_from(Path(), each)) for each in map(str, given)
-    ]
+    names = map(str, [source] if isinstance(source, str | Path) else source)
+    sources = [name if is_live(name) else str(resolve_from(Path(), name)) for name in names]
+    files = [name for name in sources if not is_live(name)]
     out, options = Path(out), options or Options()
-    files = [each for each in sources if not is_live(each)]
     if not sources:
         raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
+    _check_output(out, [*files, *options.tools], force)
+    if sample is not None and sample < 1:
+        raise InputError(f"--sample takes a number of cases from 1, not {sample}.")
+    columns = canonical_columns(columns or {})
+
+    readers = {
+        file: reader
+        for file in files
+        if not bfcl.is_bfcl(file) and (reader := find_reader(file, columns))
+    }
+    if readers:
+        text, imported = _import_cases(sources, readers, out, options, columns, sample)
+    else:
+        convert = _import_bfcl if any(map(bfcl.is_bfcl, files)) else _import_tools
+        text, imported = convert(sources, out, options)
+        if columns or sample or options.tools:
+            raise InputError(
+                "--tools, --column and --sample are for a table, a log or a promptfoo config, "
+                f"and {origin_of(sources[0])} is none."
+            )
+    header = dump_comment(f"Imported from {', '.join(map(origin_of, sources))}")
+    write_file(out, header + text, overwrite=force)
+    return imported
+
+
+def _check_output(out: Path, inputs: Sequence[str], force: bool) -> None:
     if out.suffix.lower() in (".json", ".py"):
         raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
-    if any(Path(each).resolve() == out.resolve() for each in (*files, *options.tools)):
+    if any(Path(file).resolve() == out.resolve() for file in inputs):
         raise InputError(Problem("is also the source. Name another file.", str(out)))
     if out.is_file() and not force:
         raise InputError(Problem("already exists. Name another file, or add --force.", str(out)))
     check_writable(out)
 
-    if sample is not None and sample < 1:
-        raise InputError(f"--sample takes a number of cases from 1, not {sample}.")
-    named = named_columns(columns or {})
-    header = dump_comment(f"Imported from {', '.join(map(origin_of, sources))}")
-    kinds = {
-        file: kind for file in files if not bfcl.is_bfcl(file) and (kind := kind_of(file, named))
-    }
-    if kinds:
-        if others := [each for each in sources if each not in kinds]:
-            message = f"{next(iter(kinds))} holds cases, and {origin_of(others[0])} does not."
-            raise InputError(f"{message} Name the cases' tools with --tools.")
-        account = ImportLog()
-        text, count = suite_of_cases(kinds, out, options, named, sample, account)
-        skipped = sorted(account.skipped, key=lambda each: (each.file, each.line or 0))
-        notes = tuple(skipped), tuple(account.warnings), account.left_out
-        imported = Imported(out, "suite", count, *notes)
-    else:
-        data, imported = (_bfcl if any(map(bfcl.is_bfcl, files)) else _tools)(sources, out, options)
-        if named or sample or options.tools:
-            raise InputError(
-                "--tools, --column and --sample are for a table, a log or a promptfoo config, "
-                f"and {origin_of(sources[0])} is none."
-            )
-        text = dump_yaml(data)
-    write_file(out, header + text, overwrite=force)
-    return imported
+
+def _import_cases(
+    sources: list[str],
+    readers: Mapping[str, CaseReader],
+    out: Path,
+    options: Options,
+    columns: Columns,
+    sample: int | None,
+) -> tuple[str, Imported]:
+    if others := [source for source in sources if source not in readers]:
+        message = f"{next(iter(readers))} holds cases, and {origin_of(others[0])} does not."
+        raise InputError(f"{message} Name the cases' tools with --tools.")
+    log = ImportLog()
+    text, count = build_suite(readers, out, options, columns, sample, log)
+    skipped = sorted(log.skipped, key=lambda problem: (problem.file, problem.line or 0))
+    return text, Imported(out, "suite", count, tuple(skipped), tuple(log.warnings), log.left_out)
 
 
-def _tools(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:
+def _import_tools(sources: list[str], out: Path, options: Options) -> tuple[str, Imported]:
     try:
         toolset = load_tools(sources, options)
     except InputError:
@@ -101,10 +116,12 @@ def _tools(sources: list[str], out: Path, options: Options) -> tuple[Json, Impor
             if not is_live(source):
                 refuse_unknown_json(source)
         raise
-    return tool_file(toolset), Imported(out, "tools", len(toolset.tools), warnings=toolset.warnings)
+    return dump_yaml(tool_file(toolset)), Imported(
+        out, "tools", len(toolset.tools), warnings=toolset.warnings
+    )
 
 
-def _bfcl(sources: list[str], out: Path, options: Options) -> tuple[Json, Imported]:
+def _import_bfcl(sources: list[str], out: Path, options: Options) -> tuple[str, Imported]:
     if len(sources) > 1 or options.only or options.exclude:
         raise InputError(
             "a BFCL category is imported whole and alone, without other sources, --only or "
@@ -120,6 +137,6 @@ def _bfcl(sources: list[str], out: Path, options: Options) -> tuple[Json, Import
     if any("expect_any" in case for case in category.cases):
         notes.append("BFCL passes any number of calls here; the suite expects exactly one.")
     warnings = tuple(Problem(note, sources[0]) for note in notes)
-    data = bfcl.suite_of(f"bfcl_{category.name}", category.cases)
+    text = dump_yaml(bfcl.suite_of(f"bfcl_{category.name}", category.cases))
     skipped = tuple(category.skipped)
-    return data, Imported(out, "suite", len(category.cases), skipped, warnings, len(skipped))
+    return text, Imported(out, "suite", len(category.cases), skipped, warnings, len(skipped))

@@ -1,27 +1,31 @@
-"""The distinct requests of a source, each with its answers counted.
+"""Merges the candidates that make the same request, and counts the answers to each request.
 
-Each step of a conversation is a request, so conversations that open alike form a tree. A case is
-a stretch of it without a fork. No two cases then open with the same request, which the statistics
-would count once.
+Each step of a conversation is a request, so conversations that start alike form a tree. A case is a
+path through that tree that does not branch. As a result no two cases start with the same request,
+which the statistics would count only once.
 
-They are kept in a temporary database, so a log of any size takes the same memory.
+The requests are kept in a temporary database, so memory use does not grow with the size of a log.
 """
 
 import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from whichtool.features.cases.readers.found import Candidate
-from whichtool.features.cases.steps import first_tool, step_texts, steps_of, stretch
+from whichtool.features.cases.readers.base import AFTER_RESULT, Candidate
+from whichtool.scoring.matchers import normalise
 from whichtool.types.base import Json
 
-_KEPT = ("file", "line", "asked", "answer", "tags", "logged", "replies")
-# `seen` has a row for each answer to a request. `parent` is the answer of the step before, `ends`
-# counts the candidates that stop here, and `candidate` is the first that came this way.
-_TABLES = """
+_STORED_FIELDS = ("file", "line", "inputs", "answer", "tags", "logged", "replies")
+_FOLLOW_UP_KEYS = ("result", "results", "user")
+"""The keys of a step that say what the model is sent next."""
+
+# `shared` stores each system prompt and list of tools once. `seen` has a row for each answer to a
+# request: `parent` is the answer at the previous step, `ends` counts the candidates that end here,
+# and `candidate` is the first candidate that gave this answer.
+_CREATE_TABLES = """
 CREATE TABLE shared (digest BLOB PRIMARY KEY, json TEXT);
 CREATE TABLE candidates (json TEXT);
 CREATE TABLE tags (request BLOB, tag TEXT, UNIQUE (request, tag));
@@ -30,13 +34,13 @@ CREATE TABLE seen (
     tools BLOB, offered INT, candidate INT, UNIQUE (request, answer)
 );
 """
-_ADD = """
+_ADD_ANSWER = """
 INSERT INTO seen VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) ON CONFLICT (request, answer) DO UPDATE
 SET times = times + 1, ends = ends + excluded.ends, offered = max(offered, excluded.offered)
 """
-# Each request under its commonest answer. It opens a case, unless it is the only one to follow
-# another such answer.
-_SETTLE = """
+# `chosen` holds each request with its most common answer. A request opens a case, unless it is the
+# only request that follows a chosen answer. `steps` lists the requests of each case.
+_FORM_CASES = """
 CREATE TABLE chosen AS
 SELECT request, answer, parent, step, tool, ends = times AS is_last,
     count(*) OVER (PARTITION BY parent) = 1 AS is_only
@@ -54,133 +58,204 @@ CREATE TABLE steps AS WITH RECURSIVE walk (opening, request, answer, step, tool)
 ) SELECT * FROM walk;
 CREATE INDEX by_opening ON steps (opening, step);
 """
-# One from each tool in turn. Beside `max`, SQLite takes `tool` from the row that has it.
+# Takes one case for each tool in turn. With `max`, SQLite reads `tool` from the row that has the
+# maximum, which is the last step.
 _DRAW = """
 SELECT opening FROM (SELECT opening, tool, max(step) FROM steps GROUP BY opening)
 ORDER BY row_number() OVER (PARTITION BY tool ORDER BY opening), opening
 """
 
 
-class Other(NamedTuple):
-    """An answer that lost to a commoner one."""
+class OtherAnswer(NamedTuple):
+    """An answer to a request that was given less often than the one that the case expects."""
 
     step: int
-    """Of the case, from 1."""
+    """The step of the case, counted from 1."""
     answer: Json
     times: int
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnCase:
     position: int
-    """Orders the cases as their source does."""
+    """Sorting by this puts the cases in the order of their source."""
     candidate: Candidate
     times: int
-    others: list[Other]
+    other_answers: list[OtherAnswer]
 
 
-class Counts(NamedTuple):
+class PoolCounts(NamedTuple):
     cases: int
     repeats: int
-    """The candidates that made no case of their own."""
+    """The number of candidates that made no case of their own."""
 
 
-class Pool:
-    """Fill it with `add`, then `settle` it, and then `draw`."""
+class CandidatePool:
+    """Call `add` for every candidate, then `form_cases`, and then `draw`."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
-        self._db = sqlite3.connect("")  # on disk, and gone once closed
-        self._db.executescript(_TABLES)
+        self._db = sqlite3.connect("")  # An empty name gives a file that is deleted on close.
+        self._db.executescript(_CREATE_TABLES)
 
     def close(self) -> None:
         self._db.close()
 
-    def _one(self, query: str, *values: object) -> Any:
+    def _scalar(self, query: str, *values: object) -> Any:
         row = self._db.execute(query, values).fetchone()
         return row[0] if row else None
 
     def _digest(self, text: str) -> bytes:
         return hashlib.sha256(f"{self._seed} {text}".encode()).digest()[:16]
 
-    def _share(self, text: str) -> bytes:
+    def _store_shared(self, text: str) -> bytes:
         digest = self._digest(text)
         self._db.execute("INSERT OR IGNORE INTO shared VALUES (?, ?)", (digest, text))
         return digest
 
-    def _shared(self, digest: bytes) -> Any:
-        return json.loads(self._one("SELECT json FROM shared WHERE digest = ?", digest))
+    def _load_shared(self, digest: bytes) -> Any:
+        return json.loads(self._scalar("SELECT json FROM shared WHERE digest = ?", digest))
 
-    def add(self, found: Candidate, tools: str, offered: bool) -> None:
-        """`tools` is JSON."""
-        steps = steps_of(found.answer)
-        shared = self._share(json.dumps(found.system)), self._share(tools)
-        request = self._digest(json.dumps(found.asked) + b"".join(shared).hex())
+    def add(self, candidate: Candidate, tools: str, had_tools: bool) -> None:
+        """Record each step of the candidate as a request and its answer. `tools` is JSON text."""
+        steps = steps_of(candidate.answer)
+        shared = self._store_shared(json.dumps(candidate.system)), self._store_shared(tools)
+        request = self._digest(json.dumps(candidate.inputs) + b"".join(shared).hex())
         rows: list[tuple[object, ...]] = []
         parent = None
         for index, step in enumerate(steps):
-            said, told = step_texts(step, found.logged)
-            answer = self._digest(request.hex() + said)
-            tool = ascii(name) if (name := first_tool(step)) else None
+            answer_key, follow_up = _step_keys(step, candidate.logged)
+            answer = self._digest(request.hex() + answer_key)
+            tool = ascii(name) if (name := _first_tool(step)) else None
             rows.append((request, answer, parent, index, index + 1 == len(steps), tool))
-            request, parent = self._digest(answer.hex() + told), answer
-        kept = None
-        if not self._one("SELECT 1 FROM seen WHERE request = ? AND answer = ?", *rows[-1][:2]):
-            body = json.dumps({name: getattr(found, name) for name in _KEPT})
-            kept = self._db.execute("INSERT INTO candidates VALUES (?)", (body,)).lastrowid
-        self._db.executemany(_ADD, [(*row, *shared, offered, kept) for row in rows])
-        if not found.logged:  # a log's tags follow from the request
-            tags = [(rows[0][0], json.dumps(tag)) for tag in found.tags]
+            request, parent = self._digest(answer.hex() + follow_up), answer
+        candidate_id = None
+        if not self._scalar("SELECT 1 FROM seen WHERE request = ? AND answer = ?", *rows[-1][:2]):
+            body = json.dumps({name: getattr(candidate, name) for name in _STORED_FIELDS})
+            candidate_id = self._db.execute("INSERT INTO candidates VALUES (?)", (body,)).lastrowid
+        self._db.executemany(
+            _ADD_ANSWER, [(*row, *shared, had_tools, candidate_id) for row in rows]
+        )
+        if not candidate.logged:  # The tags of a logged candidate follow from its request.
+            tags = [(rows[0][0], json.dumps(tag)) for tag in candidate.tags]
             self._db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
 
-    def drop_toolless(self) -> int:
-        """Where tools were recorded, a request without any was for another job."""
-        count: int = self._one("SELECT coalesce(sum(ends), 0) FROM seen WHERE NOT offered")
+    def drop_requests_without_tools(self) -> int:
+        """Drop the requests that offered no tools, and return their number.
+
+        In a log that records tools, such a request was made for some other purpose.
+        """
+        count: int = self._scalar("SELECT coalesce(sum(ends), 0) FROM seen WHERE NOT offered")
         self._db.execute("DELETE FROM seen WHERE NOT offered")
         return count
 
-    def settle(self) -> None:
-        self._db.executescript(_SETTLE)
+    def form_cases(self) -> None:
+        self._db.executescript(_FORM_CASES)
 
-    def counts(self) -> Counts:
-        every = self._one("SELECT coalesce(sum(ends), 0) FROM seen")
-        distinct = self._one("SELECT count(*) FROM chosen WHERE is_last")
-        return Counts(self._one("SELECT count(DISTINCT opening) FROM steps"), every - distinct)
+    def counts(self) -> PoolCounts:
+        total = self._scalar("SELECT coalesce(sum(ends), 0) FROM seen")
+        distinct = self._scalar("SELECT count(*) FROM chosen WHERE is_last")
+        return PoolCounts(
+            self._scalar("SELECT count(DISTINCT opening) FROM steps"), total - distinct
+        )
 
-    def commonest(self, column: Literal["system", "tools"]) -> Any:
-        """None if there is none. An empty list of tools does not count."""
+    def most_common(self, column: Literal["system", "tools"]) -> Any:
+        """Return the most common system prompt or non-empty list of tools, or None."""
         query = (
             f"SELECT {column} FROM seen WHERE ends AND {column} != ? GROUP BY {column} "
             "ORDER BY count(*) DESC, min(rowid) LIMIT 1"
         )
-        digest = self._one(query, self._digest("[]"))
-        return self._shared(digest) if digest else None
+        digest = self._scalar(query, self._digest("[]"))
+        return self._load_shared(digest) if digest else None
 
-    def draw(self) -> Iterator[Drawn]:
-        """In an order of which every beginning is an even sample. The seed alone decides it."""
-        return (self._drawn(opening) for (opening,) in self._db.execute(_DRAW))
+    def draw(self) -> Iterator[DrawnCase]:
+        """Yield the cases so that any prefix is an even sample over the tools.
 
-    def _drawn(self, opening: bytes) -> Drawn:
+        The order depends on the seed, and not on the order of the source.
+        """
+        return (self._case_opened_by(opening) for (opening,) in self._db.execute(_DRAW))
+
+    def _case_opened_by(self, opening: bytes) -> DrawnCase:
         query = "SELECT request, step FROM steps WHERE opening = ? ORDER BY step"
         steps = self._db.execute(query, (opening,)).fetchall()
         query = (
             "SELECT candidate, times, rowid, system, tools FROM seen WHERE request = ? "
             "ORDER BY times DESC, rowid LIMIT 6"
         )
-        others = []
+        other_answers = []
         for number, (request, step) in enumerate(steps, 1):
-            commonest, *rest = self._db.execute(query, (request,))
-            for kept, times, *_ in rest:
-                answer = stretch(self._candidate(kept), step, step).answer
-                others.append(Other(number, answer, times))
-        # Whichever conversation reached the last step has all the others too.
-        kept, times, position, system, tools = commonest
-        found = stretch(self._candidate(kept), steps[0][1], steps[-1][1])
-        found.system, found.tools = self._shared(system), self._shared(tools)
+            chosen, *rest = self._db.execute(query, (request,))
+            for candidate_id, times, *_ in rest:
+                answer = _slice_steps(self._load_candidate(candidate_id), step, step).answer
+                other_answers.append(OtherAnswer(number, answer, times))
+        # Any conversation that reached the last step also holds all the earlier steps.
+        candidate_id, times, position, system, tools = chosen
+        candidate = _slice_steps(self._load_candidate(candidate_id), steps[0][1], steps[-1][1])
+        candidate.system, candidate.tools = self._load_shared(system), self._load_shared(tools)
         tags = self._db.execute("SELECT tag FROM tags WHERE request = ? ORDER BY rowid", (opening,))
-        found.tags = list(dict.fromkeys([*found.tags, *(json.loads(tag) for (tag,) in tags)]))
-        return Drawn(position, found, times, others)
+        candidate.tags = list(
+            dict.fromkeys([*candidate.tags, *(json.loads(tag) for (tag,) in tags)])
+        )
+        return DrawnCase(position, candidate, times, other_answers)
 
-    def _candidate(self, kept: int) -> Candidate:
-        body = self._one("SELECT json FROM candidates WHERE rowid = ?", kept)
+    def _load_candidate(self, candidate_id: int) -> Candidate:
+        body = self._scalar("SELECT json FROM candidates WHERE rowid = ?", candidate_id)
         return Candidate(**json.loads(body))
+
+
+def steps_of(answer: Json) -> list[Json]:
+    """Return the steps of a candidate's answer. An answer without `steps` is one step."""
+    return answer.get("steps") or [answer]
+
+
+def _answers(step: Json) -> list[list[Json]]:
+    return step.get("expect_any") or [step["expect"]]
+
+
+def _results(step: Json) -> list[Any]:
+    return [step["result"]] if "result" in step else list(step.get("results", ()))
+
+
+def _first_tool(step: Json) -> str:
+    return next((call["tool"] for calls in _answers(step) for call in calls), "")
+
+
+def _normalize_text_matchers(value: Json) -> Json:
+    """Normalize text matchers, so that logged answers that match each other count as one."""
+    texts = (key for key in ("$text", "$regex") if isinstance(value.get(key), str))
+    return value | {key: normalise(value[key], "text") for key in texts}
+
+
+def _step_keys(step: Json, logged: bool) -> tuple[str, str]:
+    """Return one key for the step's answer, and one for what the model is sent next.
+
+    Steps that mean the same get the same keys, even if they list their calls in another order.
+    """
+    answers = _answers(step)
+    if logged:
+        answers = json.loads(json.dumps(answers), object_hook=_normalize_text_matchers)
+    call_lists = [[json.dumps(call, sort_keys=True) for call in calls] for calls in answers]
+    settings = {key: step[key] for key in step.keys() - {"expect", "expect_any", *_FOLLOW_UP_KEYS}}
+    alternatives = sorted(calls if step.get("ordered") else sorted(calls) for calls in call_lists)
+    follow_up = [step.get("user"), sorted(zip(call_lists[0], _results(step), strict=False))]
+    return json.dumps([alternatives, settings], sort_keys=True), json.dumps(follow_up)
+
+
+def _slice_steps(candidate: Candidate, first: int, last: int) -> Candidate:
+    """Return the candidate for the steps `first` to `last`, with earlier steps as its history."""
+    steps = steps_of(candidate.answer)
+    end = {key: value for key, value in steps[last].items() if key not in _FOLLOW_UP_KEYS}
+    candidate = replace(
+        candidate, answer={"steps": [*steps[first:last], end]} if first < last else end
+    )
+    if not first:
+        return candidate
+    history, question = list(candidate.inputs.get("history", ())), candidate.inputs.get("question")
+    for step, reply in zip(steps[:first], candidate.replies, strict=False):
+        history += [{"user": question}] if question else []
+        history += [reply, *({"tool": result} for result in _results(step))]
+        question = step.get("user")
+    tags = [tag for tag in candidate.tags if tag != AFTER_RESULT]
+    if question:
+        return replace(candidate, inputs={"history": history, "question": question}, tags=tags)
+    return replace(candidate, inputs={"history": history}, tags=[*tags, AFTER_RESULT])

@@ -1,124 +1,310 @@
-"""The pool's cases as the text of a suite. The loader checks each, so the suite always loads."""
+"""Builds the text of a suite from the candidates that the readers yield.
+
+The candidates go into the pool, which merges duplicates, and the cases are then drawn from it.
+Each case passes through the suite loader before it is written, so the suite always loads.
+"""
 
 import json
+import sqlite3
 import textwrap
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from whichtool.features.cases.pool import Drawn, Pool
-from whichtool.features.cases.readers.found import ImportLog, Unusable
+from whichtool.features.cases.expectations import expect_logged_calls
+from whichtool.features.cases.pool import CandidatePool, DrawnCase, steps_of
+from whichtool.features.cases.readers.base import (
+    Candidate,
+    CaseReader,
+    Columns,
+    ImportLog,
+    ReadContext,
+    UnusableEntry,
+)
+from whichtool.loading.kinds import file_kind
+from whichtool.loading.shape import Diagnostics
 from whichtool.loading.suites import suite_from
+from whichtool.loading.tool_references import tools_keys
+from whichtool.loading.tools import ToolCollector, load_tools
 from whichtool.types.base import Json
-from whichtool.types.tool import Toolset
-from whichtool.util.document import MAX_VALUES, parse_document
-from whichtool.util.errors import InputError
-from whichtool.util.reading import MAX_BYTES
-from whichtool.util.text import plural, printable, shorten
+from whichtool.types.settings import Options, Sources
+from whichtool.types.suite import UNREVIEWED
+from whichtool.types.tool import Tool, Toolset, tool_entries, tool_file_body
+from whichtool.usercode.live import is_live
+from whichtool.util.document import MAX_VALUES, parse_document, read_document
+from whichtool.util.errors import IncompleteError, InputError, Problem
+from whichtool.util.reading import MAX_BYTES, resolve_from
+from whichtool.util.text import literal, plural, printable, shorten
 from whichtool.util.writing import Inline, dump_yaml, one_line_yaml
+from whichtool.variants.names import legal_names
 
 CONFLICT = "conflict"
-MOST_LOGGED = 10_000
+"""The tag of a case whose request has different answers in the source."""
+MAX_LOGGED_CASES = 10_000
+"""The most cases that are taken from logs without `--sample`."""
+
+_LOG_WARNINGS = (
+    "a logged call is what a model did, and may be wrong, so these cases are tagged "
+    f"`{UNREVIEWED}`. Run the suite, then `whichtool review` the run.",
+    "logs may hold personal data and secrets. Read the suite before you commit or share it.",
+)
 
 
 @dataclass(frozen=True)
-class Header:
-    """What the suite sets for all its cases."""
+class _OfferedTools:
+    """The tools that one candidate's request offered."""
+
+    by_name: dict[str, Tool]
+    """Each tool under its own name, and under the name that a provider would have been sent."""
+    as_json: str = "[]"
+    """The tools as a suite lists them."""
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class _SuiteDefaults:
+    """What the suite sets for all of its cases."""
 
     system: str
-    entries: list[Json]
-    """Its tools as the pool has them. Empty where they were given."""
-    tools: Toolset
+    tool_entries: list[Json]
+    """The most common list of tools in the source. It is empty if `--tools` was given."""
+    toolset: Toolset
 
 
-def case_texts(pool: Pool, header: Header, sample: int | None, account: ImportLog) -> list[str]:
-    texts: dict[int, str] = {}
-    ids: set[str] = set()
-    size = values = logged = 0
-    for drawn in pool.draw():
-        found = drawn.candidate
-        try:
-            case = _checked(drawn, header, ids, account)
-        except Unusable as error:
-            account.skip(error, found.file, found.line)
-            continue
-        text = _comment(drawn) + textwrap.indent(
-            dump_yaml([_styled(case)], width=1000), "  ", lambda line: line != "\n"
+def build_suite(
+    readers: Mapping[str, CaseReader],
+    out: Path,
+    options: Options,
+    columns: Columns,
+    sample: int | None,
+    log: ImportLog,
+) -> tuple[str, int]:
+    """Read each file with its reader, and return the suite's text and its number of cases."""
+    given_tools = load_tools(options.tools, options) if options.tools else None
+    context = ReadContext(columns, given_tools.tools if given_tools else (), log)
+    candidates = (
+        candidate for file, reader in readers.items() for candidate in reader.read(file, context)
+    )
+    try:
+        with closing(CandidatePool(options.seed or 0)) as pool:
+            _fill_pool(pool, candidates, given_tools, options, log)
+            pool.form_cases()
+            distinct, repeats = pool.counts()
+            if repeats:
+                log.warn(f"{plural(repeats, 'repeat')} of a request made no new case.")
+            defaults = _suite_defaults(pool, given_tools, next(iter(readers))) if distinct else None
+            cases = _case_texts(pool, defaults, sample, log) if defaults else []
+    except sqlite3.OperationalError as error:
+        raise IncompleteError(
+            f"the temporary file failed: {error}. Set TMPDIR to a folder with room."
+        ) from None
+    if not defaults or not cases:
+        summary = Problem("no case could be taken.", ", ".join(readers))
+        raise InputError(*log.skipped[:10], *log.warnings[:10], summary)
+
+    header: Json = {}
+    if any(reader.logged for reader in readers.values()):
+        header["labelled_by"] = "model-labelled: calls taken from a log"
+        for warning in _LOG_WARNINGS:
+            log.warn(warning)
+    if defaults.system:
+        header["system"] = defaults.system
+    if given_tools:
+        header |= _given_tools_keys(given_tools, options, out)
+    else:
+        header["tools"] = defaults.tool_entries
+    return f"{dump_yaml(header)}\ncases:\n" + "\n".join(cases), len(cases)
+
+
+def _fill_pool(
+    pool: CandidatePool,
+    candidates: Iterable[Candidate],
+    given_tools: Toolset | None,
+    options: Sources,
+    log: ImportLog,
+) -> None:
+    """Add the candidates to the pool. `given_tools` replaces the tools that they have."""
+    override = _OfferedTools(_tools_by_name(given_tools.tools)) if given_tools else None
+    parse_tools = lru_cache(maxsize=64)(lambda text: _parse_tools(text, options, log))
+    tools_were_logged = False
+    for candidate in candidates:
+        offered = override or (
+            parse_tools(json.dumps(candidate.tools)) if candidate.tools else _OfferedTools({})
         )
-        size += len(text.encode())
-        values += sum(map(json.dumps(case).count, ",:[{"))
-        logged += found.logged
-        is_full = size > 0.8 * MAX_BYTES or values > 0.8 * MAX_VALUES
-        if is_full or (logged > MOST_LOGGED and not sample):
-            account.warn(
+        tools_were_logged |= candidate.logged and bool(candidate.tools)
+        if given_tools and given_tools.instructions:  # A run adds them to the prompt again.
+            candidate.system = candidate.system.replace(given_tools.instructions, "").strip()
+        try:
+            _add_candidate(pool, candidate, offered)
+        except (UnusableEntry, TypeError) as error:  # A Python literal may not be valid JSON data.
+            log.skip(error, candidate.file, candidate.line)
+    if tools_were_logged and (dropped := pool.drop_requests_without_tools()):
+        log.left_out += dropped
+        log.warn(f"left out for offering no tools: {dropped:,} of the requests.")
+
+
+def _add_candidate(pool: CandidatePool, candidate: Candidate, offered: _OfferedTools) -> None:
+    if offered.error:
+        raise UnusableEntry(f"its tools cannot be read: {offered.error}")
+    if candidate.logged:
+        expect_logged_calls(candidate, offered.by_name)
+    has_call = any(step.get("expect") for step in steps_of(candidate.answer))
+    had_tools = bool(candidate.tools) or has_call or not candidate.logged
+    pool.add(candidate, offered.as_json, had_tools)
+
+
+def _tools_by_name(tools: tuple[Tool, ...]) -> dict[str, Tool]:
+    names = [tool.name for tool in tools]
+    return dict(zip([*legal_names(names), *names], tools * 2, strict=True))
+
+
+def _parse_tools(text: str, options: Sources, log: ImportLog) -> _OfferedTools:
+    diagnostics = Diagnostics()
+    collector = ToolCollector(diagnostics)
+    with diagnostics.collecting():
+        collector.add_inline(parse_document(text, "tools.json"), [])
+    for draft in collector.drafts:
+        if draft.fault:
+            log.warn(f"the tool {literal(draft.tool.name)} is left out: it {draft.fault}")
+    collector.drafts = [draft for draft in collector.drafts if not draft.fault]
+    collector.complete = False  # --only and --exclude need not match in every request.
+    tools = collector.finish(options).tools
+    if diagnostics.errors:
+        return _OfferedTools({}, error=diagnostics.errors[0].message)
+    return _OfferedTools(_tools_by_name(tools), json.dumps(tool_entries(tools)))
+
+
+def _suite_defaults(pool: CandidatePool, given_tools: Toolset | None, file: str) -> _SuiteDefaults:
+    entries = pool.most_common("tools") or []
+    if not given_tools and not entries:
+        raise InputError(Problem("has cases, but not their tools. Add --tools SOURCE.", file))
+    toolset = given_tools or Toolset(tuple(map(Tool.model_validate, entries)), {}, {})
+    return _SuiteDefaults(pool.most_common("system"), entries, toolset)
+
+
+def _given_tools_keys(given_tools: Toolset, options: Options, out: Path) -> Json:
+    """Refer to the sources of `--tools`, or copy the tools if a source is a suite.
+
+    A suite cannot take its tools from another suite.
+    """
+    files = (source for source in options.tools if not is_live(source))
+    if any(file_kind(read_document(resolve_from(Path(), file))) == "suite" for file in files):
+        return {"tools": tool_file_body(given_tools.tools, given_tools.instructions)}
+    return tools_keys(options.tools, given_tools, options, out)
+
+
+def _case_texts(
+    pool: CandidatePool, defaults: _SuiteDefaults, sample: int | None, log: ImportLog
+) -> list[str]:
+    """Draw cases until the sample or the suite is full, and return their YAML in source order."""
+    texts: dict[int, str] = {}
+    used_ids: set[str] = set()
+    byte_count = value_count = logged_count = 0
+    for drawn in pool.draw():
+        try:
+            case = _validated(_case_data(drawn, defaults), drawn.candidate, defaults, used_ids, log)
+        except UnusableEntry as error:
+            log.skip(error, drawn.candidate.file, drawn.candidate.line)
+            continue
+        body = dump_yaml([_with_inline_calls(case)], width=1000)
+        text = _origin_comment(drawn) + textwrap.indent(body, "  ", lambda line: line != "\n")
+        byte_count += len(text.encode())
+        value_count += sum(map(json.dumps(case).count, ",:[{"))
+        logged_count += drawn.candidate.logged
+        is_full = byte_count > 0.8 * MAX_BYTES or value_count > 0.8 * MAX_VALUES
+        if is_full or (logged_count > MAX_LOGGED_CASES and not sample):
+            log.warn(
                 f"the source has {pool.counts().cases:,} cases, too many for one suite, so "
                 f"{len(texts):,} were drawn evenly over the tools. `--sample N` draws fewer."
             )
             break
         texts[drawn.position] = text
-        if drawn.others:
-            what = (
-                f"answered in different ways, given the commonest answer and the tag `{CONFLICT}`"
-            )
-            account.count("request", what, found.file, found.line)
-        if "system" in case:
-            what = (
-                "with a system prompt other than the suite's, which `system:FILE` leaves as it is"
-            )
-            account.count("case", what, found.file, found.line)
+        _count_notes(drawn, case, log)
         if len(texts) == sample:
             break
     return [texts[position] for position in sorted(texts)]
 
 
-def _checked(drawn: Drawn, header: Header, ids: set[str], account: ImportLog) -> Json:
-    found = drawn.candidate
-    case: Json = {"tags": found.tags + [CONFLICT] * bool(drawn.others)}
-    case = case if case["tags"] else {}
-    case |= {"system": found.system} if found.system != header.system else {}
-    case |= found.asked | found.answer
-    case |= {"tools": found.tools} if found.tools and found.tools != header.entries else {}
+def _count_notes(drawn: DrawnCase, case: Json, log: ImportLog) -> None:
+    file, line = drawn.candidate.file, drawn.candidate.line
+    if drawn.other_answers:
+        note = f"answered in different ways, given the commonest answer and the tag `{CONFLICT}`"
+        log.count("request", note, file, line)
+    if "system" in case:
+        note = "with a system prompt other than the suite's, which `system:FILE` leaves as it is"
+        log.count("case", note, file, line)
+
+
+def _case_data(drawn: DrawnCase, defaults: _SuiteDefaults) -> Json:
+    """Return the case's keys, without those that only repeat the suite's defaults."""
+    candidate = drawn.candidate
+    tags = [*candidate.tags, CONFLICT] if drawn.other_answers else candidate.tags
+    case: Json = {"tags": tags} if tags else {}
+    if candidate.system != defaults.system:
+        case["system"] = candidate.system
+    case |= candidate.inputs | candidate.answer
+    if candidate.tools and candidate.tools != defaults.tool_entries:
+        case["tools"] = candidate.tools
+    return case
+
+
+def _validated(
+    case: Json, candidate: Candidate, defaults: _SuiteDefaults, used_ids: set[str], log: ImportLog
+) -> Json:
+    """Load the case as a suite of its own, and return it with an id that no other case has."""
     try:
         text = json.dumps({"cases": [case]}, ensure_ascii=False, allow_nan=False)
-        text = text.encode("utf-8", "replace").decode()  # half a surrogate pair is not text
-        suite = suite_from(parse_document(text, "case.json"), header.tools)
+        text = text.encode("utf-8", "replace").decode()  # UTF-8 cannot hold a lone surrogate.
+        suite = suite_from(parse_document(text, "case.json"), defaults.toolset)
     except InputError as error:
-        raise Unusable(" ".join(problem.message for problem in error.problems[:3])) from None
+        raise UnusableEntry(" ".join(problem.message for problem in error.problems[:3])) from None
     except ValueError:
-        raise Unusable("it holds NaN or Infinity, which JSON lacks.") from None
-    for warning in (each for each in suite.warnings if each.file == "case.json"):
-        if found.logged and warning.code == "rejected-expectation":
-            raise Unusable(warning.message)
-        if not found.logged:
-            account.warn(warning.message, found.file, found.line)
-    wanted = suite.cases[0].id
-    free = next(
-        each for n in count(1) if (each := wanted if n == 1 else f"{wanted}-{n}") not in ids
-    )
-    if free != wanted and "id" in case:
-        account.count("case", "with an id that another has, given a number", found.file, found.line)
-    ids.add(free)
-    return {"id": free, **json.loads(text)["cases"][0]} | {"id": free}
+        raise UnusableEntry("it holds NaN or Infinity, which JSON lacks.") from None
+    for warning in suite.warnings:
+        if warning.file != "case.json":
+            continue
+        if not candidate.logged:
+            log.warn(warning.message, candidate.file, candidate.line)
+        elif warning.code == "rejected-expectation":
+            raise UnusableEntry(warning.message)
+    case_id = _unused_id(suite.cases[0].id, used_ids)
+    if case_id != suite.cases[0].id and "id" in case:
+        note = "with an id that another has, given a number"
+        log.count("case", note, candidate.file, candidate.line)
+    used_ids.add(case_id)
+    # The id comes first among the keys, and replaces any id that the case had.
+    return {"id": case_id, **json.loads(text)["cases"][0]} | {"id": case_id}
 
 
-def _comment(drawn: Drawn) -> str:
-    found = drawn.candidate
-    place = Path(found.file).name + (f":{found.line}" if found.line else "")
+def _unused_id(wanted: str, used_ids: set[str]) -> str:
+    case_id, number = wanted, 1
+    while case_id in used_ids:
+        number += 1
+        case_id = f"{wanted}-{number}"
+    return case_id
+
+
+def _origin_comment(drawn: DrawnCase) -> str:
+    """Return a YAML comment that says where the case is from, and how else it was answered."""
+    candidate = drawn.candidate
+    place = Path(candidate.file).name + (f":{candidate.line}" if candidate.line else "")
     lines = [f"{place}, {drawn.times:,} times" if drawn.times > 1 else place]
-    for step, answer, times in drawn.others:
+    for step, answer, times in drawn.other_answers:
         calls = one_line_yaml(answer["expect"] if answer.keys() == {"expect"} else answer)
-        where = f" at step {step}" if "steps" in found.answer else ""
+        where = f" at step {step}" if "steps" in candidate.answer else ""
         lines.append(f"Answered {plural(times, 'time')}{where} with {shorten(calls, 300)}")
     return "".join(f"  # {printable(' '.join(line.split()))}\n" for line in lines)
 
 
-def _styled(entry: Json) -> Json:
-    """A case, a step or a turn, with tags and each call on one line."""
+def _with_inline_calls(entry: Json) -> Json:
+    """Mark the tags and each call of a case, step or history entry to be written on one line."""
 
     def style(key: str, value: Any) -> Any:
         if key in ("history", "steps"):
-            return list(map(_styled, value))
+            return list(map(_with_inline_calls, value))
         if key in ("expect", "calls"):
             return list(map(Inline, value))
         return Inline(value) if key in ("tags", "expect_any", "forbid") else value

@@ -11,8 +11,10 @@ from trains import TOOLS
 from whichtool.features.cases import suite as suite_writer
 
 SAMPLES = Path(__file__).parents[3] / "samples/logs"
-REQUESTS = sorted(p.name for p in SAMPLES.iterdir() if p.name.startswith(("o", "anthropic")))
-CONVERSATIONS = sorted(p.name for p in SAMPLES.glob("messages-*"))
+REQUESTS = sorted(
+    path.name for path in SAMPLES.iterdir() if path.name.startswith(("o", "anthropic"))
+)
+CONVERSATIONS = sorted(path.name for path in SAMPLES.glob("messages-*"))
 BOTH = [("find_trains", {"origin": {"$text": city}}) for city in ("York", "Hull")]
 REFUND = [("refund", {"ticket": "02134"})]
 
@@ -27,10 +29,10 @@ WORDS = {"type": "output_text", "text": "It is sunny."}
 OFFERED = [function("dig", depth={"type": "integer"}), function("sow"), function("mow")]
 
 
-def said(*made, text=None):
+def assistant(*tool_calls, text=None):
     calls = [
-        {"id": f"c{n}", "function": {"name": a, "arguments": json.dumps(b)}}
-        for n, (a, b) in enumerate(made)
+        {"id": f"c{n}", "function": {"name": name, "arguments": json.dumps(args)}}
+        for n, (name, args) in enumerate(tool_calls)
     ]
     return {"role": "assistant", "content": text} | ({"tool_calls": calls} if calls else {})
 
@@ -43,9 +45,12 @@ def result(text, call="c0"):
     return {"role": "tool", "tool_call_id": call, "content": text}
 
 
-def line(question, *made, text=None, before=(), **request):
+def line(question, *tool_calls, text=None, before=(), **request):
     request = {"messages": [*before, user(question)], "tools": OFFERED} | request
-    return {"request": request, "response": {"choices": [{"message": said(*made, text=text)}]}}
+    return {
+        "request": request,
+        "response": {"choices": [{"message": assistant(*tool_calls, text=text)}]},
+    }
 
 
 def calls_of(answers):
@@ -55,7 +60,7 @@ def calls_of(answers):
 @pytest.fixture
 def imported(write, cli):
     def run(lines, *flags):
-        text = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in lines)
+        text = "\n".join(entry if isinstance(entry, str) else json.dumps(entry) for entry in lines)
         done = cli("import", write("log.jsonl", text), "--out", "s.yaml", "--force", *flags)
         assert done.code == 0, done.err
         return whichtool.load_suite("s.yaml"), done
@@ -77,13 +82,15 @@ def test_every_library_s_record_of_the_same_requests_gives_the_same_cases(name, 
         ("You sell train tickets.", False)
     }
     assert all("unreviewed" in case.tags for case in suite.cases)
-    assert [(m.role, m.content, len(m.calls)) for m in suite.cases[1].history] == [
+    assert [
+        (message.role, message.content, len(message.calls)) for message in suite.cases[1].history
+    ] == [
         ("user", "Trains from York and from Hull?", 0),
         ("assistant", "", 2),
         ("tool", "09:00 from York", 0),
         ("tool", "09:00 from Hull", 0),
     ]
-    assert [m.content for m in suite.cases[4].history[2:]] == [
+    assert [message.content for message in suite.cases[4].history[2:]] == [
         "It is 02134.",
         "One moment.",
         "refunded",
@@ -95,29 +102,34 @@ def test_a_frameworks_messages_become_steps_that_they_pass(name, cli, write):
     refused = cli("import", SAMPLES / name, "--out", "s.yaml")
     assert (refused.code, "--tools" in refused.err) == (2, True)
     cli("import", SAMPLES / name, "--out", "s.yaml", "--tools", write("tools.yaml", TOOLS))
-    one, two = whichtool.load_suite("s.yaml").cases
-    assert (calls_of(one.expect), one.steps) == (BOTH, ())
-    assert [(calls_of(s.expect), s.user) for s in two.steps] == [([], "It is 02134."), (REFUND, "")]
+    first, second = whichtool.load_suite("s.yaml").cases
+    assert (calls_of(first.expect), first.steps) == (BOTH, ())
+    assert [(calls_of(step.expect), step.user) for step in second.steps] == [
+        ([], "It is 02134."),
+        (REFUND, ""),
+    ]
     lines = map(json.loads, (SAMPLES / name).read_text().splitlines())
-    replies = [each | {"case_id": case.id} for each, case in zip(lines, (one, two), strict=True)]
+    replies = [
+        entry | {"case_id": case.id} for entry, case in zip(lines, (first, second), strict=True)
+    ]
     assert whichtool.score_replies("s.yaml", replies).column("passed") == [True, True]
 
 
 def test_a_fine_tuning_conversation_is_cut_into_tasks(imported):
     messages = [
-        *(said(text="Welcome!"), user("Dig, then sow.")),
-        *(said(("dig", {"depth": 2}), ("mow", {})), result("short", "c1"), result("a hole")),
-        *(said(("sow", {})), result("sown"), said(text="Done.")),
-        *(user("Mow."), said(("dig", {})) | {"weight": 0}, result("oops")),
-        said(("mow", {})),
+        *(assistant(text="Welcome!"), user("Dig, then sow.")),
+        *(assistant(("dig", {"depth": 2}), ("mow", {})), result("short", "c1"), result("a hole")),
+        *(assistant(("sow", {})), result("sown"), assistant(text="Done.")),
+        *(user("Mow."), assistant(("dig", {})) | {"weight": 0}, result("oops")),
+        assistant(("mow", {})),
     ]
     suite, done = imported([{"messages": messages, "tools": OFFERED}])
-    one, two = suite.cases
-    assert [(len(step.expect[0]), step.results) for step in one.steps] == [
+    first, second = suite.cases
+    assert [(len(step.expect[0]), step.results) for step in first.steps] == [
         (2, ("a hole", "short")),
         (1, ()),
     ]
-    assert (two.question, calls_of(two.expect), two.history[-1].content) == (
+    assert (second.question, calls_of(second.expect), second.history[-1].content) == (
         "",
         [("mow", None)],
         "oops",
@@ -128,7 +140,9 @@ def test_a_fine_tuning_conversation_is_cut_into_tasks(imported):
 def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
     same = [line("Sow.", ("sow", {}))] * 2
     suite, done = imported([line("Go.", ("mow", {})), *[line("Go.", ("sow", {}))] * 2, *same])
-    assert [(c.question, calls_of(c.expect), "conflict" in c.tags) for c in suite.cases] == [
+    assert [
+        (case.question, calls_of(case.expect), "conflict" in case.tags) for case in suite.cases
+    ] == [
         ("Go.", [("sow", None)], True),
         ("Sow.", [("sow", None)], False),
     ]
@@ -136,19 +150,25 @@ def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
     assert "Answered 1 time with [{tool: mow}]" in Path("s.yaml").read_text()
 
 
-def talk(*messages):
+def conversation(*messages):
     return {"messages": messages, "tools": OFFERED}
 
 
 def test_conversations_that_share_a_greeting_are_cases_with_their_own_first_request(imported):
     asked = {"Sow.": "sow", "Mow.": "mow", "Dig.": "dig"}
     lines = [
-        talk(user("Hi"), said(text=f"Hello {n}."), user(question), said((asked[question], {})))
+        conversation(
+            user("Hi"),
+            assistant(text=f"Hello {n}."),
+            user(question),
+            assistant((asked[question], {})),
+        )
         for n, question in enumerate([*asked, "Sow."])
     ]
     suite, done = imported(lines)
     assert [
-        ([m.content for m in c.history], c.question, calls_of(c.expect)) for c in suite.cases
+        ([message.content for message in case.history], case.question, calls_of(case.expect))
+        for case in suite.cases
     ] == [
         ([], "Hi", []),
         (["Hi", "Hello 0."], "Sow.", [("sow", None)]),
@@ -161,24 +181,28 @@ def test_conversations_that_share_a_greeting_are_cases_with_their_own_first_requ
 
 
 def test_another_result_makes_another_case(imported):
-    start = user("Go."), said(("dig", {"depth": 2}))
-    wet = talk(*start, result("wet"), said(("sow", {})), result("sown"), said(("mow", {})))
-    suite, _ = imported([wet, talk(*start, result("dry"), said(("mow", {})))])
-    shared, one, other = suite.cases
+    start = user("Go."), assistant(("dig", {"depth": 2}))
+    wet = conversation(
+        *start, result("wet"), assistant(("sow", {})), result("sown"), assistant(("mow", {}))
+    )
+    suite, _ = imported([wet, conversation(*start, result("dry"), assistant(("mow", {})))])
+    shared, first, other = suite.cases
     assert (calls_of(shared.expect), shared.steps) == ([("dig", {"depth": 2})], ())
-    assert [(calls_of(s.expect), s.results) for s in one.steps] == [
+    assert [(calls_of(step.expect), step.results) for step in first.steps] == [
         ([("sow", None)], ("sown",)),
         ([("mow", None)], ()),
     ]
-    assert [m.content for m in other.history] == ["Go.", "", "dry"]
+    assert [message.content for message in other.history] == ["Go.", "", "dry"]
     assert other.history[1].calls[0].args == {"depth": 2}
     assert (calls_of(other.expect), other.tags) == ([("mow", None)], ("unreviewed", "after-result"))
 
 
 def test_the_commonest_answer_wins_at_a_later_step_and_a_shorter_copy_is_a_repeat(imported):
-    start = user("Go."), said(("dig", {}))
-    mow, sow = (talk(*start, result("a hole"), said((name, {}))) for name in ("mow", "sow"))
-    suite, done = imported([talk(*start), mow, sow, sow])
+    start = user("Go."), assistant(("dig", {}))
+    mow, sow = (
+        conversation(*start, result("a hole"), assistant((name, {}))) for name in ("mow", "sow")
+    )
+    suite, done = imported([conversation(*start), mow, sow, sow])
     (case,) = suite.cases
     assert [calls_of(step.expect) for step in case.steps] == [[("dig", None)], [("sow", None)]]
     assert "conflict" in case.tags
@@ -187,11 +211,17 @@ def test_the_commonest_answer_wins_at_a_later_step_and_a_shorter_copy_is_a_repea
 
 
 def test_what_follows_an_answer_that_lost_is_not_lost(imported):
-    dug = talk(user("Hi"), said(("dig", {})))
+    dug = conversation(user("Hi"), assistant(("dig", {})))
     suite, _ = imported(
-        [dug, dug, talk(user("Hi"), said(text="Yes?"), user("Sow."), said(("sow", {})))]
+        [
+            dug,
+            dug,
+            conversation(user("Hi"), assistant(text="Yes?"), user("Sow."), assistant(("sow", {}))),
+        ]
     )
-    assert [(c.question, calls_of(c.expect), "conflict" in c.tags) for c in suite.cases] == [
+    assert [
+        (case.question, calls_of(case.expect), "conflict" in case.tags) for case in suite.cases
+    ] == [
         ("Hi", [("dig", None)], True),
         ("Sow.", [("sow", None)], False),
     ]
@@ -214,7 +244,7 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (line("k") | {"response": "ChatCompletion(id='c')"}, "printed object"),
         (line("l") | {"response": '{"choices": [{"mess'}, "cut short"),
         (line("m", text='<tool_call>{"name": "sow"}</tool_call>'), "as text"),
-        (line("n", ("sow", {}), messages=[user("Sow."), said(text="I will")]), "prefill"),
+        (line("n", ("sow", {}), messages=[user("Sow."), assistant(text="I will")]), "prefill"),
         (line([{"type": "image_url"}], ("sow", {})), "image"),
         (line("f", ("sow", {}), tool_choice={"function": {"name": "sow"}}), "tool_choice"),
         (line("f", text="No.", function_call="none"), "tool_choice"),
@@ -227,16 +257,18 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (line("q") | {"response": {"output": [{"type": "web_search_call"}, WORDS]}}, "built-in"),
         ({"request": {"model": "m", "input": "r", "conversation": "conv_1"}}, "`conversation`"),
         (line("g", ("sow", {}), previous_response_id="r"), "previous_response_id"),
-        (line("h", ("sow", {}), before=[user("x"), said(("sow", {}))]), "no result"),
+        (line("h", ("sow", {}), before=[user("x"), assistant(("sow", {}))]), "no result"),
         (line("i", ("sow", {}), before=[{"role": "narrator"}]), "narrator"),
     ]
     suite, done = imported(
-        [*(each for each, _ in table), line("Sow \ud83d.", ("sow", {}))], "--json"
+        [*(entry for entry, _ in table), line("Sow \ud83d.", ("sow", {}))], "--json"
     )
     assert (len(suite.cases), done.json["left_out"]) == (1, len(table))
-    for number, (told, (_, cause)) in enumerate(zip(done.json["skipped"], table, strict=True), 1):
-        assert told.startswith(f"log.jsonl:{number}: left out")
-        assert cause in told
+    for number, (message, (_, cause)) in enumerate(
+        zip(done.json["skipped"], table, strict=True), 1
+    ):
+        assert message.startswith(f"log.jsonl:{number}: left out")
+        assert cause in message
 
 
 def test_the_commonest_prompt_and_tools_are_the_suites(imported):
@@ -245,7 +277,9 @@ def test_the_commonest_prompt_and_tools_are_the_suites(imported):
 
     lines = [under("B", "q", tools=OFFERED[:1]), under("A", "q"), under("A", "r")]
     suite, done = imported([*lines, under("Title this.", "s", tools=[])])
-    assert [(c.system, c.own_system, c.tools and len(c.tools)) for c in suite.cases] == [
+    assert [
+        (case.system, case.own_system, case.tools and len(case.tools)) for case in suite.cases
+    ] == [
         ("B", True, 1),
         ("A", False, None),
         ("A", False, None),
@@ -283,7 +317,7 @@ def test_free_text_is_matched_leniently_and_codes_exactly(
     suite, _ = imported([line("Find red shoes.", ("f", {name: logged}), tools=tools)])
     sent = ({} if value is None else {name: value} for value in (right, wrong))
     replies = [
-        {"case_id": suite.cases[0].id, "tool_calls": [{"name": "f", "args": a}]} for a in sent
+        {"case_id": suite.cases[0].id, "tool_calls": [{"name": "f", "args": args}]} for args in sent
     ]
     assert whichtool.score_replies(suite, replies).column("passed") == [True, False]
 
@@ -292,15 +326,15 @@ def test_a_sample_is_even_over_the_tools_whatever_the_order(imported):
     counts = {"dig": 60, "sow": 20, "mow": 2}
     lines = [line(f"{name} {n}", (name, {})) for name in counts for n in range(counts[name])]
     drawn = [
-        {case.question for case in imported(each, "--sample", 12, *seed)[0].cases}
-        for each, seed in ((lines, ()), (lines[::-1], ()), (lines, ("--seed", 1)))
+        {case.question for case in imported(log, "--sample", 12, *seed)[0].cases}
+        for log, seed in ((lines, ()), (lines[::-1], ()), (lines, ("--seed", 1)))
     ]
     assert Counter(question[:3] for question in drawn[0]) == {"dig": 5, "sow": 5, "mow": 2}
     assert drawn[0] == drawn[1] != drawn[2]
 
 
 def test_a_log_too_large_for_a_suite_is_sampled_and_says_so(imported, monkeypatch):
-    monkeypatch.setattr(suite_writer, "MOST_LOGGED", 4)
+    monkeypatch.setattr(suite_writer, "MAX_LOGGED_CASES", 4)
     suite, done = imported([line(f"q{n}", ("sow", {})) for n in range(9)])
     assert len(suite.cases) == 4
     assert "has 9 cases, too many" in done.err
@@ -316,7 +350,7 @@ def test_spans_without_content_say_how_to_get_it(cli, write):
 @pytest.mark.parametrize(
     ("name", "request_"),
     [
-        ("r.json", {"messages": [user("Sow."), said(("sow", {}))], "tools": OFFERED}),
+        ("r.json", {"messages": [user("Sow."), assistant(("sow", {}))], "tools": OFFERED}),
         ("r.jsonl", {"messages": [user("Sow.")], "tools": OFFERED}),
         (
             "r.json",
@@ -362,7 +396,7 @@ def test_a_call_is_read_beside_the_words_and_after_a_message_without_a_role(impo
     gemini = line("", ("sow", {}))
     gemini["request"] = {"contents": [{"parts": [{"text": "b"}]}], "tools": OFFERED}
     suite, done = imported([beside, gemini, line("c", ("sow", {}), tool_choice="required")])
-    assert [(c.question, calls_of(c.expect)) for c in suite.cases] == [
+    assert [(case.question, calls_of(case.expect)) for case in suite.cases] == [
         (question, [("sow", None)]) for question in "abc"
     ]
     assert "1 request whose `tool_choice` forced a call" in done.err

@@ -46,7 +46,9 @@ def test_tool_assertions_are_carried_over_and_everything_else_is_listed(cli, wri
     done = cli("import", write("p/promptfooconfig.yaml", CONFIG), "--out", "s.yaml", "--json").json
     suite = whichtool.load_suite("s.yaml")
     both = [("refund", None), ("find_trains", None)]
-    assert [(c.question, [(x.tool, x.args) for x in c.expect[0]]) for c in suite.cases] == [
+    assert [
+        (case.question, [(call.tool, call.args) for call in case.expect[0]]) for case in suite.cases
+    ] == [
         ('From "York"?', [("find_trains", {"guests": 2, "origin": {"$regex": "(?i).*york.*"}})]),
         ("Both please.", both),
         ("Do both.", both),
@@ -55,12 +57,12 @@ def test_tool_assertions_are_carried_over_and_everything_else_is_listed(cli, wri
     ]
     assert (suite.cases[0].id, suite.cases[0].system) == ("script", "It is Monday.")
     assert suite.cases[3].forbid == ("find_trains",)
-    said = [*done["skipped"], *done["warnings"]]
+    messages = [*done["skipped"], *done["warnings"]]
     lines = {3: "prompt", 5: "provider", 7: "extensions", 20: "llm-rubric"}
     lines |= {27: "which tool", 28: "'ask' is undefined", 31: "is code"}
-    assert len(said) == len(lines)
+    assert len(messages) == len(lines)
     for number, cause in lines.items():
-        assert any(f"yaml:{number}: " in each and cause in each for each in said)
+        assert any(f"yaml:{number}: " in message and cause in message for message in messages)
 
 
 SUBTLE = """\
@@ -80,8 +82,12 @@ def test_variables_are_filled_in_and_doubtful_assertions_are_named(cli, write):
     tools = write("tools.yaml", TOOLS)
     done = cli("import", write("p.yaml", SUBTLE), "--out", "s.yaml", "--tools", tools)
     cases = whichtool.load_suite("s.yaml").cases
-    assert [c.question for c in cases] == ["Money back.", "Refund T1.", "Is {{ odd }} a ticket?"]
-    assert [(x.tool, x.args) for x in cases[0].expect[0]] == [("refund", {"ticket": "T1"})]
+    assert [case.question for case in cases] == [
+        "Money back.",
+        "Refund T1.",
+        "Is {{ odd }} a ticket?",
+    ]
+    assert [(call.tool, call.args) for call in cases[0].expect[0]] == [("refund", {"ticket": "T1"})]
     for cause in ("read as the tool", "`weight: 0`", "already checks `ticket`"):
         assert cause in done.err
 

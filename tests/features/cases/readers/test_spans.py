@@ -23,7 +23,7 @@ def cut(span, *lost):
     """As the SDK leaves it: OTLP counts what was dropped, and a console export is just full."""
     given = span["attributes"]
     if isinstance(given, list):
-        kept = [each for each in given if not each["key"].startswith(lost)]
+        kept = [attribute for attribute in given if not attribute["key"].startswith(lost)]
         return span | {"attributes": kept, "droppedAttributesCount": len(given) - len(kept)}
     kept = {key: value for key, value in given.items() if not key.startswith(lost)}
     return span | {"attributes": kept | {f"app.{n}": n for n in range(128 - len(kept))}}

@@ -49,8 +49,13 @@ def load(cli, write, train_files):
 
 def cases():
     return [
-        (c.id, c.question, [[(x.tool, x.args) for x in answer] for answer in c.expect], c.tags)
-        for c in whichtool.load_suite("out/s.yaml").cases
+        (
+            case.id,
+            case.question,
+            [[(call.tool, call.args) for call in answer] for answer in case.expect],
+            case.tags,
+        )
+        for case in whichtool.load_suite("out/s.yaml").cases
     ]
 
 
@@ -209,7 +214,10 @@ def test_a_log_of_calls_says_that_its_tool_column_is_not_read(load):
 
 def test_between_tabs_a_cell_may_start_with_a_quote_of_its_own(load):
     asked = ['"Big" trains?', '"Open quote', '"Two\r\nlines, ""quoted"""', "Café"]
-    load("t.tsv", "\r\n".join(["question\ttool", *(f"{each}\trefund" for each in asked)]).encode())
+    load(
+        "t.tsv",
+        "\r\n".join(["question\ttool", *(f"{question}\trefund" for question in asked)]).encode(),
+    )
     assert [case[1] for case in cases()] == [*asked[:2], 'Two\nlines, "quoted"', "Café"]
     assert "# t.tsv:6\n" in Path("out/s.yaml").read_text("utf-8")
 

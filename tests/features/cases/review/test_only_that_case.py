@@ -64,7 +64,7 @@ def yaml_case(rng, n, indent):
 
 
 def suite_parts(rng):
-    """The text before each case, the case, and so on."""
+    """Return a random suite's text in parts: the odd ones are cases, the even ones lie between."""
     indent = rng.choice(["", "  ", "    "])
     parts = [HEAD]
     for n in range(4):
@@ -115,9 +115,9 @@ def test_a_decision_changes_its_case_and_nothing_else(seed, write, monkeypatch):
         )
         assert ("\r" in before) == ("\r" in now) == (now.count("\r\n") == now.count("\n"))
         new = whichtool.load_suite(file).cases
-        ignored = [{"line", "expect", "tags"} if each == n else {"line"} for each in range(4)]
-        for a, b, exclude in zip(old, new, ignored, strict=True):
-            assert a.model_dump(exclude=exclude) == b.model_dump(exclude=exclude)
+        ignored = [{"line", "expect", "tags"} if index == n else {"line"} for index in range(4)]
+        for old_case, new_case, exclude in zip(old, new, ignored, strict=True):
+            assert old_case.model_dump(exclude=exclude) == new_case.model_dump(exclude=exclude)
         assert "unreviewed" not in new[n].tags
         assert ("accepted-from:recorded" in new[n].tags) == (action != "keep")
         if action != "accept":

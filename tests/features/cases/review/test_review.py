@@ -27,7 +27,7 @@ RIGHT = {
 
 @pytest.fixture
 def record(train_files):
-    """A run in `run`, where model `a` answers as told and model `b` as told or else as `a`."""
+    """Record a run in which models `a` and `b` give these answers. `b` defaults to `a`."""
 
     def make(a, b=None, base=RIGHT, out="run"):
         models = {"a": base | a, "b": base | a | (b or {})}
@@ -37,7 +37,7 @@ def record(train_files):
     return make
 
 
-def text():
+def suite_text():
     return Path("suite.yaml").read_text()
 
 
@@ -45,7 +45,7 @@ def test_cases_that_all_fail_alike_come_first_and_unreviewed_ones_last(record, c
     write("suite.yaml", SUITE.replace("[dates]", "[unreviewed]"))
     record({"thanks": call("refund", ticket="1"), "hull": NO_CALL}, {"hull": RIGHT["hull"]})
     cases = cli("review", "run", "--json").json["cases"]
-    assert [(c["id"], c["line"], c["unanimous"]) for c in cases] == [
+    assert [(case["id"], case["line"], case["unanimous"]) for case in cases] == [
         ("thanks", 16, True),
         ("hull", 10, False),
         ("first", 4, False),
@@ -60,14 +60,14 @@ def test_accepting_changes_only_the_argument_that_differed_and_tags_the_case(rec
     record(answer, {"first": FIRST})
     assert cli("review", "run", "--accept", "first").code == 0
     wanted = SUITE.replace("03-02", "03-03").replace("[dates]", "[dates, 'accepted-from:a']")
-    assert text().replace("'2027-03-03'", "2027-03-03") == wanted
+    assert suite_text().replace("'2027-03-03'", "2027-03-03") == wanted
     assert all(record(answer, out="again").column("passed"))
 
 
 def test_accepting_both_keeps_the_old_answer_as_it_was_typed(record):
     record({"refund": NO_CALL})
     whichtool.review("run", also_accept=["refund"])
-    assert "expect_any: [{tool: refund, args: {ticket: 02134}}, []]" in text()
+    assert "expect_any: [{tool: refund, args: {ticket: 02134}}, []]" in suite_text()
     assert all(record({}, {"refund": NO_CALL}, out="again").column("passed"))
 
 
@@ -77,7 +77,7 @@ def test_keeping_marks_a_case_as_reviewed(record, cli, write):
     done = cli("review", "run", "--keep", "thanks", "--json").json
     assert done["cases"] == []
     assert done["decided"] == [{"id": "thanks", "action": "keep", "file": "suite.yaml"}]
-    assert text() == SUITE
+    assert suite_text() == SUITE
     assert whichtool.review("run").cases == ()
 
 
@@ -94,7 +94,7 @@ def test_keeping_marks_a_case_as_reviewed(record, cli, write):
 def test_an_invalid_answer_is_refused_and_with_it_the_whole_command(answer, cause, record, cli):
     record({"refund": answer, "hull": NO_CALL})
     done = cli("review", "run", "--accept", "hull", "--accept", "refund")
-    assert (done.code, text()) == (2, SUITE)
+    assert (done.code, suite_text()) == (2, SUITE)
     assert cause in done.err
 
 
@@ -103,7 +103,7 @@ def test_a_case_edited_since_the_run_is_refused_but_one_that_moved_is_not(record
     edited = "# A note.\n" + SUITE.replace("Refund 02134.", "Refund 02134, please.")
     write("suite.yaml", edited)
     done = cli("review", "run", "--accept", "refund")
-    assert (done.code, text()) == (2, edited)
+    assert (done.code, suite_text()) == (2, edited)
     assert done.err.startswith("suite.yaml:14: refund is not changed: it was edited")
     assert cli("review", "run", "--accept", "hull").code == 0
     assert "edited" in cli("review", "run", "--accept", "hull").err
@@ -114,9 +114,9 @@ def test_an_anchor_that_another_case_uses_is_not_changed(record, cli, write):
     write("suite.yaml", shared := shared.replace("expect: []", "expect: *t"))
     record({"hull": NO_CALL})
     assert "anchor" in cli("review", "run", "--accept", "hull").err
-    assert text() == shared
+    assert suite_text() == shared
     assert cli("review", "run", "--also-accept", "hull", "--accept", "thanks").code == 0
-    assert "expect_any: [&t find_trains, []]" in text()
+    assert "expect_any: [&t find_trains, []]" in suite_text()
 
 
 def test_equally_common_answers_must_be_told_apart(record, cli):
@@ -148,7 +148,9 @@ def test_the_step_that_failed_is_the_one_that_changes(record, cli, write):
     assert "later steps" in cli("review", "early", "--accept", "task").err
     record(task(call("find_trains", origin="York"), call("refund", ticket="T2")), base={})
     assert cli("review", "run", "--accept", "task").code == 0
-    assert text().endswith(STEPS[STEPS.index("    steps") :].replace("ticket: T1", "ticket: T2"))
+    assert suite_text().endswith(
+        STEPS[STEPS.index("    steps") :].replace("ticket: T1", "ticket: T2")
+    )
 
 
 def test_a_renaming_variants_answer_is_accepted_under_the_suites_names(
@@ -187,7 +189,7 @@ def test_in_a_terminal_each_case_takes_one_key(record, cli, monkeypatch):
     done = cli("review", "run")
     assert "Reviewed 2 of 4 cases" in done.out
     cases = whichtool.load_suite("suite.yaml").cases
-    assert [json.dumps([len(answer) for answer in c.expect]) for c in cases] == [
+    assert [json.dumps([len(answer) for answer in case.expect]) for case in cases] == [
         "[0]",
         "[1, 0]",
         "[1]",
@@ -223,7 +225,7 @@ def test_the_suite_above_the_run_is_edited_and_not_its_twin_here(record, cli, wr
     monkeypatch.chdir("twin")
     done = cli("review", "../run", "--accept", "hull")
     assert done.out == f"Accepted the model's answer for hull in {Path('../suite.yaml')}.\n"
-    assert (text(), "accepted-from" in Path("../suite.yaml").read_text()) == (SUITE, True)
+    assert (suite_text(), "accepted-from" in Path("../suite.yaml").read_text()) == (SUITE, True)
 
 
 def test_another_suite_of_that_name_above_the_run_is_passed_over(record, cli, write):
@@ -237,7 +239,7 @@ def test_an_old_copy_of_the_tools_is_named_with_a_command_that_mends_it(train_fi
     options = whichtool.Options(out="run", tools=["live.yaml"])
     whichtool.score_replies("suite.yaml", [{"case_id": "thanks"} | call("wave")], options)
     refused = cli("review", "run", "--accept", "thanks")
-    assert (refused.code, text()) == (2, SUITE)
+    assert (refused.code, suite_text()) == (2, SUITE)
     assert "but not those in tools.yaml" in refused.err
     assert cli(*refused.err.split("`")[1].replace("SOURCE", "live.yaml").split()[1:]).code == 0
     assert cli("review", "run", "--accept", "thanks").code == 0

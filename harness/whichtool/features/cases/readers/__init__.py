@@ -1,1 +1,5 @@
-"""Readers of logs, traces, tables and benchmarks."""
+"""Readers of the file formats that cases are imported from.
+
+To add a format, write a module here that defines a `CaseReader` (see `base.py`), and add it to
+`READERS` in `registry.py`.
+"""

@@ -1,6 +1,10 @@
-"""A promptfoo config as cases. Whatever is not carried over is named, with its line."""
+"""Reads a promptfoo config as cases.
+
+Anything that is not carried over is reported with its line. No code that the config names is run.
+"""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import StringIO
@@ -8,8 +12,16 @@ from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-from whichtool.features.cases.readers.assertions import Expectation
-from whichtool.features.cases.readers.found import Candidate, ImportLog, Unusable
+from whichtool.features.cases.readers.base import (
+    YAML_SUFFIXES,
+    Candidate,
+    CaseReader,
+    ImportLog,
+    Preview,
+    ReadContext,
+    UnusableEntry,
+)
+from whichtool.features.cases.readers.promptfoo_assertions import ExpectationBuilder
 from whichtool.schemas.walk import resolve
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
@@ -23,117 +35,152 @@ from whichtool.wire.history import asked_in
 from whichtool.wire.recorded import UnknownForm
 from whichtool.wire.untyped import find, mapping, parse_json, sequence
 
-_FILE = "file://"
-_MOST_EXPANSIONS = 1000
-_READ = {"prompts", "providers", "targets", "tests", "defaultTest", "assertionTemplates"}
-_READ_IN_TEST = {"vars", "assert", "description", "options"}
+_FILE_PREFIX = "file://"
+_MAX_EXPANSIONS = 1000
+_SUPPORTED_KEYS = {"prompts", "providers", "targets", "tests", "defaultTest", "assertionTemplates"}
+_SUPPORTED_TEST_KEYS = {"vars", "assert", "description", "options"}
+_TESTS_OR_PROMPTS = re.compile(r"""^\W*(tests|prompts)["']?\s*:""", re.MULTILINE)
 
 
-def is_promptfoo(data: Any) -> bool:
+def _recognizes(preview: Preview) -> bool:
+    if preview.suffix in YAML_SUFFIXES:
+        # The search avoids parsing a large file of tools twice.
+        if not _TESTS_OR_PROMPTS.search(read_text(preview.file)):
+            return False
+        return _is_config(read_document(preview.file).data)
+    if preview.columns or not preview.is_single_document:
+        return False
+    return any(map(_is_config, preview.values))
+
+
+def _is_config(data: Any) -> bool:
     return len(mapping(data).keys() & {"tests", "prompts", "providers", "targets"}) > 1
 
 
-def read_promptfoo(file: str, tools: Sequence[Tool], account: ImportLog) -> Iterator[Candidate]:
+def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     from jinja2 import StrictUndefined
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
     # promptfoo's templates are Nunjucks, which is a port of Jinja.
     templates = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
     templates.filters["dump"] = lambda value: literal(value, 10**9)
-    return _Config(read_document(file), account, templates).candidates(tools)
+    return _Config(read_document(file), context.log, templates).candidates(context.tools)
+
+
+READER = CaseReader(_recognizes, _read)
 
 
 def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 class _Config:
-    def __init__(self, doc: Document, account: ImportLog, templates: Any) -> None:
-        self.doc, self.account, self.templates = doc, account, templates
+    """A promptfoo config, and the files that it refers to."""
+
+    def __init__(self, doc: Document, log: ImportLog, templates: Any) -> None:
+        self.doc, self.log, self.templates = doc, log, templates
         self.base = Path(doc.file).parent
 
-    def drop(self, what: str, why: str, at: Problem) -> None:
-        self.account.warn(f"not carried over: {what}: {why}.", at.file, at.line)
+    def warn_dropped(self, what: str, reason: str, location: Problem) -> None:
+        """Warn that something is not carried over. Only the file and line of `location` count."""
+        self.log.warn(f"not carried over: {what}: {reason}.", location.file, location.line)
 
-    def candidates(self, given: Sequence[Tool]) -> Iterator[Candidate]:
+    def candidates(self, given_tools: Sequence[Tool]) -> Iterator[Candidate]:
         doc = self.doc
         for key in doc.data:
-            if key not in (*_READ, "description", "$schema"):
-                self.drop(f"`{key}`", "a suite has nothing like it", doc.problem([key], ""))
+            if key not in (*_SUPPORTED_KEYS, "description", "$schema"):
+                self.warn_dropped(f"`{key}`", "a suite has nothing like it", doc.problem([key], ""))
         tools, prompt = self.tools(), self.prompt()
-        named = (find([mapping(t.get("function")), t], str, "name") for t in tools)
-        names = {tool.name for tool in given} or set(named)
-        default = doc.part(["defaultTest"])
-        if isinstance(default.data, str):
-            default = read_document(self.path(default.data))
+        own_names = (find([mapping(tool.get("function")), tool], str, "name") for tool in tools)
+        tool_names = {tool.name for tool in given_tools} or set(own_names)
+        default_test = doc.part(["defaultTest"])
+        if isinstance(default_test.data, str):
+            default_test = read_document(self.resolve_path(default_test.data))
         for test in self.tests(doc.part(["tests"])):
-            at = test.problem([], "")
+            location = test.problem([], "")
             try:
-                for values in self.expansions(default, test):
-                    asked, system = self.asked(prompt, values)
-                    answer = self.answer(default, test, values, names)
+                for variables in self.variable_sets(default_test, test):
+                    inputs, system = self.inputs_and_system(prompt, variables)
+                    answer = self.answer(default_test, test, variables, tool_names)
                     if isinstance(label := test.data.get("description"), str) and label.strip():
-                        asked = {"id": label.strip()} | asked
-                    yield Candidate(test.file, at.line, asked, answer, [], system, tools)
-            except (Unusable, UnknownForm, ProviderError, InputError) as error:
-                self.account.skip(error, test.file, at.line)
+                        inputs = {"id": label.strip()} | inputs
+                    yield Candidate(test.file, location.line, inputs, answer, [], system, tools)
+            except (UnusableEntry, UnknownForm, ProviderError, InputError) as error:
+                self.log.skip(error, test.file, location.line)
 
-    def path(self, reference: str) -> Path:
-        path = resolve_from(self.base, reference.removeprefix(_FILE))
+    def resolve_path(self, reference: str) -> Path:
+        path = resolve_from(self.base, reference.removeprefix(_FILE_PREFIX))
         if path.suffix.partition(":")[0] in (".py", ".js", ".mjs", ".cjs", ".ts"):
             message = f"{literal(reference)} is code, which whichtool does not run. Inline it."
             raise InputError(message)
         return path
 
-    def loaded(self, value: Any) -> Any:
-        """What a `file://` reference holds. Any other value is itself."""
-        if not isinstance(value, str) or not value.startswith(_FILE):
+    def dereference(self, value: Any) -> Any:
+        """Return the contents of a `file://` reference, or any other value as it is."""
+        if not isinstance(value, str) or not value.startswith(_FILE_PREFIX):
             return value
-        path = self.path(value)
+        path = self.resolve_path(value)
         is_data = path.suffix in (".yaml", ".yml", ".json")
         return read_document(path).data if is_data else read_text(path).strip()
 
     def tools(self) -> list[Json]:
+        """Return the tools of the first provider that has any."""
         key = "providers" if "providers" in self.doc.data else "targets"
-        found: list[Json] = []
+        first_tools: list[Json] = []
         for index, entry in enumerate(_as_list(self.doc.data.get(key))):
-            at = self.doc.problem([key, index], "")
-            self.drop("a provider and its settings", "name the model with `run -m`", at)
+            location = self.doc.problem([key, index], "")
+            self.warn_dropped(
+                "a provider and its settings", "name the model with `run -m`", location
+            )
             try:
-                provider = mapping(self.loaded(entry))
+                provider = mapping(self.dereference(entry))
                 config = find([provider, *map(mapping, provider.values())], dict, "config") or {}
                 listing = _as_list(config.get("tools", config.get("functions")))
-                files = (mapping(x).get("tools", x) for x in map(self.loaded, listing))
-                tools = [mapping(tool) for each in files for tool in _as_list(each)]
+                files = (
+                    mapping(loaded).get("tools", loaded)
+                    for loaded in map(self.dereference, listing)
+                )
+                tools = [mapping(tool) for contents in files for tool in _as_list(contents)]
             except InputError as error:
-                self.drop("this provider's tools", str(error).rstrip("."), at)
+                self.warn_dropped("this provider's tools", str(error).rstrip("."), location)
                 continue
-            if found and tools and tools != found:
-                self.drop("this provider's tools", "the first provider's are used", at)
-            found = found or tools
-        return found
+            if first_tools and tools and tools != first_tools:
+                self.warn_dropped(
+                    "this provider's tools", "the first provider's are used", location
+                )
+            first_tools = first_tools or tools
+        return first_tools
 
     def prompt(self) -> Any:
+        """Return the first prompt, as a template or a list of messages."""
         given = self.doc.data.get("prompts", "{{prompt}}")
         is_labelled = isinstance(given, dict) and not given.keys() & {"raw", "id"}
         prompts = list(given) if is_labelled else _as_list(given)
         for index in range(1, len(prompts)):
-            at = self.doc.problem(["prompts", index], "")
-            self.drop("this prompt", "the first is used. Compare prompts with `system:FILE`", at)
+            location = self.doc.problem(["prompts", index], "")
+            self.warn_dropped(
+                "this prompt", "the first is used. Compare prompts with `system:FILE`", location
+            )
         prompt = next(iter(prompts), "{{prompt}}")
         if isinstance(prompt, dict):
             prompt = prompt.get("raw", prompt.get("id"))
         if not isinstance(prompt, str):
             return prompt
-        is_path = prompt.startswith(_FILE) or prompt.endswith((".txt", ".json", ".yaml", ".md"))
-        if not is_path or (" " in prompt and not prompt.startswith(_FILE)):
+        is_path = prompt.startswith(_FILE_PREFIX) or prompt.endswith(
+            (".txt", ".json", ".yaml", ".md")
+        )
+        if not is_path or (" " in prompt and not prompt.startswith(_FILE_PREFIX)):
             return prompt
-        path = self.path(prompt)
+        path = self.resolve_path(prompt)
         if path.suffix in (".yaml", ".yml"):
             return read_document(path).data
         text, *others = read_text(path).replace("\r\n", "\n").split("\n---\n")
         if others:
-            self.drop("the prompts after `---`", "the first is used", Problem("", str(path)))
+            self.warn_dropped(
+                "the prompts after `---`", "the first is used", Problem("", str(path))
+            )
         return text.strip()
 
     def tests(self, listing: Document) -> Iterator[Document]:
@@ -142,12 +189,12 @@ class _Config:
                 yield listing.part([index])
                 continue
             try:
-                path = self.path(str(entry))
+                path = self.resolve_path(str(entry))
                 matches = sorted(path.parent.glob(path.name)) if "*" in path.name else []
-                for each in matches or [path]:
-                    yield from self.tests_in(each)
+                for match in matches or [path]:
+                    yield from self.tests_in(match)
             except InputError as error:
-                self.account.skip(error, listing.file, listing.line([index]))
+                self.log.skip(error, listing.file, listing.line([index]))
 
     def tests_in(self, path: Path) -> Iterator[Document]:
         if path.suffix == ".csv":
@@ -158,92 +205,106 @@ class _Config:
                 if isinstance(data, dict):
                     yield Document(str(path), data)
                 else:
-                    self.account.skip(fault or "it is not a JSON object.", str(path), line)
+                    self.log.skip(fault or "it is not a JSON object.", str(path), line)
         else:
             doc = read_document(path)
             for index, entry in enumerate(_as_list(doc.data)):
                 if isinstance(entry, dict):
                     yield doc.part([index])
                 else:
-                    self.account.skip("it is not a test.", doc.file, doc.line([index]))
+                    self.log.skip("it is not a test.", doc.file, doc.line([index]))
 
-    def expansions(self, default: Document, test: Document) -> list[Json]:
-        """A variable with a list of texts makes a test for each."""
-        values: Json = {}
-        for each in (default, test):
-            values |= mapping(self.loaded(mapping(each.data).get("vars")))
-            options = mapping(mapping(each.data).get("options"))
-            unread = [key for key in mapping(each.data) if key not in _READ_IN_TEST]
-            unread += [f"options.{key}" for key in options if key != "transform"]
-            if unread:
-                self.drop(
-                    listed(f"`{key}`" for key in unread),
-                    "a case has nothing like it",
-                    each.problem([], ""),
-                )
+    def variable_sets(self, default_test: Document, test: Document) -> list[Json]:
+        """Return each combination of a test's variables. A list of texts makes a test of each."""
+        variables: Json = {}
+        for source in (default_test, test):
+            variables |= mapping(self.dereference(mapping(source.data).get("vars")))
+            self.warn_of_unsupported_keys(source)
         choices = (
-            map(self.loaded, value if sequence(value) and isinstance(value[0], str) else [value])
-            for value in values.values()
+            map(
+                self.dereference,
+                value if sequence(value) and isinstance(value[0], str) else [value],
+            )
+            for value in variables.values()
         )
-        found = list(islice(product(*choices), _MOST_EXPANSIONS + 1))
-        if len(found) > _MOST_EXPANSIONS:
-            raise Unusable(f"its variables make more than {_MOST_EXPANSIONS:,} tests. Split it.")
-        return [self.filled(dict(zip(values, each, strict=True))) for each in found]
+        combinations = list(islice(product(*choices), _MAX_EXPANSIONS + 1))
+        if len(combinations) > _MAX_EXPANSIONS:
+            raise UnusableEntry(
+                f"its variables make more than {_MAX_EXPANSIONS:,} tests. Split it."
+            )
+        return [
+            self.render_variables(dict(zip(variables, values, strict=True)))
+            for values in combinations
+        ]
 
-    def filled(self, values: Json) -> Json:
-        """A variable may name others. Braces that name none are the user's own text."""
-        for name, value in values.items():
-            with suppress(Unusable):
-                values[name] = self.rendered(value, values)
-        return values
+    def warn_of_unsupported_keys(self, test: Document) -> None:
+        options = mapping(mapping(test.data).get("options"))
+        keys = [key for key in mapping(test.data) if key not in _SUPPORTED_TEST_KEYS]
+        keys += [f"options.{key}" for key in options if key != "transform"]
+        if keys:
+            names = listed(f"`{key}`" for key in keys)
+            self.warn_dropped(names, "a case has nothing like it", test.problem([], ""))
 
-    def rendered(self, value: Any, values: Json) -> Any:
+    def render_variables(self, variables: Json) -> Json:
+        """Fill in variables that refer to others. Braces that name no variable stay as text."""
+        for name, value in variables.items():
+            with suppress(UnusableEntry):
+                variables[name] = self.render(value, variables)
+        return variables
+
+    def render(self, value: Any, variables: Json) -> Any:
         if isinstance(value, list):
-            return [self.rendered(each, values) for each in value]
+            return [self.render(item, variables) for item in value]
         if isinstance(value, dict):
-            return {key: self.rendered(each, values) for key, each in value.items()}
+            return {key: self.render(item, variables) for key, item in value.items()}
         if not isinstance(value, str) or not ("{{" in value or "{%" in value):
             return value
         try:
-            return self.templates.from_string(value).render(values)
-        except Exception as error:  # a template can raise anything
-            raise Unusable(f"the template {literal(value, 60)} fails: {error}") from None
+            return self.templates.from_string(value).render(variables)
+        except Exception as error:  # A template can raise any exception.
+            raise UnusableEntry(f"the template {literal(value, 60)} fails: {error}") from None
 
-    def asked(self, prompt: Any, values: Json) -> tuple[Json, str]:
-        """The history and question, and the system prompt."""
+    def inputs_and_system(self, prompt: Any, variables: Json) -> tuple[Json, str]:
+        """Render the prompt, and return its history and question, and its system prompt."""
         if isinstance(prompt, str):
             prompt = sequence(parse_json(prompt)) or prompt
-        prompt = self.rendered(prompt, values)
+        prompt = self.render(prompt, variables)
         if isinstance(prompt, str):
             prompt = sequence(parse_json(prompt)) or [{"role": "user", "content": prompt}]
         return asked_in(_as_list(prompt))
 
-    def answer(self, default: Document, test: Document, values: Json, names: set[str]) -> Json:
-        expectation = Expectation(names)
-        options = [mapping(mapping(each.data).get("options")) for each in (test, default)]
-        for each in (default, test):
-            for index, entry in enumerate(sequence(mapping(each.data).get("assert"))):
-                check = mapping(resolve(mapping(entry).get("$ref"), self.doc.data) or entry)
-                kind, at = str(check.get("type")), each.problem(["assert", index], "")
-                transform = find([check, *options], str, "transform") or ""
+    def answer(
+        self, default_test: Document, test: Document, variables: Json, tool_names: set[str]
+    ) -> Json:
+        builder = ExpectationBuilder(tool_names)
+        options = [mapping(mapping(source.data).get("options")) for source in (test, default_test)]
+        for source in (default_test, test):
+            for index, entry in enumerate(sequence(mapping(source.data).get("assert"))):
+                assertion = mapping(resolve(mapping(entry).get("$ref"), self.doc.data) or entry)
+                kind, location = str(assertion.get("type")), source.problem(["assert", index], "")
+                transform = find([assertion, *options], str, "transform") or ""
                 try:
-                    if check.get("weight") == 0:
-                        raise Unusable("with `weight: 0` it decides nothing")
-                    value = self.rendered(check.get("value"), values)
-                    value = [*map(self.loaded, value)] if sequence(value) else self.loaded(value)
-                    expectation.add(kind, value, transform, check.get("threshold"))
-                except (Unusable, InputError) as error:
-                    self.drop(f"the assertion `{kind}`", str(error).rstrip("."), at)
-                while expectation.losses:
-                    self.drop(f"part of `{kind}`", expectation.losses.pop(), at)
-        answer = expectation.answer()
-        for loss in expectation.losses:
-            self.drop("part of the assertions", loss, test.problem([], ""))
+                    if assertion.get("weight") == 0:
+                        raise UnusableEntry("with `weight: 0` it decides nothing")
+                    value = self.render(assertion.get("value"), variables)
+                    value = (
+                        [*map(self.dereference, value)]
+                        if sequence(value)
+                        else self.dereference(value)
+                    )
+                    builder.add(kind, value, transform, assertion.get("threshold"))
+                except (UnusableEntry, InputError) as error:
+                    self.warn_dropped(f"the assertion `{kind}`", str(error).rstrip("."), location)
+                while builder.losses:
+                    self.warn_dropped(f"part of `{kind}`", builder.losses.pop(), location)
+        answer = builder.answer()
+        for loss in builder.losses:
+            self.warn_dropped("part of the assertions", loss, test.problem([], ""))
         return answer
 
 
 def _row_as_test(row: Json) -> Json:
-    """Columns are variables, but for `__expected`, which holds `TYPE:VALUE`."""
+    """Convert a CSV row. Each column is a variable, but `__expected` holds `TYPE:VALUE`."""
     test: Json = {"vars": {}, "assert": []}
     for key, value in row.items():
         if not str(key).startswith("__"):

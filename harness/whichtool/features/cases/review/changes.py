@@ -1,10 +1,12 @@
-"""What a decision changes in a case, and in its text."""
+"""Works out what a decision changes in a case, and makes that change in the text of its suite."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from whichtool.features.cases.observed import accepted_value, escape
-from whichtool.features.cases.review.types import Decision
+from whichtool.features.cases.expectations import accepted_value
+from whichtool.features.cases.readers.base import escape_key
+from whichtool.features.cases.review.items import Decision
 from whichtool.features.cases.suite import CONFLICT
 from whichtool.schemas.walk import MISSING
 from whichtool.scoring.assignment import assign
@@ -13,22 +15,22 @@ from whichtool.scoring.steps import taken_steps
 from whichtool.types.base import Json
 from whichtool.types.score import Score
 from whichtool.types.suite import UNREVIEWED, Answers, Case, ExpectedCall
-from whichtool.util.editing import Editor, Span
+from whichtool.util.editing import Editor, TextSpan
 from whichtool.util.text import digest
 
 ACCEPTED_FROM = "accepted-from:"
 _ABSENT = {"$absent": True}
 
 
-class Refusal(Exception):
-    """Why a decision cannot be carried out."""
+class EditRefused(Exception):
+    """A decision cannot be applied. The message gives the reason."""
 
 
 @dataclass(frozen=True)
-class Change:
+class CaseChange:
     tags: tuple[str, ...]
     step: int
-    """The index of the step that changes. 0 for a case without steps."""
+    """The index of the step that changes, which is 0 for a case without steps."""
     old: Answers
     new: Answers
 
@@ -37,92 +39,128 @@ def answers_at(case: Case, step: int) -> Answers:
     return case.steps[step].expect if case.steps else case.expect
 
 
-def change_for(decision: Decision, case: Case, score: Score | None, schemas: Json) -> Change:
-    """`case` is as the file has it, with its `check` set. `score` is the accepted answer's."""
+def change_for(decision: Decision, case: Case, score: Score | None, schemas: Json) -> CaseChange:
+    """Work out what the decision changes.
+
+    `case` is the case as the file has it now, with its `check` set. `score` is the score of the
+    accepted answer.
+    """
     answer = decision.answer
-    settled = (UNREVIEWED, CONFLICT) if UNREVIEWED in case.tags else ()
-    tags = [tag for tag in case.tags if tag not in settled]
+    removed_tags = (UNREVIEWED, CONFLICT) if UNREVIEWED in case.tags else ()
+    tags = [tag for tag in case.tags if tag not in removed_tags]
     tags += [ACCEPTED_FROM + model for model in answer.models] if answer else []
     step = (answer.step or 1) - 1 if answer else 0
     old = new = answers_at(case, step)
     if answer and score and not answer.passed:
         closest = old[taken_steps(case, score)[step]]
-        made = _as_expected(score, len(score.calls) - len(answer.calls), case, schemas)
+        new_calls = _expected_calls(score, len(score.calls) - len(answer.calls), case, schemas)
         is_last = step + 1 >= len(case.steps)
-        if not is_last and [c.tool for c in closest] != [c.tool for c in made]:
-            raise Refusal(
+        if not is_last and [call.tool for call in closest] != [call.tool for call in new_calls]:
+            raise EditRefused(
                 f"step {step + 1} would then call other tools, and the later steps build on its "
                 "result. Edit it by hand"
             )
-        new = (made,) if decision.action == "accept" else (*old, made)
-    return Change(tuple(dict.fromkeys(tags)), step, old, new)
+        new = (new_calls,) if decision.action == "accept" else (*old, new_calls)
+    return CaseChange(tuple(dict.fromkeys(tags)), step, old, new)
 
 
-def _as_expected(score: Score, start: int, case: Case, schemas: Json) -> tuple[ExpectedCall, ...]:
-    """The calls from `start` on. What the case said of them stays, wherever they met it."""
+def _expected_calls(
+    score: Score, start: int, case: Case, schemas: Json
+) -> tuple[ExpectedCall, ...]:
+    """Turn the model's calls, from index `start` on, into expectations.
+
+    Every part of the old expectation that a call already meets is kept.
+    """
     expected = case.expect[score.answer]
     by_name_only = bool(expected) and all(call.args is None for call in expected)
     pairs = {pair.actual: pair for pair in score.pairs}
-    made = []
+    new_calls = []
     for index, call in list(enumerate(score.calls))[start:]:
         schema, pair = schemas[call.name], pairs[index]
-        values = {
-            escape(key): accepted_value(value, key, schema)
-            for key, value in (call.arguments or {}).items()
-        }
-        place = pair.expected
-        if place is None or expected[place].tool != call.name:
-            place, args = None, None if by_name_only else values or None
-        elif (args := expected[place].args) is not None:
-            at = Comparer(schema, case.strings, schema, check=lambda n, v, _: case.check(n, v))
-            args = dict(args)
-            for name in pair.wrong:
-                key, got = escape(name), (call.arguments or {}).get(name)
-                if isinstance(got, list | dict) and key in args:
-                    args[key] = _mended(args[key], got, at.at(name))
-                else:
-                    args[key] = values.get(key, _ABSENT)
-        made.append((place, ExpectedCall(tool=call.name, args=args)))
-    if not case.ordered and all(place is not None for place, _ in made):
-        made.sort(key=lambda each: each[0] or 0)  # a step's results follow this order
-    return tuple(call for _, call in made)
+        position, arguments = pair.expected, call.arguments or {}
+        if position is None or expected[position].tool != call.name:
+            position = None
+            args = None if by_name_only else _accepted_args(arguments, schema) or None
+        elif (args := expected[position].args) is not None:
+            args = _corrected_args(args, arguments, pair.wrong, schema, case)
+        new_calls.append((position, ExpectedCall(tool=call.name, args=args)))
+    if not case.ordered and all(position is not None for position, _ in new_calls):
+        # Keep the old order, because a step's results are listed in it.
+        new_calls.sort(key=lambda entry: entry[0] or 0)
+    return tuple(call for _, call in new_calls)
 
 
-def _mended(expected: Any, got: Any, at: Comparer) -> Any:
-    """An expectation that `got` meets, with every part of `expected` that it met already."""
-    if at.matches(expected, got):
+def _accepted_args(arguments: Json, schema: Json) -> Json:
+    return {escape_key(key): accepted_value(value, key, schema) for key, value in arguments.items()}
+
+
+def _corrected_args(
+    expected: Json, arguments: Json, wrong: Iterable[str], schema: Json, case: Case
+) -> Json:
+    """Return `expected` with the arguments named in `wrong` changed to match `arguments`."""
+    comparer = Comparer(
+        schema, case.strings, schema, check=lambda name, value, _: case.check(name, value)
+    )
+    accepted, corrected = _accepted_args(arguments, schema), dict(expected)
+    for name in wrong:
+        key, actual = escape_key(name), arguments.get(name)
+        if isinstance(actual, list | dict) and key in corrected:
+            corrected[key] = _corrected_value(corrected[key], actual, comparer.at(name))
+        else:
+            corrected[key] = accepted.get(key, _ABSENT)
+    return corrected
+
+
+def _corrected_value(expected: Any, actual: Any, comparer: Comparer) -> Any:
+    """Return an expectation that `actual` meets, keeping each part of `expected` that it met."""
+    if comparer.matches(expected, actual):
         return expected
     matcher = matcher_of(expected)
     if matcher == "$optional":
-        return _mended(expected[matcher], got, at)
-    if isinstance(got, dict) and isinstance(expected, dict) and not matcher:
-        inner = {key: (at.at(unescape(key)), got.get(unescape(key), MISSING)) for key in expected}
-        return as_expected(got) | {
-            key: _mended(expected[key], value, inside)
-            for key, (inside, value) in inner.items()
-            if value is not MISSING or inside.matches(expected[key], value)
-        }
+        return _corrected_value(expected[matcher], actual, comparer)
+    if isinstance(actual, dict) and isinstance(expected, dict) and not matcher:
+        return _corrected_object(expected, actual, comparer)
     items = expected[matcher] if matcher in ("$unordered", "$contains") else expected
-    if not (isinstance(got, list) and isinstance(items, list)):
-        return as_expected(got)
-    pairs = [(index, index) for index in range(len(got))]
-    if matcher or len(items) != len(got):
-        pairs = assign([[not at.at(n).matches(x, v) for x in items] for n, v in enumerate(got)])
-    made = as_expected(got)
-    for index, old in pairs:
-        made[index] = _mended(items[old], got[index], at.at(index))
-    return {matcher: made} if matcher == "$unordered" else made
+    if not (isinstance(actual, list) and isinstance(items, list)):
+        return as_expected(actual)
+    corrected = _corrected_list(items, actual, comparer, any_order=bool(matcher))
+    return {matcher: corrected} if matcher == "$unordered" else corrected
 
 
-def write_change(editor: Editor, span: Span, case: Case, change: Change) -> None:
-    """`span` is the case's."""
+def _corrected_object(expected: Json, actual: Json, comparer: Comparer) -> Any:
+    corrected = as_expected(actual)
+    for key, old in expected.items():
+        inner, value = comparer.at(unescape(key)), actual.get(unescape(key), MISSING)
+        if value is not MISSING or inner.matches(old, value):
+            corrected[key] = _corrected_value(old, value, inner)
+    return corrected
+
+
+def _corrected_list(
+    expected: list[Any], actual: list[Any], comparer: Comparer, any_order: bool
+) -> Any:
+    pairs = [(index, index) for index in range(len(actual))]
+    if any_order or len(expected) != len(actual):
+        costs = [
+            [not comparer.at(index).matches(old, value) for old in expected]
+            for index, value in enumerate(actual)
+        ]
+        pairs = assign(costs)
+    corrected = as_expected(actual)
+    for index, old_index in pairs:
+        corrected[index] = _corrected_value(expected[old_index], actual[index], comparer.at(index))
+    return corrected
+
+
+def write_change(editor: Editor, span: TextSpan, case: Case, change: CaseChange) -> None:
+    """Record the change in the editor. `span` is where the case is in the text."""
     if span.members is None:
-        raise Refusal("it is an alias of another case. Edit it by hand")
+        raise EditRefused("it is an alias of another case. Edit it by hand")
     if change.new is not change.old:
-        holder = _item(_value(span, "steps"), change.step) if case.steps else span
-        if holder is None or holder.members is None:
-            raise Refusal("its steps are an alias, or merged in. Edit it by hand")
-        _write_answers(editor, holder, change)
+        parent = _item_span(_value_span(span, "steps"), change.step) if case.steps else span
+        if parent is None or parent.members is None:
+            raise EditRefused("its steps are an alias, or merged in. Edit it by hand")
+        _write_answers(editor, parent, change)
     if change.tags != case.tags:
         if change.tags or "<<" in span.members or "tags" not in span.members:
             editor.set(span, "tags", list(change.tags))
@@ -130,47 +168,58 @@ def write_change(editor: Editor, span: Span, case: Case, change: Change) -> None
             editor.remove(span, "tags")
 
 
-def _value(holder: Span | None, key: str) -> Span | None:
-    pair = (holder.members or {}).get(key) if holder else None
+def _value_span(parent: TextSpan | None, key: str) -> TextSpan | None:
+    pair = (parent.members or {}).get(key) if parent else None
     return pair[1] if pair else None
 
 
-def _item(holder: Span | None, index: int) -> Span | None:
-    return holder.items[index] if holder and holder.items else None
+def _item_span(parent: TextSpan | None, index: int) -> TextSpan | None:
+    return parent.items[index] if parent and parent.items else None
 
 
-def _written(answer: tuple[ExpectedCall, ...]) -> list[object]:
-    return [c.tool if c.args is None else {"tool": c.tool, "args": c.args} for c in answer]
+def _as_suite_data(answer: tuple[ExpectedCall, ...]) -> list[object]:
+    return [
+        call.tool if call.args is None else {"tool": call.tool, "args": call.args}
+        for call in answer
+    ]
 
 
-def _write_answers(editor: Editor, holder: Span, change: Change) -> None:
-    one, several = _value(holder, "expect"), _value(holder, "expect_any")
-    added = _written(change.new[-1])
+def _write_answers(editor: Editor, parent: TextSpan, change: CaseChange) -> None:
+    expect, expect_any = _value_span(parent, "expect"), _value_span(parent, "expect_any")
+    added = _as_suite_data(change.new[-1])
     if len(change.new) == 1:
-        if several or not _write_arguments(editor, one, change.old[0], change.new[0]):
-            editor.set(holder, "expect", added, "expect_any" if several else None)
-    elif one:
-        editor.pair_with(holder, "expect", "expect_any", added)
-    elif several and several.items:
-        editor.append(several, added)
+        if expect_any or not _write_arguments(editor, expect, change.old[0], change.new[0]):
+            editor.set(parent, "expect", added, "expect_any" if expect_any else None)
+    elif expect:
+        editor.wrap_in_list(parent, "expect", "expect_any", added)
+    elif expect_any and expect_any.items:
+        editor.append(expect_any, added)
     else:
-        editor.set(holder, "expect_any", list(map(_written, change.new)))
+        editor.set(parent, "expect_any", list(map(_as_suite_data, change.new)))
 
 
 def _write_arguments(
-    editor: Editor, span: Span | None, old: tuple[ExpectedCall, ...], new: tuple[ExpectedCall, ...]
+    editor: Editor,
+    span: TextSpan | None,
+    old: tuple[ExpectedCall, ...],
+    new: tuple[ExpectedCall, ...],
 ) -> bool:
-    """Only the arguments that differ, if nothing else does and the text spells them out."""
+    """Edit only the arguments that differ, and return whether that was possible.
+
+    It is possible if the tools are the same, and the text spells out the arguments that change.
+    """
     if not span or [call.tool for call in old] != [call.tool for call in new]:
         return False
     edits = []
     for before, after, call in zip(old, new, span.items or [span] * len(old), strict=True):
-        args, had = _value(call, "args"), before.args or {}
+        args, old_args = _value_span(call, "args"), before.args or {}
         for key, value in (after.args or {}).items():
-            if key not in had or digest(had[key]) != digest(value):  # True equals 1
+            if key not in old_args or digest(old_args[key]) != digest(
+                value
+            ):  # In Python, True == 1.
                 if not args or args.members is None:
                     return False
                 edits.append((args, key, value))
-    for holder, key, value in edits:
-        editor.set(holder, key, value)
+    for parent, key, value in edits:
+        editor.set(parent, key, value)
     return True

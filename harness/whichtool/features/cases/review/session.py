@@ -1,6 +1,7 @@
-"""A run beside its suite files as they are today.
+"""Applies review decisions to a run's suite files, as those files are today.
 
-No edit is trusted: the new text is loaded, and saved only if it means exactly what was decided.
+Every edit is verified: the new text is loaded, and it is saved only if it means exactly what was
+decided.
 """
 
 from collections.abc import Sequence
@@ -10,35 +11,31 @@ from pathlib import Path
 
 from whichtool.engine.results import recording, score_trials
 from whichtool.features.cases.review.changes import (
-    Change,
-    Refusal,
+    CaseChange,
+    EditRefused,
     answers_at,
     change_for,
     write_change,
 )
-from whichtool.features.cases.review.selection import doubts_in
-from whichtool.features.cases.review.types import Answer, Decision, ReviewItem
-from whichtool.loading.suites import suite_from
+from whichtool.features.cases.review.items import Decision, ModelAnswer, ReviewItem, review_items
+from whichtool.loading.stored_suites import find_suite_file, load_current_suite
 from whichtool.schemas.validate import violations
 from whichtool.types.run import Run
 from whichtool.types.suite import UNREVIEWED, Case, Suite
-from whichtool.types.tool import Toolset
-from whichtool.util.document import parse_document
-from whichtool.util.editing import Editor, Opened
+from whichtool.util.editing import EditableFile, Editor
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.paths import relative
-from whichtool.util.reading import read_text
 from whichtool.util.text import listed
 
-EDITED = "it was edited since the run. Run the suite again"
-_SHARED = (
+_EDITED = "it was edited since the run. Run the suite again"
+_SHARED_TEXT = (
     "an anchor or a merge ties its text to other values, which would change too. Edit it by hand"
 )
 
 
 @dataclass
-class _File:
-    opened: Opened
+class _LoadedSuite:
+    source: EditableFile
     suite: Suite
 
     @cached_property
@@ -47,192 +44,184 @@ class _File:
 
 
 class ReviewSession:
+    """A run, together with the current contents of its suite files."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         self._stored = {suite.name: suite for suite in run.experiment.suites}
-        self._files: dict[str, _File] = {}
+        self._loaded: dict[str, _LoadedSuite] = {}
 
-    def doubts(self) -> list[ReviewItem]:
-        """Without those that passed and were reviewed since the run."""
-        found, unreadable = [], {}
-        for doubt in doubts_in(self.run):
-            if doubt.suite not in unreadable:
-                unreadable[doubt.suite] = self._why_unreadable(doubt.suite)
-            why = unreadable[doubt.suite]
-            doubt = (
-                replace(doubt, obstacle=why)
-                if why
-                else self._today(doubt, self._files[doubt.suite])
-            )
-            if doubt.unreviewed or not all(answer.passed for answer in doubt.answers):
-                found.append(doubt)
-        return sorted(found, key=lambda doubt: bool(doubt.obstacle))
+    def items(self) -> list[ReviewItem]:
+        """Return the cases to review, with those that cannot be changed last.
 
-    def refreshed(self, doubt: ReviewItem) -> ReviewItem:
-        """Its line moves as the cases above it grow."""
-        return self._today(doubt, self._file(doubt.suite))
+        A case that passed, and that was reviewed after the run, is not among them.
+        """
+        items, errors = [], {}
+        for item in review_items(self.run):
+            if item.suite not in errors:
+                errors[item.suite] = self._load_error(item.suite)
+            if error := errors[item.suite]:
+                item = replace(item, obstacle=error)
+            else:
+                item = self._current_item(item, self._loaded[item.suite])
+            if item.unreviewed or not all(answer.passed for answer in item.answers):
+                items.append(item)
+        return sorted(items, key=lambda item: bool(item.obstacle))
 
-    def ids_today(self, suite: str) -> set[str]:
-        """Empty if the suite's file cannot be found or read."""
-        return set() if self._why_unreadable(suite) else set(self._files[suite].positions)
+    def refresh(self, item: ReviewItem) -> ReviewItem:
+        """Return the item with its current line, which moves when the cases above it are edited."""
+        return self._current_item(item, self._load(item.suite))
 
-    def _why_unreadable(self, suite: str) -> str | None:
+    def _load_error(self, suite: str) -> str | None:
         try:
-            self._file(suite)
+            self._load(suite)
         except InputError as error:
             return str(error.problems[0]).rstrip(".")
         return None
 
-    def _today(self, doubt: ReviewItem, file: _File) -> ReviewItem:
-        doubt = replace(doubt, file=str(file.opened.path))
-        if doubt.case.id not in file.positions:
-            return replace(doubt, line=None, obstacle=EDITED)
-        case = file.suite.cases[file.positions[doubt.case.id]]
-        prompts = {each.system if each.own_system else None for each in (case, doubt.case)}
-        same = case.fingerprint() == doubt.case.fingerprint() and len(prompts) == 1
+    def _current_item(self, item: ReviewItem, file: _LoadedSuite) -> ReviewItem:
+        """Update the item from the file, and mark it if its case was edited after the run."""
+        item = replace(item, file=str(file.source.path))
+        if item.case.id not in file.positions:
+            return replace(item, line=None, obstacle=_EDITED)
+        case = file.suite.cases[file.positions[item.case.id]]
+        prompts = {version.system if version.own_system else None for version in (case, item.case)}
+        is_unchanged = case.fingerprint() == item.case.fingerprint() and len(prompts) == 1
         return replace(
-            doubt,
+            item,
             line=case.line,
             unreviewed=UNREVIEWED in case.tags,
-            obstacle=None if same else EDITED,
+            obstacle=None if is_unchanged else _EDITED,
         )
 
-    def _file(self, name: str) -> _File:
-        known = self._files.get(name)
-        opened = Opened.at(known.opened.path if known else self._place(name))
-        if not known or known.opened != opened:
-            self._files[name] = _File(opened, self._load(name, opened.text, opened.path))
-        return self._files[name]
-
-    def _place(self, name: str) -> Path:
-        """The run has the path as it was typed, most likely in a folder above its own."""
-        if (given := self._stored[name].path) is None:
-            raise InputError("the run does not say which file the case is from. Run a suite file.")
-        typed = Path(given)
-        folders = self.run.path.resolve().parents if self.run.path else ()
-        for path in (folder / typed for folder in folders):
-            if not path.is_file():
-                continue
-            if typed.is_file() and path.samefile(typed):
-                break
-            if not (typed.is_file() and self._is_other_suite(name, path)):
-                return relative(path)
-        return typed
-
-    def _is_other_suite(self, name: str, path: Path) -> bool:
-        try:
-            cases = self._load(name, read_text(path), path).cases
-        except InputError:  # it may be the right one, with a slip in it
-            return False
-        return {case.id for case in cases}.isdisjoint(c.id for c in self._stored[name].cases)
-
-    def _load(self, name: str, text: str, path: Path) -> Suite:
-        doc = parse_document(text, str(path))
-        try:
-            return suite_from(doc)
-        except InputError:  # the run may have had its tools from --tools or an eval file
-            return suite_from(doc, Toolset(self._stored[name].tools, {}, {}))
+    def _load(self, name: str) -> _LoadedSuite:
+        """Read the suite's file, and parse it again only if it has changed."""
+        stored, cached = self._stored[name], self._loaded.get(name)
+        path = cached.source.path if cached else find_suite_file(stored, self.run.path)
+        source = EditableFile.read(path)
+        if not cached or cached.source != source:
+            self._loaded[name] = _LoadedSuite(source, load_current_suite(stored, source.text, path))
+        return self._loaded[name]
 
     def apply(self, decisions: Sequence[Decision]) -> None:
-        """All of them, or none if any is refused."""
+        """Apply all of the decisions, or none of them if any is refused."""
         drafts = []
         problems: list[Problem] = []
-        for name in dict.fromkeys(decision.doubt.suite for decision in decisions):
-            file, own = self._file(name), [d for d in decisions if d.doubt.suite == name]
+        for name in dict.fromkeys(decision.item.suite for decision in decisions):
+            file = self._load(name)
+            suite_decisions = [decision for decision in decisions if decision.item.suite == name]
             try:
-                drafts.append((name, file, *self._draft(file, own)))
-            except Refusal:
-                problems += filter(None, (self._refusal(file, decision) for decision in own))
-                problems = problems or [Problem(f"{_SHARED}.", str(file.opened.path))]
+                drafts.append((name, file, *self._draft(file, suite_decisions)))
+            except EditRefused:
+                problems += filter(
+                    None, (self._refusal(file, decision) for decision in suite_decisions)
+                )
+                problems = problems or [Problem(f"{_SHARED_TEXT}.", str(file.source.path))]
         if problems:
             raise InputError(*problems)
         for name, file, text, suite in drafts:
-            if text != file.opened.text:
-                self._files[name] = _File(file.opened.save(text), suite)
+            if text != file.source.text:
+                self._loaded[name] = _LoadedSuite(file.source.save(text), suite)
 
-    def _refusal(self, file: _File, decision: Decision) -> Problem | None:
+    def _refusal(self, file: _LoadedSuite, decision: Decision) -> Problem | None:
+        """Try one decision alone, to find out whether it is the one that is refused."""
         try:
             self._draft(file, [decision])
-        except Refusal as why:
-            doubt = self._today(decision.doubt, file)
-            return Problem(f"{doubt.id} is not changed: {why}.", doubt.file, doubt.line)
+        except EditRefused as reason:
+            item = self._current_item(decision.item, file)
+            return Problem(f"{item.id} is not changed: {reason}.", item.file, item.line)
         return None
 
-    def _draft(self, file: _File, decisions: Sequence[Decision]) -> tuple[str, Suite]:
-        editor, changes = Editor(file.opened.text), {}
-        entries = (editor.root.members or {}).get("cases")
-        for decision in decisions:
-            if why := self._today(decision.doubt, file).obstacle:
-                raise Refusal(why)
-            if not entries or not entries[1].items:
-                raise Refusal(_SHARED)
-            position = file.positions[decision.doubt.case.id]
-            case = file.suite.cases[position]
-            changes[position] = self._change(decision, case, file.suite)
-            write_change(editor, entries[1].items[position], case, changes[position])
-        text = editor.result()
+    def _draft(self, file: _LoadedSuite, decisions: Sequence[Decision]) -> tuple[str, Suite]:
+        """Return the file's text with the decisions applied, and the suite that it loads as."""
+        name = decisions[0].item.suite
+        text, changes = self._edit(file, decisions)
         try:
-            suite = self._load(decisions[0].doubt.suite, text, file.opened.path)
+            suite = load_current_suite(self._stored[name], text, file.source.path)
         except InputError as error:
             cause = error.problems[0].message.rstrip(".")
-            raise Refusal(f"the suite would not load ({cause}). Edit it by hand") from None
-        pairs = enumerate(zip(file.suite.cases, suite.cases, strict=False))
-        as_decided = all(_is_as_decided(*cases, changes.get(position)) for position, cases in pairs)
-        if not as_decided or (suite.tools, len(suite.cases)) != (
-            file.suite.tools,
-            len(file.suite.cases),
-        ):
-            raise Refusal(_SHARED)
+            raise EditRefused(f"the suite would not load ({cause}). Edit it by hand") from None
+        if not _has_only_changes(file.suite, suite, changes):
+            raise EditRefused(_SHARED_TEXT)
         for decision in decisions:
             if decision.answer:
-                case = suite.cases[file.positions[decision.doubt.case.id]]
-                self._check_passes(decision.doubt.suite, case, decision.answer)
+                case = suite.cases[file.positions[decision.item.case.id]]
+                self._check_passes(name, case, decision.answer)
         return text, suite
 
-    def _change(self, decision: Decision, case: Case, suite: Suite) -> Change:
+    def _edit(
+        self, file: _LoadedSuite, decisions: Sequence[Decision]
+    ) -> tuple[str, dict[int, CaseChange]]:
+        """Return the edited text, and each change under the position of its case."""
+        editor, changes = Editor(file.source.text), {}
+        cases_member = (editor.root.members or {}).get("cases")
+        case_spans = cases_member[1].items if cases_member else None
+        for decision in decisions:
+            if reason := self._current_item(decision.item, file).obstacle:
+                raise EditRefused(reason)
+            if not case_spans:
+                raise EditRefused(_SHARED_TEXT)
+            position = file.positions[decision.item.case.id]
+            case = file.suite.cases[position]
+            changes[position] = self._change(decision, case, file.suite)
+            write_change(editor, case_spans[position], case, changes[position])
+        return editor.result(), changes
+
+    def _change(self, decision: Decision, case: Case, suite: Suite) -> CaseChange:
         schemas = {tool.name: tool.parameters for tool in suite.tools_for(case)}
         if (answer := decision.answer) is None:
             return change_for(decision, case, None, schemas)
         if answer.obstacle:
-            raise Refusal(answer.obstacle)
+            raise EditRefused(answer.obstacle)
         for call in answer.calls:
             if call.name not in schemas or violations(schemas[call.name], call.arguments or {}):
-                raise Refusal(_other_tools(call.name, case, suite))
+                raise EditRefused(_tool_mismatch_reason(call.name, case, suite))
         score = next(score_trials(self.run.experiment, answer.trials[:1])).score
-        # The user's checks are not run. They say what they said in the run, or else no.
-        unasked = self.run.experiment.model_copy(update={"check": lambda name, value: False})
-        check = recording(unasked, dict(answer.trials[0].checks))
+        # The user's checks are not run. Each repeats its result from the run, or else fails.
+        without_checks = self.run.experiment.model_copy(update={"check": lambda name, value: False})
+        check = recording(without_checks, dict(answer.trials[0].checks))
         return change_for(decision, case.model_copy(update={"check": check}), score, schemas)
 
-    def _check_passes(self, name: str, case: Case, answer: Answer) -> None:
+    def _check_passes(self, name: str, case: Case, answer: ModelAnswer) -> None:
+        """Refuse the edit unless the accepted answer now passes, or gets to a later step."""
         experiment, trial = self.run.experiment, answer.trials[0]
         suite = self._stored[name].model_copy(update={"cases": (case,)})
         score = next(score_trials(experiment.replace(suites=[suite]), [trial])).score
         if not score or not (score.passed or (score.failed_step or 0) > (answer.step or 0) > 0):
-            raise Refusal("the answer would still fail. Edit the case by hand")
+            raise EditRefused("the answer would still fail. Edit the case by hand")
 
 
-def _other_tools(tool: str, case: Case, suite: Suite) -> str:
-    """Why a call that was valid in the run is refused: the suite must also load by itself."""
-    files = [Path(each) for each in suite.tool_sources if each != suite.path and case.tools is None]
+def _tool_mismatch_reason(tool: str, case: Case, suite: Suite) -> str:
+    """Explain why a call that was valid in the run does not fit the suite's own tools."""
+    files = [
+        Path(source) for source in suite.tool_sources if source != suite.path and case.tools is None
+    ]
     where = listed(str(relative(file)) for file in files) if files else "the suite itself"
     is_copy = len(files) == 1 and files[0].suffix in (".yaml", ".yml")
-    how = f" with `whichtool import SOURCE --out {where} --force`" if is_copy else ""
+    command = f" with `whichtool import SOURCE --out {where} --force`" if is_copy else ""
     return (
         f"the call to {tool} fits the tools that the run used, but not those in {where}, with "
         "which the suite must load. If the tools have changed since, run again. If those are an "
-        f"old copy, refresh it{how}"
+        f"old copy, refresh it{command}"
     )
 
 
-def _is_as_decided(before: Case, after: Case, change: Change | None) -> bool:
+def _has_only_changes(before: Suite, after: Suite, changes: dict[int, CaseChange]) -> bool:
+    """Whether the suites differ by exactly these changes."""
+    if after.tools != before.tools or len(after.cases) != len(before.cases):
+        return False
+    pairs = enumerate(zip(before.cases, after.cases, strict=True))
+    return all(_is_as_decided(old, new, changes.get(position)) for position, (old, new) in pairs)
+
+
+def _is_as_decided(before: Case, after: Case, change: CaseChange | None) -> bool:
     if change is None:
         return before.model_copy(update={"line": after.line}) == after
     steps = tuple(
         step.model_copy(update={"expect": change.new}) if index == change.step else step
         for index, step in enumerate(before.steps)
     )
-    # A suite's `forbid` spares the tools that a case expects.
-    follows = {"line": after.line, "expect": after.expect, "forbid": after.forbid}
-    wanted = before.model_copy(update=follows | {"tags": change.tags, "steps": steps})
+    # `forbid` may change too, because a suite's `forbid` excludes the tools that a case expects.
+    derived = {"line": after.line, "expect": after.expect, "forbid": after.forbid}
+    wanted = before.model_copy(update=derived | {"tags": change.tags, "steps": steps})
     return wanted == after and answers_at(after, change.step) == change.new
