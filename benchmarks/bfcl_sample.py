@@ -8,8 +8,9 @@ from pathlib import Path
 
 from whichtool.features.cases.readers.bfcl import read_category, suite_of
 from whichtool.util.errors import WhichtoolError
+from whichtool.util.files import write_file
 from whichtool.util.text import digest
-from whichtool.util.writing import dump_yaml, write_file
+from whichtool.util.yaml_writer import dump_yaml
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "parallel_multiple", "irrelevance")
 CASES_PER_CATEGORY = 20

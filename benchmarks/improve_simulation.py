@@ -19,16 +19,16 @@ from whichtool.features.authoring.blame.ablations import plan_ablations
 from whichtool.features.authoring.blame.api import BlamePlan
 from whichtool.features.authoring.improve.api import ImprovePlan
 from whichtool.features.authoring.improve.budget import SearchBudget
+from whichtool.features.authoring.options import BlameOptions, ImproveOptions
 from whichtool.features.authoring.starting_point import starting_point
-from whichtool.features.authoring.types import BlameOptions, ImproveOptions
 from whichtool.features.authoring.writer import Writer
-from whichtool.scoring.wilson import wilson
+from whichtool.scoring.rates import wilson
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Case, ExpectedCall, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
-from whichtool.variants.apply import view_of
+from whichtool.variants.apply import build_view
 
 NAMES = ("alpha", "beta", "gamma", "delta")
 KEY = "Covers the key topic."
@@ -84,7 +84,7 @@ def simulated_start(cases, seed, first=FILLER):
         name="simulated",
         suites=(Suite(name="s", tools=tools, cases=suite_cases),),
         variants={"original": "original"},
-        views=(view_of(tools, suite="s", variant="original"),),
+        views=(build_view(tools, suite="s", variant="original"),),
         models=(Model(model="simulated"),),
         seed=seed,
     )

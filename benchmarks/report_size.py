@@ -16,8 +16,8 @@ import tracemalloc
 from importlib.util import find_spec
 from pathlib import Path
 
-from whichtool.comparison.grid import Grid
-from whichtool.engine.plan import new_manifest
+from whichtool.comparison.arm import Grid
+from whichtool.engine.manifest import new_manifest
 from whichtool.engine.results import score_run, scorer_for, visible_tools_for
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite

@@ -55,12 +55,12 @@ class Asker:
             if isinstance(question, str):
                 question = Request(({"role": "user", "content": question},), (TOOL,))
             try:
-                return await self.session.ask(model, question)
+                return await self.dispatcher.ask(model, question)
             except ProviderError as error:
                 return error
 
         async def main():
-            async with Dispatcher(Options(**options)) as self.session:
+            async with Dispatcher(Options(**options)) as self.dispatcher:
                 # A deadlock then fails its test instead of hanging the suite.
                 return await asyncio.wait_for(asyncio.gather(*map(outcome, models, questions)), 120)
 

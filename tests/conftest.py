@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from scripted import ScriptedServer
 from whichtool.cli import main
-from whichtool.util.writing import dump_yaml
+from whichtool.util.yaml_writer import dump_yaml
 
 pytest_plugins = ["asking", "made_runs", "nightly", "trains"]
 

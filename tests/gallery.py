@@ -12,7 +12,7 @@ from made_runs import Make
 from scripted import ScriptedServer, calls, http, prose, render
 from whichtool import write_report
 from whichtool.cli import main
-from whichtool.util.writing import dump_yaml
+from whichtool.util.yaml_writer import dump_yaml
 
 WORDS = ["alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple"]
 TOPICS = {

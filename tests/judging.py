@@ -8,8 +8,8 @@ from whichtool.types.settings import Model
 from whichtool.types.suite import Case, ExpectedCall, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply, Trial
-from whichtool.variants.apply import view_of
-from whichtool.variants.parse import parse_variant
+from whichtool.variants.apply import build_view
+from whichtool.variants.steps import parse_variant
 
 
 def tool(name, required=(), **properties):
@@ -37,8 +37,8 @@ def case_of(*answers, **settings):
 
 
 def score(tools, want, *replies, steps=(), **settings):
-    view = view_of(
-        tools, suite="s", variant="v", steps=parse_variant("+".join(steps) or "original").steps
+    view = build_view(
+        tools, suite="s", variant="v", steps=parse_variant("+".join(steps) or "original")
     )
     return score_case(case_of(want, **settings), tools, view, replies)
 

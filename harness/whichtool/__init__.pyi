@@ -1,10 +1,10 @@
 from .engine.results import open_run as open_run
-from .features.authoring.api import blame as blame
-from .features.authoring.api import generate as generate
-from .features.authoring.api import improve as improve
-from .features.authoring.types import BlameOptions as BlameOptions
-from .features.authoring.types import GenerateOptions as GenerateOptions
-from .features.authoring.types import ImproveOptions as ImproveOptions
+from .features.authoring.blame.api import blame as blame
+from .features.authoring.generate.api import generate as generate
+from .features.authoring.improve.api import improve as improve
+from .features.authoring.options import BlameOptions as BlameOptions
+from .features.authoring.options import GenerateOptions as GenerateOptions
+from .features.authoring.options import ImproveOptions as ImproveOptions
 from .features.cases.api import import_source as import_source
 from .features.cases.review.api import review as review
 from .features.compare.api import compare as compare

@@ -72,8 +72,8 @@ def _options(config: pytest.Config) -> Options:
     from pydantic import ValidationError
 
     from whichtool.types.settings import Options
-    from whichtool.util.environment import read_dotenv
     from whichtool.util.errors import InputError
+    from whichtool.util.files import read_dotenv
 
     names = (flag.replace("-", "_") for flag in _FLAGS)
     given = {name: config.getoption(f"whichtool_{name}") for name in names}
@@ -113,10 +113,12 @@ class _Plugin:
         if config.args_source != pytest.Config.ArgsSource.ARGS:
             config.args += map(str, self.files)
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+    def pytest_collect_file(
+        self, file_path: Path, parent: pytest.Collector
+    ) -> SuiteCollector | None:
         if file_path not in self.files:
             return None
-        return SuiteFile.from_parent(parent, path=file_path, plugin=self)
+        return SuiteCollector.from_parent(parent, path=file_path, plugin=self)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -148,10 +150,10 @@ class _Plugin:
             self.config.add_cleanup(lambda: engine.__exit__(None, None, None))
         self.notes += (str(n) for n in self.engine.prepare(experiment)[1] if n.code != UNREVIEWED)
         self.asked_cases |= {key.case: experiment.cases[key.case] for key in keys}
-        return self.engine.trials(experiment, keys)
+        return self.engine.run_trials(experiment, keys)
 
 
-class SuiteFile(pytest.File):
+class SuiteCollector(pytest.File):
     """A suite or eval file. Its first test to start runs the trials of all selected tests."""
 
     def __init__(self, *, plugin: _Plugin, **node: Any) -> None:
@@ -204,7 +206,7 @@ class SuiteFile(pytest.File):
 class CaseItem(pytest.Item):
     """One case on one variant and model. It passes when every repeat does."""
 
-    parent: SuiteFile
+    parent: SuiteCollector
 
     def __init__(self, *, keys: list[TrialKey], **node: Any) -> None:
         super().__init__(**node)
@@ -247,13 +249,13 @@ class CaseItem(pytest.Item):
 
 def failure_text(case: Case, results: Sequence[Result]) -> str | None:
     """The failure message, or None if no answered trial failed. Its first line is a summary."""
-    from whichtool.scoring.answer_text import answer_text, call_text, typical
+    from whichtool.scoring.answer_text import answer_text, call_text, typical_score
     from whichtool.util.text import literal, printable, shorten
 
     scores = [result.score for result in results if result.score]
     if all(score.passed for score in scores):
         return None
-    score = typical(scores, passing=False)
+    score = typical_score(scores, passing=False)
     trial = next(result.trial for result in results if result.score is score)
     answers = (
         ", ".join(c.tool if c.args is None else call_text(c.tool, c.args) for c in answer)

@@ -8,7 +8,7 @@ import pytest
 
 from scripted import http, prose
 from whichtool import Options, run
-from whichtool.features.run.api import dry_run
+from whichtool.command.plan import plan_run
 
 
 def refuse(message, status=400, **fields):
@@ -99,7 +99,7 @@ def test_a_refused_default_is_changed_and_is_remembered(route, rules, sent, serv
     again = ask(configured, *rules, questions="abcdefghijk")
     assert (again.manifest.sent, len(server.requests)) == (result.manifest.sent, asked + 1)
     assert again.manifest.notices == result.manifest.notices != ()
-    assert dry_run("s.json", Options(models=[configured])).sent == result.manifest.sent
+    assert plan_run("s.json", Options(models=[configured])).estimate().sent == result.manifest.sent
 
 
 @pytest.mark.parametrize(

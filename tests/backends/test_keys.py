@@ -3,7 +3,7 @@
 import pytest
 
 from scripted import calls, http
-from whichtool.backends.checks import model_faults
+from whichtool.backends.validation import model_faults
 from whichtool.store.cache import cache_folder
 from whichtool.types.settings import Model
 

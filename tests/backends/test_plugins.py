@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, EntryPoints
 
 import pytest
 
-from whichtool.backends import choice, plugin
+from whichtool.backends import plugin, registry
 from whichtool.types.settings import Model
 from whichtool.util.errors import SetupError
 
@@ -47,7 +47,7 @@ class Toy:
 @pytest.fixture
 def toy(monkeypatch):
     toy = Toy()
-    for module in (choice, plugin):
+    for module in (registry, plugin):
         monkeypatch.setattr(module, "plugins", lambda: EntryPoints([EntryPoint("toy", "toy", "g")]))
     monkeypatch.setattr(EntryPoint, "load", lambda self: toy)
     return toy
@@ -55,7 +55,7 @@ def toy(monkeypatch):
 
 def test_it_is_free_and_prepared_only_to_be_asked(toy, ask):
     reply = ask(MODEL, max_cost=0)
-    assert (reply.text, reply.cost, ask.session.concurrency(MODEL)) == ("Hi", 0, 1)
+    assert (reply.text, reply.cost, ask.dispatcher.concurrency(MODEL)) == ("Hi", 0, 1)
     assert "strict" not in toy.asked[0]["tools"][0]["function"]
     assert (ask(MODEL).cached, toy.prepared) == (True, 1)
     toy.weights, toy.loading = "v2", 0.6
@@ -65,9 +65,9 @@ def test_it_is_free_and_prepared_only_to_be_asked(toy, ask):
 def test_a_prompt_beyond_its_context_fails_that_request_alone(toy, ask):
     long, short = ask.many(MODEL, ["long", "short"])
     assert (str(long), short.text) == ("the prompt is beyond the context", "Hi")
-    assert (len(toy.asked), ask.session.stopped) == (2, {})
+    assert (len(toy.asked), ask.dispatcher.stopped) == (2, {})
 
 
 def test_an_unknown_name_stops_the_model(toy, ask):
     ask(Model(model="toy/huge"))
-    assert ask.session.stopped == {"toy/huge": "no toy huge"}
+    assert ask.dispatcher.stopped == {"toy/huge": "no toy huge"}

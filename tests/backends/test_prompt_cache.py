@@ -5,7 +5,7 @@ import pytest
 from billing import Billing, prompt_blocks
 from scripted import http, prose
 from whichtool import Options, run
-from whichtool.features.run.api import dry_run
+from whichtool.command.plan import plan_run
 
 CLAUDE = "anthropic/claude-sonnet-5"
 TOOLS = [{"name": f"tool_{n}", "description": f"Report {n}. " * 100} for n in range(8)]
@@ -67,7 +67,7 @@ def test_tools_are_cached_without_a_prompt_and_across_prompts(server, model, sui
 def test_tools_that_cannot_be_marked_cost_the_plain_price_as_estimated(server, model, suite):
     server.script = bill = Billing(1024)
     options = Options(models=[model("chat", model="openai/gpt-5.6")], variants=["no-system"])
-    estimated = dry_run(suite(6), options).cost
+    estimated = plan_run(suite(6), options).estimate().cost
     assert sum(run(suite(6), options).column("cost")) == pytest.approx(estimated, rel=0.3)
     assert bill.share == 1
 
@@ -84,7 +84,7 @@ def test_marks_change_neither_the_text_nor_the_cached_replies(server, model, sui
 def test_the_estimate_and_a_users_prices_include_the_cache(server, model, suite):
     server.script = bill = Billing(1024)
     unlisted = model("anthropic", model="anthropic/claude-next", input_price=1e6, output_price=0)
-    estimated = dry_run(suite(), Options(models=[unlisted])).cost
+    estimated = plan_run(suite(), Options(models=[unlisted])).estimate().cost
     cost = sum(run(suite(), Options(models=[unlisted])).column("cost"))
     assert cost == pytest.approx(bill.share * bill.tokens) == pytest.approx(estimated, rel=0.1)
 

@@ -31,7 +31,7 @@ def test_a_second_run_gets_the_same_reply_free(server, model, ask):
     server.script = lambda request: calls(("a", {"é": 1}), text="Hi")
     first, second = ask(model()), ask(model(name="other", concurrency=2))
     assert second == replace(first, cached=True) != first
-    assert (len(server.requests), ask.session.budget.requests) == (1, 0)
+    assert (len(server.requests), ask.dispatcher.budget.requests) == (1, 0)
 
 
 def test_whatever_can_change_a_reply_is_in_the_key(server, model, ask):
@@ -127,12 +127,12 @@ def test_trials_asked_afresh_replace_every_cached_step(server, model, write):
     keys = list(experiment.trial_keys())
     server.script = lambda r: calls(("find" if r.body["messages"][1:] else "clock", {}))
     with Engine(options) as engine:
-        engine.trials(experiment, keys)
+        engine.run_trials(experiment, keys)
         before = engine.cached_times(experiment, keys, 0)
-        engine.ask_afresh(experiment, keys[:1])
+        engine.invalidate_cached(experiment, keys[:1])
         assert engine.estimate(experiment).cached == 1
         for _ in range(2):
-            engine.trials(experiment, keys)
+            engine.run_trials(experiment, keys)
         after = engine.cached_times(experiment, keys, 0)
     assert [request.question for request in server.requests[4:]] == ["a", "a"]
     assert [after[key] > before[key] for key in keys] == [True, False]

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from scripted import HANG, RESET, http, prose
-from whichtool.backends.failures import Failures
+from whichtool.backends.failures import ErrorClassifier
 from whichtool.engine import retries
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
@@ -60,7 +60,7 @@ def test_transient_errors_are_retried_once_each(route, server, model, ask):
 def test_the_true_status_decides_and_errors_are_not_cached(route, server, model, ask):
     server.script = lambda request: error(400, "rate limit is no parameter")
     assert str(ask(model(route))) == "HTTP 400: rate limit is no parameter"
-    assert (len(server.requests), ask.session.stopped) == (1, {})
+    assert (len(server.requests), ask.dispatcher.stopped) == (1, {})
     server.script = lambda request: prose("Hi")
     assert ask(model(route)).text == "Hi"
 
@@ -99,7 +99,7 @@ def test_retry_after_is_waited_for(route, server, model, ask):
 )
 def test_each_way_to_ask_for_a_pause_is_read(body, headers, kind, wait):
     with pytest.raises(ProviderError) as raised:
-        Failures(Model(model="x")).read(429, body, headers)
+        ErrorClassifier(Model(model="x")).read(429, body, headers)
     assert (raised.value.kind, raised.value.retry_after) == (kind, wait)
 
 
@@ -125,7 +125,7 @@ def test_a_hopeless_model_stops_and_others_go_on(route, answer, fix, server, mod
     *lost, fine = ask.many(models, [*questions(30), "fine"])
     assert fine.text == "Hi"
     assert all(fix in str(outcome) for outcome in lost)
-    assert list(ask.session.stopped) == ["bad"]
+    assert list(ask.dispatcher.stopped) == ["bad"]
     assert len(server.requests) <= 5
 
 
@@ -135,26 +135,26 @@ def test_a_dead_endpoint_stops_the_model(name, ask):
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
         ask.many(Model(model=name, api_base=url), questions(20), concurrency=2)
-    assert f"cannot connect to {url}" in ask.session.stopped[name]
+    assert f"cannot connect to {url}" in ask.dispatcher.stopped[name]
 
 
 def test_an_endpoint_that_never_answers_stops_the_model(server, model, ask):
     server.script = lambda request: HANG
     ask.many(model(), questions(4), timeout=0.1, concurrency=4)
-    assert "never answered" in ask.session.stopped["direct/x"]
+    assert "never answered" in ask.dispatcher.stopped["direct/x"]
     assert len(server.requests) < 4 * 3
 
 
 def test_one_question_that_hangs_does_not_stop_the_model(server, model, ask):
     server.script = lambda request: HANG
     assert "after 5 attempts" in str(ask(model(), timeout=0.02))
-    assert ask.session.stopped == {}
+    assert ask.dispatcher.stopped == {}
 
 
 def test_a_server_that_only_fails_is_given_up_on(server, model, ask):
     server.script = lambda request: http(500)
     ask.many(model(), questions(300), retries=0)
-    assert "in a row" in ask.session.stopped["direct/x"]
+    assert "in a row" in ask.dispatcher.stopped["direct/x"]
     assert len(server.requests) < 60
 
 
@@ -164,7 +164,7 @@ def test_a_flaky_server_is_not_given_up_on(again, server, model, ask):
     faults = [http(429), http(500), RESET, http(502, "<html>"), http(200, "<html>")]
     server.script = lambda request: draw.choice(faults) if draw.random() < 0.2 else prose("Hi")
     outcomes = ask.many(model(), questions(400), retries=again, concurrency=32)
-    assert ask.session.stopped == {}
+    assert ask.dispatcher.stopped == {}
     assert answered(outcomes) >= (400 if again else 280)
 
 
@@ -195,17 +195,17 @@ def test_rpm_spaces_requests(server, model, ask):
 
 def test_max_requests_is_exact_and_cached_replies_are_free(server, model, ask):
     assert answered(ask.many(model(), questions(20), max_requests=5)) == 5
-    assert "--max-requests" in ask.session.budget.exhausted
+    assert "--max-requests" in ask.dispatcher.budget.exhausted
     assert answered(ask.many(model(), questions(20), max_requests=15)) == 20
-    assert (len(server.requests), ask.session.budget.exhausted) == (20, None)
+    assert (len(server.requests), ask.dispatcher.budget.exhausted) == (20, None)
 
 
 def test_max_cost_is_passed_by_one_request_at_most(server, model, ask):
     server.script = Crowd()
     dollar_each = model(input_price=1000, output_price=0)
     outcomes = ask.many(dollar_each, questions(60), max_cost=9.5, concurrency=50)
-    assert (answered(outcomes), ask.session.budget.spent) == (10, pytest.approx(10))
-    assert "--max-cost" in ask.session.budget.exhausted
+    assert (answered(outcomes), ask.dispatcher.budget.spent) == (10, pytest.approx(10))
+    assert "--max-cost" in ask.dispatcher.budget.exhausted
 
 
 def test_max_cost_holds_when_no_usage_is_reported(server, model, ask):
@@ -226,7 +226,7 @@ def test_a_retry_is_not_shut_out_by_requests_that_wait_for_its_cost(
 def test_a_stopped_model_is_not_counted_for_requests_that_waited(server, model, ask):
     server.script = lambda request: http(401)
     ask.many(model(input_price=1, output_price=1), questions(8), max_cost=1)
-    assert ask.session.budget.requests == len(server.requests) == 1
+    assert ask.dispatcher.budget.requests == len(server.requests) == 1
 
 
 def test_max_cost_refuses_an_unknown_price(server, model, ask):

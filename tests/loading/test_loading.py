@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import whichtool
 from trains import SUITE, TOOLS
 from whichtool.util.document import parse_document, read_document
-from whichtool.util.writing import dump_yaml
+from whichtool.util.yaml_writer import dump_yaml
 
 pytestmark = pytest.mark.usefixtures("train_files")
 

@@ -17,7 +17,7 @@ def lost_values(released, today, ignore=("version",), where=""):
     if today is _ABSENT:
         return [f"{where} is missing"]
     if isinstance(released, dict):
-        parts = [(name, each, _part(today, name)) for name, each in released.items()]
+        parts = [(name, value, _part(today, name)) for name, value in released.items()]
     elif isinstance(released, list) and kind(today) == "list" and len(released) == len(today):
         parts = list(zip(range(len(today)), released, today, strict=True))
     else:

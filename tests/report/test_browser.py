@@ -105,7 +105,9 @@ def test_a_trial_shows_its_steps_and_its_own_order_of_tools(show, make):
     for key in experiment.trial_keys():
         trial = page.locator(".trial").nth(key.repeat)
         trial.locator(".shown > summary").click()
-        expect(trial.locator(".tools code")).to_have_text([t.name for t in experiment.shown(key)])
+        expect(trial.locator(".tools code")).to_have_text(
+            [t.name for t in experiment.shown_tools(key)]
+        )
     steps = [
         "b({})",
         "result 1",

@@ -19,7 +19,7 @@ from whichtool.report.folder import report_page
 from whichtool.report.html import SECTIONS
 from whichtool.report.sections.mistakes import FAILURE_MEANINGS
 from whichtool.scoring.rates import rate
-from whichtool.types.run import Notice, Sent
+from whichtool.types.run import Notice, SentParams
 from whichtool.types.score import Failure
 
 
@@ -122,7 +122,7 @@ def test_each_suite_has_its_own_figures_and_its_labeller(make):
     experiment = experiment.replace(
         suites=(easy.model_copy(update={"labelled_by": "a model"}), hard)
     )
-    sent = {"m": Sent(params={"temperature": 0})}
+    sent = {"m": SentParams(params={"temperature": 0})}
     page = Page(
         make.run(experiment, lambda k: make.reply(), sent=sent, libraries={"litellm": "1.2"})
     )

@@ -2,7 +2,7 @@ import pytest
 
 from judging import reply, score, tool
 from whichtool.loading.suites import load_suite
-from whichtool.scoring.matchers import MATCHERS, Matcher, describe
+from whichtool.scoring.matchers import MATCHERS, Matcher, describe_expectation
 from whichtool.util.errors import InputError
 
 ABSENT = ...  # Not object(): its text holds an address, and parallel workers need the same ids.
@@ -110,7 +110,7 @@ def test_the_suite_says_how_plain_strings_compare(strings, got, ok):
     ids=str,
 )
 def test_an_expectation_is_described_in_words_at_any_depth(expected, words):
-    assert describe(expected) == words
+    assert describe_expectation(expected) == words
 
 
 def test_one_entry_adds_a_matcher(monkeypatch, write):
@@ -126,7 +126,7 @@ def test_one_entry_adds_a_matcher(monkeypatch, write):
     case = "cases: [{question: q, expect: {tool: f, args: {x: {$starts: %s}}}}]"
     expected = load_suite(write("a.yaml", tools + case % "007")).cases[0].expect[0][0].args["x"]
     assert [args_ok(expected, got) for got in ("0071", "71", 7)] == [True, False, False]
-    assert describe(expected) == 'text that starts with "007"'
+    assert describe_expectation(expected) == 'text that starts with "007"'
     with pytest.raises(InputError, match=r"\$starts is empty"):
         load_suite(write("b.yaml", tools + case % "''"))
 

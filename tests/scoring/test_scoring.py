@@ -8,7 +8,7 @@ from judging import case_of, reply, score, score_case, tool
 from whichtool.schemas.validate import violations
 from whichtool.scoring.assignment import assign
 from whichtool.types.tool import Tool
-from whichtool.variants.apply import view_of
+from whichtool.variants.apply import build_view
 
 SEAT = {"type": "string", "enum": ["standard", "first"]}
 TOOLS = [
@@ -167,7 +167,7 @@ def test_order_counts_only_when_the_case_says_so():
 
 
 def test_the_best_of_several_answers_counts():
-    case, view = case_of([], [timer(1)], [timer(2)]), view_of(TOOLS, suite="s", variant="v")
+    case, view = case_of([], [timer(1)], [timer(2)]), build_view(TOOLS, suite="s", variant="v")
     results = [
         score_case(case, TOOLS, view, [r])
         for r in (reply(text="?"), reply(timer(2)), reply(timer(3)))

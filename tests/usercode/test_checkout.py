@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from whichtool.loading.experiments import load_experiment
-from whichtool.loading.versions import at_commit
+from whichtool.loading.versions import version_at_commit
 from whichtool.types.settings import Options
 from whichtool.types.suite import Suite
-from whichtool.types.tool import Origin, Tool
+from whichtool.types.tool import Tool, ToolOrigin
 from whichtool.util.errors import InputError
 
 PYTHON = shlex.quote(sys.executable)
@@ -157,7 +157,7 @@ def test_a_file_on_the_command_line_that_git_lacks_is_todays_and_named(project, 
 
 
 def test_a_url_has_no_past(project):
-    origin = Origin(("mcp:http://127.0.0.1:9/mcp",))
+    origin = ToolOrigin(("mcp:http://127.0.0.1:9/mcp",))
     suite = Suite(name="s", tools=(Tool(name="dig"),), cases=(), origin=origin)
     with pytest.raises(InputError, match="cannot go back in time at a URL"):
-        at_commit(suite, "HEAD", Options())
+        version_at_commit(suite, "HEAD", Options())

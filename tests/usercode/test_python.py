@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from whichtool.schemas.validate import violations
 from whichtool.types.settings import Options
 from whichtool.usercode.live import read_live
-from whichtool.usercode.python import listing_of
+from whichtool.usercode.python import read_objects
 from whichtool.util.errors import InputError
 
 
@@ -22,7 +22,7 @@ class Seat(enum.Enum):
 
 
 def drafts_from(objects):
-    return listing_of(objects).drafts
+    return read_objects(objects).drafts
 
 
 def only(value):

@@ -7,11 +7,11 @@ from judging import tool
 from scripted import calls
 from whichtool.loading.suites import load_suite
 from whichtool.loading.views import build_views
-from whichtool.types.tool import Passage, Tool
+from whichtool.types.tool import SourceInstructions, Tool
 from whichtool.util.errors import InputError
-from whichtool.variants.apply import view_of
-from whichtool.variants.draft import Materials
-from whichtool.variants.parse import parse_variant
+from whichtool.variants.apply import build_view
+from whichtool.variants.draft import StepInputs
+from whichtool.variants.steps import parse_variant
 
 LONG = Tool(name="get_" + "x" * 56 + "_end", description="a" * 3000)
 DAY = tool(
@@ -20,7 +20,7 @@ DAY = tool(
 
 
 def shown(variant, *tools, **fields):
-    return view_of(tools, suite="s", variant="v", steps=parse_variant(variant).steps, **fields)
+    return build_view(tools, suite="s", variant="v", steps=parse_variant(variant), **fields)
 
 
 def test_truncate_cuts_descriptions_and_instructions_and_says_so():
@@ -95,9 +95,9 @@ def test_lint_warns_of_what_a_host_would_cut(write):
 @pytest.mark.parametrize("renaming", ["plain", "opaque-names"])
 def test_a_prefix_stays_on_a_tool_that_is_renamed_later(renaming):
     tools = [Tool(name="get_order"), Tool(name="pay", description="After get_order.")]
-    materials = Materials({"plain": {"get_order": {"name": "find_order"}}})
+    inputs = StepInputs({"plain": {"get_order": {"name": "find_order"}}})
     first, last = (
-        shown(variant, *tools, materials=materials, instructions="Use get_order.")
+        shown(variant, *tools, inputs=inputs, instructions="Use get_order.")
         for variant in (f"prefix:x_+{renaming}", f"{renaming}+prefix:x_")
     )
     assert first == last
@@ -106,7 +106,10 @@ def test_a_prefix_stays_on_a_tool_that_is_renamed_later(renaming):
 
 def test_each_sources_instructions_are_cut_apart():
     texts = ["First rule.", "Short", "Second rule."]
-    given = {"instructions": "\n\n".join(texts), "passages": [Passage(t, "f") for t in texts]}
+    given = {
+        "instructions": "\n\n".join(texts),
+        "source_instructions": [SourceInstructions(t, "f") for t in texts],
+    }
     assert shown("truncate:6", DAY, **given).instructions == "First \n\nShort\n\nSecond"
     assert shown("truncate:12", DAY, **given).cuts == {}
     assert shown("no-instructions", DAY, **given).instructions == ""

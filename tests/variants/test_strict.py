@@ -5,17 +5,16 @@ import json
 import pytest
 
 import whichtool
-from judging import case_of, reply, tool
+from judging import case_of, reply, score_case, tool
 from scripted import calls
 from whichtool.loading.tools import load_tools
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import subschemas
-from whichtool.scoring.trial import score_trial
 from whichtool.types.settings import Model
 from whichtool.types.tool import Tool
 from whichtool.util.errors import InputError
-from whichtool.variants.apply import view_of
-from whichtool.variants.parse import parse_variant
+from whichtool.variants.apply import build_view
+from whichtool.variants.steps import parse_variant
 from whichtool.variants.strict import as_sent, strict_faults
 
 GPT, CLAUDE = Model(model="openai/x"), Model(model="bedrock/anthropic.claude-x")
@@ -31,7 +30,7 @@ BOOK = tool(
 
 
 def strict(*tools, steps="strict"):
-    return view_of(tools, suite="s", variant="v", steps=parse_variant(steps).steps)
+    return build_view(tools, suite="s", variant="v", steps=parse_variant(steps))
 
 
 def test_openais_form_requires_everything_and_lets_optional_arguments_be_null():
@@ -64,7 +63,7 @@ def test_anthropics_form_keeps_optional_arguments_and_moves_bounds_into_words():
 def test_null_counts_as_omitted_only_where_the_form_forces_it(model, want, got, failure):
     case = case_of([("book", want)], extra_args="allow")
     answer = reply(("book", {"guests": 2} | got))
-    assert score_trial(case, [BOOK], as_sent(strict(BOOK), model), [answer]).failure == failure
+    assert score_case(case, [BOOK], strict(BOOK), [answer], model).failure == failure
 
 
 def test_a_run_sends_the_flag_whatever_the_order_of_steps_and_rescoring_agrees(run, server):

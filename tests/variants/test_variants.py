@@ -9,10 +9,9 @@ from judging import reply, score, tool
 from whichtool.schemas.validate import schema_faults, violations
 from whichtool.types.tool import Tool
 from whichtool.util.text import first_sentence, name_in_words
-from whichtool.variants.apply import view_of
-from whichtool.variants.draft import Materials
-from whichtool.variants.parse import parse_variant
-from whichtool.variants.steps import STEPS
+from whichtool.variants.apply import build_view
+from whichtool.variants.draft import StepInputs
+from whichtool.variants.steps import STEPS, parse_variant
 
 BUILT_IN = [
     "original",
@@ -43,11 +42,9 @@ TRAINS = Tool(
 )
 
 
-def shown(tools, *steps, **materials):
-    steps = parse_variant("+".join(steps) or "original", materials.get("rewrites", ())).steps
-    return view_of(
-        tools, suite="s", variant="v", steps=steps, materials=Materials(**materials)
-    ).tools
+def shown(tools, *steps, **inputs):
+    steps = parse_variant("+".join(steps) or "original", inputs.get("rewrites", ()))
+    return build_view(tools, suite="s", variant="v", steps=steps, inputs=StepInputs(**inputs)).tools
 
 
 def parts(*steps):

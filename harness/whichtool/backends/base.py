@@ -20,7 +20,7 @@ CONNECT_TIMEOUT = 10.0
 MAX_TOKENS = 4096
 
 
-class PromptCache(Frozen):
+class PromptCacheRules(Frozen):
     """A provider's rules for caching the start of a prompt."""
 
     least: int
@@ -43,7 +43,7 @@ class Profile(Frozen):
     endpoint: str | None = None
     prices: tuple[float, float] | None = None
     """US dollars per prompt token and per completion token."""
-    prompt_cache: PromptCache | None = None
+    prompt_cache: PromptCacheRules | None = None
     retires: str | None = None
     """The ISO date from which the provider does not serve the model."""
     takes_tools: bool = True
@@ -53,7 +53,7 @@ class Profile(Frozen):
     """The code and text of each notice."""
 
 
-class Outgoing(NamedTuple):
+class OutgoingRequest(NamedTuple):
     """A request as a backend gets it, in the form of OpenAI's chat API."""
 
     messages: Sequence[Json]
@@ -62,11 +62,11 @@ class Outgoing(NamedTuple):
     params: Json
 
 
-class RefusedParams(WhichtoolError):
+class UnsupportedParamsError(WhichtoolError):
     """The model does not support its parameters. The caller adds where they were set."""
 
 
-class NoPreview(WhichtoolError):
+class PreviewError(WhichtoolError):
     """No request can be built from the given tools. The message says why."""
 
 
@@ -95,11 +95,11 @@ class Backend(Protocol):
     def profile(self) -> Profile:
         """Work out what the model will be sent. This needs no API key.
 
-        Raises `RefusedParams`, or `InputError` for other bad settings.
+        Raises `UnsupportedParamsError`, or `InputError` for other bad settings.
         """
 
     def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:
-        """Return tools in OpenAI's format as they would be sent. Raises `NoPreview`."""
+        """Return tools in OpenAI's format as they would be sent. Raises `PreviewError`."""
         return tools
 
     def open(self, profile: Profile, timeout: float) -> None:
@@ -108,11 +108,11 @@ class Backend(Protocol):
         The engine calls this in a thread. Raises `SetupError`.
         """
 
-    async def take_turn(self) -> None:
+    async def before_attempt(self) -> None:
         """Do untimed work before an attempt, such as reloading a model that another replaced."""
         return
 
-    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
+    async def send(self, outgoing: OutgoingRequest, profile: Profile) -> Reply:
         """Make one attempt. Raises `ProviderError`."""
 
     async def close(self) -> None:

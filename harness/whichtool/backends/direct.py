@@ -7,17 +7,17 @@ from whichtool.backends.base import (
     CONNECT_TIMEOUT,
     MAX_TOKENS,
     Backend,
-    Outgoing,
+    OutgoingRequest,
     Profile,
     with_defaults,
 )
-from whichtool.backends.checks import unknown_params
-from whichtool.backends.failures import Failures
+from whichtool.backends.failures import ErrorClassifier
 from whichtool.backends.keys import configured_key
+from whichtool.backends.validation import unknown_params
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.tools import compact
+from whichtool.wire.tools import compact_json
 
 if TYPE_CHECKING:
     import aiohttp
@@ -31,7 +31,7 @@ class DirectBackend(Backend):
         url = urlsplit(model.api_base or "")
         path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = url._replace(path=path).geturl()
-        self._errors = Failures(model)
+        self._errors = ErrorClassifier(model)
         self._client: aiohttp.ClientSession | None = None
 
     def profile(self) -> Profile:
@@ -48,7 +48,7 @@ class DirectBackend(Backend):
         self._proxy = _proxy_for(self._url)
         import aiohttp  # noqa: F401  (imported now so that it does not count as latency)
 
-    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
+    async def send(self, outgoing: OutgoingRequest, profile: Profile) -> Reply:
         import aiohttp
 
         self._client = self._client or aiohttp.ClientSession(
@@ -60,13 +60,13 @@ class DirectBackend(Backend):
         fields.pop("extra_headers", None)
         fields |= fields.pop("extra_body", {})
         # The tools are already JSON text, so the body is joined as text.
-        head = compact(fields)[:-1]
+        head = compact_json(fields)[:-1]
         tools = f',"tools":{outgoing.tools}' if outgoing.tools else ""
         try:
             # A redirect could take the key to a host that the user never named.
             async with self._client.post(
                 self._url,
-                data=f'{head}{tools},"messages":{compact(outgoing.messages)}}}'.encode(),
+                data=f'{head}{tools},"messages":{compact_json(outgoing.messages)}}}'.encode(),
                 headers=self._headers,
                 proxy=self._proxy,
                 allow_redirects=False,

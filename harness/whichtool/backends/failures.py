@@ -10,9 +10,9 @@ from whichtool.backends.keys import Scrubber
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
 from whichtool.util.text import printable, shorten
-from whichtool.wire.errors import Kind, ProviderError, error_fields, reply_in_error
+from whichtool.wire.errors import ErrorKind, ProviderError, error_fields, reply_in_error
 from whichtool.wire.replies import is_response, read_reply
-from whichtool.wire.untyped import mapping, parse_json
+from whichtool.wire.untyped import as_dict, parse_json
 
 _MAX_RETRY_AFTER = 120.0
 """A server that asks for a longer pause has a quota that will not reset during this run."""
@@ -57,14 +57,14 @@ _BAD_PARAM = re.compile(
 _NEEDS_RESPONSES = _any_of(
     r"(use|only supported in( the)?) /?v1/responses", "use the responses api"
 )
-TOO_LONG = _any_of(
+PROMPT_TOO_LONG = _any_of(
     "context.(length|window|size|limit)", "prompt is too long", "max_model_len", "`inputs` tokens"
 )
-OVER_THE_PLAN = re.compile(r"too large.{0,300}?Limit:? (\d{1,9}), Requested:? (\d{1,9})", re.I)
+OVER_TOKEN_RATE = re.compile(r"too large.{0,300}?Limit:? (\d{1,9}), Requested:? (\d{1,9})", re.I)
 """One request, with its `max_tokens`, exceeds the account's limit of tokens per minute."""
 
 
-class Failures:
+class ErrorClassifier:
     """Turns one model's failures into `ProviderError`s that suggest a fix and hold no API key."""
 
     def __init__(self, model: Model) -> None:
@@ -97,8 +97,8 @@ class Failures:
         An error that the model caused, such as a malformed call, counts as a reply.
         """
         body = parse_json(text)
-        if status < 300 and not mapping(body).get("error"):
-            if not is_response(mapping(body)):
+        if status < 300 and not as_dict(body).get("error"):
+            if not is_response(as_dict(body)):
                 raise self.unreadable(text)
             return read_reply(body)
         error = error_fields(body)
@@ -116,7 +116,7 @@ class Failures:
         rejection = server_message[:5000] if kind in ("request", "params") else ""
         raise ProviderError(message, kind, wait, rejection, status=status)
 
-    def _classify(self, status: int, text: str, wait: float | None) -> tuple[Kind, str]:
+    def _classify(self, status: int, text: str, wait: float | None) -> tuple[ErrorKind, str]:
         """Return the kind of an error, and the fix to suggest, which may be empty."""
         return (
             self._classify_by_text(status, text)
@@ -124,12 +124,12 @@ class Failures:
             or self._classify_rejection(status, text)
         )
 
-    def _classify_by_text(self, status: int, text: str) -> tuple[Kind, str] | None:
+    def _classify_by_text(self, status: int, text: str) -> tuple[ErrorKind, str] | None:
         """Recognise the errors that no retry fixes, even if the status is 429 or 500."""
         if status == 402 or _NO_CREDIT.search(text):
             fix = "The quota or credit is used up. Raise it or add some, then use --resume."
             return "model", fix
-        if OVER_THE_PLAN.search(text):
+        if OVER_TOKEN_RATE.search(text):
             return "request", "Offer fewer tools, lower `max_tokens`, or raise the account's limit."
         if _NEEDS_RESPONSES.search(text):
             name = self._model.model.partition("/")[2] or self._model.model
@@ -138,7 +138,7 @@ class Failures:
             return "model", "Turn on tool calling in the server, or choose a model that has it."
         return None
 
-    def _classify_rejection(self, status: int, text: str) -> tuple[Kind, str]:
+    def _classify_rejection(self, status: int, text: str) -> tuple[ErrorKind, str]:
         if status == 403 and re.search("flagged|moderation", text):
             return "request", ""
         if status in (401, 403) or _BAD_KEY.search(text):
@@ -146,7 +146,7 @@ class Failures:
         if status in (404, 405, 501) or status < 400 or _NO_MODEL.search(text):
             url = ", and `api_base` (most servers' ends in /v1)" if self._model.api_base else ""
             return "model", f"Check the model's name{url}."
-        if TOO_LONG.search(text):
+        if PROMPT_TOO_LONG.search(text):
             return "request", "Offer fewer tools, or lower `max_tokens` in the model's `params`."
         if match := _BAD_PARAM.search(text):
             name = match[1] or match[2]
@@ -161,7 +161,7 @@ class Failures:
         return "Check the provider's API key in the environment or .env, and its access rights."
 
 
-def _classify_retryable(status: int, wait: float | None) -> tuple[Kind, str] | None:
+def _classify_retryable(status: int, wait: float | None) -> tuple[ErrorKind, str] | None:
     retryable = status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501)
     if not retryable:
         return None

@@ -13,12 +13,12 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from whichtool.backends.base import Outgoing
-from whichtool.backends.failures import OVER_THE_PLAN, TOO_LONG
+from whichtool.backends.base import OutgoingRequest
+from whichtool.backends.failures import OVER_TOKEN_RATE, PROMPT_TOO_LONG
 from whichtool.types.base import Frozen, Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
-from whichtool.wire.tools import compact
+from whichtool.wire.tools import compact_json
 
 # Below this a limit would cut calls short, and the run would measure the limit.
 _MIN_MAX_TOKENS = 256
@@ -62,7 +62,7 @@ class RequestFallbacks(Frozen):
     causes: dict[str, str] = Field(default_factory=dict)
     """For a fallback that a later run may not need, the cause of the rejection."""
 
-    def granting(self, values: Json, when: float) -> "RequestFallbacks":
+    def with_values(self, values: Json, when: float) -> "RequestFallbacks":
         """Add the values that are new or stricter. If none is, return this same object."""
         new = {name: value for name, value in values.items() if self._is_stricter(name, value)}
         if not new:
@@ -97,7 +97,7 @@ class RequestFallbacks(Frozen):
                 sent["max_completion_tokens" if "rename_limit" in self.values else name] = value
         return sent
 
-    def holds(self, reply: Reply, model: Model) -> bool:
+    def is_current(self, reply: Reply, model: Model) -> bool:
         """Whether a reply is still what the model would say under these fallbacks.
 
         A change of temperature outdates every earlier reply. A change of the token limit outdates
@@ -111,7 +111,7 @@ class RequestFallbacks(Frozen):
                     return False
         return True
 
-    def reshaped(self, outgoing: Outgoing) -> Outgoing:
+    def adapt_request(self, outgoing: OutgoingRequest) -> OutgoingRequest:
         """Apply the switches that change a request's messages and tools."""
         messages, tools = outgoing.messages, outgoing.tools
         if "blank_reasoning" in self.values:
@@ -127,8 +127,8 @@ class RequestFallbacks(Frozen):
             for function in (entry["function"] for entry in entries):
                 if not function["strict"]:
                     del function["strict"]
-            tools = compact(entries)
-        return Outgoing(tuple(messages), tools, outgoing.params)
+            tools = compact_json(entries)
+        return OutgoingRequest(tuple(messages), tools, outgoing.params)
 
     def notes(self) -> Iterator[tuple[str, str]]:
         """Yield the code and text of a notice for each fallback."""
@@ -169,7 +169,7 @@ def _with_turns_after_results(messages: Sequence[Json]) -> Iterator[Json]:
         yield message
 
 
-def called_for(error: str, params: Json, model: Model, current: RequestFallbacks) -> Json:
+def fallback_for_error(error: str, params: Json, model: Model, current: RequestFallbacks) -> Json:
     """Return the fallback that may fix an error, or an empty dict. `params` are the profile's."""
     sent, defaulted = current.params(params, model), _defaulted_params(params, model)
     error = _ECHOED_FIELD.sub("", error)
@@ -188,13 +188,13 @@ def _token_limit_fallback(error: str, sent: Json) -> Json | None:
     limit = sent.get("max_tokens") or sent.get("max_completion_tokens")
     if not limit:
         return None
-    if match := OVER_THE_PLAN.search(error):
+    if match := OVER_TOKEN_RATE.search(error):
         allowed, requested = int(match[1]), int(match[2])
         room = allowed - (requested - limit)
         # Use at most half of the room, so that the same limit also suits longer prompts.
         lowered = max(_MIN_MAX_TOKENS, 2 ** (room.bit_length() - 2))
         return {"max_tokens": lowered} if room >= _MIN_MAX_TOKENS else {}
-    if TOO_LONG.search(error):
+    if PROMPT_TOO_LONG.search(error):
         return {"max_tokens": None}  # the reply can then use whatever the prompt leaves
     if not _MENTIONS_MAX_TOKENS.search(error):
         return None
@@ -205,7 +205,7 @@ def _token_limit_fallback(error: str, sent: Json) -> Json | None:
     return {"rename_limit": True} if wants_other_name else {"max_tokens": None}
 
 
-def implied_by(sent: Json, params: Json, model: Model) -> Json:
+def infer_fallbacks(sent: Json, params: Json, model: Model) -> Json:
     """Return the fallbacks that turned a profile's `params` into the `sent` that a run recorded."""
     defaulted = _defaulted_params(params, model)
     renamed = "max_tokens" in defaulted and "max_completion_tokens" in sent

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from whichtool.types.settings import Model
 from whichtool.types.trial import Call, Reply
 from whichtool.util.errors import SetupError
-from whichtool.util.text import storable
+from whichtool.util.text import escape_surrogates
 
 SECRET_NAME = re.compile(
     r"(^|[_-])((api|access|private|secret|subscription)?key|token|secret|password|credentials?"
@@ -82,7 +82,7 @@ def _encoded_forms(keys: list[str], min_length: int) -> list[str]:
     """Return each key as it may appear in plain text, a URL or JSON, longest first."""
     forms = {
         form
-        for key in map(storable, keys)
+        for key in map(escape_surrogates, keys)
         if len(key) >= min_length
         for form in (key, quote(key, safe=""), json.dumps(key)[1:-1], key.replace("/", r"\/"))
     }
@@ -92,4 +92,4 @@ def _encoded_forms(keys: list[str], min_length: int) -> list[str]:
 def _redact(text: str, keys: list[str]) -> str:
     for key in keys:
         text = text.replace(key, "[redacted]")
-    return storable(text)
+    return escape_surrogates(text)

@@ -7,7 +7,7 @@ from whichtool.types.run import Notice, Run
 from whichtool.types.trial import CaseKey
 from whichtool.types.view import View
 from whichtool.util.text import plural
-from whichtool.wire.tools import compact
+from whichtool.wire.tools import compact_json
 
 # Schemas take 3 to 4 characters a token, so fewer tokens than this cannot have held them.
 _MAX_CHARACTERS_PER_TOKEN = 5
@@ -50,7 +50,7 @@ class _Evidence:
         return None
 
 
-def cut_short(run: Run) -> list[Notice]:
+def truncation_notices(run: Run) -> list[Notice]:
     """Warn of replies that were truncated under a token limit that the server forced on us.
 
     Such a failure may not be the model's fault.
@@ -75,7 +75,7 @@ def cut_short(run: Run) -> list[Notice]:
     ]
 
 
-def ignored_tools(run: Run) -> list[Notice]:
+def ignored_tools_notices(run: Run) -> list[Notice]:
     """Warn of a server that seems to drop the tools.
 
     A server does that, and answers in prose, when its chat template has no place for tools.
@@ -111,4 +111,6 @@ def _evidence_by_model(run: Run) -> dict[str, _Evidence]:
 
 
 def _tools_length(view: View) -> int:
-    return sum(len(compact([tool.name, tool.description, tool.parameters])) for tool in view.tools)
+    return sum(
+        len(compact_json([tool.name, tool.description, tool.parameters])) for tool in view.tools
+    )

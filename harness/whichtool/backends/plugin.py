@@ -47,7 +47,7 @@ class PluginBackend(LitellmBackend):
         self._litellm.utils.custom_llm_setup()
         self._connection = {"timeout": timeout}
 
-    async def take_turn(self) -> None:
+    async def before_attempt(self) -> None:
         if _last_prepared.get(self._prefix) != self._name:
             await in_thread(self._prepare)
 

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from whichtool.backends.base import Backend, NoPreview, Profile
+from whichtool.backends.base import Backend, PreviewError, Profile
 from whichtool.backends.schema_changes import (
     SchemaChange,
     as_ollama_shows,
@@ -27,8 +27,14 @@ from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.view import View
 from whichtool.util.text import digest, listed
-from whichtool.wire.tools import CHARACTERS_PER_TOKEN, PROBE, Wire, compact, function
-from whichtool.wire.untyped import find, mapping
+from whichtool.wire.tools import (
+    CHARACTERS_PER_TOKEN,
+    PROBE_TOOL,
+    ToolSerializer,
+    compact_json,
+    function_entry,
+)
+from whichtool.wire.untyped import as_dict, find
 
 _BATCH_SIZE = 128
 _MAX_FAILED_DRY_RUNS = 200
@@ -71,63 +77,65 @@ def _view_settings(view: View) -> list[object]:
     return [view.case_id, view.shuffled, view.retrieve, view.search, view.lists_names]
 
 
-def views_digest(views: Iterable[View], wire: Wire) -> str:
+def views_digest(views: Iterable[View], serializer: ToolSerializer) -> str:
     total = hashlib.sha256()
     for view in views:
-        total.update(compact([view.suite, _view_settings(view)]).encode())
-        total.update(wire.digests(view.tools))
+        total.update(compact_json([view.suite, _view_settings(view)]).encode())
+        total.update(serializer.digests(view.tools))
     return total.hexdigest()
 
 
-def preview(backend: Backend, profile: Profile, views: Sequence[View], wire: Wire) -> Preview:
-    """Preview the views of one variant. Raises `NoPreview` if no tool can be previewed."""
+def preview(
+    backend: Backend, profile: Profile, views: Sequence[View], serializer: ToolSerializer
+) -> Preview:
+    """Preview the views of one variant. Raises `PreviewError` if no tool can be previewed."""
     written = {
-        suite: views_digest((view for view in views if view.suite == suite), wire)
+        suite: views_digest((view for view in views if view.suite == suite), serializer)
         for suite in dict.fromkeys(view.suite for view in views)
     }
     may_change = backend.translates or _is_ollama(profile) or any(view.strict for view in views)
     if not (may_change and profile.previewed and profile.takes_tools):
         return Preview(notes=[], digests={suite: (written[suite],) * 2 for suite in written})
     # A cached profile may outlive the cloud credentials that litellm needs even for a dry run.
-    backend.preview(profile, json.loads(compact([PROBE])))
+    backend.preview(profile, json.loads(compact_json([PROBE_TOOL])))
 
     keys_by_view: list[list[bytes]] = []
     groups: dict[bytes, _ToolsByKey] = defaultdict(dict)
     for view in views:
-        group = _group_key(view, profile, wire)
-        keys = [group + wire.tool(tool).digest for tool in view.tools]
+        group = _group_key(view, profile, serializer)
+        keys = [group + serializer.tool(tool).digest for tool in view.tools]
         keys_by_view.append(keys)
         groups[group].update(zip(keys, view.tools, strict=True))
-    translated = dict(_translate(backend, profile, _batches(groups, wire)))
+    translated = dict(_translate(backend, profile, _batches(groups, serializer)))
 
     sent: dict[str, list[object]] = defaultdict(list)
     for view, keys in zip(views, keys_by_view, strict=True):
         sent[view.suite].append((_view_settings(view), [translated[key].digest for key in keys]))
     tools = [translated[key] for key in dict.fromkeys(chain.from_iterable(keys_by_view))]
     return Preview(
-        notes=[*_alteration_notices(tools, profile), *_context_notices(views, profile, wire)],
+        notes=[*_alteration_notices(tools, profile), *_context_notices(views, profile, serializer)],
         digests={suite: (written[suite], digest(sent[suite])) for suite in written},
     )
 
 
-def _group_key(view: View, profile: Profile, wire: Wire) -> bytes:
+def _group_key(view: View, profile: Profile, serializer: ToolSerializer) -> bytes:
     """Identify a list of tools that must be previewed together.
 
     The key is empty if each tool is translated in the same way whatever is sent with it.
     """
-    if is_gemini(profile.provider) and _CONST_OR_INTEGER_ENUM.search(wire.text(view.tools)):
-        return hashlib.sha256(wire.digests(view.tools)).digest()
+    if is_gemini(profile.provider) and _CONST_OR_INTEGER_ENUM.search(serializer.text(view.tools)):
+        return hashlib.sha256(serializer.digests(view.tools)).digest()
     return b""
 
 
-def _batches(groups: dict[bytes, _ToolsByKey], wire: Wire) -> Iterator[_ToolsByKey]:
+def _batches(groups: dict[bytes, _ToolsByKey], serializer: ToolSerializer) -> Iterator[_ToolsByKey]:
     independent = list(groups.pop(b"", {}).items())
     for start in range(0, len(independent), _BATCH_SIZE):
         yield dict(independent[start : start + _BATCH_SIZE])
     batch: _ToolsByKey = {}
     enum_bytes = 0
     for group in groups.values():
-        size = sum(map(len, _ENUMS.findall(wire.text(group.values()))))
+        size = sum(map(len, _ENUMS.findall(serializer.text(group.values()))))
         if batch and enum_bytes + size > _SAFE_ENUM_BYTES:
             yield batch
             batch, enum_bytes = {}, 0
@@ -152,12 +160,12 @@ def _translate(
         nonlocal failed_runs
         # Numbered, because the tools of different cases may share a name.
         entries = [
-            function(f"t{n}", tool.description, tool.parameters, tool.strict)
+            function_entry(f"t{n}", tool.description, tool.parameters, tool.strict)
             for n, tool in enumerate(batch)
         ]
         try:
-            return [*backend.preview(profile, json.loads(compact(entries)))]
-        except NoPreview:
+            return [*backend.preview(profile, json.loads(compact_json(entries)))]
+        except PreviewError:
             failed_runs += 1
         if len(batch) == 1 or failed_runs > _MAX_FAILED_DRY_RUNS:
             return [None] * len(batch)
@@ -176,7 +184,7 @@ def _compare(tool: Tool, entry: Json | None, ollama: bool) -> _TranslatedTool:
     if entry is None:
         return _TranslatedTool(tool.name, tools_digest([tool]), failed=True)
     sent = find([entry], dict, "function", "toolSpec") or entry
-    schema = find([sent], dict, *_SCHEMA_KEYS) or mapping(sent.get("inputSchema")).get("json") or {}
+    schema = find([sent], dict, *_SCHEMA_KEYS) or as_dict(sent.get("inputSchema")).get("json") or {}
     schema = as_ollama_shows(schema) if ollama else schema
     description, strict = sent.get("description") or "", bool(sent.get("strict")) and not ollama
     changes: list[SchemaChange] = []
@@ -225,12 +233,12 @@ def _alteration_notices(
 
 
 def _context_notices(
-    views: Sequence[View], profile: Profile, wire: Wire
+    views: Sequence[View], profile: Profile, serializer: ToolSerializer
 ) -> Iterator[tuple[str, str]]:
     if not _is_ollama(profile) or views[0].hides_tools:
         return
     context = profile.params.get("num_ctx", _OLLAMA_DEFAULT_CONTEXT)
-    tokens = max(len(wire.text(view.tools)) for view in views) // CHARACTERS_PER_TOKEN
+    tokens = max(len(serializer.text(view.tools)) for view in views) // CHARACTERS_PER_TOKEN
     if isinstance(context, int) and tokens > 0.8 * context:
         setting = "`num_ctx` in `params`" if "num_ctx" in profile.params else "its context length"
         yield (

@@ -6,7 +6,7 @@ from whichtool.backends.base import Profile
 from whichtool.backends.prompt_cache import Prefix
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
-from whichtool.wire.tools import CHARACTERS_PER_TOKEN, Wire, compact
+from whichtool.wire.tools import CHARACTERS_PER_TOKEN, ToolSerializer, compact_json
 
 _TYPICAL_COMPLETION_TOKENS = 100
 
@@ -38,11 +38,11 @@ def cost_of(reply: Reply, model: Model, profile: Profile | None) -> float | None
     return prompt * prices[0] + reply.completion_tokens * prices[1]
 
 
-def estimate(
+def estimate_cost(
     request: Request,
     model: Model,
     profile: Profile,
-    wire: Wire,
+    serializer: ToolSerializer,
     read: Sequence[Prefix] = (),
     written: Sequence[Prefix] = (),
 ) -> float | None:
@@ -55,7 +55,7 @@ def estimate(
     def longest(prefixes: Sequence[Prefix]) -> int:
         return max((prefix.tokens for prefix in prefixes if prefix.tokens >= minimum), default=0)
 
-    characters = len(compact(request.messages)) + len(wire.text(request.tools))
+    characters = len(compact_json(request.messages)) + len(serializer.text(request.tools))
     expected = Reply(
         prompt_tokens=characters // CHARACTERS_PER_TOKEN,
         completion_tokens=_TYPICAL_COMPLETION_TOKENS,

@@ -10,8 +10,8 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from whichtool.backends.base import Backend, Outgoing, Profile
-from whichtool.backends.failures import Failures
+from whichtool.backends.base import Backend, OutgoingRequest, Profile
+from whichtool.backends.failures import ErrorClassifier
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
@@ -27,12 +27,12 @@ from whichtool.usercode.worker.errors import UserCodeError
 from whichtool.util.errors import InputError, SetupError
 from whichtool.util.text import literal
 from whichtool.util.threads import in_thread
-from whichtool.wire.conversation import Turn, question_at, read_conversation
+from whichtool.wire.conversation import ConversationTurn, find_question_turn, read_conversation
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.messages import ARGUMENT_KEYS
-from whichtool.wire.recorded import UnknownForm, read_recorded
-from whichtool.wire.tools import compact
-from whichtool.wire.untyped import mapping
+from whichtool.wire.recorded import UnknownFormatError, read_recorded
+from whichtool.wire.tools import compact_json
+from whichtool.wire.untyped import as_dict
 
 _GRACE_SECONDS = 2.0
 
@@ -43,7 +43,7 @@ class PythonBackend(Backend):
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._quote = Failures(model).quote
+        self._quote = ErrorClassifier(model).quote
         self._workers: list[WorkerClient] = []
         self._starting = asyncio.Lock()
 
@@ -78,23 +78,25 @@ class PythonBackend(Backend):
         worker.stop(_GRACE_SECONDS)
         raise SetupError(message)
 
-    async def take_turn(self) -> None:
+    async def before_attempt(self) -> None:
         async with self._starting:
             if self._workers[-1].retired:
                 await in_thread(self._start_worker)
 
-    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
+    async def send(self, outgoing: OutgoingRequest, profile: Profile) -> Reply:
         result = await self._call_function(outgoing)
         try:
             return _read_reply(result, outgoing.messages)
-        except UnknownForm as error:
+        except UnknownFormatError as error:
             returned = self._quote(literal(result, 5000))
             raise ProviderError(
                 f"the function returned {returned}, which is unreadable: {error}"
             ) from None
 
-    async def _call_function(self, outgoing: Outgoing) -> object:
-        params = f'{{"messages":{compact(outgoing.messages)},"tools":{outgoing.tools or "[]"}}}'
+    async def _call_function(self, outgoing: OutgoingRequest) -> object:
+        params = (
+            f'{{"messages":{compact_json(outgoing.messages)},"tools":{outgoing.tools or "[]"}}}'
+        )
         try:
             return await self._workers[-1].call_async("call_model", params)
         except UserCodeError as error:
@@ -115,19 +117,19 @@ def _read_reply(result: object, sent: Sequence[Json]) -> Reply:
     """The function may return text, a message, a list of calls, or a whole conversation."""
     if isinstance(result, str):
         return read_recorded({"text": result})
-    fields = mapping(result)
+    fields = as_dict(result)
     items = result if fields.keys() & {"tool_calls", "choices"} else fields.get("messages", result)
     if not isinstance(items, list):
         return read_recorded(fields)
-    if all(_is_call(mapping(item)) for item in items):
+    if all(_is_call(as_dict(item)) for item in items):
         return read_recorded({"tool_calls": items})
     return _first_new_reply(read_conversation(items).turns, read_conversation(sent).turns)
 
 
-def _first_new_reply(returned: list[Turn], sent: list[Turn]) -> Reply:
+def _first_new_reply(returned: list[ConversationTurn], sent: list[ConversationTurn]) -> Reply:
     """`returned` may repeat all, some or none of `sent`, and add user messages anywhere."""
     *earlier, question = (turn.user for turn in sent if not turn.reply)
-    question_index = question_at(returned, question, earlier)
+    question_index = find_question_turn(returned, question, earlier)
     start = _guess_start(returned, earlier) if question_index is None else question_index
     replies = [turn for turn in returned[start:] if turn.reply]
 
@@ -139,21 +141,21 @@ def _first_new_reply(returned: list[Turn], sent: list[Turn]) -> Reply:
         if same_results or (question_index is not None and len(replies) > len(sent_replies)):
             del replies[: len(sent_replies)]
     if not (replies and replies[0].reply):
-        raise UnknownForm("it has no message of the model after the user's.")
+        raise UnknownFormatError("it has no message of the model after the user's.")
     return replies[0].reply
 
 
-def _guess_start(returned: list[Turn], earlier: Sequence[object]) -> int:
+def _guess_start(returned: list[ConversationTurn], earlier: Sequence[object]) -> int:
     """Where the new turns start in a conversation that does not hold the question as we sent it."""
     user_indexes = [index for index, turn in enumerate(returned) if not turn.reply]
     if not user_indexes or user_indexes[0] > 0:
         return 0
     if [returned[index].user for index in user_indexes[:-1]] in ([], earlier):
         return user_indexes[-1]  # The function reworded the question.
-    raise UnknownForm("no user message holds the question. Return only the new messages.")
+    raise UnknownFormatError("no user message holds the question. Return only the new messages.")
 
 
-def _called_tools(turn: Turn) -> list[str | None]:
+def _called_tools(turn: ConversationTurn) -> list[str | None]:
     return [call.name for call in turn.reply.calls] if turn.reply else []
 
 

@@ -10,12 +10,20 @@ from cyclopts import Parameter
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from whichtool.types.settings import Design, Endpoint, Limits, Options, Output, Selection, Sources
-from whichtool.util.environment import read_dotenv
+from whichtool.types.settings import (
+    DesignOptions,
+    LimitOptions,
+    ModelOptions,
+    Options,
+    OutputOptions,
+    SelectionOptions,
+    SourceOptions,
+)
 from whichtool.util.errors import InputError
+from whichtool.util.files import read_dotenv
 
 Switch = Annotated[bool, Parameter(negative="", show_default=False)]
-Many = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Repeatable = Annotated[tuple[str, ...], Parameter(show_default=False)]
 T = TypeVar("T")
 
 # The options whose flag is not simply the field's name.
@@ -28,7 +36,7 @@ _FLAG_NAMES = {
 }
 
 
-def settings(kind: type[T], **values: Any) -> T:
+def validate_flags(kind: type[T], **values: Any) -> T:
     """Build an options object from flags. An invalid value is reported under its flag's name."""
     try:
         return kind(**values)
@@ -43,7 +51,7 @@ def settings(kind: type[T], **values: Any) -> T:
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-def offering(*options: type[BaseModel] | str) -> Callable[[type[T]], type[T]]:
+def with_option_flags(*options: type[BaseModel] | str) -> Callable[[type[T]], type[T]]:
     """Make a class into a dataclass of flags, with a flag added for each of these options.
 
     An argument is the name of a field of `Options`, or a class of options for all of its fields.
@@ -76,7 +84,7 @@ def _flag_annotation(name: str, field: FieldInfo) -> object:
     return Annotated[kind, flag]
 
 
-@offering(Sources)
+@with_option_flags(SourceOptions)
 class SourceFlags:
     json: Switch = False
     """Print the results as JSON."""
@@ -89,15 +97,15 @@ class SourceFlags:
             for flag in fields(self)
             if flag.name in Options.model_fields
         }
-        return settings(Options, **{"progress": True, **given, **changes})
+        return validate_flags(Options, **{"progress": True, **given, **changes})
 
 
-@offering("api_base", "api_key_env", Limits)
-class AskingFlags(SourceFlags):
+@with_option_flags("api_base", "api_key_env", LimitOptions)
+class RequestFlags(SourceFlags):
     dry_run: Switch = False
     """Show the requests, cost and warnings to expect, and send nothing."""
 
 
-@offering(Endpoint, Selection, Design, Output)
-class RunFlags(AskingFlags):
+@with_option_flags(ModelOptions, SelectionOptions, DesignOptions, OutputOptions)
+class RunFlags(RequestFlags):
     pass

@@ -11,18 +11,18 @@ from whichtool.store import runs
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Options
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.writing import check_writable
+from whichtool.util.files import check_writable
 
 _RUN_FILES = (
     *(runs.MANIFEST, runs.TRIALS, REPORT, "results.parquet"),
-    *(comparisons.FILE_NAME, gates.FILE_NAME, gates.REASKS),
+    *(comparisons.COMPARISON_FILE, gates.GATE_FILE, gates.REASKS_FOLDER),
 )
 _SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".py")
 
 OptionalPath = Path | str | None
 
 
-def inputs_of(source: Source, experiment: Experiment) -> Iterator[OptionalPath]:
+def input_paths(source: Source, experiment: Experiment) -> Iterator[OptionalPath]:
     """The files that an experiment was loaded from."""
     if isinstance(source, str | Path):
         yield source
@@ -31,7 +31,7 @@ def inputs_of(source: Source, experiment: Experiment) -> Iterator[OptionalPath]:
     yield from (view.system_file for view in experiment.views)
 
 
-def folder_of(options: Options) -> OptionalPath:
+def output_folder(options: Options) -> OptionalPath:
     """The folder that a run will be written to, if the options name one."""
     return runs.run_folder(options.resume) if options.resume else options.out
 

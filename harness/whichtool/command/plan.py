@@ -12,8 +12,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from whichtool.engine.engine import Engine, Estimate
-from whichtool.engine.plan import differences, function_digests, parse_shard, planned
-from whichtool.engine.results import checked_again
+from whichtool.engine.manifest import changed_inputs, function_digests, parse_shard, planned_trials
+from whichtool.engine.results import recheck_trials
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.output.console import note, print_json, warn
 from whichtool.store.runs import lock_run, new_folder, read_manifest, read_trials, run_folder
@@ -47,7 +47,7 @@ class RunPlan:
             folder, manifest = self._run_to_resume()
             shard = manifest.shard
             answered = {trial.key for trial in self._reusable_trials(folder)}
-        keys = [key for key in planned(self.experiment, shard) if key not in answered]
+        keys = [key for key in planned_trials(self.experiment, shard) if key not in answered]
         with self._open(engine) as engine:
             return engine.estimate(self.experiment, keys)
 
@@ -81,7 +81,7 @@ class RunPlan:
         return Engine(self.options) if engine is None else nullcontext(engine)
 
     def _reusable_trials(self, folder: Path) -> list[Trial]:
-        return checked_again(self.experiment, read_trials(folder).values())
+        return recheck_trials(self.experiment, read_trials(folder).values())
 
     def _print_notices(self, notices: Sequence[Notice]) -> None:
         if notices and self.options.progress:
@@ -109,7 +109,7 @@ class RunPlan:
         if manifest.recorded:
             message = "holds recorded replies, so it cannot be resumed."
             raise InputError(Problem(message, str(folder)))
-        changed = differences(manifest.experiment, experiment)
+        changed = changed_inputs(manifest.experiment, experiment)
         if options.shard and parse_shard(options.shard, experiment) != manifest.shard:
             changed.append("the shard")
         if changed:

@@ -1,15 +1,18 @@
 """The arms of a comparison, and the grid in which a report lays out their results."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from whichtool.comparison.case_identity import opening
-from whichtool.comparison.types import is_steady
-from whichtool.types.run import Run, Sent
+from whichtool.comparison.case_identity import first_request_key
+from whichtool.comparison.types import is_deterministic
+from whichtool.scoring.rates import by_cell
+from whichtool.types.experiment import Experiment
+from whichtool.types.run import Run, SentParams
 from whichtool.types.score import Result
 from whichtool.types.settings import Model
-from whichtool.types.trial import CaseKey
+from whichtool.types.suite import Case
+from whichtool.types.trial import CaseKey, CellKey, TrialKey
 from whichtool.types.view import View
 
 
@@ -36,24 +39,51 @@ class Arm:
 
     @property
     def settings(self) -> Model:
-        return self.run.experiment.model_under(self.model, self.variant)
+        return self.run.experiment.model_for_variant(self.model, self.variant)
 
     @property
-    def sent(self) -> Sent:
+    def sent(self) -> SentParams:
         """What the run recorded about the parameters that it sent to this model."""
-        return self.run.manifest.sent.get(self.model, Sent())
+        return self.run.manifest.sent.get(self.model, SentParams())
 
     @property
-    def steady(self) -> bool:
-        return is_steady(self.settings, self.sent)
+    def is_deterministic(self) -> bool:
+        return is_deterministic(self.settings, self.sent)
 
     def request(self, key: CaseKey) -> str:
         """The fingerprint of the case's request on this arm."""
         return self.run.experiment.fingerprint(key, self.variant)
 
-    def opening(self, key: CaseKey) -> str:
+    def first_request_key(self, key: CaseKey) -> str:
         """A key that is equal for cases that send the same first request on this arm."""
-        return opening(self.run.experiment, key, self.variant)
+        return first_request_key(self.run.experiment, key, self.variant)
 
     def view(self, key: CaseKey) -> View:
         return self.run.experiment.view(*key, self.variant)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Results by variant and model: those of one run, or those of the two sides of a diff.
+
+    Keys and trials have the labels that the report shows. `arms` maps each cell back to its run.
+    """
+
+    arms: dict[CellKey, Arm]
+    results: dict[CellKey, list[Result]]
+    cases: dict[CaseKey, Case]
+    run: Run | None = None
+    """The run, when the grid holds all of one run."""
+    origins: dict[CellKey, dict[CaseKey, CaseKey]] = field(default_factory=dict)
+    """In a diff, the key that each case has in its own run."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Grid":
+        results, asked = by_cell(run), {result.trial.case for result in run.results}
+        cases = {key: case for key, case in run.experiment.cases.items() if key in asked}
+        return cls({cell: Arm(run, *cell) for cell in results}, results, cases, run)
+
+    def source(self, key: TrialKey) -> tuple[Experiment, TrialKey]:
+        """The experiment that a trial belongs to, and its key there."""
+        arm, case = self.arms[key.cell], self.origins.get(key.cell, {}).get(key.case, key.case)
+        return arm.run.experiment, TrialKey(*case, arm.variant, arm.model, key.repeat)

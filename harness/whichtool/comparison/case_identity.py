@@ -16,14 +16,14 @@ from whichtool.variants.visible_tools import VisibleTools
 _DERIVED_ID = re.compile(r"(.+)-[0-9a-f]{6}")
 
 
-def identity(experiment: Experiment, case: Case) -> str:
+def case_identity(experiment: Experiment, case: Case) -> str:
     """A digest of the case's fingerprint and of the code of the checks that it uses."""
     digests = experiment.check_digests
     code = [digests.get(name) for name in sorted(set(check_names(case)))] if digests else []
     return digest([case.fingerprint(), code])[:16] if code else case.fingerprint()
 
 
-def renamed(
+def renamed_case_ids(
     experiment: Experiment, suite: Suite, old_identities: Mapping[str, str]
 ) -> dict[str, str]:
     """Map old ids to new ones, for cases whose derived id changed because a prompt was edited.
@@ -39,13 +39,13 @@ def renamed(
         for case in suite.cases
         if case.id not in old_identities and (derived := _DERIVED_ID.fullmatch(case.id))
         for old in removed_by_stem[derived[1]]
-        if identity(experiment, case.model_copy(update={"id": old})) == old_identities[old]
+        if case_identity(experiment, case.model_copy(update={"id": old})) == old_identities[old]
     ]
     uses = Counter(chain.from_iterable(pairs))
     return {old: new for old, new in pairs if uses[old] == uses[new] == 1}
 
 
-def opening(experiment: Experiment, key: CaseKey, variant: str) -> str:
+def first_request_key(experiment: Experiment, key: CaseKey, variant: str) -> str:
     """A key that is equal for cases that send the same first request. Hidden tools do not count."""
     case, view = experiment.cases[key], experiment.view(*key, variant)
     if not view.hides_tools:

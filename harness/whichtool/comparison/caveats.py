@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from whichtool.comparison.arm import Arm
-from whichtool.comparison.movement import group_by_views
+from whichtool.comparison.changes import group_by_views
 from whichtool.comparison.paired_cases import Pairing
 from whichtool.comparison.text_diff import setting_changes
 from whichtool.comparison.types import Caveat, Side, ToolChange

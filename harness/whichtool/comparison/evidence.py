@@ -10,14 +10,14 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from whichtool.comparison.family import Outcome
+from whichtool.comparison.paired_test import CaseOutcome
 from whichtool.types.score import Result
 
 _fraction = cache(Fraction)
 """Cached, because creating and subtracting fractions is slow and a run has few distinct ones."""
 
 
-class Sides(NamedTuple):
+class PairedTrials(NamedTuple):
     """One case's trials on both sides, with the same number on each."""
 
     before: Sequence[Result]
@@ -26,16 +26,16 @@ class Sides(NamedTuple):
     """Keys of the case's requests. Cases that share one are duplicates, and form one cluster."""
 
 
-def outcomes(cases: Sequence[Sides], max_gap: float | None) -> list[Outcome]:
+def case_outcomes(cases: Sequence[PairedTrials], max_gap: float | None) -> list[CaseOutcome]:
     """The outcome of each case. With no `max_gap`, no case counts as asked far apart."""
     apart = [False] * len(cases) if max_gap is None else _far_apart(cases, max_gap)
     return [
-        Outcome(_pass_rate(case.before), _pass_rate(case.after), case.cluster_keys, is_apart)
+        CaseOutcome(_pass_rate(case.before), _pass_rate(case.after), case.cluster_keys, is_apart)
         for case, is_apart in zip(cases, apart, strict=True)
     ]
 
 
-def _far_apart(cases: Sequence[Sides], max_gap: float) -> list[bool]:
+def _far_apart(cases: Sequence[PairedTrials], max_gap: float) -> list[bool]:
     """For each case, whether the two sides of some repeat were asked far apart at any step."""
     replies = (
         reply

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from whichtool.comparison.evidence import TimeClusters
-from whichtool.comparison.types import is_steady
+from whichtool.comparison.types import is_deterministic
 from whichtool.engine.engine import Engine
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice
@@ -31,8 +31,8 @@ def refresh_stale(
     sent = engine.prepare(experiment)[0]
 
     def may_drift(key: TrialKey) -> bool:
-        model = experiment.model_under(key.model, key.variant)
-        return key.model in sent and not is_steady(model, sent[key.model])
+        model = experiment.model_for_variant(key.model, key.variant)
+        return key.model in sent and not is_deterministic(model, sent[key.model])
 
     comparisons: dict[tuple[CellKey, CellKey], list[_Pair]] = defaultdict(list)
     for before, after in pairs:
@@ -49,7 +49,7 @@ def refresh_stale(
     }:
         stale |= newly_stale
         times |= dict.fromkeys(newly_stale, (now,))
-    engine.ask_afresh(experiment, stale)
+    engine.invalidate_cached(experiment, stale)
     return [
         Notice(
             code="stale",

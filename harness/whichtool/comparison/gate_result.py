@@ -9,9 +9,9 @@ from typing import Literal
 
 from whichtool.comparison.setup import Change
 from whichtool.store import runs
-from whichtool.store.results import read_result
+from whichtool.store.versioned import read_result
 from whichtool.types.base import Frozen
-from whichtool.types.score import Miss
+from whichtool.types.score import MissedThreshold
 from whichtool.types.trial import Trial
 
 CaseStatus = Literal[
@@ -85,7 +85,7 @@ class GateCell(Frozen):
     cases: tuple[GateCase, ...]
 
 
-class Gate(Frozen):
+class GateResult(Frozen):
     """The result of `whichtool gate`."""
 
     version: Literal[1] = 1
@@ -97,7 +97,7 @@ class Gate(Frozen):
     baseline_repeats: int
     tries: int
     """How many re-asks in a row a case that always passed must fail to count as regressed."""
-    misses: tuple[Miss, ...] = ()
+    misses: tuple[MissedThreshold, ...] = ()
     """Forbidden calls, and floors that are missed even if every unanswered trial had passed."""
     missed: tuple[str, ...] = ()
     """A sentence for each of `misses`."""
@@ -117,23 +117,23 @@ class Gate(Frozen):
     def exit_code(self) -> int:
         return {"passed": 0, "failed": 1, "incomplete": 3}[self.verdict]
 
-    def having(self, *statuses: CaseStatus) -> list[tuple[GateCell, GateCase]]:
+    def cases_with_status(self, *statuses: CaseStatus) -> list[tuple[GateCell, GateCase]]:
         """List the cases that have any of these statuses, each with its cell."""
         pairs = ((cell, case) for cell in self.cells for case in cell.cases)
         return [(cell, case) for cell, case in pairs if case.status in statuses]
 
 
-FILE_NAME = "gate.json"
-REASKS = "reasks"
+GATE_FILE = "gate.json"
+REASKS_FOLDER = "reasks"
 """The subfolder of the run that holds the trials of the re-asks."""
 
 
-def read_gate(folder: Path) -> Gate | None:
+def read_gate(folder: Path) -> GateResult | None:
     """Return None if the run was not made by a gate."""
-    return read_result(folder / FILE_NAME, Gate)
+    return read_result(folder / GATE_FILE, GateResult)
 
 
 def read_reasks(folder: Path) -> list[Trial]:
-    if not (folder / REASKS / runs.TRIALS).is_file():
+    if not (folder / REASKS_FOLDER / runs.TRIALS).is_file():
         return []
-    return list(runs.read_trials(folder / REASKS).values())
+    return list(runs.read_trials(folder / REASKS_FOLDER).values())

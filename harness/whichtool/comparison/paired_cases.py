@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from whichtool.comparison.arm import Arm
-from whichtool.comparison.case_identity import identity, renamed
-from whichtool.comparison.evidence import Sides
-from whichtool.comparison.grid import Grid
-from whichtool.comparison.types import Comparison, Unpaired, Why
+from whichtool.comparison.arm import Arm, Grid
+from whichtool.comparison.case_identity import case_identity, renamed_case_ids
+from whichtool.comparison.evidence import PairedTrials
+from whichtool.comparison.types import Comparison, Unpaired, UnpairedReason
 from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
@@ -41,8 +40,8 @@ class PairedCase:
     """The key of each side's first request, which duplicate cases share."""
 
     @property
-    def sides(self) -> Sides:
-        return Sides(*self.results, self.first_request_keys)
+    def sides(self) -> PairedTrials:
+        return PairedTrials(*self.results, self.first_request_keys)
 
     @cached_property
     def scores(self) -> tuple[list[Score], list[Score]]:
@@ -94,8 +93,8 @@ def _keys_after(before: Run, after: Run) -> dict[CaseKey, CaseKey]:
     for suite in before.experiment.suites:
         name, ids = names[suite.name], {}
         if before is not after and name in suites_after:
-            identities = {case.id: identity(before.experiment, case) for case in suite.cases}
-            ids = renamed(after.experiment, suites_after[name], identities)
+            identities = {case.id: case_identity(before.experiment, case) for case in suite.cases}
+            ids = renamed_case_ids(after.experiment, suites_after[name], identities)
         keys |= {CaseKey(suite.name, c.id): CaseKey(name, ids.get(c.id, c.id)) for c in suite.cases}
     return keys
 
@@ -137,7 +136,7 @@ def _pair_case(label: str, arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey])
         views=(before.view(old_key), after.view(key)),
         results=(old[: len(new)], new[: len(old)]),
         requests=(before.request(old_key), after.request(key)),
-        first_request_keys=(before.opening(old_key), after.opening(key)),
+        first_request_keys=(before.first_request_key(old_key), after.first_request_key(key)),
     )
 
 
@@ -149,14 +148,14 @@ def _removed_tools(before: View, after: View) -> list[str]:
 
 def _reason_unpaired(
     before: Arm, old_key: CaseKey | None, after: Arm, key: CaseKey
-) -> tuple[Why, str] | None:
+) -> tuple[UnpairedReason, str] | None:
     """Why a case cannot be paired, as a code and in words. None if it can be."""
     if old_key is None:
         return "only_after", "it was only asked after"
     if key not in after.results:
         return "only_before", "it was only asked before"
     old, new = before.run.experiment.cases[old_key], after.run.experiment.cases[key]
-    if old is not new and identity(before.run.experiment, old) != identity(
+    if old is not new and case_identity(before.run.experiment, old) != case_identity(
         after.run.experiment, new.model_copy(update={"id": old.id})
     ):
         return "changed", "what it asks or expects, or a check of it, has changed"

@@ -10,20 +10,20 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from whichtool.comparison.case_identity import identity
-from whichtool.comparison.diff_text import PROMPT_PARTS, marked_diff
+from whichtool.comparison.case_identity import case_identity
 from whichtool.comparison.text_diff import prompt_changes, prompt_of, setting_changes
 from whichtool.comparison.types import Prompt, Span
+from whichtool.comparison.wording import PROMPT_PARTS, marked_diff
 from whichtool.scoring.rates import group_results, model_versions
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Run, Sent
+from whichtool.types.run import Run, SentParams
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.util.text import digest, listed, plural
 
 
-class ToolPrint(Frozen):
+class ToolHashes(Frozen):
     """Hashes that tell which part of a tool was edited."""
 
     description: str
@@ -42,9 +42,9 @@ class Prompts(Frozen):
 
 
 class SuiteSetup(Frozen):
-    tools: dict[str, ToolPrint]
+    tools: dict[str, ToolHashes]
     """The tools as the suite defines them, in order."""
-    shown: dict[str, dict[str, ToolPrint]] = Field(default_factory=dict)
+    shown: dict[str, dict[str, ToolHashes]] = Field(default_factory=dict)
     """By variant, the tools that it shows, if they are not the tools as written."""
     cases: dict[str, str]
     """By id, the case's fingerprint. In version 1 that covers its system prompt too."""
@@ -96,7 +96,7 @@ def setup_of(run: Run) -> Setup:
     experiment, results = run.experiment, group_results(run.results, lambda trial: trial.model)
     models = {}
     for model in experiment.models:
-        sent = run.manifest.sent.get(model.label, Sent())
+        sent = run.manifest.sent.get(model.label, SentParams())
         models[model.label] = ModelSetup(
             model=model.model,
             endpoint=sent.endpoint,
@@ -132,7 +132,7 @@ def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
             for variant, tools in shown.items()
             if list(tools.items()) != list(written.items())
         },
-        cases={case.id: identity(experiment, case) for case in cases},
+        cases={case.id: case_identity(experiment, case) for case in cases},
         own_tools={
             case.id: tools_digest(case.tools)[:12] for case in cases if case.tools is not None
         },
@@ -149,13 +149,13 @@ def _prompts_sent(experiment: Experiment, suite: str, cases: list[Case], variant
     return Prompts(usual=usual, by_case=others)
 
 
-def _tool_hashes(tool: Tool) -> ToolPrint:
-    return ToolPrint(
+def _tool_hashes(tool: Tool) -> ToolHashes:
+    return ToolHashes(
         description=digest(tool.description)[:12], parameters=digest(tool.parameters)[:12]
     )
 
 
-def changes(then: Setup, now: Setup, filtered: bool = False) -> list[Change]:
+def setup_changes(then: Setup, now: Setup, filtered: bool = False) -> list[Change]:
     """List the changes. With `filtered`, a case that `now` lacks is unselected, not removed."""
     return [
         *_tool_changes(then, now),
@@ -174,7 +174,7 @@ def _names_only_in(first: Mapping[str, object], second: Mapping[str, object]) ->
     return [name for name in first if name not in second]
 
 
-def _tool_edits(then: dict[str, ToolPrint], now: dict[str, ToolPrint]) -> dict[str, list[str]]:
+def _tool_edits(then: dict[str, ToolHashes], now: dict[str, ToolHashes]) -> dict[str, list[str]]:
     """Map each kind of edit to the names of the tools that had it."""
     both = _names_in_both(then, now)
     positions = zip(both, _names_in_both(now, then), strict=True)
@@ -279,7 +279,7 @@ def _case_changes(then: Setup, now: Setup, filtered: bool) -> Iterator[Change]:
                 yield Change(kind="cases", what=what, suite=suite, names=tuple(ids))
 
 
-LABELS = {
+CHANGE_LABELS = {
     "tools": "Tools",
     "prompt": "Prompt",
     "model_version": "Model version",

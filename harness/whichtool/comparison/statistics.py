@@ -20,7 +20,7 @@ from statistics import NormalDist, fmean
 from typing import TYPE_CHECKING
 
 from whichtool.comparison.types import Verdict
-from whichtool.scoring.wilson import Z95
+from whichtool.scoring.rates import Z95
 
 if TYPE_CHECKING:
     from numpy import float64

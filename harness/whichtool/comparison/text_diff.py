@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from whichtool.comparison.types import Prompt, PromptChange, Span, TextChange, ToolChange
-from whichtool.schemas.walk import BY_NAME, Path, children, path_text
+from whichtool.schemas.walk import NAMED_SUBSCHEMAS, SchemaPath, children, path_text
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
@@ -146,10 +146,10 @@ def _flatten_schema(
     if not isinstance(schema, dict):
         yield (path, "schema"), _json_text(schema)
         return
-    inner: dict[Path, Any] = dict(children(schema))
+    inner: dict[SchemaPath, Any] = dict(children(schema))
     nested = {step[0] for step in inner}
     for key, value in schema.items():
-        if key in BY_NAME and isinstance(value, dict):  # `children` skips true and false
+        if key in NAMED_SUBSCHEMAS and isinstance(value, dict):  # `children` skips true and false
             inner |= {(key, name): child for name, child in value.items()}
         elif key == "required" and isinstance(value, list):
             if value:

@@ -8,18 +8,18 @@ from typing import Literal
 from pydantic import Field
 
 from whichtool.types.base import Frozen
-from whichtool.types.run import Notice, Sent
+from whichtool.types.run import Notice, SentParams
 from whichtool.types.score import Rate, ScoreName
 from whichtool.types.settings import Model
 
 Verdict = Literal["better", "worse", "unclear"]
-Why = Literal["errored", "changed", "unfit", "only_before", "only_after"]
+UnpairedReason = Literal["errored", "changed", "unfit", "only_before", "only_after"]
 
 
 MAX_GAP = 3600.0
 
 
-def is_steady(model: Model, sent: Sent) -> bool:
+def is_deterministic(model: Model, sent: SentParams) -> bool:
     """Whether the model runs in this process without sampling, so that it cannot drift."""
     # Runs stored before `in_process` was recorded are recognised by the model's name.
     runs_here = sent.in_process or model.model.startswith("local/")
@@ -149,7 +149,7 @@ class Unpaired(Frozen):
     id: str
     suite: str
     case_id: str
-    why: Why
+    why: UnpairedReason
     detail: str
     """The reason in words."""
 

@@ -11,16 +11,22 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from statistics import median
 
-from whichtool.comparison import evidence, movement, statistics
+from whichtool.comparison import changes, evidence, statistics
 from whichtool.comparison.arm import Arm
 from whichtool.comparison.caveats import caveats, run_notices
-from whichtool.comparison.family import Finding, Outcome, Sample, judge_family, significant_drops
 from whichtool.comparison.paired_cases import PairedCase, Pairing, pair_cases
+from whichtool.comparison.paired_test import (
+    CaseOutcome,
+    PairedSample,
+    PairedTestResult,
+    paired_tests,
+    significant_drops,
+)
 from whichtool.comparison.stored import read_comparisons
 from whichtool.comparison.types import MAX_GAP, Caveat, Comparison, Criteria, Harm, Power, Side
 from whichtool.scoring import rates
 from whichtool.scoring.rates import rate
-from whichtool.scoring.steps import tools_due
+from whichtool.scoring.steps import expected_at_failure
 from whichtool.types.run import Run
 from whichtool.types.score import SCORES, Rate
 from whichtool.types.trial import CellKey
@@ -69,20 +75,20 @@ def compare_pairings(pairings: Sequence[Pairing], criteria: Criteria) -> list[Co
             sample,
             pairing.lost,
         )
-        for pairing, sample, test in zip(pairings, samples, judge_family(samples), strict=True)
+        for pairing, sample, test in zip(pairings, samples, paired_tests(samples), strict=True)
     ]
 
 
-def _sample(pairing: Pairing, max_gap: float | None) -> Sample:
+def _sample(pairing: Pairing, max_gap: float | None) -> PairedSample:
     cases = [case.sides for case in (*pairing.cases, *pairing.errored)]
-    cannot_drift = pairing.before.steady or pairing.after.steady
-    return Sample(evidence.outcomes(cases, None if cannot_drift else max_gap))
+    cannot_drift = pairing.before.is_deterministic or pairing.after.is_deterministic
+    return PairedSample(evidence.case_outcomes(cases, None if cannot_drift else max_gap))
 
 
 def _build_comparison(
     pairing: Pairing,
-    sample: Sample,
-    test: Finding | None,
+    sample: PairedSample,
+    test: PairedTestResult | None,
     several_variants: bool,
     criteria: Criteria,
 ) -> Comparison:
@@ -92,8 +98,8 @@ def _build_comparison(
     clusters = [cases for cases in members if cases]
     sides = _summarize_side(pairing, clusters, 0), _summarize_side(pairing, clusters, 1)
     before, after = _labels(pairing, several_variants)
-    changed = movement.changed_cases(pairing.cases)
-    tools = movement.changed_tools(pairing.cases, changed)
+    changed = changes.changed_cases(pairing.cases)
+    tools = changes.changed_tools(pairing.cases, changed)
     all_caveats = [
         *_guard_caveats(pairing, sample, test, criteria),
         *caveats(pairing, sides, tools),
@@ -123,8 +129,8 @@ def _build_comparison(
         sides=sides,
         changed_cases=tuple(changed),
         changed_tools=tuple(tools),
-        changed_prompts=tuple(movement.changed_prompts(pairing.cases)),
-        shifts=tuple(movement.shifts(pairing.cases)),
+        changed_prompts=tuple(changes.changed_prompts(pairing.cases)),
+        shifts=tuple(changes.shifts(pairing.cases)),
         unpaired=tuple(pairing.unpaired),
         caveats=tuple(all_caveats),
         warnings=run_notices(pairing),
@@ -132,7 +138,7 @@ def _build_comparison(
 
 
 def _guard_caveats(
-    pairing: Pairing, sample: Sample, test: Finding | None, criteria: Criteria
+    pairing: Pairing, sample: PairedSample, test: PairedTestResult | None, criteria: Criteria
 ) -> list[Caveat]:
     """Caveats for the cases that the guards against drift and errors acted on."""
     counts = {"far_apart": sum(outcome.far_apart for outcome in sample.outcomes)}
@@ -147,7 +153,7 @@ def _guard_caveats(
     return [Caveat(code=code, count=count) for code, count in counts.items() if count]
 
 
-def _with_margin(comparison: Comparison, sample: Sample, lost: int) -> Comparison:
+def _with_margin(comparison: Comparison, sample: PairedSample, lost: int) -> Comparison:
     """Add the result of the non-inferiority test, if a margin was given.
 
     The `lost` cases, for which the side after has no tools, count as broken.
@@ -155,7 +161,7 @@ def _with_margin(comparison: Comparison, sample: Sample, lost: int) -> Compariso
     if (margin := comparison.criteria.margin) is None:
         return comparison
     if lost:
-        sample = Sample([*sample.outcomes, *[Outcome(Fraction(1), Fraction(0))] * lost])
+        sample = PairedSample([*sample.outcomes, *[CaseOutcome(Fraction(1), Fraction(0))] * lost])
     interval, is_better = comparison.interval, comparison.verdict == "better"
     no_worse = is_better and not lost
     if not no_worse and interval and interval[0] > -margin:
@@ -172,7 +178,7 @@ def _with_margin(comparison: Comparison, sample: Sample, lost: int) -> Compariso
     return comparison.model_copy(update=update)
 
 
-def _power(sample: Sample, test: Finding) -> Power:
+def _power(sample: PairedSample, test: PairedTestResult) -> Power:
     differences, alpha = list(map(float, sample.differences)), statistics.ALPHA / test.family
     detectable = statistics.minimum_detectable_effect(differences, alpha)
     target = abs(test.difference) if abs(test.difference) >= _NEAR_ZERO else _DEFAULT_TARGET
@@ -243,18 +249,20 @@ def _summarize_side(pairing: Pairing, clusters: Sequence[Sequence[PairedCase]], 
     )
 
 
-def _harmed_tools(pairing: Pairing, outcomes: Sequence[Outcome]) -> list[Harm]:
+def _harmed_tools(pairing: Pairing, outcomes: Sequence[CaseOutcome]) -> list[Harm]:
     """The tools that got significantly worse or were removed, which a gain elsewhere could hide.
 
     Each tool is tested on the cases that expect it. `outcomes` has those of `pairing.cases`,
     followed by those of `pairing.errored`.
     """
-    by_tool: dict[str, list[tuple[PairedCase, Outcome]]] = defaultdict(list)
+    by_tool: dict[str, list[tuple[PairedCase, CaseOutcome]]] = defaultdict(list)
     for case, outcome in zip([*pairing.cases, *pairing.errored], outcomes, strict=True):
         for tool in sorted(_tools_under_test(case).difference(pairing.lacking)):
             by_tool[tool].append((case, outcome))
     tools = list(by_tool)
-    drops = significant_drops([Sample([outcome for _, outcome in by_tool[tool]]) for tool in tools])
+    drops = significant_drops(
+        [PairedSample([outcome for _, outcome in by_tool[tool]]) for tool in tools]
+    )
     found = [Harm(tool=tool, why="lacking") for tool in pairing.lacking]
     for index in sorted(drops, key=drops.__getitem__):
         cases = [case for case, outcome in by_tool[tools[index]] if outcome.difference is not None]
@@ -276,5 +284,5 @@ def _tools_under_test(paired: PairedCase) -> set[str]:
     """The tools that a case is evidence about. If it failed, only those of the failed step."""
     case = paired.cases[1]
     scores = (result.score for side in paired.results for result in side)
-    expected = [tools_due(case, score) for score in scores if score and not score.passed]
+    expected = [expected_at_failure(case, score) for score in scores if score and not score.passed]
     return set().union(*expected) if expected else case.expected_tools()

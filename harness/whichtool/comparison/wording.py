@@ -4,28 +4,31 @@ All of them are plain text, which each renderer escapes.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from whichtool.comparison.diff_text import PROMPT_PARTS
 from whichtool.comparison.types import (
+    Caveat,
     Comparison,
     Harm,
     PromptChange,
     Shift,
+    Span,
     ToolChange,
     Unpaired,
-    Why,
+    UnpairedReason,
 )
 from whichtool.output.figures import MAIN_SCORES, money, percent, rate_text
-from whichtool.util.text import listed, plural
+from whichtool.output.outline import Phrase
+from whichtool.types.run import Notice
+from whichtool.util.text import listed, plural, shorten
 
-WITHHELD = {
+WITHHELD_REASONS = {
     "errors": "errors on one side could explain it",
     "times": "the sides were asked far apart in time",
 }
 """Why a difference that looks clear has no verdict."""
 _MAX_HARMS = 5
-_UNPAIRED_REASONS: dict[Why, str] = {
+_UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "errored",
     "changed": "changed",
     "unfit": "does not fit the tools",
@@ -49,11 +52,11 @@ def p_text(p_value: float) -> str:
     return f"p = {min(p_value, 0.049) if p_value < 0.05 else p_value:.2g}"
 
 
-def interval_text(interval: tuple[float, float]) -> str:
+def points_range(interval: tuple[float, float]) -> str:
     return f"{points(interval[0])} to {points(interval[1])}"
 
 
-def sentence(comparison: Comparison) -> str:
+def verdict_sentence(comparison: Comparison) -> str:
     """State the verdict, the size of the difference and its uncertainty."""
     return f"{claim(comparison)}: {evidence(comparison)}"
 
@@ -87,9 +90,9 @@ def _verdict_clause(comparison: Comparison) -> str:
 def evidence(comparison: Comparison) -> str:
     if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
         return "no case could be paired."
-    uncertainty = f"95% interval {interval_text(comparison.interval)}, {p_text(comparison.p_value)}"
+    uncertainty = f"95% interval {points_range(comparison.interval)}, {p_text(comparison.p_value)}"
     if comparison.withheld:
-        uncertainty = f"but {WITHHELD[comparison.withheld]}"
+        uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
     copies = f" ({plural(comparison.merged, 'copy', 'copies')} merged)" if comparison.merged else ""
     return (
@@ -99,7 +102,7 @@ def evidence(comparison: Comparison) -> str:
     )
 
 
-def answers(comparison: Comparison) -> list[str]:
+def verdict_notes(comparison: Comparison) -> list[str]:
     """List what must be read with the verdict: the margin, harmed tools, copies and power."""
     notes = [margin_sentence(comparison), *map(harm_sentence, comparison.harms[:_MAX_HARMS])]
     if rest := comparison.harms[_MAX_HARMS:]:
@@ -115,7 +118,7 @@ def answers(comparison: Comparison) -> list[str]:
     return list(filter(None, notes))
 
 
-def details(comparison: Comparison) -> list[str]:
+def measurement_notes(comparison: Comparison) -> list[str]:
     """Describe the prompt size, the use of the cache and when the sides were asked."""
     notes = (_token_sentence(comparison), _cache_sentence(comparison), _times_sentence(comparison))
     return list(filter(None, notes))
@@ -240,7 +243,7 @@ def _shift_sentence(shift: Shift) -> str:
     return f"{shift.target} took {calls} from {shift.source}"
 
 
-def tool_traffic(comparison: Comparison, tool: str) -> str | None:
+def tool_shifts_text(comparison: Comparison, tool: str) -> str | None:
     """Say which tools this one took calls from, and which it lost calls to."""
     gains = [(shift.source, shift.calls) for shift in comparison.shifts if shift.target == tool]
     losses = [(shift.target, shift.calls) for shift in comparison.shifts if shift.source == tool]
@@ -271,7 +274,7 @@ def tool_effects(comparison: Comparison, change: ToolChange) -> list[str]:
     """List the calls that moved to or from a changed tool, and the cases broken and fixed."""
     cases = (("broken", change.broken), ("fixed", change.fixed))
     lines = [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
-    return list(filter(None, (tool_traffic(comparison, change.tool), *lines)))
+    return list(filter(None, (tool_shifts_text(comparison, change.tool), *lines)))
 
 
 def other_shift_sentences(comparison: Comparison, tools_shown: int) -> list[str]:
@@ -286,7 +289,7 @@ def other_shift_sentences(comparison: Comparison, tools_shown: int) -> list[str]
 
 def unpaired_lines(unpaired: Sequence[Unpaired], max_cases: int) -> list[str]:
     """Write a line for each reason why cases were not paired, naming up to `max_cases` of them."""
-    groups: dict[Why, list[Unpaired]] = defaultdict(list)
+    groups: dict[UnpairedReason, list[Unpaired]] = defaultdict(list)
     for case in unpaired:
         groups[case.why].append(case)
     return [
@@ -300,3 +303,98 @@ def unpaired_lines(unpaired: Sequence[Unpaired], max_cases: int) -> list[str]:
 def _first_detail(cases: Sequence[Unpaired]) -> str:
     which = f"{cases[0].id}: " if len(cases) > 1 else ""
     return f" ({which}{' '.join(cases[0].detail.split())})"
+
+
+PROMPT_PARTS = {"system": "system prompt", "instructions": "tools' instructions"}
+_DIFF_CONTEXT = 60
+"""How many unchanged characters a word diff keeps on each side of an edit."""
+_MAX_SPAN_LENGTH = 400
+
+
+def diff_phrases(spans: Sequence[Span]) -> list[Phrase]:
+    """Put a word diff on one line, leaving out the middle of long unchanged source_instructions."""
+    phrases = []
+    for index, span in enumerate(spans):
+        is_edited_whitespace = span.kind != "same" and span.text.isspace()
+        text = span.text.replace("\n", "↵" if is_edited_whitespace else " ")
+        if span.kind == "same" and len(text) > 2 * _DIFF_CONTEXT:
+            head = text[:_DIFF_CONTEXT] if index else ""
+            tail = text[-_DIFF_CONTEXT:] if index < len(spans) - 1 else ""
+            text = f"{head}…{tail}"
+        text = shorten(text, _MAX_SPAN_LENGTH)
+        phrases.append(Phrase(text) if span.kind == "same" else Phrase(text, span.kind))
+    return phrases
+
+
+def marked_diff(spans: Sequence[Span]) -> str:
+    """Write a word diff as plain text: `[-removed-]{+added+}`."""
+    return shorten("".join(phrase.marked_text for phrase in diff_phrases(spans)), 2000)
+
+
+_DIFFERENCE_PHRASES = {
+    "tools_added": "tools added ({listed})",
+    "tools_removed": "tools removed ({listed})",
+    "schemas": "names or schemas changed ({listed})",
+    "order": "the order of the tools",
+    "setting": "{listed} ({before}, then {after})",
+    "endpoint": "the endpoint",
+    "recorded": "one side's replies were recorded elsewhere",
+}
+"""The caveats that are joined into one warning, that the sides differ in more than wording."""
+_CAVEAT_SENTENCES = {
+    "identical": "Both sides have identical tools, prompts and settings, so no edit was tested.",
+    "confounded": "Both the model and what it was sent differ, so either may be the cause.",
+    "model_version": "The provider reports another model version: {before} before, {after} "
+    "after. That may be the cause. To test an edit alone, use `compare --no-cache`.",
+    "mixed_versions": "The replies mix model versions: {listed}.",
+    "far_apart": "In {cases} the sides were asked far apart in time, and the model may have "
+    "changed between. No verdict rests on those. `whichtool compare`, without --resume, asks the "
+    "stale side again.",
+    "other_times": "In {cases} the sides were asked over an hour apart. A diff compares times on "
+    "purpose, so a change in the model since then is part of the difference.",
+    "one_sided_errors": "There is no verdict, because it would rest on errors: {cases} went "
+    "unanswered on one side only, and may have gone the other way. Mend the cause and --resume.",
+    "shard": "This covers one shard. Merge them all, then use `whichtool diff`.",
+    "unequal_repeats": "The sides have unequal repeats. Each case uses as many from both, which "
+    "leaves {trials} unused.",
+    "shared_replies": "In {trials} both runs hold the same cached reply, which cannot show a "
+    "change in the model. Run with --no-cache to ask afresh.",
+    "unmatched": 'The {names[0]} "{names[1]}" is only in the run {names[2]}, so it is not '
+    "compared.",
+}
+_NOTICE_CODES = {"mixed_versions": "model_version"}
+
+
+def with_warnings(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Put each comparison's caveats into words at the start of its `warnings`, for display."""
+    return [
+        comparison.model_copy(
+            update={"warnings": (*_caveat_notices(comparison.caveats), *comparison.warnings)}
+        )
+        for comparison in comparisons
+    ]
+
+
+def _caveat_notices(caveats: Iterable[Caveat]) -> list[Notice]:
+    differences, notices = [], []
+    for caveat in caveats:
+        if caveat.code in _DIFFERENCE_PHRASES:
+            differences.append(_fill_in(_DIFFERENCE_PHRASES[caveat.code], caveat))
+        else:
+            message = _fill_in(_CAVEAT_SENTENCES[caveat.code], caveat)
+            notices.append(
+                Notice(code=_NOTICE_CODES.get(caveat.code, caveat.code), message=message)
+            )
+    if differences:
+        message = f"The sides differ in more than wording: {'; '.join(differences)}."
+        notices.insert(0, Notice(code="more_than_wording", message=message))
+    return notices
+
+
+def _fill_in(template: str, caveat: Caveat) -> str:
+    return template.format(
+        **dict(caveat),
+        listed=listed(caveat.names, 5),
+        trials=plural(caveat.count, "trial"),
+        cases=plural(caveat.count, "case"),
+    )

@@ -11,12 +11,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from whichtool.backends.base import NoPreview, Outgoing, Profile, RefusedParams
-from whichtool.backends.choice import backend_for
+from whichtool.backends.base import OutgoingRequest, PreviewError, Profile, UnsupportedParamsError
 from whichtool.backends.fallbacks import RequestFallbacks
 from whichtool.backends.preview import Preview, preview, views_digest
 from whichtool.backends.prices import prices_of
-from whichtool.backends.prompt_cache import Prefix, marked
+from whichtool.backends.prompt_cache import Prefix, mark_for_caching
+from whichtool.backends.registry import backend_for
 from whichtool.store.cache import Cache
 from whichtool.types.base import Frozen, Json
 from whichtool.types.settings import Model
@@ -26,7 +26,7 @@ from whichtool.util.errors import InputError
 from whichtool.util.text import digest
 from whichtool.variants.strict import as_sent, strict_faults
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.tools import Wire, compact, params_for
+from whichtool.wire.tools import ToolSerializer, compact_json, params_for
 
 # Increase this when the same settings start to send a different request. It empties every cache.
 _REPLY_REVISION = 1
@@ -76,7 +76,7 @@ class FallbackStore:
         """`cause` is `TOKENS_PER_MINUTE`, or the identity of the rejected `ConfiguredModel`."""
         if not values:
             return
-        updated = self.current.granting(values, timestamp() if since is None else since)
+        updated = self.current.with_values(values, timestamp() if since is None else since)
         name = "max_tokens" if cause == TOKENS_PER_MINUTE else "temperature"
         if cause and name in values:
             updated = updated.model_copy(update={"causes": {name: cause} | updated.causes})
@@ -99,7 +99,7 @@ class FallbackStore:
     def snapshot(self, unconfirmed: Json) -> FallbackSnapshot:
         """The fallbacks for an attempt that starts now: those in force, and those it tries out."""
         now = timestamp()
-        return FallbackSnapshot(self.current.granting(unconfirmed, now), now)
+        return FallbackSnapshot(self.current.with_values(unconfirmed, now), now)
 
     def timestamp_for_reply(self, used: FallbackSnapshot) -> float:
         """The `created` of a reply that has just arrived.
@@ -125,12 +125,12 @@ class ConfiguredModel:
         self,
         model: Model,
         cache: Cache,
-        wire: Wire,
+        serializer: ToolSerializer,
         needs_price: bool = False,
         fallbacks: FallbackStore | None = None,
     ) -> None:
         """Pass `fallbacks` to share them with the same model under other parameters."""
-        self.model, self.wire, self._needs_price = model, wire, needs_price
+        self.model, self.serializer, self._needs_price = model, serializer, needs_price
         self.backend = backend_for(model)
         self.cache = cache if self.backend.cacheable else Cache(shared=False)
         settings = [model.model, model.api_base, model.api_key_env, sorted(model.params.items())]
@@ -141,8 +141,8 @@ class ConfiguredModel:
         """The server's rejection of these parameters, after which no request is sent with them."""
 
     def cache_key(self, request: Request) -> bytes:
-        head = compact([self.identity, request.repeat, request.messages])
-        return hashlib.sha256(head.encode() + self.wire.digests(request.tools)).digest()
+        head = compact_json([self.identity, request.repeat, request.messages])
+        return hashlib.sha256(head.encode() + self.serializer.digests(request.tools)).digest()
 
     @cached_property
     def profile(self) -> Profile:
@@ -161,13 +161,15 @@ class ConfiguredModel:
 
     def outgoing(
         self, request: Request, shared_prefixes: list[Prefix], fallbacks: RequestFallbacks
-    ) -> Outgoing:
+    ) -> OutgoingRequest:
         """The request as the backend gets it, with its prefixes marked for the prompt cache."""
         params = params_for(request.tools, fallbacks.params(self.profile.params, self.model))
-        tools = self.wire.text(request.tools) if request.tools else ""
-        outgoing = fallbacks.reshaped(Outgoing(request.messages, tools, params))
+        tools = self.serializer.text(request.tools) if request.tools else ""
+        outgoing = fallbacks.adapt_request(OutgoingRequest(request.messages, tools, params))
         if (rules := self.profile.prompt_cache) and "no_cache_marks" not in fallbacks.values:
-            return marked(outgoing, [prefix.ends_with for prefix in shared_prefixes], rules)
+            return mark_for_caching(
+                outgoing, [prefix.ends_with for prefix in shared_prefixes], rules
+            )
         return outgoing
 
     def check(self, offers_tools: bool, variant: str | None = None) -> None:
@@ -175,7 +177,7 @@ class ConfiguredModel:
         label = self.model.label
         try:
             takes_tools = self.profile.takes_tools
-        except RefusedParams as error:
+        except UnsupportedParamsError as error:
             if variant is None:
                 raise InputError(f"{label}: {error} Change the model's `params`.") from None
             fix = "Change its `param:` step, or run it without this model."
@@ -202,10 +204,10 @@ class ConfiguredModel:
         try:
             previewed = self._cached(
                 Preview,
-                views_digest(sent, self.wire),
-                lambda: preview(self.backend, self.profile, sent, self.wire),
+                views_digest(sent, self.serializer),
+                lambda: preview(self.backend, self.profile, sent, self.serializer),
             )
-        except NoPreview:
+        except PreviewError:
             return Preview(notes=[("no_preview", _NO_PREVIEW)])
         faults = list(dict.fromkeys(self._strict_faults(views)))[:_MAX_STRICT_NOTES]
         notes = previewed.notes + [("strict_refused", fault) for fault in faults]

@@ -11,21 +11,21 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from whichtool.backends.prices import cost_of, estimate
+from whichtool.backends.prices import cost_of, estimate_cost
 from whichtool.backends.prompt_cache import Prefix
 from whichtool.engine.configured_model import ConfiguredModel, timestamp
 from whichtool.engine.limits import Budget
 from whichtool.engine.model_client import ModelClient
-from whichtool.engine.preflight import Targets, checked_targets, notices_of
+from whichtool.engine.preflight import ModelVariants, configure_models, model_notices
 from whichtool.store.cache import Cache
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice
-from whichtool.types.settings import Limits, Model
+from whichtool.types.settings import LimitOptions, Model
 from whichtool.types.trial import Reply, Request
 from whichtool.util.errors import SetupError, WhichtoolError
 from whichtool.util.threads import in_thread
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.tools import Wire
+from whichtool.wire.tools import ToolSerializer
 
 ModelRequest = tuple[Model, Request]
 """A request, and the model to send it to, with the parameters of the request's variant."""
@@ -39,10 +39,10 @@ class _Route(NamedTuple):
 class Dispatcher:
     """An async context manager, for use on one event loop."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: LimitOptions) -> None:
         self._limits = limits
         self.budget = Budget(limits.max_cost, limits.max_requests)
-        self._wire = Wire()
+        self._serializer = ToolSerializer()
         self._routes: dict[str, list[_Route]] = {}
         """By label. A label has several routes under `param:` steps, or if a writer shares it."""
         self._host_locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -77,17 +77,19 @@ class Dispatcher:
             if (cause := client.breaker.cause or configured.stopped_by)
         }
 
-    async def prepare(self, experiment: Experiment) -> tuple[list[Targets], list[Notice]]:
+    async def prepare(self, experiment: Experiment) -> tuple[list[ModelVariants], list[Notice]]:
         """Check each model and preview what it will be sent. It needs no key and sends nothing."""
 
-        def check_and_preview() -> tuple[list[Targets], list[Notice]]:
-            models = checked_targets(experiment, self.configured)
+        def check_and_preview() -> tuple[list[ModelVariants], list[Notice]]:
+            models = configure_models(experiment, self.configured)
             for variants in models:
                 # An earlier run's temperature may have been rejected only in combination with a
                 # `param:` step that this run does not have.
                 identities = [configured.identity for configured in variants.values()]
                 variants[None].fallbacks.drop_inherited("temperature", unless_caused_by=identities)
-            notices = (notice for variants in models for notice in notices_of(experiment, variants))
+            notices = (
+                notice for variants in models for notice in model_notices(experiment, variants)
+            )
             return models, list(dict.fromkeys(notices))
 
         return await in_thread(check_and_preview)
@@ -164,7 +166,7 @@ class Dispatcher:
                 shared = []
             read = [prefix for prefix in shared if prefix in written[client]]
             written[client].update(shared)
-            yield estimate(request, model, configured.profile, self._wire, read, shared)
+            yield estimate_cost(request, model, configured.profile, self._serializer, read, shared)
 
     async def ask_cache(self, model: Model, request: Request, not_before: float = 0) -> Reply:
         """Like `ask`, but a request that is not cached is an error."""
@@ -196,7 +198,7 @@ class Dispatcher:
         oldest_allowed = max(not_before, self._invalidated_at.get(key, 0))
         if reply is None or (reply.created or 0) < oldest_allowed:
             return None
-        return reply if configured.fallbacks.current.holds(reply, configured.model) else None
+        return reply if configured.fallbacks.current.is_current(reply, configured.model) else None
 
     async def _get_or_send(self, route: _Route, request: Request, not_before: float) -> Reply:
         key = route.configured.cache_key(request)
@@ -235,7 +237,7 @@ class Dispatcher:
         configured = ConfiguredModel(
             model,
             self._cache,
-            self._wire,
+            self._serializer,
             needs_price=self._limits.max_cost is not None,
             fallbacks=sibling.configured.fallbacks if sibling else None,
         )

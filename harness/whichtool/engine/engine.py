@@ -14,18 +14,18 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from anyio.from_thread import start_blocking_portal
 
-from whichtool.backends.fallbacks import implied_by
-from whichtool.backends.notices import cut_short, ignored_tools
+from whichtool.backends.fallbacks import infer_fallbacks
+from whichtool.backends.notices import ignored_tools_notices, truncation_notices
 from whichtool.engine.dispatcher import Dispatcher, ModelRequest
-from whichtool.engine.execute import first_request, run_trial
-from whichtool.engine.plan import Shard, design_notices, new_manifest, planned
-from whichtool.engine.preflight import Targets, fallback_notices, sent_settings
+from whichtool.engine.manifest import Shard, design_notices, new_manifest, planned_trials
+from whichtool.engine.preflight import ModelVariants, fallback_notices, sent_settings
 from whichtool.engine.progress import progress
 from whichtool.engine.results import ExperimentScorer
+from whichtool.engine.trial import first_request, run_trial
 from whichtool.engine.workers import run_concurrently
 from whichtool.store.runs import journal, write_run
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Manifest, Notice, Run, Sent
+from whichtool.types.run import Manifest, Notice, Run, SentParams
 from whichtool.types.score import Result
 from whichtool.types.settings import Model, Options
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
@@ -48,12 +48,12 @@ class Estimate:
     more_steps: bool
     """Whether a trial may take more than one request."""
     notices: tuple[Notice, ...]
-    sent: dict[str, Sent]
+    sent: dict[str, SentParams]
 
 
 class _Prepared(NamedTuple):
     experiment: Experiment
-    models: list[Targets]
+    models: list[ModelVariants]
     notices: list[Notice]
 
 
@@ -85,7 +85,7 @@ class Engine:
         """US dollars spent, as far as the costs are known."""
         return self._dispatcher.budget.spent
 
-    def prepare(self, experiment: Experiment) -> tuple[dict[str, Sent], list[Notice]]:
+    def prepare(self, experiment: Experiment) -> tuple[dict[str, SentParams], list[Notice]]:
         """Check the models, and return what each is sent at present, with the notices.
 
         It raises `InputError` for settings that a model does not take, and sends nothing.
@@ -101,7 +101,7 @@ class Engine:
     def estimate(self, experiment: Experiment, keys: Iterable[TrialKey] | None = None) -> Estimate:
         """Count and price the requests of these trials, or of all of the experiment's."""
         sent, notices = self.prepare(experiment)
-        keys = list(planned(experiment) if keys is None else keys)
+        keys = list(planned_trials(experiment) if keys is None else keys)
         self._plan_prompt_cache(experiment, keys)
         seen: set[bytes] = set()
 
@@ -143,8 +143,8 @@ class Engine:
         self._restore_fallbacks(experiment, manifest, trials)
         self._drop_outdated(experiment, trials)
         manifest = self._updated(manifest, experiment)
-        keys = list(planned(experiment, manifest.shard))
-        self._connect(experiment, _missing(keys, trials))
+        keys = list(planned_trials(experiment, manifest.shard))
+        self._connect_models(experiment, _missing(keys, trials))
         scorer = ExperimentScorer(experiment)
         try:
             if folder:
@@ -163,24 +163,24 @@ class Engine:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
         run = Run(manifest, tuple(scorer.score(trials[key]) for key in keys), folder)
-        notices = (*manifest.notices, *cut_short(run), *ignored_tools(run))
+        notices = (*manifest.notices, *truncation_notices(run), *ignored_tools_notices(run))
         return Run(manifest.model_copy(update={"notices": notices}), run.results, folder)
 
-    def trials(
+    def run_trials(
         self,
         experiment: Experiment,
         keys: Iterable[TrialKey],
-        done: Callable[[Trial], None] | None = None,
+        on_trial: Callable[[Trial], None] | None = None,
     ) -> list[Result]:
         """Run these trials without storing them, and return their results in the order given.
 
-        `done` is called with each trial as it finishes.
+        `on_trial` is called with each trial as it finishes.
         """
         keys = list(keys)
         trials: dict[TrialKey, Trial] = {}
         scorer = ExperimentScorer(experiment)
         while missing := _missing(keys, trials):
-            self._run_pass(experiment, missing, trials, scorer, done)
+            self._run_pass(experiment, missing, trials, scorer, on_trial)
             self._drop_outdated(experiment, trials)
         return [scorer.score(trials[key]) for key in keys]
 
@@ -200,16 +200,16 @@ class Engine:
 
         return self._wait_for(replay())
 
-    def ask_afresh(self, experiment: Experiment, keys: Iterable[TrialKey]) -> None:
+    def invalidate_cached(self, experiment: Experiment, keys: Iterable[TrialKey]) -> None:
         """From now on, ignore and replace the replies that are cached for these trials."""
         for model, request in _first_requests(experiment, keys):
             self._dispatcher.invalidate(model, request)
 
-    def ready(self, model: Model, requests: Sequence[Request]) -> None:
+    def connect(self, model: Model, requests: Sequence[Request]) -> None:
         """Raise now, before anything is spent, if the model cannot answer these requests."""
         self._wait_for(self._dispatcher.connect({model.label: _addressed(model, requests)}))
 
-    def quote(self, model: Model, requests: Sequence[Request]) -> list[float | None]:
+    def estimate_costs(self, model: Model, requests: Sequence[Request]) -> list[float | None]:
         """The estimated cost of each request that is not cached."""
         uncached = list(self._dispatcher.uncached(_addressed(model, requests)))
         self._dispatcher.plan_prompt_cache(model, uncached)
@@ -255,7 +255,7 @@ class Engine:
             raise
         return future.result()
 
-    def _connect(self, experiment: Experiment, keys: list[TrialKey]) -> None:
+    def _connect_models(self, experiment: Experiment, keys: list[TrialKey]) -> None:
         requests_by_label = {
             label: _first_requests(experiment, [key for key in keys if key.model == label])
             for label in (model.label for model in experiment.models)
@@ -312,7 +312,7 @@ class Engine:
                 configured = self._dispatcher.configured(model)
                 model_trials = (trial for trial in trials.values() if trial.model == model.label)
                 times = (reply.created or 0 for trial in model_trials for reply in trial.replies)
-                values = implied_by(sent.params, configured.profile.params, model)
+                values = infer_fallbacks(sent.params, configured.profile.params, model)
                 configured.fallbacks.add(values, since=min(times, default=None))
 
     def _drop_outdated(self, experiment: Experiment, trials: dict[TrialKey, Trial]) -> None:
@@ -323,9 +323,9 @@ class Engine:
     def _is_outdated(self, experiment: Experiment, trial: Trial) -> bool:
         if not trial.replies:
             return False
-        model = experiment.model_under(trial.model, trial.variant)
+        model = experiment.model_for_variant(trial.model, trial.variant)
         fallbacks = self._dispatcher.configured(model).fallbacks.current
-        return not all(fallbacks.holds(reply, model) for reply in trial.replies)
+        return not all(fallbacks.is_current(reply, model) for reply in trial.replies)
 
 
 def _missing(keys: list[TrialKey], trials: dict[TrialKey, Trial]) -> list[TrialKey]:
@@ -334,7 +334,7 @@ def _missing(keys: list[TrialKey], trials: dict[TrialKey, Trial]) -> list[TrialK
 
 def _first_requests(experiment: Experiment, keys: Iterable[TrialKey]) -> Iterator[ModelRequest]:
     for key in keys:
-        yield experiment.model_under(key.model, key.variant), first_request(experiment, key)
+        yield experiment.model_for_variant(key.model, key.variant), first_request(experiment, key)
 
 
 def _addressed(model: Model, requests: Iterable[Request]) -> Iterator[ModelRequest]:
@@ -344,4 +344,4 @@ def _addressed(model: Model, requests: Iterable[Request]) -> Iterator[ModelReque
 def _may_take_more_steps(experiment: Experiment) -> bool:
     has_search = any(view.search for view in experiment.views)
     cases = experiment.cases.values()
-    return bool(experiment.repair) or any(case.most_replies(has_search) > 1 for case in cases)
+    return bool(experiment.repair) or any(case.max_replies(has_search) > 1 for case in cases)

@@ -5,22 +5,22 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
-from whichtool.backends.base import Outgoing
-from whichtool.backends.failures import OVER_THE_PLAN
-from whichtool.backends.fallbacks import called_for
+from whichtool.backends.base import OutgoingRequest
+from whichtool.backends.failures import OVER_TOKEN_RATE
+from whichtool.backends.fallbacks import fallback_for_error
 from whichtool.backends.keys import Scrubber
-from whichtool.backends.prices import cost_of, estimate, prices_of
+from whichtool.backends.prices import cost_of, estimate_cost, prices_of
 from whichtool.backends.prompt_cache import Prefix
 from whichtool.engine.configured_model import TOKENS_PER_MINUTE, ConfiguredModel
 from whichtool.engine.limits import Budget, Throttle
 from whichtool.engine.prompt_cache import PromptCacheWarmer
 from whichtool.engine.retries import CircuitBreaker, with_retries
 from whichtool.types.base import Json
-from whichtool.types.settings import Limits
+from whichtool.types.settings import LimitOptions
 from whichtool.types.trial import Reply, Request
 from whichtool.util.errors import WhichtoolError
 from whichtool.util.threads import in_thread
-from whichtool.wire.errors import REJECTED, ProviderError
+from whichtool.wire.errors import REJECTED_CALL, ProviderError
 
 
 @dataclass(slots=True)
@@ -39,14 +39,14 @@ class _PendingRequest:
 class ModelClient:
     """Serves every `ConfiguredModel` that differs from `configured` only in its parameters."""
 
-    def __init__(self, configured: ConfiguredModel, limits: Limits, budget: Budget) -> None:
+    def __init__(self, configured: ConfiguredModel, limits: LimitOptions, budget: Budget) -> None:
         model, backend = configured.model, configured.backend
         self._label, self._limits, self._budget = model.label, limits, budget
         self.concurrency = limits.concurrency or model.concurrency or backend.concurrency
         if backend.in_process:
             self.concurrency = min(self.concurrency, backend.concurrency)
         self.breaker = CircuitBreaker(self.concurrency)
-        self.warmer = PromptCacheWarmer(configured.wire)
+        self.warmer = PromptCacheWarmer(configured.serializer)
         self._throttle = Throttle(self.concurrency, limits.rpm or model.rpm)
         self._timeout = limits.timeout or backend.timeout
         self._scrubber = Scrubber(model)
@@ -77,7 +77,7 @@ class ModelClient:
         finally:
             if pending.attempts:
                 self._budget.finish_request(self._label, cost)
-        return replace(reply, cost=cost) if reply.finish_reason == REJECTED else reply
+        return replace(reply, cost=cost) if reply.finish_reason == REJECTED_CALL else reply
 
     async def _open_backend(self, configured: ConfiguredModel) -> None:
         try:
@@ -97,9 +97,11 @@ class ModelClient:
         cost = cost_of(reply, configured.model, configured.profile)
         # A reply that came as an error has no token counts, and a server that never reports them
         # must not get around --max-cost.
-        needs_cost = reply.finish_reason == REJECTED or self._limits.max_cost is not None
+        needs_cost = reply.finish_reason == REJECTED_CALL or self._limits.max_cost is not None
         if cost is None and needs_cost:
-            return estimate(pending.request, configured.model, configured.profile, configured.wire)
+            return estimate_cost(
+                pending.request, configured.model, configured.profile, configured.serializer
+            )
         return cost
 
     async def _send_with_retries(self, pending: _PendingRequest) -> Reply:
@@ -148,7 +150,7 @@ class ModelClient:
             if self._throttle.may_delay:
                 await self.breaker.wait_unless_tripped(self._throttle.wait_to_start())
             self._raise_if_stopped(configured)
-            await configured.backend.take_turn()
+            await configured.backend.before_attempt()
             start = time.perf_counter()
             used = store.snapshot(pending.unconfirmed_fallbacks)
             outgoing = configured.outgoing(request, prefixes, used.fallbacks)
@@ -157,13 +159,17 @@ class ModelClient:
                 break
             except ProviderError as error:
                 params = configured.profile.params
-                suggested = called_for(error.refusal, params, configured.model, used.fallbacks)
-                extended = used.fallbacks.granting(suggested, used.taken_at)
+                suggested = fallback_for_error(
+                    error.server_message, params, configured.model, used.fallbacks
+                )
+                extended = used.fallbacks.with_values(suggested, used.taken_at)
                 if configured.outgoing(request, prefixes, extended) == outgoing:
                     self._record_failure(pending, error)
                     raise
                 pending.unconfirmed_fallbacks |= suggested
-                if OVER_THE_PLAN.search(error.refusal):  # This error states the exact limit.
+                if OVER_TOKEN_RATE.search(
+                    error.server_message
+                ):  # This error states the exact limit.
                     store.add(suggested, cause=TOKENS_PER_MINUTE)
         self.breaker.record_reply()
         self._throttle.record_reply()
@@ -179,7 +185,9 @@ class ModelClient:
         elif error.kind == "throttled":
             self._throttle.record_rate_limit(error.retry_after)
 
-    async def _send_with_timeout(self, configured: ConfiguredModel, outgoing: Outgoing) -> Reply:
+    async def _send_with_timeout(
+        self, configured: ConfiguredModel, outgoing: OutgoingRequest
+    ) -> Reply:
         # An HTTP client's own timeout only limits silence, so a trickling response would evade it.
         backend = configured.backend
         try:

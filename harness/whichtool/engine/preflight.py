@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from whichtool.backends.checks import param_faults
 from whichtool.backends.preview import Preview
+from whichtool.backends.validation import param_faults
 from whichtool.engine.configured_model import ConfiguredModel
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Notice, Sent
+from whichtool.types.run import Notice, SentParams
 from whichtool.types.settings import Model
 from whichtool.types.view import View
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import listed
 
-Targets = dict[str | None, ConfiguredModel]
+ModelVariants = dict[str | None, ConfiguredModel]
 """One model under each variant's parameters, and under the key None with its own alone."""
 
 
@@ -38,9 +38,9 @@ class _VariantRequests(NamedTuple):
     """After litellm has translated them for the provider."""
 
 
-def checked_targets(
+def configure_models(
     experiment: Experiment, configure: Callable[[Model], ConfiguredModel]
-) -> list[Targets]:
+) -> list[ModelVariants]:
     """Raises `InputError` with every fault in the models' settings and the `param:` steps."""
     params_by_variant = {view.variant: view.request_params for view in experiment.views}
     problems: list[Problem | str] = [
@@ -50,13 +50,13 @@ def checked_targets(
     ]
     variant_names = [] if problems else experiment.variants
     offers_tools = any(view.tools for view in experiment.views)
-    models: list[Targets] = []
+    models: list[ModelVariants] = []
     for model in experiment.models:
         models.append({})
         for variant in (None, *variant_names):
             try:
                 configured = configure(
-                    experiment.model_under(model.label, variant) if variant else model
+                    experiment.model_for_variant(model.label, variant) if variant else model
                 )
                 configured.check(offers_tools, variant)
                 models[-1][variant] = configured
@@ -69,10 +69,10 @@ def checked_targets(
     return models
 
 
-def sent_settings(variants: Targets) -> Sent:
+def sent_settings(variants: ModelVariants) -> SentParams:
     """The manifest's record of the parameters and the endpoint in use for one model."""
     base = variants[None]
-    return Sent(
+    return SentParams(
         params=base.params,
         endpoint=base.profile.endpoint,
         variants={
@@ -84,13 +84,13 @@ def sent_settings(variants: Targets) -> Sent:
     )
 
 
-def fallback_notices(variants: Targets) -> Iterator[Notice]:
+def fallback_notices(variants: ModelVariants) -> Iterator[Notice]:
     base = variants[None]
     for code, text in base.fallbacks.current.notes():
         yield Notice(code=code, message=text, model=base.model.label)
 
 
-def notices_of(experiment: Experiment, variants: Targets) -> Iterator[Notice]:
+def model_notices(experiment: Experiment, variants: ModelVariants) -> Iterator[Notice]:
     """Notices about one model, and about what changes in its requests on the way to it."""
     label, profile = variants[None].model.label, variants[None].profile
     for code, text in profile.notes:

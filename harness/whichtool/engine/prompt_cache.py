@@ -10,11 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from whichtool.backends.base import PromptCache
+from whichtool.backends.base import PromptCacheRules
 from whichtool.backends.prompt_cache import Prefix, prefixes
 from whichtool.types.trial import Request
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.tools import Wire
+from whichtool.wire.tools import ToolSerializer
 
 # After this many failures nothing waits, or a failing server would be tried one request at a time.
 _MAX_FAILURES = 3
@@ -23,16 +23,18 @@ _ENTRY_LIFETIME = 300.0
 
 
 class PromptCacheWarmer:
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, serializer: ToolSerializer) -> None:
+        self._serializer = serializer
         self._shared: set[Prefix] = set()
         self._warm_until: dict[Prefix, float] = defaultdict(float)
         self._locks: dict[Prefix, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures = 0
 
-    def find_shared_prefixes(self, requests: Iterable[Request], rules: PromptCache) -> None:
+    def find_shared_prefixes(self, requests: Iterable[Request], rules: PromptCacheRules) -> None:
         """Note which prefixes are worth caching in the requests that are about to be sent."""
-        counts = Counter(prefix for request in requests for prefix in prefixes(request, self._wire))
+        counts = Counter(
+            prefix for request in requests for prefix in prefixes(request, self._serializer)
+        )
         can_mark_tools = rules.marks != "prompt_cache_breakpoint"
         for prefix, count in counts.items():
             can_mark = can_mark_tools or prefix.ends_with != "tools"
@@ -44,7 +46,7 @@ class PromptCacheWarmer:
     def shared_prefixes(self, request: Request) -> list[Prefix]:
         if not self._shared:
             return []
-        return [prefix for prefix in prefixes(request, self._wire) if prefix in self._shared]
+        return [prefix for prefix in prefixes(request, self._serializer) if prefix in self._shared]
 
     @asynccontextmanager
     async def attempt(self, shared_prefixes: list[Prefix]) -> AsyncIterator[None]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from whichtool.engine.plan import planned
+from whichtool.engine.manifest import planned_trials
 from whichtool.loading.checks import check_names
 from whichtool.scoring.trial import TrialScorer
 from whichtool.store.runs import read_manifest, read_trials, run_folder
@@ -30,7 +30,7 @@ def visible_tools_for(
     experiment: Experiment, key: TrialKey, searches: Iterable[Search] = ()
 ) -> VisibleTools:
     view = experiment.view_for(key)
-    model = experiment.model_under(key.model, key.variant) if view.strict else None
+    model = experiment.model_for_variant(key.model, key.variant) if view.strict else None
     return VisibleTools(view, experiment.cases[key.case], model, searches)
 
 
@@ -78,7 +78,7 @@ def scorer_for(
     case = experiment.cases[key.case]
     if check and experiment.checks:
         case = case.model_copy(update={"check": check})
-    return TrialScorer(case, experiment.written(*key.case), visible_tools, repairs)
+    return TrialScorer(case, experiment.written_tools(*key.case), visible_tools, repairs)
 
 
 def _score(experiment: Experiment, trial: Trial, check: Check | None) -> Score:
@@ -86,26 +86,26 @@ def _score(experiment: Experiment, trial: Trial, check: Check | None) -> Score:
     return scorer_for(experiment, trial.key, visible_tools, check).score(trial.replies)
 
 
-def recording(experiment: Experiment, answers: dict[str, bool]) -> Check | None:
+def recording_check(experiment: Experiment, answers: dict[str, bool]) -> Check | None:
     """Wrap the user's checks so that each answer is also recorded in `answers`."""
     if not (check := experiment.check):
         return None
     return lambda name, value: answers.setdefault(_answer_key(name, value), check(name, value))
 
 
-def with_answers(experiment: Experiment, trial: Trial) -> Trial:
+def with_check_answers(experiment: Experiment, trial: Trial) -> Trial:
     """Run the user's checks on a trial's replies, and return the trial with their answers."""
     if not experiment.check or trial.error is not None:
         return trial
     answers: dict[str, bool] = {}
     try:
-        _score(experiment, trial, recording(experiment, answers))
+        _score(experiment, trial, recording_check(experiment, answers))
     except CheckError as error:
         return replace(trial, error=str(error))
     return replace(trial, checks=tuple(answers.items()))
 
 
-def checked_again(experiment: Experiment, trials: Iterable[Trial]) -> list[Trial]:
+def recheck_trials(experiment: Experiment, trials: Iterable[Trial]) -> list[Trial]:
     """The answered trials of a run to resume, with the current checks run on their replies.
 
     In a trial of several steps, a check's answer decides how the trial goes on. If any such answer
@@ -117,7 +117,7 @@ def checked_again(experiment: Experiment, trials: Iterable[Trial]) -> list[Trial
         if trial.error is not None:
             continue
         case = experiment.cases[trial.case]
-        rechecked = with_answers(experiment, trial) if trial.checks else trial
+        rechecked = with_check_answers(experiment, trial) if trial.checks else trial
         if (case.steps or experiment.view_for(trial.key).search) and check_names(case):
             multi_step.append(trial)
             any_changed = any_changed or rechecked != trial
@@ -140,7 +140,7 @@ def score_run(manifest: Manifest, trials: Iterable[Trial], path: Path | None = N
     """Score a run in its planned order. A planned trial that is missing becomes an error."""
     if not manifest.recorded:
         by_key = {trial.key: trial for trial in trials}
-        keys = planned(manifest.experiment, manifest.shard)
+        keys = planned_trials(manifest.experiment, manifest.shard)
         trials = (by_key.get(key) or Trial(*key, error=NOT_ASKED) for key in keys)
     return Run(manifest, tuple(score_trials(manifest.experiment, trials)), path)
 

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 
 from whichtool.engine.dispatcher import Dispatcher
-from whichtool.engine.execute import FinishedTrial, first_request, run_trial
+from whichtool.engine.trial import FinishedTrial, first_request, run_trial
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model
 from whichtool.types.trial import Trial, TrialKey
@@ -151,7 +151,7 @@ async def _run_unless_abandoned(
 ) -> FinishedTrial:
     """The trials of an abandoned batch still run if their first reply is cached."""
     if batch.abandoned_because:
-        model = experiment.model_under(key.model, key.variant)
+        model = experiment.model_for_variant(key.model, key.variant)
         if not dispatcher.cached(model, first_request(experiment, key)):
             reason = "not sent, as the server refused every request of this variant"
             return FinishedTrial(Trial(*key, error=f"{reason}: {batch.abandoned_because}"))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from whichtool.loading.shape import Diagnostics
-from whichtool.scoring.matchers import matcher_of, parts
+from whichtool.loading.validation import Diagnostics
+from whichtool.scoring.matchers import matcher_of, nested_values
 from whichtool.types.suite import Case, Suite
 from whichtool.usercode.checks import Checks
 from whichtool.usercode.live import code_digest
@@ -55,4 +55,4 @@ def check_digests(sources: dict[str, str], doc: Document | None) -> dict[str, st
 
 def check_names(case: Case) -> list[str]:
     args = [call.args for answer in case.expect for call in answer]
-    return [part["$check"] for part in parts(args) if matcher_of(part) == "$check"]
+    return [part["$check"] for part in nested_values(args) if matcher_of(part) == "$check"]

@@ -6,27 +6,27 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
-from whichtool.loading.shape import CUT_AT_COMMA, Diagnostics
+from whichtool.loading.validation import CUT_AT_COMMA, Diagnostics
 from whichtool.schemas.validate import violations
 from whichtool.schemas.walk import (
     MISSING,
-    Path,
+    SchemaPath,
     accepts_argument,
     branches,
     json_type,
-    member,
+    member_schema,
     path_text,
     properties,
     types_of,
 )
 from whichtool.scoring.matchers import (
     MATCHERS,
-    as_list,
     is_operator,
     matcher_of,
+    nested_values,
     normalise,
+    operand_items,
     operands,
-    parts,
     unescape,
 )
 from whichtool.types.base import Json
@@ -43,7 +43,7 @@ _MORE_KEYS = {"additionalProperties", "patternProperties", "unevaluatedPropertie
 
 
 @dataclass(frozen=True)
-class Rejected(Problem):
+class RejectedExpectation(Problem):
     """An expected value that no valid call can match."""
 
     parameter: str = ""
@@ -100,7 +100,9 @@ class CallReader:
                 if self.doc.typed([*where, key]) == "":
                     advice = "Put a space after the colon." if ":" in key else CUT_AT_COMMA
                 self.error([*where, key], f"{call.tool} has no argument {literal(name)}. {advice}")
-            args[key] = self._value(value, member(root, root, name), root, [*where, key], matchers)
+            args[key] = self._value(
+                value, member_schema(root, root, name), root, [*where, key], matchers
+            )
         if known and matchers and len(self.diagnostics.errors) == errors_before:
             self.diagnostics.warnings += (
                 self._rejected([*where, *path], f"{call.tool}: {message}")
@@ -108,7 +110,7 @@ class CallReader:
             )
         call = call.model_copy(update={"args": args})
         self.diagnostics.warnings[warnings_before:] = [
-            replace(warning, call=call) if isinstance(warning, Rejected) else warning
+            replace(warning, call=call) if isinstance(warning, RejectedExpectation) else warning
             for warning in self.diagnostics.warnings[warnings_before:]
         ]
         return call
@@ -121,12 +123,16 @@ class CallReader:
             elif before not in MATCHERS or MATCHERS[str(before)].operand != "choices":
                 name += "[]"
         line, case_line = self.doc.line(where), self.doc.line(where[:2])
-        return Rejected(message, self.doc.file, line, "rejected-expectation", name[1:], case_line)
+        return RejectedExpectation(
+            message, self.doc.file, line, "rejected-expectation", name[1:], case_line
+        )
 
     def _value(self, value: Any, schema: Json, root: Json, where: Where, matchers: bool) -> Any:
         if isinstance(value, list):
             return [
-                self._value(item, member(schema, root, index), root, [*where, index], matchers)
+                self._value(
+                    item, member_schema(schema, root, index), root, [*where, index], matchers
+                )
                 for index, item in enumerate(value)
             ]
         if isinstance(value, dict) and matchers and any(map(is_operator, value)):
@@ -135,7 +141,7 @@ class CallReader:
             self._check_keys(value, schema, root, where)
             return {
                 key: self._value(
-                    item, member(schema, root, unescape(key)), root, [*where, key], matchers
+                    item, member_schema(schema, root, unescape(key)), root, [*where, key], matchers
                 )
                 for key, item in value.items()
             }
@@ -192,8 +198,8 @@ class CallReader:
             operand = self._value(operand, schema, root, at, True)
         elif matcher.operand != "data":
             of_items = matcher.operand == "parts" and "array" in kinds
-            inner = member(schema, root, 0) if of_items else schema
-            listed = enumerate(as_list(operand))
+            inner = member_schema(schema, root, 0) if of_items else schema
+            listed = enumerate(operand_items(operand))
             read = [self._value(item, inner, root, [*at, i], True) for i, item in listed]
             operand = read if isinstance(operand, list) else read[0]
         value = value | {name: operand}
@@ -220,10 +226,10 @@ def _operator_advice(key: str) -> str:
     return f"no matcher {literal(key)}. {guess} A key that is really named so is written ${key}."
 
 
-def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[Path, str]]:
+def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[SchemaPath, str]]:
     """Expected values that the schema would reject, so that a matching call could not pass."""
     rejected = []
-    max_choices = max(len(_choices(part)) or 1 for part in parts(args))
+    max_choices = max(len(_choices(part)) or 1 for part in nested_values(args))
     for choice in range(min(max_choices, 50)):
         for fault in violations(root, _example(args, choice)):
             is_text = isinstance(fault.value, str)

@@ -7,19 +7,20 @@ from pathlib import Path
 
 from whichtool.loading.checks import check_digests, load_checks
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.suites import load_suite, suite_from
 from whichtool.loading.tools import SENT_WITHOUT_STRICT, load_tools
+from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.loading.views import ViewBuilder, check_tool_choice
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
-from whichtool.types.settings import DEFAULT_OPTIONS, Endpoint, Model, Options
+from whichtool.types.settings import DEFAULT_OPTIONS, Model, ModelOptions, Options
 from whichtool.types.suite import Case, Suite
 from whichtool.types.view import View
-from whichtool.usercode.live import is_live, place_and_name
+from whichtool.usercode.client import place_and_name
+from whichtool.usercode.live import is_live
 from whichtool.util.document import Document, Where, read_document
 from whichtool.util.errors import InputError, Problem, did_you_mean
-from whichtool.util.reading import resolve_from
+from whichtool.util.files import resolve_from
 from whichtool.util.text import literal
 
 __all__ = ["Source", "file_kind", "ids_matching", "load_experiment", "named_model"]
@@ -129,7 +130,9 @@ def _with_warnings(suites: list[Suite], general: list[Problem], views: list[View
 def _setup(doc: Document | None, options: Options, diagnostics: Diagnostics) -> _Setup:
     spec = EvalFile.model_construct(suites=[])
     if doc:
-        parsed = fit(EvalFile, file_body(diagnostics.add(doc), "suites"), doc, [], diagnostics)
+        parsed = parse_model(
+            EvalFile, file_body(diagnostics.add(doc), "suites"), doc, [], diagnostics
+        )
         spec = parsed or spec
     unset = (key for key in _SHARED_KEYS if getattr(options, key) in (None, (), []))
     merged = {key: getattr(spec, key) for key in unset if key in spec.model_fields_set}
@@ -237,7 +240,7 @@ def _variants(suites: list[Suite], setup: _Setup) -> tuple[dict[str, str], list[
     return variants, views
 
 
-def named_model(model: str | Model, options: Endpoint, known: Sequence[Model] = ()) -> Model:
+def named_model(model: str | Model, options: ModelOptions, known: Sequence[Model] = ()) -> Model:
     """Resolve a model given with -m: look it up in `known`, then apply the endpoint options."""
     if isinstance(model, Model):
         return model

@@ -10,8 +10,7 @@ from pathlib import Path
 from whichtool.usercode.checkout import Checkout
 from whichtool.util.document import Document, parse_document
 from whichtool.util.errors import InputError, SetupError
-from whichtool.util.paths import relative
-from whichtool.util.reading import decode
+from whichtool.util.files import decode_text, relative_path
 from whichtool.util.text import literal
 
 # The user's git settings must not narrow the copy, write to the repository or run a program.
@@ -31,7 +30,7 @@ def _git(folder: Path, *arguments: str, **env: str) -> bytes | None:
     return process.stdout if process.returncode == 0 else None
 
 
-def commit_of(folder: Path, ref: str = "HEAD") -> str | None:
+def resolve_commit(folder: Path, ref: str = "HEAD") -> str | None:
     output = _git(
         folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
     )
@@ -39,7 +38,7 @@ def commit_of(folder: Path, ref: str = "HEAD") -> str | None:
 
 
 def _require_commit(folder: Path, ref: str) -> str:
-    if (commit := commit_of(folder, ref)) is None:
+    if (commit := resolve_commit(folder, ref)) is None:
         raise InputError(
             f"git knows no commit {literal(ref)}. Check the name; in CI, fetch it first, "
             f"and try git:origin/{ref.removeprefix('origin/')}."
@@ -47,7 +46,7 @@ def _require_commit(folder: Path, ref: str) -> str:
     return commit
 
 
-def tree_of(folders: Iterable[Path]) -> Path | None:
+def working_tree_root(folders: Iterable[Path]) -> Path | None:
     """The top of the working tree that holds the first of these folders to be in one."""
     tops = (_git(folder, "rev-parse", "--show-toplevel") for folder in folders)
     return next((Path(os.fsdecode(top.rstrip(b"\r\n"))).resolve() for top in tops if top), None)
@@ -71,7 +70,7 @@ def checked_out(tree: Path, ref: str) -> Iterator[Checkout]:
         yield checkout
 
 
-def read_at(ref: str, path: Path) -> Document:
+def read_at_commit(ref: str, path: Path) -> Document:
     """Read a YAML or JSON file as it was at a commit."""
     path = path.resolve()
     folder = next(parent for parent in path.parents if parent.is_dir())
@@ -81,5 +80,5 @@ def read_at(ref: str, path: Path) -> Document:
     data = _git(folder, "cat-file", "blob", f"{commit}:./{path.relative_to(folder).as_posix()}")
     if data is None:
         raise InputError(f"{path.name} does not exist at {ref}. Name a commit that has it.")
-    label = f"{relative(path)}@{ref.replace('/', ':')}"
-    return parse_document(decode(data, label), label)
+    label = f"{relative_path(path)}@{ref.replace('/', ':')}"
+    return parse_document(decode_text(data, label), label)

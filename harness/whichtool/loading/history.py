@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from whichtool.loading.expectations import CallReader
-from whichtool.loading.shape import CUT_AT_COMMA, Diagnostics
+from whichtool.loading.validation import CUT_AT_COMMA, Diagnostics
 from whichtool.types.files import Turn
-from whichtool.types.suite import Message, PastCall
+from whichtool.types.suite import HistoryCall, Message
 from whichtool.util.document import Document, Where
-from whichtool.wire.conversation import UnknownMessage, read_conversation
+from whichtool.wire.conversation import UnknownMessageError, history_entries, read_conversation
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.history import history_entries
-from whichtool.wire.untyped import mapping, sequence
+from whichtool.wire.untyped import as_dict, as_list
 
 _API_MESSAGE_KEYS = {"role", "type", "kind"}
 
@@ -25,7 +24,7 @@ def result_text(value: Any, doc: Document, where: Where) -> str:
     return doc.typed(where) or value or "OK"
 
 
-def with_own_history(
+def convert_api_history(
     entry: Any, doc: Document, where: Where, diagnostics: Diagnostics
 ) -> tuple[Any, list[int]]:
     """Convert a `history` of provider API messages to whichtool's own form.
@@ -33,19 +32,19 @@ def with_own_history(
     Returns the converted case and, for each new entry, the index of the message it came from.
     """
     messages = entry.get("history") if isinstance(entry, dict) else None
-    if not any(mapping(message).keys() & _API_MESSAGE_KEYS for message in sequence(messages)):
+    if not any(as_dict(message).keys() & _API_MESSAGE_KEYS for message in as_list(messages)):
         return entry, []
     at = [*where, "history"]
-    messages = [_as_typed(message, doc, [*at, n]) for n, message in enumerate(sequence(messages))]
+    messages = [_as_typed(message, doc, [*at, n]) for n, message in enumerate(as_list(messages))]
     try:
         for index, message in enumerate(messages):
             if any(
-                doc.typed([*at, index, key]) == "" for key in mapping(message).keys() - {"content"}
+                doc.typed([*at, index, key]) == "" for key in as_dict(message).keys() - {"content"}
             ):
-                raise UnknownMessage(index, f"has a key with no value. {CUT_AT_COMMA}")
+                raise UnknownMessageError(index, f"has a key with no value. {CUT_AT_COMMA}")
         conversation = read_conversation(messages)
         if conversation.flaws:
-            raise UnknownMessage(
+            raise UnknownMessageError(
                 conversation.flaws[0][0], f"{conversation.flaws[0][1]}. Remove it."
             )
         entry = dict(entry)
@@ -56,8 +55,8 @@ def with_own_history(
             for turn in conversation.turns
             for turn_entry in history_entries(turn)
         ]
-    except (UnknownMessage, ProviderError) as error:
-        place = [*at, error.index] if isinstance(error, UnknownMessage) else at
+    except (UnknownMessageError, ProviderError) as error:
+        place = [*at, error.index] if isinstance(error, UnknownMessageError) else at
         diagnostics.errors.append(doc.problem(place, f"`history`: {error}"))
         return {"question": "?"} | entry | {"history": []}, []
     if (
@@ -73,7 +72,7 @@ def with_own_history(
 
 def _as_typed(message: Any, doc: Document, where: Where) -> Any:
     """Keep `content: 1.10` as the text that was typed, not as a number."""
-    if isinstance(mapping(message).get("content"), int | float):
+    if isinstance(as_dict(message).get("content"), int | float):
         return message | {"content": doc.typed([*where, "content"])}
     return message
 
@@ -81,9 +80,9 @@ def _as_typed(message: Any, doc: Document, where: Where) -> Any:
 def read_history(
     turns: Sequence[Turn], reader: CallReader, where: Where, origins: Sequence[int] = ()
 ) -> tuple[Message, ...]:
-    """`origins` are the indexes from `with_own_history`, used to report the right line."""
+    """`origins` are the indexes from `convert_api_history`, used to report the right line."""
     messages: list[Message] = []
-    unanswered: list[tuple[PastCall, Where]] = []
+    unanswered: list[tuple[HistoryCall, Where]] = []
     call_count = 0
 
     def close_turn() -> None:
@@ -116,7 +115,7 @@ def read_history(
             call_count += 1
             args = reader.call(call, [*at, "calls", number], matchers=False).args or {}
             # Mistral takes only ids of nine letters and digits.
-            past = PastCall(id=f"hist{call_count:05}", tool=call.tool, args=args)
+            past = HistoryCall(id=f"hist{call_count:05}", tool=call.tool, args=args)
             unanswered.append((past, [*at, "calls", number]))
         text = turn.user or turn.assistant or ""
         if not text.strip() and not turn.calls:

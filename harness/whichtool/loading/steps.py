@@ -5,7 +5,7 @@ from itertools import chain, product, zip_longest
 
 from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import result_text
-from whichtool.types.files import CaseEntry, Expecting, StepEntry
+from whichtool.types.files import CaseEntry, ExpectationEntry, StepEntry
 from whichtool.types.suite import Answers, Step
 from whichtool.util.document import Where
 from whichtool.util.text import plural
@@ -48,7 +48,9 @@ def read_expectation(
     return tuple(tuple(chain(*combination)) for combination in combinations), tuple(steps)
 
 
-def _answers(entry: Expecting, reader: CallReader, where: Where, well_formed: bool) -> Answers:
+def _answers(
+    entry: ExpectationEntry, reader: CallReader, where: Where, well_formed: bool
+) -> Answers:
     given, at = entry.model_fields_set, [*where, "expect_any"]
     noun = "step" if isinstance(entry, StepEntry) else "case"
     if {"expect", "expect_any"} <= given:

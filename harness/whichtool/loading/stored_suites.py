@@ -10,8 +10,7 @@ from whichtool.types.suite import Suite
 from whichtool.types.tool import Toolset
 from whichtool.util.document import parse_document
 from whichtool.util.errors import InputError
-from whichtool.util.paths import relative
-from whichtool.util.reading import read_text
+from whichtool.util.files import read_text, relative_path
 
 
 def find_suite_file(stored: Suite, run_folder: Path | None) -> Path:
@@ -30,7 +29,7 @@ def find_suite_file(stored: Suite, run_folder: Path | None) -> Path:
         if typed.is_file() and path.samefile(typed):
             break
         if not (typed.is_file() and _is_other_suite(stored, path)):
-            return relative(path)
+            return relative_path(path)
     return typed
 
 

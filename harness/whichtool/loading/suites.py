@@ -10,14 +10,14 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from whichtool.loading.expectations import CallReader
-from whichtool.loading.history import read_history, result_text, with_own_history
+from whichtool.loading.history import convert_api_history, read_history, result_text
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import ToolCollector
+from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.base import Json
-from whichtool.types.files import CaseEntry, Judging, SuiteFile
+from whichtool.types.files import CaseEntry, CaseSettings, SuiteFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.suite import Answers, Case, Strings, Suite
 from whichtool.types.tool import Tool, Toolset
@@ -118,7 +118,7 @@ def _header_and_entries(doc: Document, diagnostics: Diagnostics) -> tuple[SuiteF
     """The suite's top-level keys, and its cases as raw data so that each is checked separately."""
     body = file_body(doc, "cases")
     entries = body["cases"] if isinstance(body.get("cases"), list) else []
-    header = fit(SuiteFile, body | {"cases": []} if entries else body, doc, [], diagnostics)
+    header = parse_model(SuiteFile, body | {"cases": []} if entries else body, doc, [], diagnostics)
     if header and not entries:
         diagnostics.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
     return header or SuiteFile(cases=[], tools=body.get("tools")), entries
@@ -151,7 +151,7 @@ def _check_ids(cases: list[Case], doc: Document, diagnostics: Diagnostics) -> No
             diagnostics.errors.append(Problem(message, doc.file, case.line))
 
 
-def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None:
+def _check_named_tools(entry: CaseSettings, where: Where, reader: CallReader) -> None:
     for name in entry.allow:
         if name not in reader.left_out:
             reader.known(name, [*where, "allow", name])
@@ -167,8 +167,8 @@ def _check_named_tools(entry: Judging, where: Where, reader: CallReader) -> None
 def _case(data: Any, where: Where, context: _Context) -> Case | None:
     doc, diagnostics, header = context.doc, context.diagnostics, context.header
     errors_before = len(diagnostics.errors)
-    data, origins = with_own_history(data, doc, where, diagnostics)
-    entry = fit(CaseEntry, data, doc, where, diagnostics)
+    data, origins = convert_api_history(data, doc, where, diagnostics)
+    entry = parse_model(CaseEntry, data, doc, where, diagnostics)
     if entry is None:
         return None
     well_formed, given = len(diagnostics.errors) == errors_before, entry.model_fields_set

@@ -2,20 +2,17 @@
 
 from copy import deepcopy
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
-from whichtool.loading.shape import CUT_AT_COMMA, Diagnostics, fit
+from whichtool.loading.validation import CUT_AT_COMMA, Diagnostics, parse_model
 from whichtool.schemas.validate import TYPES, schema_faults
-from whichtool.schemas.walk import branches, children, member, properties, subschemas
+from whichtool.schemas.walk import branches, children, member_schema, properties, subschemas
 from whichtool.types.base import Json
-from whichtool.types.tool import Rewrite, Tool, Toolset, tool_file_body
-from whichtool.usercode.addresses import label_of
-from whichtool.usercode.live import is_live
+from whichtool.types.tool import Rewrite, Tool
 from whichtool.util.document import Document, Where
 from whichtool.util.errors import did_you_mean
 from whichtool.util.text import literal
-from whichtool.variants.rewrites import rewrite
+from whichtool.variants.rewrites import patch_tool
 
 _KEYWORDS = (
     *("type", "properties", "required", "description", "enum", "default", "format", "items"),
@@ -26,7 +23,7 @@ _KEYWORDS = (
 
 
 def read_tool(data: Any, doc: Document, where: Where, diagnostics: Diagnostics) -> Tool | None:
-    tool = fit(Tool, data, doc, where, diagnostics)
+    tool = parse_model(Tool, data, doc, where, diagnostics)
     if tool is None:
         return None
     parameters = _repair_yaml_types(tool.parameters, doc, [*where, "parameters"], diagnostics)
@@ -121,7 +118,7 @@ def read_rewrites(
             for key, change in entry.parameters.items():
                 if change is not None:
                     at = [*where, "parameters", key]
-                    own_type = member(root, root, key).get("type")
+                    own_type = member_schema(root, root, key).get("type")
                     patch["parameters"][key] = _repair_yaml_types(
                         change, doc, at, diagnostics, own_type
                     )
@@ -130,7 +127,7 @@ def read_rewrites(
             if not schema_faults(root):
                 diagnostics.errors += (
                     doc.problem([*at, *path[1:]], f"this breaks the schema: {advice}")
-                    for path, advice in schema_faults(rewrite(tool, patch).parameters)
+                    for path, advice in schema_faults(patch_tool(tool, patch).parameters)
                 )
             patches[name][tool_name] = patch
     return patches
@@ -152,7 +149,7 @@ def _check_names(
             _check_names(
                 change.get("properties"), inner, root, doc, [*at, "properties"], diagnostics
             )
-            change, inner, at = change.get("items"), member(inner, root, 0), [*at, "items"]
+            change, inner, at = change.get("items"), member_schema(inner, root, 0), [*at, "items"]
 
 
 def _warn_if_unreachable(
@@ -167,20 +164,3 @@ def _warn_if_unreachable(
                 "the model is still shown it. Use an edited copy of the tool file as the variant."
             )
             diagnostics.warnings.append(doc.problem([*where, key], message))
-
-
-def origin_of(source: str) -> str:
-    """Name a source in a written file. Folders are left out, as they differ between machines."""
-    return label_of(source) if is_live(source) else Path(source).name
-
-
-def tool_file(toolset: Toolset) -> Json:
-    """The content of a tool file. It omits rewrites of excluded tools, which would not load."""
-    kept = {tool.name for tool in toolset.tools}
-    rewrites = {
-        name: own
-        for name, patches in toolset.rewrites.items()
-        if (own := {tool: patch for tool, patch in patches.items() if tool in kept})
-    }
-    body = tool_file_body(toolset.tools, toolset.instructions)
-    return body | ({"rewrites": rewrites} if rewrites else {})

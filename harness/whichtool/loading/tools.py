@@ -7,19 +7,26 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Diagnostics, file_body, fit
 from whichtool.loading.tool_format import read_rewrites, read_tool
+from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import path_text
 from whichtool.sources.formats import foreign_instructions, read_foreign
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
-from whichtool.types.settings import DEFAULT_OPTIONS, Sources
-from whichtool.types.tool import Draft, Listing, Origin, Passage, Tool, Toolset
+from whichtool.types.settings import DEFAULT_OPTIONS, SourceOptions
+from whichtool.types.tool import (
+    SourceInstructions,
+    Tool,
+    ToolDraft,
+    ToolListing,
+    ToolOrigin,
+    Toolset,
+)
 from whichtool.usercode.live import is_live, read_live
 from whichtool.util.document import Document, Where, read_document
 from whichtool.util.errors import InputError, Problem, did_you_mean
-from whichtool.util.reading import resolve_from
+from whichtool.util.files import resolve_from
 from whichtool.util.text import listed, literal
 
 Reader = Callable[[Path], Document]
@@ -32,14 +39,14 @@ SENT_WITHOUT_STRICT = Problem(
 
 def load_tools(
     sources: Sequence[str],
-    options: Sources = DEFAULT_OPTIONS,
+    options: SourceOptions = DEFAULT_OPTIONS,
     base: Path = Path(),
     read: Reader = read_document,
 ) -> Toolset:
     """Tools from sources that the user named, which may therefore be servers or code."""
     collector = ToolCollector(Diagnostics(), read)
     for source in sources:
-        with collector.found.collecting():
+        with collector.diagnostics.collecting():
             if is_live(source):
                 was_complete, collector.complete = collector.complete, False
                 collector.add(read_live(source, base, options))
@@ -47,18 +54,18 @@ def load_tools(
             else:
                 collector.add_file(resolve_from(base, source))
     toolset = collector.finish(options)
-    collector.found.raise_errors()
+    collector.diagnostics.raise_errors()
     return replace(toolset, origin=replace(toolset.origin, sources=tuple(sources), base=base))
 
 
 def tools_from_objects(objects: object) -> Toolset:
     """Load tools from one Python object or a list of them."""
-    from whichtool.usercode.python import listing_of
+    from whichtool.usercode.python import read_objects
 
     collector = ToolCollector(Diagnostics())
-    collector.add(listing_of([objects]))
+    collector.add(read_objects([objects]))
     toolset = collector.finish(DEFAULT_OPTIONS)
-    collector.found.raise_errors()
+    collector.diagnostics.raise_errors()
     return toolset
 
 
@@ -66,24 +73,24 @@ def tools_from_objects(objects: object) -> Toolset:
 class ToolCollector:
     """Collects tools from several sources. `finish` filters and validates them."""
 
-    found: Diagnostics
+    diagnostics: Diagnostics
     read: Reader = read_document
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[ToolDraft] = field(default_factory=list)
     rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
-    passages: list[Passage] = field(default_factory=list)
+    source_instructions: list[SourceInstructions] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     complete: bool = True
     """False when a tool could not be read, so that an unknown name may be its name."""
     _schema_locations: dict[int, tuple[Document, Where]] = field(default_factory=dict)
 
-    def add(self, listing: Listing) -> None:
+    def add(self, listing: ToolListing) -> None:
         self.drafts += listing.drafts
-        self.passages += listing.passages
-        self.found.warnings += listing.warnings
+        self.source_instructions += listing.source_instructions
+        self.diagnostics.warnings += listing.warnings
 
     def add_file(self, path: Path, suite_allowed: bool = True) -> None:
         was_complete, self.complete = self.complete, False
-        doc = self.found.add(self.read(path))
+        doc = self.diagnostics.add(self.read(path))
         self.complete = was_complete
         kind = file_kind(doc)
         if kind == "tools":
@@ -101,11 +108,11 @@ class ToolCollector:
         entries = part.data if isinstance(part.data, list) else [part.data]
         if not any(isinstance(entry, str) for entry in entries):
             self.files.append(doc.file)
-            with self.found.collecting():
+            with self.diagnostics.collecting():
                 self._add_document(part)
             return
         for index, entry in enumerate(entries):
-            with self.found.collecting(at=part.problem([index], "")):
+            with self.diagnostics.collecting(at=part.problem([index], "")):
                 if not isinstance(entry, str):
                     self.files.append(doc.file)
                     self._add_document(part.part([index]))
@@ -121,12 +128,12 @@ class ToolCollector:
     def _add_document(self, doc: Document) -> None:
         was_complete, self.complete = self.complete, False
         if (foreign := read_foreign(doc)) is not None:
-            self.add(Listing(foreign, list(foreign_instructions(doc))))
+            self.add(ToolListing(foreign, list(foreign_instructions(doc))))
             self.complete = was_complete
             if isinstance(doc.data, dict) and "rewrites" in doc.data:
                 body = {"tools": [], "rewrites": doc.data["rewrites"]}
                 named = {draft.tool.name: draft.tool for draft in foreign}
-                self._add_header(fit(ToolFile, body, doc, [], self.found), named, doc)
+                self._add_header(parse_model(ToolFile, body, doc, [], self.diagnostics), named, doc)
             return
         prefix: list[str] = []
         header = None
@@ -135,31 +142,37 @@ class ToolCollector:
         else:
             body, prefix = file_body(doc, "tools"), ["tools"]
             entries = body["tools"] if isinstance(body.get("tools"), list) else []
-            header = fit(ToolFile, body | {"tools": []} if entries else body, doc, [], self.found)
+            header = parse_model(
+                ToolFile, body | {"tools": []} if entries else body, doc, [], self.diagnostics
+            )
         tools = {}
         for index, entry in enumerate(entries):
-            if tool := read_tool(entry, doc, [*prefix, index], self.found):
+            if tool := read_tool(entry, doc, [*prefix, index], self.diagnostics):
                 tools[tool.name] = tool
-                self.drafts.append(Draft(tool, doc.file, doc.line([*prefix, index])))
+                self.drafts.append(ToolDraft(tool, doc.file, doc.line([*prefix, index])))
                 self._schema_locations[id(self.drafts[-1])] = doc, [*prefix, index, "parameters"]
         if not entries and (header or not prefix):
-            self.found.errors.append(doc.problem(prefix, "there are no tools here. Add one."))
+            self.diagnostics.errors.append(doc.problem(prefix, "there are no tools here. Add one."))
         self.complete = was_complete and 0 < len(tools) == len(entries)
         self._add_header(header, tools, doc)
 
     def _add_header(self, header: ToolFile | None, tools: dict[str, Tool], doc: Document) -> None:
         if header:
-            self.passages.append(Passage(header.instructions, doc.file, doc.line(["instructions"])))
-            for name, patches in read_rewrites(header.rewrites, tools, doc, self.found).items():
+            self.source_instructions.append(
+                SourceInstructions(header.instructions, doc.file, doc.line(["instructions"]))
+            )
+            for name, patches in read_rewrites(
+                header.rewrites, tools, doc, self.diagnostics
+            ).items():
                 self.rewrites[name] = self.rewrites.get(name, {}) | patches
 
-    def finish(self, options: Sources) -> Toolset:
-        kept: dict[str, Draft] = {}
+    def finish(self, options: SourceOptions) -> Toolset:
+        kept: dict[str, ToolDraft] = {}
         selected = self._selected(options)
         for label, draft in selected:
             name = draft.tool.name
             faults = self._faults(draft)
-            self.found.errors += faults
+            self.diagnostics.errors += faults
             self.complete = self.complete and not faults
             if name in kept:
                 first = Problem("", kept[name].file, kept[name].line)
@@ -167,25 +180,31 @@ class ToolCollector:
                     f"the name {literal(name)} is already taken at {str(first).rstrip(': ')}. "
                     f"Rename one, or leave this one out with --exclude '{label}'."
                 )
-                self.found.errors.append(Problem(message, draft.file, draft.line, "duplicate-name"))
+                self.diagnostics.errors.append(
+                    Problem(message, draft.file, draft.line, "duplicate-name")
+                )
             elif not faults:
                 kept[name] = draft
         if any(draft.tool.metadata.get("strict") is True for draft in kept.values()):
-            self.found.warnings.append(SENT_WITHOUT_STRICT)
-        self.found.warnings += _note_warnings([draft for _, draft in selected])
-        if not kept and not self.found.errors:
-            self.found.errors.append(Problem("no tool is left. Check the source and the filters."))
-        passages = {text: passage for passage in self.passages if (text := passage.text.strip())}
+            self.diagnostics.warnings.append(SENT_WITHOUT_STRICT)
+        self.diagnostics.warnings += _note_warnings([draft for _, draft in selected])
+        if not kept and not self.diagnostics.errors:
+            self.diagnostics.errors.append(
+                Problem("no tool is left. Check the source and the filters.")
+            )
+        source_instructions = {
+            text: passage for passage in self.source_instructions if (text := passage.text.strip())
+        }
         return Toolset(
             tuple(draft.tool for draft in kept.values()),
             self.rewrites,
             {name: (draft.file, draft.line) for name, draft in kept.items()},
-            tuple(self.found.warnings),
-            "\n\n".join(passages),
-            Origin(passages=tuple(passages.values())),
+            tuple(self.diagnostics.warnings),
+            "\n\n".join(source_instructions),
+            ToolOrigin(source_instructions=tuple(source_instructions.values())),
         )
 
-    def _selected(self, options: Sources) -> list[tuple[str, Draft]]:
+    def _selected(self, options: SourceOptions) -> list[tuple[str, ToolDraft]]:
         """The drafts that the filters keep, with labels like `search#2` for duplicates."""
         seen: Counter[str] = Counter()
         labelled = []
@@ -203,7 +222,9 @@ class ToolCollector:
                 }
                 if not hits and self.complete:
                     message = f"{flag} {literal(pattern)} matches no tool."
-                    self.found.errors.append(Problem(f"{message} {did_you_mean(pattern, seen)}"))
+                    self.diagnostics.errors.append(
+                        Problem(f"{message} {did_you_mean(pattern, seen)}")
+                    )
                 labels |= hits
             return labels
 
@@ -214,7 +235,7 @@ class ToolCollector:
             if label not in excluded and (label in only or not options.only)
         ]
 
-    def _faults(self, draft: Draft) -> list[Problem]:
+    def _faults(self, draft: ToolDraft) -> list[Problem]:
         name = draft.tool.name
         hint = f"To go on without this tool: --exclude '{name}'."
         if draft.fault:
@@ -230,9 +251,9 @@ class ToolCollector:
         ]
 
 
-def _note_warnings(drafts: Sequence[Draft]) -> list[Problem]:
+def _note_warnings(drafts: Sequence[ToolDraft]) -> list[Problem]:
     """One warning for each distinct note in a file, naming the tools that share it."""
-    noted: dict[tuple[str, str], list[Draft]] = defaultdict(list)
+    noted: dict[tuple[str, str], list[ToolDraft]] = defaultdict(list)
     for draft in drafts:
         for note in draft.notes:
             noted[draft.file, note].append(draft)

@@ -9,28 +9,28 @@ from functools import partial
 from pathlib import Path
 
 from whichtool.loading.expectations import rejections
-from whichtool.loading.git import checked_out, commit_of, read_at, tree_of
-from whichtool.loading.history import with_own_history
-from whichtool.loading.shape import Diagnostics, file_body, fit
+from whichtool.loading.git import checked_out, read_at_commit, resolve_commit, working_tree_root
+from whichtool.loading.history import convert_api_history
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import ToolCollector
+from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.schemas.walk import accepts_argument
 from whichtool.scoring.matchers import unescape
 from whichtool.types.files import CaseEntry, EvalFile, SuiteFile
-from whichtool.types.settings import DEFAULT_OPTIONS, Sources
+from whichtool.types.settings import DEFAULT_OPTIONS, SourceOptions
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Listing, Origin, Tool, Toolset
-from whichtool.usercode.addresses import label_of
-from whichtool.usercode.live import homes, is_live, read_live
+from whichtool.types.tool import Tool, ToolListing, ToolOrigin, Toolset
+from whichtool.usercode.addresses import source_label
+from whichtool.usercode.live import code_folders, is_live, read_live
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError, Problem, SetupError
-from whichtool.util.reading import resolve_from
+from whichtool.util.files import resolve_from
 from whichtool.util.text import literal
-from whichtool.wire.untyped import sequence
+from whichtool.wire.untyped import as_list
 
 
 @dataclass
-class Version:
+class ToolVersion:
     toolset: Toolset
     own_tools: dict[str, Toolset] = field(default_factory=dict)
     """The tools of each case that has its own, by case id."""
@@ -39,19 +39,21 @@ class Version:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def in_file(suite: Suite, path: Path, options: Sources) -> Version:
+def version_in_file(suite: Suite, path: Path, options: SourceOptions) -> ToolVersion:
     collector = ToolCollector(Diagnostics())
     collector.add_file(path)
     toolset = _finish(collector, options)
-    return Version(toolset, {case.id: toolset for case in suite.cases if toolset.tools})
+    return ToolVersion(toolset, {case.id: toolset for case in suite.cases if toolset.tools})
 
 
-def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
+def version_at_commit(suite: Suite, ref: str, options: SourceOptions) -> ToolVersion:
     doc, header, warnings = None, None, []
     try:
         if suite.path:
-            doc = read_at(ref, Path(suite.path))
-            header = fit(SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], Diagnostics())
+            doc = read_at_commit(ref, Path(suite.path))
+            header = parse_model(
+                SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], Diagnostics()
+            )
     except InputError as error:
         if any(case.tools is not None for case in suite.cases):
             raise
@@ -61,10 +63,12 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
     toolset = _tools_at(suite, ref, options, doc if header and header.tools else None)
     warnings += (warning for warning in toolset.warnings if f"git:{ref} " in warning.message)
     if doc is None or header is None:
-        return Version(toolset, warnings=warnings)
+        return ToolVersion(toolset, warnings=warnings)
     own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Diagnostics())
     rewrites = toolset.rewrites | {n: toolset.rewrites.get(n, {}) | own[n] for n in own}
-    version = Version(replace(toolset, rewrites=rewrites), system=header.system, warnings=warnings)
+    version = ToolVersion(
+        replace(toolset, rewrites=rewrites), system=header.system, warnings=warnings
+    )
     entries = _entries(doc)
     indexes = _same_cases(suite, entries)
     for case in suite.cases:
@@ -79,7 +83,7 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
         if entry.tools == []:
             version.own_tools[case.id] = Toolset((), {}, {})
         elif entry.tools is not None:
-            collector = ToolCollector(Diagnostics(), partial(read_at, ref))
+            collector = ToolCollector(Diagnostics(), partial(read_at_commit, ref))
             collector.add_inline(doc, ["cases", index, "tools"])
             version.own_tools[case.id] = _finish(collector, DEFAULT_OPTIONS)
     return version
@@ -88,9 +92,9 @@ def at_commit(suite: Suite, ref: str, options: Sources) -> Version:
 def _entries(doc: Document) -> dict[int, CaseEntry]:
     """The suite's cases by index. Invalid ones are skipped, since a commit cannot be edited."""
     entries = {}
-    for index, data in enumerate(sequence(doc.part(["cases"]).data)):
-        data, _ = with_own_history(data, doc, ["cases", index], Diagnostics())
-        if entry := fit(CaseEntry, data, doc, ["cases", index], Diagnostics()):
+    for index, data in enumerate(as_list(doc.part(["cases"]).data)):
+        data, _ = convert_api_history(data, doc, ["cases", index], Diagnostics())
+        if entry := parse_model(CaseEntry, data, doc, ["cases", index], Diagnostics()):
             entries[index] = entry
     return entries
 
@@ -124,18 +128,20 @@ def _same_cases(suite: Suite, entries: dict[int, CaseEntry]) -> dict[str, int]:
     return indexes
 
 
-def _finish(collector: ToolCollector, options: Sources) -> Toolset:
+def _finish(collector: ToolCollector, options: SourceOptions) -> Toolset:
     collector.complete = False  # so a filter that matches nothing in this version is no error
     toolset = collector.finish(options)
-    collector.found.raise_errors()
+    collector.diagnostics.raise_errors()
     return toolset
 
 
-def _tools_at(suite: Suite, ref: str, options: Sources, suite_doc: Document | None) -> Toolset:
+def _tools_at(
+    suite: Suite, ref: str, options: SourceOptions, suite_doc: Document | None
+) -> Toolset:
     """`suite_doc` is the suite's file at the commit, if it named tools."""
     if not suite.tools:
         return Toolset((), {}, {})
-    collector = ToolCollector(Diagnostics(), partial(read_at, ref))
+    collector = ToolCollector(Diagnostics(), partial(read_at_commit, ref))
     named, base = _sources_at(suite.origin, ref), suite.origin.base
     if suite_doc and suite.tool_sources and not named:
         collector.add_inline(suite_doc, ["tools"])
@@ -145,7 +151,7 @@ def _tools_at(suite: Suite, ref: str, options: Sources, suite_doc: Document | No
             f"git:{ref} cannot find the code of Python objects. Name it: python:FILE.py:NAME."
         )
     if named and not any(
-        not is_live(source) or any(homes(source, base, options)) for source in named
+        not is_live(source) or any(code_folders(source, base, options)) for source in named
     ):
         raise InputError(
             f"git:{ref} cannot go back in time at a URL. Name the command that starts the server, "
@@ -163,23 +169,23 @@ def _tools_at(suite: Suite, ref: str, options: Sources, suite_doc: Document | No
     return _finish(collector, options)
 
 
-def _sources_at(origin: Origin, ref: str) -> Sequence[str]:
+def _sources_at(origin: ToolOrigin, ref: str) -> Sequence[str]:
     """The tool sources that the eval file named at the commit, or else today's."""
     with suppress(InputError):
         if origin.named_in:
-            doc = read_at(ref, Path(origin.named_in))
-            spec = fit(EvalFile, file_body(doc, "suites"), doc, [], Diagnostics())
+            doc = read_at_commit(ref, Path(origin.named_in))
+            spec = parse_model(EvalFile, file_body(doc, "suites"), doc, [], Diagnostics())
             if spec and spec.tools:
                 return spec.tools
     return origin.sources
 
 
-def _live_at(source: str, origin: Origin, ref: str, options: Sources) -> Listing:
-    tree = tree_of([*homes(source, origin.base, options)] or [origin.base])
+def _live_at(source: str, origin: ToolOrigin, ref: str, options: SourceOptions) -> ToolListing:
+    tree = working_tree_root([*code_folders(source, origin.base, options)] or [origin.base])
     if tree is None:
         message = f"git:{ref} needs its code to be in a git repository. Commit it first."
-        raise InputError(Problem(message, label_of(source)))
-    if (key := (source, f"{ref} {commit_of(tree, ref)}")) not in origin.earlier:
+        raise InputError(Problem(message, source_label(source)))
+    if (key := (source, f"{ref} {resolve_commit(tree, ref)}")) not in origin.earlier:
         with checked_out(tree, ref) as checkout:
             try:
                 origin.earlier[key] = read_live(source, origin.base, options, checkout)
@@ -194,7 +200,9 @@ def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) 
     written_schemas, version_schemas = (
         {tool.name: tool.parameters for tool in tools} for tools in (written, version)
     )
-    if absent := sorted({*case.expected_tools(), *case.past_tools()}.difference(version_schemas)):
+    if absent := sorted(
+        {*case.expected_tools(), *case.history_tools()}.difference(version_schemas)
+    ):
         return f"there is no tool {absent[0]}"
     for call in (call for answer in case.expect for call in answer if call.args):
         args = call.args or {}

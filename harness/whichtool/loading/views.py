@@ -10,20 +10,19 @@ from importlib.resources import files
 from pathlib import Path
 
 from whichtool.loading.tools import load_tools
-from whichtool.loading.versions import Version, at_commit, in_file, why_unfit
+from whichtool.loading.versions import ToolVersion, version_at_commit, version_in_file, why_unfit
 from whichtool.types.base import Json
-from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options, Sources
+from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options, SourceOptions
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError, Problem, did_you_mean
-from whichtool.util.reading import resolve_from
+from whichtool.util.files import resolve_from
 from whichtool.util.text import literal
-from whichtool.variants.apply import view_of
-from whichtool.variants.draft import Materials
-from whichtool.variants.names import renamed_in
-from whichtool.variants.parse import Step, parse_variant
-from whichtool.variants.steps import STEPS
+from whichtool.variants.apply import build_view
+from whichtool.variants.draft import StepInputs
+from whichtool.variants.names import rename_mentions
+from whichtool.variants.steps import STEPS, VariantStep, parse_variant
 from whichtool.variants.visible_tools import SEARCH_TOOL
 
 
@@ -36,7 +35,7 @@ class ViewBuilder:
     @cached_property
     def pool(self) -> tuple[Tool, ...]:
         if self.options.distractors:
-            headers = Sources(headers=self.options.headers)
+            headers = SourceOptions(headers=self.options.headers)
             return load_tools(self.options.distractors, headers, self.pool_base).tools
         shipped = files("whichtool.variants").joinpath("pool.json").read_bytes()
         return tuple(map(Tool.model_validate, json.loads(shipped)))
@@ -44,12 +43,12 @@ class ViewBuilder:
     def views(self, suite: Suite, name: str, variant: str, base: Path) -> list[View]:
         """One view for the cases that share the suite's tools, and one for each other case."""
         whole = [variant] if _is_file(variant, base) else []  # a path may hold a `+`
-        steps = parse_variant(variant, [*suite.rewrites, *whole]).steps
+        steps = parse_variant(variant, [*suite.rewrites, *whole])
         version = None
         if steps and steps[0].text not in suite.rewrites and _is_version(steps[0], base):
             version, steps = self._version(suite, steps[0].text, base), steps[1:]
         rewrites = suite.rewrites | (version.toolset.rewrites if version else {})
-        steps = tuple(Step(s.text, s.text) if s.text in rewrites else s for s in steps)
+        steps = tuple(VariantStep(s.text, s.text) if s.text in rewrites else s for s in steps)
         _check_steps(steps, suite, rewrites, base)
 
         pool: Sequence[Tool] = ()
@@ -57,12 +56,12 @@ class ViewBuilder:
             # A tool that another version dropped is still no distractor.
             own = {tool.name for tool in suite.tools}
             pool = [tool for tool in self.pool if tool.name not in own]
-        materials = Materials(rewrites, pool, self.options.seed or 0, base)
+        inputs = StepInputs(rewrites, pool, self.options.seed or 0, base)
 
         def view(cases: list[Case]) -> View:
             tools, fields = _initial_view(suite, cases, version)
-            shown = view_of(
-                tools, steps=steps, materials=materials, suite=suite.name, variant=name, **fields
+            shown = build_view(
+                tools, steps=steps, inputs=inputs, suite=suite.name, variant=name, **fields
             )
             # A prompt file is read without trailing whitespace, while `system: |` keeps it.
             same = [
@@ -79,21 +78,21 @@ class ViewBuilder:
         groups = [shared, *([case] for case in suite.cases if case.tools is not None)]
         return [view(cases) for cases in groups if cases]
 
-    def _version(self, suite: Suite, step: str, base: Path) -> Version:
+    def _version(self, suite: Suite, step: str, base: Path) -> ToolVersion:
         if not step.startswith("git:"):
-            return in_file(suite, resolve_from(base, step), self.options)
-        version = at_commit(suite, step.removeprefix("git:"), self.options)
+            return version_in_file(suite, resolve_from(base, step), self.options)
+        version = version_at_commit(suite, step.removeprefix("git:"), self.options)
         self.warnings += version.warnings
         return version
 
     def _warn_of_old_names(
-        self, view: View, cases: list[Case], steps: Sequence[Step], suite: Suite
+        self, view: View, cases: list[Case], steps: Sequence[VariantStep], suite: Suite
     ) -> None:
         """Warn if a prompt uses a renamed tool's old name, which would bias the comparison."""
         prompts = {view.prompt_for(case) for case in cases}
         renames = any(not step.kind or step.name == "opaque-names" for step in steps)
         for shown, written in view.names.items() if renames else ():
-            if any(renamed_in(prompt, {written: shown}) != prompt for prompt in prompts):
+            if any(rename_mentions(prompt, {written: shown}) != prompt for prompt in prompts):
                 message = (
                     f"the system prompt mentions {written}, which {literal(view.variant)} shows "
                     f"as {shown}. To change the prompt too, add the step system:FILE."
@@ -102,7 +101,7 @@ class ViewBuilder:
 
 
 def _initial_view(
-    suite: Suite, cases: list[Case], version: Version | None
+    suite: Suite, cases: list[Case], version: ToolVersion | None
 ) -> tuple[Sequence[Tool], Json]:
     """The tools that the steps start from, and the other fields of the view."""
     case = cases[0]
@@ -110,7 +109,7 @@ def _initial_view(
     fields: Json = {
         "case_id": None if shared else case.id,
         "instructions": (suite if shared else case).instructions,
-        "passages": suite.origin.passages,
+        "source_instructions": suite.origin.source_instructions,
     }
     if version is None:
         return written, fields
@@ -126,11 +125,13 @@ def _initial_view(
         member.id: why for member in cases if (why := why_unfit(member, written, toolset.tools))
     }
     changes = {"version": toolset.tools, "unfit": unfit, "instructions": toolset.instructions}
-    return toolset.tools, fields | changes | {"passages": toolset.origin.passages}
+    return toolset.tools, fields | changes | {
+        "source_instructions": toolset.origin.source_instructions
+    }
 
 
 def _check_steps(
-    steps: Sequence[Step], suite: Suite, rewrites: Mapping[str, object], base: Path
+    steps: Sequence[VariantStep], suite: Suite, rewrites: Mapping[str, object], base: Path
 ) -> None:
     forms = [f"{name}:{kind.argument}".rstrip(":") for name, kind in STEPS.items()]
     faults = []
@@ -167,7 +168,7 @@ def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
     for own in [model.params for model in models] or [{}]:
         choices: Json = {}
         for view in views:
-            sent = view.params_over(own).get("tool_choice")
+            sent = view.merged_params(own).get("tool_choice")
             if choices.setdefault(view.variant, sent) != sent:
                 raise InputError(
                     f"the tool that tool_choice names has no one name in {literal(view.variant)}, "
@@ -188,7 +189,7 @@ def _is_file(text: str, base: Path) -> bool:
     return text not in (*STEPS, "original") and os.path.isfile(resolve_from(base, text))
 
 
-def _is_version(step: Step, base: Path) -> bool:
+def _is_version(step: VariantStep, base: Path) -> bool:
     if step.kind:
         return False
     return step.text.startswith("git:") or step.names_a_file or _is_file(step.text, base)

@@ -39,29 +39,29 @@ def _console(file: TextIO) -> "Console":
     return Console(file=file, markup=False, emoji=False, highlight=False, width=width)
 
 
-def out() -> "Console":
+def stdout_console() -> "Console":
     return _console(sys.stdout)
 
 
-def err() -> "Console":
+def stderr_console() -> "Console":
     return _console(sys.stderr)
 
 
-def safe(text: str, style: str | None = None) -> "Text":
+def safe_text(text: str, style: str | None = None) -> "Text":
     """Make a Rich text in which control characters are spelled out."""
     from rich.text import Text
 
     return Text(printable(text), style=style or "")
 
 
-def say(text: str = "", style: str | None = None) -> None:
+def print_line(text: str = "", style: str | None = None) -> None:
     """Print a line of a result to standard output."""
-    out().print(safe(text, style), soft_wrap=True)
+    stdout_console().print(safe_text(text, style), soft_wrap=True)
 
 
 def note(text: str, style: str | None = None) -> None:
     """Print progress, or anything else that is not a result, to standard error."""
-    err().print(safe(text, style), soft_wrap=True)
+    stderr_console().print(safe_text(text, style), soft_wrap=True)
 
 
 def warn(text: str) -> None:
@@ -76,7 +76,7 @@ def print_outline(blocks: Sequence[Block], indent: int = 0) -> None:
     """Print an outline, with a blank line before each table and section unless it comes first."""
     for index, block in enumerate(visible_blocks(blocks)):
         if isinstance(block, Table | Section) and (index or indent):
-            say()
+            print_line()
         match block:
             case Paragraph(line):
                 _print_indented(line, indent)
@@ -106,19 +106,23 @@ def _print_table(table: Table, indent: int) -> None:
     rendered = RichTable(box=None, pad_edge=False)
     for index, heading in enumerate(header):
         is_left = index < first_right
-        rendered.add_column(safe(heading), justify="left" if is_left else "right", overflow="fold")
+        rendered.add_column(
+            safe_text(heading), justify="left" if is_left else "right", overflow="fold"
+        )
     for row in body:
-        rendered.add_row(*map(safe, row))
-    out().print(Padding(rendered, (0, 0, 0, indent), expand=False))
+        rendered.add_row(*map(safe_text, row))
+    stdout_console().print(Padding(rendered, (0, 0, 0, indent), expand=False))
 
 
 def _print_indented(line: Line, indent: int) -> None:
     """A terminal gets the line wrapped at its indent. A pipe gets it whole, for searching."""
     from rich.text import Text
 
-    console = out()
+    console = stdout_console()
     text = Text().join(
-        safe(phrase.marked_text, f"{_STYLE_OF_KIND.get(phrase.kind, '')} {phrase.color}".strip())
+        safe_text(
+            phrase.marked_text, f"{_STYLE_OF_KIND.get(phrase.kind, '')} {phrase.color}".strip()
+        )
         for phrase in phrases_of(line)
     )
     width = max(20, console.width - indent)

@@ -1,6 +1,6 @@
 """Number formats that the terminal, Markdown and the report share."""
 
-from whichtool.types.score import SCORES, Miss, Rate
+from whichtool.types.score import SCORES, MissedThreshold, Rate
 from whichtool.util.text import plural
 
 MAIN_SCORES = [name for name, info in SCORES.items() if not info.usually_equals]
@@ -43,7 +43,7 @@ def money(dollars: float | None) -> str:
     return f"${dollars:,.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"
 
 
-def miss_text(miss: Miss) -> str:
+def miss_text(miss: MissedThreshold) -> str:
     """Describe a missed floor, or forbidden calls, in a sentence."""
     if miss.value is None:
         problem = f"{miss.score} has a floor, but applies to no trial"

@@ -15,14 +15,14 @@ from whichtool.report.page_data import PageData
 from whichtool.report.sections.confusion import expected_and_called
 from whichtool.report.sections.mistakes import faulty_arguments, flips_section
 from whichtool.report.sections.position import tool_orders
-from whichtool.scoring.matchers import describe
+from whichtool.scoring.matchers import describe_expectation
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.score import SCORES, ReadCall, Result, Score
+from whichtool.types.score import SCORES, ParsedCall, Result, Score
 from whichtool.types.suite import Answers, Case
 from whichtool.types.trial import CaseKey, Trial, TrialKey
 from whichtool.types.view import View
-from whichtool.util.text import literal, storable
+from whichtool.util.text import escape_surrogates, literal
 from whichtool.variants.strict import as_sent
 from whichtool.variants.visible_tools import VisibleTools, search_tool
 
@@ -135,7 +135,7 @@ _compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).enco
 
 
 def _script_safe_json(value: object) -> str:
-    return storable(_compact_json(value)).replace("<", "\\u003c")
+    return escape_surrogates(_compact_json(value)).replace("<", "\\u003c")
 
 
 def _truncate(text: str) -> str:
@@ -150,12 +150,15 @@ def _encode_arguments(
 ) -> list[tuple[str, str]] | None:
     if arguments is None:
         return None
-    return [(storable(name), show(value, MAX_TEXT_LENGTH)) for name, value in arguments.items()]
+    return [
+        (escape_surrogates(name), show(value, MAX_TEXT_LENGTH)) for name, value in arguments.items()
+    ]
 
 
 def _encode_answers(answers: Answers) -> list[object]:
     return [
-        [(call.tool, _encode_arguments(call.args, describe)) for call in calls] for calls in answers
+        [(call.tool, _encode_arguments(call.args, describe_expectation)) for call in calls]
+        for calls in answers
     ]
 
 
@@ -174,7 +177,7 @@ class _ToolLists:
             if view.search:
                 view = view.model_copy(update={"tools": (*view.tools, search_tool(view))})
             if view.strict:
-                view = as_sent(view, experiment.model_under(key.model, key.variant))
+                view = as_sent(view, experiment.model_for_variant(key.model, key.variant))
             indexes = {tool.name: index for index, tool in enumerate(view.tools)}
             self._known[cache_key] = self._pool.add(self._entries(view)), indexes
         return self._known[cache_key]
@@ -204,7 +207,7 @@ def _finally_visible(experiment: Experiment, key: TrialKey, trial: Trial) -> lis
     for search in trial.searches:
         if search.by_model:
             visible.search(search.query)
-    return [tool.name for tool in experiment.shown(key, visible.view)]
+    return [tool.name for tool in experiment.shown_tools(key, visible.view)]
 
 
 def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
@@ -235,16 +238,19 @@ def _encode_score(case: Case, score: Score) -> list[object]:
         [(fault.code, _truncate(fault.reason)) for fault in score.faults],
         [_encode_call(call) for call in score.calls],
         score.answer,
-        [(pair.expected, pair.actual, list(map(storable, pair.wrong))) for pair in score.pairs],
+        [
+            (pair.expected, pair.actual, list(map(escape_surrogates, pair.wrong)))
+            for pair in score.pairs
+        ],
         expected_and_called(case, score),
-        [storable(f"{tool}.{argument}") for tool, argument in faulty_arguments(score)],
+        [escape_surrogates(f"{tool}.{argument}") for tool, argument in faulty_arguments(score)],
         score.forbidden,
         score.steps,
         *([score.step_of, score.failed_step] if case.steps else []),
     ]
 
 
-def _encode_call(call: ReadCall) -> tuple[str, object]:
+def _encode_call(call: ParsedCall) -> tuple[str, object]:
     return _truncate(call.name), _truncate(
         call.raw
     ) if call.arguments is None else _encode_arguments(call.arguments)

@@ -180,7 +180,7 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
         figure=f"{lacking} → {having}",
         unit="passed",
         statistics=f"{wording.points(effect.difference)} points (95% interval "
-        f"{wording.interval_text(effect.interval)}, {wording.p_text(effect.p_value)}){copies}.",
+        f"{wording.points_range(effect.interval)}, {wording.p_text(effect.p_value)}){copies}.",
         advice=advice,
     )
 
@@ -214,7 +214,9 @@ def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> s
         f"{plural(comparison.cases, 'case')}{copies}."
     ]
     if comparison.withheld:
-        sentences.append(f"There is no verdict, because {wording.WITHHELD[comparison.withheld]}.")
+        sentences.append(
+            f"There is no verdict, because {wording.WITHHELD_REASONS[comparison.withheld]}."
+        )
     elif comparison.verdict == "unclear" and comparison.difference:
         sentences.append("Chance could explain that.")
     sentences.append(wording.margin_sentence(comparison))

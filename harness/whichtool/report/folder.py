@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from whichtool.comparison.grid import Grid
-from whichtool.comparison.stored import FILE_NAME, write_comparisons
+from whichtool.comparison.arm import Grid
+from whichtool.comparison.stored import COMPARISON_FILE, write_comparisons
 from whichtool.comparison.types import Comparison
 from whichtool.comparison.verdicts import comparisons_of
-from whichtool.comparison.warnings import with_warnings
+from whichtool.comparison.wording import with_warnings
 from whichtool.report.extensions import custom_report_for
 from whichtool.report.html import render_report
 from whichtool.report.summary import run_summary
 from whichtool.report.templating import compile_templates
 from whichtool.store.runs import write_manifest
-from whichtool.store.table import warm_up, write_table
+from whichtool.store.table import preload_pyarrow, write_table
 from whichtool.types.run import Run
 from whichtool.util.errors import IncompleteError
-from whichtool.util.writing import write_file
+from whichtool.util.files import write_file
 
 REPORT = "report.html"
 
@@ -37,7 +37,7 @@ def get_ready_to_publish() -> None:
     """Do the part of `publish` that needs no results, which is most of it for a short run."""
     for library in ("numpy.ma", "rich.console"):
         import_module(library)
-    warm_up()
+    preload_pyarrow()
     compile_templates()
 
 
@@ -48,7 +48,7 @@ def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
     comparisons = comparisons_in(run) if comparisons is None else comparisons
     page = report_page(run, comparisons)
     try:
-        if comparisons and (run.path / FILE_NAME).exists():  # rescoring may change a verdict
+        if comparisons and (run.path / COMPARISON_FILE).exists():  # rescoring may change a verdict
             write_comparisons(run.path, comparisons)
         write_table(run.path, run)
         write_manifest(run.path, run.manifest.model_copy(update={"summary": run_summary(run)}))

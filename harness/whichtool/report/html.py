@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from whichtool.comparison import wording
-from whichtool.comparison.diff_text import PROMPT_PARTS
-from whichtool.comparison.grid import Grid
-from whichtool.comparison.setup import LABELS
+from whichtool.comparison.arm import Grid
+from whichtool.comparison.setup import CHANGE_LABELS
 from whichtool.comparison.types import Comparison
+from whichtool.comparison.wording import PROMPT_PARTS
 from whichtool.output.figures import MAIN_SCORES
 from whichtool.report import charts
 from whichtool.report.alerts import alerts_for
@@ -90,7 +90,7 @@ def _compress(html: str) -> str:
 _TEMPLATE_HELPERS: dict[str, object] = {
     "charts": charts,
     "compress": _compress,
-    "labels": LABELS,
+    "labels": CHANGE_LABELS,
     "link": link,
     "literal": literal,
     "model_versions": model_versions,

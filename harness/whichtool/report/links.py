@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
 from whichtool.types.trial import CaseKey, CellKey
-from whichtool.util.text import storable
+from whichtool.util.text import escape_surrogates
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class TrialGroup:
 def link(**filters: str | Sequence[str] | None) -> str:
     """The explorer's URL fragment for these filters. A filter with several values matches any."""
     pairs = [
-        (name, storable(value))
+        (name, escape_surrogates(value))
         for name, values in filters.items()
         if values is not None
         for value in ([values] if isinstance(values, str) else values)

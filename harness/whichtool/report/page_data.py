@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
 from typing import Protocol, TypeVar, cast
 
-from whichtool.comparison.arm import Arm
-from whichtool.comparison.grid import Grid
+from whichtool.comparison.arm import Arm, Grid
 from whichtool.comparison.types import Comparison
-from whichtool.scoring.rates import Cell, Usage, cells, replies_in, usage
+from whichtool.scoring.rates import CellSummary, Usage, cells, replies_in, usage
 from whichtool.types.run import Notice, Run
 from whichtool.types.trial import CellKey
 from whichtool.util.text import literal, shorten
-from whichtool.variants.parse import Step, parse_variant
+from whichtool.variants.steps import VariantStep, parse_variant
 
 T = TypeVar("T")
 
@@ -47,12 +46,12 @@ class PageData:
         self._computed: dict[object, object] = {}
 
     @cached_property
-    def rows(self) -> list[Cell]:
+    def rows(self) -> list[CellSummary]:
         """The figures of each variant on each model."""
         return cells(self.grid.results)
 
     @cached_property
-    def rows_by_suite(self) -> dict[str, list[Cell]]:
+    def rows_by_suite(self) -> dict[str, list[CellSummary]]:
         """Empty if there is only one suite."""
         names = dict.fromkeys(key.suite for key in self.cases)
         return {name: self._suite_rows(name) for name in names} if len(names) > 1 else {}
@@ -71,9 +70,9 @@ class PageData:
         model = comparison.model
         return CellKey(comparison.before, model), CellKey(comparison.after, model)
 
-    def variant_steps(self, variant: str) -> tuple[Step, ...]:
+    def variant_steps(self, variant: str) -> tuple[VariantStep, ...]:
         rewrites = self._arm(variant).run.experiment.rewrites
-        return parse_variant(self.variants[variant], rewrites).steps
+        return parse_variant(self.variants[variant], rewrites)
 
     def describe_variant(self, variant: str) -> str:
         """What a variant shows the model, in a few words."""
@@ -121,7 +120,7 @@ class PageData:
     def _arm(self, variant: str) -> Arm:
         return next(arm for cell, arm in self.grid.arms.items() if cell.variant == variant)
 
-    def _suite_rows(self, suite: str) -> list[Cell]:
+    def _suite_rows(self, suite: str) -> list[CellSummary]:
         return cells(
             {
                 cell: [result for result in results if result.trial.suite == suite]
@@ -147,7 +146,7 @@ def _rewrite_example(arm: Arm) -> str:
     experiment = arm.run.experiment
     key = next(iter(experiment.cases))
     view = arm.view(key)
-    written = {tool.name: tool.description for tool in experiment.written(*key)}
+    written = {tool.name: tool.description for tool in experiment.written_tools(*key)}
     for tool in view.tools:
         name = view.written_name(tool.name)
         if written.get(name, tool.description) != tool.description:

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from rich import box
 from rich.table import Table
 
-from whichtool.comparison.grid import Grid
+from whichtool.comparison.arm import Grid
 from whichtool.comparison.types import Comparison
 from whichtool.engine.engine import Estimate
-from whichtool.output.console import out, safe, say, warn
+from whichtool.output.console import print_line, safe_text, stdout_console, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
     interval_text,
@@ -25,7 +25,7 @@ from whichtool.report.extensions import top_section_for
 from whichtool.report.findings import findings_for
 from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
-from whichtool.scoring.rates import Cell, replies_in, usage
+from whichtool.scoring.rates import CellSummary, replies_in, usage
 from whichtool.types.run import Notice, Run
 from whichtool.types.score import SCORES, Rate, Score
 from whichtool.types.trial import CaseKey, Trial
@@ -47,46 +47,46 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
     page = PageData(Grid.of(run), comparisons)
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     size = f"{plural(len(page.cases), 'case')}, {plural(len(run.results), 'trial')}"
-    say(f"{run.experiment.name}{shard}: {size}", "bold")
+    print_line(f"{run.experiment.name}{shard}: {size}", "bold")
     if line := top_section_for(run).terminal_line:
-        say(line, "bold")
+        print_line(line, "bold")
     _print_findings(page)
     _print_rates(run, page)
-    say()
+    print_line()
     _print_repairs_and_forbidden_calls(page.rows)
     _print_unfit(run)
     _print_failures(run)
     _print_usage(run)
     _print_errors(run)
     for miss in missed_floors(run):
-        say(f"Missed: {miss_text(miss)}", "bold red")
+        print_line(f"Missed: {miss_text(miss)}", "bold red")
 
 
 def _print_findings(page: PageData) -> None:
     """Of the alerts, only the prominent notices: the lines below the table cover the others."""
     found = findings_for(page)
     for notice in prominent_notices(page):
-        say(str(notice), "yellow")
+        print_line(str(notice), "yellow")
     if found.main:
-        say()
+        print_line()
     for finding in found.main:
-        say(f"{finding.claim}.", _TONE_STYLES[finding.tone])
-        say(f"  {finding.evidence}")
+        print_line(f"{finding.claim}.", _TONE_STYLES[finding.tone])
+        print_line(f"  {finding.evidence}")
     for number, step in enumerate(found.next_steps):
-        say(f"{'     ' if number else 'Next:'} {step}")
+        print_line(f"{'     ' if number else 'Next:'} {step}")
 
 
 def _print_rates(run: Run, page: PageData) -> None:
     for model in run.experiment.models:
-        say(f"\n{model.label}", "bold")
-        out().print(_rates_table([row for row in page.rows if row.model == model.label]))
-    say("Below each rate, its 95% interval over cases.", "dim")
+        print_line(f"\n{model.label}", "bold")
+        stdout_console().print(_rates_table([row for row in page.rows if row.model == model.label]))
+    print_line("Below each rate, its 95% interval over cases.", "dim")
     for variant in page.variants:
         if page.variant_steps(variant):
-            say(f"{variant}: {page.describe_variant(variant)}.", "dim")
+            print_line(f"{variant}: {page.describe_variant(variant)}.", "dim")
 
 
-def _rates_table(rows: list[Cell]) -> Table:
+def _rates_table(rows: list[CellSummary]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     has_errors = any(row.errors for row in rows)
     for heading in ("variant", *(SCORES[score].heading for score in MAIN_SCORES)):
@@ -96,7 +96,7 @@ def _rates_table(rows: list[Cell]) -> Table:
     for row in rows:
         rates = [_rate_cell(row.rates[score]) for score in MAIN_SCORES]
         errors = [f"{row.errors:,}"] if has_errors else []
-        table.add_row(*map(safe, (row.variant, *rates, *errors)))
+        table.add_row(*map(safe_text, (row.variant, *rates, *errors)))
     return table
 
 
@@ -106,12 +106,12 @@ def _rate_cell(rate: Rate | None) -> str:
     return f"{percent(rate.value)} {rate.hits}/{rate.trials}\n{interval_text(rate)}"
 
 
-def _print_repairs_and_forbidden_calls(rows: list[Cell]) -> None:
+def _print_repairs_and_forbidden_calls(rows: list[CellSummary]) -> None:
     for row in rows:
         if row.repaired:
-            say(f"Repaired, {row.variant} on {row.model}: {rate_text(row.repaired)}")
+            print_line(f"Repaired, {row.variant} on {row.model}: {rate_text(row.repaired)}")
         if row.forbidden:
-            say(f"Forbidden calls, {row.variant} on {row.model}: {row.forbidden}", "red")
+            print_line(f"Forbidden calls, {row.variant} on {row.model}: {row.forbidden}", "red")
 
 
 def _print_unfit(run: Run) -> None:
@@ -121,7 +121,7 @@ def _print_unfit(run: Run) -> None:
         if ids := [
             key.case_id for key in asked if key.case_id in experiment.view(*key, variant).unfit
         ]:
-            say(
+            print_line(
                 f"The rates of {variant} count {plural(len(ids), 'case')} that its tools do not "
                 f"fit: {shorten(', '.join(ids))}",
                 "yellow",
@@ -138,7 +138,9 @@ def _print_failures(run: Run) -> None:
     if not failed:
         return
     counts = Counter(score.failure for _, score in failed)
-    say("Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common()))
+    print_line(
+        "Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common())
+    )
     first_by_code = {score.failure: (trial, score) for trial, score in reversed(failed)}
     candidates = [first_by_code[code] for code, _ in counts.most_common()] + failed
     examples: dict[CaseKey, tuple[Trial, Score]] = {}
@@ -146,11 +148,13 @@ def _print_failures(run: Run) -> None:
         if len(examples) < _MAX_EXAMPLES:
             examples.setdefault(trial.case, (trial, score))
     for key, (trial, score) in examples.items():
-        say(f"  {_location_prefix(run, key)}{trial.case_id} ({trial.variant} on {trial.model})")
-        say(shorten(f"    {' '.join((score.reason or '').split())}", 160), "dim")
+        print_line(
+            f"  {_location_prefix(run, key)}{trial.case_id} ({trial.variant} on {trial.model})"
+        )
+        print_line(shorten(f"    {' '.join((score.reason or '').split())}", 160), "dim")
     if run.path:
         cases = plural(len({trial.case for trial, _ in failed}), "failed case")
-        say(f"To go through the {cases}: whichtool review {shlex.quote(str(run.path))}")
+        print_line(f"To go through the {cases}: whichtool review {shlex.quote(str(run.path))}")
 
 
 def _location_prefix(run: Run, key: CaseKey) -> str:
@@ -175,13 +179,13 @@ def _print_usage(run: Run) -> None:
         parts.append(f"median latency {used.median_latency:.2f} s")
     if used.cached:
         parts.append(f"{used.cached:,} of {plural(used.replies, 'reply', 'replies')} reused")
-    say("Usage: " + "; ".join(parts))
+    print_line("Usage: " + "; ".join(parts))
 
 
 def _print_errors(run: Run) -> None:
     if not run.errors:
         return
-    say(
+    print_line(
         f"Incomplete: {run.errors:,} of {len(run.results):,} trials have no reply and no score.",
         "bold red",
     )
@@ -189,9 +193,9 @@ def _print_errors(run: Run) -> None:
         (result.trial.model, result.trial.error) for result in run.results if result.score is None
     )
     for (model, error), count in causes.most_common(5):
-        say(f"  {count:,} on {model}: {error}")
+        print_line(f"  {count:,} on {model}: {error}")
     if run.path and not run.manifest.recorded:
-        say(resume_hint(str(run.path)))
+        print_line(resume_hint(str(run.path)))
 
 
 def resume_hint(folder: str) -> str:
@@ -200,17 +204,17 @@ def resume_hint(folder: str) -> str:
 
 def print_estimate(estimate: Estimate) -> None:
     for model, sent in estimate.sent.items():
-        say(
+        print_line(
             f"{model} is sent {literal(sent.params, 1000)}"
             + (f" at {sent.endpoint}" if sent.endpoint else "")
         )
     for text in dict.fromkeys(map(str, estimate.notices)):
-        say(f"warning: {text}", "yellow")
-    say(
+        print_line(f"warning: {text}", "yellow")
+    print_line(
         f"{plural(estimate.trials, 'trial')}, {plural(estimate.requests, 'request')}: "
         f"{estimate.cached:,} cached, {estimate.requests - estimate.cached:,} to send. "
         f"Estimated cost: {money(estimate.cost)}."
     )
     if estimate.more_steps:
-        say("Steps, searches and repairs take further requests.")
-    say("Nothing was sent.")
+        print_line("Steps, searches and repairs take further requests.")
+    print_line("Nothing was sent.")

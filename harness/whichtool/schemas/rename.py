@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from whichtool.schemas.walk import (
-    BY_NAME,
+    NAMED_SUBSCHEMAS,
     map_schema,
-    member,
+    member_schema,
     pointer_steps,
     properties,
     subschemas,
@@ -31,14 +31,17 @@ def rename_value(value: Any, schema: Any, root: Json, names: Mapping[str, str]) 
     a name that it was never shown gets no credit for it.
     """
     if isinstance(value, list):
-        return [rename_value(v, member(schema, root, i), root, names) for i, v in enumerate(value)]
+        return [
+            rename_value(v, member_schema(schema, root, i), root, names)
+            for i, v in enumerate(value)
+        ]
     if not isinstance(value, dict):
         return value
     required = schema.get("required", ()) if isinstance(schema, dict) else ()
     declared = {key: names.get(key, key) for key in (*properties(schema, root), *required)}
     return {
         declared.get(key, f"{key} (not offered)" if key in declared.values() else key): (
-            rename_value(item, member(schema, root, key), root, names)
+            rename_value(item, member_schema(schema, root, key), root, names)
         )
         for key, item in value.items()
     }
@@ -73,7 +76,7 @@ def _rename_pointer(reference: str, names: Mapping[str, str]) -> str:
     steps, holder = [], None
     for step in pointer_steps(reference):
         steps.append(names.get(step, step) if holder == "properties" else step)
-        holder = step if holder is None and step in BY_NAME else None
+        holder = step if holder is None and step in NAMED_SUBSCHEMAS else None
     return pointer(steps)
 
 

@@ -17,7 +17,9 @@ from whichtool.schemas.validate import violations
 from whichtool.types.base import Json
 from whichtool.util.words import name_words
 
-Kind = Literal["choice", "code", "name", "prose", "date", "date-time", "time", "number", "flag"]
+ValueKind = Literal[
+    "choice", "code", "name", "prose", "date", "date-time", "time", "number", "flag"
+]
 """How a value may be worded in a question, and so how strictly it can be expected."""
 
 TODAY = date(2027, 3, 1)
@@ -25,7 +27,7 @@ TODAY = date(2027, 3, 1)
 
 # Each row holds words of a parameter's name, the kind of value, and the values to choose from.
 # The first row that matches is used.
-_BY_NAME: tuple[tuple[str, Kind, str], ...] = (
+_BY_NAME: tuple[tuple[str, ValueKind, str], ...] = (
     ("email recipient cc bcc attendee", "name", "ana@example.com|raj@example.org|mei@example.net"),
     ("url uri link website href", "name", "https://example.com/pricing|https://example.org/faq"),
     ("phone mobile", "name", "202-555-0143|202-555-0178|202-555-0112"),
@@ -119,16 +121,16 @@ _EXTENSIONS = {
 }
 
 
-def draw_string(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
+def draw_string(name: str, schema: Json, rng: Random) -> tuple[str, ValueKind]:
     value, kind = _plausible_string(name, schema, rng)
     if not isinstance(pattern := schema.get("pattern"), str):
         return value, kind
     if _violates({"pattern": pattern}, value):
-        return matching(pattern, rng) or "", "code"
+        return string_matching(pattern, rng) or "", "code"
     return value, "code" if kind == "name" else kind
 
 
-def matching(pattern: str, rng: Random) -> str | None:
+def string_matching(pattern: str, rng: Random) -> str | None:
     """Draw a short, readable match. Look-arounds are ignored, so the caller must validate it."""
     if len(re.findall(r"\\[1-9]|\(\?P=", pattern)) > 2:  # each back-reference can double the text
         return None
@@ -164,7 +166,7 @@ def _violates(schema: Json, value: str) -> bool:
     return bool(violations({"properties": {"value": rules}}, {"value": value}))
 
 
-def _plausible_string(name: str, schema: Json, rng: Random) -> tuple[str, Kind]:
+def _plausible_string(name: str, schema: Json, rng: Random) -> tuple[str, ValueKind]:
     """Formats come first, then the schema's own examples, then guesses from the name."""
     parts, description = _singular_words(name), str(schema.get("description", ""))
     format_name = str(schema.get("format", ""))
@@ -261,7 +263,7 @@ def _singular_words(name: str) -> list[str]:
 
 def _draw_date_or_time(
     parts: list[str], format_name: str, description: str, rng: Random
-) -> tuple[str, Kind] | None:
+) -> tuple[str, ValueKind] | None:
     day = TODAY + timedelta(rng.randint(2, 25) + (30 if _RANGE_END_WORDS & set(parts) else 0))
     if _BIRTH_WORDS & set(parts):
         day = day.replace(year=day.year - 35)
@@ -283,7 +285,7 @@ def _draw_date_or_time(
 
 def _in_stated_format(
     day: date, clock: str, format_name: str, description: str
-) -> tuple[str, Kind] | None:
+) -> tuple[str, ValueKind] | None:
     if format_name == "date-time":
         return f"{day}T{clock}:00Z", "date-time"
     if format_name == "time":
@@ -296,7 +298,7 @@ def _in_stated_format(
     return None
 
 
-def _in_unstated_format(day: date, clock: str, parts: list[str]) -> tuple[str, Kind] | None:
+def _in_unstated_format(day: date, clock: str, parts: list[str]) -> tuple[str, ValueKind] | None:
     """With no format stated, only the exact text of the question can be expected of a model."""
     if {"datetime", "timestamp"} & set(parts):
         return f"{day} {clock}", "code"
@@ -320,7 +322,7 @@ def _examples(schema: Json) -> list[str]:
     ]
 
 
-def _guess_from_name(parts: list[str], rng: Random, description: str = "") -> tuple[str, Kind]:
+def _guess_from_name(parts: list[str], rng: Random, description: str = "") -> tuple[str, ValueKind]:
     if parts and parts[-1] in _IDENTIFIER_WORDS and not {"phone", "currency", "zip"} & set(parts):
         prefix = parts[0][:3].upper() if len(parts) > 1 else rng.choice(("AB", "KX", "TR"))
         if parts[-1] == "number":

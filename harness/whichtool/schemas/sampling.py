@@ -12,9 +12,9 @@ from random import Random
 from typing import Any
 
 from whichtool.schemas import sample_values
-from whichtool.schemas.sample_values import Kind, is_placeholder
+from whichtool.schemas.sample_values import ValueKind, is_placeholder
 from whichtool.schemas.validate import violations
-from whichtool.schemas.walk import Path, resolve
+from whichtool.schemas.walk import SchemaPath, resolve
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 
@@ -26,12 +26,12 @@ _PAGING_PARAMETERS = {"page", "perpage", "pagesize", "cursor", "after", "offset"
 
 
 @dataclass(frozen=True)
-class Value:
+class SampledValue:
     """One scalar of a sample."""
 
-    path: Path
+    path: SchemaPath
     value: Any
-    kind: Kind
+    kind: ValueKind
     description: str = ""
     others: tuple[Any, ...] = ()
     """The other members of its enum."""
@@ -42,11 +42,11 @@ class Value:
 
 
 @dataclass
-class Sample:
+class ArgumentSample:
     arguments: Json = field(default_factory=dict)
-    values: list[Value] = field(default_factory=list)
+    values: list[SampledValue] = field(default_factory=list)
     """What a question has to state. Constants are left out, because the schema states them."""
-    undrawn: dict[Path, list[str]] = field(default_factory=dict)
+    undrawn: dict[SchemaPath, list[str]] = field(default_factory=dict)
     """For the path of each object, its optional properties that were not drawn."""
 
 
@@ -54,7 +54,7 @@ class _DrawFailed(Exception):
     """This draw cannot be finished."""
 
 
-def sample(tool: Tool, rng: Random, optional: int = 0) -> Sample | None:
+def sample_arguments(tool: Tool, rng: Random, optional: int = 0) -> ArgumentSample | None:
     """Draw the required arguments and up to `optional` others. None if no draw was valid."""
     for attempt in range(_MAX_DRAWS):
         # Later draws vary the optional arguments, for rules such as `minProperties`.
@@ -77,10 +77,10 @@ class _Draw:
         """`only_realistic` leaves out optional arguments that have no realistic value."""
         self.root, self.rng = root, rng
         self.optional, self.only_realistic = optional, only_realistic
-        self.sample = Sample()
+        self.sample = ArgumentSample()
         self.steps = 0
 
-    def draw(self, written: Any, path: Path) -> Any:
+    def draw(self, written: Any, path: SchemaPath) -> Any:
         if len(path) > _MAX_DEPTH or len(self.sample.values) >= _MAX_VALUES:
             raise _DrawFailed
         schema = self.flatten(written)
@@ -111,7 +111,7 @@ class _Draw:
                 parts.append(self.rng.choice(not_null or options))
         return _merge_schemas([*(self.flatten(part, depth + 1) for part in parts), schema])
 
-    def type_of(self, schema: Json, path: Path) -> str:
+    def type_of(self, schema: Json, path: SchemaPath) -> str:
         stated = schema.get("type")
         if isinstance(stated, list):
             return str(next((name for name in stated if name != "null"), "null"))
@@ -121,7 +121,7 @@ class _Draw:
             return "object"
         return "array" if "items" in schema else "string"
 
-    def draw_object(self, schema: Json, path: Path) -> Json:
+    def draw_object(self, schema: Json, path: SchemaPath) -> Json:
         declared = schema.get("properties", {})
         required = list(dict.fromkeys(schema.get("required", [])))
         undrawn = [name for name in declared if name not in required]
@@ -146,7 +146,7 @@ class _Draw:
         self.sample.undrawn[path] = [name for name in undrawn if name not in drawn]
         return {name: drawn[name] for name in (*declared, *required) if name in drawn}
 
-    def draw_array(self, schema: Json, path: Path) -> list[Any]:
+    def draw_array(self, schema: Json, path: SchemaPath) -> list[Any]:
         item_schema = schema.get("items", {})
         fixed = schema.get("prefixItems") or (
             item_schema if isinstance(item_schema, list) else None
@@ -162,7 +162,7 @@ class _Draw:
             item_schema = {"description": schema["description"], **item_schema}
         return [self.draw(item_schema, (*path, index)) for index in range(count)]
 
-    def draw_enum_member(self, members: list[Any], schema: Json, path: Path) -> Any:
+    def draw_enum_member(self, members: list[Any], schema: Json, path: SchemaPath) -> Any:
         if len(members) == 1:
             return members[0]
         scalars = [
@@ -173,14 +173,16 @@ class _Draw:
         distinct = [member for member in scalars if self.is_distinct(member, schema)]
         chosen = self.rng.choice(distinct or scalars)
         others = tuple(member for member in scalars if member != chosen)
-        kind: Kind = "flag" if isinstance(chosen, bool) else "choice"
-        self.sample.values.append(Value(path, chosen, kind, schema.get("description", ""), others))
+        kind: ValueKind = "flag" if isinstance(chosen, bool) else "choice"
+        self.sample.values.append(
+            SampledValue(path, chosen, kind, schema.get("description", ""), others)
+        )
         return chosen
 
-    def draw_scalar(self, stated: str, schema: Json, path: Path) -> Any:
-        name = Value(path, None, "name").name
+    def draw_scalar(self, stated: str, schema: Json, path: SchemaPath) -> Any:
+        name = SampledValue(path, None, "name").name
         value: Any = schema.get("default") is not True
-        kind: Kind = "flag"
+        kind: ValueKind = "flag"
         for _ in range(8 if stated != "boolean" else 0):
             if stated == "string":
                 value, kind = sample_values.draw_string(name, schema, self.rng)
@@ -191,7 +193,7 @@ class _Draw:
                 break
         if value == "":
             raise _DrawFailed
-        self.sample.values.append(Value(path, value, kind, schema.get("description", "")))
+        self.sample.values.append(SampledValue(path, value, kind, schema.get("description", "")))
         return value
 
     def is_distinct(self, value: Any, schema: Json) -> bool:

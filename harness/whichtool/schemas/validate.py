@@ -10,7 +10,14 @@ from typing import Any
 import jsonschema_rs
 
 from whichtool.schemas.rename import pointer
-from whichtool.schemas.walk import MISSING, Path, accepts_argument, map_schema, resolve, subschemas
+from whichtool.schemas.walk import (
+    MISSING,
+    SchemaPath,
+    accepts_argument,
+    map_schema,
+    resolve,
+    subschemas,
+)
 from whichtool.schemas.walk import TYPES as TYPES
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
@@ -25,7 +32,7 @@ _OTHER_TYPE_NAMES = {"dict": "object", "list": "array", "float": "number", "text
 
 @dataclass(frozen=True, slots=True)
 class Violation:
-    path: Path
+    path: SchemaPath
     code: Failure
     value: Any
     """MISSING for a required argument that was left out."""
@@ -51,11 +58,11 @@ def _validator(schema: str, references: tuple[str, ...] = ()) -> Any:
     )
 
 
-def schema_faults(schema: Json) -> list[tuple[Path, str]]:
+def schema_faults(schema: Json) -> list[tuple[SchemaPath, str]]:
     """Why a schema cannot describe a tool's arguments: where in it, and what to do."""
     if schema.get("type", "object") != "object":
         return [(("type",), 'the parameters must have the type "object", with `properties`.')]
-    faults: list[tuple[Path, str]] = []
+    faults: list[tuple[SchemaPath, str]] = []
     # The validator names one fault at a time, so look again without the keyword that it named.
     while len(faults) < 20:
         try:
@@ -73,7 +80,7 @@ def schema_faults(schema: Json) -> list[tuple[Path, str]]:
     return faults
 
 
-def _broken_reference(schema: Json) -> Path:
+def _broken_reference(schema: Json) -> SchemaPath:
     references = ((path, node["$ref"]) for path, node in subschemas(schema) if "$ref" in node)
     return next(
         ((*path, "$ref") for path, target in references if resolve(target, schema) is None), ()
@@ -98,7 +105,7 @@ def _schema_advice(error: Any) -> str:
 
 def violations(schema: Json, arguments: Json) -> list[Violation]:
     """What the tool's code would reject: the first fault at each place."""
-    found: dict[Path, Violation] = {
+    found: dict[SchemaPath, Violation] = {
         (name,): Violation((name,), "unknown_argument", value, "is not declared")
         for name, value in arguments.items()
         if not accepts_argument(schema, name)
@@ -117,7 +124,7 @@ def violations(schema: Json, arguments: Json) -> list[Violation]:
     return list(found.values())
 
 
-def _with_text_keys(path: Path, value: Any) -> Path:
+def _with_text_keys(path: SchemaPath, value: Any) -> SchemaPath:
     """The validator gives a key such as "2024" as if it were an index."""
     steps = []
     for step in path:
@@ -165,22 +172,22 @@ class _Explainer:
     """Explains each reference at each place in the arguments once."""
 
     validator: Any
-    known: dict[tuple[str, Path], list[Violation]] = field(default_factory=dict)
+    known: dict[tuple[str, SchemaPath], list[Violation]] = field(default_factory=dict)
 
-    def faults(self, reference: str, path: Path, value: Any) -> list[Violation]:
+    def faults(self, reference: str, path: SchemaPath, value: Any) -> list[Violation]:
         if (key := (reference, path)) not in self.known:
             self.known[key] = [Violation(path, "wrong_value", value, "does not fit the schema")]
             errors = self.validator.iter_errors({reference: value})
             self.known[key] = self._explain_all(errors, path)
         return self.known[key]
 
-    def _explain_all(self, errors: Iterable[Any], base: Path) -> list[Violation]:
+    def _explain_all(self, errors: Iterable[Any], base: SchemaPath) -> list[Violation]:
         faults = (fault for error in errors for fault in self._explain(error, base))
         return list(
             {(fault.path, fault.clause, repr(fault.allowed)): fault for fault in faults}.values()
         )
 
-    def _explain(self, error: Any, base: Path) -> Iterator[Violation]:
+    def _explain(self, error: Any, base: SchemaPath) -> Iterator[Violation]:
         path, value = (*base, *error.instance_path[1:]), error.instance
         kind, detail = error.kind.name, error.kind.as_dict()
         if kind == "required":
@@ -211,7 +218,9 @@ class _Explainer:
             yield Violation(path, "wrong_value", value, f"breaks the rule {kind}{limit}")
 
 
-def _closest_branch(path: Path, value: Any, alternatives: list[list[Violation]]) -> list[Violation]:
+def _closest_branch(
+    path: SchemaPath, value: Any, alternatives: list[list[Violation]]
+) -> list[Violation]:
     """The faults under the alternative that the value was most likely meant for."""
     if not all(alternatives):
         return [Violation(path, "wrong_value", value, "fits more than one alternative of oneOf")]

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from whichtool.types.base import Json
 
-Path = tuple[str | int, ...]
+SchemaPath = tuple[str | int, ...]
 
-BY_NAME = {
+NAMED_SUBSCHEMAS = {
     *("properties", "patternProperties", "$defs", "definitions"),
     *("dependentSchemas", "dependencies"),
 }
@@ -39,10 +39,10 @@ MISSING: Any = _Missing()
 """No value at all, which is not the same as null."""
 
 
-def children(schema: Json) -> Iterator[tuple[Path, Json]]:
+def children(schema: Json) -> Iterator[tuple[SchemaPath, Json]]:
     for keyword, value in schema.items():
-        found: list[tuple[Path, Any]]
-        if keyword in BY_NAME and isinstance(value, dict):
+        found: list[tuple[SchemaPath, Any]]
+        if keyword in NAMED_SUBSCHEMAS and isinstance(value, dict):
             found = [((keyword, name), child) for name, child in value.items()]
         elif keyword in _UNNAMED_SUBSCHEMAS and isinstance(value, list):
             found = [((keyword, index), child) for index, child in enumerate(value)]
@@ -53,14 +53,14 @@ def children(schema: Json) -> Iterator[tuple[Path, Json]]:
         yield from ((step, child) for step, child in found if isinstance(child, dict))
 
 
-def subschemas(schema: Json) -> Iterator[tuple[Path, Json]]:
+def subschemas(schema: Json) -> Iterator[tuple[SchemaPath, Json]]:
     """The schema and every schema inside it, outermost first. References are not followed."""
     return ((path, node) for path, _, node, _ in nodes(schema))
 
 
 def nodes(
-    schema: Json, path: Path = (), label: str = "", owner: Json | None = None
-) -> Iterator[tuple[Path, str, Json, Json]]:
+    schema: Json, path: SchemaPath = (), label: str = "", owner: Json | None = None
+) -> Iterator[tuple[SchemaPath, str, Json, Json]]:
     """Every subschema as (path, label, subschema, owner).
 
     The label names the value that the subschema describes, such as `stops[].station`. The owner is
@@ -144,7 +144,7 @@ def properties(schema: Any, root: Json) -> dict[str, Json]:
     return {name: _any_of(schemas) for name, schemas in declared.items()}
 
 
-def member(schema: Any, root: Json, step: str | int) -> Json:
+def member_schema(schema: Any, root: Json, step: str | int) -> Json:
     """The schema of one key of an object, or of one index of a list."""
     if isinstance(step, str) and step in (declared := properties(schema, root)):
         return declared[step]
@@ -204,7 +204,7 @@ def _matches(pattern: str, name: str) -> bool:
     return jsonschema_rs.is_valid({"pattern": pattern}, name)
 
 
-def path_text(path: Path) -> str:
+def path_text(path: SchemaPath) -> str:
     """A path as users write it, such as `items[0].sku`."""
     joined = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return re.sub(r"^\.", "", joined)

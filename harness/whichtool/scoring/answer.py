@@ -7,7 +7,7 @@ from whichtool.scoring.arguments import argument_faults, mismatches
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.calls import CheckedCall
 from whichtool.scoring.matchers import Comparer, Mismatch
-from whichtool.types.score import Fault, Pair
+from whichtool.types.score import CallPair, Fault
 from whichtool.types.suite import Case, ExpectedCall
 from whichtool.util.text import shorten
 
@@ -18,7 +18,7 @@ class AnswerMatch:
 
     name_ok: bool
     args_ok: bool | None
-    pairs: tuple[Pair, ...]
+    pairs: tuple[CallPair, ...]
     name_faults: tuple[Fault, ...]
     argument_faults: tuple[Fault, ...]
     unpaired: int
@@ -41,7 +41,7 @@ def match_answer(
     missing = [row for row in range(len(answer)) if row not in matched]
     extra = sorted(set(range(len(calls))).difference(matched.values()))
 
-    pairs: list[Pair] = []
+    pairs: list[CallPair] = []
     faults: list[Fault] = []
     all_match = True
     for row, column in sorted(matched.items()):
@@ -52,14 +52,14 @@ def match_answer(
         at_fault = dict.fromkeys(
             fault.argument for fault in call_faults if fault.argument is not None
         )
-        pairs.append(Pair(row, column, tuple(at_fault)))
+        pairs.append(CallPair(row, column, tuple(at_fault)))
     for column in extra:
         faults += argument_faults(case, {}, calls[column], ())
     # A missing call and an extra one are paired as one call to the wrong tool.
     substitutions = min(len(missing), len(extra))
-    pairs += [Pair(row, column) for row, column in zip(missing, extra, strict=False)]
-    pairs += [Pair(row, None) for row in missing[substitutions:]]
-    pairs += [Pair(None, column) for column in extra[substitutions:]]
+    pairs += [CallPair(row, column) for row, column in zip(missing, extra, strict=False)]
+    pairs += [CallPair(row, None) for row in missing[substitutions:]]
+    pairs += [CallPair(None, column) for column in extra[substitutions:]]
 
     name_faults = _name_faults(
         [wanted[row] for row in missing], [calls[column].call.name for column in extra], matched

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from whichtool.types.base import Json
 from whichtool.types.score import Score
-from whichtool.util.text import shorten, storable
+from whichtool.util.text import escape_surrogates, shorten
 
 
 def answer_text(score: Score) -> str:
@@ -19,7 +19,7 @@ def answer_text(score: Score) -> str:
         else call_text(call.name, call.arguments)
         for call in score.calls
     )
-    return shorten(storable(", ".join(texts)), 300)
+    return shorten(escape_surrogates(", ".join(texts)), 300)
 
 
 def call_text(tool: str, arguments: Json) -> str:
@@ -30,7 +30,7 @@ def call_text(tool: str, arguments: Json) -> str:
     return f"{tool}({', '.join(values)})"
 
 
-def typical(scores: Sequence[Score], passing: bool) -> Score:
+def typical_score(scores: Sequence[Score], passing: bool) -> Score:
     """The score with the most common answer among those that passed (or failed), else among all."""
     pool = [score for score in scores if score.passed == passing] or scores
     texts = [answer_text(score) for score in pool]

@@ -13,9 +13,16 @@ from os.path import commonprefix
 from typing import Any
 
 from whichtool.schemas.validate import Violation
-from whichtool.schemas.walk import MISSING, Path, json_type, path_text
+from whichtool.schemas.walk import MISSING, SchemaPath, json_type, path_text
 from whichtool.scoring.calls import CheckedCall
-from whichtool.scoring.matchers import Comparer, Mismatch, describe, matcher_of, parts, unescape
+from whichtool.scoring.matchers import (
+    Comparer,
+    Mismatch,
+    describe_expectation,
+    matcher_of,
+    nested_values,
+    unescape,
+)
 from whichtool.types.base import Json
 from whichtool.types.score import Failure, Fault
 from whichtool.types.suite import Case, ExpectedCall
@@ -29,7 +36,7 @@ def mismatches(case: Case, expected: ExpectedCall, checked: CheckedCall) -> list
     if checked.call.arguments is None:
         return [Mismatch((), expected.args, MISSING)]
 
-    def check(name: str, value: Any, path: Path) -> bool:
+    def check(name: str, value: Any, path: SchemaPath) -> bool:
         # A check would raise on a value of the wrong type, and a wrong call would go unscored.
         if any(violation.path[: len(path)] == path for violation in checked.violations):
             return False
@@ -55,19 +62,18 @@ def argument_faults(
         violation = unexplained.pop(mismatch.path, None)
         if other_path := misplaced.get(mismatch.path):
             unexplained.pop(other_path, None)
-            message = (
-                f"expected {describe(mismatch.expected)}, which was sent as {path_text(other_path)}"
-            )
+            wanted = describe_expectation(mismatch.expected)
+            message = f"expected {wanted}, which was sent as {path_text(other_path)}"
             message += hidden_difference(mismatch.path[-1:], other_path[-1:])
             faults.append(_fault(checked, mismatch.path, "wrong_key", message))
         elif mismatch.expected is not MISSING or mismatch.path not in misplaced.values():
             faults.append(_fault(checked, mismatch.path, *_explain(mismatch, violation)))
     for path, violation in unexplained.items():
-        faults.append(_fault(checked, path, violation.code, violation_words(violation)))
+        faults.append(_fault(checked, path, violation.code, describe_violation(violation)))
     return faults
 
 
-def violation_words(violation: Violation) -> str:
+def describe_violation(violation: Violation) -> str:
     if violation.value is MISSING:
         return "left out, but it is required"
     if violation.code == "unknown_argument":
@@ -76,7 +82,7 @@ def violation_words(violation: Violation) -> str:
     return f"got {literal(violation.value)}, which {violation.clause}{hidden}"
 
 
-def _fault(checked: CheckedCall, path: Path, code: Failure, message: str) -> Fault:
+def _fault(checked: CheckedCall, path: SchemaPath, code: Failure, message: str) -> Fault:
     reason = f"{path_text(path) or 'arguments'}: {message}"
     return Fault(code, reason, checked.call.name, str(path[0]) if path else None)
 
@@ -88,14 +94,14 @@ def _explain(mismatch: Mismatch, violation: Violation | None) -> tuple[Failure, 
     )
     if expected is MISSING:
         if violation:
-            return violation.code, violation_words(violation)
+            return violation.code, describe_violation(violation)
         return "wrong_value", f"expected nothing{default}, got {literal(got)}"
-    wanted = f"expected {describe(expected)}"
+    wanted = f"expected {describe_expectation(expected)}"
     if got is MISSING:
         return "missing_argument", f"{wanted}, but it was left out{default}"
-    hidden = hidden_difference(parts(expected), parts(got))
+    hidden = hidden_difference(nested_values(expected), nested_values(got))
     if violation:
-        message = violation_words(violation).removesuffix(hidden)
+        message = describe_violation(violation).removesuffix(hidden)
         return violation.code, f"{wanted}, {message}{hidden}"
     other_type = matcher_of(expected) is None and json_type(expected) != json_type(got)
     return "wrong_type" if other_type else "wrong_value", f"{wanted}, got {literal(got)}{hidden}"
@@ -103,7 +109,7 @@ def _explain(mismatch: Mismatch, violation: Violation | None) -> tuple[Failure, 
 
 def _misplaced_at(
     case: Case, expected: Json, checked: CheckedCall, mismatch: Mismatch, wrong: Sequence[Mismatch]
-) -> Path | None:
+) -> SchemaPath | None:
     """The path of a sibling key that holds the expected value and is not right itself, if any."""
     if mismatch.expected is MISSING or not mismatch.path:
         return None

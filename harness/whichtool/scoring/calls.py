@@ -11,9 +11,16 @@ from typing import Any
 
 from whichtool.schemas.rename import rename_value
 from whichtool.schemas.validate import Violation, violations
-from whichtool.schemas.walk import MISSING, Path, branches, member, path_text, properties
+from whichtool.schemas.walk import (
+    MISSING,
+    SchemaPath,
+    branches,
+    member_schema,
+    path_text,
+    properties,
+)
 from whichtool.types.base import Json
-from whichtool.types.score import ReadCall
+from whichtool.types.score import ParsedCall
 from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.trial import Call
 from whichtool.types.view import View
@@ -25,12 +32,12 @@ from whichtool.wire.untyped import too_deep
 class CheckedCall:
     """A parsed call, with the result of validating its arguments."""
 
-    call: ReadCall
+    call: ParsedCall
     schema: Json
     """The schema that decides validity. It is empty for a tool that was not offered."""
     violations: tuple[Violation, ...] = ()
     valid_as_shown: bool = False
-    nulls: tuple[Path, ...] = ()
+    nulls: tuple[SchemaPath, ...] = ()
     """Optional arguments that came as null under strict mode, and count as omitted."""
     hidden: str | None = None
     """The suite's name for the tool, if it exists but had not been found when it was called."""
@@ -62,30 +69,34 @@ def check_call(call: Call, written: Sequence[Tool], view: View) -> CheckedCall:
     arguments = parse_arguments(call.arguments)
     shown = next((tool for tool in view.tools if tool.name == call.name), None)
     if shown is None:
-        return CheckedCall(ReadCall(call.name or "", arguments, call.arguments, offered=False), {})
+        return CheckedCall(
+            ParsedCall(call.name or "", arguments, call.arguments, offered=False), {}
+        )
     name = view.written_name(shown.name)
     definitions = (*(written if view.version is None else view.version), *view.distractors)
     schema = next((tool for tool in definitions if tool.name == name), shown).parameters
     if arguments is None:
-        return CheckedCall(ReadCall(name, None, call.arguments), schema)
+        return CheckedCall(ParsedCall(name, None, call.arguments), schema)
     shown_violations = violations(shown.parameters, arguments)
     if name in view.params:
         arguments = rename_value(arguments, shown.parameters, shown.parameters, view.params[name])
-    nulls: list[Path] = []
+    nulls: list[SchemaPath] = []
     if isinstance(shown, StrictTool) and shown.null_is_omitted:
         arguments = _without_nulls(arguments, schema, schema, (), nulls)
     same_input = schema == shown.parameters and not nulls
     repeated = _repeated_keys(call.arguments, view.params.get(name, {}))
     faults = (*repeated, *(shown_violations if same_input else violations(schema, arguments)))
-    read = ReadCall(name, arguments, call.arguments)
+    read = ParsedCall(name, arguments, call.arguments)
     return CheckedCall(read, schema, faults, not shown_violations and not repeated, tuple(nulls))
 
 
-def _without_nulls(value: Any, schema: Any, root: Json, path: Path, nulls: list[Path]) -> Any:
+def _without_nulls(
+    value: Any, schema: Any, root: Json, path: SchemaPath, nulls: list[SchemaPath]
+) -> Any:
     """The value without its optional members that are null. Their paths are added to `nulls`."""
     if isinstance(value, list):
         return [
-            _without_nulls(item, member(schema, root, index), root, (*path, index), nulls)
+            _without_nulls(item, member_schema(schema, root, index), root, (*path, index), nulls)
             for index, item in enumerate(value)
         ]
     if not isinstance(value, dict):
@@ -102,7 +113,9 @@ def _without_nulls(value: Any, schema: Any, root: Json, path: Path, nulls: list[
         if item is None and key in optional:
             nulls.append((*path, key))
         else:
-            kept[key] = _without_nulls(item, member(schema, root, key), root, (*path, key), nulls)
+            kept[key] = _without_nulls(
+                item, member_schema(schema, root, key), root, (*path, key), nulls
+            )
     return kept
 
 

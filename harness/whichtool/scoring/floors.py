@@ -2,10 +2,10 @@
 
 from whichtool.scoring.rates import by_case, by_cell, rate, rate_of
 from whichtool.types.run import Run
-from whichtool.types.score import Miss
+from whichtool.types.score import MissedThreshold
 
 
-def missed_floors(run: Run) -> list[Miss]:
+def missed_floors(run: Run) -> list[MissedThreshold]:
     """The thresholds that the run misses, for each variant and model.
 
     A floor counts as missed only if it would be missed even if every unanswered trial had passed,
@@ -22,12 +22,12 @@ def missed_floors(run: Run) -> list[Miss]:
                     best_case.setdefault(result.trial.case, []).append(True)
             best, observed = rate_of(best_case.values()), rate(results, score)
             if best is None and floor > 0:
-                missed.append(Miss(*cell, score, None, floor))
+                missed.append(MissedThreshold(*cell, score, None, floor))
             elif best and observed and best.value < floor - 1e-12:
-                missed.append(Miss(*cell, score, observed.value, floor))
+                missed.append(MissedThreshold(*cell, score, observed.value, floor))
         forbidden = sum(result.score.forbidden for result in results if result.score)
         if forbidden and run.experiment.fail_on_forbidden:
-            missed.append(Miss(*cell, "forbidden", forbidden))
+            missed.append(MissedThreshold(*cell, "forbidden", forbidden))
     return missed
 
 

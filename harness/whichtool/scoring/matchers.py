@@ -16,7 +16,15 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
-from whichtool.schemas.walk import MISSING, TYPES, Path, branches, default_of, json_type, member
+from whichtool.schemas.walk import (
+    MISSING,
+    TYPES,
+    SchemaPath,
+    branches,
+    default_of,
+    json_type,
+    member_schema,
+)
 from whichtool.scoring.assignment import assign
 from whichtool.types.base import Json
 from whichtool.types.suite import Strings
@@ -25,7 +33,7 @@ from whichtool.util.text import literal, shorten
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    path: Path
+    path: SchemaPath
     expected: Any
     """MISSING for a key that was not expected at all."""
     got: Any
@@ -60,23 +68,27 @@ def normalise(text: str, strings: Strings) -> str:
     return text
 
 
-def parts(expected: Any) -> Iterator[Any]:
+def nested_values(expected: Any) -> Iterator[Any]:
     """An expectation and everything inside it."""
     yield expected
     if isinstance(expected, dict | list):
         for part in expected.values() if isinstance(expected, dict) else expected:
-            yield from parts(part)
+            yield from nested_values(part)
 
 
-def describe(expected: Any, limit: int = 300) -> str:
+def describe_expectation(expected: Any, limit: int = 300) -> str:
     """An expectation in plain words, with plain values as JSON."""
     if name := matcher_of(expected):
-        words = MATCHERS[name].words(*operands(expected), show=lambda x: describe(x, limit))
+        words = MATCHERS[name].words(
+            *operands(expected), show=lambda x: describe_expectation(x, limit)
+        )
     elif isinstance(expected, dict):
-        pairs = (f"{literal(unescape(k))}: {describe(v, limit)}" for k, v in expected.items())
+        pairs = (
+            f"{literal(unescape(k))}: {describe_expectation(v, limit)}" for k, v in expected.items()
+        )
         words = f"{{{', '.join(pairs)}}}"
     elif isinstance(expected, list):
-        words = f"[{', '.join(describe(item, limit) for item in expected)}]"
+        words = f"[{', '.join(describe_expectation(item, limit) for item in expected)}]"
     else:
         words = literal(expected, limit)
     return shorten(words, limit)
@@ -95,11 +107,13 @@ class Comparer:
     root: Json
     strings: Strings
     schema: Json
-    path: Path = ()
-    check: Callable[[str, Any, Path], bool] = lambda name, value, path: False
+    path: SchemaPath = ()
+    check: Callable[[str, Any, SchemaPath], bool] = lambda name, value, path: False
 
     def at(self, step: str | int) -> "Comparer":
-        return replace(self, schema=member(self.schema, self.root, step), path=(*self.path, step))
+        return replace(
+            self, schema=member_schema(self.schema, self.root, step), path=(*self.path, step)
+        )
 
     def matches(self, expected: Any, got: Any) -> bool:
         return next(self._compare(expected, got), None) is None
@@ -185,12 +199,12 @@ class Matcher:
     """Whether an omitted value reaches `test` as MISSING, rather than as its default."""
 
 
-def as_list(operand: Any) -> list[Any]:
+def operand_items(operand: Any) -> list[Any]:
     return operand if isinstance(operand, list) else [operand]
 
 
 def _contains(at: Comparer, got: str | list[Any], operand: Any) -> bool:
-    wanted = as_list(operand)
+    wanted = operand_items(operand)
     if isinstance(got, str):
         text = normalise(got, at.strings)
         return all(type(part) is str and normalise(part, at.strings) in text for part in wanted)
@@ -205,8 +219,11 @@ def _text_fault(operand: Any) -> str | Literal[False]:
 
 
 def _range_fault(operand: Any) -> str | Literal[False]:
-    ends = [end for end in as_list(operand) if end is not None]
-    usable = len(as_list(operand)) == 2 and set(map(json_type, ends)) in ({"number"}, {"string"})
+    ends = [end for end in operand_items(operand) if end is not None]
+    usable = len(operand_items(operand)) == 2 and set(map(json_type, ends)) in (
+        {"number"},
+        {"string"},
+    )
     usable = usable and in_range(ends[0], *operand)
     return not usable and "takes [low, high], with null for an open end"
 
@@ -235,7 +252,9 @@ MATCHERS = {
     ),
     "$contains": Matcher(
         test=_contains,
-        words=lambda x, show: f"something that contains {' and '.join(map(show, as_list(x)))}",
+        words=lambda x, show: (
+            f"something that contains {' and '.join(map(show, operand_items(x)))}"
+        ),
         fault=lambda x: x in ("", []) and "is empty, so it would match anything. Give it a value",
         types=lambda _: {"string", "array"},
         operand="parts",

@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from whichtool.scoring.wilson import wilson
 from whichtool.types.run import Run
 from whichtool.types.score import SCORES, Rate, Result, ScoreName
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey, Reply, Trial, TrialKey
@@ -37,7 +36,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellSummary:
     """The figures of one variant on one model."""
 
     variant: str
@@ -133,9 +132,9 @@ def usage(replies: Sequence[Reply]) -> Usage:
     )
 
 
-def cells(groups: Mapping[CellKey, list[Result]]) -> list[Cell]:
+def cells(groups: Mapping[CellKey, list[Result]]) -> list[CellSummary]:
     return [
-        Cell(
+        CellSummary(
             *key,
             rates={score: rate(results, score) for score in SCORES},
             trials=len(results),
@@ -152,7 +151,7 @@ def by_case_in_cell(results: Iterable[Result]) -> dict[CaseInCell, list[Result]]
     return group_results(results, lambda trial: trial.key.case_in_cell)
 
 
-def replayed(trials: Collection[Trial]) -> set[TrialKey]:
+def replayed_trials(trials: Collection[Trial]) -> set[TrialKey]:
     """The trials that hold a reply from an earlier run.
 
     `cached` is not enough to tell, as it is also set on a reply that is shared with an identical
@@ -162,3 +161,16 @@ def replayed(trials: Collection[Trial]) -> set[TrialKey]:
     return {
         t.key for t in trials if any(r.cached and r.created not in fresh_times for r in t.replies)
     }
+
+
+Z95 = 1.959963984540054
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    """The 95% Wilson score interval for a proportion `share` of `count` independent units."""
+    spread = Z95**2 / count
+    centre = (share + spread / 2) / (1 + spread)
+    half_width = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return (0.0 if share == 0 else centre - half_width), (
+        1.0 if share == 1 else centre + half_width
+    )

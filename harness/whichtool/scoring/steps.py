@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from whichtool.types.score import Fault, Pair, ReadCall, Score
+from whichtool.types.score import CallPair, Fault, ParsedCall, Score
 from whichtool.types.suite import Case, Step
 from whichtool.util.text import listed, literal
 from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
@@ -21,8 +21,8 @@ def with_found(score: Score, visible: VisibleTools, steps: Sequence[Step], index
     if not view.hides_tools:
         return score
     missing, missing_later = (
-        visible.lacks(steps[index]),
-        any(map(visible.lacks, steps[index + 1 :])),
+        visible.hidden_tools(steps[index]),
+        any(map(visible.hidden_tools, steps[index + 1 :])),
     )
     # The model might yet have searched for a later step's tools.
     unknown = (missing_later and view.search and not missing) or not any(
@@ -58,11 +58,11 @@ def combine_steps(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
     def shifted(index: int | None, offset: int) -> int | None:
         return None if index is None else index + offset
 
-    pairs: list[Pair] = []
+    pairs: list[CallPair] = []
     answer = expected = actual = 0
     for step, score in zip(steps, scores, strict=False):
         pairs += (
-            Pair(shifted(p.expected, expected), shifted(p.actual, actual), p.wrong)
+            CallPair(shifted(p.expected, expected), shifted(p.actual, actual), p.wrong)
             for p in score.pairs
         )
         answer = answer * len(step.expect) + score.answer
@@ -86,20 +86,20 @@ def combine_steps(steps: Sequence[Step], scores: Sequence[Score]) -> Score:
     )
 
 
-def taken_steps(case: Case, score: Score) -> tuple[int, ...]:
+def closest_answers(case: Case, score: Score) -> tuple[int, ...]:
     """For each step, the index of the acceptable answer that the trial came closest to."""
     ways = product(*(range(len(step.expect)) for step in case.steps))
     return list(ways)[score.answer] if case.steps else (score.answer,)
 
 
-def step_calls(case: Case, score: Score) -> tuple[ReadCall, ...]:
+def step_calls(case: Case, score: Score) -> tuple[ParsedCall, ...]:
     """The calls of the step that failed, or all calls if no step did."""
     passed = case.steps[: (score.failed_step or 1) - 1]
-    chosen = zip(passed, taken_steps(case, score), strict=False)
+    chosen = zip(passed, closest_answers(case, score), strict=False)
     return score.calls[sum(len(step.expect[index]) for step, index in chosen) :]
 
 
-def tools_due(case: Case, score: Score) -> set[str]:
+def expected_at_failure(case: Case, score: Score) -> set[str]:
     """The tools that the failed step expects, or those of the whole case if no step failed."""
     if not (case.steps and score.failed_step):
         return case.expected_tools()

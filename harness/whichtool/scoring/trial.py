@@ -15,21 +15,16 @@ from whichtool.scoring.answer import partial_match
 from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt
 from whichtool.scoring.calls import NOT_A_CALL, CheckedCall, check_call, error_result
 from whichtool.scoring.steps import combine_steps, with_found
-from whichtool.types.score import Fault, Pair, Score
+from whichtool.types.score import CallPair, Fault, Score
 from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
-from whichtool.types.view import View
 from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
 
 Feedback = tuple[str, ...]
 """A tool result for each call of a reply. For a reply without calls, the user's next message."""
 
 _UNREACHED = Fault("no_call", "the conversation ends before this step")
-
-
-def score_trial(case: Case, written: Sequence[Tool], view: View, replies: Sequence[Reply]) -> Score:
-    return TrialScorer(case, written, VisibleTools(view, case)).score(replies)
 
 
 class TrialScorer:
@@ -82,7 +77,7 @@ class TrialScorer:
             only_searches = all(map(self._is_search, calls))
             self._searches += only_searches
             self._idle_replies += not required and not only_searches
-            if self._idle_replies >= case.max_steps or self._searches > case.most_searches:
+            if self._idle_replies >= case.max_steps or self._searches > case.max_searches:
                 attempt = replace(attempt, out_of_replies=True)
             elif (pairing := self._partial_progress(required)) is not None:
                 self._unfinished = attempt
@@ -110,12 +105,12 @@ class TrialScorer:
 
     def _partial_progress(
         self, required: list[CheckedCall]
-    ) -> tuple[list[CheckedCall], Sequence[Pair]] | None:
+    ) -> tuple[list[CheckedCall], Sequence[CallPair]] | None:
         """The calls and their pairs, if the attempt is right so far but not yet complete."""
         if not required:
             return [], ()
         # Without `steps:`, all calls must come in one reply, unless a tool is still to be found.
-        must_search = self._visible.view.search and self._visible.lacks(self._step)
+        must_search = self._visible.view.search and self._visible.hidden_tools(self._step)
         if not (self._case.steps or must_search):
             return None
         readings = self._readings(self._made_calls + required)
@@ -152,7 +147,7 @@ class TrialScorer:
         return self._tool_results(calls, scored, score.pairs) or (NOT_A_CALL,)
 
     def _tool_results(
-        self, calls: list[CheckedCall], scored: list[CheckedCall], pairs: Sequence[Pair]
+        self, calls: list[CheckedCall], scored: list[CheckedCall], pairs: Sequence[CallPair]
     ) -> Feedback:
         """A result for each call. Only a right call gets the result that its step defines.
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from whichtool.schemas.walk import with_children as with_children
+from whichtool.schemas.walk import with_children
 from whichtool.types.base import Json
 
 _COUNT_KEYWORDS = (
@@ -45,7 +45,7 @@ def convert_exclusive_bounds(schema: Json) -> Json:
     return schema
 
 
-def is_gemini(schema: Any) -> bool:
+def is_gemini_schema(schema: Any) -> bool:
     return isinstance(schema, dict) and schema.get("type", schema.get("type_")) == "OBJECT"
 
 

@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 from whichtool.schemas.walk import TYPES
 from whichtool.sources import dialects
 from whichtool.types.base import Json
-from whichtool.types.tool import Draft, Tool
+from whichtool.types.tool import Tool, ToolDraft
 from whichtool.util.document import Document, Where
 from whichtool.util.text import literal
 
@@ -46,12 +46,14 @@ def is_foreign(entry: Any) -> bool:
         or entry.get("type") in ("function", "custom", "namespace")
         or _is_argument_list(entry.get("arguments"))
         or isinstance(entry.get("annotations"), dict)
-        or dialects.is_gemini(entry.get("parameters"))
+        or dialects.is_gemini_schema(entry.get("parameters"))
         or _built_in_names(entry)
     )
 
 
-def read_entries(doc: Document, where: Where, entries: Any, gemini: bool = False) -> list[Draft]:
+def read_entries(
+    doc: Document, where: Where, entries: Any, gemini: bool = False
+) -> list[ToolDraft]:
     if not isinstance(entries, list):
         return list(_read_entry(doc, where, entries, gemini))
     return [
@@ -61,9 +63,9 @@ def read_entries(doc: Document, where: Where, entries: Any, gemini: bool = False
     ]
 
 
-def _read_entry(doc: Document, where: Where, entry: Any, gemini: bool) -> Iterator[Draft]:
+def _read_entry(doc: Document, where: Where, entry: Any, gemini: bool) -> Iterator[ToolDraft]:
     number = next((step + 1 for step in reversed(where) if isinstance(step, int)), 1)
-    placeholder = Draft(Tool(name=f"entry-{number}"), doc.file, doc.line(where))
+    placeholder = ToolDraft(Tool(name=f"entry-{number}"), doc.file, doc.line(where))
     if not isinstance(entry, dict):
         yield replace(
             placeholder, fault=f"is {literal(entry, 60)}, where a tool should be a mapping."
@@ -102,7 +104,7 @@ def _built_in_names(entry: Json) -> list[str]:
     ]
 
 
-def _read_function(placeholder: Draft, entry: Json, gemini: bool) -> Draft:
+def _read_function(placeholder: ToolDraft, entry: Json, gemini: bool) -> ToolDraft:
     fields = dict(entry)
     for wrapper in _WRAPPERS:
         if isinstance(fields.get(wrapper), dict):
@@ -157,7 +159,7 @@ def _convert_schema(schemas: Json, others: Json, gemini: bool) -> Json:
         schema = schema["json"]
     if not isinstance(schema, dict):
         raise ValueError(f"has {literal(schema, 60)} as `{key}`, where a JSON Schema should be.")
-    if key == "parameters" and (gemini or dialects.is_gemini(schema)):
+    if key == "parameters" and (gemini or dialects.is_gemini_schema(schema)):
         return dialects.from_gemini(schema)
     return schema
 

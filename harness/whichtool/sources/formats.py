@@ -6,7 +6,7 @@ from typing import Any
 
 from whichtool.sources.entries import DECLARATIONS, is_foreign, read_entries
 from whichtool.sources.openapi import read_openapi
-from whichtool.types.tool import Draft, Passage
+from whichtool.types.tool import SourceInstructions, ToolDraft
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError
 
@@ -33,12 +33,14 @@ _ONE_PAGE_NOTE = (
 )
 
 
-def foreign_instructions(doc: Document) -> Iterator[Passage]:
+def foreign_instructions(doc: Document) -> Iterator[SourceInstructions]:
     """The text under `instructions`. A request's system message is not read: suites set that."""
     for where in ((), ("result",)):
         if isinstance(text := _value_at(doc.data, (*where, "instructions")), str):
             from_server = "inputSchema" in str(_value_at(doc.data, (*where, "tools")))
-            yield Passage(text, doc.file, doc.line([*where, "instructions"]), from_server)
+            yield SourceInstructions(
+                text, doc.file, doc.line([*where, "instructions"]), from_server
+            )
 
 
 def servers_in(doc: Document) -> tuple[str, ...]:
@@ -48,7 +50,7 @@ def servers_in(doc: Document) -> tuple[str, ...]:
     )
 
 
-def read_foreign(doc: Document) -> list[Draft] | None:
+def read_foreign(doc: Document) -> list[ToolDraft] | None:
     """The tools in a file of another format, or None if it should be read as whichtool's own."""
     if not doc.file.lower().endswith(".json"):
         doc = replace(doc, data=_restore_strings(doc, doc.data, ()))
@@ -60,7 +62,7 @@ def read_foreign(doc: Document) -> list[Draft] | None:
     return _read_mapping(doc)
 
 
-def _read_mapping(doc: Document) -> list[Draft] | None:
+def _read_mapping(doc: Document) -> list[ToolDraft] | None:
     data = doc.data
     if data.keys() & {"openapi", "swagger"}:
         return read_openapi(doc)
@@ -104,7 +106,7 @@ def _restore_strings(
     return (doc.typed(where) or data) if is_string and isinstance(data, int | float) else data
 
 
-def _read_tool_list(doc: Document, where: tuple[str, ...]) -> list[Draft]:
+def _read_tool_list(doc: Document, where: tuple[str, ...]) -> list[ToolDraft]:
     drafts = read_entries(doc, where, _value_at(doc.data, where), gemini=where[-1] in DECLARATIONS)
     if drafts and _value_at(doc.data, (*where[:-1], "nextCursor")):
         drafts[-1] = replace(drafts[-1], notes=(*drafts[-1].notes, _ONE_PAGE_NOTE))

@@ -16,7 +16,7 @@ from whichtool.sources.openapi_schemas import (
     with_subtypes,
 )
 from whichtool.types.base import Json
-from whichtool.types.tool import Draft, Tool
+from whichtool.types.tool import Tool, ToolDraft
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError
 from whichtool.util.text import literal
@@ -29,7 +29,7 @@ _SIMPLE_KEYWORDS = {"type", "properties", "required", "additionalProperties", "a
 _TRANSPORT_HEADERS = ("accept", "content-type", "authorization")
 
 
-def read_openapi(doc: Document) -> list[Draft]:
+def read_openapi(doc: Document) -> list[ToolDraft]:
     root = doc.data
     key = "openapi" if "openapi" in root else "swagger"
     if key == "swagger" or not re.match(r"3\.[012](\.|$)", str(root[key])):
@@ -41,7 +41,7 @@ def read_openapi(doc: Document) -> list[Draft]:
     root = with_static_references(root, (), {})
     expanded = with_subtypes(root)
     paths = root.get("paths")
-    drafts: list[Draft] = []
+    drafts: list[ToolDraft] = []
     for path, item in paths.items() if isinstance(paths, dict) else ():
         if not path.startswith("x-"):
             drafts += _read_path(doc, root, expanded, path, item)
@@ -50,13 +50,15 @@ def read_openapi(doc: Document) -> list[Draft]:
     return drafts
 
 
-def _read_path(doc: Document, root: Json, expanded: Json, path: str, item: Any) -> Iterator[Draft]:
+def _read_path(
+    doc: Document, root: Json, expanded: Json, path: str, item: Any
+) -> Iterator[ToolDraft]:
     """`expanded` is the document with its subtypes. `root` is used where that cannot be read."""
     try:
         item = follow_references(root, item or {}, "a path")
     except UnreadableOperation as error:
         line = doc.line(["paths", path])
-        yield Draft(Tool(name=_slug(path) or "root"), doc.file, line, str(error))
+        yield ToolDraft(Tool(name=_slug(path) or "root"), doc.file, line, str(error))
         return
     operations: dict[tuple[str, ...], Any] = {
         (method,): item[method] for method in item if method in _METHODS
@@ -77,7 +79,7 @@ def _slug(text: str) -> str:
     return re.sub(r"\W+", "_", text).strip("_")
 
 
-def _read_operation(root: Json, path: str, method: str, item: Json, operation: Any) -> Draft:
+def _read_operation(root: Json, path: str, method: str, item: Json, operation: Any) -> ToolDraft:
     """Read one operation. The caller fills in the draft's file and line."""
     name = _slug(f"{method.lower()} {path}")
     try:
@@ -88,7 +90,7 @@ def _read_operation(root: Json, path: str, method: str, item: Json, operation: A
         except TooLargeToInline:
             arguments = _Arguments(SchemaConverter(root, inline=False)).read(item, operation)
     except UnreadableOperation as error:
-        return Draft(Tool(name=name), "", fault=str(error))
+        return ToolDraft(Tool(name=name), "", fault=str(error))
     source = operation if operation.keys() & {"summary", "description"} else item
     texts = (str(source.get(key) or "").strip() for key in ("summary", "description"))
     tool = Tool(
@@ -99,7 +101,7 @@ def _read_operation(root: Json, path: str, method: str, item: Json, operation: A
         | ({"in": arguments.locations} if arguments.locations else {})
         | {key: value for key, value in operation.items() if key not in _KEYS_NOT_METADATA},
     )
-    return Draft(tool, "", notes=tuple(arguments.notes))
+    return ToolDraft(tool, "", notes=tuple(arguments.notes))
 
 
 @dataclass

@@ -10,7 +10,7 @@ from collections import defaultdict
 from typing import Any
 
 from whichtool.schemas.rename import pointer
-from whichtool.schemas.walk import branches, member, pointer_steps, resolve, with_children
+from whichtool.schemas.walk import branches, member_schema, pointer_steps, resolve, with_children
 from whichtool.sources.dialects import convert_exclusive_bounds, convert_nullable
 from whichtool.types.base import Json
 from whichtool.util.text import literal
@@ -242,7 +242,7 @@ def _expand_discriminator(schema: Json, root: Json) -> Json:
             return option
         values = [value for value, target in mapping.items() if target == reference]
         values = values or [_schema_name(reference)]
-        for rule in branches(member(option, root, key), root):
+        for rule in branches(member_schema(option, root, key), root):
             allowed = [rule["const"]] if "const" in rule else rule.get("enum")
             if isinstance(allowed, list) and (len(allowed) == 1 or values[0] not in allowed):
                 return option

@@ -26,8 +26,7 @@ from whichtool.types.run import Manifest
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Trial, TrialKey
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import read_text
-from whichtool.util.writing import check_writable, replacing, write_file
+from whichtool.util.files import atomic_replace, check_writable, read_text, write_file
 
 MANIFEST = "run.json"
 TRIALS = "trials.jsonl"
@@ -99,7 +98,7 @@ def read_trials(folder: Path) -> dict[TrialKey, Trial]:
 
 def write_trials(folder: Path, trials: Iterable[Trial]) -> None:
     """Replace the journal atomically."""
-    with replacing(folder / TRIALS) as draft, draft.open("wb") as file:
+    with atomic_replace(folder / TRIALS) as draft, draft.open("wb") as file:
         file.writelines(map(_journal_line, trials))
         file.flush()
         os.fsync(file.fileno())

@@ -5,17 +5,17 @@ from io import BytesIO
 from pathlib import Path
 
 from whichtool.types.run import COLUMNS, Run
-from whichtool.util.writing import replacing
+from whichtool.util.files import atomic_replace
 
 
 def write_table(folder: Path, run: Run) -> None:
     rows = zip(*map(run.column, COLUMNS), strict=True)
     lines = "\n".join(json.dumps(dict(zip(COLUMNS, row, strict=True))) for row in rows)
-    with replacing(folder / "results.parquet") as draft:
+    with atomic_replace(folder / "results.parquet") as draft:
         _write_parquet(lines.encode(), draft)
 
 
-def warm_up() -> None:
+def preload_pyarrow() -> None:
     """Pay in advance for importing pyarrow, and for its slow first read and write."""
     _write_parquet(b"{}", BytesIO())
 

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from whichtool.util.errors import InputError, Problem
+from whichtool.util.files import read_text
 
 MAX_RUN_FILE_BYTES = 1_000_000_000
 
@@ -53,3 +55,23 @@ def _version_in(text: str) -> int | None:
     except _PARSE_ERRORS:
         return None
     return version if isinstance(version, int) else None
+
+
+StoredResult = TypeVar("StoredResult", bound=BaseModel)
+
+
+def read_result(path: Path, kind: type[StoredResult]) -> StoredResult | None:
+    """Read a command's result in a run's folder, such as `gate.json`. None if there is none.
+
+    The default of the model's `version` field is the newest version that it reads.
+    """
+    if not path.is_file():
+        return None
+    message = "is damaged, or from a newer whichtool ({})."
+    stored_format = StoredFormat(
+        parse=kind.model_validate_json,
+        version=kind.model_fields["version"].default,
+        too_new=message.format("Input should be {newest}"),
+        damaged=lambda error, text, file: Problem(message.format(error_detail(error)), file),
+    )
+    return stored_format.read(read_text(path, MAX_RUN_FILE_BYTES), str(path))

@@ -12,7 +12,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
-class Written(Frozen):
+class UserInput(Frozen):
     """A model that users fill in. Field docstrings become the help of flags and editor schemas.
 
     pydantic parses the class's source at import to find them. That is slow, so internal models

@@ -87,7 +87,7 @@ class Experiment(Frozen):
     @cached_property
     def _models_by_variant(self) -> dict[tuple[str, str], Model]:
         def with_params(model: Model, view: View) -> Model:
-            params = view.params_over(model.params)
+            params = view.merged_params(model.params)
             return model if params == model.params else model.model_copy(update={"params": params})
 
         views = {view.variant: view for view in self.views}
@@ -97,16 +97,16 @@ class Experiment(Frozen):
             for name, view in views.items()
         }
 
-    def model_under(self, label: str, variant: str) -> Model:
+    def model_for_variant(self, label: str, variant: str) -> Model:
         """The model, with its request parameters overridden by the variant's."""
         return self._models_by_variant[label, variant]
 
-    def written(self, suite: str, case_id: str) -> tuple[Tool, ...]:
+    def written_tools(self, suite: str, case_id: str) -> tuple[Tool, ...]:
         """The case's tools as the user wrote them, before any variant changes them."""
         owner = next(candidate for candidate in self.suites if candidate.name == suite)
         return owner.tools_for(self.cases[CaseKey(suite, case_id)])
 
-    def shown(self, key: TrialKey, view: View | None = None) -> tuple[Tool, ...]:
+    def shown_tools(self, key: TrialKey, view: View | None = None) -> tuple[Tool, ...]:
         """The tools of one trial's view, in the order sent.
 
         A shuffle sorts by a hash, so stored runs need not list each order, and two shuffled

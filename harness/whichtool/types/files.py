@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from whichtool.types.base import Json, Written
+from whichtool.types.base import Json, UserInput
 from whichtool.types.score import ScoreName
 from whichtool.types.settings import Model, Share
 from whichtool.types.suite import ExpectedCall, ExtraArgs, Strings
@@ -43,7 +43,7 @@ ToolSources = Annotated[
 ]
 
 
-class File(Written):
+class File(UserInput):
     model_config = ConfigDict(json_schema_extra={"patternProperties": {"^(x-|\\$schema$)": {}}})
 
     version: Literal[1] = 1
@@ -61,7 +61,7 @@ class ToolFile(File):
     """Named overlays, usable as variants: by name, then by tool."""
 
 
-class Turn(Written):
+class Turn(UserInput):
     """One earlier message: `user`, `assistant` and/or `calls`, or `tool`."""
 
     user: str | None = None
@@ -74,7 +74,7 @@ class Turn(Written):
     """The result, as text or data, of the oldest call that has none yet."""
 
 
-class ApiMessage(Written):
+class ApiMessage(UserInput):
     """One earlier message, as a provider's API takes it."""
 
     model_config = ConfigDict(extra="allow")
@@ -83,7 +83,7 @@ class ApiMessage(Written):
     """`system`, `user`, `assistant` or `tool`."""
 
 
-class Judging(Written):
+class CaseSettings(UserInput):
     """Settings that a suite gives to all its cases, and that a case may override."""
 
     system: str = ""
@@ -100,14 +100,14 @@ class Judging(Written):
     """The most replies that an attempt may take, allowed first steps included."""
 
 
-class Expecting(Written):
+class ExpectationEntry(UserInput):
     expect: Answer = Field(default_factory=list)
     """A tool's name, one call, or a list of them. `[]` means no call."""
     expect_any: list[Answer] = Field(default_factory=list)
     """In place of `expect`: several acceptable answers, of which the closest counts."""
 
 
-class StepEntry(Expecting):
+class StepEntry(ExpectationEntry):
     """Calls that the model must make next, and what it is told once it has."""
 
     result: Any = None
@@ -118,7 +118,7 @@ class StepEntry(Expecting):
     """After `expect: []`, the user's next message."""
 
 
-class CaseEntry(Expecting, Judging):
+class CaseEntry(ExpectationEntry, CaseSettings):
     """A question and the calls that it should produce."""
 
     id: str | None = Field(default=None, min_length=1)
@@ -140,7 +140,7 @@ class CaseEntry(Expecting, Judging):
     """Tools for this case alone, in place of the suite's."""
 
 
-class SuiteFile(Judging, File):
+class SuiteFile(CaseSettings, File):
     """Questions, each with the calls that it should produce."""
 
     name: str | None = Field(default=None, min_length=1)

@@ -47,7 +47,7 @@ def unreviewed_message(count: int, cases: int) -> str:
     )
 
 
-class Sent(Frozen):
+class SentParams(Frozen):
     """What one model was really sent besides messages and tools."""
 
     params: Json = Field(default_factory=dict)
@@ -66,7 +66,7 @@ class Manifest(Frozen):
     shard: tuple[int, int] | None = None
     recorded: bool = False
     """The replies were recorded elsewhere, so cases may have any number of repeats."""
-    sent: dict[str, Sent] = Field(default_factory=dict)
+    sent: dict[str, SentParams] = Field(default_factory=dict)
     """By model."""
     function_digests: dict[str, str] = Field(default_factory=dict)
     """A hash of the source file of each `python:` model, by the model's name."""

@@ -67,7 +67,7 @@ class Fault:
 
 
 @dataclass(frozen=True, slots=True)
-class ReadCall:
+class ParsedCall:
     """A model's call, with its arguments parsed and with the suite's names restored."""
 
     name: str
@@ -78,7 +78,7 @@ class ReadCall:
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class CallPair:
     """An expected call and the actual call that was matched to it. Either may be missing."""
 
     expected: int | None
@@ -98,11 +98,11 @@ class Score:
     passed: bool
     faults: tuple[Fault, ...] = ()
     """The most informative fault comes first. Empty when the trial passed."""
-    calls: tuple[ReadCall, ...] = ()
+    calls: tuple[ParsedCall, ...] = ()
     """The calls judged: those that ended the first attempt, without allowed first steps."""
     answer: int = 0
     """Which of the case's acceptable answers scored best."""
-    pairs: tuple[Pair, ...] = ()
+    pairs: tuple[CallPair, ...] = ()
     """Every expected and actual call once. Where tools differ, a pair is a confusion."""
     forbidden: int = 0
     """Calls of forbidden tools, repairs included."""
@@ -145,7 +145,7 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Miss:
+class MissedThreshold:
     """A threshold that one variant on one model did not meet."""
 
     variant: str

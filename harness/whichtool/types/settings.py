@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from whichtool.types.base import Json, Written
+from whichtool.types.base import Json, UserInput
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Model(Written):
+class Model(UserInput):
     """A model and how to reach it."""
 
     model: str = Field(min_length=1)
@@ -45,7 +45,7 @@ class Model(Written):
 # Each field below is also a flag, and its docstring is the flag's help.
 
 
-class Sources(Written):
+class SourceOptions(UserInput):
     """How tools are read."""
 
     only: Sequence[str] = ()
@@ -58,7 +58,7 @@ class Sources(Written):
     """Seconds to wait for one answer from a model or an MCP server."""
 
 
-class Selection(Sources):
+class SelectionOptions(SourceOptions):
     """Which cases are asked, and with which tools."""
 
     tags: Sequence[str] = ()
@@ -69,7 +69,7 @@ class Selection(Sources):
     """Tools to use in place of the suite's: a file, or an mcp:, mcp-config: or python: source."""
 
 
-class Design(Written):
+class DesignOptions(UserInput):
     """How each case is asked."""
 
     variants: Sequence[str] = ()
@@ -84,7 +84,7 @@ class Design(Written):
     """Seeds every random choice, such as shuffle and distractors:N."""
 
 
-class Endpoint(Written):
+class ModelOptions(UserInput):
     """Which models are asked, and at which endpoint."""
 
     models: Sequence[str | Model] = ()
@@ -95,7 +95,7 @@ class Endpoint(Written):
     """The environment variable that holds their key. A custom endpoint gets no other key."""
 
 
-class Limits(Written):
+class LimitOptions(UserInput):
     """How fast requests are sent, and how many."""
 
     concurrency: int | None = Field(default=None, ge=1, le=1000)
@@ -114,7 +114,7 @@ class Limits(Written):
     """Stop, with exit 3, after this many requests. Cached replies are free."""
 
 
-class Output(Written):
+class OutputOptions(UserInput):
     """Where a run goes, and what it must reach."""
 
     min_pass: Share | None = None
@@ -127,7 +127,7 @@ class Output(Written):
     """I/N: run the I-th of N parts, for `merge` to join."""
 
 
-class Options(Output, Limits, Endpoint, Design, Selection):
+class Options(OutputOptions, LimitOptions, ModelOptions, DesignOptions, SelectionOptions):
     """The options of `whichtool run`. Each one that is set overrides the eval file."""
 
     progress: bool = False

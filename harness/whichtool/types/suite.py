@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from whichtool.types.base import Frozen, Json, Written
-from whichtool.types.tool import Origin, Tool
+from whichtool.types.base import Frozen, Json, UserInput
+from whichtool.types.tool import Tool, ToolOrigin
 from whichtool.util.errors import CheckError, Problem
 from whichtool.util.text import digest
 
@@ -23,7 +23,7 @@ def _no_check(name: str, value: Any) -> bool:
     raise CheckError(f'nothing answers the check "{name}".')
 
 
-class ExpectedCall(Written):
+class ExpectedCall(UserInput):
     """A call that the model should make."""
 
     tool: str
@@ -32,7 +32,7 @@ class ExpectedCall(Written):
     """A value or matcher for each argument to check. Without it only the name is judged."""
 
 
-class PastCall(Frozen):
+class HistoryCall(Frozen):
     id: str
     tool: str
     args: Json
@@ -43,7 +43,7 @@ class Message(Frozen):
 
     role: Literal["user", "assistant", "tool"]
     content: str = ""
-    calls: tuple[PastCall, ...] = ()
+    calls: tuple[HistoryCall, ...] = ()
     call_id: str | None = None
     """On a tool message, the call that it answers."""
 
@@ -105,23 +105,23 @@ class Case(Frozen):
         return digest(json.dumps(fields, sort_keys=True))[:16]
 
     @property
-    def last_words(self) -> str:
+    def last_user_message(self) -> str:
         """The question, or else the user's last message in the history."""
         messages = [message.content for message in self.history if message.role == "user"]
         return self.question or (messages[-1] if messages else "")
 
     @property
-    def most_searches(self) -> int:
+    def max_searches(self) -> int:
         """The most search-only replies in one attempt. They do not count towards `max_steps`."""
         return max(1, self.max_steps - 1)
 
-    def most_replies(self, may_search: bool = False) -> int:
+    def max_replies(self, may_search: bool = False) -> int:
         """The most replies that a trial of this case can take, not counting repairs."""
-        preliminary = (self.max_steps - 1) * bool(self.allow) + self.most_searches * may_search
+        preliminary = (self.max_steps - 1) * bool(self.allow) + self.max_searches * may_search
         steps = [step.expect for step in self.steps] or [self.expect] * may_search
         return sum(preliminary + max(1, *map(len, answers)) for answers in steps) or preliminary + 1
 
-    def past_tools(self) -> list[str]:
+    def history_tools(self) -> list[str]:
         """The names of the tools that are called in the case's history."""
         return [call.tool for message in self.history for call in message.calls]
 
@@ -142,7 +142,7 @@ class Suite(Frozen):
     """The path as the user gave it, which is usually relative to the working directory."""
     tool_sources: tuple[str, ...] = Field(default=(), exclude=True)
     """The files that the tools came from: the suite's own for inline tools."""
-    origin: Origin = Field(default=Origin(), exclude=True)
+    origin: ToolOrigin = Field(default=ToolOrigin(), exclude=True)
     places: dict[str, tuple[str, int | None]] = Field(default_factory=dict, exclude=True)
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = Field(default=(), exclude=True)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from whichtool.types.base import Json, Written
+from whichtool.types.base import Json, UserInput
 from whichtool.util.errors import Problem
 from whichtool.util.text import digest
 
@@ -15,7 +15,7 @@ SERVER_KEY, OWN_NAME_KEY = "mcp_server", "mcp_name"
 """Keys of `Tool.metadata`: the MCP server's name, and the tool's name there if we renamed it."""
 
 
-class Tool(Written):
+class Tool(UserInput):
     """Something a model may call."""
 
     name: str = Field(min_length=1)
@@ -53,7 +53,7 @@ def tool_file_body(tools: Iterable[Tool], instructions: str) -> Json:
     return ({"instructions": instructions} if instructions else {}) | {"tools": tool_entries(tools)}
 
 
-class Rewrite(Written):
+class Rewrite(UserInput):
     """Other wording for one tool."""
 
     name: str | None = Field(default=None, min_length=1)
@@ -65,7 +65,7 @@ class Rewrite(Written):
 
 
 @dataclass(frozen=True)
-class Draft:
+class ToolDraft:
     """A tool as it was read from a source, before it is filtered and validated."""
 
     tool: Tool
@@ -76,12 +76,12 @@ class Draft:
     notes: tuple[str, ...] = ()
     """What the user should know about how it was read."""
 
-    def named(self, name: str) -> "Draft":
+    def named(self, name: str) -> "ToolDraft":
         return replace(self, tool=self.tool.model_copy(update={"name": name}))
 
 
 @dataclass(frozen=True)
-class Passage:
+class SourceInstructions:
     """The instructions that one source sends with its tools, and where they are written."""
 
     text: str
@@ -91,21 +91,21 @@ class Passage:
 
 
 @dataclass
-class Listing:
+class ToolListing:
     """The tools, instructions and warnings that were read from one source."""
 
-    drafts: list[Draft] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
+    drafts: list[ToolDraft] = field(default_factory=list)
+    source_instructions: list[SourceInstructions] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
-    def add(self, other: "Listing") -> None:
+    def add(self, other: "ToolListing") -> None:
         self.drafts += other.drafts
-        self.passages += other.passages
+        self.source_instructions += other.source_instructions
         self.warnings += other.warnings
 
 
 @dataclass(frozen=True)
-class Origin:
+class ToolOrigin:
     """Where tools came from, used to read them at a commit and to locate lint findings."""
 
     sources: tuple[str, ...] = field(default=(), repr=False)
@@ -113,8 +113,10 @@ class Origin:
     base: Path = Path()
     named_in: str | None = None
     """The eval file that names the sources, if one does."""
-    passages: tuple[Passage, ...] = ()
-    earlier: dict[tuple[str, str], Listing] = field(default_factory=dict, compare=False, repr=False)
+    source_instructions: tuple[SourceInstructions, ...] = ()
+    earlier: dict[tuple[str, str], ToolListing] = field(
+        default_factory=dict, compare=False, repr=False
+    )
     """A cache of live sources read at a commit, which the suites of one eval file share."""
 
 
@@ -129,4 +131,4 @@ class Toolset:
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = ()
     instructions: str = ""
-    origin: Origin = Origin()
+    origin: ToolOrigin = ToolOrigin()

@@ -65,7 +65,7 @@ class View(Frozen):
     def shown_name(self, written: str) -> str:
         return next((shown for shown, own in self.names.items() if own == written), written)
 
-    def params_over(self, own: Json) -> Json:
+    def merged_params(self, own: Json) -> Json:
         """A model's parameters under this view, with `tool_choice` naming tools as shown."""
         params = own | self.request_params
         if isinstance(body := own.get("extra_body"), dict):  # its keys would override ours

@@ -66,7 +66,7 @@ class Address:
     in_file: bool = False
     """Whether it comes from a host's configuration file, which changes our advice on errors."""
 
-    def blank(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         for secret in sorted(self.secrets, key=len, reverse=True):
             # Redacting every "1" because of DEBUG=1 would garble the message and hide nothing.
             text = text.replace(secret, "***") if len(secret) > 3 else text
@@ -156,7 +156,7 @@ def _secrets_in(text: str) -> set[str]:
     return found | set(map(unquote, found))
 
 
-def label_of(source: str) -> str:
+def source_label(source: str) -> str:
     """A source without its possible secrets, so that it can be printed or stored."""
     if not source.startswith("mcp:"):
         return source
@@ -172,9 +172,9 @@ def split_folder(source: str) -> tuple[str, str]:
     return (match[1], text[match.end() :]) if match else ("", text)
 
 
-def address_of(source: str, headers: Sequence[str], base: Path = Path()) -> Address:
+def parse_address(source: str, headers: Sequence[str], base: Path = Path()) -> Address:
     """Parse `mcp:URL` or `mcp:[cd FOLDER &&] [NAME=VALUE ...] COMMAND`."""
-    address, (folder, text) = Address(label_of(source)), split_folder(source)
+    address, (folder, text) = Address(source_label(source)), split_folder(source)
     if _URL.match(text) or (_VARIABLE.fullmatch(text) and _URL.match(address.expand(text))):
         address.set_url(address.expand(text), dict(_parse_headers(address, headers)))
         return address
@@ -205,7 +205,9 @@ def _parse_headers(address: Address, headers: Sequence[str]) -> Iterator[tuple[s
         yield match[1], address.expand(match[2])
 
 
-def with_variables(source: str, headers: Sequence[str]) -> tuple[str, list[str], list[str]]:
+def replace_secrets_with_variables(
+    source: str, headers: Sequence[str]
+) -> tuple[str, list[str], list[str]]:
     """Replace each possible secret with a variable, so that a source can be written to a file.
 
     Returns the source, its headers, and the names of the variables that they now need.

@@ -17,9 +17,9 @@ from typing import IO, Any
 
 from whichtool.types.base import Json
 from whichtool.usercode.worker.errors import UserCodeError
-from whichtool.usercode.worker.importing import Target
+from whichtool.usercode.worker.importing import ImportTarget
 from whichtool.util.errors import did_you_mean
-from whichtool.util.text import storable
+from whichtool.util.text import escape_surrogates
 from whichtool.util.threads import in_thread
 
 MAX_IMPORT_SECONDS = 120.0
@@ -75,7 +75,7 @@ class WorkerClient:
         self._write_lock = threading.Lock()
         threading.Thread(target=self._read_responses, daemon=True).start()
 
-    def call(self, method: str, target: Target, timeout: float, **params: Any) -> Any:
+    def call(self, method: str, target: ImportTarget, timeout: float, **params: Any) -> Any:
         """Send a request, and wait for its result."""
         request_id = next(self._request_ids)
         response = self._pending[request_id] = Future()
@@ -179,8 +179,8 @@ def _result_of(response: Json) -> Any:
 def user_message(error: UserCodeError) -> str:
     """The error's message, with a suggestion if it is about an unknown name."""
     if error.unknown_name is None:
-        return storable(error.message)
-    return f"{storable(error.message)} {did_you_mean(error.unknown_name, error.choices)}"
+        return escape_surrogates(error.message)
+    return f"{escape_surrogates(error.message)} {did_you_mean(error.unknown_name, error.choices)}"
 
 
 def import_path() -> str:
@@ -194,8 +194,8 @@ def place_and_name(source: str) -> tuple[str, str]:
     return place, name
 
 
-def parse_target(source: str, base: Path) -> Target:
+def parse_target(source: str, base: Path) -> ImportTarget:
     place, name = place_and_name(source)
     if not place or not name:
         raise UserCodeError("name the object too: python:FILE.py:NAME or python:MODULE:NAME.")
-    return Target(place, name, str(base), label=place)
+    return ImportTarget(place, name, str(base), label=place)

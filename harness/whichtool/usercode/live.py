@@ -6,13 +6,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from whichtool.types.settings import Sources
-from whichtool.types.tool import Listing
-from whichtool.usercode.addresses import address_of, split_folder
+from whichtool.types.settings import SourceOptions
+from whichtool.types.tool import ToolListing
+from whichtool.usercode.addresses import parse_address, split_folder
 from whichtool.usercode.checkout import Checkout
-from whichtool.usercode.client import place_and_name as place_and_name
-from whichtool.util.paths import relative
-from whichtool.util.reading import resolve_from
+from whichtool.usercode.client import place_and_name
+from whichtool.util.files import relative_path, resolve_from
 from whichtool.util.text import digest
 
 
@@ -21,8 +20,8 @@ def is_live(source: str) -> bool:
 
 
 def read_live(
-    source: str, base: Path, options: Sources, checkout: Checkout | None = None
-) -> Listing:
+    source: str, base: Path, options: SourceOptions, checkout: Checkout | None = None
+) -> ToolListing:
     """Read a live source, at a commit if `checkout` is given. Relative paths start from `base`."""
     if source.startswith("python:"):
         from whichtool.usercode.python import read_python
@@ -34,17 +33,17 @@ def read_live(
     with quiet_sdk():
         if source.startswith("mcp-config:"):
             return read_config(source, base, options.timeout, checkout)
-        address = address_of(source, options.headers, base)
+        address = parse_address(source, options.headers, base)
         listing = read_server(address, options.timeout, checkout)
     if not listing.drafts:
         raise address.refuse("the server lists no tools. Check its own settings.")
     return listing
 
 
-def homes(source: str, base: Path, options: Sources) -> Iterator[Path]:
+def code_folders(source: str, base: Path, options: SourceOptions) -> Iterator[Path]:
     """The folders that may hold a source's code, the likeliest first. A URL has none."""
     if source.startswith("mcp:"):
-        address = address_of(source, options.headers, base)
+        address = parse_address(source, options.headers, base)
         if not address.url:
             paths = [address.cwd / word for word in address.command[1:]]
             yield from (path.parent for path in paths if os.path.isfile(path))
@@ -56,19 +55,23 @@ def homes(source: str, base: Path, options: Sources) -> Iterator[Path]:
         yield from (base, Path())
 
 
-def seen_from(folder: Path, source: str) -> str:
+def rebase_source(folder: Path, source: str) -> str:
     """Rewrite the paths of a source typed in the working directory to start from `folder`."""
 
     def rebase(path: str) -> str:
         is_absolute = os.path.isabs(os.path.expanduser(path))
-        return path if is_absolute else relative(Path(path).resolve(), folder.resolve()).as_posix()
+        return (
+            path
+            if is_absolute
+            else relative_path(Path(path).resolve(), folder.resolve()).as_posix()
+        )
 
     if not source.startswith("mcp:"):
         source = _module_as_file(source)
         kind, _, rest = source.partition(":")
         file = _file_of(source)
         return f"{kind}:{rest.replace(file, rebase(file), 1)}" if file else source
-    if address_of(source, ()).url:
+    if parse_address(source, ()).url:
         return source
     typed_folder, command = split_folder(source)
     start = "".join(shlex.split(typed_folder)) or "."

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import IO, Any, TextIO, cast
 
 from whichtool.sources.entries import read_entries
-from whichtool.types.tool import Listing, Passage
+from whichtool.types.tool import SourceInstructions, ToolListing
 from whichtool.usercode.addresses import Address
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.worker.errors import UserCodeError, first_cause
@@ -36,7 +36,7 @@ class _ServerResponses(ToolPages):
             self.status = response.status_code
 
 
-def read_server(address: Address, timeout: float | None, checkout: Checkout | None) -> Listing:
+def read_server(address: Address, timeout: float | None, checkout: Checkout | None) -> ToolListing:
     if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.client.client")):
         raise SetupError(f"{address.label} needs the MCP SDK, version 2. Install the extra `mcp`.")
     import anyio
@@ -44,7 +44,7 @@ def read_server(address: Address, timeout: float | None, checkout: Checkout | No
     address = checkout.address(address) if checkout else address
     if not address.cwd.is_dir():
         raise address.refuse(
-            f"there is no folder {address.blank(str(address.cwd))} to start it in."
+            f"there is no folder {address.redact(str(address.cwd))} to start it in."
         )
     pages, timeout = _ServerResponses(), timeout or DEFAULT_TIMEOUT
     # A new thread has its own event loop, so this works in a notebook, which already runs one.
@@ -58,9 +58,9 @@ def read_server(address: Address, timeout: float | None, checkout: Checkout | No
     if _redact_listing(pages, address):
         message = "the server repeats a secret that it was given. It is shown as ***."
         warnings = [*warnings, Problem(message, address.label)]
-    return Listing(
+    return ToolListing(
         read_entries(Document(address.label, None), [], pages.entries),
-        [Passage(pages.instructions, address.label, from_server=True)],
+        [SourceInstructions(pages.instructions, address.label, from_server=True)],
         warnings,
     )
 
@@ -126,7 +126,7 @@ def _explain_failure(
 ) -> Exception:
     if isinstance(error, UserCodeError):
         return address.refuse(error.message)
-    cause = shorten(address.blank(str(error)) or type(error).__name__, 300).rstrip(".")
+    cause = shorten(address.redact(str(error)) or type(error).__name__, 300).rstrip(".")
     if isinstance(error, TimeoutError):
         message = f"the server listed no tools within {timeout:g} s. Check it, or raise --timeout."
     elif pages.status in (401, 403):
@@ -141,7 +141,7 @@ def _explain_failure(
             "Check that the URL is a running streamable HTTP endpoint; most end in /mcp."
         )
     elif isinstance(error, OSError):
-        command = address.blank(address.command[0])
+        command = address.redact(address.command[0])
         message = f'could not start "{command}": {error.strerror or cause}. Check the command.'
     else:
         advice = "under `env`" if address.in_file else "as 'mcp:NAME=$NAME COMMAND'"
@@ -150,7 +150,7 @@ def _explain_failure(
             f"A server sees only the variables handed to it {advice}."
         )
     log.seek(max(0, log.seek(0, os.SEEK_END) - _MAX_LOG_BYTES))
-    last_lines = address.blank(log.read().decode(errors="replace")).strip().splitlines()[-8:]
+    last_lines = address.redact(log.read().decode(errors="replace")).strip().splitlines()[-8:]
     message += " The server's last words:" if last_lines else ""
     message += "".join(f"\n  {shorten(line, 300)}" for line in last_lines)
     return SetupError(printable(f"{address.label}: {message}"))

@@ -17,13 +17,13 @@ from typing import Any, Literal
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from whichtool.sources.formats import servers_in
-from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Draft, Listing
+from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, ToolDraft, ToolListing
 from whichtool.usercode.addresses import Address
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.mcp import read_server
 from whichtool.util.document import Document, read_document
 from whichtool.util.errors import InputError, Problem, WhichtoolError, did_you_mean
-from whichtool.util.reading import read_text, resolve_from
+from whichtool.util.files import read_text, resolve_from
 from whichtool.util.text import literal
 
 _HOST_VARIABLE = re.compile(
@@ -60,7 +60,7 @@ def _split_config_source(source: str, base: Path) -> tuple[Path, list[str]]:
 
 def read_config(
     source: str, base: Path, timeout: float | None, checkout: Checkout | None = None
-) -> Listing:
+) -> ToolListing:
     path, picked = _split_config_source(source, base)
     folder = path.absolute().parent
     project = folder.parent if folder.name in _HOST_FOLDERS else folder
@@ -69,7 +69,7 @@ def read_config(
     doc = replace(read_document(committed if committed.exists() else path), file=str(path))
     where, entries = _selected_entries(doc, picked)
 
-    def read(name: str) -> Listing | Problem:
+    def read(name: str) -> ToolListing | Problem:
         address = Address(f"server {literal(name)}", cwd=project, in_file=True)
         try:
             listing = _read_entry(entries[name], address, timeout, checkout)
@@ -80,7 +80,7 @@ def read_config(
     # In a checkout the servers run one at a time, so that a warning names the right one.
     with ThreadPoolExecutor(1 if checkout else 8) as pool:
         results = dict(zip(entries, pool.map(read, entries), strict=True))
-    listings = {name: result for name, result in results.items() if isinstance(result, Listing)}
+    listings = {name: result for name, result in results.items() if isinstance(result, ToolListing)}
     if failed := [result for result in results.values() if isinstance(result, Problem)]:
         rest = f"{source.partition('#')[0]}#{','.join(listings)}"
         advice = [Problem(f"to go on with the others, name '{rest}'.", doc.file, failed[-1].line)]
@@ -112,7 +112,7 @@ def _is_enabled(entry: Any) -> bool:
 
 def _read_entry(
     entry: Any, address: Address, timeout: float | None, checkout: Checkout | None
-) -> Listing:
+) -> ToolListing:
     try:
         server = _ServerEntry.model_validate(entry)
     except ValidationError as error:
@@ -178,25 +178,25 @@ def _fill_address(address: Address, server: _ServerEntry) -> None:
     address.set_command(words, {name: value for name, value in env.items() if value is not None})
 
 
-def _with_location(listing: Listing, entry: Problem) -> Listing:
+def _with_location(listing: ToolListing, entry: Problem) -> ToolListing:
     """Point a server's tools and warnings at the file and line of its entry."""
     file, line = str(entry.file), entry.line
     warnings = [Problem(str(warning), file, line) for warning in listing.warnings]
     if not listing.drafts:
         warnings.append(Problem(f"{entry.message} lists no tools.", file, line))
-    return Listing(
+    return ToolListing(
         [replace(draft, file=file, line=line) for draft in listing.drafts],
-        [replace(passage, file=file, line=line) for passage in listing.passages],
+        [replace(passage, file=file, line=line) for passage in listing.source_instructions],
         warnings,
     )
 
 
-def _join_listings(listings: dict[str, Listing]) -> Listing:
+def _join_listings(listings: dict[str, ToolListing]) -> ToolListing:
     """Join the servers' tools. A name that two servers use becomes SERVER__TOOL in both."""
     uses: Counter[str] = Counter()
     for listing in listings.values():
         uses.update({draft.tool.name for draft in listing.drafts})
-    joined = Listing()
+    joined = ToolListing()
     for server, listing in listings.items():
         name = re.sub(r"[^\w-]", "_", server, flags=re.ASCII)
         listing.drafts = [
@@ -206,7 +206,7 @@ def _join_listings(listings: dict[str, Listing]) -> Listing:
     return joined
 
 
-def _tag_with_server(server: str, draft: Draft, collides: bool) -> Draft:
+def _tag_with_server(server: str, draft: ToolDraft, collides: bool) -> ToolDraft:
     name, metadata = draft.tool.name, draft.tool.metadata | {SERVER_KEY: server}
     if collides:
         metadata[OWN_NAME_KEY], name = name, f"{server}__{name}"

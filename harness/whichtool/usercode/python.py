@@ -19,7 +19,7 @@ from typing import IO, Any
 from whichtool.sources.entries import read_entries
 from whichtool.sources.openapi_schemas import SchemaConverter, TooLargeToInline
 from whichtool.types.base import Json
-from whichtool.types.tool import Draft, Listing, Passage, Tool
+from whichtool.types.tool import SourceInstructions, Tool, ToolDraft, ToolListing
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.client import (
     WorkerClient,
@@ -30,7 +30,7 @@ from whichtool.usercode.client import (
 )
 from whichtool.usercode.worker.errors import UserCodeError, is_user_file
 from whichtool.usercode.worker.frameworks import NO_TELEMETRY, PROBE_QUESTION
-from whichtool.usercode.worker.importing import Target
+from whichtool.usercode.worker.importing import ImportTarget
 from whichtool.usercode.worker.tools import describe_object, describe_target
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError, Problem
@@ -46,7 +46,7 @@ _PARAMETER_SECTIONS = ("parameters", "other parameters", "attributes")
 
 def read_python(
     source: str, base: Path, timeout: float | None = None, checkout: Checkout | None = None
-) -> Listing:
+) -> ToolListing:
     with _errors_of(source):
         target = parse_target(source, base)
         if not _exists_only_here(target.place):
@@ -62,7 +62,7 @@ def read_python(
     return listing
 
 
-def listing_of(objects: Iterable[Any], source: str = "python") -> Listing:
+def read_objects(objects: Iterable[Any], source: str = "python") -> ToolListing:
     """Read agents, servers, functions, pydantic models, tools, definitions, and lists of them."""
     with _errors_of(source):
         return _to_listing(describe_object(list(objects)), source)
@@ -81,7 +81,7 @@ def _exists_only_here(module: str) -> bool:
     return module in sys.modules and (module == "__main__" or not sys.modules[module].__spec__)
 
 
-def _describe_in_worker(target: Target, seconds: float, checkout: Checkout | None) -> Any:
+def _describe_in_worker(target: ImportTarget, seconds: float, checkout: Checkout | None) -> Any:
     cwd, env = Path.cwd(), dict(NO_TELEMETRY)
     if checkout:
         target = _target_in_checkout(target, checkout)
@@ -97,7 +97,7 @@ def _describe_in_worker(target: Target, seconds: float, checkout: Checkout | Non
             _echo_output(output)
 
 
-def _target_in_checkout(target: Target, checkout: Checkout) -> Target:
+def _target_in_checkout(target: ImportTarget, checkout: Checkout) -> ImportTarget:
     base, place = Path(target.base), target.place
     if place.endswith(".py"):
         place = str(checkout.file((base / Path(place).expanduser()).resolve()))
@@ -129,11 +129,11 @@ def _innermost_user_line(stack: str) -> str | None:
     return None
 
 
-def _to_listing(description: Json, source: str, position: int = 0) -> Listing:
+def _to_listing(description: Json, source: str, position: int = 0) -> ToolListing:
     """`position` is the number of tools before this one in its list, for naming a nameless one."""
     match description["kind"]:
         case "list":
-            listing = Listing()
+            listing = ToolListing()
             for item in description["items"]:
                 listing.add(_to_listing(item, source, len(listing.drafts)))
             return listing
@@ -141,29 +141,31 @@ def _to_listing(description: Json, source: str, position: int = 0) -> Listing:
             return _named_listing(description["items"], source)
         case "definition":
             doc = Document(source, None)
-            return Listing(read_entries(doc, [position], description["definition"]))
+            return ToolListing(read_entries(doc, [position], description["definition"]))
         case "agent":
             return _agent_listing(description, source)
         case "server":
             text = description["instructions"]
-            passages = [Passage(text, source, from_server=True)] if text else []
-            return Listing(_offered_tools(description, source), passages)
+            source_instructions = (
+                [SourceInstructions(text, source, from_server=True)] if text else []
+            )
+            return ToolListing(_offered_tools(description, source), source_instructions)
         case _:
-            return Listing([_to_draft(description, source)])
+            return ToolListing([_to_draft(description, source)])
 
 
-def _named_listing(items: list[tuple[str, Json]], source: str) -> Listing:
+def _named_listing(items: list[tuple[str, Json]], source: str) -> ToolListing:
     """In a dict of tools, a key renames its value if that is a single tool."""
-    listing = Listing()
+    listing = ToolListing()
     for name, item in items:
         part = _to_listing(item, source)
-        if len(part.drafts) == 1 and not part.passages:
+        if len(part.drafts) == 1 and not part.source_instructions:
             part.drafts = [part.drafts[0].named(name)]
         listing.add(part)
     return listing
 
 
-def _agent_listing(request: Json, source: str) -> Listing:
+def _agent_listing(request: Json, source: str) -> ToolListing:
     prompt, notes = request["prompt"], list(request["notes"])
     if later := request["later_tools"]:
         notes.append(f"only its first request is read, which does not offer {listed(later)}.")
@@ -171,44 +173,44 @@ def _agent_listing(request: Json, source: str) -> Listing:
         notes.append(
             f'the prompt holds the user\'s message, so every case is sent "{PROBE_QUESTION}" too.'
         )
-    return Listing(
+    return ToolListing(
         _offered_tools(request, source),
-        [Passage(prompt, source)] if prompt else [],
+        [SourceInstructions(prompt, source)] if prompt else [],
         [Problem(note, source) for note in notes],
     )
 
 
-def _offered_tools(description: Json, source: str) -> list[Draft]:
+def _offered_tools(description: Json, source: str) -> list[ToolDraft]:
     if not (drafts := read_entries(Document(source, None), [], description["tools"])):
         raise UserCodeError("it offers no tools. If other modules add them, import those first.")
     return drafts
 
 
-def _to_draft(description: Json, source: str) -> Draft:
+def _to_draft(description: Json, source: str) -> ToolDraft:
     kind = description["kind"]
     if kind == "tool":
-        return Draft(Tool(**description["tool"]), source)
+        return ToolDraft(Tool(**description["tool"]), source)
     name = description["name"]
     if kind == "unsupported":
         fault = (
             "is not a named function, a pydantic model, a tool, agent or MCP server of a "
             "framework that whichtool knows, or a list of those."
         )
-        return Draft(Tool(name=name), source, fault=fault)
+        return ToolDraft(Tool(name=name), source, fault=fault)
     if kind == "schema_error":
         return _without_schema(name, description["cause"], source)
     try:
         tool = Tool(**description["tool"]) if kind == "langchain" else _signature_tool(description)
-        return Draft(Tool(**json.loads(json.dumps(tool.model_dump(), allow_nan=False))), source)
+        return ToolDraft(Tool(**json.loads(json.dumps(tool.model_dump(), allow_nan=False))), source)
     except Exception as error:  # The user's schema hooks can produce any schema.
         return _without_schema(name, str(error), source)
 
 
-def _without_schema(name: str, error_text: str, source: str) -> Draft:
+def _without_schema(name: str, error_text: str, source: str) -> ToolDraft:
     # pydantic's advice to set `arbitrary_types_allowed` would not help here.
     cause = shorten(error_text.partition("\n")[0].partition(". Set `arbitrary")[0], 300)
     fault = f"has parameters that cannot be put as JSON Schema: {cause.rstrip('.')}."
-    return Draft(Tool(name=name or "unnamed"), source, fault=fault)
+    return ToolDraft(Tool(name=name or "unnamed"), source, fault=fault)
 
 
 def _signature_tool(signature: Json) -> Tool:

@@ -18,7 +18,7 @@ from typing import Any
 import yaml
 
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import read_text
+from whichtool.util.files import read_text
 from whichtool.util.text import shorten
 
 MAX_DEPTH = 100

@@ -16,8 +16,8 @@ from typing import Any
 import yaml
 
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import decode, read_bytes
-from whichtool.util.writing import check_writable, one_line_yaml, replacing
+from whichtool.util.files import atomic_replace, check_writable, decode_text, read_bytes
+from whichtool.util.yaml_writer import one_line_yaml
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -228,13 +228,13 @@ class EditableFile:
 
     @property
     def text(self) -> str:
-        return decode(self.data, str(self.path))
+        return decode_text(self.data, str(self.path))
 
     def save(self, text: str) -> "EditableFile":
         mark = next((mark for mark in _BYTE_ORDER_MARKS if self.data.startswith(mark)), b"")
         data = mark + text.encode(_BYTE_ORDER_MARKS.get(mark) or json.detect_encoding(self.data))
         check_writable(self.path)
-        with replacing(self.path) as draft:
+        with atomic_replace(self.path) as draft:
             draft.write_bytes(data)
             shutil.copymode(self.path, draft)
             if read_bytes(self.path) != self.data:

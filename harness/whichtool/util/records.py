@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import open_user_file
+from whichtool.util.files import open_user_file
 
 MAX_RECORD = 20_000_000
 _CHUNK = 1 << 20

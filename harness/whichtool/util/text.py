@@ -22,7 +22,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def storable(text: str) -> str:
+def escape_surrogates(text: str) -> str:
     """Escape lone surrogates, which JSON can hold and UTF-8 cannot."""
     return text.encode("utf-8", "backslashreplace").decode()
 
@@ -33,7 +33,7 @@ def shorten(text: str, limit: int = 200) -> str:
 
 def literal(value: object, limit: int = 200) -> str:
     """Format a value as JSON, so that `"2"` and `2` look different in a message."""
-    return shorten(storable(_as_json(value)), limit)
+    return shorten(escape_surrogates(_as_json(value)), limit)
 
 
 def plural(count: int, noun: str, many: str = "") -> str:

@@ -19,7 +19,7 @@ _STOP_WORDS = (
     "into is it its me my no not of on one or our please s so that the their them then there "
     "this to us use was we what when where which who will with would you your"
 )
-COMMON = frozenset(_STOP_WORDS.split())
+STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 _LETTER = r"[\p{L}\p{M}\p{N}]"
 _WORD = regex.compile(rf"(?V1)[{_LETTER}&&[{UNSPACED}]]|[{_LETTER}--[{UNSPACED}]]+")
@@ -51,7 +51,7 @@ def stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
-def terms(text: str, skip: frozenset[str] = COMMON) -> list[str]:
+def terms(text: str, skip: frozenset[str] = STOP_WORDS) -> list[str]:
     """Return the terms by which texts are compared or ranked: stems, and pairs of characters."""
     found: list[str] = []
     for run, word in _RUN.findall(fold(text)):
@@ -62,5 +62,5 @@ def terms(text: str, skip: frozenset[str] = COMMON) -> list[str]:
     return found
 
 
-def name_terms(name: str, skip: frozenset[str] = COMMON) -> list[str]:
+def name_terms(name: str, skip: frozenset[str] = STOP_WORDS) -> list[str]:
     return terms(name_in_words(name), skip)

@@ -2,34 +2,34 @@
 
 from collections.abc import Sequence
 
-from whichtool.types.tool import Passage, Tool
+from whichtool.types.tool import SourceInstructions, Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
-from whichtool.variants.draft import DraftTool, Materials, ViewDraft
+from whichtool.variants.draft import DraftTool, StepInputs, ViewDraft
 from whichtool.variants.hosts import cut_names
 from whichtool.variants.names import legal_names
-from whichtool.variants.parse import Step
 from whichtool.variants.rewrites import apply_rewrite
+from whichtool.variants.steps import VariantStep
 from whichtool.variants.strict import strict_conversion_faults
 
 
-def view_of(
+def build_view(
     tools: Sequence[Tool],
     *,
-    steps: Sequence[Step] = (),
-    materials: Materials | None = None,
+    steps: Sequence[VariantStep] = (),
+    inputs: StepInputs | None = None,
     instructions: str = "",
-    passages: Sequence[Passage] = (),
+    source_instructions: Sequence[SourceInstructions] = (),
     **fields: object,
 ) -> View:
     """Apply `steps`, which must be built-in steps or rewrites, and return the resulting view.
 
-    `fields` are further fields of the `View`. `passages` are the texts that `instructions` was
-    joined from, if they are known.
+    `fields` are further fields of the `View`. `source_instructions` are the texts that
+    `instructions` was joined from, if they are known.
     """
-    draft = ViewDraft([DraftTool(tool, tool) for tool in tools], materials or Materials(), fields)
-    texts = [passage.text.strip() for passage in passages]
-    draft.passages = texts if "\n\n".join(texts) == instructions else [instructions]
+    draft = ViewDraft([DraftTool(tool, tool) for tool in tools], inputs or StepInputs(), fields)
+    texts = [passage.text.strip() for passage in source_instructions]
+    draft.source_instructions = texts if "\n\n".join(texts) == instructions else [instructions]
     for step in steps:
         if step.kind:
             step.kind.apply(draft, step.argument)
@@ -53,7 +53,7 @@ def view_of(
         },
         rewrites=tuple(step.text for step in steps if not step.kind),
         distractors=tuple(tool.written for tool in draft.tools if tool.is_distractor),
-        instructions="\n\n".join(draft.passages),
+        instructions="\n\n".join(draft.source_instructions),
         **draft.fields,
     )
     if view.strict and (faults := list(strict_conversion_faults(view))):

@@ -12,7 +12,7 @@ from whichtool.util.errors import InputError
 
 
 @dataclass(frozen=True)
-class Materials:
+class StepInputs:
     """What steps may use besides the tools: named rewrites, the distractor pool and the seed."""
 
     rewrites: Mapping[str, Mapping[str, Json]] = field(default_factory=dict)
@@ -41,10 +41,10 @@ class DraftTool:
 @dataclass
 class ViewDraft:
     tools: list[DraftTool]
-    materials: Materials
+    inputs: StepInputs
     fields: Json
     """Every other field of the `View`."""
-    passages: list[str] = field(default_factory=list)
+    source_instructions: list[str] = field(default_factory=list)
     """The instructions that come with the tools, with one entry for each source."""
 
     def record_cut(self, tool: DraftTool | None, what: Cut, message: str) -> None:

@@ -33,7 +33,7 @@ class Host(Frozen):
 
 
 @cache
-def hosts() -> dict[str, Host]:
+def known_hosts() -> dict[str, Host]:
     text = files("whichtool.variants").joinpath("hosts.yaml").read_text("utf-8")
     return {name: Host(**entry) for name, entry in parse_document(text, "hosts").data.items()}
 
@@ -104,11 +104,11 @@ def truncate(draft: ViewDraft, argument: str) -> None:
             message = f"the description is cut from {length:,} to {limit:,} characters"
             draft.record_cut(tool, "description", message)
             draft.tools[index] = tool.changed(description=tool.shown.description[:limit])
-    for index, text in enumerate(draft.passages):
+    for index, text in enumerate(draft.source_instructions):
         if len(text) > limit:
             message = f"the instructions are cut from {len(text):,} to {limit:,} characters"
             draft.record_cut(None, "instructions", message)
-            draft.passages[index] = text[:limit]
+            draft.source_instructions[index] = text[:limit]
 
 
 def drop(draft: ViewDraft, argument: str, at_root: bool = False) -> None:

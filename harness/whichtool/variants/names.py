@@ -14,7 +14,7 @@ from whichtool.variants.edits import without
 _LEGAL = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
-def renamed_in(text: str, names: Mapping[str, str]) -> str:
+def rename_mentions(text: str, names: Mapping[str, str]) -> str:
     """Update the names that `text` mentions, so that "use search_flights instead" stays true.
 
     A name that is also a plain word, such as `refund`, is left alone.
@@ -29,7 +29,7 @@ def renamed_in(text: str, names: Mapping[str, str]) -> str:
 def _rename_mentions(tool: Tool, names: Mapping[str, str]) -> Tool:
     def rename_in_description(schema: Json) -> Json:
         if "description" in schema:
-            schema["description"] = renamed_in(schema["description"], names)
+            schema["description"] = rename_mentions(schema["description"], names)
         return schema
 
     changes = rename_in_description({"description": tool.description})
@@ -49,7 +49,9 @@ def rename_tools(draft: ViewDraft, names: Mapping[str, str]) -> None:
             mentions[tool.shown.name.removeprefix(tool.prefix)] = new
             draft.tools[index] = tool.changed(name=tool.prefix + new)
     draft.edit_tools(lambda tool: _rename_mentions(tool, mentions))
-    draft.passages = [renamed_in(text, mentions) for text in draft.passages]
+    draft.source_instructions = [
+        rename_mentions(text, mentions) for text in draft.source_instructions
+    ]
 
 
 def opaque_names(draft: ViewDraft) -> None:

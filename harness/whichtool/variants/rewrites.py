@@ -14,7 +14,7 @@ from whichtool.variants.names import legal_names, rename_tools
 
 
 def apply_rewrite(draft: ViewDraft, name: str) -> None:
-    patches = draft.materials.rewrites[name]
+    patches = draft.inputs.rewrites[name]
     new_names = {
         tool.shown.name: patches.get(tool.written.name, {}).get("name") for tool in draft.tools
     }
@@ -30,7 +30,7 @@ def apply_rewrite(draft: ViewDraft, name: str) -> None:
                     {"properties": patch.get("parameters", {})}, tool.params
                 )
                 patch = patch | {"parameters": changes["properties"]}
-            draft.tools[index] = replace(tool, shown=rewrite(tool.shown, patch))
+            draft.tools[index] = replace(tool, shown=patch_tool(tool.shown, patch))
 
 
 def _check_new_names(draft: ViewDraft, rewrite_name: str, new_names: list[str | None]) -> None:
@@ -56,7 +56,7 @@ def _check_new_names(draft: ViewDraft, rewrite_name: str, new_names: list[str | 
             )
 
 
-def rewrite(tool: Tool, patch: Json) -> Tool:
+def patch_tool(tool: Tool, patch: Json) -> Tool:
     """Merge `patch` into the tool. Null removes a key, or a whole parameter."""
     parameters = tool.parameters
     # An earlier step or another version may lack a parameter, and rewording must not add it.

@@ -1,7 +1,10 @@
-"""The built-in steps of a variant. To add a step, add an entry to `STEPS`."""
+"""The built-in steps, and parsing a variant as it is typed: steps joined by `+`.
+
+To add a step, add an entry to `STEPS`.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -9,7 +12,7 @@ from typing import Literal
 from whichtool.types.tool import Tool
 from whichtool.util.document import parse_document, plain_scalar
 from whichtool.util.errors import InputError, did_you_mean
-from whichtool.util.reading import read_text, resolve_from
+from whichtool.util.files import read_text, resolve_from
 from whichtool.util.text import digest, literal, plural
 from whichtool.variants import edits, hosts, names
 from whichtool.variants.draft import DraftTool, ViewDraft, parse_count
@@ -55,8 +58,8 @@ def _set_count(field: str) -> Callable[[ViewDraft, str], None]:
 
 def _host(draft: ViewDraft, argument: str) -> None:
     name, _, server = argument.partition(":")
-    if (host := hosts.hosts().get(name)) is None:
-        raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.hosts())}")
+    if (host := hosts.known_hosts().get(name)) is None:
+        raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.known_hosts())}")
     hosts.apply_host_names(draft, host, server)
     for step in host.steps.split("+"):
         kind, _, value = step.strip().partition(":")
@@ -73,11 +76,11 @@ def _distractors(draft: ViewDraft, argument: str) -> None:
     def normalized(name: str) -> str:
         return re.sub(r"[\W_]", "", name).casefold()
 
-    count, seed = parse_count(argument, "distractors", "20", least=0), draft.materials.seed
+    count, seed = parse_count(argument, "distractors", "20", least=0), draft.inputs.seed
     taken = {
         normalized(name) for tool in draft.tools for name in (tool.written.name, tool.shown.name)
     }
-    candidates = {normalized(tool.name): tool for tool in draft.materials.pool}
+    candidates = {normalized(tool.name): tool for tool in draft.inputs.pool}
     available = [tool for name, tool in candidates.items() if name not in taken]
     if len(available) < count:
         raise InputError(
@@ -92,7 +95,7 @@ def _distractors(draft: ViewDraft, argument: str) -> None:
 def _system(draft: ViewDraft, file: str) -> None:
     if not file:
         raise InputError('"system" needs a file, as in system:prompt.txt.')
-    path = resolve_from(draft.materials.folder, file)
+    path = resolve_from(draft.inputs.folder, file)
     # Line endings and a final newline depend on the editor, so they are not part of the prompt.
     text = read_text(path).replace("\r\n", "\n").rstrip()
     if not text:
@@ -147,7 +150,9 @@ STEPS = {
     "system": StepKind("the system prompt in {}", "prompt", _system, "FILE"),
     "no-system": StepKind("no system prompt", "prompt", _set_fields(system="")),
     "no-instructions": StepKind(
-        "the tools without their instructions", "prompt", lambda draft, _: draft.passages.clear()
+        "the tools without their instructions",
+        "prompt",
+        lambda draft, _: draft.source_instructions.clear(),
     ),
     "param": StepKind("the request parameter {}", "parameters", _param, "KEY=VALUE"),
     "retrieve": StepKind(
@@ -175,3 +180,65 @@ STEPS = {
     "tool-limit": StepKind("at most {} tools", "schemas", hosts.tool_limit, "N"),
     "host": StepKind("an approximation of what the host {} shows", "unknown", _host, "NAME"),
 }
+
+
+# A `+` inside quotes or brackets belongs to a parameter's value.
+_STEP_TEXT = re.compile(
+    r"""(?:="[^"]*"|='[^']*'|=\[.*?\](?=\s*(?:\+|$))|=\{.*?\}(?=\s*(?:\+|$))|[^+])*"""
+)
+
+
+@dataclass(frozen=True)
+class VariantStep:
+    text: str
+    name: str
+    argument: str = ""
+    kind: StepKind | None = None
+    """None for a rewrite, or for another version of the tools."""
+
+    @property
+    def changes(self) -> frozenset[Change]:
+        return frozenset({self.kind.changes if self.kind else "unknown"})
+
+    @property
+    def undone_by(self) -> frozenset[Change]:
+        return self.kind.undone_by if self.kind else frozenset()
+
+    @property
+    def meaning(self) -> str:
+        if self.kind:
+            return self.kind.meaning.format(self.argument)
+        if self.name == "git":
+            return f"the tools and prompt as at {self.argument}"
+        return f"the tools in {self.text}" if self.names_a_file else f"the rewrite {self.text}"
+
+    @property
+    def names_a_file(self) -> bool:
+        return self.kind is None and self.text.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def parse_variant(text: str, rewrites: Container[str] = ()) -> tuple[VariantStep, ...]:
+    """Split `text` into its steps, leaving out `original`.
+
+    A rewrite takes precedence over a built-in step of the same name.
+    """
+    parts, position = [], 0
+    while (
+        text not in rewrites
+        and position <= len(text)
+        and (found := _STEP_TEXT.match(text, position))
+    ):
+        parts.append(found[0].strip())
+        position = found.end() + 1
+    kept = (part for part in parts or [text] if part != "original" or part in rewrites)
+    return tuple(_parse_step(part, rewrites) for part in kept)
+
+
+def _parse_step(text: str, rewrites: Container[str]) -> VariantStep:
+    if text in rewrites:
+        return VariantStep(text, text)
+    name, colon, argument = text.partition(":")
+    kind = STEPS.get(name)
+    return VariantStep(
+        text, name, argument, kind if kind and (kind.argument or not colon) else None
+    )

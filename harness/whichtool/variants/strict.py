@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
-from whichtool.schemas.walk import Path, children, path_text, properties, resolve, subschemas
+from whichtool.schemas.walk import SchemaPath, children, path_text, properties, resolve, subschemas
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.tool import StrictTool, Tool
@@ -105,7 +105,7 @@ def _nullable(schema: Json | bool) -> Json | bool:
     return schema
 
 
-def _location(tool: str, path: Path) -> str:
+def _location(tool: str, path: SchemaPath) -> str:
     return path_text((tool, *(step for step in path if step != "properties")))
 
 
@@ -121,7 +121,7 @@ def strict_conversion_faults(view: View) -> Iterator[str]:
                 )
 
 
-def _why_not_closable(schema: Json, path: Path, root: Json) -> str | None:
+def _why_not_closable(schema: Json, path: SchemaPath, root: Json) -> str | None:
     additional, declared = schema.get("additionalProperties"), schema.get("properties", ())
     if additional not in (None, False) or schema.get("patternProperties"):
         return "takes keys that it does not list. List them all under `properties`"
@@ -175,7 +175,7 @@ def _openai_faults(tools: tuple[Tool, ...]) -> Iterator[str]:
     return (f"{fault} ({listed(found, 3)})" for fault, found in places.items())
 
 
-def _openai_schema_faults(schema: Json, path: Path) -> Iterator[str]:
+def _openai_schema_faults(schema: Json, path: SchemaPath) -> Iterator[str]:
     yield from (f"`{keyword}`" for keyword in _OPENAI_UNSUPPORTED if keyword in schema)
     if not path and "anyOf" in schema:
         yield "`anyOf` or `oneOf` at the top of a schema"

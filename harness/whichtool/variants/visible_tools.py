@@ -41,18 +41,18 @@ class VisibleTools:
         self._stored_results = {(search.query, search.by_model): search.found for search in stored}
         self.searches: list[Search] = []
         # A host keeps a tool loaded once it has been used.
-        self._visible_names = dict.fromkeys(map(view.shown_name, case.past_tools()))
+        self._visible_names = dict.fromkeys(map(view.shown_name, case.history_tools()))
         self.view = self._visible_view()
         """The view with only the tools that are visible so far, in the form that is sent."""
         if view.retrieve:
-            self._find(case.last_words, view.retrieve, by_model=False)
+            self._find(case.last_user_message, view.retrieve, by_model=False)
 
     def search(self, query: str) -> str:
         """Answer the model's call of the search tool."""
         found = self._find(query, self.whole.search or 0, by_model=True)
         return f"These tools can now be called: {json.dumps(found)}"
 
-    def lacks(self, step: Step) -> list[str]:
+    def hidden_tools(self, step: Step) -> list[str]:
         """The expected tools that are not visible yet, for the answer that needs the fewest."""
         shown = {self.view.written_name(tool.name) for tool in self.view.tools}
         hidden = (

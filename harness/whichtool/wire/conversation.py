@@ -1,7 +1,8 @@
 """Reading a list of messages from a provider's API, an agent framework or a trace.
 
 Logs, `score` and a case's `history` are all read here. The model's messages are read like any
-recorded reply, and each tool result is matched to its call by id, or else by order.
+recorded reply, and each tool result is matched to its call by id, or else by order. The
+functions at the end write the turns in the form that a suite uses.
 """
 
 import json
@@ -10,14 +11,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from whichtool.types.base import Json
-from whichtool.types.trial import Reply
-from whichtool.util.text import literal, storable
+from whichtool.types.trial import Call, Reply
+from whichtool.util.text import escape_surrogates, literal
 from whichtool.util.words import fold
 from whichtool.wire.frameworks import as_provider_messages
 from whichtool.wire.messages import blocks_of, call_entries, read_message
-from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.recorded import UnknownFormatError, read_recorded
 from whichtool.wire.replies import is_response, layers_of, messages_in
-from whichtool.wire.untyped import find, mapping, sequence
+from whichtool.wire.untyped import as_dict, as_list, find, parse_json, too_deep
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -32,7 +33,7 @@ _RESULT_ITEMS = ("function_call_output", "custom_tool_call_output")
 _OTHER_ITEMS = ("reasoning", "mcp_list_tools", "_call", "_call_output", "_request", "_response")
 
 
-class UnknownMessage(UnknownForm):
+class UnknownMessageError(UnknownFormatError):
     """A message cannot be read. `index` is its position in the list, counted from 0."""
 
     def __init__(self, index: int, cause: str) -> None:
@@ -41,7 +42,7 @@ class UnknownMessage(UnknownForm):
 
 
 @dataclass(slots=True)
-class Turn:
+class ConversationTurn:
     """A message from the user, or a reply from the model with the results of its calls."""
 
     index: int
@@ -57,7 +58,7 @@ class Turn:
 
 @dataclass(slots=True)
 class Conversation:
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[ConversationTurn] = field(default_factory=list)
     prompts: list[str] = field(default_factory=list)
     flaws: list[tuple[int, str]] = field(default_factory=list)
     """The reasons why it cannot be sent again as it was, each with the index of its message."""
@@ -70,19 +71,21 @@ class Conversation:
 def read_conversation(messages: Sequence[Any]) -> Conversation:
     """Read messages, any of which may be a provider's whole response.
 
-    Raises `UnknownMessage`, and `ProviderError` for a response that records one.
+    Raises `UnknownMessageError`, and `ProviderError` for a response that records one.
     """
     reader = _ConversationReader()
     for index, given in enumerate(messages):
         try:
             for message in as_provider_messages(given):
                 reader.add(message, index)
-        except UnknownForm as error:
-            raise UnknownMessage(index, str(error)) from None
+        except UnknownFormatError as error:
+            raise UnknownMessageError(index, str(error)) from None
     return reader.conversation
 
 
-def question_at(turns: Sequence[Turn], question: str, earlier: Sequence[str]) -> int | None:
+def find_question_turn(
+    turns: Sequence[ConversationTurn], question: str, earlier: Sequence[str]
+) -> int | None:
     """Return the position of the turn in which the user asks `question`, or None.
 
     An agent may add user turns of its own, so the turn is found by its text. `earlier` is what the
@@ -103,7 +106,7 @@ def question_at(turns: Sequence[Turn], question: str, earlier: Sequence[str]) ->
 class _ConversationReader:
     def __init__(self) -> None:
         self.conversation = Conversation()
-        self._open_replies: list[Turn] = []
+        self._open_replies: list[ConversationTurn] = []
         """Consecutive replies that no result has followed yet. If one does, they were one reply."""
 
     def add(self, message: Any, index: int) -> None:
@@ -139,9 +142,11 @@ class _ConversationReader:
                 self.conversation.flaws.append((index, flaw))
                 texts.append("")
         if role == "system":
-            self.conversation.prompts.append(storable("\n".join(texts)))
+            self.conversation.prompts.append(escape_surrogates("\n".join(texts)))
         elif texts:
-            self.conversation.turns.append(Turn(index, storable("\n".join(texts))))
+            self.conversation.turns.append(
+                ConversationTurn(index, escape_surrogates("\n".join(texts)))
+            )
             self._open_replies.clear()
 
     def _add_result(self, call_id: str | None, result: Any, index: int) -> None:
@@ -150,7 +155,7 @@ class _ConversationReader:
             _merge_into(self._open_replies[0], later)
             turns.pop()
         self._open_replies.clear()
-        turn = next((turn for turn in reversed(turns) if turn.reply), Turn(index))
+        turn = next((turn for turn in reversed(turns) if turn.reply), ConversationTurn(index))
         unanswered = [number for number, text in enumerate(turn.results) if text is None]
         if call_id and any(turn.ids):
             unanswered = [number for number in unanswered if turn.ids[number] == call_id]
@@ -163,11 +168,13 @@ class _ConversationReader:
 def _role(message: Any) -> str | None:
     """Return a message's role, or None for an item to skip, such as the model's reasoning."""
     if not isinstance(message, dict):
-        raise UnknownForm(f"is {literal(message, 60)}. Give it a `role` and `content`.")
+        raise UnknownFormatError(f"is {literal(message, 60)}. Give it a `role` and `content`.")
     role, kind = message.get("role"), str(message.get("type"))
     if role is not None:
         if str(role).lower() not in _ROLES:
-            raise UnknownForm(f"has the role {literal(role)}. Use system, user, assistant or tool.")
+            raise UnknownFormatError(
+                f"has the role {literal(role)}. Use system, user, assistant or tool."
+            )
         if str(role).lower() == "tool" and "tool_result" in _block_types(message):
             return "user"
         return _ROLES[str(role).lower()]
@@ -177,17 +184,17 @@ def _role(message: Any) -> str | None:
         return "assistant"
     if kind.endswith(_OTHER_ITEMS):
         return None
-    raise UnknownForm("has no `role`. Give it one of system, user, assistant and tool.")
+    raise UnknownFormatError("has no `role`. Give it one of system, user, assistant and tool.")
 
 
 def _block_types(message: Json) -> list[Any]:
-    return [mapping(block).get("type") for block in sequence(message.get("content"))]
+    return [as_dict(block).get("type") for block in as_list(message.get("content"))]
 
 
 def _input_blocks(message: Json) -> list[Json]:
     """Return the blocks of a system or user message. Gemini's `parts` become Anthropic's blocks."""
     if "content" not in message and "parts" not in message:
-        raise UnknownForm("has no `content`. Put its text there.")
+        raise UnknownFormatError("has no `content`. Put its text there.")
     content = message.get("content", message.get("parts"))
     blocks = []
     for item in content if isinstance(content, list) else [content]:
@@ -199,9 +206,9 @@ def _input_blocks(message: Json) -> list[Json]:
     return blocks if content is not None or message.get("role") != "system" else []
 
 
-def _read_reply_turn(message: Json, index: int) -> Turn:
+def _read_reply_turn(message: Json, index: int) -> ConversationTurn:
     if message.keys() == {"role", "content"} and isinstance(message["content"], str):
-        return Turn(index, reply=read_message(message))  # plain text needs no checks
+        return ConversationTurn(index, reply=read_message(message))  # plain text needs no checks
     if message.get("type") in _CALL_ITEMS:
         message = {"content": [message]}
     elif "role" in message and "parts" not in message:
@@ -219,7 +226,7 @@ def _read_reply_turn(message: Json, index: int) -> Turn:
     }
     outputs = (entry.get("output", inline.get(str(entry.get("id")))) for entry in entries)
     results = [None if output is None else _result_text(output) for output in outputs]
-    return Turn(index, "", reply, ids, results, example=message.get("weight") != 0)
+    return ConversationTurn(index, "", reply, ids, results, example=message.get("weight") != 0)
 
 
 def _calls_and_blocks(response: Json) -> tuple[list[Json], list[Json]]:
@@ -231,7 +238,7 @@ def _calls_and_blocks(response: Json) -> tuple[list[Json], list[Json]]:
     return [], []
 
 
-def _merge_into(turn: Turn, later: Turn) -> None:
+def _merge_into(turn: ConversationTurn, later: ConversationTurn) -> None:
     """Some formats write one reply as several messages: its text, and then each call."""
     assert turn.reply
     assert later.reply
@@ -242,9 +249,44 @@ def _merge_into(turn: Turn, later: Turn) -> None:
 
 
 def _result_text(result: Any) -> str:
-    blocks = list(map(mapping, sequence(result)))
+    blocks = list(map(as_dict, as_list(result)))
     if blocks and all(block.get("type") in _TEXT_TYPES and "text" in block for block in blocks):
         result = "\n".join(str(block["text"]) for block in blocks)
     if not isinstance(result, str):
         result = "" if result is None else json.dumps(result, ensure_ascii=False)
-    return storable(result)
+    return escape_surrogates(result)
+
+
+def call_entry(call: Call) -> Json | None:
+    """Return a call as a suite writes it, or None if it lacks a name or an object of arguments."""
+    args = parse_json(call.arguments.strip() or "{}")
+    readable = call.name and isinstance(args, dict) and not too_deep(args)
+    return {"tool": call.name, "args": args} if readable else None
+
+
+def history_entries(turn: ConversationTurn) -> list[Json]:
+    """Return a turn as the entries of a case's `history`."""
+    if turn.reply is None:
+        return [{"user": turn.user}]
+    calls = list(map(call_entry, turn.reply.calls))
+    if None in calls:
+        cause = "has a call without a name, or whose arguments are not a JSON object."
+        raise UnknownMessageError(turn.index, cause)
+    entry = {"assistant": turn.reply.text, "calls": calls}
+    results = [{"tool": result} for result in turn.results if result is not None]
+    return [{key: value for key, value in entry.items() if value} or {"assistant": ""}, *results]
+
+
+def case_fields_from(messages: list[Any]) -> tuple[Json, str]:
+    """Return a request's messages as a case's `history` and `question`, and its system prompt."""
+    conversation = read_conversation(messages)
+    if conversation.flaws:
+        raise UnknownMessageError(conversation.flaws[0][0], f"{conversation.flaws[0][1]}.")
+    question = (
+        conversation.turns.pop().user
+        if conversation.turns and not conversation.turns[-1].reply
+        else ""
+    )
+    history = [entry for turn in conversation.turns for entry in history_entries(turn)]
+    fields = {"history": history, "question": question}
+    return {key: value for key, value in fields.items() if value}, conversation.system

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 from whichtool.types.base import Json
 from whichtool.types.trial import Call, Reply
-from whichtool.util.text import shorten, storable
+from whichtool.util.text import escape_surrogates, shorten
 from whichtool.wire.messages import ARGUMENT_KEYS, read_call, without_thinking
-from whichtool.wire.untyped import find, mapping, parse_json
+from whichtool.wire.untyped import as_dict, find, parse_json
 
-Kind = Literal[
+ErrorKind = Literal[
     "transient", "throttled", "silent", "unreachable", "request", "params", "model", "budget"
 ]
 """What an error implies about retrying. The first four kinds are retried.
@@ -28,7 +28,7 @@ model        no request to this model will succeed: a wrong key, an unknown name
 budget       the run's limit on cost or requests does not allow it
 """
 
-REJECTED = "tool_use_failed"
+REJECTED_CALL = "tool_use_failed"
 """The finish reason of a reply that came as an error, and so without token counts."""
 
 _MALFORMED_CALL = re.compile(
@@ -51,15 +51,15 @@ class ProviderError(Exception):
     def __init__(
         self,
         message: str,
-        kind: Kind = "request",
+        kind: ErrorKind = "request",
         retry_after: float | None = None,
-        refusal: str = "",
+        server_message: str = "",
         status: int | None = None,
     ) -> None:
         super().__init__(message)
-        self.kind: Kind = kind
+        self.kind: ErrorKind = kind
         self.retry_after = retry_after
-        self.refusal = refusal
+        self.server_message = server_message
         """The server's own message, if it rejected the request. It may contain an API key."""
         self.status = status
         """The HTTP status of the response, if there was one."""
@@ -71,11 +71,11 @@ class ProviderError(Exception):
 
 def error_fields(error: object) -> Json:
     """Return the innermost error object of a body, with its text under `message`."""
-    fields = mapping(error[0] if isinstance(error, list) and error else error)
+    fields = as_dict(error[0] if isinstance(error, list) and error else error)
     while inner := find([fields], dict, "error", "body"):
         fields = inner
     # OpenRouter says only "Provider returned error", and puts the provider's body here.
-    if raw := mapping(fields.get("metadata")).get("raw"):
+    if raw := as_dict(fields.get("metadata")).get("raw"):
         cause = error_fields(parse_json(raw) or raw if isinstance(raw, str) else raw)
         if cause["message"] or isinstance(raw, str):
             return fields | cause | {"message": cause["message"] or raw}
@@ -85,16 +85,16 @@ def error_fields(error: object) -> Json:
 
 def reply_in_error(error: Json) -> Reply | None:
     """Turn `error_fields` into a reply if the model or a content filter caused the error."""
-    message = storable(shorten(error["message"], 5000))
+    message = escape_surrogates(shorten(error["message"], 5000))
     if error.get("code") == "content_filter":
         return Reply(text=message, ending="refused", finish_reason="content_filter")
     if not _MALFORMED_CALL.search(f"{find([error], str, 'code')} {message}"):
         return None
-    generated = storable(find([error], str, "failed_generation") or "")
+    generated = escape_surrogates(find([error], str, "failed_generation") or "")
     # Groq also rejects a well-formed call that breaks the schema, which others pass on.
     if calls := _parse_calls(without_thinking(generated).strip()):
-        return Reply(calls=calls, finish_reason=REJECTED)
-    return Reply(text=generated or message, ending="malformed", finish_reason=REJECTED)
+        return Reply(calls=calls, finish_reason=REJECTED_CALL)
+    return Reply(text=generated or message, ending="malformed", finish_reason=REJECTED_CALL)
 
 
 def _parse_calls(text: str) -> tuple[Call, ...]:
@@ -109,6 +109,6 @@ def _parse_calls(text: str) -> tuple[Call, ...]:
         entries = data if isinstance(data, list) else [data]
     readable = all(
         find([entry], str, "name") and any(entry.get(key) is not None for key in ARGUMENT_KEYS)
-        for entry in map(mapping, entries)
+        for entry in map(as_dict, entries)
     )
     return tuple(map(read_call, entries)) if readable else ()

@@ -1,34 +1,11 @@
 """Converting the messages of agent frameworks and traces to the formats that providers use."""
 
-from dataclasses import fields, is_dataclass
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from whichtool.types.base import Json
-from whichtool.wire.untyped import find, mapping, sequence
+from whichtool.wire.untyped import as_dict, as_list, find
 
-# In order: Pydantic AI's result, the Agents SDK's result and item, and any pydantic model.
-_EXPORTS = ("all_messages", "to_input_list", "to_input_item", "model_dump")
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
-
-
-def plain(value: Any) -> Any:
-    """Python objects as JSON data, without importing the library that they come from."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    for name in _EXPORTS:
-        if callable(export := getattr(value, name, None)):
-            return plain(export())
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
-    return to_jsonable_python(value, fallback=str)
 
 
 def as_provider_messages(message: Any) -> list[Any]:
@@ -41,8 +18,8 @@ def as_provider_messages(message: Any) -> list[Any]:
         return _from_pydantic_ai_request(message)
     if message.get("kind") == "response" and "parts" in message:
         return [_from_pydantic_ai_response(message)]
-    parts = sequence(message.get("parts"))
-    if "role" in message and any("type" in mapping(part) for part in parts):
+    parts = as_list(message.get("parts"))
+    if "role" in message and any("type" in as_dict(part) for part in parts):
         return [_from_opentelemetry(message)]
     if "role" not in message:
         body = find([message], dict, "kwargs", "data") or message
@@ -53,10 +30,10 @@ def as_provider_messages(message: Any) -> list[Any]:
 
 
 def _from_langchain(message: Json, role: str) -> Json:
-    metadata = mapping(message.get("response_metadata"))
+    metadata = as_dict(message.get("response_metadata"))
     return message | {
         "role": role,
-        "refusal": mapping(message.get("additional_kwargs")).get("refusal"),
+        "refusal": as_dict(message.get("additional_kwargs")).get("refusal"),
         "usage": message.get("usage_metadata"),
         "finish_reason": find([metadata], str, "finish_reason", "stop_reason", "done_reason"),
     }
@@ -64,7 +41,7 @@ def _from_langchain(message: Json, role: str) -> Json:
 
 def _from_pydantic_ai_response(message: Json) -> Json:
     blocks = []
-    for part in map(mapping, sequence(message["parts"])):
+    for part in map(as_dict, as_list(message["parts"])):
         if part.get("part_kind") == "text":
             blocks.append({"type": "text", "text": part.get("content")})
         elif part.get("part_kind") == "tool-call":
@@ -76,7 +53,7 @@ def _from_pydantic_ai_response(message: Json) -> Json:
 
 def _from_pydantic_ai_request(message: Json) -> list[Json]:
     messages = [{"role": "system", "content": message.get("instructions")}]
-    for part in map(mapping, sequence(message["parts"])):
+    for part in map(as_dict, as_list(message["parts"])):
         if "content" not in part:
             continue
         if part.get("tool_name"):
@@ -91,7 +68,7 @@ def _from_pydantic_ai_request(message: Json) -> list[Json]:
 
 def _from_opentelemetry(message: Json) -> Json:
     blocks = []
-    for part in map(mapping, message["parts"]):
+    for part in map(as_dict, message["parts"]):
         if part.get("type") == "text":
             part = {"type": "text", "text": part.get("content", part.get("text"))}
         elif part.get("type") == "tool_call":

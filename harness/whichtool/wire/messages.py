@@ -5,8 +5,8 @@ import re
 
 from whichtool.types.base import Json
 from whichtool.types.trial import Call, Reply
-from whichtool.util.text import storable
-from whichtool.wire.untyped import find, mapping, parse_json, sequence
+from whichtool.util.text import escape_surrogates
+from whichtool.wire.untyped import as_dict, as_list, find, parse_json
 
 ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _TEXT_BLOCKS = ("text", "output_text", None)
@@ -41,10 +41,10 @@ def read_message(message: Json) -> Reply:
     calls = tuple(map(read_call, entries))
     parts = [block.get("text") for block in blocks if block.get("type") in _TEXT_BLOCKS]
     text = "".join(part for part in parts or [message.get("text")] if isinstance(part, str))
-    inner = mapping(message.get("provider_specific_fields"))
+    inner = as_dict(message.get("provider_specific_fields"))
     refusal = find([message, inner, *blocks], str, "refusal")
     return Reply(
-        text=storable(without_thinking(text) or refusal or ""),
+        text=escape_surrogates(without_thinking(text) or refusal or ""),
         calls=calls,
         ending="refused" if refusal else "done",
         message=_message_to_pass_back(message, text, blocks, entries, calls) if calls else None,
@@ -53,7 +53,7 @@ def read_message(message: Json) -> Reply:
 
 def blocks_of(message: Json) -> list[Json]:
     """Return a message's content, in any format, as a flat list of Anthropic or OpenAI blocks."""
-    blocks = [_from_gemini(mapping(part)) for part in sequence(message.get("parts"))]
+    blocks = [_from_gemini(as_dict(part)) for part in as_list(message.get("parts"))]
     for content in filter(None, (message.get("content"), message.get("output"))):
         for item in content if isinstance(content, list) else [content]:
             if not isinstance(item, dict):
@@ -77,17 +77,17 @@ def call_entries(message: Json, blocks: list[Json]) -> list[Json]:
     """Return the raw entry of each call, from the message's own list or else from its blocks."""
     listed = message.get("tool_calls") or message.get("function_call")
     listed = listed or [block for block in blocks if block.get("type") in _CALL_BLOCKS]
-    invalid = sequence(message.get("invalid_tool_calls"))  # LangChain's
-    return list(map(mapping, [*(listed if isinstance(listed, list) else [listed]), *invalid]))
+    invalid = as_list(message.get("invalid_tool_calls"))  # LangChain's
+    return list(map(as_dict, [*(listed if isinstance(listed, list) else [listed]), *invalid]))
 
 
 def read_call(entry: Json) -> Call:
-    fields = mapping(entry.get("function", entry))
+    fields = as_dict(entry.get("function", entry))
     name = find([fields], str, "name")
     arguments = next((fields[key] for key in ARGUMENT_KEYS if key in fields), None)
     if not isinstance(arguments, str):
         arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
-    return Call(name and storable(name), storable(arguments))
+    return Call(name and escape_surrogates(name), escape_surrogates(arguments))
 
 
 def _unwrap_parallel(entry: Json) -> list[Json]:
@@ -95,7 +95,7 @@ def _unwrap_parallel(entry: Json) -> list[Json]:
     call = read_call(entry)
     if call.name != "multi_tool_use.parallel":
         return [entry]
-    uses = [mapping(use) for use in sequence(mapping(parse_json(call.arguments)).get("tool_uses"))]
+    uses = [as_dict(use) for use in as_list(as_dict(parse_json(call.arguments)).get("tool_uses"))]
     if not uses or not all(find([use], str, "recipient_name") for use in uses):
         return [entry]
     return [use | {"name": use["recipient_name"].removeprefix("functions.")} for use in uses]
@@ -105,7 +105,7 @@ def _message_to_pass_back(
     message: Json, text: str, blocks: list[Json], entries: list[Json], calls: tuple[Call, ...]
 ) -> Json | None:
     """Return the message to send in the next step, or None if the text and calls are enough."""
-    provider_fields = mapping(message.get("provider_specific_fields"))
+    provider_fields = as_dict(message.get("provider_specific_fields"))
     kept = _pick(provider_fields, ("reasoning_details",)) | _pick(message, _MESSAGE_FIELDS)
     if thinking := [block for block in blocks if "signature" in block or "data" in block]:
         kept.setdefault("thinking_blocks", thinking)

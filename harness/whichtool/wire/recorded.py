@@ -10,24 +10,24 @@ from difflib import get_close_matches
 
 from whichtool.types.base import Json
 from whichtool.types.trial import Reply
-from whichtool.util.text import literal, storable
+from whichtool.util.text import escape_surrogates, literal
 from whichtool.wire.errors import ProviderError, error_fields, reply_in_error
 from whichtool.wire.messages import ARGUMENT_KEYS, blocks_of, call_entries, read_message
 from whichtool.wire.replies import is_response, layers_of, messages_in, read_reply
-from whichtool.wire.untyped import mapping, sequence
+from whichtool.wire.untyped import as_dict, as_list
 
 _MISTAKEN_NAME_KEYS = ("tool", "tool_name", "toolName", "function_name")
 _MISTAKEN_ARGUMENTS_KEY = re.compile("arg|param|input", re.IGNORECASE)
 
 
-class UnknownForm(Exception):
+class UnknownFormatError(Exception):
     """Recorded data is in a format that we cannot read. The message says what to change."""
 
 
 def read_recorded(line: Json) -> Reply:
     """Read one line of a log.
 
-    Raises `ProviderError` if the line records one, and `UnknownForm` if it cannot be read.
+    Raises `ProviderError` if the line records one, and `UnknownFormatError` if it cannot be read.
     """
     layers = layers_of(line)
     messages = messages_in(layers)
@@ -35,7 +35,9 @@ def read_recorded(line: Json) -> Reply:
         if rejected := reply_in_error(error_fields(error)):
             return rejected
         if not any(reply.calls or reply.text for reply in map(read_message, messages)):
-            raise ProviderError(storable(error) if isinstance(error, str) else literal(error, 500))
+            raise ProviderError(
+                escape_surrogates(error) if isinstance(error, str) else literal(error, 500)
+            )
     _check_line(line, layers, messages)
     # These keys belong to the log, and say nothing about the reply.
     log_keys = ("model",) if is_response(line) else ("model", "error", "done", "status")
@@ -54,14 +56,14 @@ def _records_calls_only(line: Json) -> bool:
 
 def _check_line(line: Json, layers: list[Json], messages: list[Json]) -> None:
     if not messages and not any(map(is_response, layers)):
-        raise UnknownForm(
+        raise UnknownFormatError(
             "holds no reply. Give `tool_calls` (`[]` for no call), or a provider's `choices`, "
             "`candidates`, `message`, `output` or `content`."
         )
     for layer in layers:
-        count = len(sequence(layer.get("choices") or layer.get("candidates")))
+        count = len(as_list(layer.get("choices") or layer.get("candidates")))
         if count > 1 and "tool_calls" not in line:
-            raise UnknownForm(f"has {count} choices. Give each a line of its own.")
+            raise UnknownFormatError(f"has {count} choices. Give each a line of its own.")
     for message in messages:
         _check_message(message)
 
@@ -70,21 +72,21 @@ def _check_for_misplaced_calls(layers: list[Json]) -> None:
     for key in (key for layer in layers for key in layer if layer[key]):
         similar = get_close_matches(key[:40].lower(), ["tool_calls"], 1, 0.85)
         if similar or key in ("calls", "function_calls"):
-            raise UnknownForm(f'has the key {literal(key)}. Did you mean "tool_calls"?')
+            raise UnknownFormatError(f'has the key {literal(key)}. Did you mean "tool_calls"?')
 
 
 def _check_message(message: Json) -> None:
     listed, blocks = message.get("tool_calls"), blocks_of(message)
     if listed is not None and not isinstance(listed, list):
-        raise UnknownForm(f"`tool_calls` is {literal(listed, 60)}. Give a list.")
+        raise UnknownFormatError(f"`tool_calls` is {literal(listed, 60)}. Give a list.")
     for block in blocks if listed is None else ():
         if not isinstance(block.get("type"), str):
-            raise UnknownForm(
+            raise UnknownFormatError(
                 f"has the content {literal(block, 60)} without a `type`. "
                 "Give the calls under `tool_calls`, and the words under `text`."
             )
     for entry in call_entries(message, blocks):
-        _check_call(mapping(entry.get("function")) or entry)
+        _check_call(as_dict(entry.get("function")) or entry)
 
 
 def _check_call(call: Json) -> None:
@@ -94,6 +96,10 @@ def _check_call(call: Json) -> None:
             continue
         is_name = key in _MISTAKEN_NAME_KEYS or (key == "function" and has_arguments)
         if is_name and isinstance(value, str) and "name" not in call:
-            raise UnknownForm(f'has a call with the key {literal(key)}. Did you mean "name"?')
+            raise UnknownFormatError(
+                f'has a call with the key {literal(key)}. Did you mean "name"?'
+            )
         if _MISTAKEN_ARGUMENTS_KEY.search(key) and not has_arguments:
-            raise UnknownForm(f'has a call with the key {literal(key)}. Did you mean "arguments"?')
+            raise UnknownFormatError(
+                f'has a call with the key {literal(key)}. Did you mean "arguments"?'
+            )

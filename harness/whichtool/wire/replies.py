@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from whichtool.types.base import Json
 from whichtool.types.trial import Ending, Reply
-from whichtool.util.text import literal, storable
-from whichtool.wire.errors import Kind, ProviderError
+from whichtool.util.text import escape_surrogates, literal
+from whichtool.wire.errors import ErrorKind, ProviderError
 from whichtool.wire.messages import read_message
-from whichtool.wire.untyped import find, first, mapping, too_deep
+from whichtool.wire.untyped import as_dict, find, first_dict, too_deep
 
 _REASONS_BY_ENDING: dict[Ending, str] = {
     "done": """stop tool_calls tool_call function_call tool_use end_turn stop_sequence end eos
@@ -28,7 +28,7 @@ _REASONS_BY_ENDING: dict[Ending, str] = {
 _ENDINGS = {
     reason: ending for ending, reasons in _REASONS_BY_ENDING.items() for reason in reasons.split()
 }
-_SERVER_FAILED: dict[str, Kind] = {
+_SERVER_FAILED: dict[str, ErrorKind] = {
     **dict.fromkeys(("error", "abort", "network_error", "failed", "cancelled"), "transient"),
     "insufficient_system_resource": "transient",
     "missing_thought_signature": "request",
@@ -50,7 +50,7 @@ def layers_of(body: Json) -> list[Json]:
     layers = [body]
     for layer in layers:
         layers += [layer[key] for key in _WRAPPER_KEYS if isinstance(layer.get(key), dict)]
-        layers += filter(None, [first(layer.get("choices") or layer.get("candidates"))])
+        layers += filter(None, [first_dict(layer.get("choices") or layer.get("candidates"))])
     return layers
 
 
@@ -83,8 +83,8 @@ def read_reply(body: Json) -> Reply:
     return replace(
         reply,
         ending=ending,
-        finish_reason=storable(reasons[0]) if reasons else None,
-        model_version=storable(find(layers, str, "modelVersion", "model") or "") or None,
+        finish_reason=escape_surrogates(reasons[0]) if reasons else None,
+        model_version=escape_surrogates(find(layers, str, "modelVersion", "model") or "") or None,
         # litellm writes zeros where the server reported nothing, and no prompt is empty.
         prompt_tokens=prompt or None,
         completion_tokens=completion if prompt else completion or None,
@@ -148,7 +148,7 @@ def _token_counts(layers: list[Json]) -> tuple[int | None, ...]:
         "completion_tokens" if "completion_tokens" in usage else "output_tokens",
         *("candidatesTokenCount", "thoughtsTokenCount", "eval_count"),
     )
-    reasoning = total("reasoning_tokens", within=mapping(usage.get("completion_tokens_details")))
+    reasoning = total("reasoning_tokens", within=as_dict(usage.get("completion_tokens_details")))
     # Most servers count reasoning within the completion. The total shows those that do not.
     if prompt and reasoning and total("total_tokens") == prompt + (completion or 0) + reasoning:
         completion = (completion or 0) + reasoning

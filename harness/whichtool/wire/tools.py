@@ -14,7 +14,7 @@ CHARACTERS_PER_TOKEN = 4
 _MAX_CACHED_TOOLS = 50_000
 _TOOL_PARAMS = ("tool_choice", "parallel_tool_calls")
 
-compact = json.JSONEncoder(separators=(",", ":")).encode
+compact_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +25,15 @@ class SerializedTool:
     digest: bytes
 
 
-def function(name: str, description: str, parameters: Json, strict: bool = False) -> Json:
+def function_entry(name: str, description: str, parameters: Json, strict: bool = False) -> Json:
     # If `strict` is absent, OpenAI's Responses API turns it on, which would hide invalid calls.
     body = {"name": name, "description": description, "parameters": parameters, "strict": strict}
     return {"type": "function", "function": body}
 
 
-PROBE = function("probe", "A probe.", {"type": "object", "properties": {"a": {"type": "string"}}})
+PROBE_TOOL = function_entry(
+    "probe", "A probe.", {"type": "object", "properties": {"a": {"type": "string"}}}
+)
 """A tool for dry runs."""
 
 
@@ -40,7 +42,7 @@ def params_for(tools: Sized, params: Json) -> Json:
     return params if tools else {k: v for k, v in params.items() if k not in _TOOL_PARAMS}
 
 
-class Wire:
+class ToolSerializer:
     """Serialises and hashes tools, and caches the results.
 
     The cache is by tool and not by list, because a shuffled variant has a new list for each trial.
@@ -54,7 +56,9 @@ class Wire:
         if serialized is None:
             if len(self._cache) >= _MAX_CACHED_TOOLS:
                 self._cache.clear()
-            text = compact(function(tool.name, tool.description, tool.parameters, tool.strict))
+            text = compact_json(
+                function_entry(tool.name, tool.description, tool.parameters, tool.strict)
+            )
             serialized = SerializedTool(tool, text, hashlib.sha256(text.encode()).digest())
             self._cache[id(tool)] = serialized
         return serialized

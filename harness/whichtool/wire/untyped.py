@@ -16,17 +16,17 @@ def parse_json(text: str | bytes) -> Any:
         return None
 
 
-def mapping(value: object) -> Json:
+def as_dict(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def sequence(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def first(value: object) -> Json:
+def first_dict(value: object) -> Json:
     """Return the first item of a list if it is an object, and otherwise an empty dict."""
-    return mapping(next(iter(sequence(value)), None))
+    return as_dict(next(iter(as_list(value)), None))
 
 
 def find(objects: list[Json], kind: type, *keys: str) -> Any:

@@ -5,7 +5,7 @@ from whichtool.features.authoring.blame.ablations import parts_of
 from whichtool.features.authoring.generate import checks
 from whichtool.features.authoring.improve.prompts import check_rewrite
 from whichtool.features.authoring.improve.split import split_cases
-from whichtool.schemas.sampling import Value
+from whichtool.schemas.sampling import SampledValue
 from whichtool.types.suite import Case, ExpectedCall
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
@@ -103,7 +103,7 @@ def test_leaks_of_the_name(name, question, leaks):
     ],
 )
 def test_a_question_must_state_its_values(value, kind, stated, not_stated):
-    values = [Value(("origin",), value, kind, others=("standard",))]
+    values = [SampledValue(("origin",), value, kind, others=("standard",))]
     assert checks.unstated_values(stated, values) == []
     assert checks.unstated_values(not_stated, values) == values
 
@@ -118,12 +118,15 @@ def test_a_question_must_state_its_values(value, kind, stated, not_stated):
     ],
 )
 def test_a_missing_value_must_stay_missing(question, supplies):
-    given, withheld = Value(("origin",), "York", "name"), Value(("day",), "2027-03-05", "date")
+    given, withheld = (
+        SampledValue(("origin",), "York", "name"),
+        SampledValue(("day",), "2027-03-05", "date"),
+    )
     assert checks.supplies_withheld(question, [given], withheld) is supplies
 
 
 def test_an_invented_name_is_a_supplied_value():
-    withheld = Value(("destination",), "Porto", "name")
+    withheld = SampledValue(("destination",), "Porto", "name")
     assert checks.supplies_withheld("A train to Hull", [], withheld)
     assert not checks.supplies_withheld("A train for 2, if I may", [], withheld)
 

@@ -7,7 +7,7 @@ from whichtool.loading.experiments import load_experiment
 from whichtool.loading.tools import load_tools
 from whichtool.schemas.validate import schema_faults
 from whichtool.types.settings import Options
-from whichtool.usercode.addresses import address_of, label_of
+from whichtool.usercode.addresses import parse_address, source_label
 
 TOOLS = [{"name": "dig", "input_schema": {"type": "object"}}, {"type": "web_search"}]
 COUNTS = {
@@ -130,9 +130,9 @@ def test_force_does_not_write_over_the_code_that_is_imported(cli, write):
     ],
 )
 def test_the_origin_that_is_written_holds_no_secret(command, label):
-    assert label_of(f"mcp:{command}") == f"mcp:{label}"
+    assert source_label(f"mcp:{command}") == f"mcp:{label}"
 
 
 def test_a_server_that_repeats_its_command_gives_no_secret_away():
-    address = address_of("mcp:db postgresql://me:sesame@localhost/shop --token 'open up'", [])
-    assert address.blank("me:sesame@localhost refused open up") == "***@localhost refused ***"
+    address = parse_address("mcp:db postgresql://me:sesame@localhost/shop --token 'open up'", [])
+    assert address.redact("me:sesame@localhost refused open up") == "***@localhost refused ***"

@@ -8,7 +8,7 @@ import pytest
 
 from scripted import http, prose
 from whichtool.comparison.types import Comparison
-from whichtool.comparison.wording import sentence
+from whichtool.comparison.wording import verdict_sentence
 
 HARD = [f"c{n}" for n in range(8)]
 
@@ -208,7 +208,9 @@ def test_markup_stays_text(shop):
 
 def test_the_stored_sample_still_opens(root):
     [entry] = json.loads((root / "tests/samples/comparison-v1.json").read_text())
-    assert sentence(Comparison.model_validate(entry)).startswith("original is better than terse")
+    assert verdict_sentence(Comparison.model_validate(entry)).startswith(
+        "original is better than terse"
+    )
 
 
 @pytest.mark.parametrize("path", ["shop.yaml", "tools.yaml", "old.yaml", "out", "out/trials.jsonl"])

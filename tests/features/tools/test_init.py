@@ -12,7 +12,7 @@ from scripted import calls, prose
 from whichtool.features.lint.api import lint_source
 from whichtool.features.tools.init import init
 from whichtool.loading.experiments import load_experiment
-from whichtool.usercode.addresses import with_variables
+from whichtool.usercode.addresses import replace_secrets_with_variables
 
 SCHEMA = {
     "type": "object",
@@ -124,7 +124,9 @@ def test_the_eval_starts_the_server_where_init_did_and_holds_no_secret(cli, root
     ],
 )
 def test_what_may_be_a_secret_becomes_a_variable(typed, kept):
-    source, headers, _ = with_variables(f"mcp:{typed}", ["X-Key: abcd", "A: Bearer $T"])
+    source, headers, _ = replace_secrets_with_variables(
+        f"mcp:{typed}", ["X-Key: abcd", "A: Bearer $T"]
+    )
     assert (source, headers) == (f"mcp:{kept}", ["X-Key: ${MCP_X_KEY}", "A: Bearer $T"])
 
 

@@ -69,7 +69,7 @@ def test_a_series_joins_variants_that_differ_only_in_distractors(make):
     experiment = make.experiment([make.case("x", "a")], variants, tools[:2], shown)
 
     def answer(key):
-        size = len(experiment.shown(key))
+        size = len(experiment.shown_tools(key))
         return make.reply("a" if size < 7 else "g", prompt_tokens=100 * size)
 
     [series] = catalogue_series(make.run(experiment, answer))
@@ -80,7 +80,7 @@ def test_a_series_joins_variants_that_differ_only_in_distractors(make):
 def shuffled(make, pick, seed=0, cases=30):
     suite = [make.case(str(n), "a") for n in range(cases)]
     experiment = make.experiment(suite, ["shuffle"], make.tools(*"abcdef"), repeats=2, seed=seed)
-    run = make.run(experiment, lambda key: make.reply(pick(key, experiment.shown(key))))
+    run = make.run(experiment, lambda key: make.reply(pick(key, experiment.shown_tools(key))))
     [position] = position_biases(run, ToolOrders(experiment))
     return position
 
@@ -110,7 +110,9 @@ def test_orders_are_those_that_were_sent(make):
     orders = ToolOrders(experiment)
     for key in experiment.trial_keys():
         listed = experiment.view(*key[:3]).tools
-        assert tuple(listed[i] for i in orders.order(key) or range(6)) == experiment.shown(key)
+        assert tuple(listed[i] for i in orders.order(key) or range(6)) == experiment.shown_tools(
+            key
+        )
 
 
 def test_a_model_that_is_always_right_shows_no_bias(make):
@@ -122,7 +124,7 @@ def test_a_model_that_is_always_right_shows_no_bias(make):
 def test_one_wrong_reply_that_copies_share_is_no_bias(make):
     cases = [make.case(str(n), "a", question="The same?") for n in range(30)]
     experiment = make.experiment(cases, ["shuffle"], make.tools(*"ab"))
-    run = make.run(experiment, lambda key: make.reply(experiment.shown(key)[0].name))
+    run = make.run(experiment, lambda key: make.reply(experiment.shown_tools(key)[0].name))
     [position] = position_biases(run, ToolOrders(experiment))
     assert (position.bias, position.early.cases) == (None, 1)
 

@@ -14,8 +14,8 @@ from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
-from whichtool.backends.base import CONNECT_TIMEOUT, Backend, NoPreview, Outgoing, Profile
-from whichtool.backends.failures import Failures
+from whichtool.backends.base import CONNECT_TIMEOUT, Backend, OutgoingRequest, PreviewError, Profile
+from whichtool.backends.failures import ErrorClassifier
 from whichtool.backends.keys import configured_key, missing_key_message
 from whichtool.backends.litellm import setup
 from whichtool.backends.litellm.profile import build_profile
@@ -28,8 +28,8 @@ from whichtool.util.errors import SetupError
 from whichtool.util.text import shorten
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.replies import is_response, read_reply
-from whichtool.wire.tools import PROBE, compact
-from whichtool.wire.untyped import find, mapping, parse_json, sequence
+from whichtool.wire.tools import PROBE_TOOL, compact_json
+from whichtool.wire.untyped import as_dict, as_list, find, parse_json
 
 # Given no key, litellm sends the provider's own from the environment to any `api_base`.
 _NO_KEY = "no-key"
@@ -57,7 +57,7 @@ class LitellmBackend(Backend):
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._errors = Failures(model)
+        self._errors = ErrorClassifier(model)
         self._litellm: Any = None
 
     def identity(self) -> list[object]:
@@ -71,7 +71,7 @@ class LitellmBackend(Backend):
         entries = _tool_entries(request.body or {})
         if len(entries) != len(tools):
             why = (request.error or "they are not in its request").partition("Traceback")[0]
-            raise NoPreview(f"litellm cannot preview these tools: {shorten(why).strip()}")
+            raise PreviewError(f"litellm cannot preview these tools: {shorten(why).strip()}")
         return entries
 
     def open(self, profile: Profile, timeout: float) -> None:
@@ -86,7 +86,7 @@ class LitellmBackend(Backend):
         if (profile.endpoint or "").endswith("/responses"):
             setup.capture_responses_api()
         # The first call imports the provider's code, which would count as latency.
-        dry_run(self.model, profile.params, [PROBE])
+        dry_run(self.model, profile.params, [PROBE_TOOL])
 
     def _prepare_tools(self, profile: Profile, tools: list[Json]) -> list[Json]:
         """Adjust the tools, in place, before litellm gets them."""
@@ -96,9 +96,9 @@ class LitellmBackend(Backend):
                 tool["function"]["parameters"] = inline_refs(tool["function"]["parameters"])
         return tools
 
-    async def send(self, outgoing: Outgoing, profile: Profile) -> Reply:
+    async def send(self, outgoing: OutgoingRequest, profile: Profile) -> Reply:
         # Fresh copies, so that nothing litellm does to them reaches a stored trial.
-        arguments = json.loads(compact(outgoing.params | {"messages": outgoing.messages}))
+        arguments = json.loads(compact_json(outgoing.params | {"messages": outgoing.messages}))
         if outgoing.tools:
             arguments["tools"] = self._prepare_tools(profile, json.loads(outgoing.tools))
         arguments |= self._connection
@@ -181,7 +181,7 @@ class LitellmBackend(Backend):
 def _tool_entries(body: Json) -> list[Json]:
     """List the tools in a request body. Bedrock nests them, and Gemini groups them."""
     entries: list[Json] = []
-    for entry in sequence(body.get("tools") or mapping(body.get("toolConfig")).get("tools")):
+    for entry in as_list(body.get("tools") or as_dict(body.get("toolConfig")).get("tools")):
         entries += find([entry], list, "function_declarations", "functionDeclarations") or [entry]
     return entries
 
@@ -201,7 +201,7 @@ def _with_litellm_message(reply: Reply, response: Any) -> Reply:
 
 
 def _is_readable(text: str) -> bool:
-    raw = mapping(parse_json(text))
+    raw = as_dict(parse_json(text))
     return is_response(raw) or bool(raw.get("error"))
 
 

@@ -11,21 +11,21 @@ from urllib.parse import urlsplit
 from whichtool.backends.base import (
     MAX_TOKENS,
     Profile,
-    PromptCache,
-    RefusedParams,
+    PromptCacheRules,
+    UnsupportedParamsError,
     plugins,
     with_defaults,
 )
-from whichtool.backends.checks import is_connection_param, unknown_params
-from whichtool.backends.failures import Failures
+from whichtool.backends.failures import ErrorClassifier
 from whichtool.backends.fallbacks import NO_TEMPERATURE_NOTICE
 from whichtool.backends.litellm.setup import DryRun, dry_run, load_litellm
+from whichtool.backends.validation import is_connection_param, unknown_params
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.util.errors import InputError, did_you_mean
 from whichtool.variants.strict import is_claude
-from whichtool.wire.tools import PROBE, params_for
-from whichtool.wire.untyped import mapping
+from whichtool.wire.tools import PROBE_TOOL, params_for
+from whichtool.wire.untyped import as_dict
 
 _MAX_TOKENS_REASONING = 16_384
 _OLLAMA_CONTEXT = 8192
@@ -38,15 +38,17 @@ def build_profile(model: Model) -> Profile:
     litellm = load_litellm()
     name, provider = _resolve_provider(litellm, model)
     table = litellm.model_cost
-    info = mapping(table.get(f"{provider}/{name}") or table.get(name.removeprefix("responses/")))
+    info = as_dict(table.get(f"{provider}/{name}") or table.get(name.removeprefix("responses/")))
     params = with_defaults(model, _default_max_tokens(model, info), **_provider_defaults(provider))
-    quote = Failures(model).quote
+    quote = ErrorClassifier(model).quote
 
-    takes_tools = "['tools']" not in (dry_run(model, {}, [PROBE]).error or "")
-    tools = [PROBE] if takes_tools else []
+    takes_tools = "['tools']" not in (dry_run(model, {}, [PROBE_TOOL]).error or "")
+    tools = [PROBE_TOOL] if takes_tools else []
     params, sent, notes = _try_default_temperature(model, params_for(tools, params), tools)
     if sent.error and ("UnsupportedParams" in sent.error or "BadRequest" in sent.error):
-        raise RefusedParams(quote(sent.error.partition(" To drop")[0].removeprefix("litellm.")))
+        raise UnsupportedParamsError(
+            quote(sent.error.partition(" To drop")[0].removeprefix("litellm."))
+        )
     if sent.error:
         why = quote(sent.error.partition("Traceback")[0])
         notes.append(("no_preview", f"what litellm sends could not be previewed: {why}"))
@@ -117,7 +119,7 @@ def _default_max_tokens(model: Model, info: Json) -> int:
     limit = (
         _MAX_TOKENS_REASONING if wants_reasoning or info.get("supports_reasoning") else MAX_TOKENS
     )
-    budget = mapping(model.params.get("thinking")).get("budget_tokens")
+    budget = as_dict(model.params.get("thinking")).get("budget_tokens")
     if isinstance(budget, int):
         limit = max(limit, budget + MAX_TOKENS)
     maximum = info.get("max_output_tokens")
@@ -131,9 +133,9 @@ def _provider_defaults(provider: str) -> dict[str, int]:
 
 def _is_claude_thinking(body: Json) -> bool:
     """Claude rejects a temperature when thinking is on, and litellm would still send one."""
-    fields = body | mapping(body.get("additionalModelRequestFields"))
+    fields = body | as_dict(body.get("additionalModelRequestFields"))
     claude = "claude" in str(body.get("model", "claude"))
-    return claude and mapping(fields.get("thinking")).get("type") in ("enabled", "adaptive")
+    return claude and as_dict(fields.get("thinking")).get("type") in ("enabled", "adaptive")
 
 
 def _without(params: Json, name: str) -> Json:
@@ -176,7 +178,7 @@ def _list_prices(model: Model, provider: str, info: Json) -> tuple[float, float]
     return (prompt, completion) if prompt and completion is not None else None
 
 
-def _prompt_cache_rules(model: Model, provider: str, info: Json) -> PromptCache | None:
+def _prompt_cache_rules(model: Model, provider: str, info: Json) -> PromptCacheRules | None:
     price, read = info.get("input_cost_per_token"), info.get("cache_read_input_token_cost")
     rules = {"least": int(info.get("prompt_cache_min_tokens") or 1024), "read": 0.1, "write": 1.25}
     if price and read:
@@ -193,4 +195,4 @@ def _prompt_cache_rules(model: Model, provider: str, info: Json) -> PromptCache 
     elif info.get("supports_prompt_cache_breakpoint"):
         marks = "prompt_cache_breakpoint"
     set_by_user = _CACHE_PARAMS & {*model.params, *(model.params.get("extra_body") or ())}
-    return PromptCache.model_validate(rules | {"marks": None if set_by_user else marks})
+    return PromptCacheRules.model_validate(rules | {"marks": None if set_by_user else marks})

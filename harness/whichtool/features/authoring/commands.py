@@ -6,32 +6,32 @@ Each imports its implementation when it runs, so that `--help` does not wait for
 from dataclasses import asdict
 from pathlib import Path
 
-from whichtool.command.flags import AskingFlags, offering, settings
-from whichtool.features.authoring.types import BlameOptions, GenerateOptions, ImproveOptions
-from whichtool.types.settings import Selection
+from whichtool.command.flags import RequestFlags, validate_flags, with_option_flags
+from whichtool.features.authoring.options import BlameOptions, GenerateOptions, ImproveOptions
+from whichtool.types.settings import SelectionOptions
 
 
-@offering("variants", "seed")
-class WriterFlags(AskingFlags):
+@with_option_flags("variants", "seed")
+class WriterFlags(RequestFlags):
     pass
 
 
-@offering("models", "variants", "repeats", "distractors", "seed", Selection)
-class WordingFlags(AskingFlags):
+@with_option_flags("models", "variants", "repeats", "distractors", "seed", SelectionOptions)
+class WordingFlags(RequestFlags):
     pass
 
 
-@offering(GenerateOptions)
+@with_option_flags(GenerateOptions)
 class GenerateFlags:
     pass
 
 
-@offering(BlameOptions)
+@with_option_flags(BlameOptions)
 class BlameFlags:
     pass
 
 
-@offering(ImproveOptions)
+@with_option_flags(ImproveOptions)
 class ImproveFlags:
     pass
 
@@ -58,7 +58,7 @@ def generate_command(
     from whichtool.features.authoring.planning import print_dry_run
     from whichtool.output.console import print_json
 
-    chosen = settings(GenerateOptions, **asdict(generate_flags))
+    chosen = validate_flags(GenerateOptions, **asdict(generate_flags))
     plan = plan_generate(source, writer, out, flags.options(), chosen)
     if flags.dry_run:
         print_dry_run(plan.estimate(), flags.json)
@@ -93,7 +93,7 @@ def blame_command(
     from whichtool.features.authoring.planning import print_dry_run
     from whichtool.output.console import print_json
 
-    chosen = settings(BlameOptions, **asdict(blame_flags))
+    chosen = validate_flags(BlameOptions, **asdict(blame_flags))
     plan = plan_blame(suite, flags.options(out=out), chosen)
     if flags.dry_run:
         print_dry_run(plan.estimate(), flags.json)
@@ -131,7 +131,7 @@ def improve_command(
     from whichtool.features.authoring.planning import print_dry_run
     from whichtool.output.console import print_json
 
-    chosen = settings(ImproveOptions, **asdict(improve_flags))
+    chosen = validate_flags(ImproveOptions, **asdict(improve_flags))
     plan = plan_improve(suite, writer, flags.options(out=out), chosen)
     if flags.dry_run:
         print_dry_run(plan.estimate(), flags.json)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from whichtool.output.console import note, print_json, say, warn
+from whichtool.output.console import note, print_json, print_line, warn
 from whichtool.types.base import Frozen
 from whichtool.types.settings import Options
 from whichtool.util.errors import InputError, did_you_mean
@@ -40,10 +40,10 @@ def print_dry_run(workload: Workload, as_json: bool) -> None:
     if as_json:
         print_json(workload.model_dump(mode="json"))
         return
-    say(workload.summary)
+    print_line(workload.summary)
     for notice in workload.notices:
-        say(f"warning: {notice}", "yellow")
-    say("Nothing was sent.")
+        print_line(f"warning: {notice}", "yellow")
+    print_line("Nothing was sent.")
 
 
 def announce(workload: Workload, options: Options) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from whichtool.types.tool import Tool
-from whichtool.util.words import COMMON, UNSPACED, name_terms, words
+from whichtool.util.words import STOP_WORDS, UNSPACED, name_terms, words
 
 
 def topics(text: str) -> set[str]:
@@ -58,4 +58,4 @@ def _phrases(text: list[str], min_weight: int) -> list[list[str]]:
 def _weight(word: str) -> int:
     if re.match(f"[{UNSPACED}]", word):
         return 1
-    return 2 if word in COMMON else 3
+    return 2 if word in STOP_WORDS else 3

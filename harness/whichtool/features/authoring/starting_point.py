@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from whichtool.comparison.case_identity import opening
-from whichtool.engine.execute import first_request
+from whichtool.comparison.case_identity import first_request_key
+from whichtool.engine.trial import first_request
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case, Suite
@@ -43,7 +43,7 @@ class StartingPoint:
         """Maps a case's id to its first request's identity, which a task's branches share."""
         suite, variant = self.suite.name, self.view.variant
         return {
-            case.id: opening(self.experiment, CaseKey(suite, case.id), variant)
+            case.id: first_request_key(self.experiment, CaseKey(suite, case.id), variant)
             for case in self.cases
         }
 
@@ -78,7 +78,7 @@ class StartingPoint:
     def max_requests(self, cases: Iterable[Case]) -> int:
         """The most requests that `cases` take under one wording. A trial may take several."""
         return self.experiment.repeats * sum(
-            case.most_replies(bool(self.view.search)) for case in cases
+            case.max_replies(bool(self.view.search)) for case in cases
         )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from pydantic import Field
 
 from whichtool.types.base import Frozen
-from whichtool.util.text import plural, shorten, storable
+from whichtool.util.text import escape_surrogates, plural, shorten
 
 
 class Rejection(Frozen):
@@ -18,7 +18,7 @@ class Rejection(Frozen):
 
     @classmethod
     def of(cls, subject: str, reason: str, text: str) -> "Rejection":
-        return cls(subject=subject, reason=reason, text=shorten(storable(text), 500))
+        return cls(subject=subject, reason=reason, text=shorten(escape_surrogates(text), 500))
 
 
 class WriterLog(Frozen):

@@ -10,14 +10,14 @@ from whichtool.features.cases.readers.base import CaseReader, Columns, ImportLog
 from whichtool.features.cases.readers.registry import find_reader, refuse_unknown_json
 from whichtool.features.cases.readers.tables import canonical_columns
 from whichtool.features.cases.suite import build_suite
-from whichtool.loading.tool_format import origin_of, tool_file
+from whichtool.loading.tool_export import source_name, tool_file
 from whichtool.loading.tools import load_tools
 from whichtool.types.settings import Options
 from whichtool.usercode.live import is_live
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import resolve_from
+from whichtool.util.files import check_writable, resolve_from, write_file
 from whichtool.util.text import plural
-from whichtool.util.writing import check_writable, dump_comment, dump_yaml, write_file
+from whichtool.util.yaml_writer import dump_comment, dump_yaml
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ def import_source(
         if columns or sample or options.tools:
             raise InputError(
                 "--tools, --column and --sample are for a table, a log or a promptfoo config, "
-                f"and {origin_of(sources[0])} is none."
+                f"and {source_name(sources[0])} is none."
             )
-    header = dump_comment(f"Imported from {', '.join(map(origin_of, sources))}")
+    header = dump_comment(f"Imported from {', '.join(map(source_name, sources))}")
     write_file(out, header + text, overwrite=force)
     return imported
 
@@ -100,7 +100,7 @@ def _import_cases(
     sample: int | None,
 ) -> tuple[str, Imported]:
     if others := [source for source in sources if source not in readers]:
-        message = f"{next(iter(readers))} holds cases, and {origin_of(others[0])} does not."
+        message = f"{next(iter(readers))} holds cases, and {source_name(others[0])} does not."
         raise InputError(f"{message} Name the cases' tools with --tools.")
     log = ImportLog()
     text, count = build_suite(readers, out, options, columns, sample, log)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from whichtool.command.flags import Many, SourceFlags, Switch
+from whichtool.command.flags import Repeatable, SourceFlags, Switch
 from whichtool.util.errors import InputError
 
 _MAX_PRINTED = 50
@@ -15,8 +15,8 @@ _MAX_PRINTED = 50
 def import_command(
     *source: str,
     out: Path,
-    tools: Many = (),
-    column: Many = (),
+    tools: Repeatable = (),
+    column: Repeatable = (),
     sample: int | None = None,
     seed: int | None = None,
     force: Switch = False,
@@ -45,7 +45,7 @@ def import_command(
         Replace that file if it exists.
     """
     from whichtool.features.cases.api import import_source
-    from whichtool.output.console import print_json, say, warn
+    from whichtool.output.console import print_json, print_line, warn
     from whichtool.util.text import plural
 
     options = flags.options(tools=tools, seed=seed)
@@ -71,7 +71,7 @@ def import_command(
     else:
         count = plural(imported.count, "tool" if imported.kind == "tools" else "case")
         left_out = f", and left out {imported.left_out:,}" if imported.left_out else ""
-        say(f"Wrote {count} to {imported.path}{left_out}.")
+        print_line(f"Wrote {count} to {imported.path}{left_out}.")
     return 0
 
 
@@ -88,9 +88,9 @@ def review_command(
     *,
     list_: Annotated[Switch, Parameter(name="--list")] = False,
     json: Switch = False,
-    accept: Many = (),
-    also_accept: Many = (),
-    keep: Many = (),
+    accept: Repeatable = (),
+    also_accept: Repeatable = (),
+    keep: Repeatable = (),
 ) -> int:
     """Go through a run's failed and unreviewed cases, and mend the suite with one key each.
 

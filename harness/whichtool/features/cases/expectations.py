@@ -6,8 +6,8 @@ from typing import Any
 from whichtool.features.cases.pool import steps_of
 from whichtool.features.cases.readers.base import Candidate, UnusableEntry, escape_key
 from whichtool.schemas.validate import violations
-from whichtool.schemas.walk import branches, member, path_text
-from whichtool.scoring.arguments import violation_words
+from whichtool.schemas.walk import branches, member_schema, path_text
+from whichtool.scoring.arguments import describe_violation
 from whichtool.scoring.matchers import as_expected
 from whichtool.scoring.written_calls import call_in_text
 from whichtool.types.base import Json
@@ -63,7 +63,7 @@ def _valid_arguments(tool: str, args: Json, schema: Json) -> Json:
     omitted = {fault.path[0] for fault in faults if fault.value is None and len(fault.path) == 1}
     args = {key: value for key, value in args.items() if key not in omitted}
     for fault in violations(schema, args) if omitted else faults:
-        cause = f"{path_text(fault.path) or 'the arguments'}: {violation_words(fault)}"
+        cause = f"{path_text(fault.path) or 'the arguments'}: {describe_violation(fault)}"
         raise UnusableEntry(f"the call to {tool} is invalid. {cause}.")
     return args
 
@@ -74,14 +74,14 @@ def _lenient_args(args: Json, schema: Json, user_text: str) -> Json:
     def lenient(value: Any, subschema: Json, name: str) -> Any:
         if isinstance(value, list):
             return [
-                lenient(item, member(subschema, schema, index), name)
+                lenient(item, member_schema(subschema, schema, index), name)
                 for index, item in enumerate(value)
             ]
         if isinstance(value, dict):
             return {
                 escape_key(key): {"$optional": None}
                 if item is None
-                else lenient(item, member(subschema, schema, key), key)
+                else lenient(item, member_schema(subschema, schema, key), key)
                 for key, item in value.items()
             }
         if not isinstance(value, str) or _needs_exact_match(value, subschema, schema):
@@ -109,7 +109,7 @@ def accepted_value(value: Any, name: str, schema: Json) -> Any:
     alone does not show that a value is prose, because an address or a line of SQL is just as long.
     """
     is_text = isinstance(value, str) and not _needs_exact_match(
-        value, member(schema, schema, name), schema
+        value, member_schema(schema, schema, name), schema
     )
     is_free = is_text and _is_long(value) and _is_prose_name(name)
     return {"$any": True} if is_free else as_expected(value)

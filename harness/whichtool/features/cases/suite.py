@@ -25,20 +25,20 @@ from whichtool.features.cases.readers.base import (
     UnusableEntry,
 )
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Diagnostics
 from whichtool.loading.suites import suite_from
-from whichtool.loading.tool_references import tools_keys
+from whichtool.loading.tool_export import tools_reference
 from whichtool.loading.tools import ToolCollector, load_tools
+from whichtool.loading.validation import Diagnostics
 from whichtool.types.base import Json
-from whichtool.types.settings import Options, Sources
+from whichtool.types.settings import Options, SourceOptions
 from whichtool.types.suite import UNREVIEWED
 from whichtool.types.tool import Tool, Toolset, tool_entries, tool_file_body
 from whichtool.usercode.live import is_live
 from whichtool.util.document import MAX_VALUES, parse_document, read_document
 from whichtool.util.errors import IncompleteError, InputError, Problem
-from whichtool.util.reading import MAX_BYTES, resolve_from
+from whichtool.util.files import MAX_BYTES, resolve_from
 from whichtool.util.text import literal, plural, printable, shorten
-from whichtool.util.writing import Inline, dump_yaml, one_line_yaml
+from whichtool.util.yaml_writer import Inline, dump_yaml, one_line_yaml
 from whichtool.variants.names import legal_names
 
 CONFLICT = "conflict"
@@ -123,7 +123,7 @@ def _fill_pool(
     pool: CandidatePool,
     candidates: Iterable[Candidate],
     given_tools: Toolset | None,
-    options: Sources,
+    options: SourceOptions,
     log: ImportLog,
 ) -> None:
     """Add the candidates to the pool. `given_tools` replaces the tools that they have."""
@@ -161,7 +161,7 @@ def _tools_by_name(tools: tuple[Tool, ...]) -> dict[str, Tool]:
     return dict(zip([*legal_names(names), *names], tools * 2, strict=True))
 
 
-def _parse_tools(text: str, options: Sources, log: ImportLog) -> _OfferedTools:
+def _parse_tools(text: str, options: SourceOptions, log: ImportLog) -> _OfferedTools:
     diagnostics = Diagnostics()
     collector = ToolCollector(diagnostics)
     with diagnostics.collecting():
@@ -193,7 +193,7 @@ def _given_tools_keys(given_tools: Toolset, options: Options, out: Path) -> Json
     files = (source for source in options.tools if not is_live(source))
     if any(file_kind(read_document(resolve_from(Path(), file))) == "suite" for file in files):
         return {"tools": tool_file_body(given_tools.tools, given_tools.instructions)}
-    return tools_keys(options.tools, given_tools, options, out)
+    return tools_reference(options.tools, given_tools, options, out)
 
 
 def _case_texts(

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from whichtool.command.outputs import check_summaries, folder_of, inputs_of
+from whichtool.command.outputs import check_summaries, input_paths, output_folder
 from whichtool.command.plan import RunPlan, plan_run
 from whichtool.comparison.freshness import refresh_stale
 from whichtool.comparison.paired_cases import Pairing, pair_cases, side_by_side
 from whichtool.comparison.stored import write_comparisons
 from whichtool.comparison.types import MAX_GAP, Comparison, Criteria
 from whichtool.comparison.verdicts import compare_cells, compare_pairings
-from whichtool.comparison.warnings import with_warnings
-from whichtool.comparison.wording import unpaired_lines
+from whichtool.comparison.wording import unpaired_lines, with_warnings
 from whichtool.engine.engine import Engine, Estimate
 from whichtool.engine.results import open_run
 from whichtool.features.compare.matching import match_arms
@@ -30,7 +29,7 @@ from whichtool.types.run import Notice, Run
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options
 from whichtool.types.trial import CellKey, TrialKey
 from whichtool.util.errors import InputError
-from whichtool.util.writing import write_file
+from whichtool.util.files import write_file
 
 __all__ = ["Compared", "compare", "diff"]
 
@@ -228,7 +227,7 @@ def plan_comparison(
     options = sides.run_options(options)
     run_plan = plan_run(source, options)
     experiment = run_plan.experiment
-    check_summaries([markdown], inputs_of(source, experiment), [folder_of(options)])
+    check_summaries([markdown], input_paths(source, experiment), [output_folder(options)])
     pairs = sides.cell_pairs(experiment)
     before, after = (cell.variant for cell in pairs[0])
     _check_some_case_fits(experiment, before, after)

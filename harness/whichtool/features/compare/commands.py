@@ -129,9 +129,9 @@ def diff_command(
 
 
 def _print_result(compared: "Compared", as_json: bool) -> None:
-    from whichtool.comparison.stored import as_data
-    from whichtool.comparison.terminal import print_comparisons
-    from whichtool.output.console import print_json, say
+    from whichtool.comparison.outline import print_comparisons
+    from whichtool.comparison.stored import comparisons_as_json
+    from whichtool.output.console import print_json, print_line
     from whichtool.report.folder import REPORT
     from whichtool.report.terminal import resume_hint
 
@@ -140,7 +140,7 @@ def _print_result(compared: "Compared", as_json: bool) -> None:
         print_json(
             {
                 "version": 1,
-                "comparisons": as_data(compared.comparisons),
+                "comparisons": comparisons_as_json(compared.comparisons),
                 "missed": compared.missed,
                 "run": str(compared.path) if run else None,
                 "report": report,
@@ -148,13 +148,15 @@ def _print_result(compared: "Compared", as_json: bool) -> None:
         )
         return
     print_comparisons(compared.comparisons)
-    say()
+    print_line()
     for missed_floor in compared.missed:
-        say(f"Missed: {missed_floor}", "bold red")
+        print_line(f"Missed: {missed_floor}", "bold red")
     harmed = [tool for comparison in compared.comparisons for tool in comparison.harmed]
     if harmed and compared.fail_on_harm:
-        say(f"Failed, because of --fail-on-harm: {listed(dict.fromkeys(harmed))}.", "bold red")
+        print_line(
+            f"Failed, because of --fail-on-harm: {listed(dict.fromkeys(harmed))}.", "bold red"
+        )
     if run and run.errors:
-        say(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
-        say(resume_hint(str(compared.path)))
-    say(f"Report: {report}")
+        print_line(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
+        print_line(resume_hint(str(compared.path)))
+    print_line(f"Report: {report}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whichtool.comparison import wording
-from whichtool.comparison.terminal import OutlineLimits, comparison_outline, holm_outline
+from whichtool.comparison.outline import OutlineLimits, comparison_outline, holm_outline
 from whichtool.comparison.types import Comparison
 from whichtool.output.markdown import code, render_markdown, table
 from whichtool.util.text import listed, plural, shorten
@@ -53,7 +53,7 @@ def _verdict_row(comparison: Comparison) -> list[str]:
         *map(code, (comparison.model, comparison.before, comparison.after)),
         "; ".join(verdict),
         "-" if comparison.difference is None else wording.points(comparison.difference),
-        "-" if comparison.interval is None else wording.interval_text(comparison.interval),
+        "-" if comparison.interval is None else wording.points_range(comparison.interval),
         f"{len(comparison.fixed):,}",
         f"{len(comparison.broken):,}",
     ]

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from whichtool.command.outputs import check_outputs, check_summaries, folder_of, inputs_of
+from whichtool.command.outputs import check_outputs, check_summaries, input_paths, output_folder
 from whichtool.command.plan import RunPlan, plan_run
 from whichtool.comparison import gate_result
-from whichtool.comparison.gate_result import Gate
+from whichtool.comparison.gate_result import GateResult
 from whichtool.engine.engine import Engine, Estimate
-from whichtool.engine.results import checked_again, score_trials
+from whichtool.engine.results import recheck_trials, score_trials
 from whichtool.features.gate.baseline import (
     baseline_of,
     check_filter_drops_nothing,
@@ -37,15 +37,15 @@ from whichtool.loading.experiments import Source
 from whichtool.output.console import note, warn
 from whichtool.report.folder import publish
 from whichtool.report.terminal import resume_hint
-from whichtool.scoring.rates import replayed
+from whichtool.scoring.rates import replayed_trials
 from whichtool.store import runs
 from whichtool.types.experiment import Experiment
 from whichtool.types.score import Result
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.trial import TrialKey
 from whichtool.util.errors import IncompleteError, InputError, Problem
+from whichtool.util.files import write_file
 from whichtool.util.text import plural
-from whichtool.util.writing import write_file
 
 __all__ = ["baseline", "gate"]
 
@@ -70,7 +70,7 @@ def gate(
     *,
     junit: Path | str | None = None,
     markdown: Path | str | None = None,
-) -> Gate:
+) -> GateResult:
     """Run a suite or an eval file, once unless `options.repeats` is set, and look for regressions.
 
     Neither a regression nor an outage raises: see `Gate.verdict` and `Gate.exit_code`.
@@ -109,7 +109,7 @@ def plan_baseline(source: Source, save: Path, options: Options) -> BaselinePlan:
     run_plan = plan_run(source, options)
     experiment = run_plan.experiment
     check_replaceable(save)
-    check_outputs([save], [], [folder_of(options)])
+    check_outputs([save], [], [output_folder(options)])
     check_filter_drops_nothing(save, source, experiment, options)
     if options.progress:
         cases = len(experiment.cases) * len(experiment.variants) * len(experiment.models)
@@ -129,7 +129,7 @@ class GatePlan:
     def estimate(self) -> Estimate:
         return self.run_plan.estimate()
 
-    def run(self) -> Gate:
+    def run(self) -> GateResult:
         experiment, options = self.run_plan.experiment, self.run_plan.options
         is_filtered = bool(options.tags or options.cases)
         with Engine(options) as engine:
@@ -137,10 +137,10 @@ class GatePlan:
             folder = run.path or Path()
             try:
                 # A resumed run may still hold the verdict of its earlier attempt.
-                (folder / gate_result.FILE_NAME).unlink(missing_ok=True)
+                (folder / gate_result.GATE_FILE).unlink(missing_ok=True)
                 publish(run)
                 with runs.lock_run(folder):
-                    reask = _make_reasker(engine, experiment, folder / gate_result.REASKS)
+                    reask = _make_reasker(engine, experiment, folder / gate_result.REASKS_FOLDER)
                     result = evaluate_run(self.baseline, run, reask, is_filtered)
             except KeyboardInterrupt:
                 if options.progress:
@@ -156,9 +156,9 @@ class GatePlan:
             note(resume_hint(str(folder)))
         return result
 
-    def _write_result(self, result: Gate, folder: Path) -> None:
+    def _write_result(self, result: GateResult, folder: Path) -> None:
         outputs = (
-            (folder / gate_result.FILE_NAME, _gate_json),
+            (folder / gate_result.GATE_FILE, _gate_json),
             (self.junit, gate_junit),
             (self.markdown, gate_markdown),
         )
@@ -172,7 +172,7 @@ class GatePlan:
                 raise IncompleteError(message) from error
 
 
-def _gate_json(gate: Gate) -> str:
+def _gate_json(gate: GateResult) -> str:
     return gate.model_dump_json(indent=1) + "\n"
 
 
@@ -190,7 +190,9 @@ def plan_gate(
     recorded_tools = {name for suite in recorded.setup.suites.values() for name in suite.tools}
     run_plan = plan_run(source, options, recorded_tools)
     experiment = run_plan.experiment
-    check_summaries([junit, markdown], [path, *inputs_of(source, experiment)], [folder_of(options)])
+    check_summaries(
+        [junit, markdown], [path, *input_paths(source, experiment)], [output_folder(options)]
+    )
     recorded = with_current_case_ids(migrate_version_1(recorded, experiment, str(path)), experiment)
     filtered_out = cases_filtered_out(recorded, source, experiment, options, recorded_tools)
     outcomes = comparable_outcomes(recorded, experiment, filtered_out, options, str(path))
@@ -212,7 +214,7 @@ def _uncached_options(options: Options, default_repeats: int) -> Options:
         folder = runs.run_folder(options.resume)
         if (shard := runs.read_manifest(folder).shard) and shard[1] > 1:
             raise InputError(Problem(f"is only one shard. {advice}", str(folder)))
-        if replayed(runs.read_trials(folder).values()):
+        if replayed_trials(runs.read_trials(folder).values()):
             message = "holds replies from the cache, which hide a changed model. Start a new run."
             raise InputError(Problem(message, str(folder)))
     return options.model_copy(update={"cache": False, "repeats": repeats})
@@ -242,13 +244,13 @@ def _make_reasker(engine: Engine, experiment: Experiment, folder: Path) -> AskTr
     It reuses the answers that are already there, so a resumed gate keeps its earlier re-asks.
     """
     stored = runs.read_trials(folder) if (folder / runs.TRIALS).exists() else {}
-    trials = {trial.key: trial for trial in checked_again(experiment, stored.values())}
+    trials = {trial.key: trial for trial in recheck_trials(experiment, stored.values())}
 
     def reask(keys: Sequence[TrialKey]) -> list[Result]:
         if missing := [key for key in keys if key not in trials]:
             runs.write_trials(folder, trials.values())
             with runs.journal(folder) as append:
-                answers = engine.trials(experiment, missing, done=append)
+                answers = engine.run_trials(experiment, missing, on_trial=append)
             trials.update((result.trial.key, result.trial) for result in answers)
         return list(score_trials(experiment, (trials[key] for key in keys)))
 

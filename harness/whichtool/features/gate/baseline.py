@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from whichtool.comparison.case_identity import identity, renamed
+from whichtool.comparison.case_identity import case_identity, renamed_case_ids
 from whichtool.comparison.setup import Prompts, SuiteSetup, setup_of
 from whichtool.comparison.types import Prompt
 from whichtool.features.gate.baseline_file import Baseline, Outcome, read_baseline
 from whichtool.loading.experiments import Source, load_experiment
-from whichtool.scoring.answer_text import answer_text, typical
+from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.rates import by_case_in_cell
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
@@ -28,7 +28,8 @@ def baseline_of(run: Run) -> Baseline:
         scores = [result.score for result in group if result.score]
         cases = results.setdefault(model, {}).setdefault(variant, {}).setdefault(suite, {})
         cases[case_id] = Outcome(
-            passed=sum(score.passed for score in scores), did=answer_text(typical(scores, True))
+            passed=sum(score.passed for score in scores),
+            did=answer_text(typical_score(scores, True)),
         )
     return Baseline(
         name=run.experiment.name,
@@ -138,10 +139,10 @@ def with_current_case_ids(baseline: Baseline, experiment: Experiment) -> Baselin
             *(cell.get(suite.name, {}) for cell in cells),
             *(prompts["by_case"] for prompts in setup["prompts"].values()),
         ]
-        for old_id, new_id in renamed(experiment, suite, setup["cases"]).items():
+        for old_id, new_id in renamed_case_ids(experiment, suite, setup["cases"]).items():
             for mapping in keyed_by_case:
                 if old_id in mapping:
                     mapping[new_id] = mapping.pop(old_id)
             case = experiment.cases[CaseKey(suite.name, new_id)]
-            setup["cases"][new_id] = identity(experiment, case)
+            setup["cases"][new_id] = case_identity(experiment, case)
     return Baseline.model_validate(data)

@@ -9,14 +9,13 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from whichtool.comparison.setup import Setup, ToolPrint
+from whichtool.comparison.setup import Setup, ToolHashes
 from whichtool.store.versioned import StoredFormat
 from whichtool.types.base import Frozen
 from whichtool.util.document import parse_document
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import read_text
-from whichtool.util.text import literal, storable
-from whichtool.util.writing import check_writable, write_file
+from whichtool.util.files import check_writable, read_text, write_file
+from whichtool.util.text import escape_surrogates, literal
 
 
 class Outcome(Frozen):
@@ -62,12 +61,14 @@ class Baseline(Frozen):
 VERSION = 2
 _HOW_TO_RECORD = "Record one with `whichtool baseline FILE --save PATH`."
 _HOW_TO_RESTORE = "Restore it from version control, or delete it and run `whichtool baseline`."
-_ONE_LINE_OBJECTS = (set(Outcome.model_fields), set(ToolPrint.model_fields))
+_ONE_LINE_OBJECTS = (set(Outcome.model_fields), set(ToolHashes.model_fields))
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
     write_file(
-        path, storable(_format_json(baseline.model_dump(mode="json"))) + "\n", overwrite=True
+        path,
+        escape_surrogates(_format_json(baseline.model_dump(mode="json"))) + "\n",
+        overwrite=True,
     )
 
 

@@ -7,7 +7,7 @@ pass would then say little. Cases that the user left out on purpose do not count
 from collections import Counter
 from collections.abc import Collection, Container, Iterable
 
-from whichtool.comparison.case_identity import identity
+from whichtool.comparison.case_identity import case_identity
 from whichtool.comparison.gate_result import CaseStatus
 from whichtool.features.gate.baseline_file import Baseline, Outcome
 from whichtool.loading.experiments import Source, ids_matching, load_experiment
@@ -22,7 +22,7 @@ Exclusions = dict[CaseInCell, CaseStatus | None]
 
 
 def find_exclusions(baseline: Baseline, experiment: Experiment) -> Exclusions:
-    hashes = {key: identity(experiment, case) for key, case in experiment.cases.items()}
+    hashes = {key: case_identity(experiment, case) for key, case in experiment.cases.items()}
 
     def exclusion(key: CaseInCell) -> CaseStatus | None:
         if key.case_id in experiment.view_for(key).unfit:

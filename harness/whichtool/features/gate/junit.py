@@ -6,7 +6,7 @@ a pass with a note. A provider error is an error, and a case that is not compare
 
 from xml.etree import ElementTree as ET
 
-from whichtool.comparison.gate_result import Gate, GateCell
+from whichtool.comparison.gate_result import GateCell, GateResult
 from whichtool.features.gate import wording
 from whichtool.util.text import printable
 
@@ -19,7 +19,7 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error"}
 """Each attribute that holds a total, with the tag that it counts."""
 
 
-def gate_junit(gate: Gate) -> str:
+def gate_junit(gate: GateResult) -> str:
     root = ET.Element("testsuites", name=printable(f"whichtool gate: {gate.name}"))
     _add_gone_tools(root, gate)
     for cell in gate.cells:
@@ -37,7 +37,7 @@ def gate_junit(gate: Gate) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ET.tostring(root, encoding="unicode")}\n'
 
 
-def _add_gone_tools(root: ET.Element, gate: Gate) -> None:
+def _add_gone_tools(root: ET.Element, gate: GateResult) -> None:
     gone = [suspect for suspect in gate.suspects if suspect.role == "gone"]
     if not gone:
         return
@@ -48,7 +48,7 @@ def _add_gone_tools(root: ET.Element, gate: Gate) -> None:
         _add_element(test, "failure", "\n".join(suspect.cases), message=message, type="gone")
 
 
-def _add_cell(root: ET.Element, gate: Gate, cell: GateCell) -> None:
+def _add_cell(root: ET.Element, gate: GateResult, cell: GateCell) -> None:
     name = wording.cell_name(cell)
     suite = _add_element(root, "testsuite", name=name, timestamp=gate.created[:19])
     test = _add_element(suite, "testcase", classname=f"{gate.name} [{name}]", name="no broad drop")
@@ -62,7 +62,7 @@ def _add_cell(root: ET.Element, gate: Gate, cell: GateCell) -> None:
         test = _add_element(
             suite, "testcase", classname=f"{case.suite} [{name}]", name=case.case_id
         )
-        details = "\n".join(f"{label}: {text}" for label, text in wording.then_and_now(gate, case))
+        details = "\n".join(f"{label}: {text}" for label, text in wording.case_details(gate, case))
         if case.status == "regressed":
             _add_element(
                 test, "failure", details, message=case.reason or "regressed", type="regressed"

@@ -2,7 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from whichtool.comparison.gate_result import CaseStatus, Gate, GateCell, read_gate, read_reasks
+from whichtool.comparison.gate_result import (
+    CaseStatus,
+    GateCell,
+    GateResult,
+    read_gate,
+    read_reasks,
+)
 from whichtool.engine.results import score_trials
 from whichtool.features.gate import wording
 from whichtool.report.extensions import TopSection
@@ -52,7 +58,7 @@ def gate_section(run: Run) -> TopSection:
     )
 
 
-def _outdated_warning(gate: Gate, results: Mapping[CaseInCell, Sequence[Result]]) -> str:
+def _outdated_warning(gate: GateResult, results: Mapping[CaseInCell, Sequence[Result]]) -> str:
     """Empty unless the run was resumed or scored differently after the verdict was stored."""
     differing = 0
     for cell in gate.cells:
@@ -68,11 +74,11 @@ def _outdated_warning(gate: Gate, results: Mapping[CaseInCell, Sequence[Result]]
     )
 
 
-def _gate_advice(gate: Gate) -> str:
+def _gate_advice(gate: GateResult) -> str:
     """What to try next. It is shown only if the gate did not pass."""
     if gate.verdict == "incomplete":
         return "Ask what is missing: repeat the command with --resume on this folder."
-    if gate.missed and not wording.failing(gate):
+    if gate.missed and not wording.failing_cases(gate):
         return "Read the trials that missed: each rate in the results leads to them."
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
         return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
@@ -86,7 +92,7 @@ def _gate_advice(gate: Gate) -> str:
     return f"{advice} If the new behaviour is right, mend the cases or record the baseline again."
 
 
-def _cell_trials(gate: Gate, cell: GateCell) -> TrialGroup:
+def _cell_trials(gate: GateResult, cell: GateCell) -> TrialGroup:
     cases = {CaseKey(case.suite, case.case_id): case for case in cell.cases}
     marks = [
         CaseMark(name, tone, [key for key, case in cases.items() if case.status == status])

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from whichtool.comparison.gate_result import Gate, GateCase, GateCell
+from whichtool.comparison.gate_result import GateCase, GateCell, GateResult
 from whichtool.features.gate import wording
 from whichtool.features.gate.baseline_file import Baseline
-from whichtool.output.console import print_outline, say, warn
+from whichtool.output.console import print_line, print_outline, warn
 from whichtool.output.figures import percent
 from whichtool.output.markdown import escape, render_markdown
 from whichtool.output.outline import Block, Item, Paragraph, Phrase, Section, Table
@@ -15,42 +15,44 @@ _MAX_DETAILED_CASES = 20
 _VERDICT_STYLES = {"passed": "bold green", "failed": "bold red", "incomplete": "bold yellow"}
 
 
-def print_gate(gate: Gate) -> None:
+def print_gate(gate: GateResult) -> None:
     """The verdict comes last, where the reader of a log looks first."""
     print_outline(_gate_outline(gate, for_comment=False))
-    say(f"\n{wording.cost_sentence(gate)}")
+    print_line(f"\n{wording.usage_sentence(gate)}")
     if gate.run:
-        say(f"Report: {Path(gate.run) / 'report.html'}")
-    say(wording.headline(gate), _VERDICT_STYLES[gate.verdict])
+        print_line(f"Report: {Path(gate.run) / 'report.html'}")
+    print_line(wording.headline(gate), _VERDICT_STYLES[gate.verdict])
 
 
-def gate_markdown(gate: Gate) -> str:
+def gate_markdown(gate: GateResult) -> str:
     """Write a summary for a CI page or a pull-request comment. The verdict comes first."""
     blocks = [
         Paragraph(Phrase(wording.headline(gate), "strong")),
         *_gate_outline(gate, for_comment=True),
-        Paragraph(wording.cost_sentence(gate)),
+        Paragraph(wording.usage_sentence(gate)),
     ]
     return f"## whichtool gate: {escape(gate.name)}\n\n{render_markdown(blocks)}\n"
 
 
-def _gate_outline(gate: Gate, for_comment: bool) -> list[Block]:
+def _gate_outline(gate: GateResult, for_comment: bool) -> list[Block]:
     """A comment has a size limit, so it is cut shorter.
 
     It also repeats the run's notices, which the terminal showed before the run started.
     """
     suspects = [Item(Phrase(line, color="red")) for line in wording.suspect_lines(gate)]
     errors = wording.error_causes(gate)
-    notes = [f"{heading}: {listed(names)}" for heading, names in wording.asides(gate).items()]
+    notes = [
+        f"{heading}: {listed(names)}" for heading, names in wording.noteworthy_cases(gate).items()
+    ]
     if for_comment:
         errors = [shorten(error, 500) for error in errors]
         notes += gate.notices
     return [
-        Section(wording.SUSPECTS, suspects),
+        Section(wording.SUSPECTS_HEADING, suspects),
         Table(wording.cell_rows(gate), right_aligned_from=2),
         *(
             Section(heading, _case_items(gate, cases, for_comment))
-            for heading, cases in wording.failing(gate).items()
+            for heading, cases in wording.failing_cases(gate).items()
         ),
         Section("Missed", [Item(line) for line in gate.missed]),
         Section("Errors", [Item(Phrase(error, "code")) for error in errors]),
@@ -60,13 +62,13 @@ def _gate_outline(gate: Gate, for_comment: bool) -> list[Block]:
 
 
 def _case_items(
-    gate: Gate, cases: list[tuple[GateCell, GateCase]], for_comment: bool
+    gate: GateResult, cases: list[tuple[GateCell, GateCase]], for_comment: bool
 ) -> list[Item]:
     max_length = 350 if for_comment else 400
     items = []
     for cell, case in cases[:_MAX_DETAILED_CASES]:
         details = []
-        for label, text in wording.then_and_now(gate, case):
+        for label, text in wording.case_details(gate, case):
             value = shorten(" ".join(text.splitlines()), max_length)
             details.append(Item([Phrase(f"{label + ':':<7}"), Phrase(value, "code")]))
         items.append(Item(Phrase(wording.case_name(gate, cell, case), "strong", "red"), details))
@@ -90,4 +92,4 @@ def print_baseline(baseline: Baseline, path: Path) -> None:
             if never == len(passes):
                 warn(f"No case passes for {variant} on {model}, so the gate cannot fail there.")
     print_outline([Table(rows, right_aligned_from=2)])
-    say(f"\nSaved {path}, from {plural(baseline.repeats, 'repeat')}. Commit it.")
+    print_line(f"\nSaved {path}, from {plural(baseline.repeats, 'repeat')}. Commit it.")

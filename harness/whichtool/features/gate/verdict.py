@@ -9,9 +9,9 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from whichtool.comparison.case_identity import opening
-from whichtool.comparison.gate_result import CaseStatus, Gate, GateCase, GateCell, Suspect
-from whichtool.comparison.setup import changes, setup_of, with_message
+from whichtool.comparison.case_identity import first_request_key
+from whichtool.comparison.gate_result import CaseStatus, GateCase, GateCell, GateResult, Suspect
+from whichtool.comparison.setup import setup_changes, setup_of, with_message
 from whichtool.features.gate.baseline_file import Baseline, Outcome
 from whichtool.features.gate.coverage import find_exclusions
 from whichtool.features.gate.detectors import (
@@ -23,10 +23,10 @@ from whichtool.features.gate.detectors import (
     detect,
 )
 from whichtool.output.figures import miss_text
-from whichtool.scoring.answer_text import answer_text, typical
+from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import by_case_in_cell, errors_in, rate, replies_in, usage
-from whichtool.scoring.steps import step_calls, tools_due
+from whichtool.scoring.steps import expected_at_failure, step_calls
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
@@ -77,7 +77,7 @@ class _CaseEvidence:
         return "lower" if passed_now * trials_then < passed_then * trials_now else "steady"
 
 
-def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -> Gate:
+def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -> GateResult:
     """Compare a run with the baseline. `filtered` says that --tag or --case chose its cases."""
     experiment = run.experiment
     evidence = _evidence_by_cell(baseline, run)
@@ -101,7 +101,7 @@ def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -
     elif any(cell.errors for cell in cells):
         verdict = "incomplete"
     reasks = [result for cases in compared.values() for case in cases for result in case.reasks]
-    return Gate(
+    return GateResult(
         name=experiment.name,
         verdict=verdict,
         created=run.manifest.created,
@@ -112,7 +112,7 @@ def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -
         misses=tuple(misses),
         missed=tuple(map(miss_text, misses)),
         suspects=tuple(_find_suspects((case for cell in cells for case in cell.cases), gone)),
-        changes=tuple(map(with_message, changes(baseline.setup, setup_of(run), filtered))),
+        changes=tuple(map(with_message, setup_changes(baseline.setup, setup_of(run), filtered))),
         notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),
         reasks=len(reasks),
@@ -130,7 +130,7 @@ def _evidence_by_cell(baseline: Baseline, run: Run) -> dict[CellKey, list[_CaseE
         recorded = None if exclusion else baseline.outcome(*key)
         case = _CaseEvidence(key, results[key], exclusion, recorded, baseline.repeats)
         if recorded:
-            request = key.cell, opening(run.experiment, key.case, key.variant)
+            request = key.cell, first_request_key(run.experiment, key.case, key.variant)
             case.is_copy = request in first_requests
             first_requests.add(request)
         cells[key.cell].append(case)
@@ -198,7 +198,7 @@ def _cell_result(
 
 def _case_result(evidence: _CaseEvidence, case: Case) -> GateCase:
     then, scores = evidence.recorded, evidence.scores
-    now = typical(scores, passing=False) if scores else None
+    now = typical_score(scores, passing=False) if scores else None
     errors = (
         result.trial.error or "no answer"
         for result in (*evidence.results, *evidence.reasks)
@@ -218,7 +218,7 @@ def _case_result(evidence: _CaseEvidence, case: Case) -> GateCase:
         now=answer_text(now) if now else None,
         reason=now.reason if now else None,
         error=next(errors, None),
-        expected=tuple(sorted(tools_due(case, now) if now else case.expected_tools())),
+        expected=tuple(sorted(expected_at_failure(case, now) if now else case.expected_tools())),
         called=tuple(call.name for call in calls if call.offered),
     )
 

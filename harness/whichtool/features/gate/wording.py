@@ -3,40 +3,42 @@
 All of them are plain text, which each renderer escapes.
 """
 
-from whichtool.comparison.gate_result import Gate, GateCase, GateCell, Suspect
-from whichtool.comparison.setup import LABELS
+from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
+from whichtool.comparison.setup import CHANGE_LABELS
 from whichtool.comparison.wording import p_text
 from whichtool.output.figures import money, percent
 from whichtool.util.text import listed, plural
 
-SUSPECTS = "Tools to look at"
+SUSPECTS_HEADING = "Tools to look at"
 _MAX_SUSPECTS = 5
 
 
-def change_lines(gate: Gate) -> list[str]:
+def change_lines(gate: GateResult) -> list[str]:
     nothing = "Nothing in the tools, prompts, cases or settings, nor in the model version reported."
-    return [f"{LABELS[change.kind]}: {change.message}" for change in gate.changes] or [nothing]
+    return [f"{CHANGE_LABELS[change.kind]}: {change.message}" for change in gate.changes] or [
+        nothing
+    ]
 
 
-def headline(gate: Gate) -> str:
+def headline(gate: GateResult) -> str:
     errors = sum(cell.errors for cell in gate.cells)
     unanswered = f"{plural(errors, 'trial')} got no answer"
     if gate.verdict == "incomplete":
         return f"Gate incomplete: {unanswered}, and the rest confirm no regression."
     if gate.verdict == "passed":
-        left_out = _count_cases(gate.having("new", "edited", "unfit"))
-        cases = _count_cases(gate.having("steady", "lower", "improved", "recovered"))
+        left_out = _count_cases(gate.cases_with_status("new", "edited", "unfit"))
+        cases = _count_cases(gate.cases_with_status("steady", "lower", "improved", "recovered"))
         remark = f" ({left_out:,} not compared everywhere)" if left_out else ""
         return f"Gate passed: no regression in {plural(cases, 'case')}{remark}."
     causes = "; ".join(_failure_causes(gate))
     return f"Gate failed: {causes}." + (f" Also, {unanswered}." if errors else "")
 
 
-def _failure_causes(gate: Gate) -> list[str]:
+def _failure_causes(gate: GateResult) -> list[str]:
     causes = []
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
         causes.append(f"{listed(gone, 3)} {'are' if len(gone) > 1 else 'is'} gone")
-    regressed = _count_cases(gate.having("regressed"))
+    regressed = _count_cases(gate.cases_with_status("regressed"))
     if shared := [suspect for suspect in gate.suspects if suspect.role != "gone"]:
         verb = "expect" if shared[0].role == "expected" else "wrongly call"
         count = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
@@ -51,7 +53,7 @@ def _failure_causes(gate: Gate) -> list[str]:
     return causes
 
 
-def suspect_lines(gate: Gate) -> list[str]:
+def suspect_lines(gate: GateResult) -> list[str]:
     return [suspect_sentence(suspect) for suspect in gate.suspects[:_MAX_SUSPECTS]]
 
 
@@ -72,11 +74,11 @@ def cell_name(cell: GateCell) -> str:
     return f"{cell.variant} on {cell.model}"
 
 
-def case_name(gate: Gate, cell: GateCell, case: GateCase) -> str:
+def case_name(gate: GateResult, cell: GateCell, case: GateCase) -> str:
     return f"{case.suite}/{case.case_id}" + (f" ({cell_name(cell)})" if len(gate.cells) > 1 else "")
 
 
-def cell_rows(gate: Gate) -> list[list[str]]:
+def cell_rows(gate: GateResult) -> list[list[str]]:
     """Make a table with a header and a row for each cell."""
     rows = [["Model", "Variant", "Cases", "Baseline", "Now (95% interval)", "Drop", "Errors"]]
     for cell in gate.cells:
@@ -99,7 +101,7 @@ def drop_sentence(cell: GateCell) -> str:
     )
 
 
-def then_and_now(gate: Gate, case: GateCase) -> list[tuple[str, str]]:
+def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
     """Describe what one case asks, and how it did at baseline and now, as labels with texts."""
     now = f"passed {case.passed_now} of {case.trials_now}"
     if case.status == "regressed" and case.reasks:
@@ -117,27 +119,31 @@ def then_and_now(gate: Gate, case: GateCase) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines.items() if text]
 
 
-def failing(gate: Gate) -> dict[str, list[tuple[GateCell, GateCase]]]:
+def failing_cases(gate: GateResult) -> dict[str, list[tuple[GateCell, GateCase]]]:
     """Group the cases that made the gate fail under their headings."""
-    lower = [(cell, case) for cell, case in gate.having("lower", "recovered") if cell.dropped]
-    groups = {"Regressed": gate.having("regressed"), "Part of the drop": lower}
+    lower = [
+        (cell, case) for cell, case in gate.cases_with_status("lower", "recovered") if cell.dropped
+    ]
+    groups = {"Regressed": gate.cases_with_status("regressed"), "Part of the drop": lower}
     return {heading: pairs for heading, pairs in groups.items() if pairs}
 
 
-def asides(gate: Gate) -> dict[str, list[str]]:
+def noteworthy_cases(gate: GateResult) -> dict[str, list[str]]:
     """Group the names of the cases that are worth a look, but fail nothing, under headings."""
     groups = {
         "Failed, then passed when asked again": [
-            (cell, case) for cell, case in gate.having("recovered") if not cell.dropped
+            (cell, case) for cell, case in gate.cases_with_status("recovered") if not cell.dropped
         ],
         "Passed less often, which may be chance": [
-            (cell, case) for cell, case in gate.having("lower") if not cell.dropped
+            (cell, case) for cell, case in gate.cases_with_status("lower") if not cell.dropped
         ],
-        "Never passed at baseline, passed now": gate.having("improved"),
+        "Never passed at baseline, passed now": gate.cases_with_status("improved"),
         "Not compared, and failing": [
-            (cell, case) for cell, case in gate.having("new", "edited") if case.reason
+            (cell, case) for cell, case in gate.cases_with_status("new", "edited") if case.reason
         ],
-        "Not compared, because the variant's tools do not fit them": gate.having("unfit"),
+        "Not compared, because the variant's tools do not fit them": gate.cases_with_status(
+            "unfit"
+        ),
     }
     return {
         heading: [case_name(gate, *pair) for pair in pairs]
@@ -146,7 +152,7 @@ def asides(gate: Gate) -> dict[str, list[str]]:
     }
 
 
-def error_causes(gate: Gate) -> list[str]:
+def error_causes(gate: GateResult) -> list[str]:
     """List the first error of each model, whether from its provider or from a check."""
     causes: dict[str, str] = {}
     for cell in gate.cells:
@@ -156,11 +162,11 @@ def error_causes(gate: Gate) -> list[str]:
     return [f"{model}: {cause}" for model, cause in causes.items()]
 
 
-def changes_heading(gate: Gate) -> str:
+def changes_heading(gate: GateResult) -> str:
     commit = f", commit {gate.baseline_commit[:8]}" if gate.baseline_commit else ""
     return f"Changed since the baseline ({gate.baseline_created[:10]}{commit})"
 
 
-def cost_sentence(gate: Gate) -> str:
+def usage_sentence(gate: GateResult) -> str:
     cost = "cost unknown" if gate.cost is None else money(gate.cost)
     return f"{plural(gate.trials, 'trial')} and {plural(gate.reasks, 're-ask')}, {cost}."

@@ -10,8 +10,7 @@ from whichtool.loading.stored_suites import current_case_ids
 from whichtool.report.extensions import custom_report_for
 from whichtool.store.runs import read_manifest
 from whichtool.util.errors import InputError, Problem, WhichtoolError
-from whichtool.util.reading import read_text
-from whichtool.util.writing import check_writable, write_file
+from whichtool.util.files import check_writable, read_text, write_file
 
 
 def history(folder: Path | str, out: Path | str | None = None) -> History:

@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from whichtool.comparison.diff_text import PROMPT_PARTS
-from whichtool.comparison.setup import LABELS, Change
+from whichtool.comparison.setup import CHANGE_LABELS, Change
+from whichtool.comparison.wording import PROMPT_PARTS
 from whichtool.features.history.trends import FailingTool, History, Trend, TrendLine, TrendPoint
-from whichtool.output.console import say, warn
+from whichtool.output.console import print_line, warn
 from whichtool.output.figures import MAIN_SCORES, percent
 from whichtool.report.links import link
 from whichtool.report.templating import render_template
 from whichtool.types.run import unreviewed_message
 from whichtool.types.score import SCORES, Rate, ScoreName
-from whichtool.util.paths import relative
+from whichtool.util.files import relative_path
 from whichtool.util.text import plural
 
 TITLE_TAG = "<title>History · whichtool</title>"
@@ -68,7 +68,7 @@ def render_history(history: History, folder: Path) -> str:
         report = folder / run / "report.html"
         if not report.is_file():
             return None
-        path = relative(report, Path(history.page).parent)
+        path = relative_path(report, Path(history.page).parent)
         return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
 
     return render_template(
@@ -81,7 +81,7 @@ def render_history(history: History, folder: Path) -> str:
         unreviewed_message=unreviewed_message,
         tool_count=_tool_count,
         change_letters=_CHANGE_LETTERS,
-        labels=LABELS,
+        labels=CHANGE_LABELS,
         prompt_parts=PROMPT_PARTS,
         scores={name: SCORES[name].label for name in MAIN_SCORES},
     )
@@ -127,15 +127,15 @@ def print_history(history: History) -> None:
     for name, reason in history.skipped.items():
         warn(f"Skipped {name}: {reason}")
     for trend in history.trends:
-        say(f"{trend.name}: {plural(len(trend.runs), 'run')}", "bold")
-        say(f"  {_trend_headline(trend)}")
+        print_line(f"{trend.name}: {plural(len(trend.runs), 'run')}", "bold")
+        print_line(f"  {_trend_headline(trend)}")
         if trend.unreviewed:
-            say(f"  {unreviewed_message(trend.unreviewed, trend.cases)}", "yellow")
+            print_line(f"  {unreviewed_message(trend.unreviewed, trend.cases)}", "yellow")
         _print_failing(trend)
         _print_recent_rates(trend)
         _print_prompt_changes(trend)
         _print_flaky(trend)
-    say(f"Page: {history.page}")
+    print_line(f"Page: {history.page}")
 
 
 def _print_failing(trend: Trend) -> None:
@@ -148,9 +148,9 @@ def _print_failing(trend: Trend) -> None:
         if case.confirmed
     ]
     for line in lines[:_MAX_PRINTED_FAILING]:
-        say(f"  Failing since {line}", "red")
+        print_line(f"  Failing since {line}", "red")
     if lines[_MAX_PRINTED_FAILING:]:
-        say(f"  and {len(lines) - _MAX_PRINTED_FAILING:,} more", "red")
+        print_line(f"  and {len(lines) - _MAX_PRINTED_FAILING:,} more", "red")
 
 
 def _print_recent_rates(trend: Trend) -> None:
@@ -159,7 +159,7 @@ def _print_recent_rates(trend: Trend) -> None:
         if len(rates) > _MAX_PRINTED_RATES:
             rates = ["...", *rates[-_MAX_PRINTED_RATES:]]
         note = " (an approximation)" if line.approximate else ""
-        say(f"  {line.variant} on {line.model}{note}: {' '.join(rates) or 'no answers'}")
+        print_line(f"  {line.variant} on {line.model}{note}: {' '.join(rates) or 'no answers'}")
 
 
 def _print_prompt_changes(trend: Trend) -> None:
@@ -171,14 +171,14 @@ def _print_prompt_changes(trend: Trend) -> None:
         if change.kind == "prompt"
     )
     for run, message in list(changes)[-_MAX_PRINTED_PROMPT_CHANGES:]:
-        say(f"  In {run}, {message}")
+        print_line(f"  In {run}, {message}")
 
 
 def _print_flaky(trend: Trend) -> None:
     for case in trend.flakiest[:_MAX_PRINTED_FLAKY]:
-        say(
+        print_line(
             f"  {plural(case.flips, 'flip')} in {plural(case.trials, 'trial')}: "
             f"{case.suite}/{case.case_id} ({case.variant} on {case.model})"
         )
     if trend.flaky > _MAX_PRINTED_FLAKY:
-        say(f"  and {plural(trend.flaky - _MAX_PRINTED_FLAKY, 'more case')} with flips")
+        print_line(f"  and {plural(trend.flaky - _MAX_PRINTED_FLAKY, 'more case')} with flips")

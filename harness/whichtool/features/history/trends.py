@@ -13,14 +13,14 @@ from itertools import pairwise, takewhile
 from statistics import mode
 from typing import NamedTuple
 
-from whichtool.comparison.gate_result import CaseStatus, Gate
-from whichtool.comparison.setup import Change, Setup, changes, setup_of, with_message
-from whichtool.scoring.rates import Cell, by_case_in_cell, by_cell, cells, replayed
+from whichtool.comparison.gate_result import CaseStatus, GateResult
+from whichtool.comparison.setup import Change, Setup, setup_changes, setup_of, with_message
+from whichtool.scoring.rates import CellSummary, by_case_in_cell, by_cell, cells, replayed_trials
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, ScoreName
 from whichtool.types.suite import UNREVIEWED
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey
-from whichtool.variants.parse import parse_variant
+from whichtool.variants.steps import parse_variant
 
 _MAX_FLAKY_CASES = 20
 
@@ -143,7 +143,7 @@ class RunDigest:
     name: str
     created: datetime
     setup: Setup
-    cells: list[Cell]
+    cells: list[CellSummary]
     outcomes: dict[CaseInCell, bytes]
     """A byte for each trial, 1 for a pass. Cached replies are no new evidence, so are left out."""
     replayed: set[CellKey]
@@ -157,11 +157,11 @@ class RunDigest:
     """Whether each case that the gate asked again had regressed or recovered."""
 
 
-def digest_run(run: Run, folder: str, gate: Gate | None = None) -> RunDigest:
+def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDigest:
     created = datetime.fromisoformat(run.manifest.created)
     cases = run.experiment.cases
     answered = [result for result in run.results if result.score]
-    cached = replayed([result.trial for result in run.results])
+    cached = replayed_trials([result.trial for result in run.results])
     fresh = by_case_in_cell(result for result in answered if result.trial.key not in cached)
     return RunDigest(
         folder=folder,
@@ -181,10 +181,10 @@ def digest_run(run: Run, folder: str, gate: Gate | None = None) -> RunDigest:
     )
 
 
-def _reask_statuses(gate: Gate) -> dict[CaseInCell, CaseStatus]:
+def _reask_statuses(gate: GateResult) -> dict[CaseInCell, CaseStatus]:
     return {
         CaseInCell(case.suite, case.case_id, cell.variant, cell.model): case.status
-        for cell, case in gate.having("regressed", "recovered")
+        for cell, case in gate.cases_with_status("regressed", "recovered")
     }
 
 
@@ -241,7 +241,7 @@ def _trend(name: str, runs: list[RunDigest], current_ids: CurrentCaseIds) -> Tre
     )
 
 
-def _runs_by_cell(runs: Iterable[RunDigest]) -> dict[CellKey, list[tuple[RunDigest, Cell]]]:
+def _runs_by_cell(runs: Iterable[RunDigest]) -> dict[CellKey, list[tuple[RunDigest, CellSummary]]]:
     by_key = defaultdict(list)
     for run in runs:
         for cell in run.cells:
@@ -259,7 +259,7 @@ def _removed_cases(
     return [key for key in not_asked if key.case_id not in ids[key.suite]]
 
 
-def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, Cell]]) -> TrendLine:
+def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, CellSummary]]) -> TrendLine:
     points = []
     previous: Setup | None = None
     for run, cell in cell_runs:
@@ -274,7 +274,7 @@ def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, Cell]]) -> Tr
             TrendPoint(run.folder, created, cell.rates, cell.errors, is_replayed, changed)
         )
     last_run, _ = cell_runs[-1]
-    steps = parse_variant(last_run.setup.variants[key.variant]).steps
+    steps = parse_variant(last_run.setup.variants[key.variant])
     approximate = any(step.name == "host" for step in steps)
     return TrendLine(key.model, key.variant, tuple(points), approximate)
 
@@ -282,7 +282,7 @@ def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, Cell]]) -> Tr
 def _changes_for_cell(key: CellKey, before: Setup, after: Setup) -> tuple[Change, ...]:
     return tuple(
         with_message(change)
-        for change in changes(before, after)
+        for change in setup_changes(before, after)
         if change.model in (None, key.model) and change.variant in (None, key.variant)
     )
 

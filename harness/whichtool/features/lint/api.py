@@ -9,9 +9,9 @@ from whichtool.features.lint.suites import loader_finding, suite_findings
 from whichtool.features.lint.tools import instruction_findings, tool_findings
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.kinds import is_tool_source
-from whichtool.loading.shape import Diagnostics
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import ToolCollector
+from whichtool.loading.validation import Diagnostics
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.tool import Toolset
 from whichtool.usercode.live import is_live, read_live
@@ -55,15 +55,19 @@ def _lint_tools(source: str, options: Options) -> Iterator[Finding]:
         collector.add(read_live(source, Path(), options))
     else:
         collector.add_file(Path(source))
-    collector.found.raise_errors()
+    collector.diagnostics.raise_errors()
     toolset = collector.finish(options)
-    if filter_errors := [problem for problem in collector.found.errors if problem.file is None]:
+    if filter_errors := [
+        problem for problem in collector.diagnostics.errors if problem.file is None
+    ]:
         raise InputError(*filter_errors)
-    yield from (loader_finding(problem, "unusable-tool") for problem in collector.found.errors)
+    yield from (
+        loader_finding(problem, "unusable-tool") for problem in collector.diagnostics.errors
+    )
     yield from map(loader_finding, toolset.warnings)
     partial = len(toolset.tools) < len(collector.drafts)
     yield from tool_findings(toolset.tools, LineFinder(toolset.places), partial)
-    yield from instruction_findings(toolset.origin.passages, toolset.tools, partial)
+    yield from instruction_findings(toolset.origin.source_instructions, toolset.tools, partial)
 
 
 def _lint_suites(source: str, options: Options) -> Iterator[Finding]:
@@ -76,4 +80,4 @@ def _lint_suites(source: str, options: Options) -> Iterator[Finding]:
             whole = load_suite(suite.path, Toolset(suite.tools, suite.rewrites, suite.places))
             suite = suite.model_copy(update={"cases": whole.cases})
         yield from suite_findings(suite, any(filters))
-        yield from instruction_findings(suite.origin.passages, suite.tools, any(filters))
+        yield from instruction_findings(suite.origin.source_instructions, suite.tools, any(filters))

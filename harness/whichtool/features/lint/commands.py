@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from whichtool.command.flags import Many, SourceFlags, Switch, offering
+from whichtool.command.flags import Repeatable, SourceFlags, Switch, with_option_flags
 from whichtool.features.lint.api import lint_source
 from whichtool.features.lint.rules import RULES, Finding
-from whichtool.output.console import out, print_json, safe, say
+from whichtool.output.console import print_json, print_line, safe_text, stdout_console
 from whichtool.types.base import Json
 from whichtool.util.text import plural
 
 
-@offering("tools")
+@with_option_flags("tools")
 class LintFlags(SourceFlags):
     pass
 
 
 def lint_command(
     *source: str,
-    ignore: Many = (),
+    ignore: Repeatable = (),
     strict: Switch = False,
     flags: LintFlags = LintFlags(),
 ) -> int:
@@ -48,24 +48,24 @@ _STYLES = {"error": "bold red", "warning": "yellow"}
 def print_findings(findings: Sequence[Finding]) -> None:
     """Print each finding as `file:line: ...`, which editors link, and then each rule's fix once."""
     if not findings:
-        say("No findings.", "green")
+        print_line("No findings.", "green")
         return
     for finding in findings:
         place = ":".join(str(part) for part in (finding.file, finding.line) if part is not None)
         subject = f"{finding.tool}: " if finding.tool else ""
-        line = safe(f"{place}: " if place else "")
+        line = safe_text(f"{place}: " if place else "")
         line.append(finding.severity, _STYLES[finding.severity])
         line.append(f" [{finding.code}] ", "dim")
-        line.append_text(safe(" ".join(f"{subject}{finding.message}".split())))
-        out().print(line, soft_wrap=True)
-    say("")
+        line.append_text(safe_text(" ".join(f"{subject}{finding.message}".split())))
+        stdout_console().print(line, soft_wrap=True)
+    print_line("")
     counts = Counter(finding.code for finding in findings)
     width = max(map(len, counts))
     for code, count in counts.most_common():
-        say(f"{count:>5,}  {code:<{width}}  {RULES[code].fix}")
+        print_line(f"{count:>5,}  {code:<{width}}  {RULES[code].fix}")
     errors = sum(finding.severity == "error" for finding in findings)
     totals = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}"
-    say(f"\n{totals}. --ignore CODE switches a rule off.", "bold")
+    print_line(f"\n{totals}. --ignore CODE switches a rule off.", "bold")
 
 
 def findings_json(findings: Sequence[Finding]) -> Json:

@@ -9,10 +9,10 @@ from whichtool.features.lint.rules import Flaw
 from whichtool.schemas.validate import schema_faults, violations
 from whichtool.schemas.walk import (
     MISSING,
-    Path,
+    SchemaPath,
     branches,
     default_of,
-    member,
+    member_schema,
     nodes,
     properties,
     types_of,
@@ -86,7 +86,7 @@ def _underspecified(name: str, schema: Json, root: Json, written: Any) -> Iterat
     if written is False:
         return
     text, kinds = _description(schema, root), types_of(schema, root)
-    item = member(schema, root, 0)
+    item = member_schema(schema, root, 0)
     if not kinds and not _has_keyword(schema, root, "const"):
         yield "untyped-parameter", "has no type"
     elif "array" in kinds and not types_of(item, root) and not _has_keyword(item, root, "const"):
@@ -124,7 +124,9 @@ def _is_unexplained(name: str, schema: Json, root: Json) -> bool:
     return not evident and not explains_omission(name, _description(schema, root))
 
 
-def _default_flaws(path: Path, label: str, schema: Json, owner: Json, root: Json) -> Iterator[Flaw]:
+def _default_flaws(
+    path: SchemaPath, label: str, schema: Json, owner: Json, root: Json
+) -> Iterator[Flaw]:
     """A `default` or `nullable` that the rest of the schema contradicts."""
     if "default" in schema and (clause := _rejection(schema, root, schema["default"])):
         message = f"{label} has the default {literal(schema['default'], 60)}, which {clause}"
@@ -136,7 +138,7 @@ def _default_flaws(path: Path, label: str, schema: Json, owner: Json, root: Json
 
 
 def _required_flaws(
-    path: Path, label: str, schema: Json, owner: Json, root: Json
+    path: SchemaPath, label: str, schema: Json, owner: Json, root: Json
 ) -> Iterator[Flaw]:
     """Required parameters that are not declared, or that have a default."""
     declared = properties(owner, root)

@@ -11,9 +11,9 @@ from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.types.view import Cut
 from whichtool.util.text import listed, literal, shorten
-from whichtool.variants.apply import view_of
-from whichtool.variants.hosts import hosts, server_of
-from whichtool.variants.parse import parse_variant
+from whichtool.variants.apply import build_view
+from whichtool.variants.hosts import known_hosts, server_of
+from whichtool.variants.steps import parse_variant
 
 MAX_TOOLS = 128
 MAX_DESCRIPTION = 1024
@@ -79,8 +79,8 @@ def _schema_fault(schema: Json, is_root: bool) -> str | None:
 def cut_flaws(tool: Tool) -> Iterator[Flaw]:
     """The parts of a tool's name and description that MCP hosts truncate or change."""
     hosts_by_cut: dict[tuple[Cut, str], list[str]] = defaultdict(list)
-    for name, host in hosts().items():
-        view = view_of([tool], steps=parse_variant(f"host:{name}").steps, suite="", variant=name)
+    for name, host in known_hosts().items():
+        view = build_view([tool], steps=parse_variant(f"host:{name}"), suite="", variant=name)
         for part, effect in view.cuts.get(tool.name, {}).items():
             hosts_by_cut[part, effect].append(host.title)
     for (part, effect), titles in hosts_by_cut.items():
@@ -90,8 +90,8 @@ def cut_flaws(tool: Tool) -> Iterator[Flaw]:
 
 
 def cut_instructions(text: str) -> Iterator[str]:
-    for name, host in hosts().items():
-        steps = parse_variant(f"host:{name}").steps
-        view = view_of([], steps=steps, suite="", variant=name, instructions=text)
+    for name, host in known_hosts().items():
+        steps = parse_variant(f"host:{name}")
+        view = build_view([], steps=steps, suite="", variant=name, instructions=text)
         for effect in view.cuts.get("", {}).values():
             yield f"in our approximation of {host.title}, {effect}"

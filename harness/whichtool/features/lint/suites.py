@@ -7,7 +7,7 @@ from dataclasses import replace
 from whichtool.features.lint.lines import LineFinder
 from whichtool.features.lint.rules import Finding
 from whichtool.features.lint.tools import tool_findings
-from whichtool.loading.expectations import Rejected
+from whichtool.loading.expectations import RejectedExpectation
 from whichtool.types.suite import Case, Step, Suite
 from whichtool.util.errors import Problem
 from whichtool.util.text import digest, listed, literal, plural
@@ -35,7 +35,7 @@ def _load_warnings(suite: Suite) -> Iterator[Finding]:
         by_line[case.line].append(case)
     for problem in suite.warnings:
         finding = loader_finding(problem)
-        if isinstance(problem, Rejected) and (call := problem.call):
+        if isinstance(problem, RejectedExpectation) and (call := problem.call):
             on_line = by_line[problem.case_line]
             # A JSON file may hold all its cases on one line.
             cases = [c for c in on_line if any(call in answer for answer in c.expect)] or on_line
@@ -157,9 +157,9 @@ def search_findings(suite: Suite) -> Iterator[Finding]:
         # Only the first step is checked, as a model searches for later ones in other words.
         answers = case.steps[0].expect if case.steps else case.expect
         if len(tools) >= MIN_TOOLS_FOR_SEARCH:
-            best = ranking_of(tools).best(case.last_words, SEARCH_RESULTS)
+            best = ranking_of(tools).best(case.last_user_message, SEARCH_RESULTS)
             lacking = (
-                {call.tool for call in answer}.difference(best, case.past_tools())
+                {call.tool for call in answer}.difference(best, case.history_tools())
                 for answer in answers
             )
             nearest: set[str] = min(lacking, key=len)
@@ -169,7 +169,7 @@ def search_findings(suite: Suite) -> Iterator[Finding]:
         (case, best), total = misses[0], sum(name in c.expected_tools() for c in suite.cases)
         message = (
             f"is not among the top {SEARCH_RESULTS} of a search for {len(misses):,} of its "
-            f"{plural(total, 'question')}: {literal(case.last_words, 80)} "
+            f"{plural(total, 'question')}: {literal(case.last_user_message, 80)} "
             f"ranks {listed(best, 3)} first"
         )
         file, line = suite.places.get(name, (suite.path, case.line))

@@ -7,7 +7,7 @@ from whichtool.features.lint.lines import LineFinder
 from whichtool.features.lint.parameters import parameter_flaws
 from whichtool.features.lint.portability import MAX_TOOLS, cut_flaws, cut_instructions, limit_flaws
 from whichtool.features.lint.rules import Finding, Flaw
-from whichtool.types.tool import Passage, Tool
+from whichtool.types.tool import SourceInstructions, Tool
 from whichtool.util.text import literal
 
 
@@ -38,11 +38,11 @@ def tool_findings(
 
 
 def instruction_findings(
-    passages: Sequence[Passage], tools: Sequence[Tool], partial: bool = False
+    source_instructions: Sequence[SourceInstructions], tools: Sequence[Tool], partial: bool = False
 ) -> Iterator[Finding]:
     offered = [tool.name for tool in tools]
-    schemas = literal([tool.parameters for tool in tools], 10**8) if passages else ""
-    for passage in passages:
+    schemas = literal([tool.parameters for tool in tools], 10**8) if source_instructions else ""
+    for passage in source_instructions:
         for name in () if partial else stale_names(passage.text, offered, schemas):
             message = f'the instructions point to "{name}", which is not among the tools'
             yield Finding("stale-reference", message, passage.file, passage.line)

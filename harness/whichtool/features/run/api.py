@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whichtool.command.plan import plan_run
-from whichtool.engine.engine import Estimate
 from whichtool.engine.results import open_run, score_run
 from whichtool.features.run.shards import join_shards
 from whichtool.loading import suites
@@ -18,7 +17,7 @@ from whichtool.types.base import Json
 from whichtool.types.run import Run
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.suite import Suite
-from whichtool.util.writing import write_file
+from whichtool.util.files import write_file
 
 __all__ = ["load_suite", "merge", "open_run", "run", "write_report"]
 
@@ -62,8 +61,3 @@ def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
     merged = score_run(manifest, trials, folder)
     write_report(merged)
     return merged
-
-
-def dry_run(source: Source, options: Options) -> Estimate:
-    """Count and price the requests that `run` would make, without sending any."""
-    return plan_run(source, options).estimate()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from whichtool.command.flags import RunFlags, SourceFlags, Switch, offering
-from whichtool.types.settings import Selection
+from whichtool.command.flags import RunFlags, SourceFlags, Switch, with_option_flags
+from whichtool.types.settings import SelectionOptions
 
 if TYPE_CHECKING:
     from whichtool.types.run import Run
@@ -73,7 +73,7 @@ def merge_command(*runs: Path, out: Path | None = None, json: Switch = False) ->
     return _show_run(merged, json)
 
 
-@offering(Selection, "min_pass", "out")
+@with_option_flags(SelectionOptions, "min_pass", "out")
 class ScoreFlags(SourceFlags):
     model: Annotated[str, Parameter(name=["--model", "-m"])] = "recorded"
     """The model of the lines that name none."""
@@ -97,8 +97,8 @@ def score_command(suite: Path, /, *, replies: Path, flags: ScoreFlags = ScoreFla
 
 def _show_run(run: "Run", as_json: bool) -> int:
     """Print the run's results and return the command's exit code."""
-    from whichtool.comparison.terminal import print_comparisons
-    from whichtool.output.console import print_json, say
+    from whichtool.comparison.outline import print_comparisons
+    from whichtool.output.console import print_json, print_line
     from whichtool.report.folder import REPORT, comparisons_in
     from whichtool.report.summary import run_summary
     from whichtool.report.terminal import print_run
@@ -114,7 +114,7 @@ def _show_run(run: "Run", as_json: bool) -> int:
     else:
         print_run(run, comparisons)
         if comparisons:
-            say()
+            print_line()
             print_comparisons(comparisons, detail=False)
-        say(f"\nReport: {report}")
+        print_line(f"\nReport: {report}")
     return exit_code(run)

@@ -8,8 +8,8 @@ from itertools import chain, count, product
 from pathlib import Path
 
 from whichtool.command.plan import print_warnings
-from whichtool.engine.plan import new_manifest
-from whichtool.engine.results import score_run, scorer_for, visible_tools_for, with_answers
+from whichtool.engine.manifest import new_manifest
+from whichtool.engine.results import score_run, scorer_for, visible_tools_for, with_check_answers
 from whichtool.features.run.recorded_replies import (
     RecordedLine,
     Replies,
@@ -30,7 +30,7 @@ from whichtool.types.tool import Toolset
 from whichtool.types.trial import Reply, Trial, TrialKey
 from whichtool.util.errors import CheckError, InputError, Problem, did_you_mean
 from whichtool.util.text import listed, literal, plural
-from whichtool.wire.recorded import UnknownForm
+from whichtool.wire.recorded import UnknownFormatError
 
 MAX_PROBLEMS = 50
 VARIANT = "original"
@@ -68,7 +68,9 @@ def score_replies(
     whole_trials, conversation_problems = _build_trials(experiment, lines, file)
     _raise_if_any(problems + conversation_problems, file)
 
-    trials = [with_answers(experiment, _scored_part(experiment, trial)) for trial in whole_trials]
+    trials = [
+        with_check_answers(experiment, _scored_part(experiment, trial)) for trial in whole_trials
+    ]
     repeats = max(Counter((trial.model, trial.case_id) for trial in trials).values())
     manifest = new_manifest(experiment.replace(repeats=repeats, repair=0), recorded=True)
     notices = (*manifest.notices, *_later_calls_notice(experiment, whole_trials, trials))
@@ -134,7 +136,7 @@ def _build_trials(
         for repeat, line in _with_repeat_numbers(case_lines):
             try:
                 trials.append(_trial_from(experiment, key._replace(repeat=repeat), line))
-            except UnknownForm as error:
+            except UnknownFormatError as error:
                 problems.append(Problem(str(error), file, line.line))
     return trials, problems
 
@@ -170,7 +172,7 @@ def _scored_part(experiment: Experiment, trial: Trial) -> Trial:
         return trial
     visible_tools = visible_tools_for(experiment, trial.key)
     scorer = scorer_for(experiment, trial.key, visible_tools, experiment.check)
-    with suppress(CheckError):  # `with_answers` reports it.
+    with suppress(CheckError):  # `with_check_answers` reports it.
         for last, reply in enumerate(trial.replies):
             if scorer.take(reply) is None:
                 replies, feedback = trial.replies[: last + 1], trial.feedback[:last]

@@ -13,13 +13,13 @@ from typing import Any
 from whichtool.types.base import Json
 from whichtool.types.suite import Case
 from whichtool.types.trial import Reply
+from whichtool.usercode.worker.models import to_json_data
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.records import Record, read_records
-from whichtool.util.text import literal, storable
-from whichtool.wire.conversation import Turn, question_at, read_conversation
+from whichtool.util.text import escape_surrogates, literal
+from whichtool.wire.conversation import ConversationTurn, find_question_turn, read_conversation
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.frameworks import plain
-from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.recorded import UnknownFormatError, read_recorded
 from whichtool.wire.untyped import parse_json
 
 MAX_BYTES = 500_000_000
@@ -35,9 +35,9 @@ class RecordedLine:
     case_id: str
     model: str | None
     repeat: int | None
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[ConversationTurn, ...] = ()
     """The conversation. A single reply is one turn."""
-    request: tuple[Turn, ...] = ()
+    request: tuple[ConversationTurn, ...] = ()
     """The messages that a single reply answers, if the line has them."""
     error: str | None = None
     """The provider's error, which a line may hold in place of a reply."""
@@ -53,9 +53,9 @@ def read_replies(source: Replies) -> tuple[list[RecordedLine], list[Problem]]:
     for line, data, fault in _records(source):
         try:
             if fault:
-                raise UnknownForm(fault)
+                raise UnknownFormatError(fault)
             lines.append(_parse_line(line, data))
-        except UnknownForm as error:
+        except UnknownFormatError as error:
             problems.append(Problem(str(error), name, line))
     if not lines and not problems:
         raise InputError(Problem("holds no replies. Write one JSON object a line.", name))
@@ -66,7 +66,7 @@ def _records(source: Replies) -> Iterable[Record]:
     if isinstance(source, Mapping):
         raise InputError("`replies` is one mapping. Give a list of them, each with a `case_id`.")
     if not isinstance(source, str | Path):
-        return (Record(line, plain(item)) for line, item in enumerate(source, 1))
+        return (Record(line, to_json_data(item)) for line, item in enumerate(source, 1))
     if Path(source).is_file() and Path(source).stat().st_size > MAX_BYTES:
         message = f"is larger than {MAX_BYTES // 10**6} MB. Split it."
         raise InputError(Problem(message, str(source)))
@@ -75,15 +75,15 @@ def _records(source: Replies) -> Iterable[Record]:
 
 def _parse_line(line: int, data: Any) -> RecordedLine:
     if not isinstance(data, dict):
-        raise UnknownForm("not a JSON object. Write one JSON object a line.")
+        raise UnknownFormatError("not a JSON object. Write one JSON object a line.")
     case_id, model, repeat = data.get("case_id"), data.get("model"), data.get("repeat")
     if type(case_id) not in (str, int):
-        raise UnknownForm("has no `case_id`. Give the id of the case that it answers.")
+        raise UnknownFormatError("has no `case_id`. Give the id of the case that it answers.")
     if model is not None and not (isinstance(model, str) and model.strip()):
-        raise UnknownForm(f"`model` is {literal(model, 60)}. Give a name, or leave it out.")
+        raise UnknownFormatError(f"`model` is {literal(model, 60)}. Give a name, or leave it out.")
     if repeat is not None and not (type(repeat) is int and 0 <= repeat < 2**63):
-        raise UnknownForm(f"`repeat` is {literal(repeat, 60)}. Give a whole number from 0.")
-    recorded = RecordedLine(line, str(case_id), model and storable(model), repeat)
+        raise UnknownFormatError(f"`repeat` is {literal(repeat, 60)}. Give a whole number from 0.")
+    recorded = RecordedLine(line, str(case_id), model and escape_surrogates(model), repeat)
     try:
         return _with_turns(recorded, data)
     except ProviderError as error:
@@ -100,16 +100,18 @@ def _with_turns(recorded: RecordedLine, data: Json) -> RecordedLine:
     messages = _messages_in(data)
     try:
         reply = read_recorded(data)
-    except UnknownForm:
+    except UnknownFormatError:
         if messages is None or data.keys() & {"tool_calls", "choices"}:
             raise
         if not isinstance(messages, list):
-            raise UnknownForm(f"`messages` is {literal(messages, 60)}. Give a list.") from None
+            raise UnknownFormatError(
+                f"`messages` is {literal(messages, 60)}. Give a list."
+            ) from None
         return replace(recorded, turns=tuple(read_conversation(messages).turns))
-    turns: list[Turn] = []
-    with suppress(UnknownForm, ProviderError):
+    turns: list[ConversationTurn] = []
+    with suppress(UnknownFormatError, ProviderError):
         turns = read_conversation(messages).turns if isinstance(messages, list) else []
-    single_turn = (Turn(len(turns), reply=reply),)
+    single_turn = (ConversationTurn(len(turns), reply=reply),)
     if not _ends_with_reply(turns):
         return replace(recorded, turns=single_turn, request=tuple(turns))
     # An agent's final `output` beside its messages says nothing about the calls before it.
@@ -128,14 +130,14 @@ def _messages_in(data: Json) -> Any:
     return messages
 
 
-def _ends_with_reply(turns: Sequence[Turn]) -> bool:
+def _ends_with_reply(turns: Sequence[ConversationTurn]) -> bool:
     """Whether the last message is the model's, with no tool result after it."""
     if not turns or not turns[-1].reply:
         return False
     return all(result is None for result in turns[-1].results)
 
 
-def _has_calls(turns: Sequence[Turn]) -> bool:
+def _has_calls(turns: Sequence[ConversationTurn]) -> bool:
     return any(turn.reply and turn.reply.calls for turn in turns)
 
 
@@ -144,12 +146,12 @@ def replies_to(case: Case, line: RecordedLine) -> list[tuple[Reply, tuple[str, .
     turns = line.request + line.turns if case.steps else line.turns
     turns = turns[_first_new_turn(case, turns) :]
     steps = []
-    for turn, following in zip(turns, (*turns[1:], Turn(0)), strict=False):
+    for turn, following in zip(turns, (*turns[1:], ConversationTurn(0)), strict=False):
         if turn.reply:
             feedback = tuple(result or "" for result in turn.results) or (following.user,)
             steps.append((turn.reply, feedback))
     if not steps:
-        raise UnknownForm("has no reply after the question. Add the model's messages.")
+        raise UnknownFormatError("has no reply after the question. Add the model's messages.")
     return steps
 
 
@@ -159,16 +161,16 @@ def has_unscored_calls(case: Case, line: RecordedLine) -> bool:
         return False
     try:
         skipped = line.request[_first_new_turn(case, line.request) :]
-    except UnknownForm:
+    except UnknownFormatError:
         return False
     return _has_calls(skipped)
 
 
-def _first_new_turn(case: Case, turns: tuple[Turn, ...]) -> int:
+def _first_new_turn(case: Case, turns: tuple[ConversationTurn, ...]) -> int:
     """The index of the first turn that is not part of the case's history."""
     user_turns = [number for number, turn in enumerate(turns) if turn.reply is None]
     earlier_questions = [message.content for message in case.history if message.role == "user"]
-    if (found := question_at(turns, case.question, earlier_questions)) is not None:
+    if (found := find_question_turn(turns, case.question, earlier_questions)) is not None:
         return found
     if not user_turns or user_turns[0] > 0:  # Only the new messages were recorded.
         return 0
@@ -178,7 +180,7 @@ def _first_new_turn(case: Case, turns: tuple[Turn, ...]) -> int:
         return replies[before] if before < len(replies) else len(turns)
     if len(user_turns) == 1 and not earlier_questions:
         return 0
-    raise UnknownForm(
+    raise UnknownFormatError(
         f"no user message holds the question of {literal(case.id)}, {literal(case.question, 60)}. "
         "Check the `case_id`, or give only the messages after the question."
     )

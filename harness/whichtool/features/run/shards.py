@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from whichtool.engine.plan import differences
+from whichtool.engine.manifest import changed_inputs
 from whichtool.store.runs import read_manifest, read_trials, run_folder
 from whichtool.types.run import Manifest
 from whichtool.types.trial import Trial
@@ -59,7 +59,7 @@ def _folders_in_order(shards: list[_StoredShard], first: _StoredShard) -> list[P
 
 def _mismatches(first: Manifest, other: Manifest) -> list[str]:
     # Each machine may have a server of its own, so the endpoints may differ.
-    if changed := differences(first.experiment, other.experiment, endpoints=False):
+    if changed := changed_inputs(first.experiment, other.experiment, endpoints=False):
         return changed
     if other.experiment.check_digests != first.experiment.check_digests:
         return ["the code of the checks"]

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from whichtool.command.flags import SourceFlags, offering
+from whichtool.command.flags import SourceFlags, with_option_flags
 from whichtool.features.tools.init import LOCAL_MODEL, init
 from whichtool.features.tools.show import show
 from whichtool.features.tools.terminal import print_shown, shown_json
-from whichtool.output.console import print_json, say, warn
+from whichtool.output.console import print_json, print_line, warn
 
 
 def init_command(
@@ -42,18 +42,22 @@ def init_command(
         print_json({"version": 1, **paths, "model": starter.model, "next": next_command})
         return 0
     for path in starter.written:
-        say(f"Wrote {path}")
+        print_line(f"Wrote {path}")
     if source is not None:
-        say("\nIts cases only show that each call can be made. Replace them with real questions.")
+        print_line(
+            "\nIts cases only show that each call can be made. Replace them with real questions."
+        )
     needs = "the extra `local` and a download of 0.7 GB, but no key"
     if starter.model != LOCAL_MODEL:
         needs = "ANTHROPIC_API_KEY (these tools do not fit the local model's context)"
-    say(f"\nThe eval asks {starter.model}, which needs {needs}.\n-m MODEL asks another. Next:\n")
-    say(f"  {next_command}", "bold")
+    print_line(
+        f"\nThe eval asks {starter.model}, which needs {needs}.\n-m MODEL asks another. Next:\n"
+    )
+    print_line(f"  {next_command}", "bold")
     return 0
 
 
-@offering("variants", "models", "api_base", "cases", "tools", "distractors", "seed")
+@with_option_flags("variants", "models", "api_base", "cases", "tools", "distractors", "seed")
 class ShowFlags(SourceFlags):
     pass
 

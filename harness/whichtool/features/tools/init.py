@@ -10,20 +10,21 @@ from pathlib import Path
 from random import Random
 
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.shape import Diagnostics
-from whichtool.loading.tool_format import origin_of, tool_file
+from whichtool.loading.tool_export import source_name, tool_file
 from whichtool.loading.tools import load_tools
-from whichtool.schemas.sampling import sample
+from whichtool.loading.validation import Diagnostics
+from whichtool.schemas.sampling import sample_arguments
 from whichtool.scoring.matchers import as_expected
 from whichtool.types.base import Json
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.tool import Tool, Toolset
-from whichtool.usercode.addresses import with_variables
-from whichtool.usercode.live import is_live, seen_from
+from whichtool.usercode.addresses import replace_secrets_with_variables
+from whichtool.usercode.live import is_live, rebase_source
 from whichtool.util.document import read_document
 from whichtool.util.errors import InputError, Problem
+from whichtool.util.files import check_writable, write_file
 from whichtool.util.text import listed, literal
-from whichtool.util.writing import check_writable, dump_yaml, write_file
+from whichtool.util.yaml_writer import dump_yaml
 
 LOCAL_MODEL = "local/granite-350m"
 HOSTED_MODEL = "anthropic/claude-haiku-4-5"
@@ -112,7 +113,7 @@ def _source_contents(
 ) -> _Contents:
     toolset = load_tools([source], options)
     model = LOCAL_MODEL if _fits_local_model(toolset) else HOSTED_MODEL
-    warnings, header = toolset.warnings, f"A copy of the tools in {origin_of(source)}"
+    warnings, header = toolset.warnings, f"A copy of the tools in {source_name(source)}"
     live_keys: Json = {}
     notes = [] if project_file else [_COPY_NOTE]
     if is_live(source):
@@ -137,7 +138,9 @@ def _fits_local_model(toolset: Toolset) -> bool:
 
 def _live_keys(source: str, options: Options, file: Path) -> tuple[Json, tuple[Problem, ...]]:
     """The eval file's keys for a live source, and a warning if they need environment variables."""
-    source, headers, variables = with_variables(seen_from(file.parent, source), options.headers)
+    source, headers, variables = replace_secrets_with_variables(
+        rebase_source(file.parent, source), options.headers
+    )
     optional = {"only": options.only, "exclude": options.exclude, "headers": headers}
     keys = {"tools": source} | {key: list(value) for key, value in optional.items() if value}
     message = (
@@ -198,7 +201,7 @@ def _suite_text(toolset: Toolset, tools: str, live_eval: str) -> str:
 
 def _smoke_case(tool: Tool) -> Json:
     case: Json = {"id": f"smoke-{tool.name}", "tags": ["smoke"]}
-    example = sample(tool, Random(tool.name))
+    example = sample_arguments(tool, Random(tool.name))
     if example is None:
         question = f"Call the tool {tool.name}, making up any arguments that it needs."
         return case | {"question": question, "expect": {"tool": tool.name}}

@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from whichtool.backends.base import NoPreview
+from whichtool.backends.base import PreviewError
 from whichtool.engine.configured_model import ConfiguredModel
-from whichtool.engine.preflight import Targets, checked_targets, notices_of
+from whichtool.engine.preflight import ModelVariants, configure_models, model_notices
 from whichtool.loading.experiments import load_experiment, named_model
 from whichtool.loading.kinds import is_tool_source
 from whichtool.loading.tools import load_tools
@@ -24,13 +24,13 @@ from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
-from whichtool.usercode.addresses import label_of
+from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live
 from whichtool.util.errors import InputError, Problem, SetupError
-from whichtool.util.text import storable
+from whichtool.util.text import escape_surrogates
 from whichtool.variants.strict import as_sent
 from whichtool.variants.visible_tools import search_tool
-from whichtool.wire.tools import Wire
+from whichtool.wire.tools import ToolSerializer
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -96,9 +96,11 @@ def show(source: str | Path, options: Options = DEFAULT_OPTIONS) -> list[Shown]:
 
     Only the models named in `options` are previewed, not those of an eval file.
     """
-    experiment, wire = _as_experiment(str(source), options), Wire()
+    experiment, serializer = _as_experiment(str(source), options), ToolSerializer()
     with closing(Cache(shared=False)) as cache:
-        models = checked_targets(experiment, lambda model: ConfiguredModel(model, cache, wire))
+        models = configure_models(
+            experiment, lambda model: ConfiguredModel(model, cache, serializer)
+        )
         return [shown for targets in models or [{}] for shown in _shown_views(experiment, targets)]
 
 
@@ -107,10 +109,12 @@ def _as_experiment(source: str, options: Options) -> Experiment:
         experiment = load_experiment(source, options, scored=False)
         return experiment if options.models else experiment.replace(models=())
     if options.cases or options.tools:
-        raise InputError(f"--case and --tools need a suite, and {label_of(source)} holds tools.")
+        raise InputError(
+            f"--case and --tools need a suite, and {source_label(source)} holds tools."
+        )
     toolset = load_tools([source], options)
     suite = Suite(
-        name=label_of(source) if is_live(source) else Path(source).stem,
+        name=source_label(source) if is_live(source) else Path(source).stem,
         tools=toolset.tools,
         # Views are built for the cases that use the tools, so there has to be one.
         cases=(Case(id="any", question="", expect=((),)),),
@@ -133,8 +137,8 @@ def _as_experiment(source: str, options: Options) -> Experiment:
     )
 
 
-def _shown_views(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
-    notices = [*(notices_of(experiment, targets) if targets else ())]
+def _shown_views(experiment: Experiment, targets: ModelVariants) -> Iterator[Shown]:
+    notices = [*(model_notices(experiment, targets) if targets else ())]
     suites = {suite.name: suite for suite in experiment.suites}
     for view in experiment.views:
         target, suite = targets.get(view.variant), suites[view.suite]
@@ -152,7 +156,7 @@ def _shown_views(experiment: Experiment, targets: Targets) -> Iterator[Shown]:
             warnings=suite.warnings,
             system=view.prompt_for(min(cases, key=lambda case: case.own_system)),
             instructions=view.instructions,
-            params=target.params if target else view.params_over({}),
+            params=target.params if target else view.merged_params({}),
             strict=view.strict,
             instruction_cuts=tuple(view.cuts.get("", {}).values()),
         )
@@ -174,8 +178,10 @@ def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTo
     entries: list[Json | None] = [None] * len(tools)
     if target:
         try:
-            entries[:] = target.backend.preview(target.profile, json.loads(target.wire.text(tools)))
-        except NoPreview as error:
+            entries[:] = target.backend.preview(
+                target.profile, json.loads(target.serializer.text(tools))
+            )
+        except PreviewError as error:
             fix = "Leave out -m, or narrow the tools down with --only."
             raise SetupError(f"{target.model.label}: {error} {fix}") from None
     for index, (tool, sent) in enumerate(zip(tools, entries, strict=True)):
@@ -189,7 +195,7 @@ def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTo
 
 def count_tokens(data: object) -> int:
     """Count the tokens in compact JSON. Providers format tools differently, so bills will vary."""
-    text = storable(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
+    text = escape_surrogates(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
     # Split the text, as the tokenizer takes quadratic time on an unbroken run of characters.
     pieces = (
         text[start : start + _MAX_PIECE_LENGTH] for start in range(0, len(text), _MAX_PIECE_LENGTH)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from whichtool.features.tools.show import TOOL_FIELDS, Shown, ShownTool
-from whichtool.output.console import say, warn
+from whichtool.output.console import print_line, warn
 from whichtool.types.base import Json
 from whichtool.util.text import plural
 
@@ -22,17 +22,17 @@ def print_shown(views: Sequence[Shown]) -> None:
     for shown in views:
         size = f"{plural(len(shown.tools), 'tool')}, {plural(shown.tokens, 'token')}"
         order = ", in another order for each trial" if shown.shuffled else ""
-        say(f"{_title(shown)}: {size}{order}", "bold")
+        print_line(f"{_title(shown)}: {size}{order}", "bold")
         for notice in shown.notices:
-            say(f"  Note: {notice}", "yellow")
-    say(
+            print_line(f"  Note: {notice}", "yellow")
+    print_line(
         f"Tokens are OpenAI's {views[0].tokenizer} over compact JSON; a model's own count differs.",
         "dim",
     )
 
 
 def _print_view(shown: Shown) -> None:
-    say(_title(shown), "bold underline")
+    print_line(_title(shown), "bold underline")
     sections = {
         "System prompt": shown.system,
         "Instructions": shown.instructions,
@@ -40,16 +40,16 @@ def _print_view(shown: Shown) -> None:
     }
     for heading, text in sections.items():
         if text:
-            say("")
-            say(heading, "bold")
-            say(textwrap.indent(text.rstrip(), "  "))
+            print_line("")
+            print_line(heading, "bold")
+            print_line(textwrap.indent(text.rstrip(), "  "))
     for cut in shown.instruction_cuts:
-        say(f"  Cut: {cut}", "yellow")
+        print_line(f"  Cut: {cut}", "yellow")
     for tool in shown.tools:
-        say("")
+        print_line("")
         for text, style in _tool_lines(tool):
-            say(text, style)
-    say("")
+            print_line(text, style)
+    print_line("")
 
 
 def _title(shown: Shown) -> str:

@@ -14,7 +14,7 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result
 from whichtool.types.trial import CellKey
-from whichtool.variants.parse import parse_variant
+from whichtool.variants.steps import parse_variant
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def catalogue_series(run: Run) -> list[CatalogueSeries]:
     variants_by_steps: dict[str, list[str]] = defaultdict(list)
     names: dict[object, str] = {}
     for variant, steps in experiment.variants.items():
-        shared = [step for step in parse_variant(steps).steps if "catalogue" not in step.changes]
+        shared = [step for step in parse_variant(steps) if "catalogue" not in step.changes]
         name = names.setdefault(unordered_steps(shared), "+".join(step.text for step in shared))
         variants_by_steps[name or "original"].append(variant)
     sizes = {variant: _mean_tool_count(experiment, variant) for variant in experiment.variants}

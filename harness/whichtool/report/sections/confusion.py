@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from whichtool.scoring.rates import rate_of
-from whichtool.types.score import Rate, ReadCall, Result, Score
+from whichtool.types.score import ParsedCall, Rate, Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import CaseKey
 
@@ -81,7 +81,7 @@ def expected_and_called(case: Case, score: Score) -> list[tuple[str, str]]:
     return pairs or [(NO_CALL, missing)]
 
 
-def _called_tool(call: ReadCall) -> str:
+def _called_tool(call: ParsedCall) -> str:
     if call.offered:
         return call.name
     return UNKNOWN if call.name else BROKEN

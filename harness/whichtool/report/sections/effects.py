@@ -12,8 +12,8 @@ from itertools import product
 from typing import Literal
 
 from whichtool.comparison.arm import Arm
-from whichtool.comparison.evidence import Sides, outcomes
-from whichtool.comparison.family import Sample, judge_family
+from whichtool.comparison.evidence import PairedTrials, case_outcomes
+from whichtool.comparison.paired_test import PairedSample, paired_tests
 from whichtool.comparison.types import MAX_GAP, Verdict
 from whichtool.report.links import TrialGroup
 from whichtool.report.page_data import PageData, once_per_page
@@ -24,7 +24,7 @@ from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate
 from whichtool.types.trial import CaseKey, CellKey
-from whichtool.variants.parse import Step, parse_variant
+from whichtool.variants.steps import VariantStep, parse_variant
 
 Factor = Literal["descriptions", "enums"]
 
@@ -82,7 +82,7 @@ class Factorial:
         return len(self.keys)
 
 
-def unordered_steps(steps: Sequence[Step]) -> frozenset[tuple[Step, bool]]:
+def unordered_steps(steps: Sequence[VariantStep]) -> frozenset[tuple[VariantStep, bool]]:
     """The steps without their order, each with whether a later one undoes it."""
     return frozenset(
         (step, any(later.changes & step.undone_by for later in steps[index + 1 :]))
@@ -107,7 +107,7 @@ def effect_groups(page: PageData) -> dict[str, TrialGroup]:
 
 
 def find_designs(experiment: Experiment) -> list[FactorialDesign]:
-    steps = {name: parse_variant(text).steps for name, text in experiment.variants.items()}
+    steps = {name: parse_variant(text) for name, text in experiment.variants.items()}
 
     def only_wording_differs(first: str, second: str) -> bool:
         differing = set(steps[first]) ^ set(steps[second])
@@ -127,10 +127,12 @@ def find_designs(experiment: Experiment) -> list[FactorialDesign]:
     return designs
 
 
-def _counterparts_without_enums(steps: Mapping[str, Sequence[Step]]) -> dict[Step, dict[str, str]]:
+def _counterparts_without_enums(
+    steps: Mapping[str, Sequence[VariantStep]],
+) -> dict[VariantStep, dict[str, str]]:
     """For each step that removes enums, a map from a variant to the one that adds that step."""
     names = {unordered_steps(steps[name]): name for name in reversed(list(steps))}
-    counterparts: dict[Step, dict[str, str]] = {}
+    counterparts: dict[VariantStep, dict[str, str]] = {}
     for name, variant_steps in steps.items():
         for step in variant_steps:
             if "enums" not in step.changes or (step, False) not in unordered_steps(variant_steps):
@@ -155,12 +157,12 @@ def factorials(run: Run) -> list[Factorial]:
         rates = {variant: _pass_rate(arm, answered) for variant, arm in arms.items()}
         factorial = Factorial(model.label, design, rates, answered, asked - len(answered), [])
         found.append(factorial)
-        max_gap = None if all(arm.steady for arm in arms.values()) else MAX_GAP
+        max_gap = None if all(arm.is_deterministic for arm in arms.values()) else MAX_GAP
         for factor, having, lacking in design.contrasts():
             contrasts.append((factorial, factor, having, lacking))
             cases = [_case_sides(key, arms, lacking, having) for key in comparable]
-            samples.append(Sample(outcomes(cases, max_gap)))
-    tests = judge_family(samples)
+            samples.append(PairedSample(case_outcomes(cases, max_gap)))
+    tests = paired_tests(samples)
     for (factorial, factor, having, lacking), test in zip(contrasts, tests, strict=True):
         if test and test.p_value is not None:
             numbers = test.difference, test.interval, test.p_value, test.verdict
@@ -184,12 +186,12 @@ def _pass_rate(arm: Arm, keys: Sequence[CaseKey]) -> Rate | None:
 
 def _case_sides(
     key: CaseKey, arms: Mapping[str, Arm], before: Sequence[str], after: Sequence[str]
-) -> Sides:
+) -> PairedTrials:
     """One case's trials, pooled over the variants of each side."""
-    return Sides(
+    return PairedTrials(
         [result for variant in before for result in arms[variant].results[key]],
         [result for variant in after for result in arms[variant].results[key]],
-        tuple(arms[variant].opening(key) for variant in (*before, *after)),
+        tuple(arms[variant].first_request_key(key) for variant in (*before, *after)),
     )
 
 

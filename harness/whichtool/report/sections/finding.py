@@ -128,7 +128,7 @@ def _findability_by_tool(experiment: Experiment, results: list[Result]) -> list[
             for search in trial.searches
         ]
         shown = {name for query in queries for name in query.instead}
-        shown.update(experiment.cases[trial.case].past_tools())
+        shown.update(experiment.cases[trial.case].history_tools())
         for tool in _needed_tools(experiment, trial, score, shown):
             outcomes[trial.suite, tool][trial.case_id].append(tool in shown)
             if tool not in shown:
@@ -165,7 +165,7 @@ class _TokenEstimator:
         lengths = self._lengths(view)
         searches = iter(trial.searches)
         shown = set(next(searches).found if view.retrieve else ())
-        shown |= lengths.by_tool.keys() & map(view.shown_name, case.past_tools())
+        shown |= lengths.by_tool.keys() & map(view.shown_name, case.history_tools())
         whole = sent = 0
         for reply in trial.replies:
             sent += lengths.search_tool + sum(lengths.by_tool[name] for name in shown)

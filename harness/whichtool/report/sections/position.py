@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from whichtool.comparison.family import Outcome, Sample, judge_family
+from whichtool.comparison.paired_test import CaseOutcome, PairedSample, paired_tests
 from whichtool.report.page_data import PageData, once_per_page
 from whichtool.scoring.rates import by_cell, errors_in, group_results, rate, rate_of
 from whichtool.types.experiment import Experiment
@@ -48,7 +48,7 @@ class ToolOrders:
         shuffle = self._view_tools(key).list_id, key.suite, key.case_id, key.repeat
         if shuffle not in self._orders:
             indexes = {tool.name: index for index, tool in enumerate(view.tools)}
-            shown = self._experiment.shown(key)
+            shown = self._experiment.shown_tools(key)
             self._orders[shuffle] = array("I", (indexes[tool.name] for tool in shown))
         return self._orders[shuffle]
 
@@ -117,9 +117,9 @@ def position_biases(run: Run, orders: ToolOrders) -> list[PositionBias]:
         if cell.variant in shuffled and _has_calls(results)
     }
     picks = {cell: _wrong_picks(run.experiment, results, orders) for cell, results in cells.items()}
-    samples = [Sample(list(map(_paired_outcome, cases))) for cases in picks.values()]
+    samples = [PairedSample(list(map(_paired_outcome, cases))) for cases in picks.values()]
     rows = []
-    for (cell, results), test in zip(cells.items(), judge_family(samples), strict=True):
+    for (cell, results), test in zip(cells.items(), paired_tests(samples), strict=True):
         early, p_value, bias = rate_of(picks[cell]), 1.0, None
         if early and test:
             low, high = ((1 + end) / 2 for end in test.interval)
@@ -155,7 +155,7 @@ def _wrong_picks(
     return list(picks_by_case.values())
 
 
-def _paired_outcome(came_early: list[bool]) -> Outcome:
+def _paired_outcome(came_early: list[bool]) -> CaseOutcome:
     """One case for the paired test: the share of its late picks against that of its early ones."""
     early = Fraction(sum(came_early), len(came_early))
-    return Outcome(1 - early, early)
+    return CaseOutcome(1 - early, early)

@@ -18,7 +18,7 @@ from .errors import UserCodeError, describe_exception
 
 
 @dataclass(frozen=True)
-class Target:
+class ImportTarget:
     """The parts of `python:PLACE:NAME`."""
 
     place: str
@@ -34,7 +34,7 @@ class Target:
         return [Path(self.base).resolve(), Path.cwd()]
 
 
-def load_object(target: Target) -> Any:
+def load_object(target: ImportTarget) -> Any:
     file = _existing_file(target) if target.place.endswith(".py") else None
     # What the module prints must not end up in `--json` output.
     with on_import_path(target.search_folders()), contextlib.redirect_stdout(sys.stderr):
@@ -63,7 +63,7 @@ def on_import_path(folders: list[Path]) -> Iterator[None]:
                 sys.path.remove(folder)
 
 
-def _existing_file(target: Target) -> Path:
+def _existing_file(target: ImportTarget) -> Path:
     base = Path(target.base)
     file = (base / Path(target.place).expanduser()).resolve()
     if not file.is_file():
@@ -72,7 +72,7 @@ def _existing_file(target: Target) -> Path:
     return file
 
 
-def _attribute(module: ModuleType, target: Target) -> Any:
+def _attribute(module: ModuleType, target: ImportTarget) -> Any:
     value: Any = module
     for part in target.name.removesuffix("()").split("."):
         if not hasattr(value, part):

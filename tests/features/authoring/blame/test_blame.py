@@ -6,7 +6,7 @@ import pytest
 from aging import age_the_cache
 from scripted import calls, prose
 from whichtool.engine.engine import Engine
-from whichtool.features.authoring.types import Blame
+from whichtool.features.authoring.blame.types import Blame
 from whichtool.types.run import Notice
 
 HELPS, GUARDS, HARMS, IDLE = (

@@ -5,18 +5,18 @@ from random import Random
 import jsonschema_rs
 import pytest
 
+from judging import score_case
 from whichtool.features.authoring.generate.briefs import Brief
 from whichtool.features.authoring.generate.checks import unstated_values
 from whichtool.features.authoring.generate.prompts import detail_line
 from whichtool.features.authoring.generate.suite_file import case_entries, suite_text
 from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
-from whichtool.schemas.sample_values import matching
-from whichtool.schemas.sampling import sample
-from whichtool.scoring.trial import score_trial
+from whichtool.schemas.sample_values import string_matching
+from whichtool.schemas.sampling import sample_arguments
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
-from whichtool.variants.apply import view_of
+from whichtool.variants.apply import build_view
 
 
 def tool(**declared):
@@ -57,7 +57,7 @@ def is_valid(schema, arguments):
 def test_samples_are_valid(schema):
     made = tool(value=schema)
     for seed in range(10):
-        assert is_valid(made.parameters, sample(made, Random(seed), 1).arguments)
+        assert is_valid(made.parameters, sample_arguments(made, Random(seed), 1).arguments)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_samples_are_valid(schema):
     ids=str,
 )
 def test_a_schema_that_cannot_be_met_gives_no_sample(schema):
-    assert sample(tool(value=schema), Random(0)) is None
+    assert sample_arguments(tool(value=schema), Random(0)) is None
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_schema_that_cannot_be_met_gives_no_sample(schema):
     ],
 )
 def test_values_are_plausible(name, schema, looks):
-    drawn = sample(tool(**{name: {"type": "string", **schema}}), Random(1))
+    drawn = sample_arguments(tool(**{name: {"type": "string", **schema}}), Random(1))
     assert re.fullmatch(looks, drawn.arguments[name])
 
 
@@ -111,17 +111,17 @@ def test_values_are_plausible(name, schema, looks):
 )
 def test_an_expectation_takes_every_right_form(write, declared, answer, passes):
     made = tool(**declared)
-    drawn = sample(made, Random(0))
+    drawn = sample_arguments(made, Random(0))
     entries = case_entries([(Brief("direct", 0, made, drawn), "Do it.")], [made])
     suite = load_suite(write("s.yaml", {"tools": [made.model_dump()], "cases": entries}))
     arguments = {name: answer(value) for name, value in drawn.arguments.items()}
     reply = Reply(calls=(Call("t", json.dumps(arguments)),))
-    view = view_of([made], suite="s", variant="v")
-    assert score_trial(suite.cases[0], [made], view, [reply]).passed == passes
+    view = build_view([made], suite="s", variant="v")
+    assert score_case(suite.cases[0], [made], view, [reply]).passed == passes
 
 
 def test_a_date_of_another_year_must_be_stated_with_it():
-    [born] = sample(tool(birth_date={"format": "date"}), Random(0)).values
+    [born] = sample_arguments(tool(birth_date={"format": "date"}), Random(0)).values
     day = f"March {int(born.value[-2:])}"
     assert unstated_values(f"I was born on {day}.", [born]) == [born]
     assert unstated_values(f"I was born on {day}, 1992.", [born]) == []
@@ -132,7 +132,7 @@ def test_values_differ_from_each_other_and_from_defaults():
     seat = {"enum": ["standard", "first"], "default": "standard"}
     made = tool(origin=text, destination=text, seat=seat, start_date=day, end_date=day)
     for seed in range(30):
-        arguments = sample(made, Random(seed)).arguments
+        arguments = sample_arguments(made, Random(seed)).arguments
         assert arguments["origin"] != arguments["destination"]
         assert arguments["seat"] == "first"
         assert arguments["start_date"] < arguments["end_date"]
@@ -140,7 +140,7 @@ def test_values_differ_from_each_other_and_from_defaults():
 
 def test_the_seed_decides_the_sample():
     made = tool(order_id={"type": "string"})
-    drawn = [sample(made, Random(seed)).arguments for seed in (1, 1, 2)]
+    drawn = [sample_arguments(made, Random(seed)).arguments for seed in (1, 1, 2)]
     assert drawn[0] == drawn[1] != drawn[2]
 
 
@@ -148,16 +148,18 @@ def test_the_seed_decides_the_sample():
     "pattern", [r"^AS\d+$", r"^[^a-z\s]{3}\.\w{2,}$", "^[가-힣]+$", "^(a|bc)*$"]
 )
 def test_a_string_is_found_for_a_pattern(pattern):
-    assert re.search(pattern, matching(pattern, Random(0)))
+    assert re.search(pattern, string_matching(pattern, Random(0)))
 
 
 @pytest.mark.parametrize("pattern", [r"^.+$", r"^\S{3,}$", r"^[^/]+$", r"^(?=.{1,9}$)\w+$"])
 def test_the_string_is_short_and_readable(pattern):
-    assert all(re.fullmatch("[A-Za-z0-9]{2,5}", matching(pattern, Random(n))) for n in range(20))
+    assert all(
+        re.fullmatch("[A-Za-z0-9]{2,5}", string_matching(pattern, Random(n))) for n in range(20)
+    )
 
 
 def test_the_string_does_not_depend_on_the_order_of_a_set():
-    assert matching(r"[^a-z]{6}\W", Random(1)) == "6ZPXU3>"
+    assert string_matching(r"[^a-z]{6}\W", Random(1)) == "6ZPXU3>"
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,7 @@ def test_the_string_does_not_depend_on_the_order_of_a_set():
     ids=["repeats", "back-references", "unknown syntax"],
 )
 def test_a_huge_or_unreadable_pattern_gives_no_string(pattern):
-    assert matching(pattern, Random(0)) is None
+    assert string_matching(pattern, Random(0)) is None
 
 
 @pytest.mark.parametrize(
@@ -179,13 +181,13 @@ def test_real_tools_get_valid_arguments_that_pass_their_own_case(shared, write, 
     drafted = []
     for real in tools:
         for optional in (0, 2):
-            drawn = sample(real, Random(optional), optional)
+            drawn = sample_arguments(real, Random(optional), optional)
             assert is_valid(real.parameters, drawn.arguments), real.name
             question = f"Case {len(drafted)} " + " ".join(map(detail_line, drawn.values))
             assert not unstated_values(question, drawn.values), question
             drafted.append((Brief("direct", optional, real, drawn), question))
     text = suite_text(case_entries(drafted, tools), {"tools": source}, "w", 0, False)
-    suite, view = load_suite(write("s.yaml", text)), view_of(tools, suite="s", variant="v")
+    suite, view = load_suite(write("s.yaml", text)), build_view(tools, suite="s", variant="v")
     for case, (brief, _) in zip(suite.cases, drafted, strict=True):
         reply = Reply(calls=(Call(brief.tool.name, json.dumps(brief.sample.arguments)),))
-        assert score_trial(case, tools, view, [reply]).faults == ()
+        assert score_case(case, tools, view, [reply]).faults == ()

@@ -10,11 +10,11 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from whichtool.features.authoring.options import BlameOptions, PartKind
 from whichtool.features.authoring.planning import chosen_tools
 from whichtool.features.authoring.similarity import overlap, tool_topics, topics
 from whichtool.features.authoring.starting_point import StartingPoint
-from whichtool.features.authoring.types import BlameOptions, PartKind
-from whichtool.schemas.walk import Path, json_type, nodes
+from whichtool.schemas.walk import SchemaPath, json_type, nodes
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
@@ -105,7 +105,7 @@ def _nearest_others(start: StartingPoint, name: str) -> Sequence[Case]:
     def similarity(case: Case) -> float:
         rivals = (overlap(own, by_tool.get(other, set())) for other in case.expected_tools())
         # A case that expects no call has no tool to compare, and is easily stolen.
-        return overlap(own, topics(case.last_words)) + max(rivals, default=0.15)
+        return overlap(own, topics(case.last_user_message)) + max(rivals, default=0.15)
 
     others = [case for case in start.cases if name not in case.expected_tools()]
     return sorted(others, key=similarity, reverse=True)
@@ -144,7 +144,7 @@ def _sentences(description: str) -> Iterator[tuple[str, str]]:
         start = end
 
 
-def _without(tool: Tool, path: Path, keyword: str) -> Tool:
+def _without(tool: Tool, path: SchemaPath, keyword: str) -> Tool:
     root = deepcopy(tool.parameters)
     schema: Any = root
     for step in path:

@@ -10,25 +10,26 @@ from dataclasses import dataclass, replace
 
 from whichtool.command.plan import plan_run
 from whichtool.comparison.freshness import refresh_stale
-from whichtool.comparison.types import MAX_GAP, is_steady
+from whichtool.comparison.types import MAX_GAP, is_deterministic
 from whichtool.engine.engine import Engine
-from whichtool.engine.plan import new_manifest
+from whichtool.engine.manifest import new_manifest
 from whichtool.features.authoring.blame.ablations import Ablation, plan_ablations
 from whichtool.features.authoring.blame.stored import write_blame
+from whichtool.features.authoring.blame.types import Blame
 from whichtool.features.authoring.blame.verdicts import judge_parts
+from whichtool.features.authoring.options import BlameOptions
 from whichtool.features.authoring.planning import Workload, announce, check_options
 from whichtool.features.authoring.starting_point import (
     MIN_CHANGED_CASES,
     StartingPoint,
     starting_point,
 )
-from whichtool.features.authoring.types import Blame, BlameOptions
 from whichtool.loading.experiments import Source
 from whichtool.output.figures import money
 from whichtool.report.folder import publish
 from whichtool.store.runs import new_folder, write_run
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Run, Sent
+from whichtool.types.run import Run, SentParams
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.suite import Case
 from whichtool.types.trial import TrialKey
@@ -66,7 +67,7 @@ class BlamePlan:
     def run(self) -> Blame:
         with Engine(self.options) as engine:
             workload = self._workload(engine)
-            engine.ready(self.start.model, self.start.first_requests())
+            engine.connect(self.start.model, self.start.first_requests())
             folder = new_folder(self.options.out, f"{self.start.suite.name}-blame")
             announce(workload, self.options)
             found, run = self.ask_and_judge(engine)
@@ -80,9 +81,9 @@ class BlamePlan:
         """Run the trials and judge every part. Nothing is written."""
         experiment, keys = self._planned_trials()
         sent, notices = engine.prepare(experiment)
-        model = experiment.model_under(self.start.model.label, self.start.view.variant)
-        max_gap = None if is_steady(model, sent.get(model.label, Sent())) else MAX_GAP
-        results = engine.trials(experiment, keys)
+        model = experiment.model_for_variant(self.start.model.label, self.start.view.variant)
+        max_gap = None if is_deterministic(model, sent.get(model.label, SentParams())) else MAX_GAP
+        results = engine.run_trials(experiment, keys)
         found = judge_parts(self.start, self.ablations, results, max_gap)
         # A part that the provider drops seems to have no effect, so the warnings are stored too.
         warnings = dict.fromkeys(notice.message for notice in notices)
@@ -119,7 +120,7 @@ class BlamePlan:
         estimate = engine.estimate(experiment, keys)
         to_send = estimate.requests - estimate.cached
         cases = [experiment.cases[key.case] for key in keys]
-        later_steps = sum(case.most_replies(bool(view.search)) - 1 for case in cases)
+        later_steps = sum(case.max_replies(bool(view.search)) - 1 for case in cases)
         summary = (
             f"{plural(len(self.ablations), 'part')} to remove: "
             f"{plural(estimate.requests, 'request')}, {estimate.cached:,} cached, "

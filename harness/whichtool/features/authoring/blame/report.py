@@ -8,12 +8,12 @@ from typing import NamedTuple
 from rich.padding import Padding
 from rich.text import Text
 
-from whichtool.comparison.grid import Grid
-from whichtool.comparison.wording import interval_text, p_text, points
+from whichtool.comparison.arm import Grid
+from whichtool.comparison.wording import p_text, points, points_range
 from whichtool.features.authoring.blame.stored import BLAME_FILE, read_blame
-from whichtool.features.authoring.types import Blame, PartResult, PartVerdict
+from whichtool.features.authoring.blame.types import Blame, PartResult, PartVerdict
 from whichtool.features.authoring.writer_log import error_lines
-from whichtool.output.console import out, safe, say
+from whichtool.output.console import print_line, safe_text, stdout_console
 from whichtool.report.explorer import explorer_json
 from whichtool.report.extensions import CustomReport
 from whichtool.report.links import CaseMark, TrialGroup, link
@@ -68,7 +68,7 @@ def _certainty(part: PartResult) -> str:
     if part.verdict in ("helps", "harms") and part.effect and part.interval and part.p_value:
         return (
             f". It is worth {points(part.effect)} points on these cases "
-            f"(95% interval {interval_text(part.interval)}, {p_text(part.p_value)})"
+            f"(95% interval {points_range(part.interval)}, {p_text(part.p_value)})"
         )
     if part.verdict == "unclear":
         return ", which chance could explain"
@@ -105,22 +105,22 @@ def _part_text(part: PartResult) -> str:
 
 
 def print_blame(blame: Blame) -> None:
-    say(_blame_heading(blame), "bold")
+    print_line(_blame_heading(blame), "bold")
     for tool, parts in groupby(blame.parts, lambda part: part.tool):
-        say(f"\n{tool}", "bold")
+        print_line(f"\n{tool}", "bold")
         for part in parts:
             label, style, _ = _VERDICTS[part.verdict]
-            out().print(
-                Text.assemble((f"  {label:<{_LABEL_WIDTH}}", style), safe(_part_text(part)))
+            stdout_console().print(
+                Text.assemble((f"  {label:<{_LABEL_WIDTH}}", style), safe_text(_part_text(part)))
             )
-            detail = safe(_part_evidence(part))
+            detail = safe_text(_part_evidence(part))
             detail.stylize("dim")
-            out().print(Padding(detail, (0, 0, 0, _LABEL_WIDTH + 2), expand=False))
-    say("")
+            stdout_console().print(Padding(detail, (0, 0, 0, _LABEL_WIDTH + 2), expand=False))
+    print_line("")
     for line in _closing_lines(blame):
-        say(line)
+        print_line(line)
     if blame.path:
-        say(f"Report: {blame.path / 'report.html'}")
+        print_line(f"Report: {blame.path / 'report.html'}")
 
 
 def _render_page(run: Run) -> str:

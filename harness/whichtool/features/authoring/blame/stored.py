@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from whichtool.features.authoring.types import Blame
-from whichtool.store.results import read_result
-from whichtool.util.writing import write_file
+from whichtool.features.authoring.blame.types import Blame
+from whichtool.store.versioned import read_result
+from whichtool.util.files import write_file
 
 BLAME_FILE = "blame.json"
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from statistics import fmean
 
-from whichtool.comparison.evidence import Sides, outcomes
-from whichtool.comparison.family import Finding, Sample, judge_family
+from whichtool.comparison.evidence import PairedTrials, case_outcomes
+from whichtool.comparison.paired_test import PairedSample, PairedTestResult, paired_tests
 from whichtool.features.authoring.blame.ablations import Ablation
+from whichtool.features.authoring.blame.types import Blame, PartResult, PartVerdict
 from whichtool.features.authoring.starting_point import MIN_CHANGED_CASES, StartingPoint
-from whichtool.features.authoring.types import Blame, PartResult, PartVerdict
 from whichtool.types.score import Result
 from whichtool.types.suite import Case
 
@@ -37,8 +37,8 @@ class _Pair:
         return Fraction(_count_passes(self.kept) - _count_passes(self.removed), len(self.kept))
 
     @property
-    def sides(self) -> Sides:
-        return Sides(self.removed, self.kept, (self.opening,))
+    def sides(self) -> PairedTrials:
+        return PairedTrials(self.removed, self.kept, (self.opening,))
 
 
 def judge_parts(
@@ -57,7 +57,7 @@ def judge_parts(
         return _Pair(case, kept, removed, start.openings[case.id])
 
     pairs = [[pair(ablation, case) for case in ablation.cases] for ablation in ablations]
-    findings = judge_family(
+    findings = paired_tests(
         [_sample(part_pairs, max_gap) for part_pairs in pairs], MIN_CHANGED_CASES
     )
     unanswered = [result.trial for result in results if result.score is None]
@@ -73,11 +73,13 @@ def judge_parts(
     )
 
 
-def _sample(pairs: Sequence[_Pair], max_gap: float | None) -> Sample:
-    return Sample(outcomes([pair.sides for pair in pairs], max_gap))
+def _sample(pairs: Sequence[_Pair], max_gap: float | None) -> PairedSample:
+    return PairedSample(case_outcomes([pair.sides for pair in pairs], max_gap))
 
 
-def _part_result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) -> PartResult:
+def _part_result(
+    ablation: Ablation, pairs: list[_Pair], found: PairedTestResult | None
+) -> PartResult:
     pairs = [pair for pair in pairs if all(result.score for result in pair.kept + pair.removed)]
     # A case that fails on both sides could not have shown a loss.
     informative = [
@@ -106,7 +108,10 @@ def _part_result(ablation: Ablation, pairs: list[_Pair], found: Finding | None) 
 
 
 def _verdict(
-    ablation: Ablation, answered: list[_Pair], informative: list[_Pair], found: Finding | None
+    ablation: Ablation,
+    answered: list[_Pair],
+    informative: list[_Pair],
+    found: PairedTestResult | None,
 ) -> PartVerdict:
     if found and found.verdict != "unclear":
         return "helps" if found.verdict == "better" else "harms"
@@ -130,7 +135,7 @@ def _is_stolen(pair: _Pair, tool: str) -> bool:
 
 
 def _is_negligible(pairs: Sequence[_Pair]) -> bool:
-    [finding] = judge_family([_sample(pairs, None)])
+    [finding] = paired_tests([_sample(pairs, None)])
     return finding is not None and max(map(abs, finding.interval)) <= _NEGLIGIBLE_EFFECT
 
 

@@ -14,8 +14,9 @@ from typing import Literal
 from whichtool.engine.engine import Engine
 from whichtool.features.authoring.generate.briefs import Brief, CaseKind, plan_briefs
 from whichtool.features.authoring.generate.checks import QuestionChecker
-from whichtool.features.authoring.generate.prompts import EXAMPLES, SYSTEM, prompt_for
+from whichtool.features.authoring.generate.prompts import EXAMPLES, SYSTEM, question_prompt
 from whichtool.features.authoring.generate.suite_file import case_entries, suite_text
+from whichtool.features.authoring.options import GenerateOptions
 from whichtool.features.authoring.planning import (
     Workload,
     announce,
@@ -23,14 +24,13 @@ from whichtool.features.authoring.planning import (
     chosen_tools,
     progress_printer,
 )
-from whichtool.features.authoring.types import GenerateOptions
 from whichtool.features.authoring.writer import ATTEMPTS, Job, Writer
 from whichtool.features.authoring.writer_log import WriterLog, writer_lines
 from whichtool.loading.experiments import named_model
-from whichtool.loading.tool_references import tools_keys
+from whichtool.loading.tool_export import tools_reference
 from whichtool.loading.tools import load_tools
 from whichtool.loading.views import build_views
-from whichtool.output.console import say
+from whichtool.output.console import print_line
 from whichtool.output.figures import money
 from whichtool.types.base import Frozen
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options
@@ -38,8 +38,8 @@ from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, Toolset
 from whichtool.types.trial import Request
 from whichtool.util.errors import InputError, Problem
+from whichtool.util.files import check_writable, write_file
 from whichtool.util.text import plural
-from whichtool.util.writing import check_writable, write_file
 
 _BATCH_SIZE = 32
 
@@ -140,7 +140,7 @@ class GeneratePlan:
     def run(self) -> Drafted:
         with Engine(self.options) as engine:
             announce(self._workload(engine), self.options)
-            engine.ready(self.writer_model, self._first_requests())
+            engine.connect(self.writer_model, self._first_requests())
             writer = Writer(engine, self.writer_model)
             drafted = self._draft_questions(writer)
             if drafted:
@@ -156,7 +156,7 @@ class GeneratePlan:
             )
 
     def _workload(self, engine: Engine) -> Workload:
-        costs = engine.quote(self.writer_model, self._first_requests())
+        costs = engine.estimate_costs(self.writer_model, self._first_requests())
         cost = None if None in costs else sum(filter(None, costs))
         max_requests = len(costs) + (ATTEMPTS - 1) * len(self.briefs)
         summary = (
@@ -176,7 +176,7 @@ class GeneratePlan:
             subject="" if brief.kind == "no-call" else brief.tool.name,
             system=SYSTEM,
             examples=EXAMPLES,
-            prompt=prompt_for(brief),
+            prompt=question_prompt(brief),
             keys=("question", "message", "text", "questions", "cases"),
             accept=partial(checker.accept, brief),
             repeat=abs(self.seed) * 1000 + brief.number,
@@ -197,7 +197,7 @@ class GeneratePlan:
         kinds = {value.kind for brief, _ in drafted for value in brief.given}
         text = suite_text(
             case_entries(drafted, self.tools),
-            tools_keys(self.sources, self.toolset, self.options, self.out),
+            tools_reference(self.sources, self.toolset, self.options, self.out),
             self.writer_model.label,
             self.seed,
             has_dates="date" in kinds,
@@ -220,18 +220,20 @@ class GeneratePlan:
 
 def print_drafted(drafted: Drafted) -> None:
     if drafted.path is None:
-        say("No usable case was drafted, so no file was written.", "bold red")
+        print_line("No usable case was drafted, so no file was written.", "bold red")
     else:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in drafted.cases.items())
         made = plural(sum(drafted.cases.values()), "case")
-        say(f"Wrote {made} of {drafted.planned:,} planned to {drafted.path}: {kinds}.", "bold")
+        print_line(
+            f"Wrote {made} of {drafted.planned:,} planned to {drafted.path}: {kinds}.", "bold"
+        )
     for line in writer_lines(drafted.writer):
-        say(line)
+        print_line(line)
     if drafted.uncovered:
-        say(f"No case covers {plural(len(drafted.uncovered), 'tool')}:", "yellow")
+        print_line(f"No case covers {plural(len(drafted.uncovered), 'tool')}:", "yellow")
         for tool, why in drafted.uncovered.items():
-            say(f"  {tool}: {why}")
+            print_line(f"  {tool}: {why}")
     if drafted.writer.errors:
-        say("Incomplete. Run it again with a new --out: cached answers are free.", "yellow")
+        print_line("Incomplete. Run it again with a new --out: cached answers are free.", "yellow")
     if drafted.path is not None:
-        say("The cases are model-labelled. Read them before you rely on them.")
+        print_line("The cases are model-labelled. Read them before you rely on them.")

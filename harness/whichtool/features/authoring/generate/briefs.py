@@ -9,9 +9,9 @@ from itertools import cycle, islice
 from random import Random
 from typing import Literal
 
+from whichtool.features.authoring.options import GenerateOptions
 from whichtool.features.authoring.similarity import overlap, tool_topics, topics
-from whichtool.features.authoring.types import GenerateOptions
-from whichtool.schemas.sampling import Sample, Value, sample
+from whichtool.schemas.sampling import ArgumentSample, SampledValue, sample_arguments
 from whichtool.schemas.walk import MISSING, default_of, properties
 from whichtool.types.tool import Tool
 from whichtool.util.words import name_words
@@ -31,16 +31,16 @@ class Brief:
     """Its index among the briefs of this tool and kind; for `no-call`, among all of that kind."""
     tool: Tool
     """The tool that the case is about. For `no-call`, it is only the topic of the message."""
-    sample: Sample = field(default_factory=Sample)
+    sample: ArgumentSample = field(default_factory=ArgumentSample)
     rival: Tool | None = None
     """For `near-miss`, the similar tool that must not be called."""
-    withheld: Value | None = None
+    withheld: SampledValue | None = None
     """For `missing-info`, the required value that the question leaves out."""
     lookups: tuple[str, ...] = ()
     """Tools that could find the withheld value, so that calling one is as right as asking."""
 
     @property
-    def given(self) -> list[Value]:
+    def given(self) -> list[SampledValue]:
         """The values that the question must state."""
         return [value for value in self.sample.values if value is not self.withheld]
 
@@ -59,8 +59,10 @@ def plan_briefs(
     return briefs, [tool.name for tool in covered if tool not in usable]
 
 
-def _draw(tool: Tool, kind: CaseKind, number: int, seed: int, optional: int = 0) -> Sample | None:
-    return sample(tool, Random(f"{seed}/{tool.name}/{kind}/{number}"), optional)
+def _draw(
+    tool: Tool, kind: CaseKind, number: int, seed: int, optional: int = 0
+) -> ArgumentSample | None:
+    return sample_arguments(tool, Random(f"{seed}/{tool.name}/{kind}/{number}"), optional)
 
 
 def _tool_briefs(
@@ -102,7 +104,7 @@ def _similar_tools(tool: Tool, tools: Sequence[Tool]) -> list[Tool]:
     return sorted(similar, key=lambda other: -scores[other.name])
 
 
-def _withholdable(tool: Tool, drawn: Sample) -> list[Value]:
+def _withholdable(tool: Tool, drawn: ArgumentSample) -> list[SampledValue]:
     """The required values that a model could not guess, nor reasonably compose as free text."""
     declared = properties(tool.parameters, tool.parameters)
     return [
@@ -116,7 +118,7 @@ def _withholdable(tool: Tool, drawn: Sample) -> list[Value]:
 
 
 def _lookup_tools(
-    tool: Tool, withheld: Value, drawn: Sample, tools: Sequence[Tool]
+    tool: Tool, withheld: SampledValue, drawn: ArgumentSample, tools: Sequence[Tool]
 ) -> Iterator[str]:
     """The tools that could look up the withheld value from what the question does state."""
     known = set(drawn.arguments) - {withheld.name}

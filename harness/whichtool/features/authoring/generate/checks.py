@@ -23,7 +23,7 @@ from whichtool.features.authoring.similarity import (
     topics,
 )
 from whichtool.schemas.sample_values import TODAY
-from whichtool.schemas.sampling import Value
+from whichtool.schemas.sampling import SampledValue
 from whichtool.types.tool import Tool
 from whichtool.util.words import HANGUL, UNSPACED, fold, name_words, stem, words
 
@@ -117,17 +117,17 @@ def leaked_name(question: str, tool: Tool) -> str | None:
     return tool.name if re.search(as_name, fold(question)) else None
 
 
-def unstated_values(question: str, values: Sequence[Value]) -> list[Value]:
+def unstated_values(question: str, values: Sequence[SampledValue]) -> list[SampledValue]:
     """The values that a reader could not recover from the question."""
     return [value for value in values if not _states(question, value, values)]
 
 
-def flag_is_clear(question: str, value: Value) -> bool:
+def flag_is_clear(question: str, value: SampledValue) -> bool:
     """A flag that the question names is on, unless a negation there might apply to it."""
     return value.value is True and not _NEGATION.search(fold(question))
 
 
-def supplies_withheld(question: str, given: Sequence[Value], withheld: Value) -> bool:
+def supplies_withheld(question: str, given: Sequence[SampledValue], withheld: SampledValue) -> bool:
     """Whether the question holds something specific that might be the withheld value."""
     rest = question
     for value in sorted(given, key=lambda value: -len(str(value.value))):
@@ -160,7 +160,7 @@ def reads_as_answer(question: str) -> bool:
     return all(map(_STATEMENT.match, re.split(r"(?<=[.!;:]) ", folded)))
 
 
-def _states(question: str, value: Value, all_values: Sequence[Value]) -> bool:
+def _states(question: str, value: SampledValue, all_values: Sequence[SampledValue]) -> bool:
     if value.kind == "flag":
         named = (topics(value.name) - _FLAG_WORDS) or topics(value.name)
         return bool(named & topics(question))
@@ -177,7 +177,7 @@ def _states(question: str, value: Value, all_values: Sequence[Value]) -> bool:
     return not (wrong and re.search(rf"\b{wrong} ['\"]?(?:{_value_pattern(value)})", text))
 
 
-def _states_choice(question: str, value: Value, all_values: Sequence[Value]) -> bool:
+def _states_choice(question: str, value: SampledValue, all_values: Sequence[SampledValue]) -> bool:
     """Whether the question mentions this member of an enum, and no other member."""
 
     def mentions(member: object, text: str) -> bool:
@@ -191,7 +191,7 @@ def _states_choice(question: str, value: Value, all_values: Sequence[Value]) -> 
     )
 
 
-def _value_pattern(value: Value) -> str:
+def _value_pattern(value: SampledValue) -> str:
     """A pattern for the ways to write a value. It does not match inside a longer value."""
     forms = [re.escape(str(value.value) if value.kind == "code" else fold(str(value.value)))]
     if value.kind in ("date", "date-time"):

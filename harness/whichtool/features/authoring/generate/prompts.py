@@ -5,7 +5,7 @@ them. Writers copy the tool's name, so it is only shown if the description says 
 """
 
 from whichtool.features.authoring.generate.briefs import Brief
-from whichtool.schemas.sampling import Value
+from whichtool.schemas.sampling import SampledValue
 from whichtool.types.tool import Tool
 from whichtool.util.text import shorten
 from whichtool.util.words import name_words, words
@@ -56,7 +56,7 @@ _NO_CALL_SITUATIONS = (
 )
 
 
-def prompt_for(brief: Brief) -> str:
+def question_prompt(brief: Brief) -> str:
     return f"{_situation(brief)}\n{_ASK}"
 
 
@@ -79,12 +79,12 @@ def _situation(brief: Brief) -> str:
     return "\n".join(lines).strip()
 
 
-def value_label(value: Value) -> str:
+def value_label(value: SampledValue) -> str:
     steps = [step for step in value.path if isinstance(step, str)]
     return " ".join(name_words(" ".join(steps[-2:]))) or value.name
 
 
-def detail_line(value: Value) -> str:
+def detail_line(value: SampledValue) -> str:
     shown = {True: "yes", False: "no"}[value.value] if value.kind == "flag" else value.value
     if value.kind == "date-time":
         shown = f"{shown[:10]} at {shown[11:16]}"

@@ -14,12 +14,12 @@ import yaml
 from whichtool.features.authoring.generate.briefs import Brief
 from whichtool.features.authoring.generate.checks import flag_is_clear
 from whichtool.schemas.sample_values import TODAY
-from whichtool.schemas.sampling import Sample, Value
-from whichtool.schemas.walk import Path
+from whichtool.schemas.sampling import ArgumentSample, SampledValue
+from whichtool.schemas.walk import SchemaPath
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.util.words import name_words
-from whichtool.util.writing import dump_yaml
+from whichtool.util.yaml_writer import dump_yaml
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _TIME = re.compile(r"(?i)time|HH:MM|8601")
@@ -86,10 +86,10 @@ def _expectation(brief: Brief, question: str) -> Json:
     return lenient | {"expect": [call]}
 
 
-def _expected_args(sample: Sample, question: str) -> Json:
+def _expected_args(sample: ArgumentSample, question: str) -> Json:
     by_path = {value.path: value for value in sample.values}
 
-    def matcher(data: Any, path: Path) -> Any:
+    def matcher(data: Any, path: SchemaPath) -> Any:
         if path in by_path:
             return _scalar_matcher(by_path[path], question)
         if isinstance(data, list):
@@ -110,7 +110,7 @@ def _expected_args(sample: Sample, question: str) -> Json:
     return args
 
 
-def _scalar_matcher(value: Value, question: str) -> Any:
+def _scalar_matcher(value: SampledValue, question: str) -> Any:
     match value.kind:
         case "name":
             return {"$text": value.value}

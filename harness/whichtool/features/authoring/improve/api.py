@@ -12,18 +12,19 @@ from pydantic import Field
 
 from whichtool.command.plan import plan_run
 from whichtool.comparison.freshness import refresh_stale
+from whichtool.comparison.outline import print_comparisons
 from whichtool.comparison.stored import write_comparisons
-from whichtool.comparison.terminal import print_comparisons
 from whichtool.comparison.types import MAX_GAP, Comparison
 from whichtool.comparison.verdicts import compare_cells
-from whichtool.comparison.warnings import with_warnings
+from whichtool.comparison.wording import with_warnings
 from whichtool.engine.engine import Engine
 from whichtool.features.authoring.improve.budget import SearchBudget
 from whichtool.features.authoring.improve.prompts import typical_request
 from whichtool.features.authoring.improve.search import RewriteSearch
 from whichtool.features.authoring.improve.split import split_cases
-from whichtool.features.authoring.improve.targets import Attempt
+from whichtool.features.authoring.improve.targets import RewriteAttempt
 from whichtool.features.authoring.improve.tool_file import check_start, tools_to_write
+from whichtool.features.authoring.options import ImproveOptions
 from whichtool.features.authoring.planning import (
     Workload,
     announce,
@@ -36,11 +37,10 @@ from whichtool.features.authoring.starting_point import (
     StartingPoint,
     starting_point,
 )
-from whichtool.features.authoring.types import ImproveOptions
 from whichtool.features.authoring.writer import ATTEMPTS, Writer
 from whichtool.features.authoring.writer_log import WriterLog, error_lines, writer_lines
 from whichtool.loading.experiments import Source, named_model
-from whichtool.output.console import say
+from whichtool.output.console import print_line
 from whichtool.output.figures import money
 from whichtool.report.folder import publish
 from whichtool.store.runs import new_folder
@@ -52,8 +52,9 @@ from whichtool.types.suite import Case
 from whichtool.types.tool import Tool, tool_file_body
 from whichtool.types.trial import CellKey
 from whichtool.util.errors import InputError
+from whichtool.util.files import write_file
 from whichtool.util.text import listed, plural
-from whichtool.util.writing import dump_yaml, write_file
+from whichtool.util.yaml_writer import dump_yaml
 
 _ENOUGH_HELD_OUT = 30
 """With fewer held-out cases, the verdict `better` takes a gain of more than 20 points."""
@@ -72,7 +73,7 @@ class Improvement(Frozen):
     working_passed: tuple[float, float]
     """Working cases passed at the start and at the end. The search chose by this figure, so it
     overstates the gain."""
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[RewriteAttempt, ...]
     stopped: str
     """Why the search ended."""
     writer: WriterLog
@@ -151,8 +152,8 @@ class ImprovePlan:
         start = self.start
         with Engine(self.options) as engine:
             budget, workload = self._reserve_final_test(engine)
-            engine.ready(self.writer_model, [typical_request()])
-            engine.ready(start.model, start.first_requests())
+            engine.connect(self.writer_model, [typical_request()])
+            engine.connect(start.model, start.first_requests())
             folder = new_folder(self.options.out, f"{start.suite.name}-improve")
             announce(workload, self.options)
             found, run, tools = self.search_and_test(budget, folder)
@@ -232,7 +233,9 @@ class ImprovePlan:
             Writer(engine, self.writer_model),
             reserved=self._to_send(engine, self.held_out) + start.max_requests(self.held_out),
             request_cost=(uncached.cost or 0) / uncached.requests,
-            answer_cost=sum(filter(None, engine.quote(self.writer_model, [typical_request()]))),
+            answer_cost=sum(
+                filter(None, engine.estimate_costs(self.writer_model, [typical_request()]))
+            ),
         )
         later_rounds = (self.settings.rounds - 1) * (start.max_requests(self.working) + ATTEMPTS)
         requests = self._check_one_round_fits(budget) + later_rounds
@@ -306,19 +309,19 @@ def _recommendation(found: Improvement) -> str:
 def print_improvement(found: Improvement) -> None:
     kept = sum(attempt.outcome == "kept" for attempt in found.attempts)
     before, after = (f"{round(count, 1):g}" for count in found.working_passed)
-    say(
+    print_line(
         f"The search tried {plural(len(found.attempts), 'rewrite')} and kept {kept}. "
         f"It ended because {found.stopped.rstrip('.')}."
     )
     for line in (*writer_lines(found.writer), *error_lines(found.errors, "working trial")):
-        say(line)
+        print_line(line)
     caveat = ", counting any unanswered as not passed" if found.errors else ""
-    say(
+    print_line(
         f"Working cases passed: {before} of {len(found.working):,} before, {after} after{caveat}. "
         "The search chose by these, so they prove nothing."
     )
-    say(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
+    print_line(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
     print_comparisons([found.comparison], detail=True)
-    say(f"\n{_recommendation(found)}", "bold green" if found.recommended else "bold yellow")
+    print_line(f"\n{_recommendation(found)}", "bold green" if found.recommended else "bold yellow")
     if found.path:
-        say(f"Tools: {found.path / 'tools.yaml'}\nReport: {found.path / 'report.html'}")
+        print_line(f"Tools: {found.path / 'tools.yaml'}\nReport: {found.path / 'report.html'}")

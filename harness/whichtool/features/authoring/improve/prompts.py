@@ -26,7 +26,7 @@ _MAX_LENGTH = 400
 _ECHO = re.compile(r"(?i)\b(old|current) description:|\bwrite the new description\b")
 
 
-def prompt_for(
+def rewrite_prompt(
     target: Target, tools: Mapping[str, Tool], failures: Sequence[Failure], tried: Sequence[str]
 ) -> str:
     tool = tools[target.tool]
@@ -91,7 +91,7 @@ def _wrong_choice_lines(
 
 def _question_line(failure: Failure) -> str:
     after = f", after {_tool_names(failure.earlier)}" if failure.earlier else ""
-    return f'- "{_one_line(failure.case.last_words)}"{after}'
+    return f'- "{_one_line(failure.case.last_user_message)}"{after}'
 
 
 def _queries(failure: Failure) -> str:
@@ -123,7 +123,7 @@ def check_rewrite(
         raise Unusable("too long", f"Use fewer than {limit // 10} words.")
     if fold(text) in map(fold, [old, *tried]):
         raise Unusable("nothing new", "Write something different from the old description.")
-    questions = [case.last_words for case in cases]
+    questions = [case.last_user_message for case in cases]
     whole_questions = (
         " ".join(phrase)
         for phrase in map(words, questions)

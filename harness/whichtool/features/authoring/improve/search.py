@@ -10,19 +10,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from whichtool.features.authoring.improve.budget import SearchBudget
-from whichtool.features.authoring.improve.prompts import SYSTEM, check_rewrite, prompt_for
+from whichtool.features.authoring.improve.prompts import SYSTEM, check_rewrite, rewrite_prompt
 from whichtool.features.authoring.improve.targets import (
-    Attempt,
     AttemptOutcome,
     Failure,
+    RewriteAttempt,
     Target,
     description_of,
     failures_by_target,
     with_description,
 )
 from whichtool.features.authoring.improve.tool_file import check_uncut
+from whichtool.features.authoring.options import ImproveOptions
 from whichtool.features.authoring.starting_point import StartingPoint
-from whichtool.features.authoring.types import ImproveOptions
 from whichtool.features.authoring.writer import ATTEMPTS, Job
 from whichtool.types.score import Result
 from whichtool.types.suite import Case
@@ -50,7 +50,7 @@ class RewriteSearch:
     results: list[Result] = field(default_factory=list)
     """The best wording's results on the working cases."""
     passed_at_start: float = 0.0
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[RewriteAttempt] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
     _misses: Counter[Target] = field(default_factory=Counter)
     """For each description, the rounds spent on it since its last gain."""
@@ -88,7 +88,7 @@ class RewriteSearch:
             return
         outcome, gain = self._try_rewrite(target, text, failures)
         fields = {"before": old, "after": text, "outcome": outcome, "gain": gain}
-        self.attempts.append(Attempt.model_validate(target._asdict() | fields))
+        self.attempts.append(RewriteAttempt.model_validate(target._asdict() | fields))
         if [attempt.outcome for attempt in self.attempts[-_MAX_TRIES:]] == [
             "incomplete"
         ] * _MAX_TRIES:
@@ -139,7 +139,7 @@ class RewriteSearch:
         job = Job(
             subject=str(target),
             system=SYSTEM,
-            prompt=prompt_for(target, self.tools, failures, tried),
+            prompt=rewrite_prompt(target, self.tools, failures, tried),
             keys=(*names, "description", "new_description", "text", "tools"),
             accept=usable,
             repeat=number,
@@ -181,7 +181,7 @@ class RewriteSearch:
             return []
         view = self.start.view_with(self.start.view.variant, tools.values())
         experiment = self.start.experiment_for([view], cases)
-        results = self.budget.engine.trials(experiment, experiment.trial_keys())
+        results = self.budget.engine.run_trials(experiment, experiment.trial_keys())
         unanswered = (result.trial for result in results if result.score is None)
         self.errors.update(trial.error or "no answer" for trial in unanswered)
         self.budget.observe(results, first=not self.results)

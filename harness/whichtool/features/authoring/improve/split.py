@@ -16,7 +16,7 @@ def split_cases(cases: Sequence[Case], share: float, seed: int) -> tuple[list[Ca
     """
     groups: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
-        groups[" ".join(words(case.last_words))].append(case)
+        groups[" ".join(words(case.last_user_message))].append(case)
 
     def sort_key(question: str) -> tuple[list[str], str]:
         return sorted(groups[question][0].expected_tools()), digest([seed, question])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from whichtool.scoring.steps import step_calls, taken_steps
+from whichtool.scoring.steps import closest_answers, step_calls
 from whichtool.types.base import Frozen
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
@@ -25,7 +25,7 @@ class Target(NamedTuple):
         return self.tool if self.parameter is None else f"{self.tool}.{self.parameter}"
 
 
-class Attempt(Frozen):
+class RewriteAttempt(Frozen):
     """One rewrite that the search tried on the working cases."""
 
     tool: str
@@ -57,7 +57,7 @@ class Failure:
     def expected(self) -> list[str]:
         index = (self.score.failed_step or 1) - 1
         answers = self.case.steps[index].expect if self.case.steps else self.case.expect
-        return [call.tool for call in answers[taken_steps(self.case, self.score)[index]]]
+        return [call.tool for call in answers[closest_answers(self.case, self.score)[index]]]
 
     @property
     def called(self) -> list[str]:

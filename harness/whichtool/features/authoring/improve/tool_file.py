@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from whichtool.features.authoring.answers import Unusable
 from whichtool.features.authoring.improve.targets import (
-    Attempt,
+    RewriteAttempt,
     Target,
     description_of,
     with_description,
@@ -17,22 +17,22 @@ from whichtool.features.authoring.starting_point import StartingPoint
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
-from whichtool.variants.apply import view_of
-from whichtool.variants.parse import Step, parse_variant
+from whichtool.variants.apply import build_view
+from whichtool.variants.steps import VariantStep, parse_variant
 
 _CUTTING_STEPS = ("host", "truncate", "drop", "drop-at-root", "schema-limit")
 
 
-def _steps(start: StartingPoint) -> tuple[Step, ...]:
+def _steps(start: StartingPoint) -> tuple[VariantStep, ...]:
     text = start.experiment.variants[start.view.variant]
-    return parse_variant(text, start.suite.rewrites).steps
+    return parse_variant(text, start.suite.rewrites)
 
 
-def _cuts(step: Step) -> bool:
+def _cuts(step: VariantStep) -> bool:
     return step.kind is not None and step.name in _CUTTING_STEPS
 
 
-def _cutting_steps(start: StartingPoint) -> list[Step]:
+def _cutting_steps(start: StartingPoint) -> list[VariantStep]:
     return [step for step in _steps(start) if _cuts(step)]
 
 
@@ -66,7 +66,7 @@ def check_start(start: StartingPoint) -> None:
         )
 
 
-def _rewords(step: Step, view: View) -> bool:
+def _rewords(step: VariantStep, view: View) -> bool:
     if step.name in ("strict", "tool-limit"):
         return False
     if step.text in view.rewrites:
@@ -78,7 +78,7 @@ def _renamed_tools(start: StartingPoint) -> list[str]:
     """The tools whose names the variant changes by more than a prefix or a cut."""
     written = _written_tools(start)
     steps = [step for step in _steps(start) if step.name in ("prefix", "cut-names")]
-    unrenamed = view_of(list(written.values()), steps=steps, suite="", variant="")
+    unrenamed = build_view(list(written.values()), steps=steps, suite="", variant="")
     return [name for name in written if unrenamed.shown_name(name) != start.view.shown_name(name)]
 
 
@@ -86,14 +86,14 @@ def check_uncut(start: StartingPoint, target: Target, text: str) -> str:
     """Reject a text that the variant would cut, because the search tests it uncut."""
     if cutting := _cutting_steps(start):
         tool = with_description(_written_tools(start)[target.tool], target, text)
-        [shown] = view_of([tool], steps=cutting, suite="", variant="").tools
+        [shown] = build_view([tool], steps=cutting, suite="", variant="").tools
         if description_of(shown, target) != text:
             raise Unusable("too long", "That would be cut short. Use fewer words.")
     return text
 
 
 def tools_to_write(
-    start: StartingPoint, shown: Mapping[str, Tool], attempts: Sequence[Attempt]
+    start: StartingPoint, shown: Mapping[str, Tool], attempts: Sequence[RewriteAttempt]
 ) -> list[Tool]:
     """Return the finalist's tools under the names that the suite gives them."""
     written = _written_tools(start)

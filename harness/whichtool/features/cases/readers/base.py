@@ -13,10 +13,10 @@ from whichtool.sources.entries import DECLARATIONS
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.util.errors import Problem
-from whichtool.util.reading import open_user_file
+from whichtool.util.files import open_user_file
 from whichtool.util.records import Record, read_records
 from whichtool.util.text import plural, shorten
-from whichtool.wire.untyped import mapping
+from whichtool.wire.untyped import as_dict
 
 AFTER_RESULT = "after-result"
 """The tag of a case whose history ends with a tool's result, so that it has no question."""
@@ -102,7 +102,7 @@ class ImportLog:
 
 
 @dataclass(frozen=True)
-class Preview:
+class FilePreview:
     """The start of a file, from which readers recognize their format.
 
     Nothing is read until a reader asks for it, and the size of what is read is bounded.
@@ -142,7 +142,7 @@ class Preview:
     @cached_property
     def keys(self) -> list[str]:
         """The top-level keys of the first records, in order of appearance."""
-        return list(dict.fromkeys(key for value in self.values for key in mapping(value)))
+        return list(dict.fromkeys(key for value in self.values for key in as_dict(value)))
 
     @property
     def is_single_document(self) -> bool:
@@ -185,7 +185,7 @@ class ReadContext:
 class CaseReader:
     """One file format that cases can be imported from."""
 
-    recognizes: Callable[[Preview], bool]
+    recognizes: Callable[[FilePreview], bool]
     """Says whether a file is in this format."""
     read: Callable[[str, ReadContext], Iterator[Candidate]]
     """Yields the file's candidates one at a time, so that a large file need not fit in memory.

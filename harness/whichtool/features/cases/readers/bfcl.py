@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.features.cases.readers.base import UnusableEntry, escape_key
-from whichtool.sources.dialects import with_children
+from whichtool.schemas.walk import with_children
 from whichtool.types.base import Json
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import read_text
+from whichtool.util.files import read_text
 
 _FILE_NAME = re.compile(r"BFCL_v\d+_(\w+)\.jsonl?")
 _UNSUPPORTED_CATEGORIES = {

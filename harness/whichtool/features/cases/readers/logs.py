@@ -13,8 +13,8 @@ from whichtool.features.cases.readers.base import (
     AFTER_RESULT,
     Candidate,
     CaseReader,
+    FilePreview,
     ImportLog,
-    Preview,
     ReadContext,
     UnusableEntry,
 )
@@ -24,13 +24,18 @@ from whichtool.types.base import Json
 from whichtool.types.suite import UNREVIEWED
 from whichtool.util.records import read_records
 from whichtool.util.text import literal
-from whichtool.wire.conversation import Conversation, Turn, read_conversation
+from whichtool.wire.conversation import (
+    Conversation,
+    ConversationTurn,
+    call_entry,
+    history_entries,
+    read_conversation,
+)
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.history import call_entry, history_entries
 from whichtool.wire.messages import blocks_of
-from whichtool.wire.recorded import UnknownForm, read_recorded
+from whichtool.wire.recorded import UnknownFormatError, read_recorded
 from whichtool.wire.replies import layers_of
-from whichtool.wire.untyped import find, first, mapping, parse_json, sequence
+from whichtool.wire.untyped import as_dict, as_list, find, first_dict, parse_json
 
 _MAX_STEPS = 20
 _REQUEST_KEYS = ("request", "request_body", "body", "kwargs", "inputs", "input")
@@ -46,7 +51,7 @@ _NO_MESSAGES = (
 )
 
 
-def _recognizes(preview: Preview) -> bool:
+def _recognizes(preview: FilePreview) -> bool:
     if preview.columns or preview.lists_tools:
         return False
     if preview.records and not preview.values:
@@ -56,7 +61,7 @@ def _recognizes(preview: Preview) -> bool:
     return has_requests and not _is_labelled(preview)
 
 
-def _is_labelled(preview: Preview) -> bool:
+def _is_labelled(preview: FilePreview) -> bool:
     """Whether the records give an expected tool beside their messages, which makes them a table."""
     key = _expected_tool_key(preview)
     if not key:
@@ -66,7 +71,7 @@ def _is_labelled(preview: Preview) -> bool:
     return has_case_columns(preview.keys) and not _CALL_KEY.search(str(preview.values))
 
 
-def _expected_tool_key(preview: Preview) -> str | None:
+def _expected_tool_key(preview: FilePreview) -> str | None:
     """Return a key that a table would use for the expected tool, and that a log does not need."""
     keys = (key for key in preview.keys if key not in ("tools", "functions", "tool_calls"))
     return match_columns(keys, {}).get("tool")
@@ -74,7 +79,7 @@ def _expected_tool_key(preview: Preview) -> str | None:
 
 def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     log = context.log
-    if key := _expected_tool_key(Preview(file)):
+    if key := _expected_tool_key(FilePreview(file)):
         log.warn(
             f"is read as a log, so each case expects what the model did, and {literal(key)} is "
             f"not read. If that is the expected tool, add --column tool={key}.",
@@ -116,7 +121,7 @@ def read_entry(entry: Any, file: str, line: int, log: ImportLog) -> Iterator[Can
         yield from _candidates(entry, file, line, log)
     except ProviderError as error:
         log.skip(f"the request got no reply: {error}", file, line)
-    except (UnusableEntry, UnknownForm) as error:
+    except (UnusableEntry, UnknownFormatError) as error:
         log.skip(error, file, line)
     except RecursionError:
         log.skip("it nests too deeply.", file, line)
@@ -131,8 +136,10 @@ def _parse_if_json(value: Any) -> Any:
 def _request_in(record: Any) -> Json | None:
     """Find the request in a record, which may hold it under several levels of wrappers."""
     if isinstance(record, list):
-        return {"messages": record} if first(record).keys() & {"role", "type", "kind"} else None
-    layers = [mapping(record)]
+        return (
+            {"messages": record} if first_dict(record).keys() & {"role", "type", "kind"} else None
+        )
+    layers = [as_dict(record)]
     for layer in layers:
         messages = find([layer], list, "messages", "contents", "input")
         if messages and isinstance(messages[0], dict):
@@ -141,21 +148,21 @@ def _request_in(record: Any) -> Json | None:
         answered = layer is not record or layer.keys() & _RESPONSE_KEYS
         if isinstance(layer.get("input"), str) and "model" in layer and answered:
             return layer
-        layers += filter(None, (mapping(_parse_if_json(layer.get(key))) for key in _REQUEST_KEYS))
+        layers += filter(None, (as_dict(_parse_if_json(layer.get(key))) for key in _REQUEST_KEYS))
     return None
 
 
 def _candidates(record: Any, file: str, line: int, log: ImportLog) -> Iterator[Candidate]:
     request = _request_in(record)
-    _raise_if_failed(mapping(record))
+    _raise_if_failed(as_dict(record))
     if request is None:
         raise UnusableEntry("it holds no request, `messages` or span.")
-    nested = (mapping(request.get(key)) for key in ("model_parameters", "optional_params"))
+    nested = (as_dict(request.get(key)) for key in ("model_parameters", "optional_params"))
     settings = [request, *nested]
     choice = _tool_choice(settings)
     _refuse_if_not_replayable(settings, choice)
     conversation = _conversation(request)
-    tasks = _tasks(conversation, mapping(record))
+    tasks = _tasks(conversation, as_dict(record))
     if conversation.flaws:
         raise UnusableEntry(f"a message {conversation.flaws[0][1]}.")
     turns = conversation.turns
@@ -169,7 +176,7 @@ def _candidates(record: Any, file: str, line: int, log: ImportLog) -> Iterator[C
     if choice in ("required", "any"):
         note = "whose `tool_choice` forced a call, where no call may have been right"
         log.count("request", note, file, line)
-    tools = list(map(mapping, find(settings, list, "tools", "functions") or ()))
+    tools = list(map(as_dict, find(settings, list, "tools", "functions") or ()))
     for start, end in tasks:
         earlier, task = turns[first_user:start], turns[start:end]
         yield Candidate(
@@ -195,7 +202,7 @@ def _raise_if_failed(record: Json) -> None:
                 raise ProviderError(f"its {key} is {layer[key]}.")
 
 
-def _inputs(turns: list[Turn]) -> Json:
+def _inputs(turns: list[ConversationTurn]) -> Json:
     """Return the `history` and `question` of a case that follows these turns."""
     last = turns[-1]
     earlier = turns if last.reply else turns[:-1]
@@ -206,7 +213,7 @@ def _inputs(turns: list[Turn]) -> Json:
 
 def _tool_choice(settings: list[Json]) -> str:
     """Read any provider's tool choice as `auto`, `none`, `required`, `any` or `named`."""
-    holders = [*settings, *(mapping(layer.get("config")) for layer in settings)]
+    holders = [*settings, *(as_dict(layer.get("config")) for layer in settings)]
     gemini = find(holders, dict, "toolConfig", "tool_config") or {}
     choices = (layer.get(key) for layer in settings for key in ("tool_choice", "function_call"))
     choice = next(filter(None, choices), None)
@@ -224,7 +231,7 @@ def _refuse_if_not_replayable(settings: list[Json], choice: str) -> None:
     """Refuse a request whose history is missing, or that left the model no choice."""
     # OpenAI's `conversation` is an id, but a log may use that key for anything.
     values = (layer.get("conversation") for layer in settings)
-    ids = (mapping(value).get("id", value) for value in values)
+    ids = (as_dict(value).get("id", value) for value in values)
     if any(str(value).startswith("conv_") for value in ids) and "input" in settings[0]:
         raise UnusableEntry("its earlier messages stayed with the provider (`conversation`).")
     if any(layer.get("previous_response_id") for layer in settings):
@@ -258,16 +265,16 @@ def _tasks(conversation: Conversation, record: Json) -> list[tuple[int, int]]:
     If the record has a response, it is added to `conversation.turns`.
     """
     key = next((key for key in _RESPONSE_KEYS if record.get(key) is not None), None)
-    has_old_call = "arguments" in mapping(record.get("function_call"))
+    has_old_call = "arguments" in as_dict(record.get("function_call"))
     if record.keys() & {"choices", "tool_calls"} or has_old_call:
-        replies = [Turn(0, reply=read_recorded(record))]
+        replies = [ConversationTurn(0, reply=read_recorded(record))]
     elif key:
         replies = _replies(_parse_if_json(record[key]))
     else:
         return list(_split_into_tasks(conversation.turns))
     if not replies:
         raise UnusableEntry("its response was not recorded.")
-    last = conversation.turns[-1] if conversation.turns else Turn(0)
+    last = conversation.turns[-1] if conversation.turns else ConversationTurn(0)
     if last.reply and all(result is None for result in last.results):
         # The messages already include the response, unless their last one is a prefill.
         if not last.reply.calls and replies[-1].reply and replies[-1].reply.calls:
@@ -280,7 +287,7 @@ def _tasks(conversation: Conversation, record: Json) -> list[tuple[int, int]]:
     return [(len(conversation.turns) - 1, len(conversation.turns))] if replies[0].reply else []
 
 
-def _replies(response: Any) -> list[Turn]:
+def _replies(response: Any) -> list[ConversationTurn]:
     if isinstance(response, str):
         # If this were read as the model's text, it would look like a decision to make no call.
         if _NOT_PROSE.match(response):
@@ -297,18 +304,18 @@ def _replies(response: Any) -> list[Turn]:
             raise UnusableEntry(
                 "the model used a provider's built-in tool, which a case cannot offer."
             )
-        return [Turn(0, reply=reply)]
-    return read_conversation(sequence(mapping(response).get("messages", response))).turns
+        return [ConversationTurn(0, reply=reply)]
+    return read_conversation(as_list(as_dict(response).get("messages", response))).turns
 
 
-def _split_into_tasks(turns: list[Turn]) -> Iterator[tuple[int, int]]:
+def _split_into_tasks(turns: list[ConversationTurn]) -> Iterator[tuple[int, int]]:
     """Yield the start and end index of each task in a conversation.
 
     A task runs from the reply to a user's message to the last call before the model summarizes.
     """
     start, steps, user_has_spoken = None, 0, False
-    for index, turn in enumerate([*turns, Turn(0)]):
-        previous = turns[index - 1] if index else Turn(0)
+    for index, turn in enumerate([*turns, ConversationTurn(0)]):
+        previous = turns[index - 1] if index else ConversationTurn(0)
         after_calls = bool(previous.reply and previous.reply.calls)
         if turn.reply:
             usable = user_has_spoken and turn.example and bool(turn.reply.calls or not after_calls)
@@ -325,7 +332,7 @@ def _split_into_tasks(turns: list[Turn]) -> Iterator[tuple[int, int]]:
         steps += bool(turn.reply)
 
 
-def _answer(turns: list[Turn]) -> Json:
+def _answer(turns: list[ConversationTurn]) -> Json:
     """Return the `expect` or `steps` that the replies in these turns amount to."""
     steps: list[Json] = []
     for turn in turns:

@@ -16,8 +16,8 @@ from whichtool.features.cases.readers.base import (
     YAML_SUFFIXES,
     Candidate,
     CaseReader,
+    FilePreview,
     ImportLog,
-    Preview,
     ReadContext,
     UnusableEntry,
 )
@@ -27,13 +27,13 @@ from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.util.document import Document, read_document
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.reading import read_text, resolve_from
+from whichtool.util.files import read_text, resolve_from
 from whichtool.util.records import read_records
 from whichtool.util.text import listed, literal
+from whichtool.wire.conversation import case_fields_from
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.history import asked_in
-from whichtool.wire.recorded import UnknownForm
-from whichtool.wire.untyped import find, mapping, parse_json, sequence
+from whichtool.wire.recorded import UnknownFormatError
+from whichtool.wire.untyped import as_dict, as_list, find, parse_json
 
 _FILE_PREFIX = "file://"
 _MAX_EXPANSIONS = 1000
@@ -42,7 +42,7 @@ _SUPPORTED_TEST_KEYS = {"vars", "assert", "description", "options"}
 _TESTS_OR_PROMPTS = re.compile(r"""^\W*(tests|prompts)["']?\s*:""", re.MULTILINE)
 
 
-def _recognizes(preview: Preview) -> bool:
+def _recognizes(preview: FilePreview) -> bool:
     if preview.suffix in YAML_SUFFIXES:
         # The search avoids parsing a large file of tools twice.
         if not _TESTS_OR_PROMPTS.search(read_text(preview.file)):
@@ -54,7 +54,7 @@ def _recognizes(preview: Preview) -> bool:
 
 
 def _is_config(data: Any) -> bool:
-    return len(mapping(data).keys() & {"tests", "prompts", "providers", "targets"}) > 1
+    return len(as_dict(data).keys() & {"tests", "prompts", "providers", "targets"}) > 1
 
 
 def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
@@ -93,7 +93,7 @@ class _Config:
             if key not in (*_SUPPORTED_KEYS, "description", "$schema"):
                 self.warn_dropped(f"`{key}`", "a suite has nothing like it", doc.problem([key], ""))
         tools, prompt = self.tools(), self.prompt()
-        own_names = (find([mapping(tool.get("function")), tool], str, "name") for tool in tools)
+        own_names = (find([as_dict(tool.get("function")), tool], str, "name") for tool in tools)
         tool_names = {tool.name for tool in given_tools} or set(own_names)
         default_test = doc.part(["defaultTest"])
         if isinstance(default_test.data, str):
@@ -107,7 +107,7 @@ class _Config:
                     if isinstance(label := test.data.get("description"), str) and label.strip():
                         inputs = {"id": label.strip()} | inputs
                     yield Candidate(test.file, location.line, inputs, answer, [], system, tools)
-            except (UnusableEntry, UnknownForm, ProviderError, InputError) as error:
+            except (UnusableEntry, UnknownFormatError, ProviderError, InputError) as error:
                 self.log.skip(error, test.file, location.line)
 
     def resolve_path(self, reference: str) -> Path:
@@ -135,14 +135,14 @@ class _Config:
                 "a provider and its settings", "name the model with `run -m`", location
             )
             try:
-                provider = mapping(self.dereference(entry))
-                config = find([provider, *map(mapping, provider.values())], dict, "config") or {}
+                provider = as_dict(self.dereference(entry))
+                config = find([provider, *map(as_dict, provider.values())], dict, "config") or {}
                 listing = _as_list(config.get("tools", config.get("functions")))
                 files = (
-                    mapping(loaded).get("tools", loaded)
+                    as_dict(loaded).get("tools", loaded)
                     for loaded in map(self.dereference, listing)
                 )
-                tools = [mapping(tool) for contents in files for tool in _as_list(contents)]
+                tools = [as_dict(tool) for contents in files for tool in _as_list(contents)]
             except InputError as error:
                 self.warn_dropped("this provider's tools", str(error).rstrip("."), location)
                 continue
@@ -218,12 +218,12 @@ class _Config:
         """Return each combination of a test's variables. A list of texts makes a test of each."""
         variables: Json = {}
         for source in (default_test, test):
-            variables |= mapping(self.dereference(mapping(source.data).get("vars")))
+            variables |= as_dict(self.dereference(as_dict(source.data).get("vars")))
             self.warn_of_unsupported_keys(source)
         choices = (
             map(
                 self.dereference,
-                value if sequence(value) and isinstance(value[0], str) else [value],
+                value if as_list(value) and isinstance(value[0], str) else [value],
             )
             for value in variables.values()
         )
@@ -238,8 +238,8 @@ class _Config:
         ]
 
     def warn_of_unsupported_keys(self, test: Document) -> None:
-        options = mapping(mapping(test.data).get("options"))
-        keys = [key for key in mapping(test.data) if key not in _SUPPORTED_TEST_KEYS]
+        options = as_dict(as_dict(test.data).get("options"))
+        keys = [key for key in as_dict(test.data) if key not in _SUPPORTED_TEST_KEYS]
         keys += [f"options.{key}" for key in options if key != "transform"]
         if keys:
             names = listed(f"`{key}`" for key in keys)
@@ -267,20 +267,20 @@ class _Config:
     def inputs_and_system(self, prompt: Any, variables: Json) -> tuple[Json, str]:
         """Render the prompt, and return its history and question, and its system prompt."""
         if isinstance(prompt, str):
-            prompt = sequence(parse_json(prompt)) or prompt
+            prompt = as_list(parse_json(prompt)) or prompt
         prompt = self.render(prompt, variables)
         if isinstance(prompt, str):
-            prompt = sequence(parse_json(prompt)) or [{"role": "user", "content": prompt}]
-        return asked_in(_as_list(prompt))
+            prompt = as_list(parse_json(prompt)) or [{"role": "user", "content": prompt}]
+        return case_fields_from(_as_list(prompt))
 
     def answer(
         self, default_test: Document, test: Document, variables: Json, tool_names: set[str]
     ) -> Json:
         builder = ExpectationBuilder(tool_names)
-        options = [mapping(mapping(source.data).get("options")) for source in (test, default_test)]
+        options = [as_dict(as_dict(source.data).get("options")) for source in (test, default_test)]
         for source in (default_test, test):
-            for index, entry in enumerate(sequence(mapping(source.data).get("assert"))):
-                assertion = mapping(resolve(mapping(entry).get("$ref"), self.doc.data) or entry)
+            for index, entry in enumerate(as_list(as_dict(source.data).get("assert"))):
+                assertion = as_dict(resolve(as_dict(entry).get("$ref"), self.doc.data) or entry)
                 kind, location = str(assertion.get("type")), source.problem(["assert", index], "")
                 transform = find([assertion, *options], str, "transform") or ""
                 try:
@@ -289,7 +289,7 @@ class _Config:
                     value = self.render(assertion.get("value"), variables)
                     value = (
                         [*map(self.dereference, value)]
-                        if sequence(value)
+                        if as_list(value)
                         else self.dereference(value)
                     )
                     builder.add(kind, value, transform, assertion.get("threshold"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from whichtool.features.cases.readers.base import UnusableEntry
 from whichtool.types.base import Json
-from whichtool.wire.untyped import mapping, parse_json, sequence
+from whichtool.wire.untyped import as_dict, as_list, parse_json
 
 # These assertions add nothing, because whichtool validates every call against its schema.
 _IMPLIED = re.compile(r"is-valid-(openai-)?(tools|function)-call|is-json")
@@ -107,9 +107,9 @@ class ExpectationBuilder:
             case "not-trajectory:tool-used":
                 self.settings.setdefault("forbid", []).extend(_tool_names(value))
             case "trajectory:tool-sequence":
-                self._add_sequence(_tool_names(mapping(value).get("steps", value)))
+                self._add_sequence(_tool_names(as_dict(value).get("steps", value)))
             case "trajectory:tool-args-match":
-                self._add_args_match(mapping(value))
+                self._add_args_match(as_dict(value))
             case "contains" | "icontains" if str(value) in self.tools:
                 self._call_to(value)
                 self._note_if_plain_word(value)
@@ -181,7 +181,7 @@ class ExpectationBuilder:
         elif found := _ARGUMENT.fullmatch(expression):
             matcher = _matcher(kind, value)
             _add_args(self._call_at(found), {found["key"]: matcher})
-        elif (found := _ARGUMENTS.fullmatch(expression)) and kind == "equals" and mapping(value):
+        elif (found := _ARGUMENTS.fullmatch(expression)) and kind == "equals" and as_dict(value):
             _add_args(self._call_at(found), value)
             self.settings["extra_args"] = "forbid"
         else:
@@ -206,8 +206,8 @@ def _normalize_code(code: str) -> str:
 
 
 def _tool_names(value: Any) -> list[str]:
-    entries: list[Any] = value.split(",") if isinstance(value, str) else sequence(value) or [value]
-    names = [entry.get("name") if mapping(entry).keys() == {"name"} else entry for entry in entries]
+    entries: list[Any] = value.split(",") if isinstance(value, str) else as_list(value) or [value]
+    names = [entry.get("name") if as_dict(entry).keys() == {"name"} else entry for entry in entries]
     if not all(isinstance(name, str) and name.strip() for name in names):
         raise UnusableEntry("only plain names of tools are read, without patterns or counts")
     return [name.strip() for name in names]

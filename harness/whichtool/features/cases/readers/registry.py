@@ -10,7 +10,7 @@ from whichtool.features.cases.readers.base import (
     JSON_LINES_SUFFIXES,
     CaseReader,
     Columns,
-    Preview,
+    FilePreview,
     first_records,
 )
 from whichtool.sources.formats import read_foreign
@@ -18,7 +18,7 @@ from whichtool.types.base import Json
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import listed, literal
-from whichtool.wire.untyped import mapping
+from whichtool.wire.untyped import as_dict
 
 READERS: tuple[CaseReader, ...] = (
     promptfoo.READER,
@@ -35,7 +35,7 @@ def find_reader(file: str, columns: Columns) -> CaseReader | None:
     """Return the reader for a file of cases, or None if the file may hold tools instead."""
     if _is_pipe(file):
         return None
-    preview = Preview(file, columns)
+    preview = FilePreview(file, columns)
     for reader in READERS:
         if reader.recognizes(preview):
             return reader
@@ -48,7 +48,7 @@ def _is_pipe(file: str) -> bool:
     return Path(file).exists() and not Path(file).is_file()
 
 
-def _refuse_if_it_cannot_hold_tools(preview: Preview) -> None:
+def _refuse_if_it_cannot_hold_tools(preview: FilePreview) -> None:
     file, records = preview.file, preview.records
     if preview.suffix in BINARY_TABLE_SUFFIXES:
         raise InputError(Problem("is not a text file. Save it as CSV (UTF-8).", file))
@@ -70,7 +70,7 @@ def refuse_unknown_json(file: str) -> None:
     records = [] if _is_pipe(file) else first_records(file)
     if not records or any(record.fault for record in records):
         return
-    entries = [mapping(record.data) for record in records]
+    entries = [as_dict(record.data) for record in records]
     if not any(_looks_like_tools(entry, file) for entry in entries):
         keys = dict.fromkeys(key for entry in entries for key in entry)
         raise _unknown_json_error(file, list(keys)) from None

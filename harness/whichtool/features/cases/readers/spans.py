@@ -5,7 +5,7 @@ from typing import Any
 
 from whichtool.features.cases.readers.base import UnusableEntry
 from whichtool.types.base import Json
-from whichtool.wire.untyped import find, first, mapping, parse_json, sequence
+from whichtool.wire.untyped import as_dict, as_list, find, first_dict, parse_json
 
 # Other spans, such as an agent's, repeat the messages of the model's spans inside them.
 _MODEL_OPERATIONS = ("chat", "generate_content", "text_completion")
@@ -18,7 +18,7 @@ _TRUNCATED = (
 
 
 def is_trace(record: Any) -> bool:
-    keys = mapping(record).keys()
+    keys = as_dict(record).keys()
     is_span = "attributes" in keys and keys & {"context", "traceId", "trace_id", "spanId"}
     return bool(is_span or keys & {"resourceSpans", "resource_spans", "batches"})
 
@@ -34,7 +34,7 @@ def model_calls(record: Json) -> Iterator[Json | UnusableEntry | None]:
         if kind not in ("LLM", None):
             continue
         flat = {key: value for key, value in attributes.items() if key.split(".")[0] == "llm"}
-        llm = mapping(_unflatten(flat).get("llm"))
+        llm = as_dict(_unflatten(flat).get("llm"))
         entry = _from_openinference(llm)
         operation = attributes.get("gen_ai.operation.name")
         if not entry and operation in (*_MODEL_OPERATIONS, None):
@@ -51,13 +51,13 @@ def model_calls(record: Json) -> Iterator[Json | UnusableEntry | None]:
 def _span_attributes(span: Json) -> Json:
     """Merge the attributes of a span's events with its own, which take precedence."""
     attributes: Json = {}
-    for holder in (*map(mapping, sequence(span.get("events"))), span):
+    for holder in (*map(as_dict, as_list(span.get("events"))), span):
         attributes |= _attributes(holder.get("attributes"))
     return attributes
 
 
 def _span_error(span: Json) -> str | None:
-    status = mapping(span.get("status"))
+    status = as_dict(span.get("status"))
     if not str(status.get("code", status.get("status_code"))).endswith(("2", "ERROR")):
         return None
     return find([status], str, "message", "description") or "the span failed"
@@ -72,13 +72,13 @@ def _is_truncated(span: Json) -> bool:
     for key in ("droppedAttributesCount", "dropped_attributes_count"):
         if key in span:
             return bool(_parse_attribute(span[key]))
-    return len(mapping(span.get("attributes"))) == _DEFAULT_ATTRIBUTE_LIMIT
+    return len(as_dict(span.get("attributes"))) == _DEFAULT_ATTRIBUTE_LIMIT
 
 
 def _from_bodies(attributes: Json, llm: Json) -> Json | None:
     """OpenInference also keeps a provider's whole request and response, in one attribute each."""
     request, response = (
-        mapping(_parse_attribute(attributes.get(f"{side}.value"))) for side in ("input", "output")
+        as_dict(_parse_attribute(attributes.get(f"{side}.value"))) for side in ("input", "output")
     )
     has_tools = "tools" not in llm or request.keys() & {"tools", "functions"}
     if "model" in request and has_tools and response.keys() & {"choices", "output", "content"}:
@@ -95,25 +95,25 @@ def _spans(record: Json) -> list[Json]:
         ("scopeSpans", "scope_spans"),
         ("spans",),
     ):
-        level = [mapping(inner) for outer in level for inner in find([outer], list, *keys) or ()]
+        level = [as_dict(inner) for outer in level for inner in find([outer], list, *keys) or ()]
     return level
 
 
 def _attributes(attributes: Any) -> Json:
     """Read attributes from OTLP's list of keys and typed values, or from an SDK's mapping."""
     if not isinstance(attributes, list):
-        return mapping(attributes)
+        return as_dict(attributes)
     return {
-        str(pair.get("key")): _otlp_value(pair.get("value")) for pair in map(mapping, attributes)
+        str(pair.get("key")): _otlp_value(pair.get("value")) for pair in map(as_dict, attributes)
     }
 
 
 def _otlp_value(typed: Any) -> Any:
-    kind, value = next(iter(mapping(typed).items()), ("", None))
+    kind, value = next(iter(as_dict(typed).items()), ("", None))
     if kind.startswith("array"):
-        return [_otlp_value(item) for item in sequence(mapping(value).get("values"))]
+        return [_otlp_value(item) for item in as_list(as_dict(value).get("values"))]
     if kind.startswith("kvlist"):
-        return _attributes(sequence(mapping(value).get("values")))
+        return _attributes(as_list(as_dict(value).get("values")))
     return _parse_attribute(value) if kind.startswith("int") else value
 
 
@@ -133,11 +133,11 @@ def _from_gen_ai(attributes: Json) -> Json | None:
     prompt = {"role": "system", "parts" if isinstance(system, list) else "content": system}
     if any(isinstance(attribute, str) for attribute in (messages, tools, output)):
         return {"error": "an attribute is not JSON. The exporter may have cut it short"}
-    request = {"messages": [prompt, *sequence(messages)], "tools": tools}
+    request = {"messages": [prompt, *as_list(messages)], "tools": tools}
     # The conventions have no attribute for the tool choice, so instrumentations name their own.
     choices = (value for key, value in attributes.items() if key.endswith(".tool_choice"))
     request["tool_choice"] = _parse_attribute(next(choices, None))
-    return {"request": request, "response": sequence(output)[:1]}
+    return {"request": request, "response": as_list(output)[:1]}
 
 
 def _unflatten(value: Any) -> Any:
@@ -160,8 +160,8 @@ def _unflatten(value: Any) -> Any:
 
 def _numbered_items(numbered: Any, key: str) -> list[Json]:
     """Turn `{"0": {key: a}, "1": {key: b}}` into `[a, b]`."""
-    indexes = sorted(filter(str.isdecimal, mapping(numbered)), key=int)
-    return [item for index in indexes if (item := mapping(mapping(numbered[index]).get(key)))]
+    indexes = sorted(filter(str.isdecimal, as_dict(numbered)), key=int)
+    return [item for index in indexes if (item := as_dict(as_dict(numbered[index]).get(key)))]
 
 
 def _from_openinference(llm: Json) -> Json | None:
@@ -169,7 +169,7 @@ def _from_openinference(llm: Json) -> Json | None:
     if not messages or any(_REDACTED in str(message["content"]) for message in messages):
         return None
     output = list(map(_message, _numbered_items(llm.get("output_messages"), "message")))
-    settings = mapping(_parse_attribute(llm.get("invocation_parameters")))
+    settings = as_dict(_parse_attribute(llm.get("invocation_parameters")))
     tools = [
         _parse_attribute(tool.get("json_schema"))
         for tool in _numbered_items(llm.get("tools"), "tool")
@@ -181,7 +181,7 @@ def _from_openinference(llm: Json) -> Json | None:
             for key in ("content", "tool_calls")
         }
         output = [{"role": "assistant", "finish_reason": llm.get("finish_reason"), **parts}]
-    return {"request": request, "response": [first(output)] if output else []}
+    return {"request": request, "response": [first_dict(output)] if output else []}
 
 
 def _message(message: Json) -> Json:

@@ -13,22 +13,22 @@ from whichtool.features.cases.readers.base import (
     Candidate,
     CaseReader,
     Columns,
+    FilePreview,
     ImportLog,
-    Preview,
     ReadContext,
     UnusableEntry,
 )
-from whichtool.schemas.walk import member, types_of
+from whichtool.schemas.walk import member_schema, types_of
 from whichtool.types.base import Json
 from whichtool.util.errors import InputError, Problem, did_you_mean
-from whichtool.util.reading import MAX_BYTES, read_text
+from whichtool.util.files import MAX_BYTES, read_text
 from whichtool.util.records import read_records
 from whichtool.util.text import listed, literal, name_in_words
+from whichtool.wire.conversation import case_fields_from
 from whichtool.wire.errors import ProviderError
-from whichtool.wire.history import asked_in
 from whichtool.wire.messages import ARGUMENT_KEYS
-from whichtool.wire.recorded import UnknownForm
-from whichtool.wire.untyped import find, mapping, parse_json
+from whichtool.wire.recorded import UnknownFormatError
+from whichtool.wire.untyped import as_dict, find, parse_json
 
 # The usual headers for each field, in lower case and without spacing or a plural s. If a table has
 # several of them, the one listed first is used.
@@ -127,7 +127,7 @@ def required_columns(
     return columns
 
 
-def _recognizes_csv(preview: Preview) -> bool:
+def _recognizes_csv(preview: FilePreview) -> bool:
     if preview.suffix in CSV_SUFFIXES:
         return True
     if not preview.may_hold_records or preview.keys:
@@ -218,7 +218,7 @@ def _find_header(text: str, named: Columns, file: str) -> tuple[str, int, list[s
     return max(rows, key=fit)
 
 
-def _recognizes_json(preview: Preview) -> bool:
+def _recognizes_json(preview: FilePreview) -> bool:
     if preview.columns:
         return bool(preview.keys)
     return not preview.lists_tools and has_case_columns(preview.keys)
@@ -228,7 +228,7 @@ def _read_json(file: str, context: ReadContext) -> Iterator[Candidate]:
     keys: dict[str, None] = {}
     for record in read_records(file):
         if len(keys) < 1000:
-            keys |= dict.fromkeys(mapping(record.data))
+            keys |= dict.fromkeys(as_dict(record.data))
     columns = required_columns(list(keys), context.columns, context.log, file, None)
 
     def rows() -> Iterator[tuple[int, Json]]:
@@ -278,7 +278,7 @@ def row_candidates(
         try:
             inputs, system = _inputs_and_system(cells)
             answer = _answer(cells["tool"], cells.get("args"), schemas)
-        except (UnusableEntry, UnknownForm, ProviderError) as error:
+        except (UnusableEntry, UnknownFormatError, ProviderError) as error:
             context.log.skip(error, file, line)
             continue
         if cells["tool"] in ("", None):
@@ -291,7 +291,7 @@ def row_candidates(
 def _inputs_and_system(cells: Json) -> tuple[Json, str]:
     """Return a row's inputs and system prompt. In JSON the question may be a list of messages."""
     if isinstance(cells["question"], list):
-        inputs, system = asked_in(cells["question"])
+        inputs, system = case_fields_from(cells["question"])
     else:
         inputs, system = {"question": _cell_text(cells, "question")}, ""
     if not any(inputs.values()):
@@ -358,7 +358,7 @@ def _calls(cell: Any, schemas: Mapping[str, Json]) -> list[Json]:
         return []
     calls = []
     for entry in _cell_items(cell, r"[,;+\n]"):
-        fields = mapping(mapping(entry).get("function")) or mapping(entry)
+        fields = as_dict(as_dict(entry).get("function")) or as_dict(entry)
         name = find([fields], str, "name", "tool") if fields else entry
         if not isinstance(name, str):
             raise UnusableEntry(f"its tool is {literal(entry, 60)}. Give a name.")
@@ -391,7 +391,7 @@ def _parse_value(key: str, text: str, schema: Json) -> Any:
             f"the value of {key} holds the argument {inner}. Write {key}=...; {inner}=..., "
             "or put the value in quotes."
         )
-    types = types_of(member(schema, schema, key), schema)
+    types = types_of(member_schema(schema, schema, key), schema)
     if "string" in types:
         return text
     value = _parse_literal(text.title() if text.isalpha() else text)
@@ -407,4 +407,4 @@ def _parse_value(key: str, text: str, schema: Json) -> Any:
 def _key_inside(value: str, schema: Json) -> str | None:
     """Find another argument's name inside a value, since `a=1 b=2` may be one pair or two."""
     keys = [] if value.startswith(("{", "[")) else re.findall(r"[\s,;|](\w+)\s*[=:]", value)
-    return next((key for key in keys if key in mapping(schema.get("properties"))), None)
+    return next((key for key in keys if key in as_dict(schema.get("properties"))), None)

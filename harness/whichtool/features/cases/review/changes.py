@@ -11,7 +11,7 @@ from whichtool.features.cases.suite import CONFLICT
 from whichtool.schemas.walk import MISSING
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.matchers import Comparer, as_expected, matcher_of, unescape
-from whichtool.scoring.steps import taken_steps
+from whichtool.scoring.steps import closest_answers
 from whichtool.types.base import Json
 from whichtool.types.score import Score
 from whichtool.types.suite import UNREVIEWED, Answers, Case, ExpectedCall
@@ -27,7 +27,7 @@ class EditRefused(Exception):
 
 
 @dataclass(frozen=True)
-class CaseChange:
+class CaseEdit:
     tags: tuple[str, ...]
     step: int
     """The index of the step that changes, which is 0 for a case without steps."""
@@ -39,7 +39,7 @@ def answers_at(case: Case, step: int) -> Answers:
     return case.steps[step].expect if case.steps else case.expect
 
 
-def change_for(decision: Decision, case: Case, score: Score | None, schemas: Json) -> CaseChange:
+def change_for(decision: Decision, case: Case, score: Score | None, schemas: Json) -> CaseEdit:
     """Work out what the decision changes.
 
     `case` is the case as the file has it now, with its `check` set. `score` is the score of the
@@ -52,7 +52,7 @@ def change_for(decision: Decision, case: Case, score: Score | None, schemas: Jso
     step = (answer.step or 1) - 1 if answer else 0
     old = new = answers_at(case, step)
     if answer and score and not answer.passed:
-        closest = old[taken_steps(case, score)[step]]
+        closest = old[closest_answers(case, score)[step]]
         new_calls = _expected_calls(score, len(score.calls) - len(answer.calls), case, schemas)
         is_last = step + 1 >= len(case.steps)
         if not is_last and [call.tool for call in closest] != [call.tool for call in new_calls]:
@@ -61,7 +61,7 @@ def change_for(decision: Decision, case: Case, score: Score | None, schemas: Jso
                 "result. Edit it by hand"
             )
         new = (new_calls,) if decision.action == "accept" else (*old, new_calls)
-    return CaseChange(tuple(dict.fromkeys(tags)), step, old, new)
+    return CaseEdit(tuple(dict.fromkeys(tags)), step, old, new)
 
 
 def _expected_calls(
@@ -152,7 +152,7 @@ def _corrected_list(
     return corrected
 
 
-def write_change(editor: Editor, span: TextSpan, case: Case, change: CaseChange) -> None:
+def write_change(editor: Editor, span: TextSpan, case: Case, change: CaseEdit) -> None:
     """Record the change in the editor. `span` is where the case is in the text."""
     if span.members is None:
         raise EditRefused("it is an alias of another case. Edit it by hand")
@@ -184,7 +184,7 @@ def _as_suite_data(answer: tuple[ExpectedCall, ...]) -> list[object]:
     ]
 
 
-def _write_answers(editor: Editor, parent: TextSpan, change: CaseChange) -> None:
+def _write_answers(editor: Editor, parent: TextSpan, change: CaseEdit) -> None:
     expect, expect_any = _value_span(parent, "expect"), _value_span(parent, "expect_any")
     added = _as_suite_data(change.new[-1])
     if len(change.new) == 1:

@@ -9,7 +9,7 @@ from typing import Literal
 from whichtool.scoring.rates import group_results
 from whichtool.scoring.steps import step_calls
 from whichtool.types.run import Run
-from whichtool.types.score import ReadCall, Result, Score
+from whichtool.types.score import ParsedCall, Result, Score
 from whichtool.types.suite import UNREVIEWED, Case
 from whichtool.types.trial import Trial
 
@@ -22,7 +22,7 @@ _NO_ANSWER_CODES = ("truncated", "refused", "empty_reply", "max_steps", "malform
 class ModelAnswer:
     """One distinct answer to a case, with all the trials that gave it."""
 
-    calls: tuple[ReadCall, ...]
+    calls: tuple[ParsedCall, ...]
     """If a case with `steps` failed, these are the calls of the step that failed."""
     text: str
     passed: bool
@@ -91,7 +91,7 @@ def review_items(run: Run) -> list[ReviewItem]:
                 unreviewed=UNREVIEWED in case.tags,
                 unanimous=len(reasons) == 1 and not scores[0].passed,
                 answers=_distinct_answers(
-                    case, {tool.name for tool in experiment.written(*key)}, results
+                    case, {tool.name for tool in experiment.written_tools(*key)}, results
                 ),
             )
         )

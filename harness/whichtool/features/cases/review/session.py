@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from whichtool.engine.results import recording, score_trials
+from whichtool.engine.results import recording_check, score_trials
 from whichtool.features.cases.review.changes import (
-    CaseChange,
+    CaseEdit,
     EditRefused,
     answers_at,
     change_for,
@@ -24,7 +24,7 @@ from whichtool.types.run import Run
 from whichtool.types.suite import UNREVIEWED, Case, Suite
 from whichtool.util.editing import EditableFile, Editor
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.paths import relative
+from whichtool.util.files import relative_path
 from whichtool.util.text import listed
 
 _EDITED = "it was edited since the run. Run the suite again"
@@ -151,7 +151,7 @@ class ReviewSession:
 
     def _edit(
         self, file: _LoadedSuite, decisions: Sequence[Decision]
-    ) -> tuple[str, dict[int, CaseChange]]:
+    ) -> tuple[str, dict[int, CaseEdit]]:
         """Return the edited text, and each change under the position of its case."""
         editor, changes = Editor(file.source.text), {}
         cases_member = (editor.root.members or {}).get("cases")
@@ -167,7 +167,7 @@ class ReviewSession:
             write_change(editor, case_spans[position], case, changes[position])
         return editor.result(), changes
 
-    def _change(self, decision: Decision, case: Case, suite: Suite) -> CaseChange:
+    def _change(self, decision: Decision, case: Case, suite: Suite) -> CaseEdit:
         schemas = {tool.name: tool.parameters for tool in suite.tools_for(case)}
         if (answer := decision.answer) is None:
             return change_for(decision, case, None, schemas)
@@ -179,7 +179,7 @@ class ReviewSession:
         score = next(score_trials(self.run.experiment, answer.trials[:1])).score
         # The user's checks are not run. Each repeats its result from the run, or else fails.
         without_checks = self.run.experiment.model_copy(update={"check": lambda name, value: False})
-        check = recording(without_checks, dict(answer.trials[0].checks))
+        check = recording_check(without_checks, dict(answer.trials[0].checks))
         return change_for(decision, case.model_copy(update={"check": check}), score, schemas)
 
     def _check_passes(self, name: str, case: Case, answer: ModelAnswer) -> None:
@@ -196,7 +196,7 @@ def _tool_mismatch_reason(tool: str, case: Case, suite: Suite) -> str:
     files = [
         Path(source) for source in suite.tool_sources if source != suite.path and case.tools is None
     ]
-    where = listed(str(relative(file)) for file in files) if files else "the suite itself"
+    where = listed(str(relative_path(file)) for file in files) if files else "the suite itself"
     is_copy = len(files) == 1 and files[0].suffix in (".yaml", ".yml")
     command = f" with `whichtool import SOURCE --out {where} --force`" if is_copy else ""
     return (
@@ -206,7 +206,7 @@ def _tool_mismatch_reason(tool: str, case: Case, suite: Suite) -> str:
     )
 
 
-def _has_only_changes(before: Suite, after: Suite, changes: dict[int, CaseChange]) -> bool:
+def _has_only_changes(before: Suite, after: Suite, changes: dict[int, CaseEdit]) -> bool:
     """Whether the suites differ by exactly these changes."""
     if after.tools != before.tools or len(after.cases) != len(before.cases):
         return False
@@ -214,7 +214,7 @@ def _has_only_changes(before: Suite, after: Suite, changes: dict[int, CaseChange
     return all(_is_as_decided(old, new, changes.get(position)) for position, (old, new) in pairs)
 
 
-def _is_as_decided(before: Case, after: Case, change: CaseChange | None) -> bool:
+def _is_as_decided(before: Case, after: Case, change: CaseEdit | None) -> bool:
     if change is None:
         return before.model_copy(update={"line": after.line}) == after
     steps = tuple(

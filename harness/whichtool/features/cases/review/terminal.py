@@ -8,8 +8,8 @@ from textwrap import fill
 from whichtool.engine.results import open_run
 from whichtool.features.cases.review.items import Action, Decision, ModelAnswer, Review, ReviewItem
 from whichtool.features.cases.review.session import ReviewSession
-from whichtool.output.console import out, say, warn
-from whichtool.scoring.matchers import describe
+from whichtool.output.console import print_line, stdout_console, warn
+from whichtool.scoring.matchers import describe_expectation
 from whichtool.types.base import Json
 from whichtool.types.suite import Answers, Case, Message
 from whichtool.util.errors import InputError
@@ -26,15 +26,16 @@ _CONFIRMATIONS = {
 
 
 def _print_row(label: str, text: str, style: str | None = None) -> None:
-    lead, width = f"  {label:<10} ", max(out().width, 40)
+    lead, width = f"  {label:<10} ", max(stdout_console().width, 40)
     text = shorten(" ".join(text.split()), 2000)
-    say(fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead)), style)
+    print_line(fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead)), style)
 
 
 def _expected_text(answers: Answers) -> str:
     return "  or  ".join(
         ", ".join(
-            call.tool + (f" {describe(call.args, 600)}" if call.args else "") for call in answer
+            call.tool + (f" {describe_expectation(call.args, 600)}" if call.args else "")
+            for call in answer
         )
         or "no call"
         for answer in answers
@@ -61,10 +62,10 @@ def _location(item: ReviewItem) -> str:
 def print_items(items: Sequence[ReviewItem]) -> None:
     for item in items:
         _print_item(item)
-        say()
+        print_line()
     count = sum(item.obstacle is None for item in items)
     hint = " Decide with --accept, --also-accept or --keep ID, or in a terminal." if count else ""
-    say(f"{plural(count, 'case')} to review.{hint}")
+    print_line(f"{plural(count, 'case')} to review.{hint}")
 
 
 def _print_item(item: ReviewItem, prefix: str = "") -> None:
@@ -73,7 +74,7 @@ def _print_item(item: ReviewItem, prefix: str = "") -> None:
     if item.unreviewed:
         notes += [tag for tag in ("unreviewed", "conflict") if tag in item.case.tags]
     suffix = f"  ({', '.join(notes)})" if notes else ""
-    say(f"{prefix}{_location(item)}  {item.id}{suffix}", "bold")
+    print_line(f"{prefix}{_location(item)}  {item.id}{suffix}", "bold")
     _print_case(item.case)
     for number, answer in enumerate(item.answers[:_MAX_ANSWERS], 1):
         _print_answer(number, answer, trials)
@@ -108,7 +109,7 @@ def _print_answer(number: int, answer: ModelAnswer, total_trials: int) -> None:
 
 
 def print_decision(decision: Decision) -> None:
-    say(f"{_CONFIRMATIONS[decision.action]} {decision.item.id} in {decision.item.file}.")
+    print_line(f"{_CONFIRMATIONS[decision.action]} {decision.item.id} in {decision.item.file}.")
 
 
 def review_interactively(run: Path) -> None:
@@ -121,13 +122,13 @@ def review_interactively(run: Path) -> None:
     decided = 0
     try:
         for number, item in enumerate(items, 1):
-            say()
+            print_line()
             _print_item(session.refresh(item), f"[{number}/{len(items)}] ")
             decided += _decide(session, item)
     except EOFError:
         pass
     hint = " Run the suite again for figures that count the changes." if decided else ""
-    say(f"\nReviewed {decided:,} of {plural(len(items), 'case')}.{hint}")
+    print_line(f"\nReviewed {decided:,} of {plural(len(items), 'case')}.{hint}")
 
 
 def _decide(session: ReviewSession, item: ReviewItem) -> bool:
@@ -136,7 +137,7 @@ def _decide(session: ReviewSession, item: ReviewItem) -> bool:
         try:
             session.apply([decision])
         except InputError as error:
-            say(str(error), "yellow")
+            print_line(str(error), "yellow")
             continue
         print_decision(decision)
         return True
@@ -155,7 +156,7 @@ def _prompt(item: ReviewItem) -> Decision | None:
         menu += ["[k] keep mine", "[s] skip", "[q] quit"]
         menu += [f"[1-{len(answers)}] pick"] if len(answers) > 1 else []
         if menu != last_menu:
-            say("  ".join(menu), "cyan")
+            print_line("  ".join(menu), "cyan")
             last_menu = menu
         key = getchar().lower()
         if key in ("q", ""):

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whichtool.engine.dispatcher import Dispatcher
-from whichtool.engine.results import recording, scorer_for, visible_tools_for
+from whichtool.engine.results import recording_check, scorer_for, visible_tools_for
 from whichtool.schemas.rename import rename_value
 from whichtool.scoring.calls import parse_arguments
 from whichtool.scoring.trial import Feedback, TrialScorer
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.suite import Case, Check, Message, PastCall
+from whichtool.types.suite import Case, Check, HistoryCall, Message
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply, Request, Trial, TrialKey
 from whichtool.types.view import View
@@ -32,8 +32,10 @@ def first_request(
     experiment: Experiment, key: TrialKey, visible_tools: VisibleTools | None = None
 ) -> Request:
     view = (visible_tools or visible_tools_for(experiment, key)).view
-    messages = _opening_messages(experiment.cases[key.case], experiment.written(*key.case), view)
-    return Request(tuple(messages), experiment.shown(key, view), key.repeat)
+    messages = _opening_messages(
+        experiment.cases[key.case], experiment.written_tools(*key.case), view
+    )
+    return Request(tuple(messages), experiment.shown_tools(key, view), key.repeat)
 
 
 async def run_trial(
@@ -45,12 +47,12 @@ async def run_trial(
     not cached ends the trial with an error.
     """
     visible_tools = visible_tools_for(experiment, key)
-    model = experiment.model_under(key.model, key.variant)
+    model = experiment.model_for_variant(key.model, key.variant)
     request = first_request(experiment, key, visible_tools)
     ask = dispatcher.ask_cache if cache_only else dispatcher.ask
     not_before = dispatcher.invalidated_at(model, request)
     check_answers: dict[str, bool] = {}
-    check = _always_passes if cache_only else recording(experiment, check_answers)
+    check = _always_passes if cache_only else recording_check(experiment, check_answers)
     scorer = _step_scorer(experiment, key, visible_tools, check)
     replies: list[Reply] = []
     feedback: list[Feedback] = []
@@ -67,7 +69,7 @@ async def run_trial(
                 break
             feedback.append(results)
             messages = (*request.messages, *_step_messages(reply, results, len(replies)))
-            request = Request(messages, experiment.shown(key, visible_tools.view), key.repeat)
+            request = Request(messages, experiment.shown_tools(key, visible_tools.view), key.repeat)
     except (ProviderError, CheckError) as failure:
         error = str(failure) or "provider error"
         status = failure.status if isinstance(failure, ProviderError) else None
@@ -84,7 +86,7 @@ def _step_scorer(
     experiment: Experiment, key: TrialKey, visible_tools: VisibleTools, check: Check | None
 ) -> TrialScorer | None:
     """None if the trial ends at its first reply and has no check whose answer must be stored."""
-    max_replies = experiment.cases[key.case].most_replies(bool(visible_tools.view.search))
+    max_replies = experiment.cases[key.case].max_replies(bool(visible_tools.view.search))
     if max_replies > 1 or experiment.repair or experiment.check:
         return scorer_for(experiment, key, visible_tools, check, experiment.repair)
     return None
@@ -106,7 +108,7 @@ def _history_message(message: Message, written_tools: Sequence[Tool], view: View
     return {"role": "assistant", "content": message.content or None, "tool_calls": calls}
 
 
-def _history_call(call: PastCall, written_tools: Sequence[Tool], view: View) -> Json:
+def _history_call(call: HistoryCall, written_tools: Sequence[Tool], view: View) -> Json:
     """The call as the model would have made it, under the names that the variant shows."""
     args = call.args
     if call.tool in view.params:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from whichtool.comparison import wording
-from whichtool.comparison.diff_text import diff_phrases
 from whichtool.comparison.types import CaseChange, Comparison, PromptChange, Span, ToolChange
-from whichtool.output.console import print_outline, say
+from whichtool.comparison.wording import diff_phrases
+from whichtool.output.console import print_line, print_outline
 from whichtool.output.outline import (
     Alert,
     Block,
@@ -48,7 +48,7 @@ def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) ->
         outlines.append(holm_note)
     for index, outline in enumerate(outlines):
         if detail and index:
-            say()
+            print_line()
         print_outline(outline)
 
 
@@ -71,8 +71,8 @@ def comparison_outline(
     ]
     warnings += wording.unpaired_lines(comparison.unpaired, limits.cases)
     blocks: list[Block] = [
-        Paragraph([label, Phrase(f"  {wording.sentence(comparison)}")]),
-        Indented([Paragraph(text) for text in wording.answers(comparison)]),
+        Paragraph([label, Phrase(f"  {wording.verdict_sentence(comparison)}")]),
+        Indented([Paragraph(text) for text in wording.verdict_notes(comparison)]),
         Indented([Alert(shorten(text, limits.warning_length)) for text in warnings]),
     ]
     if detail and comparison.cases:
@@ -89,7 +89,7 @@ def _detail_blocks(comparison: Comparison, limits: OutlineLimits) -> list[Block]
     fixed = [_case_item(case, limits) for case in comparison.changed_cases if case.fixed]
     return [
         Table([("", "before", "after"), *wording.score_rows(comparison)]),
-        *map(Paragraph, wording.details(comparison)),
+        *map(Paragraph, wording.measurement_notes(comparison)),
         Section("Changed prompts", _first_items(prompts, limits.texts, "prompt")),
         Section("Changed tools", _first_items(tools, limits.tools, "tool")),
         Section(shifts_heading, _first_items(shifts, limits.tools, "move")),

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from whichtool.backends.base import Backend, plugins
-from whichtool.backends.checks import model_faults
 from whichtool.backends.direct import DirectBackend
 from whichtool.backends.litellm.backend import LitellmBackend
 from whichtool.backends.plugin import PluginBackend
 from whichtool.backends.python import PythonBackend
+from whichtool.backends.validation import model_faults
 from whichtool.types.settings import Model
 from whichtool.util.errors import InputError
 

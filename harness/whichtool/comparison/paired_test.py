@@ -24,7 +24,7 @@ from whichtool.comparison.types import Verdict
 _ZERO = Fraction(0)
 
 
-class Outcome(NamedTuple):
+class CaseOutcome(NamedTuple):
     """One case's pass rate on each side. A rate is None if one of its trials has no score."""
 
     before: Fraction | None
@@ -66,10 +66,10 @@ class PValues(NamedTuple):
     """The p-value with worst-case imputation of errors as well. Verdicts use this one."""
 
 
-class Sample:
+class PairedSample:
     """The cases of one comparison, with one difference for each cluster."""
 
-    def __init__(self, outcomes: Sequence[Outcome]) -> None:
+    def __init__(self, outcomes: Sequence[CaseOutcome]) -> None:
         self.outcomes = outcomes
         self.clusters = _clusters(outcomes)
         self.differences = self._cluster_means([outcome.difference for outcome in outcomes])
@@ -77,7 +77,7 @@ class Sample:
         self.total = sum(self.discordant)
 
     def worst_case(self, direction: int) -> list[Fraction]:
-        """Each cluster's mean of `Outcome.worst_case`."""
+        """Each cluster's mean of `CaseOutcome.worst_case`."""
         return self._cluster_means([outcome.worst_case(direction) for outcome in self.outcomes])
 
     def p_values(self) -> PValues:
@@ -105,7 +105,7 @@ class Sample:
         return means
 
 
-def _clusters(outcomes: Sequence[Outcome]) -> list[list[int]]:
+def _clusters(outcomes: Sequence[CaseOutcome]) -> list[list[int]]:
     """The outcomes' indexes, grouped by union-find so that no two clusters share a key."""
     parents = list(range(len(outcomes)))
 
@@ -126,7 +126,7 @@ def _clusters(outcomes: Sequence[Outcome]) -> list[list[int]]:
 
 
 @dataclass(frozen=True)
-class Finding:
+class PairedTestResult:
     """The result of the paired test for one comparison in a family of comparisons."""
 
     difference: float
@@ -141,7 +141,9 @@ class Finding:
     """The guard that turned a significant result into `unclear`, if one did."""
 
 
-def judge_family(samples: Sequence[Sample], min_discordant: int = 0) -> list[Finding | None]:
+def paired_tests(
+    samples: Sequence[PairedSample], min_discordant: int = 0
+) -> list[PairedTestResult | None]:
     """Test each sample, at a family-wise error rate of 5% (Holm-Bonferroni).
 
     The result is None for a sample with no case that both sides answered. A sample with fewer
@@ -158,7 +160,9 @@ def judge_family(samples: Sequence[Sample], min_discordant: int = 0) -> list[Fin
     ]
 
 
-def _test_result(sample: Sample, raw: PValues, adjusted: PValues | None, family: int) -> Finding:
+def _test_result(
+    sample: PairedSample, raw: PValues, adjusted: PValues | None, family: int
+) -> PairedTestResult:
     p_value = adjusted.worst_case if adjusted else None
     mean = float(sample.total / len(sample.differences))
     verdict = statistics.verdict(mean, p_value or 1)
@@ -168,10 +172,10 @@ def _test_result(sample: Sample, raw: PValues, adjusted: PValues | None, family:
     bounds = statistics.adjusted_wald_interval(
         list(map(float, sample.differences)), raw.worst_case, p_value
     )
-    return Finding(mean, bounds, p_value, raw.worst_case, family, verdict, withheld)
+    return PairedTestResult(mean, bounds, p_value, raw.worst_case, family, verdict, withheld)
 
 
-def significant_drops(samples: Sequence[Sample]) -> dict[int, float]:
+def significant_drops(samples: Sequence[PairedSample]) -> dict[int, float]:
     """The samples that dropped significantly: their adjusted one-sided p-values, by index.
 
     The correction is Tarone's (1990) modified Bonferroni procedure, at a family-wise error rate of

@@ -1,18 +1,16 @@
 """The options of `generate`, `blame` and `improve`. Each field is also a command-line flag."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from whichtool.types.base import Frozen, Written
+from whichtool.types.base import UserInput
 
 PartKind = Literal["sentence", "parameter", "enum"]
-PartVerdict = Literal["helps", "harms", "no_effect", "unclear", "too_few", "incomplete"]
 
 
-class GenerateOptions(Written):
+class GenerateOptions(UserInput):
     """How many cases of each kind `generate` drafts."""
 
     per_tool: int = Field(default=3, ge=1, le=100)
@@ -27,7 +25,7 @@ class GenerateOptions(Written):
     """Write cases for this tool only, while offering all."""
 
 
-class BlameOptions(Written):
+class BlameOptions(UserInput):
     """Which parts `blame` removes, and on which cases."""
 
     tool: Sequence[str] = ()
@@ -41,7 +39,7 @@ class BlameOptions(Written):
     A parameter's description or enum gets a quarter as many."""
 
 
-class ImproveOptions(Written):
+class ImproveOptions(UserInput):
     """How `improve` searches."""
 
     rounds: int = Field(default=20, ge=1, le=1000)
@@ -52,49 +50,3 @@ class ImproveOptions(Written):
     """Working cases that a rewrite must gain for every 100 characters that it adds."""
     tool: Sequence[str] = ()
     """Rewrite this tool only. All tools are still tested."""
-
-
-class PartResult(Frozen):
-    """What happened without one part of a tool's definition."""
-
-    tool: str
-    kind: PartKind
-    parameter: str | None
-    text: str
-    variant: str = ""
-    """The variant name under which the trials without this part are stored."""
-    verdict: PartVerdict
-    effect: float | None = None
-    """The pass rate with the part minus that without it, over `cases`."""
-    interval: tuple[float, float] | None = None
-    p_value: float | None = None
-    """Two-sided, Holm-adjusted. None where too few cases changed for any test to decide."""
-    cases: int = 0
-    telling: int = 0
-    """The cases that could have shown a loss: they expect the tool, use the part, and passed on
-    at least one side."""
-    lost: tuple[str, ...] = ()
-    """Cases that did worse without the part."""
-    gained: tuple[str, ...] = ()
-    stolen: tuple[str, ...] = ()
-    """The lost cases that do not expect the tool, and called it once the part was gone."""
-    tokens: float | None = None
-    """Prompt tokens that the part adds to a request, where the provider reports them."""
-
-
-class Blame(Frozen):
-    """The result of `blame`, which is stored as `blame.json`."""
-
-    version: Literal[1] = 1
-    suite: str
-    model: str
-    variant: str
-    cases: int
-    repeats: int
-    parts: tuple[PartResult, ...]
-    """In the order of the definitions."""
-    errors: dict[str, int] = Field(default_factory=dict)
-    """Trials that got no answer, by cause."""
-    notices: tuple[str, ...] = ()
-    requests: int = 0
-    path: Path | None = Field(default=None, exclude=True)

@@ -62,7 +62,7 @@ def file_body(doc: Document, needs: str) -> dict[str, Any]:
     return {k: v for k, v in doc.data.items() if not k.startswith("x-") and k != "$schema"}
 
 
-def fit(
+def parse_model(
     model: type[M], data: Any, doc: Document, where: Where, diagnostics: Diagnostics
 ) -> M | None:
     """Validate the data. Invalid keys are reported and dropped, so that later checks still run."""

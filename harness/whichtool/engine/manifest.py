@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
-from whichtool.loading.git import commit_of
+from whichtool.loading.git import resolve_commit
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, unreviewed_notice
 from whichtool.types.trial import TrialKey
@@ -33,7 +33,7 @@ def parse_shard(text: str | None, experiment: Experiment) -> Shard | None:
     return int(match[1]), int(match[2])
 
 
-def planned(experiment: Experiment, shard: Shard | None = None) -> Iterator[TrialKey]:
+def planned_trials(experiment: Experiment, shard: Shard | None = None) -> Iterator[TrialKey]:
     """The trials of a run. A shard gets whole cases, so that it can still compare variants."""
     part, parts = shard or (1, 1)
     cases = set(list(experiment.cases)[part - 1 :: parts])
@@ -45,7 +45,7 @@ def new_manifest(
 ) -> Manifest:
     libraries = {name: version(name) for name in ("whichtool", "litellm", "jsonschema-rs")}
     try:
-        commit = commit_of(Path(experiment.suites[0].path or "suite").parent)
+        commit = resolve_commit(Path(experiment.suites[0].path or "suite").parent)
     except SetupError:
         commit = None
     return Manifest(
@@ -66,7 +66,7 @@ def function_digests(experiment: Experiment) -> dict[str, str]:
     return {model.label: code_digest(model.model, Path()) for model in functions}
 
 
-def differences(old: Experiment, new: Experiment, endpoints: bool = True) -> list[str]:
+def changed_inputs(old: Experiment, new: Experiment, endpoints: bool = True) -> list[str]:
     """Name, for a message, the inputs that differ and could change a reply or a score."""
     old_inputs, new_inputs = _inputs(old, endpoints), _inputs(new, endpoints)
     changed = [name for name in old_inputs if old_inputs[name] != new_inputs[name]]

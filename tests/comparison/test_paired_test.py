@@ -9,14 +9,16 @@ from scipy.stats import binom, multinomial
 import guards_simulation as simulation
 from whichtool.comparison import statistics
 from whichtool.comparison.evidence import TimeClusters
-from whichtool.comparison.family import Outcome, Sample, significant_drops
+from whichtool.comparison.paired_test import CaseOutcome, PairedSample, significant_drops
 
 PASS, FAIL = Fraction(1), Fraction(0)
 
 
 def test_cases_are_one_if_they_share_a_request_on_any_side():
     requests = [("a", "x"), ("b", "y"), ("c", "z"), ("b", "x")]
-    sample = Sample([Outcome(FAIL, Fraction(n > 0), keys) for n, keys in enumerate(requests)])
+    sample = PairedSample(
+        [CaseOutcome(FAIL, Fraction(n > 0), keys) for n, keys in enumerate(requests)]
+    )
     assert (sample.clusters, sample.differences) == ([[0, 1, 3], [2]], [Fraction(2, 3), 1])
 
 
@@ -28,7 +30,10 @@ def test_a_slow_run_is_one_time_cluster_and_a_pause_makes_two():
 
 
 def test_quiet_tools_do_not_hide_one_that_broke():
-    broken, noisy = Sample([Outcome(PASS, FAIL)] * 5), Sample([Outcome(PASS, FAIL)] * 2)
+    broken, noisy = (
+        PairedSample([CaseOutcome(PASS, FAIL)] * 5),
+        PairedSample([CaseOutcome(PASS, FAIL)] * 2),
+    )
     assert significant_drops([*[noisy] * 100, broken]) == {100: 1 / 32}
     assert significant_drops([broken, broken]) == {}
 

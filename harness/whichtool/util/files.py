@@ -1,0 +1,114 @@
+"""Paths, and reading and writing users' files.
+
+A file is written whole or not at all, and replaces an existing file only if the caller asks.
+"""
+
+import io
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from whichtool.util.errors import InputError, Problem, did_you_mean
+
+MAX_BYTES = 50_000_000
+
+
+def resolve_from(base: Path, path: str) -> Path:
+    """Resolve a path that a file in the folder `base` names.
+
+    The result is normalized, unless a symbolic link would make that change its meaning.
+    """
+    joined = base / os.path.expanduser(path.replace("\\", "/"))
+    short = Path(os.path.normpath(joined))
+    return short if os.path.realpath(short) == os.path.realpath(joined) else joined
+
+
+@contextmanager
+def open_user_file(path: Path) -> Iterator[BinaryIO]:
+    """Open a file to read bytes, and turn any `OSError` into an `InputError`."""
+    try:
+        with path.open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        similar = sorted(
+            sibling.name for sibling in path.parent.glob("*") if sibling.suffix == path.suffix
+        )
+        advice = did_you_mean(path.name, similar) if similar else "Check the path."
+        raise InputError(Problem(f"no such file. {advice}", str(path))) from None
+    except OSError as error:
+        raise InputError(Problem(f"cannot be read: {error.strerror}.", str(path))) from None
+
+
+def read_bytes(path: Path | str, limit: int = MAX_BYTES) -> bytes:
+    with open_user_file(Path(path)) as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise InputError(Problem(f"is larger than {limit // 10**6} MB. Split it.", str(path)))
+    return data
+
+
+def read_text(path: Path | str, limit: int = MAX_BYTES) -> str:
+    return decode_text(read_bytes(path, limit), str(Path(path)))
+
+
+def decode_text(data: bytes, file: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        message = "is not UTF-8 text. Save it with the encoding UTF-8."
+        raise InputError(Problem(message, file, line)) from None
+
+
+def relative_path(path: Path, start: Path = Path()) -> Path:
+    """Return `path` relative to `start`, or as an absolute path if it is on another drive."""
+    path, start = path.absolute(), start.absolute()
+    return Path(os.path.relpath(path, start)) if path.drive == start.drive else path
+
+
+def read_dotenv() -> None:
+    """Load `.env` from the working directory only. Variables that are already set win."""
+    from dotenv import dotenv_values
+
+    if Path(".env").is_file():
+        for name, value in dotenv_values(stream=io.StringIO(read_text(".env"))).items():
+            if value is not None:
+                os.environ.setdefault(name, value)
+
+
+def check_writable(path: Path | str, overwrite: bool = True) -> None:
+    """Refuse a path that cannot be written. Call this before doing the work for it."""
+    path = Path(path)
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if path.is_dir():
+        raise InputError(Problem("is a folder. Name a file.", str(path)))
+    if path.exists() and not overwrite:
+        raise InputError(Problem("already exists. Name another file, or remove it.", str(path)))
+    if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+        raise InputError(Problem(f"cannot be written in {folder}. Name another.", str(path)))
+
+
+@contextmanager
+def atomic_replace(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, whose file replaces `path` if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        draft.replace(path)
+
+
+def write_file(path: Path | str, text: str, overwrite: bool = False) -> None:
+    path = Path(path)
+    check_writable(path, overwrite)
+    # A pipe or a device such as /dev/stdout must be written to, not replaced.
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        return
+    with atomic_replace(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
