@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import UserCodeError
-from .importing import Target, load_object
+from .importing import ImportTarget, load_object
 
 # In order: Pydantic AI's result, the Agents SDK's result and item, and any pydantic model.
 _EXPORT_METHODS = ("all_messages", "to_input_list", "to_input_item", "model_dump")
@@ -23,7 +23,7 @@ class ModelRunner:
         self._request_ids: dict[object, int] = {}
         """The request that each running asyncio task serves."""
 
-    def load(self, target: Target, max_blocking_seconds: float) -> None:
+    def load(self, target: ImportTarget, max_blocking_seconds: float) -> None:
         self._function = load_object(target)
         try:
             inspect.signature(self._function).bind([], [])

@@ -31,7 +31,7 @@ from typing import Any
 
 from . import JsonObject
 from .errors import UserCodeError, truncate
-from .importing import Target, load_object
+from .importing import ImportTarget, load_object
 from .models import ModelRunner
 from .tools import read_tools
 
@@ -64,9 +64,9 @@ class _Connection:
 
 class _CheckRunner:
     def __init__(self) -> None:
-        self._functions: dict[Target, Callable[[Any], Any]] = {}
+        self._functions: dict[ImportTarget, Callable[[Any], Any]] = {}
 
-    def load(self, target: Target) -> None:
+    def load(self, target: ImportTarget) -> None:
         if target in self._functions:
             return
         _extend_path(target.base)
@@ -78,7 +78,7 @@ class _CheckRunner:
             )
         self._functions[target] = function
 
-    def call(self, target: Target, value: Any) -> bool:
+    def call(self, target: ImportTarget, value: Any) -> bool:
         try:
             result = self._functions[target](value)
             if inspect.iscoroutine(result):
@@ -120,7 +120,7 @@ def serve() -> None:
     _preload_pydantic()
     model, checks = ModelRunner(connection.respond), _CheckRunner()
 
-    def load_model(target: Target, max_blocking_seconds: float) -> None:
+    def load_model(target: ImportTarget, max_blocking_seconds: float) -> None:
         _extend_path(str(Path.cwd()))
         model.load(target, max_blocking_seconds)
 
@@ -147,7 +147,7 @@ def _run(method: Callable[..., Any], request: JsonObject, connection: _Connectio
     # This timer fires even if the user's code holds the interpreter lock.
     faulthandler.dump_traceback_later(request["timeout"], exit=True, file=connection.responses)
     try:
-        return {"result": method(Target(**params.pop("target")), **params)}
+        return {"result": method(ImportTarget(**params.pop("target")), **params)}
     except UserCodeError as error:
         return {"error": error}
     finally:

@@ -26,13 +26,13 @@ from typing import Any
 from . import JsonObject
 from .errors import UserCodeError, describe_exception
 from .frameworks import as_framework_object, class_names, describe_framework_object
-from .importing import Target, load_object, on_import_path
+from .importing import ImportTarget, load_object, on_import_path
 
 _API_KEY_NAME = re.compile(r"\b[A-Z][A-Z0-9_]*_API_KEY\b")
 _TOOL_FIELDS = {"name", "description", "parameters", "metadata"}
 
 
-def read_tools(target: Target) -> JsonObject:
+def read_tools(target: ImportTarget) -> JsonObject:
     """`describe_target` for the child process, whose interpreter and environment it changes."""
     # Python would miss an edit that keeps a file's size and its time in whole seconds.
     sys.dont_write_bytecode = True
@@ -49,7 +49,7 @@ def read_tools(target: Target) -> JsonObject:
             raise UserCodeError(f"reading it {describe_exception(error)}.") from None
 
 
-def describe_target(target: Target) -> JsonObject:
+def describe_target(target: ImportTarget) -> JsonObject:
     with on_import_path(target.search_folders()):
         return describe_object([load_object(target)])
 
