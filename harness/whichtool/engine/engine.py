@@ -5,6 +5,7 @@ running, as in a notebook.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, nullcontext
@@ -244,11 +245,10 @@ class Engine:
         """Run a coroutine on the event loop, and cancel it if this thread is interrupted."""
         future: Future[T] = self._portal.start_task_soon(lambda: coroutine)
         try:
-            # The pause lets the first requests go out before this thread competes for the GIL.
-            if while_waiting and not wait([future], 0.05).done:
-                while_waiting()
-            while not future.done():
-                wait([future], 0.05)  # On Windows, a wait without a timeout ignores Ctrl-C.
+            # On Windows, a wait without a timeout would ignore Ctrl-C.
+            while not wait([future], 0.05).done:
+                if while_waiting:
+                    while_waiting()
         except BaseException:
             future.cancel()
             wait([future], 10)  # The workers must stop before the journal is closed.
@@ -273,9 +273,18 @@ class Engine:
     ) -> None:
         """Run each of `keys` once, and add its trial to `trials`.
 
-        Each trial is scored as it ends, while the others wait for their replies. The scorer keeps
-        the scores, so that little work is left after the last reply.
+        This thread scores the finished trials while the event loop waits for the others, so that
+        scoring delays no request and little work is left after the last reply.
         """
+        unscored: deque[Trial] = deque()
+        pending = [while_waiting] if while_waiting else []
+
+        def use_idle_time() -> None:
+            if pending:
+                pending.pop()()
+            while unscored:
+                scorer.score(unscored.popleft())
+
         self._plan_prompt_cache(experiment, keys)
         with progress(len(keys), "trials", self.options.progress) as advance:
 
@@ -283,11 +292,11 @@ class Engine:
                 if on_trial:
                     on_trial(trial)
                 trials[trial.key] = trial
-                scorer.score(trial)
+                unscored.append(trial)
                 advance(trial.error is not None)
 
             self._wait_for(
-                run_concurrently(self._dispatcher, experiment, keys, record), while_waiting
+                run_concurrently(self._dispatcher, experiment, keys, record), use_idle_time
             )
 
     def _plan_prompt_cache(self, experiment: Experiment, keys: list[TrialKey]) -> None:
