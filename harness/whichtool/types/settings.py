@@ -56,6 +56,9 @@ class SourceOptions(UserInput):
     """'Name: value' for an mcp:URL source. $VARIABLE is read from the environment."""
     timeout: float | None = Field(default=None, gt=0)
     """Seconds to wait for one answer from a model or an MCP server."""
+    python: Path | str | None = None
+    """The Python interpreter that runs your code. By default it is that of the active virtual
+    environment, else that of the project's .venv, else whichtool's own."""
 
 
 class SelectionOptions(SourceOptions):
@@ -108,6 +111,9 @@ class LimitOptions(UserInput):
     """Retries after a transient error."""
     cache: bool = True
     """Whether to use the reply cache."""
+    max_age: float | None = Field(default=None, ge=0)
+    """Ask again if a cached reply is older than this many seconds. The default is 12 hours if the
+    replies decide the exit code, and otherwise 7 days."""
     max_cost: float | None = Field(default=None, ge=0)
     """Stop, with exit 3, after this many US dollars."""
     max_requests: int | None = Field(default=None, ge=0)
