@@ -50,8 +50,19 @@ class Experiment(Frozen):
     def _views(self) -> dict[tuple[str, str, str | None], View]:
         return {(view.suite, view.variant, view.case_id): view for view in self.views}
 
+    @cached_property
+    def _narrowed_views(self) -> dict[tuple[str, str, tuple[str, ...]], View]:
+        return {}
+
     def view(self, suite: str, case_id: str, variant: str) -> View:
-        return self._views.get((suite, variant, case_id)) or self._views[suite, variant, None]
+        """What the case is shown. The view for an `offer` is derived here, and is never stored."""
+        view = self._views.get((suite, variant, case_id)) or self._views[suite, variant, None]
+        case = self.cases.get(CaseKey(suite, case_id))
+        if case is None or (offer := view.offer_for(case)) is None:
+            return view
+        if (key := (suite, variant, offer)) not in self._narrowed_views:
+            self._narrowed_views.setdefault(key, view.narrowed(offer))
+        return self._narrowed_views[key]
 
     @cached_property
     def rewrites(self) -> set[str]:
@@ -62,16 +73,18 @@ class Experiment(Frozen):
 
     @cached_property
     def _view_digests(self) -> dict[int, str]:
-        return {
-            id(view): digest(
+        return {}
+
+    def _view_digest(self, view: View) -> str:
+        if id(view) not in self._view_digests:
+            self._view_digests[id(view)] = digest(
                 [
                     tools_digest(view.tools),
                     [view.shuffled, view.strict, view.retrieve, view.search, view.lists_names],
                     sorted(view.request_params.items()),
                 ]
             )
-            for view in self.views
-        }
+        return self._view_digests[id(view)]
 
     def fingerprint(self, key: CaseKey, variant: str) -> str:
         """A hash of the case's first request, which is the same in any suite or run.
@@ -82,7 +95,7 @@ class Experiment(Frozen):
         case, view = self.cases[key], self.view(*key, variant)
         history = [message.model_dump() for message in case.history]
         messages = [view.system_for(case), history, case.question]
-        return digest([self._view_digests[id(view)], messages])
+        return digest([self._view_digest(view), messages])
 
     @cached_property
     def _models_by_variant(self) -> dict[tuple[str, str], Model]:

@@ -131,11 +131,15 @@ class CaseEntry(ExpectationEntry, CaseSettings):
     """Whether the calls must come in the order given."""
     tags: Names = Field(default_factory=list)
     """Labels to filter and group by."""
+    group: str | None = Field(default=None, min_length=1)
+    """Cases of one group count as one piece of evidence in every test and interval."""
     history: Annotated[
         list[Turn],
         BeforeValidator(lambda v: v, json_schema_input_type=list[Turn] | list[ApiMessage]),
     ] = Field(default_factory=list)
     """The conversation before the question."""
+    offer: Names | None = None
+    """Which of the suite's tools the case offers, in this order. By default, all of them."""
     tools: ToolSources = None
     """Tools for this case alone, in place of the suite's."""
 
@@ -187,6 +191,8 @@ class EvalFile(File):
     """Leave out the tools whose names match these patterns."""
     headers: Names = Field(default_factory=list)
     """`Name: value` headers for an `mcp:URL` source. `$VARIABLE` is read from the environment."""
+    python: str | None = Field(default=None, min_length=1)
+    """The interpreter for your code. By default the active virtual environment, else `.venv`."""
     distractors: Names = Field(default_factory=list)
     """Sources of the tools that `distractors:N` adds."""
     repair: int = Field(default=0, ge=0, le=20, strict=True)

@@ -1,7 +1,7 @@
 """Suites as loaded: shorthands expanded, and the suite's settings copied into each case."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -73,12 +73,16 @@ class Case(Frozen):
     """With `steps`, every combination of their answers, in the order of `itertools.product`."""
     steps: tuple[Step, ...] = ()
     tags: tuple[str, ...] = ()
+    group: str | None = None
+    """The group as written. Cases without one may still be grouped by their wording."""
     ordered: bool = False
     system: str = ""
     own_system: bool = False
     """Whether `system` is the case's own, and not its suite's."""
     strings: Strings = "exact"
     extra_args: ExtraArgs = "allow"
+    offer: tuple[str, ...] | None = None
+    """The names of the suite's tools that the case offers, in order. None offers them all."""
     tools: tuple[Tool, ...] | None = None
     """The case's own tools, in place of the suite's."""
     instructions: str = Field(default="", exclude=True)
@@ -100,7 +104,7 @@ class Case(Frozen):
         return self._digest()
 
     def _digest(self, *ignored: str) -> str:
-        exclude = {"tags", "tools", "own_system", "line", *ignored}
+        exclude = {"tags", "group", "offer", "tools", "own_system", "line", *ignored}
         fields = self.model_dump(exclude=exclude, exclude_defaults=True)
         return digest(json.dumps(fields, sort_keys=True))[:16]
 
@@ -133,6 +137,8 @@ class Suite(Frozen):
     name: str
     tools: tuple[Tool, ...]
     cases: tuple[Case, ...]
+    new_tools: tuple[str, ...] = ()
+    """Named tools that the suite's file does not have. Every case is offered them."""
     description: str = ""
     labelled_by: str = ""
     instructions: str = Field(default="", exclude=True)
@@ -148,4 +154,20 @@ class Suite(Frozen):
     warnings: tuple[Problem, ...] = Field(default=(), exclude=True)
 
     def tools_for(self, case: Case) -> tuple[Tool, ...]:
-        return self.tools if case.tools is None else case.tools
+        if case.tools is not None:
+            return case.tools
+        return offered_tools(self.tools, case.offer, self.new_tools)
+
+
+def offered_names(offer: Sequence[str], new_tools: Sequence[str]) -> tuple[str, ...]:
+    """A case's `offer`, followed by the new tools. A case that offers no tool gets none."""
+    return tuple(dict.fromkeys((*offer, *new_tools))) if offer else ()
+
+
+def offered_tools(
+    tools: tuple[Tool, ...], offer: Sequence[str] | None, new_tools: Sequence[str]
+) -> tuple[Tool, ...]:
+    if offer is None:
+        return tools
+    by_name = {tool.name: tool for tool in tools}
+    return tuple(by_name[name] for name in offered_names(offer, new_tools) if name in by_name)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from whichtool.types.base import Frozen, Json
-from whichtool.types.suite import Case
+from whichtool.types.suite import Case, offered_names, offered_tools
 from whichtool.types.tool import Tool
 
 Cut = Literal["name", "description", "schema", "instructions"]
@@ -24,6 +24,10 @@ class View(Frozen):
     """Shown name to written name, for the tools that were renamed."""
     params: dict[str, dict[str, str]] = Field(default_factory=dict)
     """By written tool name: shown parameter name to written name, at any depth."""
+    new_tools: tuple[str, ...] = ()
+    """The written names of the tools that are added to every case's `offer`."""
+    case_offers: dict[str, tuple[str, ...] | None] = Field(default_factory=dict)
+    """By case, the `offer` that takes the place of its own."""
     version: tuple[Tool, ...] | None = None
     """Another version of the tools (a path or `git:` step), which validity is judged by."""
     distractors: tuple[Tool, ...] = ()
@@ -64,6 +68,27 @@ class View(Frozen):
 
     def shown_name(self, written: str) -> str:
         return next((shown for shown, own in self.names.items() if own == written), written)
+
+    def offer_for(self, case: Case) -> tuple[str, ...] | None:
+        """The names that narrow this view for the case, or None if it is shown every tool."""
+        return None if self.case_id else self.case_offers.get(case.id, case.offer)
+
+    def narrowed(self, offer: tuple[str, ...]) -> "View":
+        """This view with only the offered tools, in that order, and the distractors among them."""
+        by_name = {self.written_name(tool.name): tool for tool in self.tools}
+        tools = [by_name[name] for name in offered_names(offer, self.new_tools) if name in by_name]
+        # A distractor keeps its relative position, so that they do not all end up last.
+        distractors, size = {tool.name for tool in self.distractors}, len(tools)
+        own_before = added = 0
+        for name, tool in by_name.items() if distractors else ():
+            if name in distractors:
+                share = own_before / max(1, len(by_name) - len(distractors))
+                tools.insert(round(share * size) + added, tool)
+                added += 1
+            else:
+                own_before += 1
+        version = self.version and offered_tools(self.version, offer, self.new_tools)
+        return self.model_copy(update={"tools": tuple(tools), "version": version})
 
     def merged_params(self, own: Json) -> Json:
         """A model's parameters under this view, with `tool_choice` naming tools as shown."""
