@@ -33,6 +33,7 @@ class Shop:
         return {
             "id": f"c{number}",
             "question": f"Where is order {number}",
+            "group": f"c{number}",  # or the questions, which differ only in the value, are one
             "tags": ["odd" if number % 2 else "even"],
             "expect": [{"tool": "get_order", "args": {"id": number}}],
         }

@@ -60,6 +60,8 @@ class ModelSetup(Frozen):
     params: Json = Field(default_factory=dict)
     versions: tuple[str, ...] = ()
     """What the provider called the model in its replies."""
+    machine: str | None = None
+    """For an in-process model, the kind of machine that it ran on."""
 
 
 class Setup(Frozen):
@@ -92,7 +94,7 @@ class Change(Frozen):
     """The word diff of a prompt."""
 
 
-def setup_of(run: Run) -> Setup:
+def setup_of(run: Run, machine: str | None = None) -> Setup:
     experiment, results = run.experiment, group_results(run.results, lambda trial: trial.model)
     models = {}
     for model in experiment.models:
@@ -102,6 +104,7 @@ def setup_of(run: Run) -> Setup:
             endpoint=sent.endpoint,
             params=sent.params,
             versions=model_versions(results.get(model.label, ())),
+            machine=machine if sent.in_process else None,
         )
     return Setup(
         models=models,
@@ -261,6 +264,10 @@ def _setting_changes(then: Setup, now: Setup) -> Iterator[Change]:
             {"model": model.model, "endpoint": model.endpoint, **model.params} for model in models
         )
         yield from value_changes(*settings, model=label)
+        old, new = (model.machine for model in models)
+        if new and old != new:
+            before = old or "not recorded"
+            yield Change(kind="settings", what="machine", model=label, before=before, after=new)
     yield from value_changes(*({"repair": side.repair, "seed": side.seed} for side in (then, now)))
 
 
@@ -298,6 +305,7 @@ _MESSAGE_TEMPLATES = {
         for part, name in PROMPT_PARTS.items()
     },
     ("model_version", ""): "{model}: the provider reports {after}; it was {before}",
+    ("settings", "machine"): "{where}the machine is {after}; it was {before}",
     ("settings", "added"): "{subject} is new",
     ("settings", "removed"): "{subject} was not run",
     ("settings", "value"): "{where}{listed} is {after}; it was {before}",

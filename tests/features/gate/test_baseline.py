@@ -100,7 +100,7 @@ def test_a_version_1_file_still_gates(shop):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "Upgrade"),
+        ('"version": 1', '"version": 4', "Upgrade"),
         ('"passed": 5', '"passed": 6', "passed 6 of 5"),
         ('"passed": 5', '"passed": "all"', "damaged at"),
         ('"c0": {"passed"', '"zz": {"passed"', "not among the cases"),

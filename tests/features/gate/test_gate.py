@@ -6,7 +6,9 @@ from xml.etree import ElementTree as ET
 
 import pytest
 
+from nightly import ORDER
 from scripted import calls
+from whichtool.backends.direct import DirectBackend
 from whichtool.engine.results import open_run
 from whichtool.features.gate.detectors import tries_needed
 
@@ -76,7 +78,7 @@ def test_cases_that_share_one_request_are_one_piece_of_evidence(shop):
     code, gate = gate_as_json(shop, "--out", "night")
     assert (code, gate["cells"][0]["p_value"]) == (0, pytest.approx(1 / 6))
     assert gate["cells"][0]["merged"] == 5
-    assert "p = 0.17 on 10 distinct requests" in shop.gate("--resume", "night").out
+    assert "p = 0.17 on 10 distinct requests" in Path("night/report.html").read_text("utf-8")
 
 
 def test_flaky_and_improved_cases_are_listed_and_not_asked_again(shop):
@@ -215,8 +217,50 @@ def test_a_resumed_gate_keeps_its_reasks_and_asks_only_what_is_missing(shop):
     shop.night({1: "f"})
     assert shop.gate("--resume", "night").code == 1
     assert shop.asked == {1: TRIES - 1, 2: 1}
-    shop.night()
-    assert (shop.gate("--resume", "night").code, shop.asked) == (1, {})
+
+
+@pytest.mark.parametrize("plan", [{}, {1: "f"}])
+def test_a_finished_night_cannot_be_resumed_into_a_new_verdict(shop, plan):
+    shop.baseline()
+    shop.night(plan)
+    shop.gate("--out", "night")
+    verdict = Path("night/gate.json").read_bytes()
+    done = shop.gate("--resume", "night", "--junit", "again.xml")
+    assert (done.code, "is a finished gate" in done.err) == (2, True)
+    assert (Path("night/gate.json").read_bytes(), Path("again.xml").exists()) == (verdict, False)
+
+
+@pytest.mark.parametrize("folder", ["earlier", "own"])
+def test_only_a_run_after_the_baseline_can_be_gated(shop, folder):
+    shop.command("run", "--no-cache", "--repeats", "5", "--out", "earlier")
+    shop.baseline("--out", "own")
+    done = shop.gate("--resume", folder, "--repeats", "5")
+    assert (done.code, "not later than the baseline" in done.err) == (2, True)
+
+
+def test_a_case_that_the_new_tools_cannot_express_has_regressed(shop):
+    shop.write("today.yaml", {"tools": shop.tools})
+    shop.baseline("-v", "today.yaml")
+    narrow = ORDER | {"properties": {"id": {"type": "integer", "maximum": 7}}}
+    shop.write("today.yaml", {"tools": [shop.tools[0] | {"parameters": narrow}, shop.tools[1]]})
+    code, gate = gate_as_json(shop, "-v", "today.yaml")
+    assert (code, statuses(gate)) == (1, {"c8": "regressed", "c9": "regressed"})
+
+
+@pytest.mark.parametrize(
+    ("in_process", "recorded_on", "is_said"),
+    [(True, "there", True), (True, None, True), (True, "here", False), (False, "there", False)],
+)
+def test_a_local_models_failure_says_if_the_machine_differs(
+    shop, monkeypatch, in_process, recorded_on, is_said
+):
+    monkeypatch.setattr(DirectBackend, "in_process", in_process)
+    monkeypatch.setattr("whichtool.features.gate.verdict.this_machine", lambda: "here")
+    monkeypatch.setattr("whichtool.features.gate.baseline.this_machine", lambda: recorded_on)
+    shop.baseline()
+    shop.night({1: "f"})
+    done = shop.gate()
+    assert (done.code, "unknown machine" in " ".join(done.out.split())) == (1, is_said)
 
 
 def test_merged_shards_can_be_gated(shop):

@@ -9,6 +9,7 @@ Read the modules in this order:
 - `commands`: the two command lines.
 - `api`: the steps of each command, from checking its input to writing its files.
 - `baseline` and `baseline_file`: making a baseline from a run, and its file format.
+- `machine`: the kind of machine, which a baseline records for an in-process model.
 - `coverage`: which cases of a later run can be compared with the baseline.
 - `detectors`: the two statistical tests, on plain counts.
 - `verdict`: applying the tests to a run, and finding the tools behind the regressions.

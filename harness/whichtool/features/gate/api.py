@@ -73,7 +73,7 @@ def gate(
 ) -> GateResult:
     """Run a suite or an eval file, once unless `options.repeats` is set, and look for regressions.
 
-    Neither a regression nor an outage raises: see `Gate.verdict` and `Gate.exit_code`.
+    Neither a regression nor an outage raises: see the result's `verdict` and `exit_code`.
     """
     return plan_gate(source, Path(baseline), options, junit, markdown).run()
 
@@ -157,10 +157,11 @@ class GatePlan:
         return result
 
     def _write_result(self, result: GateResult, folder: Path) -> None:
+        """gate.json comes last, because a run that has it is finished and cannot be resumed."""
         outputs = (
-            (folder / gate_result.GATE_FILE, _gate_json),
             (self.junit, gate_junit),
             (self.markdown, gate_markdown),
+            (folder / gate_result.GATE_FILE, _gate_json),
         )
         for path, render in outputs:
             if path is None:
@@ -186,6 +187,8 @@ def plan_gate(
     """Load the baseline and the experiment, and make every check that needs no request."""
     options = _uncached_options(options, _GATE_REPEATS)
     recorded = read_baseline(path)
+    if options.resume is not None:
+        _check_awaits_verdict(runs.run_folder(options.resume), recorded)
     # A case may expect a tool that has been removed since. That is a regression, not bad input.
     recorded_tools = {name for suite in recorded.setup.suites.values() for name in suite.tools}
     run_plan = plan_run(source, options, recorded_tools)
@@ -218,6 +221,18 @@ def _uncached_options(options: Options, default_repeats: int) -> Options:
             message = "holds replies from the cache, which hide a changed model. Start a new run."
             raise InputError(Problem(message, str(folder)))
     return options.model_copy(update={"cache": False, "repeats": repeats})
+
+
+def _check_awaits_verdict(folder: Path, baseline: Baseline) -> None:
+    """Refuse to resume a run whose verdict would look new although no request was sent for it."""
+    advice = "Leave out --resume to ask the model again."
+    earlier = gate_result.read_gate(folder)
+    if earlier and not any(cell.errors for cell in earlier.cells):
+        message = f"is a finished gate, which {earlier.verdict}. `whichtool report` shows it."
+        raise InputError(Problem(f"{message} {advice}", str(folder)))
+    if runs.read_manifest(folder).created <= baseline.created:
+        message = "is not later than the baseline, so it cannot show a regression since then."
+        raise InputError(Problem(f"{message} {advice}", str(folder)))
 
 
 def _announce_reasks(outcomes: Sequence[Outcome], baseline_repeats: int, repeats: int) -> None:

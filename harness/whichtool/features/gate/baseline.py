@@ -7,6 +7,7 @@ from whichtool.comparison.case_identity import case_identity, renamed_case_ids
 from whichtool.comparison.setup import Prompts, SuiteSetup, setup_of
 from whichtool.comparison.types import Prompt
 from whichtool.features.gate.baseline_file import Baseline, Outcome, read_baseline
+from whichtool.features.gate.machine import this_machine
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.rates import by_case_in_cell
@@ -36,7 +37,7 @@ def baseline_of(run: Run) -> Baseline:
         created=run.manifest.created,
         git_commit=run.manifest.git_commit,
         repeats=run.experiment.repeats,
-        setup=setup_of(run),
+        setup=setup_of(run, this_machine()),
         results=results,
     )
 
@@ -84,7 +85,7 @@ def _names_by_noun(experiment: Experiment) -> dict[str, set[object]]:
 
 
 def migrate_version_1(baseline: Baseline, experiment: Experiment, file: str) -> Baseline:
-    """Convert a version 1 baseline to the current format, for the cases of this experiment."""
+    """Convert a version 1 baseline to version 2, for the cases of this experiment."""
     if baseline.version > 1:
         return baseline
     suites = dict(baseline.setup.suites)

@@ -29,7 +29,8 @@ class Baseline(Frozen):
     """What `whichtool baseline` saves and `whichtool gate` compares with."""
 
     format: Literal["whichtool baseline"] = "whichtool baseline"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
+    """Version 2 added the prompts, and version 3 the machine of an in-process model."""
     name: str
     created: str
     git_commit: str | None = None
@@ -58,7 +59,7 @@ class Baseline(Frozen):
                 raise ValueError(f'"{case_id}" passed {outcome.passed} of {self.repeats}')
 
 
-VERSION = 2
+VERSION = 3
 _HOW_TO_RECORD = "Record one with `whichtool baseline FILE --save PATH`."
 _HOW_TO_RESTORE = "Restore it from version control, or delete it and run `whichtool baseline`."
 _ONE_LINE_OBJECTS = (set(Outcome.model_fields), set(ToolHashes.model_fields))

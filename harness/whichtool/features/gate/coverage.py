@@ -25,10 +25,10 @@ def find_exclusions(baseline: Baseline, experiment: Experiment) -> Exclusions:
     hashes = {key: case_identity(experiment, case) for key, case in experiment.cases.items()}
 
     def exclusion(key: CaseInCell) -> CaseStatus | None:
-        if key.case_id in experiment.view_for(key).unfit:
-            return "unfit"
+        # A baseline holds only cases that fit the tools. If one of them no longer fits, the new
+        # tools have broken it, so it is compared like any other.
         if baseline.outcome(*key) is None:
-            return "new"
+            return "unfit" if key.case_id in experiment.view_for(key).unfit else "new"
         is_same = baseline.setup.suites[key.suite].cases[key.case_id] == hashes[key.case]
         return None if is_same else "edited"
 

@@ -70,7 +70,7 @@ def _outdated_warning(gate: GateResult, results: Mapping[CaseInCell, Sequence[Re
         return ""
     return (
         f"Since this verdict, {differing:,} of its cases were answered or scored differently. "
-        "Run the gate with --resume on this folder to judge them again."
+        "Run the gate again for a new verdict."
     )
 
 
@@ -82,6 +82,8 @@ def _gate_advice(gate: GateResult) -> str:
         return "Read the trials that missed: each rate in the results leads to them."
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
         return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
+    if wording.machine_note(gate):
+        return "Record the baseline on the kind of machine that runs the gate."
     kinds = {change.kind for change in gate.changes}
     if kinds & {"tools", "prompt", "settings"}:
         advice = "Undo your edit and run the gate again, to see if it is the cause."

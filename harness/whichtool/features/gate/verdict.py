@@ -22,6 +22,7 @@ from whichtool.features.gate.detectors import (
     ReaskOutcome,
     detect,
 )
+from whichtool.features.gate.machine import this_machine
 from whichtool.output.figures import miss_text
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.floors import missed_floors
@@ -101,6 +102,7 @@ def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -
     elif any(cell.errors for cell in cells):
         verdict = "incomplete"
     reasks = [result for cases in compared.values() for case in cases for result in case.reasks]
+    changes = setup_changes(baseline.setup, setup_of(run, this_machine()), filtered)
     return GateResult(
         name=experiment.name,
         verdict=verdict,
@@ -112,7 +114,7 @@ def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -
         misses=tuple(misses),
         missed=tuple(map(miss_text, misses)),
         suspects=tuple(_find_suspects((case for cell in cells for case in cell.cases), gone)),
-        changes=tuple(map(with_message, setup_changes(baseline.setup, setup_of(run), filtered))),
+        changes=tuple(map(with_message, changes)),
         notices=tuple(map(str, run.manifest.notices)),
         trials=len(run.results),
         reasks=len(reasks),

@@ -31,7 +31,19 @@ def headline(gate: GateResult) -> str:
         remark = f" ({left_out:,} not compared everywhere)" if left_out else ""
         return f"Gate passed: no regression in {plural(cases, 'case')}{remark}."
     causes = "; ".join(_failure_causes(gate))
-    return f"Gate failed: {causes}." + (f" Also, {unanswered}." if errors else "")
+    notes = [f"Also, {unanswered}." if errors else "", machine_note(gate)]
+    return " ".join([f"Gate failed: {causes}.", *filter(None, notes)])
+
+
+def machine_note(gate: GateResult) -> str:
+    """A caution for a failure of an in-process model whose baseline is from another machine."""
+    failed = {cell.model for cases in failing_cases(gate).values() for cell, _ in cases}
+    if not any(change.what == "machine" and change.model in failed for change in gate.changes):
+        return ""
+    return (
+        "The baseline is from a different or unknown machine, which alone can change a local "
+        "model's answers. Record it where the gate runs."
+    )
 
 
 def _failure_causes(gate: GateResult) -> list[str]:

@@ -200,7 +200,7 @@ class GeneratePlan:
             tools_reference(self.sources, self.toolset, self.options, self.out),
             self.writer_model.label,
             self.seed,
-            has_dates="date" in kinds,
+            has_dates=not kinds.isdisjoint({"date", "date-time"}),
         )
         write_file(self.out, text)
 
