@@ -57,6 +57,8 @@ class Candidate:
     """For a logged candidate, the text of each reply in which the model made no call."""
     replies: list[Json] = field(default_factory=list)
     """For a logged candidate, the reply at each step but the last, as `history` entries."""
+    group: str = ""
+    """Names the conversation or trace that the case is from. Cases that share it count once."""
 
 
 class UnusableEntry(Exception):
