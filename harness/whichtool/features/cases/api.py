@@ -33,6 +33,8 @@ class Imported:
     warnings: tuple[Problem, ...] = ()
     left_out: int = 0
     """The number of cases that could not be imported. `skipped` lists only the first 5,000."""
+    examples: tuple[Problem, ...] = ()
+    """A few of the cases that were written, each with its place in the source."""
 
 
 def import_source(
@@ -104,8 +106,15 @@ def _import_cases(
         raise InputError(f"{message} Name the cases' tools with --tools.")
     log = ImportLog()
     text, count = build_suite(readers, out, options, columns, sample, log)
-    skipped = sorted(log.skipped, key=lambda problem: (problem.file, problem.line or 0))
-    return text, Imported(out, "suite", count, tuple(skipped), tuple(log.warnings), log.left_out)
+    skipped = sorted(log.skipped, key=_place)
+    examples = sorted(log.examples, key=_place)
+    return text, Imported(
+        out, "suite", count, tuple(skipped), tuple(log.warnings), log.left_out, tuple(examples)
+    )
+
+
+def _place(problem: Problem) -> tuple[str | None, int]:
+    return problem.file, problem.line or 0
 
 
 def _import_tools(sources: list[str], out: Path, options: Options) -> tuple[str, Imported]:

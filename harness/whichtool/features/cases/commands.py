@@ -28,15 +28,16 @@ def import_command(
     ----------
     source
         For tools, a JSON, YAML or OpenAPI file, mcp:COMMAND, mcp:URL, python:FILE.py:NAME or
-        python:MODULE:NAME. For cases, a CSV, TSV or JSON Lines table, a log, a trace, a promptfoo
-        config or a BFCL_v4_CATEGORY.json. Several sources make one file.
+        python:MODULE:NAME. For cases, a CSV, Excel, JSON or YAML file of cases, a log, a trace, an
+        ADK eval set, a promptfoo config or a BFCL_v4_CATEGORY.json. Several sources make one
+        file.
     out
         The YAML file to write.
     tools
         The tools for the cases, in place of any that their source has. May be repeated.
     column
-        FIELD=HEADER: the table's column for question, tool, args, id, tags or system. May be
-        repeated.
+        FIELD=HEADER: the table's column for question, tool, args, forbid, tools, history, id,
+        group, tags or system. May be repeated.
     sample
         Keep this many cases, drawn evenly over the tools.
     seed
@@ -52,6 +53,7 @@ def import_command(
     columns = dict(map(_parse_column, column))
     imported = import_source(source, out, options, force=force, columns=columns, sample=sample)
     skipped, warnings = list(map(str, imported.skipped)), list(map(str, imported.warnings))
+    examples = list(map(str, imported.examples))
     for line in skipped[:_MAX_PRINTED]:
         warn(line)
     if len(skipped) > _MAX_PRINTED:
@@ -65,13 +67,16 @@ def import_command(
             "kind": imported.kind,
             "count": imported.count,
         }
-        print_json(
-            written | {"left_out": imported.left_out, "skipped": skipped, "warnings": warnings}
-        )
+        notes = {"skipped": skipped, "warnings": warnings, "examples": examples}
+        print_json(written | {"left_out": imported.left_out} | notes)
     else:
         count = plural(imported.count, "tool" if imported.kind == "tools" else "case")
         left_out = f", and left out {imported.left_out:,}" if imported.left_out else ""
         print_line(f"Wrote {count} to {imported.path}{left_out}.")
+        if examples:
+            print_line("Check that these were read as you meant them:")
+        for line in examples:
+            print_line(f"  {line}")
     return 0
 
 

@@ -12,10 +12,10 @@ from typing import Any
 from whichtool.sources.entries import DECLARATIONS
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
-from whichtool.util.errors import Problem
+from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import open_user_file
 from whichtool.util.records import Record, read_records
-from whichtool.util.text import plural, shorten
+from whichtool.util.text import listed, literal, plural, shorten
 from whichtool.wire.untyped import as_dict
 
 AFTER_RESULT = "after-result"
@@ -74,6 +74,7 @@ class ImportLog:
     def __init__(self) -> None:
         self.left_out = 0
         self.skipped: list[Problem] = []
+        self.examples: list[Problem] = []
         self._warnings: dict[Problem, None] = {}
         self._counts: Counter[tuple[str, str]] = Counter()
         self._places: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
@@ -93,6 +94,31 @@ class ImportLog:
         if self._counts[noun, description] <= _MAX_EXAMPLES:
             self._places[noun, description][f"{file}:{line}" if line else file] = None
 
+    def add_example(self, case: Json, file: str, line: int | None) -> None:
+        """Describe the first few cases that are written, so that a misreading is seen at once."""
+        if len(self.examples) < _MAX_EXAMPLES:
+            self.examples.append(Problem(_describe_case(case), file, line))
+
+    def no_cases_error(self, files: str) -> InputError:
+        """Return the error for an import that found no case, with the causes and what to try."""
+        if self.left_out:
+            cause = (
+                f"{plural(self.left_out, 'entry was', 'entries were')} left out, for the reasons "
+                "above. Correct them, or check that --tools and --column fit this file."
+            )
+        elif self._counts:
+            cause = "every entry was passed over, for the reasons above."
+        else:
+            cause = (
+                "it has no question with an expected tool, and no model call with its messages. "
+                "Add a row for each case, or export the log with the content of its messages."
+            )
+        # One entry for each reason, so that a common reason does not hide the others.
+        reasons = {problem.message: problem for problem in reversed(self.skipped)}
+        skipped = sorted(reasons.values(), key=lambda problem: (problem.file, problem.line or 0))
+        summary = Problem(f"no case could be taken: {cause}", files)
+        return InputError(*skipped[:10], *self.warnings[:10], summary)
+
     @property
     def warnings(self) -> list[Problem]:
         counted = (
@@ -101,6 +127,28 @@ class ImportLog:
             for (noun, description), count in self._counts.items()
         )
         return [*map(Problem, counted), *self._warnings]
+
+
+def _describe_case(case: Json) -> str:
+    """Put a case's question and its first expectation on one line."""
+    question = literal(case["question"], 80) if case.get("question") else "A tool's result"
+    if history := case.get("history"):
+        question += f" (after {plural(len(history), 'message')})"
+    first, *later = case.get("steps") or [case]
+    answers = (
+        " and ".join(map(_describe_call, calls)) or "no call"
+        for calls in first.get("expect_any") or [first["expect"]]
+    )
+    description = f"{question} expects {shorten(' or '.join(answers), 160)}"
+    if later:
+        description += f", then {plural(len(later), 'more step')}"
+    if forbidden := case.get("forbid"):
+        description += f", and forbids {listed(forbidden, 3)}"
+    return description
+
+
+def _describe_call(call: Json) -> str:
+    return f"{call['tool']} {literal(call['args'])}" if call.get("args") else str(call["tool"])
 
 
 @dataclass(frozen=True)
