@@ -1,4 +1,4 @@
-"""Recognising a case across runs, and recognising cases that duplicate each other."""
+"""Recognising a case across runs."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from itertools import chain
 
 from whichtool.loading.checks import check_names
+from whichtool.scoring.groups import first_request_key as first_request_key
 from whichtool.types.experiment import Experiment
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import tools_digest
-from whichtool.types.trial import CaseKey
 from whichtool.util.text import digest
-from whichtool.variants.visible_tools import VisibleTools
 
 _DERIVED_ID = re.compile(r"(.+)-[0-9a-f]{6}")
 
@@ -43,16 +41,3 @@ def renamed_case_ids(
     ]
     uses = Counter(chain.from_iterable(pairs))
     return {old: new for old, new in pairs if uses[old] == uses[new] == 1}
-
-
-def first_request_key(experiment: Experiment, key: CaseKey, variant: str) -> str:
-    """A key that is equal for cases that send the same first request. Hidden tools do not count."""
-    case, view = experiment.cases[key], experiment.view(*key, variant)
-    if not view.hides_tools:
-        return experiment.fingerprint(key, variant)
-    prompt = [
-        view.system_for(case),
-        [message.model_dump() for message in case.history],
-        case.question,
-    ]
-    return digest([variant, tools_digest(VisibleTools(view, case).view.tools), prompt])
