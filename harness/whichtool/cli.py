@@ -103,7 +103,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import traceback
 
         # Python's own exit code, 1, would read as a regression.
-        traceback.print_exc()
+        print(printable(traceback.format_exc()), end="", file=sys.stderr)
         print("This is a fault in whichtool. Please report it.", file=sys.stderr)
         return 70
     return code or 0

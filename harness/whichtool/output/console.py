@@ -1,6 +1,6 @@
 """Printing to the terminal.
 
-Printed text is never read as markup, and no control character reaches the terminal.
+Printed text is never read as markup, and no secret or control character reaches the terminal.
 """
 
 import json
@@ -21,6 +21,7 @@ from whichtool.output.outline import (
     phrases_of,
     visible_blocks,
 )
+from whichtool.util.redaction import redact
 from whichtool.util.text import printable
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def warn(text: str) -> None:
 
 
 def print_json(data: object) -> None:
-    print(json.dumps(data, indent=2))
+    print(redact(json.dumps(data, indent=2)))
 
 
 def print_outline(blocks: Sequence[Block], indent: int = 0) -> None:

@@ -4,6 +4,7 @@ A plain value means equality: 2 equals 2.0, true is not 1, "2" is not 2, key ord
 list is one literal list. An omitted value counts as its schema default, except under `$check`,
 `$any`, `$optional` and `$absent`, which see the call as it was sent. ISO 8601 dates and times are
 compared by their meaning, in a `$range` or where the schema's format is `date-time` or `time`.
+A secret equals its placeholder.
 
 To add a matcher, add an entry to `MATCHERS`.
 """
@@ -28,6 +29,7 @@ from whichtool.schemas.walk import (
 from whichtool.scoring.assignment import assign
 from whichtool.types.base import Json
 from whichtool.types.suite import Strings
+from whichtool.util.redaction import same_secret
 from whichtool.util.text import literal, shorten
 
 
@@ -160,7 +162,9 @@ class Comparer:
             return next(self._compare_members(expected, value), None) is None
         if isinstance(value, str):
             same_text = normalise(expected, self.strings) == normalise(value, self.strings)
-            return same_text or (self._has_time_format() and same_time(expected, value))
+            if same_text or same_secret(expected, value):
+                return True
+            return self._has_time_format() and same_time(expected, value)
         return bool(expected == value)
 
     def _has_time_format(self) -> bool:
@@ -244,7 +248,9 @@ MATCHERS = {
         sees_omission=True,
     ),
     "$text": Matcher(
-        test=lambda _, got, text: normalise(got, "text") == normalise(text, "text"),
+        test=lambda _, got, text: (
+            normalise(got, "text") == normalise(text, "text") or same_secret(got, text)
+        ),
         words=lambda text, show: f"{show(text)} in any case or spacing",
         fault=_text_fault,
         types=lambda _: {"string"},

@@ -10,8 +10,8 @@ the limit guards against is done.
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import yaml
 
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import read_text
+from whichtool.util.redaction import Redactor, labelled_secrets
 from whichtool.util.text import shorten
 
 MAX_DEPTH = 100
@@ -80,6 +81,13 @@ class Document:
         node = self._find(where)[0]
         return Document(self.file, _to_data(node) if node else None, [], node)
 
+    def redacted(self) -> "Document":
+        """Return the document with a placeholder for each secret, and the same line numbers."""
+        redactor = Redactor(labelled_secrets(self.data))
+        if (data := redactor.data(self.data)) == self.data:
+            return self
+        return replace(self, data=data, _root=self._root and _map_text(self._root, redactor.text))
+
     def line(self, where: Where) -> int | None:
         """Return the line of a value or, if it does not exist, of its nearest existing parent."""
         return self._find(where)[1]
@@ -128,6 +136,11 @@ def parse_document(text: str, file: str) -> Document:
             Problem("a control character is in the text. Remove it.", file, line)
         ) from None
     return Document(file, _to_data(root), builder.problems, root, builder.warnings)
+
+
+def redact_yaml(text: str) -> str:
+    """Redact a whole file that we wrote, so that its cases and its prompt change together."""
+    return Redactor(labelled_secrets(parse_document(text, "").data)).text(text)
 
 
 def _json_error(text: str) -> Exception | None:
@@ -198,6 +211,18 @@ def _to_data(node: _Node) -> Any:
     if isinstance(node.value, list):
         return [_to_data(child) for child in node.value]
     return node.value
+
+
+def _map_text(node: _Node, change: Callable[[str], str]) -> _Node:
+    if node.key_lines is not None:
+        members = {change(key): _map_text(child, change) for key, child in node.value.items()}
+        lines = {change(key): line for key, line in node.key_lines.items()}
+        return replace(node, value=members, key_lines=lines)
+    if isinstance(node.value, list):
+        return replace(node, value=[_map_text(child, change) for child in node.value])
+    if isinstance(node.value, str):
+        return replace(node, value=change(node.value), typed=node.typed and change(node.typed))
+    return node
 
 
 def plain_scalar(text: str) -> Any:

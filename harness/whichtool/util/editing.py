@@ -7,7 +7,6 @@ the parser is used only to find where each value is, and the text is edited at t
 import codecs
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -236,7 +235,6 @@ class EditableFile:
         check_writable(self.path)
         with atomic_replace(self.path) as draft:
             draft.write_bytes(data)
-            shutil.copymode(self.path, draft)
             if read_bytes(self.path) != self.data:
                 message = "was saved by another program just now, and is left as it is. Try again."
                 raise InputError(Problem(message, str(self.path)))

@@ -1,18 +1,21 @@
 """Paths, and reading and writing users' files.
 
-A file is written whole or not at all, and replaces an existing file only if the caller asks.
+A file is written whole or not at all, and replaces an existing file only if the caller asks. A
+replaced file keeps its mode and its owner.
 """
 
 import io
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from whichtool.util.errors import InputError, Problem, did_you_mean
+from whichtool.util.redaction import redact
 
 MAX_BYTES = 50_000_000
 
@@ -100,11 +103,24 @@ def atomic_replace(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         draft = Path(folder, path.name)
         yield draft
+        if path.exists():
+            _copy_owner(path, draft)
+            shutil.copymode(path, draft)
         draft.replace(path)
 
 
+def _copy_owner(source: Path, target: Path) -> None:
+    """Only root may give a file away. Other users can still keep a group that they belong to."""
+    if hasattr(os, "chown"):
+        status = source.stat()
+        for user, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(target, user, group)
+
+
 def write_file(path: Path | str, text: str, overwrite: bool = False) -> None:
-    path = Path(path)
+    """Write text, with its secrets redacted."""
+    path, text = Path(path), redact(text)
     check_writable(path, overwrite)
     # A pipe or a device such as /dev/stdout must be written to, not replaced.
     if path.exists() and not path.is_file():

@@ -5,6 +5,8 @@ import json
 import re
 from collections.abc import Iterable
 
+from whichtool.util.redaction import redact
+
 # Control characters, bidirectional overrides, and code points that UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -18,8 +20,8 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def printable(text: str) -> str:
-    """Escape the characters that a terminal would act on, or that a file could not hold."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Redact secrets, and escape what a terminal would act on or a file could not hold."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), redact(text))
 
 
 def escape_surrogates(text: str) -> str:
@@ -28,7 +30,8 @@ def escape_surrogates(text: str) -> str:
 
 
 def shorten(text: str, limit: int = 200) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """Secrets are redacted before the cut, because half of one would not be recognized."""
+    return text if len(text) <= limit else redact(text)[: limit - 1] + "…"
 
 
 def literal(value: object, limit: int = 200) -> str:
