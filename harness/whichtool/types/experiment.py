@@ -15,6 +15,12 @@ from whichtool.types.view import View
 from whichtool.util.text import digest
 
 
+class ModelAtCommit(Model):
+    """A `python:` model whose code is taken from a commit."""
+
+    commit: str
+
+
 class Experiment(Frozen):
     """Suites x variants x models.
 
@@ -99,19 +105,23 @@ class Experiment(Frozen):
 
     @cached_property
     def _models_by_variant(self) -> dict[tuple[str, str], Model]:
-        def with_params(model: Model, view: View) -> Model:
+        def under(model: Model, view: View) -> Model:
+            if view.commit and model.model.startswith("python:"):
+                function = view.python_models.get(model.label, model.model)
+                changes = {"model": function, "name": model.label, "commit": view.commit}
+                model = ModelAtCommit(**model.model_dump() | changes)
             params = view.merged_params(model.params)
             return model if params == model.params else model.model_copy(update={"params": params})
 
         views = {view.variant: view for view in self.views}
         return {
-            (model.label, name): with_params(model, view)
+            (model.label, name): under(model, view)
             for model in self.models
             for name, view in views.items()
         }
 
     def model_for_variant(self, label: str, variant: str) -> Model:
-        """The model, with its request parameters overridden by the variant's."""
+        """The model, with the variant's request parameters and, for a function, its commit."""
         return self._models_by_variant[label, variant]
 
     def written_tools(self, suite: str, case_id: str) -> tuple[Tool, ...]:

@@ -30,11 +30,15 @@ class View(Frozen):
     """By case, the `offer` that takes the place of its own."""
     version: tuple[Tool, ...] | None = None
     """Another version of the tools (a path or `git:` step), which validity is judged by."""
+    commit: str | None = None
+    """The ref of a `git:` step. A `python:` model runs as it was there."""
+    python_models: dict[str, str] = Field(default_factory=dict)
+    """By label, the `python:` models that the eval file named at `commit`."""
     distractors: tuple[Tool, ...] = ()
     """The added tools, as written."""
     shuffled: bool = False
     unfit: dict[str, str] = Field(default_factory=dict)
-    """Cases whose expectation does not fit `version`, with why. Comparisons leave them out."""
+    """The cases that this side cannot express, with why."""
     rewrites: tuple[str, ...] = ()
     """The steps that were rewrites. One may have the name of a built-in step."""
     instructions: str = ""
@@ -49,7 +53,7 @@ class View(Frozen):
     strict: bool = False
     """Whether each model gets the tools in its provider's strict form."""
     retrieve: int | None = None
-    """How many tools are shown: those that rank best for the question."""
+    """How many tools are shown: those that rank best for the conversation."""
     search: int | None = None
     """How many tools each of the model's searches adds."""
     lists_names: bool = False
@@ -58,6 +62,8 @@ class View(Frozen):
     """By written tool name, what a step cut off, in words. The instructions are under `""`."""
     host: str | None = None
     """The MCP host that this view approximates, with the date of that approximation."""
+    host_params: tuple[str, ...] = ()
+    """Parameters that the host adds to every tool. They are no part of a call when it is scored."""
 
     @property
     def hides_tools(self) -> bool:
