@@ -1,4 +1,3 @@
-from .engine.results import open_run as open_run
 from .features.authoring.blame.api import blame as blame
 from .features.authoring.generate.api import generate as generate
 from .features.authoring.improve.api import improve as improve
@@ -15,9 +14,11 @@ from .features.history.api import history as history
 from .features.lint.api import lint_source as lint_source
 from .features.run.api import load_suite as load_suite
 from .features.run.api import merge as merge
+from .features.run.api import open_run as open_run
 from .features.run.api import run as run
 from .features.run.api import write_report as write_report
 from .features.run.recorded import score_replies as score_replies
+from .features.run.result import RunResult as RunResult
 from .features.tools.init import init as init
 from .features.tools.show import show as show
 from .types.run import Run as Run

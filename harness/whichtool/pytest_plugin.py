@@ -10,6 +10,7 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "retries": {"type": int, "metavar": "N", "help": "retries after a transient error"},
     "max-cost": {"type": float, "metavar": "USD", "help": "send no request after this cost"},
     "max-requests": {"type": int, "metavar": "N", "help": "send no more requests than this"},
+    "max-age": {"type": float, "metavar": "SECONDS", "help": "the oldest cached reply to use"},
+    "python": {"metavar": "PATH", "help": "the Python that runs your code"},
     "no-cache": {"action": "store_true", "help": "neither read nor write the reply cache"},
 }
 
@@ -68,12 +71,29 @@ def _configured_files(config: pytest.Config) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
+@contextmanager
+def _with_dotenv() -> Iterator[None]:
+    """Set the variables of `.env` for whichtool alone, so that the user's other tests see none."""
+    from whichtool.util.errors import InputError
+    from whichtool.util.files import read_dotenv
+
+    already_set = set(os.environ)
+    try:
+        read_dotenv()
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+    added = set(os.environ) - already_set
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
 def _options(config: pytest.Config) -> Options:
     from pydantic import ValidationError
 
     from whichtool.types.settings import Options
-    from whichtool.util.errors import InputError
-    from whichtool.util.files import read_dotenv
 
     names = (flag.replace("-", "_") for flag in _FLAGS)
     given = {name: config.getoption(f"whichtool_{name}") for name in names}
@@ -86,11 +106,12 @@ def _options(config: pytest.Config) -> Options:
             "--whichtool-model or whichtool_models, and none is. Name one, or set `api_base` on "
             "the model in the eval file."
         )
+    # xdist workers cannot share a budget, so each gets an equal part of it.
+    workers = getattr(config, "workerinput", {}).get("workercount", 1)
+    given["max_cost"] = given["max_cost"] and given["max_cost"] / workers
+    given["max_requests"] = given["max_requests"] and given["max_requests"] // workers
     try:
-        read_dotenv()
         return Options(**{name: value for name, value in given.items() if value is not None})
-    except InputError as error:
-        raise pytest.UsageError(str(error)) from None
     except ValidationError as error:
         faults = (
             f"--whichtool-{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}."
@@ -104,7 +125,8 @@ class _Plugin:
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.files, self.options = _configured_files(config), _options(config)
+        with _with_dotenv():
+            self.files, self.options = _configured_files(config), _options(config)
         self.engine: Engine | None = None
         self.has_collected = False
         self.asked_cases: dict[CaseKey, Case] = {}
@@ -130,6 +152,7 @@ class _Plugin:
         note = "whichtool: none of whichtool_suites is under the paths given, so no case runs."
         return [] if self.has_collected else [note]
 
+    @_with_dotenv()
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         from whichtool.types.run import unreviewed_notice
         from whichtool.util.text import plural, printable
@@ -141,6 +164,7 @@ class _Plugin:
         if self.engine:
             terminalreporter.write_line(f"whichtool: {plural(self.engine.requests, 'request')}")
 
+    @_with_dotenv()
     def ask(self, experiment: Experiment, keys: list[TrialKey]) -> list[Result]:
         from whichtool.engine.engine import Engine
         from whichtool.types.suite import UNREVIEWED
@@ -169,7 +193,8 @@ class SuiteCollector(pytest.File):
 
         self.plugin.has_collected = True
         try:
-            self.experiment = experiment = load_experiment(self.path, self.plugin.options)
+            with _with_dotenv():
+                self.experiment = experiment = load_experiment(self.path, self.plugin.options)
         except WhichtoolError as error:
             raise self.CollectError(printable(str(error))) from None
         if not experiment.models:
@@ -238,6 +263,7 @@ class CaseItem(pytest.Item):
         if errors and all(result.score.passed for result in self.results if result.score):
             pytest.fail(printable(f"No answer from {self.keys[0].model}: {errors[0]}"), False)
 
+    @_with_dotenv()
     def runtest(self) -> None:
         if text := failure_text(self.case, self.results):
             pytest.fail(text, pytrace=False)

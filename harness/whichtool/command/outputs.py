@@ -57,7 +57,7 @@ def check_outputs(
 def check_summaries(
     outputs: Iterable[OptionalPath], inputs: Iterable[OptionalPath], folders: Iterable[OptionalPath]
 ) -> None:
-    """Like `check_outputs`, for Markdown and XML summaries.
+    """Like `check_outputs`, for summaries and reports.
 
     These never replace a data or code file either, as a variant or an eval file may refer to it.
     """
@@ -65,5 +65,5 @@ def check_summaries(
     check_outputs(paths, inputs, folders)
     for path in paths:
         if path.suffix.lower() in _SOURCE_SUFFIXES and path.is_file():
-            message = "exists and is not a summary, so it is left alone. Name a .md or .xml file."
+            message = "exists and is not a summary, so it is left alone. Name another file."
             raise InputError(Problem(message, str(path)))

@@ -5,15 +5,18 @@ A command builds its plan once, with every check that needs no request. With `--
 that does more than one run wraps a `RunPlan` in a class of its own with the same two methods.
 """
 
-import sys
+import time
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from whichtool.comparison.stored import read_comparisons
 from whichtool.engine.engine import Engine, Estimate
+from whichtool.engine.expiry import check_age, has_thresholds, oldest_reply_time
 from whichtool.engine.manifest import changed_inputs, function_digests, parse_shard, planned_trials
 from whichtool.engine.results import recheck_trials
+from whichtool.loading.checks import check_names
 from whichtool.loading.experiments import Source, load_experiment
 from whichtool.output.console import note, print_json, warn
 from whichtool.store.runs import lock_run, new_folder, read_manifest, read_trials, run_folder
@@ -23,7 +26,7 @@ from whichtool.types.settings import Options
 from whichtool.types.suite import Suite
 from whichtool.types.trial import Trial
 from whichtool.util.errors import IncompleteError, InputError, Problem
-from whichtool.util.text import listed
+from whichtool.util.text import listed, plural
 
 _MAX_WARNINGS = 20
 
@@ -33,7 +36,8 @@ class RunPlan:
     """An experiment and the options to run it with. Nothing has been sent or written yet.
 
     Both methods open an engine of their own, unless the caller passes one because it has more to
-    ask under the same cache and budget.
+    ask under the same cache and budget. Such a caller is taken to decide its exit code from the
+    replies, so they expire sooner. A plain run decides it from them only if it has thresholds.
     """
 
     experiment: Experiment
@@ -42,20 +46,25 @@ class RunPlan:
     def estimate(self, engine: Engine | None = None) -> Estimate:
         """Count and price the requests that `run` would send."""
         shard = parse_shard(self.options.shard, self.experiment)
-        answered = set()
+        stored = []
         if self.options.resume is not None:
-            folder, manifest = self._run_to_resume()
-            shard = manifest.shard
-            answered = {trial.key for trial in self._reusable_trials(folder)}
-        keys = [key for key in planned_trials(self.experiment, shard) if key not in answered]
+            folder, manifest = self._run_to_resume(engine)
+            shard, stored = manifest.shard, self._reusable_trials(folder)
+        started = {trial.key for trial in stored}
+        keys = [key for key in planned_trials(self.experiment, shard) if key not in started]
         with self._open(engine) as engine:
-            return engine.estimate(self.experiment, keys)
+            estimate = engine.estimate(self.experiment, keys)
+        if unfinished := sum(trial.error is not None for trial in stored):
+            message = f"{plural(unfinished, 'unfinished trial')} will take further requests."
+            notices = (*estimate.notices, Notice(code="unfinished", message=message))
+            return replace(estimate, notices=notices)
+        return estimate
 
     def run(self, engine: Engine | None = None) -> Run:
         """Run the trials into a new folder, or the one to resume. The caller writes the report."""
         shard = parse_shard(self.options.shard, self.experiment)
         if self.options.resume is not None:
-            folder, manifest = self._run_to_resume()
+            folder, manifest = self._run_to_resume(engine)
         else:
             folder, manifest = new_folder(self.options.out, self.experiment.name), None
         try:
@@ -78,10 +87,24 @@ class RunPlan:
         return run
 
     def _open(self, engine: Engine | None) -> AbstractContextManager[Engine]:
-        return Engine(self.options) if engine is None else nullcontext(engine)
+        return self._own_engine() if engine is None else nullcontext(engine)
+
+    def _own_engine(self) -> Engine:
+        return Engine(self.options, decides_exit_code=has_thresholds(self.experiment))
 
     def _reusable_trials(self, folder: Path) -> list[Trial]:
-        return recheck_trials(self.experiment, read_trials(folder).values())
+        """The trials with a score, and those that an error interrupted between two steps.
+
+        The user's checks may have changed, so an interrupted trial that uses one starts over.
+        """
+        stored = read_trials(folder)
+        interrupted = {
+            key: trial
+            for key, trial in stored.items()
+            if trial.error and trial.replies and not check_names(self.experiment.cases[key.case])
+        }
+        scored = {trial.key: trial for trial in recheck_trials(self.experiment, stored.values())}
+        return list((interrupted | scored).values())
 
     def _print_notices(self, notices: Sequence[Notice]) -> None:
         if notices and self.options.progress:
@@ -99,7 +122,7 @@ class RunPlan:
 
             note(resume_hint(str(folder)))
 
-    def _run_to_resume(self) -> tuple[Path, Manifest]:
+    def _run_to_resume(self, engine: Engine | None) -> tuple[Path, Manifest]:
         """Open the run that `--resume` names, and check that it has the same inputs as the plan."""
         experiment, options = self.experiment, self.options
         folder = run_folder(options.resume or "")
@@ -119,8 +142,14 @@ class RunPlan:
                 "still hold."
             )
             raise InputError(Problem(message, str(folder)))
+        read_comparisons(folder)  # It raises if it cannot be read, as the run would replace it.
+        trials = read_trials(folder).values()
+        if oldest := oldest_reply_time(manifest, trials):
+            max_age = (engine or self._own_engine()).max_age
+            problem = "cannot be resumed, because it holds replies that are {age} old"
+            check_age(time.time() - oldest, max_age, folder, problem)
         digests = function_digests(experiment)
-        _check_functions_unchanged(folder, manifest, digests)
+        _check_functions_unchanged(folder, manifest, trials, digests)
         return folder, manifest.model_copy(update={"function_digests": digests})
 
 
@@ -163,31 +192,22 @@ def show_estimate(estimate: Estimate, as_json: bool) -> int:
     return 0
 
 
-def _check_functions_unchanged(folder: Path, manifest: Manifest, digests: dict[str, str]) -> None:
+def _check_functions_unchanged(
+    folder: Path, manifest: Manifest, trials: Collection[Trial], digests: dict[str, str]
+) -> None:
     """A `python:` model may be edited between two parts of a run only if it has not answered."""
     edited = {label for label, old in manifest.function_digests.items() if digests[label] != old}
-    if not edited:
-        return
-    answered = {trial.model for trial in read_trials(folder).values() if trial.error is None}
+    answered = {trial.model for trial in trials if trial.replies}
     if mixed := sorted(edited & answered):
         message = (
-            f"cannot be resumed, because the file of {listed(mixed)} has changed, and one rate "
+            f"cannot be resumed, because the code of {listed(mixed)} has changed, and one rate "
             "would mix the replies of the old code and the new. Start a new run, or undo the edit."
         )
         raise InputError(Problem(message, str(folder)))
 
 
 def _preload_report() -> None:
-    """Load the report's slow libraries and templates while the run waits for replies.
+    """Load the report's slow libraries and templates while the run waits for replies."""
+    from whichtool.report.folder import get_ready_to_publish
 
-    At Python's default switch interval, the event loop would wait 5 ms for this thread after each
-    of its reads and writes, and so would stall until the loading is done.
-    """
-    default_interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.0002)
-    try:
-        from whichtool.report.folder import get_ready_to_publish
-
-        get_ready_to_publish()
-    finally:
-        sys.setswitchinterval(default_interval)
+    get_ready_to_publish()

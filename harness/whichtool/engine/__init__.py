@@ -10,4 +10,5 @@ model_client      sends one request, under `limits`, `retries` and `prompt_cache
 configured_model  a model's backend, cache keys and request parameters
 
 `preflight` checks the models before a run, `manifest` describes the run, and `results` scores it.
+`expiry` says how old a reply may be.
 """

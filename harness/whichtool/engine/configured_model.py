@@ -17,8 +17,10 @@ from whichtool.backends.preview import Preview, preview, views_digest
 from whichtool.backends.prices import prices_of
 from whichtool.backends.prompt_cache import Prefix, mark_for_caching
 from whichtool.backends.registry import backend_for
+from whichtool.engine.expiry import is_deterministic
 from whichtool.store.cache import Cache
 from whichtool.types.base import Frozen, Json
+from whichtool.types.run import SentParams
 from whichtool.types.settings import Model
 from whichtool.types.trial import Request
 from whichtool.types.view import View
@@ -31,7 +33,7 @@ from whichtool.wire.tools import ToolSerializer, compact_json, params_for
 # Increase this when the same settings start to send a different request. It empties every cache.
 _REPLY_REVISION = 1
 # Increase this when a profile or a preview would come out differently.
-_PREVIEW_REVISION = "4"
+_PREVIEW_REVISION = "5"
 _NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
 _MAX_STRICT_NOTES = 5
 _TICK = 0.001
@@ -92,9 +94,22 @@ class FallbackStore:
         cause = self._inherited_causes.pop(name, None)
         if cause is None or cause in unless_caused_by:
             return False
+        self._drop(name)
+        return True
+
+    def expire(self, not_before: float) -> None:
+        """Try our default parameters again if the server rejected them before this Unix time.
+
+        The other fallbacks only change the format of a request, so they are kept.
+        """
+        for name in ("temperature", "max_tokens"):
+            if name in self.current.values and self.current.since[name] < not_before:
+                self._drop(name)
+
+    def _drop(self, name: str) -> None:
+        self._inherited_causes.pop(name, None)
         latest = max(time.time(), *self.current.since.values())
         self._save(self.current.without(name, round(latest + _TICK, 3)))
-        return True
 
     def snapshot(self, unconfirmed: Json) -> FallbackSnapshot:
         """The fallbacks for an attempt that starts now: those in force, and those it tries out."""
@@ -158,6 +173,13 @@ class ConfiguredModel:
     def params(self) -> Json:
         """The request parameters that are sent under the current fallbacks."""
         return self.fallbacks.current.params(self.profile.params, self.model)
+
+    @cached_property
+    def may_drift(self) -> bool:
+        """Whether its replies expire. This never blocks, as a plugin's profile needs no dry run."""
+        return not self.backend.in_process or not is_deterministic(
+            self.model, SentParams(params=self.params, in_process=True)
+        )
 
     def outgoing(
         self, request: Request, shared_prefixes: list[Prefix], fallbacks: RequestFallbacks

@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 from whichtool.backends.prices import cost_of, estimate_cost
 from whichtool.backends.prompt_cache import Prefix
 from whichtool.engine.configured_model import ConfiguredModel, timestamp
+from whichtool.engine.expiry import EXIT_CODE_MAX_AGE, RESULT_MAX_AGE
 from whichtool.engine.limits import Budget
 from whichtool.engine.model_client import ModelClient
 from whichtool.engine.preflight import ModelVariants, configure_models, model_notices
@@ -39,8 +40,11 @@ class _Route(NamedTuple):
 class Dispatcher:
     """An async context manager, for use on one event loop."""
 
-    def __init__(self, limits: LimitOptions) -> None:
+    def __init__(self, limits: LimitOptions, max_age: float = EXIT_CODE_MAX_AGE) -> None:
         self._limits = limits
+        # Both times are fixed now, so that nothing expires in the middle of a run.
+        self._replies_not_before = timestamp() - max_age
+        self._fallbacks_not_before = timestamp() - max(max_age, RESULT_MAX_AGE)
         self.budget = Budget(limits.max_cost, limits.max_requests)
         self._serializer = ToolSerializer()
         self._routes: dict[str, list[_Route]] = {}
@@ -131,6 +135,12 @@ class Dispatcher:
     def uncached(self, requests: Iterable[ModelRequest]) -> Iterator[ModelRequest]:
         return ((model, request) for model, request in requests if not self.cached(model, request))
 
+    def has_expired(self, model: Model, request: Request) -> bool:
+        """Whether the cache has a reply to the request that is too old to use."""
+        configured = self.configured(model)
+        reply = configured.cache.get_reply(configured.cache_key(request))
+        return reply is not None and self._is_expired(configured, reply)
+
     def invalidate(self, model: Model, request: Request) -> None:
         """From now on, ignore the reply that is cached so far for this request."""
         self._invalidated_at[self.configured(model).cache_key(request)] = timestamp()
@@ -198,7 +208,12 @@ class Dispatcher:
         oldest_allowed = max(not_before, self._invalidated_at.get(key, 0))
         if reply is None or (reply.created or 0) < oldest_allowed:
             return None
+        if self._is_expired(configured, reply):
+            return None
         return reply if configured.fallbacks.current.is_current(reply, configured.model) else None
+
+    def _is_expired(self, configured: ConfiguredModel, reply: Reply) -> bool:
+        return (reply.created or 0) < self._replies_not_before and configured.may_drift
 
     async def _get_or_send(self, route: _Route, request: Request, not_before: float) -> Reply:
         key = route.configured.cache_key(request)
@@ -241,6 +256,7 @@ class Dispatcher:
             needs_price=self._limits.max_cost is not None,
             fallbacks=sibling.configured.fallbacks if sibling else None,
         )
+        configured.fallbacks.expire(self._fallbacks_not_before)
         client = sibling.client if sibling else ModelClient(configured, self._limits, self.budget)
         routes.append(_Route(configured, client))
         return routes[-1]

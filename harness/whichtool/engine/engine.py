@@ -6,7 +6,7 @@ running, as in a notebook.
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from anyio.from_thread import start_blocking_portal
 from whichtool.backends.fallbacks import infer_fallbacks
 from whichtool.backends.notices import ignored_tools_notices, truncation_notices
 from whichtool.engine.dispatcher import Dispatcher, ModelRequest
+from whichtool.engine.expiry import age_text, max_age_for
 from whichtool.engine.manifest import Shard, design_notices, new_manifest, planned_trials
 from whichtool.engine.preflight import ModelVariants, fallback_notices, sent_settings
 from whichtool.engine.progress import progress
@@ -31,6 +32,7 @@ from whichtool.types.score import Result
 from whichtool.types.settings import Model, Options
 from whichtool.types.trial import Reply, Request, Trial, TrialKey
 from whichtool.util.errors import IncompleteError
+from whichtool.util.text import plural
 from whichtool.wire.errors import ProviderError
 
 T = TypeVar("T")
@@ -44,6 +46,8 @@ class Estimate:
     requests: int
     """The number of distinct requests, since identical ones are sent once."""
     cached: int
+    expired: int
+    """How many of the requests to send have a cached reply that is too old to use."""
     cost: float | None
     """US dollars for the requests that are not cached, or None when a price is unknown."""
     more_steps: bool
@@ -61,15 +65,19 @@ class _Prepared(NamedTuple):
 class Engine:
     """A context manager, which owns the event loop, the connections and the cache."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, *, decides_exit_code: bool = True) -> None:
+        """A command whose exit code never depends on the replies may use older cached ones."""
         self.options = options
+        self.max_age = max_age_for(options.max_age, decides_exit_code)
         self._prepared: _Prepared | None = None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._portal = stack.enter_context(start_blocking_portal())
-            dispatcher = self._portal.wrap_async_context_manager(Dispatcher(self.options))
-            self._dispatcher = stack.enter_context(dispatcher)
+            dispatcher = Dispatcher(self.options, self.max_age)
+            self._dispatcher = stack.enter_context(
+                self._portal.wrap_async_context_manager(dispatcher)
+            )
             self._close = stack.pop_all().close
         return self
 
@@ -105,20 +113,30 @@ class Engine:
         keys = list(planned_trials(experiment) if keys is None else keys)
         self._plan_prompt_cache(experiment, keys)
         seen: set[bytes] = set()
+        expired = 0
 
         def distinct_requests() -> Iterator[ModelRequest]:
+            nonlocal expired
             for model, request in _first_requests(experiment, keys):
                 cache_key = self._dispatcher.configured(model).cache_key(request)
                 if cache_key not in seen:
                     seen.add(cache_key)
+                    expired += self._dispatcher.has_expired(model, request)
                     yield model, request
 
         to_send = self._dispatcher.uncached(distinct_requests())
         costs = list(self._dispatcher.estimate_costs(to_send))
+        if expired:
+            message = (
+                f"{plural(expired, 'cached reply', 'cached replies')} will be requested again, "
+                f"being more than {age_text(self.max_age)} old. --max-age changes that limit."
+            )
+            notices.append(Notice(code="expired", message=message))
         return Estimate(
             trials=len(keys),
             requests=len(seen),
             cached=len(seen) - len(costs),
+            expired=expired,
             cost=None if None in costs else sum(filter(None, costs)),
             more_steps=_may_take_more_steps(experiment),
             notices=tuple(notices),
@@ -136,30 +154,37 @@ class Engine:
     ) -> Run:
         """Run every trial that `earlier` has no answer for, and store the trials in `folder`.
 
+        An earlier trial that ended in an error continues after the replies that it has. Starting
+        it over would give a failed first attempt a second chance.
+
         `while_waiting` is called on this thread, which is otherwise idle, while the trials run.
         """
         self.prepare(experiment)
         manifest, stored = earlier or (new_manifest(experiment, shard=shard), ())
         trials = {trial.key: trial for trial in stored if trial.error is None}
-        self._restore_fallbacks(experiment, manifest, trials)
-        self._drop_outdated(experiment, trials)
+        unfinished = {trial.key: trial for trial in stored if trial.error and trial.replies}
+        self._restore_fallbacks(experiment, manifest, trials | unfinished)
+        self._drop_outdated(experiment, trials, unfinished)
         manifest = self._updated(manifest, experiment)
         keys = list(planned_trials(experiment, manifest.shard))
         self._connect_models(experiment, _missing(keys, trials))
         scorer = ExperimentScorer(experiment)
         try:
             if folder:
-                write_run(folder, manifest, trials.values())
+                write_run(folder, manifest, (unfinished | trials).values())
             # A fallback that comes into force during a pass may outdate some finished trials.
             while missing := _missing(keys, trials):
                 try:
                     with journal(folder) if folder else nullcontext() as append:
-                        self._run_pass(experiment, missing, trials, scorer, append, while_waiting)
+                        self._run_pass(
+                            experiment, missing, trials, scorer, append, while_waiting, unfinished
+                        )
                 finally:
-                    self._drop_outdated(experiment, trials)
+                    self._drop_outdated(experiment, trials, unfinished)
                     old, manifest = manifest, self._updated(manifest, experiment)
-                    if folder and (old.sent, old.notices) != (manifest.sent, manifest.notices):
-                        write_run(folder, manifest, trials.values())
+                    changed = (old.sent, old.notices) != (manifest.sent, manifest.notices)
+                    if folder and (changed or unfinished):
+                        write_run(folder, manifest, (unfinished | trials).values())
         except OSError as error:
             message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
             raise IncompleteError(message) from error
@@ -270,6 +295,7 @@ class Engine:
         scorer: ExperimentScorer,
         on_trial: Callable[[Trial], None] | None,
         while_waiting: Callable[[], None] | None = None,
+        unfinished: Mapping[TrialKey, Trial] | None = None,
     ) -> None:
         """Run each of `keys` once, and add its trial to `trials`.
 
@@ -295,9 +321,8 @@ class Engine:
                 unscored.append(trial)
                 advance(trial.error is not None)
 
-            self._wait_for(
-                run_concurrently(self._dispatcher, experiment, keys, record), use_idle_time
-            )
+            running = run_concurrently(self._dispatcher, experiment, keys, record, unfinished or {})
+            self._wait_for(running, use_idle_time)
 
     def _plan_prompt_cache(self, experiment: Experiment, keys: list[TrialKey]) -> None:
         """Shuffled tools repeat an order only by chance, so caching their prompts never pays."""
@@ -324,10 +349,12 @@ class Engine:
                 values = infer_fallbacks(sent.params, configured.profile.params, model)
                 configured.fallbacks.add(values, since=min(times, default=None))
 
-    def _drop_outdated(self, experiment: Experiment, trials: dict[TrialKey, Trial]) -> None:
+    def _drop_outdated(self, experiment: Experiment, *collections: dict[TrialKey, Trial]) -> None:
         """Remove the trials with a reply that might be different under the current fallbacks."""
-        for key in [key for key, trial in trials.items() if self._is_outdated(experiment, trial)]:
-            del trials[key]
+        for trials in collections:
+            for key, trial in list(trials.items()):
+                if self._is_outdated(experiment, trial):
+                    del trials[key]
 
     def _is_outdated(self, experiment: Experiment, trial: Trial) -> bool:
         if not trial.replies:

@@ -42,19 +42,19 @@ class ExperimentScorer:
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
-        self._scores: dict[Hashable, Score] = {}
+        self._scores: dict[Hashable, Score | None] = {}
 
     def score(self, trial: Trial) -> Result:
-        if trial.error is not None:
+        if trial.error is not None and not trial.replies:
             return Result(trial, None)
         inputs = _scoring_inputs(self._experiment, trial)
-        if (score := self._scores.get(inputs)) is None:
+        if inputs not in self._scores:
             check = partial(_stored_answer, dict(trial.checks))
             try:
-                score = self._scores[inputs] = _score(self._experiment, trial, check)
+                self._scores[inputs] = _score(self._experiment, trial, check)
             except CheckError as error:
-                return Result(replace(trial, error=str(error)), None)
-        return Result(trial, score)
+                return self.score(replace(trial, error=str(error)))
+        return Result(trial, self._scores[inputs])
 
 
 def score_trials(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:
@@ -65,7 +65,8 @@ def _scoring_inputs(experiment: Experiment, trial: Trial) -> Hashable:
     """Everything that a score depends on. The model matters only for the form of strict tools."""
     replies = tuple((reply.text, reply.calls, reply.ending) for reply in trial.replies)
     model = trial.model if experiment.view_for(trial.key).strict else None
-    return trial.case, trial.variant, model, replies, trial.checks, trial.searches
+    interrupted = trial.error is not None
+    return trial.case, trial.variant, model, replies, trial.checks, trial.searches, interrupted
 
 
 def scorer_for(
@@ -81,9 +82,11 @@ def scorer_for(
     return TrialScorer(case, experiment.written_tools(*key.case), visible_tools, repairs)
 
 
-def _score(experiment: Experiment, trial: Trial, check: Check | None) -> Score:
+def _score(experiment: Experiment, trial: Trial, check: Check | None) -> Score | None:
     visible_tools = visible_tools_for(experiment, trial.key, trial.searches)
-    return scorer_for(experiment, trial.key, visible_tools, check).score(trial.replies)
+    scorer = scorer_for(experiment, trial.key, visible_tools, check)
+    score = scorer.score if trial.error is None else scorer.score_interrupted
+    return score(trial.replies)
 
 
 def recording_check(experiment: Experiment, answers: dict[str, bool]) -> Check | None:
@@ -95,33 +98,34 @@ def recording_check(experiment: Experiment, answers: dict[str, bool]) -> Check |
 
 def with_check_answers(experiment: Experiment, trial: Trial) -> Trial:
     """Run the user's checks on a trial's replies, and return the trial with their answers."""
-    if not experiment.check or trial.error is not None:
+    if not experiment.check or not trial.replies:
         return trial
     answers: dict[str, bool] = {}
     try:
         _score(experiment, trial, recording_check(experiment, answers))
     except CheckError as error:
-        return replace(trial, error=str(error))
+        trial = replace(trial, error=str(error))
     return replace(trial, checks=tuple(answers.items()))
 
 
 def recheck_trials(experiment: Experiment, trials: Iterable[Trial]) -> list[Trial]:
-    """The answered trials of a run to resume, with the current checks run on their replies.
+    """The scored trials of a run to resume, with the current checks run on their replies.
 
     In a trial of several steps, a check's answer decides how the trial goes on. If any such answer
     has changed, all those trials are left out, to be run again. Running again only those that now
     go further would bias the pass rate.
     """
     single_step, multi_step, any_changed = [], [], False
+    scorer = ExperimentScorer(experiment)
     for trial in trials:
-        if trial.error is not None:
+        if trial.error is not None and scorer.score(trial).score is None:
             continue
         case = experiment.cases[trial.case]
         rechecked = with_check_answers(experiment, trial) if trial.checks else trial
         if (case.steps or experiment.view_for(trial.key).search) and check_names(case):
             multi_step.append(trial)
             any_changed = any_changed or rechecked != trial
-        elif rechecked.error is None:
+        elif rechecked.error == trial.error:
             single_step.append(rechecked)
     return single_step if any_changed else single_step + multi_step
 

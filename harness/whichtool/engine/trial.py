@@ -39,9 +39,16 @@ def first_request(
 
 
 async def run_trial(
-    dispatcher: Dispatcher, experiment: Experiment, key: TrialKey, cache_only: bool = False
+    dispatcher: Dispatcher,
+    experiment: Experiment,
+    key: TrialKey,
+    earlier: Sequence[Reply] = (),
+    cache_only: bool = False,
 ) -> FinishedTrial:
     """Run a trial through all its steps. The scorer decides after each reply whether it goes on.
+
+    `earlier` holds the first replies of a trial that an error interrupted. They are not requested
+    again.
 
     With `cache_only`, nothing is sent, the user's checks are assumed to pass, and a step that is
     not cached ends the trial with an error.
@@ -59,7 +66,8 @@ async def run_trial(
     error, status = None, None
     try:
         while True:
-            reply = await ask(model, request, not_before)
+            step = len(replies)
+            reply = earlier[step] if step < len(earlier) else await ask(model, request, not_before)
             replies.append(reply)
             if scorer and experiment.check:  # A user's check may block.
                 results = await asyncio.to_thread(scorer.take, reply)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from whichtool.engine.dispatcher import Dispatcher
 from whichtool.engine.trial import FinishedTrial, first_request, run_trial
@@ -91,13 +91,16 @@ async def run_concurrently(
     experiment: Experiment,
     keys: Sequence[TrialKey],
     on_trial: Callable[[Trial], None],
+    unfinished: Mapping[TrialKey, Trial],
 ) -> None:
-    """Run the trials, and call `on_trial` with each as it finishes."""
+    """Run the trials, or continue the `unfinished` ones, and call `on_trial` as each finishes."""
     try:
         async with asyncio.TaskGroup() as group:
             for model in experiment.models:
                 model_keys = [key for key in keys if key.model == model.label]
-                group.create_task(_run_model(dispatcher, experiment, model, model_keys, on_trial))
+                group.create_task(
+                    _run_model(dispatcher, experiment, model, model_keys, on_trial, unfinished)
+                )
     except ExceptionGroup as errors:
         # Callers catch plain exceptions, such as the OSError of a full disk.
         error: Exception = errors
@@ -112,6 +115,7 @@ async def _run_model(
     model: Model,
     keys: list[TrialKey],
     on_trial: Callable[[Trial], None],
+    unfinished: Mapping[TrialKey, Trial],
 ) -> None:
     batches = _batches(keys)
     # A model in this process does not drift, and it is slow to switch between lists of tools.
@@ -128,7 +132,10 @@ async def _run_model(
                 continue
             if batch.started % trials_per_turn == 0:
                 batches.rotate(-1)
-            finished = await _run_unless_abandoned(dispatcher, experiment, batch, key)
+            if key in unfinished:
+                finished = await run_trial(dispatcher, experiment, key, unfinished[key].replies)
+            else:
+                finished = await _run_unless_abandoned(dispatcher, experiment, batch, key)
             batch.finish(finished)
             on_trial(finished.trial)
             await asyncio.sleep(0)  # A cached reply never yields, and Ctrl-C must get through.

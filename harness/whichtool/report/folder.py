@@ -1,6 +1,7 @@
 """The files of a run folder that are derived from its trials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -42,20 +43,35 @@ def get_ready_to_publish() -> None:
 
 
 def publish(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
-    """Write the table, the summary and the report, and return the report's path."""
+    """For the command that made the run: write its summary, table and report.
+
+    Returns the report's path.
+    """
+    comparisons = comparisons_in(run) if comparisons is None else comparisons
+    with _writing_into(run) as folder:
+        if comparisons and (folder / COMPARISON_FILE).exists():  # resuming may change a verdict
+            write_comparisons(folder, comparisons)
+        write_manifest(folder, run.manifest.model_copy(update={"summary": run_summary(run)}))
+    return renew_report(run, comparisons)
+
+
+def renew_report(run: Run, comparisons: Sequence[Comparison] | None = None) -> Path:
+    """Write the table and the report, and no stored record. Returns the report's path."""
+    page = report_page(run, comparisons)
+    with _writing_into(run) as folder:
+        write_table(folder, run)
+        write_file(folder / REPORT, page, overwrite=True)
+    return folder / REPORT
+
+
+@contextmanager
+def _writing_into(run: Run) -> Iterator[Path]:
     if run.path is None:
         raise ValueError("this run has no folder")
-    comparisons = comparisons_in(run) if comparisons is None else comparisons
-    page = report_page(run, comparisons)
     try:
-        if comparisons and (run.path / COMPARISON_FILE).exists():  # rescoring may change a verdict
-            write_comparisons(run.path, comparisons)
-        write_table(run.path, run)
-        write_manifest(run.path, run.manifest.model_copy(update={"summary": run_summary(run)}))
-        write_file(run.path / REPORT, page, overwrite=True)
+        yield run.path
     except OSError as error:
         raise IncompleteError(
             f"{run.path} cannot be written: {error.strerror or error}. The replies in it are "
             "safe: make room, then run `whichtool report` on it."
         ) from error
-    return run.path / REPORT

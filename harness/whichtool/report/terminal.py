@@ -183,15 +183,19 @@ def _print_usage(run: Run) -> None:
 
 
 def _print_errors(run: Run) -> None:
-    if not run.errors:
+    trials = [result.trial for result in run.results if result.trial.error is not None]
+    if not trials:
         return
-    print_line(
-        f"Incomplete: {run.errors:,} of {len(run.results):,} trials have no reply and no score.",
-        "bold red",
-    )
-    causes = Counter(
-        (result.trial.model, result.trial.error) for result in run.results if result.score is None
-    )
+    if run.errors:
+        share = f"{run.errors:,} of {len(run.results):,}"
+        print_line(f"Incomplete: {share} trials have no reply and no score.", "bold red")
+    if repairs := len(trials) - run.errors:
+        print_line(
+            f"Incomplete: {plural(repairs, 'repair')} ended in an error. The rates count the "
+            "first attempts.",
+            "bold red",
+        )
+    causes = Counter((trial.model, trial.error) for trial in trials)
     for (model, error), count in causes.most_common(5):
         print_line(f"  {count:,} on {model}: {error}")
     if run.path and not run.manifest.recorded:

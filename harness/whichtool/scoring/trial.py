@@ -9,6 +9,7 @@ attempt that fails. Any later replies are repair attempts.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from whichtool.scoring.answer import partial_match
@@ -19,6 +20,7 @@ from whichtool.types.score import CallPair, Fault, Score
 from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
+from whichtool.util.errors import CheckError
 from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
 
 Feedback = tuple[str, ...]
@@ -185,6 +187,21 @@ class TrialScorer:
             self._finish(self._unfinished, [])
         if self._failed_at is None and self._steps_passed < len(self._steps):
             self._scores.append(Score(False, None, None, None, False, (_UNREACHED,)))
+        return self._trial_score()
+
+    def score_interrupted(self, replies: Sequence[Reply]) -> Score | None:
+        """The score of a trial that ended in an error, or None if its first attempt was not over.
+
+        An error during a repair leaves only `repaired` unknown. Dropping such trials, whose first
+        attempts all failed, would raise the pass rate.
+        """
+        with suppress(CheckError):  # The error may be that of a check on the last reply.
+            for reply in replies:
+                if self.take(reply) is None:
+                    break
+        return None if self._failed_at is None else replace(self._trial_score(), repaired=None)
+
+    def _trial_score(self) -> Score:
         score = self._scores[0]
         if self._case.steps:
             score = replace(combine_steps(self._steps, self._scores), step_of=tuple(self._step_of))

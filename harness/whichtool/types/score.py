@@ -109,6 +109,7 @@ class Score:
     steps: int = 1
     """How many replies the first attempt took. The later ones are repairs."""
     repaired: bool | None = None
+    """None if no repair was tried, or if an error interrupted it."""
     failed_step: int | None = None
     """For a case with `steps`, the first that went wrong, counting from 1."""
     step_of: tuple[int, ...] = ()
@@ -129,7 +130,12 @@ class Score:
 class Result:
     trial: Trial
     score: Score | None
-    """None after a provider error, which is never a wrong answer."""
+    """None if a provider error, which is never a wrong answer, interrupted the first attempt."""
+
+    @property
+    def repair_error(self) -> str | None:
+        """The error that interrupted a repair, after the first attempt had been scored."""
+        return self.trial.error if self.score else None
 
 
 @dataclass(frozen=True)

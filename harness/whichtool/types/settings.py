@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from whichtool.types.base import Json, UserInput
 
@@ -33,6 +34,8 @@ class Model(UserInput):
     """US dollars per million prompt tokens, for a model that litellm has no price for."""
     output_price: float | None = Field(default=None, ge=0)
     """US dollars per million completion tokens."""
+    python: SkipJsonSchema[Path | str | None] = Field(default=None, exclude=True)
+    """The interpreter of a `python:` model, which the loader takes from the options."""
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:
         super().__init__(**({} if model is None else {"model": model}), **settings)
@@ -57,8 +60,7 @@ class SourceOptions(UserInput):
     timeout: float | None = Field(default=None, gt=0)
     """Seconds to wait for one answer from a model or an MCP server."""
     python: Path | str | None = None
-    """The Python interpreter that runs your code. By default it is that of the active virtual
-    environment, else that of the project's .venv, else whichtool's own."""
+    """The Python that runs your code; by default the active virtual environment's, else .venv's."""
 
 
 class SelectionOptions(SourceOptions):
@@ -112,8 +114,7 @@ class LimitOptions(UserInput):
     cache: bool = True
     """Whether to use the reply cache."""
     max_age: float | None = Field(default=None, ge=0)
-    """Ask again if a cached reply is older than this many seconds. The default is 12 hours if the
-    replies decide the exit code, and otherwise 7 days."""
+    """The oldest reply to reuse, in seconds; 12 hours if it decides the exit code, else 7 days."""
     max_cost: float | None = Field(default=None, ge=0)
     """Stop, with exit 3, after this many US dollars."""
     max_requests: int | None = Field(default=None, ge=0)

@@ -6,8 +6,10 @@ The report's modules are slow to import, so they are imported only once the requ
 from collections.abc import Sequence
 from pathlib import Path
 
+from whichtool.command.outputs import check_summaries
 from whichtool.command.plan import plan_run
-from whichtool.engine.results import open_run, score_run
+from whichtool.engine import results
+from whichtool.features.run.result import RunResult
 from whichtool.features.run.shards import join_shards
 from whichtool.loading import suites
 from whichtool.loading.experiments import Source
@@ -33,31 +35,45 @@ def load_suite(path: Path | str | Json, tools: object = None) -> Suite:
     return suites.load_suite(path, None if tools is None else tools_from_objects(tools))
 
 
-def run(source: Source, options: Options = DEFAULT_OPTIONS) -> Run:
+def run(source: Source, options: Options = DEFAULT_OPTIONS) -> RunResult:
     """Run a suite or an eval file, or loaded suites, into a run folder with its report.
 
-    Provider errors do not raise: `Run.errors` counts the trials that they left unscored.
+    Neither a missed floor nor a provider error raises: see the result's `exit_code` and `summary`.
     """
-    finished = plan_run(source, options).run()
-    write_report(finished)
-    return finished
+    return _published(plan_run(source, options).run())
+
+
+def open_run(path: Path | str) -> RunResult:
+    """Read a run folder and score its replies afresh."""
+    return RunResult.of(results.open_run(path))
 
 
 def write_report(run: Run, path: Path | str | None = None) -> Path:
     """Write the HTML report to `path`, or else renew the table and report in the run's folder."""
-    from whichtool.report.folder import publish, report_page
+    from whichtool.report.folder import renew_report, report_page
 
     if path is None:
-        return publish(run)
+        return renew_report(run)
+    check_summaries([path], [], [])
     write_file(path, report_page(run), overwrite=True)
     return Path(path)
 
 
-def merge(shards: Sequence[Path | str], out: Path | str | None = None) -> Run:
-    """Join the folders of all the shards of a run into one ordinary run."""
-    manifest, trials = join_shards(shards)
+def merge(
+    shards: Sequence[Path | str], out: Path | str | None = None, *, max_age: float | None = None
+) -> RunResult:
+    """Join the folders of all the shards of a run into one ordinary run.
+
+    `max_age` is as in `Options`, and counts back from the start of the last shard.
+    """
+    manifest, trials = join_shards(shards, max_age)
     folder = new_folder(out, manifest.experiment.name)
     write_run(folder, manifest, trials)
-    merged = score_run(manifest, trials, folder)
-    write_report(merged)
-    return merged
+    return _published(results.score_run(manifest, trials, folder))
+
+
+def _published(run: Run) -> RunResult:
+    from whichtool.report.folder import publish
+
+    publish(run)
+    return RunResult.of(run)

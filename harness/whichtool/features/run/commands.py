@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from whichtool.command.flags import RunFlags, SourceFlags, Switch, with_option_flags
-from whichtool.types.settings import SelectionOptions
+from whichtool.command.flags import RunFlags, SourceFlags, Switch, validate_flags, with_option_flags
+from whichtool.types.settings import LimitOptions, SelectionOptions
 
 if TYPE_CHECKING:
     from whichtool.types.run import Run
@@ -53,7 +53,9 @@ def report_command(run: Path, /, *, json: Switch = False) -> int:
     return _show_run(stored, json)
 
 
-def merge_command(*runs: Path, out: Path | None = None, json: Switch = False) -> int:
+def merge_command(
+    *runs: Path, out: Path | None = None, max_age: float | None = None, json: Switch = False
+) -> int:
     """Join the shards of a run into one ordinary run.
 
     Parameters
@@ -62,13 +64,15 @@ def merge_command(*runs: Path, out: Path | None = None, json: Switch = False) ->
         The folder of every shard.
     out
         An empty folder for the joined run; by default a new one under reports/.
+    max_age
+        Seconds that a shard may be older than the last; 12 hours with floors, else 7 days.
     json
         Print the results as JSON.
     """
     from whichtool.features.run.api import merge
     from whichtool.report.terminal import print_notices
 
-    merged = merge(runs, out)
+    merged = merge(runs, out, max_age=validate_flags(LimitOptions, max_age=max_age).max_age)
     print_notices(merged.manifest.notices)
     return _show_run(merged, json)
 

@@ -18,12 +18,13 @@ from whichtool.features.run.recorded_replies import (
     replies_to,
     source_name,
 )
+from whichtool.features.run.result import RunResult
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.suites import load_suite
 from whichtool.report.folder import publish
 from whichtool.store.runs import new_folder, write_run
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Notice, Run
+from whichtool.types.run import Notice
 from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.tool import Toolset
@@ -42,7 +43,7 @@ def score_replies(
     options: Options | None = None,
     *,
     model: str = "recorded",
-) -> Run:
+) -> RunResult:
     """Score replies or whole conversations against a suite, and write the run. No model is asked.
 
     `replies` is a file, or a list of what its lines would hold, where a library's own objects may
@@ -80,7 +81,7 @@ def score_replies(
     write_run(folder, manifest, trials)
     run = score_run(manifest, trials, folder)
     publish(run)
-    return run
+    return RunResult.of(run)
 
 
 def _raise_if_any(problems: list[Problem], file: str) -> None:

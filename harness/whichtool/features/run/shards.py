@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from whichtool.engine import expiry
 from whichtool.engine.manifest import changed_inputs
 from whichtool.store.runs import read_manifest, read_trials, run_folder
 from whichtool.types.run import Manifest
@@ -16,7 +17,7 @@ class _StoredShard(NamedTuple):
     manifest: Manifest
 
 
-def join_shards(paths: Sequence[Path | str]) -> tuple[Manifest, list[Trial]]:
+def join_shards(paths: Sequence[Path | str], max_age: float | None) -> tuple[Manifest, list[Trial]]:
     """Raises `InputError` unless the folders hold all the shards of one run, each exactly once."""
     if not paths:
         raise InputError("Name the folders of the shards to merge.")
@@ -30,8 +31,23 @@ def join_shards(paths: Sequence[Path | str]) -> tuple[Manifest, list[Trial]]:
         "created": min(manifest.created for manifest in manifests),
         "notices": tuple(dict.fromkeys(notices)),
     }
-    trials = [trial for folder in folders for trial in read_trials(folder).values()]
-    return first.manifest.model_copy(update=update), trials
+    trials = {folder: list(read_trials(folder).values()) for folder in folders}
+    max_age = expiry.max_age_for(max_age, expiry.has_thresholds(first.manifest.experiment))
+    _check_ages(shards, trials, max_age)
+    joined = [trial for folder in folders for trial in trials[folder]]
+    return first.manifest.model_copy(update=update), joined
+
+
+def _check_ages(
+    shards: list[_StoredShard], trials: dict[Path, list[Trial]], max_age: float
+) -> None:
+    """A run is judged as of its own time, so a shard left over from an earlier night is refused."""
+    last_start = max(expiry.start_time(shard.manifest) for shard in shards)
+    for folder, manifest in shards:
+        expiry.check_fresh_when_run(manifest, trials[folder], max_age, folder)
+        if expiry.oldest_reply_time(manifest, trials[folder]):
+            age = last_start - expiry.start_time(manifest)
+            expiry.check_age(age, max_age, folder, "was run {age} before the last shard")
 
 
 def _folders_in_order(shards: list[_StoredShard], first: _StoredShard) -> list[Path]:
