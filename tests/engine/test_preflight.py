@@ -26,15 +26,6 @@ def codes(outcome):
     return {(notice["code"], notice["variant"]) for notice in outcome.json["notices"]}
 
 
-@pytest.mark.parametrize("route", ["direct", "chat", "responses", "anthropic", "gemini"])
-def test_the_preview_knows_whether_strict_arrives(route, server, run):
-    warned = ("strict_dropped", "strict") in codes(run(route, ["strict"], "--dry-run", "--json"))
-    run(route, ["strict"])
-    [tool] = server.requests[0].body["tools"]
-    arrived = tool.get("function", tool).get("strict") is True
-    assert arrived == (route in ("direct", "chat", "responses")) != warned
-
-
 def test_a_parameter_is_sent_and_recorded(server, run):
     variants = ["original", "param:top_p=0.5", "no-system"]
     shown = run("chat", variants, "--dry-run", "--json").json

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from whichtool.engine.manifest import planned_trials
 from whichtool.loading.checks import check_names
+from whichtool.scoring.groups import case_groups
 from whichtool.scoring.trial import TrialScorer
 from whichtool.store.runs import read_manifest, read_trials, run_folder
 from whichtool.types.experiment import Experiment
@@ -42,11 +43,13 @@ class ExperimentScorer:
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
+        self._groups = case_groups(experiment)
         self._scores: dict[Hashable, Score | None] = {}
 
     def score(self, trial: Trial) -> Result:
+        group = self._groups[trial.case]
         if trial.error is not None and not trial.replies:
-            return Result(trial, None)
+            return Result(trial, None, group)
         inputs = _scoring_inputs(self._experiment, trial)
         if inputs not in self._scores:
             check = partial(_stored_answer, dict(trial.checks))
@@ -54,7 +57,7 @@ class ExperimentScorer:
                 self._scores[inputs] = _score(self._experiment, trial, check)
             except CheckError as error:
                 return self.score(replace(trial, error=str(error)))
-        return Result(trial, self._scores[inputs])
+        return Result(trial, self._scores[inputs], group)
 
 
 def score_trials(experiment: Experiment, trials: Iterable[Trial]) -> Iterator[Result]:

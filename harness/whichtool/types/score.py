@@ -131,6 +131,8 @@ class Result:
     trial: Trial
     score: Score | None
     """None if a provider error, which is never a wrong answer, interrupted the first attempt."""
+    group: str = ""
+    """The name of the case's group. The cases of one group are one piece of evidence."""
 
     @property
     def repair_error(self) -> str | None:
@@ -148,6 +150,8 @@ class Rate:
     cases: int
     hits: int
     trials: int
+    groups: int | None = None
+    """How many independent groups the cases form. None in files written before there were any."""
 
 
 @dataclass(frozen=True)
