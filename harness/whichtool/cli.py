@@ -7,6 +7,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,6 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Nearly all that a command makes lasts until it ends, so looking for garbage seldom pays.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # Unwind as on Ctrl-C, so that child processes are stopped and temporary files removed.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name in ("stdout", "stderr"):
         if (stream := getattr(sys, name)) is None:  # it was closed, as by `>&-`
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8", errors="replace"))  # noqa: SIM115

@@ -29,7 +29,8 @@ _PLACEHOLDER = re.compile(rf"{MARK}[0-9A-F]{{8,}}")
 _KEY_PREFIX = re.compile(r"sk-ant-[a-z]+\d\d-|(?:[a-z]{2,7}[-_]){1,2}|A[A-Z]{3}|AIza|")
 # Escapes are consumed, so that the `n` of `\n` does not become the first letter of a key.
 _LONG_WORD = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|([\w./+:-]{16,})", re.ASCII)
-_BASE64_DATA = re.compile(r"[A-Za-z0-9+/]{200,}")
+_BASE64_DATA = re.compile(r"[A-Za-z0-9+/]{200,}|[\w-]{300,}")
+"""An image or a thought signature, in which a key's prefix can occur by chance."""
 _URL_PASSWORD = re.compile(r"""(://[^\s/:@"']*:)(?![$<{*\[%])([^\s/"'\\]+)(?=@)""")
 _AUTHORIZATION = re.compile(r"(B(?:earer|asic) +)([\w.~+/-]{11,}[\w+/]=*)", re.ASCII)
 _EXAMPLE_PASSWORD = re.compile(r"(my|your)?_?(pass(word|wd)?|pwd?|secret)|x+", re.IGNORECASE)
@@ -127,6 +128,23 @@ def labelled_secrets(data: Any, key: str = "") -> Iterator[str]:
         if "://" in data or "Bearer " in data:
             matches = (*_URL_PASSWORD.finditer(data), *_AUTHORIZATION.finditer(data))
             yield from (match[2] for match in matches if _may_be_password(match[2]))
+
+
+def redact_defaults(schema: Any, name: str = "") -> Any:
+    """Redact the defaults that `password: str = os.environ[...]` leaves in a JSON Schema.
+
+    The parameter's name and the environment agree here, so even a short word counts as a secret.
+    """
+    if isinstance(schema, list):
+        return [redact_defaults(item, name) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: redact_defaults(value, key) for key, value in schema.items()}
+    default = schema.get("default")
+    is_candidate = default and isinstance(default, str) and _LABEL_AS_KEY.search(name)
+    if is_candidate and default in os.environ.values():
+        result["default"] = placeholder(str(default))
+    return result
 
 
 def looks_like_key(word: str) -> bool:
