@@ -6,23 +6,28 @@ running beside it are retried.
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from whichtool.backends.base import Backend, OutgoingRequest, Profile
 from whichtool.backends.failures import ErrorClassifier
+from whichtool.loading.git import checked_out, working_tree_root
 from whichtool.types.base import Json
-from whichtool.types.settings import Model
+from whichtool.types.settings import DEFAULT_OPTIONS, Model
 from whichtool.types.trial import Reply
+from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.client import (
     MAX_IMPORT_SECONDS,
     WorkerClient,
     WorkerFailure,
+    interpreter_for,
     parse_target,
     place_and_name,
     user_message,
 )
+from whichtool.usercode.live import code_folders
 from whichtool.usercode.worker.errors import UserCodeError
 from whichtool.util.errors import InputError, SetupError
 from whichtool.util.text import literal
@@ -41,8 +46,11 @@ class PythonBackend(Backend):
     remote = False
     cacheable = False
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, commit: str | None = None) -> None:
+        """With a `commit`, the function and the project's modules are that commit's."""
+        self.model, self._commit = model, commit
+        self._checkout: Checkout | None = None
+        self._cleanup = ExitStack()
         self._quote = ErrorClassifier(model).quote
         self._workers: list[WorkerClient] = []
         self._starting = asyncio.Lock()
@@ -60,18 +68,30 @@ class PythonBackend(Backend):
 
     def open(self, profile: Profile, timeout: float) -> None:
         self.timeout = timeout
-        self._start_worker()
+        with ExitStack() as cleanup:
+            if self._commit:
+                tree = working_tree_root(code_folders(self.model.model, Path(), DEFAULT_OPTIONS))
+                if tree is None:
+                    raise SetupError(
+                        f"git:{self._commit} needs its code to be in a git repository."
+                    )
+                self._checkout = cleanup.enter_context(checked_out(tree, self._commit))
+            self._start_worker()
+            self._cleanup = cleanup.pop_all()
 
     def _start_worker(self) -> None:
-        self._workers.append(worker := WorkerClient())
+        python = interpreter_for(self.model.model, Path(), self.model.python)
+        self._workers.append(worker := WorkerClient(python, self._checkout))
         try:
-            target = parse_target(self.model.model, Path())
+            target = parse_target(self.model.model, Path(), self._checkout)
             worker.call(
                 "load_model", target, MAX_IMPORT_SECONDS, max_blocking_seconds=self.timeout / 2
             )
             return
         except UserCodeError as error:
             message = user_message(error)
+        except InputError as error:  # The commit lacks the file.
+            message = str(error)
         except WorkerFailure as failure:
             too_slow = f"it did not load within {MAX_IMPORT_SECONDS:g} s."
             message = too_slow if failure.timed_out else f"its module {failure.reason}."
@@ -111,6 +131,7 @@ class PythonBackend(Backend):
     async def close(self) -> None:
         for worker in self._workers:
             await in_thread(partial(worker.stop, _GRACE_SECONDS))
+        self._cleanup.close()
 
 
 def _read_reply(result: object, sent: Sequence[Json]) -> Reply:

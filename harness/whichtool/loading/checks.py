@@ -7,14 +7,18 @@ from whichtool.loading.validation import Diagnostics
 from whichtool.scoring.matchers import matcher_of, nested_values
 from whichtool.types.suite import Case, Suite
 from whichtool.usercode.checks import Checks
-from whichtool.usercode.live import code_digest
+from whichtool.usercode.code_digest import code_digest
 from whichtool.util.document import Document
 from whichtool.util.errors import CheckError, Problem, did_you_mean
 from whichtool.util.text import literal
 
 
 def load_checks(
-    sources: dict[str, str], doc: Document | None, suites: Sequence[Suite], diagnostics: Diagnostics
+    sources: dict[str, str],
+    doc: Document | None,
+    suites: Sequence[Suite],
+    diagnostics: Diagnostics,
+    python: Path | str | None = None,
 ) -> Checks | None:
     """`doc` is the eval file, if there is one. Only the checks that a case names are loaded."""
     used: dict[str, tuple[Suite, Case]] = {}
@@ -28,7 +32,7 @@ def load_checks(
             diagnostics.errors.append(Problem(message, suite.path, case.line))
     if not doc or not used:
         return None
-    checks = Checks(sources, Path(doc.file).parent)
+    checks = Checks(sources, Path(doc.file).parent, python)
     for name, source in sources.items():
         try:
             if not source.startswith("python:") or source.count(":") < 2:
@@ -47,10 +51,16 @@ def _unknown_check_advice(name: str, sources: dict[str, str], doc: Document | No
     return did_you_mean(name, sources) if sources else f"Add {entry} to {doc.file}."
 
 
-def check_digests(sources: dict[str, str], doc: Document | None) -> dict[str, str]:
+def check_digests(
+    sources: dict[str, str], doc: Document | None, python: Path | str | None = None
+) -> dict[str, str]:
     """A hash of each check's code, by which a later command notices an edit."""
     folder = Path(doc.file if doc else "").parent
-    return {name: code_digest(source, folder) for name, source in sources.items()}
+    # A check may import the tools' module, and a new description there is no edit to the check.
+    return {
+        name: code_digest(source, folder, python, docstrings=False)
+        for name, source in sources.items()
+    }
 
 
 def check_names(case: Case) -> list[str]:

@@ -11,6 +11,7 @@ from whichtool.usercode.client import (
     MAX_IMPORT_SECONDS,
     WorkerClient,
     WorkerFailure,
+    interpreter_for,
     parse_target,
     user_message,
 )
@@ -25,8 +26,8 @@ _GRACE_SECONDS = 1.0
 class Checks:
     """Runs one check at a time, and once for each value, so that equal replies score the same."""
 
-    def __init__(self, sources: dict[str, str], base: Path) -> None:
-        self._sources, self._base = sources, base.resolve()
+    def __init__(self, sources: dict[str, str], base: Path, python: Path | str | None) -> None:
+        self._sources, self._base, self._python = sources, base.resolve(), python
         self._outcomes: dict[tuple[str, str], bool | str] = {}
         """By check and value, the check's answer or the reason that it gave none."""
         self._lock = threading.Lock()
@@ -67,7 +68,9 @@ class Checks:
     def _request(self, method: str, name: str, timeout: float, **params: Any) -> Any:
         target = parse_target(self._sources[name], self._base)
         if self._worker is None:
-            self._worker = WorkerClient()
+            self._worker = WorkerClient(
+                interpreter_for(self._sources[name], self._base, self._python)
+            )
             weakref.finalize(self, self._worker.stop, _GRACE_SECONDS)
         try:
             return self._worker.call(method, target, timeout, **params)

@@ -10,12 +10,14 @@ import threading
 from collections.abc import Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
 from whichtool.types.base import Json
+from whichtool.usercode.checkout import Checkout
+from whichtool.usercode.interpreter import Interpreter, find_interpreter
 from whichtool.usercode.worker.errors import UserCodeError
 from whichtool.usercode.worker.importing import ImportTarget
 from whichtool.util.errors import did_you_mean
@@ -48,25 +50,30 @@ class WorkerClient:
 
     def __init__(
         self,
-        cwd: Path | None = None,
+        python: Interpreter,
+        checkout: Checkout | None = None,
         env: Mapping[str, str] | None = None,
         output: IO[bytes] | None = None,
         own_session: bool = False,
     ) -> None:
         """`output` gets what the user's code prints, which otherwise goes to standard error.
 
-        With `own_session`, `stop` also kills any process that the user's code started.
+        With a `checkout`, the code is that commit's. With `own_session`, `stop` also kills any
+        process that the user's code started.
         """
         self.retired = False
         """Whether the process has ended or may be stuck, so that new requests need a new one."""
         self._own_session = own_session
+        python.import_path()  # This refuses an interpreter that cannot run the worker.
+        path = checkout.python_path(python.python_path()) if checkout else python.python_path()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", WORKER_SCRIPT],
+            # Bytecode would change the project's environment, and can hide a quick edit.
+            [python.executable, "-B", "-u", WORKER_SCRIPT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=output,
-            cwd=cwd,
-            env={**os.environ, "PYTHONPATH": import_path(), **(env or {})},
+            cwd=checkout.folder(Path.cwd()) if checkout else None,
+            env={**os.environ, **python.activated(), "PYTHONPATH": path, **(env or {})},
             start_new_session=own_session,
         )
         self._request_ids = count()
@@ -183,9 +190,11 @@ def user_message(error: UserCodeError) -> str:
     return f"{escape_surrogates(error.message)} {did_you_mean(error.unknown_name, error.choices)}"
 
 
-def import_path() -> str:
-    """The `PYTHONPATH` with which the worker finds whatever this process can import."""
-    return os.pathsep.join(map(os.path.abspath, sys.path))
+def interpreter_for(source: str, base: Path, named: Path | str | None) -> Interpreter:
+    """The interpreter of a `python:` source, model or check."""
+    place = place_and_name(source)[0]
+    beside_file = [(base / Path(place).expanduser()).parent] if place.endswith(".py") else []
+    return find_interpreter(named, [*beside_file, base])
 
 
 def place_and_name(source: str) -> tuple[str, str]:
@@ -194,8 +203,13 @@ def place_and_name(source: str) -> tuple[str, str]:
     return place, name
 
 
-def parse_target(source: str, base: Path) -> ImportTarget:
+def parse_target(source: str, base: Path, checkout: Checkout | None = None) -> ImportTarget:
     place, name = place_and_name(source)
     if not place or not name:
         raise UserCodeError("name the object too: python:FILE.py:NAME or python:MODULE:NAME.")
-    return ImportTarget(place, name, str(base), label=place)
+    target = ImportTarget(place, name, str(base), label=place)
+    if not checkout:
+        return target
+    if place.endswith(".py"):
+        place = str(checkout.file((base / Path(place).expanduser()).resolve()))
+    return replace(target, place=place, base=str(checkout.folder(base)))

@@ -2,8 +2,7 @@
 
 import os
 import shlex
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from whichtool.types.settings import SourceOptions
@@ -11,8 +10,9 @@ from whichtool.types.tool import ToolListing
 from whichtool.usercode.addresses import parse_address, split_folder
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.client import place_and_name
-from whichtool.util.files import relative_path, resolve_from
-from whichtool.util.text import digest
+from whichtool.usercode.code_digest import code_digest as code_digest
+from whichtool.usercode.code_digest import module_file
+from whichtool.util.files import relative_path
 
 
 def is_live(source: str) -> bool:
@@ -26,15 +26,15 @@ def read_live(
     if source.startswith("python:"):
         from whichtool.usercode.python import read_python
 
-        return read_python(source, base, options.timeout, checkout)
+        return read_python(source, base, options, checkout)
     from whichtool.usercode.mcp import quiet_sdk, read_server
     from whichtool.usercode.mcp_config import read_config
 
     with quiet_sdk():
         if source.startswith("mcp-config:"):
-            return read_config(source, base, options.timeout, checkout)
+            return read_config(source, base, options, checkout)
         address = parse_address(source, options.headers, base)
-        listing = read_server(address, options.timeout, checkout)
+        listing = read_server(address, options, checkout)
     if not listing.drafts:
         raise address.refuse("the server lists no tools. Check its own settings.")
     return listing
@@ -78,30 +78,14 @@ def rebase_source(folder: Path, source: str) -> str:
     return f"mcp:cd {typed_folder if start[0] in '$~' else shlex.quote(rebase(start))} && {command}"
 
 
-def code_digest(source: str, base: Path) -> str:
-    """Hash a `python:` function's file, ignoring line endings, which differ between checkouts."""
-    place, function = place_and_name(source)
-    folders = [base, Path(), *map(Path, sys.path)]
-    path = resolve_from(base, place) if place.endswith(".py") else _module_file(place, folders)
-    lines = path.read_bytes().splitlines() if path and os.path.isfile(path) else []
-    return digest([function, [line.hex() for line in lines]])[:16]
-
-
 def _module_as_file(source: str) -> str:
     """Name a module of the working directory by its file, which can be found from anywhere."""
     module, name = place_and_name(source)
-    file = None if _file_of(source) else _module_file(module, [Path()])
+    file = None if _file_of(source) else module_file(module, [Path()])
     # Without `__init__.py`, the file would be imported outside its package.
     if file and all((folder / "__init__.py").is_file() for folder in file.parents[:-1]):
         return f"python:{file.as_posix()}:{name}"
     return source
-
-
-def _module_file(module: str, folders: Iterable[Path]) -> Path | None:
-    """Find a module's file without importing anything."""
-    stem = module.replace(".", "/")
-    files = (folder / name for folder in folders for name in (f"{stem}/__init__.py", f"{stem}.py"))
-    return next(filter(os.path.isfile, files), None)
 
 
 def _file_of(source: str) -> str:

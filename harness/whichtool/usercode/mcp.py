@@ -1,19 +1,20 @@
 """Reading the tools of a live MCP server. Only the handshake and `tools/list` are sent."""
 
 import contextlib
-import importlib.util
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any, TextIO, cast
 
 from whichtool.sources.entries import read_entries
+from whichtool.types.settings import SourceOptions
 from whichtool.types.tool import SourceInstructions, ToolListing
 from whichtool.usercode.addresses import Address
 from whichtool.usercode.checkout import Checkout
+from whichtool.usercode.interpreter import Interpreter, find_interpreter, project_folders
 from whichtool.usercode.worker.errors import UserCodeError, first_cause
 from whichtool.usercode.worker.mcp_servers import ToolPages
 from whichtool.util.document import Document
@@ -23,7 +24,12 @@ from whichtool.util.text import printable, shorten
 DEFAULT_TIMEOUT = 30.0
 _MAX_EVENT_BYTES = 50_000_000
 _MAX_LOG_BYTES = 100_000
-_NO_UPDATE_CHECK = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
+_SERVER_ENV = {"FASTMCP_CHECK_FOR_UPDATES": "off", "PYTHONDONTWRITEBYTECODE": "1"}
+_SHELL_OPERATORS = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>&1"}
+_MISSING_NODE_PACKAGE = re.compile(r"Cannot find (module|package) '[^./]|: (command )?not found")
+_MISSING_PYTHON_MODULE = "No module named"
+_MISSING_VARIABLE = re.compile(r"(?i:\benv(iron\w*)?\b|token|api.key)|[A-Z]_(KEY|URL|SECRET)\b")
+_NODE_STACK_LINE = re.compile(r"\s+at .*(:\d+:\d+|<anonymous>)\)?( \{)?$|Node\.js v\d|\s*$")
 
 
 @dataclass
@@ -36,24 +42,27 @@ class _ServerResponses(ToolPages):
             self.status = response.status_code
 
 
-def read_server(address: Address, timeout: float | None, checkout: Checkout | None) -> ToolListing:
-    if not (importlib.util.find_spec("mcp") and importlib.util.find_spec("mcp.client.client")):
-        raise SetupError(f"{address.label} needs the MCP SDK, version 2. Install the extra `mcp`.")
-    import anyio
+def read_server(address: Address, options: SourceOptions, checkout: Checkout | None) -> ToolListing:
+    from anyio.from_thread import start_blocking_portal
 
+    files = [address.cwd / word for word in address.command[1:] if word.endswith(".py")]
+    python = find_interpreter(options.python, [*(file.parent for file in files), address.cwd])
     address = checkout.address(address) if checkout else address
     if not address.cwd.is_dir():
         raise address.refuse(
             f"there is no folder {address.redact(str(address.cwd))} to start it in."
         )
-    pages, timeout = _ServerResponses(), timeout or DEFAULT_TIMEOUT
-    # A new thread has its own event loop, so this works in a notebook, which already runs one.
-    with tempfile.TemporaryFile() as log, ThreadPoolExecutor(1) as pool:
+    pages, timeout = _ServerResponses(), options.timeout or DEFAULT_TIMEOUT
+    # The portal's thread has its own event loop, so this works in a notebook, which already runs
+    # one. On Ctrl-C the portal cancels the task, which stops the server.
+    with tempfile.TemporaryFile() as log, start_blocking_portal() as portal:
         try:
-            pool.submit(anyio.run, _list_tools, address, timeout, pages, log).result()
+            portal.call(_list_tools, address, python, timeout, pages, log)
         except Exception as error:
             if not pages.complete:
-                raise _explain_failure(first_cause(error), address, timeout, pages, log) from None
+                raise _explain_failure(
+                    first_cause(error), address, python, timeout, pages, log
+                ) from None
     warnings = checkout.take_warnings(address.label, address) if checkout else []
     if _redact_listing(pages, address):
         message = "the server repeats a secret that it was given. It is shown as ***."
@@ -90,7 +99,7 @@ def _replace_in_strings(value: Any, replacements: dict[str, str]) -> Any:
 
 
 async def _list_tools(
-    address: Address, timeout: float, pages: _ServerResponses, log: IO[bytes]
+    address: Address, python: Interpreter, timeout: float, pages: _ServerResponses, log: IO[bytes]
 ) -> None:
     import anyio
     import httpx2
@@ -115,19 +124,35 @@ async def _list_tools(
             else:
                 # The SDK adds only HOME, PATH and the like to `env`, so no model key is passed on.
                 command, *args = address.command
-                env = _NO_UPDATE_CHECK | address.env
+                if "PATH" not in address.env:
+                    command = python.command(command)
+                env = _SERVER_ENV | python.activated() | address.env
                 server = StdioServerParameters(command=command, args=args, env=env, cwd=address.cwd)
                 transport = stdio_client(server, errlog=cast(TextIO, log))
             await pages.read(transport)
 
 
 def _explain_failure(
-    error: BaseException, address: Address, timeout: float, pages: _ServerResponses, log: IO[bytes]
+    error: BaseException,
+    address: Address,
+    python: Interpreter,
+    timeout: float,
+    pages: _ServerResponses,
+    log: IO[bytes],
 ) -> Exception:
     if isinstance(error, UserCodeError):
         return address.refuse(error.message)
     cause = shorten(address.redact(str(error)) or type(error).__name__, 300).rstrip(".")
-    if isinstance(error, TimeoutError):
+    log.seek(max(0, log.seek(0, os.SEEK_END) - _MAX_LOG_BYTES))
+    output = address.redact(log.read().decode(errors="replace"))
+    operator = next((word for word in address.command if word in _SHELL_OPERATORS), None)
+    if operator and not address.in_file:
+        message = (
+            f'no shell runs the command, so "{operator}" was passed to it as an argument. '
+            "Name a shell, and keep other output off the server's: "
+            """mcp:sh -c 'npm run build >&2 && node server.js'."""
+        )
+    elif isinstance(error, TimeoutError):
         message = f"the server listed no tools within {timeout:g} s. Check it, or raise --timeout."
     elif pages.status in (401, 403):
         advice = (
@@ -144,16 +169,31 @@ def _explain_failure(
         command = address.redact(address.command[0])
         message = f'could not start "{command}": {error.strerror or cause}. Check the command.'
     else:
-        advice = "under `env`" if address.in_file else "as 'mcp:NAME=$NAME COMMAND'"
         message = (
-            f"could not list tools ({cause}). "
-            f"A server sees only the variables handed to it {advice}."
+            f"could not list tools ({cause}). {_start_advice(address, python, output)}".strip()
         )
-    log.seek(max(0, log.seek(0, os.SEEK_END) - _MAX_LOG_BYTES))
-    last_lines = address.redact(log.read().decode(errors="replace")).strip().splitlines()[-8:]
+    # Node.js prints the error first, and then a stack that would push it out of view.
+    last_lines = [line for line in output.splitlines() if not _NODE_STACK_LINE.match(line)][-8:]
     message += " The server's last words:" if last_lines else ""
     message += "".join(f"\n  {shorten(line, 300)}" for line in last_lines)
     return SetupError(printable(f"{address.label}: {message}"))
+
+
+def _start_advice(address: Address, python: Interpreter, output: str) -> str:
+    """What to do about a server that ended, if its output shows the cause."""
+    if _MISSING_NODE_PACKAGE.search(output):
+        folders = project_folders(address.cwd)
+        has_packages = any((folder / "node_modules").is_dir() for folder in folders)
+        if not has_packages and any((folder / "package.json").is_file() for folder in folders):
+            return "The project has no node_modules. Install its dependencies, as with `npm ci`."
+    if _MISSING_PYTHON_MODULE in output:
+        command = address.redact(python.command(address.command[0]))
+        return f"{command} lacks a module. Install it, or name the project's Python with --python."
+    withheld = os.environ.keys() - address.env.keys()
+    if _MISSING_VARIABLE.search(output) or withheld & set(re.findall(r"[A-Z]+_\w+", output)):
+        how = "under `env`" if address.in_file else "as 'mcp:NAME=$NAME COMMAND'"
+        return f"A server sees only the variables handed to it {how}."
+    return ""
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from typing import Any, Literal
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from whichtool.sources.formats import servers_in
+from whichtool.types.settings import SourceOptions
 from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, ToolDraft, ToolListing
 from whichtool.usercode.addresses import Address
 from whichtool.usercode.checkout import Checkout
@@ -25,6 +26,7 @@ from whichtool.util.document import Document, read_document
 from whichtool.util.errors import InputError, Problem, WhichtoolError, did_you_mean
 from whichtool.util.files import read_text, resolve_from
 from whichtool.util.text import literal
+from whichtool.wire.untyped import as_dict, as_list
 
 _HOST_VARIABLE = re.compile(
     r"\$\{(env:|input:)?([^}:]+)(?::-([^}]*))?\}|\$([A-Za-z_]\w*)", re.ASCII
@@ -59,7 +61,7 @@ def _split_config_source(source: str, base: Path) -> tuple[Path, list[str]]:
 
 
 def read_config(
-    source: str, base: Path, timeout: float | None, checkout: Checkout | None = None
+    source: str, base: Path, options: SourceOptions, checkout: Checkout | None = None
 ) -> ToolListing:
     path, picked = _split_config_source(source, base)
     folder = path.absolute().parent
@@ -72,14 +74,15 @@ def read_config(
     def read(name: str) -> ToolListing | Problem:
         address = Address(f"server {literal(name)}", cwd=project, in_file=True)
         try:
-            listing = _read_entry(entries[name], address, timeout, checkout)
+            listing = _read_entry(entries[name], address, options, checkout)
         except WhichtoolError as error:
             return doc.problem([*where, name], str(error))
         return _with_location(listing, doc.problem([*where, name], address.label))
 
     # In a checkout the servers run one at a time, so that a warning names the right one.
-    with ThreadPoolExecutor(1 if checkout else 8) as pool:
-        results = dict(zip(entries, pool.map(read, entries), strict=True))
+    with ThreadPoolExecutor(8) as pool:
+        outcomes = map(read, entries) if checkout else pool.map(read, entries)
+        results = dict(zip(entries, outcomes, strict=True))
     listings = {name: result for name, result in results.items() if isinstance(result, ToolListing)}
     if failed := [result for result in results.values() if isinstance(result, Problem)]:
         rest = f"{source.partition('#')[0]}#{','.join(listings)}"
@@ -98,9 +101,8 @@ def _selected_entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...]
         if name not in servers:
             message = f"no server {literal(name)}. {did_you_mean(name, servers)}"
             raise InputError(doc.problem(where, message))
-    entries = {
-        name: servers[name] for name in picked or servers if picked or _is_enabled(servers[name])
-    }
+    enabled = (name for name in servers if _is_enabled(servers[name]) and _is_allowed(name, doc))
+    entries = {name: servers[name] for name in picked or enabled}
     if not entries:
         raise InputError(doc.problem(where, "no server is enabled. Add one."))
     return where, entries
@@ -110,8 +112,19 @@ def _is_enabled(entry: Any) -> bool:
     return not isinstance(entry, dict) or (entry.get("enabled", True) and not entry.get("disabled"))
 
 
+def _is_allowed(name: str, doc: Document) -> bool:
+    """Apply Gemini CLI's `mcp.allowed` and `mcp.excluded`, which ignore the case of a name."""
+    settings = as_dict(as_dict(doc.data).get("mcp"))
+    allowed, excluded = (
+        {str(item).strip().lower() for item in as_list(settings.get(key))}
+        for key in ("allowed", "excluded")
+    )
+    key = str(name).strip().lower()
+    return key not in excluded and (not allowed or key in allowed)
+
+
 def _read_entry(
-    entry: Any, address: Address, timeout: float | None, checkout: Checkout | None
+    entry: Any, address: Address, options: SourceOptions, checkout: Checkout | None
 ) -> ToolListing:
     try:
         server = _ServerEntry.model_validate(entry)
@@ -121,7 +134,7 @@ def _read_entry(
             raise address.refuse("must be a mapping with a `command` or a `url`.") from None
         raise address.refuse(f"`{first['loc'][0]}` is wrong. {first['msg']}.") from None
     _fill_address(address, server)
-    listing = read_server(address, timeout, checkout)
+    listing = read_server(address, options, checkout)
     listing.drafts = [
         draft
         for draft in listing.drafts

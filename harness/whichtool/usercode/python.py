@@ -12,25 +12,26 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
+
+from pydantic import ValidationError
 
 from whichtool.sources.entries import read_entries
 from whichtool.sources.openapi_schemas import SchemaConverter, TooLargeToInline
 from whichtool.types.base import Json
+from whichtool.types.settings import SourceOptions
 from whichtool.types.tool import SourceInstructions, Tool, ToolDraft, ToolListing
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.client import (
     WorkerClient,
     WorkerFailure,
-    import_path,
+    interpreter_for,
     parse_target,
     user_message,
 )
 from whichtool.usercode.worker.errors import UserCodeError, is_user_file
 from whichtool.usercode.worker.frameworks import NO_TELEMETRY, PROBE_QUESTION
-from whichtool.usercode.worker.importing import ImportTarget
 from whichtool.usercode.worker.tools import describe_object, describe_target
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError, Problem
@@ -45,13 +46,12 @@ _PARAMETER_SECTIONS = ("parameters", "other parameters", "attributes")
 
 
 def read_python(
-    source: str, base: Path, timeout: float | None = None, checkout: Checkout | None = None
+    source: str, base: Path, options: SourceOptions, checkout: Checkout | None = None
 ) -> ToolListing:
     with _errors_of(source):
         target = parse_target(source, base)
         if not _exists_only_here(target.place):
-            seconds = max(timeout or DEFAULT_SECONDS, MIN_SECONDS)
-            description = _describe_in_worker(target, seconds, checkout)
+            description = _describe_in_worker(source, base, options, checkout)
         elif checkout:
             raise UserCodeError(f"git:{checkout.ref} needs code that is in a file.")
         else:
@@ -81,13 +81,14 @@ def _exists_only_here(module: str) -> bool:
     return module in sys.modules and (module == "__main__" or not sys.modules[module].__spec__)
 
 
-def _describe_in_worker(target: ImportTarget, seconds: float, checkout: Checkout | None) -> Any:
-    cwd, env = Path.cwd(), dict(NO_TELEMETRY)
-    if checkout:
-        target = _target_in_checkout(target, checkout)
-        cwd, env["PYTHONPATH"] = checkout.folder(cwd), checkout.python_path(import_path())
+def _describe_in_worker(
+    source: str, base: Path, options: SourceOptions, checkout: Checkout | None
+) -> Any:
+    target = parse_target(source, base, checkout)
+    python = interpreter_for(source, base, options.python)
+    seconds = max(options.timeout or DEFAULT_SECONDS, MIN_SECONDS)
     with tempfile.TemporaryFile() as output:
-        worker = WorkerClient(cwd, env, output, own_session=True)
+        worker = WorkerClient(python, checkout, NO_TELEMETRY, output, own_session=True)
         try:
             return worker.call("read_tools", target, seconds)
         except WorkerFailure as failure:
@@ -95,13 +96,6 @@ def _describe_in_worker(target: ImportTarget, seconds: float, checkout: Checkout
         finally:
             worker.stop()
             _echo_output(output)
-
-
-def _target_in_checkout(target: ImportTarget, checkout: Checkout) -> ImportTarget:
-    base, place = Path(target.base), target.place
-    if place.endswith(".py"):
-        place = str(checkout.file((base / Path(place).expanduser()).resolve()))
-    return replace(target, place=place, base=str(checkout.folder(base)))
 
 
 def _echo_output(output: IO[bytes]) -> None:
@@ -189,7 +183,11 @@ def _offered_tools(description: Json, source: str) -> list[ToolDraft]:
 def _to_draft(description: Json, source: str) -> ToolDraft:
     kind = description["kind"]
     if kind == "tool":
-        return ToolDraft(Tool(**description["tool"]), source)
+        try:
+            return ToolDraft(Tool(**description["tool"]), source)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UserCodeError(f"a Tool's `{first['loc'][0]}` is wrong. {first['msg']}.") from None
     name = description["name"]
     if kind == "unsupported":
         fault = (

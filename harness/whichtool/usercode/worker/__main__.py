@@ -9,6 +9,9 @@ _PACKAGE = "_whichtool_worker"
 
 
 def _main() -> None:
+    # Python puts this folder on the path, where our `tools` and `server` would hide the user's.
+    if Path(sys.path[0]).resolve() == Path(__file__).resolve().parent:
+        del sys.path[0]
     # Load this folder as a top-level package, so that nothing else of whichtool is imported.
     spec = importlib.util.spec_from_file_location(_PACKAGE, Path(__file__).with_name("__init__.py"))
     assert spec

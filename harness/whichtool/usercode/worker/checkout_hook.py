@@ -55,8 +55,6 @@ class _ImportHook:
         return os.path.normpath(os.path.join(self.copy, os.path.relpath(real, self.tree)))
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name == "whichtool":
-            return PathFinder.find_spec(name, [os.path.dirname(self.whichtool)])
         spec: ModuleSpec | None = self._usual_spec(name, path, target)
         if (
             not spec

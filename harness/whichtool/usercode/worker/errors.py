@@ -28,8 +28,9 @@ def is_user_file(file: str) -> bool:
 
 def first_cause(error: BaseException) -> BaseException:
     """The first exception inside any nested exception groups."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    # Python 3.10 has no such class, and libraries use a backport of the same name.
+    while any(base.__name__ == "BaseExceptionGroup" for base in type(error).__mro__):
+        error = error.exceptions[0]  # type: ignore[attr-defined]
     return error
 
 

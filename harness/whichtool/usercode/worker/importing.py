@@ -109,11 +109,11 @@ def _import_file(file: Path) -> ModuleType:
 def _import_failure(place: str, error: BaseException) -> str:
     advice = "It must import without error."
     if isinstance(error, ImportError):
-        advice = "Run whichtool in the environment that your code runs in."
+        advice = f"It ran in {sys.executable}. Name your project's interpreter with --python."
         if error.name and f"{place}.".startswith(f"{error.name}.") and not place.endswith(".py"):
             advice = (
-                "Run whichtool in the folder or the environment that holds this module, or name "
-                "its file: python:FILE.py:NAME."
+                "Run whichtool in the folder or the environment that holds this module, name that "
+                "environment with --python, or name the module's file: python:FILE.py:NAME."
             )
     elif isinstance(error, SystemExit | EOFError):
         advice = 'Start the program only under `if __name__ == "__main__":`.'

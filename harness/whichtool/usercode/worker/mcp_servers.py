@@ -5,6 +5,8 @@ uses the same `ToolPages` for servers that it starts or reaches by URL.
 """
 
 import asyncio
+import importlib
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,9 +94,24 @@ async def _list_tools(server: Any) -> tuple[list[Any], str | None]:
         tools = [server.to_mcp_tool()]
     elif "mcp.FastMCP" in names:  # version 1 of the SDK
         tools = await server.list_tools()
+    elif not hasattr(sys.modules["mcp"], "Client"):  # its low-level server
+        tools = await _list_with_sdk_1(server)
     else:
         pages = ToolPages()
         await pages.read(server)
         return pages.entries, pages.instructions
     entries = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
     return entries, getattr(server, "instructions", None)
+
+
+async def _list_with_sdk_1(server: Any) -> list[Any]:
+    memory = importlib.import_module("mcp.shared.memory")
+    async with memory.create_connected_server_and_client_session(server) as session:
+        page = await session.list_tools()
+        tools = list(page.tools)
+        for _ in range(MAX_PAGES):
+            if not page.nextCursor:
+                return tools
+            page = await session.list_tools(page.nextCursor)
+            tools += page.tools
+    raise UserCodeError(f"the server lists more than {MAX_PAGES:,} pages.")

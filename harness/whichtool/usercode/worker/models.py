@@ -2,15 +2,19 @@
 
 import asyncio
 import dataclasses
+import datetime
 import inspect
+import re
 import threading
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from .errors import UserCodeError
+from .frameworks import class_names
 from .importing import ImportTarget, load_object
 
 # In order: Pydantic AI's result, the Agents SDK's result and item, and any pydantic model.
@@ -93,9 +97,11 @@ def _start_thread(function: Callable[..., object], *arguments: object) -> None:
 
 def to_json_data(value: Any) -> Any:
     """Convert a framework's messages to JSON data, without importing that framework."""
+    if isinstance(value, Enum):
+        return to_json_data(value.value)
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         return value.decode(errors="replace")
     if isinstance(value, dict):
         return {str(key): to_json_data(item) for key, item in value.items()}
@@ -107,6 +113,12 @@ def to_json_data(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value))
         return {name: to_json_data(getattr(value, name)) for name in names}
-    from pydantic_core import to_jsonable_python  # for dates, enums, sets and the like
-
-    return to_jsonable_python(value, fallback=str)
+    if "pydantic.BaseModel" in class_names(type(value)):  # version 1
+        return to_json_data(value.dict())
+    if isinstance(value, Mapping):
+        return to_json_data(dict(value))
+    if isinstance(value, Sequence | Set | Iterator):
+        return to_json_data(list(value))
+    if isinstance(value, datetime.date | datetime.time):
+        return re.sub(r"\+00:00$", "Z", value.isoformat())
+    return str(value)

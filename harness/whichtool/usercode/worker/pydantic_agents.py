@@ -21,6 +21,8 @@ from .frameworks import (
     watching_context,
 )
 
+_TOOL_SEARCH = "tool_search"
+
 
 def read(run: AgentRun) -> JsonObject:
     allowed, models.ALLOW_MODEL_REQUESTS = models.ALLOW_MODEL_REQUESTS, False
@@ -56,6 +58,14 @@ class _CapturingModel(WrapperModel):  # type: ignore[misc]
 
     async def request(self, messages: Any, model_settings: Any, parameters: Any) -> Any:
         _, sent = self.wrapped.prepare_request(model_settings, parameters)
+        # A case scores the first reply, so deferred tools are offered in place of the search.
+        functions = [tool for tool in sent.function_tools if tool.unless_native != _TOOL_SEARCH]
+        native = [{"type": tool.kind} for tool in sent.native_tools if tool.kind != _TOOL_SEARCH]
+        if deferred := [tool.name for tool in functions if tool.defer_loading]:
+            self._run.notes.append(
+                f"the agent loads {', '.join(deferred)} on demand. "
+                "whichtool offers every tool from the start, without the tool search."
+            )
         tools = [
             {
                 "name": tool.name,
@@ -63,14 +73,14 @@ class _CapturingModel(WrapperModel):  # type: ignore[misc]
                 "parameters": tool.parameters_json_schema,
                 "strict": tool.strict or None,
             }
-            for tool in (*sent.declared_function_tools, *sent.output_tools)
+            for tool in (*functions, *sent.output_tools)
         ]
         parts = [part for message in messages for part in message.parts]
         prompts = [part.content for part in parts if isinstance(part, SystemPromptPart)]
         prompts += [part.content for part in sent.instruction_parts or ()]
         if not sent.allow_text_output:
             self._run.notes.append(FORCED_CALL_NOTE)
-        self._run.capture([*tools, *({"type": tool.kind} for tool in sent.native_tools)], prompts)
+        self._run.capture([*tools, *native], prompts)
 
     @asynccontextmanager
     async def request_stream(self, *request: Any, **_: Any) -> AsyncIterator[None]:

@@ -13,9 +13,8 @@ The worker also exits when its input ends, and after `read_tools`.
 """
 
 import asyncio
-import atexit
 import faulthandler
-import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -29,7 +28,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from . import JsonObject
+from . import JsonObject, stand_in
 from .errors import UserCodeError, truncate
 from .importing import ImportTarget, load_object
 from .models import ModelRunner
@@ -82,7 +81,7 @@ class _CheckRunner:
         try:
             result = self._functions[target](value)
             if inspect.iscoroutine(result):
-                result = _check_event_loop().run(result)
+                result = _check_event_loop().run_until_complete(result)
             # None does not count as False, because it is what a forgotten `return` gives.
             if result in (True, False):
                 return bool(result)
@@ -93,12 +92,10 @@ class _CheckRunner:
 
 
 @cache
-def _check_event_loop() -> asyncio.Runner:
+def _check_event_loop() -> asyncio.AbstractEventLoop:
     """The event loop that all async checks share."""
-    runner = asyncio.Runner()
-    runner.get_loop()
-    atexit.register(runner.close)
-    return runner
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    return loop
 
 
 @cache
@@ -111,13 +108,15 @@ def _preload_pydantic() -> None:
     """Import pydantic before the user's folders, which may hold an `email.py`, are on the path."""
     with suppress(ImportError):
         importlib.import_module("importlib.metadata")
-        importlib.import_module(".signatures", __package__)
+        importlib.import_module(".pydantic_schemas", __package__)
 
 
 def serve() -> None:
     connection = _Connection()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     _preload_pydantic()
+    if not importlib.util.find_spec("whichtool"):
+        sys.modules["whichtool"] = stand_in
     model, checks = ModelRunner(connection.respond), _CheckRunner()
 
     def load_model(target: ImportTarget, max_blocking_seconds: float) -> None:

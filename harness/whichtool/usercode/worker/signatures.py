@@ -1,20 +1,17 @@
-"""The JSON Schema of a function's parameters or of a pydantic model, as pydantic writes it.
+"""The JSON Schema of a function's parameters or of a pydantic model.
 
 Type hints are live objects, so they must be read in the process that imported them. The parent
 parses the docstring and inlines the schema's references.
 """
 
 import functools
+import importlib
 import inspect
-import math
 import re
 import typing
 from collections.abc import Callable
-from types import UnionType
+from types import ModuleType, UnionType
 from typing import Annotated, Any
-
-from pydantic import BaseModel, Field, create_model
-from pydantic.json_schema import GenerateJsonSchema
 
 from . import JsonObject
 from .frameworks import class_names
@@ -30,30 +27,25 @@ _CONTEXT_NAME = re.compile(
 )
 
 
-class _SchemaGenerator(GenerateJsonSchema):
-    """Keeps keys in their written order, and omits generated titles and non-JSON defaults."""
-
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
-
-    def default_schema(self, schema: Any) -> Any:
-        generated = super().default_schema(schema)
-        if isinstance(generated.get("default"), float) and not math.isfinite(generated["default"]):
-            del generated["default"]
-        return generated
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def sort(self, value: Any, parent_key: str | None = None) -> Any:
-        return value
+def _schemas() -> ModuleType:
+    """The module that writes schemas in this environment."""
+    try:
+        return importlib.import_module(".pydantic_schemas", __package__)
+    except ImportError:
+        return importlib.import_module(".plain_schemas", __package__)
 
 
-def describe_model(model: type[BaseModel]) -> JsonObject:
+def describe_model(model: Any) -> JsonObject:
+    title = (
+        model.model_config.get("title")
+        if hasattr(model, "model_config")
+        else model.__config__.title
+    )
     return {
         "kind": "signature",
-        "name": model.model_config.get("title") or model.__name__,
+        "name": title or model.__name__,
         "docstring": inspect.cleandoc(model.__doc__ or ""),
-        "schema": model.model_json_schema(schema_generator=_SchemaGenerator),
+        "schema": _schemas().model_schema(model),
         "descriptions": {},
         "takes_kwargs": False,
     }
@@ -65,20 +57,20 @@ def describe_function(function: Callable[..., Any], name: str) -> JsonObject:
         inner, bound = function.func, set(function.keywords)
     scope = getattr(inspect.unwrap(inner), "__globals__", {})
     parameters = inspect.signature(function).parameters.values()
-    fields: dict[str, Any] = {}
+    fields: dict[str, tuple[Any, Any]] = {}
     for parameter in parameters:
         is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         is_self = parameter.name == "self" and not fields
         if is_variadic or is_self or parameter.name in bound or _is_injected(parameter, scope):
             continue
         default = ... if parameter.default is parameter.empty else parameter.default
-        # Use an alias, because pydantic refuses field names such as `_id` or `model_config`.
-        hint = Annotated[_type_hint(parameter, scope), Field(alias=parameter.name)]  # type: ignore[valid-type]
-        fields[f"field_{len(fields)}"] = (hint, default)
-    model = create_model(name, **fields)
-    return describe_model(model) | {
+        fields[parameter.name] = (_type_hint(parameter, scope), default)
+    return {
+        "kind": "signature",
+        "name": name,
         "docstring": inspect.getdoc(inner) or "",
-        "descriptions": _annotated_descriptions(model),
+        "schema": _schemas().parameters_schema(fields),
+        "descriptions": _annotated_descriptions(fields),
         "takes_kwargs": any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters),
     }
 
@@ -107,11 +99,10 @@ def _marks_injection(hint: Any) -> bool:
     return not _INJECTED.isdisjoint(class_names(origin or hint) | class_names(type(hint)))
 
 
-def _annotated_descriptions(model: type[BaseModel]) -> dict[str, str]:
+def _annotated_descriptions(fields: dict[str, tuple[Any, Any]]) -> dict[str, str]:
     """Most agent frameworks take the text in `Annotated[int, "How many."]` as a description."""
     descriptions = {}
-    for field in model.model_fields.values():
-        texts = [item for item in field.metadata if isinstance(item, str)]
-        if field.alias and texts:
-            descriptions[field.alias] = texts[0]
+    for name, (hint, _) in fields.items():
+        if texts := [item for item in getattr(hint, "__metadata__", ()) if isinstance(item, str)]:
+            descriptions[name] = texts[0]
     return descriptions

@@ -27,15 +27,14 @@ from . import JsonObject
 from .errors import UserCodeError, describe_exception
 from .frameworks import as_framework_object, class_names, describe_framework_object
 from .importing import ImportTarget, load_object, on_import_path
+from .signatures import describe_function, describe_model
 
 _API_KEY_NAME = re.compile(r"\b[A-Z][A-Z0-9_]*_API_KEY\b")
-_TOOL_FIELDS = {"name", "description", "parameters", "metadata"}
+_TOOL_FIELDS = ("name", "description", "parameters", "metadata")
 
 
 def read_tools(target: ImportTarget) -> JsonObject:
-    """`describe_target` for the child process, whose interpreter and environment it changes."""
-    # Python would miss an edit that keeps a file's size and its time in whole seconds.
-    sys.dont_write_bytecode = True
+    """`describe_target` for the child process, whose environment it changes."""
     while True:
         try:
             return describe_target(target)
@@ -74,7 +73,7 @@ def describe_object(value: Any) -> JsonObject:
 
 def _describe_tool(value: Any) -> JsonObject:
     if "whichtool.Tool" in class_names(type(value)):
-        return {"kind": "tool", "tool": value.model_dump(include=_TOOL_FIELDS)}
+        return {"kind": "tool", "tool": {name: getattr(value, name) for name in _TOOL_FIELDS}}
     inner = value.func if isinstance(value, functools.partial) else value
     is_langchain = _is_langchain_tool(value)
     name = value.name if is_langchain else getattr(inner, "__name__", type(value).__name__)
@@ -85,12 +84,8 @@ def _describe_tool(value: Any) -> JsonObject:
             tool = convert_to_openai_function(value)
             description = {"kind": "langchain", "name": name, "tool": tool}
         elif _is_pydantic_model(value):
-            from .signatures import describe_model
-
             description = describe_model(value)
         elif inspect.isroutine(inner) and name != "<lambda>":
-            from .signatures import describe_function
-
             description = describe_function(value, name)
         else:
             return {"kind": "unsupported", "name": name}
