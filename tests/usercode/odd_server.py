@@ -21,6 +21,12 @@ for number, line in enumerate(sys.stdin):
         continue
     cursor = (request.get("params") or {}).get("cursor")
     pages = {
+        "app": {
+            "tools": [
+                GOOD | {"_meta": {"ui": {"visibility": ["model", "app"]}}},
+                SOW | {"_meta": {"ui": {"visibility": ["app"]}}},
+            ]
+        },
         "broken": {"tools": [GOOD, {"name": "sow", "inputSchema": "none"}]},
         "circle": {"tools": [GOOD], "nextCursor": "again"},
         "endless": {"tools": [], "nextCursor": str(number)},

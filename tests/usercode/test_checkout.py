@@ -1,18 +1,24 @@
 """`git:REF` on code and servers: the commit's files are read, and never today's without a word."""
 
+import asyncio
+import os
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from whichtool.backends.python import PythonBackend
 from whichtool.loading.experiments import load_experiment
+from whichtool.loading.git import checked_out
 from whichtool.loading.versions import version_at_commit
-from whichtool.types.settings import Options
+from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.tool import Tool, ToolOrigin
+from whichtool.usercode.code_digest import code_digest
 from whichtool.util.errors import InputError
 
 PYTHON = shlex.quote(sys.executable)
@@ -161,3 +167,44 @@ def test_a_url_has_no_past(project):
     suite = Suite(name="s", tools=(Tool(name="dig"),), cases=(), origin=origin)
     with pytest.raises(InputError, match="cannot go back in time at a URL"):
         version_at_commit(suite, "HEAD", Options())
+
+
+@pytest.mark.parametrize("source", ["python:hang.py:dig", f"mcp:{PYTHON} hang.py"])
+def test_sigterm_leaves_no_copy_and_no_process(project, write, source):
+    started, temporary = project.parent / "started", project.parent / "tmp"
+    temporary.mkdir()
+    os.mkfifo(started)
+    report = f"pathlib.Path({str(started)!r}).write_text(str(os.getpid()))"
+    write("hang.py", f"import os, pathlib, time\n{report}\ntime.sleep(99)")
+    commit()
+    write("hang.py", f"import sys\nsys.argv[1:] = ['good']\ndef dig(): ...\n{SERVER}")
+    write("s.yaml", {"cases": [{"question": "Dig.", "expect": "dig"}]})
+    command = [sys.executable, "-m", "whichtool", "show", "s.yaml", "--tools", source]
+    env = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen([*command, "-v", "git:HEAD"], env=env) as process:
+        child = int(started.read_text())
+        process.terminate()
+    assert list(temporary.iterdir()) == []
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)
+
+
+def test_a_model_runs_from_its_commit(project, write):
+    write("agent.py", "from shop.words import TEXT\ndef model(messages, tools): return TEXT")
+    git("add", "agent.py")
+    git("commit", "-qm", "Save")
+
+    async def reply(commit):
+        backend = PythonBackend(Model("python:agent.py:model"), commit)
+        backend.open(profile := backend.profile(), 20)
+        try:
+            return (await backend.send(SimpleNamespace(messages=[], tools=""), profile)).text
+        finally:
+            await backend.close()
+
+    assert [asyncio.run(reply(commit)) for commit in ("HEAD", None)] == ["Old.", "New."]
+    with checked_out(project, "HEAD") as checkout:
+        earlier = code_digest("python:agent.py:model", Path(), checkout=checkout)
+    assert earlier != code_digest("python:agent.py:model", Path())
+    git("checkout", "-q", "src")
+    assert earlier == code_digest("python:agent.py:model", Path())

@@ -15,7 +15,7 @@ from whichtool import load_suite
 from whichtool.loading.tools import tools_from_objects
 from whichtool.types.settings import Options
 from whichtool.usercode.live import read_live
-from whichtool.util.errors import InputError, SetupError
+from whichtool.util.errors import InputError, SetupError, WhichtoolError
 
 HERE = Path(__file__).parent
 NAMES = ["dig", "sow", "water", "weed", "prune"]
@@ -189,3 +189,31 @@ def test_instructions_outlast_a_generated_suite(cli, server):
     source = f"mcp:{command('odd_server.py', 'good')}"
     cli("generate", source, "--writer", "direct/x", "--api-base", server.url, "--out", "s.yaml")
     assert load_suite("s.yaml").instructions == "Dig before you sow."
+
+
+NODE_ERROR = "\n".join(
+    ["Error: Cannot find module 'zod'", *["    at load (node:internal/loader:1:2)"] * 12]
+)
+
+
+@pytest.mark.parametrize(
+    ("output", "rest", "cause"),
+    [
+        ("", "&& node x.js", 'no shell runs the command, so "&&"'),
+        (NODE_ERROR, "", r"(?s)no node_modules.*Cannot find module 'zod'"),
+        ("ModuleNotFoundError: No module named 'mcp'", "", "lacks a module.*--python"),
+        ("The port is in use", "", "The port is in use"),
+        ("KeyError: 'SHOP_TOKEN'", "", "sees only the variables"),
+    ],
+)
+def test_a_server_that_does_not_start_shows_the_real_cause(write, output, rest, cause):
+    write("package.json", {})
+    write("s.py", f"raise SystemExit({output!r})")
+    with pytest.raises(WhichtoolError, match=cause) as caught:
+        load_tools([f"mcp:{shlex.quote(sys.executable)} s.py {rest}"])
+    assert ("variables" in str(caught.value)) == ("TOKEN" in output)
+
+
+def test_a_tool_that_only_an_app_may_call_is_left_out():
+    script = shlex.join([sys.executable, str(Path(__file__).with_name("odd_server.py")), "app"])
+    assert [tool.name for tool in load_tools([f"mcp:{script}"]).tools] == ["dig"]

@@ -195,3 +195,14 @@ def test_a_host_names_each_tool_for_its_own_server(write, cli):
         "mcp__north__sow": "sow",
         "mcp__south__dig": "south__dig",
     }
+
+
+@pytest.mark.parametrize("lists", [{"excluded": ["Broken"]}, {"allowed": ["shop"]}])
+def test_a_server_that_gemini_cli_would_not_start_is_left_out(write, lists):
+    script = str(Path(__file__).with_name("odd_server.py"))
+    servers = {
+        "shop": {"command": sys.executable, "args": [script, "good"]},
+        "broken": {"command": "no-such-command"},
+    }
+    write(".gemini/settings.json", {"mcp": lists, "mcpServers": servers})
+    assert [tool.name for tool in load_tools(["mcp-config:.gemini/settings.json"]).tools] == ["dig"]

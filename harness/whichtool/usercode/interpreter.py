@@ -61,7 +61,7 @@ class Interpreter:
 
     def command(self, name: str) -> str:
         """What a server's command means in this environment, as with `python` or `fastmcp`."""
-        if name in ("python", "python3") and not self.is_fallback:
+        if name in ("python", "python3") and not (self.is_fallback and shutil.which(name)):
             return str(self.executable)
         path = None if os.path.dirname(name) else self.activated().get("PATH")
         return (path and shutil.which(name, path=path)) or name

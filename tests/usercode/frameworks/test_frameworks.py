@@ -190,3 +190,12 @@ def test_a_prompt_that_only_compares_the_context_needs_it_too(app, write, framew
         tools_from_objects(agent)
     for context, prompt in (("admin", "Admin."), (None, "Guest.")):
         assert tools_from_objects({"agent": agent, "context": context}).instructions == prompt
+
+
+@pytest.mark.parametrize("model", ["openai-chat:gpt-4.1", "openai:gpt-5.4"])
+def test_a_deferred_tool_is_offered_in_place_of_the_search(app, model):
+    found = app("pydantic_app")
+    tools = [found["refund"], found["Tool"](found["track"], defer_loading=True)]
+    toolset = tools_from_objects(found["Agent"](model, tools=tools))
+    assert sorted(names(toolset)) == ["refund", "track"]
+    assert "loads track on demand" in str(toolset.warnings)
