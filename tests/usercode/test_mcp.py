@@ -12,7 +12,7 @@ import uvicorn
 
 from scripted import prose
 from whichtool import load_suite
-from whichtool.loading.tools import tools_from_objects
+from whichtool.loading.tools import load_tools, tools_from_objects
 from whichtool.types.settings import Options
 from whichtool.usercode.live import read_live
 from whichtool.util.errors import InputError, SetupError, WhichtoolError

@@ -70,15 +70,24 @@ def checked_out(tree: Path, ref: str) -> Iterator[Checkout]:
         yield checkout
 
 
-def read_at_commit(ref: str, path: Path) -> Document:
-    """Read a YAML or JSON file as it was at a commit."""
+def text_at_commit(ref: str, path: Path) -> str | None:
+    """A file's text at a commit, or None if the commit lacks the file."""
     path = path.resolve()
     folder = next(parent for parent in path.parents if parent.is_dir())
     if _git(folder, "rev-parse", "--git-dir") is None:
         raise InputError(f"git:{ref} needs {path.name} to be in a git repository. Commit it first.")
     commit = _require_commit(folder, ref)
     data = _git(folder, "cat-file", "blob", f"{commit}:./{path.relative_to(folder).as_posix()}")
-    if data is None:
+    return None if data is None else decode_text(data, _label(ref, path))
+
+
+def read_at_commit(ref: str, path: Path) -> Document:
+    """Read a YAML or JSON file as it was at a commit."""
+    path = path.resolve()
+    if (text := text_at_commit(ref, path)) is None:
         raise InputError(f"{path.name} does not exist at {ref}. Name a commit that has it.")
-    label = f"{relative_path(path)}@{ref.replace('/', ':')}"
-    return parse_document(decode_text(data, label), label)
+    return parse_document(text, _label(ref, path))
+
+
+def _label(ref: str, path: Path) -> str:
+    return f"{relative_path(path)}@{ref.replace('/', ':')}"
