@@ -15,6 +15,7 @@ from whichtool.backends.python import PythonBackend
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.git import checked_out
 from whichtool.loading.versions import version_at_commit
+from whichtool.types.experiment import ModelAtCommit
 from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.tool import Tool, ToolOrigin
@@ -194,15 +195,16 @@ def test_a_model_runs_from_its_commit(project, write):
     git("add", "agent.py")
     git("commit", "-qm", "Save")
 
-    async def reply(commit):
-        backend = PythonBackend(Model("python:agent.py:model"), commit)
+    async def reply(model):
+        backend = PythonBackend(model)
         backend.open(profile := backend.profile(), 20)
         try:
             return (await backend.send(SimpleNamespace(messages=[], tools=""), profile)).text
         finally:
             await backend.close()
 
-    assert [asyncio.run(reply(commit)) for commit in ("HEAD", None)] == ["Old.", "New."]
+    models = [ModelAtCommit(source := "python:agent.py:model", commit="HEAD"), Model(source)]
+    assert [asyncio.run(reply(model)) for model in models] == ["Old.", "New."]
     with checked_out(project, "HEAD") as checkout:
         earlier = code_digest("python:agent.py:model", Path(), checkout=checkout)
     assert earlier != code_digest("python:agent.py:model", Path())

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from whichtool.backends.base import Backend, OutgoingRequest, Profile
 from whichtool.backends.failures import ErrorClassifier
-from whichtool.loading.git import checked_out, working_tree_root
+from whichtool.loading.git import checked_out, text_at_commit, working_tree_root
 from whichtool.types.base import Json
+from whichtool.types.experiment import ModelAtCommit
 from whichtool.types.settings import DEFAULT_OPTIONS, Model
 from whichtool.types.trial import Reply
 from whichtool.usercode.checkout import Checkout
@@ -46,9 +47,8 @@ class PythonBackend(Backend):
     remote = False
     cacheable = False
 
-    def __init__(self, model: Model, commit: str | None = None) -> None:
-        """With a `commit`, the function and the project's modules are that commit's."""
-        self.model, self._commit = model, commit
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self._checkout: Checkout | None = None
         self._cleanup = ExitStack()
         self._quote = ErrorClassifier(model).quote
@@ -57,8 +57,9 @@ class PythonBackend(Backend):
 
     def profile(self) -> Profile:
         place = place_and_name(self.model.model)[0]
-        if not place or (place.endswith(".py") and not Path(place).expanduser().is_file()):
-            fault = f"there is no file {place}" if place else "no function is named"
+        if not place or (place.endswith(".py") and not self._exists(Path(place).expanduser())):
+            at = f" at {self.model.commit}" if isinstance(self.model, ModelAtCommit) else ""
+            fault = f"there is no file {place}{at}" if place else "no function is named"
             raise InputError(f"{self.model.label}: {fault}. Write python:FILE.py:FUNCTION.")
         notes = [
             ("dropped_param", f'a function gets only messages and tools, so not "{name}".')
@@ -66,16 +67,20 @@ class PythonBackend(Backend):
         ]
         return Profile(provider="python", params={}, notes=notes)
 
+    def _exists(self, file: Path) -> bool:
+        if isinstance(self.model, ModelAtCommit):
+            return text_at_commit(self.model.commit, file) is not None
+        return file.is_file()
+
     def open(self, profile: Profile, timeout: float) -> None:
         self.timeout = timeout
         with ExitStack() as cleanup:
-            if self._commit:
+            if isinstance(self.model, ModelAtCommit):
+                ref = self.model.commit
                 tree = working_tree_root(code_folders(self.model.model, Path(), DEFAULT_OPTIONS))
                 if tree is None:
-                    raise SetupError(
-                        f"git:{self._commit} needs its code to be in a git repository."
-                    )
-                self._checkout = cleanup.enter_context(checked_out(tree, self._commit))
+                    raise SetupError(f"git:{ref} needs its code to be in a git repository.")
+                self._checkout = cleanup.enter_context(checked_out(tree, ref))
             self._start_worker()
             self._cleanup = cleanup.pop_all()
 
@@ -90,8 +95,6 @@ class PythonBackend(Backend):
             return
         except UserCodeError as error:
             message = user_message(error)
-        except InputError as error:  # The commit lacks the file.
-            message = str(error)
         except WorkerFailure as failure:
             too_slow = f"it did not load within {MAX_IMPORT_SECONDS:g} s."
             message = too_slow if failure.timed_out else f"its module {failure.reason}."

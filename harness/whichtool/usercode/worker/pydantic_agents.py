@@ -21,8 +21,6 @@ from .frameworks import (
     watching_context,
 )
 
-_TOOL_SEARCH = "tool_search"
-
 
 def read(run: AgentRun) -> JsonObject:
     allowed, models.ALLOW_MODEL_REQUESTS = models.ALLOW_MODEL_REQUESTS, False
@@ -59,8 +57,8 @@ class _CapturingModel(WrapperModel):  # type: ignore[misc]
     async def request(self, messages: Any, model_settings: Any, parameters: Any) -> Any:
         _, sent = self.wrapped.prepare_request(model_settings, parameters)
         # A case scores the first reply, so deferred tools are offered in place of the search.
-        functions = [tool for tool in sent.function_tools if tool.unless_native != _TOOL_SEARCH]
-        native = [{"type": tool.kind} for tool in sent.native_tools if tool.kind != _TOOL_SEARCH]
+        functions = [tool for tool in sent.function_tools if tool.tool_kind != "tool-search"]
+        native = [{"type": tool.kind} for tool in sent.native_tools if tool.kind != "tool_search"]
         if deferred := [tool.name for tool in functions if tool.defer_loading]:
             self._run.notes.append(
                 f"the agent loads {', '.join(deferred)} on demand. "
