@@ -173,3 +173,10 @@ def test_a_dry_run_sends_and_writes_nothing(generate, server):
     assert "12 cases planned for 2 tools" in generate("--dry-run").out
     assert not server.requests
     assert not Path("suites").exists()
+
+
+@pytest.mark.parametrize("kind", ["date", "date-time"])
+def test_a_suite_with_dates_says_what_day_it_is(generate, write, kind):
+    write("defs/tools.yaml", TOOLS.replace("format: date,", f"format: {kind},"))
+    assert generate().code == 0
+    assert load_suite("suites/s.yaml").cases[0].system.startswith("Today is ")
