@@ -70,7 +70,7 @@ class GateCell(Frozen):
     compared: int
     """How many cases are in the baseline, unedited, and answered in this run."""
     merged: int = 0
-    """How many of them send the same first request as another, and are left out of `p_value`."""
+    """How many of them are left out of `p_value`, which takes one case from each group."""
     then: float | None
     """The pass rate of the compared cases at baseline."""
     now: float | None

@@ -49,7 +49,7 @@ class SuiteSetup(Frozen):
     cases: dict[str, str]
     """By id, the case's fingerprint. In version 1 that covers its system prompt too."""
     own_tools: dict[str, str] = Field(default_factory=dict)
-    """A hash for each case that brings its own tools."""
+    """A hash for each case that brings its own tools, or offers only some of the suite's."""
     prompts: dict[str, Prompts] = Field(default_factory=dict)
     """The prompts of each variant that sends any."""
 
@@ -137,7 +137,9 @@ def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
         },
         cases={case.id: case_identity(experiment, case) for case in cases},
         own_tools={
-            case.id: tools_digest(case.tools)[:12] for case in cases if case.tools is not None
+            case.id: (digest(case.offer) if case.tools is None else tools_digest(case.tools))[:12]
+            for case in cases
+            if case.tools is not None or case.offer is not None
         },
         prompts={variant: sent for variant, sent in prompts.items() if sent != Prompts()},
     )

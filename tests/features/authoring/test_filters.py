@@ -179,24 +179,28 @@ def test_a_rewrite_is_refused(text, reason):
 
 def test_the_split_is_seeded_and_even_for_every_tool():
     cases = [make_case(n, f"question {n}", "abc"[n % 3]) for n in range(30)]
-    working, held_out = split_cases(cases, 0.5, 0)
+    alone = {case.id: case.id for case in cases}
+    working, held_out = split_cases(cases, alone, 0.5, 0)
     assert sorted(case.id for case in working + held_out) == sorted(case.id for case in cases)
     assert [sum(case.expected_tools() == {tool} for case in held_out) for tool in "abc"] == [
         5,
         5,
         5,
     ]
-    assert {case.id for case in split_cases(cases[::-1], 0.5, 0)[1]} == {
+    assert {case.id for case in split_cases(cases[::-1], alone, 0.5, 0)[1]} == {
         case.id for case in held_out
     }
-    assert split_cases(cases, 0.5, 1)[1] != held_out
+    assert split_cases(cases, alone, 0.5, 1)[1] != held_out
 
 
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.99])
-def test_the_same_words_are_never_on_both_sides(share):
+def test_a_group_is_never_on_both_sides(share):
     cases = [make_case(n, f"{'Question' if n % 2 else 'question,'} {n // 2}") for n in range(20)]
+    groups = {case.id: str(int(case.id) // 2) for case in cases}
     for seed in range(10):
-        sides = [{int(case.id) // 2 for case in side} for side in split_cases(cases, share, seed)]
+        sides = [
+            {int(case.id) // 2 for case in side} for side in split_cases(cases, groups, share, seed)
+        ]
         assert all(sides)
         assert not sides[0] & sides[1]
 

@@ -78,7 +78,19 @@ def test_cases_that_share_one_request_are_one_piece_of_evidence(shop):
     code, gate = gate_as_json(shop, "--out", "night")
     assert (code, gate["cells"][0]["p_value"]) == (0, pytest.approx(1 / 6))
     assert gate["cells"][0]["merged"] == 5
-    assert "p = 0.17 on 10 distinct requests" in Path("night/report.html").read_text("utf-8")
+    assert "p = 0.17 on 10 independent groups" in Path("night/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("written", [True, False])
+def test_related_cases_that_dip_together_are_one_piece_of_evidence(shop, written):
+    for case in shop.cases[:4]:
+        case["group"] = "orders" if written else None
+    shop.night()
+    shop.baseline()
+    shop.night(dict.fromkeys(range(4), "fp"))
+    code, gate = gate_as_json(shop)
+    assert (code, gate["cells"][0]["p_value"]) == (0, pytest.approx(1 / 6))
+    assert gate["cells"][0]["merged"] == 3
 
 
 def test_flaky_and_improved_cases_are_listed_and_not_asked_again(shop):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from whichtool.comparison.case_identity import first_request_key
 from whichtool.engine.trial import first_request
+from whichtool.scoring.groups import case_groups
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case, Suite
@@ -39,17 +39,12 @@ class StartingPoint:
         return {name: tool for name, tool in named if name not in distractors}
 
     @cached_property
-    def openings(self) -> dict[str, str]:
-        """Maps a case's id to its first request's identity, which a task's branches share."""
-        suite, variant = self.suite.name, self.view.variant
-        return {
-            case.id: first_request_key(self.experiment, CaseKey(suite, case.id), variant)
-            for case in self.cases
-        }
+    def groups(self) -> dict[str, str]:
+        """Maps a case's id to its group of related cases, which a test counts once."""
+        return {key.case_id: group for key, group in case_groups(self.experiment).items()}
 
-    def distinct_openings(self, cases: Iterable[Case]) -> list[str]:
-        """Cases with the same opening get the same first reply, so a test counts them once."""
-        return list(dict.fromkeys(self.openings[case.id] for case in cases))
+    def distinct_groups(self, cases: Iterable[Case]) -> list[str]:
+        return list(dict.fromkeys(self.groups[case.id] for case in cases))
 
     def view_with(self, variant: str, changed: Iterable[Tool]) -> View:
         """The starting view with some tools replaced. Names, order and validation stay."""
@@ -98,7 +93,8 @@ def starting_point(experiment: Experiment, command: str) -> StartingPoint:
             f"every case of {suite.name} brings its own tools, and {command} needs tools that "
             "the cases share. Move them to the suite's `tools`."
         )
-    view = experiment.view(suite.name, shared[0].id, variant)
+    # This view has all the tools, even if the cases each offer only some of them.
+    view = next(v for v in experiment.views if v.variant == variant and v.case_id is None)
     fit = [case for case in shared if case.id not in view.unfit]
     cases = _without_copies(fit, experiment, variant)
     if not cases:

@@ -76,12 +76,12 @@ def detect(
     baseline_repeats: int,
     repeats: int,
     ask: AskRound,
-    copies: Container[tuple[int, int]] = (),
+    represented: Container[tuple[int, int]] = (),
 ) -> Detection:
     """Run both tests.
 
-    `copies` are the cases that share the replies of another case. The drop test leaves them out,
-    because it needs independent cases.
+    `represented` are the cases whose group another case stands for. The drop test leaves them
+    out, because it needs independent cases.
     """
     cases_by_passes = Counter(counts.passed_then for cases in cells for counts in cases)
     tries = reask_plan(cases_by_passes, baseline_repeats, repeats)
@@ -94,7 +94,7 @@ def detect(
     }
     outcomes = _reask_until_decided(failures_needed, ask)
     p_values = [
-        drop_p_value(counts for case, counts in enumerate(cases) if (cell, case) not in copies)
+        drop_p_value(counts for case, counts in enumerate(cases) if (cell, case) not in represented)
         for cell, cases in enumerate(cells)
     ]
     return Detection(holm(p_values), outcomes, tries[baseline_repeats])

@@ -9,7 +9,6 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from whichtool.comparison.case_identity import first_request_key
 from whichtool.comparison.gate_result import CaseStatus, GateCase, GateCell, GateResult, Suspect
 from whichtool.comparison.setup import setup_changes, setup_of, with_message
 from whichtool.features.gate.baseline_file import Baseline, Outcome
@@ -26,6 +25,7 @@ from whichtool.features.gate.machine import this_machine
 from whichtool.output.figures import miss_text
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.floors import missed_floors
+from whichtool.scoring.groups import case_groups
 from whichtool.scoring.rates import by_case_in_cell, errors_in, rate, replies_in, usage
 from whichtool.scoring.steps import expected_at_failure, step_calls
 from whichtool.types.experiment import Experiment
@@ -33,6 +33,7 @@ from whichtool.types.run import Run
 from whichtool.types.score import Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey, TrialKey
+from whichtool.util.text import digest
 
 AskTrials = Callable[[Sequence[TrialKey]], Sequence[Result]]
 """Runs re-asks. Their repeat numbers continue from the run's last repeat."""
@@ -49,8 +50,8 @@ class _CaseEvidence:
     recorded: Outcome | None
     """Its outcome at baseline, if it is compared."""
     baseline_repeats: int
-    is_copy: bool = False
-    """Whether it sends the same first request as an earlier case, and so shares its replies."""
+    is_represented: bool = False
+    """Whether another case stands for this one's group in the test for a broad drop."""
     reasks: list[Result] = field(default_factory=list)
     reask_outcome: ReaskOutcome | None = None
 
@@ -127,16 +128,29 @@ def evaluate_run(baseline: Baseline, run: Run, ask: AskTrials, filtered: bool) -
 def _evidence_by_cell(baseline: Baseline, run: Run) -> dict[CellKey, list[_CaseEvidence]]:
     results = by_case_in_cell(run.results)
     cells = defaultdict(list)
-    first_requests: set[object] = set()
     for key, exclusion in find_exclusions(baseline, run.experiment).items():
         recorded = None if exclusion else baseline.outcome(*key)
         case = _CaseEvidence(key, results[key], exclusion, recorded, baseline.repeats)
-        if recorded:
-            request = key.cell, first_request_key(run.experiment, key.case, key.variant)
-            case.is_copy = request in first_requests
-            first_requests.add(request)
         cells[key.cell].append(case)
+    groups = case_groups(run.experiment)
+    for cases in cells.values():
+        _choose_one_for_each_group(
+            [case for case in cases if case.recorded and case.scores], groups
+        )
     return cells
+
+
+def _choose_one_for_each_group(
+    cases: Iterable[_CaseEvidence], groups: Mapping[CaseKey, str]
+) -> None:
+    """The choice is by a hash, so it depends neither on the results nor on the order of the cases.
+
+    That keeps the test exact however strongly the cases of a group move together.
+    """
+    seen = set()
+    for case in sorted(cases, key=lambda case: digest(case.key.case)):
+        case.is_represented = groups[case.key.case] in seen
+        seen.add(groups[case.key.case])
 
 
 def _run_detectors(
@@ -164,13 +178,13 @@ def _run_detectors(
         return [passed[key] for key in keys]
 
     counts = [[case.counts for case in cases] for cases in cells]
-    copies = {
+    represented = {
         (cell_index, case_index)
         for cell_index, cases in enumerate(cells)
         for case_index, case in enumerate(cases)
-        if case.is_copy
+        if case.is_represented
     }
-    detection = detect(counts, baseline.repeats, experiment.repeats, ask_round, copies)
+    detection = detect(counts, baseline.repeats, experiment.repeats, ask_round, represented)
     for (cell_index, case_index), outcome in detection.reask_outcomes.items():
         cells[cell_index][case_index].reask_outcome = outcome
     return detection
@@ -187,7 +201,7 @@ def _cell_result(
         variant=cell.variant,
         model=cell.model,
         compared=len(answered),
-        merged=sum(case.is_copy for case in answered),
+        merged=sum(case.is_represented for case in answered),
         then=passed_then / trials_then if now else None,
         now=now.value if now else None,
         interval=(now.low, now.high) if now else None,

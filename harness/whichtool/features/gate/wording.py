@@ -99,7 +99,7 @@ def cell_rows(gate: GateResult) -> list[list[str]]:
             low, high = map(percent, cell.interval)
             drop = f"{'yes' if cell.dropped else 'no'}, {p_text(cell.p_value or 0)}"
             if cell.merged:
-                drop += f" on {plural(cell.compared - cell.merged, 'distinct request')}"
+                drop += f" on {plural(cell.compared - cell.merged, 'independent group')}"
             figures = [percent(cell.then), f"{percent(cell.now)} ({low} to {high})", drop]
         rows.append([cell.model, cell.variant, f"{cell.compared:,}", *figures, f"{cell.errors:,}"])
     return rows

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from whichtool.features.authoring.options import BlameOptions, PartKind
@@ -51,20 +52,21 @@ class Ablation:
 
 def plan_ablations(start: StartingPoint, settings: BlameOptions) -> list[Ablation]:
     tools, ablations = start.tools, list[Ablation]()
-    by_opening = defaultdict(list)
+    by_group = defaultdict(list)
     for case in start.cases:
-        by_opening[start.openings[case.id]].append(case)
+        by_group[start.groups[case.id]].append(case)
     for name in chosen_tools(settings.tool, list(tools)):
-        others = start.distinct_openings(_nearest_others(start, name))
+        offers_tool = partial(_offers, name)
+        others = start.distinct_groups(filter(offers_tool, _nearest_others(start, name)))
         expecting = [case for case in start.cases if name in case.expected_tools()]
         expecting.sort(key=lambda case: digest([start.experiment.seed, case.id]))
         for part in parts_of(tools[name]):
             if settings.part and part.kind not in settings.part:
                 continue
             using = [case for case in expecting if _uses(start, case, name, part)]
-            own = start.distinct_openings([*using, *expecting])[: settings.per_tool]
-            openings = own + _other_openings(part, own, others, settings.others)
-            cases = tuple(case for opening in openings for case in by_opening[opening])
+            own = start.distinct_groups([*using, *expecting])[: settings.per_tool]
+            groups = own + _other_groups(part, own, others, settings.others)
+            cases = tuple(case for group in groups for case in by_group[group])
             view = start.view_with(f"without {len(ablations) + 1} of {name}", [part.without])
             using_ids = frozenset(case.id for case in using)
             ablations.append(Ablation(name, part, view, cases, using_ids))
@@ -76,12 +78,17 @@ def plan_ablations(start: StartingPoint, settings: BlameOptions) -> list[Ablatio
     return ablations
 
 
-def _other_openings(part: Part, own: list[str], others: list[str], limit: int) -> list[str]:
+def _offers(tool: str, case: Case) -> bool:
+    """A case that is not shown the tool says nothing about its wording."""
+    return case.offer is None or tool in case.offer
+
+
+def _other_groups(part: Part, own: list[str], others: list[str], limit: int) -> list[str]:
     """Choose the cases of other tools that are asked, to see whether this tool steals them."""
     if part.kind != "sentence":
         limit = limit // 4 if own else 0
     chosen = set(own)
-    return [opening for opening in others if opening not in chosen][:limit]
+    return [group for group in others if group not in chosen][:limit]
 
 
 def _uses(start: StartingPoint, case: Case, tool: str, part: Part) -> bool:

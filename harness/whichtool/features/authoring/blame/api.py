@@ -144,8 +144,8 @@ class BlamePlan:
     def _tools_with_too_few(self, cases: Sequence[Case]) -> list[str]:
         """The examined tools that too few of `cases` expect for a finding to be possible."""
         examined = {ablation.tool for ablation in self.ablations}
-        openings = self.start.openings
-        expected = {(openings[case.id], tool) for case in cases for tool in case.expected_tools()}
+        groups = self.start.groups
+        expected = {(groups[case.id], tool) for case in cases for tool in case.expected_tools()}
         counts = Counter(tool for _, tool in expected)
         return [
             name

@@ -30,7 +30,7 @@ class _Pair:
     case: Case
     kept: list[Result]
     removed: list[Result]
-    opening: str
+    group: str
 
     @property
     def effect(self) -> Fraction:
@@ -38,7 +38,7 @@ class _Pair:
 
     @property
     def sides(self) -> PairedTrials:
-        return PairedTrials(self.removed, self.kept, (self.opening,))
+        return PairedTrials(self.removed, self.kept, (self.group,))
 
 
 def judge_parts(
@@ -54,7 +54,7 @@ def judge_parts(
     def pair(ablation: Ablation, case: Case) -> _Pair:
         kept = by_variant_and_case[start.view.variant, case.id]
         removed = by_variant_and_case[ablation.view.variant, case.id]
-        return _Pair(case, kept, removed, start.openings[case.id])
+        return _Pair(case, kept, removed, start.groups[case.id])
 
     pairs = [[pair(ablation, case) for case in ablation.cases] for ablation in ablations]
     findings = paired_tests(
@@ -99,7 +99,7 @@ def _part_result(
         interval=found.interval if found else None,
         p_value=found.p_value if found else None,
         cases=len(pairs),
-        telling=_count_openings(informative),
+        telling=_count_groups(informative),
         lost=tuple(pair.case.id for pair in lost),
         gained=tuple(pair.case.id for pair in pairs if pair.effect < 0),
         stolen=tuple(pair.case.id for pair in lost if _is_stolen(pair, ablation.tool)),
@@ -120,11 +120,11 @@ def _verdict(
     any_changed = any(pair.effect for pair in answered)
     if any_changed and not (_is_negligible(answered) and _is_negligible(informative)):
         return "unclear"
-    return "no_effect" if _count_openings(informative) >= MIN_CHANGED_CASES else "too_few"
+    return "no_effect" if _count_groups(informative) >= MIN_CHANGED_CASES else "too_few"
 
 
-def _count_openings(pairs: Iterable[_Pair]) -> int:
-    return len({pair.opening for pair in pairs})
+def _count_groups(pairs: Iterable[_Pair]) -> int:
+    return len({pair.group for pair in pairs})
 
 
 def _is_stolen(pair: _Pair, tool: str) -> bool:

@@ -136,11 +136,11 @@ class ImprovePlan:
         self.options, self.settings = options, settings
         self.editable = chosen_tools(settings.tool, list(start.tools))
         self.working, self.held_out = split_cases(
-            start.cases, settings.held_out, start.experiment.seed
+            start.cases, start.groups, settings.held_out, start.experiment.seed
         )
         if not self.held_out:
             raise InputError(
-                f"{start.suite.name} is too small to split: it asks only one question. Proof takes "
+                f"{start.suite.name} is too small to split: all its cases are related. Proof takes "
                 f"at least {2 * MIN_CHANGED_CASES} cases; `whichtool generate` drafts them."
             )
 
@@ -248,7 +248,7 @@ class ImprovePlan:
         )
         notices = (
             *start.notices,
-            *_size_notices(len(start.distinct_openings(self.held_out))),
+            *_size_notices(len(start.distinct_groups(self.held_out))),
             *(notice.message for notice in (*stale, *uncached.notices)),
         )
         return budget, Workload(summary=summary, requests=requests, notices=notices)
