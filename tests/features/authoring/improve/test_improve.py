@@ -374,7 +374,7 @@ def test_a_model_that_changed_overnight_is_not_credited_to_the_wording(improve, 
     model = ("-m", "direct/m", "--api-base", server.url)
     server.script = reader
     cli("run", "s.yaml", *model)
-    age_the_cache()
+    age_the_cache(7200)
     assert improve(model=knowing).code == 0
     found = stored()
     assert any(attempt.outcome == "kept" for attempt in found.attempts)

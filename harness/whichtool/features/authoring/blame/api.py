@@ -61,11 +61,11 @@ class BlamePlan:
     options: Options
 
     def estimate(self) -> Workload:
-        with Engine(self.options) as engine:
+        with Engine(self.options, decides_exit_code=False) as engine:
             return self._workload(engine)
 
     def run(self) -> Blame:
-        with Engine(self.options) as engine:
+        with Engine(self.options, decides_exit_code=False) as engine:
             workload = self._workload(engine)
             engine.connect(self.start.model, self.start.first_requests())
             folder = new_folder(self.options.out, f"{self.start.suite.name}-blame")

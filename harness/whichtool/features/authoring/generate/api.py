@@ -134,11 +134,11 @@ class GeneratePlan:
         return self.options.seed or 0
 
     def estimate(self) -> Workload:
-        with Engine(self.options) as engine:
+        with Engine(self.options, decides_exit_code=False) as engine:
             return self._workload(engine)
 
     def run(self) -> Drafted:
-        with Engine(self.options) as engine:
+        with Engine(self.options, decides_exit_code=False) as engine:
             announce(self._workload(engine), self.options)
             engine.connect(self.writer_model, self._first_requests())
             writer = Writer(engine, self.writer_model)
