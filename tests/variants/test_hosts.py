@@ -3,11 +3,11 @@
 import pytest
 
 import whichtool
-from judging import tool
+from judging import reply, score, tool
 from scripted import calls
 from whichtool.loading.suites import load_suite
 from whichtool.loading.views import build_views
-from whichtool.types.tool import SourceInstructions, Tool
+from whichtool.types.tool import SERVER_KEY, SourceInstructions, Tool
 from whichtool.util.errors import InputError
 from whichtool.variants.apply import build_view
 from whichtool.variants.draft import StepInputs
@@ -56,6 +56,37 @@ def test_codex_drops_keywords_and_not_parameters_of_those_names():
     }
     [seen] = shown("host:codex", tool("f", a={"description": "é" * 2600})).tools
     assert seen.parameters["properties"] == {"a": {}}
+
+
+def test_codex_keeps_only_the_keywords_that_it_knows_and_hides_tools():
+    kind = {"title": "Kind", "const": "a", "examples": ["a"], "maxLength": 3, "x-own": 1}
+    view = shown("host:codex", tool("f", kind=kind, tags={"type": "array", "minItems": 1}))
+    assert view.tools[0].parameters["properties"] == {
+        "kind": {"enum": ["a"]},
+        "tags": {"type": "array", "minItems": 1, "items": {"type": "string"}},
+    }
+    assert (view.search, view.lists_names) == (8, False)
+
+
+def test_vscode_shortens_the_names_of_servers_and_numbers_those_that_collide():
+    servers = ("My-Company-GitHub", "My-Company-GitLab")
+    tools = [Tool(name=f"t{n}", metadata={SERVER_KEY: name}) for n, name in enumerate(servers)]
+    assert list(shown("host:vscode", *tools).names) == [
+        "mcp_my-company-gi_t0",
+        "mcp_my-company-g2_t1",
+    ]
+
+
+@pytest.mark.parametrize("steps", ["host:gemini-cli", "host:gemini-cli+strict"])
+def test_gemini_cli_passes_schemas_on_and_its_own_parameter_is_not_scored(steps):
+    closed = Tool(name="f", parameters={"type": "object", "additionalProperties": False})
+    schema = shown(steps, closed).tools[0].parameters
+    assert (schema["additionalProperties"], [*schema["properties"]]) == (
+        False,
+        ["wait_for_previous"],
+    )
+    answer = reply(("mcp_server_f", {"wait_for_previous": True}))
+    assert score([closed], [("f", {})], answer, steps=steps.split("+")).passed
 
 
 def test_what_a_host_cannot_take_is_refused():

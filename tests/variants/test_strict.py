@@ -49,6 +49,27 @@ def test_anthropics_form_keeps_optional_arguments_and_moves_bounds_into_words():
 
 
 @pytest.mark.parametrize(
+    ("keyword", "value", "kept_for"),
+    [
+        ("format", "date", [GPT, CLAUDE]),
+        ("format", "uri", [CLAUDE]),
+        ("format", "phone", []),
+        ("uniqueItems", True, []),
+        ("pattern", "^[a-z]+$", [GPT, CLAUDE]),
+        ("pattern", "^(?!x).+$", []),
+    ],
+)
+def test_a_constraint_that_the_provider_rejects_moves_into_words(keyword, value, kept_for):
+    view = strict(tool("f", ["a"], a={"type": "string", keyword: value}))
+    for model in (GPT, CLAUDE):
+        rest = {keyword: value} if model in kept_for else {"description": f"({keyword}: {value})"}
+        assert as_sent(view, model).tools[0].parameters["properties"]["a"] == {
+            "type": "string",
+            **rest,
+        }
+
+
+@pytest.mark.parametrize(
     ("model", "want", "got", "failure"),
     [
         (GPT, {"meal": "veg", "note": {"$absent": True}}, {"meal": None, "note": None}, None),
@@ -98,7 +119,9 @@ TREE = Tool(name="tree", parameters={"type": "object", "properties": {"left": {"
     ("tools", "openai", "anthropic"),
     [
         ([BOOK], None, None),
-        ([tool("f", a={"type": "string", "not": {"const": "x"}})], "`not` (f.a)", None),
+        ([tool("f", a={"type": "string", "not": {"const": "x"}})], "`not` (f.a)", "`not` (f.a)"),
+        ([tool("f", a={"type": "string", "anyOf": [{"const": "x"}]})], None, "beside `type` (f.a)"),
+        ([tool("f", a={"enum": [[1], [2]]})], None, "a list in `enum`"),
         ([tool("f", a={})], "no type (f.a)", None),
         ([TREE], None, "a recursive schema (tree)"),
         ([tool(f"f{n}") for n in range(21)], None, "more than 20 tools"),

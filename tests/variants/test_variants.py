@@ -230,3 +230,8 @@ def test_no_variant_changes_its_input_or_breaks_a_schema(properties, steps):
     assert (tools, rewrites) == before
     assert schema_faults(changed.parameters) == []
     assert len(changed.parameters["properties"]) == len(properties)
+
+
+@pytest.mark.parametrize("steps", [["git:c++"], ["git:c++", "vague"], ["git:main", "vague"]])
+def test_a_git_ref_may_end_in_plus_signs(steps):
+    assert [step.text for step in parse_variant("+".join(steps))] == steps

@@ -6,11 +6,15 @@ from pathlib import Path
 import pytest
 
 import whichtool
-from judging import tool
+from judging import case_of, tool
 from scripted import calls, prose
 from whichtool.report.sections.finding import findability
+from whichtool.types.suite import Message
 from whichtool.types.tool import Tool
+from whichtool.types.trial import Search
+from whichtool.types.view import View
 from whichtool.variants.ranking import Ranking
+from whichtool.variants.visible_tools import VisibleTools
 
 CATALOGUE = [
     Tool(name="getHTTPStatus"),
@@ -241,3 +245,23 @@ def test_an_invalid_search_is_the_failure_and_is_not_called_no_search(play):
 )
 def test_ranking_knows_the_turkish_i_and_chinese_words_of_one_character(query, description):
     assert Ranking([*CATALOGUE, Tool(name="z", description=description)]).best(query, 1) == ("z",)
+
+
+def retrieved(question, *said, stored=()):
+    roles = ("user", "assistant") * len(said)
+    history = tuple(
+        Message(role=role, content=text) for role, text in zip(roles, said, strict=False)
+    )
+    case = case_of([]).model_copy(update={"question": question, "history": history})
+    view = View(suite="s", variant="v", tools=tuple(CATALOGUE), retrieve=2)
+    return [tool.name for tool in VisibleTools(view, case, stored=stored).view.tools]
+
+
+def test_retrieve_ranks_on_the_conversation_and_the_latest_counts_most():
+    assert retrieved("Yes.", "Find my parcel.", "Done.", "Refund it.", "Sure?") == ["a1", "a2"]
+    assert retrieved("", "Refund it.", "Sure?", "Yes.")[0] == "a1"
+    assert retrieved("github", *["Refund the order, parcel, postcode."] * 6)[0] == "a4"
+
+
+def test_a_stored_trial_keeps_the_tools_that_it_was_shown():
+    assert retrieved("Yes.", "Refund it.", "Sure?", stored=[Search("Yes.", ("a0",))]) == ["a0"]

@@ -15,6 +15,7 @@ from whichtool.types.base import Frozen, Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
 from whichtool.util.errors import WhichtoolError
+from whichtool.variants.provider_rules import is_gemini_3_or_later
 
 CONNECT_TIMEOUT = 10.0
 MAX_TOKENS = 4096
@@ -124,7 +125,25 @@ def with_defaults(model: Model, max_tokens: int, **other_defaults: int) -> Json:
     defaults: Json = {"temperature": 0, "max_tokens": max_tokens, **other_defaults}
     if "max_completion_tokens" in model.params or "num_predict" in model.params:
         del defaults["max_tokens"]
+    if is_gemini_3_or_later(model):
+        del defaults["temperature"]
     return {name: value for name, value in (defaults | model.params).items() if value is not None}
+
+
+def changed_defaults(model: Model) -> list[object]:
+    """Return a part of the identity of a model that does not get the usual defaults."""
+    return ["no default temperature"] if is_gemini_3_or_later(model) else []
+
+
+def default_notices(model: Model) -> list[tuple[str, str]]:
+    """Return the code and text of a notice for each usual default that the model does not get."""
+    if "temperature" in model.params or not is_gemini_3_or_later(model):
+        return []
+    message = (
+        "Google warns that this model can loop below its default temperature, so none is sent and "
+        "its replies vary. Use --repeats to average over that."
+    )
+    return [("temperature", message)]
 
 
 @cache

@@ -9,13 +9,17 @@ from whichtool.backends.base import (
     Backend,
     OutgoingRequest,
     Profile,
+    changed_defaults,
+    default_notices,
     with_defaults,
 )
 from whichtool.backends.failures import ErrorClassifier
 from whichtool.backends.keys import configured_key
 from whichtool.backends.validation import unknown_params
+from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
+from whichtool.variants.provider_rules import is_gemini_3_or_later
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.tools import compact_json
 
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
     import aiohttp
 
 _MAX_RESPONSE_BYTES = 32 * 2**20
+# Google's documented placeholder for a call that Gemini did not make itself.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class DirectBackend(Backend):
@@ -34,9 +40,12 @@ class DirectBackend(Backend):
         self._errors = ErrorClassifier(model)
         self._client: aiohttp.ClientSession | None = None
 
+    def identity(self) -> list[object]:
+        return changed_defaults(self.model)
+
     def profile(self) -> Profile:
         params = with_defaults(self.model, MAX_TOKENS)
-        notes = unknown_params(params)
+        notes = default_notices(self.model) + unknown_params(params)
         return Profile(provider="direct", params=params, endpoint=self._url, notes=notes)
 
     def open(self, profile: Profile, timeout: float) -> None:
@@ -59,6 +68,9 @@ class DirectBackend(Backend):
         fields = {"model": self.model.model.partition("/")[2], **outgoing.params}
         fields.pop("extra_headers", None)
         fields |= fields.pop("extra_body", {})
+        messages = outgoing.messages
+        if is_gemini_3_or_later(self.model):
+            messages = [_with_thought_signature(message) for message in messages]
         # The tools are already JSON text, so the body is joined as text.
         head = compact_json(fields)[:-1]
         tools = f',"tools":{outgoing.tools}' if outgoing.tools else ""
@@ -66,7 +78,7 @@ class DirectBackend(Backend):
             # A redirect could take the key to a host that the user never named.
             async with self._client.post(
                 self._url,
-                data=f'{head}{tools},"messages":{compact_json(outgoing.messages)}}}'.encode(),
+                data=f'{head}{tools},"messages":{compact_json(messages)}}}'.encode(),
                 headers=self._headers,
                 proxy=self._proxy,
                 allow_redirects=False,
@@ -84,6 +96,17 @@ class DirectBackend(Backend):
     async def close(self) -> None:
         if self._client is not None:
             await self._client.close()
+
+
+def _with_thought_signature(message: Json) -> Json:
+    """Gemini 3 rejects an earlier turn whose first call has no signature."""
+    if not message.get("tool_calls"):
+        return message
+    first, *rest = message["tool_calls"]
+    # A gateway returns the real signature under a key of its own.
+    if "provider_specific_fields" in first or "reasoning_details" in message:
+        return message
+    return message | {"tool_calls": [{"extra_content": _NO_SIGNATURE} | first, *rest]}
 
 
 async def _read_body(response: "aiohttp.ClientResponse") -> str:

@@ -120,7 +120,7 @@ class ErrorClassifier:
         """Return the kind of an error, and the fix to suggest, which may be empty."""
         return (
             self._classify_by_text(status, text)
-            or _classify_retryable(status, wait)
+            or _classify_retryable(status, text, wait)
             or self._classify_rejection(status, text)
         )
 
@@ -161,7 +161,7 @@ class ErrorClassifier:
         return "Check the provider's API key in the environment or .env, and its access rights."
 
 
-def _classify_retryable(status: int, wait: float | None) -> tuple[ErrorKind, str] | None:
+def _classify_retryable(status: int, text: str, wait: float | None) -> tuple[ErrorKind, str] | None:
     retryable = status in (200, 408, 409, 425, 429) or (status >= 500 and status != 501)
     if not retryable:
         return None
@@ -169,7 +169,8 @@ def _classify_retryable(status: int, wait: float | None) -> tuple[ErrorKind, str
         return "model", f"The server asks for a pause of {wait:.0f} s. Then use --resume."
     if status == 429:
         return "throttled", "If it lasts, lower --concurrency or set --rpm."
-    return "throttled" if status == 529 else "transient", ""
+    overloaded = status in (503, 529) or "overloaded" in text.lower()
+    return "throttled" if overloaded else "transient", ""
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:

@@ -2,7 +2,8 @@
 
 from whichtool.backends.base import Profile, plugins, with_defaults
 from whichtool.backends.litellm.backend import LitellmBackend, exception_chain
-from whichtool.backends.litellm.setup import ResponseCapture, load_litellm
+from whichtool.backends.litellm.observe import ResponseCapture
+from whichtool.backends.litellm.state import add_while_in_use, using_litellm
 from whichtool.types.base import Json
 from whichtool.types.plugin import ProviderPlugin
 from whichtool.types.settings import Model
@@ -40,11 +41,13 @@ class PluginBackend(LitellmBackend):
 
     def open(self, profile: Profile, timeout: float) -> None:
         self._prepare()
-        self._litellm = load_litellm()
-        entries = self._litellm.custom_provider_map
-        entries[:] = [entry for entry in entries if entry["provider"] != self._prefix]
-        entries.append({"provider": self._prefix, "custom_handler": self._plugin.handler()})
-        self._litellm.utils.custom_llm_setup()
+        self._litellm = litellm = self._until_closed.enter_context(using_litellm())
+        if not any(entry["provider"] == self._prefix for entry in litellm.custom_provider_map):
+            entry = {"provider": self._prefix, "custom_handler": self._plugin.handler()}
+            add_while_in_use(litellm.custom_provider_map, entry)
+        # litellm would add the prefix to these itself, and never remove it.
+        add_while_in_use(litellm.provider_list, self._prefix)
+        add_while_in_use(litellm._custom_providers, self._prefix)
         self._connection = {"timeout": timeout}
 
     async def before_attempt(self) -> None:

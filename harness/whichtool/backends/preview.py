@@ -1,4 +1,4 @@
-"""Finding out, before any paid request, where a model will not see a variant's tools as written.
+"""Finding out, before any paid request, which tools a provider will refuse or see changed.
 
 Each distinct tool is translated once, with many tools in one dry run, so the cost depends on the
 number of distinct tools and not on the number of cases.
@@ -24,9 +24,12 @@ from whichtool.backends.schema_changes import (
     is_gemini,
 )
 from whichtool.types.base import Frozen, Json
+from whichtool.types.settings import Model
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.view import View
+from whichtool.util.errors import InputError
 from whichtool.util.text import digest, listed
+from whichtool.variants.provider_rules import OPENAI_MAX_TOOLS, provider_of, refusals
 from whichtool.wire.tools import (
     CHARACTERS_PER_TOKEN,
     PROBE_TOOL,
@@ -68,6 +71,7 @@ class Preview(Frozen):
 class _TranslatedTool:
     name: str
     digest: str
+    schema: Json
     changes: tuple[SchemaChange, ...] = ()
     failed: bool = False
     lost_strict: bool = False
@@ -88,14 +92,20 @@ def views_digest(views: Iterable[View], serializer: ToolSerializer) -> str:
 def preview(
     backend: Backend, profile: Profile, views: Sequence[View], serializer: ToolSerializer
 ) -> Preview:
-    """Preview the views of one variant. Raises `PreviewError` if no tool can be previewed."""
+    """Preview the views of one variant.
+
+    Raises `PreviewError` if no tool can be previewed, and `InputError` if the variant is strict and
+    the model cannot be told so.
+    """
     written = {
         suite: views_digest((view for view in views if view.suite == suite), serializer)
         for suite in dict.fromkeys(view.suite for view in views)
     }
     may_change = backend.translates or _is_ollama(profile) or any(view.strict for view in views)
     if not (may_change and profile.previewed and profile.takes_tools):
-        return Preview(notes=[], digests={suite: (written[suite],) * 2 for suite in written})
+        schemas = ((tool.name, tool.parameters) for tool in _distinct_tools(views, serializer))
+        notes = list(_refusal_notices(schemas, views, backend.model))
+        return Preview(notes=notes, digests={suite: (written[suite],) * 2 for suite in written})
     # A cached profile may outlive the cloud credentials that litellm needs even for a dry run.
     backend.preview(profile, json.loads(compact_json([PROBE_TOOL])))
 
@@ -112,10 +122,27 @@ def preview(
     for view, keys in zip(views, keys_by_view, strict=True):
         sent[view.suite].append((_view_settings(view), [translated[key].digest for key in keys]))
     tools = [translated[key] for key in dict.fromkeys(chain.from_iterable(keys_by_view))]
+    if any(tool.lost_strict for tool in tools):
+        raise InputError(
+            f'{backend.model.label}, variant "{views[0].variant}": `strict: true` cannot be sent '
+            "to this model, so its calls would not be held to the schemas. Drop the step `strict`, "
+            "or run it without this model."
+        )
+    schemas = ((tool.name, tool.schema) for tool in tools)
     return Preview(
-        notes=[*_alteration_notices(tools, profile), *_context_notices(views, profile, serializer)],
+        notes=[
+            *_refusal_notices(schemas, views, backend.model),
+            *_alteration_notices(tools, profile),
+            *_context_notices(views, profile, serializer),
+        ],
         digests={suite: (written[suite], digest(sent[suite])) for suite in written},
     )
+
+
+def _distinct_tools(views: Sequence[View], serializer: ToolSerializer) -> Iterator[Tool]:
+    yield from {
+        serializer.tool(tool).digest: tool for view in views for tool in view.tools
+    }.values()
 
 
 def _group_key(view: View, profile: Profile, serializer: ToolSerializer) -> bytes:
@@ -182,7 +209,7 @@ def _translate(
 
 def _compare(tool: Tool, entry: Json | None, ollama: bool) -> _TranslatedTool:
     if entry is None:
-        return _TranslatedTool(tool.name, tools_digest([tool]), failed=True)
+        return _TranslatedTool(tool.name, tools_digest([tool]), {}, failed=True)
     sent = find([entry], dict, "function", "toolSpec") or entry
     schema = find([sent], dict, *_SCHEMA_KEYS) or as_dict(sent.get("inputSchema")).get("json") or {}
     schema = as_ollama_shows(schema) if ollama else schema
@@ -194,12 +221,38 @@ def _compare(tool: Tool, entry: Json | None, ollama: bool) -> _TranslatedTool:
         changes.append(SchemaChange("changes the description", ()))
     sent_digest = digest([tool.name, description, schema, strict])
     return _TranslatedTool(
-        tool.name, sent_digest, tuple(changes), lost_strict=tool.strict and not strict
+        tool.name, sent_digest, schema, tuple(changes), lost_strict=tool.strict and not strict
     )
 
 
 def _list_briefly(names: Sequence[str]) -> str:
     return listed(dict.fromkeys(names), 2)
+
+
+def _refusal_notices(
+    schemas: Iterable[tuple[str, Json]], views: Sequence[View], model: Model
+) -> Iterator[tuple[str, str]]:
+    """`schemas` has the name of each tool, and its schema as the provider gets it."""
+    if (provider := provider_of(model)) is None:
+        return
+    faults = [
+        f"in {name}, {refusal._replace(providers=(provider,)).message}"
+        for name, schema in schemas
+        for refusal in refusals(schema)
+        if provider in refusal.providers
+    ]
+    count = max((len(view.tools) for view in views if not view.hides_tools), default=0)
+    if provider == "OpenAI" and count > OPENAI_MAX_TOOLS:
+        faults.append(
+            f"{count:,} tools are offered, and OpenAI has refused over {OPENAI_MAX_TOOLS}"
+        )
+    if faults := list(dict.fromkeys(faults)):
+        more = f"; and {len(faults) - 5:,} more, which `lint` lists" if len(faults) > 5 else ""
+        yield (
+            "schema_refused",
+            f"expect errors for the trials that offer these tools: {'; '.join(faults[:5])}{more}. "
+            "Correct them, or leave them out with --exclude.",
+        )
 
 
 def _alteration_notices(
@@ -210,12 +263,6 @@ def _alteration_notices(
             "schema_refused",
             f"litellm cannot translate {_list_briefly(failed)} for this provider, so expect errors "
             "for the trials that offer them. Simplify the schema.",
-        )
-    if any(tool.lost_strict for tool in tools):
-        yield (
-            "strict_dropped",
-            "`strict: true` never reaches this model, so nothing holds its calls to the schemas. "
-            "The variant measures only the strict form of the schemas.",
         )
     places: dict[str, list[str]] = defaultdict(list)
     for tool in tools:

@@ -16,7 +16,8 @@ _NO_CALLS = re.compile(r"<tool_calls?>\s*\[\s*\]\s*</tool_calls?>")
 _MARKUP = re.compile(
     r"<[/|｜]{0,2}(\w{1,20}[|｜:]{1,2})?"  # a vendor's own prefix
     r"(tool[_▁]?(call|use(?!d)|code)|function[_ ]?call|function=|python_tag|invoke name=)"
-    r"|(?<![\w/])</?function>|\[TOOL_(CALLS|REQUEST)\]|```tool_(code|call)|\bto=functions\.",
+    r"|(?<![\w/])</?function>|\[TOOL_(CALLS|REQUEST)\]|```tool_(code|call)|\bto=functions\."
+    r"|\w\[ARGS\]\s*\{",
     re.IGNORECASE,
 )
 _NAMED = re.compile(r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([^"'\n]*)["']""")
@@ -43,7 +44,10 @@ _CALL_LINES = [
 _WINDOW = 400
 """The number of characters that are examined on either side of a tool's name."""
 _MAX_MENTIONS = 50
-_TAG_OR_KEY = re.compile(r"""<[^<>\n]*(>|$)|(?<=>)\w+(?=<)|\b\w+[^\w\s]?[:=]|\d+""")
+_TAG_OR_KEY = re.compile(
+    r"<[^<>\n]*(>|$)|\b\w+[^\w\s]?[:=]|\d+|(?<=```)\w+"
+    r"|(?<=[^\w\s])\w+(?=[^\w\s])"  # a marker between any delimiters, such as [ARGS]
+)
 _ENCLOSED = re.compile(r'"[^"\n]*"|<[^<>]*>|\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]')
 _SENTENCE_END = re.compile(r"\n|(?<!\d)[.!?:]\s|[。！？：]")
 _LIST_OR_HEADING = re.compile(r"\s*([-*•|>]|#+|\d+[.)])\s")
@@ -82,6 +86,8 @@ def _looks_like_call(text: str, tool: Tool) -> bool:
         if not found or re.search(r"\w", _TAG_OR_KEY.sub("", gap := after[: found.start()])):
             continue
         if re.fullmatch(r"[*`]* +\(", gap) and found[0].endswith(":"):  # a remark in brackets
+            continue
+        if gap.startswith(("](", "/", ".")) and "{" not in gap:  # a link or a file's name
             continue
         if gap == "{" and re.search(r"\w:$", before, re.ASCII):  # no sentence is written like that
             return True

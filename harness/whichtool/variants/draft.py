@@ -9,6 +9,7 @@ from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.types.view import Cut
 from whichtool.util.errors import InputError
+from whichtool.util.files import read_text
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class StepInputs:
     seed: int = 0
     folder: Path = field(default_factory=Path)
     """The folder from which a relative path in a step is resolved."""
+    read_text: Callable[[Path], str] = field(default=read_text)
+    """Reads a file that a step names. After `git:REF`, it reads the commit's."""
 
 
 @dataclass(frozen=True)

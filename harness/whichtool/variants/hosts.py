@@ -5,12 +5,15 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
+from pydantic import Field
+
 from whichtool.schemas.walk import map_schema, subschemas
-from whichtool.types.base import Frozen
+from whichtool.types.base import Frozen, Json
 from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Tool
 from whichtool.util.document import parse_document
 from whichtool.util.errors import InputError
@@ -29,6 +32,10 @@ class Host(Frozen):
     prefix: str
     hyphens: bool = True
     """False if the host replaces hyphens in names with underscores."""
+    server_length: int | None = None
+    """Set if the host writes a server's name in lower case, and cuts it to this length."""
+    flags: dict[str, str] = Field(default_factory=dict)
+    """The name and description of each boolean parameter that the host adds to every tool."""
     steps: str
 
 
@@ -45,12 +52,15 @@ def server_of(tool: Tool) -> str:
 def apply_host_names(draft: ViewDraft, host: Host, server: str) -> None:
     """Name the tools as `host` does. If `server` is empty, each tool's own server is used."""
     _check_prefix(host.prefix.replace("SERVER", server))
+    shown_servers = _shown_servers(
+        [server or server_of(tool.written) for tool in draft.tools], host
+    )
     written_names: dict[str, str] = {}
     for index, tool in enumerate(draft.tools):
         name, own_name = tool.shown.name, tool.written.metadata.get(OWN_NAME_KEY)
         if not server and name == f"{server_of(tool.written)}__{own_name}":
             name = str(own_name)
-        text = host.prefix.replace("SERVER", server or server_of(tool.written))
+        text = host.prefix.replace("SERVER", shown_servers[server or server_of(tool.written)])
         if not host.hyphens:
             text, name = text.replace("-", "_"), name.replace("-", "_")
         if (other := written_names.setdefault(text + name, tool.written.name)) != tool.written.name:
@@ -59,6 +69,30 @@ def apply_host_names(draft: ViewDraft, host: Host, server: str) -> None:
                 "Rename one, or leave it out with --exclude."
             )
         draft.tools[index] = replace(tool, prefix=text + tool.prefix).changed(name=text + name)
+
+
+def _shown_servers(servers: list[str], host: Host) -> dict[str, str]:
+    """Map each server to its name in prefixes. Servers that would share a name are numbered."""
+    if host.server_length is None:
+        return {server: server for server in servers}
+    shown, uses = {}, Counter[str]()
+    for server in dict.fromkeys(servers):
+        name = re.sub(r"[^a-z0-9_.-]+", "_", server.lower())[: host.server_length]
+        uses[name] += 1
+        number = str(uses[name]) if uses[name] > 1 else ""
+        shown[server] = name[: host.server_length - len(number)] + number
+    return shown
+
+
+def add_host_flags(draft: ViewDraft, host: Host) -> None:
+    if not host.flags:
+        return
+    flags = {name: {"type": "boolean", "description": text} for name, text in host.flags.items()}
+    for index, tool in enumerate(draft.tools):
+        root = tool.shown.parameters
+        members = root.get("properties", {}) | flags
+        draft.tools[index] = tool.changed(parameters=root | {"properties": members})
+    draft.fields["host_params"] = tuple(flags)
 
 
 def _check_prefix(text: str) -> None:
@@ -115,6 +149,10 @@ def drop(draft: ViewDraft, argument: str, at_root: bool = False) -> None:
     keywords = [word.strip() for word in argument.split(",")]
     if not all(keywords):
         raise InputError('"drop" needs schema keywords, as in drop:format,pattern.')
+    _drop_keywords(draft, keywords, at_root)
+
+
+def _drop_keywords(draft: ViewDraft, keywords: list[str], at_root: bool) -> None:
     change = edits.without(*keywords)
     for index, tool in enumerate(draft.tools):
         root = tool.shown.parameters
@@ -126,6 +164,32 @@ def drop(draft: ViewDraft, argument: str, at_root: bool = False) -> None:
             else:
                 parameters = edits.loosen(tool.shown, change).parameters
             draft.tools[index] = tool.changed(parameters=parameters)
+
+
+def keep(draft: ViewDraft, argument: str) -> None:
+    """Drop every other keyword, after rewriting a schema in the kept ones as far as possible."""
+    kept = {word.strip() for word in argument.split(",")}
+    if not all(kept):
+        raise InputError('"keep" needs schema keywords, as in keep:type,properties,required.')
+
+    def rewritten(schema: Json) -> Json:
+        if "const" in schema and "const" not in kept:
+            schema["enum"] = [schema.pop("const")]
+        if schema.get("type") == "array" and "items" in kept:
+            schema.setdefault("items", {"type": "string"})
+        return schema
+
+    draft.tools = [
+        tool.changed(parameters=map_schema(tool.shown.parameters, rewritten))
+        for tool in draft.tools
+    ]
+    used = {
+        keyword
+        for tool in draft.tools
+        for _, schema in subschemas(tool.shown.parameters)
+        for keyword in schema
+    }
+    _drop_keywords(draft, sorted(used - kept), at_root=False)
 
 
 def schema_limit(draft: ViewDraft, argument: str) -> None:

@@ -3,18 +3,23 @@
 A tool's text is its name, its description, and the names and descriptions of its arguments at
 any depth. A tool that the query names comes first. Tools that tie come in the order of their
 names, whatever their order in the list.
+
+In a conversation, each earlier exchange counts half as much as the next, so that a message such as
+"Yes." finds the tools for what it confirms.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from whichtool.schemas.walk import subschemas
+from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
 from whichtool.util.words import name_terms, terms
 
 _CACHE_SIZE = 16
+_MAX_EARLIER_MESSAGES = 20
 _HAN = re.compile("[\u3400-\u9fff]")
 _TURKISH_I = str.maketrans("\u0130\u0131", "Ii")
 """`casefold` does not pair the dotted and dotless i as Turkish does, so all become a plain i."""
@@ -34,13 +39,31 @@ class Ranking:
         if texts:
             self._index.index(texts, show_progress=False)
 
-    def best(self, query: str, count: int) -> tuple[str, ...]:
-        """The names of the first `count` tools, which need not share a word with the query."""
-        ranked = self._names[:count]
-        if self._names and (query_terms := _terms(query)):
-            order = (-self._index.get_scores(query_terms)).argsort(kind="stable")
-            ranked = [self._names[index] for index in order[:count]]
-        return tuple(dict.fromkeys([*self._named_in(query), *ranked]))[:count]
+    def best(self, query: str, count: int, earlier: Sequence[str] = ()) -> tuple[str, ...]:
+        """The names of the first `count` tools, which need not share a word with the query.
+
+        `earlier` has the messages before the query, the latest first.
+        """
+        if not self._names:
+            return ()
+        scores = self._scores(_terms(query))
+        # However much was said before, the query's own best match stays on top.
+        top = [self._names[scores.argmax()]] if scores.any() else []
+        for age, message in enumerate(earlier):
+            scores += self._scores(list(dict.fromkeys(_terms(message)))) * 0.5 ** (age // 2 + 1)
+        ranked = [self._names[index] for index in (-scores).argsort(kind="stable")[:count]]
+        return tuple(dict.fromkeys([*self._named_in(query), *top, *ranked]))[:count]
+
+    def best_for_case(self, case: Case, count: int) -> tuple[str, ...]:
+        said = [turn.content for turn in case.history if turn.role != "tool" and turn.content]
+        earlier = said[::-1][:_MAX_EARLIER_MESSAGES]
+        if not case.question and case.last_user_message in earlier:
+            earlier.remove(case.last_user_message)
+        return self.best(case.last_user_message, count, earlier)
+
+    def _scores(self, query_terms: list[str]) -> Any:
+        """An array of each tool's score. The library cannot score a query without a word."""
+        return self._index.get_scores(query_terms or ["\1"])
 
     def _named_in(self, query: str) -> list[str]:
         """A name that is also a plain word counts only when it is the whole query."""

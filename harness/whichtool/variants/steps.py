@@ -12,7 +12,7 @@ from typing import Literal
 from whichtool.types.tool import Tool
 from whichtool.util.document import parse_document, plain_scalar
 from whichtool.util.errors import InputError, did_you_mean
-from whichtool.util.files import read_text, resolve_from
+from whichtool.util.files import resolve_from
 from whichtool.util.text import digest, literal, plural
 from whichtool.variants import edits, hosts, names
 from whichtool.variants.draft import DraftTool, ViewDraft, parse_count
@@ -61,6 +61,7 @@ def _host(draft: ViewDraft, argument: str) -> None:
     if (host := hosts.known_hosts().get(name)) is None:
         raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.known_hosts())}")
     hosts.apply_host_names(draft, host, server)
+    hosts.add_host_flags(draft, host)
     for step in host.steps.split("+"):
         kind, _, value = step.strip().partition(":")
         STEPS[kind].apply(draft, value)
@@ -97,7 +98,7 @@ def _system(draft: ViewDraft, file: str) -> None:
         raise InputError('"system" needs a file, as in system:prompt.txt.')
     path = resolve_from(draft.inputs.folder, file)
     # Line endings and a final newline depend on the editor, so they are not part of the prompt.
-    text = read_text(path).replace("\r\n", "\n").rstrip()
+    text = draft.inputs.read_text(path).replace("\r\n", "\n").rstrip()
     if not text:
         raise InputError(f"{path} is empty. Write the prompt in it, or use the step no-system.")
     draft.fields.update(system=text, system_file=str(path))
@@ -156,7 +157,7 @@ STEPS = {
     ),
     "param": StepKind("the request parameter {}", "parameters", _param, "KEY=VALUE"),
     "retrieve": StepKind(
-        "only the top {} of the tools, ranked for the question",
+        "only the top {} of the tools, ranked for the conversation",
         "finding",
         _set_count("retrieve"),
         "K",
@@ -174,6 +175,7 @@ STEPS = {
     "drop-at-root": StepKind(
         "schemas without {} at the top", "schemas", partial(hosts.drop, at_root=True), "KEYWORDS"
     ),
+    "keep": StepKind("schemas with only {}", "schemas", hosts.keep, "KEYWORDS"),
     "schema-limit": StepKind(
         "no descriptions in schemas over {} bytes", "descriptions", hosts.schema_limit, "BYTES"
     ),
@@ -182,8 +184,10 @@ STEPS = {
 }
 
 
-# A `+` inside quotes or brackets belongs to a parameter's value.
+# A `+` inside quotes or brackets belongs to a parameter's value. One that no step can follow
+# belongs to a git ref, as in `git:c++`.
 _STEP_TEXT = re.compile(
+    r"git:(?:[^+]|\+(?=[-+/]|$))*|"
     r"""(?:="[^"]*"|='[^']*'|=\[.*?\](?=\s*(?:\+|$))|=\{.*?\}(?=\s*(?:\+|$))|[^+])*"""
 )
 

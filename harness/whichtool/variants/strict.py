@@ -5,6 +5,7 @@ The rules are those in the two vendors' guides of August 2026.
 """
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,15 +18,20 @@ from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.view import View
 from whichtool.util.text import listed
 from whichtool.variants.edits import BOUNDS, with_any_of, without
+from whichtool.variants.provider_rules import compiles_in_python, is_claude
 
 _OPENAI_UNSUPPORTED = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
 _ANNOTATIONS = {"description", "title", "default", "examples"}
 _TYPE_KEYWORDS = {"type", "enum", "const", "anyOf", "allOf", "$ref"}
 _NULL = {"type": "null"}
-
-
-def is_claude(model: Model) -> bool:
-    return model.model.startswith("anthropic/") or "claude" in model.model.lower()
+_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+_REJECTED_CONSTRAINTS = {
+    *("uniqueItems", "contains", "minContains", "maxContains"),
+    *("minProperties", "maxProperties", "propertyNames"),
+}
+_ADVANCED_REGEX = re.compile(r"\(\?<?[=!]|\\[1-9bBk]")
+"""A lookahead, a lookbehind, a backreference or a word boundary."""
+_ALLOWED_BESIDE_ANY_OF = {"anyOf", "$defs", "definitions", *_ANNOTATIONS}
 
 
 def as_sent(view: View, model: Model) -> View:
@@ -65,17 +71,27 @@ def _closed(schema: Json) -> Json:
     return schema | {"properties": schema.get("properties", {}), "additionalProperties": False}
 
 
+def _with_constraints_in_words(schema: Json, claude: bool) -> Json:
+    """Move the constraints that the provider rejects into the description, for the model to see."""
+    rejected = _REJECTED_CONSTRAINTS | (BOUNDS if claude else set())
+    if schema.get("format") not in (*_FORMATS, *(["uri"] if claude else [])):
+        rejected.add("format")
+    pattern = str(schema.get("pattern", ""))
+    if _ADVANCED_REGEX.search(pattern) or not compiles_in_python(pattern):
+        rejected.add("pattern")
+    if not (words := ", ".join(f"{key}: {schema[key]}" for key in schema if key in rejected)):
+        return schema
+    described = f"{schema.get('description', '')} ({words})".lstrip()
+    return without(*rejected)(schema) | {"description": described}
+
+
 def _for_anthropic(schema: Json) -> Json:
-    """Anthropic rejects bounds, so they move into the description, where the model sees them."""
-    if bounds := ", ".join(f"{key}: {value}" for key, value in schema.items() if key in BOUNDS):
-        described = f"{schema.get('description', '')} ({bounds})".lstrip()
-        schema = without(*BOUNDS)(schema) | {"description": described}
-    return _closed(schema)
+    return _with_constraints_in_words(_closed(schema), claude=True)
 
 
 def _for_openai(schema: Json) -> Json:
     """OpenAI requires every argument, so an optional one becomes required and nullable."""
-    schema = _closed(schema)
+    schema = _with_constraints_in_words(_closed(schema), claude=False)
     if schema.get("default", 0) is None:
         del schema["default"]
     if "$ref" in schema and schema.keys() & _ANNOTATIONS:  # a reference must stand alone
@@ -199,8 +215,25 @@ def _anthropic_faults(tools: tuple[Tool, ...]) -> Iterator[str]:
     ):
         if count > limit:
             yield f"more than {limit} {what} in a request, and this has {count}"
+    places: dict[str, list[str]] = defaultdict(list)
+    for tool in tools:
+        for path, schema in subschemas(tool.parameters):
+            for fault in _anthropic_schema_faults(schema):
+                places[fault].append(_location(tool.name, path))
+    yield from (f"{fault} ({listed(found, 3)})" for fault, found in places.items())
     if recursive := [tool.name for tool in tools if _is_recursive(tool.parameters)]:
         yield f"a recursive schema ({listed(recursive, 3)})"
+
+
+def _anthropic_schema_faults(schema: Json) -> Iterator[str]:
+    yield from (f"`{keyword}`" for keyword in ("not", "oneOf") if keyword in schema)
+    if "anyOf" in schema and (others := schema.keys() - _ALLOWED_BESIDE_ANY_OF):
+        yield f"`anyOf` beside `{'type' if 'type' in others else min(others)}`"
+    if any(isinstance(value, dict | list) for value in schema.get("enum", [schema.get("const")])):
+        yield "an object or a list in `enum` or `const`"
+    parts = [part for part in schema.get("allOf", ()) if isinstance(part, dict)]
+    if len(parts) > 1 and any(part.keys() & {"$ref", "anyOf", "allOf"} for part in parts):
+        yield "`$ref`, `anyOf` or `allOf` directly inside `allOf`"
 
 
 def _is_recursive(root: Json) -> bool:

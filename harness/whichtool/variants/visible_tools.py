@@ -45,11 +45,18 @@ class VisibleTools:
         self.view = self._visible_view()
         """The view with only the tools that are visible so far, in the form that is sent."""
         if view.retrieve:
-            self._find(case.last_user_message, view.retrieve, by_model=False)
+            query = case.last_user_message
+            found = self._stored_results.get((query, False))
+            if found is None:
+                found = ranking_of(view.tools).best_for_case(case, view.retrieve)
+            self._show(Search(query, found))
 
     def search(self, query: str) -> str:
         """Answer the model's call of the search tool."""
-        found = self._find(query, self.whole.search or 0, by_model=True)
+        found = self._stored_results.get((query, True))
+        if found is None:
+            found = ranking_of(self.whole.tools).best(query, self.whole.search or 0)
+        self._show(Search(query, found, by_model=True))
         return f"These tools can now be called: {json.dumps(found)}"
 
     def hidden_tools(self, step: Step) -> list[str]:
@@ -60,14 +67,10 @@ class VisibleTools:
         )
         return min(hidden, key=len)
 
-    def _find(self, query: str, count: int, by_model: bool) -> tuple[str, ...]:
-        found = self._stored_results.get((query, by_model))
-        if found is None:
-            found = ranking_of(self.whole.tools).best(query, count)
-        self.searches.append(Search(query, found, by_model))
-        self._visible_names |= dict.fromkeys(found)
+    def _show(self, search: Search) -> None:
+        self.searches.append(search)
+        self._visible_names |= dict.fromkeys(search.found)
         self.view = self._visible_view()
-        return found
 
     def _visible_view(self) -> View:
         view = self.whole

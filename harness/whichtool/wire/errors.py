@@ -19,7 +19,7 @@ ErrorKind = Literal[
 """What an error implies about retrying. The first four kinds are retried.
 
 transient    a later attempt may succeed: HTTP 500, a dropped connection
-throttled    fewer concurrent requests would help: HTTP 429
+throttled    fewer concurrent requests would help: HTTP 429, an overloaded server
 silent       no response came before the timeout
 unreachable  no connection could be made
 request      this request will never succeed, but others may: too long a prompt, a rejected schema
@@ -37,7 +37,14 @@ _MALFORMED_CALL = re.compile(
     "|error parsing tool call|tool call parsing failed|XML syntax error"  # Ollama
     "|expected element type <|failed to parse XML"
     "|failed to parse (tool call|input at pos)"  # llama.cpp
-    "|model produced invalid sequence",  # Bedrock
+    "|model produced invalid (sequence|content)",  # Bedrock, OpenAI
+    re.IGNORECASE,
+)
+_FILTER_CODES = ("content_filter", "content_policy_violation")
+_FILTERED = re.compile(
+    "blocked by content filtering policy"  # Anthropic
+    "|flagged as potentially violating"  # OpenAI
+    "|your input was flagged",  # OpenRouter
     re.IGNORECASE,
 )
 _TAGGED_CALL = re.compile(
@@ -86,7 +93,7 @@ def error_fields(error: object) -> Json:
 def reply_in_error(error: Json) -> Reply | None:
     """Turn `error_fields` into a reply if the model or a content filter caused the error."""
     message = escape_surrogates(shorten(error["message"], 5000))
-    if error.get("code") == "content_filter":
+    if error.get("code") in _FILTER_CODES or _FILTERED.search(message):
         return Reply(text=message, ending="refused", finish_reason="content_filter")
     if not _MALFORMED_CALL.search(f"{find([error], str, 'code')} {message}"):
         return None

@@ -9,23 +9,37 @@ import json
 import math
 import os
 import re
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
-from whichtool.backends.base import CONNECT_TIMEOUT, Backend, OutgoingRequest, PreviewError, Profile
+from whichtool.backends.base import (
+    CONNECT_TIMEOUT,
+    Backend,
+    OutgoingRequest,
+    PreviewError,
+    Profile,
+    changed_defaults,
+)
 from whichtool.backends.failures import ErrorClassifier
 from whichtool.backends.keys import configured_key, missing_key_message
-from whichtool.backends.litellm import setup
+from whichtool.backends.litellm.observe import (
+    CALL_OPTIONS,
+    CURRENT_CAPTURE,
+    ResponseCapture,
+    capturing_callback,
+    dry_run,
+)
 from whichtool.backends.litellm.profile import build_profile
-from whichtool.backends.litellm.setup import ResponseCapture, dry_run, load_litellm
+from whichtool.backends.litellm.state import add_while_in_use, using_litellm
 from whichtool.backends.schema_changes import inline_refs, is_gemini
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply
 from whichtool.util.errors import SetupError
 from whichtool.util.text import shorten
+from whichtool.variants.provider_rules import is_claude
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.replies import is_response, read_reply
 from whichtool.wire.tools import PROBE_TOOL, compact_json
@@ -50,6 +64,7 @@ _OTHER_VARIABLE_PREFIXES = {
 _BARE_NAME_VARIABLE_PREFIXES = ("OPENAI", "ANTHROPIC", "GEMINI", "VERTEX", "AWS_BEDROCK", "COHERE")
 # litellm emulates `response_format` with this tool, and turns its arguments back into text.
 _FORMAT_TOOL = "json_tool_call"
+_MESSAGES_API_PROVIDERS = ("anthropic", "azure_ai", "vertex_ai")
 
 
 class LitellmBackend(Backend):
@@ -59,12 +74,17 @@ class LitellmBackend(Backend):
         self.model = model
         self._errors = ErrorClassifier(model)
         self._litellm: Any = None
+        self._until_closed = ExitStack()
 
     def identity(self) -> list[object]:
-        return [metadata.version("litellm"), _endpoint_variables(self.model)]
+        # The same request gets another reply if `strict` is lost on the way.
+        strict = ["strict arrives"] if is_claude(self.model) else []
+        version, endpoint = metadata.version("litellm"), _endpoint_variables(self.model)
+        return [version, endpoint, *strict, *changed_defaults(self.model)]
 
     def profile(self) -> Profile:
-        return build_profile(self.model)
+        with using_litellm() as litellm:
+            return build_profile(litellm, self.model)
 
     def preview(self, profile: Profile, tools: list[Json]) -> list[Json]:
         request = dry_run(self.model, profile.params, self._prepare_tools(profile, tools))
@@ -77,19 +97,23 @@ class LitellmBackend(Backend):
     def open(self, profile: Profile, timeout: float) -> None:
         import httpx
 
+        self._litellm = self._until_closed.enter_context(using_litellm())
         self._connection: Json = {
             "api_base": self.model.api_base,
             "api_key": key_for(self.model, profile.provider),
             "timeout": httpx.Timeout(timeout + 1, connect=CONNECT_TIMEOUT),
         }
-        self._litellm = load_litellm()
         if (profile.endpoint or "").endswith("/responses"):
-            setup.capture_responses_api()
+            add_while_in_use(self._litellm.input_callback, capturing_callback())
         # The first call imports the provider's code, which would count as latency.
         dry_run(self.model, profile.params, [PROBE_TOOL])
 
     def _prepare_tools(self, profile: Profile, tools: list[Json]) -> list[Json]:
         """Adjust the tools, in place, before litellm gets them."""
+        if profile.provider in _MESSAGES_API_PROVIDERS and is_claude(self.model):
+            return [
+                _for_anthropic(tool) if tool["function"].get("strict") else tool for tool in tools
+            ]
         if is_gemini(profile.provider):
             # litellm would inline references itself, but lose a description next to a `$ref`.
             for tool in tools:
@@ -103,17 +127,17 @@ class LitellmBackend(Backend):
             arguments["tools"] = self._prepare_tools(profile, json.loads(outgoing.tools))
         arguments |= self._connection
         capture = ResponseCapture()
-        token = setup.CURRENT_CAPTURE.set(capture)
+        token = CURRENT_CAPTURE.set(capture)
         try:
             response = await self._litellm.acompletion(
-                self.model.model, **arguments, max_retries=0, num_retries=0, logger_fn=capture
+                self.model.model, **arguments, **CALL_OPTIONS, logger_fn=capture
             )
         except Exception as error:
             failure = error
         else:
             return self._read_response(response, capture)
         finally:
-            setup.CURRENT_CAPTURE.reset(token)
+            CURRENT_CAPTURE.reset(token)
         # This is outside the `except` so that litellm's error, which may quote a key, is not
         # chained to ours.
         return self._recover_or_raise(failure, capture)
@@ -164,8 +188,11 @@ class LitellmBackend(Backend):
         raise ProviderError(message, "model" if is_auth_error else "request")
 
     async def close(self) -> None:
-        if self._litellm is None:
-            return
+        with self._until_closed:
+            if self._litellm is not None:
+                await self._close_clients()
+
+    async def _close_clients(self) -> None:
         from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
         # The worker is global: its queue may belong to a loop that another thread runs.
@@ -176,6 +203,12 @@ class LitellmBackend(Backend):
                 await GLOBAL_LOGGING_WORKER.stop()
         await self._litellm.close_litellm_async_clients()
         self._litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+def _for_anthropic(tool: Json) -> Json:
+    """litellm drops `strict` when it translates a tool, but passes on one in Anthropic's form."""
+    function = tool.pop("function")
+    return tool | {"type": "custom", "input_schema": function.pop("parameters"), **function}
 
 
 def _tool_entries(body: Json) -> list[Json]:
@@ -232,13 +265,12 @@ def key_for(model: Model, provider: str) -> str | None:
         return configured_key(model) or _NO_KEY
     if provider.startswith(_KEYLESS_PROVIDERS):
         return None
-    litellm, usual_variable = load_litellm(), f"{provider.upper()}_API_KEY"
-    if (
-        key := os.environ.get(usual_variable, "").strip()
-        or litellm.get_llm_provider(model.model)[2]
-    ):
-        return str(key).strip()
-    check = litellm.validate_environment(model.model)
+    usual_variable = f"{provider.upper()}_API_KEY"
+    with using_litellm() as litellm:
+        key = os.environ.get(usual_variable, "").strip() or litellm.get_llm_provider(model.model)[2]
+        if key:
+            return str(key).strip()
+        check = litellm.validate_environment(model.model)
     missing = [name for name in check["missing_keys"] if name.endswith(("_KEY", "_TOKEN"))]
     # CI systems set a secret that they lack to the empty string, which litellm counts as a key.
     blank = usual_variable in os.environ and not os.environ.get(

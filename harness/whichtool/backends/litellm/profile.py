@@ -13,17 +13,18 @@ from whichtool.backends.base import (
     Profile,
     PromptCacheRules,
     UnsupportedParamsError,
+    default_notices,
     plugins,
     with_defaults,
 )
 from whichtool.backends.failures import ErrorClassifier
 from whichtool.backends.fallbacks import NO_TEMPERATURE_NOTICE
-from whichtool.backends.litellm.setup import DryRun, dry_run, load_litellm
+from whichtool.backends.litellm.observe import DryRun, dry_run
 from whichtool.backends.validation import is_connection_param, unknown_params
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 from whichtool.util.errors import InputError, did_you_mean
-from whichtool.variants.strict import is_claude
+from whichtool.variants.provider_rules import is_claude
 from whichtool.wire.tools import PROBE_TOOL, params_for
 from whichtool.wire.untyped import as_dict
 
@@ -34,8 +35,7 @@ _CACHE_PARAMS = {"cache_control_injection_points", "cache_control", "prompt_cach
 _CLAUDE_PROVIDERS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
 
 
-def build_profile(model: Model) -> Profile:
-    litellm = load_litellm()
+def build_profile(litellm: Any, model: Model) -> Profile:
     name, provider = _resolve_provider(litellm, model)
     table = litellm.model_cost
     info = as_dict(table.get(f"{provider}/{name}") or table.get(name.removeprefix("responses/")))
@@ -66,7 +66,7 @@ def build_profile(model: Model) -> Profile:
         retires=info.get("deprecation_date"),
         takes_tools=takes_tools,
         previewed=sent.error is None,
-        notes=notes + unknown_params(params),
+        notes=notes + default_notices(model) + unknown_params(params),
     )
 
 
@@ -78,7 +78,7 @@ def _try_default_temperature(
     Returns the parameters to use, their dry run, and the notices for the user.
     """
     sent = dry_run(model, params, tools)
-    if "temperature" in model.params:
+    if "temperature" in model.params or "temperature" not in params:
         return params, sent, []
     other_params = _without(params, "temperature")
     without = dry_run(model, other_params, tools)

@@ -1,26 +1,23 @@
 """Rules on what providers reject, what litellm drops, and what MCP hosts truncate."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 
 from whichtool.features.lint.rules import Flaw
-from whichtool.schemas.walk import COMBINATORS, nodes
+from whichtool.schemas.walk import nodes
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.types.view import Cut
-from whichtool.util.text import listed, literal, shorten
+from whichtool.util.text import listed, literal
 from whichtool.variants.apply import build_view
 from whichtool.variants.hosts import known_hosts, server_of
+from whichtool.variants.provider_rules import refusals
 from whichtool.variants.steps import parse_variant
 
-MAX_TOOLS = 128
 MAX_DESCRIPTION = 1024
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_ANTHROPIC_PARAMETER = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-_VERTEX_PARAMETER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 _DELETED_FOR = {
     "strict": "Gemini, xAI and vLLM",
     "cache_control": "Groq, Mistral, DeepSeek, OpenRouter and others",
@@ -36,39 +33,22 @@ def limit_flaws(tool: Tool) -> Iterator[Flaw]:
     if (length := len(tool.description)) > MAX_DESCRIPTION:
         message = f"the description has {length:,} characters; OpenAI has refused over 1,024"
         yield Flaw("long-description", message)
+    refused = list(refusals(tool.parameters))
+    for refusal in refused:
+        yield Flaw(
+            f"unportable-{refusal.part}", refusal.message, refusal.path, refusal.label or None
+        )
+    reported = {(refusal.part, refusal.path) for refusal in refused}
     for path, label, schema, _ in nodes(tool.parameters):
-        if path[-2:-1] == ("properties",) and (fault := _name_fault(str(path[-1]))):
-            yield Flaw("unportable-name", f"{label} {fault}", path, label)
-        for fault in filter(None, (_schema_fault(schema, not path), *_pattern_faults(schema))):
-            yield Flaw("unportable-schema", f"{label or 'the schema'} {fault}", path, label or None)
+        deleted_for = _DELETED_FOR.get(str(path[-1])) if path[-2:-1] == ("properties",) else None
+        if deleted_for and ("name", path) not in reported:
+            message = f"{label} is a name that litellm deletes from schemas for {deleted_for}"
+            yield Flaw("unportable-name", message, path, label)
+        if ("schema", path) not in reported and (loss := _loss_for_gemini(schema)):
+            yield Flaw("unportable-schema", f"{label or 'the schema'} {loss}", path, label or None)
 
 
-def _name_fault(name: str) -> str | None:
-    if name in _DELETED_FOR:
-        return f"is a name that litellm deletes from schemas for {_DELETED_FOR[name]}"
-    if not _ANTHROPIC_PARAMETER.fullmatch(name):
-        return "is a name that Anthropic and Gemini on Vertex refuse"
-    if not _VERTEX_PARAMETER.fullmatch(name):
-        return "is a name that Gemini on Vertex refuses"
-    return None
-
-
-def _pattern_faults(schema: Json) -> Iterator[str]:
-    """OpenAI is reported to compile patterns with Python, whose syntax is not JSON Schema's."""
-    for pattern in (schema.get("pattern", ""), *schema.get("patternProperties", ())):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                re.compile(str(pattern))
-        except (re.error, OverflowError, RecursionError):
-            yield (
-                f"has the pattern {shorten(pattern, 60)}, whose syntax OpenAI is reported to "
-                "refuse; litellm drops it for OpenAI"
-            )
-
-
-def _schema_fault(schema: Json, is_root: bool) -> str | None:
-    if is_root and (found := [keyword for keyword in COMBINATORS if keyword in schema]):
-        return f"has {found[0]} at its root, which is lost on the way to OpenAI and Anthropic"
+def _loss_for_gemini(schema: Json) -> str | None:
     if found := [keyword for keyword in ("oneOf", "allOf") if keyword in schema]:
         return f"uses {found[0]}, which litellm drops with its contents for Gemini (anyOf is kept)"
     if "" in schema.get("enum", ()):

@@ -157,7 +157,7 @@ def search_findings(suite: Suite) -> Iterator[Finding]:
         # Only the first step is checked, as a model searches for later ones in other words.
         answers = case.steps[0].expect if case.steps else case.expect
         if len(tools) >= MIN_TOOLS_FOR_SEARCH:
-            best = ranking_of(tools).best(case.last_user_message, SEARCH_RESULTS)
+            best = ranking_of(tools).best_for_case(case, SEARCH_RESULTS)
             lacking = (
                 {call.tool for call in answer}.difference(best, case.history_tools())
                 for answer in answers

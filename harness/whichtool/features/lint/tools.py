@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from whichtool.features.lint.descriptions import description_flaws, similar_pairs, stale_names
 from whichtool.features.lint.lines import LineFinder
 from whichtool.features.lint.parameters import parameter_flaws
-from whichtool.features.lint.portability import MAX_TOOLS, cut_flaws, cut_instructions, limit_flaws
+from whichtool.features.lint.portability import cut_flaws, cut_instructions, limit_flaws
 from whichtool.features.lint.rules import Finding, Flaw
 from whichtool.types.tool import SourceInstructions, Tool
 from whichtool.util.text import literal
+from whichtool.variants.provider_rules import OPENAI_MAX_TOOLS
 
 
 def tool_findings(
@@ -21,9 +22,9 @@ def tool_findings(
     """
     offered = None if partial else {tool.name for tool in tools}
     similar_to = {tool.name: earlier.name for tool, earlier in similar_pairs(tools)}
-    if len(tools) > MAX_TOOLS:
-        message = f"{len(tools):,} tools are offered; OpenAI has refused over {MAX_TOOLS}"
-        yield Finding("too-many-tools", message, *lines.find(tools[MAX_TOOLS].name))
+    if len(tools) > OPENAI_MAX_TOOLS:
+        message = f"{len(tools):,} tools are offered; OpenAI has refused over {OPENAI_MAX_TOOLS}"
+        yield Finding("too-many-tools", message, *lines.find(tools[OPENAI_MAX_TOOLS].name))
     for tool in tools:
         flaws = [*description_flaws(tool, offered), *limit_flaws(tool), *parameter_flaws(tool)]
         if not any(flaw.code == "illegal-name" for flaw in flaws):  # it has to be renamed anyway

@@ -1,61 +1,18 @@
-"""Importing and configuring litellm, and observing what it sends and receives.
+"""Observing what litellm sends and receives."""
 
-litellm is set up so that it downloads nothing, prints nothing and drops no parameter.
-"""
-
-import gc
-import importlib
-import logging
-import os
-import sys
-import threading
-import warnings
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from whichtool.backends.litellm.state import LOCK, default_while_in_use, using_litellm
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
 
-# litellm imports much of itself on first use, and two threads that do so at once can deadlock.
-_LOCK = threading.RLock()
+# A reply cache that the calling program gave litellm must neither answer nor keep our requests.
+CALL_OPTIONS = {"max_retries": 0, "num_retries": 0, "cache": {"no-cache": True, "no-store": True}}
+
 _OLLAMA_MODEL_INFO = {"litellm_provider": "ollama_chat", "mode": "chat"}
-
-
-def load_litellm() -> Any:
-    with _LOCK:
-        # Otherwise it downloads a new table of prices and capabilities in the middle of a run.
-        os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
-        # Otherwise it reads any .env file that it finds above its own folder.
-        os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-        if "litellm" not in sys.modules:
-            _import_and_freeze("litellm")
-        import litellm
-
-        litellm.suppress_debug_info = True
-        litellm.drop_params = False
-        litellm.modify_params = False
-        # Its log quotes responses, in which a server may echo a key.
-        logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
-        for noise in ("Pydantic serializer warnings", "Items? .* on TypedDict class"):
-            warnings.filterwarnings("ignore", noise, UserWarning)
-        return litellm
-
-
-def _import_and_freeze(module: str) -> None:
-    """Import a module, and keep the garbage collector from scanning its objects.
-
-    For litellm, that scanning would take a seventh of a short run's CPU time.
-    """
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        importlib.import_module(module)
-        gc.freeze()
-    finally:
-        if collecting:
-            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -72,16 +29,14 @@ def dry_run(model: Model, params: Json, tools: list[Json]) -> DryRun:
         "model": model.model,
         "api_base": model.api_base,
         "messages": [{"role": "user", "content": "Hello."}],
-        "max_retries": 0,
-        "num_retries": 0,
+        **CALL_OPTIONS,
         **({"tools": tools} if tools else {}),
         **params,
     }
-    with _LOCK:
-        litellm = load_litellm()
+    with LOCK, using_litellm() as litellm:
         if model.model.startswith("ollama_chat/"):
             # Otherwise it asks the server about the model and waits, even in a dry run.
-            litellm.model_cost.setdefault(model.model, dict(_OLLAMA_MODEL_INFO))
+            default_while_in_use(litellm.model_cost, model.model, dict(_OLLAMA_MODEL_INFO))
         result = litellm.utils.return_raw_request(
             litellm.types.utils.CallTypes.completion, arguments
         )
@@ -112,8 +67,8 @@ CURRENT_CAPTURE: ContextVar[ResponseCapture | None] = ContextVar("capture", defa
 
 
 @cache
-def capture_responses_api() -> None:
-    """Feed `CURRENT_CAPTURE` from a global callback.
+def capturing_callback() -> object:
+    """Return a callback for litellm that feeds `CURRENT_CAPTURE`.
 
     litellm does not call `logger_fn` for requests to OpenAI's Responses API.
     """
@@ -124,4 +79,4 @@ def capture_responses_api() -> None:
             if capture := CURRENT_CAPTURE.get():
                 capture(kwargs)
 
-    load_litellm().input_callback.append(Listener())
+    return Listener()
