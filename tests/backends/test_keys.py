@@ -6,6 +6,7 @@ from scripted import calls, http
 from whichtool.backends.validation import model_faults
 from whichtool.store.cache import cache_folder
 from whichtool.types.settings import Model
+from whichtool.util.redaction import placeholder
 
 KEY = "sk-test/0123456789abcdef"
 FORMATS = ["direct", "chat", "responses", "anthropic", "gemini", "ollama", "groq"]
@@ -35,7 +36,7 @@ def test_an_echoed_key_goes_no_further(route, server, model, ask, monkeypatch, c
     server.script = lambda request: answers[request.question]
     outcomes = ask.many(model(route, api_key_env="MINE"), list(answers), retries=0)
     stored = b"".join(path.read_bytes() for path in cache_folder().iterdir())
-    assert outcomes[0].text == "[redacted]"
+    assert outcomes[0].text == placeholder(KEY)
     assert KEY[:10] not in repr([outcomes, stored, caplog.text, capfd.readouterr()])
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from urllib.parse import parse_qsl, urlsplit
 
-from whichtool.backends.keys import SECRET_NAME
 from whichtool.types.base import Json
 from whichtool.types.settings import Model
+from whichtool.util.redaction import SECRET_NAME
 from whichtool.util.text import literal
 
 

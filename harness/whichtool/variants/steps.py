@@ -13,6 +13,7 @@ from whichtool.types.tool import Tool
 from whichtool.util.document import parse_document, plain_scalar
 from whichtool.util.errors import InputError, did_you_mean
 from whichtool.util.files import resolve_from
+from whichtool.util.redaction import redact_data
 from whichtool.util.text import digest, literal, plural
 from whichtool.variants import edits, hosts, names
 from whichtool.variants.draft import DraftTool, ViewDraft, parse_count
@@ -98,7 +99,7 @@ def _system(draft: ViewDraft, file: str) -> None:
         raise InputError('"system" needs a file, as in system:prompt.txt.')
     path = resolve_from(draft.inputs.folder, file)
     # Line endings and a final newline depend on the editor, so they are not part of the prompt.
-    text = draft.inputs.read_text(path).replace("\r\n", "\n").rstrip()
+    text = redact_data(draft.inputs.read_text(path).replace("\r\n", "\n").rstrip())
     if not text:
         raise InputError(f"{path} is empty. Write the prompt in it, or use the step no-system.")
     draft.fields.update(system=text, system_file=str(path))

@@ -73,7 +73,11 @@ def test_pointing_to_an_offered_tool_is_fine():
         ("origin", {"description": "A station."}, ["untyped-parameter"]),
         ("origin", True, ["untyped-parameter", "undescribed-parameter"]),
         ("origin", {"enum": ["a", "b"], "description": "A station."}, []),
-        ("stops", {"type": "array", "description": "Stations."}, ["unportable-schema", "untyped-parameter"]),
+        (
+            "stops",
+            {"type": "array", "description": "Stations."},
+            ["unportable-schema", "untyped-parameter"],
+        ),
         ("origin", {"type": "string", "title": "Origin"}, ["undescribed-parameter"]),
         ("tool_input", {"type": "string"}, ["wrapper-argument"]),
         ("__arg1", text("The input."), ["wrapper-argument"]),
