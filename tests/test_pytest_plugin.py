@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from aging import DAY, HOUR, age_the_cache
 from scripted import calls
 
 
@@ -113,3 +114,34 @@ def test_a_variant_may_rename_a_tool_and_drop_the_prompt(shop, run_pytest):
     assert "1 passed" in out
     assert [message["role"] for message in sent["messages"]] == ["user"]
     assert [tool["function"]["name"] for tool in sent["tools"]] == ["find_order", "refund"]
+
+
+def test_a_model_that_broke_overnight_fails_unless_old_replies_are_allowed(shop, run_pytest):
+    assert "1 passed" in run_pytest("shop.yaml::c1")
+    shop.night({1: "f"})
+    age_the_cache(13 * HOUR)
+    assert "1 passed" in run_pytest("shop.yaml::c1", f"--whichtool-max-age={DAY}")
+    assert "1 failed" in run_pytest("shop.yaml::c1")
+
+
+def test_only_whichtool_sees_the_dotenv_file(shop, run_pytest):
+    shop.write(".env", "SHOP_KEY=from-the-file\n")
+    check = "assert 'SHOP_KEY' not in os.environ"
+    shop.write("checks/test_own.py", f"import os\ndef test_own():\n    {check}\n")
+    assert "2 passed" in run_pytest("shop.yaml::c1", "checks", "--whichtool-api-key-env=SHOP_KEY")
+    assert shop.server.requests[0].headers["authorization"] == "Bearer from-the-file"
+
+
+def test_xdist_workers_divide_the_budget(shop, run_pytest):
+    shop.write("conftest.py", WORKER_OF_TWO)
+    run_pytest("shop.yaml", "--whichtool-max-requests=6")
+    assert len(shop.server.requests) == 3
+
+
+WORKER_OF_TWO = """
+import pytest
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    config.workerinput = {"workercount": 2, "workerid": "gw0"}
+"""

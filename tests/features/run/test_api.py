@@ -65,3 +65,23 @@ def test_cases_are_chosen_by_pattern(server, write):
     assert chosen("a[1]") == ["a[1]"]
     with pytest.raises(whichtool.WhichtoolError, match="no case has the id"):
         chosen("z*")
+
+
+def test_the_result_shows_a_missed_floor(train_files, server):
+    server.script = lambda request: prose("No idea.")
+    options = whichtool.Options(models=["direct/m"], api_base=server.url, min_pass=0.9)
+    run = whichtool.run("suite.yaml", options)
+    for result in (run, whichtool.open_run(run.path)):
+        assert (result.exit_code, len(result.missed)) == (1, 1)
+        rate, miss = result.summary.splitlines()
+        assert rate.startswith("original on direct/m: passed 25%")
+        assert miss == f"Missed: {result.missed[0]}"
+    assert isinstance(run, whichtool.Run)
+
+
+def test_the_result_shows_an_outage(train_files, server):
+    server.script = lambda request: http(408)
+    options = whichtool.Options(models=["direct/m"], api_base=server.url, retries=0, min_pass=0.9)
+    run = whichtool.run("suite.yaml", options)
+    assert (run.exit_code, run.missed) == (3, ())
+    assert "Incomplete: 4 trials ended in an error" in run.summary
