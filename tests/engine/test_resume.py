@@ -187,3 +187,16 @@ def test_a_run_that_cannot_be_read_is_refused_with_the_cause(cli, write, text, m
     result = cli("report", "out")
     assert result.code == 2
     assert message in result.err
+
+
+def test_an_edit_to_a_module_that_the_model_imports_is_noticed(cli, write):
+    write("wording.py", "REPLY = 'Hello.'\n")
+    write("agent.py", "from wording import REPLY\ndef answer(messages, tools):\n    return REPLY\n")
+    command = ["run", "suite.yaml", "-m", "python:agent.py:answer"]
+    assert cli(*command, "--max-requests", "2", "--out", "out").code == 3
+    cli(*command, "--shard", "1/2", "--out", "s1")
+    write("wording.py", "REPLY = 'Goodbye.'\n")
+    resumed = cli(*command, "--resume", "out")
+    assert (resumed.code, "the code of python:agent.py:answer" in resumed.err) == (2, True)
+    cli(*command, "--shard", "2/2", "--out", "s2")
+    assert "differs in the code of the function" in cli("merge", "s1", "s2").err

@@ -11,7 +11,7 @@ from whichtool.loading.git import resolve_commit
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, unreviewed_notice
 from whichtool.types.trial import TrialKey
-from whichtool.usercode.live import code_digest
+from whichtool.usercode.code_digest import code_digest
 from whichtool.util.errors import InputError, SetupError
 from whichtool.util.text import digest, literal, plural
 
@@ -63,7 +63,7 @@ def new_manifest(
 def function_digests(experiment: Experiment) -> dict[str, str]:
     """By label, a hash of the code of each `python:` model."""
     functions = (model for model in experiment.models if model.model.startswith("python:"))
-    return {model.label: code_digest(model.model, Path()) for model in functions}
+    return {model.label: code_digest(model.model, Path(), model.python) for model in functions}
 
 
 def changed_inputs(old: Experiment, new: Experiment, endpoints: bool = True) -> list[str]:
@@ -87,7 +87,7 @@ def _inputs(experiment: Experiment, endpoints: bool) -> dict[str, object]:
         "the tools": digest(written_tools),
         "the system prompt": {case.system for case in experiment.cases.values()},
         "the models or their settings": [
-            model.model_dump(include=model_fields) for model in experiment.models
+            model.model_dump(mode="json", include=model_fields) for model in experiment.models
         ],
         "the checks": experiment.checks,
         "the repeats": experiment.repeats,

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 from pydantic.json_schema import SkipJsonSchema
 
 from whichtool.types.base import Json, UserInput
+from whichtool.util.redaction import redact_url
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -39,6 +40,10 @@ class Model(UserInput):
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:
         super().__init__(**({} if model is None else {"model": model}), **settings)
+
+    @field_serializer("api_base", when_used="json-unless-none")
+    def _stored_api_base(self, url: str) -> str:
+        return redact_url(url)
 
     @property
     def label(self) -> str:

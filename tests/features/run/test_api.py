@@ -7,7 +7,7 @@ import pytest
 
 import trains
 import whichtool
-from scripted import prose
+from scripted import http, prose
 
 pytestmark = pytest.mark.usefixtures("train_files")
 
@@ -67,7 +67,7 @@ def test_cases_are_chosen_by_pattern(server, write):
         chosen("z*")
 
 
-def test_the_result_shows_a_missed_floor(train_files, server):
+def test_the_result_shows_a_missed_floor(server):
     server.script = lambda request: prose("No idea.")
     options = whichtool.Options(models=["direct/m"], api_base=server.url, min_pass=0.9)
     run = whichtool.run("suite.yaml", options)
@@ -79,7 +79,7 @@ def test_the_result_shows_a_missed_floor(train_files, server):
     assert isinstance(run, whichtool.Run)
 
 
-def test_the_result_shows_an_outage(train_files, server):
+def test_the_result_shows_an_outage(server):
     server.script = lambda request: http(408)
     options = whichtool.Options(models=["direct/m"], api_base=server.url, retries=0, min_pass=0.9)
     run = whichtool.run("suite.yaml", options)

@@ -51,6 +51,7 @@ def changes(before):
 model = "openai/x" if uses_litellm else "direct/x"
 options = whichtool.Options(models=[model], api_base=sys.argv[1])
 function = whichtool.Options(models=["python:agent.py:answer"], tools=["python:agent.py:TOOLS"])
+with_tools = whichtool.Options(tools=["tools.yaml"])
 calls = {
     "run": lambda: whichtool.run("suite.yaml", options.model_copy(update={"out": "runs/a"})),
     "python model": lambda: whichtool.run("plain.yaml", function),
@@ -61,7 +62,7 @@ calls = {
     "history": lambda: whichtool.history("runs"),
     "lint": lambda: whichtool.lint_source("tools.yaml"),
     "show": lambda: whichtool.show("suite.yaml", options=options),
-    "import": lambda: whichtool.import_source("cases.csv"),
+    "import": lambda: whichtool.import_source("cases.csv", "imported.yaml", with_tools),
 }
 changed = {}
 for name, call in calls.items():

@@ -16,6 +16,7 @@ from whichtool.types.trial import Reply
 from whichtool.usercode.worker.models import to_json_data
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.records import Record, read_records
+from whichtool.util.redaction import redact_data
 from whichtool.util.text import escape_surrogates, literal
 from whichtool.wire.conversation import ConversationTurn, find_question_turn, read_conversation
 from whichtool.wire.errors import ProviderError
@@ -85,7 +86,7 @@ def _parse_line(line: int, data: Any) -> RecordedLine:
         raise UnknownFormatError(f"`repeat` is {literal(repeat, 60)}. Give a whole number from 0.")
     recorded = RecordedLine(line, str(case_id), model and escape_surrogates(model), repeat)
     try:
-        return _with_turns(recorded, data)
+        return _with_turns(recorded, redact_data(data))
     except ProviderError as error:
         return replace(recorded, error=str(error))
     except RecursionError:
