@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -170,11 +171,11 @@ def test_a_url_has_no_past(project):
         version_at_commit(suite, "HEAD", Options())
 
 
-@pytest.mark.parametrize("source", ["python:hang.py:dig", f"mcp:{PYTHON} hang.py"])
+@pytest.mark.parametrize("source", ["python:hang.py:dig", f"mcp:PYTHONPATH=src {PYTHON} hang.py"])
 def test_sigterm_leaves_no_copy_and_no_process(project, write, source):
     started, temporary = project.parent / "started", project.parent / "tmp"
     temporary.mkdir()
-    os.mkfifo(started)
+    started.touch()
     report = f"pathlib.Path({str(started)!r}).write_text(str(os.getpid()))"
     write("hang.py", f"import os, pathlib, time\n{report}\ntime.sleep(99)")
     commit()
@@ -183,11 +184,12 @@ def test_sigterm_leaves_no_copy_and_no_process(project, write, source):
     command = [sys.executable, "-m", "whichtool", "show", "s.yaml", "--tools", source]
     env = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([*command, "-v", "git:HEAD"], env=env) as process:
-        child = int(started.read_text())
+        while process.poll() is None and not started.read_text():
+            time.sleep(0.05)
         process.terminate()
     assert list(temporary.iterdir()) == []
     with pytest.raises(ProcessLookupError):
-        os.kill(child, 0)
+        os.kill(int(started.read_text()), 0)
 
 
 def test_a_model_runs_from_its_commit(project, write):
