@@ -115,11 +115,13 @@ sys.meta_path.append(Finder)
         assert sides("mcp:cd .. && .venv/bin/python server.py good") == (["Old.", "New."], "")
 
 
-def test_an_installed_copy_gives_way_to_the_commit_and_is_named(environment, sides):
+def test_an_installed_copy_gives_way_to_the_commit_and_must_be_current(environment, sides, write):
     shutil.copytree("src/shop", environment / "shop")
-    texts, warnings = sides("mcp:cd .. && .venv/bin/python -m shop.server good")
-    assert texts == ["Old.", "New."]
-    assert "took shop from that commit, but today's side runs an installed copy" in warnings
+    source = "mcp:cd .. && .venv/bin/python -m shop.server good"
+    assert sides(source) == (["Old.", "New."], "")
+    write("src/shop/words.py", "TEXT = 'Newer.'")
+    with pytest.raises(InputError, match=r"copy of shop, which differs from src/shop/words\.py"):
+        sides(source)
 
 
 def test_what_is_still_read_from_the_working_tree_is_named(project, sides, write):

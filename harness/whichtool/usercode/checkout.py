@@ -148,12 +148,23 @@ class Checkout:
                 opened.append("the packages that node_modules links to")
         if files := listed(dict.fromkeys(opened), 5):
             messages.append(f"used the working tree's {files}, not that commit's.")
-        if events["installed"]:
-            messages.append(
-                f"took {listed(events['installed'])} from that commit, but today's side runs an "
-                "installed copy, which lacks any later edit. Install it with `pip install -e`."
-            )
+        for installed in events["installed"]:
+            self._require_current(Path(installed), label)
         return [Problem(f"git:{self.ref} {message}", label) for message in messages]
+
+    def _require_current(self, installed: Path, label: str) -> None:
+        """Refuse an installed copy of the project that lacks an edit, as today's side runs it."""
+        is_package = installed.name == "__init__.py"
+        name = installed.parent.name if is_package else installed.stem
+        source = self.tree / Path(dict(self._packages())[name]).relative_to(self.copy)
+        for copy in installed.parent.rglob("*.py") if is_package else [installed]:
+            file = source.parent / copy.relative_to(installed.parent)
+            if file.is_file() and file.read_bytes() != copy.read_bytes():
+                message = (
+                    f"today's side would run an installed copy of {name}, which differs from "
+                    f"{file.relative_to(self.tree)}. Install the project with `pip install -e`."
+                )
+                raise InputError(Problem(message, label))
 
     def _take_log(self) -> dict[str, dict[str, None]]:
         """The distinct entries of the hook's log by kind, in order. The log is emptied."""

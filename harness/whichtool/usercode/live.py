@@ -10,7 +10,6 @@ from whichtool.types.tool import ToolListing
 from whichtool.usercode.addresses import parse_address, split_folder
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.client import place_and_name
-from whichtool.usercode.code_digest import code_digest as code_digest
 from whichtool.usercode.code_digest import module_file
 from whichtool.util.files import relative_path
 

@@ -66,7 +66,7 @@ class _ImportHook:
         origin = self._path_in_commit(spec.origin)
         if origin is None and name in self.packages and "-packages" in spec.origin:
             origin = self.packages[name]
-            self._log("installed", name)
+            self._log("installed", spec.origin)
         if origin is None:
             return spec
         if not os.path.exists(origin):
