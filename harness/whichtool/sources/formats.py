@@ -6,7 +6,7 @@ from typing import Any
 
 from whichtool.sources.entries import DECLARATIONS, is_foreign, read_entries
 from whichtool.sources.openapi import read_openapi
-from whichtool.types.tool import SourceInstructions, ToolDraft
+from whichtool.types.tool import SourceInstructions, Tool, ToolDraft
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError
 
@@ -27,6 +27,7 @@ _REQUEST_KEYS = {
     "nextCursor",
 }
 _SERVER_LIST_PATHS = (("mcpServers",), ("servers",), ("mcp", "servers"))
+_NOT_TOOL_NAMES = {"name", "description", "instructions", "system", "question", "error"}
 _STRING_TYPES = ("string", "STRING", ["string"], ["string", "null"], ["null", "string"])
 _ONE_PAGE_NOTE = (
     "ends one page of a longer listing (`nextCursor`). Use mcp:SERVER to read every page."
@@ -66,6 +67,8 @@ def _read_mapping(doc: Document) -> list[ToolDraft] | None:
     data = doc.data
     if data.keys() & {"openapi", "swagger"}:
         return read_openapi(doc)
+    if data.keys() == {"tools"} and (described := _read_descriptions(doc, ("tools",))):
+        return described
     if "tools" in data:
         entries = data["tools"] if isinstance(data["tools"], list) else [data["tools"]]
         is_other_format = any(map(is_foreign, entries)) or data.keys() & _REQUEST_KEYS
@@ -82,7 +85,23 @@ def _read_mapping(doc: Document) -> list[ToolDraft] | None:
             f"mcp-config:{doc.file}, on the command line or in an eval file."
         )
         raise InputError(doc.problem(where, message))
-    return None
+    return _read_descriptions(doc, ())
+
+
+def _read_descriptions(doc: Document, where: tuple[str, ...]) -> list[ToolDraft] | None:
+    """Read a map from tool names to descriptions, or return None if the value is no such map."""
+    entries = _value_at(doc.data, where)
+    if not isinstance(entries, dict) or len(entries) < 2 or entries.keys() & _NOT_TOOL_NAMES:
+        return None
+    if not all(isinstance(text, str) and len(name.split()) == 1 for name, text in entries.items()):
+        return None
+    # Settings are also a map of strings, but few of their values are sentences.
+    if 2 * sum(" " in text or not text.isascii() for text in entries.values()) <= len(entries):
+        return None
+    return [
+        ToolDraft(Tool(name=name, description=text), doc.file, doc.line([*where, name]))
+        for name, text in entries.items()
+    ]
 
 
 def _restore_strings(

@@ -7,7 +7,11 @@ from typing import Literal
 
 from whichtool.features.cases.readers import bfcl
 from whichtool.features.cases.readers.base import CaseReader, Columns, ImportLog
-from whichtool.features.cases.readers.registry import find_reader, refuse_unknown_json
+from whichtool.features.cases.readers.registry import (
+    find_reader,
+    no_cases_error,
+    refuse_unknown_json,
+)
 from whichtool.features.cases.readers.tables import canonical_columns
 from whichtool.features.cases.suite import build_suite
 from whichtool.loading.tool_export import source_name, tool_file
@@ -71,11 +75,13 @@ def import_source(
     if readers:
         text, imported = _import_cases(sources, readers, out, options, columns, sample)
     else:
+        if options.tools and files and Path(files[0]).is_file() and not bfcl.is_bfcl(files[0]):
+            raise no_cases_error(files[0])
         convert = _import_bfcl if any(map(bfcl.is_bfcl, files)) else _import_tools
         text, imported = convert(sources, out, options)
         if columns or sample or options.tools:
             raise InputError(
-                "--tools, --column and --sample are for a table, a log or a promptfoo config, "
+                "--tools, --column and --sample are for a file of cases or a log, "
                 f"and {source_name(sources[0])} is none."
             )
     header = dump_comment(f"Imported from {', '.join(map(source_name, sources))}")

@@ -36,8 +36,8 @@ def import_command(
     tools
         The tools for the cases, in place of any that their source has. May be repeated.
     column
-        FIELD=HEADER: the table's column for question, tool, args, forbid, tools, history, id,
-        group, tags or system. May be repeated.
+        FIELD=HEADER: the table's column for question, tool, args, forbid, offer, history, id,
+        group, tags or system. An empty HEADER reads none. May be repeated.
     sample
         Keep this many cases, drawn evenly over the tools.
     seed
@@ -81,8 +81,8 @@ def import_command(
 
 
 def _parse_column(text: str) -> tuple[str, str]:
-    field, _, header = text.partition("=")
-    if not header.strip():
+    field, equals, header = text.partition("=")
+    if not equals:
         raise InputError(f'--column takes FIELD=HEADER, such as question=Prompt, not "{text}".')
     return field.strip(), header.strip()
 

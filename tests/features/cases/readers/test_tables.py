@@ -125,7 +125,7 @@ def test_a_bad_row_is_named_and_the_rest_is_kept(load):
         ("a.csv", "question,tool\nCafé,refund".encode("cp1252"), "UTF-8"),
         ("a.csv", "", "is empty"),
         ("a.csv", "question,tool\n", "no case"),
-        ("a.xlsx", b"PK", "Save it as CSV"),
+        ("a.xlsx", b"PK", "save it as CSV"),
         ("a.jsonl", '{"a": 1}\n{"b": 2}\n', '"a", "b"'),
         ("a.jsonl", "hello\n", "not JSON"),
         ("a.json", {f"key{n}": n for n in range(199)}, "193 more"),
@@ -171,7 +171,8 @@ def test_a_record_that_spells_its_key_otherwise_is_not_read_as_no_call(load):
     lines = [json.dumps({"question": f"q{number}"} | row) for number, row in enumerate(rows)]
     done = load("t.jsonl", "\n".join(lines))
     assert 't.jsonl:2: left out: it has "expectedTool" and no "expected_tool"' in done.err
-    assert [case.question for case in whichtool.load_suite("out/s.yaml").cases] == ["q0", "q2"]
+    assert 't.jsonl:3: left out: it has no "expected_tool"' in done.err
+    assert [case.question for case in whichtool.load_suite("out/s.yaml").cases] == ["q0"]
 
 
 def test_repeated_rows_join_their_tags(load):

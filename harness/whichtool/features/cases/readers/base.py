@@ -12,6 +12,7 @@ from typing import Any
 from whichtool.sources.entries import DECLARATIONS
 from whichtool.types.base import Json
 from whichtool.types.tool import Tool
+from whichtool.util.document import Document, read_document
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import open_user_file
 from whichtool.util.records import Record, read_records
@@ -23,7 +24,8 @@ AFTER_RESULT = "after-result"
 
 CSV_SUFFIXES = (".csv", ".tsv", ".tab")
 YAML_SUFFIXES = (".yaml", ".yml")
-BINARY_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+BINARY_TABLE_SUFFIXES = (*WORKBOOK_SUFFIXES, ".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".log", ".gz")
 
 _MAX_PROBLEMS = 5000
@@ -193,6 +195,26 @@ class FilePreview:
     def keys(self) -> list[str]:
         """The top-level keys of the first records, in order of appearance."""
         return list(dict.fromkeys(key for value in self.values for key in as_dict(value)))
+
+    @cached_property
+    def document(self) -> Document:
+        """The whole file, with its line numbers. This is slow for a large file."""
+        return read_document(self.file)
+
+    @cached_property
+    def document_data(self) -> Any:
+        """The data of a file that is one YAML or JSON document. None if it is a run of records."""
+        if self.suffix in (".json", ".jsonc"):
+            if self.is_single_document and self.values and self.start_matches(rb"\A[^\[{]*\{"):
+                return self.values[0]
+            if self.records and not any(record.fault for record in self.records):
+                return None
+        elif self.suffix not in YAML_SUFFIXES:
+            return None
+        try:  # JSON gets here if it has comments or trailing commas, or is not indented.
+            return self.document.data
+        except InputError:
+            return None
 
     @property
     def is_single_document(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from whichtool.features.cases.readers import logs, promptfoo, tables
+from whichtool.features.cases.readers import adk, case_lists, logs, promptfoo, spreadsheets
 from whichtool.features.cases.readers.base import (
     BINARY_TABLE_SUFFIXES,
     JSON_LINES_SUFFIXES,
@@ -21,10 +21,13 @@ from whichtool.util.text import listed, literal
 from whichtool.wire.untyped import as_dict
 
 READERS: tuple[CaseReader, ...] = (
+    spreadsheets.WORKBOOK_READER,
+    adk.READER,
     promptfoo.READER,
+    case_lists.LABELLED_READER,
     logs.READER,
-    tables.JSON_READER,
-    tables.CSV_READER,
+    case_lists.READER,
+    spreadsheets.CSV_READER,
 )
 """The first reader that recognizes a file reads it, so specific formats go before general ones."""
 
@@ -51,7 +54,7 @@ def _is_pipe(file: str) -> bool:
 def _refuse_if_it_cannot_hold_tools(preview: FilePreview) -> None:
     file, records = preview.file, preview.records
     if preview.suffix in BINARY_TABLE_SUFFIXES:
-        raise InputError(Problem("is not a text file. Save it as CSV (UTF-8).", file))
+        raise InputError(Problem("cannot be read. Save it as CSV (UTF-8) or .xlsx.", file))
     if preview.suffix not in JSON_LINES_SUFFIXES:
         return
     if not records:
@@ -76,6 +79,15 @@ def refuse_unknown_json(file: str) -> None:
         raise _unknown_json_error(file, list(keys)) from None
 
 
+def no_cases_error(file: str) -> InputError:
+    """Return the error for a file that was given as cases, and that no reader recognizes."""
+    preview = FilePreview(file)
+    if preview.document_data is None and not preview.values:
+        _ = preview.document  # This raises the syntax error, if there is one.
+    keys = case_lists.likeliest_keys(preview.document_data) or preview.keys
+    return _unknown_json_error(file, keys, "cases, requests or spans")
+
+
 def _looks_like_tools(entry: Json, file: str) -> bool:
     if read_foreign(Document(file, entry)) is not None:
         return True
@@ -85,10 +97,12 @@ def _looks_like_tools(entry: Json, file: str) -> bool:
     return any(get_close_matches(key, _TOOL_FILE_KEYS, cutoff=0.8) for key in entry)
 
 
-def _unknown_json_error(file: str, keys: Sequence[str]) -> InputError:
+def _unknown_json_error(
+    file: str, keys: Sequence[str], wanted: str = "tools, cases, requests or spans"
+) -> InputError:
     lead = f"has the keys {listed((literal(key, 30) for key in keys), 6)}, so it" if keys else ""
     message = (
-        f"{lead} holds no tools, requests, spans or promptfoo tests. If each record is a case, "
+        f"{lead} holds no {wanted} that can be recognized. If each record is a case, "
         "add --column question=KEY --column tool=KEY."
     )
     return InputError(Problem(message.strip(), file))
