@@ -18,6 +18,7 @@ from whichtool.types.base import Json
 from whichtool.types.tool import Tool, ToolDraft
 from whichtool.util.document import Document, Where
 from whichtool.util.text import literal
+from whichtool.wire.untyped import as_dict
 
 DECLARATIONS = ("functionDeclarations", "function_declarations")
 _WRAPPERS = ("function", "toolSpec", "custom")
@@ -70,6 +71,10 @@ def _read_entry(doc: Document, where: Where, entry: Any, gemini: bool) -> Iterat
         yield replace(
             placeholder, fault=f"is {literal(entry, 60)}, where a tool should be a mapping."
         )
+        return
+    # MCP Apps: a host keeps from the model the tools that only the app's own interface may call.
+    visibility = as_dict(as_dict(entry.get("_meta")).get("ui")).get("visibility")
+    if isinstance(visibility, list) and "model" not in visibility:
         return
     built_ins = _built_in_names(entry)
     for name in built_ins:

@@ -1,7 +1,7 @@
 """`import_source`: writes tools from other formats as a tool file, or cases as a suite."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -18,8 +18,10 @@ from whichtool.loading.tool_export import source_name, tool_file
 from whichtool.loading.tools import load_tools
 from whichtool.types.settings import Options
 from whichtool.usercode.live import is_live
+from whichtool.util.document import redact_yaml
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import check_writable, resolve_from, write_file
+from whichtool.util.redaction import count_placeholders
 from whichtool.util.text import plural
 from whichtool.util.yaml_writer import dump_comment, dump_yaml
 
@@ -39,6 +41,8 @@ class Imported:
     """The number of cases that could not be imported. `skipped` lists only the first 5,000."""
     examples: tuple[Problem, ...] = ()
     """A few of the cases that were written, each with its place in the source."""
+    secrets: int = 0
+    """The number of distinct keys, tokens and passwords that were replaced by placeholders."""
 
 
 def import_source(
@@ -85,8 +89,9 @@ def import_source(
                 f"and {source_name(sources[0])} is none."
             )
     header = dump_comment(f"Imported from {', '.join(map(source_name, sources))}")
+    text = redact_yaml(text)
     write_file(out, header + text, overwrite=force)
-    return imported
+    return replace(imported, secrets=count_placeholders(text))
 
 
 def _check_output(out: Path, inputs: Sequence[str], force: bool) -> None:

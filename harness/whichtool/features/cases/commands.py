@@ -66,6 +66,7 @@ def import_command(
             "path": str(imported.path),
             "kind": imported.kind,
             "count": imported.count,
+            "secrets": imported.secrets,
         }
         notes = {"skipped": skipped, "warnings": warnings, "examples": examples}
         print_json(written | {"left_out": imported.left_out} | notes)
@@ -73,6 +74,8 @@ def import_command(
         count = plural(imported.count, "tool" if imported.kind == "tools" else "case")
         left_out = f", and left out {imported.left_out:,}" if imported.left_out else ""
         print_line(f"Wrote {count} to {imported.path}{left_out}.")
+        if imported.secrets:
+            print_line(f"Replaced {plural(imported.secrets, 'secret')} with placeholders.")
         if examples:
             print_line("Check that these were read as you meant them:")
         for line in examples:

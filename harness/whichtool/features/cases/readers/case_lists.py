@@ -69,6 +69,10 @@ def _flatten(entry: Json, named: Columns) -> Json:
     return cells
 
 
+def _is_tool(entry: Json) -> bool:
+    return "name" in entry and not _SCHEMA_KEYS.isdisjoint(entry)
+
+
 def _defines_tools(value: Any) -> bool:
     first = first_dict(value)
     return bool(first.keys() & {"description", "function", *_SCHEMA_KEYS})
@@ -103,7 +107,7 @@ def _find_rows(value: Any, named: Columns, path: _Path = ()) -> list[_Row]:
     cells = _flatten(value, named)
     if _is_case(cells, named):
         return [_Row(path, cells)]
-    if "name" in value and value.keys() & _SCHEMA_KEYS:  # A tool may list examples of its use.
+    if _is_tool(value):  # A tool may list examples of its use.
         return []
     rows = [row for key, item in value.items() for row in _find_rows(item, named, (*path, key))]
     if not rows:
@@ -134,6 +138,13 @@ def _is_sentence(value: Any) -> bool:
     return isinstance(value, str) and (" " in value.strip() or not value.isascii())
 
 
+def _question_cells(item: Any) -> Json:
+    if not isinstance(item, dict):
+        return {"question": item}
+    header = _columns_of(item, {}).get("question")
+    return {"question" if key == header else key: value for key, value in item.items()}
+
+
 def _map_rows(data: Any, path: _Path = ()) -> list[_Row]:
     """Read a map between tools and questions, at the top of the file or under one key."""
     entries = as_dict(data)
@@ -142,14 +153,11 @@ def _map_rows(data: Any, path: _Path = ()) -> list[_Row]:
             _Row((*path, key), {"question": key, "tool": tool}) for key, tool in entries.items()
         ]
     rows = [
-        _Row(
-            (*path, tool, index),
-            (item if isinstance(item, dict) else {"question": item}) | {"tool": tool},
-        )
+        _Row((*path, tool, index), _question_cells(item) | {"tool": tool})
         for tool, items in entries.items()
         for index, item in enumerate(as_list(items))
     ]
-    questions = [row.cells.get(_columns_of(row.cells, {}).get("question")) for row in rows]
+    questions = [row.cells.get("question") for row in rows]
     if 2 * sum(map(_is_sentence, questions)) > len(rows):
         fault = "its tool has no list of questions."
         others = (key for key, value in entries.items() if not isinstance(value, list))
@@ -160,10 +168,11 @@ def _map_rows(data: Any, path: _Path = ()) -> list[_Row]:
 
 
 def _is_other_file(data: Any, named: Columns) -> bool:
-    """Whether this is an OpenAPI description, or one of whichtool's own suites."""
+    """Whether this is an OpenAPI description, a tool, or one of whichtool's own suites."""
     top = as_dict(data)
     is_suite = first_dict(top.get("cases")).keys() & {"expect", "expect_any", "steps"}
-    return not named and bool(top.keys() & _OTHER_FILE_KEYS or (is_suite and "tools" in top))
+    is_other = top.keys() & _OTHER_FILE_KEYS or _is_tool(top) or (is_suite and "tools" in top)
+    return not named and bool(is_other)
 
 
 def _has_labelled_cases(preview: FilePreview) -> bool:

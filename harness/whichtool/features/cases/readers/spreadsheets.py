@@ -35,8 +35,14 @@ def _recognizes_csv(preview: FilePreview) -> bool:
 
 
 def _read_csv(file: str, context: ReadContext) -> Iterator[Candidate]:
-    text = read_text(file)
-    csv.field_size_limit(MAX_BYTES)
+    previous_limit = csv.field_size_limit(MAX_BYTES)  # The limit holds for the whole process.
+    try:
+        yield from _csv_candidates(read_text(file), file, context)
+    finally:
+        csv.field_size_limit(previous_limit)
+
+
+def _csv_candidates(text: str, file: str, context: ReadContext) -> Iterator[Candidate]:
     delimiter, header_line, headers = _find_header(text, context.columns, file)
     columns = required_columns(headers, context.columns, context.log, file, header_line)
 
