@@ -79,6 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Nearly all that a command makes lasts until it ends, so looking for garbage seldom pays.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # At the default of 5 ms, the event loop would stall while the report's libraries load.
+        sys.setswitchinterval(0.0005)
         # Unwind as on Ctrl-C, so that child processes are stopped and temporary files removed.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name in ("stdout", "stderr"):

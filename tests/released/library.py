@@ -11,6 +11,8 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 RELEASE = SAMPLES / "release-0.1"
 RECORDED_URL = "http://127.0.0.1:47615/v1"
 """Where the model was when the samples were made. No test sends anything there."""
+ANY_AGE = ("--max-age", "1e10")
+"""The samples' replies have long expired."""
 CACHED_MODELS = ("direct/clerk", "openai/clerk")
 
 

@@ -1,6 +1,9 @@
 """Makes the samples in `tests/samples/release-0.1`, all but `project`, with the release itself.
 
 PYTHONPATH=RELEASE_CHECKOUT/harness:tests python -m released.record
+
+With a new folder's name, such as `stored-v3`, it records only the runs and baselines of the same
+project, into that folder of `tests/samples`. Do that for each release that changes a stored format.
 """
 
 import inspect
@@ -9,6 +12,7 @@ import json
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import chdir, closing, contextmanager, redirect_stdout
 from importlib import metadata
 from pathlib import Path
@@ -22,7 +26,7 @@ import scripted
 import whichtool
 from released import usage
 from released.contents import kind
-from released.library import CACHED_MODELS, RECORDED_URL, RELEASE, clerk, unpack
+from released.library import CACHED_MODELS, RECORDED_URL, RELEASE, SAMPLES, clerk, unpack
 from whichtool import pytest_plugin
 from whichtool.cli import main
 
@@ -32,10 +36,10 @@ def command(*arguments):
         return main(arguments), out.getvalue()
 
 
-def save(name, data):
+def save(name, data, target=RELEASE):
     """One entry a line."""
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
-    (RELEASE / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    (target / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 @contextmanager
@@ -66,7 +70,7 @@ def shape(values):
     return {name: shape(parameter) for name, parameter in parts.items()} or found
 
 
-def stored():
+def stored(target):
     with project():
         command("run", "eval.yaml", "--no-cache", "--out", "runs/finished")
         half = ("--concurrency", "1", "--max-requests", "9")
@@ -78,18 +82,18 @@ def stored():
         command("baseline", "shelf.yaml", *model, "--save", "baselines/shelf.json")
         derived = shutil.ignore_patterns("*.html", "*.parquet", "*.md")
         for name in ("runs", "unfinished", "shards", "baselines"):
-            shutil.copytree(name, RELEASE / "stored" / name, ignore=derived)
+            shutil.copytree(name, target / "stored" / name, ignore=derived)
         run = whichtool.open_run("runs/finished")
-        save("rows.json", {f"{r['case_id']} {r['variant']}": r for r in usage.rows(run)})
+        save("rows.json", {f"{r['case_id']} {r['variant']}": r for r in usage.rows(run)}, target)
 
 
-def verdicts():
+def verdicts(target):
     """The folders of the commands that store more than a run."""
     derived = shutil.ignore_patterns("*.html", "*.parquet", "*.md", "*.xml")
     for name in usage.VERDICTS:
-        with project("stored"):
+        with project(target / "stored"):
             command(*usage.VERDICTS[name].split(), "--out", name)
-            shutil.copytree(name, RELEASE / "verdicts" / name, ignore=derived)
+            shutil.copytree(name, target / "verdicts" / name, ignore=derived)
 
 
 def cache():
@@ -161,8 +165,10 @@ if __name__ == "__main__":
     os.environ |= {"COLUMNS": "200", "CLERK_KEY": "not-a-real-key"}
     fixed = scripted._Server(("127.0.0.1", urlsplit(RECORDED_URL).port), scripted._Handler)
     with patch.object(scripted, "_Server", return_value=fixed), scripted.ScriptedServer(clerk):
-        stored()
-        verdicts()
-        cache()
-        commands()
-        surface()
+        target = SAMPLES / sys.argv[1] if sys.argv[1:] else RELEASE
+        stored(target)
+        verdicts(target)
+        if target == RELEASE:
+            cache()
+            commands()
+            surface()

@@ -13,6 +13,7 @@ import pytest
 import whichtool
 from released.contents import lost_values
 from released.library import (
+    ANY_AGE,
     CACHED_MODELS,
     RECORDED_URL,
     RELEASE,
@@ -119,7 +120,7 @@ def test_resume_asks_only_what_is_missing(project, cli, server):
     before = whichtool.open_run("unfinished")
     missing = {(r.trial.case_id, r.trial.variant) for r in before.results if r.score is None}
     assert len(missing) == 7
-    assert cli("run", "eval.yaml", "--resume", "unfinished", "--no-cache").code == 0
+    assert cli("run", "eval.yaml", "--resume", "unfinished", "--no-cache", *ANY_AGE).code == 0
     after = whichtool.open_run("unfinished")
     assert not lost_rows(after, MEASURED)
     asked = [r.trial for r in after.results if (r.trial.case_id, r.trial.variant) in missing]
@@ -168,7 +169,8 @@ def test_diff_finds_a_stored_comparison_again(cli, server):
 def test_a_stored_gate_resumes_to_the_same_verdict_without_asking(project, cli, server):
     unpack(server.url, "verdicts")
     released = read("gate/gate.json")
-    done = cli(*VERDICTS["gate"].split(), "--resume", "gate", "--json")
+    Path("gate/gate.json").unlink()  # as if the gate had been stopped just before its verdict
+    done = cli(*VERDICTS["gate"].split(), "--resume", "gate", "--json", *ANY_AGE)
     assert (done.code, server.requests) == (1, [])
     assert not lost_values(released, done.json, ("version", "missed", "message", "reason"))
 
@@ -230,7 +232,7 @@ def test_the_cache_answers_every_request(model):
         cache.executescript((RELEASE / "cache.sql").read_text(encoding="utf-8"))
     # With no request allowed, a miss is an error and nothing is sent.
     options = whichtool.Options(
-        models=[model], api_base=RECORDED_URL, variants=["hidden"], max_requests=0
+        models=[model], api_base=RECORDED_URL, variants=["hidden"], max_requests=0, max_age=1e10
     )
     run = whichtool.run("eval.yaml", options)
     assert run.errors == 0

@@ -78,6 +78,8 @@ def check_call(call: Call, written: Sequence[Tool], view: View) -> CheckedCall:
     if arguments is None:
         return CheckedCall(ParsedCall(name, None, call.arguments), schema)
     shown_violations = violations(shown.parameters, arguments)
+    if added := set(view.host_params).difference(properties(schema, schema)):
+        arguments = {key: value for key, value in arguments.items() if key not in added}
     if name in view.params:
         arguments = rename_value(arguments, shown.parameters, shown.parameters, view.params[name])
     nulls: list[SchemaPath] = []

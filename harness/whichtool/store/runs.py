@@ -4,7 +4,8 @@ A trial is appended to the journal as one line the moment it ends, so a killed r
 was in flight. A line that cannot be read counts as a trial that was never run.
 
 Version 1 of the manifest wrote a tool out wherever it was used. Version 2 lists each distinct tool
-once, under `tools`, and has its index in those places.
+once, under `tools`, and has its index in those places. Version 3 has the same layout, with fields
+such as a case's `group` and `offer`, which a reader of version 2 would call damaged.
 """
 
 import json
@@ -166,7 +167,7 @@ def _manifest_text(manifest: Manifest) -> str:
 
 def _parse_manifest(text: str) -> Manifest:
     data = json.loads(text)
-    if data.get("version") == MANIFEST_VERSION:
+    if data.get("version") in range(2, MANIFEST_VERSION + 1):
         tools = [Tool.model_validate(tool) for tool in data.pop("tools")]
         for parent, key in _tool_lists(data):
             parent[key] = [tools[index] for index in parent[key]]

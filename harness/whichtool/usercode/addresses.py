@@ -9,18 +9,21 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from whichtool.util.errors import InputError, Problem
+from whichtool.util.redaction import looks_like_key, url_secrets
 
 _VARIABLE = re.compile(r"\$(?:(\$)|\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))", re.ASCII)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _HEADER = re.compile(r"([!#%&'*+.^_`|~\w-]+) *:(.*)", re.ASCII | re.DOTALL)
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _SHELL_WORD = r"""(?:"[^"]*"|'[^']*'|\S)+"""
-_SECRET_WORD = re.compile("token|key|secret|pass|auth|header|credential", re.IGNORECASE)
+_SECRET_WORD = re.compile(
+    r"token|key|secret|pass|pwd|auth|header|credential|bearer|(?<![a-z])pat\b|^-p\b", re.IGNORECASE
+)
 _TOKEN_LIKE = re.compile(r"(?=.*\d)\w[\w=-]{11,}")
 _KEY_LIKE = re.compile(r"(?!.*[\s/]).*(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{14,}.*")
 """A value that looks like a key whatever its name. `us-central1-a` and paths do not match."""
@@ -37,7 +40,11 @@ _INNER_PAIR = re.compile(
 _CD_PREFIX = re.compile(rf"cd\s+({_SHELL_WORD})\s+&&\s+")
 _COMMAND_SECRET = re.compile(
     rf"""(?<=[:\s])([\w-]+=){_SHELL_WORD}
-    | (?<=\s)(--?[\w-]*(?:token|key|secret|password|auth|header)s?\s+)(?!-){_SHELL_WORD}
+    | (?<=\s)(--?[\w-]*(?:token|key|secret|pass(?:word|wd)?|pwd|auth|header|credential|bearer
+        |(?<=-)pat)s?\s+
+        # -p also takes a port, a version, a path or the package that npx runs.
+        | (?<!npx\s)(?<!npx\s-y\s)(?-i:-p)\s+(?![@./~]|\d{{1,5}}(?:[.:]\d+)*(?:\s|$))
+      )(?!-){_SHELL_WORD}
     | (://)[^\s/]+(?=@)
     | ([?&][\w-]+=)[^\s&'"]+""",
     re.IGNORECASE | re.VERBOSE,
@@ -46,6 +53,8 @@ _COMMAND_SECRET = re.compile(
 
 The group that matches is the text before the value.
 """
+_JSON_MEMBER = re.compile(r"""([\w-]+)\\?"\s*:\s*\\?"(?:Bearer |Basic )?([^"\\]+)""")
+_FILE_NAME = re.compile(r"^[./~]|\.[a-z]{1,4}$")
 
 
 @dataclass(repr=False)
@@ -81,6 +90,7 @@ class Address:
         found = {value.rpartition(" ")[2] for name, value in named if _SECRET_WORD.search(name)}
         found = found & self.secrets | set(filter(_KEY_LIKE.fullmatch, self.secrets))
         found.update(key for text in self._texts() for key in _secrets_in(text))
+        found.update(_unnamed_secrets(shlex.join([self.url, *self.command])))
         return sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
 
     def passwords(self) -> list[str]:
@@ -131,7 +141,7 @@ class Address:
         )
 
     def _add_secrets(self, values: Sequence[str]) -> None:
-        self.secrets.update(values)
+        self.secrets.update(values, _unnamed_secrets(shlex.join([self.url, *self.command])))
         self.secrets.update(value.rpartition(" ")[2] for value in values)  # after "Bearer"
         self.secrets.update(key for text in self._texts() for key in _secrets_in(text))
 
@@ -156,13 +166,32 @@ def _secrets_in(text: str) -> set[str]:
     return found | set(map(unquote, found))
 
 
+def _unnamed_secrets(command: str) -> list[str]:
+    """The secrets that no flag names: a key as an argument, in a URL's path, or inside JSON."""
+    found = [
+        value
+        for name, value in _JSON_MEMBER.findall(command)
+        if _SECRET_WORD.search(name) and len(value) > 3 and not _VARIABLE.search(value)
+    ]
+    for word in re.split(r"""[\s"',]+|(?<=\w)=(?=\w)""", command.removeprefix("mcp:")):
+        if _URL.match(word):
+            found += url_secrets(word)
+        elif looks_like_key(word.replace("/", "-")) and not word.startswith("-"):
+            found += [] if _FILE_NAME.search(word) or os.path.exists(word) else [word]
+    return sorted(dict.fromkeys(found), key=len, reverse=True)
+
+
 def source_label(source: str) -> str:
     """A source without its possible secrets, so that it can be printed or stored."""
     if not source.startswith("mcp:"):
         return source
     if _URL.match(source[4:].strip()):
-        return re.sub(r"//[^/]*@", "//", re.split("[?#]", source)[0])
-    return _COMMAND_SECRET.sub(r"\1\2\3\4***", source)
+        label = re.sub(r"//[^/]*@", "//", re.split("[?#]", source)[0])
+    else:
+        label = _COMMAND_SECRET.sub(r"\1\2\3\4***", source)
+    for secret in _unnamed_secrets(label):
+        label = label.replace(secret, "***")
+    return label
 
 
 def split_folder(source: str) -> tuple[str, str]:
@@ -212,13 +241,15 @@ def replace_secrets_with_variables(
 
     Returns the source, its headers, and the names of the variables that they now need.
     """
-    needed: list[str] = []
+    values: dict[str, str] = {}
 
     def variable(name: str, value: str) -> str:
         if _VARIABLE.search(value.replace("$$", "")):
             return value
-        needed.append(re.sub(r"\W+", "_", name).strip("_"))
-        return f"${{{needed[-1]}}}"
+        stem = re.sub(r"\W+", "_", name).strip("_")
+        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        free = next(name for name in names if values.setdefault(name, value) == value)
+        return f"${{{free}}}"
 
     def replace(match: re.Match[str]) -> str:
         name, value = _name_and_value(match)
@@ -229,7 +260,11 @@ def replace_secrets_with_variables(
             return match[0]
         return name + variable(f"MCP_{name.strip('-?&:/').upper() or 'LOGIN'}", value)
 
-    text = _COMMAND_SECRET.sub(replace, source) if source.startswith("mcp:") else source
+    text = source
+    if source.startswith("mcp:"):
+        text = _COMMAND_SECRET.sub(replace, source)
+        for secret in _unnamed_secrets(text):
+            text = text.replace(secret, variable("MCP_SECRET", secret))
     pairs = (header.partition(":") for header in headers)
     kept = [f"{name}: {variable(f'MCP_{name.upper()}', value.strip())}" for name, _, value in pairs]
-    return text, kept, list(dict.fromkeys(needed))
+    return text, kept, list(values)

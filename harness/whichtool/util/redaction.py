@@ -31,6 +31,22 @@ _KEY_PREFIX = re.compile(r"sk-ant-[a-z]+\d\d-|(?:[a-z]{2,7}[-_]){1,2}|A[A-Z]{3}|
 _LONG_WORD = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|([\w./+:-]{16,})", re.ASCII)
 _BASE64_DATA = re.compile(r"[A-Za-z0-9+/]{200,}|[\w-]{300,}")
 """An image or a thought signature, in which a key's prefix can occur by chance."""
+_MORE_KEYS = (
+    r"hf_[A-Za-z0-9]{34,}",
+    r"gsk_[A-Za-z0-9]{48,}",
+    r"xai-[A-Za-z0-9]{60,}",
+    r"sk-or-v1-[0-9a-f]{64}",
+)
+"""Hugging Face, Groq, xAI and OpenRouter, for which the library has no rule."""
+# The library's rule takes any text up to an END line, which in a file may be many cases later.
+_PRIVATE_KEY = re.compile(
+    r"""-----BEGIN[A-Z\d\s\\]+PRIVATE[\s\\]+KEY[A-Z\s]*-----
+    (?: (?:[\s\\nr]+(?:Proc-Type|DEK-Info|Version):\s[\w,.-]+)*
+        [A-Za-z\d+/=\s\\]+ -----END[A-Z\d\s\\]+-----
+      | (?:(?:\s|\\+[nr])+[A-Za-z\d+/=]{16,})+  # a key that was cut short
+    )""",
+    re.VERBOSE,
+)
 _URL_PASSWORD = re.compile(r"""(://[^\s/:@"']*:)(?![$<{*\[%])([^\s/"'\\]+)(?=@)""")
 _AUTHORIZATION = re.compile(r"(B(?:earer|asic) +)([\w.~+/-]{11,}[\w+/]=*)", re.ASCII)
 _EXAMPLE_PASSWORD = re.compile(r"(my|your)?_?(pass(word|wd)?|pwd?|secret)|x+", re.IGNORECASE)
@@ -81,8 +97,8 @@ class Redactor:
         self._forms = sorted(forms.items(), key=lambda item: (-len(item[0]), item))
 
     def text(self, text: str) -> str:
-        if "PRIVATE KEY" in text:
-            text = _private_key_rule().sub(_redact_private_key, text)
+        if "-----BEGIN" in text:
+            text = _PRIVATE_KEY.sub(_redact_private_key, text)
         # Whole keys come first, because a known value may be only a part of one.
         if len(text) >= 16:
             text = _LONG_WORD.sub(_redact_long_word, text)
@@ -125,9 +141,10 @@ def labelled_secrets(data: Any, key: str = "") -> Iterator[str]:
         for match in _LABEL_IN_TEXT.finditer(data):
             if _fits_label(value := match["quoted"] or match["bare"].rstrip(".?:)]}"), match):
                 yield value
-        if "://" in data or "Bearer " in data:
-            matches = (*_URL_PASSWORD.finditer(data), *_AUTHORIZATION.finditer(data))
-            yield from (match[2] for match in matches if _may_be_password(match[2]))
+        if "://" in data or "Bearer " in data or "Basic " in data:
+            passwords = (match[2] for match in _URL_PASSWORD.finditer(data))
+            yield from filter(_may_be_password, passwords)
+            yield from filter(_is_token, (match[2] for match in _AUTHORIZATION.finditer(data)))
 
 
 def redact_defaults(schema: Any, name: str = "") -> Any:
@@ -158,7 +175,8 @@ def looks_like_key(word: str) -> bool:
         not (run.isalpha() and (run.islower() or run.istitle()))
         for run in re.findall(r"[A-Za-z\d]{12,}", word)
     )
-    return is_random or redact(word) != word
+    is_named = re.search(r"(?i)(secret|token|passw|^(sk|pat|tok|key)[_-]).*\d", word)
+    return is_random or bool(is_named) or redact(word) != word
 
 
 def url_secrets(url: str) -> list[str]:
@@ -174,30 +192,15 @@ def redact_url(url: str) -> str:
 
 
 @cache
-def _library_patterns() -> list[str]:
+def _key_rules() -> list[re.Pattern[str]]:
     """LangSmith's rules for traces. Only the patterns are used, and nothing is sent anywhere."""
     from langsmith.anonymizer import DEFAULT_SECRET_RULES
 
+    rules = (re.compile(rule["pattern"]) for rule in DEFAULT_SECRET_RULES)
     # The rules that ignore case go by a value's label, and would replace ids such as `page_token`.
-    patterns = (re.compile(rule["pattern"]) for rule in DEFAULT_SECRET_RULES)
-    return [pattern.pattern for pattern in patterns if not pattern.flags & re.IGNORECASE]
-
-
-@cache
-def _key_rules() -> list[re.Pattern[str]]:
-    """A key must start a word, or the id `task-` and 32 digits would hold an `sk-` key."""
-    missing_from_library = (
-        r"hf_[A-Za-z0-9]{34,}",
-        r"gsk_[A-Za-z0-9]{48,}",
-        r"xai-[A-Za-z0-9]{60,}",
-    )
-    patterns = (*_library_patterns(), *missing_from_library, r"sk-or-v1-[0-9a-f]{64}")
-    return [re.compile(rf"(?<![A-Za-z0-9])(?:{pattern})") for pattern in patterns]
-
-
-@cache
-def _private_key_rule() -> re.Pattern[str]:
-    return re.compile("|".join(rule for rule in _library_patterns() if "PRIVATE KEY" in rule))
+    patterns = [rule.pattern.removeprefix(r"\b") for rule in rules if not rule.flags & re.I]
+    # A key must start a word, or an id of `task-` and 32 digits would hold an `sk-` key.
+    return [re.compile(rf"(?<![A-Za-z0-9])(?:{text})") for text in (*patterns, *_MORE_KEYS)]
 
 
 def _environment_secrets() -> Iterator[str]:
@@ -273,8 +276,12 @@ def _redact_url_password(match: re.Match[str]) -> str:
 
 
 def _redact_authorization(match: re.Match[str]) -> str:
-    is_secret = _may_be_password(match[2]) and looks_like_key(match[2].replace("/", ""))
-    return match[1] + placeholder(match[2]) if is_secret else match[0]
+    return match[1] + placeholder(match[2]) if _is_token(match[2]) else match[0]
+
+
+def _is_token(word: str) -> bool:
+    """Whether the word after "Bearer" or "Basic" is a credential, as both are also English."""
+    return _may_be_password(word) and looks_like_key(word.replace("/", ""))
 
 
 def _map_strings(data: Any, change: Callable[[str], str]) -> Any:
