@@ -26,7 +26,7 @@ from whichtool.output.figures import miss_text
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.groups import case_groups
-from whichtool.scoring.rates import by_case_in_cell, errors_in, rate, replies_in, usage
+from whichtool.scoring.rates import by_case_in_cell, rate, replies_in, usage
 from whichtool.scoring.steps import expected_at_failure, step_calls
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
@@ -58,6 +58,12 @@ class _CaseEvidence:
     @property
     def scores(self) -> list[Score]:
         return [result.score for result in self.results if result.score]
+
+    @property
+    def errors(self) -> int:
+        """A failed repair counts, since it leaves unknown whether a forbidden tool is called."""
+        results = (*self.results, *self.reasks)
+        return sum(not result.score or bool(result.repair_error) for result in results)
 
     @property
     def counts(self) -> PassCounts:
@@ -207,7 +213,7 @@ def _cell_result(
         interval=(now.low, now.high) if now else None,
         p_value=p_value if now else None,
         dropped=p_value <= DROP_BUDGET,
-        errors=sum(errors_in([*case.results, *case.reasks]) for case in cases),
+        errors=sum(case.errors for case in cases),
         cases=tuple(_case_result(case, experiment.cases[case.key.case]) for case in cases),
     )
 
@@ -218,7 +224,7 @@ def _case_result(evidence: _CaseEvidence, case: Case) -> GateCase:
     errors = (
         result.trial.error or "no answer"
         for result in (*evidence.results, *evidence.reasks)
-        if result.score is None
+        if result.score is None or result.repair_error
     )
     calls = step_calls(case, now) if now else ()
     return GateCase(
