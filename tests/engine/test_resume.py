@@ -200,3 +200,20 @@ def test_an_edit_to_a_module_that_the_model_imports_is_noticed(cli, write):
     assert (resumed.code, "the code of python:agent.py:answer" in resumed.err) == (2, True)
     cli(*command, "--shard", "2/2", "--out", "s2")
     assert "differs in the code of the function" in cli("merge", "s1", "s2").err
+
+
+def test_a_branch_that_moved_under_a_python_model_is_noticed(cli, write):
+    def commit(reply):
+        write("agent.py", f"def answer(messages, tools):\n    return {reply!r}\n")
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        for words in (["init", "-q"], ["add", "*.py", "*.yaml"], ["commit", "-qm", reply]):
+            subprocess.run(["git", *identity, *words], check=True, capture_output=True)
+
+    command = ["run", "suite.yaml", "-m", "python:agent.py:answer", "-v", "git:HEAD"]
+    commit("Hello.")
+    first = Path("agent.py").read_text()
+    assert cli(*command, "--max-requests", "2", "--out", "out").code == 3
+    commit("Goodbye.")
+    write("agent.py", first)
+    resumed = cli(*command, "--resume", "out")
+    assert (resumed.code, "the commit of a python: model" in resumed.err) == (2, True)

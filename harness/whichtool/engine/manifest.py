@@ -8,7 +8,7 @@ from pathlib import Path
 from platform import python_version
 
 from whichtool.loading.git import resolve_commit
-from whichtool.types.experiment import Experiment
+from whichtool.types.experiment import Experiment, ModelAtCommit
 from whichtool.types.run import Manifest, Notice, unreviewed_notice
 from whichtool.types.trial import TrialKey
 from whichtool.usercode.code_digest import code_digest
@@ -81,6 +81,11 @@ def _inputs(experiment: Experiment, endpoints: bool) -> dict[str, object]:
         for suite in experiment.suites
         for tools in (suite.tools, *(case.tools for case in suite.cases if case.tools))
     ]
+    models_by_variant = [
+        experiment.model_for_variant(model.label, variant)
+        for model in experiment.models
+        for variant in experiment.variants
+    ]
     return {
         "the cases": [(key, case.fingerprint()) for key, case in experiment.cases.items()],
         "the variants": list(experiment.variants.items()),
@@ -88,6 +93,9 @@ def _inputs(experiment: Experiment, endpoints: bool) -> dict[str, object]:
         "the system prompt": {case.system for case in experiment.cases.values()},
         "the models or their settings": [
             model.model_dump(mode="json", include=model_fields) for model in experiment.models
+        ],
+        "the commit of a python: model": [
+            model.commit for model in models_by_variant if isinstance(model, ModelAtCommit)
         ],
         "the checks": experiment.checks,
         "the repeats": experiment.repeats,
