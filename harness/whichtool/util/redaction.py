@@ -11,7 +11,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -76,9 +76,13 @@ def placeholder(secret: str) -> str:
     return start + digits[: max(8, min(len(secret), 128) - len(start))]
 
 
+def find_placeholders(text: str) -> set[str]:
+    return set(_PLACEHOLDER.findall(text))
+
+
 def count_placeholders(text: str) -> int:
     """Return the number of distinct secrets that were replaced in a text."""
-    return len(set(_PLACEHOLDER.findall(text)))
+    return len(find_placeholders(text))
 
 
 def same_secret(first: str, second: str) -> bool:
@@ -120,9 +124,14 @@ def redact(text: str) -> str:
     return Redactor().text(text) if len(text) >= _MIN_LENGTH else text
 
 
-def redact_data(data: Any) -> Any:
-    """Redact JSON data. A value that is labelled as a secret anywhere is replaced everywhere."""
-    return Redactor(labelled_secrets(data)).data(data)
+def redact_data(data: Any, placeholders: Collection[str] = ()) -> Any:
+    """Redact JSON data. A value that is labelled as a secret anywhere is replaced everywhere.
+
+    So is a word that one of `placeholders` stands for, whose label was in other data.
+    """
+    words = re.findall(r"""[^\s"'\\]{8,}""", str(data)) if placeholders else ()
+    known = [word for word in words if placeholder(word) in placeholders]
+    return Redactor([*labelled_secrets(data), *known]).data(data)
 
 
 def labelled_secrets(data: Any, key: str = "") -> Iterator[str]:
