@@ -28,7 +28,7 @@ _MIN_LENGTH = 8
 _PLACEHOLDER = re.compile(rf"{MARK}[0-9A-F]{{8,}}")
 _KEY_PREFIX = re.compile(r"sk-ant-[a-z]+\d\d-|(?:[a-z]{2,7}[-_]){1,2}|A[A-Z]{3}|AIza|")
 # Escapes are consumed, so that the `n` of `\n` does not become the first letter of a key.
-_LONG_WORD = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|([\w./+:-]{16,})", re.ASCII)
+_LONG_WORD = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}|([\w./+:-]{16,8192})", re.ASCII)
 _BASE64_DATA = re.compile(r"[A-Za-z0-9+/]{200,}|[\w-]{300,}")
 """An image or a thought signature, in which a key's prefix can occur by chance."""
 _MORE_KEYS = (
@@ -147,7 +147,8 @@ def labelled_secrets(data: Any, key: str = "") -> Iterator[str]:
     elif isinstance(data, str) and len(data) >= _MIN_LENGTH:
         if (label := _LABEL_AS_KEY.search(key)) and _fits_label(data, label):
             yield data
-        for match in _LABEL_IN_TEXT.finditer(data):
+        may_have_label = re.search("pass|key|secret|token", data.lower())  # far quicker to rule out
+        for match in _LABEL_IN_TEXT.finditer(data) if may_have_label else ():
             if _fits_label(value := match["quoted"] or match["bare"].rstrip(".?:)]}"), match):
                 yield value
         if "://" in data or "Bearer " in data or "Basic " in data:
