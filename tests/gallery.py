@@ -41,6 +41,8 @@ def helpdesk():
         return {
             "id": f"{kind}-for-the-account-{word}",
             "question": question,
+            # Only the greetings count as related, though all the questions share their wording.
+            "group": kind if kind == "greeting" else f"{kind} of {word}",
             "tags": ["billing"] if kind in ("invoice", "refund") else [],
             **more,
         }

@@ -7,7 +7,6 @@ import pytest
 from whichtool.engine.results import score_trials
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Notice, Run
-from whichtool.types.score import Result
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case, ExpectedCall, Message, Suite
 from whichtool.types.tool import Tool
@@ -52,6 +51,8 @@ class Make:
                 tools=(variant_tools := (shown or {}).get(name, tools)),
                 distractors=variant_tools[len(tools) :],
                 shuffled="shuffle" in steps,
+                # A comparison leaves out the cases that two variants send alike.
+                instructions="" if name in (shown or ()) or steps == "original" else steps,
             )
             for suite in suites
             for name, steps in variants.items()
@@ -68,15 +69,16 @@ class Make:
     @staticmethod
     def run(experiment, answer, **manifest):
         """`answer(key)` gives a reply, a list of them, or the text of a provider error."""
-        results = []
+        trials = []
         for key in experiment.trial_keys():
             given = answer(key)
             if isinstance(given, str):
-                results.append(Result(Trial(*key, error=given), None))
+                trials.append(Trial(*key, error=given))
                 continue
             replies = tuple(given) if isinstance(given, list) else (given,)
             feedback = tuple((f"result {step}",) for step in range(1, len(replies)))
-            results += score_trials(experiment, [Trial(*key, replies, feedback)])
+            trials.append(Trial(*key, replies, feedback))
+        results = score_trials(experiment, trials)
         created = "2027-03-01T09:00:00+00:00"
         return Run(Manifest(created=created, experiment=experiment, **manifest), tuple(results))
 

@@ -4,16 +4,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from whichtool.comparison.case_identity import first_request_key
-from whichtool.comparison.types import is_deterministic
+from whichtool.comparison.types import is_same_model
+from whichtool.engine.expiry import is_deterministic
+from whichtool.scoring.groups import first_request_key
 from whichtool.scoring.rates import by_cell
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run, SentParams
 from whichtool.types.score import Result
 from whichtool.types.settings import Model
 from whichtool.types.suite import Case
+from whichtool.types.tool import tools_digest
 from whichtool.types.trial import CaseKey, CellKey, TrialKey
 from whichtool.types.view import View
+from whichtool.util.text import digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +57,51 @@ class Arm:
         """The fingerprint of the case's request on this arm."""
         return self.run.experiment.fingerprint(key, self.variant)
 
-    def first_request_key(self, key: CaseKey) -> str:
-        """A key that is equal for cases that send the same first request on this arm."""
-        return first_request_key(self.run.experiment, key, self.variant)
+    def requests_sent(self, key: CaseKey) -> str:
+        """Like `request`, but without the hidden tools that the case's trials were never shown."""
+        view, case = self.view(key), self.run.experiment.cases[key]
+        if not view.hides_tools:
+            return self.request(key)
+        searches = [search for result in self.results[key] for search in result.trial.searches]
+        names = {name for search in searches for name in search.found}
+        names.update(map(view.shown_name, case.history_tools()))
+        shown = [tool for tool in view.tools if tool.name in names]
+        return digest(
+            [
+                first_request_key(self.run.experiment, key, self.variant),
+                tools_digest(tuple(shown)),
+                [search.found for search in searches],
+            ]
+        )
 
     def view(self, key: CaseKey) -> View:
         return self.run.experiment.view(*key, self.variant)
+
+
+def is_reached(arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) -> bool:
+    """Whether the case is evidence about what differs between the arms.
+
+    It is not if one model was sent the same requests on both. Two runs of one variant also differ
+    in time, so there it must hold the same cached replies too. Replies that were recorded elsewhere
+    may answer requests that we do not know.
+    """
+    (before, after), (old_key, key) = arms, keys
+    if before.run.manifest.recorded or after.run.manifest.recorded:
+        return True
+    if not is_same_model(before.settings, after.settings):
+        return True
+    if before.requests_sent(old_key) != after.requests_sent(key):
+        return True
+    if before.run is after.run or before.variant != after.variant:
+        return False
+    return not all(
+        _reply_times(old) == _reply_times(new)
+        for old, new in zip(before.results[old_key], after.results[key], strict=False)
+    )
+
+
+def _reply_times(result: Result) -> list[float | None]:
+    return [reply.created for reply in result.trial.replies]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from itertools import chain
 
 from whichtool.loading.checks import check_names
-from whichtool.scoring.groups import first_request_key as first_request_key
 from whichtool.types.experiment import Experiment
 from whichtool.types.suite import Case, Suite
 from whichtool.util.text import digest

@@ -7,19 +7,22 @@ from whichtool.comparison.changes import group_by_views
 from whichtool.comparison.paired_cases import Pairing
 from whichtool.comparison.text_diff import setting_changes
 from whichtool.comparison.types import Caveat, Side, ToolChange
+from whichtool.scoring.rates import errors_in
 from whichtool.types.base import Json
 from whichtool.types.run import Notice, unreviewed_notice
 from whichtool.types.suite import UNREVIEWED
+from whichtool.util.redaction import redact_url
 
 
 def caveats(
     pairing: Pairing, sides: tuple[Side, Side], tools: Sequence[ToolChange]
 ) -> list[Caveat]:
     before, after = pairing.before, pairing.after
-    same_requests = all(case.requests[0] == case.requests[1] for case in pairing.cases)
+    shared = [*pairing.cases, *pairing.unreached]
+    same_requests = all(case.requests[0] == case.requests[1] for case in shared)
     found = [*_tool_caveats(pairing, tools), *_setting_caveats(before, after)]
     if before.settings.model == after.settings.model:
-        if pairing.cases and same_requests and not found:
+        if shared and same_requests and not found:
             found.append(Caveat(code="identical"))
         found += _version_caveats(*sides)
     elif not same_requests:
@@ -69,7 +72,8 @@ def _setting_caveats(before: Arm, after: Arm) -> Iterator[Caveat]:
 
     for key, was, now in setting_changes(settings(before), settings(after)):
         yield Caveat(code="setting", names=(key,), before=was, after=now)
-    if same_model and before.settings.api_base != after.settings.api_base:
+    endpoints = {redact_url(arm.settings.api_base or "") for arm in (before, after)}
+    if same_model and len(endpoints) > 1:
         yield Caveat(code="endpoint")
     if before.run.manifest.recorded != after.run.manifest.recorded:
         yield Caveat(code="recorded")
@@ -86,6 +90,8 @@ def _version_caveats(before: Side, after: Side) -> Iterator[Caveat]:
 def _reply_caveats(pairing: Pairing) -> Iterator[Caveat]:
     if pairing.before.run.manifest.shard or pairing.after.run.manifest.shard:
         yield Caveat(code="shard")
+    if lost := sum(errors_in(side) for paired in pairing.cases for side in paired.results):
+        yield Caveat(code="lost_repeats", count=lost)
     if pairing.unused:
         yield Caveat(code="unequal_repeats", count=pairing.unused)
     shared = sum(

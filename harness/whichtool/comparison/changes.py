@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Literal
 
 from whichtool.comparison.paired_cases import PairedCase
@@ -13,13 +14,14 @@ from whichtool.types.view import View
 
 def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
     """The cases whose pass rate changed: broken ones first, then by the size of the change."""
-    changes = [_case_change(case) for case in cases if case.passes[0] != case.passes[1]]
-    return sorted(changes, key=lambda c: (c.fixed, -abs(c.after - c.before) / c.repeats))
+    changed = [case for case in cases if case.difference]
+    changed.sort(key=lambda case: (case.difference > 0, -abs(case.difference)))
+    return list(map(_case_change, changed))
 
 
 def _case_change(paired: PairedCase) -> CaseChange:
     before, after = paired.passes
-    worse = paired.scores[after < before]
+    worse = paired.scores[paired.difference < 0]
     reasons = Counter(score.reason or "" for score in worse if not score.passed)
     called = {call.name for side in paired.scores for score in side for call in score.calls}
     return CaseChange(
@@ -30,6 +32,7 @@ def _case_change(paired: PairedCase) -> CaseChange:
         before=before,
         after=after,
         repeats=paired.repeats,
+        lost=(paired.repeats - len(paired.scores[0]), paired.repeats - len(paired.scores[1])),
         reason=reasons.most_common(1)[0][0],
         tools=tuple(sorted(paired.cases[1].expected_tools() | called)),
         stage=_stage(paired),
@@ -40,7 +43,7 @@ def _stage(paired: PairedCase) -> Literal["finding", "choosing"] | None:
     """With hidden tools, whether the change came from finding the tool or from choosing it."""
     if not any(view.hides_tools for view in paired.views):
         return None
-    before, after = (sum(score.found is False for score in side) for side in paired.scores)
+    before, after = (fmean(score.found is False for score in side) for side in paired.scores)
     return "finding" if (before - after) * paired.difference > 0 else "choosing"
 
 
@@ -51,7 +54,8 @@ def shifts(cases: Sequence[PairedCase]) -> list[Shift]:
     """
     moves: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
     for paired in cases:
-        before, after = map(_call_counts, paired.scores)
+        answered = min(map(len, paired.scores))
+        before, after = (_call_counts(side[:answered]) for side in paired.scores)
         surplus = before.total() - after.total()
         (after if surplus > 0 else before)[None] += abs(surplus)
         for move in zip((before - after).elements(), (after - before).elements(), strict=True):

@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from whichtool.comparison.paired_test import CaseOutcome
+from whichtool.scoring.rates import errors_in
 from whichtool.types.score import Result
 
 _fraction = cache(Fraction)
@@ -22,15 +23,21 @@ class PairedTrials(NamedTuple):
 
     before: Sequence[Result]
     after: Sequence[Result]
-    cluster_keys: tuple[Hashable, ...]
-    """Keys of the case's requests. Cases that share one are duplicates, and form one cluster."""
+    cluster_keys: tuple[Hashable, ...] = ()
 
 
 def case_outcomes(cases: Sequence[PairedTrials], max_gap: float | None) -> list[CaseOutcome]:
     """The outcome of each case. With no `max_gap`, no case counts as asked far apart."""
     apart = [False] * len(cases) if max_gap is None else _far_apart(cases, max_gap)
     return [
-        CaseOutcome(_pass_rate(case.before), _pass_rate(case.after), case.cluster_keys, is_apart)
+        CaseOutcome(
+            _pass_rate(case.before),
+            _pass_rate(case.after),
+            # Two runs may group their cases differently. Cases that either one groups are related.
+            (("before", case.before[0].group), ("after", case.after[0].group)),
+            is_apart,
+            (_lost_share(case.before), _lost_share(case.after)),
+        )
         for case, is_apart in zip(cases, apart, strict=True)
     ]
 
@@ -58,11 +65,13 @@ def _far_apart(cases: Sequence[PairedTrials], max_gap: float) -> list[bool]:
 
 
 def _pass_rate(results: Sequence[Result]) -> Fraction | None:
-    """None if any trial has no score: errors may depend on the reply, so the remaining repeats
-    would be a biased sample.
-    """
+    """The pass rate of the trials that have a score. None if none has."""
     passes = [result.score.passed for result in results if result.score]
-    return _fraction(sum(passes), len(passes)) if len(passes) == len(results) else None
+    return _fraction(sum(passes), len(passes)) if passes else None
+
+
+def _lost_share(results: Sequence[Result]) -> Fraction:
+    return _fraction(errors_in(results), len(results))
 
 
 _MIN_PAUSE = 1.0

@@ -134,7 +134,7 @@ def _diff_line(spans: Sequence[Span], limits: OutlineLimits) -> list[Phrase]:
 
 
 def _case_item(case: CaseChange, limits: OutlineLimits) -> Item:
-    counts = f"{case.before}/{case.repeats} -> {case.after}/{case.repeats}"
+    counts = f"{case.before}/{case.answered[0]} -> {case.after}/{case.answered[1]}"
     question = shorten(" ".join(case.question.split()), limits.question_length)
     reason = shorten(" ".join(case.reason.split()), limits.reason_length)
     return Item(

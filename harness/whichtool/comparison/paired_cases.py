@@ -1,22 +1,22 @@
 """Pairing the cases of two sides: which can be compared, and on which trials.
 
 A case is paired on the first repeats that both sides have, because the sign-flip test is exact only
-with the same number on each side. If one of those trials has no score, the whole case is left out:
-errors may depend on the reply, so the remaining repeats would be a biased sample.
+with the same number on each side. It is left out if one side has no score at all, or if the edit
+never reached it. A case that only the tools before can express stays in, and fails after.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from whichtool.comparison.arm import Arm, Grid
+from whichtool.comparison.arm import Arm, Grid, is_reached
 from whichtool.comparison.case_identity import case_identity, renamed_case_ids
 from whichtool.comparison.evidence import PairedTrials
 from whichtool.comparison.types import Comparison, Unpaired, UnpairedReason
 from whichtool.types.run import Run
-from whichtool.types.score import Result, Score
+from whichtool.types.score import Fault, Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import CaseKey, CellKey
 from whichtool.types.view import View
@@ -36,12 +36,12 @@ class PairedCase:
     """The paired trials. Both lists have the same length."""
     requests: tuple[str, str]
     """The fingerprint of each side's request."""
-    first_request_keys: tuple[str, str]
-    """The key of each side's first request, which duplicate cases share."""
+    misfit: str | None = None
+    """Why the tools after can no longer express what the case expects, if they cannot."""
 
     @property
     def sides(self) -> PairedTrials:
-        return PairedTrials(*self.results, self.first_request_keys)
+        return PairedTrials(*self.results)
 
     @cached_property
     def scores(self) -> tuple[list[Score], list[Score]]:
@@ -59,7 +59,9 @@ class PairedCase:
 
     @cached_property
     def difference(self) -> Fraction:
-        return Fraction(self.passes[1] - self.passes[0], self.repeats)
+        """After minus before, over the trials that have a score."""
+        before, after = map(Fraction, self.passes, map(len, self.scores))
+        return after - before
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,11 @@ class Pairing:
     unused: int
     """The number of trials of paired cases for which the other side has no repeat."""
     errored: list[PairedCase]
-    """The cases that are left out only because a trial has no score."""
+    """The cases that are left out only because one side has no score."""
+    unreached: list[PairedCase]
+    """The cases that are left out because both sides sent them the same requests."""
     lacking: list[str]
     """The tools that only the side before has."""
-    lost: int
-    """The number of cases whose expectation fits the tools before, but not the tools after."""
 
 
 def _suite_names(before: Run, after: Run) -> dict[str, str]:
@@ -104,31 +106,42 @@ def pair_cases(before: Arm, after: Arm) -> Pairing:
     old_keys = {keys_after[key]: key for key in before.results}
     keys = list(dict.fromkeys([*after.results, *old_keys]))
     id_counts = Counter(case_id for _, case_id in keys)
-    cases, errored, unpaired, unused, lost = [], [], [], 0, 0
+    by_reason: dict[UnpairedReason | None, list[PairedCase]] = defaultdict(list)
+    unpaired, unused = [], 0
     views: dict[tuple[int, int], tuple[View, View]] = {}
+    may_be_unreached = not _differ_only_in_time(before, after, old_keys)
     for key in keys:
         label = key.case_id if id_counts[key.case_id] == 1 else "/".join(key)
-        reason, detail = _reason_unpaired(before, old_keys.get(key), after, key) or (None, "")
-        if reason:
-            unpaired.append(Unpaired(id=label, why=reason, detail=detail, **key._asdict()))
-        if reason in ("only_before", "only_after", "changed"):
-            continue
-        paired = _pair_case(label, (before, after), (old_keys[key], key))
-        views[id(paired.views[0]), id(paired.views[1])] = paired.views
-        if reason == "unfit":
-            lost += old_keys[key].case_id not in paired.views[0].unfit
-        elif reason == "errored":
-            errored.append(paired)
+        if not (left_out := _reason_unmatched(before, old_keys.get(key), after, key)):
+            paired = _pair_case(label, (before, after), (old_keys[key], key))
+            views[id(paired.views[0]), id(paired.views[1])] = paired.views
+            reached = not may_be_unreached or is_reached((before, after), paired.keys)
+            left_out = _reason_no_evidence(paired, reached)
+            by_reason[left_out[0] if left_out else None].append(paired)
+        if left_out:
+            unpaired.append(
+                Unpaired(id=label, why=left_out[0], detail=left_out[1], **key._asdict())
+            )
         else:
-            cases.append(paired)
             unused += abs(len(before.results[old_keys[key]]) - len(after.results[key]))
     lacking = dict.fromkeys(name for pair in views.values() for name in _removed_tools(*pair))
-    return Pairing(before, after, cases, unpaired, unused, errored, list(lacking), lost)
+    cases, errored, unreached = by_reason[None], by_reason["errored"], by_reason["unreached"]
+    return Pairing(before, after, cases, unpaired, unused, errored, unreached, list(lacking))
+
+
+def _differ_only_in_time(before: Arm, after: Arm, old_keys: Mapping[CaseKey, CaseKey]) -> bool:
+    """Whether the arms are one variant in two runs, with no edit between them."""
+    if before.run is after.run or before.variant != after.variant:
+        return False
+    shared = (key for key in after.results if key in old_keys)
+    return all(before.request(old_keys[key]) == after.request(key) for key in shared)
 
 
 def _pair_case(label: str, arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) -> PairedCase:
     (before, after), (old_key, key) = arms, keys
     old, new = before.results[old_key], after.results[key]
+    if misfit := after.view(key).unfit.get(key.case_id):
+        new = [_failed_as_unfit(result, misfit) for result in new]
     return PairedCase(
         label,
         keys,
@@ -136,8 +149,15 @@ def _pair_case(label: str, arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey])
         views=(before.view(old_key), after.view(key)),
         results=(old[: len(new)], new[: len(old)]),
         requests=(before.request(old_key), after.request(key)),
-        first_request_keys=(before.first_request_key(old_key), after.first_request_key(key)),
+        misfit=misfit,
     )
+
+
+def _failed_as_unfit(result: Result, misfit: str) -> Result:
+    if (score := result.score) is None:
+        return result
+    fault = Fault(score.failure or "wrong_value", f"the tools no longer fit the case: {misfit}")
+    return replace(result, score=replace(score, passed=False, faults=(fault, *score.faults)))
 
 
 def _removed_tools(before: View, after: View) -> list[str]:
@@ -146,10 +166,10 @@ def _removed_tools(before: View, after: View) -> list[str]:
     return [name for tool in before.tools if (name := before.written_name(tool.name)) not in kept]
 
 
-def _reason_unpaired(
+def _reason_unmatched(
     before: Arm, old_key: CaseKey | None, after: Arm, key: CaseKey
 ) -> tuple[UnpairedReason, str] | None:
-    """Why a case cannot be paired, as a code and in words. None if it can be."""
+    """Why the sides do not have the same case, as a code and in words. None if they do."""
     if old_key is None:
         return "only_after", "it was only asked after"
     if key not in after.results:
@@ -159,15 +179,20 @@ def _reason_unpaired(
         after.run.experiment, new.model_copy(update={"id": old.id})
     ):
         return "changed", "what it asks or expects, or a check of it, has changed"
-    sides = ("before", before, old_key), ("after", after, key)
-    for name, arm, side_key in sides:
-        if (misfit := arm.view(side_key).unfit.get(side_key.case_id)) is not None:
-            return "unfit", f"its expectation does not fit the tools {name}: {misfit}"
-    repeats = min(len(before.results[old_key]), len(after.results[key]))
-    for name, arm, side_key in sides:
-        for result in arm.results[side_key][:repeats]:
-            if result.score is None:
-                return "errored", f"error {name}: {shorten(result.trial.error or 'no reply')}"
+    return None
+
+
+def _reason_no_evidence(paired: PairedCase, reached: bool) -> tuple[UnpairedReason, str] | None:
+    """Why a case that both sides have says nothing about their difference. None if it does."""
+    if (misfit := paired.views[0].unfit.get(paired.keys[0].case_id)) is not None:
+        return "unfit", f"its expectation does not fit the tools before: {misfit}"
+    if not reached:
+        return "unreached", "both sides sent it the same requests"
+    for name, results, scores in zip(
+        ("before", "after"), paired.results, paired.scores, strict=True
+    ):
+        if not scores:
+            return "errored", f"error {name}: {shorten(results[0].trial.error or 'no reply')}"
     return None
 
 
@@ -190,7 +215,7 @@ def side_by_side(pairings: Sequence[Pairing], comparisons: Sequence[Comparison])
                     shown += (result for result in results if result.score is None)
             for result in shown:
                 trial = replace(result.trial, **keys[result.trial.case]._asdict(), **cell._asdict())
-                by_trial[trial.key] = Result(trial, result.score)
+                by_trial[trial.key] = replace(result, trial=trial)
     kept = {result.trial.case for by_trial in by_cell.values() for result in by_trial.values()}
     experiment_after = pairings[0].after.run.experiment
     cases = {key: case for key, case in experiment_after.cases.items() if key in kept}

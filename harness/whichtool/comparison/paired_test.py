@@ -1,13 +1,12 @@
 """The paired test with its sensitivity checks. Every paired verdict comes from this module.
 
-The unit of evidence is a cluster of cases, which is usually a single case. The sign-flip test
-assumes that clusters are independent, and that the two sides differ in nothing but the change.
-Ordinary use breaks these assumptions in three ways, and each has a guard:
+The sign-flip test assumes that its units are independent, and that the two sides differ in nothing
+but the change. Ordinary use breaks these assumptions in three ways, and each has a guard:
 
-- Duplicates: cases that send the same request share its reply. They form one cluster, whose
-  difference is the mean of theirs.
-- Missing data: provider errors may hide the cases that went the other way. A verdict must also hold
-  under worst-case imputation.
+- Related cases: a group of them (see `scoring.groups`) is one unit, or cluster, whose difference is
+  the mean of theirs.
+- Missing data: provider errors may hide the trials that went the other way. A verdict must also
+  hold under worst-case imputation of those trials.
 - Drift: a model may change between the sides. A verdict must also hold without the cases whose
   sides were asked far apart in time.
 """
@@ -20,12 +19,13 @@ from typing import Literal, NamedTuple
 
 from whichtool.comparison import statistics
 from whichtool.comparison.types import Verdict
+from whichtool.scoring.groups import linked_sets
 
 _ZERO = Fraction(0)
 
 
 class CaseOutcome(NamedTuple):
-    """One case's pass rate on each side. A rate is None if one of its trials has no score."""
+    """One case's pass rate on each side. A rate is None if none of its trials has a score."""
 
     before: Fraction | None
     after: Fraction | None
@@ -33,6 +33,12 @@ class CaseOutcome(NamedTuple):
     """Cases that share any of these keys belong to one cluster."""
     far_apart: bool = False
     """Whether the sides were asked so far apart in time that the model may have changed."""
+    lost: tuple[Fraction, Fraction] = (_ZERO, _ZERO)
+    """The share of each side's trials that have no score, and so are not in its rate."""
+
+    @property
+    def is_complete(self) -> bool:
+        return self.before is not None and self.after is not None and not any(self.lost)
 
     @property
     def difference(self) -> Fraction | None:
@@ -45,15 +51,20 @@ class CaseOutcome(NamedTuple):
     def worst_case(self, direction: int) -> Fraction | None:
         """The difference that least supports a rise (`direction` 1) or a drop (-1).
 
-        A missing rate counts as 0 on the side that is claimed to be better, and as 1 on the other.
+        A lost trial fails on the side that is claimed to be better, and passes on the other.
         Returns None for a case that is left out: both sides are missing, or they are far apart.
         """
         if self.far_apart or (self.before is None and self.after is None):
             return None
-        if (difference := self.difference) is not None:
-            return difference
-        better_side = self.after if direction > 0 else self.before
-        return direction * ((better_side or _ZERO) - 1)
+        if self.is_complete:
+            return self.difference
+        before = _imputed(self.before, self.lost[0], passes=direction > 0)
+        return _imputed(self.after, self.lost[1], passes=direction < 0) - before
+
+
+def _imputed(rate: Fraction | None, lost: Fraction, passes: bool) -> Fraction:
+    """A side's pass rate if all of its lost trials had passed, or all had failed."""
+    return Fraction(passes) if rate is None else rate * (1 - lost) + lost * passes
 
 
 class PValues(NamedTuple):
@@ -71,7 +82,7 @@ class PairedSample:
 
     def __init__(self, outcomes: Sequence[CaseOutcome]) -> None:
         self.outcomes = outcomes
-        self.clusters = _clusters(outcomes)
+        self.clusters = linked_sets([outcome.cluster_keys for outcome in outcomes])
         self.differences = self._cluster_means([outcome.difference for outcome in outcomes])
         self.discordant = [difference for difference in self.differences if difference]
         self.total = sum(self.discordant)
@@ -82,7 +93,7 @@ class PairedSample:
 
     def p_values(self) -> PValues:
         observed = statistics.sign_flip_test(statistics.scale_to_integers(self.discordant))
-        if not any(o.far_apart or o.before is None or o.after is None for o in self.outcomes):
+        if all(o.is_complete and not o.far_apart for o in self.outcomes):
             return PValues(observed, observed, observed)
         direction = 1 if self.total > 0 else -1
 
@@ -103,26 +114,6 @@ class PairedSample:
             if known := [value for index in cluster if (value := values[index]) is not None]:
                 means.append(sum(known, _ZERO) / len(known) if len(known) > 1 else known[0])
         return means
-
-
-def _clusters(outcomes: Sequence[CaseOutcome]) -> list[list[int]]:
-    """The outcomes' indexes, grouped by union-find so that no two clusters share a key."""
-    parents = list(range(len(outcomes)))
-
-    def find_root(index: int) -> int:
-        while parents[index] != index:
-            index = parents[index]
-        return index
-
-    first_with_key: dict[Hashable, int] = {}
-    for index, outcome in enumerate(outcomes):
-        for key in outcome.cluster_keys:
-            root, other_root = find_root(index), find_root(first_with_key.setdefault(key, index))
-            parents[max(root, other_root)] = min(root, other_root)
-    clusters: dict[int, list[int]] = {}
-    for index in range(len(outcomes)):
-        clusters.setdefault(find_root(index), []).append(index)
-    return list(clusters.values())
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Tests, confidence intervals and sample sizes for paired differences, on plain numbers.
 
-The unit of evidence is the case, never the trial: a difference is one case's pass rate after minus
-its pass rate before. Under the null hypothesis, and with as many repeats on both sides, a
-difference is as likely to be positive as negative. The sign-flip test assumes that, and that cases
-are independent, and nothing else.
+A difference is one unit's pass rate after minus its pass rate before. A unit is a group of related
+cases and never a trial, though this module calls it a case. Under the null hypothesis, and with as
+many repeats on both sides, a difference is as likely to be positive as negative. The sign-flip test
+assumes that, and that the units are independent, and nothing else.
 
 - Verdict: the exact sign-flip permutation test, with the Holm-Bonferroni correction.
 - Confidence interval: the adjusted Wald interval of Bonett and Price (2012).

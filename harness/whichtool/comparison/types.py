@@ -7,23 +7,23 @@ from typing import Literal
 
 from pydantic import Field
 
+from whichtool.engine.expiry import is_deterministic as is_deterministic
 from whichtool.types.base import Frozen
-from whichtool.types.run import Notice, SentParams
+from whichtool.types.run import Notice
 from whichtool.types.score import Rate, ScoreName
 from whichtool.types.settings import Model
 
 Verdict = Literal["better", "worse", "unclear"]
-UnpairedReason = Literal["errored", "changed", "unfit", "only_before", "only_after"]
+UnpairedReason = Literal["errored", "changed", "unfit", "unreached", "only_before", "only_after"]
 
 
 MAX_GAP = 3600.0
 
 
-def is_deterministic(model: Model, sent: SentParams) -> bool:
-    """Whether the model runs in this process without sampling, so that it cannot drift."""
-    # Runs stored before `in_process` was recorded are recognised by the model's name.
-    runs_here = sent.in_process or model.model.startswith("local/")
-    return runs_here and not (sent.params | model.params).get("temperature")
+def is_same_model(first: Model, second: Model) -> bool:
+    """Whether the two get the same requests, whatever their names, prices and limits are."""
+    first_url, second_url = ((model.api_base or "").rstrip("/") for model in (first, second))
+    return (first.model, first_url, first.params) == (second.model, second_url, second.params)
 
 
 class Criteria(Frozen):
@@ -131,6 +131,8 @@ class CaseChange(Frozen):
     """How many of `repeats` passed."""
     after: int
     repeats: int
+    lost: tuple[int, int] = (0, 0)
+    """How many of `repeats` have no score, before and after."""
     reason: str
     """The commonest reason for failing on the side that did worse."""
     tools: tuple[str, ...] = ()
@@ -139,8 +141,12 @@ class CaseChange(Frozen):
     """With hidden tools: `finding` if the expected ones were shown more or less often."""
 
     @property
+    def answered(self) -> tuple[int, int]:
+        return self.repeats - self.lost[0], self.repeats - self.lost[1]
+
+    @property
     def fixed(self) -> bool:
-        return self.after > self.before
+        return self.after * self.answered[0] > self.before * self.answered[1]
 
 
 class Unpaired(Frozen):
@@ -165,12 +171,13 @@ class Power(Frozen):
 
 
 class Harm(Frozen):
-    """A tool that got significantly worse, or that the side after lacks."""
+    """A tool that got significantly worse, that the side after lacks, or that no longer fits."""
 
     tool: str
-    why: Literal["worse", "lacking"]
+    why: Literal["worse", "lacking", "unfit"]
     cases: tuple[str, ...] = ()
-    """For `worse`: the paired cases that expect it, and their pass rates."""
+    """For `worse`: the paired cases that expect it, and their pass rates. For `unfit`: those that
+    passed before, and that its parameters can no longer express."""
     before: Rate | None = None
     after: Rate | None = None
     p_value: float | None = None
@@ -202,7 +209,9 @@ class Comparison(Frozen):
     """If not `no_worse`: about how many cases would show it with 80% power, if any would."""
     harms: tuple[Harm, ...] = ()
     merged: int = 0
-    """How many of `cases` duplicate another case, and form one unit of evidence with it."""
+    """`cases` minus `groups`."""
+    groups: int | None = None
+    """How many independent groups the paired cases form. None in files of earlier releases."""
     withheld: Literal["errors", "times"] | None = None
     """The guard that turned a significant difference into `unclear`, if one did."""
     criteria: Criteria = Criteria()
@@ -231,6 +240,12 @@ class Comparison(Frozen):
     caveats: tuple[Caveat, ...] = ()
     warnings: tuple[Notice, ...] = ()
     """The caveats in words, then the runs' own notices."""
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether a trial that would have been compared has no score."""
+        lost_repeats = any(caveat.code == "lost_repeats" for caveat in self.caveats)
+        return lost_repeats or any(case.why == "errored" for case in self.unpaired)
 
     @property
     def token_change(self) -> float | None:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
-from statistics import median
+from statistics import fmean, median
 
 from whichtool.comparison import changes, evidence, statistics
 from whichtool.comparison.arm import Arm
@@ -71,9 +71,7 @@ def compare_pairings(pairings: Sequence[Pairing], criteria: Criteria) -> list[Co
     )
     return [
         _with_margin(
-            _build_comparison(pairing, sample, test, several_variants, criteria),
-            sample,
-            pairing.lost,
+            _build_comparison(pairing, sample, test, several_variants, criteria), sample, pairing
         )
         for pairing, sample, test in zip(pairings, samples, paired_tests(samples), strict=True)
     ]
@@ -117,11 +115,12 @@ def _build_comparison(
         comparisons=test.family if test else 1,
         withheld=test.withheld if test else None,
         power=_power(sample, test) if test and test.verdict == "unclear" else None,
-        fixed=tuple(case.id for case in pairing.cases if case.passes[1] > case.passes[0]),
-        broken=tuple(case.id for case in pairing.cases if case.passes[1] < case.passes[0]),
+        fixed=tuple(case.id for case in pairing.cases if case.difference > 0),
+        broken=tuple(case.id for case in pairing.cases if case.difference < 0),
         harmed=tuple(harm.tool for harm in harmed),
         harms=tuple(harmed),
         cases=count,
+        groups=len(clusters),
         merged=count - len(clusters),
         trials=sum(case.repeats for case in pairing.cases),
         identical=any(caveat.code == "identical" for caveat in all_caveats),
@@ -148,22 +147,26 @@ def _guard_caveats(
         )
     if test and test.withheld == "errors":
         counts["one_sided_errors"] = sum(
-            (outcome.before is None) != (outcome.after is None) for outcome in sample.outcomes
+            any(outcome.lost) and outcome.lost != (1, 1) for outcome in sample.outcomes
         )
     return [Caveat(code=code, count=count) for code, count in counts.items() if count]
 
 
-def _with_margin(comparison: Comparison, sample: PairedSample, lost: int) -> Comparison:
+def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing) -> Comparison:
     """Add the result of the non-inferiority test, if a margin was given.
 
-    The `lost` cases, for which the side after has no tools, count as broken.
+    A case that the side after can no longer express is a whole loss, even if it failed before.
     """
     if (margin := comparison.criteria.margin) is None:
         return comparison
-    if lost:
-        sample = PairedSample([*sample.outcomes, *[CaseOutcome(Fraction(1), Fraction(0))] * lost])
+    unfit = {index for index, case in enumerate(pairing.cases) if case.misfit}
+    if unfit:
+        outcomes = list(sample.outcomes)
+        for index in unfit:
+            outcomes[index] = CaseOutcome(Fraction(1), Fraction(0), outcomes[index].cluster_keys)
+        sample = PairedSample(outcomes)
     interval, is_better = comparison.interval, comparison.verdict == "better"
-    no_worse = is_better and not lost
+    no_worse = is_better and not unfit
     if not no_worse and interval and interval[0] > -margin:
         no_worse = statistics.is_non_inferior(list(map(float, sample.worst_case(1))), margin)
         if not no_worse and not is_better:
@@ -224,12 +227,23 @@ def _summarize_side(pairing: Pairing, clusters: Sequence[Sequence[PairedCase]], 
     two_runs = pairing.before.run is not pairing.after.run
 
     def clustered_rate(name: str) -> Rate | None:
-        """The unit is the cluster here too, so that the two rates differ by `difference`."""
-        values = (
-            [getattr(score, name) for case in cluster for score in case.scores[side]]
+        """A mean over the groups, so that the two sides' rates differ by `difference`."""
+        by_group = [
+            group_rate
             for cluster in clusters
+            if (group_rate := rate((r for case in cluster for r in case.results[side]), name))
+        ]
+        if not by_group:
+            return None
+        value = fmean(group.value for group in by_group)
+        return Rate(
+            value,
+            *rates.wilson(value, len(by_group)),
+            cases=sum(group.cases for group in by_group),
+            hits=sum(group.hits for group in by_group),
+            trials=sum(group.trials for group in by_group),
+            groups=len(by_group),
         )
-        return rates.rate_of([v for v in cluster if v is not None] for cluster in values)
 
     return Side(
         variant=arm.variant,
@@ -277,7 +291,23 @@ def _harmed_tools(pairing: Pairing, outcomes: Sequence[CaseOutcome]) -> list[Har
                 p_value=drops[index],
             )
         )
-    return found
+    named = {harm.tool for harm in found}
+    return found + [harm for harm in _unfit_tools(pairing) if harm.tool not in named]
+
+
+def _unfit_tools(pairing: Pairing) -> list[Harm]:
+    """The tools that can no longer express a case that passed. Chance has no part in that."""
+    ids_by_tool = defaultdict(list)
+    for case in pairing.cases:
+        if case.misfit and case.passes[0]:
+            before, after = (
+                {view.written_name(tool.name): tool.parameters for tool in view.tools}
+                for view in case.views
+            )
+            for tool in sorted(case.cases[1].expected_tools()):
+                if before.get(tool) != after.get(tool):
+                    ids_by_tool[tool].append(case.id)
+    return [Harm(tool=tool, why="unfit", cases=tuple(ids)) for tool, ids in ids_by_tool.items()]
 
 
 def _tools_under_test(paired: PairedCase) -> set[str]:

@@ -17,7 +17,7 @@ from whichtool.comparison.types import (
     Unpaired,
     UnpairedReason,
 )
-from whichtool.output.figures import MAIN_SCORES, money, percent, rate_text
+from whichtool.output.figures import MAIN_SCORES, cases_text, money, percent, rate_text
 from whichtool.output.outline import Phrase
 from whichtool.types.run import Notice
 from whichtool.util.text import listed, plural, shorten
@@ -32,6 +32,7 @@ _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "errored",
     "changed": "changed",
     "unfit": "does not fit the tools",
+    "unreached": "not reached by the edit",
     "only_before": "only before",
     "only_after": "only after",
 }
@@ -65,8 +66,8 @@ def claim(comparison: Comparison) -> str:
     """State the verdict, and name any harmed tools whatever the verdict is."""
     harms = [
         f"{verb} {listed(names, 5)}"
-        for verb, why in (("harms", "worse"), ("lacks", "lacking"))
-        if (names := [harm.tool for harm in comparison.harms if harm.why == why])
+        for verb, why in (("harms", ("worse", "unfit")), ("lacks", ("lacking",)))
+        if (names := [harm.tool for harm in comparison.harms if harm.why in why])
     ]
     conjunction = "and" if comparison.verdict == "worse" else "but"
     return _verdict_clause(comparison) + (
@@ -89,28 +90,32 @@ def _verdict_clause(comparison: Comparison) -> str:
 
 def evidence(comparison: Comparison) -> str:
     if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
+        if _only_unreached(comparison):
+            return "both sides send every case the same requests."
         return "no case could be paired."
     uncertainty = f"95% interval {points_range(comparison.interval)}, {p_text(comparison.p_value)}"
     if comparison.withheld:
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
-    copies = f" ({plural(comparison.merged, 'copy', 'copies')} merged)" if comparison.merged else ""
     return (
         f"{points(comparison.difference)} points ({uncertainty}), "
         f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
-        f"of {plural(comparison.cases, 'case')}{copies}{left_out}."
+        f"of {cases_text(comparison.cases, comparison.groups)}{left_out}."
     )
 
 
+def _only_unreached(comparison: Comparison) -> bool:
+    return not comparison.cases and {case.why for case in comparison.unpaired} == {"unreached"}
+
+
 def verdict_notes(comparison: Comparison) -> list[str]:
-    """List what must be read with the verdict: the margin, harmed tools, copies and power."""
+    """List what must be read with the verdict: the margin, harmed tools, groups and power."""
     notes = [margin_sentence(comparison), *map(harm_sentence, comparison.harms[:_MAX_HARMS])]
     if rest := comparison.harms[_MAX_HARMS:]:
         notes.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
     if comparison.merged:
         notes.append(
-            f"Cases that send the same first request count once, which leaves "
-            f"{comparison.cases - comparison.merged:,} of {comparison.cases:,}."
+            "Related cases count once: those with one `group`, one conversation or one wording."
         )
     notes += [_stage_sentence(comparison), _power_sentence(comparison)]
     if comparison.sides[0].model != comparison.sides[1].model:
@@ -130,14 +135,17 @@ def margin_sentence(comparison: Comparison) -> str | None:
     loss = f"a loss of {100 * margin:g} point{'' if margin == 0.01 else 's'}"
     if comparison.no_worse:
         return f"No worse: {loss} is ruled out."
-    if any(case.why == "errored" for case in comparison.unpaired):
-        reason = "Unanswered cases count against it: mend the errors and --resume."
+    needed = comparison.margin_cases and _sample_size_text(comparison, comparison.margin_cases)
+    if _only_unreached(comparison):
+        reason = "No case was reached by an edit, so nothing was tested."
+    elif comparison.has_errors:
+        reason = "Unanswered trials count against it: mend the errors and --resume."
         if comparison.margin_cases:
-            reason += f" Even then it would take about {comparison.margin_cases:,} cases."
+            reason += f" Even then it would take about {needed}."
     elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
         reason = "The cases that were asked far apart in time do not count towards it."
     elif comparison.margin_cases:
-        reason = f"Showing that would take about {comparison.margin_cases:,} cases, if it is true."
+        reason = f"Showing that would take about {needed}, if it is true."
     elif comparison.difference is not None and comparison.difference <= -margin:
         reason = "The observed loss is at least that large, so more cases are unlikely to help."
     else:
@@ -146,6 +154,8 @@ def margin_sentence(comparison: Comparison) -> str | None:
 
 
 def harm_sentence(harm: Harm) -> str:
+    if harm.why == "unfit":
+        return f"Harmed: {harm.tool} can no longer express {plural(len(harm.cases), 'case')}."
     if harm.before is None or harm.after is None or harm.p_value is None:
         return f"Harmed: the side after lacks {harm.tool}."
     before, after = (
@@ -189,13 +199,18 @@ def _times_sentence(comparison: Comparison) -> str | None:
 def _power_sentence(comparison: Comparison) -> str | None:
     if (power := comparison.power) is None or comparison.withheld:
         return None
-    cases = plural(comparison.cases - comparison.merged, "case")
+    cases = _sample_size_text(comparison, comparison.cases - comparison.merged)
     detectable = f"With only {cases}, no difference would reliably show"
     if power.detectable is not None:
         size = _effect_size_text(power.detectable)
         detectable = f"With {cases}, a difference of about {size} would reliably show"
     target = _effect_size_text(power.target)
-    return f"{detectable}; one of {target} takes about {power.cases_needed:,} cases."
+    needed = _sample_size_text(comparison, power.cases_needed)
+    return f"{detectable}; one of {target} takes about {needed}."
+
+
+def _sample_size_text(comparison: Comparison, count: int) -> str:
+    return plural(count, "independent group" if comparison.merged else "case")
 
 
 def _effect_size_text(fraction: float) -> str:
@@ -352,8 +367,10 @@ _CAVEAT_SENTENCES = {
     "stale side again.",
     "other_times": "In {cases} the sides were asked over an hour apart. A diff compares times on "
     "purpose, so a change in the model since then is part of the difference.",
-    "one_sided_errors": "There is no verdict, because it would rest on errors: {cases} went "
-    "unanswered on one side only, and may have gone the other way. Mend the cause and --resume.",
+    "one_sided_errors": "There is no verdict, because it would rest on errors: trials of "
+    "{cases} went unanswered, and may have gone the other way. Mend the cause and --resume.",
+    "lost_repeats": "The paired cases have {trials} with no answer. A verdict must hold however "
+    "those would have gone.",
     "shard": "This covers one shard. Merge them all, then use `whichtool diff`.",
     "unequal_repeats": "The sides have unequal repeats. Each case uses as many from both, which "
     "leaves {trials} unused.",

@@ -20,12 +20,21 @@ def interval_text(rate: Rate) -> str:
     return f"{rate.low * 100:.0f}-{rate.high * 100:.0f}%"
 
 
+def cases_text(cases: int, groups: int | None) -> str:
+    """Format a number of cases, with the number of their groups if that is smaller."""
+    grouped = f" in {plural(groups, 'independent group')}" if groups and groups < cases else ""
+    return plural(cases, "case") + grouped
+
+
 def count_text(rate: Rate) -> str:
     """Format the hits and trials. A rate is a mean over cases, so say if it is not their ratio."""
     count = f"{rate.hits:,}/{rate.trials:,}"
     if percent(rate.hits / rate.trials) != percent(rate.value):
-        return f"{count}, averaged over {plural(rate.cases, 'case')}"
-    return count + (f" in {plural(rate.cases, 'case')}" if rate.cases != rate.trials else "")
+        count += f", averaged over {plural(rate.cases, 'case')}"
+    elif rate.cases != rate.trials:
+        count += f" in {plural(rate.cases, 'case')}"
+    is_grouped = rate.groups and rate.groups < rate.cases
+    return count + (f", {plural(rate.groups or 0, 'group')}" if is_grouped else "")
 
 
 def rate_text(rate: Rate | None) -> str:

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from whichtool.comparison import wording
 from whichtool.comparison.types import Comparison, Verdict
-from whichtool.output.figures import percent
+from whichtool.output.figures import cases_text, percent
 from whichtool.report.links import link
 from whichtool.report.page_data import PageData
 from whichtool.report.sections.confusion import Mixup, confusions
@@ -189,7 +189,8 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
     claim, href = wording.claim(comparison), f"#comparison-{number}"
     before, after = (side.scores.get("passed") for side in comparison.sides)
     if before is None or after is None:
-        return ReportFinding(claim, "No case could be paired.", href, "See why", figure="?")
+        reason = wording.evidence(comparison).capitalize()
+        return ReportFinding(claim, reason, href, "See why", figure="?")
     statistics = [wording.evidence(comparison), *map(wording.harm_sentence, comparison.harms[:1])]
     if others := Counter(other.verdict for other in page.comparisons if other is not comparison):
         counts = (f"{others[verdict]} {verdict}" for verdict in TONES if verdict in others)
@@ -208,10 +209,10 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
 
 
 def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> str:
-    copies = ", counting copies once" if comparison.merged else ""
+    copies = ", counting each group once" if comparison.merged else ""
     sentences: list[str | None] = [
         f"The pass rate is {percent(after.value)} against {percent(before.value)}, on the same "
-        f"{plural(comparison.cases, 'case')}{copies}."
+        f"{cases_text(comparison.cases, comparison.groups)}{copies}."
     ]
     if comparison.withheld:
         sentences.append(
@@ -295,10 +296,11 @@ def _highest_pass_rate(page: PageData) -> Iterator[ReportFinding]:
 
 
 def _counts_behind(rate: Rate) -> str:
+    cases = cases_text(rate.cases, rate.groups)
     if rate.trials == rate.cases:
-        return f"{rate.hits:,} of {plural(rate.trials, 'case')}"
+        return f"{rate.hits:,} of {cases}"
     trials = f"{rate.hits:,} of {plural(rate.trials, 'trial')}"
-    return f"the mean of {plural(rate.cases, 'case')}, from {trials}"
+    return f"the mean of {cases}, from {trials}"
 
 
 def _least_found(page: PageData) -> Iterator[ReportFinding]:

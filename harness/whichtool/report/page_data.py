@@ -56,6 +56,11 @@ class PageData:
         names = dict.fromkeys(key.suite for key in self.cases)
         return {name: self._suite_rows(name) for name in names} if len(names) > 1 else {}
 
+    @cached_property
+    def group_count(self) -> int:
+        """How many independent groups the cases form."""
+        return len(set({result.trial.case: result.group for result in self.results}.values()))
+
     def total_usage(self) -> Usage | None:
         """None if there are no replies, or only recorded ones without token counts."""
         total = usage(replies_in(self.results))

@@ -16,7 +16,7 @@ def run_summary(run: Run) -> Json:
     ]
     return {
         "version": 1,
-        "complete": not run.errors,
+        "complete": run.complete,
         "trials": len(run.results),
         "errors": run.errors,
         **_totals(usage(replies_in(run.results))),

@@ -14,6 +14,7 @@ from whichtool.engine.engine import Estimate
 from whichtool.output.console import print_line, safe_text, stdout_console, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
+    cases_text,
     interval_text,
     miss_text,
     money,
@@ -46,7 +47,7 @@ def print_notices(notices: Iterable[Notice]) -> None:
 def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
     page = PageData(Grid.of(run), comparisons)
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
-    size = f"{plural(len(page.cases), 'case')}, {plural(len(run.results), 'trial')}"
+    size = f"{cases_text(len(page.cases), page.group_count)}, {plural(len(run.results), 'trial')}"
     print_line(f"{run.experiment.name}{shard}: {size}", "bold")
     if line := top_section_for(run).terminal_line:
         print_line(line, "bold")
@@ -80,7 +81,7 @@ def _print_rates(run: Run, page: PageData) -> None:
     for model in run.experiment.models:
         print_line(f"\n{model.label}", "bold")
         stdout_console().print(_rates_table([row for row in page.rows if row.model == model.label]))
-    print_line("Below each rate, its 95% interval over cases.", "dim")
+    print_line("Below each rate, its 95% interval.", "dim")
     for variant in page.variants:
         if page.variant_steps(variant):
             print_line(f"{variant}: {page.describe_variant(variant)}.", "dim")

@@ -1,6 +1,6 @@
 """Fixed thresholds on a run: a minimum rate (floor) for each score, and no forbidden calls."""
 
-from whichtool.scoring.rates import by_case, by_cell, rate, rate_of
+from whichtool.scoring.rates import GroupedCase, by_case, by_cell, rate, rate_of
 from whichtool.types.run import Run
 from whichtool.types.score import MissedThreshold
 
@@ -19,8 +19,8 @@ def missed_floors(run: Run) -> list[MissedThreshold]:
             best_case = by_case(results, score)
             for result in results:
                 if result.score is None:
-                    best_case.setdefault(result.trial.case, []).append(True)
-            best, observed = rate_of(best_case.values()), rate(results, score)
+                    best_case.setdefault(GroupedCase.of(result), []).append(True)
+            best, observed = rate_of(best_case), rate(results, score)
             if best is None and floor > 0:
                 missed.append(MissedThreshold(*cell, score, None, floor))
             elif best and observed and best.value < floor - 1e-12:
@@ -32,5 +32,5 @@ def missed_floors(run: Run) -> list[MissedThreshold]:
 
 
 def exit_code(run: Run) -> int:
-    """1 if a threshold was missed, 3 if some trials have no score, and otherwise 0."""
-    return 1 if missed_floors(run) else 3 if run.errors else 0
+    """1 if a threshold was missed, 3 if some trials ended in an error, and otherwise 0."""
+    return 1 if missed_floors(run) else 0 if run.complete else 3

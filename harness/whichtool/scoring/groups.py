@@ -75,7 +75,8 @@ def first_request_key(experiment: Experiment, key: CaseKey, variant: str) -> str
         [message.model_dump() for message in case.history],
         case.question,
     ]
-    return digest([variant, tools_digest(VisibleTools(view, case).view.tools), prompt])
+    settings = view.model_dump(include={"strict", "request_params"})
+    return digest([settings, tools_digest(VisibleTools(view, case).view.tools), prompt])
 
 
 def _messages(case: Case) -> tuple[Message, ...]:

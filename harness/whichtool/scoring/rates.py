@@ -1,15 +1,15 @@
 """Rates with their 95% confidence intervals, and totals of tokens, cost and latency.
 
-The unit of evidence is the case, never the trial. A rate is the mean of the per-case means, and its
-interval is the Wilson score interval with the number of cases as the sample size. Repeats of one
-case are not independent, so counting trials would give intervals that are far too narrow.
+A rate is the mean of the per-case means. Its interval is the Wilson score interval, in which the
+unit of evidence is the group of related cases (see `groups`). Repeats of one case and cases of one
+group are not independent, so counting them would give intervals that are far too narrow.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from whichtool.types.run import Run
 from whichtool.types.score import SCORES, Rate, Result, ScoreName
@@ -59,12 +59,23 @@ def group_results(
     return dict(groups)
 
 
-def by_case(results: Iterable[Result], score: str) -> dict[CaseKey, list[bool]]:
+class GroupedCase(NamedTuple):
+    """A case's key with the name of its group."""
+
+    case: CaseKey
+    group: str
+
+    @classmethod
+    def of(cls, result: Result) -> "GroupedCase":
+        return cls(result.trial.case, result.group)
+
+
+def by_case(results: Iterable[Result], score: str) -> dict[GroupedCase, list[bool]]:
     """Each case's values of one score, without the trials to which the score does not apply."""
     outcomes = defaultdict(list)
     for result in results:
         if result.score and (value := getattr(result.score, score)) is not None:
-            outcomes[result.trial.case].append(value)
+            outcomes[GroupedCase.of(result)].append(value)
     return dict(outcomes)
 
 
@@ -75,18 +86,24 @@ def by_cell(run: Run) -> dict[CellKey, list[Result]]:
     return empty | group_results(run.results, lambda trial: trial.cell)
 
 
-def rate_of(cases: Iterable[Sequence[bool]]) -> Rate | None:
-    """The rate of cases that are each given as a list of outcomes. None if there is no outcome."""
-    outcomes = [case for case in cases if case]
+def rate_of(cases: Mapping[GroupedCase, Sequence[bool]]) -> Rate | None:
+    """The rate of cases that are each given as a list of outcomes. None if there is no outcome.
+
+    The interval takes each group for one draw, weighted by its number of cases. The sample size is
+    then Kish's effective one, which is the number of groups if they are equally large.
+    """
+    outcomes = [case for case in cases.values() if case]
     if not outcomes:
         return None
     value = math.fsum(sum(case) / len(case) for case in outcomes) / len(outcomes)
     hits, trials = sum(map(sum, outcomes)), sum(map(len, outcomes))
-    return Rate(value, *wilson(value, len(outcomes)), len(outcomes), hits, trials)
+    sizes = Counter(key.group for key, case in cases.items() if case).values()
+    sample_size = len(outcomes) ** 2 / sum(size**2 for size in sizes)
+    return Rate(value, *wilson(value, sample_size), len(outcomes), hits, trials, len(sizes))
 
 
 def rate(results: Iterable[Result], score: str = "passed") -> Rate | None:
-    return rate_of(by_case(results, score).values())
+    return rate_of(by_case(results, score))
 
 
 def known_sum(parts: Iterable[float | None]) -> float | None:
@@ -166,7 +183,7 @@ def replayed_trials(trials: Collection[Trial]) -> set[TrialKey]:
 Z95 = 1.959963984540054
 
 
-def wilson(share: float, count: int) -> tuple[float, float]:
+def wilson(share: float, count: float) -> tuple[float, float]:
     """The 95% Wilson score interval for a proportion `share` of `count` independent units."""
     spread = Z95**2 / count
     centre = (share + spread / 2) / (1 + spread)

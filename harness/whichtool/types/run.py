@@ -5,19 +5,23 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from operator import attrgetter, methodcaller
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.score import SCORES, Result, Score
 from whichtool.types.suite import UNREVIEWED, Case
 from whichtool.types.trial import Trial, TrialKey
+from whichtool.util.redaction import redact_url
 from whichtool.util.text import literal, plural
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Endpoint = Annotated[str, AfterValidator(redact_url)]
+"""A URL as it is stored, with a placeholder for any key in its path."""
 
 
 class Notice(Frozen):
@@ -51,7 +55,7 @@ class SentParams(Frozen):
     """What one model was really sent besides messages and tools."""
 
     params: Json = Field(default_factory=dict)
-    endpoint: str | None = None
+    endpoint: Endpoint | None = None
     variants: dict[str, Json] = Field(default_factory=dict)
     """The parameters sent under each variant that changes them."""
     in_process: bool = False
@@ -59,7 +63,7 @@ class SentParams(Frozen):
 
 
 class Manifest(Frozen):
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     created: str
     """ISO 8601, in UTC."""
     experiment: Experiment
@@ -94,6 +98,11 @@ class Run:
         """How many trials have no score."""
         return sum(result.score is None for result in self.results)
 
+    @property
+    def complete(self) -> bool:
+        """Whether no trial ended in an error, not even during a repair."""
+        return all(result.trial.error is None for result in self.results)
+
     def dataframe(self) -> "pd.DataFrame":
         """A row per trial, with the columns of `results.parquet`."""
         import pandas as pd
@@ -105,6 +114,10 @@ class Run:
 
     def column(self, name: Any) -> list[Any]:
         """The values of one of `COLUMNS`."""
+        if name == "error":  # Filtering on it must not drop a scored first attempt.
+            return [None if result.score else result.trial.error for result in self.results]
+        if name in ("group", "repair_error"):
+            return [getattr(result, name) for result in self.results]
         if name in _CASE_COLUMNS:
             values = {key: _CASE_COLUMNS[name](case) for key, case in self.experiment.cases.items()}
             return [values[result.trial.case] for result in self.results]
@@ -135,7 +148,7 @@ _CASE_COLUMNS: dict[str, Callable[[Case], str]] = {
 }
 _TOTALS = ("prompt_tokens", "completion_tokens", "cost", "latency")
 _TRIAL_COLUMNS: dict[str, Callable[[Trial], Any]] = {
-    **{name: attrgetter(name) for name in (*TrialKey._fields, "error")},
+    **{name: attrgetter(name) for name in TrialKey._fields},
     **{name: methodcaller("total", name) for name in _TOTALS},
     "cached": lambda trial: bool(trial.replies) and all(r.cached for r in trial.replies),
     "model_version": lambda trial: trial.replies[0].model_version if trial.replies else None,
@@ -153,6 +166,6 @@ COLUMNS = {
     "model_version": "string",
     "failed_step": "int64",
     "found": "bool",
-    **dict.fromkeys((*_CASE_COLUMNS, "called"), "string"),
+    **dict.fromkeys((*_CASE_COLUMNS, "called", "group", "repair_error"), "string"),
 }
 """The columns of the results table, with their Arrow types."""

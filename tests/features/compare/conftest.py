@@ -32,7 +32,7 @@ class Shop:
         return [
             {
                 "id": f"c{n}",
-                "question": f"Stop order {n}",
+                "question": f"Ticket t{n}: stop order {n}",
                 "expect": {"tool": "cancel", "args": {"id": n}},
             }
             for n in range(count)

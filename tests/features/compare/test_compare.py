@@ -32,7 +32,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
         "took calls from refund (8)",
-        "c0  0/1 -> 1/1  Stop order 0",
+        "c0  0/1 -> 1/1  Ticket t0: stop order 0",
         "Prompt tokens a request",
     ):
         assert shown in outcome.out
@@ -78,7 +78,7 @@ def failing(shop, question):
     ("sides", "code"), [(("terse", "original"), 3), (("original", "terse"), 1)]
 )
 def test_an_errored_case_is_named_and_never_counted_as_wrong(shop, sides, code):
-    failing(shop, "Stop order 19")
+    failing(shop, "Ticket t19: stop order 19")
     outcome = shop.compare("--before", sides[0], "--after", sides[1])
     assert outcome.code == code
     assert shop.unpaired == {"c19": "errored"}
@@ -87,7 +87,7 @@ def test_an_errored_case_is_named_and_never_counted_as_wrong(shop, sides, code):
 
 
 def test_resume_asks_only_for_what_is_missing(shop):
-    failing(shop, "Stop order 19")
+    failing(shop, "Ticket t19: stop order 19")
     shop.compare("--before", "terse", "--no-cache")
     shop.server.script, asked = shop.answer, len(shop.server.requests)
     assert shop.ask("compare", "--before", "terse", "--no-cache", "--resume", "out").code == 0
@@ -107,9 +107,9 @@ def test_nothing_to_pair_gives_no_number(shop):
 def test_identical_tools_are_pointed_out(shop, before):
     shop.tools(path="copy.yaml")
     outcome = shop.compare("--before", before)
-    assert (outcome.code, shop.entry["identical"], shop.entry["difference"]) == (0, True, 0)
+    assert (outcome.code, shop.entry["identical"], shop.entry["difference"]) == (0, True, None)
     assert "identical tools" in outcome.out
-    assert shop.entry["interval"][0] < 0 < shop.entry["interval"][1]
+    assert "both sides send every case the same requests" in outcome.out
 
 
 @pytest.mark.parametrize("before", ["untyped", "shuffle", "opaque-names"])
@@ -195,13 +195,13 @@ def test_calls_lost_to_silence_are_counted(shop):
 
 def test_markup_stays_text(shop):
     shop.tools("Cancel [bold]it[/bold] <img src=x> @team \x1b[2J")
-    shop.suite([case | {"question": f"a|b <i> {n}"} for n, case in enumerate(shop.cases())])
+    shop.suite([case | {"question": f"a|b <i> t{n} {n}"} for n, case in enumerate(shop.cases())])
     outcome = shop.compare("--before", "terse", "--markdown", "pr.md")
     summary = Path("pr.md").read_text()
     assert "[bold]it[/bold]" in outcome.out
     assert "\x1b" not in outcome.out + summary
     assert "| `direct/x` | `terse` | `original` | **better** | +40.0 |" in summary
-    assert r"a\|b &lt;i&gt; 0" in summary
+    assert r"a\|b &lt;i&gt; t0" in summary
     assert "<img" not in summary
     assert "@team" not in summary
 

@@ -21,7 +21,7 @@ def test_a_pasted_question_counts_once(shop):
     assert (entry["verdict"], entry["p_value"], entry["merged"]) == ("unclear", 1, 7)
     before, after = (side["scores"]["passed"]["value"] for side in entry["sides"])
     assert entry["difference"] == pytest.approx(1 / 41) == after - before
-    assert "7 copies merged" in outcome.out
+    assert "48 cases in 41 independent groups" in outcome.out
 
 
 def test_suites_that_overlap_count_once(shop):
@@ -45,9 +45,9 @@ def test_copies_count_once_though_their_hidden_tools_differ(shop):
 
 @pytest.fixture
 def drifted(shop):
-    """Yesterday's replies to `terse` are cached. Today's model needs no description."""
+    """Replies to `terse` were cached two hours ago. The model now needs no description."""
     shop.run("yesterday", "-v", "terse")
-    age_the_cache()
+    age_the_cache(7200)
     shop.hard = 0
     shop.server.requests.clear()
     return shop
@@ -65,7 +65,7 @@ def test_a_stale_side_is_announced_and_asked_again(drifted):
 
 def test_sides_that_are_equally_old_are_not_asked_again(shop):
     shop.ask("compare", "--before", "terse")
-    age_the_cache()
+    age_the_cache(7200)
     shop.suite(shop.cases(21))
     shop.compare("--before", "terse")
     assert (shop.entry["verdict"], len(shop.server.requests)) == ("better", 42)
@@ -97,13 +97,13 @@ def test_sides_that_share_their_first_step_can_be_stale_at_the_next(shop):
     shop.server.script = answer
     before, after = "terse+search:2", "search:2"
     shop.ask("run", "-v", before)
-    age_the_cache()
+    age_the_cache(7200)
     shop.hard = 0
     [entry] = shop.ask("run", "-v", before, "-v", after, "--json").json["comparisons"]
     assert (entry["verdict"], entry["withheld"]) == ("unclear", "times")
     shop.compare("--before", before, "--after", after)
     assert (shop.entry["difference"], "far_apart" in shop.warnings) == (0, False)
-    age_the_cache()
+    age_the_cache(7200)
     shop.server.requests.clear()
     shop.ask("compare", "--before", before, "--after", after)
     assert shop.server.requests == []
@@ -120,7 +120,7 @@ def test_no_worse_never_rests_on_a_stale_side(shop):
     shop.compare("--before", "terse", "--max-requests", 20, "--concurrency", 1)
     trials = [json.loads(line) for line in Path("out/trials.jsonl").read_text().splitlines()]
     for reply in (reply for trial in trials for reply in trial.get("replies", ())):
-        reply["created"] -= 86400
+        reply["created"] -= 7200
     shop.write("out/trials.jsonl", "".join(json.dumps(trial) + "\n" for trial in trials))
     outcome = shop.compare("--before", "terse", "--margin", 30, "--resume", "out")
     assert (outcome.code, shop.entry["no_worse"]) == (1, False)

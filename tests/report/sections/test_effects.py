@@ -126,7 +126,7 @@ def test_one_wrong_reply_that_copies_share_is_no_bias(make):
     experiment = make.experiment(cases, ["shuffle"], make.tools(*"ab"))
     run = make.run(experiment, lambda key: make.reply(experiment.shown_tools(key)[0].name))
     [position] = position_biases(run, ToolOrders(experiment))
-    assert (position.bias, position.early.cases) == (None, 1)
+    assert (position.bias, position.early.groups) == (None, 1)
 
 
 def test_the_interval_leaves_out_a_half_exactly_when_there_is_a_bias(make):

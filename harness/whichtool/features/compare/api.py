@@ -9,10 +9,11 @@ from whichtool.command.plan import RunPlan, plan_run
 from whichtool.comparison.freshness import refresh_stale
 from whichtool.comparison.paired_cases import Pairing, pair_cases, side_by_side
 from whichtool.comparison.stored import write_comparisons
-from whichtool.comparison.types import MAX_GAP, Comparison, Criteria
+from whichtool.comparison.types import MAX_GAP, Comparison, Criteria, is_same_model
 from whichtool.comparison.verdicts import compare_cells, compare_pairings
 from whichtool.comparison.wording import unpaired_lines, with_warnings
 from whichtool.engine.engine import Engine, Estimate
+from whichtool.engine.expiry import check_fresh_when_run, max_age_for
 from whichtool.engine.results import open_run
 from whichtool.features.compare.matching import match_arms
 from whichtool.features.compare.summary import comparison_markdown
@@ -33,6 +34,7 @@ from whichtool.util.files import write_file
 
 __all__ = ["Compared", "compare", "diff"]
 
+_SAME_MODEL = "--before-model and --after-model are the same. For one model, use -m."
 _LARGEST_GAP = 1e10
 """Seconds. This is stored in place of an infinite --max-gap, because JSON has no infinity."""
 
@@ -54,8 +56,8 @@ class Compared:
     def exit_code(self) -> int:
         if self.missed or any(map(self._fails, self.comparisons)):
             return 1
-        reasons = {case.why for comparison in self.comparisons for case in comparison.unpaired}
-        return 3 if "errored" in reasons or (self.run and self.run.errors) else 0
+        has_errors = any(comparison.has_errors for comparison in self.comparisons)
+        return 3 if has_errors or (self.run and not self.run.complete) else 0
 
     def _fails(self, comparison: Comparison) -> bool:
         if self.fail_on_harm and comparison.harmed:
@@ -125,9 +127,7 @@ class Sides:
                 "models with --before-model and --after-model."
             )
         if self.models and self.before_model == self.after_model:
-            raise InputError(
-                "--before-model and --after-model are the same. For one model, use -m."
-            )
+            raise InputError(_SAME_MODEL)
 
     def run_options(self, options: Options) -> Options:
         """Put the sides ahead of the further candidates that -v and -m name.
@@ -228,26 +228,32 @@ def plan_comparison(
     run_plan = plan_run(source, options)
     experiment = run_plan.experiment
     check_summaries([markdown], input_paths(source, experiment), [output_folder(options)])
+    if sides.models:
+        _check_models_differ(experiment.models[:2])
     pairs = sides.cell_pairs(experiment)
     before, after = (cell.variant for cell in pairs[0])
-    _check_some_case_fits(experiment, before, after)
+    _check_some_case_fits(experiment, before)
     if options.progress and not sides.models and _send_same_requests(experiment, before, after):
         warn(f'"{before}" and "{after}" send identical tools, prompts and parameters.')
     return ComparisonPlan(run_plan, pairs, criteria, markdown, fail_on_harm)
 
 
-def _check_some_case_fits(experiment: Experiment, before: str, after: str) -> None:
-    unfit = {
-        key: f"{key.case_id}: {reason}"
-        for variant in (after, before)
+def _check_models_differ(models: Sequence[Model]) -> None:
+    """Two names for one model share their replies, so comparing them would measure nothing."""
+    if len(models) < 2 or is_same_model(*models):
+        raise InputError(_SAME_MODEL)
+
+
+def _check_some_case_fits(experiment: Experiment, before: str) -> None:
+    unfit = [
+        f"{key.case_id}: {reason}"
         for key in experiment.cases
-        if (reason := experiment.view(*key, variant).unfit.get(key.case_id))
-    }
+        if (reason := experiment.view(*key, before).unfit.get(key.case_id))
+    ]
     if len(unfit) == len(experiment.cases):
         raise InputError(
-            f'No case fits the tools of both "{before}" and "{after}", so there is nothing to '
-            f"compare ({next(iter(unfit.values()))}). Choose versions that offer the tools that "
-            "the cases expect."
+            f'No case fits the tools of "{before}", so there is nothing to compare ({unfit[0]}). '
+            "Choose a version that offers the tools that the cases expect."
         )
 
 
@@ -270,6 +276,7 @@ def diff(
     markdown: Path | str | None = None,
     margin: float | None = None,
     fail_on_harm: bool = False,
+    max_age: float | None = None,
 ) -> Compared:
     """Compare `run_b` with `run_a`, or one part of `run_a` with another. No request is sent.
 
@@ -280,6 +287,8 @@ def diff(
     new = old if run_b is None else _as_run(run_b)
     if _in_same_folder(old, new) and (before, before_model) != (after, after_model):
         new = old
+    trials = (result.trial for result in new.results)
+    check_fresh_when_run(new.manifest, trials, max_age_for(max_age, True), new.path)
     check_summaries([markdown], [], [old.path, new.path, out])
     matched = match_arms(old, new, (before, after), (before_model, after_model))
     if run_b is None and all((a.variant, a.model) == (b.variant, b.model) for a, b in matched.arms):
@@ -306,9 +315,9 @@ def _in_same_folder(old: Run, new: Run) -> bool:
 
 
 def _check_cases_in_common(pairings: Sequence[Pairing]) -> None:
-    """Cases that errored are in both runs, so they make the result incomplete and not refused."""
+    """Cases that errored or that no edit reached are in both runs, and so are not refused."""
     reasons = {case.why for pairing in pairings for case in pairing.unpaired}
-    if "errored" not in reasons and not any(pairing.cases for pairing in pairings):
+    if not reasons & {"errored", "unreached"} and not any(pairing.cases for pairing in pairings):
         raise InputError(
             "The runs have no case in common. Run the same suite on both sides.",
             *unpaired_lines(pairings[0].unpaired, 5),

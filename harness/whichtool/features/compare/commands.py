@@ -75,6 +75,7 @@ def diff_command(
     after_model: str | None = None,
     margin: float | None = None,
     fail_on_harm: Switch = False,
+    max_age: float | None = None,
     out: Path | None = None,
     markdown: Path | None = None,
     json: Switch = False,
@@ -103,6 +104,9 @@ def diff_command(
         A loss in percentage points. Exit with 1 unless it is ruled out.
     fail_on_harm
         Exit with 1 if any one tool clearly got worse or is gone, whatever the verdict.
+    max_age
+        Refuse a run after whose cached replies were older than this many seconds when it ran.
+        The default is 12 hours.
     out
         An empty folder for the results; by default a new one under reports/.
     markdown
@@ -123,6 +127,7 @@ def diff_command(
         markdown=markdown,
         margin=margin,
         fail_on_harm=fail_on_harm,
+        max_age=max_age,
     )
     _print_result(compared, json)
     return compared.exit_code

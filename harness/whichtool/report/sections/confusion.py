@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from whichtool.scoring.rates import rate_of
+from whichtool.scoring.rates import GroupedCase, rate_of
 from whichtool.types.score import ParsedCall, Rate, Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import CaseKey
@@ -63,7 +63,7 @@ class Confusion:
 
 
 class _Pick(NamedTuple):
-    case_id: str
+    case: GroupedCase
     expected: str
     called: str
 
@@ -94,7 +94,7 @@ def confusions(cases: Mapping[CaseKey, Case], results: Iterable[Result]) -> list
         if result.score:
             key = result.trial.case
             pairs = expected_and_called(cases[key], result.score)
-            suites[key.suite] += [_Pick(key.case_id, *pair) for pair in pairs]
+            suites[key.suite] += [_Pick(GroupedCase.of(result), *pair) for pair in pairs]
     return [_suite_confusion(suite, picks) for suite, picks in suites.items() if picks]
 
 
@@ -104,27 +104,27 @@ def _suite_confusion(suite: str, picks: list[_Pick]) -> Confusion:
 
 
 def _tool_rates(picks: list[_Pick]) -> list[ToolRates]:
-    precision: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    recall: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    for case_id, expected, called in picks:
-        precision[called][case_id].append(expected == called)
-        recall[expected][case_id].append(expected == called)
+    precision: dict[str, dict[GroupedCase, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    recall: dict[str, dict[GroupedCase, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for case, expected, called in picks:
+        precision[called][case].append(expected == called)
+        recall[expected][case].append(expected == called)
     return [
-        ToolRates(tool, rate_of(precision[tool].values()), rate_of(recall[tool].values()))
+        ToolRates(tool, rate_of(precision[tool]), rate_of(recall[tool]))
         for tool in sorted({*precision, *recall} - set(NOT_TOOLS))
     ]
 
 
 def _mixups(suite: str, picks: list[_Pick], counts: Counter[tuple[str, str]]) -> list[Mixup]:
-    cases_by_pair: dict[frozenset[str], set[str]] = defaultdict(set)
-    for case_id, expected, called in picks:
+    cases_by_pair: dict[frozenset[str], set[GroupedCase]] = defaultdict(set)
+    for case, expected, called in picks:
         if expected not in (called, NO_CALL) and called not in NOT_TOOLS:
-            cases_by_pair[frozenset((expected, called))].add(case_id)
+            cases_by_pair[frozenset((expected, called))].add(case)
     mixups = []
-    for tools, case_ids in cases_by_pair.items():
+    for tools, cases in cases_by_pair.items():
         expected, called = sorted(tools)
         if counts[called, expected] > counts[expected, called]:
             expected, called = called, expected
         count, reverse = counts[expected, called], counts[called, expected]
-        mixups.append(Mixup(suite, expected, called, count, reverse, len(case_ids)))
+        mixups.append(Mixup(suite, expected, called, count, reverse, len(cases)))
     return sorted(mixups, key=lambda mixup: (-mixup.total, -mixup.cases, mixup.expected))

@@ -2,16 +2,17 @@
 
 The design is read from the variants' steps: two or more wordings, each shown with and without
 a step that removes the enums. A main effect is a case's difference in `passed`, averaged over
-the levels of the other factor, and is tested like any comparison. Only cases that were answered
-equally often under every variant of the design count, because the test needs equal repeats.
+the levels of the other factor, and is tested like any comparison. Only cases that were asked
+equally often under every variant of the design count, because the test needs equal repeats. A case
+whose requests a factor does not change is no evidence about that factor.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
-from whichtool.comparison.arm import Arm
+from whichtool.comparison.arm import Arm, is_reached
 from whichtool.comparison.evidence import PairedTrials, case_outcomes
 from whichtool.comparison.paired_test import PairedSample, paired_tests
 from whichtool.comparison.types import MAX_GAP, Verdict
@@ -22,7 +23,7 @@ from whichtool.scoring.rates import rate
 from whichtool.types.base import Json
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
-from whichtool.types.score import Rate
+from whichtool.types.score import Rate, Result
 from whichtool.types.trial import CaseKey, CellKey
 from whichtool.variants.steps import VariantStep, parse_variant
 
@@ -73,7 +74,7 @@ class Factorial:
     rates: dict[str, Rate | None]
     """The pass rate of each variant, over the cases in `keys`."""
     keys: list[CaseKey]
-    """The cases that were answered equally often under every variant."""
+    """The cases that were asked equally often, and answered, under every variant."""
     left_out: int
     effects: list[Effect]
 
@@ -160,7 +161,14 @@ def factorials(run: Run) -> list[Factorial]:
         max_gap = None if all(arm.is_deterministic for arm in arms.values()) else MAX_GAP
         for factor, having, lacking in design.contrasts():
             contrasts.append((factorial, factor, having, lacking))
-            cases = [_case_sides(key, arms, lacking, having) for key in comparable]
+            cases = [
+                _case_sides(key, arms, lacking, having)
+                for key in comparable
+                if any(
+                    is_reached((arms[a], arms[b]), (key, key))
+                    for a, b in zip(lacking, having, strict=True)
+                )
+            ]
             samples.append(PairedSample(case_outcomes(cases, max_gap)))
     tests = paired_tests(samples)
     for (factorial, factor, having, lacking), test in zip(contrasts, tests, strict=True):
@@ -177,7 +185,7 @@ def _is_comparable(key: CaseKey, arms: Collection[Arm]) -> bool:
 
 
 def _is_answered(key: CaseKey, arms: Collection[Arm]) -> bool:
-    return all(result.score for arm in arms for result in arm.results[key])
+    return all(any(result.score for result in arm.results[key]) for arm in arms)
 
 
 def _pass_rate(arm: Arm, keys: Sequence[CaseKey]) -> Rate | None:
@@ -188,11 +196,15 @@ def _case_sides(
     key: CaseKey, arms: Mapping[str, Arm], before: Sequence[str], after: Sequence[str]
 ) -> PairedTrials:
     """One case's trials, pooled over the variants of each side."""
-    return PairedTrials(
-        [result for variant in before for result in arms[variant].results[key]],
-        [result for variant in after for result in arms[variant].results[key]],
-        tuple(arms[variant].first_request_key(key) for variant in (*before, *after)),
-    )
+
+    def pooled(variants: Sequence[str]) -> list[Result]:
+        results = [result for variant in variants for result in arms[variant].results[key]]
+        if _is_answered(key, [arms[variant] for variant in variants]):
+            return results
+        # The remaining variants cannot stand for the side, as they differ in the other factor.
+        return [replace(result, score=None) for result in results]
+
+    return PairedTrials(pooled(before), pooled(after))
 
 
 def _without_wording(experiment: Experiment, variant: str) -> list[object]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from whichtool.output.figures import percent
 from whichtool.report.page_data import PageData, once_per_page
-from whichtool.scoring.rates import by_cell, rate, rate_of
+from whichtool.scoring.rates import GroupedCase, by_cell, rate, rate_of
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result, Score
@@ -119,9 +119,10 @@ def _needed_tools(experiment: Experiment, trial: Trial, score: Score, shown: set
 
 
 def _findability_by_tool(experiment: Experiment, results: list[Result]) -> list[ToolFindability]:
-    outcomes: dict[tuple[str, str], dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    outcomes: dict[tuple[str, str], dict[GroupedCase, list[bool]]] = defaultdict(dict)
     missed: dict[tuple[str, str], dict[MissedQuery, None]] = defaultdict(dict)
-    for trial, score in ((result.trial, result.score) for result in results if result.score):
+    for result, score in ((result, result.score) for result in results if result.score):
+        trial, case = result.trial, GroupedCase.of(result)
         view = experiment.view_for(trial.key)
         queries = [
             MissedQuery(trial.case, search.query, tuple(map(view.written_name, search.found)))
@@ -130,14 +131,14 @@ def _findability_by_tool(experiment: Experiment, results: list[Result]) -> list[
         shown = {name for query in queries for name in query.instead}
         shown.update(experiment.cases[trial.case].history_tools())
         for tool in _needed_tools(experiment, trial, score, shown):
-            outcomes[trial.suite, tool][trial.case_id].append(tool in shown)
+            outcomes[trial.suite, tool].setdefault(case, []).append(tool in shown)
             if tool not in shown:
                 no_search = MissedQuery(trial.case, None, ())
                 missed[trial.suite, tool] |= dict.fromkeys(queries or [no_search])
     tools = [
         ToolFindability(*key, found, list(missed[key]), _found_instead(missed[key]))
         for key, cases in outcomes.items()
-        if (found := rate_of(cases.values()))
+        if (found := rate_of(cases))
     ]
     return sorted(tools, key=lambda row: (row.found.value, -row.found.cases, row.tool))
 

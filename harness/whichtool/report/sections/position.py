@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from whichtool.comparison.paired_test import CaseOutcome, PairedSample, paired_tests
 from whichtool.report.page_data import PageData, once_per_page
-from whichtool.scoring.rates import by_cell, errors_in, group_results, rate, rate_of
+from whichtool.scoring.rates import GroupedCase, by_cell, errors_in, group_results, rate, rate_of
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
 from whichtool.types.score import Rate, Result
@@ -117,13 +117,16 @@ def position_biases(run: Run, orders: ToolOrders) -> list[PositionBias]:
         if cell.variant in shuffled and _has_calls(results)
     }
     picks = {cell: _wrong_picks(run.experiment, results, orders) for cell, results in cells.items()}
-    samples = [PairedSample(list(map(_paired_outcome, cases))) for cases in picks.values()]
+    samples = [
+        PairedSample([_paired_outcome(*c) for c in cases.items()]) for cases in picks.values()
+    ]
     rows = []
     for (cell, results), test in zip(cells.items(), paired_tests(samples), strict=True):
         early, p_value, bias = rate_of(picks[cell]), 1.0, None
         if early and test:
             low, high = ((1 + end) / 2 for end in test.interval)
-            early, p_value = replace(early, low=low, high=high), test.p_value or 1.0
+            early = replace(early, value=(1 + test.difference) / 2, low=low, high=high)
+            p_value = test.p_value or 1.0
             bias = _BIAS_BY_VERDICT.get(test.verdict)
         thirds = group_results(results, lambda trial: orders.third(trial.key))
         name_ok = {third: rate(thirds.get(third, ()), "name_ok") for third in THIRDS}
@@ -137,9 +140,9 @@ def _has_calls(results: list[Result]) -> bool:
 
 def _wrong_picks(
     experiment: Experiment, results: list[Result], orders: ToolOrders
-) -> list[list[bool]]:
-    """For each case with wrong picks, whether each pick came early. Copies count as one case."""
-    picks_by_case: dict[str, list[bool]] = defaultdict(list)
+) -> dict[GroupedCase, list[bool]]:
+    """For each case with wrong picks, whether each pick came early."""
+    picks_by_case: dict[GroupedCase, list[bool]] = defaultdict(list)
     for result in results:
         key = result.trial.key
         expected = experiment.cases[key.case].expected_tools()
@@ -151,11 +154,11 @@ def _wrong_picks(
             orders.relative_position(key, *expected) if len(expected) == 1 else None
         ) or 0.5
         if picked is not None and picked != reference:
-            picks_by_case[experiment.fingerprint(key.case, key.variant)].append(picked < reference)
-    return list(picks_by_case.values())
+            picks_by_case[GroupedCase.of(result)].append(picked < reference)
+    return picks_by_case
 
 
-def _paired_outcome(came_early: list[bool]) -> CaseOutcome:
+def _paired_outcome(case: GroupedCase, came_early: list[bool]) -> CaseOutcome:
     """One case for the paired test: the share of its late picks against that of its early ones."""
     early = Fraction(sum(came_early), len(came_early))
-    return CaseOutcome(1 - early, early)
+    return CaseOutcome(1 - early, early, (case.group,))

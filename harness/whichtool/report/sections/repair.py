@@ -21,6 +21,8 @@ class Recovery:
     extra: Usage
     """The usage of the replies after the first attempt."""
     errors: int
+    lost: int
+    """The repair requests that ended in an error. With any, `finally_passed` is unknown."""
 
 
 @once_per_page
@@ -30,29 +32,31 @@ def repair_section(page: PageData) -> list[Recovery]:
 
 def recoveries(run: Run) -> list[Recovery]:
     """One for each variant and model, or none if no repair was tried anywhere."""
-    if not any(result.score and result.score.repaired is not None for result in run.results):
+    if not any(r.repair_error or (r.score and r.score.repaired is not None) for r in run.results):
         return []
     return [_recovery(*key, results) for key, results in by_cell(run).items()]
 
 
 def _recovery(variant: str, model: str, results: list[Result]) -> Recovery:
     repaired = by_case(results, "repaired")
-    final_outcomes = []
+    final_outcomes = {}
     for key, outcomes in by_case(results, "passed").items():
         passes = sum(outcomes) + sum(repaired.get(key, ()))
-        final_outcomes.append([index < passes for index in range(len(outcomes))])
+        final_outcomes[key] = [index < passes for index in range(len(outcomes))]
     extra_replies = [
         reply
         for result in results
         if result.score
         for reply in result.trial.replies[result.score.steps :]
     ]
+    lost = sum(result.repair_error is not None for result in results)
     return Recovery(
         variant=variant,
         model=model,
-        recovered=rate_of(repaired.values()),
+        recovered=rate_of(repaired),
         first=rate(results),
-        finally_passed=rate_of(final_outcomes),
+        finally_passed=None if lost else rate_of(final_outcomes),
         extra=usage(extra_replies),
         errors=errors_in(results),
+        lost=lost,
     )

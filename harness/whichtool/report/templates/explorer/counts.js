@@ -36,7 +36,7 @@ function otherCounts(filters, found) {
   const main = listed.filter((trial) => codes.includes(trial.score?.faults[0]?.[0])).length;
   if (codes.length && main < listed.length) notes.push(`It is the main fault in ${number(main)}.`);
   const copies = groups.get(filters.get("within"))?.copies;
-  if (copies) notes.push(`Cases that ask the same are listed apart. The comparison counts them once, and so has ${number(copies)} fewer.`);
+  if (copies) notes.push(`Related cases are listed one by one. The comparison counts each group once, and so has ${number(copies)} fewer.`);
   const reasks = listed.filter((trial) => trial.reask).length;
   if (reasks) notes.push(`That includes ${plural(reasks, "re-ask")}.`);
   return notes;
