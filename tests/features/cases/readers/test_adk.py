@@ -105,3 +105,16 @@ def test_what_follows_an_unreadable_turn_is_left_out(load):
     assert done.code == 2
     assert "an image" in done.err
     assert "follows the turn" in done.err
+
+
+def test_a_transfer_is_skipped_and_values_are_typed(load):
+    calls = [("transfer_to_agent", {"agent_name": "rail"}), ("find_trains", HULL | {"guests": "2"})]
+    _, (case,) = load(eval_set([new_turn("For two.", calls, "Done.")]))
+    assert answers(case) == [[("find_trains", HULL | {"guests": 2})]]
+
+
+def test_a_damaged_set_is_not_read_as_separate_questions(cli, write, train_files):
+    text = json.dumps([old_turn(*turn) for turn in TURNS], indent=2)
+    file = write("a.json", f"```json\n{text}\n```\n")
+    done = cli("import", file, "--out", "s.yaml", "--tools", "tools.yaml")
+    assert (done.code, "Markdown fence" in done.err) == (2, True)

@@ -7,7 +7,7 @@ next few. A later call of the turn is a case too, if the set has the results tha
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,14 @@ from pydantic.alias_generators import to_camel
 
 from whichtool.features.cases.readers.base import (
     AFTER_RESULT,
+    JSON_LINES_SUFFIXES,
     Candidate,
     CaseReader,
     FilePreview,
-    ImportLog,
     ReadContext,
     UnusableEntry,
 )
+from whichtool.features.cases.readers.cells import Schemas, read_arguments
 from whichtool.scoring.matchers import as_expected
 from whichtool.types.base import Json
 from whichtool.util.document import Document, Where, read_document
@@ -30,6 +31,7 @@ from whichtool.wire.untyped import as_dict, as_list, first_dict
 
 _MAX_TURNS = 50
 _MAX_CALLS = 20
+_TRANSFER = "transfer_to_agent"
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ def _get(entry: Any, key: str) -> Any:
 
 
 def _recognizes(preview: FilePreview) -> bool:
-    if preview.columns or preview.suffix != ".json":
+    if preview.columns or preview.suffix in JSON_LINES_SUFFIXES:
         return False
-    data = preview.document_data
-    entries = as_list(data) or preview.values
+    values = [preview.document_data] if preview.document_data else preview.values
+    entries = [entry for value in values for entry in as_list(value) or [value]]
     turns = (turn for entry in entries for turn in (entry, *as_list(_get(entry, "data"))))
-    return _get(data, "eval_cases") is not None or any(
+    return any(_get(entry, "eval_cases") is not None for entry in entries) or any(
         as_dict(turn).keys() >= {"query", "expected_tool_use"} for turn in turns
     )
 
@@ -84,7 +86,7 @@ def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
         name = _get(entry, "eval_id") or entry.get("name") or (where[-1] if where else "")
         group = f"{Path(file).name}:{name}".removesuffix(":")
         turns_at = [*where, key] if where else []
-        yield from _conversation_candidates(doc, turns_at, entry[key], group, context.log)
+        yield from _conversation_candidates(doc, turns_at, entry[key], group, context)
 
 
 READER = CaseReader(_recognizes, _read)
@@ -104,8 +106,9 @@ def _conversations(data: Any) -> Iterator[tuple[Where, str, Json]]:
 
 
 def _conversation_candidates(
-    doc: Document, where: Where, entries: list[Any], group: str, log: ImportLog
+    doc: Document, where: Where, entries: list[Any], group: str, context: ReadContext
 ) -> Iterator[Candidate]:
+    log, schemas = context.log, {tool.name: tool.parameters for tool in context.tools}
     history: list[Json] = []
     gap, has_placeholder = "", False
     for index, entry in enumerate(entries):
@@ -114,6 +117,8 @@ def _conversation_candidates(
             if gap or index >= _MAX_TURNS:
                 raise UnusableEntry(gap or f"more than {_MAX_TURNS} turns lead up to it.")
             turn = _old_turn(entry) if "query" in as_dict(entry) else _new_turn(entry)
+            turn = _without_transfers(turn, schemas)
+            requests = list(_requests(turn.question, turn.calls or [], history, schemas))
         except UnusableEntry as error:
             log.skip(error, doc.file, line)
             gap = gap or f"it follows the turn on line {line}, which was left out."
@@ -126,7 +131,7 @@ def _conversation_candidates(
             if has_placeholder:
                 note = 'after a call whose result the set lacks, given "OK" as that result'
                 log.count("turn", note, doc.file, line)
-            for inputs, answer in _requests(turn.question, turn.calls, history):
+            for inputs, answer in requests:
                 tags = [] if "question" in inputs else [AFTER_RESULT]
                 yield Candidate(doc.file, line, inputs, answer, tags, group=group)
             if any(call.result is None for call in turn.calls[:-1]):
@@ -142,24 +147,31 @@ def _conversation_candidates(
             gap = f"it follows the turn on line {line}, whose reply the set lacks. Add that reply."
 
 
+def _without_transfers(turn: _Turn, schemas: Schemas) -> _Turn:
+    """ADK adds a tool that hands over to another agent. Unless it was given, skip its calls."""
+    if _TRANSFER in schemas or not turn.calls:
+        return turn
+    return replace(turn, calls=[call for call in turn.calls if call.tool != _TRANSFER] or None)
+
+
 def _requests(
-    question: str, calls: list[_Call], history: list[Json]
+    question: str, calls: list[_Call], history: list[Json], schemas: Schemas
 ) -> Iterator[tuple[Json, Json]]:
     """Yield the inputs and the answer for the start of a turn, and for each recorded result."""
     inputs: Json = ({"history": history} if history else {}) | {"question": question}
-    yield inputs, _answer(calls)
+    yield inputs, _answer(calls, schemas)
     for done, call in enumerate(calls[:-1], 1):
         if call.result is None:
             return
         earlier = [*history, {"user": question}, *_call_history(calls[:done])]
-        yield {"history": earlier}, _answer(calls[done:])
+        yield {"history": earlier}, _answer(calls[done:], schemas)
 
 
-def _answer(calls: list[_Call]) -> Json:
-    expected = [
-        {"tool": call.tool} | ({"args": as_expected(call.args)} if call.args else {})
-        for call in calls
-    ]
+def _answer(calls: list[_Call], schemas: Schemas) -> Json:
+    expected: list[Json] = []
+    for call in calls:
+        args = read_arguments(as_expected(call.args), schemas.get(call.tool, {}))
+        expected.append({"tool": call.tool} | ({"args": args} if args else {}))
     if len(expected) < 2:
         return {"expect": expected}
     return {"expect_any": [expected[:count] for count in range(1, len(expected) + 1)]}

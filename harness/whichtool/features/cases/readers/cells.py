@@ -103,7 +103,7 @@ def read_answer(cell: Any, args: Any, schemas: Schemas) -> Json:
         )
     for call, call_args in zip(calls, args_per_call, strict=False):
         if call_args:
-            call["args"] = _arguments(call_args, schemas.get(call["tool"], {}))
+            call["args"] = read_arguments(call_args, schemas.get(call["tool"], {}))
     return {"expect": calls}
 
 
@@ -149,11 +149,12 @@ def _call(entry: Any, schemas: Schemas) -> Json:
                 f"its call to {name} has {literal(key, 40)}, which may change what is expected. "
                 "Give only `name` and `arguments`."
             )
-    args = _arguments(args, schemas.get(name, {})) if args else None
+    args = read_arguments(args, schemas.get(name, {})) if args else None
     return {"tool": name} | ({"args": args} if args else {})
 
 
-def _arguments(args: Any, schema: Json) -> Any:
+def read_arguments(args: Any, schema: Json) -> Any:
+    """Read arguments that are text or data, and give each value its type from the schema."""
     if isinstance(args, str):
         args = _parse_arguments(args, schema)
     return _typed(args, schema, schema, "the arguments")
@@ -174,6 +175,8 @@ def _typed(value: Any, subschema: Json, schema: Json, name: str) -> Any:
             _typed(item, member_schema(subschema, schema, index), schema, name)
             for index, item in enumerate(value)
         ]
+    if value is None and types and "null" not in types:
+        return {"$optional": None}  # Exports write null for an argument that is not given.
     if isinstance(value, WrittenNumber) and "string" in types and "number" not in types:
         return value.text
     if not isinstance(value, str) or not types or "string" in types:

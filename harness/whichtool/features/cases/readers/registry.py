@@ -83,7 +83,8 @@ def no_cases_error(file: str) -> InputError:
     """Return the error for a file that was given as cases, and that no reader recognizes."""
     preview = FilePreview(file)
     if preview.document_data is None and not preview.values:
-        _ = preview.document  # This raises the syntax error, if there is one.
+        # Reading the document raises its syntax error, if it has one.
+        return InputError(preview.document.problem((), "is empty, or holds only text. Add cases."))
     keys = case_lists.likeliest_keys(preview.document_data) or preview.keys
     return _unknown_json_error(file, keys, "cases, requests or spans")
 
