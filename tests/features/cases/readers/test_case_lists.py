@@ -129,7 +129,7 @@ def test_a_deepeval_golden_keeps_its_arguments_and_needs_a_label(key, load):
         ("plants=rose; slowly=yes", {"plants": ["rose"], "slowly": True}),
         ("plants=[rose, 7]; slowly=No", {"plants": ["rose", "7"], "slowly": False}),
         ("hours=7; litres=1.5; bed=7", {"hours": [7], "litres": 1.5, "bed": "7"}),
-        ({"bed": None}, {"bed": {"$optional": None}}),
+        ({"bed": None}, {"bed": {"$absent": True}}),
         ("hours=7,19", {"hours": [7, 19]}),
         ({"litres": "2", "hours": ["7"]}, {"litres": 2, "hours": [7]}),
         ({"litres": {"$any": True}}, {"litres": {"$any": True}}),

@@ -109,11 +109,12 @@ def _find_rows(value: Any, named: Columns, path: _Path = ()) -> list[_Row]:
         return [_Row(path, cells)]
     if _is_tool(value):  # A tool may list examples of its use.
         return []
-    rows = [row for key, item in value.items() for row in _find_rows(item, named, (*path, key))]
+    by_key = {key: _find_rows(item, named, (*path, key)) for key, item in value.items()}
+    rows = [row for found_rows in by_key.values() for row in found_rows]
     if not rows:
         return []
     for key, item in value.items():
-        if "question" in _columns_of(first_dict(item), named) and not _find_rows(item, named):
+        if not by_key[key] and "question" in _columns_of(first_dict(item), named):
             rows += [_Row((*path, key, index), entry) for index, entry in enumerate(item)]
     return [_with_shared_fields(row, value, named) for row in rows]
 

@@ -176,7 +176,7 @@ def _typed(value: Any, subschema: Json, schema: Json, name: str) -> Any:
             for index, item in enumerate(value)
         ]
     if value is None and types and "null" not in types:
-        return {"$optional": None}  # Exports write null for an argument that is not given.
+        return {"$absent": True}  # Exports write null for an argument that is not given.
     if isinstance(value, WrittenNumber) and "string" in types and "number" not in types:
         return value.text
     if not isinstance(value, str) or not types or "string" in types:
