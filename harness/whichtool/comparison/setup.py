@@ -17,7 +17,7 @@ from whichtool.comparison.wording import PROMPT_PARTS, marked_diff
 from whichtool.scoring.rates import group_results, model_versions
 from whichtool.types.base import Frozen, Json
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Run, SentParams
+from whichtool.types.run import Endpoint, Run, SentParams
 from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.util.text import digest, listed, plural
@@ -56,7 +56,7 @@ class SuiteSetup(Frozen):
 
 class ModelSetup(Frozen):
     model: str
-    endpoint: str | None = None
+    endpoint: Endpoint | None = None
     params: Json = Field(default_factory=dict)
     versions: tuple[str, ...] = ()
     """What the provider called the model in its replies."""

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 
 from whichtool.command.plan import plan_run
 from whichtool.comparison.freshness import refresh_stale
-from whichtool.comparison.types import MAX_GAP, is_deterministic
+from whichtool.comparison.types import MAX_GAP
 from whichtool.engine.engine import Engine
+from whichtool.engine.expiry import is_deterministic
 from whichtool.engine.manifest import new_manifest
 from whichtool.features.authoring.blame.ablations import Ablation, plan_ablations
 from whichtool.features.authoring.blame.stored import write_blame

@@ -38,7 +38,7 @@ class _Pair:
 
     @property
     def sides(self) -> PairedTrials:
-        return PairedTrials(self.removed, self.kept, (self.group,))
+        return PairedTrials(self.removed, self.kept)
 
 
 def judge_parts(

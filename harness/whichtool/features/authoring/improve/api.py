@@ -135,12 +135,16 @@ class ImprovePlan:
         self.start, self.writer_model = start, writer_model
         self.options, self.settings = options, settings
         self.editable = chosen_tools(settings.tool, list(start.tools))
+        groups = start.groups
+        if len(start.distinct_groups(start.cases)) == 1:
+            # The search can still run. The final test counts one group, and so proves nothing.
+            groups = {case.id: case.id for case in start.cases}
         self.working, self.held_out = split_cases(
-            start.cases, start.groups, settings.held_out, start.experiment.seed
+            start.cases, groups, settings.held_out, start.experiment.seed
         )
         if not self.held_out:
             raise InputError(
-                f"{start.suite.name} is too small to split: all its cases are related. Proof takes "
+                f"{start.suite.name} is too small to split: it asks only one question. Proof takes "
                 f"at least {2 * MIN_CHANGED_CASES} cases; `whichtool generate` drafts them."
             )
 
