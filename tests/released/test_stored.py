@@ -135,7 +135,7 @@ def test_shards_merge(project, cli, server):
 
 def test_a_stored_shard_merges_with_a_fresh_one(project, cli):
     cli("run", "eval.yaml", "--shard", "2/2", "--out", "fresh")
-    assert cli("merge", "shards/1", "fresh", "--out", "whole").code == 0
+    assert cli("merge", "shards/1", "fresh", "--out", "whole", *ANY_AGE).code == 0
     assert not lost_rows(whichtool.open_run("whole"), MEASURED)
 
 

@@ -31,7 +31,7 @@ from whichtool.util.files import atomic_replace, check_writable, read_text, writ
 
 MANIFEST = "run.json"
 TRIALS = "trials.jsonl"
-MANIFEST_VERSION = 2
+MANIFEST_VERSION = 3
 
 
 def new_folder(out: Path | str | None, name: str) -> Path:
