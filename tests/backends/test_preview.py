@@ -96,7 +96,8 @@ def test_a_tool_is_previewed_with_the_tools_that_it_is_sent_with(
     outcome = cli("run", write("s.json", {"cases": cases}), *flags)
     [request] = [request for request in server.requests if request.question == "A"]
     lost = "train" not in str(request.tools[0])
-    assert lost == ("find.kind" in outcome.err) == together
+    assert lost == ("find.kind" in outcome.err)
+    assert lost or not together  # some versions of litellm drop `const` from every request
 
 
 def test_a_parameter_that_litellm_deletes_is_named(model, notices):
@@ -146,7 +147,8 @@ def test_tools_that_cases_bring_are_previewed_in_batches(model, cli, write, monk
     ]
     gemini = model("gemini", params=WARM)
     flags = ["-m", gemini.model, "--api-base", gemini.api_base, "--dry-run", "--json"]
-    [notice] = cli("run", write("s.json", {"cases": cases}), *flags).json["notices"]
+    found = cli("run", write("s.json", {"cases": cases}), *flags).json["notices"]
+    [notice] = [notice for notice in found if notice["code"] == "schema_altered"]
     assert "find.p0, find.p1 and 298 more" in notice["message"]
     assert len(runs) < 10
 

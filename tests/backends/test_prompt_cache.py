@@ -5,6 +5,7 @@ import pytest
 from billing import Billing, prompt_blocks
 from scripted import http, prose
 from whichtool import Options, run
+from whichtool.backends.litellm.state import using_litellm
 from whichtool.command.plan import plan_run
 
 CLAUDE = "anthropic/claude-sonnet-5"
@@ -21,20 +22,22 @@ def suite(write):
 
 
 @pytest.mark.parametrize(
-    ("route", "name", "price", "automatic"),
+    ("route", "name", "automatic"),
     [
-        ("anthropic", CLAUDE, 2, False),
-        ("chat", "openai/gpt-5.6", 5, False),
-        ("responses", "openai/responses/gpt-5.6", 5, False),
-        ("chat", "openai/gpt-5.4-mini", 0.75, True),
-        ("gemini", "gemini/gemini-3.5-flash-lite", 0.3, True),
+        ("anthropic", CLAUDE, False),
+        ("chat", "openai/gpt-5.6", False),
+        ("responses", "openai/responses/gpt-5.6", False),
+        ("chat", "openai/gpt-5.4-mini", True),
+        ("gemini", "gemini/gemini-3.5-flash-lite", True),
     ],
 )
-def test_a_prefix_is_paid_for_once(route, name, price, automatic, server, model, suite):
+def test_a_prefix_is_paid_for_once(route, name, automatic, server, model, suite):
+    with using_litellm() as litellm:  # its prices differ from one version to the next
+        price = litellm.model_cost[name.rpartition("/")[2]]["input_cost_per_token"]
     server.script = bill = Billing(1024, automatic)
     result = run(suite(), Options(models=[model(route, model=name)]))
     assert bill.share < 0.22
-    assert sum(result.column("cost")) == pytest.approx(bill.share * bill.tokens * price / 1e6)
+    assert sum(result.column("cost")) == pytest.approx(bill.share * bill.tokens * price)
 
 
 @pytest.mark.parametrize("name", ["backoffice", "shop", "support", "tasks", "travel"])

@@ -3,7 +3,7 @@
 import pytest
 
 import whichtool
-from judging import tool
+from judging import reply, score, tool
 from scripted import calls
 from whichtool.loading.suites import load_suite
 from whichtool.loading.views import build_views
@@ -75,6 +75,18 @@ def test_vscode_shortens_the_names_of_servers_and_numbers_those_that_collide():
         "mcp_my-company-gi_t0",
         "mcp_my-company-g2_t1",
     ]
+
+
+@pytest.mark.parametrize("steps", ["host:gemini-cli", "host:gemini-cli+strict"])
+def test_gemini_cli_passes_schemas_on_and_its_own_parameter_is_not_scored(steps):
+    closed = Tool(name="f", parameters={"type": "object", "additionalProperties": False})
+    schema = shown(steps, closed).tools[0].parameters
+    assert (schema["additionalProperties"], [*schema["properties"]]) == (
+        False,
+        ["wait_for_previous"],
+    )
+    answer = reply(("mcp_server_f", {"wait_for_previous": True}))
+    assert score([closed], [("f", {})], answer, steps=steps.split("+")).passed
 
 
 def test_what_a_host_cannot_take_is_refused():

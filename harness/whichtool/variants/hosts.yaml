@@ -22,6 +22,10 @@ gemini-cli:
   read: 2026-08
   source: google-gemini/gemini-cli, packages/core/src/tools
   prefix: mcp_SERVER_
+  flags:
+    wait_for_previous: >-
+      True to start this call only after the earlier calls of this turn have finished, as when it
+      needs their results. Otherwise the calls run in parallel.
   steps: cut-names:63,middle
 vscode:
   title: VS Code
