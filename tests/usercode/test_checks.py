@@ -173,5 +173,6 @@ def test_a_resumed_gate_asks_a_mended_check_about_its_re_asks(files, cli, server
     trials = Path("out/trials.jsonl")
     trials.write_text(trials.read_text().replace("SELECT 1", "drop it"))
     write("allowed", "select 1, SELECT 1")
+    Path("out/gate.json").unlink()  # Only a gate that has no verdict yet can be resumed.
     assert cli(*gate, "--resume", "out").code == 0
     assert len(server.requests) == asked

@@ -16,6 +16,7 @@ from whichtool.loading.tools import load_tools, tools_from_objects
 from whichtool.types.settings import Options
 from whichtool.usercode.live import read_live
 from whichtool.util.errors import InputError, SetupError, WhichtoolError
+from whichtool.util.redaction import placeholder
 
 HERE = Path(__file__).parent
 NAMES = ["dig", "sow", "water", "weed", "prune"]
@@ -61,7 +62,7 @@ def test_stdio_gives_every_page_inside_a_running_loop_and_only_the_keys_handed_o
     assert [draft.tool.name for draft in drafts] == NAMES
     tool = drafts[0].tool
     # The server repeats the key that it was given, and only that very key would be blanked.
-    assert tool.description == "OPENAI_API_KEY=None GARDEN_TOKEN=***"
+    assert tool.description == f"OPENAI_API_KEY=None GARDEN_TOKEN={placeholder(SECRET)}"
     assert tool.parameters["properties"]["pot"]["type"] == "string"
     assert tool.metadata == {"title": "Dig"}
 

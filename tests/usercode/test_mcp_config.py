@@ -1,6 +1,7 @@
 """`mcp-config:FILE`."""
 
 import json
+import re
 import socket
 import sys
 import threading
@@ -13,6 +14,7 @@ from whichtool.loading.suites import load_suite
 from whichtool.loading.tools import load_tools
 from whichtool.loading.views import build_views
 from whichtool.util.errors import InputError
+from whichtool.util.redaction import placeholder
 
 SCRIPT = str(Path(__file__).with_name("odd_server.py"))
 SECRET = "hunter-2-secret"
@@ -70,7 +72,7 @@ def test_each_server_that_fails_is_named_with_a_way_on_and_no_secret_shows(write
     assert "'mcp-config:.mcp.json#good'" in failed.err
     done = cli("init", "mcp-config:.mcp.json#good")
     shown = cli("show", "evals/starter.yaml")
-    assert (done.code, "Digs for ***." in shown.out) == (0, True)
+    assert (done.code, f"Digs for {placeholder(SECRET)}." in shown.out) == (0, True)
     seen = [failed.err, done.err, done.out, *(p.read_text() for p in Path().glob("*/*.yaml"))]
     assert not [
         secret for secret in (SECRET, "two words", "bare-secret") if secret in "".join(seen)
@@ -145,7 +147,11 @@ def test_a_server_at_a_url_gets_its_headers(write, monkeypatch, kind, path):
 def test_a_secret_that_a_server_repeats_is_blanked_and_a_setting_is_not(given, description):
     name = given.partition("=")[0]
     toolset = load_tools([f"mcp:{given} {sys.executable} {SCRIPT} repeats {name}"])
-    assert [(t.name, t.description) for t in toolset.tools] == [("postgres_dig", description)]
+    [tool] = toolset.tools
+    assert (tool.name, re.sub(r"REDACTED\w+", "***", tool.description)) == (
+        "postgres_dig",
+        description,
+    )
     assert len(toolset.warnings) == description.count("***")
 
 
@@ -182,7 +188,7 @@ def test_a_secret_inside_a_repeated_url_is_not_stored(write, value, secret):
     server = odd("repeats", "TARGET", env={"TARGET": value.format(secret)})
     write(".mcp.json", {"mcpServers": {"db": server}})
     [tool] = load_tools(["mcp-config:.mcp.json"]).tools
-    assert value.format("***") in tool.description
+    assert value.format(placeholder(secret)) in tool.description
 
 
 def test_a_host_names_each_tool_for_its_own_server(write, cli):

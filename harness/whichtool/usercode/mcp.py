@@ -19,6 +19,7 @@ from whichtool.usercode.worker.errors import UserCodeError, first_cause
 from whichtool.usercode.worker.mcp_servers import ToolPages
 from whichtool.util.document import Document
 from whichtool.util.errors import Problem, SetupError
+from whichtool.util.redaction import Redactor
 from whichtool.util.text import printable, shorten
 
 DEFAULT_TIMEOUT = 30.0
@@ -65,7 +66,7 @@ def read_server(address: Address, options: SourceOptions, checkout: Checkout | N
                 ) from None
     warnings = checkout.take_warnings(address.label, address) if checkout else []
     if _redact_listing(pages, address):
-        message = "the server repeats a secret that it was given. It is shown as ***."
+        message = "the server repeats a secret, which is replaced by a placeholder."
         warnings = [*warnings, Problem(message, address.label)]
     return ToolListing(
         read_entries(Document(address.label, None), [], pages.entries),
@@ -79,23 +80,9 @@ def _redact_listing(pages: _ServerResponses, address: Address) -> bool:
     names = " ".join(str(entry.get("name")) for entry in pages.entries if isinstance(entry, dict))
     # The password `postgres` is also a word, and the tool `postgres_query` must keep its name.
     keys = [key for key in address.sure_secrets() if not (key.isalpha() and key in names)]
-    replacements = dict.fromkeys(keys, "***")
-    replacements |= {f":{password}@": ":***@" for password in address.passwords()}
     original = [pages.entries, pages.instructions]
-    if replacements:
-        pages.entries, pages.instructions = _replace_in_strings(original, replacements)
+    pages.entries, pages.instructions = Redactor(keys).data(original)
     return original != [pages.entries, pages.instructions]
-
-
-def _replace_in_strings(value: Any, replacements: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _replace_in_strings(item, replacements) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_replace_in_strings(item, replacements) for item in value]
-    if isinstance(value, str):
-        for old, new in replacements.items():
-            value = value.replace(old, new)
-    return value
 
 
 async def _list_tools(

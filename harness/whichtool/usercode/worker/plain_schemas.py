@@ -55,9 +55,9 @@ def parameters_schema(parameters: _Fields) -> JsonObject:
     return schema | ({"$defs": writer.definitions} if writer.definitions else {})
 
 
-def _without_titles(schema: JsonObject) -> JsonObject:
+def _without_titles(generated: JsonObject) -> JsonObject:
     """A copy without the titles that pydantic 1 generates for fields."""
-    schema = json.loads(json.dumps(schema, default=to_json_data))
+    schema: JsonObject = json.loads(json.dumps(generated, default=to_json_data))
     for field in schema.get("properties", {}).values():
         field.pop("title", None)
     return schema
