@@ -229,7 +229,7 @@ def _operator_advice(key: str) -> str:
 def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[SchemaPath, str]]:
     """Expected values that the schema would reject, so that a matching call could not pass."""
     rejected = []
-    max_choices = max(len(_choices(part)) or 1 for part in nested_values(args))
+    max_choices = max(len(choices_of(part)) or 1 for part in nested_values(args))
     for choice in range(min(max_choices, 50)):
         for fault in violations(root, _example(args, choice)):
             is_text = isinstance(fault.value, str)
@@ -249,7 +249,7 @@ def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[SchemaPat
     return list(dict.fromkeys(rejected))
 
 
-def _choices(expected: Any) -> list[Any]:
+def choices_of(expected: Any) -> list[Any]:
     """The alternatives inside a matcher such as `$one_of` or `$optional`, if any."""
     name = matcher_of(expected)
     if name and MATCHERS[name].operand == "choices":
@@ -260,7 +260,7 @@ def _choices(expected: Any) -> list[Any]:
 def _example(expected: Any, choice: int) -> Any:
     """A value that the expectation accepts, taking alternative number `choice` everywhere."""
     if matcher_of(expected):
-        choices = _choices(expected)
+        choices = choices_of(expected)
         return _example(choices[choice % len(choices)], choice) if choices else _UNKNOWN
     if isinstance(expected, dict):
         return {unescape(key): _example(value, choice) for key, value in expected.items()}

@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from whichtool.loading.checks import check_digests, load_checks
+from whichtool.loading.commits import EvalOrigin, with_resolved_path
+from whichtool.loading.copies import refuse_copies
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.suites import load_suite, suite_from
 from whichtool.loading.tools import SENT_WITHOUT_STRICT, load_tools
@@ -16,7 +18,6 @@ from whichtool.types.files import EvalFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, ModelOptions, Options
 from whichtool.types.suite import Case, Suite
 from whichtool.types.view import View
-from whichtool.usercode.client import place_and_name
 from whichtool.usercode.live import is_live
 from whichtool.util.document import Document, Where, read_document
 from whichtool.util.errors import InputError, Problem, did_you_mean
@@ -80,9 +81,12 @@ def load_experiment(
     variants, views = _variants(suites, setup)
     models = _models(setup)
     spec = setup.spec
-    check = load_checks(spec.checks, setup.doc, suites, diagnostics) if scored else None
+    python = setup.options.python
+    check = load_checks(spec.checks, setup.doc, suites, diagnostics, python) if scored else None
     diagnostics.raise_errors()
     check_tool_choice(views, models)
+    if scored:
+        refuse_copies(suites, views)
 
     suites = _with_warnings(suites, diagnostics.warnings, views)
     experiment = Experiment(
@@ -97,7 +101,7 @@ def load_experiment(
         floors=spec.floors | ({} if options.min_pass is None else {"passed": options.min_pass}),
         fail_on_forbidden=spec.fail_on_forbidden,
         checks=spec.checks,
-        check_digests=check_digests(spec.checks, setup.doc),
+        check_digests=check_digests(spec.checks, setup.doc, python),
         check=check,
     )
     trials = len(experiment.cases) * len(variants) * max(len(models), 1) * experiment.repeats
@@ -137,6 +141,9 @@ def _setup(doc: Document | None, options: Options, diagnostics: Diagnostics) -> 
     unset = (key for key in _SHARED_KEYS if getattr(options, key) in (None, (), []))
     merged = {key: getattr(spec, key) for key in unset if key in spec.model_fields_set}
     merged.pop("concurrency", None)  # a model's own setting takes precedence
+    if doc and "/" in (python := merged.get("python") or "").replace("\\", "/"):
+        # Not resolved, because a virtual environment's interpreter is a link.
+        merged["python"] = Path(doc.file).parent / Path(python).expanduser()
     return _Setup(spec, doc, options, options.model_copy(update=merged), diagnostics)
 
 
@@ -149,7 +156,7 @@ def _suites(doc: Document, setup: _Setup, gone: Collection[str]) -> list[Suite]:
         if tools is None:
             diagnostics.raise_errors()
         elif setup.from_file("tools"):
-            tools = replace(tools, origin=replace(tools.origin, named_in=doc.file))
+            tools = replace(tools, origin=replace(tools.origin, from_eval_file=True))
     suites = []
     if setup.doc is None:
         with diagnostics.collecting():
@@ -226,7 +233,8 @@ def _variants(suites: list[Suite], setup: _Setup) -> tuple[dict[str, str], list[
     in_file = setup.spec.variants if setup.doc else {}
     names = dict.fromkeys(setup.given.variants or setup.spec.variants)
     variants = {name: in_file.get(name, name) for name in names}
-    builder, views = ViewBuilder(setup.options, setup.base("distractors")), []
+    origin = EvalOrigin(Path(setup.doc.file), setup.spec, setup.given) if setup.doc else None
+    builder, views = ViewBuilder(setup.options, setup.base("distractors"), origin), []
     for name, steps in variants.items():
         base, at = Path(), None
         if setup.doc and name in in_file:
@@ -257,21 +265,10 @@ def named_model(model: str | Model, options: ModelOptions, known: Sequence[Model
     return chosen
 
 
-def _with_resolved_path(model: Model, base: Path) -> Model:
-    """The file of a `python:FILE.py:NAME` model is relative to the eval file that names it."""
-    file, name = place_and_name(model.model)
-    if not (model.model.startswith("python:") and file.endswith(".py")):
-        return model
-    resolved = f"python:{resolve_from(base, file)}:{name}"
-    return model.model_copy(update={"model": resolved, "name": model.label})
-
-
 def _models(setup: _Setup) -> list[Model]:
     spec, given = setup.spec, setup.given
     in_file = [
-        _with_resolved_path(model, Path(setup.doc.file).parent)
-        for model in spec.models
-        if setup.doc
+        with_resolved_path(model, Path(setup.doc.file).parent) for model in spec.models if setup.doc
     ]
     models = [named_model(model, given, in_file) for model in given.models] or in_file
     labels = [model.label for model in models]
@@ -279,4 +276,12 @@ def _models(setup: _Setup) -> list[Model]:
         if label in labels[:index]:
             message = f"two models are named {literal(label)}. Remove one, or give it a `name`."
             setup.diagnostics.errors.append(setup.problem(["models", index], message))
-    return [m.model_copy(update={"concurrency": m.concurrency or spec.concurrency}) for m in models]
+    return [
+        model.model_copy(
+            update={
+                "concurrency": model.concurrency or spec.concurrency,
+                "python": setup.options.python if model.model.startswith("python:") else None,
+            }
+        )
+        for model in models
+    ]

@@ -3,27 +3,28 @@
 import json
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from whichtool.loading.copies import copied_source
 from whichtool.loading.expectations import CallReader
 from whichtool.loading.history import convert_api_history, read_history, result_text
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import ToolCollector
+from whichtool.loading.tools import ToolCollector, names_in_suite_file, tool_names
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.base import Json
 from whichtool.types.files import CaseEntry, CaseSettings, SuiteFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
-from whichtool.types.suite import Answers, Case, Strings, Suite
+from whichtool.types.suite import Answers, Case, Strings, Suite, offered_names
 from whichtool.types.tool import Tool, Toolset
 from whichtool.util.document import Document, Where, parse_document, read_document
-from whichtool.util.errors import InputError, Problem
-from whichtool.util.text import digest, literal
+from whichtool.util.errors import InputError, Problem, did_you_mean
+from whichtool.util.text import digest, listed, literal
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class _Context:
     """Whether every tool could be read, so that an unknown name is an error."""
     left_out: dict[str, Tool]
     """The tools that `only` or `exclude` removed."""
+    named: bool
+    """Whether the caller named the tools, which then replace a case's own too."""
+    offerable: Collection[str]
+    """The names that `offer` may list, which include tools that the named source has dropped."""
+    new_tools: tuple[str, ...]
 
 
 def load_suite(
@@ -62,25 +68,39 @@ def suite_from(
     gone: Collection[str] = (),
 ) -> Suite:
     """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail."""
-    diagnostics = Diagnostics()
+    diagnostics, doc = Diagnostics(), doc.redacted()
     diagnostics.add(doc)
     _refuse_other_kinds(doc)
     header, entries = _header_and_entries(doc, diagnostics)
     collector = ToolCollector(diagnostics)
+    known = frozenset[str]()
     if tools is not None:
         diagnostics.warnings += tools.warnings
+        known = names_in_suite_file(doc)
     elif header.tools is not None:
         collector.add_inline(doc, ["tools"])
         tools = collector.finish(options)
+        copy_of = tools.origin.copy_of or copied_source(collector.files)
+        tools = replace(tools, origin=replace(tools.origin, copy_of=copy_of))
     tools = tools or Toolset((), {}, {})
     by_name = {tool.name: tool for tool in tools.tools}
     left_out = {
         draft.tool.name: draft.tool for draft in collector.drafts if draft.tool.name not in by_name
     }
+    known = known or frozenset(by_name | left_out)
+    new_tools = tuple(name for name in by_name if name not in known)
     if by_name:
         by_name = _placeholders(name for name in gone if name not in left_out) | by_name
     context = _Context(
-        doc, diagnostics, header, by_name, collector.complete and bool(by_name), left_out
+        doc,
+        diagnostics,
+        header,
+        by_name,
+        collector.complete and bool(by_name),
+        left_out,
+        named=tools.named,
+        offerable={*known, *by_name, *tools.left_out},
+        new_tools=new_tools,
     )
     cases = [
         case for i, entry in enumerate(entries) if (case := _case(entry, ["cases", i], context))
@@ -98,6 +118,7 @@ def suite_from(
     )
     own = read_rewrites(header.rewrites, all_tools, doc, diagnostics) if collector.complete else {}
     diagnostics.raise_errors()
+    _warn_of_unoffered_tools(cases, tools, context)
     return Suite(
         name=header.name or Path(doc.file).stem,
         description=header.description,
@@ -105,6 +126,8 @@ def suite_from(
         tools=tools.tools,
         instructions=tools.instructions,
         cases=tuple(cases),
+        new_tools=new_tools if any(case.offer for case in cases) else (),
+        known_tools=known,
         rewrites={n: tools.rewrites.get(n, {}) | own.get(n, {}) for n in tools.rewrites | own},
         path=doc.file,
         tool_sources=tuple(dict.fromkeys(collector.files)),
@@ -122,6 +145,18 @@ def _header_and_entries(doc: Document, diagnostics: Diagnostics) -> tuple[SuiteF
     if header and not entries:
         diagnostics.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
     return header or SuiteFile(cases=[], tools=body.get("tools")), entries
+
+
+def _warn_of_unoffered_tools(cases: list[Case], tools: Toolset, context: _Context) -> None:
+    shared = [case.offer for case in cases if case.tools is None]
+    if not shared or None in shared:
+        return
+    offered = {name for offer in shared for name in offered_names(offer or (), context.new_tools)}
+    if unoffered := [tool.name for tool in tools.tools if tool.name not in offered]:
+        message = (
+            f"no case offers {listed(unoffered, 5)}, so nothing tests it. Add it to an `offer`."
+        )
+        context.diagnostics.warnings.append(context.doc.problem(["cases"], message))
 
 
 def _placeholders(names: Iterable[str]) -> dict[str, Tool]:
@@ -176,7 +211,12 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     settings = {key: getattr(entry if key in given else header, key) for key in inherited}
 
     own, reader = _case_tools(entry, where, context, settings["strings"])
+    offer = _offer(entry, where, context)
     expect, steps = read_expectation(entry, reader, where, well_formed)
+    offered = reader.tools if offer is None else offered_names(offer, context.new_tools)
+    for name in dict.fromkeys(call.tool for answer in expect for call in answer):
+        if name in reader.tools and name not in offered:
+            reader.error([*where, "offer"], f"the case expects {name}, but does not offer it.")
     history = (
         read_history(entry.history, reader, [*where, "history"], origins) if well_formed else ()
     )
@@ -188,7 +228,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         name: result_text(result, doc, [*at, "allow", name])
         for at, source in (([], header), (where, entry))
         for name, result in source.allow.items()
-        if name in reader.tools and name not in entry.forbid
+        if name in reader.tools and name in offered and name not in entry.forbid
     }
     return Case(
         id=entry.id or _derived_id(entry, where),
@@ -198,7 +238,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         tags=tuple(dict.fromkeys(entry.tags)),
         group=entry.group,
         ordered=entry.ordered,
-        offer=None if entry.offer is None else tuple(dict.fromkeys(entry.offer)),
+        offer=offer,
         own_system="system" in given,
         tools=own.tools if own else None,
         instructions=own.instructions if own else "",
@@ -210,12 +250,36 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     )
 
 
+def _offer(entry: CaseEntry, where: Where, context: _Context) -> tuple[str, ...] | None:
+    """The case's `offer` or, when named tools replace its own tools, the names of those."""
+    doc, errors = context.doc, context.diagnostics.errors
+    if entry.offer is not None and entry.tools is not None:
+        errors.append(doc.problem([*where, "offer"], "a case has `offer` or `tools`, not both."))
+    if entry.offer is not None:
+        key, names = "offer", entry.offer
+    elif entry.tools and context.named:
+        key, names = "tools", tool_names(doc, [*where, "tools"])
+    else:
+        return None
+    for index, name in enumerate(names):
+        if context.complete and name not in context.offerable:
+            message = f"no tool {literal(name)}. {did_you_mean(name, context.tools)}"
+            errors.append(doc.problem([*where, key, index], message))
+    if key == "tools" and context.tools.keys().isdisjoint(names):
+        message = (
+            "the named tools cannot replace this case's own `tools`, as they have no name in "
+            "common. Run the suite without naming tools, or give the case an `offer` instead."
+        )
+        errors.append(doc.problem([*where, key], message))
+    return tuple(dict.fromkeys(names))
+
+
 def _case_tools(
     entry: CaseEntry, where: Where, context: _Context, strings: Strings
 ) -> tuple[Toolset | None, CallReader]:
     """The case's own tools, if it has any, and the reader that checks its calls."""
     doc, diagnostics = context.doc, context.diagnostics
-    if entry.tools is None:
+    if entry.tools is None or (entry.tools and context.named):
         return None, CallReader(
             doc, diagnostics, context.tools, context.complete, strings, context.left_out
         )

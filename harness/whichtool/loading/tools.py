@@ -27,7 +27,9 @@ from whichtool.usercode.live import is_live, read_live
 from whichtool.util.document import Document, Where, read_document
 from whichtool.util.errors import InputError, Problem, did_you_mean
 from whichtool.util.files import resolve_from
+from whichtool.util.redaction import redact_data, redact_defaults
 from whichtool.util.text import listed, literal
+from whichtool.wire.untyped import as_dict, as_list
 
 Reader = Callable[[Path], Document]
 # This warning names no tool or file, so that a run shows it only once.
@@ -55,7 +57,9 @@ def load_tools(
                 collector.add_file(resolve_from(base, source))
     toolset = collector.finish(options)
     collector.diagnostics.raise_errors()
-    return replace(toolset, origin=replace(toolset.origin, sources=tuple(sources), base=base))
+    # A copy that the user names is what they want tested.
+    origin = replace(toolset.origin, sources=tuple(sources), base=base, copy_of="")
+    return replace(toolset, origin=origin, named=True)
 
 
 def tools_from_objects(objects: object) -> Toolset:
@@ -66,7 +70,26 @@ def tools_from_objects(objects: object) -> Toolset:
     collector.add(read_objects([objects]))
     toolset = collector.finish(DEFAULT_OPTIONS)
     collector.diagnostics.raise_errors()
-    return toolset
+    return replace(toolset, named=True)
+
+
+def tool_names(doc: Document, where: Where, read: Reader = read_document) -> list[str]:
+    """The names under the `tools` of a suite or a case, as far as they can be read."""
+    collector = ToolCollector(Diagnostics(), read)
+    collector.add_inline(doc, where)
+    return [draft.tool.name for draft in collector.drafts]
+
+
+def names_in_suite_file(doc: Document, read: Reader = read_document) -> frozenset[str]:
+    """The names of a suite's and its cases' own tools. Empty unless a case selects among tools."""
+    body = as_dict(doc.data)
+    cases = [as_dict(case) for case in as_list(body.get("cases"))]
+    places: list[Where] = [
+        ["cases", i, "tools"] for i, case in enumerate(cases) if case.get("tools")
+    ]
+    if body.get("tools") and (places or any(case.get("offer") for case in cases)):
+        places.append(["tools"])
+    return frozenset(name for where in places for name in tool_names(doc, where, read))
 
 
 @dataclass
@@ -79,6 +102,8 @@ class ToolCollector:
     rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
     source_instructions: list[SourceInstructions] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    copy_of: str = ""
+    """The source that some of the tools are marked as a copy of."""
     complete: bool = True
     """False when a tool could not be read, so that an unknown name may be its name."""
     _schema_locations: dict[int, tuple[Document, Where]] = field(default_factory=dict)
@@ -158,6 +183,7 @@ class ToolCollector:
 
     def _add_header(self, header: ToolFile | None, tools: dict[str, Tool], doc: Document) -> None:
         if header:
+            self.copy_of = self.copy_of or header.copy_of
             self.source_instructions.append(
                 SourceInstructions(header.instructions, doc.file, doc.line(["instructions"]))
             )
@@ -195,13 +221,21 @@ class ToolCollector:
         source_instructions = {
             text: passage for passage in self.source_instructions if (text := passage.text.strip())
         }
+        # Redacted together, as the instructions may label a secret that a description repeats.
+        entries = [redact_defaults(dict(draft.tool)) for draft in kept.values()]
+        entries, rewrites, instructions = redact_data(
+            [entries, self.rewrites, "\n\n".join(source_instructions)]
+        )
         return Toolset(
-            tuple(draft.tool for draft in kept.values()),
-            self.rewrites,
+            tuple(Tool(**entry) for entry in entries),
+            rewrites,
             {name: (draft.file, draft.line) for name, draft in kept.items()},
             tuple(self.diagnostics.warnings),
-            "\n\n".join(source_instructions),
-            ToolOrigin(source_instructions=tuple(source_instructions.values())),
+            instructions,
+            ToolOrigin(
+                copy_of=self.copy_of, source_instructions=tuple(source_instructions.values())
+            ),
+            tuple(draft.tool.name for draft in self.drafts if draft.tool.name not in kept),
         )
 
     def _selected(self, options: SourceOptions) -> list[tuple[str, ToolDraft]]:

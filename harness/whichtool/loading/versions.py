@@ -2,91 +2,145 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
-from whichtool.loading.expectations import rejections
-from whichtool.loading.git import checked_out, read_at_commit, resolve_commit, working_tree_root
+from whichtool.loading.commits import CommitSettings
+from whichtool.loading.copies import copied_source, copy_problem
+from whichtool.loading.git import checked_out, resolve_commit, text_at_commit, working_tree_root
 from whichtool.loading.history import convert_api_history
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import ToolCollector
+from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
-from whichtool.schemas.walk import accepts_argument
-from whichtool.scoring.matchers import unescape
-from whichtool.types.files import CaseEntry, EvalFile, SuiteFile
+from whichtool.types.files import CaseEntry, SuiteFile
 from whichtool.types.settings import DEFAULT_OPTIONS, SourceOptions
 from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, ToolListing, ToolOrigin, Toolset
+from whichtool.types.tool import ToolListing, ToolOrigin, Toolset
 from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import code_folders, is_live, read_live
-from whichtool.util.document import Document
+from whichtool.util.document import Document, Where, read_document
 from whichtool.util.errors import InputError, Problem, SetupError
 from whichtool.util.files import resolve_from
-from whichtool.util.text import literal
 from whichtool.wire.untyped import as_list
 
 
 @dataclass
 class ToolVersion:
     toolset: Toolset
+    new_tools: tuple[str, ...] = ()
+    """The tools that the cases were not written for, which are added to every `offer`."""
     own_tools: dict[str, Toolset] = field(default_factory=dict)
-    """The tools of each case that has its own, by case id."""
+    """The tools of each case that has its own in this version, by case id."""
+    case_offers: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    """The offers that differ from today's, by case id."""
     system: str | None = None
     case_systems: dict[str, str] = field(default_factory=dict)
+    unfit: dict[str, str] = field(default_factory=dict)
+    """The cases whose own tools or prompt this version lacks, with why."""
     warnings: list[Problem] = field(default_factory=list)
 
 
-def version_in_file(suite: Suite, path: Path, options: SourceOptions) -> ToolVersion:
-    collector = ToolCollector(Diagnostics())
+def version_in_file(
+    suite: Suite, path: Path, options: SourceOptions, read: Reader = read_document
+) -> ToolVersion:
+    """The file's tools, for every case. A case's own tools select among them by name."""
+    collector = ToolCollector(Diagnostics(), read)
     collector.add_file(path)
     toolset = _finish(collector, options)
-    return ToolVersion(toolset, {case.id: toolset for case in suite.cases if toolset.tools})
-
-
-def version_at_commit(suite: Suite, ref: str, options: SourceOptions) -> ToolVersion:
-    doc, header, warnings = None, None, []
-    try:
-        if suite.path:
-            doc = read_at_commit(ref, Path(suite.path))
-            header = parse_model(
-                SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], Diagnostics()
+    names, known = {tool.name for tool in toolset.tools}, set(suite.known_tools)
+    offers: dict[str, tuple[str, ...] | None] = {}
+    for case in (case for case in suite.cases if case.tools is not None):
+        offers[case.id] = own = tuple(tool.name for tool in case.tools or ())
+        known.update(own)
+        if own and names.isdisjoint(own):
+            message = (
+                f"{path.name} cannot replace this case's own `tools`, as they have no name in "
+                "common. Leave the case out, or give it an `offer` instead."
             )
-    except InputError as error:
-        if any(case.tools is not None for case in suite.cases):
-            raise
-        if any(case.system for case in suite.cases):
-            message = f"git:{ref} keeps today's system prompt, because: {error}"
-            warnings.append(Problem(message, suite.path))
-    toolset = _tools_at(suite, ref, options, doc if header and header.tools else None)
-    warnings += (warning for warning in toolset.warnings if f"git:{ref} " in warning.message)
+            raise InputError(Problem(message, suite.path, case.line))
+    return ToolVersion(toolset, _new_tools(toolset, known), case_offers=offers)
+
+
+def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
+    ref, (doc, header) = settings.ref, _suite_file_at(suite, settings)
+    entries = _entries(doc) if doc else {}
+    sources = settings.options.tools
+    if sources:
+        toolset = sources_at(sources, settings.tools_base, settings, settings.options, suite.origin)
+    else:
+        toolset = _suite_tools_at(suite, settings, doc if header and header.tools else None)
+    warnings = [warning for warning in toolset.warnings if f"git:{ref} " in warning.message]
     if doc is None or header is None:
-        return ToolVersion(toolset, warnings=warnings)
+        return ToolVersion(toolset, _new_tools(toolset, suite.known_tools), warnings=warnings)
     own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Diagnostics())
     rewrites = toolset.rewrites | {n: toolset.rewrites.get(n, {}) | own[n] for n in own}
     version = ToolVersion(
         replace(toolset, rewrites=rewrites), system=header.system, warnings=warnings
     )
-    entries = _entries(doc)
+    named = bool(sources or _named_by_caller(suite))
+    if named:
+        version.new_tools = _new_tools(toolset, names_in_suite_file(doc, settings.read))
     indexes = _same_cases(suite, entries)
     for case in suite.cases:
         if (index := indexes.get(case.id)) is None:
-            if case.own_system:
-                message = f"{literal(case.id)} is not in git:{ref}, so it keeps today's prompt."
-                version.warnings.append(Problem(message, suite.path, case.line))
+            if case.tools or case.own_system:
+                what = "tools are" if case.tools else "system prompt is"
+                version.unfit[case.id] = f"its {what} not in that version"
+            if case.tools is not None:
+                version.own_tools[case.id] = Toolset(case.tools, {}, {})
             continue
         entry, system = entries[index], _own_system(entries[index])
         if system is not None or case.own_system:
             version.case_systems[case.id] = header.system if system is None else system
-        if entry.tools == []:
-            version.own_tools[case.id] = Toolset((), {}, {})
-        elif entry.tools is not None:
-            collector = ToolCollector(Diagnostics(), partial(read_at_commit, ref))
-            collector.add_inline(doc, ["cases", index, "tools"])
-            version.own_tools[case.id] = _finish(collector, DEFAULT_OPTIONS)
+        _add_case_tools(version, case, entry, doc, ["cases", index, "tools"], settings, named)
     return version
+
+
+def _add_case_tools(
+    version: ToolVersion,
+    case: Case,
+    entry: CaseEntry,
+    doc: Document,
+    where: Where,
+    settings: CommitSettings,
+    named: bool,
+) -> None:
+    """Record the tools or the offer that the case had at the commit, where it was `entry`."""
+    if entry.tools == []:
+        version.own_tools[case.id] = Toolset((), {}, {})
+    elif entry.tools is not None and not named:
+        collector = ToolCollector(Diagnostics(), settings.read)
+        collector.add_inline(doc, where)
+        version.own_tools[case.id] = _finish(collector, DEFAULT_OPTIONS)
+    else:
+        names = tool_names(doc, where, settings.read) if entry.tools else entry.offer
+        offer = None if names is None else tuple(dict.fromkeys(names))
+        if offer != case.offer:
+            version.case_offers[case.id] = offer
+
+
+def _new_tools(toolset: Toolset, known: Collection[str]) -> tuple[str, ...]:
+    return tuple(tool.name for tool in toolset.tools if known and tool.name not in known)
+
+
+def _suite_file_at(
+    suite: Suite, settings: CommitSettings
+) -> tuple[Document | None, SuiteFile | None]:
+    """The suite's file and its top-level keys. It may be absent only if it holds just cases."""
+    if not suite.path or text_at_commit(settings.ref, Path(suite.path)) is None:
+        if any(case.system or case.tools is not None for case in suite.cases):
+            message = (
+                f"the suite does not exist at {settings.ref}, so its system prompts and its cases' "
+                "own tools cannot come from there. Name a commit that has it."
+            )
+            raise InputError(Problem(message, suite.path))
+        return None, None
+    doc, diagnostics = settings.read(Path(suite.path)).redacted(), Diagnostics()
+    header = parse_model(SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], diagnostics)
+    if header is None:
+        diagnostics.raise_errors()
+    return doc, header
 
 
 def _entries(doc: Document) -> dict[int, CaseEntry]:
@@ -135,49 +189,59 @@ def _finish(collector: ToolCollector, options: SourceOptions) -> Toolset:
     return toolset
 
 
-def _tools_at(
-    suite: Suite, ref: str, options: SourceOptions, suite_doc: Document | None
-) -> Toolset:
-    """`suite_doc` is the suite's file at the commit, if it named tools."""
-    if not suite.tools:
+def _named_by_caller(suite: Suite) -> bool:
+    """Whether the tools were passed to `load_suite`, or are a source that is shown by itself."""
+    return bool(suite.origin.sources) and not suite.origin.from_eval_file
+
+
+def _suite_tools_at(suite: Suite, settings: CommitSettings, doc: Document | None) -> Toolset:
+    """`doc` is the suite's file at the commit, if it named tools."""
+    origin, options = suite.origin, settings.options
+    if _named_by_caller(suite):
+        return sources_at(origin.sources, origin.base, settings, options, origin)
+    if suite.tools and not origin.sources and not suite.tool_sources:
+        raise InputError(
+            f"git:{settings.ref} cannot find the code of Python objects. "
+            "Name it: python:FILE.py:NAME."
+        )
+    collector = ToolCollector(Diagnostics(), settings.read)
+    if doc:
+        collector.add_inline(doc, ["tools"])
+    elif not suite.tools:
         return Toolset((), {}, {})
-    collector = ToolCollector(Diagnostics(), partial(read_at_commit, ref))
-    named, base = _sources_at(suite.origin, ref), suite.origin.base
-    if suite_doc and suite.tool_sources and not named:
-        collector.add_inline(suite_doc, ["tools"])
-        return _finish(collector, options)
-    if not named and not suite.tool_sources:
-        raise InputError(
-            f"git:{ref} cannot find the code of Python objects. Name it: python:FILE.py:NAME."
-        )
-    if named and not any(
-        not is_live(source) or any(code_folders(source, base, options)) for source in named
-    ):
-        raise InputError(
-            f"git:{ref} cannot go back in time at a URL. Name the command that starts the server, "
-            "or commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use that."
-        )
-    for source in named:
-        if is_live(source):
-            collector.add(_live_at(source, suite.origin, ref, options))
-        else:
-            collector.add_file(resolve_from(base, source))
-    for source in () if named else suite.tool_sources:
-        # A suite with tools inline also leads to the files that it names.
-        if source == suite.path or suite.path not in suite.tool_sources:
-            collector.add_file(Path(source))
+    elif origin.sources:
+        return sources_at(origin.sources, origin.base, settings, options, origin)
+    else:
+        for source in suite.tool_sources:
+            # A suite with tools inline also leads to the files that it names.
+            if source == suite.path or suite.path not in suite.tool_sources:
+                collector.add_file(Path(source))
+    if copied := collector.copy_of or copied_source(collector.files):
+        raise InputError(copy_problem(copied, doc.file if doc else suite.path))
     return _finish(collector, options)
 
 
-def _sources_at(origin: ToolOrigin, ref: str) -> Sequence[str]:
-    """The tool sources that the eval file named at the commit, or else today's."""
-    with suppress(InputError):
-        if origin.named_in:
-            doc = read_at_commit(ref, Path(origin.named_in))
-            spec = parse_model(EvalFile, file_body(doc, "suites"), doc, [], Diagnostics())
-            if spec and spec.tools:
-                return spec.tools
-    return origin.sources
+def sources_at(
+    sources: Sequence[str],
+    base: Path,
+    settings: CommitSettings,
+    options: SourceOptions,
+    origin: ToolOrigin,
+) -> Toolset:
+    """The tools of these files, servers or functions, as they were at the commit."""
+    if any(is_live(source) and not any(code_folders(source, base, options)) for source in sources):
+        raise InputError(
+            f"git:{settings.ref} cannot go back in time at a URL. Name the command that starts "
+            "the server, or commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use "
+            "that."
+        )
+    collector = ToolCollector(Diagnostics(), settings.read)
+    for source in sources:
+        if is_live(source):
+            collector.add(_live_at(source, replace(origin, base=base), settings.ref, options))
+        else:
+            collector.add_file(resolve_from(base, source))
+    return _finish(collector, options)
 
 
 def _live_at(source: str, origin: ToolOrigin, ref: str, options: SourceOptions) -> ToolListing:
@@ -193,24 +257,3 @@ def _live_at(source: str, origin: ToolOrigin, ref: str, options: SourceOptions) 
                 message = str(error).replace(f"{checkout.copy}{os.sep}", "")
                 raise InputError(f"at git:{ref}, {message}") from None
     return origin.earlier[key]
-
-
-def why_unfit(case: Case, written: tuple[Tool, ...], version: tuple[Tool, ...]) -> str | None:
-    """Why the case's expected calls cannot be made with this version of the tools, or None."""
-    written_schemas, version_schemas = (
-        {tool.name: tool.parameters for tool in tools} for tools in (written, version)
-    )
-    if absent := sorted(
-        {*case.expected_tools(), *case.history_tools()}.difference(version_schemas)
-    ):
-        return f"there is no tool {absent[0]}"
-    for call in (call for answer in case.expect for call in answer if call.args):
-        args = call.args or {}
-        for name in map(unescape, args):
-            if not accepts_argument(version_schemas[call.tool], name):
-                return f"{call.tool} has no argument {name}"
-        known = rejections(args, written_schemas.get(call.tool, {}), case.strings)
-        for fault in rejections(args, version_schemas[call.tool], case.strings):
-            if fault not in known:
-                return f"{call.tool}: {fault[1].removesuffix('.')}"
-    return None

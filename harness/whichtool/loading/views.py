@@ -3,17 +3,19 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
+from whichtool.loading.commits import EvalOrigin, settings_at, split_ref
+from whichtool.loading.fit import why_unfit
 from whichtool.loading.tools import load_tools
-from whichtool.loading.versions import ToolVersion, version_at_commit, version_in_file, why_unfit
+from whichtool.loading.versions import ToolVersion, sources_at, version_at_commit, version_in_file
 from whichtool.types.base import Json
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options, SourceOptions
-from whichtool.types.suite import Case, Suite
+from whichtool.types.suite import Case, Suite, offered_tools
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError, Problem, did_you_mean
@@ -26,10 +28,24 @@ from whichtool.variants.steps import STEPS, VariantStep, parse_variant
 from whichtool.variants.visible_tools import SEARCH_TOOL
 
 
+@dataclass(frozen=True)
+class _Start:
+    """What a variant starts from, and the steps that remain to be applied."""
+
+    version: ToolVersion | None
+    steps: Sequence[VariantStep]
+    inputs: StepInputs
+    pool: Callable[[], Sequence[Tool]]
+    """Loads the distractors, which only some variants need."""
+    fields: Json = field(default_factory=dict)
+    """Further fields of each view."""
+
+
 @dataclass
 class ViewBuilder:
     options: Options = field(default_factory=Options)
     pool_base: Path = field(default_factory=Path)
+    eval_origin: EvalOrigin | None = None
     warnings: list[Problem] = field(default_factory=list)
 
     @cached_property
@@ -37,29 +53,28 @@ class ViewBuilder:
         if self.options.distractors:
             headers = SourceOptions(headers=self.options.headers)
             return load_tools(self.options.distractors, headers, self.pool_base).tools
-        shipped = files("whichtool.variants").joinpath("pool.json").read_bytes()
-        return tuple(map(Tool.model_validate, json.loads(shipped)))
+        return _shipped_pool()
 
     def views(self, suite: Suite, name: str, variant: str, base: Path) -> list[View]:
         """One view for the cases that share the suite's tools, and one for each other case."""
-        whole = [variant] if _is_file(variant, base) else []  # a path may hold a `+`
-        steps = parse_variant(variant, [*suite.rewrites, *whole])
-        version = None
-        if steps and steps[0].text not in suite.rewrites and _is_version(steps[0], base):
-            version, steps = self._version(suite, steps[0].text, base), steps[1:]
-        rewrites = suite.rewrites | (version.toolset.rewrites if version else {})
-        steps = tuple(VariantStep(s.text, s.text) if s.text in rewrites else s for s in steps)
-        _check_steps(steps, suite, rewrites, base)
-
-        pool: Sequence[Tool] = ()
+        if variant.strip().startswith("git:") and variant not in suite.rewrites:
+            start = self._start_at_commit(suite, variant, base)
+        else:
+            start = self._start_today(suite, variant, base)
+        version, inputs = start.version, start.inputs
+        steps = tuple(
+            VariantStep(step.text, step.text) if step.text in inputs.rewrites else step
+            for step in start.steps
+        )
+        _check_steps(steps, suite, inputs.rewrites, base)
         if any("catalogue" in step.changes for step in steps):
             # A tool that another version dropped is still no distractor.
             own = {tool.name for tool in suite.tools}
-            pool = [tool for tool in self.pool if tool.name not in own]
-        inputs = StepInputs(rewrites, pool, self.options.seed or 0, base)
+            inputs = replace(inputs, pool=[tool for tool in start.pool() if tool.name not in own])
 
         def view(cases: list[Case]) -> View:
             tools, fields = _initial_view(suite, cases, version)
+            fields |= start.fields
             shown = build_view(
                 tools, steps=steps, inputs=inputs, suite=suite.name, variant=name, **fields
             )
@@ -74,16 +89,57 @@ class ViewBuilder:
             self._warn_of_old_names(shown, cases, steps, suite)
             return shown
 
-        shared = [case for case in suite.cases if case.tools is None]
-        groups = [shared, *([case] for case in suite.cases if case.tools is not None)]
+        shared = [case for case in suite.cases if not _has_own_tools(case, version)]
+        groups = [shared, *([case] for case in suite.cases if _has_own_tools(case, version))]
         return [view(cases) for cases in groups if cases]
 
-    def _version(self, suite: Suite, step: str, base: Path) -> ToolVersion:
-        if not step.startswith("git:"):
-            return version_in_file(suite, resolve_from(base, step), self.options)
-        version = version_at_commit(suite, step.removeprefix("git:"), self.options)
+    def _start_today(self, suite: Suite, variant: str, base: Path) -> _Start:
+        whole = [variant] if _is_file(variant, base) else []  # a path may hold a `+`
+        steps, version = parse_variant(variant, [*suite.rewrites, *whole]), None
+        if steps and steps[0].text not in suite.rewrites and _is_version(steps[0], base):
+            version = version_in_file(suite, resolve_from(base, steps[0].text), self.options)
+            steps = steps[1:]
+        rewrites = suite.rewrites | (version.toolset.rewrites if version else {})
+        inputs = StepInputs(rewrites, seed=self.options.seed or 0, folder=base)
+        return _Start(version, steps, inputs, lambda: self.pool)
+
+    def _start_at_commit(self, suite: Suite, variant: str, base: Path) -> _Start:
+        """Nothing here falls back on the working tree."""
+        ref, text = split_ref(variant, Path(suite.path).parent if suite.path else base)
+        settings = settings_at(ref, self.options, self.eval_origin)
+        version = version_at_commit(suite, settings)
         self.warnings += version.warnings
-        return version
+        rewrites, named = version.toolset.rewrites, settings.variants
+        if self.eval_origin and text.strip() in named and text.strip() not in rewrites:
+            text, base = named[text.strip()], self.eval_origin.path.parent
+        steps = parse_variant(text, rewrites)
+        if steps and steps[0].names_a_file and steps[0].text not in rewrites:
+            path = resolve_from(base, steps[0].text)
+            in_file = version_in_file(suite, path, settings.options, settings.read)
+            version = replace(in_file, system=version.system, case_systems=version.case_systems)
+            steps, rewrites = steps[1:], rewrites | in_file.toolset.rewrites
+        todays = {*suite.rewrites, *(self.eval_origin.spec.variants if self.eval_origin else ())}
+        for step in steps:
+            if (
+                step.text not in (*rewrites, *named)
+                and step.text in todays
+                and (not step.kind or step.text in suite.rewrites)
+            ):
+                raise InputError(
+                    f"{literal(step.text)} is not defined at {ref}, and all of a git: side comes "
+                    "from its commit. Name a commit that has it, or leave it out."
+                )
+
+        def pool() -> Sequence[Tool]:
+            if not (sources := settings.options.distractors):
+                return _shipped_pool()
+            unfiltered = settings.options.model_copy(update={"only": (), "exclude": ()})
+            return sources_at(sources, settings.pool_base, settings, unfiltered, suite.origin).tools
+
+        seed = settings.options.seed or 0
+        inputs = StepInputs(rewrites, seed=seed, folder=base, read_text=settings.read_text)
+        fields = {"commit": ref, "python_models": settings.python_models}
+        return _Start(version, steps, inputs, pool, fields)
 
     def _warn_of_old_names(
         self, view: View, cases: list[Case], steps: Sequence[VariantStep], suite: Suite
@@ -100,33 +156,44 @@ class ViewBuilder:
                 self.warnings.append(Problem(message, suite.path))
 
 
+def _shipped_pool() -> tuple[Tool, ...]:
+    shipped = files("whichtool.variants").joinpath("pool.json").read_bytes()
+    return tuple(map(Tool.model_validate, json.loads(shipped)))
+
+
+def _has_own_tools(case: Case, version: ToolVersion | None) -> bool:
+    return case.id in version.own_tools if version else case.tools is not None
+
+
 def _initial_view(
     suite: Suite, cases: list[Case], version: ToolVersion | None
 ) -> tuple[Sequence[Tool], Json]:
     """The tools that the steps start from, and the other fields of the view."""
-    case = cases[0]
-    shared, written = case.tools is None, suite.tools_for(case)
-    fields: Json = {
-        "case_id": None if shared else case.id,
-        "instructions": (suite if shared else case).instructions,
-        "source_instructions": suite.origin.source_instructions,
-    }
+    first, own = cases[0], _has_own_tools(cases[0], version)
+    fields: Json = {"case_id": first.id if own else None}
     if version is None:
-        return written, fields
+        return suite.tools_for(first) if own else suite.tools, fields | {
+            "instructions": (first if own else suite).instructions,
+            "source_instructions": suite.origin.source_instructions,
+            "new_tools": suite.new_tools,
+        }
+    toolset = version.own_tools[first.id] if own else version.toolset
+    offers = {case.id: version.case_offers.get(case.id, case.offer) for case in cases if not own}
+
+    def misfit(case: Case) -> str | None:
+        offered = offered_tools(toolset.tools, offers.get(case.id), version.new_tools)
+        return version.unfit.get(case.id) or why_unfit(case, suite.tools_for(case), offered)
+
     prompts = version.case_systems
-    fields["system"] = version.system
-    fields["case_systems"] = {
-        member.id: prompts[member.id] for member in cases if member.id in prompts
-    }
-    toolset = version.toolset if shared else version.own_tools.get(case.id)
-    if toolset is None:
-        return written, fields | {"unfit": {case.id: "its tools are not in that version"}}
-    unfit = {
-        member.id: why for member in cases if (why := why_unfit(member, written, toolset.tools))
-    }
-    changes = {"version": toolset.tools, "unfit": unfit, "instructions": toolset.instructions}
-    return toolset.tools, fields | changes | {
-        "source_instructions": toolset.origin.source_instructions
+    return toolset.tools, fields | {
+        "instructions": toolset.instructions,
+        "source_instructions": toolset.origin.source_instructions,
+        "system": version.system,
+        "case_systems": {case.id: prompts[case.id] for case in cases if case.id in prompts},
+        "version": toolset.tools,
+        "new_tools": version.new_tools if any(offers.values()) else (),
+        "case_offers": {} if own else version.case_offers,
+        "unfit": {case.id: why for case in cases if (why := misfit(case))},
     }
 
 

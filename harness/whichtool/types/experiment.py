@@ -109,7 +109,7 @@ class Experiment(Frozen):
             if view.commit and model.model.startswith("python:"):
                 function = view.python_models.get(model.label, model.model)
                 changes = {"model": function, "name": model.label, "commit": view.commit}
-                model = ModelAtCommit(**model.model_dump() | changes)
+                model = ModelAtCommit.model_validate(dict(model) | changes)
             params = view.merged_params(model.params)
             return model if params == model.params else model.model_copy(update={"params": params})
 

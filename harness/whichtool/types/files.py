@@ -57,6 +57,8 @@ class ToolFile(File):
     """The tools as your code accepts them."""
     instructions: str = ""
     """Text that comes with the tools. It is sent in the system message, after the suite's."""
+    copy_of: str = ""
+    """The source that these tools were copied from. A suite does not test such a copy unasked."""
     rewrites: dict[str, dict[str, Rewrite]] = Field(default_factory=dict)
     """Named overlays, usable as variants: by name, then by tool."""
 

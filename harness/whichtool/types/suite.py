@@ -139,6 +139,8 @@ class Suite(Frozen):
     cases: tuple[Case, ...]
     new_tools: tuple[str, ...] = ()
     """Named tools that the suite's file does not have. Every case is offered them."""
+    known_tools: frozenset[str] = Field(default=frozenset(), exclude=True)
+    """The names of the tools that the cases were written for, so that any other one is new."""
     description: str = ""
     labelled_by: str = ""
     instructions: str = Field(default="", exclude=True)

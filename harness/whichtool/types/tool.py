@@ -111,8 +111,10 @@ class ToolOrigin:
     sources: tuple[str, ...] = field(default=(), repr=False)
     """The sources as typed, which may hold secrets. Empty for a suite's own tools."""
     base: Path = Path()
-    named_in: str | None = None
-    """The eval file that names the sources, if one does."""
+    from_eval_file: bool = False
+    """Whether an eval file names the sources, so that at a commit it may name others."""
+    copy_of: str = ""
+    """The source of which a suite's own tools are only a copy, which may be out of date."""
     source_instructions: tuple[SourceInstructions, ...] = ()
     earlier: dict[tuple[str, str], ToolListing] = field(
         default_factory=dict, compare=False, repr=False
@@ -132,3 +134,7 @@ class Toolset:
     warnings: tuple[Problem, ...] = ()
     instructions: str = ""
     origin: ToolOrigin = ToolOrigin()
+    left_out: tuple[str, ...] = ()
+    """The names of the tools that `only` or `exclude` removed."""
+    named: bool = False
+    """Whether the user named these tools, so that they replace a case's own tools too."""

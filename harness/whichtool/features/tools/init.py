@@ -116,13 +116,15 @@ def _source_contents(
     warnings, header = toolset.warnings, f"A copy of the tools in {source_name(source)}"
     live_keys: Json = {}
     notes = [] if project_file else [_COPY_NOTE]
+    content = tool_file(toolset)
     if is_live(source):
         live_keys, secret_warnings = _live_keys(source, options, eval_path)
         warnings, notes = warnings + secret_warnings, [_LIVE_SOURCE_NOTE]
-        header += f"\nOnly the suite by itself reads it. evals/{name}.yaml reads the source."
+        header = f"A copy, to write cases against. evals/{name}.yaml tests the source itself."
+        content = {"copy_of": source_name(source)} | content
     tools_reference = Path("..", project_file or f"tool_defs/{name}.yaml").as_posix()
     return _Contents(
-        dump_yaml(tool_file(toolset), header),
+        dump_yaml(content, header),
         _suite_text(toolset, tools_reference, f"evals/{name}.yaml" if live_keys else ""),
         _eval_text(name, model, ["original"], [_VAGUE_VARIANT_NOTE, *notes], live_keys),
         model,
@@ -195,7 +197,7 @@ def _suite_text(toolset: Toolset, tools: str, live_eval: str) -> str:
     cases.append({"id": "no-call", "question": question, "expect": []})
     header = _SUITE_HEADER
     if live_eval:
-        header += f"\nRun {live_eval} to test today's tools. This file by itself tests a copy."
+        header += f"\nRun it through {live_eval}, which names the source of the tools."
     return dump_yaml({"tools": tools, "cases": cases}, header)
 
 

@@ -1,0 +1,100 @@
+"""The settings of a `git:REF` side: the eval file as it was at that commit.
+
+Options from the command line apply to both sides. A setting that the commit cannot supply is an
+error, because today's value in its place would hide the change that is being judged.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from whichtool.loading.git import read_at_commit, resolve_commit, text_at_commit
+from whichtool.loading.validation import Diagnostics, file_body, parse_model
+from whichtool.types.files import EvalFile
+from whichtool.types.settings import Model, Options
+from whichtool.usercode.client import place_and_name
+from whichtool.util.document import Document
+from whichtool.util.errors import InputError
+from whichtool.util.files import resolve_from
+
+_TOOL_KEYS = ("tools", "only", "exclude", "distractors")
+
+
+@dataclass(frozen=True)
+class EvalOrigin:
+    """Today's eval file, and the options that the caller gave on top of it."""
+
+    path: Path
+    spec: EvalFile
+    given: Options
+
+
+@dataclass(frozen=True)
+class CommitSettings:
+    ref: str
+    options: Options
+    tools_base: Path = field(default_factory=Path)
+    pool_base: Path = field(default_factory=Path)
+    variants: dict[str, str] = field(default_factory=dict)
+    python_models: dict[str, str] = field(default_factory=dict)
+
+    def read(self, path: Path) -> Document:
+        return read_at_commit(self.ref, path)
+
+    def read_text(self, path: Path) -> str:
+        if (text := text_at_commit(self.ref, path)) is None:
+            raise InputError(
+                f"{path.name} does not exist at {self.ref}, and every file of a git: side comes "
+                "from its commit. Name a commit that has it."
+            )
+        return text
+
+
+def split_ref(variant: str, folder: Path) -> tuple[str, str]:
+    """Split `git:REF+STEPS` into the ref and the steps. A ref may hold a `+`, as `c++` does."""
+    parts = variant.strip().removeprefix("git:").split("+")
+    counts = range(len(parts), 1, -1)
+    count = next((n for n in counts if resolve_commit(folder, "+".join(parts[:n]).strip())), 1)
+    return "+".join(parts[:count]).strip(), "+".join(parts[count:] or ["original"])
+
+
+def settings_at(ref: str, options: Options, origin: EvalOrigin | None) -> CommitSettings:
+    if origin is None:
+        return CommitSettings(ref, options)
+    spec, given, folder = _eval_file_at(ref, origin), origin.given, origin.path.parent
+    changes = {key: getattr(given, key) or getattr(spec, key) for key in _TOOL_KEYS}
+    changes["seed"] = spec.seed if given.seed is None else given.seed
+    models = (with_resolved_path(model, folder) for model in spec.models)
+    return CommitSettings(
+        ref,
+        options.model_copy(update=changes),
+        tools_base=Path() if given.tools else folder,
+        pool_base=Path() if given.distractors else folder,
+        variants=spec.variants,
+        python_models={m.label: m.model for m in models if m.model.startswith("python:")},
+    )
+
+
+def _eval_file_at(ref: str, origin: EvalOrigin) -> EvalFile:
+    """An eval file that is newer than the commit may only say where the tools are."""
+    if text_at_commit(ref, origin.path) is None:
+        for key in ("only", "exclude", "distractors"):
+            if getattr(origin.spec, key) and not getattr(origin.given, key):
+                raise InputError(
+                    f"{origin.path.name} does not exist at {ref}, so its `{key}` cannot come from "
+                    f"there. Name a commit that has it, or pass --{key} for both sides."
+                )
+        return origin.spec.model_copy(update={"variants": {}})
+    doc, diagnostics = read_at_commit(ref, origin.path), Diagnostics()
+    spec = parse_model(EvalFile, file_body(diagnostics.add(doc), "suites"), doc, [], diagnostics)
+    diagnostics.raise_errors()
+    assert spec is not None
+    return spec
+
+
+def with_resolved_path(model: Model, base: Path) -> Model:
+    """The file of a `python:FILE.py:NAME` model is relative to the eval file that names it."""
+    file, name = place_and_name(model.model)
+    if not (model.model.startswith("python:") and file.endswith(".py")):
+        return model
+    resolved = f"python:{resolve_from(base, file)}:{name}"
+    return model.model_copy(update={"model": resolved, "name": model.label})
