@@ -1,7 +1,8 @@
 """Reads a file of JSON values one at a time, so that the file may be of any size.
 
 The file may be JSON Lines, indented objects one after another (as `jq` and OpenTelemetry's console
-exporter print them), or one array. A file whose name ends in `.gz` is decompressed.
+exporter print them), or one array. A file whose name ends in `.gz` is decompressed. With `split`,
+the file may also be one value that is too long to parse at once, whose parts are then the records.
 """
 
 import gzip
@@ -21,6 +22,8 @@ from whichtool.util.files import open_user_file
 MAX_RECORD = 20_000_000
 _CHUNK = 1 << 20
 _SEPARATOR = re.compile(r"[\s,]*")
+_KEY_END = re.compile(r"[\s:]*")
+_MAX_PART = 4_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -31,12 +34,22 @@ class Record(NamedTuple):
     """The reason why the record could not be read, if it could not."""
 
 
-def read_records(path: Path | str, limit: int = MAX_RECORD) -> Iterator[Record]:
+class Member(Record):
+    """The value of a key, in an object that was split."""
+
+
+class _TooLong(Exception):
+    """The first record of a file has to be split."""
+
+
+def read_records(
+    path: Path | str, limit: int = MAX_RECORD, *, split: bool = False
+) -> Iterator[Record]:
     """Yield the file's records. One that is longer than `limit` characters has a `fault`."""
     with open_user_file(Path(path)) as raw:
         try:
             file: Any = gzip.GzipFile(fileobj=raw) if str(path).endswith(".gz") else raw
-            yield from _records(_as_text(file), limit)
+            yield from _records(_as_text(file), limit, split)
         except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
             raise InputError(Problem(f"is damaged ({error}). Restore it.", str(path))) from None
 
@@ -46,25 +59,35 @@ def _as_text(file: Any) -> IO[str]:
     return TextIOWrapper(file, encoding, errors="surrogateescape")
 
 
-def _records(file: IO[str], limit: int) -> Iterator[Record]:
+def _records(file: IO[str], limit: int, split: bool) -> Iterator[Record]:
     start = file.read(_CHUNK)
     start += file.readline(limit)
     first, _, rest = start.lstrip().partition("\n")
     # Neither a log line such as `[INFO] started` nor a list on each line is the start of an array.
     opens_array = re.match(r"\s*\[\s*[\[{]", start)
     if opens_array and not (first.rstrip().endswith("]") and rest.strip()):
-        return _array_records(start, file, limit)
+        yield from _Scanner(start, file, limit, split).records()
+        return
     head = re.findall(r"[^\n]*\n|[^\n]+", start)
-    return _consecutive_records(chain(head, iter(partial(file.readline, limit + 1), "")), limit)
+    pieces = chain(head, iter(partial(file.readline, limit + 1), ""))
+    may_split = split and first.startswith("{")
+    del start, first, rest, head  # They may be as long as the limit.
+    try:
+        yield from _consecutive_records(pieces, limit, may_split)
+        return
+    except _TooLong:
+        del pieces
+    file.seek(0)
+    yield from _Scanner("", file, min(limit, _MAX_PART), split).records()
 
 
-def _consecutive_records(pieces: Iterator[str], limit: int) -> Iterator[Record]:
+def _consecutive_records(pieces: Iterator[str], limit: int, split: bool) -> Iterator[Record]:
     """Group lines into records. A line longer than `limit` arrives in several pieces.
 
     A record continues over indented lines, and ends at a closing bracket in the first column.
     """
     pending: list[str] = []
-    line, start_line, size = 1, 0, 0
+    line, start_line, first_line, size = 1, 0, 0, 0
     for piece in pieces:
         continues = pending and (pending[-1][-1] != "\n" or piece[0] in " \t\n}]")
         if pending and not continues:
@@ -75,6 +98,9 @@ def _consecutive_records(pieces: Iterator[str], limit: int) -> Iterator[Record]:
         line, size = line + piece.endswith("\n"), size + len(piece)
         if not pending and piece.isspace():
             continue
+        first_line = first_line or start_line
+        if size > limit and split and start_line == first_line:
+            raise _TooLong
         if size > limit:  # Keep only enough to find where the record ends.
             pending = [*pending[:1], piece[-1]]
         else:
@@ -102,34 +128,79 @@ def _parse_record(line: int, text: str, too_long: bool, limit: int) -> Record:
         return Record(line, fault="nests too deeply, or holds too long a number. Remove it.")
 
 
-def _array_records(text: str, file: IO[str], limit: int) -> Iterator[Record]:
-    """Yield the items of an array that starts in `text`, reading more of the file as needed."""
-    decode, position = json.JSONDecoder().raw_decode, text.index("[") + 1
-    line = 1 + text.count("\n", 0, position)
-    while True:
-        gap = _SEPARATOR.match(text, position)
-        start = gap.end() if gap else position
-        line, position = line + text.count("\n", position, start), start
-        if text.startswith("]", position):
-            if (text[position + 1 :] + file.read(_CHUNK)).strip():
-                yield Record(line, fault="more follows the end of the array. Join them into one.")
-            return
+class _Scanner:
+    """Reads the items of an array, or the parts of an object, and more of the file as needed."""
+
+    def __init__(self, start: str, file: IO[str], limit: int, split: bool) -> None:
+        self._text, self._file, self._limit, self._split = start, file, limit, split
+        self._position, self._line = 0, 1
+
+    def records(self) -> Iterator[Record]:
         try:
-            data, end = decode(text, position)
+            is_array = self._skip(_SEPARATOR) == "["
+            yield from self._parts()
+            while self._skip(_SEPARATOR) and not is_array:
+                yield from self._value(Record)
         except (ValueError, RecursionError):
-            more = (
-                file.read(max(_CHUNK, len(text) - position)) if len(text) - position < limit else ""
+            fault = "not JSON, cut short or too long. Nothing after it in this file can be read."
+            yield Record(self._line, fault=fault)
+            return
+        if self._skip(_SEPARATOR):
+            yield Record(self._line, fault="more follows the end of the array. Join them into one.")
+
+    def _parts(self) -> Iterator[Record]:
+        """Yield the parts of the array or object that starts here."""
+        is_array = self._text[self._position] == "["
+        self._advance(self._position + 1)
+        while self._skip(_SEPARATOR) != ("]" if is_array else "}"):
+            if not is_array:
+                self._advance(self._decode()[1])
+                self._skip(_KEY_END)
+            yield from self._value(Record if is_array else Member)
+        self._advance(self._position + 1)
+
+    def _value(self, kind: type[Record]) -> Iterator[Record]:
+        try:
+            data, end = self._decode()
+        except ValueError:
+            is_long = len(self._text) - self._position >= self._limit
+            if not (self._split and is_long and self._text[self._position] in "[{"):
+                raise
+        else:
+            text = self._text[self._position : end]
+            is_damaged = not text.isascii() and _UNDECODED.search(text)
+            yield (
+                _parse_record(self._line, text, False, 0) if is_damaged else kind(self._line, data)
             )
-            if not more:
-                fault = "not JSON, or cut short. Nothing after it in this array can be read."
-                yield Record(line, fault=fault)
-                return
-            text, position = text[position:] + more, 0
-            continue
-        undecoded = _UNDECODED.search(text, position, end)
-        yield (
-            _parse_record(line, text[position:end], False, limit)
-            if undecoded
-            else Record(line, data)
-        )
-        line, position = line + text.count("\n", position, end), end
+            self._advance(end)
+            return
+        yield from self._parts()
+
+    def _decode(self) -> tuple[Any, int]:
+        while True:
+            try:
+                data, end = json.JSONDecoder().raw_decode(self._text, self._position)
+            except ValueError:
+                if len(self._text) - self._position >= self._limit or not self._read_more():
+                    raise
+            else:
+                # A number at the end of the text may continue in the file.
+                if end + 2 < len(self._text) or not self._read_more():
+                    return data, end
+
+    def _skip(self, pattern: re.Pattern[str]) -> str:
+        """Move past the pattern, and return the next character, or "" at the end of the file."""
+        while True:
+            gap = pattern.match(self._text, self._position)
+            self._advance(gap.end() if gap else self._position)
+            if self._position < len(self._text) or not self._read_more():
+                return self._text[self._position : self._position + 1]
+
+    def _advance(self, position: int) -> None:
+        self._line += self._text.count("\n", self._position, position)
+        self._position = position
+
+    def _read_more(self) -> bool:
+        if more := self._file.read(max(_CHUNK, len(self._text) - self._position)):
+            self._text, self._position = self._text[self._position :] + more, 0
+        return bool(more)

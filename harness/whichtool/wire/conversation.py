@@ -202,7 +202,7 @@ def _input_blocks(message: Json) -> list[Json]:
             item = {"type": "text", "text": "" if item is None else str(item)}
         elif result := find([item], dict, "functionResponse", "function_response"):
             item = {"type": "tool_result", "content": result.get("response")}
-        blocks.append({"type": "text"} | item if "text" in item else item)
+        blocks.append({"type": "text"} | item if item.get("text") is not None else item)
     return blocks if content is not None or message.get("role") != "system" else []
 
 

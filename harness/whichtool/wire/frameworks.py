@@ -21,9 +21,14 @@ def as_provider_messages(message: Any) -> list[Any]:
     parts = as_list(message.get("parts"))
     if "role" in message and any("type" in as_dict(part) for part in parts):
         return [_from_opentelemetry(message)]
+    if any(map(_is_vercel_part, as_list(message.get("content")))):
+        return [message | {"content": list(map(_from_vercel_part, message["content"]))}]
     if "role" not in message:
         body = find([message], dict, "kwargs", "data") or message
-        kind = str(body.get("type", message.get("type"))).lower().removesuffix("messagechunk")
+        kind = str(body.get("type", message.get("type")))
+        if kind == "constructor":  # LangChain.js names only the class.
+            kind = "".join(map(str, as_list(message.get("id"))[-1:]))
+        kind = kind.lower().removesuffix("chunk").removesuffix("message") or kind
         if kind in _LANGCHAIN_ROLES:
             return [_from_langchain(body, _LANGCHAIN_ROLES[kind])]
     return [message]
@@ -37,6 +42,21 @@ def _from_langchain(message: Json, role: str) -> Json:
         "usage": message.get("usage_metadata"),
         "finish_reason": find([metadata], str, "finish_reason", "stop_reason", "done_reason"),
     }
+
+
+def _is_vercel_part(part: Any) -> bool:
+    return as_dict(part).get("type") in ("tool-call", "tool-result") and "toolName" in part
+
+
+def _from_vercel_part(part: Any) -> Any:
+    if not _is_vercel_part(part):
+        return part
+    call_id = part.get("toolCallId")
+    if part["type"] == "tool-call":
+        return _call_block(call_id, part["toolName"], part.get("input", part.get("args")))
+    output = part.get("output", part.get("result"))
+    result = output["value"] if as_dict(output).keys() >= {"type", "value"} else output
+    return {"type": "tool_result", "tool_use_id": call_id, "content": result}
 
 
 def _from_pydantic_ai_response(message: Json) -> Json:

@@ -78,6 +78,9 @@ def call_entries(message: Json, blocks: list[Json]) -> list[Json]:
     listed = message.get("tool_calls") or message.get("function_call")
     listed = listed or [block for block in blocks if block.get("type") in _CALL_BLOCKS]
     invalid = as_list(message.get("invalid_tool_calls"))  # LangChain's
+    if not (listed or invalid):
+        extra = as_dict(message.get("additional_kwargs"))  # LangChain's copy of the provider's
+        listed = extra.get("tool_calls") or extra.get("function_call") or []
     return list(map(as_dict, [*(listed if isinstance(listed, list) else [listed]), *invalid]))
 
 

@@ -5,7 +5,10 @@
     /tmp/recording/bin/python tests/samples/logs/record.py [NAME...]
 
 Every sample holds the same two conversations. Each is recorded in a process of its own, since
-instrumentation patches the libraries.
+instrumentation patches the libraries. Exporters write to memory or to a server on loopback.
+
+`openllmetry-numbered` needs opentelemetry-instrumentation-openai 0.47.3 and wrapt 1, since later
+versions write the GenAI conventions. `record.mjs` says what `vercel-ai` needs.
 """
 
 import base64
@@ -13,6 +16,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -71,7 +77,7 @@ def talk(ask, follow):
     return log
 
 
-def openai_chat(server):
+def openai_chat(server, wrap=lambda client: client):
     from openai import OpenAI
 
     def ask(messages):
@@ -80,7 +86,7 @@ def openai_chat(server):
             "messages": [{"role": "system", "content": SYSTEM}, *messages],
             "tools": [{"type": "function", "function": tool} for tool in TOOLS],
         }
-        return request, OpenAI(base_url=server.url).chat.completions.create(**request)
+        return request, wrap(OpenAI(base_url=server.url)).chat.completions.create(**request)
 
     def follow(response):
         message = response.choices[0].message
@@ -171,7 +177,7 @@ def openai_agents_runs(server):
         yield {"messages": items}
 
 
-def langchain_runs(server):
+def langchain_runs(server, config=None):
     from langchain.agents import create_agent
     from langchain_openai import ChatOpenAI
 
@@ -180,11 +186,12 @@ def langchain_runs(server):
     for questions in USERS:
         messages = []
         for question in questions:
-            messages = agent.invoke({"messages": [*messages, ("user", question)]})["messages"]
+            state = {"messages": [*messages, ("user", question)]}
+            messages = agent.invoke(state, config)["messages"]
         yield {"messages": [message.model_dump() for message in messages]}
 
 
-def traced(work, instrumentor=None, console=False):
+def traced(work, instrumentor=None, console=False, export_with=None):
     """The spans of `work`, as the SDK's console exporter prints them or as OTLP JSON lines."""
 
     def record(server):
@@ -205,6 +212,8 @@ def traced(work, instrumentor=None, console=False):
         spans = memory.get_finished_spans()
         if console:
             return "".join(map(export.ConsoleSpanExporter().formatter, spans))
+        if export_with:
+            return export_with(encode_spans(spans).resource_spans[0].scope_spans[0].spans)
         batch = MessageToDict(encode_spans(spans), use_integers_for_enums=True)
         for scope in batch["resourceSpans"][0]["scopeSpans"]:
             for span in scope["spans"]:  # OTLP JSON differs from protobuf's in its hex ids
@@ -215,6 +224,91 @@ def traced(work, instrumentor=None, console=False):
     return record
 
 
+@contextmanager
+def collector():
+    """Stands in for a tracing service. Yields its address, and the bodies that it is sent."""
+    bodies = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            self.send_response(200)
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+            self.wfile.write(b"{}")
+
+        do_GET = do_PATCH = do_POST
+
+        def log_message(self, *args):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as service:
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{service.server_port}", bodies
+        service.shutdown()
+
+
+def langfuse(framework):
+    """Langfuse's SDK writes spans, which the tests also put in the form of its exports."""
+
+    def work(server):
+        from langfuse import Langfuse
+
+        with collector() as (url, _):
+            client = Langfuse(public_key="pk", secret_key="sk", base_url=url)
+            if framework == "langchain":
+                from langfuse.langchain import CallbackHandler
+
+                yield from langchain_runs(server, {"callbacks": [CallbackHandler()]})
+            else:
+                __import__("langfuse.openai")
+                yield from framework(server)
+            client.flush()
+
+    return traced(work)
+
+
+def langsmith(work):
+    """The runs that LangSmith's SDK sends, each with the update that ends it."""
+
+    def record(server):
+        from langsmith import Client, tracing_context
+
+        with collector() as (url, bodies):
+            client = Client(url, api_key="none", auto_batch_tracing=False)
+            with tracing_context(enabled=True, client=client):
+                list(work(server))
+        runs = {}
+        for update in map(json.loads, filter(None, bodies)):
+            run = runs.setdefault(update["id"], {})
+            run |= {key: value for key, value in update.items() if value is not None}
+            run.get("extra", {}).pop("runtime", None)  # It describes the recording machine.
+        return list(runs.values())
+
+    return record
+
+
+def wrapped_openai_chat(server):
+    from langsmith.wrappers import wrap_openai
+
+    return openai_chat(server, wrap_openai)
+
+
+def phoenix_table(spans):
+    """Phoenix's table of spans, as pandas saves it."""
+    from phoenix.trace.otel import decode_otlp_span
+    from phoenix.trace.trace_dataset import TraceDataset
+
+    table = TraceDataset.from_spans(list(map(decode_otlp_span, spans))).dataframe
+    return table.to_json(orient="records", lines=True, date_format="iso")
+
+
+def vercel_ai(server):
+    command = ["node", os.environ["RECORD_MJS"], server.url, json.dumps([SYSTEM, USERS, TOOLS])]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+OPENLLMETRY = "opentelemetry.instrumentation.openai.OpenAIInstrumentor"
 OTEL = "opentelemetry.instrumentation.openai_v2.OpenAIInstrumentor"
 INFERENCE = "openinference.instrumentation"
 SAMPLES = {
@@ -238,6 +332,17 @@ SAMPLES = {
     "openinference-langchain.otlp.jsonl": traced(
         langchain_runs, f"{INFERENCE}.langchain.LangChainInstrumentor"
     ),
+    "openllmetry.otlp.jsonl": traced(openai_chat, OPENLLMETRY),
+    "openllmetry-numbered.otlp.jsonl": traced(openai_chat, OPENLLMETRY),
+    "langfuse-openai.otlp.jsonl": langfuse(openai_chat),
+    "langfuse-responses.otlp.jsonl": langfuse(openai_responses),
+    "langfuse-langchain.otlp.jsonl": langfuse("langchain"),
+    "langsmith-openai.jsonl": langsmith(wrapped_openai_chat),
+    "langsmith-langchain.jsonl": langsmith(langchain_runs),
+    "phoenix.jsonl": traced(
+        openai_chat, f"{INFERENCE}.openai.OpenAIInstrumentor", export_with=phoenix_table
+    ),
+    "vercel-ai.otlp.jsonl": vercel_ai,
 }
 
 
@@ -249,6 +354,8 @@ def main(names):
     os.environ.update(
         OPENAI_API_KEY="none",
         ANTHROPIC_API_KEY="none",
+        PHOENIX_TELEMETRY_ENABLED="false",
+        TRACELOOP_TELEMETRY="false",
         OTEL_SEMCONV_STABILITY_OPT_IN="gen_ai_latest_experimental",
         OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="span_only",
     )

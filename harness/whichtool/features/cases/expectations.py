@@ -18,10 +18,18 @@ from whichtool.util.words import fold, name_words, words
 
 _PROSE_NAMES = frozenset(
     """q query search keyword keywords message body text content note notes comment reason
-    description summary title subject prompt question feedback details""".split()  # noqa: SIM905
+    description summary title subject prompt question feedback details task instruction
+    instructions answer reply explanation thought""".split()  # noqa: SIM905
 )
 _SENTENCE_WORDS = 5
-"""A value with this many words is free text, whatever the argument is called."""
+_SENTENCE_END = re.compile(r"[^\W_]['\")]?[.!?。！？]['\")]?\s*\Z")
+_CODE = re.compile(
+    r"""[{}<>=|`\\] | \w\( | \s--[a-z] | \b[a-z_]+:[\w"](?!/)
+    | ^\s*(SELECT|INSERT|UPDATE|DELETE|WITH|CREATE|DROP|ALTER|MATCH)\s
+    | (?i:^\s*(select\s.+\sfrom|insert\s+into|delete\s+from|drop\s+table)\s.*[^.!?]\Z)""",
+    re.VERBOSE | re.DOTALL,
+)
+"""Marks of SQL, a program, a command or a search filter, in which the wording is the meaning."""
 _EXACT_KEYWORDS = {"enum", "const", "format", "pattern"}
 
 
@@ -93,26 +101,38 @@ def _lenient_args(args: Json, schema: Json, user_text: str) -> Json:
 
 
 def _text_matcher(text: str, name: str, user_text: str) -> Json:
-    """Free text matches anything, unless it is a short phrase that the user wrote."""
-    if not (_is_long(text) or _is_prose_name(name)):
-        return {"$text": text}
-    if len(words(text)) <= 3 and fold(text) in fold(user_text):
+    """Prose matches anything, unless it is a short phrase that the user wrote."""
+    is_quoted = _is_phrase(text) and fold(text) in fold(user_text)
+    if is_quoted and _is_prose_name(name) and not _CODE.search(text):
         phrase = r"\s+".join(map(re.escape, text.split()))
         return {"$regex": f"(?i).*{phrase}.*"}
-    return {"$any": True}
+    return {"$any": True} if _is_prose(text, name) else {"$text": text}
 
 
 def accepted_value(value: Any, name: str, schema: Json) -> Any:
     """Return the expectation for an argument that a person accepted in a review.
 
-    It is exact, except for a sentence of prose, which no model would repeat word for word. Length
-    alone does not show that a value is prose, because an address or a line of SQL is just as long.
+    It is exact, except for prose that is longer than a phrase.
     """
     is_text = isinstance(value, str) and not _needs_exact_match(
         value, member_schema(schema, schema, name), schema
     )
-    is_free = is_text and _is_long(value) and _is_prose_name(name)
+    is_free = is_text and _is_prose(value, name) and not _is_phrase(value)
     return {"$any": True} if is_free else as_expected(value)
+
+
+def _is_prose(text: str, name: str) -> bool:
+    """Whether a text is one that no model would repeat word for word.
+
+    Length alone does not show that, because an address or a line of SQL is just as long.
+    """
+    if _CODE.search(text) or len(words(text)) < 2:
+        return False
+    return _is_prose_name(name) or (_is_long(text) and bool(_SENTENCE_END.search(text)))
+
+
+def _is_phrase(text: str) -> bool:
+    return len(words(text)) <= 3
 
 
 def _needs_exact_match(text: str, subschema: Json, schema: Json) -> bool:

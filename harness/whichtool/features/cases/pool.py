@@ -18,15 +18,17 @@ from whichtool.features.cases.readers.base import AFTER_RESULT, Candidate
 from whichtool.scoring.matchers import normalise
 from whichtool.types.base import Json
 
-_STORED_FIELDS = ("file", "line", "inputs", "answer", "tags", "logged", "replies")
+_STORED_FIELDS = ("file", "line", "inputs", "answer", "tags", "logged", "replies", "group")
 _FOLLOW_UP_KEYS = ("result", "results", "user")
 """The keys of a step that say what the model is sent next."""
 
-# `shared` stores each system prompt and list of tools once. `seen` has a row for each answer to a
+# `shared` stores each system prompt and list of tools once. `logged_tools` counts the versions of
+# the tools in a log, whose requests keep only their names. `seen` has a row for each answer to a
 # request: `parent` is the answer at the previous step, `ends` counts the candidates that end here,
 # and `candidate` is the first candidate that gave this answer.
 _CREATE_TABLES = """
 CREATE TABLE shared (digest BLOB PRIMARY KEY, json TEXT);
+CREATE TABLE logged_tools (name TEXT, json TEXT, times INT, UNIQUE (name, json));
 CREATE TABLE candidates (json TEXT);
 CREATE TABLE tags (request BLOB, tag TEXT, UNIQUE (request, tag));
 CREATE TABLE seen (
@@ -117,7 +119,10 @@ class CandidatePool:
         return json.loads(self._scalar("SELECT json FROM shared WHERE digest = ?", digest))
 
     def add(self, candidate: Candidate, tools: str, had_tools: bool) -> None:
-        """Record each step of the candidate as a request and its answer. `tools` is JSON text."""
+        """Record each step of the candidate as a request and its answer.
+
+        `tools` is JSON text: the tools' names for a logged candidate, and else their definitions.
+        """
         steps = steps_of(candidate.answer)
         shared = self._store_shared(json.dumps(candidate.system)), self._store_shared(tools)
         request = self._digest(json.dumps(candidate.inputs) + b"".join(shared).hex())
@@ -140,6 +145,24 @@ class CandidatePool:
             tags = [(rows[0][0], json.dumps(tag)) for tag in candidate.tags]
             self._db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
 
+    def count_tools(self, entries: list[Json], times: int) -> None:
+        """Record that a log offered these versions of its tools in `times` requests."""
+        self._db.executemany(
+            "INSERT INTO logged_tools VALUES (?, ?, ?) "
+            "ON CONFLICT (name, json) DO UPDATE SET times = times + excluded.times",
+            [(ascii(entry["name"]), json.dumps(entry), times) for entry in entries],
+        )
+
+    def logged_tools(self) -> list[tuple[Json, int]]:
+        """Return the most common version of each logged tool, and its number of versions."""
+        query = """
+        SELECT json, versions FROM (
+            SELECT json, count(*) OVER tool AS versions, min(rowid) OVER tool AS first,
+                row_number() OVER (tool ORDER BY times DESC, rowid DESC) AS place
+            FROM logged_tools WINDOW tool AS (PARTITION BY name)
+        ) WHERE place = 1 ORDER BY first"""
+        return [(json.loads(text), versions) for text, versions in self._db.execute(query)]
+
     def drop_requests_without_tools(self) -> int:
         """Drop the requests that offered no tools, and return their number.
 
@@ -160,12 +183,13 @@ class CandidatePool:
         )
 
     def most_common(self, column: Literal["system", "tools"]) -> Any:
-        """Return the most common system prompt or non-empty list of tools, or None."""
+        """Return the most common system prompt or non-empty list of written tools, or None."""
         query = (
-            f"SELECT {column} FROM seen WHERE ends AND {column} != ? GROUP BY {column} "
-            "ORDER BY count(*) DESC, min(rowid) LIMIT 1"
+            f"SELECT {column} FROM seen JOIN shared ON digest = {column} "
+            f"WHERE ends AND (json LIKE '\"%' OR json LIKE '[{{%') GROUP BY {column} "
+            "ORDER BY count(*) DESC, min(seen.rowid) LIMIT 1"
         )
-        digest = self._scalar(query, self._digest("[]"))
+        digest = self._scalar(query)
         return self._load_shared(digest) if digest else None
 
     def draw(self) -> Iterator[DrawnCase]:

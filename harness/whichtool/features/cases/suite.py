@@ -5,8 +5,10 @@ Each case passes through the suite loader before it is written, so the suite alw
 """
 
 import json
+import re
 import sqlite3
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from whichtool.features.cases.expectations import expect_logged_calls
+from whichtool.features.cases.groups import Conversations
 from whichtool.features.cases.pool import CandidatePool, DrawnCase, steps_of
 from whichtool.features.cases.readers.base import (
     Candidate,
@@ -37,7 +40,7 @@ from whichtool.usercode.live import is_live
 from whichtool.util.document import MAX_VALUES, parse_document, read_document
 from whichtool.util.errors import IncompleteError, InputError, Problem
 from whichtool.util.files import MAX_BYTES, resolve_from
-from whichtool.util.text import literal, plural, printable, shorten
+from whichtool.util.text import listed, literal, plural, printable, shorten
 from whichtool.util.yaml_writer import Inline, dump_yaml, one_line_yaml
 from whichtool.variants.names import legal_names
 
@@ -49,8 +52,12 @@ MAX_LOGGED_CASES = 10_000
 _LOG_WARNINGS = (
     "a logged call is what a model did, and may be wrong, so these cases are tagged "
     f"`{UNREVIEWED}`. Run the suite, then `whichtool review` the run.",
-    "logs may hold personal data and secrets. Read the suite before you commit or share it.",
+    "logs may hold personal data, which is not removed. Read the suite before you commit or "
+    "share it.",
 )
+_SCHEMA_KEY = re.compile(r'"(parameters|input_?schema|arguments)\w*": [\[{]', re.IGNORECASE)
+_NO_SCHEMAS = "the log lists its tools without their parameters. Add --tools SOURCE."
+_MAX_TOOL_LISTS = 64
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,7 @@ class _OfferedTools:
     as_json: str = "[]"
     """The tools as a suite lists them."""
     error: str | None = None
+    has_schemas: bool = True
 
 
 @dataclass(frozen=True)
@@ -70,8 +78,10 @@ class _SuiteDefaults:
 
     system: str
     tool_entries: list[Json]
-    """The most common list of tools in the source. It is empty if `--tools` was given."""
+    """The tools of the source. It is empty if `--tools` was given."""
     toolset: Toolset
+    logged_names: frozenset[str]
+    """The names of the suite's tools that the log has."""
 
 
 def build_suite(
@@ -95,15 +105,15 @@ def build_suite(
             distinct, repeats = pool.counts()
             if repeats:
                 log.warn(f"{plural(repeats, 'repeat')} of a request made no new case.")
-            defaults = _suite_defaults(pool, given_tools, next(iter(readers))) if distinct else None
+            file = next(iter(readers))
+            defaults = _suite_defaults(pool, given_tools, file, log) if distinct else None
             cases = _case_texts(pool, defaults, sample, log) if defaults else []
     except sqlite3.OperationalError as error:
         raise IncompleteError(
             f"the temporary file failed: {error}. Set TMPDIR to a folder with room."
         ) from None
     if not defaults or not cases:
-        summary = Problem("no case could be taken.", ", ".join(readers))
-        raise InputError(*log.skipped[:10], *log.warnings[:10], summary)
+        raise log.no_cases_error(", ".join(readers))
 
     header: Json = {}
     if any(reader.logged for reader in readers.values()):
@@ -128,32 +138,61 @@ def _fill_pool(
 ) -> None:
     """Add the candidates to the pool. `given_tools` replaces the tools that they have."""
     override = _OfferedTools(_tools_by_name(given_tools.tools)) if given_tools else None
-    parse_tools = lru_cache(maxsize=64)(lambda text: _parse_tools(text, options, log))
-    tools_were_logged = False
+    parse_tools = lru_cache(_MAX_TOOL_LISTS)(
+        # With --tools, only the names of a source's own tools are used.
+        lambda text: _parse_tools(text, options, ImportLog() if given_tools else log)
+    )
+    tool_lists: Counter[str] = Counter()
+    tools_were_logged = has_schemas = False
+    without_schemas = None
     for candidate in candidates:
-        offered = override or (
-            parse_tools(json.dumps(candidate.tools)) if candidate.tools else _OfferedTools({})
-        )
-        tools_were_logged |= candidate.logged and bool(candidate.tools)
+        own = parse_tools(json.dumps(candidate.tools)) if candidate.tools else _OfferedTools({})
+        tools_were_logged |= candidate.logged and bool(own.by_name)
+        has_schemas |= bool(own.by_name) and own.has_schemas
         if given_tools and given_tools.instructions:  # A run adds them to the prompt again.
             candidate.system = candidate.system.replace(given_tools.instructions, "").strip()
         try:
-            _add_candidate(pool, candidate, offered)
+            if candidate.logged and not (override or own.has_schemas) and _has_args(candidate):
+                without_schemas = candidate.file
+                raise UnusableEntry(_NO_SCHEMAS)
+            _add_candidate(pool, candidate, own, override)
         except (UnusableEntry, TypeError) as error:  # A Python literal may not be valid JSON data.
             log.skip(error, candidate.file, candidate.line)
+            continue
+        tool_lists[own.as_json] += candidate.logged
+        if len(tool_lists) > _MAX_TOOL_LISTS:
+            _flush_tool_counts(pool, tool_lists)
+    _flush_tool_counts(pool, tool_lists)
+    if without_schemas and not has_schemas:
+        raise InputError(Problem(_NO_SCHEMAS, without_schemas))
     if tools_were_logged and (dropped := pool.drop_requests_without_tools()):
         log.left_out += dropped
         log.warn(f"left out for offering no tools: {dropped:,} of the requests.")
 
 
-def _add_candidate(pool: CandidatePool, candidate: Candidate, offered: _OfferedTools) -> None:
+def _has_args(candidate: Candidate) -> bool:
+    return any(call["args"] for step in steps_of(candidate.answer) for call in step["expect"])
+
+
+def _flush_tool_counts(pool: CandidatePool, tool_lists: Counter[str]) -> None:
+    for text, times in (+tool_lists).items():
+        pool.count_tools(json.loads(text), times)
+    tool_lists.clear()
+
+
+def _add_candidate(
+    pool: CandidatePool, candidate: Candidate, own: _OfferedTools, override: _OfferedTools | None
+) -> None:
+    offered = override or own
     if offered.error:
         raise UnusableEntry(f"its tools cannot be read: {offered.error}")
-    if candidate.logged:
-        expect_logged_calls(candidate, offered.by_name)
+    if not candidate.logged:
+        pool.add(candidate, offered.as_json, had_tools=True)
+        return
+    expect_logged_calls(candidate, offered.by_name)
     has_call = any(step.get("expect") for step in steps_of(candidate.answer))
-    had_tools = bool(candidate.tools) or has_call or not candidate.logged
-    pool.add(candidate, offered.as_json, had_tools)
+    names = sorted({tool.name for tool in own.by_name.values()})
+    pool.add(candidate, json.dumps(names), had_tools=bool(names) or has_call)
 
 
 def _tools_by_name(tools: tuple[Tool, ...]) -> dict[str, Tool]:
@@ -174,15 +213,31 @@ def _parse_tools(text: str, options: SourceOptions, log: ImportLog) -> _OfferedT
     tools = collector.finish(options).tools
     if diagnostics.errors:
         return _OfferedTools({}, error=diagnostics.errors[0].message)
-    return _OfferedTools(_tools_by_name(tools), json.dumps(tool_entries(tools)))
+    as_json, has_schemas = json.dumps(tool_entries(tools)), bool(_SCHEMA_KEY.search(text))
+    return _OfferedTools(_tools_by_name(tools), as_json, has_schemas=has_schemas)
 
 
-def _suite_defaults(pool: CandidatePool, given_tools: Toolset | None, file: str) -> _SuiteDefaults:
-    entries = pool.most_common("tools") or []
-    if not given_tools and not entries:
+def _suite_defaults(
+    pool: CandidatePool, given_tools: Toolset | None, file: str, log: ImportLog
+) -> _SuiteDefaults:
+    """The suite has one version of every tool in a log, so that an edit reaches every case."""
+    logged, system = pool.logged_tools(), pool.most_common("system")
+    names = frozenset(entry["name"] for entry, _ in logged)
+    if given_tools:
+        by_name = _tools_by_name(given_tools.tools)
+        known = frozenset(by_name[name].name for name in names if name in by_name)
+        return _SuiteDefaults(system, [], given_tools, known)
+    entries = [entry for entry, _ in logged]
+    entries += [entry for entry in pool.most_common("tools") or () if entry["name"] not in names]
+    if not entries:
         raise InputError(Problem("has cases, but not their tools. Add --tools SOURCE.", file))
-    toolset = given_tools or Toolset(tuple(map(Tool.model_validate, entries)), {}, {})
-    return _SuiteDefaults(pool.most_common("system"), entries, toolset)
+    if changed := [entry["name"] for entry, versions in logged if versions > 1]:
+        log.warn(
+            f"the log has several versions of {listed(changed, 5)}, and the suite has the most "
+            "common one. To use today's tools, add --tools SOURCE."
+        )
+    toolset = Toolset(tuple(map(Tool.model_validate, entries)), {}, {})
+    return _SuiteDefaults(system, entries, toolset, frozenset(entry["name"] for entry in entries))
 
 
 def _given_tools_keys(given_tools: Toolset, options: Options, out: Path) -> Json:
@@ -201,6 +256,8 @@ def _case_texts(
 ) -> list[str]:
     """Draw cases until the sample or the suite is full, and return their YAML in source order."""
     texts: dict[int, str] = {}
+    ids: dict[int, str] = {}
+    conversations = Conversations()
     used_ids: set[str] = set()
     byte_count = value_count = logged_count = 0
     for drawn in pool.draw():
@@ -221,15 +278,30 @@ def _case_texts(
                 f"{len(texts):,} were drawn evenly over the tools. `--sample N` draws fewer."
             )
             break
-        texts[drawn.position] = text
+        texts[drawn.position], ids[drawn.position] = text, case["id"]
+        if drawn.candidate.logged:
+            conversations.add(drawn.position, drawn.candidate)
         _count_notes(drawn, case, log)
         if len(texts) == sample:
             break
+    for position, first in conversations.groups().items():
+        texts[position] = _with_group(texts[position], ids[first])
     return [texts[position] for position in sorted(texts)]
+
+
+def _with_group(text: str, group: str) -> str:
+    """Add `group` below a case's id. Its group is known only when all cases have been drawn."""
+    line = f"    {dump_yaml({'group': group}, width=1000)}"
+    return re.sub(r"(?m)^  - id: .*\n", lambda match: match[0] + line, text, count=1)
 
 
 def _count_notes(drawn: DrawnCase, case: Json, log: ImportLog) -> None:
     file, line = drawn.candidate.file, drawn.candidate.line
+    log.add_example(case, file, line)
+    if drawn.candidate.logged:
+        expected = json.dumps([step["expect"] for step in steps_of(case)])
+        for _ in range(expected.count('{"$any": true}')):
+            log.count("argument", "of free text left unchecked, as `$any`", file, line)
     if drawn.other_answers:
         note = f"answered in different ways, given the commonest answer and the tag `{CONFLICT}`"
         log.count("request", note, file, line)
@@ -243,12 +315,34 @@ def _case_data(drawn: DrawnCase, defaults: _SuiteDefaults) -> Json:
     candidate = drawn.candidate
     tags = [*candidate.tags, CONFLICT] if drawn.other_answers else candidate.tags
     case: Json = {"tags": tags} if tags else {}
+    if candidate.group and not candidate.logged:
+        case["group"] = candidate.group
+    if candidate.logged and (offer := _offer(candidate.tools, defaults)):
+        case["offer"] = offer
     if candidate.system != defaults.system:
         case["system"] = candidate.system
     case |= candidate.inputs | candidate.answer
-    if candidate.tools and candidate.tools != defaults.tool_entries:
-        case["tools"] = candidate.tools
-    return case
+    if candidate.logged or candidate.tools in ([], defaults.tool_entries):
+        return case
+    if all(entry in defaults.tool_entries for entry in candidate.tools):
+        return case | {"offer": [entry["name"] for entry in candidate.tools]}
+    return case | {"tools": candidate.tools}
+
+
+def _offer(logged_names: list[Any], defaults: _SuiteDefaults) -> list[str] | None:
+    """Return the suite's tools that a request offered, or None for all of them.
+
+    A tool of `--tools` that the log never had is new, so every case offers it.
+    """
+    if not logged_names or defaults.logged_names <= set(logged_names):
+        return None
+    tools = defaults.toolset.tools
+    by_name = _tools_by_name(tools)
+    withheld = defaults.logged_names - {by_name[n].name for n in logged_names if n in by_name}
+    offer = [tool.name for tool in tools if tool.name not in withheld]
+    if not offer:
+        raise UnusableEntry("none of the tools that it offered is among those of --tools.")
+    return offer if withheld else None
 
 
 def _validated(
@@ -258,7 +352,8 @@ def _validated(
     try:
         text = json.dumps({"cases": [case]}, ensure_ascii=False, allow_nan=False)
         text = text.encode("utf-8", "replace").decode()  # UTF-8 cannot hold a lone surrogate.
-        suite = suite_from(parse_document(text, "case.json"), defaults.toolset)
+        # The id is derived from the question, so a secret has to be replaced first.
+        suite = suite_from(parse_document(text, "case.json").redacted(), defaults.toolset)
     except InputError as error:
         raise UnusableEntry(" ".join(problem.message for problem in error.problems[:3])) from None
     except ValueError:
@@ -266,10 +361,10 @@ def _validated(
     for warning in suite.warnings:
         if warning.file != "case.json":
             continue
+        if warning.code == "rejected-expectation":
+            raise UnusableEntry(warning.message)
         if not candidate.logged:
             log.warn(warning.message, candidate.file, candidate.line)
-        elif warning.code == "rejected-expectation":
-            raise UnusableEntry(warning.message)
     case_id = _unused_id(suite.cases[0].id, used_ids)
     if case_id != suite.cases[0].id and "id" in case:
         note = "with an id that another has, given a number"
@@ -307,6 +402,6 @@ def _with_inline_calls(entry: Json) -> Json:
             return list(map(_with_inline_calls, value))
         if key in ("expect", "calls"):
             return list(map(Inline, value))
-        return Inline(value) if key in ("tags", "expect_any", "forbid") else value
+        return Inline(value) if key in ("tags", "offer", "expect_any", "forbid") else value
 
     return {key: style(key, value) for key, value in entry.items()}

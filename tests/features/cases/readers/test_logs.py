@@ -9,10 +9,13 @@ import pytest
 import whichtool
 from trains import TOOLS
 from whichtool.features.cases import suite as suite_writer
+from whichtool.features.cases.expectations import accepted_value
 
 SAMPLES = Path(__file__).parents[3] / "samples/logs"
 REQUESTS = sorted(
-    path.name for path in SAMPLES.iterdir() if path.name.startswith(("o", "anthropic"))
+    path.name
+    for path in SAMPLES.iterdir()
+    if not path.name.startswith(("messages", "record", "versions", "_"))
 )
 CONVERSATIONS = sorted(path.name for path in SAMPLES.glob("messages-*"))
 BOTH = [("find_trains", {"origin": {"$text": city}}) for city in ("York", "Hull")]
@@ -73,7 +76,8 @@ def test_every_library_s_record_of_the_same_requests_gives_the_same_cases(name, 
     # This instrumentation records no tools.
     flags = ["--tools", write("tools.yaml", TOOLS)] if name.startswith("otel-openai") else []
     done = cli("import", SAMPLES / name, "--out", "s.yaml", *flags)
-    assert done.out == "Wrote 5 cases to s.yaml.\n"
+    assert "Wrote 5 cases to s.yaml.\n" in done.out
+    assert "left out" not in done.err
     assert done.err.count("personal data") == 1
     suite = whichtool.load_suite("s.yaml")
     assert [tool.name for tool in suite.tools] == ["find_trains", "refund"]
@@ -81,6 +85,8 @@ def test_every_library_s_record_of_the_same_requests_gives_the_same_cases(name, 
     assert {(case.system, case.own_system) for case in suite.cases} == {
         ("You sell train tickets.", False)
     }
+    first, _, second, *_ = (case.id for case in suite.cases)
+    assert [case.group for case in suite.cases] == [first] * 2 + [second] * 3
     assert all("unreviewed" in case.tags for case in suite.cases)
     assert [
         (message.role, message.content, len(message.calls)) for message in suite.cases[1].history
@@ -278,7 +284,7 @@ def test_the_commonest_prompt_and_tools_are_the_suites(imported):
     lines = [under("B", "q", tools=OFFERED[:1]), under("A", "q"), under("A", "r")]
     suite, done = imported([*lines, under("Title this.", "s", tools=[])])
     assert [
-        (case.system, case.own_system, case.tools and len(case.tools)) for case in suite.cases
+        (case.system, case.own_system, case.offer and len(case.offer)) for case in suite.cases
     ] == [
         ("B", True, 1),
         ("A", False, None),
@@ -412,3 +418,105 @@ def test_answers_that_differ_only_in_case_are_no_conflict(imported):
 def test_a_list_of_tools_under_a_comment_is_no_log(cli, write):
     done = cli("import", write("t.json", f"// Ours\n{json.dumps(OFFERED)}"), "--out", "t.yaml")
     assert done.out == "Wrote 3 tools to t.yaml.\n"
+
+
+def test_a_case_names_the_tools_that_it_offers_and_has_no_copies(imported, write):
+    reworded = [{"name": "sow", "description": "Old.", "parameters": {"type": "object"}}]
+    lines = [
+        line("a", ("sow", {})),
+        line("b", ("sow", {})),
+        line("c", ("sow", {}), tools=reworded),
+        line("d", text="No.", tools=[function("rake"), OFFERED[2]]),
+    ]
+    suite, done = imported(lines)
+    assert [(tool.name, tool.description) for tool in suite.tools] == [
+        (name, "") for name in ("dig", "sow", "mow", "rake")
+    ]
+    assert [case.offer for case in suite.cases[1:]] == [
+        ("dig", "sow", "mow"),
+        ("sow",),
+        ("mow", "rake"),
+    ]
+    assert all(case.tools is None for case in suite.cases)
+    assert "several versions of sow" in done.err
+
+    given = write("t.yaml", {"tools": [{"name": name} for name in ("sow", "mow", "new")]})
+    suite, _ = imported(lines, "--tools", given)
+    assert [case.offer for case in suite.cases] == [None, None, ("sow", "new"), ("mow", "new")]
+
+
+def test_requests_that_differ_only_in_a_tools_version_are_one_case(imported):
+    versions = ([{"name": "sow", "description": text}] for text in "ABB")
+    suite, _ = imported(line("Sow.", ("sow", {}), tools=tools) for tools in versions)
+    assert (len(suite.cases), suite.tools[0].description) == (1, "B")
+
+
+def test_turns_of_one_conversation_share_a_group(imported):
+    greeting = [user("Hi"), assistant(text="Hello.")]
+    lines = [
+        line("Hi", text="Hello."),
+        line("Sow.", text="Where?", before=greeting),
+        line("Mow.", ("mow", {}), before=greeting),
+        line("Here.", ("sow", {}), before=[*greeting, user("Sow."), assistant(text="Where?")]),
+        line("Dig.", ("dig", {})) | {"session_id": "s"},
+        line("Deeper.", ("dig", {})) | {"metadata": {"session_id": "s"}},
+    ]
+    cases = imported(lines)[0].cases
+    sow, dig = cases[1].id, cases[4].id
+    assert [case.group for case in cases] == [None, sow, None, sow, dig, dig]
+
+
+def test_a_long_conversation_gives_a_stated_number_of_cases_in_one_group(imported):
+    tasks = (
+        (user(f"Dig {n}."), assistant(("dig", {"depth": n})), result("ok"), assistant(text="Done."))
+        for n in range(300)
+    )
+    suite, done = imported([conversation(*(message for task in tasks for message in task))])
+    assert (len(suite.cases), {case.group for case in suite.cases}) == (50, {suite.cases[0].id})
+    assert "first 50 of this conversation's 300 tasks" in done.err
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "unchecked"),
+    [
+        ("sql", "SELECT name FROM users ORDER BY age", False),
+        ("query", "select name from users order by age", False),
+        ("query", "is:open label:bug crash on start", False),
+        ("command", "git log -n 5 main and more", False),
+        ("content", "def add(a, b): return a + b", False),
+        ("address", "12 Long Lane, Little Snoring, Norfolk", False),
+        ("title", "Dune", False),
+        ("message", "sorry that we are late", True),
+        ("message", "Select a seat from the map, please.", True),
+        ("about", "It never came to my house.", True),
+    ],
+)
+def test_import_and_review_leave_only_prose_unchecked(imported, name, value, unchecked):
+    tool = function("f", **{name: TEXT})
+    suite, done = imported([line("Go.", ("f", {name: value}), tools=[tool])])
+    expected = suite.cases[0].expect[0][0].args[name]
+    assert expected == ({"$any": True} if unchecked else {"$text": value})
+    assert ("1 argument of free text left unchecked" in done.err) == unchecked
+    accepted = accepted_value(value, name, tool["function"]["parameters"])
+    assert accepted == ({"$any": True} if unchecked else value)
+
+
+@pytest.mark.parametrize("tools", [["dig"], [{"name": "dig", "description": "Dig a hole."}]])
+def test_a_log_without_schemas_asks_for_the_tools(tools, cli, write):
+    lines = [line("a", ("dig", {"depth": 2}), tools=tools), line("b", text="No.", tools=tools)]
+    command = "import", write("log.jsonl", "\n".join(map(json.dumps, lines))), "--out", "s.yaml"
+    done = cli(*command)
+    assert (done.code, "without their parameters. Add --tools" in done.err) == (2, True)
+    assert cli(*command, "--tools", write("t.json", json.dumps(OFFERED))).code == 0
+
+
+def test_a_logs_secrets_become_placeholders(imported):
+    key = "ghp_" + "a1B2" * 9
+    lines = [
+        line(f"Use {key} now", ("f", {"query": f"{key}"}), tools=[function("f", query=TEXT)])
+        | {"session_id": key},
+        line("Again.", text="No.") | {"session_id": key},
+    ]
+    _, done = imported(lines)
+    assert "a1b2a1b2" not in (Path("s.yaml").read_text() + done.out + done.err).lower()
+    assert "1 secret" in done.err

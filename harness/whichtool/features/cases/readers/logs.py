@@ -2,11 +2,13 @@
 
 A request with its response is one case: the request's conversation becomes the `history`, and the
 response becomes the answer. A whole conversation is split into tasks, and the replies of each task
-become the `steps` of a case. `spans.py` converts the spans of a trace to requests and responses.
+become the `steps` of a case. `traces.py` finds the requests and responses in a file's records.
 """
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from whichtool.features.cases.readers.base import (
@@ -18,12 +20,14 @@ from whichtool.features.cases.readers.base import (
     ReadContext,
     UnusableEntry,
 )
-from whichtool.features.cases.readers.spans import is_trace, model_calls
+from whichtool.features.cases.readers.exchanges import RESPONSE_KEYS, parse_if_json, request_in
 from whichtool.features.cases.readers.tables import has_case_columns, match_columns
+from whichtool.features.cases.readers.traces import LABEL_KEY, Step, find_steps, is_span
 from whichtool.types.base import Json
 from whichtool.types.suite import UNREVIEWED
-from whichtool.util.records import read_records
-from whichtool.util.text import literal
+from whichtool.types.trial import Reply
+from whichtool.util.records import Member, Record, read_records
+from whichtool.util.text import digest, literal
 from whichtool.wire.conversation import (
     Conversation,
     ConversationTurn,
@@ -32,33 +36,53 @@ from whichtool.wire.conversation import (
     read_conversation,
 )
 from whichtool.wire.errors import ProviderError
+from whichtool.wire.frameworks import as_provider_messages
 from whichtool.wire.messages import blocks_of
 from whichtool.wire.recorded import UnknownFormatError, read_recorded
 from whichtool.wire.replies import layers_of
-from whichtool.wire.untyped import as_dict, as_list, find, first_dict, parse_json
+from whichtool.wire.untyped import as_dict, as_list, find
 
 _MAX_STEPS = 20
-_REQUEST_KEYS = ("request", "request_body", "body", "kwargs", "inputs", "input")
-_RESPONSE_KEYS = ("response", "response_body", "completion", "outputs", "output")
-_NOT_PROSE = re.compile(r"\s*(data:|event:|\[?\s*\{|\[?\w+\(\w+=|<(?i:html|!doctype))")
+_MAX_TASKS = 50
+"""Each case repeats the tasks before it, so a suite grows with the square of their number."""
+_PREVIEW_PARTS = 1000
+_NOT_PROSE = re.compile(r"\s*(data:|event:|\[?\s*\{|<(?i:html|!doctype))")
+_PRINTED_OBJECT = re.compile(
+    r"""\s*(\[*[A-Z]\w+\(\w+=|(content|id|role)=['"]|\[?<[\w.]+ object at|\[object Object)"""
+)
+_MESSAGES_AS_TEXT = re.compile(
+    r"""\s*[\[{"].*?(['"]role\\?['"]: ?\\?['"](user|system|assistant)|['"]messages\\?['"]: ?\[)""",
+    re.DOTALL,
+)
+_CALL_NAME = re.compile(r"(tool|function)[_-]?(calls?|uses?|call_chunks|name)", re.IGNORECASE)
 _FAILED_STATUS = re.compile(r"[45]\d\d|error|failed|failure", re.IGNORECASE)
-_CALL_FINISH_REASONS = ("tool_calls", "tool_call", "function_call", "tool_use")
-_LABEL_KEY = re.compile("expect|correct|target|gold", re.IGNORECASE)
 _CALL_KEY = re.compile(r"""['"](tool_?calls?|tool_?use|function_?call)\b""", re.IGNORECASE)
 _NO_MESSAGES = (
     "of a model without messages, passed over. Where no other span has them, turn on the "
     "instrumentation's capture of message content"
 )
+_NO_MODEL_CALL = (
+    "has spans, but none of a model call with its messages. Export the model's spans too, and "
+    "turn on the instrumentation's capture of message content."
+)
 
 
 def _recognizes(preview: FilePreview) -> bool:
-    if preview.columns or preview.lists_tools:
+    if preview.columns:
         return False
-    if preview.records and not preview.values:
-        # This may be a trace that is too long to parse, which `_read` then reports.
-        return preview.start_matches(b'"resourceSpans"')
-    has_requests = any(is_trace(value) or _request_in(value) for value in preview.values)
-    return has_requests and not _is_labelled(preview)
+    values: Iterable[Any] = preview.values
+    if preview.records and preview.records[0].fault:  # It may be too long to parse at once.
+        values = (part.data for part in islice(_records(preview.file), _PREVIEW_PARTS))
+    found = False
+    for step in (step for value in values for step in find_steps(value)):
+        if step.traced and (step.is_model_call is not None or not preview.lists_tools):
+            return not LABEL_KEY.match(_expected_tool_key(preview) or "")
+        found = True
+    return found and not preview.lists_tools and not _is_labelled(preview)
+
+
+def _records(file: str) -> Iterator[Record]:
+    return read_records(file, split=True)
 
 
 def _is_labelled(preview: FilePreview) -> bool:
@@ -66,7 +90,7 @@ def _is_labelled(preview: FilePreview) -> bool:
     key = _expected_tool_key(preview)
     if not key:
         return False
-    if _LABEL_KEY.match(key):
+    if LABEL_KEY.match(key):
         return True
     return has_case_columns(preview.keys) and not _CALL_KEY.search(str(preview.values))
 
@@ -79,46 +103,58 @@ def _expected_tool_key(preview: FilePreview) -> str | None:
 
 def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     log = context.log
-    if key := _expected_tool_key(FilePreview(file)):
+    has_model_calls = has_other_steps = has_plain_records = False
+    for line, step in _steps(file, log):
+        has_plain_records |= not step.traced
+        has_other_steps |= not step.is_model_call
+        has_model_calls |= bool(step.is_model_call)
+        if step.is_model_call is not False:
+            for candidate in _read_step(step, file, line, log):
+                has_model_calls = True
+                yield candidate
+    if has_other_steps and not has_model_calls:
+        # An export of root runs has no model calls, but each run holds its whole conversation.
+        for line, step in _steps(file, ImportLog()):
+            for candidate in (
+                () if step.is_model_call is None else _read_step(step, file, line, log)
+            ):
+                has_model_calls = True
+                yield candidate
+        if not has_model_calls:
+            log.warn(_NO_MODEL_CALL, file)
+    if has_plain_records and (key := _expected_tool_key(FilePreview(file))):
         log.warn(
             f"is read as a log, so each case expects what the model did, and {literal(key)} is "
             f"not read. If that is the expected tool, add --column tool={key}.",
             file,
         )
-    for line, record, fault in read_records(file):
-        if fault:
-            log.skip(fault, file, line)
-        elif is_trace(record):
-            yield from _read_trace(record, file, line, log)
-        else:
-            yield from read_entry(record, file, line, log)
 
 
 READER = CaseReader(_recognizes, _read, logged=True)
 
 
-def _read_trace(trace: Json, file: str, line: int, log: ImportLog) -> Iterator[Candidate]:
-    try:
-        entries = list(model_calls(trace))
-    except RecursionError:
-        log.skip("it nests too deeply.", file, line)
-        return
-    for entry in entries:
-        if entry is None:
-            log.count("span", _NO_MESSAGES, file, line)
-        elif isinstance(entry, UnusableEntry):
-            log.skip(entry, file, line)
-        else:
-            yield from read_entry(entry, file, line, log)
+def _steps(file: str, log: ImportLog) -> Iterator[tuple[int, Step]]:
+    for record in _records(file):
+        steps = [] if record.fault else find_steps(record.data)
+        yield from ((record.line, step) for step in steps)
+        if record.fault:
+            log.skip(record.fault, file, record.line)
+        elif not (steps or isinstance(record, Member) or is_span(record.data)):
+            error = as_dict(record.data).get("error")
+            cause = error and f"the request got no reply: {literal(error)}"
+            log.skip(cause or "it holds no request, `messages` or span.", file, record.line)
 
 
-def read_entry(entry: Any, file: str, line: int, log: ImportLog) -> Iterator[Candidate]:
+def _read_step(step: Step, file: str, line: int, log: ImportLog) -> Iterator[Candidate]:
     """Yield the candidates of one request and response, or of one conversation.
 
-    If the entry cannot be used, the reason goes to `log`.
+    If the step cannot be used, the reason goes to `log`.
     """
     try:
-        yield from _candidates(entry, file, line, log)
+        if entry := step.read():
+            yield from _candidates(entry, step.conversation, file, line, log)
+        elif step.is_model_call:
+            log.count("span", _NO_MESSAGES, file, line)
     except ProviderError as error:
         log.skip(f"the request got no reply: {error}", file, line)
     except (UnusableEntry, UnknownFormatError) as error:
@@ -127,41 +163,19 @@ def read_entry(entry: Any, file: str, line: int, log: ImportLog) -> Iterator[Can
         log.skip("it nests too deeply.", file, line)
 
 
-def _parse_if_json(value: Any) -> Any:
-    """Parse a body that a gateway logged as JSON text. Return any other value as it is."""
-    is_json = isinstance(value, str) and value.startswith(("{", "[{"))
-    return (parse_json(value) or value) if is_json else value
-
-
-def _request_in(record: Any) -> Json | None:
-    """Find the request in a record, which may hold it under several levels of wrappers."""
-    if isinstance(record, list):
-        return (
-            {"messages": record} if first_dict(record).keys() & {"role", "type", "kind"} else None
-        )
-    layers = [as_dict(record)]
-    for layer in layers:
-        messages = find([layer], list, "messages", "contents", "input")
-        if messages and isinstance(messages[0], dict):
-            return layer
-        # Without a response, `input` and `model` could just as well be the columns of a table.
-        answered = layer is not record or layer.keys() & _RESPONSE_KEYS
-        if isinstance(layer.get("input"), str) and "model" in layer and answered:
-            return layer
-        layers += filter(None, (as_dict(_parse_if_json(layer.get(key))) for key in _REQUEST_KEYS))
-    return None
-
-
-def _candidates(record: Any, file: str, line: int, log: ImportLog) -> Iterator[Candidate]:
-    request = _request_in(record)
+def _candidates(
+    record: Any, group: str, file: str, line: int, log: ImportLog
+) -> Iterator[Candidate]:
+    request = request_in(record)
     _raise_if_failed(as_dict(record))
     if request is None:
         raise UnusableEntry("it holds no request, `messages` or span.")
-    nested = (as_dict(request.get(key)) for key in ("model_parameters", "optional_params"))
-    settings = [request, *nested]
+    nested = (request.get(key) for key in ("model_parameters", "optional_params", "config"))
+    settings = [request, *map(as_dict, nested), _echoed_settings(as_dict(record))]
     choice = _tool_choice(settings)
     _refuse_if_not_replayable(settings, choice)
-    conversation = _conversation(request)
+    messages, listed_tools = _messages(request)
+    conversation = _conversation(messages, settings)
     tasks = _tasks(conversation, as_dict(record))
     if conversation.flaws:
         raise UnusableEntry(f"a message {conversation.flaws[0][1]}.")
@@ -176,8 +190,16 @@ def _candidates(record: Any, file: str, line: int, log: ImportLog) -> Iterator[C
     if choice in ("required", "any"):
         note = "whose `tool_choice` forced a call, where no call may have been right"
         log.count("request", note, file, line)
-    tools = list(map(as_dict, find(settings, list, "tools", "functions") or ()))
-    for start, end in tasks:
+    tools = [
+        {"name": tool} if isinstance(tool, str) else as_dict(tool)
+        for tool in find(settings, list, "tools", "functions") or listed_tools
+    ]
+    if len(tasks) > 1 and not group:
+        group = digest(json.dumps(messages))
+    if len(tasks) > _MAX_TASKS:
+        cause = f"only the first {_MAX_TASKS} of this conversation's {len(tasks):,} tasks are read."
+        log.skip(cause, file, line)
+    for start, end in tasks[:_MAX_TASKS]:
         earlier, task = turns[first_user:start], turns[start:end]
         yield Candidate(
             file,
@@ -190,7 +212,14 @@ def _candidates(record: Any, file: str, line: int, log: ImportLog) -> Iterator[C
             logged=True,
             reply_texts=[turn.reply.text for turn in task if turn.reply and not turn.reply.calls],
             replies=[history_entries(turn)[0] for turn in task[:-1] if turn.reply],
+            group=group,
         )
+
+
+def _echoed_settings(record: Json) -> Json:
+    """OpenAI's Responses API repeats the request's settings, which a trace may keep only there."""
+    response = as_dict(record.get("response"))
+    return response if response.get("object") == "response" else {}
 
 
 def _raise_if_failed(record: Json) -> None:
@@ -213,8 +242,7 @@ def _inputs(turns: list[ConversationTurn]) -> Json:
 
 def _tool_choice(settings: list[Json]) -> str:
     """Read any provider's tool choice as `auto`, `none`, `required`, `any` or `named`."""
-    holders = [*settings, *(as_dict(layer.get("config")) for layer in settings)]
-    gemini = find(holders, dict, "toolConfig", "tool_config") or {}
+    gemini = find(settings, dict, "toolConfig", "tool_config") or {}
     choices = (layer.get(key) for layer in settings for key in ("tool_choice", "function_call"))
     choice = next(filter(None, choices), None)
     choice = choice or find([gemini], dict, "functionCallingConfig", "function_calling_config")
@@ -242,21 +270,73 @@ def _refuse_if_not_replayable(settings: list[Json], choice: str) -> None:
         raise UnusableEntry("its `tool_choice` left the model no choice.")
 
 
-def _conversation(request: Json) -> Conversation:
-    messages = find([request], list, "messages", "contents", "input") or []
-    if messages == request.get("contents"):  # Gemini lets a message omit its role.
-        messages = [
-            {"role": "user"} | message if isinstance(message, dict) else message
-            for message in messages
-        ]
-    conversation = read_conversation(messages or [{"role": "user", "content": request["input"]}])
-    for key in ("system", "instructions", "systemInstruction", "system_instruction"):
-        if prompt := request.get(key):
-            content = prompt.get("parts") if isinstance(prompt, dict) else prompt
-            conversation.prompts[:0] = read_conversation(
-                [{"role": "system", "content": content}]
-            ).prompts
+def _messages(request: Json) -> tuple[list[Any], list[Json]]:
+    """Return a request's messages, and the tools that Langfuse lists among them."""
+    given = find([request], list, "messages", "contents", "input")
+    if not given:
+        if _NOT_PROSE.match(request["input"]):
+            raise UnusableEntry("its input is cut short, or is data and not a user's message.")
+        return [{"role": "user", "content": request["input"]}], []
+    messages, tools = [], []
+    for message in given:
+        if tool := _tool_definition(as_dict(message)):
+            tools.append(tool)
+        elif given is request.get("contents") and isinstance(message, dict):
+            messages.append({"role": "user"} | message)  # Gemini lets a message omit its role.
+        else:
+            messages.append(message)
+    return messages, tools
+
+
+def _tool_definition(message: Json) -> Json | None:
+    if message.get("role") != "tool" or message.keys() != {"role", "content"}:
+        return None
+    content = as_dict(parse_if_json(message["content"]))
+    fields = as_dict(content.get("function")) or content
+    has_schema = fields.keys() & {"parameters", "input_schema"}
+    return content if "name" in fields and (has_schema or fields is not content) else None
+
+
+def _conversation(messages: list[Any], settings: list[Json]) -> Conversation:
+    conversation = _read_messages(messages)
+    keys = ("system", "instructions", "systemInstruction", "system_instruction")
+    for prompt in filter(None, (layer.get(key) for layer in settings for key in keys)):
+        content = prompt.get("parts") if isinstance(prompt, dict) else prompt
+        conversation.prompts[:0] = read_conversation(
+            [{"role": "system", "content": content}]
+        ).prompts
     return conversation
+
+
+def _read_messages(messages: list[Any]) -> Conversation:
+    conversation = read_conversation(messages)
+    for turn in conversation.turns:
+        if turn.reply:
+            _refuse_unread_calls(turn.reply, messages[turn.index])
+        elif _PRINTED_OBJECT.match(turn.user) or _MESSAGES_AS_TEXT.match(turn.user):
+            raise UnusableEntry("a user's message is a printed request. Log its JSON.")
+    return conversation
+
+
+def _refuse_unread_calls(reply: Reply, source: Any) -> None:
+    """A reply counts as "no call" only if nothing in its source looks like a call."""
+    if reply.calls:
+        return
+    text = reply.text.lstrip()
+    if _PRINTED_OBJECT.match(text) or (text.startswith(("{", "[")) and _CALL_KEY.search(text)):
+        raise UnusableEntry("its reply is a printed object, which may hold calls. Log its JSON.")
+    if _mentions_call(source) or _mentions_call(parse_if_json(text)):
+        raise UnusableEntry("its reply has a call in a form that whichtool does not read.")
+
+
+def _mentions_call(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_mentions_call, value))
+    return any(
+        _CALL_NAME.fullmatch(str(item) if key == "type" else key) or _mentions_call(item)
+        for key, item in as_dict(value).items()
+        if item and key not in ("tools", "usage")
+    )
 
 
 def _tasks(conversation: Conversation, record: Json) -> list[tuple[int, int]]:
@@ -264,12 +344,14 @@ def _tasks(conversation: Conversation, record: Json) -> list[tuple[int, int]]:
 
     If the record has a response, it is added to `conversation.turns`.
     """
-    key = next((key for key in _RESPONSE_KEYS if record.get(key) is not None), None)
+    key = next((key for key in RESPONSE_KEYS if record.get(key) is not None), None)
     has_old_call = "arguments" in as_dict(record.get("function_call"))
     if record.keys() & {"choices", "tool_calls"} or has_old_call:
-        replies = [ConversationTurn(0, reply=read_recorded(record))]
+        reply = read_recorded(record)
+        _refuse_unread_calls(reply, record.get("choices"))
+        replies = [ConversationTurn(0, reply=reply)]
     elif key:
-        replies = _replies(_parse_if_json(record[key]))
+        replies = _replies(parse_if_json(record[key]))
     else:
         return list(_split_into_tasks(conversation.turns))
     if not replies:
@@ -290,12 +372,13 @@ def _tasks(conversation: Conversation, record: Json) -> list[tuple[int, int]]:
 def _replies(response: Any) -> list[ConversationTurn]:
     if isinstance(response, str):
         # If this were read as the model's text, it would look like a decision to make no call.
-        if _NOT_PROSE.match(response):
+        if _NOT_PROSE.match(response) or _PRINTED_OBJECT.match(response):
             raise UnusableEntry(
                 "its response is a stream, a page, a printed object or cut short. Log its JSON."
             )
         response = {"text": response}
     if isinstance(response, dict) and "messages" not in response:
+        response = as_provider_messages(response)[-1]
         reply = read_recorded(response)
         kinds = (
             str(block.get("type")) for layer in layers_of(response) for block in blocks_of(layer)
@@ -304,8 +387,9 @@ def _replies(response: Any) -> list[ConversationTurn]:
             raise UnusableEntry(
                 "the model used a provider's built-in tool, which a case cannot offer."
             )
+        _refuse_unread_calls(reply, response)
         return [ConversationTurn(0, reply=reply)]
-    return read_conversation(as_list(as_dict(response).get("messages", response))).turns
+    return _read_messages(as_list(as_dict(response).get("messages", response))).turns
 
 
 def _split_into_tasks(turns: list[ConversationTurn]) -> Iterator[tuple[int, int]]:
@@ -345,7 +429,7 @@ def _answer(turns: list[ConversationTurn]) -> Json:
             raise UnusableEntry(f"the reply is {reply.ending}.")
         if None in calls:
             raise UnusableEntry("a call has no name, or its arguments are not a JSON object.")
-        if not calls and reply.finish_reason in _CALL_FINISH_REASONS:
+        if not calls and _CALL_NAME.fullmatch(reply.finish_reason or ""):
             raise UnusableEntry("the reply ended to call a tool, but its calls were not logged.")
         if not calls and not reply.text.strip():
             raise UnusableEntry("the reply is empty.")
