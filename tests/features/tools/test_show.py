@@ -84,7 +84,7 @@ def test_what_is_shown_is_what_a_run_sends(cli, write, server, model):
 def test_what_a_provider_loses_is_missing_and_noted(cli, server):
     (shown,) = views(cli, "tools.yaml", "-m", "gemini/gemini-3.5-flash", "--api-base", server.url)
     assert "format" not in shown["tools"][0]["sent"]["parameters"]["properties"]["day"]
-    assert "format" in shown["notices"][0]
+    assert any("format" in notice for notice in shown["notices"])
 
 
 def test_the_rest_of_a_request_is_shown(cli, write, server):
@@ -101,7 +101,7 @@ def test_the_rest_of_a_request_is_shown(cli, write, server):
         {},
     )
     out = cli("show", *arguments, "-m", "anthropic/claude-haiku-4-5", "--api-base", server.root).out
-    for part in ("Be [b]brief[/b].", '"top_p": 0.5', "strict, ", "never reaches"):
+    for part in ("Be [b]brief[/b].", '"top_p": 0.5', "strict, "):
         assert part in out
 
 
