@@ -93,10 +93,6 @@ class Address:
         found.update(_unnamed_secrets(shlex.join([self.url, *self.command])))
         return sorted((key for key in found if len(key) >= 8), key=len, reverse=True)
 
-    def passwords(self) -> list[str]:
-        """The passwords in URLs, however short."""
-        return _PASSWORD.findall(" ".join(self._texts()))
-
     def _texts(self) -> list[str]:
         return [self.url, *self.command, *self.env.values(), *self.headers.values()]
 
