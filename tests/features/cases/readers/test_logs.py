@@ -517,6 +517,11 @@ def test_a_logs_secrets_become_placeholders(imported):
         | {"session_id": key},
         line("Again.", text="No.") | {"session_id": key},
     ]
-    _, done = imported(lines)
+    _, done = imported(lines, "--json")
     assert "a1b2a1b2" not in (Path("s.yaml").read_text() + done.out + done.err).lower()
-    assert "1 secret" in done.err
+    assert done.json["secrets"] == 1
+
+
+def test_a_tool_with_a_parameter_named_like_an_attribute_is_no_trace(cli, write):
+    tools = json.dumps([function("f", **{"ai.model": TEXT}), *OFFERED])
+    assert cli("import", write("t.json", tools), "--out", "t.yaml").out.startswith("Wrote 4 tools")

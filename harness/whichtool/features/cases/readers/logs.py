@@ -75,10 +75,18 @@ def _recognizes(preview: FilePreview) -> bool:
         values = (part.data for part in islice(_records(preview.file), _PREVIEW_PARTS))
     found = False
     for step in (step for value in values for step in find_steps(value)):
-        if step.traced and (step.is_model_call is not None or not preview.lists_tools):
+        if step.traced and _is_part_of_trace(step):
             return not LABEL_KEY.match(_expected_tool_key(preview) or "")
-        found = True
+        found |= not step.traced
     return found and not preview.lists_tools and not _is_labelled(preview)
+
+
+def _is_part_of_trace(step: Step) -> bool:
+    """A key such as `ai.model` does not make a span, since a tool's parameter may be named so."""
+    try:
+        return step.is_model_call is not None or bool(step.read())
+    except (UnusableEntry, RecursionError):
+        return True
 
 
 def _records(file: str) -> Iterator[Record]:
