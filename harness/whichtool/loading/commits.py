@@ -7,7 +7,7 @@ error, because today's value in its place would hide the change that is being ju
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whichtool.loading.git import read_at_commit, resolve_commit, text_at_commit
+from whichtool.loading.git import read_at_commit, resolve_commit, text_at_commit, working_tree_root
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import Model, Options
@@ -49,6 +49,11 @@ class CommitSettings:
         return text
 
 
+def is_in_commit(ref: str, path: Path) -> bool:
+    """A suite or an eval file may be kept outside the repository that holds the tools."""
+    return bool(working_tree_root([path.parent])) and text_at_commit(ref, path) is not None
+
+
 def split_ref(variant: str, folder: Path) -> tuple[str, str]:
     """Split `git:REF+STEPS` into the ref and the steps. A ref may hold a `+`, as `c++` does."""
     parts = variant.strip().removeprefix("git:").split("+")
@@ -76,7 +81,7 @@ def settings_at(ref: str, options: Options, origin: EvalOrigin | None) -> Commit
 
 def _eval_file_at(ref: str, origin: EvalOrigin) -> EvalFile:
     """An eval file that is newer than the commit may only say where the tools are."""
-    if text_at_commit(ref, origin.path) is None:
+    if not is_in_commit(ref, origin.path):
         for key in ("only", "exclude", "distractors"):
             if getattr(origin.spec, key) and not getattr(origin.given, key):
                 raise InputError(

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from whichtool.loading.commits import CommitSettings
+from whichtool.loading.commits import CommitSettings, is_in_commit
 from whichtool.loading.copies import copied_source, copy_problem
-from whichtool.loading.git import checked_out, resolve_commit, text_at_commit, working_tree_root
+from whichtool.loading.git import checked_out, resolve_commit, working_tree_root
 from whichtool.loading.history import convert_api_history
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
@@ -128,7 +128,7 @@ def _suite_file_at(
     suite: Suite, settings: CommitSettings
 ) -> tuple[Document | None, SuiteFile | None]:
     """The suite's file and its top-level keys. It may be absent only if it holds just cases."""
-    if not suite.path or text_at_commit(settings.ref, Path(suite.path)) is None:
+    if not suite.path or not is_in_commit(settings.ref, Path(suite.path)):
         if any(case.system or case.tools is not None for case in suite.cases):
             message = (
                 f"the suite does not exist at {settings.ref}, so its system prompts and its cases' "
