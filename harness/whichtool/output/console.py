@@ -21,7 +21,7 @@ from whichtool.output.outline import (
     phrases_of,
     visible_blocks,
 )
-from whichtool.util.redaction import redact
+from whichtool.util.redaction import redact_data
 from whichtool.util.text import printable
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def safe_text(text: str, style: str | None = None) -> "Text":
     """Make a Rich text in which control characters are spelled out."""
     from rich.text import Text
 
-    return Text(printable(text), style=style or "")
+    return Text(printable(redact_data(text)), style=style or "")
 
 
 def print_line(text: str = "", style: str | None = None) -> None:
@@ -70,7 +70,7 @@ def warn(text: str) -> None:
 
 
 def print_json(data: object) -> None:
-    print(redact(json.dumps(data, indent=2)))
+    print(redact_data(json.dumps(data, indent=2)))
 
 
 def print_outline(blocks: Sequence[Block], indent: int = 0) -> None:
