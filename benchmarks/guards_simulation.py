@@ -1,6 +1,6 @@
-"""`compare` under ordinary use: copies, drift, one-sided errors, harm to one tool, and margins.
+"""`compare` under ordinary use: groups, drift, provider errors, harm to one tool, and margins.
 
-    python benchmarks/guards_simulation.py [--draws N] [--seed N]
+    python benchmarks/guards_simulation.py [--draws N] [--seed N] [--only guards|harm|margin]
 
 Each draw is a whole run, with times and errors, and goes through the code that `compare` calls.
 The exit code is 1 if any claim is wrong more than 5% of the time.
@@ -15,11 +15,12 @@ import numpy as np
 from whichtool.comparison import statistics
 from whichtool.comparison.types import Criteria
 from whichtool.comparison.verdicts import compare_cells
+from whichtool.scoring.groups import case_groups
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
 from whichtool.types.score import Result, Score
 from whichtool.types.settings import Model
-from whichtool.types.suite import Case, ExpectedCall, Suite
+from whichtool.types.suite import Case, ExpectedCall, Message, Suite
 from whichtool.types.tool import Tool
 from whichtool.types.trial import CellKey, Reply, Trial
 from whichtool.types.view import View
@@ -30,13 +31,27 @@ NOW, DAY = 1.8e9, 86400
 ERROR = -1
 
 
+def related_case(number, topic, turn, tool, relation):
+    """The cases of one topic are copies, fill one template, or are turns of one conversation."""
+    question, args, history = f"Topic t{topic}", None, []
+    if relation == "template":
+        question, args = f"{question}, file {turn}", {"file": turn}
+    elif relation == "conversation":
+        said = ["Hello", *(f"{question}, turn {earlier}" for earlier in range(turn + 1))]
+        question = said.pop()
+        for text in said:
+            history += Message(role="user", content=text), Message(role="assistant", content="OK")
+    expect = ((ExpectedCall(tool=tool, args=args),),)
+    return Case(id=str(number), question=question, history=history, expect=expect)
+
+
 @cache
-def manifest(questions, tools, repeats):
-    """A case for each question. Equal questions are copies, and the tools take turns."""
+def manifest(topics, tools, repeats, relation):
+    """A run's manifest with a case for each of `topics`, and the groups that whichtool finds."""
     offered = tuple(Tool(name=f"tool{n}") for n in range(tools))
     cases = tuple(
-        Case(id=str(n), question=str(asked), expect=((ExpectedCall(tool=f"tool{asked % tools}"),),))
-        for n, asked in enumerate(questions)
+        related_case(n, topic, topics[:n].count(topic), f"tool{topic % tools}", relation)
+        for n, topic in enumerate(topics)
     )
     experiment = Experiment(
         name="simulated",
@@ -46,25 +61,26 @@ def manifest(questions, tools, repeats):
         models=(Model(model="m"),),
         repeats=repeats,
     )
-    return Manifest(created="2027-01-15T08:00:00+00:00", experiment=experiment)
+    made = Manifest(created="2027-01-15T08:00:00+00:00", experiment=experiment)
+    return made, list(case_groups(experiment).values())
 
 
-def compare_sides(before, after, questions=None, tools=1, old=(), margin=None):
+def compare_sides(before, after, topics=None, tools=1, old=(), margin=None, relation="copy"):
     """The sides have a row for each case: 1, 0 or `ERROR` for each repeat.
 
     The cases in `old` had their side before asked a day earlier.
     """
-    made = manifest(tuple(questions or range(len(before))), tools, before.shape[1])
+    made, groups = manifest(tuple(topics or range(len(before))), tools, before.shape[1], relation)
     results = []
     for side, rows in zip(SIDES, (before, after), strict=True):
         for case, row in enumerate(rows.tolist()):
             replies = (Reply(created=NOW - DAY * (rows is before and case in old)),)
             for repeat, value in enumerate(row):
                 key = "s", str(case), *side, repeat
-                answered = Result(Trial(*key, replies), SCORES[value])
-                results.append(
-                    Result(Trial(*key, error="400"), None) if value == ERROR else answered
-                )
+                if value == ERROR:
+                    results.append(Result(Trial(*key, error="400"), None, groups[case]))
+                else:
+                    results.append(Result(Trial(*key, replies), SCORES[value], groups[case]))
     return compare_cells(Run(made, tuple(results)), [SIDES], Criteria(margin=margin))[0]
 
 
@@ -72,17 +88,15 @@ def passes(rng, chances, repeats=1):
     return (rng.random((len(chances), repeats)) < np.asarray(chances)[:, None]).astype(int)
 
 
-def copies(distinct, times, pasted=None):
-    """The first `pasted` questions are asked `times` times, and share their replies."""
-    questions = [
-        n for n in range(distinct) for _ in range(times if n < (pasted or distinct) else 1)
-    ]
+def related(relation, sizes, agreement=1.0):
+    """Topics with `sizes` cases. A case has its topic's outcome with the chance `agreement`."""
+    topics = np.repeat(range(len(sizes)), sizes).tolist()
 
-    def draw(rng):
-        before, after = (passes(rng, [0.6] * distinct)[questions] for _ in SIDES)
-        return before, after, {"questions": questions}
+    def side(rng):
+        shared, own = passes(rng, [0.6] * len(sizes))[topics], passes(rng, [0.6] * len(topics))
+        return np.where(rng.random(own.shape) < agreement, shared, own)
 
-    return draw
+    return lambda rng: (side(rng), side(rng), {"topics": topics, "relation": relation})
 
 
 def drift(old):
@@ -95,27 +109,49 @@ def drift(old):
     return draw
 
 
-def errors(side, hidden):
-    """On one side, 60% of the trials that would have had the outcome `hidden` get an error."""
+def errors(side, hidden, cases=100, repeats=1, share=0.6):
+    """On one side, a `share` of the trials with the outcome `hidden` get an error."""
 
     def draw(rng):
-        both = [passes(rng, [0.6] * 100) for _ in SIDES]
-        both[side][(both[side] == hidden) & (rng.random((100, 1)) < 0.6)] = ERROR
+        both = [passes(rng, [0.6] * cases, repeats) for _ in SIDES]
+        both[side][(both[side] == hidden) & (rng.random((cases, repeats)) < share)] = ERROR
         return *both, {}
 
     return draw
 
 
+def even_errors(share, gain=0.0, cases=90, repeats=5):
+    """A `share` of the trials on both sides get an error, whatever their outcome."""
+
+    def draw(rng):
+        both = [passes(rng, [rate] * cases, repeats) for rate in (0.6, 0.6 + gain)]
+        return *(np.where(rng.random(side.shape) < share, ERROR, side) for side in both), {}
+
+    return draw
+
+
 CONDITIONS = {
-    "10 questions, each pasted 5 times": copies(10, 5),
-    "41 questions, one pasted 8 times": copies(41, 8, 1),
+    "10 questions, each pasted 5 times": related("copy", [5] * 10),
+    "41 questions, one pasted 8 times": related("copy", [8] + [1] * 40),
+    "10 templates, each filled with 5 values": related("template", [5] * 10, 0.8),
+    "32 questions, and one template filled 8 times": related("template", [8] + [1] * 32),
+    "20 conversations of 1 to 8 turns, with one greeting": related(
+        "conversation", [1, 2, 4, 8] * 5, 0.8
+    ),
     "Drift of 25 points, the whole side before a day old": drift(50),
     "The same, half of it a day old": drift(25),
     "Errors hide 60% of the failures after": errors(1, 0),
     "Errors hide 60% of the passes after": errors(1, 1),
     "Errors hide 60% of the failures before": errors(0, 0),
     "Errors hide 60% of the passes before": errors(0, 1),
+    "5 repeats, and errors hide 60% of the failures after": errors(1, 0, 40, 5),
+    "5 repeats, and errors hide 30% of the passes before": errors(0, 1, 40, 5, 0.3),
 }
+
+
+def answered_differences(before, after):
+    """Each case's passes after minus its passes before, in the repeats that both sides answered."""
+    return np.where((before != ERROR) & (after != ERROR), after - before, 0).sum(axis=1).tolist()
 
 
 def false_verdicts(rng, draw, draws):
@@ -127,9 +163,27 @@ def false_verdicts(rng, draw, draws):
         low, high = found.interval or (0, 0)
         assert (low > 0 or high < 0) == (found.verdict != "unclear")
         guarded += found.verdict != "unclear"
-        answered = (before != ERROR) & (after != ERROR)
-        bare += statistics.sign_flip_test((after - before)[answered].tolist()) < statistics.ALPHA
+        bare += statistics.sign_flip_test(answered_differences(before, after)) < statistics.ALPHA
     return guarded / draws, bare / draws
+
+
+def power(rng, draw, draws):
+    """How often a gain is found: with the guards, and by the plain test on the answered cases."""
+    guarded = bare = 0
+    for _ in range(draws):
+        before, after, how = draw(rng)
+        guarded += compare_sides(before, after, **how).verdict == "better"
+        differences = answered_differences(before, after)
+        p_value = statistics.sign_flip_test(differences)
+        bare += statistics.verdict(sum(differences), p_value) == "better"
+    return guarded / draws, bare / draws
+
+
+GAINS = {
+    "100 distinct questions, 1 repeat, no errors": even_errors(0, 0.2, 100, 1),
+    "90 cases, 5 repeats, 3% of requests fail": even_errors(0.03, 0.2),
+    "The same, and 10% fail": even_errors(0.1, 0.2),
+}
 
 
 def harm(rng, tools, cases_per_tool, repeats, rate, draws, fallen=None):
@@ -156,7 +210,7 @@ def no_worse(rng, world, cases, repeats, margin, loss, draws):
     known, shown = {}, 0
     for _ in range(draws):
         before, after = losing(rng, world, cases, repeats, loss)
-        # The order of cases is of no account, so equal suites are compare_sides once.
+        # The order of cases is of no account, so equal suites are compared once.
         if (suite := tuple(sorted((after - before).sum(axis=1)))) not in known:
             known[suite] = compare_sides(before, after, margin=margin).no_worse
         shown += known[suite]
@@ -167,6 +221,7 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=1000, help="a quarter as many for power")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=["guards", "harm", "margin"], help="run one part")
     args = parser.parse_args(argv)
     rng, draws, fewer = np.random.default_rng(args.seed), args.draws, args.draws // 4 or 1
     wrong = []
@@ -175,23 +230,29 @@ def main(argv=None):
         texts = (f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
         print(f"| {' | '.join(texts)} |", flush=True)
 
-    row("No real change, and", "False verdicts", "Without the guard")
-    for name, draw in CONDITIONS.items():
-        guarded, bare = false_verdicts(rng, draw, draws)
-        wrong.append(guarded)
-        row(name, guarded, bare)
-    print()
-    row("Tools", "Cases each", "Repeats", "Named falsely", "Falls to 0", "Falls to 40%")
-    for shape in ((5, 6, 1), (5, 10, 1), (5, 10, 3), (5, 30, 1), (20, 10, 1)):
-        wrong.append(max(harm(rng, *shape, rate, draws) for rate in (0.5, 0.9)))
-        row(*shape, wrong[-1], *(harm(rng, *shape, 0.9, fewer, fallen) for fallen in (0.0, 0.4)))
-    print()
-    row("Cases are", "Cases", "Repeats", "Margin", "Wrongly claimed", "Shown when equal")
-    for world, repeats in (("steady", 1), ("flips", 1), ("coin", 1), ("coin", 3)):
-        for cases, margin in ((40, 0.1), (80, 0.05), (150, 0.1), (300, 0.05)):
-            wrong.append(no_worse(rng, world, cases, repeats, margin, margin, draws))
-            shown = no_worse(rng, world, cases, repeats, margin, 0, fewer)
-            row(world, cases, repeats, f"{100 * margin:g}", wrong[-1], shown)
+    if args.only in (None, "guards"):
+        row("No real change, and", "False verdicts", "Without the guard")
+        for name, draw in (CONDITIONS | {"3% of requests fail evenly": even_errors(0.03)}).items():
+            guarded, bare = false_verdicts(rng, draw, draws)
+            wrong.append(guarded)
+            row(name, guarded, bare)
+        row("A gain of 20 points, and", "Found", "Without the guards")
+        for name, draw in GAINS.items():
+            row(name, *power(rng, draw, fewer))
+    if args.only in (None, "harm"):
+        row("Tools", "Cases each", "Repeats", "Named falsely", "Falls to 0", "Falls to 40%")
+        for shape in ((5, 6, 1), (5, 10, 1), (5, 10, 3), (5, 30, 1), (20, 10, 1)):
+            wrong.append(max(harm(rng, *shape, rate, draws) for rate in (0.5, 0.9)))
+            row(
+                *shape, wrong[-1], *(harm(rng, *shape, 0.9, fewer, fallen) for fallen in (0.0, 0.4))
+            )
+    if args.only in (None, "margin"):
+        row("Cases are", "Cases", "Repeats", "Margin", "Wrongly claimed", "Shown when equal")
+        for world, repeats in (("steady", 1), ("flips", 1), ("coin", 1), ("coin", 3)):
+            for cases, margin in ((40, 0.1), (80, 0.05), (150, 0.1), (300, 0.05)):
+                wrong.append(no_worse(rng, world, cases, repeats, margin, margin, draws))
+                shown = no_worse(rng, world, cases, repeats, margin, 0, fewer)
+                row(world, cases, repeats, f"{100 * margin:g}", wrong[-1], shown)
     return int(max(wrong) > 0.05)
 
 

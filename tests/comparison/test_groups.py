@@ -5,7 +5,7 @@ from scipy.stats import binomtest
 
 from made_runs import Make
 from whichtool.scoring.groups import case_groups
-from whichtool.scoring.rates import rate
+from whichtool.scoring.rates import GroupedCase, rate, rate_of
 from whichtool.types.suite import HistoryCall, Message
 
 
@@ -74,6 +74,14 @@ def test_related_cases_form_one_group(name):
     cases, expected = SUITES[name]
     groups = list(case_groups(experiment_of(cases)).values())
     assert list(map(groups.index, groups)) == list(map(expected.index, expected))
+
+
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_a_rate_has_wilsons_interval_over_cases_however_often_they_are_repeated(repeats):
+    passed = rate_of({GroupedCase(("s", n), n): [n < 25] * repeats for n in range(30)})
+    reference = binomtest(25, 30).proportion_ci(method="wilson")
+    assert (passed.low, passed.high) == pytest.approx(tuple(reference))
+    assert (passed.hits, passed.trials, passed.cases) == (25 * repeats, 30 * repeats, 30)
 
 
 def test_a_rate_has_the_interval_of_its_groups_and_the_table_names_them():
