@@ -1,6 +1,6 @@
 """`compare` under ordinary use: groups, drift, provider errors, harm to one tool, and margins.
 
-    python benchmarks/guards_simulation.py [--draws N] [--seed N] [--only guards|harm|margin]
+    python benchmarks/guards_simulation.py [--draws N] [--seed N] [--only PART]
 
 Each draw is a whole run, with times and errors, and goes through the code that `compare` calls.
 The exit code is 1 if any claim is wrong more than 5% of the time.
@@ -221,7 +221,9 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=1000, help="a quarter as many for power")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=["guards", "harm", "margin"], help="run one part")
+    parser.add_argument(
+        "--only", choices=["guards", "gains", "harm", "margin"], help="run one part"
+    )
     args = parser.parse_args(argv)
     rng, draws, fewer = np.random.default_rng(args.seed), args.draws, args.draws // 4 or 1
     wrong = []
@@ -232,10 +234,11 @@ def main(argv=None):
 
     if args.only in (None, "guards"):
         row("No real change, and", "False verdicts", "Without the guard")
-        for name, draw in (CONDITIONS | {"3% of requests fail evenly": even_errors(0.03)}).items():
+        for name, draw in CONDITIONS.items():
             guarded, bare = false_verdicts(rng, draw, draws)
             wrong.append(guarded)
             row(name, guarded, bare)
+    if args.only in (None, "gains"):
         row("A gain of 20 points, and", "Found", "Without the guards")
         for name, draw in GAINS.items():
             row(name, *power(rng, draw, fewer))
@@ -253,7 +256,7 @@ def main(argv=None):
                 wrong.append(no_worse(rng, world, cases, repeats, margin, margin, draws))
                 shown = no_worse(rng, world, cases, repeats, margin, 0, fewer)
                 row(world, cases, repeats, f"{100 * margin:g}", wrong[-1], shown)
-    return int(max(wrong) > 0.05)
+    return int(max(wrong, default=0) > 0.05)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ time.
 """
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
@@ -23,7 +23,6 @@ class PairedTrials(NamedTuple):
 
     before: Sequence[Result]
     after: Sequence[Result]
-    cluster_keys: tuple[Hashable, ...] = ()
 
 
 def case_outcomes(cases: Sequence[PairedTrials], max_gap: float | None) -> list[CaseOutcome]:

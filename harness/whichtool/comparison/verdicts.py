@@ -147,7 +147,7 @@ def _guard_caveats(
         )
     if test and test.withheld == "errors":
         counts["one_sided_errors"] = sum(
-            any(outcome.lost) and outcome.lost != (1, 1) for outcome in sample.outcomes
+            any(outcome.lost) and min(outcome.lost) < 1 for outcome in sample.outcomes
         )
     return [Caveat(code=code, count=count) for code, count in counts.items() if count]
 

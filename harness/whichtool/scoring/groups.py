@@ -37,7 +37,7 @@ def case_groups(experiment: Experiment) -> dict[CaseKey, str]:
         links.setdefault(key, []).extend(_wordings(case) if case.group is None else [case.group])
         if path_counts[paths[key][-1]] > 1:
             links[key] += (first_request_key(experiment, key, v) for v in experiment.variants)
-    keys, names = list(cases), {}
+    keys, names = list(cases), dict[CaseKey, str]()
     for indexes in linked_sets([links[key] for key in keys]):
         members = [keys[index] for index in indexes]
         written = (name for key in members if (name := cases[key].group))
