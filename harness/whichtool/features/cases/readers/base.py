@@ -16,6 +16,7 @@ from whichtool.util.document import Document, read_document
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import open_user_file
 from whichtool.util.records import Record, read_records
+from whichtool.util.redaction import redact_data
 from whichtool.util.text import listed, literal, plural, shorten
 from whichtool.wire.untyped import as_dict
 
@@ -99,7 +100,7 @@ class ImportLog:
     def add_example(self, case: Json, file: str, line: int | None) -> None:
         """Describe the first few cases that are written, so that a misreading is seen at once."""
         if len(self.examples) < _MAX_EXAMPLES:
-            self.examples.append(Problem(_describe_case(case), file, line))
+            self.examples.append(Problem(_describe_case(redact_data(case)), file, line))
 
     def no_cases_error(self, files: str) -> InputError:
         """Return the error for an import that found no case, with the causes and what to try."""
