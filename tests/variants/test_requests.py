@@ -69,11 +69,11 @@ def test_a_commit_brings_its_prompts_and_instructions(prompts, write):
     assert prompts("git:HEAD+no-system+no-instructions") == {"a": None, "b": "Old own."}
 
 
-def test_a_suite_that_is_newer_than_the_commit_keeps_its_prompt_and_says_so(run, server, write):
+def test_a_prompt_that_is_newer_than_the_commit_is_refused(run, server, write):
     commit()
     write("later.yaml", trains.SUITE)
-    assert "keeps today's system prompt" in run("-v", "git:HEAD", file="later.yaml").err
-    assert system_of(server.requests[0]) == "Today is 2027-03-01."
+    assert "cannot come from there" in run("-v", "git:HEAD", file="later.yaml").err
+    assert server.requests == []
 
 
 @pytest.mark.parametrize(
