@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from whichtool.backends.python import PythonBackend
+from whichtool.loading.commits import CommitSettings
 from whichtool.loading.experiments import load_experiment
 from whichtool.loading.git import checked_out
 from whichtool.loading.versions import version_at_commit
@@ -170,7 +171,7 @@ def test_a_url_has_no_past(project):
     origin = ToolOrigin(("mcp:http://127.0.0.1:9/mcp",))
     suite = Suite(name="s", tools=(Tool(name="dig"),), cases=(), origin=origin)
     with pytest.raises(InputError, match="cannot go back in time at a URL"):
-        version_at_commit(suite, "HEAD", Options())
+        version_at_commit(suite, CommitSettings("HEAD", Options()))
 
 
 @pytest.mark.parametrize("source", ["python:hang.py:dig", f"mcp:PYTHONPATH=src {PYTHON} hang.py"])
