@@ -313,6 +313,7 @@ def test_given_tools_replace_the_logs_and_their_instructions_are_sent_once(impor
         ("query", TEXT, "footwear in red", "crimson sneakers", None),
         ("about", TEXT, "They never arrived at my house.", "Lost in the post", None),
         ("size", {"type": ["integer", "null"]}, None, None, 4),
+        ("city", {"type": ["string", "null"]}, None, None, "York"),
         ("filter", {"type": "object"}, {"$any": 1}, {"$any": 1}, {"$any": 2}),
     ],
 )
@@ -525,3 +526,13 @@ def test_a_logs_secrets_become_placeholders(imported):
 def test_a_tool_with_a_parameter_named_like_an_attribute_is_no_trace(cli, write):
     tools = json.dumps([function("f", **{"ai.model": TEXT}), *OFFERED])
     assert cli("import", write("t.json", tools), "--out", "t.yaml").out.startswith("Wrote 4 tools")
+
+
+def test_a_logged_null_for_a_string_passes_its_own_case(imported):
+    tools = [function("f", city={"type": ["string", "null"]})]
+    suite, _ = imported([line("Go.", ("f", {"city": None}), tools=tools)])
+    replies = [
+        {"case_id": suite.cases[0].id, "tool_calls": [{"name": "f", "args": {"city": city}}]}
+        for city in (None, "null")
+    ]
+    assert whichtool.score_replies(suite, replies).column("passed") == [True, False]

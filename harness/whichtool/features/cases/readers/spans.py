@@ -203,7 +203,7 @@ def _untyped(typed: Any) -> Any:
         return [_untyped(item) for item in as_list(as_dict(value).get("values"))]
     if kind.startswith("kvlist"):
         return _attributes(as_dict(value).get("values"))
-    return int(value) if kind.startswith("int") and str(value).isdecimal() else value
+    return int(str(value)) if kind.startswith("int") and str(value).isdecimal() else value
 
 
 def _nested(attributes: Json) -> Json:
