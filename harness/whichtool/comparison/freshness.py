@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from whichtool.comparison.evidence import TimeClusters
-from whichtool.comparison.types import is_deterministic
 from whichtool.engine.engine import Engine
+from whichtool.engine.expiry import is_deterministic
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Notice
 from whichtool.types.trial import CellKey, TrialKey

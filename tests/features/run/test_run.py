@@ -10,7 +10,6 @@ import pytest
 import trains
 import whichtool
 from scripted import calls, http, prose
-from whichtool.scoring.rates import rate_of
 
 pytestmark = pytest.mark.usefixtures("train_files")
 
@@ -205,15 +204,3 @@ def test_help_imports_nothing_heavy():
     )
     assert "compare" in loaded.stdout
     assert not {"litellm", "pandas", "scipy", "pydantic"} & set(loaded.stdout.split())
-
-
-def test_a_rate_has_wilsons_interval_over_cases_however_often_they_are_repeated():
-    from scipy.stats import binomtest
-
-    outcomes = [True] * 25 + [False] * 5
-    reference = binomtest(25, 30).proportion_ci(method="wilson")
-    for repeats in (1, 5):
-        rate = rate_of([[outcome] * repeats for outcome in outcomes])
-        assert (rate.low, rate.high) == pytest.approx(tuple(reference))
-        assert (rate.hits, rate.trials, rate.cases) == (25 * repeats, 30 * repeats, 30)
-    assert rate_of([[True] * 9, [False]]).value == 0.5

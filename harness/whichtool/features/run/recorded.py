@@ -30,6 +30,7 @@ from whichtool.types.suite import Suite
 from whichtool.types.tool import Toolset
 from whichtool.types.trial import Reply, Trial, TrialKey
 from whichtool.util.errors import CheckError, InputError, Problem, did_you_mean
+from whichtool.util.redaction import find_placeholders
 from whichtool.util.text import listed, literal, plural
 from whichtool.wire.recorded import UnknownFormatError
 
@@ -60,7 +61,7 @@ def score_replies(
     if options.progress:
         print_warnings(experiment.suites)
 
-    lines, problems = read_replies(replies)
+    lines, problems = read_replies(replies, find_placeholders(experiment.model_dump_json()))
     file = source_name(replies)
     lines = [replace(line, model=line.model or model) for line in lines]
     problems += _check_ids(lines, _all_case_ids(experiment.suites[0], suite, options), file)

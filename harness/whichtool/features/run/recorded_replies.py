@@ -48,14 +48,19 @@ def source_name(source: Replies) -> str:
     return str(source) if isinstance(source, str | Path) else "replies"
 
 
-def read_replies(source: Replies) -> tuple[list[RecordedLine], list[Problem]]:
-    """Return the readable lines and the problems with the rest. List items count from line 1."""
+def read_replies(
+    source: Replies, placeholders: set[str]
+) -> tuple[list[RecordedLine], list[Problem]]:
+    """Return the readable lines and the problems with the rest. List items count from line 1.
+
+    `placeholders` are the suite's. A recorded reply holds the secrets that they stand for.
+    """
     lines, problems, name = [], [], source_name(source)
     for line, data, fault in _records(source):
         try:
             if fault:
                 raise UnknownFormatError(fault)
-            lines.append(_parse_line(line, data))
+            lines.append(_parse_line(line, data, placeholders))
         except UnknownFormatError as error:
             problems.append(Problem(str(error), name, line))
     if not lines and not problems:
@@ -74,7 +79,7 @@ def _records(source: Replies) -> Iterable[Record]:
     return read_records(source, MAX_BYTES)
 
 
-def _parse_line(line: int, data: Any) -> RecordedLine:
+def _parse_line(line: int, data: Any, placeholders: set[str]) -> RecordedLine:
     if not isinstance(data, dict):
         raise UnknownFormatError("not a JSON object. Write one JSON object a line.")
     case_id, model, repeat = data.get("case_id"), data.get("model"), data.get("repeat")
@@ -86,7 +91,7 @@ def _parse_line(line: int, data: Any) -> RecordedLine:
         raise UnknownFormatError(f"`repeat` is {literal(repeat, 60)}. Give a whole number from 0.")
     recorded = RecordedLine(line, str(case_id), model and escape_surrogates(model), repeat)
     try:
-        return _with_turns(recorded, redact_data(data))
+        return _with_turns(recorded, redact_data(data, placeholders))
     except ProviderError as error:
         return replace(recorded, error=str(error))
     except RecursionError:
