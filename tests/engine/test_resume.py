@@ -216,4 +216,4 @@ def test_a_branch_that_moved_under_a_python_model_is_noticed(cli, write):
     commit("Goodbye.")
     write("agent.py", first)
     resumed = cli(*command, "--resume", "out")
-    assert (resumed.code, "the commit of a python: model" in resumed.err) == (2, True)
+    assert (resumed.code, "the code of python:agent.py:answer" in resumed.err) == (2, True)

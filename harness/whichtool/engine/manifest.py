@@ -7,11 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
-from whichtool.loading.git import resolve_commit
+from whichtool.loading.git import resolve_commit, working_tree_root
 from whichtool.types.experiment import Experiment, ModelAtCommit
 from whichtool.types.run import Manifest, Notice, unreviewed_notice
+from whichtool.types.settings import DEFAULT_OPTIONS, Model
 from whichtool.types.trial import TrialKey
 from whichtool.usercode.code_digest import code_digest
+from whichtool.usercode.live import code_folders
 from whichtool.util.errors import InputError, SetupError
 from whichtool.util.text import digest, literal, plural
 
@@ -63,7 +65,20 @@ def new_manifest(
 def function_digests(experiment: Experiment) -> dict[str, str]:
     """By label, a hash of the code of each `python:` model."""
     functions = (model for model in experiment.models if model.model.startswith("python:"))
-    return {model.label: code_digest(model.model, Path(), model.python) for model in functions}
+    return {model.label: _function_digest(experiment, model) for model in functions}
+
+
+def _function_digest(experiment: Experiment, model: Model) -> str:
+    """Under a `git:REF` variant the code comes from a commit, and REF may move to another."""
+    code = code_digest(model.model, Path(), model.python)
+    sides = (experiment.model_for_variant(model.label, name) for name in experiment.variants)
+    commits = [
+        resolve_commit(tree, side.commit)
+        for side in sides
+        if isinstance(side, ModelAtCommit)
+        if (tree := working_tree_root(code_folders(side.model, Path(), DEFAULT_OPTIONS)))
+    ]
+    return digest([code, commits])[:16] if commits else code
 
 
 def changed_inputs(old: Experiment, new: Experiment, endpoints: bool = True) -> list[str]:
@@ -81,11 +96,6 @@ def _inputs(experiment: Experiment, endpoints: bool) -> dict[str, object]:
         for suite in experiment.suites
         for tools in (suite.tools, *(case.tools for case in suite.cases if case.tools))
     ]
-    models_by_variant = [
-        experiment.model_for_variant(model.label, variant)
-        for model in experiment.models
-        for variant in experiment.variants
-    ]
     return {
         "the cases": [(key, case.fingerprint()) for key, case in experiment.cases.items()],
         "the variants": list(experiment.variants.items()),
@@ -93,9 +103,6 @@ def _inputs(experiment: Experiment, endpoints: bool) -> dict[str, object]:
         "the system prompt": {case.system for case in experiment.cases.values()},
         "the models or their settings": [
             model.model_dump(mode="json", include=model_fields) for model in experiment.models
-        ],
-        "the commit of a python: model": [
-            model.commit for model in models_by_variant if isinstance(model, ModelAtCommit)
         ],
         "the checks": experiment.checks,
         "the repeats": experiment.repeats,
