@@ -237,6 +237,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         steps=steps,
         tags=tuple(dict.fromkeys(entry.tags)),
         group=entry.group,
+        xfail=entry.xfail,
         ordered=entry.ordered,
         offer=offer,
         own_system="system" in given,

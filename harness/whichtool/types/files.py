@@ -135,6 +135,8 @@ class CaseEntry(ExpectationEntry, CaseSettings):
     """Labels to filter and group by."""
     group: str | None = Field(default=None, min_length=1)
     """Cases of one group count as one piece of evidence in every test and interval."""
+    xfail: str | None = Field(default=None, min_length=1)
+    """Why the case is known to fail. It counts in rates, but fails neither the gate nor pytest."""
     history: Annotated[
         list[Turn],
         BeforeValidator(lambda v: v, json_schema_input_type=list[Turn] | list[ApiMessage]),
@@ -195,6 +197,8 @@ class EvalFile(File):
     """`Name: value` headers for an `mcp:URL` source. `$VARIABLE` is read from the environment."""
     python: str | None = Field(default=None, min_length=1)
     """The interpreter for your code. By default the active virtual environment, else `.venv`."""
+    setup: str | None = Field(default=None, min_length=1)
+    """A shell command that prepares the tools' code, such as `npm ci && npm run build`."""
     distractors: Names = Field(default_factory=list)
     """Sources of the tools that `distractors:N` adds."""
     repair: int = Field(default=0, ge=0, le=20, strict=True)

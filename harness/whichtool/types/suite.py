@@ -75,6 +75,8 @@ class Case(Frozen):
     tags: tuple[str, ...] = ()
     group: str | None = None
     """The group as written. Cases without one may still be grouped by their wording."""
+    xfail: str | None = None
+    """Why the case is known to fail."""
     ordered: bool = False
     system: str = ""
     own_system: bool = False
@@ -104,7 +106,7 @@ class Case(Frozen):
         return self._digest()
 
     def _digest(self, *ignored: str) -> str:
-        exclude = {"tags", "group", "offer", "tools", "own_system", "line", *ignored}
+        exclude = {"tags", "group", "xfail", "offer", "tools", "own_system", "line", *ignored}
         fields = self.model_dump(exclude=exclude, exclude_defaults=True)
         return digest(json.dumps(fields, sort_keys=True))[:16]
 
