@@ -19,7 +19,7 @@ COUNTS = {
     "mcp_everything.json": 12,
     "mcp_filesystem.json": 12,
     "mcp_git.json": 13,
-    "mcp_github_new_2026-08.json": 117,
+    "mcp_github_new_2026-08.json": 116,  # It has one more, which only an app may call.
     "mcp_github_old_2025-06.json": 49,
     "mcp_live_all_servers.json": None,
     "openai_functionchat.json": 25,

@@ -184,3 +184,17 @@ def test_what_is_not_certain_is_left_out_with_its_cause(record, cause, load):
     suite, summary = load([generation(CALLED), record])
     assert (len(suite.cases), summary["left_out"]) == (1, 1)
     assert cause in summary["skipped"][0]
+
+
+def test_a_trace_that_opens_with_a_comment_is_still_a_trace(write):
+    sample = SAMPLES / "vercel-ai.otlp.jsonl"
+    write(
+        "trace.json",
+        f"// Exported on Monday.\n{json.dumps(json.loads(sample.read_text()), indent=2)}",
+    )
+    whichtool.import_source(sample, "clean.yaml")
+    whichtool.import_source("trace.json", "commented.yaml")
+    clean, commented = (
+        whichtool.load_suite(name).cases for name in ("clean.yaml", "commented.yaml")
+    )
+    assert [case.fingerprint() for case in commented] == [case.fingerprint() for case in clean]

@@ -123,7 +123,8 @@ def _with_shared_fields(row: _Row, parent: Json, named: Columns) -> _Row:
     """Give a case the tools, system prompt and history that stand beside its list."""
     if not isinstance(row.cells, dict):
         return row
-    own, shared = _columns_of(row.cells, named), {}
+    own = _columns_of(row.cells, named)
+    shared: Json = {}
     for key, value in parent.items():
         if key in row.path or not value:
             continue
@@ -190,6 +191,8 @@ def _has_cases(preview: FilePreview) -> bool:
     if named:
         return bool(preview.keys or data)
     if _is_other_file(data, named):
+        return False
+    if data is None and preview.lists_tools:
         return False
     if data is None:
         return any(_find_rows(value, named) for value in preview.values) or (

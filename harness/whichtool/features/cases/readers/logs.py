@@ -73,6 +73,11 @@ def _recognizes(preview: FilePreview) -> bool:
     values: Iterable[Any] = preview.values
     if preview.records and preview.records[0].fault:  # It may be too long to parse at once.
         values = (part.data for part in islice(_records(preview.file), _PREVIEW_PARTS))
+    elif not preview.records and preview.suffix in (".json", ".jsonc"):  # It opens with a comment.
+        # A trace must not be taken for a table, whose `input` would become the question.
+        return any(
+            step.traced and _is_part_of_trace(step) for step in find_steps(preview.document_data)
+        )
     found = False
     for step in (step for value in values for step in find_steps(value)):
         if step.traced and _is_part_of_trace(step):

@@ -134,7 +134,7 @@ def _read_workbook(file: str, context: ReadContext) -> Iterator[Candidate]:
             for line, cells in islice(sheet.rows.items(), _MAX_TITLE_ROWS)
         ]
         if top and not sheet.hidden:
-            line, headers = max(top, key=lambda row: _header_fit(*row, context.columns))
+            line, headers = max(top, key=lambda row: _header_fit(row[0], row[1], context.columns))
             found.append((_header_fit(line, headers, context.columns)[0], sheet, line, headers))
     if not found:
         raise InputError(Problem(_EMPTY, file))
