@@ -6,7 +6,7 @@ that does more than one run wraps a `RunPlan` in a class of its own with the sam
 """
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -153,12 +153,17 @@ class RunPlan:
         return folder, manifest.model_copy(update={"function_digests": digests})
 
 
-def plan_run(source: Source, options: Options, gone: Collection[str] = ()) -> RunPlan:
+def plan_run(
+    source: Source,
+    options: Options,
+    gone: Collection[str] = (),
+    named_variants: Mapping[str, str] | None = None,
+) -> RunPlan:
     """Load and check a suite or an eval file.
 
     `gone` names tools that the cases may still expect, although they are no longer offered.
     """
-    experiment = load_experiment(source, options, gone)
+    experiment = load_experiment(source, options, gone, named_variants=named_variants)
     if options.progress:
         print_warnings(experiment.suites)
     if not experiment.models:

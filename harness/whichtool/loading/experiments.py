@@ -1,6 +1,6 @@
 """Building an experiment from a suite or an eval file, and the options that override it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -61,11 +61,13 @@ def load_experiment(
     options: Options = DEFAULT_OPTIONS,
     gone: Collection[str] = (),
     scored: bool = True,
+    named_variants: Mapping[str, str] | None = None,
 ) -> Experiment:
     """Load and check everything that a run needs, reporting all problems together.
 
     `gone` names tools that a baseline had, which cases may still expect although they no longer
     exist. The user's checks are loaded only if the experiment will be `scored`.
+    `named_variants` gives the steps of further variants that the options may name.
     """
     diagnostics = Diagnostics()
     if isinstance(source, str | Path):
@@ -77,8 +79,8 @@ def load_experiment(
         suites = _given_suites(source, options)
     _check_names(suites, setup)
     if not diagnostics.errors:
-        suites = _filtered(suites, setup)
-    variants, views = _variants(suites, setup)
+        suites = _filtered(_only_held_out(suites) if options.held_out == "only" else suites, setup)
+    variants, views = _variants(suites, setup, named_variants or {})
     models = _models(setup)
     spec = setup.spec
     python = setup.options.python
@@ -117,7 +119,21 @@ def _given_suites(source: Suite | Sequence[Suite], options: Options) -> list[Sui
     changes_tools = options.tools or options.only or options.exclude
     if changes_tools or not suites or not all(isinstance(suite, Suite) for suite in suites):
         raise InputError("Give a file or loaded suites. Pass other tools to `load_suite`.")
+    if options.held_out != "exclude" and any(s.has_held_out and not s.held_out for s in suites):
+        raise InputError("A loaded suite lacks its held-out cases. Give the suite's path instead.")
     return suites
+
+
+def _only_held_out(suites: list[Suite]) -> list[Suite]:
+    if not any(suite.held_out for suite in suites):
+        raise InputError(
+            "no suite has held-out cases. Before you edit the tools, hold some out with "
+            "`whichtool split SUITE --held-out FILE`."
+        )
+    return [
+        suite.model_copy(update={"cases": tuple(case for case in suite.cases if case.held_out)})
+        for suite in suites
+    ]
 
 
 def _with_warnings(suites: list[Suite], general: list[Problem], views: list[View]) -> list[Suite]:
@@ -229,15 +245,17 @@ def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
     return kept or suites
 
 
-def _variants(suites: list[Suite], setup: _Setup) -> tuple[dict[str, str], list[View]]:
+def _variants(
+    suites: list[Suite], setup: _Setup, named: Mapping[str, str]
+) -> tuple[dict[str, str], list[View]]:
     in_file = setup.spec.variants if setup.doc else {}
     names = dict.fromkeys(setup.given.variants or setup.spec.variants)
-    variants = {name: in_file.get(name, name) for name in names}
+    variants = {name: named.get(name) or in_file.get(name, name) for name in names}
     origin = EvalOrigin(Path(setup.doc.file), setup.spec, setup.given) if setup.doc else None
     builder, views = ViewBuilder(setup.options, setup.base("distractors"), origin), []
     for name, steps in variants.items():
         base, at = Path(), None
-        if setup.doc and name in in_file:
+        if setup.doc and name in in_file and name not in named:
             listed = setup.doc.part(["variants"]).data
             key = listed.index(name) if isinstance(listed, list) and name in listed else name
             base, at = Path(setup.doc.file).parent, setup.doc.problem(["variants", key], "")

@@ -11,16 +11,23 @@ from pydantic_core import to_jsonable_python
 
 from whichtool.loading.copies import copied_source
 from whichtool.loading.expectations import CallReader
+from whichtool.loading.held_out import (
+    as_held_out,
+    case_count,
+    concealed_problems,
+    is_held_out_file,
+    read_held_out,
+)
 from whichtool.loading.history import convert_api_history, read_history, result_text
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import ToolCollector, names_in_suite_file, tool_names
+from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.base import Json
 from whichtool.types.files import CaseEntry, CaseSettings, SuiteFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
-from whichtool.types.suite import Answers, Case, Strings, Suite, offered_names
+from whichtool.types.suite import Answers, Case, HeldOutSet, Strings, Suite, offered_names
 from whichtool.types.tool import Tool, Toolset
 from whichtool.util.document import Document, Where, parse_document, read_document
 from whichtool.util.errors import InputError, Problem, did_you_mean
@@ -66,11 +73,16 @@ def suite_from(
     tools: Toolset | None = None,
     options: Options = DEFAULT_OPTIONS,
     gone: Collection[str] = (),
+    read: Reader = read_document,
 ) -> Suite:
-    """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail."""
-    diagnostics, doc = Diagnostics(), doc.redacted()
-    diagnostics.add(doc)
-    _refuse_other_kinds(doc)
+    """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail.
+
+    `read` reads the file of held-out cases, if the options ask for those.
+    """
+    diagnostics, working = Diagnostics(), case_count(doc)
+    _refuse_other_kinds(diagnostics.add(doc))
+    held_out = None if options.held_out == "exclude" else read_held_out(doc, read)
+    doc = (doc.with_items_of(held_out.doc, "cases") if held_out else doc).redacted()
     header, entries = _header_and_entries(doc, diagnostics)
     collector = ToolCollector(diagnostics)
     known = frozenset[str]()
@@ -102,10 +114,9 @@ def suite_from(
         offerable={*known, *by_name, *tools.left_out},
         new_tools=new_tools,
     )
-    cases = [
-        case for i, entry in enumerate(entries) if (case := _case(entry, ["cases", i], context))
-    ]
-    _check_ids(cases, doc, diagnostics)
+    cases = _cases(entries, range(working), context)
+    if held_out:
+        cases += _held_out_cases(entries, working, held_out.set, context)
     if not by_name and header.tools is None and any(case.tools is None for case in cases):
         message = "the suite has no `tools`. Name a tool file here, or pass --tools."
         diagnostics.errors.append(doc.problem([], message))
@@ -134,7 +145,37 @@ def suite_from(
         origin=tools.origin,
         places=tools.places,
         warnings=tuple(dict.fromkeys(diagnostics.warnings)),
+        has_held_out=header.held_out is not None,
+        held_out=held_out.set if held_out else None,
     )
+
+
+def cases_without_tools(doc: Document) -> list[Case]:
+    """A suite's own cases, checked as far as they can be when no tool is read."""
+    diagnostics, doc = Diagnostics(), doc.redacted()
+    _refuse_other_kinds(diagnostics.add(doc))
+    header, entries = _header_and_entries(doc, diagnostics)
+    context = _Context(doc, diagnostics, header, {}, False, {}, False, (), ())
+    cases = _cases(entries, range(len(entries)), context)
+    diagnostics.raise_errors()
+    return cases
+
+
+def _cases(entries: list[Any], indexes: range, context: _Context) -> list[Case]:
+    cases = [case for i in indexes if (case := _case(entries[i], ["cases", i], context))]
+    _check_ids(cases, context.doc, context.diagnostics)
+    return cases
+
+
+def _held_out_cases(
+    entries: list[Any], start: int, held_out: HeldOutSet, context: _Context
+) -> list[Case]:
+    """The cases from `start` on. Messages about them may quote them, and so are replaced."""
+    found, file = Diagnostics(), str(held_out.path)
+    cases = _cases(entries, range(start, len(entries)), replace(context, diagnostics=found))
+    context.diagnostics.errors += concealed_problems(found.errors, file)
+    context.diagnostics.warnings += concealed_problems(found.warnings, file)
+    return list(map(as_held_out, cases))
 
 
 def _header_and_entries(doc: Document, diagnostics: Diagnostics) -> tuple[SuiteFile, list[Any]]:
@@ -166,6 +207,9 @@ def _placeholders(names: Iterable[str]) -> dict[str, Tool]:
 
 
 def _refuse_other_kinds(doc: Document) -> None:
+    if is_held_out_file(doc):
+        message = "holds held-out cases. Name their suite, and test them with `compare --held-out`."
+        raise InputError(Problem(message, doc.file))
     kind = file_kind(doc)
     if kind == "eval":
         raise InputError(doc.problem([], "this is an eval file. Name one of its suites."))

@@ -64,6 +64,10 @@ def run_folder(path: Path | str) -> Path:
     if not (folder / MANIFEST).is_file():
         inside = sorted(manifest.parent for manifest in path.glob(f"*/{MANIFEST}"))
         advice = f"Did you mean {inside[-1]}?" if inside else "Name a folder that `run` wrote."
+        if (folder / "comparison.json").is_file():
+            advice = (
+                "`diff` and `compare --held-out` store no cases. Name a folder that `run` wrote."
+            )
         raise InputError(Problem(f"is not a run: it has no {MANIFEST}. {advice}", str(path)))
     return folder
 

@@ -161,8 +161,19 @@ class SuiteFile(CaseSettings, File):
     """A path, a list of paths, or tools inline."""
     rewrites: dict[str, dict[str, Rewrite]] = Field(default_factory=dict)
     """Named overlays, as in a tool file."""
+    held_out: str | None = Field(default=None, min_length=1)
+    """The file of the cases that `whichtool split` has held out."""
     cases: list[CaseEntry]
     """The questions."""
+
+
+class HeldOutFile(File):
+    """Cases that `whichtool split` has moved out of a suite."""
+
+    held_out_id: str = Field(min_length=1)
+    """Tries are counted under this id, so that correcting a case does not reset their count."""
+    cases: list[Any] = Field(min_length=1)
+    """They are checked together with the suite."""
 
 
 class EvalFile(File):

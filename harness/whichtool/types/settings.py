@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_serializer
 from pydantic.json_schema import SkipJsonSchema
@@ -144,6 +144,8 @@ class Options(OutputOptions, LimitOptions, ModelOptions, DesignOptions, Selectio
 
     progress: bool = False
     """Whether to show progress and warnings on stderr."""
+    held_out: Literal["exclude", "include", "only"] = "exclude"
+    """Whether to load held-out cases. `compare`, `baseline` and `gate` set this themselves."""
 
 
 DEFAULT_OPTIONS = Options()

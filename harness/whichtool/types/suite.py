@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -77,6 +78,8 @@ class Case(Frozen):
     """The group as written. Cases without one may still be grouped by their wording."""
     xfail: str | None = None
     """Why the case is known to fail."""
+    held_out: bool = False
+    """Whether no output may show the case's question or calls."""
     ordered: bool = False
     system: str = ""
     own_system: bool = False
@@ -106,7 +109,8 @@ class Case(Frozen):
         return self._digest()
 
     def _digest(self, *ignored: str) -> str:
-        exclude = {"tags", "group", "xfail", "offer", "tools", "own_system", "line", *ignored}
+        labels = ("tags", "group", "xfail", "held_out", "line")
+        exclude = {*labels, "offer", "tools", "own_system", *ignored}
         fields = self.model_dump(exclude=exclude, exclude_defaults=True)
         return digest(json.dumps(fields, sort_keys=True))[:16]
 
@@ -135,6 +139,13 @@ class Case(Frozen):
         return {call.tool for answer in self.expect for call in answer}
 
 
+class HeldOutSet(Frozen):
+    """The held-out cases of one suite, as their tries are counted."""
+
+    id: str
+    path: Path
+
+
 class Suite(Frozen):
     name: str
     tools: tuple[Tool, ...]
@@ -156,6 +167,9 @@ class Suite(Frozen):
     places: dict[str, tuple[str, int | None]] = Field(default_factory=dict, exclude=True)
     """By tool, its file and line."""
     warnings: tuple[Problem, ...] = Field(default=(), exclude=True)
+    has_held_out: bool = Field(default=False, exclude=True)
+    held_out: HeldOutSet | None = Field(default=None, exclude=True)
+    """Set only if the held-out cases were loaded."""
 
     def tools_for(self, case: Case) -> tuple[Tool, ...]:
         if case.tools is not None:

@@ -81,6 +81,15 @@ class Document:
         node = self._find(where)[0]
         return Document(self.file, _to_data(node) if node else None, [], node)
 
+    def with_items_of(self, other: "Document", key: str) -> "Document":
+        """Return the document with the other's list under `key` appended to its own."""
+        own, added = self._find([key])[0], other._find([key])[0]
+        if not (self._root and own and added and isinstance(own.value, list)):
+            return self
+        joined = replace(own, value=[*own.value, *added.value])
+        root = replace(self._root, value=self._root.value | {key: joined})
+        return replace(self, data=self.data | {key: _to_data(joined)}, _root=root)
+
     def redacted(self) -> "Document":
         """Return the document with a placeholder for each secret, and the same line numbers."""
         redactor = Redactor(labelled_secrets(self.data))
