@@ -7,14 +7,22 @@ error, because today's value in its place would hide the change that is being ju
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whichtool.loading.git import read_at_commit, resolve_commit, text_at_commit, working_tree_root
+from whichtool.loading.builds import built_commit, setup_of
+from whichtool.loading.git import (
+    parse_at_commit,
+    read_at_commit,
+    resolve_commit,
+    text_at_commit,
+    working_tree_root,
+)
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import Model, Options
+from whichtool.types.setup import SetupCommand
 from whichtool.usercode.client import place_and_name
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError
-from whichtool.util.files import resolve_from
+from whichtool.util.files import read_text, resolve_from
 
 _TOOL_KEYS = ("tools", "only", "exclude", "distractors")
 
@@ -36,12 +44,22 @@ class CommitSettings:
     pool_base: Path = field(default_factory=Path)
     variants: dict[str, str] = field(default_factory=dict)
     python_models: dict[str, str] = field(default_factory=dict)
+    setup: SetupCommand | None = None
 
     def read(self, path: Path) -> Document:
-        return read_at_commit(self.ref, path)
+        return parse_at_commit(self.ref, path, self._text(path))
+
+    def _text(self, path: Path) -> str | None:
+        """`setup` may generate a tool file or a prompt, so files are read after it has run."""
+        tree = self.setup and working_tree_root([self.setup.folder])
+        if not (tree and path.resolve().is_relative_to(tree)):
+            return text_at_commit(self.ref, path)
+        with built_commit(tree, self.ref, self.setup) as checkout:
+            file = checkout.copy / path.resolve().relative_to(tree)
+            return read_text(file) if file.is_file() else None
 
     def read_text(self, path: Path) -> str:
-        if (text := text_at_commit(self.ref, path)) is None:
+        if (text := self._text(path)) is None:
             raise InputError(
                 f"{path.name} does not exist at {self.ref}, and every file of a git: side comes "
                 "from its commit. Name a commit that has it."
@@ -76,7 +94,14 @@ def settings_at(ref: str, options: Options, origin: EvalOrigin | None) -> Commit
         pool_base=Path() if given.distractors else folder,
         variants=spec.variants,
         python_models={m.label: m.model for m in models if m.model.startswith("python:")},
+        setup=_setup_at(spec, origin, options),
     )
+
+
+def _setup_at(spec: EvalFile, origin: EvalOrigin, options: Options) -> SetupCommand | None:
+    """The commit's own command, from which the keys of today's models are kept too."""
+    both = spec.model_copy(update={"models": [*spec.models, *origin.spec.models]})
+    return setup_of(both, origin.path, options)
 
 
 def _eval_file_at(ref: str, origin: EvalOrigin) -> EvalFile:

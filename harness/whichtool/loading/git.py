@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from whichtool.types.setup import SetupCommand
 from whichtool.usercode.checkout import Checkout
+from whichtool.usercode.setup import run_setup_at_commit
 from whichtool.util.document import Document, parse_document
 from whichtool.util.errors import InputError, SetupError
 from whichtool.util.files import decode_text, relative_path
@@ -53,7 +55,7 @@ def working_tree_root(folders: Iterable[Path]) -> Path | None:
 
 
 @contextmanager
-def checked_out(tree: Path, ref: str) -> Iterator[Checkout]:
+def checked_out(tree: Path, ref: str, setup: SetupCommand | None = None) -> Iterator[Checkout]:
     """Copy a commit's files, using a separate index so that the repository is only read."""
     commit = _require_commit(tree, ref)
     with tempfile.TemporaryDirectory(prefix="whichtool-", ignore_cleanup_errors=True) as name:
@@ -67,7 +69,18 @@ def checked_out(tree: Path, ref: str) -> Iterator[Checkout]:
                 raise SetupError(f"git could not copy the files of {ref} to {folder}.")
         ignored = _git(tree, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or b""
         checkout.prepare([os.fsdecode(path) for path in ignored.split(b"\0") if path])
+        if setup:
+            run_setup_at_commit(setup, checkout)
+        checkout.link_ignored()
         yield checkout
+
+
+def is_ignored(path: Path, folder: Path) -> bool:
+    return _git(folder, "check-ignore", "--quiet", "--no-index", str(path)) is not None
+
+
+def has_tracked_files(path: Path, folder: Path) -> bool:
+    return bool(_git(folder, "ls-files", "--", str(path)))
 
 
 def text_at_commit(ref: str, path: Path) -> str | None:
@@ -83,8 +96,13 @@ def text_at_commit(ref: str, path: Path) -> str | None:
 
 def read_at_commit(ref: str, path: Path) -> Document:
     """Read a YAML or JSON file as it was at a commit."""
+    return parse_at_commit(ref, path, text_at_commit(ref, path))
+
+
+def parse_at_commit(ref: str, path: Path, text: str | None) -> Document:
+    """Parse the text that a YAML or JSON file had at a commit, where None means no such file."""
     path = path.resolve()
-    if (text := text_at_commit(ref, path)) is None:
+    if text is None:
         raise InputError(f"{path.name} does not exist at {ref}. Name a commit that has it.")
     return parse_document(text, _label(ref, path))
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from whichtool.loading.builds import built_commit
 from whichtool.loading.commits import CommitSettings, is_in_commit
 from whichtool.loading.copies import copied_source, copy_problem
-from whichtool.loading.git import checked_out, resolve_commit, working_tree_root
+from whichtool.loading.git import resolve_commit, working_tree_root
 from whichtool.loading.history import convert_api_history
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
@@ -238,19 +239,22 @@ def sources_at(
     collector = ToolCollector(Diagnostics(), settings.read)
     for source in sources:
         if is_live(source):
-            collector.add(_live_at(source, replace(origin, base=base), settings.ref, options))
+            collector.add(_live_at(source, replace(origin, base=base), settings, options))
         else:
             collector.add_file(resolve_from(base, source))
     return _finish(collector, options)
 
 
-def _live_at(source: str, origin: ToolOrigin, ref: str, options: SourceOptions) -> ToolListing:
+def _live_at(
+    source: str, origin: ToolOrigin, settings: CommitSettings, options: SourceOptions
+) -> ToolListing:
+    ref = settings.ref
     tree = working_tree_root([*code_folders(source, origin.base, options)] or [origin.base])
     if tree is None:
         message = f"git:{ref} needs its code to be in a git repository. Commit it first."
         raise InputError(Problem(message, source_label(source)))
     if (key := (source, f"{ref} {resolve_commit(tree, ref)}")) not in origin.earlier:
-        with checked_out(tree, ref) as checkout:
+        with built_commit(tree, ref, settings.setup) as checkout:
             try:
                 origin.earlier[key] = read_live(source, origin.base, options, checkout)
             except (InputError, SetupError) as error:

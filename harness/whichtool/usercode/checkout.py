@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from whichtool.usercode.addresses import Address
+from whichtool.usercode.interpreter import Interpreter, layered_environment
 from whichtool.usercode.worker import checkout_hook
 from whichtool.usercode.worker.checkout_hook import is_project_path
 from whichtool.util.errors import InputError, Problem
@@ -40,20 +41,14 @@ class Checkout:
     """The top of the commit's copy."""
     hook: Path
     """The folder for `checkout_hook`, its settings and its log."""
-    linked: Sequence[Path] = ()
-    """The `node_modules` folders that the copy shares with the working tree."""
+    ignored: Sequence[Path] = ()
+    """What git ignores in the working tree, relative to its top."""
+    environment: Interpreter | None = None
+    """The Python environment in the copy, which `setup` may install into."""
 
     def prepare(self, ignored: Sequence[str]) -> None:
-        """Install the import hook, and link to the ignored files that a program needs.
-
-        Those are its dependencies, its `.env` files and its generated modules.
-        """
-        for name in map(Path, ignored):
-            needed = name.name == "node_modules" or name.suffix in (".py", ".so", ".pyd")
-            if (needed or _is_dotenv(self.tree / name)) and (self.copy / name).parent.is_dir():
-                with suppress(OSError):
-                    (self.copy / name).symlink_to(self.tree / name)
-        self.linked = [self.tree / name for name in ignored if Path(name).name == "node_modules"]
+        """Install the import hook."""
+        self.ignored = [*map(Path, ignored)]
         settings = {
             "tree": str(self.tree),
             "copy": str(self.copy),
@@ -64,6 +59,50 @@ class Checkout:
         shutil.copy(checkout_hook.__file__, self.hook / "sitecustomize.py")
         (self.hook / "settings.json").write_text(json.dumps(settings))
         (self.hook / "log").touch()
+
+    def link_ignored(self) -> None:
+        """Link to the ignored files that a program needs, unless `setup` has made them.
+
+        Those are its dependencies, its `.env` files and its generated modules.
+        """
+        for name in self._missing():
+            needed = name.name == "node_modules" or name.suffix in (".py", ".so", ".pyd")
+            if needed or _is_dotenv(self.tree / name):
+                with suppress(OSError):
+                    (self.copy / name).symlink_to(self.tree / name)
+
+    def copy_ignored(self, node_modules: bool) -> None:
+        """Copy what a build needs. Through a link, it would write into the working tree."""
+        for name in self._missing():
+            if _is_dotenv(self.tree / name):
+                shutil.copy(self.tree / name, self.copy / name)
+            elif node_modules and name.name == "node_modules" and (self.tree / name).is_dir():
+                caches = shutil.ignore_patterns(".cache", ".tmp")  # of today's build
+                shutil.copytree(self.tree / name, self.copy / name, symlinks=True, ignore=caches)
+
+    def _missing(self) -> Iterator[Path]:
+        for name in self.ignored:
+            if (self.copy / name).parent.is_dir() and not os.path.lexists(self.copy / name):
+                yield name
+
+    def add_environment(self, python: Interpreter) -> dict[str, str]:
+        """Give the copy a Python environment, and return the variables that activate it."""
+        if python.is_fallback:
+            python = Interpreter(Path(shutil.which("python3") or python.executable))
+        todays = python.executable.parent.parent.resolve()
+        is_in_tree = self.tree in todays.parents
+        folder = self.copy / (todays.relative_to(self.tree) if is_in_tree else ".venv")
+        self.environment = layered_environment(python, folder)
+        return self.environment.activated() | {"VIRTUAL_ENV": str(folder)}
+
+    def interpreter(self, todays: Interpreter) -> Interpreter:
+        """The one for the commit's code: the copy's own, if `setup` installed packages there."""
+        if self.environment:
+            folder = self.environment.executable.parent.parent
+            patterns = ("lib/*/site-packages/*.dist-info", "Lib/site-packages/*.dist-info")
+            if any(any(folder.glob(pattern)) for pattern in patterns):
+                return self.environment
+        return todays
 
     def _packages(self) -> Iterator[tuple[str, str]]:
         """The name and file of each module that installing the commit's projects would provide."""
@@ -92,7 +131,7 @@ class Checkout:
         if not (located := self.locate(path)).exists():
             raise InputError(
                 f"{path.name} does not exist at {self.ref}. Name a commit that has it. "
-                "If it is built, use a command that builds it first."
+                "If it is built, the eval file needs a `setup` command at that commit."
             )
         return located
 
@@ -105,7 +144,7 @@ class Checkout:
             return address
         cwd = self.folder(address.cwd)
         command = [self._move_argument(word, address.cwd, cwd) for word in address.command]
-        env = {name: self._move_paths(value) for name, value in address.env.items()}
+        env = {name: self.move_paths(value) for name, value in address.env.items()}
         env["PYTHONPATH"] = self.python_path(env.get("PYTHONPATH", ""))
         return replace(address, cwd=cwd, command=command, env=env)
 
@@ -113,7 +152,7 @@ class Checkout:
         """Point a word of a command at the commit's files, if it names any."""
         path = old_cwd / word
         if not os.path.lexists(path):
-            return self._move_paths(word)
+            return self.move_paths(word)
         located = self.locate(path)
         if _is_code(path):
             located = self.file(path)
@@ -122,14 +161,14 @@ class Checkout:
         # Keep the word if possible: it may match a file by chance, as in `python -m shop`.
         return word if (new_cwd / word).resolve() == located.resolve() else str(located)
 
-    def _move_paths(self, text: str) -> str:
+    def move_paths(self, text: str) -> str:
         """Point the paths inside a text at the commit, as in `--directory=/home/me/shop`."""
         pattern = rf"{re.escape(str(self.tree))}(?![\w.-])[^\s:;'\"]*"
         return re.sub(pattern, lambda match: str(self.locate(Path(match[0]))), text)
 
     def take_warnings(self, label: str, address: Address | None = None) -> list[Problem]:
         """After a source has run, warn of anything that it may have taken from the working tree."""
-        events = self._take_log()
+        events = self.take_log()
         opened = [name for name in events["opened"] if not _is_dotenv(self.tree / name)]
         named = map(Path, filter(os.path.isfile, address.command if address else ()))
         opened += (
@@ -144,7 +183,11 @@ class Checkout:
                     "may be today's server: nothing shows that it ran a file of that commit. "
                     "Use a command that names the server's file."
                 )
-            elif any(self._links_to_working_tree(folder) for folder in self.linked):
+            elif any(
+                self._links_to_working_tree(self.copy / name)
+                for name in self.ignored
+                if name.name == "node_modules"
+            ):
                 opened.append("the packages that node_modules links to")
         if files := listed(dict.fromkeys(opened), 5):
             messages.append(f"used the working tree's {files}, not that commit's.")
@@ -166,7 +209,7 @@ class Checkout:
                 )
                 raise InputError(Problem(message, label))
 
-    def _take_log(self) -> dict[str, dict[str, None]]:
+    def take_log(self) -> dict[str, dict[str, None]]:
         """The distinct entries of the hook's log by kind, in order. The log is emptied."""
         log = self.hook / "log"
         events: dict[str, dict[str, None]] = {"ran": {}, "opened": {}, "installed": {}}

@@ -64,6 +64,7 @@ class WorkerClient:
         self.retired = False
         """Whether the process has ended or may be stuck, so that new requests need a new one."""
         self._own_session = own_session
+        python = checkout.interpreter(python) if checkout else python
         python.import_path()  # This refuses an interpreter that cannot run the worker.
         path = checkout.python_path(python.python_path()) if checkout else python.python_path()
         self._process = subprocess.Popen(

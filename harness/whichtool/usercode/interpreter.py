@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,8 @@ class Interpreter:
     """An absolute path. It is never resolved, because a virtual environment's is a link."""
     is_fallback: bool = False
     """Whether it is whichtool's own, taken because the project has none."""
+    base: "Interpreter | None" = None
+    """The interpreter whose packages and commands this one's environment adds to."""
 
     @property
     def is_ours(self) -> bool:
@@ -57,7 +60,8 @@ class Interpreter:
         )
         if self.is_fallback or not is_environment:
             return {}
-        return {"PATH": os.pathsep.join([str(scripts), os.environ.get("PATH", os.defpath)])}
+        inherited = {**os.environ, **(self.base.activated() if self.base else {})}
+        return {"PATH": os.pathsep.join([str(scripts), inherited.get("PATH", os.defpath)])}
 
     def command(self, name: str) -> str:
         """What a server's command means in this environment, as with `python` or `fastmcp`."""
@@ -89,6 +93,24 @@ def find_interpreter(named: Path | str | None, folders: Iterable[Path]) -> Inter
         if python := _python_in(environment):
             return Interpreter(python.absolute())
     return Interpreter(Path(sys.executable), is_fallback=True)
+
+
+def layered_environment(base: Interpreter, folder: Path) -> Interpreter:
+    """Create an environment that can import the packages of `base`, but installs only its own."""
+    inherited = [path for path in base.import_path() if os.path.isdir(path)]
+    command = [str(base.executable), "-I", "-B", "-m", "venv", "--without-pip", str(folder)]
+    subprocess.run(command, capture_output=True, check=False)
+    if not (python := _python_in(folder)):
+        raise SetupError(f"{base.executable} could not create a virtual environment.")
+    for packages in folder.glob("**/site-packages"):
+        lines = (f"import site; site.addsitedir({path!a})\n" for path in inherited)
+        # Python reads these files in the order of their names, and this one should come last.
+        (packages / "zz-inherited.pth").write_text("".join(lines))
+    for name in ("pip", "pip3"):  # Those of `base` would install there.
+        script = python.with_name(name)
+        script.write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} -m pip "$@"\n')
+        script.chmod(0o755)
+    return Interpreter(python, base=base)
 
 
 def project_folders(folder: Path) -> list[Path]:

@@ -28,6 +28,7 @@ _MAX_LOG_BYTES = 100_000
 _SERVER_ENV = {"FASTMCP_CHECK_FOR_UPDATES": "off", "PYTHONDONTWRITEBYTECODE": "1"}
 _SHELL_OPERATORS = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>&1"}
 _MISSING_NODE_PACKAGE = re.compile(r"Cannot find (module|package) '[^./]|: (command )?not found")
+_MISSING_NODE_FILE = re.compile(r"Cannot find module '[./]")
 _MISSING_PYTHON_MODULE = "No module named"
 _MISSING_VARIABLE = re.compile(r"(?i:\benv(iron\w*)?\b|token|api.key)|[A-Z]_(KEY|URL|SECRET)\b")
 _NODE_STACK_LINE = re.compile(r"\s+at .*(:\d+:\d+|<anonymous>)\)?( \{)?$|Node\.js v\d|\s*$")
@@ -48,7 +49,8 @@ def read_server(address: Address, options: SourceOptions, checkout: Checkout | N
 
     files = [address.cwd / word for word in address.command[1:] if word.endswith(".py")]
     python = find_interpreter(options.python, [*(file.parent for file in files), address.cwd])
-    address = checkout.address(address) if checkout else address
+    if checkout:
+        address, python = checkout.address(address), checkout.interpreter(python)
     if not address.cwd.is_dir():
         raise address.refuse(
             f"there is no folder {address.redact(str(address.cwd))} to start it in."
@@ -136,8 +138,7 @@ def _explain_failure(
     if operator and not address.in_file:
         message = (
             f'no shell runs the command, so "{operator}" was passed to it as an argument. '
-            "Name a shell, and keep other output off the server's: "
-            """mcp:sh -c 'npm run build >&2 && node server.js'."""
+            "Name only the server here, and put the build under `setup:` in an eval file."
         )
     elif isinstance(error, TimeoutError):
         message = f"the server listed no tools within {timeout:g} s. Check it, or raise --timeout."
@@ -172,7 +173,12 @@ def _start_advice(address: Address, python: Interpreter, output: str) -> str:
         folders = project_folders(address.cwd)
         has_packages = any((folder / "node_modules").is_dir() for folder in folders)
         if not has_packages and any((folder / "package.json").is_file() for folder in folders):
-            return "The project has no node_modules. Install its dependencies, as with `npm ci`."
+            return (
+                "The project has no node_modules. Install its dependencies, as with `npm ci`, "
+                "which `setup:` in an eval file can do."
+            )
+    if _MISSING_NODE_FILE.search(output):
+        return "A file is missing. If it is built, put the build under `setup:` in an eval file."
     if _MISSING_PYTHON_MODULE in output:
         command = address.redact(python.command(address.command[0]))
         return f"{command} lacks a module. Install it, or name the project's Python with --python."
