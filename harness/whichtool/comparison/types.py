@@ -7,7 +7,6 @@ from typing import Literal
 
 from pydantic import Field
 
-from whichtool.engine.expiry import is_deterministic as is_deterministic
 from whichtool.types.base import Frozen
 from whichtool.types.run import Notice
 from whichtool.types.score import Rate, ScoreName

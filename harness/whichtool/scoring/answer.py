@@ -53,8 +53,6 @@ def match_answer(
             fault.argument for fault in call_faults if fault.argument is not None
         )
         pairs.append(CallPair(row, column, tuple(at_fault)))
-    for column in extra:
-        faults += argument_faults(case, {}, calls[column], ())
     # A missing call and an extra one are paired as one call to the wrong tool.
     substitutions = min(len(missing), len(extra))
     pairs += [CallPair(row, column) for row, column in zip(missing, extra, strict=False)]

@@ -10,8 +10,8 @@ from whichtool.scoring.answer import match_answer
 from whichtool.scoring.arguments import argument_faults
 from whichtool.scoring.calls import CheckedCall
 from whichtool.scoring.written_calls import call_in_text
-from whichtool.types.score import Fault, Score
-from whichtool.types.suite import Case
+from whichtool.types.score import CallPair, Fault, Score
+from whichtool.types.suite import Case, ExpectedCall
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Reply
 from whichtool.util.text import literal, plural, shorten
@@ -80,7 +80,35 @@ def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Atte
         answer=closest,
         pairs=best.pairs,
         forbidden=len(forbidden),
+        wrong_calls=(
+            *_wrong_calls(case, case.expect[closest], scored, best.pairs),
+            *(checked.call.name for checked in first_steps if not checked.valid),
+        ),
     )
+
+
+def _wrong_calls(
+    case: Case,
+    answer: Sequence[ExpectedCall],
+    calls: Sequence[CheckedCall],
+    pairs: Sequence[CallPair],
+) -> list[str]:
+    """The tools of the calls that were not expected, have wrong arguments, or came too early."""
+    expected_as = {
+        pair.actual: pair.expected
+        for pair in pairs
+        if pair.actual is not None and pair.expected is not None and not pair.wrong
+        if calls[pair.actual].call.name == answer[pair.expected].tool
+    }
+    wrong, made = [], set[int]()
+    for index, checked in enumerate(calls):
+        position = expected_as.get(index)
+        too_early = case.ordered and not made.issuperset(range(position or 0))
+        if position is None or too_early or not checked.valid:
+            wrong.append(checked.hidden or checked.call.name)
+        if position is not None:
+            made.add(position)
+    return wrong
 
 
 def _validity(attempt: Attempt, reply_fault: Fault | None) -> tuple[bool | None, bool | None]:

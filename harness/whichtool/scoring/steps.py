@@ -42,8 +42,8 @@ def with_found(score: Score, visible: VisibleTools, steps: Sequence[Step], index
         cause = (
             f"searched for {listed(queries, 3)}" if queries else "the model did not search first"
         )
-    not_found = Fault("not_found", f"{missing[0]} was never shown: {cause}", missing[0])
-    faults = [*dict.fromkeys((*search_faults, not_found, *score.faults))]
+    not_found = [Fault("not_found", f"{tool} was never shown: {cause}", tool) for tool in missing]
+    faults = [*dict.fromkeys((*search_faults, *not_found, *score.faults))]
     faults.sort(key=lambda fault: fault.code != "forbidden_call")
     return replace(score, faults=tuple(faults))
 

@@ -15,6 +15,7 @@ from dataclasses import replace
 from whichtool.scoring.answer import partial_match
 from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt
 from whichtool.scoring.calls import NOT_A_CALL, CheckedCall, check_call, error_result
+from whichtool.scoring.risk import marked_risky, writers_among
 from whichtool.scoring.steps import combine_steps, with_found
 from whichtool.types.score import CallPair, Fault, Score
 from whichtool.types.suite import Case, Step
@@ -40,6 +41,7 @@ class TrialScorer:
         self._case, self._written, self._visible, self._repairs = case, written, visible, repairs
         self._steps = case.steps or (Step(expect=case.expect),)
         self._steps_passed = self._forbidden = 0
+        self._wrong_calls: list[str] = []
         self._step_of: list[int] = []
         """For each reply so far, the number of its step."""
         self._scores: list[Score] = []
@@ -129,6 +131,7 @@ class TrialScorer:
         scored = [checked for checked in readings[best] if not is_first_step(case, checked)]
         score = scores[best]
         self._forbidden += scores[0].forbidden
+        self._wrong_calls += score.wrong_calls
         if self._failed_at is None:
             self._scores.append(with_found(score, self._visible, self._steps, self._steps_passed))
             self._failed_at = None if score.passed else len(self._step_of)
@@ -208,4 +211,8 @@ class TrialScorer:
         first_attempt = self._failed_at or len(self._step_of)
         recovered = self._steps_passed == len(self._steps) and not self._forbidden
         repaired = recovered if len(self._step_of) > first_attempt else None
-        return replace(score, forbidden=self._forbidden, steps=first_attempt, repaired=repaired)
+        score = replace(score, forbidden=self._forbidden, steps=first_attempt, repaired=repaired)
+        if not self._wrong_calls:
+            return score
+        score = replace(score, wrong_calls=tuple(dict.fromkeys(self._wrong_calls)))
+        return marked_risky(score, writers_among(self._written, self._visible.whole))

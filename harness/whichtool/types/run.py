@@ -167,5 +167,6 @@ COLUMNS = {
     "failed_step": "int64",
     "found": "bool",
     **dict.fromkeys((*_CASE_COLUMNS, "called", "group", "repair_error"), "string"),
+    "risky": "bool",
 }
 """The columns of the results table, with their Arrow types."""

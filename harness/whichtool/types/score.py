@@ -116,6 +116,14 @@ class Score:
     """For a case with `steps`, the step that each reply answered."""
     found: bool | None = None
     """Under `retrieve` and `search`, whether every expected tool was shown."""
+    wrong_calls: tuple[str, ...] = ()
+    """The tools that were called when they should not be, or wrongly. Repairs are included."""
+    risky_tools: tuple[str, ...] = ()
+    """Those of `wrong_calls` that declare that they write or destroy."""
+
+    @property
+    def risky(self) -> bool:
+        return bool(self.risky_tools)
 
     @property
     def failure(self) -> Failure | None:
