@@ -15,6 +15,7 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from whichtool.util.errors import WhichtoolError
+from whichtool.util.scope import command_scope
 from whichtool.util.text import printable
 
 # By help group, each command with its feature and its line of help. The command NAME is the
@@ -89,7 +90,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        code = build_app()(arguments, exit_on_error=False, result_action="return_value")
+        with command_scope():
+            code = build_app()(arguments, exit_on_error=False, result_action="return_value")
         sys.stdout.flush()
     except CycloptsError:  # cyclopts has printed it
         return 2
