@@ -149,7 +149,9 @@ def parse_document(text: str, file: str) -> Document:
 
 def redact_yaml(text: str) -> str:
     """Redact a whole file that we wrote, so that its cases and its prompt change together."""
-    return Redactor(labelled_secrets(parse_document(text, "").data)).text(text)
+    # One case is parsed at a time, because a whole suite's tree would take far more memory.
+    parts = (parse_document(part, "").data for part in re.split(r"(?m)^(?=  - id: )", text))
+    return Redactor(secret for part in parts for secret in labelled_secrets(part)).text(text)
 
 
 def _json_error(text: str) -> Exception | None:

@@ -7,7 +7,7 @@ the parser is used only to find where each value is, and the text is edited at t
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ _BYTE_ORDER_MARKS = {
 # JSON allows these and YAML does not: tabs, raw control characters and escaped surrogate pairs.
 _NOT_YAML = re.compile(r"[\t\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|(?<=\\u)[dD]")
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_LINE_BREAKS = re.compile(r"[\r\n]+")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 
@@ -59,10 +61,10 @@ class Editor:
     _edits: list[tuple[int, int, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._is_json = self.text.lstrip().startswith("{") and _is_json(self.text)
-        self._newline = found[0] if (found := re.search(r"\r\n?|\n", self.text)) else "\n"
+        self.is_json = self.text.lstrip().startswith("{") and _is_json(self.text)
+        self._newline = found[0] if (found := _LINE_BREAK.search(self.text)) else "\n"
         text = self.text
-        if self._is_json:
+        if self.is_json:
             text = _NOT_YAML.sub(lambda match: " " if match[0] == "\t" else "0", text)
         events = yaml.parse(text, Loader=yaml.CSafeLoader)
         starts = (event for event in events if isinstance(event, yaml.MappingStartEvent))
@@ -100,12 +102,12 @@ class Editor:
         return "".join(parts) + self.text[position:]
 
     def _serialize(self, value: Any) -> str:
-        return json.dumps(value, ensure_ascii=False) if self._is_json else one_line_yaml(value)
+        return json.dumps(value, ensure_ascii=False) if self.is_json else one_line_yaml(value)
 
     def _new_line(self, column: int) -> str:
         return self._newline + " " * column
 
-    def _end_of_line(self, position: int) -> int:
+    def end_of_line(self, position: int) -> int:
         found = _REST_OF_LINE.match(self.text, position)
         return found.end() if found else position
 
@@ -162,7 +164,7 @@ class Editor:
             comments += self._comments(name.end, value)
             kept = "".join(self._new_line(name.column) + comment for comment in comments)
             # A bracket or a comment may follow on the old value's line.
-            follows = self.text[value.end : self._end_of_line(value.end)].strip()
+            follows = self.text[value.end : self.end_of_line(value.end)].strip()
             ending = (
                 self._new_line(name.column)
                 if follows and (kept or pairs[index - 1][1].block)
@@ -176,13 +178,49 @@ class Editor:
         if not sequence.block:
             self._edits.append((items[-1].end, items[-1].end, f", {self._serialize(value)}"))
             return
-        lead = _COMMENT.sub(
-            lambda comment: " " * len(comment[0]), self.text[sequence.start : items[0].start]
+        self.append_text(sequence, self._serialize(value))
+
+    def append_text(self, sequence: TextSpan, text: str) -> None:
+        """Append YAML text, whose first line starts in column 0, to a block list."""
+        dash = self._dash(sequence, 0)
+        column, end = dash - self._start_of_line(dash), self.end_of_line(sequence.end)
+        indented = re.sub(r"\n(?=.)", "\n" + " " * (column + 2), text).replace("\n", self._newline)
+        self._edits.append((end, end, f"{self._new_line(column)}- {indented}"))
+
+    def remove_items(self, sequence: TextSpan, indexes: Collection[int]) -> None:
+        """Remove some, but not all, of a list's items. The comments between items are kept."""
+        items = sequence.items or []
+        last_kept = max(index for index in range(len(items)) if index not in indexes)
+        for index in indexes:
+            item = items[index]
+            if sequence.block:
+                start = self._start_of_line(self._dash(sequence, index))
+                gap, end = self.text[start : item.start], self.end_of_line(item.end)
+                # Blank lines between items are removed on one side, so that they do not pile up.
+                is_spaced = self.text.endswith(self._newline * 2, 0, start)
+                breaks = (_LINE_BREAKS if is_spaced else _LINE_BREAK).match(self.text, end)
+                end, column = breaks.end() if breaks else end, 0
+            elif index < last_kept:
+                start, end, column = item.start, items[index + 1].start, item.column
+                gap = self.text[item.end : end]
+            else:
+                start, end, column = items[index - 1].end, item.end, item.column
+                gap = self.text[start : item.start]
+            kept = (f" {comment}{self._new_line(column)}" for comment in _COMMENT.findall(gap))
+            self._edits.append((start, end, "".join(kept)))
+
+    def _dash(self, sequence: TextSpan, index: int) -> int:
+        """The position of the dash before an item of a block list."""
+        items = sequence.items or []
+        start = items[index - 1].end if index else sequence.start
+        lead = self.text[start : items[index].start]
+        return start + _COMMENT.sub(lambda comment: " " * len(comment[0]), lead).rindex("-")
+
+    def _start_of_line(self, position: int) -> int:
+        return (
+            max(self.text.rfind("\n", 0, position), self.text.rfind(self._newline[-1], 0, position))
+            + 1
         )
-        dash = sequence.start + lead.rindex("-")
-        column = dash - max(self.text.rfind("\n", 0, dash), self.text.rfind("\r", 0, dash)) - 1
-        end = self._end_of_line(sequence.end)
-        self._edits.append((end, end, f"{self._new_line(column)}- {self._serialize(value)}"))
 
     def wrap_in_list(self, parent: TextSpan, key: str, new_key: str, value: Any) -> None:
         """Turn `key: OLD` into `new_key: [OLD, value]`, keeping OLD as it is written."""
@@ -192,7 +230,7 @@ class Editor:
             self._edits.append((old.start, old.start, "["))
             self._edits.append((old.end, old.end, f", {self._serialize(value)}]"))
             return
-        colon, end = self.text.index(":", name.end) + 1, self._end_of_line(old.end)
+        colon, end = self.text.index(":", name.end) + 1, self.end_of_line(old.end)
         gap = self.text[colon : old.start]
         if old.anchor or not gap.strip(" "):  # The value starts on the key's line.
             dash, shift, gap = name.column + 2, 4, gap.rstrip(" ")

@@ -1,11 +1,12 @@
 """Comparing two variants or models by running them, and comparing two stored runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from whichtool.command.outputs import check_summaries, input_paths, output_folder
 from whichtool.command.plan import RunPlan, plan_run
+from whichtool.comparison import wording
 from whichtool.comparison.freshness import refresh_stale
 from whichtool.comparison.paired_cases import Pairing, pair_cases, side_by_side
 from whichtool.comparison.stored import write_comparisons
@@ -17,11 +18,16 @@ from whichtool.engine.expiry import check_fresh_when_run, max_age_for
 from whichtool.engine.results import open_run
 from whichtool.features.compare.matching import match_arms
 from whichtool.features.compare.summary import comparison_markdown
+from whichtool.features.compare.tool_lists import plan_with_tools
+from whichtool.features.compare.tries import HeldOutTry, check_tries_left, judge_held_out
 from whichtool.loading.experiments import Source
+from whichtool.loading.held_out import HIDDEN
 from whichtool.output.console import warn
 from whichtool.output.figures import miss_text
+from whichtool.report.findings import TONES
 from whichtool.report.folder import REPORT, publish
 from whichtool.report.html import render_report
+from whichtool.report.templating import render_template
 from whichtool.report.terminal import print_notices
 from whichtool.scoring.floors import missed_floors
 from whichtool.store.runs import new_folder
@@ -47,10 +53,11 @@ class Compared:
     path: Path
     """The folder that holds `comparison.json` and `report.html`."""
     run: Run | None = field(default=None, repr=False)
-    """The run that `compare` made."""
+    """The run that `compare` made. None for held-out cases, whose run is not kept."""
     missed: tuple[str, ...] = ()
     """The floors that the side after missed. The side before is exempt, as it cannot be fixed."""
     fail_on_harm: bool = False
+    held_out: HeldOutTry | None = None
 
     @property
     def exit_code(self) -> int:
@@ -69,8 +76,8 @@ class Compared:
 
 def compare(
     source: Source,
-    before: str | None = None,
-    after: str = "original",
+    before: object = None,
+    after: object = "original",
     options: Options = DEFAULT_OPTIONS,
     *,
     markdown: Path | str | None = None,
@@ -79,15 +86,27 @@ def compare(
     margin: float | None = None,
     fail_on_harm: bool = False,
     max_gap: float = MAX_GAP,
+    held_out: bool = False,
 ) -> Compared:
     """Run two variants or two models on a suite or eval file, and compare after with before.
 
+    Each side is a variant, or else tools in any form that `load_suite` takes, such as a list.
     `margin` is the loss to rule out, in percentage points. Cached replies that are more than
-    `max_gap` seconds older than the other side's are requested again.
+    `max_gap` seconds older than the other side's are requested again. With `held_out`, only the
+    held-out cases are asked, and the try is counted.
     """
     criteria = checked_criteria(margin, max_gap)
-    sides = Sides(before, after, before_model, after_model)
-    return plan_comparison(source, sides, options, criteria, markdown, fail_on_harm).run()
+    given = {"before": before, "after": after}
+    names = {side: str(value) for side, value in given.items() if isinstance(value, str | Path)}
+    tools = {
+        side: value for side, value in given.items() if side not in names and value is not None
+    }
+    names |= {side: side for side in tools}
+    sides = Sides(
+        names.get("before"), names.get("after", "original"), before_model, after_model, tools
+    )
+    plan = plan_comparison(source, sides, options, criteria, markdown, fail_on_harm, held_out)
+    return plan.run()
 
 
 def checked_criteria(margin: float | None, max_gap: float | None) -> Criteria:
@@ -113,6 +132,8 @@ class Sides:
     after: str
     before_model: str | Model | None
     after_model: str | Model | None
+    tools: Mapping[str, object] = field(default_factory=dict)
+    """By variant name, the sides that a Python caller gave as tools."""
 
     @property
     def models(self) -> list[str | Model]:
@@ -185,17 +206,46 @@ class ComparisonPlan:
             stale_notices = self._skip_stale_replies(engine)
             if self.run_plan.options.progress:
                 print_notices(stale_notices)
+            if self.run_plan.options.held_out == "only":
+                return self._run_held_out(engine)
             run = self.run_plan.run(engine)
         comparisons = with_warnings(compare_cells(run, self.pairs, self.criteria))
         folder = publish(run, comparisons).parent
         _write_results(folder, comparisons, self.markdown)
+        return Compared(tuple(comparisons), folder, run, self._missed(run), self.fail_on_harm)
+
+    def _run_held_out(self, engine: Engine) -> Compared:
+        """The run is not stored, so that no other command can show its cases or test them again."""
+        experiment = self.run_plan.experiment
+        folder = new_folder(self.run_plan.options.out, f"{experiment.name}-held-out")
+        try:
+            run = engine.run(experiment)
+            unadjusted = with_warnings(compare_cells(run, self.pairs, self.criteria))
+            comparisons, standing = judge_held_out(run, self.pairs, unadjusted)
+        except BaseException:
+            if self.run_plan.options.out is None:
+                folder.rmdir()
+            raise
+        page = render_template(
+            "features/compare/held_out.html.j2",
+            name=experiment.name,
+            comparisons=comparisons,
+            standing=standing,
+            words=wording,
+            tones=TONES,
+        )
+        write_file(folder / REPORT, page)
+        _write_results(folder, comparisons, self.markdown, standing.sentences())
+        missed = self._missed(run)
+        return Compared(tuple(comparisons), folder, None, missed, self.fail_on_harm, standing)
+
+    def _missed(self, run: Run) -> tuple[str, ...]:
         cells_after = {after for _, after in self.pairs}
-        missed = tuple(
+        return tuple(
             miss_text(miss)
             for miss in missed_floors(run)
             if (miss.variant, miss.model) in cells_after
         )
-        return Compared(tuple(comparisons), folder, run, missed, self.fail_on_harm)
 
     def _skip_stale_replies(self, engine: Engine) -> list[Notice]:
         """Make the engine ignore cached replies that are much older than the other side's.
@@ -221,12 +271,22 @@ def plan_comparison(
     criteria: Criteria,
     markdown: Path | str | None,
     fail_on_harm: bool,
+    held_out: bool = False,
 ) -> ComparisonPlan:
     """Load the experiment, and make every check that needs no request."""
     sides.check()
-    options = sides.run_options(options)
-    run_plan = plan_run(source, options)
+    if held_out and (options.resume or options.shard):
+        raise InputError(
+            "--held-out stores no run, so it takes neither --resume nor --shard. To finish an "
+            "interrupted comparison, repeat the command: the cache has its replies."
+        )
+    cases = "only" if held_out else "exclude"
+    options = sides.run_options(options).model_copy(update={"held_out": cases})
+    run_plan = (
+        plan_with_tools(source, options, sides.tools) if sides.tools else plan_run(source, options)
+    )
     experiment = run_plan.experiment
+    check_tries_left(experiment)
     check_summaries([markdown], input_paths(source, experiment), [output_folder(options)])
     if sides.models:
         _check_models_differ(experiment.models[:2])
@@ -246,8 +306,8 @@ def _check_models_differ(models: Sequence[Model]) -> None:
 
 def _check_some_case_fits(experiment: Experiment, before: str) -> None:
     unfit = [
-        f"{key.case_id}: {reason}"
-        for key in experiment.cases
+        f"{key.case_id}: {HIDDEN if case.held_out else reason}"
+        for key, case in experiment.cases.items()
         if (reason := experiment.view(*key, before).unfit.get(key.case_id))
     ]
     if len(unfit) == len(experiment.cases):
@@ -325,8 +385,11 @@ def _check_cases_in_common(pairings: Sequence[Pairing]) -> None:
 
 
 def _write_results(
-    folder: Path, comparisons: Sequence[Comparison], markdown: Path | str | None
+    folder: Path,
+    comparisons: Sequence[Comparison],
+    markdown: Path | str | None,
+    notes: Sequence[str] = (),
 ) -> None:
     write_comparisons(folder, comparisons)
     if markdown is not None:
-        write_file(markdown, comparison_markdown(comparisons), overwrite=True)
+        write_file(markdown, comparison_markdown(comparisons, notes), overwrite=True)

@@ -22,6 +22,7 @@ def compare_command(
     after_model: str | None = None,
     margin: float | None = None,
     fail_on_harm: Switch = False,
+    held_out: Switch = False,
     max_gap: float = 3600,
     markdown: Path | None = None,
     flags: RunFlags = RunFlags(),
@@ -44,6 +45,8 @@ def compare_command(
         A loss in percentage points. Exit with 1 unless it is ruled out.
     fail_on_harm
         Exit with 1 if any one tool clearly got worse or is gone, whatever the verdict.
+    held_out
+        Judge on the held-out cases alone, without showing them. Each new result counts as a try.
     max_gap
         Seconds that may lie between the sides. Older cached replies are asked again.
     markdown
@@ -54,7 +57,7 @@ def compare_command(
 
     options, criteria = flags.options(), checked_criteria(margin, max_gap)
     sides = Sides(before, after, before_model, after_model)
-    plan = plan_comparison(file, sides, options, criteria, markdown, fail_on_harm)
+    plan = plan_comparison(file, sides, options, criteria, markdown, fail_on_harm, held_out)
     if flags.dry_run:
         return show_estimate(plan.estimate(), flags.json)
     compared = plan.run()
@@ -147,6 +150,7 @@ def _print_result(compared: "Compared", as_json: bool) -> None:
                 "version": 1,
                 "comparisons": comparisons_as_json(compared.comparisons),
                 "missed": compared.missed,
+                "held_out": compared.held_out and compared.held_out.as_json(),
                 "run": str(compared.path) if run else None,
                 "report": report,
             }
@@ -154,6 +158,8 @@ def _print_result(compared: "Compared", as_json: bool) -> None:
         return
     print_comparisons(compared.comparisons)
     print_line()
+    for sentence in compared.held_out.sentences() if compared.held_out else ():
+        print_line(sentence)
     for missed_floor in compared.missed:
         print_line(f"Missed: {missed_floor}", "bold red")
     harmed = [tool for comparison in compared.comparisons for tool in comparison.harmed]

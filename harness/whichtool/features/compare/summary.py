@@ -6,6 +6,7 @@ from whichtool.comparison import wording
 from whichtool.comparison.outline import OutlineLimits, comparison_outline, holm_outline
 from whichtool.comparison.types import Comparison
 from whichtool.output.markdown import code, render_markdown, table
+from whichtool.output.outline import Paragraph
 from whichtool.util.text import listed, plural, shorten
 
 _MAX_BYTES = 60_000
@@ -21,9 +22,11 @@ _COMMENT_LIMITS = OutlineLimits(
 )
 
 
-def comparison_markdown(comparisons: Sequence[Comparison]) -> str:
+def comparison_markdown(comparisons: Sequence[Comparison], notes: Sequence[str] = ()) -> str:
     """Write a table of all the verdicts, and then the details of as many comparisons as fit."""
     parts = ["## whichtool comparison", _verdict_table(comparisons)]
+    if notes:
+        parts.append(render_markdown([Paragraph(" ".join(notes))]))
     if holm_note := holm_outline(comparisons):
         parts.append(render_markdown(holm_note))
     bytes_left = _MAX_BYTES - len("\n\n".join(parts).encode())

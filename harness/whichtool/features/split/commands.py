@@ -1,0 +1,69 @@
+"""The command `whichtool split`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from whichtool.command.flags import Switch
+from whichtool.util.text import listed, plural
+
+if TYPE_CHECKING:
+    from whichtool.features.split.api import Split
+
+
+def split_command(
+    suite: Path,
+    /,
+    *,
+    held_out: Path,
+    share: float = 0.5,
+    seed: int = 0,
+    renew: Path | None = None,
+    json: Switch = False,
+) -> int:
+    """Hold some of a suite's cases out, to judge edits on.
+
+    Parameters
+    ----------
+    suite
+        The suite, which keeps the other cases.
+    held_out
+        The file to move the held-out cases into.
+    share
+        The share of each tool's cases to hold out, between 0 and 1.
+    seed
+        Seeds the choice of cases.
+    renew
+        A suite of new cases to hold out. The earlier held-out cases go back into SUITE.
+    json
+        Print the results as JSON.
+    """
+    from dataclasses import asdict
+
+    from whichtool.features.split.api import split
+    from whichtool.output.console import print_json, print_line
+
+    result = split(suite, held_out, share=share, seed=seed, renew=renew)
+    if json:
+        print_json({"version": 1} | asdict(result))
+        return 0
+    for line in _summary(result, renew):
+        print_line(line)
+    return 0
+
+
+def _summary(result: "Split", renew: Path | None) -> list[str]:
+    from whichtool.output.figures import cases_text
+
+    lines = [
+        f"Held out {cases_text(result.held_out_cases, result.held_out_groups)} in "
+        f"{result.held_out}. {result.suite} has {plural(result.working_cases, 'case')} to work on.",
+        *(f"Warning: {warning}" for warning in result.warnings),
+    ]
+    if renew:
+        lines.append(f"Delete {renew}, which still shows the new held-out cases.")
+    return [
+        *lines,
+        f"Commit {listed(result.files, 4)}.",
+        f"Whoever edits the tools must not open {result.held_out}.",
+        f"To judge an edit: whichtool compare {result.suite} --before git:HEAD --held-out",
+    ]
