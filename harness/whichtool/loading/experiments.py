@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from whichtool.loading.builds import build_working_tree
 from whichtool.loading.checks import check_digests, load_checks
 from whichtool.loading.commits import EvalOrigin, with_resolved_path
 from whichtool.loading.copies import refuse_copies
@@ -22,6 +23,7 @@ from whichtool.usercode.live import is_live
 from whichtool.util.document import Document, Where, read_document
 from whichtool.util.errors import InputError, Problem, did_you_mean
 from whichtool.util.files import resolve_from
+from whichtool.util.scope import command_scope
 from whichtool.util.text import literal
 
 __all__ = ["Source", "file_kind", "ids_matching", "load_experiment", "named_model"]
@@ -56,6 +58,7 @@ class _Setup:
         return self.doc.problem(where, message) if self.doc and in_file else Problem(message)
 
 
+@command_scope()
 def load_experiment(
     source: Source,
     options: Options = DEFAULT_OPTIONS,
@@ -73,6 +76,7 @@ def load_experiment(
     if isinstance(source, str | Path):
         doc = read_document(source)
         setup = _setup(doc if file_kind(doc) == "eval" else None, options, diagnostics)
+        build_working_tree(setup.spec, Path(doc.file), setup.options)
         suites = _suites(doc, setup, gone)
     else:
         setup = _setup(None, options, diagnostics)

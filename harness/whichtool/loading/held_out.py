@@ -71,7 +71,7 @@ def read_held_out(suite: Document, read: Reader = read_document) -> HeldOutCases
                 for error in diagnostics.errors
             )
         )
-    return HeldOutCases(doc, HeldOutSet(id=body.held_out_id, path=path))
+    return HeldOutCases(doc, HeldOutSet(id=body.held_out_id, path=path, cases=len(body.cases)))
 
 
 def with_held_out_cases(suite: Document, read: Reader = read_document) -> Document:

@@ -144,6 +144,7 @@ class HeldOutSet(Frozen):
 
     id: str
     path: Path
+    cases: int
 
 
 class Suite(Frozen):

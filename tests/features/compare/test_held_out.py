@@ -94,15 +94,16 @@ def test_other_commands_leave_the_cases_out(project):
     assert asked == {case["question"] for case in read_document("s.yaml").data["cases"]}
 
 
-@pytest.mark.parametrize(
-    "retry",
-    [{"flags": ["--repeats", 2]}, {"model": "direct/y"}, {"flags": ["--case", "*[0-9a-d]"]}],
-)
-def test_the_same_edit_tested_another_way_is_a_new_try(project, retry):
+@pytest.mark.parametrize("change", ["repeats", "model", "subset"])
+def test_the_same_edit_tested_another_way_is_a_new_try(project, change):
     project.edit("Fixes 6")
     assert project.attempt() == (1, "better")
-    model = retry.get("model", "direct/x")
-    assert project.attempt(*retry.get("flags", ()), model=model) == (2, "unclear")
+    fixed = project.compare("--json").json["comparisons"][0]["fixed"]
+    flags = {"repeats": ["--repeats=2"], "subset": [f"--case={name}" for name in fixed]}
+    model = "direct/y" if change == "model" else "direct/x"
+    result = project.compare("--json", *flags.get(change, ()), model=model).json
+    assert result["comparisons"][0]["verdict"] == "unclear"
+    assert [result["held_out"][key] for key in ("try", "edits", "tries_left")] == [2, 1, 18]
     assert project.attempt() == (1, "better")
 
 

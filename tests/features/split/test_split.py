@@ -107,7 +107,8 @@ def test_cases_comments_and_anchors_survive_a_split_and_a_renewal(write, newline
             "s.yaml",
             "h.yaml",
             "tools: [{name: ping}]\ncases: [\n {question: a, expect: ping}, # one\n"
-            " {question: b, expect: ping},\n {question: c, expect: []}, {question: d, expect: []},\n]",
+            " {question: b, expect: ping},\n {question: c, expect: []},"
+            " {question: d, expect: []},\n]",
         ),
         (
             "s.yaml",

@@ -25,7 +25,7 @@ def plan_with_tools(source: Source, options: Options, sides: Mapping[str, object
 
         files = {name: tool_file(name, s.tools, s.instructions) for name, s in toolsets.items()}
         if len(sides) == 2 and isinstance(source, str | Path) and not options.tools:
-            # The suite then needs no tools of its own, and its cases may expect those of either side.
+            # The suite then needs no tools, and its cases may expect those of either side.
             tools = {tool.name: tool for toolset in toolsets.values() for tool in toolset.tools}
             options = options.model_copy(update={"tools": [tool_file("both", tools.values())]})
         plan = plan_run(source, options, named_variants=files)

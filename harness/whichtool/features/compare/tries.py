@@ -55,9 +55,10 @@ class HeldOutTry:
         if self.number is None:
             return ["No held-out case was compared, so this does not count as a try."]
         again = ", seen before and not counted again" if self.repeated else ""
+        edits = plural(self.edits, "distinct edit")
         lines = [
-            f"Judged on held-out cases only, which are not shown. This is try {self.number}{again}; "
-            f"{plural(self.edits, 'distinct edit')} tested so far."
+            "Judged on held-out cases only, which are not shown. "
+            f"This is try {self.number}{again}; {edits} tested so far."
         ]
         if self.number > 1:
             lines.append(
@@ -106,7 +107,8 @@ def judge_held_out(
     # Read again, because another command may have been counted at the same moment.
     recorded = [entry for held_out in sets for entry in read_tries(held_out)]
     number = max((entry.number for entry in recorded if entry.result == result), default=None)
-    groups = len(set(case_groups(experiment).values()))
+    not_asked = sum(held_out.cases for held_out in sets) - len(experiment.cases)
+    groups = len(set(case_groups(experiment).values())) + not_asked
     later = range(_last_number(recorded) + 1, MAX_TRIES + 1)
     standing = HeldOutTry(
         number,
