@@ -19,6 +19,8 @@ from .features.run.api import run as run
 from .features.run.api import write_report as write_report
 from .features.run.recorded import score_replies as score_replies
 from .features.run.result import RunResult as RunResult
+from .features.split.api import Split as Split
+from .features.split.api import split as split
 from .features.tools.init import init as init
 from .features.tools.show import show as show
 from .types.run import Run as Run

@@ -43,6 +43,7 @@ COMMANDS = {
             "cases",
             "Turn tools into a tool file, or logs, tables and benchmarks into a suite.",
         ),
+        "split": ("split", "Hold some of a suite's cases out, to judge edits on."),
         "review": ("cases", "Go through a run's failed and unreviewed cases, and mend the suite."),
         "show": ("tools", "Print tools as a model will read them."),
         "lint": ("lint", "Find faults in tools and suites, with no model."),
