@@ -1,30 +1,46 @@
 """The stored result of a gate, `gate.json`.
 
 The gate writes it and `history` reads it, which is why it is not in `features/gate`. In field
-names, `then` is the baseline and `now` is the gated run.
+names, `then` is the baseline or the commit, and `now` is the gated run.
 """
 
 from pathlib import Path
 from typing import Literal
 
 from whichtool.comparison.setup import Change
+from whichtool.comparison.types import ToolChange
 from whichtool.store import runs
 from whichtool.store.versioned import read_result
 from whichtool.types.base import Frozen
 from whichtool.types.score import MissedThreshold
 from whichtool.types.trial import Trial
 
+CaseEdit = Literal["new", "edited"]
 CaseStatus = Literal[
-    "regressed", "recovered", "lower", "improved", "steady", "error", "new", "edited", "unfit"
+    "regressed",
+    "recovered",
+    "lower",
+    "improved",
+    "steady",
+    "error",
+    "new",
+    "edited",
+    "unfit",
+    "unreached",
+    "xfailed",
+    "xpassed",
 ]
 """
-- `regressed`: it mostly passed at baseline, and now failed every trial and every re-ask.
-- `recovered`: it failed every trial, and then passed a re-ask.
-- `lower`: it passed less often than at baseline, which alone is no evidence of a regression.
-- `improved`: it never passed at baseline, and now passed every trial.
+- `regressed`: re-asks confirmed that it passed then and fails now, or that it has become risky.
+- `recovered`: it looked broken, and the re-asks did not confirm that.
+- `lower`: it passed less often than then, which alone is no evidence of a regression.
+- `improved`: it never passed then, and now passed every trial.
 - `steady`: none of the above.
 - `error`: a provider error left it without an answer that it needs.
-- `new`, `edited` and `unfit`: it cannot be compared with the baseline.
+- `new` and `edited`: the case itself has changed, and has not regressed.
+- `unfit`: the variant's tools cannot express what it expects.
+- `unreached`: both sides would be sent the same request, so the commit's side was not asked.
+- `xfailed` and `xpassed`: it is marked `xfail`, and failed a trial or passed them all.
 """
 
 
@@ -35,13 +51,21 @@ class GateCase(Frozen):
     case_id: str
     question: str
     status: CaseStatus
+    edit: CaseEdit | None = None
+    xfail: str | None = None
+    risky: bool = False
+    """Whether `now` is a wrong call to a tool that writes or destroys."""
     passed_then: int | None = None
+    trials_then: int | None = None
     passed_now: int
     trials_now: int
     """How many trials were answered, not counting re-asks."""
     reasks: int = 0
+    reasks_passed: int = 0
+    reasks_passed_then: int = 0
+    """How many re-asks passed on the commit's side, which gets as many as today's."""
     then: str | None = None
-    """What the model did at baseline."""
+    """What the model did at the baseline or the commit."""
     now: str | None = None
     """What the model did in this run: a failing answer, if there was one."""
     reason: str | None = None
@@ -53,13 +77,15 @@ class GateCase(Frozen):
 
 
 class Suspect(Frozen):
-    """A tool that several regressed cases share, or one that is gone."""
+    """A tool that several regressed cases share, one that is gone, or a new one never chosen."""
 
     tool: str
-    role: Literal["gone", "expected", "called"]
+    role: Literal["gone", "expected", "called", "unchosen"]
     """`called` means that the tool was called in place of the one that the cases expect."""
     cases: tuple[str, ...]
     """The cases, each as `suite/id`."""
+    model: str | None = None
+    """The model that never chose the tool."""
 
 
 class GateCell(Frozen):
@@ -92,6 +118,8 @@ class GateResult(Frozen):
     name: str
     verdict: Literal["passed", "failed", "incomplete"]
     created: str
+    before: str | None = None
+    """`git:REF` under --before. The `baseline_` fields then describe that side."""
     baseline_created: str
     baseline_commit: str | None
     baseline_repeats: int
@@ -102,15 +130,21 @@ class GateResult(Frozen):
     missed: tuple[str, ...] = ()
     """A sentence for each of `misses`."""
     suspects: tuple[Suspect, ...] = ()
-    """Tools that are gone, then those shared by the most cases."""
+    """New tools that are never chosen, tools that are gone, then those shared by most cases."""
     changes: tuple[Change, ...]
+    tool_changes: tuple[ToolChange, ...] = ()
+    """Under --before, the word diffs of the tools."""
+    untested: tuple[str, ...] = ()
+    """A sentence for each tool that lost cases or had them edited, or is new and has none."""
+    not_asked: int = 0
+    """Under --before, how many cases were left out because no change reaches them."""
     notices: tuple[str, ...]
     trials: int
     reasks: int
     cost: float | None
     """US dollars for the trials and the re-asks. None when any part is unknown."""
     run: str | None
-    """The folder of the gated run."""
+    """The folder of the gated run. None if no case had to be asked."""
     cells: tuple[GateCell, ...]
 
     @property

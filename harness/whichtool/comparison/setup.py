@@ -116,9 +116,9 @@ def setup_of(run: Run, machine: str | None = None) -> Setup:
 
 
 def _suite_setup(suite: Suite, experiment: Experiment) -> SuiteSetup:
-    written = {tool.name: _tool_hashes(tool) for tool in suite.tools}
+    written = {tool.name: tool_hashes(tool) for tool in suite.tools}
     shown = {
-        view.variant: {view.written_name(tool.name): _tool_hashes(tool) for tool in view.tools}
+        view.variant: {view.written_name(tool.name): tool_hashes(tool) for tool in view.tools}
         for view in experiment.views
         if view.suite == suite.name and view.case_id is None
     }
@@ -154,7 +154,7 @@ def _prompts_sent(experiment: Experiment, suite: str, cases: list[Case], variant
     return Prompts(usual=usual, by_case=others)
 
 
-def _tool_hashes(tool: Tool) -> ToolHashes:
+def tool_hashes(tool: Tool) -> ToolHashes:
     return ToolHashes(
         description=digest(tool.description)[:12], parameters=digest(tool.parameters)[:12]
     )
@@ -300,6 +300,7 @@ _MESSAGE_TEMPLATES = {
     ("tools", "parameters"): "{where}parameters changed: {listed}",
     ("tools", "added"): "{where}tool added: {listed}",
     ("tools", "removed"): "{where}tool removed: {listed}",
+    ("tools", "renamed"): "{where}{before} was renamed to {after}",
     ("tools", "order"): "{where}order changed: {listed}",
     ("tools", "own"): "{where}own tools changed for: {listed}",
     **{

@@ -267,7 +267,7 @@ def test_a_local_models_failure_says_if_the_machine_differs(
     shop, monkeypatch, in_process, recorded_on, is_said
 ):
     monkeypatch.setattr(DirectBackend, "in_process", in_process)
-    monkeypatch.setattr("whichtool.features.gate.verdict.this_machine", lambda: "here")
+    monkeypatch.setattr("whichtool.features.gate.since_baseline.this_machine", lambda: "here")
     monkeypatch.setattr("whichtool.features.gate.baseline.this_machine", lambda: recorded_on)
     shop.baseline()
     shop.night({1: "f"})

@@ -4,6 +4,7 @@ Users keep it in version control, so each case's outcome and each tool is writte
 """
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Literal, Self
 
@@ -12,6 +13,7 @@ from pydantic import Field, ValidationError, model_validator
 from whichtool.comparison.setup import Setup, ToolHashes
 from whichtool.store.versioned import StoredFormat
 from whichtool.types.base import Frozen
+from whichtool.types.trial import CaseKey
 from whichtool.util.document import parse_document
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import check_writable, read_text, write_file
@@ -23,6 +25,8 @@ class Outcome(Frozen):
     """How many of the baseline's repeats passed."""
     did: str
     """The model's most common answer, chosen among the passing answers if there were any."""
+    risky: int = Field(default=0, ge=0, strict=True)
+    """How many repeats made a wrong call to one of the baseline's `writing_tools`."""
 
 
 class Baseline(Frozen):
@@ -30,17 +34,29 @@ class Baseline(Frozen):
 
     format: Literal["whichtool baseline"] = "whichtool baseline"
     version: Literal[1, 2, 3] = 3
-    """Version 2 added the prompts, and version 3 the machine of an in-process model."""
+    """Version 2 added the prompts, and version 3 risky calls and the kind of machine."""
     name: str
     created: str
     git_commit: str | None = None
     repeats: int = Field(ge=1, strict=True)
     setup: Setup
+    writing_tools: tuple[str, ...] = ()
+    """The tools that declared that they write or destroy."""
     results: dict[str, dict[str, dict[str, dict[str, Outcome]]]]
     """The outcomes by model, variant, suite and case."""
 
     def outcome(self, suite: str, case_id: str, variant: str, model: str) -> Outcome | None:
         return self.results.get(model, {}).get(variant, {}).get(suite, {}).get(case_id)
+
+    def tools_that_passed(self) -> dict[CaseKey, set[str]]:
+        """A baseline holds no expectations, but a passing answer starts with an expected tool."""
+        tools = defaultdict(set)
+        for cell in (cell for variants in self.results.values() for cell in variants.values()):
+            for suite, outcomes in cell.items():
+                for case_id, outcome in outcomes.items():
+                    if outcome.passed:
+                        tools[CaseKey(suite, case_id)].add(outcome.did.partition("(")[0])
+        return dict(tools)
 
     @model_validator(mode="after")
     def _check_results(self) -> Self:
@@ -55,7 +71,7 @@ class Baseline(Frozen):
         for case_id, outcome in outcomes.items():
             if case_id not in cases:
                 raise ValueError(f'"{case_id}" has a result but is not among the cases')
-            if outcome.passed > self.repeats:
+            if outcome.passed + outcome.risky > self.repeats:
                 raise ValueError(f'"{case_id}" passed {outcome.passed} of {self.repeats}')
 
 
@@ -74,7 +90,10 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 
 
 def _format_json(value: object, indent: str = "") -> str:
-    if not isinstance(value, dict) or not value or set(value) in _ONE_LINE_OBJECTS:
+    if isinstance(value, dict) and set(value) in _ONE_LINE_OBJECTS:
+        kept = {key: item for key, item in value.items() if (key, item) != ("risky", 0)}
+        return json.dumps(kept, ensure_ascii=False)
+    if not isinstance(value, dict) or not value:
         return json.dumps(value, ensure_ascii=False)
     inner = indent + "  "
     lines = (

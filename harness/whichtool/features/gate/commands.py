@@ -42,34 +42,37 @@ def gate_command(
     file: Path,
     /,
     *,
-    baseline: Path,
+    before: str | None = None,
+    baseline: Path | None = None,
     junit: Path | None = None,
     markdown: Path | None = None,
     flags: RunFlags = RunFlags(),
 ) -> int:
-    """Fail if anything has regressed since the baseline.
+    """Fail if anything has regressed since a commit or a baseline.
 
     Each case is asked once unless --repeats is given, and again if it has newly failed. The cache
-    is never used. Exits 0 on a pass, 1 on a regression or a missed floor, 2 if under half of the
-    baseline can be compared, and 3 on an outage.
+    is never used. Exits 0 on a pass, 1 on a regression or a missed floor, 2 on bad input,
+    and 3 on an outage.
 
     Parameters
     ----------
     file
         A suite or an eval file.
+    before
+        git:REF, the commit to compare with. Only the cases that the changes reach are asked.
     baseline
-        A file that `whichtool baseline` saved.
+        A file that `whichtool baseline` saved, to compare with in place of a commit.
     junit
         Also write JUnit XML to this file.
     markdown
         Also write a Markdown summary to this file.
     """
     from whichtool.command.plan import show_estimate
-    from whichtool.features.gate.api import plan_gate
+    from whichtool.features.gate.api import Summaries, plan_gate
     from whichtool.features.gate.summary import print_gate
     from whichtool.output.console import print_json
 
-    plan = plan_gate(file, baseline, flags.options(), junit, markdown)
+    plan = plan_gate(file, baseline, before, flags.options(), Summaries(junit, markdown))
     if flags.dry_run:
         return show_estimate(plan.estimate(), flags.json)
     result = plan.run()

@@ -5,20 +5,31 @@ pass would then say little. Cases that the user left out on purpose do not count
 """
 
 from collections import Counter
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 
-from whichtool.comparison.case_identity import case_identity
+from whichtool.comparison.case_identity import case_identity, renamed_case_ids
 from whichtool.comparison.gate_result import CaseStatus
 from whichtool.features.gate.baseline_file import Baseline, Outcome
 from whichtool.loading.experiments import Source, ids_matching, load_experiment
+from whichtool.loading.held_out import held_out_id
 from whichtool.types.experiment import Experiment
 from whichtool.types.settings import Options
+from whichtool.types.suite import Suite
 from whichtool.types.trial import CaseInCell, CaseKey
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import listed
 
 Exclusions = dict[CaseInCell, CaseStatus | None]
 """Every case in every cell of a run, with the reason why it is not compared, or None if it is."""
+
+
+def current_case_ids(
+    experiment: Experiment, suite: Suite, old_identities: Mapping[str, str]
+) -> dict[str, str]:
+    """Map old ids to new ones, for cases that were held out or whose own prompt was edited."""
+    held_out = {case.id for case in suite.cases if case.held_out} - old_identities.keys()
+    moved = {old: held_out_id(old) for old in old_identities if held_out_id(old) in held_out}
+    return renamed_case_ids(experiment, suite, old_identities) | moved
 
 
 def find_exclusions(baseline: Baseline, experiment: Experiment) -> Exclusions:

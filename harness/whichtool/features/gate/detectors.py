@@ -93,11 +93,18 @@ def detect(
         if not passed_now and trials_now and passed_then in tries
     }
     outcomes = _reask_until_decided(failures_needed, ask)
+    return Detection(drop_p_values(cells, represented), outcomes, tries[baseline_repeats])
+
+
+def drop_p_values(
+    cells: Sequence[Sequence[PassCounts]], represented: Container[tuple[int, int]]
+) -> list[float]:
+    """The Holm-adjusted p-value of a broad drop in each cell."""
     p_values = [
         drop_p_value(counts for case, counts in enumerate(cases) if (cell, case) not in represented)
         for cell, cases in enumerate(cells)
     ]
-    return Detection(holm(p_values), outcomes, tries[baseline_repeats])
+    return holm(p_values)
 
 
 def _reask_until_decided(

@@ -11,8 +11,9 @@ from whichtool.features.gate import wording
 from whichtool.util.text import printable
 
 _SKIP_REASONS = {
-    "new": "not in the baseline",
-    "edited": "edited since the baseline",
+    "new": "new, so there is nothing to compare with",
+    "edited": "edited, so there is nothing to compare with",
+    "unreached": "no change reaches it",
     "unfit": "its expectation does not fit this variant's tools",
 }
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error"}
@@ -21,7 +22,10 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error"}
 
 def gate_junit(gate: GateResult) -> str:
     root = ET.Element("testsuites", name=printable(f"whichtool gate: {gate.name}"))
-    _add_gone_tools(root, gate)
+    _add_failed_tools(root, gate)
+    if not gate.cells:
+        suite = _add_element(root, "testsuite", name="changes")
+        _add_element(suite, "testcase", classname=gate.name, name="no change reaches a case")
     for cell in gate.cells:
         _add_cell(root, gate, cell)
     if gate.missed:
@@ -37,15 +41,16 @@ def gate_junit(gate: GateResult) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ET.tostring(root, encoding="unicode")}\n'
 
 
-def _add_gone_tools(root: ET.Element, gate: GateResult) -> None:
-    gone = [suspect for suspect in gate.suspects if suspect.role == "gone"]
-    if not gone:
+def _add_failed_tools(root: ET.Element, gate: GateResult) -> None:
+    failed = [suspect for suspect in gate.suspects if suspect.role in ("gone", "unchosen")]
+    if not failed:
         return
     suite = _add_element(root, "testsuite", name="tools")
-    for suspect in gone:
-        name, message = f"{suspect.tool} is offered", wording.suspect_sentence(suspect)
-        test = _add_element(suite, "testcase", classname=gate.name, name=name)
-        _add_element(test, "failure", "\n".join(suspect.cases), message=message, type="gone")
+    for suspect in failed:
+        claim = "is offered" if suspect.role == "gone" else f"is chosen by {suspect.model}"
+        message = wording.suspect_sentence(suspect)
+        test = _add_element(suite, "testcase", classname=gate.name, name=f"{suspect.tool} {claim}")
+        _add_element(test, "failure", "\n".join(suspect.cases), message=message, type=suspect.role)
 
 
 def _add_cell(root: ET.Element, gate: GateResult, cell: GateCell) -> None:
@@ -64,13 +69,14 @@ def _add_cell(root: ET.Element, gate: GateResult, cell: GateCell) -> None:
         )
         details = "\n".join(f"{label}: {text}" for label, text in wording.case_details(gate, case))
         if case.status == "regressed":
-            _add_element(
-                test, "failure", details, message=case.reason or "regressed", type="regressed"
-            )
+            kind = "risky" if case.risky else "regressed"
+            _add_element(test, "failure", details, message=case.reason or kind, type=kind)
         elif case.error:
             _add_element(test, "error", details, message=case.error, type="provider")
-        elif case.status in _SKIP_REASONS:
-            _add_element(test, "skipped", message=_SKIP_REASONS[case.status])
+        elif case.status == "xfailed":
+            _add_element(test, "skipped", details, message=f"xfail: {case.xfail}")
+        elif case.status in _SKIP_REASONS and case.passed_then is None:
+            _add_element(test, "skipped", details, message=_SKIP_REASONS[case.status])
         elif case.reason:
             _add_element(test, "system-out", details)
     if gate.notices:

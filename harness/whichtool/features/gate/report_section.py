@@ -27,10 +27,12 @@ _STATUS_MARKS: dict[CaseStatus, tuple[str, str]] = {
     "lower": ("passed less often", "warn"),
     "recovered": ("passed when asked again", "warn"),
     "improved": ("improved", "good"),
+    "xpassed": ("passed despite xfail", "good"),
+    "xfailed": ("known failure", "plain"),
     "new": ("new", "plain"),
     "edited": ("edited", "plain"),
     "unfit": ("unfit for the tools", "plain"),
-    "steady": ("steady", "plain"),
+    "unreached": ("not reached by a change", "plain"),
 }
 """The label and the tone of each status. The explorer lists cases in this order."""
 
@@ -52,7 +54,8 @@ def gate_section(run: Run) -> TopSection:
         terminal_line=f"{wording.headline(gate)} {warning}".strip(),
         replaces_findings=True,
         groups={
-            f"gate-{number}": _cell_trials(gate, cell) for number, cell in enumerate(gate.cells, 1)
+            f"gate-{number}": _cell_trials(gate, cell, run)
+            for number, cell in enumerate(gate.cells, 1)
         },
         reasks=tuple(score_trials(run.experiment, reasks)),
     )
@@ -64,7 +67,9 @@ def _outdated_warning(gate: GateResult, results: Mapping[CaseInCell, Sequence[Re
     for cell in gate.cells:
         for case in cell.cases:
             key = CaseInCell(case.suite, case.case_id, cell.variant, cell.model)
-            passes = [result.score.passed for result in results.get(key, ()) if result.score]
+            if key not in results:  # It is held out.
+                continue
+            passes = [result.score.passed for result in results[key] if result.score]
             differing += (sum(passes), len(passes)) != (case.passed_now, case.trials_now)
     if not differing:
         return ""
@@ -80,6 +85,13 @@ def _gate_advice(gate: GateResult) -> str:
         return "Ask what is missing: repeat the command with --resume on this folder."
     if gate.missed and not wording.failing_cases(gate):
         return "Read the trials that missed: each rate in the results leads to them."
+    if gate.before:
+        return (
+            "Reword what changed, and run the gate again. If the new behaviour is right, edit the "
+            "cases. To accept a loss for now, add `xfail: REASON` to its case."
+        )
+    if any(suspect.role == "unchosen" for suspect in gate.suspects):
+        return "Reword the new tool's description, or add `xfail: REASON` to its cases."
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
         return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
     if wording.machine_note(gate):
@@ -94,14 +106,24 @@ def _gate_advice(gate: GateResult) -> str:
     return f"{advice} If the new behaviour is right, mend the cases or record the baseline again."
 
 
-def _cell_trials(gate: GateResult, cell: GateCell) -> TrialGroup:
+def _cell_trials(gate: GateResult, cell: GateCell, run: Run) -> TrialGroup:
     cases = {CaseKey(case.suite, case.case_id): case for case in cell.cases}
+    cases = {key: case for key, case in cases.items() if key in run.experiment.cases}
     marks = [
         CaseMark(name, tone, [key for key, case in cases.items() if case.status == status])
         for status, (name, tone) in _STATUS_MARKS.items()
     ]
+    steady = {key: case for key, case in cases.items() if case.status == "steady"}
+    passing = [key for key, case in steady.items() if case.passed_now == case.trials_now]
+    failing = [key for key, case in steady.items() if not case.passed_now]
+    marks += [
+        CaseMark("still failing", "warn", failing),
+        CaseMark("passed only some repeats", "plain", steady.keys() - {*passing, *failing}),
+        CaseMark("passing", "good", passing),
+    ]
     notes = {
-        key: f"At baseline it passed {case.passed_then} of {gate.baseline_repeats}: {case.then}"
+        key: f"At {gate.before or 'baseline'} it passed {case.passed_then} of "
+        f"{case.trials_then or gate.baseline_repeats}: {case.then}"
         for key, case in cases.items()
         if case.then
     }

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult
+from whichtool.comparison.types import ToolChange
+from whichtool.comparison.wording import diff_phrases
 from whichtool.features.gate import wording
 from whichtool.features.gate.baseline_file import Baseline
 from whichtool.output.console import print_line, print_outline, warn
@@ -12,6 +14,8 @@ from whichtool.output.outline import Block, Item, Paragraph, Phrase, Section, Ta
 from whichtool.util.text import listed, plural, shorten
 
 _MAX_DETAILED_CASES = 20
+_MAX_ITEMS = 10
+_MAX_DIFF_PHRASES = 30
 _VERDICT_STYLES = {"passed": "bold green", "failed": "bold red", "incomplete": "bold yellow"}
 
 
@@ -47,18 +51,42 @@ def _gate_outline(gate: GateResult, for_comment: bool) -> list[Block]:
     if for_comment:
         errors = [shorten(error, 500) for error in errors]
         notes += gate.notices
+    failing = [
+        Section(heading, _case_items(gate, cases, for_comment))
+        for heading, cases in wording.failing_cases(gate).items()
+    ]
+    has_risky = any(case.risky for _, case in gate.cases_with_status("regressed"))
+    changes = _first([*map(_tool_item, gate.tool_changes)]) + [
+        Item(line) for line in wording.change_lines(gate)
+    ]
     return [
+        *failing[:has_risky],
         Section(wording.SUSPECTS_HEADING, suspects),
-        Table(wording.cell_rows(gate), right_aligned_from=2),
-        *(
-            Section(heading, _case_items(gate, cases, for_comment))
-            for heading, cases in wording.failing_cases(gate).items()
-        ),
+        *([Table(wording.cell_rows(gate), right_aligned_from=2)] if gate.cells else []),
+        *failing[has_risky:],
         Section("Missed", [Item(line) for line in gate.missed]),
         Section("Errors", [Item(Phrase(error, "code")) for error in errors]),
-        Section(wording.changes_heading(gate), [Item(line) for line in wording.change_lines(gate)]),
+        Section(wording.UNTESTED_HEADING, _first([*map(Item, gate.untested)])),
+        Section(wording.NEW_CASES_HEADING, _first([*map(Item, wording.new_case_lines(gate))])),
+        Section(wording.XFAIL_HEADING, _first([*map(Item, wording.xfail_lines(gate))])),
+        Section(wording.changes_heading(gate), changes),
         Section("Notes", [Item(line) for line in notes]),
     ]
+
+
+def _first(items: list[Item]) -> list[Item]:
+    rest = len(items) - _MAX_ITEMS
+    return items if rest <= 0 else [*items[:_MAX_ITEMS], Item(f"and {rest:,} more, in the report")]
+
+
+def _tool_item(change: ToolChange) -> Item:
+    status = "" if change.status == "changed" else f" ({change.status})"
+    edits = []
+    for text in change.texts:
+        label = [Phrase(text.parameter, "code"), Phrase(": ")] if text.parameter else []
+        edits.append(Item(label + diff_phrases(text.spans)[:_MAX_DIFF_PHRASES]))
+    edits += map(Item, change.structure)
+    return Item([Phrase(change.tool, "name"), Phrase(status)], _first(edits))
 
 
 def _case_items(

@@ -3,21 +3,30 @@
 All of them are plain text, which each renderer escapes.
 """
 
+from collections import defaultdict
+
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
 from whichtool.comparison.setup import CHANGE_LABELS
 from whichtool.comparison.wording import p_text
 from whichtool.output.figures import money, percent
-from whichtool.util.text import listed, plural
+from whichtool.util.text import listed, plural, shorten
 
 SUSPECTS_HEADING = "Tools to look at"
 _MAX_SUSPECTS = 5
+_RISKY_HEADING = "Regressed, and now wrongly calls a tool that writes or destroys"
+UNTESTED_HEADING = "Tools with fewer checks than they may need"
+NEW_CASES_HEADING = "New and edited cases"
+XFAIL_HEADING = "Known failures (xfail)"
 
 
 def change_lines(gate: GateResult) -> list[str]:
-    nothing = "Nothing in the tools, prompts, cases or settings, nor in the model version reported."
-    return [f"{CHANGE_LABELS[change.kind]}: {change.message}" for change in gate.changes] or [
-        nothing
-    ]
+    """The changes other than the word diffs of tools."""
+    lines = [f"{CHANGE_LABELS[change.kind]}: {change.message}" for change in gate.changes]
+    if lines or gate.tool_changes:
+        return lines
+    if gate.before:
+        return ["Nothing in the tools, prompts, cases or models, as the files define them."]
+    return ["Nothing in the tools, prompts, cases or settings, nor in the model version reported."]
 
 
 def headline(gate: GateResult) -> str:
@@ -26,13 +35,37 @@ def headline(gate: GateResult) -> str:
     if gate.verdict == "incomplete":
         return f"Gate incomplete: {unanswered}, and the rest confirm no regression."
     if gate.verdict == "passed":
-        left_out = _count_cases(gate.cases_with_status("new", "edited", "unfit"))
-        cases = _count_cases(gate.cases_with_status("steady", "lower", "improved", "recovered"))
-        remark = f" ({left_out:,} not compared everywhere)" if left_out else ""
-        return f"Gate passed: no regression in {plural(cases, 'case')}{remark}."
+        return " ".join([f"Gate passed: {_what_passed(gate)}.", *_cautions(gate)])
     causes = "; ".join(_failure_causes(gate))
     notes = [f"Also, {unanswered}." if errors else "", machine_note(gate)]
     return " ".join([f"Gate failed: {causes}.", *filter(None, notes)])
+
+
+def _what_passed(gate: GateResult) -> str:
+    if not gate.cells:
+        return "nothing that the model sees has changed, so no request was sent"
+    asked = [pair for pair in _all_cases(gate) if pair[1].status != "unreached"]
+    compared = _count_cases([pair for pair in asked if pair[1].passed_then is not None])
+    left_out = _count_cases([pair for pair in asked if pair[1].passed_then is None])
+    if not compared:
+        return f"no regression, and {plural(left_out, 'case')} with nothing to compare with"
+    remark = f" ({left_out:,} not compared everywhere)" if left_out else ""
+    return f"no regression in {plural(compared, 'case')}{remark}"
+
+
+def _cautions(gate: GateResult) -> list[str]:
+    """What a reviewer should look at although the gate passed."""
+    counts = {
+        what: sum(len(c.names) for c in gate.changes if (c.kind, c.what) == ("cases", what))
+        for what in ("removed", "edited")
+    }
+    counts["failing under xfail"] = _count_cases(gate.cases_with_status("xfailed"))
+    parts = [f"{plural(count, 'case')} {what}" for what, count in counts.items() if count]
+    return [f"To review: {', '.join(parts)}."] if parts else []
+
+
+def _all_cases(gate: GateResult) -> list[tuple[GateCell, GateCase]]:
+    return [(cell, case) for cell in gate.cells for case in cell.cases]
 
 
 def machine_note(gate: GateResult) -> str:
@@ -48,14 +81,22 @@ def machine_note(gate: GateResult) -> str:
 
 def _failure_causes(gate: GateResult) -> list[str]:
     causes = []
+    if risky := failing_cases(gate).get(_RISKY_HEADING):
+        count = _count_cases(risky)
+        tools = listed(dict.fromkeys(name for _, case in risky for name in case.called), 3)
+        verb = "makes" if count == 1 else "make"
+        causes.append(f"{plural(count, 'case')} now {verb} a risky call ({tools})")
+    if unchosen := {suspect.tool for suspect in gate.suspects if suspect.role == "unchosen"}:
+        noun, verb = ("tools", "are") if len(unchosen) > 1 else ("tool", "is")
+        causes.append(f"the new {noun} {listed(sorted(unchosen), 3)} {verb} never chosen")
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
         causes.append(f"{listed(gone, 3)} {'are' if len(gone) > 1 else 'is'} gone")
     regressed = _count_cases(gate.cases_with_status("regressed"))
-    if shared := [suspect for suspect in gate.suspects if suspect.role != "gone"]:
+    if shared := [suspect for suspect in gate.suspects if suspect.role in ("expected", "called")]:
         verb = "expect" if shared[0].role == "expected" else "wrongly call"
         count = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
         causes.append(f"{regressed:,} cases regressed, and {count} of them {verb} {shared[0].tool}")
-    elif regressed:
+    elif regressed > _count_cases(risky or []):
         causes.append(f"{plural(regressed, 'case')} regressed")
     if dropped := sum(cell.dropped for cell in gate.cells):
         where = f" in {dropped} of {len(gate.cells)} cells" if len(gate.cells) > 1 else ""
@@ -73,6 +114,9 @@ def suspect_sentence(suspect: Suspect) -> str:
     count, names = len(suspect.cases), listed(suspect.cases, 5)
     if suspect.role == "gone":
         return f"{suspect.tool} is gone, and is expected by {plural(count, 'case')}: {names}"
+    if suspect.role == "unchosen":
+        where = f"the {plural(count, 'case')} written for it"
+        return f"{suspect.tool} is new, and {suspect.model} never chose it in {where}: {names}"
     verb = "expected by" if suspect.role == "expected" else "wrongly called in"
     return f"{suspect.tool} is {verb} {count:,} regressed cases: {names}"
 
@@ -92,7 +136,8 @@ def case_name(gate: GateResult, cell: GateCell, case: GateCase) -> str:
 
 def cell_rows(gate: GateResult) -> list[list[str]]:
     """Make a table with a header and a row for each cell."""
-    rows = [["Model", "Variant", "Cases", "Baseline", "Now (95% interval)", "Drop", "Errors"]]
+    then = "Before" if gate.before else "Baseline"
+    rows = [["Model", "Variant", "Cases", then, "Now (95% interval)", "Drop", "Errors"]]
     for cell in gate.cells:
         figures = ["-", "-", "not compared"]
         if cell.then is not None and cell.now is not None and cell.interval:
@@ -114,13 +159,16 @@ def drop_sentence(cell: GateCell) -> str:
 
 
 def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
-    """Describe what one case asks, and how it did at baseline and now, as labels with texts."""
+    """Describe what one case asks, and how it did then and now, as labels with texts."""
+    then = f"passed {case.passed_then} of {case.trials_then or gate.baseline_repeats}"
     now = f"passed {case.passed_now} of {case.trials_now}"
-    if case.status == "regressed" and case.reasks:
+    if gate.before and case.reasks:
+        then += f", and {case.reasks_passed_then} of {plural(case.reasks, 're-ask')}"
+        now += f", and {case.reasks_passed} of {plural(case.reasks, 're-ask')}"
+    elif case.status == "regressed" and case.reasks:
         now += f", failed {plural(case.reasks, 're-ask')}"
     elif case.status == "recovered":
         now += f", then passed re-ask {case.reasks}"
-    then = f"passed {case.passed_then} of {gate.baseline_repeats}"
     lines = {
         "asked": case.question,
         "then": case.then and f"{case.then}  ({then})",
@@ -136,22 +184,56 @@ def failing_cases(gate: GateResult) -> dict[str, list[tuple[GateCell, GateCase]]
     lower = [
         (cell, case) for cell, case in gate.cases_with_status("lower", "recovered") if cell.dropped
     ]
-    groups = {"Regressed": gate.cases_with_status("regressed"), "Part of the drop": lower}
+    regressed = gate.cases_with_status("regressed")
+    groups = {
+        _RISKY_HEADING: [(cell, case) for cell, case in regressed if case.risky],
+        "Regressed": [(cell, case) for cell, case in regressed if not case.risky],
+        "Part of the drop": lower,
+    }
     return {heading: pairs for heading, pairs in groups.items() if pairs}
+
+
+def new_case_lines(gate: GateResult) -> list[str]:
+    """The results of the new and edited cases, by the tools that they expect, the worst first."""
+    groups: dict[tuple[str, str, str], list[GateCase]] = defaultdict(list)
+    for cell, case in _all_cases(gate):
+        if edit := case.edit or ("new" if case.status == "new" else None):
+            where = f" ({cell_name(cell)})" if len(gate.cells) > 1 else ""
+            groups[", ".join(case.expected) or "no call", edit, where].append(case)
+    lines = []
+    for (tools, edit, where), cases in groups.items():
+        passed, trials = sum(c.passed_now for c in cases), sum(c.trials_now for c in cases)
+        names = listed((f"{case.suite}/{case.case_id}" for case in cases), 6)
+        reason = next((f" ({shorten(case.reason, 100)})" for case in cases if case.reason), "")
+        subject = f"{plural(len(cases), f'{edit} case')} for {tools}{where}"
+        line = f"{subject} passed {passed} of {trials}{reason}: {names}"
+        lines.append((passed / max(trials, 1), line))
+    return [line for _, line in sorted(lines, key=lambda entry: entry[0])]
+
+
+def xfail_lines(gate: GateResult) -> list[str]:
+    """The known failures: risky ones first, then those that passed before this change."""
+    pairs = gate.cases_with_status("xfailed")
+    lines = []
+    for cell, case in sorted(pairs, key=lambda pair: (not pair[1].risky, not pair[1].passed_then)):
+        facts = ["makes a risky call"] * case.risky + ["passed before"] * bool(case.passed_then)
+        remark = f" ({', '.join(facts)})" if facts else ""
+        lines.append(f"{case_name(gate, cell, case)}{remark}: {shorten(case.xfail or '', 200)}")
+    return lines
 
 
 def noteworthy_cases(gate: GateResult) -> dict[str, list[str]]:
     """Group the names of the cases that are worth a look, but fail nothing, under headings."""
+    improved = "Failed before" if gate.before else "Never passed at baseline"
+    recovered = "but not reliably" if gate.before else "then passed"
     groups = {
-        "Failed, then passed when asked again": [
+        "Marked xfail but passed, so the mark can go": gate.cases_with_status("xpassed"),
+        f"{improved}, passed now": gate.cases_with_status("improved"),
+        f"Failed, {recovered} when asked again": [
             (cell, case) for cell, case in gate.cases_with_status("recovered") if not cell.dropped
         ],
         "Passed less often, which may be chance": [
             (cell, case) for cell, case in gate.cases_with_status("lower") if not cell.dropped
-        ],
-        "Never passed at baseline, passed now": gate.cases_with_status("improved"),
-        "Not compared, and failing": [
-            (cell, case) for cell, case in gate.cases_with_status("new", "edited") if case.reason
         ],
         "Not compared, because the variant's tools do not fit them": gate.cases_with_status(
             "unfit"
@@ -176,9 +258,12 @@ def error_causes(gate: GateResult) -> list[str]:
 
 def changes_heading(gate: GateResult) -> str:
     commit = f", commit {gate.baseline_commit[:8]}" if gate.baseline_commit else ""
+    if gate.before:
+        return f"Changed since {gate.before}{commit}"
     return f"Changed since the baseline ({gate.baseline_created[:10]}{commit})"
 
 
 def usage_sentence(gate: GateResult) -> str:
     cost = "cost unknown" if gate.cost is None else money(gate.cost)
-    return f"{plural(gate.trials, 'trial')} and {plural(gate.reasks, 're-ask')}, {cost}."
+    skipped = f" No change reaches {plural(gate.not_asked, 'case')}." if gate.not_asked else ""
+    return f"{plural(gate.trials, 'trial')} and {plural(gate.reasks, 're-ask')}, {cost}.{skipped}"
