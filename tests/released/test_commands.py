@@ -12,9 +12,13 @@ from released import usage
 from released.contents import lost_names
 from released.library import sample
 
+NEED_AN_UPGRADE = ("show", "lint", "run a selection", "gate regressed", "blame", "compare worse")
+
 
 @pytest.mark.parametrize("name", sample("commands.json"))
-def test_a_command_exits_prints_and_writes_what_it_did(name, project, cli, server):
+def test_a_command_exits_prints_and_writes_what_it_did(name, project, cli, server, request):
+    if name in NEED_AN_UPGRADE:
+        request.getfixturevalue("upgraded_project")
     released = sample("commands.json")[name]
     done = cli(*usage.arguments(name, server.url))
     assert done.code == released["code"], done.err

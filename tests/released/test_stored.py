@@ -166,7 +166,7 @@ def test_diff_finds_a_stored_comparison_again(cli, server):
     assert not lost_values(released, done.json["comparisons"])
 
 
-def test_a_stored_gate_resumes_to_the_same_verdict_without_asking(project, cli, server):
+def test_a_stored_gate_resumes_to_the_same_verdict_without_asking(upgraded_project, cli, server):
     unpack(server.url, "verdicts")
     released = read("gate/gate.json")
     Path("gate/gate.json").unlink()  # as if the gate had been stopped just before its verdict
