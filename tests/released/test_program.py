@@ -40,7 +40,7 @@ def test_every_released_way_to_call_it_is_accepted(name):
 def test_the_program_runs_and_its_results_have_every_released_attribute(upgraded_project, server):
     results = usage.program(server.url)
     # After the upgrade no case has its own tools, so there is nothing to find under those names.
-    of_own_tools = re.compile(r"/\.cases\[\]/\.tools |/\.views\[\]/\.case_id ")
+    of_own_tools = re.compile(r"/\.cases\[\]/\.tools |/\.views\[\]/\.case_id |/own-tools ")
     lost = lost_names(sample("results.json"), [results])
     assert [name for name in lost if not of_own_tools.search(name)] == []
 
