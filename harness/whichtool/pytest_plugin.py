@@ -188,11 +188,15 @@ class SuiteCollector(pytest.File):
 
     def collect(self) -> Iterator[CaseItem]:
         from whichtool.loading.experiments import load_experiment
+        from whichtool.loading.held_out import is_held_out_file
+        from whichtool.util.document import read_document
         from whichtool.util.errors import WhichtoolError
         from whichtool.util.text import printable
 
         self.plugin.has_collected = True
         try:
+            if is_held_out_file(read_document(self.path)):  # a pattern may match it
+                return
             with _with_dotenv():
                 self.experiment = experiment = load_experiment(self.path, self.plugin.options)
         except WhichtoolError as error:
@@ -265,8 +269,16 @@ class CaseItem(pytest.Item):
 
     @_with_dotenv()
     def runtest(self) -> None:
+        """`xfail` applies only from here on, so that it never excuses an outage in `setup`."""
+        from whichtool.output.console import terminal_text
+
         if text := failure_text(self.case, self.results):
+            if self.case.xfail:
+                pytest.xfail(terminal_text(self.case.xfail))
             pytest.fail(text, pytrace=False)
+        if self.case.xfail:  # pytest then reports it as XPASS, or fails it under `xfail_strict`
+            self.add_marker(pytest.mark.xfail(reason=terminal_text(self.case.xfail)))
+            self.parent.plugin.notes.append(f"{self.name} now passes. Remove its `xfail`.")
 
     def reportinfo(self) -> tuple[Path, int, str]:
         suite = next(s for s in self.parent.experiment.suites if s.name == self.keys[0].suite)
@@ -275,8 +287,9 @@ class CaseItem(pytest.Item):
 
 def failure_text(case: Case, results: Sequence[Result]) -> str | None:
     """The failure message, or None if no answered trial failed. Its first line is a summary."""
+    from whichtool.output.console import terminal_text
     from whichtool.scoring.answer_text import answer_text, call_text, typical_score
-    from whichtool.util.text import literal, printable, shorten
+    from whichtool.util.text import literal, shorten
 
     scores = [result.score for result in results if result.score]
     if all(score.passed for score in scores):
@@ -295,8 +308,9 @@ def failure_text(case: Case, results: Sequence[Result]) -> str | None:
         "asked": shorten(case.question, 1000),
         "expected": " or ".join(answer or "no call" for answer in answers),
         "got": got,
+        "risky": ", ".join(dict.fromkeys(tool for s in scores for tool in s.risky_tools)),
         "model": f"{trial.model}, variant {trial.variant}",
         "failed": f"{failures} of {len(scores)} repeats" if results[1:] else "",
     }
     body = (f"{label + ':':<10}{text}" for label, text in lines.items() if text)
-    return printable("\n".join([f"{score.failure}: {score.reason}", "", *body]))
+    return terminal_text("\n".join([f"{score.failure}: {score.reason}", "", *body]))

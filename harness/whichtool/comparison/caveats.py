@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from whichtool.comparison.arm import Arm
-from whichtool.comparison.changes import group_by_views
-from whichtool.comparison.paired_cases import Pairing
+from whichtool.comparison.paired_cases import Pairing, group_by_views
 from whichtool.comparison.text_diff import setting_changes
 from whichtool.comparison.types import Caveat, Side, ToolChange
 from whichtool.scoring.rates import errors_in
@@ -18,7 +17,7 @@ def caveats(
     pairing: Pairing, sides: tuple[Side, Side], tools: Sequence[ToolChange]
 ) -> list[Caveat]:
     before, after = pairing.before, pairing.after
-    shared = [*pairing.cases, *pairing.unreached]
+    shared = [*pairing.cases, *pairing.unreached, *pairing.quoted]
     same_requests = all(case.requests[0] == case.requests[1] for case in shared)
     found = [*_tool_caveats(pairing, tools), *_setting_caveats(before, after)]
     if before.settings.model == after.settings.model:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
-from whichtool.comparison.paired_cases import PairedCase
+from whichtool.comparison.paired_cases import PairedCase, group_by_views
 from whichtool.comparison.text_diff import prompt_changes, prompt_of, tool_changes
 from whichtool.comparison.types import CaseChange, PromptChange, Shift, ToolChange
 from whichtool.types.score import Score
-from whichtool.types.view import View
 
 
 def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
@@ -71,15 +70,6 @@ def _call_counts(scores: Sequence[Score]) -> Counter[str | None]:
     return Counter(call.name for score in scores for call in score.calls)
 
 
-def group_by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[str]]]:
-    """Each distinct pair of views, with the ids of the cases that were shown it."""
-    groups: dict[tuple[int, int], tuple[View, View, list[str]]] = {}
-    for paired in cases:
-        before, after = paired.views
-        groups.setdefault((id(before), id(after)), (before, after, []))[2].append(paired.id)
-    return list(groups.values())
-
-
 def changed_prompts(cases: Sequence[PairedCase]) -> list[PromptChange]:
     return prompt_changes(
         (c.id, prompt_of(c.views[0], c.cases[0]), prompt_of(c.views[1], c.cases[1])) for c in cases
@@ -93,8 +83,8 @@ def changed_tools(cases: Sequence[PairedCase], moved: Sequence[CaseChange]) -> l
     """
     by_id = {change.id: change for change in moved}
     cases_by_change: dict[ToolChange, list[CaseChange]] = {}
-    for before, after, ids in group_by_views(cases):
-        changed = [by_id[case_id] for case_id in ids if case_id in by_id]
+    for before, after, shown in group_by_views(cases):
+        changed = [by_id[paired.id] for paired in shown if paired.id in by_id]
         for change in tool_changes(before, after):
             cases_by_change.setdefault(change, []).extend(
                 c for c in changed if change.tool in c.tools

@@ -23,6 +23,13 @@ class PairedTrials(NamedTuple):
 
     before: Sequence[Result]
     after: Sequence[Result]
+    quoted: bool = False
+    """Whether the side after quotes the case's question, and the side before does not."""
+
+    @property
+    def cluster_keys(self) -> tuple[tuple[str, str], ...]:
+        """Two runs may group their cases differently. Cases that either one groups are related."""
+        return ("before", self.before[0].group), ("after", self.after[0].group)
 
 
 def case_outcomes(cases: Sequence[PairedTrials], max_gap: float | None) -> list[CaseOutcome]:
@@ -32,10 +39,10 @@ def case_outcomes(cases: Sequence[PairedTrials], max_gap: float | None) -> list[
         CaseOutcome(
             _pass_rate(case.before),
             _pass_rate(case.after),
-            # Two runs may group their cases differently. Cases that either one groups are related.
-            (("before", case.before[0].group), ("after", case.after[0].group)),
+            case.cluster_keys,
             is_apart,
             (_lost_share(case.before), _lost_share(case.after)),
+            case.quoted,
         )
         for case, is_apart in zip(cases, apart, strict=True)
     ]

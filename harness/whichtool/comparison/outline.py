@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from whichtool.comparison import wording
-from whichtool.comparison.types import CaseChange, Comparison, PromptChange, Span, ToolChange
+from whichtool.comparison.types import (
+    CaseChange,
+    Comparison,
+    PromptChange,
+    RiskyCase,
+    Span,
+    ToolChange,
+    Unpaired,
+)
 from whichtool.comparison.wording import diff_phrases
 from whichtool.output.console import print_line, print_outline
 from whichtool.output.outline import (
@@ -20,7 +28,7 @@ from whichtool.output.outline import (
 )
 from whichtool.util.text import plural, shorten
 
-_VERDICT_COLORS = {"better": "green", "worse": "red", "unclear": "yellow"}
+_LABEL_COLORS = {"better": "green", "no worse": "green", "worse": "red", "riskier": "red"}
 _BRIEF_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")
 """The warnings that a brief outline keeps. It follows a run, which prints its own notices and
 whose variants differ in more than wording on purpose."""
@@ -63,18 +71,36 @@ def holm_outline(comparisons: Sequence[Comparison]) -> list[Block]:
 def comparison_outline(
     comparison: Comparison, limits: OutlineLimits, detail: bool = True
 ) -> list[Block]:
-    label = Phrase(comparison.verdict.upper(), "strong", _VERDICT_COLORS[comparison.verdict])
+    answer = wording.label(comparison)
+    label = Phrase(answer.upper(), "strong", _LABEL_COLORS.get(answer, "yellow"))
     warnings = [
         f"Warning: {warning}"
         for warning in comparison.warnings
         if detail or warning.code in _BRIEF_WARNINGS
     ]
-    warnings += wording.unpaired_lines(comparison.unpaired, limits.cases)
+    unlisted = [case for case in comparison.unpaired if not (detail and case.answered)]
+    warnings += wording.unpaired_lines(unlisted, limits.cases)
     blocks: list[Block] = [
         Paragraph([label, Phrase(f"  {wording.verdict_sentence(comparison)}")]),
         Indented([Paragraph(text) for text in wording.verdict_notes(comparison)]),
         Indented([Alert(shorten(text, limits.warning_length)) for text in warnings]),
     ]
+    risky = [_risky_item(case, limits) for case in comparison.risky if case.id]
+    new = sorted(
+        (c for c in comparison.unpaired if c.answered), key=lambda c: c.passed / c.answered
+    )
+    if detail and (risky or new):
+        sections = {"Became risky": risky, "New or changed": [_new_item(c, limits) for c in new]}
+        blocks.append(
+            Indented(
+                [
+                    Section(
+                        f"{heading} ({len(items):,})", _first_items(items, limits.cases, "case")
+                    )
+                    for heading, items in sections.items()
+                ]
+            )
+        )
     if detail and comparison.cases:
         blocks.append(Indented(_detail_blocks(comparison, limits), "Scores, edits and cases"))
     return blocks
@@ -133,11 +159,25 @@ def _diff_line(spans: Sequence[Span], limits: OutlineLimits) -> list[Phrase]:
     return [*phrases[: limits.diff_spans], Phrase("…")]
 
 
+def _risky_item(case: RiskyCase, limits: OutlineLimits) -> Item:
+    counts = f"{case.before}/{case.answered[0]} -> {case.after}/{case.answered[1]} risky"
+    return _case_lines(case.id, counts, case.question, f"now: {case.reason}", limits)
+
+
+def _new_item(case: Unpaired, limits: OutlineLimits) -> Item:
+    return _case_lines(case.id, f"{case.passed}/{case.answered}", "", case.detail, limits)
+
+
 def _case_item(case: CaseChange, limits: OutlineLimits) -> Item:
     counts = f"{case.before}/{case.answered[0]} -> {case.after}/{case.answered[1]}"
-    question = shorten(" ".join(case.question.split()), limits.question_length)
-    reason = shorten(" ".join(case.reason.split()), limits.reason_length)
+    reason = f"{'was' if case.fixed else 'now'}: {case.reason}"
+    return _case_lines(case.id, counts, case.question, reason, limits)
+
+
+def _case_lines(name: str, counts: str, question: str, reason: str, limits: OutlineLimits) -> Item:
+    question = shorten(" ".join(question.split()), limits.question_length)
+    reason = shorten(" ".join(reason.split()), limits.reason_length)
     return Item(
-        [Phrase(case.id, "name"), Phrase(f"  {counts}  {question}")],
-        [Item(Phrase(f"{'was' if case.fixed else 'now'}: {reason}", color="dim"))],
+        [Phrase(name, "name"), Phrase(f"  {counts}  {question}")],
+        [Item(Phrase(reason, color="dim"))],
     )

@@ -2,7 +2,8 @@
 
 A case is paired on the first repeats that both sides have, because the sign-flip test is exact only
 with the same number on each side. It is left out if one side has no score at all, or if the edit
-never reached it. A case that only the tools before can express stays in, and fails after.
+never reached it. A case that the edit quotes is left out unless it got worse. A case that only
+the tools before can express stays in, and fails after.
 """
 
 from collections import Counter, defaultdict
@@ -12,15 +13,17 @@ from fractions import Fraction
 from functools import cached_property
 
 from whichtool.comparison.arm import Arm, Grid, is_reached
-from whichtool.comparison.case_identity import case_identity, renamed_case_ids
+from whichtool.comparison.case_identity import case_identity, renamed_case_ids, suite_names
 from whichtool.comparison.evidence import PairedTrials
+from whichtool.comparison.quoting import quoted_cases
 from whichtool.comparison.types import Comparison, Unpaired, UnpairedReason
+from whichtool.scoring.risk import with_risk, writing_tools
 from whichtool.types.run import Run
 from whichtool.types.score import Fault, Result, Score
 from whichtool.types.suite import Case
 from whichtool.types.trial import CaseKey, CellKey
 from whichtool.types.view import View
-from whichtool.util.text import shorten
+from whichtool.util.text import plural, shorten
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,12 @@ class PairedCase:
     """The fingerprint of each side's request."""
     misfit: str | None = None
     """Why the tools after can no longer express what the case expects, if they cannot."""
+    quoted: bool = False
+    """Whether the edit copies the question of this case, or of another in its group."""
 
     @property
     def sides(self) -> PairedTrials:
-        return PairedTrials(*self.results)
+        return PairedTrials(*self.results, self.quoted)
 
     @cached_property
     def scores(self) -> tuple[list[Score], list[Score]]:
@@ -52,6 +57,16 @@ class PairedCase:
     def passes(self) -> tuple[int, int]:
         before, after = (sum(score.passed for score in side) for side in self.scores)
         return before, after
+
+    @cached_property
+    def risky(self) -> tuple[int, int]:
+        """How many trials were risky, by the annotations of either side."""
+        before, after = (sum(score.risky for score in side) for side in self.scores)
+        return before, after
+
+    @property
+    def became_risky(self) -> bool:
+        return self.risky[1] * len(self.scores[0]) > self.risky[0] * len(self.scores[1])
 
     @property
     def repeats(self) -> int:
@@ -78,19 +93,20 @@ class Pairing:
     """The cases that are left out only because one side has no score."""
     unreached: list[PairedCase]
     """The cases that are left out because both sides sent them the same requests."""
+    quoted: list[PairedCase]
+    """The cases that are left out because the edit quotes them."""
     lacking: list[str]
-    """The tools that only the side before has."""
+    """The tools that a case expects, and that only the side before has."""
 
-
-def _suite_names(before: Run, after: Run) -> dict[str, str]:
-    """Map suite names before to those after. Two single suites match whatever their names."""
-    old, new = ([suite.name for suite in run.experiment.suites] for run in (before, after))
-    return {old[0]: new[0]} if len(old) == len(new) == 1 else {name: name for name in old}
+    @property
+    def tested(self) -> list[PairedCase]:
+        """The paired cases, followed by those that a guard of the test may still count."""
+        return [*self.cases, *self.errored, *self.quoted]
 
 
 def _keys_after(before: Run, after: Run) -> dict[CaseKey, CaseKey]:
     """Map each case's key before to the key that it has, or would have, after."""
-    names, keys = _suite_names(before, after), dict[CaseKey, CaseKey]()
+    names, keys = suite_names(before, after), dict[CaseKey, CaseKey]()
     suites_after = {suite.name: suite for suite in after.experiment.suites}
     for suite in before.experiment.suites:
         name, ids = names[suite.name], {}
@@ -106,27 +122,76 @@ def pair_cases(before: Arm, after: Arm) -> Pairing:
     old_keys = {keys_after[key]: key for key in before.results}
     keys = list(dict.fromkeys([*after.results, *old_keys]))
     id_counts = Counter(case_id for _, case_id in keys)
+    labels = {key: key.case_id if id_counts[key.case_id] == 1 else "/".join(key) for key in keys}
+    unmatched = {key: _reason_unmatched(before, old_keys.get(key), after, key) for key in keys}
+    shared = [
+        _pair_case(labels[key], (before, after), (old_keys[key], key))
+        for key in keys
+        if not unmatched[key]
+    ]
+    paired_by_key = {paired.keys[1]: paired for paired in _marked_if_quoted(shared)}
     by_reason: dict[UnpairedReason | None, list[PairedCase]] = defaultdict(list)
     unpaired, unused = [], 0
-    views: dict[tuple[int, int], tuple[View, View]] = {}
     may_be_unreached = not _differ_only_in_time(before, after, old_keys)
     for key in keys:
-        label = key.case_id if id_counts[key.case_id] == 1 else "/".join(key)
-        if not (left_out := _reason_unmatched(before, old_keys.get(key), after, key)):
-            paired = _pair_case(label, (before, after), (old_keys[key], key))
-            views[id(paired.views[0]), id(paired.views[1])] = paired.views
+        if not (left_out := unmatched[key]):
+            paired = paired_by_key[key]
             reached = not may_be_unreached or is_reached((before, after), paired.keys)
             left_out = _reason_no_evidence(paired, reached)
             by_reason[left_out[0] if left_out else None].append(paired)
         if left_out:
-            unpaired.append(
-                Unpaired(id=label, why=left_out[0], detail=left_out[1], **key._asdict())
-            )
+            unpaired.append(_unpaired(labels[key], key, *left_out, after.results.get(key, ())))
         else:
             unused += abs(len(before.results[old_keys[key]]) - len(after.results[key]))
-    lacking = dict.fromkeys(name for pair in views.values() for name in _removed_tools(*pair))
-    cases, errored, unreached = by_reason[None], by_reason["errored"], by_reason["unreached"]
-    return Pairing(before, after, cases, unpaired, unused, errored, unreached, list(lacking))
+    return Pairing(
+        before,
+        after,
+        cases=by_reason[None],
+        unpaired=unpaired,
+        unused=unused,
+        errored=by_reason["errored"],
+        unreached=by_reason["unreached"],
+        quoted=by_reason["quoted"],
+        lacking=_lacking_tools(shared),
+    )
+
+
+def group_by_views(cases: Sequence[PairedCase]) -> list[tuple[View, View, list[PairedCase]]]:
+    """Each distinct pair of views, with the cases that were shown it."""
+    groups: dict[tuple[int, int], tuple[View, View, list[PairedCase]]] = {}
+    for paired in cases:
+        before, after = paired.views
+        groups.setdefault((id(before), id(after)), (before, after, []))[2].append(paired)
+    return list(groups.values())
+
+
+def _marked_if_quoted(cases: Sequence[PairedCase]) -> list[PairedCase]:
+    groups = set()
+    for before, after, shown in group_by_views(cases):
+        ids = quoted_cases(before, after, [c.cases[1] for c in shown], [c.cases[0] for c in shown])
+        groups |= {c.results[1][0].group for c in shown if c.cases[1].id in ids}
+    return [replace(c, quoted=True) if c.results[1][0].group in groups else c for c in cases]
+
+
+def _unpaired(
+    label: str, key: CaseKey, why: UnpairedReason, detail: str, after: Sequence[Result]
+) -> Unpaired:
+    """A case that is new, or changed, comes with its results on the side after."""
+    is_new = why in ("only_after", "unfit", "changed")
+    scores = [result.score for result in after if result.score and is_new]
+    passed = sum(score.passed for score in scores)
+    if scores:
+        detail += f"; {passed:,} of {plural(len(scores), 'trial')} passed"
+        detail += next((f" ({score.reason})" for score in scores if not score.passed), "")
+    return Unpaired(
+        id=label,
+        **key._asdict(),
+        why=why,
+        detail=detail,
+        passed=passed,
+        answered=len(scores),
+        risky_tools=tuple(dict.fromkeys(tool for score in scores for tool in score.risky_tools)),
+    )
 
 
 def _differ_only_in_time(before: Arm, after: Arm, old_keys: Mapping[CaseKey, CaseKey]) -> bool:
@@ -140,6 +205,10 @@ def _differ_only_in_time(before: Arm, after: Arm, old_keys: Mapping[CaseKey, Cas
 def _pair_case(label: str, arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) -> PairedCase:
     (before, after), (old_key, key) = arms, keys
     old, new = before.results[old_key], after.results[key]
+    if any(result.score and result.score.wrong_calls for result in (*old, *new)):
+        writers = writing_tools(before.run.experiment, old_key, before.variant)
+        writers |= writing_tools(after.run.experiment, key, after.variant)
+        old, new = ([with_risk(result, writers) for result in side] for side in (old, new))
     if misfit := after.view(key).unfit.get(key.case_id):
         new = [_failed_as_unfit(result, misfit) for result in new]
     return PairedCase(
@@ -160,10 +229,13 @@ def _failed_as_unfit(result: Result, misfit: str) -> Result:
     return replace(result, score=replace(score, passed=False, faults=(fault, *score.faults)))
 
 
-def _removed_tools(before: View, after: View) -> list[str]:
-    kept = {after.written_name(tool.name) for tool in after.tools}
-    kept |= {tool.name for tool in before.distractors}
-    return [name for tool in before.tools if (name := before.written_name(tool.name)) not in kept]
+def _lacking_tools(cases: Sequence[PairedCase]) -> list[str]:
+    lacking = []
+    for before, after, shown in group_by_views(cases):
+        old, new = ({v.written_name(tool.name) for tool in v.tools} for v in (before, after))
+        expected = {tool for paired in shown for tool in paired.cases[1].expected_tools()}
+        lacking += sorted(expected & old - new)
+    return list(dict.fromkeys(lacking))
 
 
 def _reason_unmatched(
@@ -193,6 +265,8 @@ def _reason_no_evidence(paired: PairedCase, reached: bool) -> tuple[UnpairedReas
     ):
         if not scores:
             return "errored", f"error {name}: {shorten(results[0].trial.error or 'no reply')}"
+    if paired.quoted and paired.difference >= 0 and not paired.became_risky:
+        return "quoted", "the edit copies its question, or that of a case in its group"
     return None
 
 

@@ -1,7 +1,7 @@
 """The paired test with its sensitivity checks. Every paired verdict comes from this module.
 
 The sign-flip test assumes that its units are independent, and that the two sides differ in nothing
-but the change. Ordinary use breaks these assumptions in three ways, and each has a guard:
+but the change. Ordinary use breaks these assumptions in four ways, and each has a guard:
 
 - Related cases: a group of them (see `scoring.groups`) is one unit, or cluster, whose difference is
   the mean of theirs.
@@ -9,6 +9,8 @@ but the change. Ordinary use breaks these assumptions in three ways, and each ha
   hold under worst-case imputation of those trials.
 - Drift: a model may change between the sides. A verdict must also hold without the cases whose
   sides were asked far apart in time.
+- Quoting: the side after may quote a case (see `quoting`). The case's group then counts only with
+  its losses.
 """
 
 from collections.abc import Hashable, Sequence
@@ -35,6 +37,7 @@ class CaseOutcome(NamedTuple):
     """Whether the sides were asked so far apart in time that the model may have changed."""
     lost: tuple[Fraction, Fraction] = (_ZERO, _ZERO)
     """The share of each side's trials that have no score, and so are not in its rate."""
+    quoted: bool = False
 
     @property
     def is_complete(self) -> bool:
@@ -83,17 +86,36 @@ class PairedSample:
     def __init__(self, outcomes: Sequence[CaseOutcome]) -> None:
         self.outcomes = outcomes
         self.clusters = linked_sets([outcome.cluster_keys for outcome in outcomes])
-        self.differences = self._cluster_means([outcome.difference for outcome in outcomes])
+        self._quoted = {
+            index
+            for cluster in self.clusters
+            if any(outcomes[member].quoted for member in cluster)
+            for index in cluster
+        }
+        self._observed = self._only_losses_if_quoted([outcome.difference for outcome in outcomes])
+        self.differences = self._cluster_means(self._observed)
         self.discordant = [difference for difference in self.differences if difference]
         self.total = sum(self.discordant)
 
     def worst_case(self, direction: int) -> list[Fraction]:
         """Each cluster's mean of `CaseOutcome.worst_case`."""
-        return self._cluster_means([outcome.worst_case(direction) for outcome in self.outcomes])
+        values = [outcome.worst_case(direction) for outcome in self.outcomes]
+        if direction > 0:
+            values = self._only_losses_if_quoted(values)
+        elif sum(values[index] or 0 for index in self._quoted) >= 0:
+            # Picking out only their losses would turn noise among the quoted cases into a drop.
+            values = [None if i in self._quoted else value for i, value in enumerate(values)]
+        return self._cluster_means(values)
+
+    def _only_losses_if_quoted(self, values: Sequence[Fraction | None]) -> list[Fraction | None]:
+        return [
+            None if index in self._quoted and (value or 0) >= 0 else value
+            for index, value in enumerate(values)
+        ]
 
     def p_values(self) -> PValues:
         observed = statistics.sign_flip_test(statistics.scale_to_integers(self.discordant))
-        if all(o.is_complete and not o.far_apart for o in self.outcomes):
+        if not self._quoted and all(o.is_complete and not o.far_apart for o in self.outcomes):
             return PValues(observed, observed, observed)
         direction = 1 if self.total > 0 else -1
 
@@ -102,7 +124,10 @@ class PairedSample:
                 return 1.0
             return statistics.sign_flip_test(statistics.scale_to_integers(differences))
 
-        close_in_time = [None if o.far_apart else o.difference for o in self.outcomes]
+        close_in_time = [
+            None if outcome.far_apart else difference
+            for outcome, difference in zip(self.outcomes, self._observed, strict=True)
+        ]
         without_drift = max(observed, retest(self._cluster_means(close_in_time)))
         worst_case = max(without_drift, retest(self.worst_case(direction)))
         return PValues(observed, without_drift, worst_case)
@@ -159,7 +184,10 @@ def _test_result(
     verdict = statistics.verdict(mean, p_value or 1)
     withheld: Literal["errors", "times"] | None = None
     if verdict == "unclear" and adjusted and adjusted.observed < statistics.ALPHA:
-        withheld = "errors" if adjusted.without_drift < statistics.ALPHA else "times"
+        if adjusted.without_drift >= statistics.ALPHA:
+            withheld = "times"
+        elif not all(outcome.is_complete for outcome in sample.outcomes):
+            withheld = "errors"
     bounds = statistics.adjusted_wald_interval(
         list(map(float, sample.differences)), raw.worst_case, p_value
     )

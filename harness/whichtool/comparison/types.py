@@ -13,7 +13,9 @@ from whichtool.types.score import Rate, ScoreName
 from whichtool.types.settings import Model
 
 Verdict = Literal["better", "worse", "unclear"]
-UnpairedReason = Literal["errored", "changed", "unfit", "unreached", "only_before", "only_after"]
+UnpairedReason = Literal[
+    "errored", "changed", "unfit", "unreached", "quoted", "only_before", "only_after"
+]
 
 
 MAX_GAP = 3600.0
@@ -148,6 +150,24 @@ class CaseChange(Frozen):
         return self.after * self.answered[0] > self.before * self.answered[1]
 
 
+class RiskyCase(Frozen):
+    """A case that makes more wrong calls to a tool that writes or destroys than it did before."""
+
+    id: str
+    suite: str
+    case_id: str
+    question: str
+    tools: tuple[str, ...]
+    """The tools that get the risky calls after."""
+    before: int
+    """How many of the answered trials were risky."""
+    after: int
+    answered: tuple[int, int]
+    reason: str
+    reliable: bool
+    """Whether chance is ruled out, which makes it a regression."""
+
+
 class Unpaired(Frozen):
     """A case that was left out of the comparison."""
 
@@ -157,6 +177,11 @@ class Unpaired(Frozen):
     why: UnpairedReason
     detail: str
     """The reason in words."""
+    passed: int = 0
+    answered: int = 0
+    """For a new or changed case, its scored trials after, of which `passed` passed."""
+    risky_tools: tuple[str, ...] = ()
+    """For a new or changed case, the tools that got risky calls after."""
 
 
 class Power(Frozen):
@@ -170,13 +195,14 @@ class Power(Frozen):
 
 
 class Harm(Frozen):
-    """A tool that got significantly worse, that the side after lacks, or that no longer fits."""
+    """A tool that gets new risky calls, got worse, no longer fits, or is expected and missing."""
 
     tool: str
-    why: Literal["worse", "lacking", "unfit"]
+    why: Literal["risky", "worse", "lacking", "unfit"]
     cases: tuple[str, ...] = ()
     """For `worse`: the paired cases that expect it, and their pass rates. For `unfit`: those that
-    passed before, and that its parameters can no longer express."""
+    passed before, and that its parameters can no longer express. For `risky`: those that
+    reliably became so."""
     before: Rate | None = None
     after: Rate | None = None
     p_value: float | None = None
@@ -200,6 +226,10 @@ class Comparison(Frozen):
     fixed: tuple[str, ...] = ()
     """Ids of the cases whose mean rose; `suite/id` where two suites share the id."""
     broken: tuple[str, ...] = ()
+    risky: tuple[RiskyCase, ...] = ()
+    """The cases that became risky, whether or not they passed before. Reliable ones come first."""
+    quoted: tuple[str, ...] = ()
+    """Ids of the cases whose question the edit copies. They are paired only if they got worse."""
     harmed: tuple[str, ...] = ()
     """The tools in `harms`, whatever the verdict is."""
     no_worse: bool | None = None
@@ -211,7 +241,7 @@ class Comparison(Frozen):
     """`cases` minus `groups`."""
     groups: int | None = None
     """How many independent groups the paired cases form. None in files of earlier releases."""
-    withheld: Literal["errors", "times"] | None = None
+    withheld: Literal["errors", "times", "risky"] | None = None
     """The guard that turned a significant difference into `unclear`, if one did."""
     criteria: Criteria = Criteria()
     p_unadjusted: float | None = None
@@ -239,6 +269,11 @@ class Comparison(Frozen):
     caveats: tuple[Caveat, ...] = ()
     warnings: tuple[Notice, ...] = ()
     """The caveats in words, then the runs' own notices."""
+
+    @property
+    def is_riskier(self) -> bool:
+        """Whether some case reliably became risky. That is a regression, whatever else improved."""
+        return any(harm.why == "risky" for harm in self.harms)
 
     @property
     def has_errors(self) -> bool:

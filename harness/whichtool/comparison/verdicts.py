@@ -22,6 +22,7 @@ from whichtool.comparison.paired_test import (
     paired_tests,
     significant_drops,
 )
+from whichtool.comparison.risky_cases import risky_cases, risky_harms
 from whichtool.comparison.stored import read_comparisons
 from whichtool.comparison.types import MAX_GAP, Caveat, Comparison, Criteria, Harm, Power, Side
 from whichtool.scoring import rates
@@ -70,15 +71,31 @@ def compare_pairings(pairings: Sequence[Pairing], criteria: Criteria) -> list[Co
         len({(pairing.before.variant, pairing.after.variant) for pairing in pairings}) > 1
     )
     return [
-        _with_margin(
-            _build_comparison(pairing, sample, test, several_variants, criteria), sample, pairing
+        _unless_riskier(
+            _with_margin(
+                _build_comparison(pairing, sample, test, several_variants, criteria),
+                sample,
+                pairing,
+            )
         )
         for pairing, sample, test in zip(pairings, samples, paired_tests(samples), strict=True)
     ]
 
 
+def _unless_riskier(comparison: Comparison) -> Comparison:
+    """A side that reliably makes new risky calls is neither better nor no worse."""
+    if not comparison.is_riskier:
+        return comparison
+    update: dict[str, object] = {"power": None, "margin_cases": None}
+    if comparison.no_worse:
+        update["no_worse"] = False
+    if comparison.verdict == "better":
+        update |= {"verdict": "unclear", "withheld": "risky"}
+    return comparison.model_copy(update=update)
+
+
 def _sample(pairing: Pairing, max_gap: float | None) -> PairedSample:
-    cases = [case.sides for case in (*pairing.cases, *pairing.errored)]
+    cases = [case.sides for case in pairing.tested]
     cannot_drift = pairing.before.is_deterministic or pairing.after.is_deterministic
     return PairedSample(evidence.case_outcomes(cases, None if cannot_drift else max_gap))
 
@@ -91,18 +108,20 @@ def _build_comparison(
     criteria: Criteria,
 ) -> Comparison:
     count = len(pairing.cases)
-    # The sample's indexes from `count` on are the errored cases, which have no figures.
+    # The sample's indexes from `count` on are cases that were left out, and have no figures.
     members = ([pairing.cases[i] for i in cluster if i < count] for cluster in sample.clusters)
     clusters = [cases for cases in members if cases]
     sides = _summarize_side(pairing, clusters, 0), _summarize_side(pairing, clusters, 1)
     before, after = _labels(pairing, several_variants)
     changed = changes.changed_cases(pairing.cases)
-    tools = changes.changed_tools(pairing.cases, changed)
+    shown_edit = [*pairing.cases, *pairing.quoted]
+    tools = changes.changed_tools(shown_edit, changed)
     all_caveats = [
         *_guard_caveats(pairing, sample, test, criteria),
         *caveats(pairing, sides, tools),
     ]
-    harmed = _harmed_tools(pairing, sample.outcomes)
+    risky = risky_cases(pairing)
+    harmed = [*risky_harms(risky), *_harmed_tools(pairing, sample.outcomes)]
     return Comparison(
         model=" -> ".join(dict.fromkeys(side.model for side in sides)),
         before=before,
@@ -117,7 +136,9 @@ def _build_comparison(
         power=_power(sample, test) if test and test.verdict == "unclear" else None,
         fixed=tuple(case.id for case in pairing.cases if case.difference > 0),
         broken=tuple(case.id for case in pairing.cases if case.difference < 0),
-        harmed=tuple(harm.tool for harm in harmed),
+        risky=tuple(risky),
+        quoted=tuple(case.id for case in pairing.tested if case.quoted),
+        harmed=tuple(dict.fromkeys(harm.tool for harm in harmed)),
         harms=tuple(harmed),
         cases=count,
         groups=len(clusters),
@@ -128,7 +149,7 @@ def _build_comparison(
         sides=sides,
         changed_cases=tuple(changed),
         changed_tools=tuple(tools),
-        changed_prompts=tuple(changes.changed_prompts(pairing.cases)),
+        changed_prompts=tuple(changes.changed_prompts(shown_edit)),
         shifts=tuple(changes.shifts(pairing.cases)),
         unpaired=tuple(pairing.unpaired),
         caveats=tuple(all_caveats),
@@ -264,13 +285,12 @@ def _summarize_side(pairing: Pairing, clusters: Sequence[Sequence[PairedCase]], 
 
 
 def _harmed_tools(pairing: Pairing, outcomes: Sequence[CaseOutcome]) -> list[Harm]:
-    """The tools that got significantly worse or were removed, which a gain elsewhere could hide.
+    """The tools that got significantly worse or are missing, which a gain elsewhere could hide.
 
-    Each tool is tested on the cases that expect it. `outcomes` has those of `pairing.cases`,
-    followed by those of `pairing.errored`.
+    Each tool is tested on the cases that expect it. `outcomes` has those of `pairing.tested`.
     """
     by_tool: dict[str, list[tuple[PairedCase, CaseOutcome]]] = defaultdict(list)
-    for case, outcome in zip([*pairing.cases, *pairing.errored], outcomes, strict=True):
+    for case, outcome in zip(pairing.tested, outcomes, strict=True):
         for tool in sorted(_tools_under_test(case).difference(pairing.lacking)):
             by_tool[tool].append((case, outcome))
     tools = list(by_tool)

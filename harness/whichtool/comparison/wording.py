@@ -20,19 +20,26 @@ from whichtool.comparison.types import (
 from whichtool.output.figures import MAIN_SCORES, cases_text, money, percent, rate_text
 from whichtool.output.outline import Phrase
 from whichtool.types.run import Notice
+from whichtool.types.score import Score
 from whichtool.util.text import listed, plural, shorten
 
 WITHHELD_REASONS = {
     "errors": "errors on one side could explain it",
     "times": "the sides were asked far apart in time",
+    "risky": "cases became risky",
 }
 """Why a difference that looks clear has no verdict."""
+_WITHHELD_ADVICE = {
+    "times": "Run whichtool compare, which asks the stale side again.",
+    "errors": "Mend the cause of the errors, and repeat the command with --resume.",
+}
 _MAX_HARMS = 5
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "errored",
     "changed": "changed",
     "unfit": "does not fit the tools",
     "unreached": "not reached by the edit",
+    "quoted": "quoted by the edit",
     "only_before": "only before",
     "only_after": "only after",
 }
@@ -62,14 +69,29 @@ def verdict_sentence(comparison: Comparison) -> str:
     return f"{claim(comparison)}: {evidence(comparison)}"
 
 
+def label(comparison: Comparison) -> str:
+    """The answer in a word or two. With a margin, the question was whether it is no worse."""
+    if comparison.is_riskier and comparison.verdict != "worse":
+        return "riskier"
+    if comparison.no_worse and comparison.verdict != "better":
+        return "no worse"
+    if comparison.no_worse is False and comparison.verdict != "worse":
+        return "not shown to be no worse"
+    return comparison.verdict
+
+
 def claim(comparison: Comparison) -> str:
-    """State the verdict, and name any harmed tools whatever the verdict is."""
+    """State the answer, and name any harmed tools whatever the answer is."""
     harms = [
         f"{verb} {listed(names, 5)}"
-        for verb, why in (("harms", ("worse", "unfit")), ("lacks", ("lacking",)))
+        for verb, why in (
+            ("makes new risky calls to", ("risky",)),
+            ("harms", ("worse", "unfit")),
+            ("lacks", ("lacking",)),
+        )
         if (names := [harm.tool for harm in comparison.harms if harm.why in why])
     ]
-    conjunction = "and" if comparison.verdict == "worse" else "but"
+    conjunction = "and" if label(comparison) in ("worse", "riskier") else "but"
     return _verdict_clause(comparison) + (
         f", {conjunction} it {' and '.join(harms)}" if harms else ""
     )
@@ -83,23 +105,40 @@ def _verdict_clause(comparison: Comparison) -> str:
         before, after = f"{before} on {old.model}", f"{after} on {new.model}"
     if not comparison.cases:
         return f"{after} cannot be compared with {before}{where}"
-    if comparison.verdict == "unclear":
+    margin, answer = _margin_text(comparison), label(comparison)
+    if answer == "no worse" and comparison.verdict == "worse":
+        return f"{after} is worse than {before}{where}, but by less than {margin}"
+    if answer == "no worse":
+        return f"{after} is no worse than {before}{where}, within {margin}"
+    if answer == "not shown to be no worse" and comparison.verdict == "unclear":
+        return f"{after} may be {margin} or more worse than {before}{where}"
+    if answer == "unclear":
         return f"It is unclear whether {after} is better or worse than {before}{where}"
-    return f"{after} is {comparison.verdict} than {before}{where}"
+    return (
+        f"{after} is {answer if answer == 'riskier' else comparison.verdict} than {before}{where}"
+    )
+
+
+def _margin_text(comparison: Comparison) -> str:
+    margin = comparison.criteria.margin or 0
+    return f"{100 * margin:g} point{'' if margin == 0.01 else 's'}"
 
 
 def evidence(comparison: Comparison) -> str:
     if comparison.difference is None or comparison.interval is None or comparison.p_value is None:
         if _only_unreached(comparison):
             return "both sides send every case the same requests."
+        if comparison.quoted:
+            return "no case is left without those that the edit quotes."
         return "no case could be paired."
     uncertainty = f"95% interval {points_range(comparison.interval)}, {p_text(comparison.p_value)}"
-    if comparison.withheld:
+    if comparison.withheld and comparison.withheld != "risky":
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
+    risky = f"{len(comparison.risky):,} newly risky, " if comparison.risky else ""
     return (
         f"{points(comparison.difference)} points ({uncertainty}), "
-        f"with {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
+        f"with {risky}{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
         f"of {cases_text(comparison.cases, comparison.groups)}{left_out}."
     )
 
@@ -109,18 +148,103 @@ def _only_unreached(comparison: Comparison) -> bool:
 
 
 def verdict_notes(comparison: Comparison) -> list[str]:
-    """List what must be read with the verdict: the margin, harmed tools, groups and power."""
-    notes = [margin_sentence(comparison), *map(harm_sentence, comparison.harms[:_MAX_HARMS])]
-    if rest := comparison.harms[_MAX_HARMS:]:
+    """List what must be read with the verdict, with the risky calls first."""
+    harms = [harm for harm in comparison.harms if harm.why != "risky"]
+    notes = [risky_sentence(comparison), quoted_sentence(comparison), margin_sentence(comparison)]
+    notes += map(harm_sentence, harms[:_MAX_HARMS])
+    if rest := harms[_MAX_HARMS:]:
         notes.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
     if comparison.merged:
         notes.append(
             "Related cases count once: those with one `group`, one conversation or one wording."
         )
-    notes += [_stage_sentence(comparison), _power_sentence(comparison)]
+    notes += [
+        _new_cases_sentence(comparison),
+        _stage_sentence(comparison),
+        _power_sentence(comparison),
+    ]
     if comparison.sides[0].model != comparison.sides[1].model:
         notes.append(cost_sentence(comparison))
     return list(filter(None, notes))
+
+
+def risky_sentence(comparison: Comparison) -> str | None:
+    if not (cases := comparison.risky):
+        return None
+    tools = dict.fromkeys(tool for case in cases for tool in case.tools)
+    sentence = (
+        f"{_counted_cases([case.id for case in cases])} became risky, with wrong calls to "
+        f"{listed(tools, 5)}, which can change or destroy data."
+    )
+    if comparison.is_riskier:
+        return sentence
+    repeats = max(case.answered[1] for case in cases)
+    return f"{sentence} Chance could explain that: check with --repeats {max(3, repeats + 2)}."
+
+
+def quoted_sentence(comparison: Comparison) -> str | None:
+    if not comparison.quoted:
+        return None
+    return (
+        f"The edit quotes {_counted_cases(comparison.quoted)}. A quoted case, and any other in "
+        "its group, counts only if it gets worse."
+    )
+
+
+def _counted_cases(ids: Sequence[str]) -> str:
+    """Held-out cases have empty ids here, and so are only counted."""
+    return plural(len(ids), "case") + (f" ({listed(ids, 5)})" if all(ids) else "")
+
+
+def _new_cases_sentence(comparison: Comparison) -> str | None:
+    if not (cases := [case for case in comparison.unpaired if case.answered]):
+        return None
+    passing = sum(case.passed == case.answered for case in cases)
+    tools = dict.fromkeys(tool for case in cases for tool in case.risky_tools)
+    risky = f", with risky calls to {listed(tools, 5)}" if tools else ""
+    return (
+        f"New or changed cases, which the verdict leaves out: {passing:,} of {len(cases):,} "
+        f"passed{risky}."
+    )
+
+
+def next_step(comparison: Comparison) -> str:
+    """Say what to do about the result. It is empty if there is nothing to advise."""
+    after, broken = comparison.after, plural(len(comparison.broken), "broken case")
+    if comparison.risky:
+        return f"Before you keep {after}, read the {plural(len(comparison.risky), 'risky case')}."
+    if label(comparison) == "worse":
+        return f"Read the {broken}, for what {after} loses against {comparison.before}."
+    if comparison.harmed:
+        return f"Before you keep {after}, mend what it does to {listed(comparison.harmed, 3)}."
+    if comparison.withheld in _WITHHELD_ADVICE:
+        return _WITHHELD_ADVICE[comparison.withheld]
+    if comparison.quoted:
+        return "Describe when to use each tool in general terms, without the cases' questions."
+    if comparison.no_worse is False:
+        needed = comparison.margin_cases and _sample_size_text(comparison, comparison.margin_cases)
+        return f"Add cases: ruling out that loss takes about {needed}." if needed else ""
+    if comparison.verdict == "better" or comparison.no_worse:
+        keep = f"Read the {broken}, then keep" if comparison.broken else "Keep"
+        return f"{keep} {after}, and guard it with whichtool baseline and gate."
+    if not comparison.power or not comparison.difference or comparison.identical:
+        return ""
+    size = _effect_size_text(comparison.power.target)
+    needed = _sample_size_text(comparison, comparison.power.cases_needed)
+    return f"Add cases: a difference of {size} takes about {needed} to show."
+
+
+def resolved_mixup_sentence(expected: str, called: str, outcomes: Iterable[Score]) -> str:
+    """Say what became of a mix-up that no longer occurs. `outcomes` are its cases' scores after."""
+    failures = Counter(
+        "wrong arguments" if score.name_ok else listed(c.name for c in score.calls) or "no call"
+        for score in outcomes
+        if not score.passed
+    )
+    if not failures:
+        return f"{expected} and {called} are no longer confused."
+    where = listed((f"{what} ({count:,})" for what, count in failures.most_common()), 3)
+    return f"Cases that mixed up {expected} and {called} still fail, now with {where}."
 
 
 def measurement_notes(comparison: Comparison) -> list[str]:
@@ -132,12 +256,16 @@ def measurement_notes(comparison: Comparison) -> list[str]:
 def margin_sentence(comparison: Comparison) -> str | None:
     if (margin := comparison.criteria.margin) is None:
         return None
-    loss = f"a loss of {100 * margin:g} point{'' if margin == 0.01 else 's'}"
+    loss = f"a loss of {_margin_text(comparison)}"
+    if comparison.is_riskier:
+        return "Not shown to be no worse: no margin allows new risky calls."
     if comparison.no_worse:
         return f"No worse: {loss} is ruled out."
     needed = comparison.margin_cases and _sample_size_text(comparison, comparison.margin_cases)
     if _only_unreached(comparison):
         reason = "No case was reached by an edit, so nothing was tested."
+    elif comparison.quoted and not comparison.margin_cases:
+        reason = "Quoted cases do not count towards it."
     elif comparison.has_errors:
         reason = "Unanswered trials count against it: mend the errors and --resume."
         if comparison.margin_cases:
@@ -154,6 +282,8 @@ def margin_sentence(comparison: Comparison) -> str | None:
 
 
 def harm_sentence(harm: Harm) -> str:
+    if harm.why == "risky":
+        return f"Risky: {harm.tool} is now called wrongly in {plural(len(harm.cases), 'case')}."
     if harm.why == "unfit":
         return f"Harmed: {harm.tool} can no longer express {plural(len(harm.cases), 'case')}."
     if harm.before is None or harm.after is None or harm.p_value is None:
@@ -197,7 +327,11 @@ def _times_sentence(comparison: Comparison) -> str | None:
 
 
 def _power_sentence(comparison: Comparison) -> str | None:
-    if (power := comparison.power) is None or comparison.withheld:
+    if (
+        (power := comparison.power) is None
+        or comparison.withheld
+        or comparison.no_worse is not None
+    ):
         return None
     cases = _sample_size_text(comparison, comparison.cases - comparison.merged)
     detectable = f"With only {cases}, no difference would reliably show"
@@ -252,21 +386,21 @@ def _age_text(seconds: float) -> str:
 def _shift_sentence(shift: Shift) -> str:
     calls = plural(shift.calls, "call")
     if shift.source is None:
-        return f"{shift.target} gained {calls} where there was none"
+        return f"{shift.target} got {calls} where there was none before"
     if shift.target is None:
-        return f"{shift.source} lost {calls} to no call"
-    return f"{shift.target} took {calls} from {shift.source}"
+        return f"{shift.source} got {calls} before where there is none now"
+    return f"{calls} moved from {shift.source} to {shift.target}"
 
 
 def tool_shifts_text(comparison: Comparison, tool: str) -> str | None:
-    """Say which tools this one took calls from, and which it lost calls to."""
+    """Say where this tool's calls moved. A call that it gives up may well have been a wrong one."""
     gains = [(shift.source, shift.calls) for shift in comparison.shifts if shift.target == tool]
     losses = [(shift.target, shift.calls) for shift in comparison.shifts if shift.source == tool]
     parts = []
-    for verb, preposition, others in (("took", "from", gains), ("lost", "to", losses)):
+    for phrase, others in (("is now called in place of", gains), ("is replaced by", losses)):
         if others:
             named = [f"{'no call' if name is None else name} ({calls:,})" for name, calls in others]
-            parts.append(f"{verb} calls {preposition} {listed(named, 6)}")
+            parts.append(f"{phrase} {listed(named, 6)}")
     return "; ".join(parts) or None
 
 
@@ -281,7 +415,7 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 
 
 def prompt_title(comparison: Comparison, change: PromptChange) -> str:
-    which_cases = "" if len(change.cases) == comparison.cases else f" of {listed(change.cases, 3)}"
+    which_cases = "" if len(change.cases) >= comparison.cases else f" of {listed(change.cases, 3)}"
     return PROMPT_PARTS[change.part] + which_cases
 
 
@@ -306,7 +440,8 @@ def unpaired_lines(unpaired: Sequence[Unpaired], max_cases: int) -> list[str]:
     """Write a line for each reason why cases were not paired, naming up to `max_cases` of them."""
     groups: dict[UnpairedReason, list[Unpaired]] = defaultdict(list)
     for case in unpaired:
-        groups[case.why].append(case)
+        if case.why != "quoted":  # `quoted_sentence` names those
+            groups[case.why].append(case)
     return [
         f"Not paired, {_UNPAIRED_REASONS[why]} ({len(cases):,}): "
         + listed([case.id for case in cases], max_cases)
@@ -327,7 +462,7 @@ _MAX_SPAN_LENGTH = 400
 
 
 def diff_phrases(spans: Sequence[Span]) -> list[Phrase]:
-    """Put a word diff on one line, leaving out the middle of long unchanged source_instructions."""
+    """Put a word diff on one line, leaving out the middle of long unchanged passages."""
     phrases = []
     for index, span in enumerate(spans):
         is_edited_whitespace = span.kind != "same" and span.text.isspace()

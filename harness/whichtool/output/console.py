@@ -1,9 +1,11 @@
 """Printing to the terminal.
 
 Printed text is never read as markup, and no secret or control character reaches the terminal.
+Nor is it read as a command by a CI runner that watches the output.
 """
 
 import json
+import re
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
@@ -30,6 +32,14 @@ if TYPE_CHECKING:
 
 _INDENT = 2
 _STYLE_OF_KIND = {"strong": "bold", "name": "bold", "removed": "red", "added": "green"}
+# GitHub Actions obeys `::error::x` after any indent, which wrapping may give any word. It obeys
+# `##[error]x` anywhere in a line, as Azure Pipelines does `##vso[...]`.
+_RUNNER_COMMAND = re.compile(r"(?<!\S)(?=::[\w-]+(?:\s|::))|(?<=##)(?=(?:vso)?\[)")
+
+
+def terminal_text(text: str) -> str:
+    """Text without secrets or control characters, and with a backslash in any runner's command."""
+    return _RUNNER_COMMAND.sub(r"\\", printable(text))
 
 
 def _console(file: TextIO) -> "Console":
@@ -52,7 +62,7 @@ def safe_text(text: str, style: str | None = None) -> "Text":
     """Make a Rich text in which control characters are spelled out."""
     from rich.text import Text
 
-    return Text(printable(redact_data(text)), style=style or "")
+    return Text(terminal_text(redact_data(text)), style=style or "")
 
 
 def print_line(text: str = "", style: str | None = None) -> None:
@@ -70,7 +80,8 @@ def warn(text: str) -> None:
 
 
 def print_json(data: object) -> None:
-    print(redact_data(json.dumps(data, indent=2)))
+    text = redact_data(json.dumps(data, indent=2))
+    print(re.sub(r"#(?=#(?:vso)?\[)", r"\\u0023", text))
 
 
 def print_outline(blocks: Sequence[Block], indent: int = 0) -> None:
