@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from github_runner import commit, git
 from whichtool.backends.python import PythonBackend
 from whichtool.loading.commits import CommitSettings
 from whichtool.loading.experiments import load_experiment
@@ -29,16 +30,6 @@ TOOLS = "from shop.words import TEXT\ndef dig(): ...\ndig.__doc__ = TEXT\n"
 SERVER = Path(__file__).with_name("odd_server.py").read_text()
 SERVER = SERVER.replace('"dig",', '"dig", "description": __import__("shop.words").words.TEXT,')
 SERVER = SERVER.replace('Path("', 'Path(os.devnull or "')
-
-
-def git(*arguments):
-    who = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output(["git", *who, *arguments], text=True)
-
-
-def commit():
-    git("add", "-A")
-    git("commit", "-qm", "Save")
 
 
 @pytest.fixture

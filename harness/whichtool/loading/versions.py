@@ -10,6 +10,7 @@ from whichtool.loading.builds import built_commit
 from whichtool.loading.commits import CommitSettings, is_in_commit
 from whichtool.loading.copies import copied_source, copy_problem
 from whichtool.loading.git import resolve_commit, working_tree_root
+from whichtool.loading.held_out import held_out_id, with_held_out_cases
 from whichtool.loading.history import convert_api_history
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
@@ -137,7 +138,8 @@ def _suite_file_at(
             )
             raise InputError(Problem(message, suite.path))
         return None, None
-    doc, diagnostics = settings.read(Path(suite.path)).redacted(), Diagnostics()
+    doc, diagnostics = settings.read(Path(suite.path)), Diagnostics()
+    doc = (with_held_out_cases(doc, settings.read) if suite.held_out else doc).redacted()
     header = parse_model(SuiteFile, file_body(doc, "cases") | {"cases": []}, doc, [], diagnostics)
     if header is None:
         diagnostics.raise_errors()
@@ -164,7 +166,7 @@ def _same_cases(suite: Suite, entries: dict[int, CaseEntry]) -> dict[str, int]:
     unnamed: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, entry in entries.items():
         if entry.id:
-            indexes[entry.id] = index
+            indexes[entry.id] = indexes[held_out_id(entry.id)] = index
         else:
             unnamed[entry.question, *(t.user for t in entry.history if t.user)].append(index)
     # Cases may differ in nothing but their prompts, so those that kept theirs are paired first.

@@ -8,10 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from github_runner import git
 from scripted import calls, prose
 from whichtool.features.lint.api import lint_source
 from whichtool.features.tools.init import init
+from whichtool.features.tools.project import find_build
 from whichtool.loading.experiments import load_experiment
+from whichtool.types.settings import Options
 from whichtool.usercode.addresses import replace_secrets_with_variables
 
 SCHEMA = {
@@ -54,13 +57,80 @@ def test_cases_made_from_a_source_can_all_be_passed(cli, write, server):
     assert (result.code, len(server.requests)) == (0, 3)
 
 
-def test_a_tool_file_in_the_project_is_used_and_any_other_is_copied(write):
-    source = write("defs/mine.yaml", {"tools": [{"name": "ping", "description": "Old."}]})
-    here, elsewhere = init(source), init(source, folder="project")
-    write(source, {"tools": [{"name": "ping", "description": "New."}]})
-    tools = [load_experiment(starter.eval).suites[0].tools[0] for starter in (here, elsewhere)]
-    assert [tool.description for tool in tools] == ["New.", "Old."]
-    assert (here.tools, Path("tool_defs").exists()) == (source, False)
+def test_a_tool_file_is_named_and_never_copied(write):
+    source = write("defs/mine.yaml", {"tools": [{"name": "ping"}, {"name": "pong"}]})
+    filtered = init(source, Options(exclude=["pong"]), name="filtered")
+    starters = [init(source), init(source, folder="project"), filtered]
+    write(source, {"tools": [{"name": "ping", "description": "New."}, {"name": "pong"}]})
+    tools = [load_experiment(starter.eval).suites[0].tools for starter in starters]
+    assert [(own[0].description, len(own)) for own in tools] == [("New.", 2)] * 2 + [("New.", 1)]
+    assert ({starter.tools for starter in starters}, [*Path().rglob("tool_defs")]) == ({source}, [])
+
+
+def test_the_tools_of_another_suite_are_read_afresh(write):
+    cases = [{"question": "Ping.", "expect": "ping"}]
+    starter = init(write("old.yaml", {"tools": [{"name": "ping"}], "cases": cases}))
+    write("old.yaml", {"tools": [{"name": "ping", "description": "New."}], "cases": cases})
+    assert load_experiment(starter.eval).suites[0].tools[0].description == "New."
+
+
+@pytest.mark.parametrize("own_reports", [False, True])
+def test_git_ignores_the_runs_and_nothing_else(cli, write, server, own_reports):
+    git("init", "-q")
+    write(".gitignore", "dist")
+    if own_reports:
+        git("add", str(write("reports/sales.md", "")))
+    assert cli("init").code == cli("init", "--name", "second").code == 0
+    cli("run", "evals/starter.yaml", "-m", "direct/x", "--api-base", server.url)
+    assert list(Path().glob("reports/*/run.json"))
+    write("src/reports/code.py", "")
+    write("reports/new.md", "")
+    added = [
+        name for name in git("ls-files", "-o", "--exclude-standard").split() if "reports" in name
+    ]
+    assert added == ["reports/new.md"] * own_reports + ["src/reports/code.py"]
+    assert len(Path(".gitignore").read_text().splitlines()) == 2
+
+
+BUILT = '{"scripts": {"build": "tsc"}}'
+
+
+@pytest.mark.parametrize(
+    ("source", "files", "install", "command"),
+    [
+        (
+            "node dist/a.js",
+            {"package.json": BUILT, "package-lock.json": ""},
+            False,
+            "npm ci && npm run build",
+        ),
+        ("node a.js", {"package.json": "{}", "package-lock.json": ""}, False, None),
+        ("node a.js", {"package.json": "{}", "yarn.lock": ""}, True, "yarn install"),
+        ("npx -y other-server", {"package.json": BUILT}, True, None),
+        (
+            "node app/dist/a.js",
+            {"package.json": "{}", "pnpm-lock.yaml": "", "app/package.json": BUILT},
+            False,
+            "pnpm install --frozen-lockfile && cd app && pnpm run build",
+        ),
+        ("python s.py", {"package.json": BUILT, "uv.lock": ""}, True, "uv sync --frozen --inexact"),
+        ("python s.py", {"uv.lock": ""}, False, None),
+        ("python s.py", {"pyproject.toml": "[tool.ruff]"}, True, None),
+    ],
+)
+def test_the_build_is_worked_out_from_the_projects_files(write, source, files, install, command):
+    for name, text in files.items():
+        write(name, text)
+    build = find_build(f"mcp:{source}", Path(), Options(), install)
+    assert (build and build.command) == command
+
+
+def test_setup_runs_before_the_tools_are_read_and_a_failure_leaves_nothing(cli):
+    failed = cli("init", "python:t.py:dig", "--setup", "echo No compiler.; false")
+    assert (failed.code, "  No compiler." in failed.err, [*Path().iterdir()]) == (2, True, [])
+    assert cli("init", "python:t.py:dig", "--setup", "echo 'def dig(): ...' > t.py").code == 0
+    Path("t.py").unlink()
+    assert load_experiment("evals/starter.yaml").suites[0].tools[0].name == "dig"
 
 
 def test_where_no_valid_arguments_are_found_only_the_name_is_expected(write):

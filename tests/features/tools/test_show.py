@@ -116,3 +116,12 @@ def test_what_a_host_cuts_and_hides_is_marked(cli):
 def test_a_misspelt_parameter_is_refused_without_a_model(cli):
     result = cli("show", "tools.yaml", "-v", "param:temprature=1")
     assert (result.code, 'Did you mean "temperature"?' in result.err) == (2, True)
+
+
+def test_cases_with_an_offer_are_shown_only_the_tools_that_they_offer(cli, write):
+    offers = {"a": ["sow", "dig"], "b": ["sow", "dig"], "c": ["reap"]}
+    cases = [{"id": id, "question": id, "expect": [], "offer": offers[id]} for id in offers]
+    write("s.yaml", {"tools": [{"name": n} for n in ("dig", "sow", "reap")], "cases": cases})
+    shown = [(v["offered_in"], [t["name"] for t in v["tools"]]) for v in views(cli, "s.yaml")]
+    assert shown == [(["a", "b"], ["sow", "dig"]), (["c"], ["reap"])]
+    assert "s, as offered in c, variant original: 1 tool" in cli("show", "s.yaml").out

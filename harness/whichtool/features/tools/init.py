@@ -1,30 +1,49 @@
-"""Writing a project's first tool file, suite and eval file."""
+"""Writing a project's first tool file, suite and eval file, and its workflows."""
 
 import json
 import re
+import shlex
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from random import Random
 
+from whichtool.features.tools.project import find_build
+from whichtool.features.tools.workflows import (
+    Workflows,
+    check_action_name,
+    plan_workflows,
+    repository_of,
+)
+from whichtool.loading.builds import build_working_tree
+from whichtool.loading.experiments import named_model
+from whichtool.loading.git import has_tracked_files, is_ignored, working_tree_root
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.tool_export import source_name, tool_file
 from whichtool.loading.tools import load_tools
-from whichtool.loading.validation import Diagnostics
+from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.schemas.sampling import sample_arguments
 from whichtool.scoring.matchers import as_expected
 from whichtool.types.base import Json
+from whichtool.types.files import EvalFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.tool import Tool, Toolset
 from whichtool.usercode.addresses import replace_secrets_with_variables
 from whichtool.usercode.live import is_live, rebase_source
 from whichtool.util.document import read_document
-from whichtool.util.errors import InputError, Problem
-from whichtool.util.files import check_writable, write_file
+from whichtool.util.errors import InputError, Problem, SetupError
+from whichtool.util.files import (
+    atomic_replace,
+    check_writable,
+    relative_path,
+    resolve_from,
+    write_file,
+)
 from whichtool.util.text import listed, literal
-from whichtool.util.yaml_writer import dump_yaml
+from whichtool.util.yaml_writer import dump_yaml, one_line_yaml
 
 LOCAL_MODEL = "local/granite-350m"
 HOSTED_MODEL = "anthropic/claude-haiku-4-5"
@@ -39,8 +58,8 @@ users would ask, or let a model draft some with `whichtool generate`."""
 _VAGUE_VARIANT_NOTE = """\
 Once the suite has real questions, add the variant `vague` to see what your
 descriptions are worth."""
-_COPY_NOTE = "To test the source instead of its copy, name it here under `tools:`."
-_LIVE_SOURCE_NOTE = "`tools` is read afresh for each run. Its paths start from this file's folder."
+_EVAL_HEADER = "Suites x variants x models. `-m MODEL` on the command line replaces the models."
+_SOURCE_NOTE = "`tools` is read afresh for each run. Its paths start from this file's folder."
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,13 @@ class Starter:
     model: str
     written: tuple[Path, ...]
     warnings: tuple[Problem, ...] = ()
+    setup: str | None = None
+    action: str | None = None
+    """How the workflows name the Action, if there are any."""
+    secrets: tuple[str, ...] = ()
+    """The repository secrets that the workflows read."""
+    baseline: Path | None = None
+    """The baseline that the nightly workflow expects."""
 
 
 def init(
@@ -61,75 +87,224 @@ def init(
     *,
     folder: str | Path = ".",
     name: str = "starter",
+    setup: str | None = None,
+    ci: bool = False,
+    action: str | None = None,
 ) -> Starter:
-    """Write NAME.yaml under `tool_defs`, `suites` and `evals`: all three or none.
+    """Write NAME.yaml under `tool_defs`, `suites` and `evals`, and make git ignore the reports.
 
-    The tool file holds a copy of `source`'s tools, or two examples. A copy would go out of date, so
-    the eval file names a server or Python source directly, and a tool file that is already in the
-    project is not copied at all. Raises `InputError` if one of the files exists.
+    The tool file holds two examples, or a copy of `source`'s tools to write cases against. A copy
+    would go out of date, so the eval file names the source itself, and a tool file is not copied
+    at all. `setup` builds the project; by default it is worked out from the project's files.
+
+    With `ci`, GitHub workflows are written too, or only those if `source` is an eval file.
+    Raises `InputError` if one of the files exists, and then writes none.
     """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"{literal(name)} cannot name a file. Use letters, digits, _ and -.")
-    paths = [Path(folder, kind, f"{name}.yaml") for kind in ("tool_defs", "suites", "evals")]
-    tools_path, suite_path, eval_path = paths
-    project_file = _project_file(source, Path(folder), options)
-    _check_paths([suite_path, eval_path] if project_file else paths)
-    if source is None:
-        contents = _example_contents(name, options)
+    if action is not None:
+        if not ci:
+            raise InputError("--action is for the workflows. Add --ci.")
+        check_action_name(action)
+    if (options.api_base or options.api_key_env) and not options.models:
+        raise InputError("--api-base and --api-key-env apply to the models named with -m. Add -m.")
+    source, folder = None if source is None else str(source), Path(folder)
+    kind = (
+        file_kind(read_document(resolve_from(Path(), source)))
+        if source and not is_live(source)
+        else None
+    )
+    if source and kind == "eval" and ci:
+        draft = _existing_eval(resolve_from(Path(), source), options, setup)
     else:
-        contents = _source_contents(str(source), options, name, project_file, eval_path)
-    texts = {suite_path: contents.suite, eval_path: contents.eval}
-    if project_file:
-        tools_path = Path(folder, project_file)
-    else:
-        texts = {tools_path: contents.tools} | texts
-    _write_all_or_none(texts)
+        draft = _Draft(
+            *(folder / part / f"{name}.yaml" for part in ("tool_defs", "suites", "evals"))
+        )
+        if source and kind == "tools":
+            draft.tools = resolve_from(Path(), source)
+        _check_paths([*([] if kind == "tools" else [draft.tools]), draft.suite, draft.eval])
+        if ci:
+            repository_of(draft.eval)  # before a slow build
+        if source is None:
+            _add_example(draft, options, setup)
+        else:
+            _add_source(draft, source, options, _setup_text(source, draft, options, setup, ci))
+    workflows = _add_workflows(draft, action) if ci else None
+    _write_all_or_none(draft.files)
+    ignore_files = _ignore_outputs(folder, draft.spec.setup)
     return Starter(
-        tools_path, suite_path, eval_path, contents.model, tuple(texts), contents.warnings
+        draft.tools,
+        draft.suite,
+        draft.eval,
+        draft.spec.models[0].model,
+        (*draft.files, *ignore_files),
+        tuple(draft.warnings),
+        draft.spec.setup,
+        workflows.action if workflows else None,
+        workflows.secrets if workflows else (),
+        workflows.baseline if workflows else None,
     )
 
 
-@dataclass(frozen=True)
-class _Contents:
-    """The text of the three files, and what to tell the user about them."""
+@dataclass
+class _Draft:
+    """The files to write, and what to tell the user about them."""
 
-    tools: str
-    suite: str
-    eval: str
-    model: str = LOCAL_MODEL
-    warnings: tuple[Problem, ...] = ()
+    tools: Path
+    suite: Path
+    eval: Path
+    spec: EvalFile = field(init=False)
+    files: dict[Path, str | bytes] = field(default_factory=dict)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def add_eval(self, keys: Json, notes: Sequence[str] = ()) -> None:
+        data = {"suites": [f"../suites/{self.suite.name}"], **keys}
+        self.spec = EvalFile.model_validate(data)
+        self.files[self.eval] = dump_yaml(data, "\n".join([_EVAL_HEADER, *notes]))
 
 
-def _example_contents(name: str, options: Options) -> _Contents:
-    if options.only or options.exclude:
-        raise InputError("--only and --exclude pick from a source. Name one.")
-    return _Contents(
-        _template("tools", name), _template("suite", name), _eval_text(name, LOCAL_MODEL)
+def _add_example(draft: _Draft, options: Options, setup: str | None) -> None:
+    if options.only or options.exclude or setup:
+        raise InputError("--only, --exclude and --setup apply to a source. Name one.")
+    draft.files[draft.tools] = _template("tools", draft.eval.stem)
+    draft.files[draft.suite] = _template("suite", draft.eval.stem)
+    models = _model_entries(options, LOCAL_MODEL, draft.eval)
+    draft.add_eval({"variants": ["original", "vague"], "models": models})
+
+
+def _add_source(draft: _Draft, source: str, options: Options, setup: str | None) -> None:
+    keys: Json = {"setup": setup} if setup else {}
+    if setup:
+        _run_setup(setup, draft.eval, options)
+    toolset, folder = load_tools([source], options), draft.eval.parent
+    draft.warnings += toolset.warnings
+    if draft.tools == resolve_from(Path(), source):
+        tools_reference = _path_from(draft.suite.parent, draft.tools)
+    else:
+        header = f"A copy, to write cases against. evals/{draft.eval.name} tests the source itself."
+        content = {"copy_of": source_name(source)} | tool_file(toolset)
+        draft.files[draft.tools] = dump_yaml(content, header)
+        tools_reference = f"../tool_defs/{draft.tools.name}"
+        if is_live(source):
+            live_keys, secret_warnings = _live_keys(source, options, draft.eval)
+            keys |= live_keys
+            draft.warnings += secret_warnings
+        else:
+            keys["tools"] = _path_from(folder, resolve_from(Path(), source))
+    filters = {"only": list(options.only), "exclude": list(options.exclude)}
+    keys |= {key: patterns for key, patterns in filters.items() if patterns}
+    draft.files[draft.suite] = _suite_text(
+        toolset, tools_reference, f"evals/{draft.eval.name}" if keys else ""
     )
+    default = LOCAL_MODEL if _fits_local_model(toolset) else HOSTED_MODEL
+    keys |= {"variants": ["original"], "models": _model_entries(options, default, draft.eval)}
+    draft.add_eval(keys, [_VAGUE_VARIANT_NOTE, *([_SOURCE_NOTE] if "tools" in keys else [])])
 
 
-def _source_contents(
-    source: str, options: Options, name: str, project_file: Path | None, eval_path: Path
-) -> _Contents:
-    toolset = load_tools([source], options)
-    model = LOCAL_MODEL if _fits_local_model(toolset) else HOSTED_MODEL
-    warnings, header = toolset.warnings, f"A copy of the tools in {source_name(source)}"
-    live_keys: Json = {}
-    notes = [] if project_file else [_COPY_NOTE]
-    content = tool_file(toolset)
-    if is_live(source):
-        live_keys, secret_warnings = _live_keys(source, options, eval_path)
-        warnings, notes = warnings + secret_warnings, [_LIVE_SOURCE_NOTE]
-        header = f"A copy, to write cases against. evals/{name}.yaml tests the source itself."
-        content = {"copy_of": source_name(source)} | content
-    tools_reference = Path("..", project_file or f"tool_defs/{name}.yaml").as_posix()
-    return _Contents(
-        dump_yaml(content, header),
-        _suite_text(toolset, tools_reference, f"evals/{name}.yaml" if live_keys else ""),
-        _eval_text(name, model, ["original"], [_VAGUE_VARIANT_NOTE, *notes], live_keys),
-        model,
-        warnings,
-    )
+def _existing_eval(path: Path, options: Options, setup: str | None) -> _Draft:
+    if options.models or options.only or options.exclude or setup:
+        raise InputError(f"{path} is not changed, so set its models, filters and `setup` there.")
+    diagnostics = Diagnostics()
+    doc = diagnostics.add(read_document(path))
+    spec = parse_model(EvalFile, file_body(doc, "suites"), doc, [], diagnostics)
+    diagnostics.raise_errors()
+    if not (spec and spec.models):
+        raise InputError(Problem("names no model. Add one under `models:`.", str(path)))
+    suite = resolve_from(path.parent, spec.suites[0])
+    draft = _Draft(suite, suite, path)
+    draft.spec = spec
+    builds = (find_build(source, path.parent, options, install=True) for source in spec.tools)
+    if not spec.setup and (build := next(filter(None, builds), None)):
+        line = one_line_yaml(_started_in(build.folder, build.command, path))
+        message = f"has no `setup`, so CI would not install the project. Add `setup: {line}`."
+        draft.warnings.append(Problem(message, str(path)))
+    return draft
+
+
+def _add_workflows(draft: _Draft, action: str | None) -> Workflows:
+    workflows = plan_workflows(draft.eval, draft.spec, action)
+    files = {relative_path(path): content for path, content in workflows.files.items()}
+    _check_paths(list(files))
+    draft.files |= files
+    if not draft.tools.resolve().is_relative_to(repository_of(draft.eval)):
+        message = "is outside the repository, where CI cannot read it. Move it in."
+        draft.warnings.append(Problem(message, str(draft.tools)))
+    return workflows
+
+
+def _setup_text(
+    source: str, draft: _Draft, options: Options, given: str | None, ci: bool
+) -> str | None:
+    if given is not None:
+        return _started_in(Path(), given, draft.eval) if given.strip() else None
+    build = find_build(source, Path(), options, install=ci)
+    return _started_in(build.folder, build.command, draft.eval) if build else None
+
+
+def _started_in(folder: Path, command: str, eval_path: Path) -> str:
+    return f"cd {shlex.quote(_path_from(eval_path.parent, folder))} && {command}"
+
+
+def _run_setup(command: str, eval_path: Path, options: Options) -> None:
+    """Run the command from the eval file's folder, which is removed again if it is new."""
+    new_folders = [folder for folder in eval_path.parents if not folder.exists()]
+    eval_path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        build_working_tree(EvalFile.model_construct(suites=[], setup=command), eval_path, options)
+    except SetupError as error:
+        raise SetupError(
+            f"{error}\nGive another command with --setup, or none with --setup ''."
+        ) from None
+    finally:
+        for folder in new_folders:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _path_from(folder: Path, path: Path) -> str:
+    return relative_path(path.resolve(), folder.resolve()).as_posix()
+
+
+def _model_entries(options: Options, default: str, eval_path: Path) -> list[str | Json]:
+    entries: list[str | Json] = []
+    for given in options.models or [default]:
+        entry = named_model(given, options).model_dump(mode="json", exclude_defaults=True)
+        if entry["model"].startswith("python:"):
+            entry["model"] = rebase_source(eval_path.parent, entry["model"])
+        entries.append(entry if len(entry) > 1 else entry["model"])
+    return entries
+
+
+def _ignore_outputs(folder: Path, setup: str | None) -> list[Path]:
+    """Make git ignore the runs, which go to reports/ in the working directory, and a new .venv."""
+    has_git = bool(shutil.which("git"))
+    top = working_tree_root([folder]) if has_git else None
+    places = [folder, *([Path()] if top and top == working_tree_root([Path()]) else [])]
+    changed = []
+    for place in places:
+        # A project may have reports of its own there. The name of a run starts with its date.
+        is_shared = top and has_tracked_files(Path("reports"), place)
+        patterns = {
+            "reports/20000101-000000-x/run.json": "/reports/2*-*/" if is_shared else "/reports/"
+        }
+        if setup and re.search(r"\.venv|\buv sync", setup):
+            patterns[".venv/pyvenv.cfg"] = ".venv/"
+        file = place / ".gitignore"
+        old = file.read_bytes() if file.is_file() else b""
+        lines = [
+            pattern.encode()
+            for example, pattern in patterns.items()
+            if not (top and is_ignored(Path(example), place))
+            and pattern.encode() not in old.splitlines()
+        ]
+        if lines:
+            end = b"\r\n" if b"\r\n" in old else b"\n"
+            with file.open("ab") as stream:
+                stream.write(
+                    (end if old and not old.endswith(b"\n") else b"") + end.join(lines) + end
+                )
+            changed.append(file)
+    return changed
 
 
 def _fits_local_model(toolset: Toolset) -> bool:
@@ -143,23 +318,12 @@ def _live_keys(source: str, options: Options, file: Path) -> tuple[Json, tuple[P
     source, headers, variables = replace_secrets_with_variables(
         rebase_source(file.parent, source), options.headers
     )
-    optional = {"only": options.only, "exclude": options.exclude, "headers": headers}
-    keys = {"tools": source} | {key: list(value) for key, value in optional.items() if value}
+    keys: Json = {"tools": source, "headers": headers} if headers else {"tools": source}
     message = (
         f"reads {listed(variables)} from the environment, as a value may be a secret. Set each "
         "there or in .env, or write a value that is no secret into this file."
     )
     return keys, (Problem(message, str(file)),) if variables else ()
-
-
-def _project_file(source: str | Path | None, folder: Path, options: Options) -> Path | None:
-    """The source's path within the project, if it is a tool file that a suite can name directly."""
-    if source is None or options.only or options.exclude or is_live(str(source)):
-        return None
-    path, folder = Path(source).resolve(), folder.resolve()
-    if not path.is_relative_to(folder) or file_kind(read_document(source)) != "tools":
-        return None
-    return path.relative_to(folder)
 
 
 def _check_paths(paths: list[Path]) -> None:
@@ -173,11 +337,15 @@ def _check_paths(paths: list[Path]) -> None:
     diagnostics.raise_errors()
 
 
-def _write_all_or_none(texts: dict[Path, str]) -> None:
+def _write_all_or_none(contents: dict[Path, str | bytes]) -> None:
     written = []
     try:
-        for path, text in texts.items():
-            write_file(path, text)
+        for path, content in contents.items():
+            if isinstance(content, str):
+                write_file(path, content)
+            else:
+                with atomic_replace(path) as partial:
+                    partial.write_bytes(content)
             written.append(path)
     except BaseException:
         for path in written:
@@ -197,7 +365,7 @@ def _suite_text(toolset: Toolset, tools: str, live_eval: str) -> str:
     cases.append({"id": "no-call", "question": question, "expect": []})
     header = _SUITE_HEADER
     if live_eval:
-        header += f"\nRun it through {live_eval}, which names the source of the tools."
+        header += f"\nRun it through {live_eval}, which says which tools to test."
     return dump_yaml({"tools": tools, "cases": cases}, header)
 
 
@@ -213,16 +381,3 @@ def _smoke_case(tool: Tool) -> Json:
     )
     expect = {"tool": tool.name, "args": as_expected(example.arguments)}
     return case | {"question": f"Call the tool {tool.name} {instruction}", "expect": expect}
-
-
-def _eval_text(
-    name: str,
-    model: str,
-    variants: Sequence[str] = ("original", "vague"),
-    notes: Sequence[str] = (),
-    live_keys: Json | None = None,
-) -> str:
-    lines = ["Suites x variants x models. `-m MODEL` on the command line replaces the models."]
-    data = {"suites": [f"../suites/{name}.yaml"], **(live_keys or {})}
-    data |= {"variants": list(variants), "models": [model]}
-    return dump_yaml(data, "\n".join([*lines, *notes]))

@@ -49,7 +49,7 @@ class ShownTool:
     tool: Tool
     """The tool after the variant's steps."""
     written_name: str
-    """Its name previous any step renamed it."""
+    """Its name before any step renamed it."""
     tokens: int
     """The tokens in `sent`, or else in the name, description and parameters, as JSON."""
     sent: Json | None = None
@@ -84,6 +84,8 @@ class Shown:
     strict: bool = False
     instruction_cuts: tuple[str, ...] = ()
     """Descriptions of what the variant truncated in the instructions."""
+    offered_in: tuple[str, ...] = ()
+    """The ids of the cases whose `offer` narrows the suite's tools to these."""
 
     @property
     def tokens(self) -> int:
@@ -140,9 +142,8 @@ def _as_experiment(source: str, options: Options) -> Experiment:
 def _shown_views(experiment: Experiment, targets: ModelVariants) -> Iterator[Shown]:
     notices = [*(model_notices(experiment, targets) if targets else ())]
     suites = {suite.name: suite for suite in experiment.suites}
-    for view in experiment.views:
+    for view, cases, is_offer in _views_by_offer(experiment):
         target, suite = targets.get(view.variant), suites[view.suite]
-        cases = [case for case in suite.cases if view.case_id in (None, case.id)]
         messages = (notice.message for notice in notices if notice.variant in (None, view.variant))
         yield Shown(
             view.suite,
@@ -150,6 +151,7 @@ def _shown_views(experiment: Experiment, targets: ModelVariants) -> Iterator[Sho
             tuple(_shown_tools(view, target)),
             TOKENIZER,
             case_id=view.case_id,
+            offered_in=tuple(case.id for case in cases) if is_offer else (),
             model=target.model.label if target else None,
             shuffled=view.shuffled,
             notices=(*_view_notes(view), *messages),
@@ -160,6 +162,20 @@ def _shown_views(experiment: Experiment, targets: ModelVariants) -> Iterator[Sho
             strict=view.strict,
             instruction_cuts=tuple(view.cuts.get("", {}).values()),
         )
+
+
+def _views_by_offer(experiment: Experiment) -> Iterator[tuple[View, list[Case], bool]]:
+    """Each list of tools that a case is shown, with its cases and whether an `offer` made it."""
+    suites = {suite.name: suite for suite in experiment.suites}
+    own = {(view.suite, view.variant, view.case_id) for view in experiment.views if view.case_id}
+    for view in experiment.views:
+        by_offer: dict[tuple[str, ...] | None, list[Case]] = {}
+        for case in suites[view.suite].cases:
+            has_own_view = (view.suite, view.variant, case.id) in own
+            if view.case_id == (case.id if has_own_view else None):
+                by_offer.setdefault(view.offer_for(case), []).append(case)
+        for offer, cases in by_offer.items():
+            yield (view if offer is None else view.narrowed(offer)), cases, offer is not None
 
 
 def _view_notes(view: View) -> Iterator[str]:

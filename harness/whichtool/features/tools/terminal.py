@@ -8,7 +8,7 @@ from typing import Any
 from whichtool.features.tools.show import TOOL_FIELDS, Shown, ShownTool
 from whichtool.output.console import print_line, warn
 from whichtool.types.base import Json
-from whichtool.util.text import plural
+from whichtool.util.text import listed, plural
 
 _Line = tuple[str, str]
 """Text and its style."""
@@ -54,6 +54,8 @@ def _print_view(shown: Shown) -> None:
 
 def _title(shown: Shown) -> str:
     case = f", case {shown.case_id}" if shown.case_id else ""
+    if shown.offered_in:
+        case = f", as offered in {listed(shown.offered_in, 3)}"
     model = f", as sent to {shown.model}" if shown.model else ""
     return f"{shown.suite}{case}, variant {shown.variant}{model}"
 
@@ -128,7 +130,7 @@ def shown_json(views: Sequence[Shown]) -> Json:
 
 def _view_json(shown: Shown) -> Json:
     fields = ("suite", "variant", "case_id", "model", "shuffled", "notices", "tokenizer", "tokens")
-    request = ("system", "instructions", "instruction_cuts", "params", "strict")
+    request = ("system", "instructions", "instruction_cuts", "params", "strict", "offered_in")
     tools = [
         entry.tool.model_dump(include=TOOL_FIELDS)
         | {key: getattr(entry, key) for key in ("written_name", "tokens", "sent", "cuts", "hidden")}
