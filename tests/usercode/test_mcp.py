@@ -186,7 +186,7 @@ def test_a_server_object_of_the_sdk_gives_every_page_and_its_instructions():
 
 
 def test_instructions_outlast_a_generated_suite(cli, server):
-    server.script = lambda request: prose("Could you turn over the soil for me, please?")
+    server.script = lambda request: prose('{"kind": "no-call", "question": "Thank you."}')
     source = f"mcp:{command('odd_server.py', 'good')}"
     cli("generate", source, "--writer", "direct/x", "--api-base", server.url, "--out", "s.yaml")
     assert load_suite("s.yaml").instructions == "Dig before you sow."

@@ -136,6 +136,8 @@ def _suite_file_at(
                 f"the suite does not exist at {settings.ref}, so its system prompts and its cases' "
                 "own tools cannot come from there. Name a commit that has it."
             )
+            if suite.path and not working_tree_root([Path(suite.path).parent]):
+                message = f"git:{settings.ref} needs it to be in a git repository. Commit it first."
             raise InputError(Problem(message, suite.path))
         return None, None
     doc, diagnostics = settings.read(Path(suite.path)), Diagnostics()

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from whichtool.types.setup import SetupCommand
-from whichtool.usercode.addresses import source_label
 from whichtool.usercode.checkout import Checkout
 from whichtool.usercode.interpreter import find_interpreter
 from whichtool.util.errors import SetupError
@@ -68,7 +67,7 @@ def _run(
     env: dict[str, str],
     checkout: Checkout | None = None,
 ) -> None:
-    label = printable(source_label(f"mcp:{setup.command.strip()}").removeprefix("mcp:"))
+    label = printable(setup.command.strip())
     side = f" at git:{checkout.ref}" if checkout else ""
     if setup.progress:
         print(f"Running setup{side}: {label}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -26,15 +27,14 @@ SCHEMA = {
     },
     "required": ["$filter", "day", "lines"],
 }
-IMPOSSIBLE = {"properties": {"n": {"type": "integer", "not": {}}}, "required": ["n"]}
+VALID = {"$filter": "on", "day": "2027-03-05", "lines": [50]}
 
 
 def obey(request):
-    """Answers from the question alone, so a case passes only if it states all that it expects."""
     if not request.question.startswith("Call the tool "):
         return prose("You are welcome.")
-    stated = request.question.partition("arguments: ")[2]
-    return calls((request.question.split()[3], json.loads(stated or "{}")))
+    name = request.question.split()[3]
+    return calls((name, VALID if name == "plan_trip" else {}))
 
 
 def test_the_example_lints_clean_and_the_printed_command_runs(cli, server):
@@ -55,6 +55,9 @@ def test_cases_made_from_a_source_can_all_be_passed(cli, write, server):
     server.script = obey
     result = cli("run", path, "-m", "direct/x", "--api-base", server.url, "--min-pass", "1")
     assert (result.code, len(server.requests)) == (0, 3)
+    server.script = lambda r: calls(("plan_trip", {})) if "plan_trip" in r.question else obey(r)
+    result = cli("run", path, "-m", "direct/y", "--api-base", server.url, "--min-pass", "1")
+    assert result.code == 1
 
 
 def test_a_tool_file_is_named_and_never_copied(write):
@@ -133,12 +136,6 @@ def test_setup_runs_before_the_tools_are_read_and_a_failure_leaves_nothing(cli):
     assert load_experiment("evals/starter.yaml").suites[0].tools[0].name == "dig"
 
 
-def test_where_no_valid_arguments_are_found_only_the_name_is_expected(write):
-    source = write("mine.yaml", {"tools": [{"name": "odd", "parameters": IMPOSSIBLE}]})
-    ((call,),) = load_experiment(init(source).suite).suites[0].cases[0].expect
-    assert (call.tool, call.args) == ("odd", None)
-
-
 def test_tools_beyond_the_local_context_get_a_hosted_model(write):
     tools = [{"name": f"t{n}", "description": "Long. " * 700} for n in range(20)]
     experiment = load_experiment(init(write("mine.yaml", {"tools": tools})).eval)
@@ -209,3 +206,11 @@ def test_an_eval_for_a_module_of_the_project_runs_from_any_folder(cli, write, mo
     assert "Look it up." in cli("show", "starter.yaml").out
     refused = cli("show", "python:shop_app.agent:look")
     assert "in the folder or the environment that holds" in " ".join(refused.err.split())
+
+
+def test_the_interpreter_that_init_was_given_is_written_into_the_eval(cli, write):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
+    write(next(Path().glob("env/lib/*/site-packages")) / "only_here.py", "def dig(): ...")
+    assert cli("init", "python:only_here:dig", "--python", "env/bin/python").code == 0
+    assert "python: ../env/bin/python" in Path("evals/starter.yaml").read_text()
+    assert load_experiment("evals/starter.yaml").suites[0].tools[0].name == "dig"

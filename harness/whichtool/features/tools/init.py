@@ -1,6 +1,7 @@
 """Writing a project's first tool file, suite and eval file, and its workflows."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -9,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from random import Random
 
 from whichtool.features.tools.project import find_build
 from whichtool.features.tools.workflows import (
@@ -25,8 +25,6 @@ from whichtool.loading.kinds import file_kind
 from whichtool.loading.tool_export import source_name, tool_file
 from whichtool.loading.tools import load_tools
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
-from whichtool.schemas.sampling import sample_arguments
-from whichtool.scoring.matchers import as_expected
 from whichtool.types.base import Json
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
@@ -52,7 +50,7 @@ _LOCAL_MODEL_MAX_BYTES = 72_000
 """Bytes of tools and instructions that leave room for a question and a reply in 32,768 tokens."""
 
 _SUITE_HEADER = """\
-A start, not a test of your descriptions: each `smoke` case names its tool and spells out made-up
+A start, not a test of your descriptions: each `smoke` case names its tool and accepts any valid
 arguments, so it shows only that a model can make the call. Replace them with questions that your
 users would ask, or let a model draft some with `whichtool generate`."""
 _VAGUE_VARIANT_NOTE = """\
@@ -174,6 +172,8 @@ def _add_example(draft: _Draft, options: Options, setup: str | None) -> None:
 
 def _add_source(draft: _Draft, source: str, options: Options, setup: str | None) -> None:
     keys: Json = {"setup": setup} if setup else {}
+    if options.python:
+        keys["python"] = _interpreter_text(options.python, draft.eval)
     if setup:
         _run_setup(setup, draft.eval, options)
     toolset, folder = load_tools([source], options), draft.eval.parent
@@ -259,6 +259,16 @@ def _run_setup(command: str, eval_path: Path, options: Options) -> None:
         for folder in new_folders:
             with suppress(OSError):
                 folder.rmdir()
+
+
+def _interpreter_text(python: Path | str, eval_path: Path) -> str:
+    """A path is not resolved, because a virtual environment's interpreter is a link."""
+    path = Path(python)
+    if path.is_absolute() and not path.is_relative_to(Path.cwd()):
+        return str(path)
+    if not os.path.lexists(path) and len(path.parts) == 1:  # a command such as python3.12
+        return str(path)
+    return relative_path(path.expanduser(), eval_path.parent).as_posix()
 
 
 def _path_from(folder: Path, path: Path) -> str:
@@ -370,14 +380,10 @@ def _suite_text(toolset: Toolset, tools: str, live_eval: str) -> str:
 
 
 def _smoke_case(tool: Tool) -> Json:
-    case: Json = {"id": f"smoke-{tool.name}", "tags": ["smoke"]}
-    example = sample_arguments(tool, Random(tool.name))
-    if example is None:
-        question = f"Call the tool {tool.name}, making up any arguments that it needs."
-        return case | {"question": question, "expect": {"tool": tool.name}}
-    arguments = json.dumps(example.arguments, ensure_ascii=False)
-    instruction = (
-        f"with exactly these arguments: {arguments}" if example.arguments else "with no arguments."
-    )
-    expect = {"tool": tool.name, "args": as_expected(example.arguments)}
-    return case | {"question": f"Call the tool {tool.name} {instruction}", "expect": expect}
+    question = f"Call the tool {tool.name} now. Make up valid values for any required arguments."
+    return {
+        "id": f"smoke-{tool.name}",
+        "tags": ["smoke"],
+        "question": question,
+        "expect": tool.name,
+    }
