@@ -12,9 +12,11 @@ from whichtool.loading.copies import copied_source, copy_problem
 from whichtool.loading.git import resolve_commit, working_tree_root
 from whichtool.loading.held_out import held_out_id, with_held_out_cases
 from whichtool.loading.history import convert_api_history
+from whichtool.loading.renames import all_tools, find_renames
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
+from whichtool.scoring.matchers import nested_values
 from whichtool.types.files import CaseEntry, SuiteFile
 from whichtool.types.settings import DEFAULT_OPTIONS, SourceOptions
 from whichtool.types.suite import Case, Suite
@@ -41,6 +43,8 @@ class ToolVersion:
     unfit: dict[str, str] = field(default_factory=dict)
     """The cases whose own tools or prompt this version lacks, with why."""
     warnings: list[Problem] = field(default_factory=list)
+    renames: dict[str, str] = field(default_factory=dict)
+    """From a tool's name in this version to its name today, where it was renamed since."""
 
 
 def version_in_file(
@@ -74,7 +78,8 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
         toolset = _suite_tools_at(suite, settings, doc if header and header.tools else None)
     warnings = [warning for warning in toolset.warnings if f"git:{ref} " in warning.message]
     if doc is None or header is None:
-        return ToolVersion(toolset, _new_tools(toolset, suite.known_tools), warnings=warnings)
+        new_tools = _new_tools(toolset, suite.known_tools)
+        return as_earlier_version(ToolVersion(toolset, new_tools, warnings=warnings), suite)
     own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Diagnostics())
     rewrites = toolset.rewrites | {n: toolset.rewrites.get(n, {}) | own[n] for n in own}
     version = ToolVersion(
@@ -96,7 +101,27 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
         if system is not None or case.own_system:
             version.case_systems[case.id] = header.system if system is None else system
         _add_case_tools(version, case, entry, doc, ["cases", index, "tools"], settings, named)
+    same_cases = [
+        (_expected_names(entries[indexes[case.id]]), case.expected_tools())
+        for case in suite.cases
+        if case.id in indexes
+    ]
+    old_tools = [tool for tools in (toolset, *version.own_tools.values()) for tool in tools.tools]
+    version.renames = find_renames(old_tools, all_tools(suite), same_cases)
     return version
+
+
+def as_earlier_version(version: ToolVersion, suite: Suite) -> ToolVersion:
+    """Match its tools with those that were renamed since, though its own cases are unknown."""
+    renames = find_renames(version.toolset.tools, all_tools(suite))
+    new_tools = tuple(name for name in version.new_tools if name not in renames)
+    return replace(version, renames=renames, new_tools=new_tools)
+
+
+def _expected_names(entry: CaseEntry) -> set[str]:
+    """Every text in the case's expectations, which includes the names of the expected tools."""
+    expectations = entry.model_dump(include={"expect", "expect_any", "steps"})
+    return {value for value in nested_values(expectations) if isinstance(value, str)}
 
 
 def _add_case_tools(

@@ -11,8 +11,15 @@ from pathlib import Path
 
 from whichtool.loading.commits import EvalOrigin, settings_at, split_ref
 from whichtool.loading.fit import why_unfit
+from whichtool.loading.renames import renamed_names, renamed_tools, renamed_view
 from whichtool.loading.tools import load_tools
-from whichtool.loading.versions import ToolVersion, sources_at, version_at_commit, version_in_file
+from whichtool.loading.versions import (
+    ToolVersion,
+    as_earlier_version,
+    sources_at,
+    version_at_commit,
+    version_in_file,
+)
 from whichtool.types.base import Json
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options, SourceOptions
 from whichtool.types.suite import Case, Suite, offered_tools
@@ -87,7 +94,7 @@ class ViewBuilder:
             shown = shown.model_copy(update={"system": same[0]}) if same else shown
             _check_search(shown)
             self._warn_of_old_names(shown, cases, steps, suite)
-            return shown
+            return renamed_view(shown, version.renames) if version else shown
 
         shared = [case for case in suite.cases if not _has_own_tools(case, version)]
         groups = [shared, *([case] for case in suite.cases if _has_own_tools(case, version))]
@@ -99,6 +106,8 @@ class ViewBuilder:
         if steps and steps[0].text not in suite.rewrites and _is_version(steps[0], base):
             version = version_in_file(suite, resolve_from(base, steps[0].text), self.options)
             steps = steps[1:]
+            if self.options.variants[:1] == (variant,):  # the side before
+                version = as_earlier_version(version, suite)
         rewrites = suite.rewrites | (version.toolset.rewrites if version else {})
         inputs = StepInputs(rewrites, seed=self.options.seed or 0, folder=base)
         return _Start(version, steps, inputs, lambda: self.pool)
@@ -116,6 +125,7 @@ class ViewBuilder:
         if steps and steps[0].names_a_file and steps[0].text not in rewrites:
             path = resolve_from(base, steps[0].text)
             in_file = version_in_file(suite, path, settings.options, settings.read)
+            in_file = as_earlier_version(in_file, suite)
             version = replace(in_file, system=version.system, case_systems=version.case_systems)
             steps, rewrites = steps[1:], rewrites | in_file.toolset.rewrites
         todays = {*suite.rewrites, *(self.eval_origin.spec.variants if self.eval_origin else ())}
@@ -181,7 +191,12 @@ def _initial_view(
     offers = {case.id: version.case_offers.get(case.id, case.offer) for case in cases if not own}
 
     def misfit(case: Case) -> str | None:
-        offered = offered_tools(toolset.tools, offers.get(case.id), version.new_tools)
+        offer = offers.get(case.id)
+        offered = offered_tools(
+            renamed_tools(toolset.tools, version.renames),
+            offer and renamed_names(offer, version.renames),
+            renamed_names(version.new_tools, version.renames),
+        )
         return version.unfit.get(case.id) or why_unfit(case, suite.tools_for(case), offered)
 
     prompts = version.case_systems
