@@ -182,6 +182,45 @@ def test_branches_merge_and_a_checkout_does_not_undo_the_count(project):
         git("checkout", ".")
 
 
+@pytest.mark.parametrize("split_is_committed", [False, True])
+def test_a_commit_supplies_the_prompts_of_held_out_cases(project, split_is_committed):
+    own = [case | {"id": f"c{n}", "system": "Be brief."} for n, case in enumerate(cases("zq", 12))]
+    project.write("s.yaml", {"tools": "tools.yaml", "cases": own})
+    Path("h.yaml").unlink()
+    git("init", "-b", "main")
+    git("add", ".")
+    split("s.yaml", "h.yaml")
+    if split_is_committed:
+        git("add", ".")
+    git("commit", "-m", "start")
+    project.edit("Fixes 6")
+    assert project.attempt(before="git:main") == (1, "better")
+
+
+def test_the_gate_asks_the_cases_and_no_command_shows_them(project):
+    held = read_document("h.yaml").data["cases"]
+    project.write("h.yaml", Path("h.yaml").read_text().replace("zq", "qz").replace("qzok", "zqok"))
+    project.write(
+        "e.yaml",
+        {"suites": ["s.yaml"], "models": [{"model": "direct/x", "api_base": project.server.url}]},
+    )
+    project.edit(f"Fixes {len(held)}")
+    shown = [project.cli("baseline", "e.yaml", "--save", "b.json")]
+    project.edit("Fixes 0")
+    outputs = ("--out", "runs/g", "--markdown", "g.md", "--junit", "g.xml")
+    shown.append(project.cli("gate", "e.yaml", "--baseline", "b.json", *outputs))
+    assert [outcome.code for outcome in shown] == [0, 1]
+    for command in (["explain", "runs/g"], ["report", "runs/g"], ["history", "runs"]):
+        shown.append(project.cli(*command))
+        assert shown[-1].code == 0
+    files = ["b.json", "g.md", "g.xml", "runs/g/gate.json", "runs/g/report.html"]
+    texts = [outcome.out + outcome.err for outcome in shown]
+    assert not any(
+        re.search(r"qz\d+x", text) for text in [*texts, *(Path(f).read_text() for f in files)]
+    )
+    assert "qz" not in whichtool.open_run("runs/g").dataframe().to_csv()
+
+
 def test_used_up_cases_are_refused_until_they_are_renewed(project):
     project.edit("Fixes 1")
     project.attempt()
