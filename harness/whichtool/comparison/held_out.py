@@ -67,4 +67,8 @@ def concealed(comparison: Comparison) -> Comparison:
     """The figures of a comparison, without any question, call, prompt or provider's error."""
     unpaired = tuple(case.model_copy(update={"detail": HIDDEN}) for case in comparison.unpaired)
     shown = {name: getattr(comparison, name) for name in _SHOWN_FIELDS}
-    return Comparison(**shown, unpaired=unpaired)
+    blank = {"id": "", "case_id": "", "question": HIDDEN, "reason": HIDDEN}
+    risky = tuple(case.model_copy(update=blank) for case in comparison.risky)
+    return Comparison(
+        **shown, unpaired=unpaired, risky=risky, quoted=("",) * len(comparison.quoted)
+    )

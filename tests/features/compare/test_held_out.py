@@ -88,6 +88,22 @@ def test_the_first_try_is_the_ordinary_test_and_shows_no_case(project):
     assert "store no cases" in project.cli("report", "a").err
 
 
+def test_risky_and_quoted_cases_are_counted_but_not_shown(project):
+    question = "Would you kindly stop my zq parcel before it leaves"
+    project.write(
+        "h.yaml", Path("h.yaml").read_text() + f"  - {{question: {question}, expect: []}}\n"
+    )
+    for name, description in (("old.yaml", "Fixes 14"), ("tools.yaml", f"Fixes 4 {question}")):
+        cancel, refund = tools(description)
+        risky = refund | {"metadata": {"annotations": {"readOnlyHint": False}}}
+        project.write(name, {"tools": [cancel, risky]})
+    text, data = project.compare(), project.compare("--json")
+    assert "10 cases became risky" in text.out
+    assert "The edit quotes 1 case." in text.out
+    assert "zq" not in text.out + text.err + data.out
+    assert text.code == 1
+
+
 def test_other_commands_leave_the_cases_out(project):
     project.cli("run", "s.yaml", "-m", "direct/x", "--api-base", project.server.url)
     asked = {request.body["messages"][-1]["content"] for request in project.server.requests}

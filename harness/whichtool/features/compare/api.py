@@ -7,6 +7,7 @@ from pathlib import Path
 from whichtool.command.outputs import check_summaries, input_paths, output_folder
 from whichtool.command.plan import RunPlan, plan_run
 from whichtool.comparison import wording
+from whichtool.comparison.case_identity import across_renames
 from whichtool.comparison.freshness import refresh_stale
 from whichtool.comparison.paired_cases import Pairing, pair_cases, side_by_side
 from whichtool.comparison.stored import write_comparisons
@@ -67,7 +68,7 @@ class Compared:
         return 3 if has_errors or (self.run and not self.run.complete) else 0
 
     def _fails(self, comparison: Comparison) -> bool:
-        if self.fail_on_harm and comparison.harmed:
+        if comparison.is_riskier or (self.fail_on_harm and comparison.harmed):
             return True
         if comparison.no_worse is not None:  # a margin says how much worse is acceptable
             return not comparison.no_worse
@@ -350,6 +351,7 @@ def diff(
     trials = (result.trial for result in new.results)
     check_fresh_when_run(new.manifest, trials, max_age_for(max_age, True), new.path)
     check_summaries([markdown], [], [old.path, new.path, out])
+    old = across_renames(old, new)
     matched = match_arms(old, new, (before, after), (before_model, after_model))
     if run_b is None and all((a.variant, a.model) == (b.variant, b.model) for a, b in matched.arms):
         raise InputError("That sets the run against itself. Name a second run, variant or model.")
@@ -375,9 +377,10 @@ def _in_same_folder(old: Run, new: Run) -> bool:
 
 
 def _check_cases_in_common(pairings: Sequence[Pairing]) -> None:
-    """Cases that errored or that no edit reached are in both runs, and so are not refused."""
+    """Cases that errored, are quoted or were not reached are in both runs, so they do count."""
     reasons = {case.why for pairing in pairings for case in pairing.unpaired}
-    if not reasons & {"errored", "unreached"} and not any(pairing.cases for pairing in pairings):
+    in_both = reasons & {"errored", "unreached", "quoted"}
+    if not in_both and not any(pairing.cases for pairing in pairings):
         raise InputError(
             "The runs have no case in common. Run the same suite on both sides.",
             *unpaired_lines(pairings[0].unpaired, 5),

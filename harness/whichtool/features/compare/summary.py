@@ -47,9 +47,9 @@ def _verdict_table(comparisons: Sequence[Comparison]) -> str:
 
 
 def _verdict_row(comparison: Comparison) -> list[str]:
-    verdict = [f"**{comparison.verdict}**"]
-    if comparison.no_worse is not None:
-        verdict.append("no worse" if comparison.no_worse else "not shown to be no worse")
+    verdict = [f"**{wording.label(comparison)}**"]
+    if comparison.risky:
+        verdict.append(f"{len(comparison.risky):,} became risky")
     if harmed := [code(shorten(tool, 80)) for tool in comparison.harmed]:
         verdict.append(f"harmed: {listed(harmed, 5)}")
     return [
