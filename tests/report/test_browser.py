@@ -1,6 +1,7 @@
 """The report in headless Chromium. Any console error or network request fails a test."""
 
 import re
+from unicodedata import normalize
 
 import pytest
 
@@ -162,7 +163,7 @@ def test_the_filter_of_a_failure_finds_it_behind_another(show, make):
     page = show(make.run(experiment, lambda key: make.reply(("find", arguments[key.case_id]))))
     page.select_option("[name=failure]", "wrong_type")
     listed(page, "2 trials in 2 cases")
-    expect(page.locator("#counts")).to_contain_text("It is the main fault in 1.")
+    expect(page.locator("#counts")).to_contain_text("This is the main reason in 1.")
 
 
 def test_back_undoes_each_filter_and_a_whole_search(show, desk_run):
@@ -170,7 +171,7 @@ def test_back_undoes_each_filter_and_a_whole_search(show, desk_run):
     page.select_option("[name=outcome]", "failed")
     page.locator("#search").press_sequentially("ninety")
     listed(page, "1 trial in 1 case")
-    page.click("nav a:text('Cases')")
+    page.click("#clear")
     for count, search in (("48 trials", ""), ("1 trial", "ninety"), ("18 trials", "")):
         expect(page.locator("#count")).to_contain_text(count)
         expect(page.locator("#search")).to_have_value(search)
@@ -237,9 +238,81 @@ def test_a_transcript_shows_each_steps_expectation_and_the_one_that_failed(tab, 
         ]
     )
     expect(tab.locator(".step .turn > small")).to_have_text(
-        ["model", "result", "model", "user", "model"]
+        ["model", "result", "model", "user", "✗ model"]
     )
     expect(tab.locator(".step.is-bad")).to_contain_text("cancel({})")
+
+
+def test_a_call_at_the_wrong_step_is_marked_as_the_failure(show, make):
+    find, book = (((ExpectedCall(tool=name),),) for name in ("find", "book"))
+    steps = (Step(expect=find, results=("A17",)), Step(expect=book))
+    case = Case(id="x", question="Q?", expect=(find[0] + book[0],), steps=steps)
+    page = show(make.run(make.experiment([case]), lambda key: make.reply("book")))
+    page.click(".shown > summary")
+    expect(page.locator(".tools .badge")).to_have_text(["expected at step 1", "called by mistake"])
+    expect(page.locator(".turn.failed")).to_contain_text("book({})")
+    expect(page.locator(".trial .good")).to_have_count(0)
+
+
+def test_the_view_survives_the_section_bar_a_reload_and_back(show, desk_run):
+    page = show(desk_run)
+    page.select_option("[name=variant]", "vague")
+    page.fill("#search", "c3")
+    page.locator(".trial > summary").first.press("Enter")
+    expect(page).to_have_url(re.compile("shut="))
+
+    def expect_the_same_view():
+        listed(page, "2 trials in 1 case")
+        expect(page.locator(".trial[open] > summary")).to_contain_text(["repeat 2"])
+        expect(page.locator(".trial[open]")).to_have_count(1)
+
+    page.reload()
+    expect_the_same_view()
+    expect(page.locator(".trial > summary").first).to_be_focused()
+    page.locator("nav a:text('Results')").press("Enter")
+    expect(page.locator("#results h2")).to_be_focused()
+    expect(page.locator("#results h2")).to_be_in_viewport()
+    expect_the_same_view()
+    page.go_back()
+    expect_the_same_view()
+    expect(page.locator("nav a:text('Results')")).to_be_focused()
+
+
+def test_an_unanswered_trial_is_found_by_its_expected_tool(show, desk_run):
+    listed(show(desk_run, "#cases?outcome=error&expected=find"), "1 trial in 1 case")
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_search_ignores_how_korean_is_encoded(show, make, stored, typed):
+    cases = [make.case("a", question=normalize(stored, "서울 날씨")), make.case("b")]
+    page = show(make.run(make.experiment(cases), lambda key: make.reply()))
+    page.fill("#search", normalize(typed, "날씨"))
+    listed(page, "1 trial in 1 case")
+
+
+def test_repaired_risky_and_known_failures_are_marked_in_the_list(show, make):
+    find, cancel = make.tools("find", "cancel")
+    tools = find, cancel.model_copy(update={"annotations": {"destructiveHint": True}})
+    cases = [make.case("a", ("find", {"n": 1})), make.case("b", "find", xfail="Too vague.")]
+    repaired = [make.reply(("find", {"n": n})) for n in ("one", 1)]
+    script = {"a": repaired, "b": make.reply("cancel")}
+    experiment = make.experiment(cases, tools=tools, repair=1)
+    page = show(make.run(experiment, lambda key: script[key.case_id]))
+    marks = ["1 repaired", "✗ 1 failed", "1 risky", "known failure", "✗ 1 failed"]
+    expect(page.locator(".marks .badge")).to_have_text(marks)
+    page.click("#results a:text('1 trial with a risky call')")
+    listed(page, "1 trial in 1 case")
+    expect(page.locator(".trial > summary")).to_contain_text("risky call")
+
+
+def test_another_part_shows_its_own_sentence_and_all_its_cases(tab, gallery):
+    tab.goto(gallery["blame"].as_uri())
+    tab.locator(".part:has-text('Handles the ticket.') a:has-text('worse without it')").click()
+    expect(tab.locator("#within")).to_have_text("Cases of open_ticket: Handles the ticket.")
+    tab.select_option("[name=within]", "open_ticket: Is quick.")
+    expect(tab.locator("#within")).to_have_text("Cases of open_ticket: Is quick.")
+    expect(tab.locator("#chips button")).to_have_count(0)
+    expect(tab.locator(".case").first).to_be_visible()
 
 
 def test_a_trial_lists_only_the_tools_that_were_found(tab, gallery):
@@ -266,7 +339,13 @@ def test_a_part_opens_its_cases_with_the_call_with_and_without_it(tab, gallery):
 def test_a_regressed_case_opens_with_its_reasks(tab, gallery):
     tab.goto(gallery["failed"].as_uri())
     tab.locator(".story a").first.click()
-    expect(tab.locator("#counts")).to_contain_text(re.compile(r"1 regressed.*includes \d+ re-asks"))
+    expect(tab.locator("#counts")).to_contain_text(
+        re.compile(r"1 regressed.*includes \d+ confirmation runs")
+    )
     expect(tab.locator(".case[open]")).to_contain_text("At baseline it passed 5 of 5")
-    tab.click("nav a:text('Cases')")
+    with_reasks = tab.locator("#count").inner_text()
+    tab.click("a:text('Link to this case')")
+    expect(tab).not_to_have_url(re.compile("within"))
+    listed(tab, with_reasks)
+    tab.click("#clear")
     listed(tab, "39 trials in 39 cases")

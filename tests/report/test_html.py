@@ -94,7 +94,7 @@ def test_a_run_of_errors_alone_claims_no_rate(make):
     page = Page(make.run(experiment, lambda key: "HTTP 500"))
     assert "2 of 2 trials" in page.text("findings")
     assert "%" not in page.text("findings")
-    assert "No case could be paired" in page.text("comparisons")
+    assert "No case could be compared" in page.text("comparisons")
 
 
 def test_an_unknown_cost_is_not_zero(desk):
@@ -127,7 +127,7 @@ def test_each_suite_has_its_own_figures_and_its_labeller(make):
         make.run(experiment, lambda k: make.reply(), sent=sent, libraries={"litellm": "1.2"})
     )
 
-    whole, easy, hard = page.text("results").split("suite alone")
+    whole, easy, hard = page.text("results").split("this suite only")
     assert ("1/2" in whole, "1/1" in easy, "0/1" in hard) == (True, True, True)
     for fact in ("Labelled by: a model", "not stated", '{"temperature": 0}', "litellm 1.2"):
         assert fact in page.text("about")
@@ -185,7 +185,7 @@ def test_a_shard_counts_only_its_own_cases(make):
     page = Page(replace(whole, results=[r for r in whole.results if r.trial.case_id in "04"]))
     assert "4 cases in 2 independent groups × 4 variants" in page.text(None)
     assert "Checked in 4 cases" in page.text("findings")
-    assert page.text("results").count("suite alone, 2 cases") == 2
+    assert page.text("results").count("this suite only, 2 cases") == 2
     assert "left out" not in page.text("effects")
 
 
@@ -199,8 +199,8 @@ def test_a_gap_between_models_is_called_untested(make, desk):
 def test_a_flip_under_shuffle_is_not_put_down_to_chance_alone(make, desk):
     experiment = make.experiment([make.case("a")], ["shuffle"], repeats=2)
     run = make.run(experiment, lambda key: make.reply(*["find"] * key.repeat))
-    assert "in another order" in Page(run).text("flips")
-    assert "in another order" not in desk.text("flips")
+    assert "in a different order" in Page(run).text("flips")
+    assert "in a different order" not in desk.text("flips")
 
 
 def test_the_matrix_rounds_large_counts_and_has_room_for_wide_letters(make):
@@ -209,7 +209,7 @@ def test_the_matrix_rounds_large_counts_and_has_room_for_wide_letters(make):
     experiment = make.experiment([make.case("a", name)], tools=tools)
     run = make.run(experiment, lambda key: make.reply("b"))
     page = Page(replace(run, results=run.results * 1999))
-    assert "called b: 1,999 calls 2k" in page.text("mistakes")
+    assert "called b: 1,999 trials 2k" in page.text("mistakes")
     left = re.search(r'<g transform="translate\((\d+)', page.html)[1]
     assert int(left) > 14 * len(name)
 
@@ -234,7 +234,7 @@ def test_cases_that_do_not_fit_a_version_are_noted_at_its_rate(make):
     experiment = make.experiment([make.case("a", "find"), make.case("b")], ["git:main"])
     view = experiment.views[0].model_copy(update={"unfit": {"a": "no tool find"}})
     page = Page(make.run(experiment.replace(views=(view,)), lambda key: make.reply()))
-    assert "does not fit 1 case" in page.text("results")
+    assert "includes 1 case whose expected calls cannot be made" in page.text("results")
 
 
 def test_a_diff_of_two_models_opens_with_the_verdict_and_names_each_once(make, tmp_path):

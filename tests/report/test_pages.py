@@ -86,10 +86,18 @@ def test_a_harmed_tool_and_the_margin_are_on_the_first_screen(gallery):
     )
 
 
-def test_a_diff_heads_a_changed_model_and_describes_both_runs(gallery):
-    assert "The model changed. The provider reports another" in text(gallery["diff"])
+def test_a_diff_of_two_runs_opens_with_what_changed_and_since_when(gallery):
+    opening = text(gallery["diff"])
+    assert re.match(r"What changed since plain of \d{4}-.*compared with later of \d{4}-", opening)
+    for part in ("broken and", "reports summer; it was spring", "Both runs sent the same requests"):
+        assert part in opening
     before, after = text(gallery["diff"], "about").split("Afterlater")
-    assert ("Answered as: spring" in before, "Answered as: summer" in after) == (True, True)
+    assert ("provider: spring" in before, "provider: summer" in after) == (True, True)
+
+
+def test_no_two_pages_have_the_same_title(gallery):
+    pages = [path.read_text(encoding="utf-8") for path in gallery.values()]
+    assert len({re.search("<title>(.*?)</title>", page)[1] for page in pages}) == len(pages)
 
 
 def test_the_first_screen_explains_the_variants_and_says_what_to_try(gallery):
@@ -102,7 +110,7 @@ def test_the_first_screen_explains_the_variants_and_says_what_to_try(gallery):
 
 def test_hidden_tools_have_their_section_and_a_host_is_an_approximation(gallery, cli):
     assert "an approximation of" in text(gallery["hidden"])
-    for part in ("Every expected tool was shown", "Outranked by", "fewer than the"):
+    for part in ("Every expected tool was shown", "Returned instead:", "fewer than the"):
         assert part in text(gallery["hidden"], "finding")
     out = cli("report", copied(gallery["hidden"])).out
     assert "an approximation of" in out

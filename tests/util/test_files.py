@@ -1,10 +1,13 @@
-"""A replaced file keeps its mode and its owner."""
+"""A replaced file keeps its mode and its owner, and an error names the file and the cause."""
 
+import errno
 import os
+from pathlib import Path
 
 import pytest
 
 from whichtool.util.editing import EditableFile
+from whichtool.util.errors import InputError
 from whichtool.util.files import write_file
 
 REPLACE = [
@@ -28,3 +31,29 @@ def test_the_owner_stays(replace, write):
     os.chown(path, 1234, 5678)
     replace(path)
     assert (path.read_text(), path.stat().st_uid, path.stat().st_gid) == ("new", 1234, 5678)
+
+
+@pytest.mark.parametrize("replace", REPLACE)
+@pytest.mark.parametrize(
+    ("locked", "message"), [("suite.yaml", "is read-only. Make"), ("suites", "suites is read-only")]
+)
+def test_what_is_read_only_is_named(replace, locked, message, write, monkeypatch):
+    path = write("suites/suite.yaml", "old")
+    # Permissions do not apply to root, who may be running the tests.
+    monkeypatch.setattr(os, "access", lambda checked, mode: Path(checked).name != locked)
+    with pytest.raises(InputError, match=f"suite.yaml: .*{message}"):
+        replace(path)
+
+
+@pytest.mark.parametrize("replace", REPLACE)
+def test_a_failed_write_names_the_file_and_leaves_it_whole(replace, write):
+    resource = pytest.importorskip("resource")
+    path = write("suite.yaml", "old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"suite\.yaml") as raised:
+            replace(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (raised.value.errno, path.read_text()) == (errno.EFBIG, "old")

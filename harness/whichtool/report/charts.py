@@ -1,7 +1,7 @@
 """The geometry of the report's charts. The templates draw them."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Square:
     column: int
     count: int
     share: float
-    """The square's share of the calls in its row."""
+    """The square's share of the trials in its row."""
     right: bool
 
 
@@ -81,14 +81,14 @@ def _folded_counts(
     confusion: Confusion, named: set[str]
 ) -> tuple[Counter[tuple[str, str]], Counter[str]]:
     """The count of each square and of each row, with all tools but `named` under `OTHERS`."""
-    counts: Counter[tuple[str, str]] = Counter()
+    squares: dict[tuple[str, str], set[int]] = defaultdict(set)
     row_totals: Counter[str] = Counter()
-    for (expected, called), count in confusion.counts.items():
+    for (expected, called), trials in confusion.trials.items():
         row, column = (name if name in named else OTHERS for name in (expected, called))
-        row_totals[row] += count
+        row_totals[row] += len(trials)
         if row != OTHERS or expected != called:
-            counts[row, column] += count
-    return counts, row_totals
+            squares[row, column] |= trials
+    return Counter({square: len(trials) for square, trials in squares.items()}), row_totals
 
 
 def _most_confused(confusion: Confusion) -> list[str]:

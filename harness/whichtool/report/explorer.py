@@ -218,6 +218,7 @@ def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
         "id": case.id,
         "question": case.question,
         "tags": case.tags,
+        "xfail": case.xfail,
         "expect": _encode_answers(case.expect),
         "history": [
             (
@@ -232,7 +233,7 @@ def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
 
 
 def _encode_score(case: Case, score: Score) -> list[object]:
-    flags = (getattr(score, name) for name in (*SCORES, "repaired", "found"))
+    flags = (getattr(score, name) for name in (*SCORES, "repaired", "found", "risky"))
     return [
         [None if value is None else int(value) for value in flags],
         [(fault.code, _truncate(fault.reason)) for fault in score.faults],
@@ -250,10 +251,9 @@ def _encode_score(case: Case, score: Score) -> list[object]:
     ]
 
 
-def _encode_call(call: ParsedCall) -> tuple[str, object]:
-    return _truncate(call.name), _truncate(
-        call.raw
-    ) if call.arguments is None else _encode_arguments(call.arguments)
+def _encode_call(call: ParsedCall) -> tuple[str, object, int]:
+    arguments = _truncate(call.raw) if call.arguments is None else _encode_arguments(call.arguments)
+    return _truncate(call.name), arguments, int(call.offered)
 
 
 def _encode_transcript(trial: Trial) -> list[object]:

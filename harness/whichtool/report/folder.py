@@ -14,6 +14,7 @@ from whichtool.report.extensions import custom_report_for
 from whichtool.report.html import render_report
 from whichtool.report.summary import run_summary
 from whichtool.report.templating import compile_templates
+from whichtool.store.held_out import without_held_out
 from whichtool.store.runs import write_manifest
 from whichtool.store.table import preload_pyarrow, write_table
 from whichtool.types.run import Run
@@ -25,10 +26,13 @@ REPORT = "report.html"
 
 def comparisons_in(run: Run) -> list[Comparison]:
     """The comparisons among the run's variants. A run with a custom report has none."""
-    return [] if custom_report_for(run.path) else with_warnings(comparisons_of(run))
+    if custom_report_for(run.path):
+        return []
+    return with_warnings(comparisons_of(without_held_out(run)))
 
 
 def report_page(run: Run, comparisons: Sequence[Comparison] | None = None) -> str:
+    run = without_held_out(run)
     if custom := custom_report_for(run.path):
         return custom.render_page(run)
     return render_report(Grid.of(run), comparisons_in(run) if comparisons is None else comparisons)
@@ -59,7 +63,7 @@ def renew_report(run: Run, comparisons: Sequence[Comparison] | None = None) -> P
     """Write the table and the report, and no stored record. Returns the report's path."""
     page = report_page(run, comparisons)
     with _writing_into(run) as folder:
-        write_table(folder, run)
+        write_table(folder, without_held_out(run))
         write_file(folder / REPORT, page, overwrite=True)
     return folder / REPORT
 
@@ -72,6 +76,6 @@ def _writing_into(run: Run) -> Iterator[Path]:
         yield run.path
     except OSError as error:
         raise IncompleteError(
-            f"{run.path} cannot be written: {error.strerror or error}. The replies in it are "
-            "safe: make room, then run `whichtool report` on it."
+            f"{run.path} cannot be written: {error.strerror or error}. Its replies are saved. "
+            "Fix that, and then run `whichtool report` on the folder."
         ) from error

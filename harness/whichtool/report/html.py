@@ -19,7 +19,11 @@ from whichtool.report.findings import TONES, findings_for
 from whichtool.report.links import TrialGroup, link
 from whichtool.report.page_data import PageData
 from whichtool.report.sections.catalogue import catalogue_section
-from whichtool.report.sections.comparisons import comparison_groups, tools_by_harm
+from whichtool.report.sections.comparisons import (
+    changed_tools,
+    changes_between_runs,
+    comparison_groups,
+)
 from whichtool.report.sections.effects import effect_groups, effects_section
 from whichtool.report.sections.finding import finding_section
 from whichtool.report.sections.mistakes import FAILURE_MEANINGS, flips_section, mistakes_section
@@ -54,7 +58,7 @@ SECTIONS = (
     ReportSection("position", "Position", position_section),
     ReportSection("repair", "Repair", repair_section),
     ReportSection("mistakes", "Mistakes", mistakes_section),
-    ReportSection("flips", "Flips", flips_section),
+    ReportSection("flips", "Flaky cases", flips_section),
     ReportSection("usage", "Cost", PageData.total_usage),
     ReportSection("cases", "Cases"),
     ReportSection("about", "About"),
@@ -88,6 +92,8 @@ def _compress(html: str) -> str:
 
 
 _TEMPLATE_HELPERS: dict[str, object] = {
+    "changed_tools": changed_tools,
+    "changes_between_runs": changes_between_runs,
     "charts": charts,
     "compress": _compress,
     "labels": CHANGE_LABELS,
@@ -95,7 +101,6 @@ _TEMPLATE_HELPERS: dict[str, object] = {
     "literal": literal,
     "model_versions": model_versions,
     "prompt_parts": PROMPT_PARTS,
-    "tools_by_harm": tools_by_harm,
     "words": wording,
     "FAILURE_MEANINGS": FAILURE_MEANINGS,
     "MAIN_SCORES": MAIN_SCORES,

@@ -61,6 +61,11 @@ class PageData:
         """How many independent groups the cases form."""
         return len(set({result.trial.case: result.group for result in self.results}.values()))
 
+    @property
+    def run_names(self) -> list[str]:
+        """The folder's name of each run that has one."""
+        return [run.path.absolute().name for run in self.runs if run.path]
+
     def total_usage(self) -> Usage | None:
         """None if there are no replies, or only recorded ones without token counts."""
         total = usage(replies_in(self.results))
@@ -99,6 +104,16 @@ class PageData:
     def is_approximate(self, variant: str) -> bool:
         """Whether the variant imitates a host, which it can only do approximately."""
         return any(step.name == "host" for step in self.variant_steps(variant))
+
+    def risky_trials(self, row: CellSummary, suite: str | None = None) -> int:
+        return sum(
+            bool(result.score and result.score.risky)
+            for result in self.grid.results[CellKey(row.variant, row.model)]
+            if suite in (None, result.trial.suite)
+        )
+
+    def is_shuffled(self, variant: str) -> bool:
+        return any(step.name == "shuffle" for step in self.variant_steps(variant))
 
     def notices_at(self, model: str | None, variant: str | None) -> list[Notice]:
         """The notices to show at one place in the results table.

@@ -91,22 +91,35 @@ def check_writable(path: Path | str, overwrite: bool = True) -> None:
         raise InputError(Problem("is a folder. Name a file.", str(path)))
     if path.exists() and not overwrite:
         raise InputError(Problem("already exists. Name another file, or remove it.", str(path)))
-    if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
-        raise InputError(Problem(f"cannot be written in {folder}. Name another.", str(path)))
+    if not folder.is_dir():
+        raise InputError(Problem(f"cannot be written, as {folder} is not a folder.", str(path)))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(Problem("is read-only. Make it writable and try again.", str(path)))
+    if path.is_file():  # it is replaced by a new file, so its folder must be writable too
+        folder = path.resolve().parent
+    if (path.is_file() or not path.exists()) and not os.access(folder, os.W_OK):
+        message = f"cannot be written, as the folder {folder} is read-only."
+        raise InputError(Problem(message, str(path)))
 
 
 @contextmanager
 def atomic_replace(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, whose file replaces `path` if the block succeeds."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        if path.exists():
-            _copy_owner(path, draft)
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    """Yield a temporary path, whose file replaces `path` if the block succeeds.
+
+    An `OSError` names `path`. That of a full disk would otherwise name no file.
+    """
+    target = path.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            if target.exists():
+                _copy_owner(target, draft)
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
 def _copy_owner(source: Path, target: Path) -> None:

@@ -70,7 +70,7 @@ def test_bad_input_is_refused(shop):
     Path("empty").mkdir()
     for args, message in (
         (["nowhere"], "no such folder"),
-        (["empty"], "holds no run"),
+        (["empty"], "contains no run"),
         (["runs/good"], "is one run"),
         (["runs", "--out", "shop.yaml"], "left alone"),
         (["runs", "--out", "runs/good/report.html"], "left alone"),
@@ -113,13 +113,13 @@ def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
     assert gap["per_run"] == [1] * 26 + [0, None, 0, 0]
 
     page = Path("runs/history.html").read_text(encoding="utf-8")
-    assert 'Failing since <a href="27/report.html#cases?suite=desk&amp;case=c1&amp;' in page
+    assert 'Failing since run <a href="27/report.html#cases?suite=desk&amp;case=c1&amp;' in page
     assert found["flaky"] > len(found["flakiest"])
-    assert f"20 of the {found['flaky']} that flip" in page
+    assert f"(20 of {found['flaky']})" in page
     strips = re.findall('<div class="strip">(.*?)</div>', page, re.DOTALL)
     assert {strip.count("<a ") for strip in strips} == {30}
     out = cli("history", "runs").out
-    assert "Failing since 27: book, in 3 of its 3 cases that ever passed" in out
+    assert "Failing since run 27: book, in all its 3 cases that passed before" in out
 
 
 def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
@@ -130,7 +130,35 @@ def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
     found = trend(shop)
     assert found["verdicts"] == {"1": "passed", "2": "incomplete", "3": "failed"}
     assert [(case["case_id"], case["confirmed"]) for case in found["failing"]] == [("c2", True)]
-    assert "The latest gate failed; in all, 1 of 3 failed." in shop.cli("history", "runs").out
+    out = shop.cli("history", "runs").out
+    assert "The gate failed in the latest run, 3. It failed in 1 of 3 runs." in out
+    assert "shop/c5 passed 2 of 3 trials and 1 confirmation run" in out
+
+    assert [point["recovered"] for point in found["lines"][0]["points"]] == [[], [], ["shop/c5"]]
+    page = Path("runs/history.html").read_text(encoding="utf-8")
+    assert ">1 case</a> failed, then passed a confirmation run" in page
+    assert re.findall('<a class="(\\w+)"[^>]*case=c5', page) == ["all", "all", "some"]
+
+
+def test_the_headline_keeps_passing_and_failing_cases_apart(shop):
+    flags = "--no-cache", "-v", "original", "-v", "vague"
+    record(shop, "1", {1: "f"}, *flags)
+    out = shop.cli("history", "runs").out
+    assert "No case has stopped passing. 1 case never passed with at least one variant" in out
+    record(shop, "2", {1: "f", 2: "f"}, *flags)
+    out = shop.cli("history", "runs").out
+    assert "1 case passed before and failed when last asked, which may be chance." in out
+    assert "No case has stopped" not in out
+
+
+def test_no_change_is_not_claimed_for_the_first_run(shop):
+    shop.baseline()
+    shop.night(dict.fromkeys(range(10), "f"))
+    shop.gate("--out", "runs/1")
+    shop.cli("history", "runs")
+    page = Path("runs/history.html").read_text(encoding="utf-8")
+    assert "there is no earlier run to compare it with" in page
+    assert "It failed the confirmation runs too." in page
 
 
 def test_a_case_that_is_mended_or_removed_is_not_failing(shop):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from whichtool.comparison.gate_result import read_gate
 from whichtool.engine.results import open_run
-from whichtool.features.history.page import TITLE_TAG, render_history
+from whichtool.features.history.page import TITLE_END, render_history
 from whichtool.features.history.trends import History, RunDigest, digest_run, find_trends
 from whichtool.loading.stored_suites import current_case_ids
 from whichtool.report.extensions import custom_report_for
@@ -31,7 +31,7 @@ def history(folder: Path | str, out: Path | str | None = None) -> History:
             skipped[entry.name] = found
     if not runs:
         reasons = [Problem(reason, str(folder / name)) for name, reason in skipped.items()]
-        message = "holds no run. Name the folder that runs are written to, such as reports."
+        message = "contains no run. Name the folder that runs are written to, such as reports."
         raise InputError(Problem(message, str(folder)), *reasons[:10])
 
     def current_ids(run_name: str, suite_name: str) -> set[str]:
@@ -46,7 +46,7 @@ def history(folder: Path | str, out: Path | str | None = None) -> History:
 
 def _check_replaceable(page: Path) -> None:
     check_writable(page)
-    if page.is_file() and (text := read_text(page)).strip() and TITLE_TAG not in text:
+    if page.is_file() and (text := read_text(page)).strip() and TITLE_END not in text:
         message = "exists and is not a history page, so it is left alone. Give another --out."
         raise InputError(Problem(message, str(page)))
 
@@ -61,7 +61,7 @@ def _list_entries(folder: Path) -> list[Path]:
     else:
         if folder / "run.json" not in entries:
             return entries
-        message = "is one run. Name the folder that holds it and the others."
+        message = "is one run. Name its parent folder, which contains all the runs."
     raise InputError(Problem(message, str(folder)))
 
 

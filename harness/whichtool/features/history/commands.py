@@ -7,7 +7,7 @@ from whichtool.command.flags import Switch
 
 
 def history_command(folder: Path, /, *, out: Path | None = None, json: Switch = False) -> int:
-    """Turn a folder of runs into a page of trends, with the failing and the flakiest cases.
+    """Chart the runs in a folder over time, and list the failing and the flaky cases.
 
     Parameters
     ----------

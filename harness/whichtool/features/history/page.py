@@ -8,7 +8,14 @@ from urllib.parse import quote
 
 from whichtool.comparison.setup import CHANGE_LABELS, Change
 from whichtool.comparison.wording import PROMPT_PARTS
-from whichtool.features.history.trends import FailingTool, History, Trend, TrendLine, TrendPoint
+from whichtool.features.history.trends import (
+    FailingTool,
+    FlakyCase,
+    History,
+    Trend,
+    TrendLine,
+    TrendPoint,
+)
 from whichtool.output.console import print_line, warn
 from whichtool.output.figures import MAIN_SCORES, percent
 from whichtool.report.links import link
@@ -18,8 +25,8 @@ from whichtool.types.score import SCORES, Rate, ScoreName
 from whichtool.util.files import relative_path
 from whichtool.util.text import plural
 
-TITLE_TAG = "<title>History · whichtool</title>"
-"""A file with this tag is an earlier history page, which may be overwritten."""
+TITLE_END = "History · whichtool</title>"
+"""A file with this text is an earlier history page, which may be overwritten."""
 _CHANGE_LETTERS = {"tools": "T", "prompt": "P", "model_version": "V", "settings": "S", "cases": "C"}
 _MAX_PRINTED_FAILING = 10
 _MAX_PRINTED_RATES = 8
@@ -80,6 +87,8 @@ def render_history(history: History, folder: Path) -> str:
         headline=_trend_headline,
         unreviewed_message=unreviewed_message,
         tool_count=_tool_count,
+        passes=_passes,
+        folder_name=folder.absolute().name,
         change_letters=_CHANGE_LETTERS,
         labels=CHANGE_LABELS,
         prompt_parts=PROMPT_PARTS,
@@ -113,14 +122,32 @@ def _trend_headline(trend: Trend) -> str:
     if verdict := trend.verdicts.get(trend.runs[-1]):
         word = "was incomplete" if verdict == "incomplete" else verdict
         failed = list(trend.verdicts.values()).count("failed")
-        parts.append(
-            f"The latest gate {word}; in all, {failed:,} of {len(trend.verdicts):,} failed."
-        )
-    return " ".join(parts) or "No case that used to pass has been failing for more than one run."
+        parts.append(f"The gate {word} in the latest run, {trend.runs[-1]}.")
+        if failed and len(trend.verdicts) > 1:
+            parts.append(f"It failed in {failed:,} of {plural(len(trend.verdicts), 'run')}.")
+    if trend.failing and not confirmed:
+        once = plural(len({(case.suite, case.case_id) for case in trend.failing}), "case")
+        parts.append(f"{once} passed before and failed when last asked, which may be chance.")
+    if not trend.failing and not trend.no_longer_asked:
+        parts.append("No case has stopped passing.")
+    if trend.never_passed:
+        where = " with at least one variant or model" if len(trend.lines) > 1 else ""
+        parts.append(f"{plural(trend.never_passed, 'case')} never passed{where}.")
+    return " ".join(parts)
 
 
 def _tool_count(tool: FailingTool) -> str:
-    return f"{len(tool.failing):,} of its {plural(tool.cases, 'case')} that ever passed"
+    if tool.cases == 1:
+        return "its only case that passed before"
+    count = "all" if len(tool.failing) == tool.cases else f"{len(tool.failing):,} of"
+    return f"{count} its {tool.cases:,} cases that passed before"
+
+
+def _passes(case: FlakyCase) -> str:
+    text = f"passed {case.passed:,} of {plural(case.trials, 'trial')}"
+    return (
+        f"{text} and {plural(len(case.recovered), 'confirmation run')}" if case.recovered else text
+    )
 
 
 def print_history(history: History) -> None:
@@ -148,7 +175,7 @@ def _print_failing(trend: Trend) -> None:
         if case.confirmed
     ]
     for line in lines[:_MAX_PRINTED_FAILING]:
-        print_line(f"  Failing since {line}", "red")
+        print_line(f"  Failing since run {line}", "red")
     if lines[_MAX_PRINTED_FAILING:]:
         print_line(f"  and {len(lines) - _MAX_PRINTED_FAILING:,} more", "red")
 
@@ -158,8 +185,9 @@ def _print_recent_rates(trend: Trend) -> None:
         rates = [percent(rate.value) for point in line.points if (rate := point.rates["passed"])]
         if len(rates) > _MAX_PRINTED_RATES:
             rates = ["...", *rates[-_MAX_PRINTED_RATES:]]
+        by_run = " ".join(rates) or "no answers"
         note = " (an approximation)" if line.approximate else ""
-        print_line(f"  {line.variant} on {line.model}{note}: {' '.join(rates) or 'no answers'}")
+        print_line(f"  {line.variant} on {line.model}{note}, pass rate by run: {by_run}")
 
 
 def _print_prompt_changes(trend: Trend) -> None:
@@ -171,14 +199,15 @@ def _print_prompt_changes(trend: Trend) -> None:
         if change.kind == "prompt"
     )
     for run, message in list(changes)[-_MAX_PRINTED_PROMPT_CHANGES:]:
-        print_line(f"  In {run}, {message}")
+        print_line(f"  In run {run}, {message}")
 
 
 def _print_flaky(trend: Trend) -> None:
+    if trend.flakiest:
+        print_line("  Cases whose result changed most often:")
     for case in trend.flakiest[:_MAX_PRINTED_FLAKY]:
         print_line(
-            f"  {plural(case.flips, 'flip')} in {plural(case.trials, 'trial')}: "
-            f"{case.suite}/{case.case_id} ({case.variant} on {case.model})"
+            f"    {case.suite}/{case.case_id} {_passes(case)} ({case.variant} on {case.model})"
         )
     if trend.flaky > _MAX_PRINTED_FLAKY:
-        print_line(f"  and {plural(trend.flaky - _MAX_PRINTED_FLAKY, 'more case')} with flips")
+        print_line(f"    and {trend.flaky - _MAX_PRINTED_FLAKY:,} more")

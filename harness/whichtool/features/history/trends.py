@@ -38,6 +38,8 @@ class TrendPoint:
     """Whether every reply came from the cache."""
     changes: tuple[Change, ...]
     """What changed since the line's previous point."""
+    recovered: tuple[str, ...] = ()
+    """The cases, as `suite/id`, that failed and then passed one of the gate's confirmation runs."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class FlakyCase:
     variant: str
     model: str
     flips: int
-    """How often a trial's outcome differed from that of the trial before."""
+    """How often an outcome differed from the one before, counting passed confirmation runs."""
     unexplained: int
     """The flips that came with no change of tools, prompt, settings or model version."""
     passed: int
@@ -65,6 +67,8 @@ class FlakyCase:
     """The case's pass rate in each run that answered it."""
     per_run: tuple[float | None, ...]
     """Its pass rate in every run of the trend, with None for a run that has no new answer."""
+    recovered: tuple[str, ...] = ()
+    """The runs in which it failed, and then passed a confirmation run."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +83,12 @@ class FailingCase:
     """The first of those runs."""
     runs: int
     confirmed: bool
-    """Whether it failed more than one run, or the gate's re-asks. If not, it may be chance."""
+    """Whether it failed more than one run, or the confirmation runs. If not, it may be chance."""
     passed_before: int
     trials_before: int
     per_run: tuple[float | None, ...]
     recovered: tuple[str, ...]
-    """The runs in which it failed, and then passed when the gate asked again."""
+    """The runs in which it failed, and then passed a confirmation run."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,7 @@ class Trend:
     failing: tuple[FailingCase, ...]
     failing_tools: tuple[FailingTool, ...]
     never_passed: int
+    """How many cases never passed on at least one of the variants and models."""
     no_longer_asked: int
     """How many cases were failing, and are in neither the latest run nor today's suite file."""
     cases: int = 0
@@ -155,6 +160,9 @@ class RunDigest:
     """The gate's verdict, if the gate made this run."""
     reasked: dict[CaseInCell, CaseStatus]
     """Whether each case that the gate asked again had regressed or recovered."""
+
+    def has_recovered(self, key: CaseInCell) -> bool:
+        return self.reasked.get(key) == "recovered"
 
 
 def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDigest:
@@ -234,7 +242,7 @@ def _trend(name: str, runs: list[RunDigest], current_ids: CurrentCaseIds) -> Tre
         verdicts={run.folder: run.verdict for run in runs if run.verdict},
         failing=tuple(failing),
         failing_tools=tuple(_failing_tools(current, failing)),
-        never_passed=sum(not _ever_passed(key, history) for key, history in current.items()),
+        never_passed=len({key.case for key in current if not _ever_passed(key, current[key])}),
         no_longer_asked=len(no_longer_asked),
         cases=len(is_unreviewed),
         unreviewed=sum(is_unreviewed.values()),
@@ -270,8 +278,15 @@ def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, CellSummary]]
             previous = run.setup
         created = run.created.isoformat(timespec="seconds")
         is_replayed = key in run.replayed
+        recovered = tuple(
+            f"{case.suite}/{case.case_id}"
+            for case in run.reasked
+            if case.cell == key and case.case in run.expected and run.has_recovered(case)
+        )
         points.append(
-            TrendPoint(run.folder, created, cell.rates, cell.errors, is_replayed, changed)
+            TrendPoint(
+                run.folder, created, cell.rates, cell.errors, is_replayed, changed, recovered
+            )
         )
     last_run, _ = cell_runs[-1]
     steps = parse_variant(last_run.setup.variants[key.variant])
@@ -322,10 +337,15 @@ def _flaky_cases(histories: _CaseHistories, folders: Sequence[str]) -> list[Flak
 def _as_flaky(
     key: CaseInCell, history: Sequence[_CaseRun], folders: Sequence[str]
 ) -> FlakyCase | None:
-    trials = [(version, passed) for _, version, outcomes in history for passed in outcomes]
+    trials = b"".join(case_run.outcomes for case_run in history)
+    with_confirmations = [
+        (version, passed)
+        for run, version, outcomes in history
+        for passed in outcomes + (b"\1" if run.has_recovered(key) else b"")
+    ]
     flips_with_same_setup = [
         version == next_version
-        for (version, passed), (next_version, next_passed) in pairwise(trials)
+        for (version, passed), (next_version, next_passed) in pairwise(with_confirmations)
         if passed != next_passed
     ]
     if not flips_with_same_setup:
@@ -335,11 +355,16 @@ def _as_flaky(
         *key,
         flips=len(flips_with_same_setup),
         unexplained=sum(flips_with_same_setup),
-        passed=sum(passed for _, passed in trials),
+        passed=sum(trials),
         trials=len(trials),
         by_run=tuple(rate for rate in per_run if rate is not None),
         per_run=per_run,
+        recovered=_recovered_in(key, history),
     )
+
+
+def _recovered_in(key: CaseInCell, history: Iterable[_CaseRun]) -> tuple[str, ...]:
+    return tuple(run.folder for run, _, _ in history if run.has_recovered(key))
 
 
 def _ever_passed(key: CaseInCell, history: Iterable[_CaseRun]) -> bool:
@@ -361,11 +386,8 @@ def _failing_cases(histories: _CaseHistories, folders: Sequence[str]) -> list[Fa
 def _as_failing(
     key: CaseInCell, history: Sequence[_CaseRun], folders: Sequence[str]
 ) -> FailingCase | None:
-    def recovered(case_run: _CaseRun) -> bool:
-        return case_run.run.reasked.get(key) == "recovered"
-
     def failed(case_run: _CaseRun) -> bool:
-        return not any(case_run.outcomes) and not recovered(case_run)
+        return not any(case_run.outcomes) and not case_run.run.has_recovered(key)
 
     streak = list(takewhile(failed, reversed(history)))  # the latest run comes first
     if not streak or not _ever_passed(key, history):
@@ -379,7 +401,7 @@ def _as_failing(
         passed_before=sum(before),
         trials_before=len(before),
         per_run=_pass_rate_per_run(history, folders),
-        recovered=tuple(case_run.run.folder for case_run in history if recovered(case_run)),
+        recovered=_recovered_in(key, history),
     )
 
 

@@ -1,17 +1,32 @@
 """What the section on comparisons needs besides the comparisons themselves."""
 
+from whichtool.comparison.setup import Change, setup_changes, setup_of, with_message
 from whichtool.comparison.types import Comparison, ToolChange
 from whichtool.report.links import CaseMark, TrialGroup
 from whichtool.report.page_data import PageData
 from whichtool.types.trial import CaseKey
 
 
-def tools_by_harm(comparison: Comparison) -> list[ToolChange]:
-    """The changed tools: first those that were harmed, then by their number of broken cases."""
-    return sorted(
+def changed_tools(comparison: Comparison) -> tuple[list[ToolChange], list[ToolChange]]:
+    """The changed tools to show at once, and the rest, which have no harm and no broken case."""
+    tools = sorted(
         comparison.changed_tools,
         key=lambda change: (change.tool not in comparison.harmed, -len(change.broken)),
     )
+    shown = max(3, sum(change.tool in comparison.harmed or bool(change.broken) for change in tools))
+    return tools[:shown], tools[shown:]
+
+
+def changes_between_runs(page: PageData) -> list[Change]:
+    """For a diff of two runs, how the second differs in what the compared sides were sent."""
+    before, after = map(setup_of, page.runs)
+    arms = page.grid.arms.values()
+    models, variants = {arm.model for arm in arms}, {arm.variant for arm in arms}
+    return [
+        with_message(change)
+        for change in setup_changes(before, after)
+        if change.model in (None, *models) and change.variant in (None, *variants)
+    ]
 
 
 def comparison_groups(page: PageData) -> dict[str, TrialGroup]:

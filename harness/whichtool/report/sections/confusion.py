@@ -1,7 +1,7 @@
 """Which tool was called when another was expected, and each tool's precision and recall.
 
-Counts are of calls, as the scorer paired them. Precision and recall look at names only, and
-like every rate they are means over cases.
+The matrix counts trials, so that a number agrees with the list that it links to. Precision and
+recall count calls, look at names only, and like every rate are means over cases.
 """
 
 from collections import Counter, defaultdict
@@ -17,7 +17,8 @@ from whichtool.types.trial import CaseKey
 NO_CALL = "(no call)"
 UNKNOWN = "(unknown tool)"
 BROKEN = "(broken reply)"
-NOT_TOOLS = (NO_CALL, UNKNOWN, BROKEN)
+NOT_FOUND = "(not found)"
+NOT_TOOLS = (NO_CALL, UNKNOWN, BROKEN, NOT_FOUND)
 
 _BROKEN_CODES = {"malformed_call", "truncated", "refused", "empty_reply", "max_steps"}
 
@@ -44,7 +45,7 @@ class Mixup:
     called: str
     count: int
     reverse: int
-    """How often `expected` was called in place of `called`."""
+    """In how many trials `expected` was called in place of `called`."""
     cases: int
 
     @property
@@ -55,21 +56,31 @@ class Mixup:
 @dataclass(frozen=True)
 class Confusion:
     suite: str
-    counts: Counter[tuple[str, str]]
-    """The number of calls, by expected tool and called tool."""
+    trials: dict[tuple[str, str], set[int]]
+    """By expected tool and called tool, the indexes of the trials in which that happened."""
     tools: list[ToolRates]
     mixups: list[Mixup]
     """The most frequent comes first."""
 
+    @property
+    def counts(self) -> Counter[tuple[str, str]]:
+        return Counter({pair: len(trials) for pair, trials in self.trials.items()})
+
 
 class _Pick(NamedTuple):
+    trial: int
     case: GroupedCase
     expected: str
     called: str
 
 
 def expected_and_called(case: Case, score: Score) -> list[tuple[str, str]]:
-    """A trial's pairs of expected and called tool. A broken reply never counts as `NO_CALL`."""
+    """A trial's pairs of expected and called tool.
+
+    A broken reply never counts as `NO_CALL`. A tool that the model was never shown counts as
+    `NOT_FOUND` whatever was called instead, because the model had no chance to confuse the two.
+    """
+    hidden = {fault.tool for fault in score.faults if fault.code == "not_found"}
     missing = BROKEN if any(fault.code in _BROKEN_CODES for fault in score.faults) else NO_CALL
     pairs = [
         (
@@ -78,7 +89,10 @@ def expected_and_called(case: Case, score: Score) -> list[tuple[str, str]]:
         )
         for pair in score.pairs
     ]
-    return pairs or [(NO_CALL, missing)]
+    return [
+        (expected, NOT_FOUND if expected in hidden and called != expected else called)
+        for expected, called in pairs or [(NO_CALL, missing)]
+    ]
 
 
 def _called_tool(call: ParsedCall) -> str:
@@ -90,23 +104,26 @@ def _called_tool(call: ParsedCall) -> str:
 def confusions(cases: Mapping[CaseKey, Case], results: Iterable[Result]) -> list[Confusion]:
     """One for each suite, because two suites may use one name for different tools."""
     suites: dict[str, list[_Pick]] = {key.suite: [] for key in cases}
-    for result in results:
+    for index, result in enumerate(results):
         if result.score:
             key = result.trial.case
             pairs = expected_and_called(cases[key], result.score)
-            suites[key.suite] += [_Pick(GroupedCase.of(result), *pair) for pair in pairs]
+            suites[key.suite] += [_Pick(index, GroupedCase.of(result), *pair) for pair in pairs]
     return [_suite_confusion(suite, picks) for suite, picks in suites.items() if picks]
 
 
 def _suite_confusion(suite: str, picks: list[_Pick]) -> Confusion:
-    counts = Counter((expected, called) for _, expected, called in picks)
-    return Confusion(suite, counts, _tool_rates(picks), _mixups(suite, picks, counts))
+    trials: dict[tuple[str, str], set[int]] = {}
+    for pick in picks:
+        trials.setdefault((pick.expected, pick.called), set()).add(pick.trial)
+    counts = Counter({pair: len(indexes) for pair, indexes in trials.items()})
+    return Confusion(suite, trials, _tool_rates(picks), _mixups(suite, picks, counts))
 
 
 def _tool_rates(picks: list[_Pick]) -> list[ToolRates]:
     precision: dict[str, dict[GroupedCase, list[bool]]] = defaultdict(lambda: defaultdict(list))
     recall: dict[str, dict[GroupedCase, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    for case, expected, called in picks:
+    for _, case, expected, called in picks:
         precision[called][case].append(expected == called)
         recall[expected][case].append(expected == called)
     return [
@@ -117,7 +134,7 @@ def _tool_rates(picks: list[_Pick]) -> list[ToolRates]:
 
 def _mixups(suite: str, picks: list[_Pick], counts: Counter[tuple[str, str]]) -> list[Mixup]:
     cases_by_pair: dict[frozenset[str], set[GroupedCase]] = defaultdict(set)
-    for case, expected, called in picks:
+    for _, case, expected, called in picks:
         if expected not in (called, NO_CALL) and called not in NOT_TOOLS:
             cases_by_pair[frozenset((expected, called))].add(case)
     mixups = []

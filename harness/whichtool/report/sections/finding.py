@@ -69,10 +69,10 @@ class Findability:
     def tokens_saved(self) -> str:
         """The end of a sentence that compares `tokens_shown` with `tokens_whole`."""
         if not self.tokens_whole:
-            return "and no case offers any"
+            return "as no case offers a tool"
         share = self.tokens_shown / self.tokens_whole
         change = f"{percent(1 - share)} fewer" if share <= 1 else f"{share - 1:.0%} more"
-        return f"{change} than the {self.tokens_whole:,.0f} of showing every tool"
+        return f"{change} than the {self.tokens_whole:,.0f} that showing every tool would take"
 
 
 @once_per_page

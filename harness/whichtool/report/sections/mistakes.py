@@ -18,14 +18,14 @@ FAILURE_MEANINGS: dict[Failure, str] = {
     "wrong_tool": "another tool was called",
     "unknown_tool": "the tool called was not offered",
     "missing_call": "one of several calls was left out",
-    "extra_call": "there was a call too many",
-    "malformed_call": "the call could not be read",
+    "extra_call": "an extra call was made",
+    "malformed_call": "the call could not be parsed",
     "missing_argument": "an argument was left out",
     "unknown_argument": "the tool has no such argument",
-    "wrong_key": "the right value was under another key",
-    "wrong_type": "a value was of the wrong type",
-    "not_in_enum": "a value was not among those allowed",
-    "bad_format": "a value broke its format or bounds",
+    "wrong_key": "the right value was given for the wrong argument",
+    "wrong_type": "a value had the wrong type",
+    "not_in_enum": "a value was not one of the allowed values",
+    "bad_format": "a value had the wrong format or was out of range",
     "wrong_value": "a value was not the one expected",
     "truncated": "the reply was cut off",
     "refused": "the model refused",
@@ -61,6 +61,10 @@ class Flip:
     model: str
     passed: int
     answered: int
+
+    @property
+    def case(self) -> CaseKey:
+        return CaseKey(self.suite, self.case_id)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 Only wrong picks are evidence, since a right one is wherever the shuffle happened to put it. If a
 model ignores order, a wrong pick comes before the expected tool as often as after it, so the paired
-test applies. When a case does not expect exactly one tool, the middle of the list is used instead.
+test applies. Only a case that expects exactly one tool has such a position, so no other counts.
 The test detects a bias towards one end. It cannot detect a model that favours both ends equally.
 """
 
@@ -59,13 +59,16 @@ class ToolOrders:
             return None
         return (order.index(index) + 0.5) / len(order)
 
-    def third(self, key: TrialKey) -> str | None:
-        """The third of the list with the expected tool, if every answer calls only that tool."""
+    def expected_position(self, key: TrialKey) -> float | None:
+        """The relative position of the expected tool, if every answer calls only that tool."""
         case = self._experiment.cases[key.case]
         tools = case.expected_tools()
         if len(tools) != 1 or not all(case.expect):
             return None
-        position = self.relative_position(key, *tools)
+        return self.relative_position(key, *tools)
+
+    def third(self, key: TrialKey) -> str | None:
+        position = self.expected_position(key)
         return None if position is None else THIRDS[int(position * 3)]
 
     def _view_tools(self, key: TrialKey) -> _ViewTools:
@@ -116,7 +119,7 @@ def position_biases(run: Run, orders: ToolOrders) -> list[PositionBias]:
         for cell, results in by_cell(run).items()
         if cell.variant in shuffled and _has_calls(results)
     }
-    picks = {cell: _wrong_picks(run.experiment, results, orders) for cell, results in cells.items()}
+    picks = {cell: _wrong_picks(results, orders) for cell, results in cells.items()}
     samples = [
         PairedSample([_paired_outcome(*c) for c in cases.items()]) for cases in picks.values()
     ]
@@ -138,23 +141,18 @@ def _has_calls(results: list[Result]) -> bool:
     return any(result.score and result.score.calls for result in results)
 
 
-def _wrong_picks(
-    experiment: Experiment, results: list[Result], orders: ToolOrders
-) -> dict[GroupedCase, list[bool]]:
+def _wrong_picks(results: list[Result], orders: ToolOrders) -> dict[GroupedCase, list[bool]]:
     """For each case with wrong picks, whether each pick came early."""
     picks_by_case: dict[GroupedCase, list[bool]] = defaultdict(list)
     for result in results:
         key = result.trial.key
-        expected = experiment.cases[key.case].expected_tools()
+        expected = orders.expected_position(key)
         calls = result.score.calls if result.score else ()
-        if not calls or not calls[0].offered or calls[0].name in expected:
+        if expected is None or not calls or not calls[0].offered:
             continue
         picked = orders.relative_position(key, calls[0].name)
-        reference = (
-            orders.relative_position(key, *expected) if len(expected) == 1 else None
-        ) or 0.5
-        if picked is not None and picked != reference:
-            picks_by_case[GroupedCase.of(result)].append(picked < reference)
+        if picked is not None and picked != expected:
+            picks_by_case[GroupedCase.of(result)].append(picked < expected)
     return picks_by_case
 
 

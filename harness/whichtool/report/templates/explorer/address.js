@@ -1,5 +1,6 @@
-// All state is in the URL: "#section?name=value" holds the filters, whose mistakes are shown, which
-// cases and sections are expanded, and how far lists go. So Back, a reload and a copied link agree.
+// The view is stored in the URL. "#section?name=value" holds the filters, whose mistakes are shown,
+// what is expanded, and how far lists go, so Back, a reload and a copied link show the same view.
+// The keyboard focus is stored in the history entry.
 
 function addressed() {
   const [section, ...query] = location.hash.slice(1).split("?");
@@ -21,12 +22,31 @@ function withFolds(filters, selector) {
   return next;
 }
 
-// The history entry is marked as seen, so that the browser restores the scroll position on return.
-function go(section, name, value, replace = false) {
-  const next = withFolds(without(addressed().filters, "more"), "[data-fold]:not(.case)");
+const FOCUSABLE = "a, button, input, select, summary";
+const focusablesIn = (holder) => [holder, ...holder.querySelectorAll(FOCUSABLE)];
+
+// Stores the focus in the current history entry, and optionally changes its URL. Lists are redrawn,
+// so the focus is stored as a named ancestor and an index within it.
+function saveView(url = location.href) {
+  const holder = document.activeElement?.closest("[id], [data-fold]");
+  const focus = holder && [holder.id || holder.dataset.fold, focusablesIn(holder).indexOf(document.activeElement)];
+  history.replaceState({ focus }, "", url);
+}
+
+function restoreFocus([name, index]) {
+  const holder = byId(name) ?? [...document.querySelectorAll("[data-fold]")].find(({ dataset }) => dataset.fold === name);
+  if (holder) focusablesIn(holder)[index]?.focus({ preventScroll: true });
+}
+
+// Sets or removes one filter. A change to the list of cases collapses it and returns to its first page.
+function go(section, name, value, { replace = false, clear = [] } = {}) {
+  let next = without(addressed().filters, ...clear);
+  if (section === "cases") next = withFolds(without(next, "more"), "[data-fold]:not(#list *)");
   if (value) next.set(name, value);
   else next.delete(name);
-  history[replace ? "replaceState" : "pushState"]("seen", "", address(next, section));
+  saveView();
+  if (!replace) history.pushState(null, "", address(next, section));
+  saveView(address(next, section));
   draw();
 }
 
@@ -70,26 +90,44 @@ async function draw() {
   drawFolds(byId("panel"));
 }
 
-async function follow(scroll = history.state !== "seen") {
-  history.replaceState("seen", "");
+// A history entry without state is new. For the others, the browser restores the scroll position.
+async function follow(isNew = history.state === null) {
   const { section } = addressed();
+  const focus = history.state?.focus;
+  history.replaceState({ focus }, "");
   await draw();
-  if (!scroll) return;
-  byId(section)?.scrollIntoView();
-  if (section === "cases") byId("cases-title").focus({ preventScroll: true });
+  const target = byId(section);
+  if (!isNew) {
+    if (focus) restoreFocus(focus);
+  } else if (target) {
+    target.scrollIntoView();
+    const heading = target.querySelector("h2, summary");
+    if (heading?.matches("h2")) heading.tabIndex = -1;
+    heading?.focus({ preventScroll: true });
+  }
 }
 
 addEventListener("hashchange", () => follow());
-// A link to the address that is already shown fires no hashchange.
 addEventListener("click", (event) => {
-  const href = event.target.closest("a")?.getAttribute("href");
-  if (href && new URL(href, location.href).href === location.href) follow(true);
+  let href = event.target.closest("a")?.getAttribute("href");
+  if (!href?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  saveView();
+  // A link to a section, such as those of the navigation bar, keeps the view and expands its target.
+  if (!href.includes("?")) {
+    const section = href.slice(1);
+    const filters = withFolds(addressed().filters, "[data-fold]");
+    href = address([...filters].filter(([name, value]) => name !== "shut" || value !== section), section);
+  }
+  // Setting the address that is already shown would fire no hashchange.
+  if (new URL(href, location.href).href === location.href) follow(true);
+  else location.hash = href;
 });
 addEventListener("toggle", ({ target }) => {
   const { fold: key, usual } = target.dataset;
-  if (key === undefined || target.open === isOpen(key, Boolean(usual))) return;
+  if (key === undefined || !target.isConnected || target.open === isOpen(key, Boolean(usual))) return;
   const next = withFolds(addressed().filters, "[data-fold]");
-  history.replaceState("seen", "", address(next, target.closest("section[id]").id));
+  saveView(address(next, target.closest("section[id]").id));
 }, true);
 byId("scope")?.addEventListener("change", ({ target }) => go("mistakes", "scope", target.selectedIndex));
 

@@ -17,28 +17,22 @@ function rateSentence(filters, listed) {
   const hits = parts.filter(Boolean).length;
   const misses = listed.length === parts.length - hits && listed.every((trial) => !partOf(trial.score, filters)[0]);
   return `${label[0].toUpperCase()}${label.slice(1)}: ${number(hits)} of ${plural(parts.length, noun)}, in ${plural(whole.length, "case")}.`
-    + (misses && hits ? ` Listed here: the other ${number(listed.length)}.` : "");
+    + (misses && hits ? ` The list shows the other ${number(listed.length)}.` : "");
 }
 
 function otherCounts(filters, found) {
   const listed = trialsIn(found);
-  const [isPick, outcomes] = [pickMatcher(filters), filters.getAll("outcome")];
+  const outcomes = filters.getAll("outcome");
   const notes = [];
   if (RATES.has(filters.get("rate"))) notes.push(rateSentence(filters, listed));
-  const picks = isPick && sum(listed, (trial) => trial.score.picks.filter(isPick).length);
-  if (isPick && picks !== listed.length) notes.push(`It happened ${plural(picks, "time")}: a trial can hold several calls.`);
-  if (outcomes.includes("forbidden")) notes.push(`They hold ${plural(sum(listed, (trial) => trial.score?.forbidden ?? 0), "forbidden call")}.`);
-  if (outcomes.includes("flipped")) {
-    const flips = sum(found, ([, matching]) => new Set(matching.map((trial) => trial.rank)).size);
-    notes.push(`They make ${plural(flips, "flip")}: one for each case, variant and model.`);
-  }
+  if (outcomes.includes("forbidden")) notes.push(`They made ${plural(sum(listed, (trial) => trial.score?.forbidden ?? 0), "forbidden call")}.`);
   const codes = filters.getAll("failure");
   const main = listed.filter((trial) => codes.includes(trial.score?.faults[0]?.[0])).length;
-  if (codes.length && main < listed.length) notes.push(`It is the main fault in ${number(main)}.`);
+  if (codes.length && main < listed.length) notes.push(`This is the main reason in ${number(main)}.`);
   const copies = groups.get(filters.get("within"))?.copies;
-  if (copies) notes.push(`Related cases are listed one by one. The comparison counts each group once, and so has ${number(copies)} fewer.`);
+  if (copies) notes.push(`Related cases are listed separately here, but the comparison counts each group of them once.`);
   const reasks = listed.filter((trial) => trial.reask).length;
-  if (reasks) notes.push(`That includes ${plural(reasks, "re-ask")}.`);
+  if (reasks) notes.push(`That includes ${plural(reasks, "confirmation run")}.`);
   return notes;
 }
 

@@ -12,7 +12,7 @@ function unpacker(unpack) {
   };
 }
 
-const FLAGS = [...Object.keys(data.scores), "repaired", "found"];
+const FLAGS = [...Object.keys(data.scores), "repaired", "found", "risky"];
 const scoreAt = unpacker(([flags, faults, calls, answer, pairs, picks, args, forbidden, steps, stepOf, failedStep]) => {
   const scores = Object.fromEntries(FLAGS.map((name, at) => [name, flags[at]]));
   return { ...scores, faults, calls, answer, pairs, picks, args, forbidden, steps, stepOf, failedStep };
@@ -92,16 +92,25 @@ const PARTS = Object.entries(data.scores).filter(([name]) => name !== "passed");
 const missed = (name) => (trial) => trial.score?.[name] === 0;
 const OUTCOMES = new Map([
   ["failed", ["failed", missed("passed")]],
+  ["risky", ["risky call", (trial) => trial.score?.risky === 1]],
   ["passed", ["passed", (trial) => trial.score?.passed === 1]],
   ["error", ["not answered", (trial) => !trial.score]],
-  ...PARTS.map(([name, label]) => [`not_${name}`, [`missed: ${label}`, missed(name)]]),
-  ["mixed_up", ["tools mixed up", (trial) => trial.score?.picks.some(([expected, called]) => expected !== called)]],
+  ...PARTS.map(([name, label]) => [`not_${name}`, [`missed the score "${label}"`, missed(name)]]),
+  ["mixed_up", ["wrong, missing or extra call", (trial) => trial.score?.picks.some(([expected, called]) => expected !== called)]],
   ["forbidden", ["forbidden call", (trial) => trial.score?.forbidden > 0]],
-  ["flipped", ["flips between repeats", (trial) => trial.flipped]],
+  ["flipped", ["flaky", (trial) => trial.flipped]],
   ["retried", ["repair tried", (trial) => trial.score && trial.score.repaired !== null]],
   ["repaired", ["repaired", (trial) => trial.score?.repaired === 1]],
-  ["not_found", ["tool never shown", missed("found")]],
+  ["not_found", ["expected tool never shown", missed("found")]],
 ]);
+
+const expectedTools = (testCase) => testCase.expect.flatMap((calls) => (calls.length ? calls.map(([tool]) => tool) : ["(no call)"]));
+
+// The matrix counts a call as "(not found)" if the expected tool was hidden, but it was still made.
+function calledTools({ score }) {
+  if (!score) return [];
+  return [...score.picks.map(([, called]) => called), ...score.calls.filter(([, , offered]) => offered).map(([tool]) => tool)];
+}
 
 // By filter: its label, and the values that a trial has for it.
 const FACETS = new Map([
@@ -110,12 +119,12 @@ const FACETS = new Map([
   ["model", ["Model", (trial) => [trial.model]]],
   ["suite", ["Suite", (trial) => [trial.case.suite]]],
   ["failure", ["Failure", (trial) => trial.score?.faults.map(([code]) => code) ?? []]],
-  ["expected", ["Expected tool", (trial) => trial.score?.picks.map(([expected]) => expected) ?? []]],
-  ["called", ["Called tool", (trial) => trial.score?.picks.map(([, called]) => called) ?? []]],
+  ["expected", ["Expected tool", (trial) => trial.score?.picks.map(([expected]) => expected) ?? expectedTools(trial.case)]],
+  ["called", ["Called tool", calledTools]],
   ["argument", ["Wrong argument", (trial) => trial.score?.args ?? []]],
   ["tag", ["Tag", (trial) => trial.case.tags]],
   ["case", ["Case", (trial) => [trial.case.id, trial.case.key]]],
-  ["third", ["Third of the list", (trial) => [trial.third]]],
+  ["third", ["Position in the list", (trial) => [trial.third]]],
   ["found", ["Tool found", (trial) => [["no", "yes"][trial.score?.found]]]],
 ]);
 
@@ -127,13 +136,16 @@ const RATES = new Map([
   ...Object.entries(data.scores).map(([name, label]) => [name, [label, "trial", flag(name)]]),
   ["found", ["every expected tool shown", "trial", flag("found")]],
   ["repaired", ["recovered by repair", "trial", flag("repaired")]],
-  ["in_the_end", ["passed in the end", "trial", (score) => [score.passed === 1 || score.repaired === 1]]],
+  ["in_the_end", ["passed with repair", "trial", (score) => [score.passed === 1 || score.repaired === 1]]],
   ["recall", ["called when expected", "call", ofTool("expected", 0)]],
   ["precision", ["expected when called", "call", ofTool("called", 1)]],
 ]);
 
+// The same text can be encoded in several ways: macOS, for one, decomposes Korean syllables.
+const searchable = (text) => text.normalize("NFKC").toLowerCase();
+
 function words(owner, parts) {
-  owner.words ??= parts(owner).flat(Infinity).filter((part) => typeof part === "string").join("\n").toLowerCase();
+  owner.words ??= searchable(parts(owner).flat(Infinity).filter((part) => typeof part === "string").join("\n"));
   return owner.words;
 }
 
@@ -159,16 +171,18 @@ function selected(filters) {
     if (wanted.size) tests.push((trial) => valuesOf(trial).some((value) => wanted.has(value)));
   }
   const isPick = pickMatcher(filters);
-  if (isPick) tests.push((trial) => trial.score.picks.some(isPick));
+  if (isPick) tests.push((trial) => trial.score?.picks.some(isPick));
   const rate = RATES.get(filters.get("rate"));
   if (rate) tests.push((trial) => trial.score && rate[2](trial.score, filters).length > 0);
-  for (const term of (filters.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean)) {
+  for (const term of searchable(filters.get("q") ?? "").split(/\s+/).filter(Boolean)) {
     tests.push((trial) => mentions(trial, term));
   }
   const [group, marks] = [groupFor(filters), filters.getAll("mark")];
+  // A gate's confirmation runs count in no rate, so they are listed only for its verdict or a case.
+  const withReasks = filters.has("case") && !rate;
   const trialsOf = (testCase) => (filters.has("within")
     ? groups.get(filters.get("within"))?.split(testCase).flat() ?? []
-    : testCase.trials.filter((trial) => !trial.reask));
+    : testCase.trials.filter((trial) => withReasks || !trial.reask));
   return cases
     .filter((testCase) => !marks.length || group?.marksOf(testCase).some((mark) => marks.includes(mark.label)))
     .map((testCase) => [testCase, trialsOf(testCase).filter((trial) => tests.every((test) => test(trial)))])

@@ -6,7 +6,8 @@ function addSelect(name, label, values) {
   const option = (text, value) => Object.assign(el("option", clipped(text, 80)), { value });
   const select = el("select", option("any", ""), values.map((value) => option(shownAs(name, value), value)));
   select.name = name;
-  select.addEventListener("change", () => go("cases", name, select.value));
+  // A mark such as "broken" belongs to one group, so choosing another group clears it.
+  select.addEventListener("change", () => go("cases", name, select.value, { clear: name === "within" ? ["mark"] : [] }));
   selects.set(name, [select, new Set(values)]);
   byId("filters").append(el("label", label, select));
 }
@@ -26,7 +27,7 @@ function shownAs(name, value) {
   return known[name] ?? value;
 }
 
-const FILTERS = new Map([...FACETS, ["within", ["Within"]], ["mark", ["Only"]], ["rate", ["Counted in"]]]);
+const FILTERS = new Map([...FACETS, ["within", ["Cases of"]], ["mark", ["Only"]], ["rate", ["Counted in"]]]);
 
 // A filter that no menu can show, such as several values at once, is shown as a chip.
 function drawControls(filters) {
@@ -51,6 +52,9 @@ function drawControls(filters) {
     byId("chips").append(chip);
   }
   if (byId("search").value !== (filters.get("q") ?? "")) byId("search").value = filters.get("q") ?? "";
+  const title = groups.get(filters.get("within"))?.title;
+  byId("within").hidden = !title;
+  byId("within").textContent = escapeControls(`Cases of ${title ?? ""}`);
   byId("clear").hidden = ![...FILTERS.keys(), "q"].some((name) => filters.has(name));
 }
 
@@ -59,26 +63,22 @@ function drawCases(filters) {
   const [found, group] = [selected(filters), groupFor(filters)];
   drawCounts(filters, found, group);
   const opened = new Set(filters.getAll("open"));
-  const build = ([testCase, matching]) => {
-    const alone = found.length === 1;
-    const details = caseView(testCase, matching, group, isOpen(testCase.key, alone));
-    Object.assign(details.dataset, { fold: testCase.key, usual: alone ? "open" : "" });
-    return details;
-  };
+  const build = ([testCase, matching]) => caseView(testCase, matching, group, found.length === 1);
   byId("list").replaceChildren(paged("cases", found, 25, build, found.findLastIndex(([testCase]) => opened.has(testCase.key)) + 1));
 }
 
 function startExplorer() {
-  if (groups.size) addSelect("within", "Within", [...groups.keys()]);
+  if (groups.size) addSelect("within", "Cases of", [...groups.keys()]);
   ["outcome", "variant", "model", "suite", "failure", "expected", "called", "argument", "tag"].forEach(addFacet);
   // A search adds one entry to the browser's history, however many keys were typed.
   let typedAt = null;
   byId("search").addEventListener("input", (event) => {
-    go("cases", "q", event.target.value, typedAt === location.hash);
+    go("cases", "q", event.target.value, { replace: typedAt === location.hash });
     typedAt = event.target.value ? location.hash : null;
   });
   byId("search").addEventListener("blur", () => (typedAt = null));
   byId("clear").addEventListener("click", () => {
+    saveView();
     location.hash = "cases";
     byId("cases-title").focus({ preventScroll: true });
   });
