@@ -258,6 +258,7 @@ def test_the_view_survives_the_section_bar_a_reload_and_back(show, desk_run):
     page = show(desk_run)
     page.select_option("[name=variant]", "vague")
     page.fill("#search", "c3")
+    page.locator(".trial > summary").last.press("Enter")
     page.locator(".trial > summary").first.press("Enter")
     expect(page).to_have_url(re.compile("shut="))
 
@@ -292,7 +293,7 @@ def test_search_ignores_how_korean_is_encoded(show, make, stored, typed):
 
 def test_repaired_risky_and_known_failures_are_marked_in_the_list(show, make):
     find, cancel = make.tools("find", "cancel")
-    tools = find, cancel.model_copy(update={"annotations": {"destructiveHint": True}})
+    tools = find, cancel.model_copy(update={"metadata": {"annotations": {"destructiveHint": True}}})
     cases = [make.case("a", ("find", {"n": 1})), make.case("b", "find", xfail="Too vague.")]
     repaired = [make.reply(("find", {"n": n})) for n in ("one", 1)]
     script = {"a": repaired, "b": make.reply("cancel")}
