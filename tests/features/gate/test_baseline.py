@@ -73,7 +73,7 @@ def test_a_dry_run_sends_and_saves_nothing(shop):
 
 
 def test_too_few_repeats_are_warned_of(shop):
-    assert "re-asks" in shop.baseline("--repeats", "1").err
+    assert "confirmation runs" in shop.baseline("--repeats", "1").err
 
 
 def test_no_secret_reaches_the_file(shop, monkeypatch):

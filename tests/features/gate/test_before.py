@@ -252,7 +252,6 @@ def test_removing_a_tool_that_a_case_expects_fails(either):
 
 
 def test_renaming_tools_with_their_cases_passes_and_they_are_still_compared(either):
-    either.against = ("--baseline", "b.json")
     either.commit()
     for name in WORDS:
         either.rename(name, f"fs_{name}")
@@ -330,3 +329,32 @@ def test_held_out_cases_are_gated_without_their_text(either):
     written = done.out + Path("s.md").read_text()
     assert "Request a: read" not in written
     assert "read0" not in written
+
+
+def test_a_changed_tool_that_lost_all_its_cases_is_named_although_nothing_is_asked(repo):
+    repo.cases = [case | {"offer": [case["expect"]]} for case in repo.cases]
+    repo.commit()
+    repo.wreck()
+    del repo.cases[:2]
+    done = repo.gate()
+    assert (done.code, repo.asked) == (0, {})
+    assert "read_file was changed, and had 2 cases removed" in done.out
+    assert "no case is offered the tools that changed" in done.out
+
+
+def test_narrowing_the_eval_files_filter_shows_as_removed_cases(repo):
+    repo.commit()
+    repo.eval = {"cases": ["list*"]}
+    assert "To review: 4 cases removed." in repo.gate().out
+    repo.eval = {}
+    assert "To review" not in repo.gate("--case", "list*").out
+
+
+def test_a_python_model_runs_as_it_was_at_the_commit(repo):
+    agent = "def answer(messages, tools):\n    return {!r}\n"
+    call = {"type": "function", "function": {"name": "read_file", "arguments": "{}"}}
+    repo.write("agent.py", agent.format({"role": "assistant", "tool_calls": [call]}))
+    repo.eval = {"models": ["python:agent.py:answer"]}
+    repo.commit()
+    repo.write("agent.py", agent.format({"role": "assistant", "content": "No."}))
+    assert statuses(repo.gate("--json")) == {"read0": "regressed", "read1": "regressed"}

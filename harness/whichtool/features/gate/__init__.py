@@ -2,7 +2,8 @@
 
 `gate` runs the cases, and fails if the pass rate dropped or a case broke since a commit, or since
 a baseline that `baseline` recorded. A case that newly fails is asked again several times (a
-"re-ask"), to tell a regression from chance. A "cell" is one variant on one model.
+"re-ask" in the code, and a "confirmation run" in output), to tell a regression from chance. A
+"cell" is one variant on one model.
 
 Read the modules in this order:
 

@@ -379,7 +379,8 @@ def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: i
     tries = tries_by_passes[baseline_repeats]
     max_tries = max(tries_by_passes.get(passed, 0) for passed in cases_by_passes)
     others = f", and one that mostly passed up to {max_tries:,}" if max_tries > tries else ""
-    note(f"A case that always passed and now fails gets up to {plural(tries, 're-ask')}{others}.")
+    limit = plural(tries, "confirmation run")
+    note(f"A case that always passed and now fails gets up to {limit}{others}.")
     _warn_of_many_reasks(tries, baseline_repeats)
 
 
@@ -387,7 +388,7 @@ def _warn_of_many_reasks(tries: int, baseline_repeats: int) -> None:
     if tries > _MANY_REASKS:
         warn(
             f"With {plural(baseline_repeats, 'repeat')} in the baseline, each broken case takes "
-            f"{tries:,} re-asks to tell from chance. Record the baseline with more --repeats."
+            f"{tries:,} confirmation runs to tell from chance. Record it with more --repeats."
         )
 
 

@@ -6,7 +6,7 @@ read only to tell which cases were added, edited or removed.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ from whichtool.features.gate.tool_checks import ToolsThen, tools_gone_from_suite
 from whichtool.features.gate.verdict import Reference
 from whichtool.loading.commits import is_in_commit
 from whichtool.loading.experiments import Source, file_kind, ids_matching
-from whichtool.loading.git import read_at_commit, resolve_commit
+from whichtool.loading.git import read_at_commit, resolve_commit, working_tree_root
 from whichtool.loading.held_out import with_held_out_cases
 from whichtool.loading.renames import find_renames, renamed_case
 from whichtool.loading.suites import suite_from
@@ -99,7 +99,7 @@ def load_sides(source: Source, before: str, options: Options) -> CommitSides:
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         commit=resolve_commit(files.folder, ref) or resolve_commit(Path(), ref),
         repeats=after.repeats,
-        tools=_tool_names(then),
+        tools=_tool_names(view for view in then.views if variants[view.variant] != view.variant),
         changes=[
             *_order_changes(view_pairs),
             *_prompt_changes(then, after, compared),
@@ -166,15 +166,14 @@ def _plan_both_sides(
     options = options.model_copy(update={"variants": names})
     try:
         return plan_run(source, options)
-    except InputError as error:
-        if "no tool" not in str(error):
-            raise
-        mentioned = {name for doc in files.suites_then.values() for name in _strings_in(doc, files)}
-        plan = plan_run(source, options, mentioned)
-        existed = {name for names in _tool_names(plan.experiment).values() for name in names}
-        if not all(map(existed.issuperset, tools_gone_from_suites(plan.experiment).values())):
-            raise
-        return plan
+    except InputError:
+        with suppress(InputError):
+            docs = files.suites_then.values()
+            plan = plan_run(source, options, {n for doc in docs for n in _strings_in(doc, files)})
+            existed = {n for names in _tool_names(plan.experiment.views).values() for n in names}
+            if all(map(existed.issuperset, tools_gone_from_suites(plan.experiment).values())):
+                return plan
+        raise
 
 
 def _strings_in(doc: Document, files: _Files) -> set[str]:
@@ -224,10 +223,10 @@ def _is_reached(before: Experiment, after: Experiment, key: CaseInCell) -> bool:
     )
 
 
-def _tool_names(experiment: Experiment) -> ToolsThen:
-    names = defaultdict(set)
-    for view in experiment.views:
-        names[view.suite, view.variant].update(view.written_name(tool.name) for tool in view.tools)
+def _tool_names(views: Iterable[View]) -> ToolsThen:
+    names: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for view in views:
+        names[view.suite, view.variant].update(tool.name for tool in view.version or ())
     return names
 
 
@@ -271,11 +270,12 @@ def _with_todays_tool_names(
 
 
 def _case_edits(after: Experiment, cases_then: Mapping[CaseKey, Case]) -> dict[CaseKey, CaseEdit]:
-    in_files = {suite.name for suite in after.suites if suite.path}
+    """A suite that is kept outside git has no earlier version, and so no edits."""
+    in_git = {s.name for s in after.suites if s.path and working_tree_root([Path(s.path).parent])}
     return {
         key: "edited" if key in cases_then else "new"
         for key, case in after.cases.items()
-        if key.suite in in_files
+        if key.suite in in_git
         and (key not in cases_then or cases_then[key].fingerprint() != case.fingerprint())
     }
 
@@ -283,9 +283,14 @@ def _case_edits(after: Experiment, cases_then: Mapping[CaseKey, Case]) -> dict[C
 def _view_pairs(
     before: Experiment, after: Experiment, reached: Collection[CaseInCell]
 ) -> list[tuple[View, View]]:
-    """Each distinct pair of views that a reached case is shown, in the order of the variants."""
+    """The distinct pairs of views that reached cases are shown, and each suite's whole pair."""
     keys = (key for key in after.trial_keys() if key.case_in_cell in reached)
-    pairs = ((before.view_for(key), after.view_for(key)) for key in keys)
+    shared = {(view.suite, view.variant): view for view in before.views if view.case_id is None}
+    pairs = [(before.view_for(key), after.view_for(key)) for key in keys] + [
+        (shared[view.suite, view.variant], view)
+        for view in after.views
+        if view.case_id is None and (view.suite, view.variant) in shared
+    ]
     return list({(id(old), id(new)): (old, new) for old, new in pairs}.values())
 
 

@@ -26,7 +26,7 @@ def judge_since_commit(
         _evidence(sides, key, results, results_then.get(key, ()))
         for key, results in by_case_in_cell(run.results).items()
     ]
-    checks = Checks(evidence, experiment)
+    checks = Checks(evidence, sides.after)
     gone = tools_gone_from_suites(experiment)
     detection = detect_paired(
         checks.counts,

@@ -53,7 +53,7 @@ def _cannot_pass_without(case: Case, tools: Container[str]) -> bool:
 def new_tools(experiment: Experiment, tools_then: ToolsThen) -> list[str]:
     known = {name for names in tools_then.values() for name in names}
     names = dict.fromkeys(tool.name for suite in experiment.suites for tool in suite.tools)
-    return [name for name in names if name not in known]
+    return [name for name in names if known and name not in known]
 
 
 def always_answers_alike(run: Run, cell: CellKey) -> bool:

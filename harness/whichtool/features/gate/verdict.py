@@ -137,7 +137,8 @@ def _untested(experiment: Experiment, reference: Reference) -> Iterator[str]:
             cases = plural(len(names), "case")
             yield f"{tool} {also}had {cases} {what}: {listed(names, 5)}.{none_left}"
     if lacking := [t for t in new_tools(experiment, reference.tools) if t not in expected_now]:
-        yield f"No case expects the new {'tools' if lacking[1:] else 'tool'} {listed(lacking, 5)}."
+        noun = "tools" if lacking[1:] else "tool"
+        yield f"No selected case expects the new {noun} {listed(lacking, 5)}."
 
 
 def _cell_result(cell: CellKey, cases: Sequence[CaseEvidence], p_value: float) -> GateCell:

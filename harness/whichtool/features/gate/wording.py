@@ -13,8 +13,8 @@ from whichtool.util.text import listed, plural, shorten
 
 SUSPECTS_HEADING = "Tools to look at"
 _MAX_SUSPECTS = 5
-_RISKY_HEADING = "Regressed, and now wrongly calls a tool that writes or destroys"
-UNTESTED_HEADING = "Tools with fewer checks than they may need"
+_RISKY_HEADING = "Regressed to a risky call (a wrong call to a tool that writes or destroys)"
+UNTESTED_HEADING = "Gaps in the cases"
 NEW_CASES_HEADING = "New and edited cases"
 XFAIL_HEADING = "Known failures (xfail)"
 
@@ -42,6 +42,8 @@ def headline(gate: GateResult) -> str:
 
 
 def _what_passed(gate: GateResult) -> str:
+    if not gate.cells and gate.tool_changes:
+        return "no case is offered the tools that changed, so no request was sent"
     if not gate.cells:
         return "nothing that the model sees has changed, so no request was sent"
     asked = [pair for pair in _all_cases(gate) if pair[1].status != "unreached"]
@@ -163,12 +165,12 @@ def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
     then = f"passed {case.passed_then} of {case.trials_then or gate.baseline_repeats}"
     now = f"passed {case.passed_now} of {case.trials_now}"
     if gate.before and case.reasks:
-        then += f", and {case.reasks_passed_then} of {plural(case.reasks, 're-ask')}"
-        now += f", and {case.reasks_passed} of {plural(case.reasks, 're-ask')}"
+        then += f", and {case.reasks_passed_then} of {plural(case.reasks, 'confirmation run')}"
+        now += f", and {case.reasks_passed} of {plural(case.reasks, 'confirmation run')}"
     elif case.status == "regressed" and case.reasks:
-        now += f", failed {plural(case.reasks, 're-ask')}"
+        now += f", failed {plural(case.reasks, 'confirmation run')}"
     elif case.status == "recovered":
-        now += f", then passed re-ask {case.reasks}"
+        now += f", then passed confirmation run {case.reasks}"
     lines = {
         "asked": case.question,
         "then": case.then and f"{case.then}  ({then})",
@@ -197,7 +199,7 @@ def new_case_lines(gate: GateResult) -> list[str]:
     """The results of the new and edited cases, by the tools that they expect, the worst first."""
     groups: dict[tuple[str, str, str], list[GateCase]] = defaultdict(list)
     for cell, case in _all_cases(gate):
-        if edit := case.edit or ("new" if case.status == "new" else None):
+        if edit := case.edit or (case.status if case.status in ("new", "edited") else None):
             where = f" ({cell_name(cell)})" if len(gate.cells) > 1 else ""
             groups[", ".join(case.expected) or "no call", edit, where].append(case)
     lines = []
@@ -266,4 +268,5 @@ def changes_heading(gate: GateResult) -> str:
 def usage_sentence(gate: GateResult) -> str:
     cost = "cost unknown" if gate.cost is None else money(gate.cost)
     skipped = f" No change reaches {plural(gate.not_asked, 'case')}." if gate.not_asked else ""
-    return f"{plural(gate.trials, 'trial')} and {plural(gate.reasks, 're-ask')}, {cost}.{skipped}"
+    confirmations = plural(gate.reasks, "confirmation run")
+    return f"{plural(gate.trials, 'trial')} and {confirmations}, {cost}.{skipped}"
