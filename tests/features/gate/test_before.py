@@ -358,3 +358,14 @@ def test_a_python_model_runs_as_it_was_at_the_commit(repo):
     repo.commit()
     repo.write("agent.py", agent.format({"role": "assistant", "content": "No."}))
     assert statuses(repo.gate("--json")) == {"read0": "regressed", "read1": "regressed"}
+
+
+def test_a_tool_that_replaces_another_with_new_arguments_must_be_chosen(either):
+    either.commit()
+    either.tools["read_file"] = tool("open", "unlock") | {
+        "parameters": {"type": "object", "properties": {"uri": {"type": "string"}}}
+    }
+    for case in either.cases[:2]:
+        case["expect"] = {"tool": "open", "args": {"uri": "a"}}
+    done = either.gate()
+    assert (done.code, "open is never chosen" in done.out) == (1, True)

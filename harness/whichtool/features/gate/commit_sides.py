@@ -100,6 +100,7 @@ def load_sides(source: Source, before: str, options: Options) -> CommitSides:
         commit=resolve_commit(files.folder, ref) or resolve_commit(Path(), ref),
         repeats=after.repeats,
         tools=_tool_names(view for view in then.views if variants[view.variant] != view.variant),
+        renamed=_renamed_tools(view_pairs),
         changes=[
             *_order_changes(view_pairs),
             *_prompt_changes(then, after, compared),
@@ -292,6 +293,16 @@ def _view_pairs(
         if view.case_id is None and (view.suite, view.variant) in shared
     ]
     return list({(id(old), id(new)): (old, new) for old, new in pairs}.values())
+
+
+def _renamed_tools(view_pairs: Sequence[tuple[View, View]]) -> list[str]:
+    """The tools that the commit's side shows under a name that today's side no longer has."""
+    return [
+        written
+        for old, new in view_pairs
+        for shown, written in old.names.items()
+        if all(tool.name != shown for tool in new.tools)
+    ]
 
 
 def _tool_changes(view_pairs: Sequence[tuple[View, View]]) -> list[ToolChange]:

@@ -94,6 +94,7 @@ def _reference(baseline: Baseline, changes: Sequence[Change]) -> Reference:
             for name, suite in setup.suites.items()
             for variant in setup.variants
         },
+        renamed=[change.after or "" for change in changes if change.what == "renamed"],
         changes=changes,
         expected=baseline.tools_that_passed(),
     )

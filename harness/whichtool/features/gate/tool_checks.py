@@ -63,14 +63,19 @@ def always_answers_alike(run: Run, cell: CellKey) -> bool:
 
 
 def never_chosen_tools(
-    run: Run, tools_then: ToolsThen, evidence: Sequence[CaseEvidence], ask: AskTrials
+    run: Run,
+    new: Sequence[str],
+    renamed: Sequence[str],
+    evidence: Sequence[CaseEvidence],
+    ask: AskTrials,
 ) -> list[Suspect]:
     """Find the new tools that some model calls in none of the cases that need them.
 
-    A model's variants count together, because a variant may hide a description on purpose.
+    A model's variants count together, because a variant may hide a description on purpose. A
+    renamed tool counts as new if it changed so much that none of its cases can be compared.
     """
     suspects = []
-    for tool in new_tools(run.experiment, tools_then):
+    for tool in dict.fromkeys([*new, *renamed]):
         needing = [
             case
             for case in evidence
@@ -78,6 +83,8 @@ def never_chosen_tools(
             and not case.case.xfail
             and case.key.case_id not in run.experiment.view_for(case.key).unfit
         ]
+        if tool not in new and any(case.then for case in needing):
+            continue
         for model in run.experiment.models:
             cases = [case for case in needing if case.key.model == model.label]
             if cases and _is_never_chosen(tool, cases, run, ask):

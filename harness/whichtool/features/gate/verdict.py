@@ -40,6 +40,8 @@ class Reference:
     commit: str | None
     repeats: int
     tools: ToolsThen
+    renamed: Sequence[str]
+    """Today's names of the tools that were renamed."""
     changes: Sequence[Change]
     expected: Mapping[CaseKey, Collection[str]]
     """The tools that each case expected then."""
@@ -60,7 +62,8 @@ def gate_result(
     ask: AskTrials,
 ) -> GateResult:
     """Make the checks that need no detector, and decide the verdict."""
-    unchosen = never_chosen_tools(run, reference.tools, evidence, ask)
+    new = new_tools(run.experiment, reference.tools)
+    unchosen = never_chosen_tools(run, new, reference.renamed, evidence, ask)
     gone = tools_gone(run.experiment, reference.tools)
     by_cell = defaultdict(list)
     for case in evidence:
