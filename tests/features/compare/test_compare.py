@@ -31,7 +31,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
     for shown in (
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
-        "took calls from refund (8)",
+        "is now called in place of refund (8)",
         "c0  0/1 -> 1/1  Ticket t0: stop order 0",
         "Prompt tokens a request",
     ):
@@ -129,7 +129,18 @@ def test_git_judges_the_edit_in_the_working_tree(shop):
 
 
 def test_a_case_that_the_old_tools_cannot_answer_is_not_a_gain(shop):
-    shop.tools(path="old.yaml", name="stop")
+    shop.write(
+        "old.yaml",
+        {
+            "tools": [
+                {"name": "stop"},
+                {
+                    "name": "refund",
+                    "parameters": {"type": "object", "properties": {"id": {"type": "integer"}}},
+                },
+            ]
+        },
+    )
     shop.suite([*shop.cases(), {"id": "r", "question": "Pay back 0", "expect": "refund"}])
     assert shop.compare("--before", "old.yaml").code == 0
     assert shop.unpaired == {f"c{n}": "unfit" for n in range(20)}
@@ -145,7 +156,18 @@ def test_a_case_that_the_old_tools_cannot_answer_is_not_a_gain(shop):
     ],
 )
 def test_bad_input_is_found_before_any_request(shop, arguments, message):
-    shop.tools(path="old.yaml", name="stop")
+    shop.write(
+        "old.yaml",
+        {
+            "tools": [
+                {"name": "stop"},
+                {
+                    "name": "refund",
+                    "parameters": {"type": "object", "properties": {"id": {"type": "integer"}}},
+                },
+            ]
+        },
+    )
     outcome = shop.compare(*arguments)
     assert (outcome.code, shop.server.requests) == (2, [])
     assert message in outcome.err
@@ -190,7 +212,7 @@ def test_calls_lost_to_silence_are_counted(shop):
     assert [(s["source"], s["target"], s["calls"]) for s in shop.entry["shifts"]] == [
         ("cancel", None, 40)
     ]
-    assert "lost calls to no call (40)" in outcome.out
+    assert "is replaced by no call (40)" in outcome.out
 
 
 def test_markup_stays_text(shop):
