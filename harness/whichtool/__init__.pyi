@@ -8,6 +8,9 @@ from .features.cases.api import import_source as import_source
 from .features.cases.review.api import review as review
 from .features.compare.api import compare as compare
 from .features.compare.api import diff as diff
+from .features.explain.api import explain as explain
+from .features.explain.guide import guide as guide
+from .features.explain.guide import install_guide as install_guide
 from .features.gate.api import baseline as baseline
 from .features.gate.api import gate as gate
 from .features.history.api import history as history

@@ -23,6 +23,7 @@ from whichtool.util.text import printable
 COMMANDS = {
     "Measure": {
         "run": ("run", "Run a suite or an eval file, score it and write a report."),
+        "explain": ("explain", "Group a run's failures by cause, and say which wording to edit."),
         "compare": (
             "compare",
             "Tell whether one variant of the tools is really better than another.",
@@ -47,6 +48,7 @@ COMMANDS = {
         "review": ("cases", "Go through a run's failed and unreviewed cases, and mend the suite."),
         "show": ("tools", "Print tools as a model will read them."),
         "lint": ("lint", "Find faults in tools and suites, with no model."),
+        "guide": ("explain", "Print the instructions for a coding agent that improves the tools."),
         "generate": ("authoring", "Have a model draft a suite."),
         "blame": ("authoring", "Find which words of a description carry the accuracy."),
         "improve": ("authoring", "Search for better descriptions and test them on held-out cases."),

@@ -1,39 +1,93 @@
 """What a run prints."""
 
+import re
+import shutil
 from pathlib import Path
 
+import whichtool
 from scripted import calls, prose
+from whichtool.comparison.arm import Grid
+from whichtool.report.findings import findings_for
+from whichtool.report.folder import comparisons_in
+from whichtool.report.page_data import PageData
+from whichtool.report.terminal import print_run
 
 
-def test_the_findings_come_before_the_table_and_explain_the_variants(shop):
+def test_a_step_that_degrades_the_tools_gets_a_verdict_and_no_advice_on_wording(shop):
     out = shop.command("run", "-v", "original", "-v", "no-descriptions").out
-    opening = out.split("\ndirect/x\n")[0]
-    assert "no-descriptions is worse than original on direct/x" in opening
-    assert "The pass rate is 0% against 100%, on the same 10 cases." in opening
-    assert "Next: Read the 10 broken cases, for what " in opening
+    assert out.count("no-descriptions is worse than original on direct/x") == 1
     assert "no-descriptions: no descriptions." in out
+    assert "Say in the descriptions" not in out
 
 
-def test_a_few_failures_name_their_line_and_model_and_point_to_review(shop):
+def test_the_causes_name_a_case_and_its_line_and_point_to_explain(shop):
     shop.night({2: "f", 3: "f", 5: "f", 7: "t"})
     done = shop.command("run", "--out", "my run")
     lines = [line.strip() for line in Path("shop.yaml").read_text().splitlines()]
-    places = [f"shop.yaml:{lines.index(f'- id: c{n}') + 1}: c{n}" for n in (2, 7, 3)]
+    places = [f"shop.yaml:{lines.index(f'- id: c{n}') + 1}: c{n}" for n in (2, 7)]
     for out in (done.out, shop.cli("report", "my run").out):
-        named = [line.strip() for line in out.splitlines() if "shop.yaml:" in line]
-        assert named == [f"{place} (original on direct/x)" for place in places]
-        assert "the 4 failed cases: whichtool review 'my run'" in out
+        assert re.findall(r"shop.yaml:\d+: c\d", out) == places
+        assert "whichtool explain 'my run'" in out
 
 
-def test_a_clean_run_has_nothing_to_review(shop):
-    assert "review" not in shop.command("run").out
+def test_a_clean_run_has_nothing_to_explain(shop):
+    assert "explain" not in shop.command("run").out
 
 
 def test_a_rewrite_with_a_built_in_name_is_described_as_the_users_own(shop):
     shop.night({1: "f"}, rewrites={"vague": {"get_order": {"description": ""}}})
     out = shop.command("run", "-v", "original", "-v", "vague", "-v", "no-enums").out
     assert """vague: the tool file's rewrite named vague (get_order reads "").""" in out
-    assert "in place of get_order 1 time, in 1 case with original" in out
+    assert "of the variant original. refund was called in place of get_order 1 time." in out
+
+
+def test_the_headline_is_the_largest_cause_and_not_a_pair_from_one_case(make, capsys):
+    mistakes = [(name, "") for name in "abcdabcd"] + [
+        "ai",
+        "bi",
+        "ci",
+        "di",
+        "ef",
+        "gh",
+        "jk",
+        "lm",
+    ]
+    cases = [make.case(str(n), expected) for n, (expected, _) in enumerate(mistakes)]
+    experiment = make.experiment(cases, tools=make.tools(*"abcdefghijklm"))
+    run = make.run(experiment, lambda key: make.reply(*mistakes[int(key.case_id)][1]))
+    headline = findings_for(PageData(Grid.of(run))).main[0]
+    assert (headline.claim, headline.figure) == ("No tool was called where one was needed", "8")
+    print_run(run)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[2] == f"{headline.claim}."
+    assert lines[3].startswith("  That is 8 of the 16 failed trials.")
+    assert lines[5] == "i is called in place of other tools."
+
+
+def test_the_quickstart_fits_a_screen_and_leads_with_what_to_do(cli, root):
+    shutil.copytree(root / "reports/example", "example")
+    lines = cli("report", "example").out.splitlines()
+    assert len(lines) <= 24
+    assert lines[2] == "A tool was called where none was needed."
+    assert lines[5].startswith("Next: Say in the descriptions or the system prompt when no tool")
+
+    run = whichtool.open_run("example")
+    found = findings_for(PageData(Grid.of(run), comparisons_in(run)))
+    claims = [finding.claim for finding in found.main]
+    assert "local/granite-350m passed 49% of the cases with the variant precise" in claims
+    assert any("(enums) helped" in claim for claim in claims)
+    assert not any("enum" in step for step in found.next_steps)  # these tools have them
+
+
+def test_cases_that_fail_in_another_way_are_not_called_no_longer_confused(make):
+    cases = [make.case(str(n), "find") for n in range(8)]
+    experiment = make.experiment(cases, ["original", "plainer"])
+    run = make.run(
+        experiment, lambda k: make.reply("book" if k.variant == "original" else "cancel")
+    )
+    note = findings_for(PageData(Grid.of(run), comparisons_in(run))).notes[0]
+    assert "no longer confused" not in note.claim
+    assert "cancel" in note.claim + note.evidence
 
 
 def test_a_harmed_tool_is_among_the_findings_also_when_effects_head_them(run, server, write):
@@ -49,6 +103,5 @@ def test_a_harmed_tool_is_among_the_findings_also_when_effects_head_them(run, se
 
     server.script = model
     done = run("-v", "vague+no-enums", "-v", "vague", "-v", "no-enums", "-v", "original")
-    opening = " ".join(done.out.split("Next:")[0].split())
-    assert "(enums) helped" in opening
-    assert "harms find_trains" in opening
+    assert "(enums) helped" in done.out
+    assert "harms find_trains" in done.out

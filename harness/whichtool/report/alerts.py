@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from whichtool.output.figures import miss_text
-from whichtool.report.findings import ReportFinding
+from whichtool.report.findings import ReportFinding, risky_finding
+from whichtool.report.focus import focus_of
 from whichtool.report.links import link
 from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
@@ -20,6 +21,7 @@ _MAX_MISSED_THRESHOLDS = 3
 
 def alerts_for(page: PageData) -> Iterator[ReportFinding]:
     yield from _incomplete_run(page)
+    yield from risky_finding(focus_of(page))
     yield from _forbidden_calls(page)
     yield from _missed_thresholds(page)
     yield from _comparison_warnings(page)
@@ -80,6 +82,8 @@ def _missed_thresholds(page: PageData) -> Iterator[ReportFinding]:
 def _comparison_warnings(page: PageData) -> Iterator[ReportFinding]:
     """One alert for each kind of warning. A changed model comes first."""
     shown_elsewhere = {*_MINOR_WARNINGS, *PROMINENT, *(notice.code for notice in page.run_notices)}
+    if len(page.runs) == 2:  # the page opens with what changed between the runs
+        shown_elsewhere |= {"identical", "model_version"}
     alerts: dict[str, ReportFinding] = {}
     for number, comparison in enumerate(page.comparisons, 1):
         prefix = f"{comparison.before} → {comparison.after}: " if len(page.comparisons) > 1 else ""

@@ -1,29 +1,31 @@
 """The findings that open a report, on the page and in the terminal, and what to try next.
 
 They are written for someone who has never seen whichtool. A difference is called a finding only
-when its test says so, and the best-supported one comes first. Mistakes are stated as counts.
+when its test says so. The largest cause of failures comes first, unless two sides are compared.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isclose
-from operator import itemgetter
 from statistics import fmean
 from typing import Literal, NamedTuple
 
 from whichtool.comparison import wording
 from whichtool.comparison.types import Comparison, Verdict
 from whichtool.output.figures import cases_text, percent
+from whichtool.report.cause_wording import cause_advice, cause_claim, cause_detail
+from whichtool.report.focus import Focus, alters_wording, focus_of
 from whichtool.report.links import link
 from whichtool.report.page_data import PageData
 from whichtool.report.sections.confusion import Mixup, confusions
 from whichtool.report.sections.effects import Effect, Factorial, effects_section
 from whichtool.report.sections.finding import ToolFindability, finding_section
-from whichtool.report.sections.mistakes import FAILURE_MEANINGS, failures_by_code
 from whichtool.report.sections.position import position_section
 from whichtool.report.sections.repair import repair_section
-from whichtool.types.score import Failure, Rate, Result
+from whichtool.scoring.causes import Cause, failed_trials, group_by_cause
+from whichtool.scoring.risk import risky_calls
+from whichtool.types.score import Rate, Result
 from whichtool.types.trial import CellKey
 from whichtool.util.text import listed, plural
 
@@ -32,19 +34,6 @@ TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "unclear": "plai
 
 _MAX_DIFFERENCES = 3
 _MAX_NEXT_STEPS = 3
-_FAILURE_ADVICE: dict[Failure, str] = {
-    "no_call": "Say in each description when to use the tool, in the words that users ask with.",
-    "unwanted_call": "Say in the descriptions or the system prompt when no tool is needed.",
-    "unknown_tool": "Look for descriptions that name a tool which is not offered: whichtool lint.",
-    "missing_argument": "Mark the arguments that were left out as required, and describe them.",
-    "wrong_key": "Name those parameters as the model expects, or describe them better.",
-    "wrong_type": "Give those parameters a type, and an example in their description.",
-    "not_in_enum": "Say what each allowed value stands for, in the parameter's description.",
-    "bad_format": "Give an example of the format in the parameter's description.",
-    "wrong_value": "Check the expected values (whichtool review), then state units and defaults.",
-    "malformed_call": "Read those replies: the model or its server may not support tool calls.",
-    "truncated": "Allow longer replies: raise the model's max_tokens.",
-}
 _WITHHELD_ADVICE = {
     "times": "Run whichtool compare, which asks the stale side again.",
     "errors": "Mend the cause of the errors, and repeat the command with --resume.",
@@ -75,22 +64,24 @@ class ReportFindings:
 
 
 def findings_for(page: PageData) -> ReportFindings:
-    focus = _Focus.choose(page)
-    main = [
-        *_tested_differences(page),
-        *_highest_pass_rate(page),
-        *_least_found(page),
-        *_most_confused_pair(page, focus),
-    ]
+    focus = focus_of(page)
+    causes = [cause_finding(focus, cause) for cause in focus.causes[:2]]
+    measured = [*_tested_differences(page), *_highest_pass_rate(page), *least_found(page)]
+    main = [*measured, *causes[:1]] if compares_two_sides(page) else [*causes[:1], *measured]
     notes = [
         *_resolved_mixup(page),
         *_position_bias(page),
-        *_commonest_failure(focus),
+        *(replace(finding, claim=f"{finding.claim}.") for finding in causes[1:]),
+        *doubted_labels(focus),
         *_repair_rate(page),
         *_no_forbidden_calls(page),
     ]
     advice = dict.fromkeys(finding.advice for finding in (*main, *notes) if finding.advice)
     return ReportFindings(main, notes, list(advice)[:_MAX_NEXT_STEPS])
+
+
+def compares_two_sides(page: PageData) -> bool:
+    return len(page.variants) == 2 or not page.run
 
 
 # Differences that have a paired test: comparisons and effects.
@@ -140,6 +131,10 @@ def _has_priority(comparison: Comparison) -> bool:
     return bool(comparison.harmed) or comparison.no_worse is not None
 
 
+def effect_findings(page: PageData) -> list[ReportFinding]:
+    return [_effect_finding(*pair) for pair in _largest_clear_effects(page)]
+
+
 def _largest_clear_effects(page: PageData) -> list[tuple[Factorial, Effect]]:
     """For each factor, its largest effect that has a clear verdict."""
     clear = [
@@ -169,7 +164,7 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
     else:
         claim = f"Lists of allowed values (enums) {verb} {factorial.model}"
         otherwise = "with the values in prose" if factorial.design.in_prose else "without"
-        advice = "Give every parameter that has a fixed set of values an enum." if helped else ""
+        advice = ""  # The tools have the enums already: the other side had them removed.
     return ReportFinding(
         claim,
         f"It passed {having} with them and {lacking} {otherwise}, on the same "
@@ -186,7 +181,7 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
 
 
 def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> ReportFinding:
-    claim, href = wording.claim(comparison), f"#comparison-{number}"
+    claim, href = _comparison_claim(comparison), f"#comparison-{number}"
     before, after = (side.scores.get("passed") for side in comparison.sides)
     if before is None or after is None:
         reason = wording.evidence(comparison).capitalize()
@@ -202,10 +197,30 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
         "See what changed",
         tone=_comparison_tone(comparison),
         figure=f"{percent(before.value)} → {percent(after.value)}",
-        unit="unclear" if comparison.verdict == "unclear" else "passed",
+        unit=_comparison_unit(comparison),
         statistics=" ".join(statistics),
-        advice=_comparison_advice(comparison),
+        advice="" if _is_probe(page, comparison) else _comparison_advice(comparison),
     )
+
+
+def _comparison_claim(comparison: Comparison) -> str:
+    """With `--margin` the question is whether the change is no worse, so that is answered."""
+    if comparison.verdict == "unclear" and comparison.no_worse and not comparison.harms:
+        return f"{comparison.after} is no worse than {comparison.before}"
+    return wording.claim(comparison)
+
+
+def _comparison_unit(comparison: Comparison) -> str:
+    if comparison.verdict != "unclear":
+        return "passed"
+    return "no worse" if comparison.no_worse else "unclear"
+
+
+def _is_probe(page: PageData, comparison: Comparison) -> bool:
+    """Whether the side after degrades the tools on purpose, so that nobody means to keep it."""
+    _, after = page.compared_cells(comparison)
+    is_candidate = comparison.verdict == "better" or comparison.no_worse is not None
+    return alters_wording(page, after.variant) and not is_candidate and not comparison.withheld
 
 
 def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> str:
@@ -256,8 +271,8 @@ def _comparison_advice(comparison: Comparison) -> str:
 def _sample_size_advice(comparison: Comparison) -> str:
     if not comparison.power or not comparison.difference or comparison.identical:
         return ""
-    needed = comparison.power.cases_needed
-    return f"Add cases: a difference of this size takes about {needed:,} to show."
+    size, needed = 100 * abs(comparison.power.target), comparison.power.cases_needed
+    return f"Add cases: a difference of {size:.0f} points takes about {needed:,} to show."
 
 
 # Rates that are stated without a test.
@@ -272,7 +287,7 @@ def _highest_pass_rate(page: PageData) -> Iterator[ReportFinding]:
     highest, best = max(rated, key=lambda pair: pair[0].value)
     lowest, worst = min(rated, key=lambda pair: pair[0].value)
     subject = best.model if page.run else page.row_label(best)  # a diff names its own sides
-    variant = f" with {best.variant}" if page.run and len(page.variants) > 1 else ""
+    variant = f" with the variant {best.variant}" if page.run and len(page.variants) > 1 else ""
     evidence = f"That is {_counts_behind(highest)}."
     if lowest.value < highest.value:
         evidence += f" It is the highest rate; the lowest is {percent(lowest.value)}"
@@ -284,7 +299,7 @@ def _highest_pass_rate(page: PageData) -> Iterator[ReportFinding]:
     if page.is_approximate(best.variant) or page.is_approximate(worst.variant):
         evidence += " A host's figures are an approximation."
     yield ReportFinding(
-        f"{subject} passed {percent(highest.value)}{variant}",
+        f"{subject} passed {percent(highest.value)} of the cases{variant}",
         evidence,
         "#results",
         "See the results",
@@ -303,7 +318,7 @@ def _counts_behind(rate: Rate) -> str:
     return f"the mean of {cases}, from {trials}"
 
 
-def _least_found(page: PageData) -> Iterator[ReportFinding]:
+def least_found(page: PageData) -> Iterator[ReportFinding]:
     """Among the variants that hide tools, the one in which they were found least often."""
     if not (rated := [(row.found, row) for row in finding_section(page) if row.found]):
         return
@@ -336,79 +351,60 @@ def _search_advice(tool: ToolFindability) -> str:
 # Mistakes, and other notes.
 
 
-@dataclass(frozen=True)
-class _Focus:
-    """The trials whose mistakes are reported.
-
-    They are those of one variant, because all variants together would show mistakes that the user
-    has already fixed.
-    """
-
-    cells: list[CellKey]
-    results: list[Result]
-    where: str
-    """The end of a sentence that says which trials these are, such as " with vague"."""
-
-    @classmethod
-    def choose(cls, page: PageData) -> "_Focus":
-        if len(page.comparisons) == 1:
-            _, after = page.compared_cells(page.comparisons[0])
-            cells = [after]
-        else:
-            variant = _focus_variant(page)
-            cells = [cell for cell in page.grid.results if cell.variant == variant]
-        where = f" with {cells[0].variant}" if len(page.variants) > 1 else ""
-        if len(page.models) > 1:
-            where += ", over all models" if len(cells) > 1 else f" on {cells[0].model}"
-        return cls(cells, [result for cell in cells for result in page.grid.results[cell]], where)
-
-    def link(self, **filters: str | Sequence[str] | None) -> str:
-        model = None if len(self.cells) > 1 else self.cells[0].model
-        return link(variant=self.cells[0].variant, model=model, **filters)
+def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
+    count, failed = len(cause.failures), plural(len(focus.failures), "failed trial")
+    cases = f" They come from {plural(cause.cases, 'case')}." if cause.cases < count else ""
+    share = f"That is {count:,} of the {failed}{focus.where}."
+    equals = sum(len(other.failures) == count for other in focus.causes) - 1
+    ties = f" {plural(equals, 'other cause is', 'other causes are')} as large." if equals else ""
+    tools = focus.tools(cause.failures[0])
+    return ReportFinding(
+        cause_claim(cause),
+        f"{share}{cases}{ties} {cause_detail(cause)}".strip(),
+        focus.link(suite=cause.suite, **_cause_filters(cause)),
+        "See the cases",
+        figure=f"{count:,}",
+        unit="failure" if count == 1 else "failures",
+        advice="" if alters_wording(focus.page, focus.variant) else cause_advice(cause, tools),
+    )
 
 
-def _focus_variant(page: PageData) -> str | None:
-    """The second of two variants. Among more, the best of those that the user worded."""
-    names = list(page.variants)
-    if len(names) <= 2:
-        return names[-1] if names else None
-    users_own = [name for name in names if not any(step.kind for step in page.variant_steps(name))]
-    rated = [
-        (rate.value, row.variant)
-        for row in page.rows
-        if row.variant in users_own and (rate := row.rates["passed"])
-    ]
-    return max(rated, key=itemgetter(0))[1] if rated else names[0]
+def _cause_filters(cause: Cause) -> dict[str, str | list[str]]:
+    if cause.kind == "argument":
+        return {"argument": f"{cause.subject[0]}.{cause.argument}"}
+    if not cause.substitutions:
+        return {"failure": cause.code}
+    expected, called = (sorted(set(side)) for side in zip(*cause.substitutions, strict=True))
+    return {"expected": expected, "called": called, "outcome": "mixed_up"}
+
+
+def risky_finding(focus: Focus) -> Iterator[ReportFinding]:
+    if tools := risky_calls(focus.results):
+        trials = plural(sum(failure.score.risky for failure in focus.failures), "trial")
+        yield ReportFinding(
+            f"{trials}{focus.where} wrongly called a tool that writes or destroys.",
+            listed((f"{risky.tool} ({risky.trials:,})" for risky in tools), 3) + ".",
+            focus.link(outcome="risky"),
+            f"See the {trials}",
+            tone="bad",
+        )
+
+
+def doubted_labels(focus: Focus) -> Iterator[ReportFinding]:
+    if focus.doubts:
+        yield ReportFinding(
+            f"{plural(len(focus.doubts), 'failed case')} may expect the wrong answer.",
+            f"Check {listed((key.case_id for key in focus.doubts), 3)} before you edit a tool.",
+            focus.link(case=["/".join(key) for key in focus.doubts]),
+            "See the cases",
+            advice="Go through the doubtful expectations with whichtool review.",
+        )
 
 
 def _ranked_mixups(page: PageData, results: Sequence[Result]) -> list[Mixup]:
     """The mix-ups of all suites, the most frequent first."""
     found = [mixup for confusion in confusions(page.cases, results) for mixup in confusion.mixups]
     return sorted(found, key=lambda mixup: (-mixup.total, -mixup.cases))
-
-
-def _most_confused_pair(page: PageData, focus: _Focus) -> Iterator[ReportFinding]:
-    if not (mixups := _ranked_mixups(page, focus.results)):
-        return
-    top = mixups[0]
-    pair = [top.expected, top.called]
-    ties = sum(mixup.total == top.total for mixup in mixups) - 1
-    evidence = (
-        f"{top.called} was called in place of {top.expected} {plural(top.count, 'time')}"
-        + (f" and the reverse {plural(top.reverse, 'time')}" if top.reverse else "")
-        + f", in {plural(top.cases, 'case')}{focus.where}."
-        + (f" Level with {plural(ties, 'other pair')}." if ties else "")
-    )
-    yield ReportFinding(
-        f"{top.expected} and {top.called} are confused most",
-        evidence,
-        focus.link(suite=top.suite, expected=pair, called=pair, outcome="mixed_up"),
-        f"See the {plural(top.cases, 'case')}",
-        figure=f"{top.total:,}",
-        unit="mix-up" if top.total == 1 else "mix-ups",
-        advice=f"Say in the descriptions of {top.expected} and {top.called} when to use which, "
-        "and test the edit with whichtool compare.",
-    )
 
 
 def _resolved_mixup(page: PageData) -> Iterator[ReportFinding]:
@@ -425,9 +421,26 @@ def _resolved_mixup(page: PageData) -> Iterator[ReportFinding]:
         mixup.suite == top.suite and {mixup.expected, mixup.called} == {*pair} for mixup in after
     ):
         return
+    mixed_up = {
+        failure.trial.case
+        for failure in failed_trials(page.cases, page.grid.results[cells[0]])
+        if any({*substitution} == {*pair} for substitution in failure.substitutions)
+    }
+    again = [r for r in page.grid.results[cells[1]] if r.trial.case in mixed_up and r.score]
+    if not again:
+        return
+    claim = f"{top.expected} and {top.called} are no longer confused."
+    evidence = f"{plural(top.total, 'mix-up')} before, and none after."
+    if still_failing := group_by_cause(failed_trials(page.cases, again)):
+        cases = len({failure.trial.case for cause in still_failing for failure in cause.failures})
+        claim = f"The cases that confused {top.expected} and {top.called} changed."
+        evidence = (
+            f"{cases:,} of the {len(mixed_up):,} still {'fails' if cases == 1 else 'fail'}. "
+            f"{cause_claim(still_failing[0])}. {cause_detail(still_failing[0])}"
+        ).strip()
     yield ReportFinding(
-        f"{top.expected} and {top.called} are no longer confused.",
-        f"{plural(top.total, 'mix-up')} before, and none after.",
+        claim,
+        evidence,
         link(**cells[0]._asdict(), suite=top.suite, expected=pair, called=pair, outcome="mixed_up"),
         "See those before",
     )
@@ -442,20 +455,6 @@ def _position_bias(page: PageData) -> Iterator[ReportFinding]:
             f"the right tool, where chance gives 50% ({wording.p_text(row.p_value)}).",
             "#position",
             "See the test",
-        )
-
-
-def _commonest_failure(focus: _Focus) -> Iterator[ReportFinding]:
-    if codes := failures_by_code(focus.results):
-        code, count = next(iter(codes.items()))
-        failed = sum(not result.score.passed for result in focus.results if result.score)
-        yield ReportFinding(
-            f"The commonest failure: {FAILURE_MEANINGS[code]}.",
-            f"It is the main fault in {count.main:,} of {plural(failed, 'failed trial')}"
-            f"{focus.where}.",
-            focus.link(failure=code),
-            f"See the {plural(count.trials, 'trial')} with it",
-            advice=_FAILURE_ADVICE.get(code, ""),
         )
 
 

@@ -5,13 +5,19 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from rich import box
 from rich.table import Table
 
+from whichtool.comparison import wording
 from whichtool.comparison.arm import Grid
+from whichtool.comparison.outline import (
+    OutlineLimits,
+    comparison_outline,
+    holm_outline,
+    print_comparisons,
+)
 from whichtool.comparison.types import Comparison
 from whichtool.engine.engine import Estimate
-from whichtool.output.console import print_line, safe_text, stdout_console, warn
+from whichtool.output.console import print_line, print_outline, safe_text, stdout_console, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
     cases_text,
@@ -21,18 +27,27 @@ from whichtool.output.figures import (
     percent,
     rate_text,
 )
+from whichtool.output.outline import Alert, Block, Indented, Paragraph, Phrase
 from whichtool.report.alerts import PROMINENT, prominent_notices
 from whichtool.report.extensions import top_section_for
-from whichtool.report.findings import findings_for
+from whichtool.report.findings import (
+    cause_finding,
+    doubted_labels,
+    effect_findings,
+    findings_for,
+    least_found,
+    risky_finding,
+)
+from whichtool.report.focus import focus_of
 from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import CellSummary, replies_in, usage
 from whichtool.types.run import Notice, Run
-from whichtool.types.score import SCORES, Rate, Score
-from whichtool.types.trial import CaseKey, Trial
-from whichtool.util.text import literal, plural, shorten
+from whichtool.types.score import SCORES, Rate
+from whichtool.types.trial import CaseKey
+from whichtool.util.text import listed, literal, plural, shorten
 
-_MAX_EXAMPLES = 3
+_MAX_CAUSES = 3
 _TONE_STYLES = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
 
 
@@ -45,66 +60,118 @@ def print_notices(notices: Iterable[Notice]) -> None:
 
 
 def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
+    """One screen: what fails most and what to do about it, then the rates and the verdicts."""
     page = PageData(Grid.of(run), comparisons)
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     size = f"{cases_text(len(page.cases), page.group_count)}, {plural(len(run.results), 'trial')}"
     print_line(f"{run.experiment.name}{shard}: {size}", "bold")
     if line := top_section_for(run).terminal_line:
         print_line(line, "bold")
-    _print_findings(page)
+    for notice in prominent_notices(page):
+        print_line(str(notice), "yellow")
+    _print_headline(run, page)
     _print_rates(run, page)
-    print_line()
+    _print_differences(page)
     _print_repairs_and_forbidden_calls(page.rows)
     _print_unfit(run)
-    _print_failures(run)
     _print_usage(run)
     _print_errors(run)
     for miss in missed_floors(run):
         print_line(f"Missed: {miss_text(miss)}", "bold red")
 
 
-def _print_findings(page: PageData) -> None:
-    """Of the alerts, only the prominent notices: the lines below the table cover the others."""
-    found = findings_for(page)
-    for notice in prominent_notices(page):
-        print_line(str(notice), "yellow")
-    if found.main:
+def _print_headline(run: Run, page: PageData) -> None:
+    focus = focus_of(page)
+    causes = focus.causes[: _MAX_CAUSES if len(page.rows) == 1 else 1]
+    steps = findings_for(page).next_steps[:1]
+    if focus.failures or steps:
         print_line()
-    for finding in found.main:
-        print_line(f"{finding.claim}.", _TONE_STYLES[finding.tone])
+    for finding in risky_finding(focus):
+        print_line(f"{finding.claim.removesuffix('.')}: {finding.evidence}", "bold red")
+    for cause in causes:
+        finding = cause_finding(focus, cause)
+        print_line(f"{finding.claim}.", "bold")
         print_line(f"  {finding.evidence}")
-    for number, step in enumerate(found.next_steps):
+        if example := next((f for f in cause.failures if not f.case.held_out), None):
+            reason = shorten(" ".join(cause.fault_in(example).reason.split()), 120)
+            print_line(f"  {_case_place(run, example.trial.case)}: {reason}", "dim")
+    for finding in (*doubted_labels(focus), *least_found(page)):
+        print_line(f"{finding.claim.removesuffix('.')}. {finding.evidence}")
+    if focus.failures and run.path:
+        folder = shlex.quote(str(run.path))
+        steps.append(f"See the causes, and what to edit: whichtool explain {folder}")
+    for number, step in enumerate(steps):
         print_line(f"{'     ' if number else 'Next:'} {step}")
+
+
+def _case_place(run: Run, key: CaseKey) -> str:
+    """`FILE:LINE: ID` for a case, or as much of it as is known."""
+    path = next(suite.path for suite in run.experiment.suites if suite.name == key.suite)
+    line = run.experiment.cases[key].line
+    if not path:
+        return key.case_id
+    return f"{path}:{line}: {key.case_id}" if line else f"{path}: {key.case_id}"
 
 
 def _print_rates(run: Run, page: PageData) -> None:
     for model in run.experiment.models:
-        print_line(f"\n{model.label}", "bold")
-        stdout_console().print(_rates_table([row for row in page.rows if row.model == model.label]))
-    print_line("Below each rate, its 95% interval.", "dim")
+        print_line()
+        rows = [row for row in page.rows if row.model == model.label]
+        stdout_console().print(_rates_table(model.label, rows))
     for variant in page.variants:
         if page.variant_steps(variant):
             print_line(f"{variant}: {page.describe_variant(variant)}.", "dim")
+    print_line()
 
 
-def _rates_table(rows: list[CellSummary]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    has_errors = any(row.errors for row in rows)
-    for heading in ("variant", *(SCORES[score].heading for score in MAIN_SCORES)):
-        table.add_column(heading, overflow="fold")
-    if has_errors:
-        table.add_column("errors", overflow="fold")
+def _rates_table(model: str, rows: list[CellSummary]) -> Table:
+    """Only the pass rate has its interval here. The report and `--json` have the others'."""
+    table = Table(box=None, pad_edge=False)
+    parts = [score for score in MAIN_SCORES if score != "passed"]
+    errors = ["errors"] if any(row.errors for row in rows) else []
+    for heading in (model, "passed", "95% interval", *(SCORES[s].heading for s in parts), *errors):
+        table.add_column(safe_text(heading), overflow="fold")
     for row in rows:
-        rates = [_rate_cell(row.rates[score]) for score in MAIN_SCORES]
-        errors = [f"{row.errors:,}"] if has_errors else []
-        table.add_row(*map(safe_text, (row.variant, *rates, *errors)))
+        passed = row.rates["passed"]
+        cells = [row.variant, _rate_cell(passed), interval_text(passed) if passed else "n/a"]
+        cells += (_rate_cell(row.rates[score]) for score in parts)
+        table.add_row(*map(safe_text, cells + [f"{row.errors:,}"] * len(errors)))
     return table
 
 
 def _rate_cell(rate: Rate | None) -> str:
-    if rate is None:
-        return "n/a"
-    return f"{percent(rate.value)} {rate.hits}/{rate.trials}\n{interval_text(rate)}"
+    return f"{percent(rate.value)} {rate.hits}/{rate.trials}" if rate else "n/a"
+
+
+def _print_differences(page: PageData) -> None:
+    """Several comparisons get their verdicts and warnings only. The report has the notes."""
+    for finding in effect_findings(page):
+        print_line(f"{finding.claim}. {finding.evidence}", _TONE_STYLES[finding.tone])
+    if len(page.comparisons) < 2:
+        print_comparisons(page.comparisons, detail=False)
+        return
+    for comparison in page.comparisons:
+        print_outline([_verdict_line(comparison, len(page.models) > 1), *_alerts(comparison)])
+    print_outline(holm_outline(page.comparisons))
+
+
+def _verdict_line(comparison: Comparison, name_model: bool) -> Paragraph:
+    text = f"  {comparison.after} against {comparison.before}"
+    text += f" on {comparison.model}: " if name_model else ": "
+    if comparison.withheld or comparison.difference is None or comparison.p_value is None:
+        text += wording.evidence(comparison)
+    else:
+        points, p_value = wording.points(comparison.difference), wording.p_text(comparison.p_value)
+        text += f"{points} points, {p_value}."
+    if comparison.harmed:
+        text += f" It harms {listed(comparison.harmed, 3)}."
+    return Paragraph([Phrase(f"{comparison.verdict.upper():7}", "strong"), Phrase(text)])
+
+
+def _alerts(comparison: Comparison) -> list[Block]:
+    outline = comparison_outline(comparison, OutlineLimits(cases=5), detail=False)
+    nested = (block for part in outline if isinstance(part, Indented) for block in part.blocks)
+    return [Indented([block]) for block in nested if isinstance(block, Alert)]
 
 
 def _print_repairs_and_forbidden_calls(rows: list[CellSummary]) -> None:
@@ -127,44 +194,6 @@ def _print_unfit(run: Run) -> None:
                 f"fit: {shorten(', '.join(ids))}",
                 "yellow",
             )
-
-
-def _print_failures(run: Run) -> None:
-    """Print the count of each failure code, and an example for each of the commonest."""
-    failed = [
-        (result.trial, result.score)
-        for result in run.results
-        if result.score and not result.score.passed
-    ]
-    if not failed:
-        return
-    counts = Counter(score.failure for _, score in failed)
-    print_line(
-        "Failures: " + ", ".join(f"{count:,} {code}" for code, count in counts.most_common())
-    )
-    first_by_code = {score.failure: (trial, score) for trial, score in reversed(failed)}
-    candidates = [first_by_code[code] for code, _ in counts.most_common()] + failed
-    examples: dict[CaseKey, tuple[Trial, Score]] = {}
-    for trial, score in candidates:
-        if len(examples) < _MAX_EXAMPLES:
-            examples.setdefault(trial.case, (trial, score))
-    for key, (trial, score) in examples.items():
-        print_line(
-            f"  {_location_prefix(run, key)}{trial.case_id} ({trial.variant} on {trial.model})"
-        )
-        print_line(shorten(f"    {' '.join((score.reason or '').split())}", 160), "dim")
-    if run.path:
-        cases = plural(len({trial.case for trial, _ in failed}), "failed case")
-        print_line(f"To go through the {cases}: whichtool review {shlex.quote(str(run.path))}")
-
-
-def _location_prefix(run: Run, key: CaseKey) -> str:
-    """`FILE:LINE: ` for a case, or as much of it as is known."""
-    path = next(suite.path for suite in run.experiment.suites if suite.name == key.suite)
-    line = run.experiment.cases[key].line
-    if not path:
-        return ""
-    return f"{path}:{line}: " if line else f"{path}: "
 
 
 def _print_usage(run: Run) -> None:

@@ -101,7 +101,6 @@ def score_command(suite: Path, /, *, replies: Path, flags: ScoreFlags = ScoreFla
 
 def _show_run(run: "Run", as_json: bool) -> int:
     """Print the run's results and return the command's exit code."""
-    from whichtool.comparison.outline import print_comparisons
     from whichtool.output.console import print_json, print_line
     from whichtool.report.folder import REPORT, comparisons_in
     from whichtool.report.summary import run_summary
@@ -117,8 +116,5 @@ def _show_run(run: "Run", as_json: bool) -> int:
         )
     else:
         print_run(run, comparisons)
-        if comparisons:
-            print_line()
-            print_comparisons(comparisons, detail=False)
-        print_line(f"\nReport: {report}")
+        print_line(f"Report: {report}")
     return exit_code(run)

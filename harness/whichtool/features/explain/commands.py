@@ -1,0 +1,67 @@
+"""The commands `explain` and `guide`."""
+
+import json as json_module
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from whichtool.command.flags import Switch
+
+
+def explain_command(
+    run: Path,
+    /,
+    *,
+    tool: str | None = None,
+    variant: Annotated[str | None, Parameter(name=["--variant", "-v"])] = None,
+    json: Switch = False,
+) -> int:
+    """Group a run's failures by cause, and say which wording to edit and where it is.
+
+    Parameters
+    ----------
+    run
+        A run's folder.
+    tool
+        Show only the failures that involve this tool, with more wording and examples.
+    variant
+        The variant to explain; by default the one that the run's headline is about.
+    json
+        Print the result as JSON.
+    """
+    from whichtool.features.explain.api import as_json, explain
+    from whichtool.features.explain.text import explanation_lines
+    from whichtool.output.console import print_line
+
+    found = explain(run, tool, variant=variant)
+    if json:
+        # Indentation and escapes would cost the model that reads this many tokens.
+        escape = sys.stdout.encoding.lower() != "utf-8"
+        print(json_module.dumps(as_json(found), ensure_ascii=escape, separators=(",", ":")))
+    else:
+        for line in explanation_lines(found):
+            print_line(line)
+    return 0
+
+
+def guide_command(*, install: Path | None = None, json: Switch = False) -> int:
+    """Print the instructions with which a coding agent improves tools, or install them as a skill.
+
+    Parameters
+    ----------
+    install
+        A folder of Agent Skills, such as .claude/skills. The guide goes into whichtool/SKILL.md.
+    json
+        Print the result as JSON.
+    """
+    from whichtool.features.explain.guide import guide, install_guide
+    from whichtool.output.console import print_json, print_line
+
+    path = None if install is None else str(install_guide(install))
+    if json:
+        print_json({"installed": path} if path else {"guide": guide()})
+    else:
+        print_line(f"The guide is installed as {path}" if path else guide().rstrip())
+    return 0

@@ -1,0 +1,81 @@
+"""An explanation as text. No line starts with anything that a user or a model wrote."""
+
+import shlex
+from collections.abc import Iterator
+
+from whichtool.features.explain.types import CauseSummary, Example, Explanation, Wording
+from whichtool.util.text import plural
+
+
+def explanation_lines(found: Explanation) -> Iterator[str]:
+    about = f" in a way that involves {found.tool}" if found.tool else ""
+    yield (
+        f"{found.failed:,} of {plural(found.trials, 'trial')} failed{about} "
+        f"(variant {found.variant}, on {', '.join(found.models)})."
+    )
+    if found.risky:
+        yield (
+            f"Risky: {found.risky:,} of them made a wrong call to a tool that writes or destroys. "
+            "Those causes come first."
+        )
+    yield from found.notes
+    seen: set[Wording] = set()
+    for number, cause in enumerate(found.causes, 1):
+        yield ""
+        yield f"{number}. {_heading(cause)}. {cause.detail}".rstrip()
+        yield f"   Try: {cause.edit}"
+        for wording in cause.wording:
+            yield (
+                f"   {_name(wording)}: as above." if wording in seen else f"   {_wording(wording)}"
+            )
+            seen.add(wording)
+        yield from (f"   - {_example(example)}" for example in cause.examples)
+    if found.doubtful_labels:
+        yield ""
+        yield "Likely wrong labels. Check what these cases expect, and do not edit a tool for them:"
+    for label in found.doubtful_labels:
+        place = f" at {label.file}:{label.line}" if label.file and label.line else ""
+        yield f"   - {_example(label)}. Doubted{place}, as {label.why}."
+    yield from _left_out(found)
+
+
+def _left_out(found: Explanation) -> Iterator[str]:
+    rest, run = found.left_out, shlex.quote(found.run or "RUN")
+    if found.failed:
+        yield ""
+    if rest.causes:
+        risky = f", {rest.risky:,} of them risky" if rest.risky else ""
+        trials = plural(rest.trials, "failed trial")
+        yield f"Left out: {plural(rest.causes, 'cause')} with {trials}{risky}. The largest:"
+        yield from (f"   - {_heading(cause)}" for cause in rest.largest)
+    if rest.doubtful_labels:
+        yield f"Left out: {plural(rest.doubtful_labels, 'more doubtful label')}."
+    if found.doubtful_labels:
+        yield f"To go through the labels: whichtool review {run}"
+    if found.causes and not found.tool:
+        yield f"For more on one tool: whichtool explain {run} --tool NAME"
+    if found.causes:
+        yield "Describe kinds of request, and do not copy these questions. Then: whichtool compare."
+
+
+def _heading(cause: CauseSummary) -> str:
+    cases = f" in {plural(cause.cases, 'case')}" if cause.cases < cause.trials else ""
+    risky = f", {cause.risky:,} risky" if cause.risky else ""
+    return f"{cause.title} ({plural(cause.trials, 'trial')}{cases}{risky})"
+
+
+def _name(wording: Wording) -> str:
+    return f"{wording.tool}.{wording.parameter}" if wording.parameter else wording.tool
+
+
+def _wording(wording: Wording) -> str:
+    place = f"{wording.file}:{wording.line}" if wording.found else "not found in this project"
+    if wording.found == "definition":
+        place = f"defined at {place}" + (", text not found there" if wording.text else "")
+    text = f'"{wording.text}"' if wording.text else "no description"
+    schema = f"; {wording.schema_text}" if wording.schema_text else ""
+    return f"Wording of {_name(wording)} ({place}): {text}{schema}"
+
+
+def _example(example: Example) -> str:
+    return f'"{example.question}" [{example.case}] {example.problem}'

@@ -1,0 +1,118 @@
+"""A cause of failures in words, and the kind of edit that usually helps.
+
+Advice looks at the tool first, so that it never asks for something that the tool already has.
+"""
+
+from collections.abc import Mapping
+
+from whichtool.report.sections.mistakes import FAILURE_MEANINGS
+from whichtool.schemas.walk import branches, properties
+from whichtool.scoring.causes import Cause
+from whichtool.types.base import Json
+from whichtool.types.score import Failure
+from whichtool.types.tool import Tool
+from whichtool.util.text import listed, plural
+
+_MAX_TOOLS = 3
+_CLAIMS: dict[str, str] = {
+    "confused": "{0} and {1} are confused",
+    "overused": "{0} is called in place of other tools",
+    "missed": "Other tools are called in place of {0}",
+    "wrong_tool": "The right tools were called in the wrong order",
+}
+_ARGUMENT_FAULTS: dict[Failure, str] = {
+    "missing_argument": "is left out",
+    "unknown_argument": "is sent, but does not exist",
+    "wrong_key": "is sent under another name",
+    "wrong_type": "has the wrong type",
+    "not_in_enum": "has a value that is not allowed",
+    "bad_format": "breaks its format or bounds",
+}
+_ADVICE: dict[str, str] = {
+    "confused": "Say in the descriptions of {0} and {1} when to use which.",
+    "overused": "Narrow the description of {0}: say what it is not for, and what to use instead.",
+    "missed": "Say in the description of {0} which kinds of request it is for, in users' words.",
+    "no_call": "Say in each description when to use the tool, in the words that users ask with.",
+    "unwanted_call": "Say in the descriptions or the system prompt when no tool is needed.",
+    "wrong_tool": "Say in the descriptions which call must come first.",
+    "unknown_tool": "Look for descriptions that name a tool which is not offered: whichtool lint.",
+    "missing_call": "Say in the system prompt that each part of a request needs its own call.",
+    "extra_call": "Say in the descriptions what each tool does, so that one call is enough.",
+    "forbidden_call": "Say in the description when not to use the tool, and guard it in code.",
+    "not_found": "Put users' own words into the descriptions, so that a search finds the tools.",
+    "max_steps": "Say in the descriptions of the lookup tools what to call next.",
+    "malformed_call": "Read those replies: the model or its server may not support tool calls.",
+    "truncated": "Allow longer replies: raise the model's max_tokens.",
+    "refused": "Read those questions: the model or its provider's filter declines them.",
+    "empty_reply": "Check the model's settings: it may spend all of max_tokens on thinking.",
+}
+
+
+def cause_claim(cause: Cause) -> str:
+    """What went wrong, as a sentence without its full stop."""
+    if cause.kind == "argument":
+        codes = {cause.fault_in(failure).code for failure in cause.failures}
+        fault = _ARGUMENT_FAULTS.get(cause.code, "is wrong") if len(codes) == 1 else "is wrong"
+        return f"The argument {cause.argument} of {cause.subject[0]} {fault}"
+    if cause.kind in _CLAIMS:
+        return _CLAIMS[cause.kind].format(*cause.subject)
+    return FAILURE_MEANINGS[cause.code].capitalize()
+
+
+def cause_detail(cause: Cause) -> str:
+    """Which tools it concerns and how often, if the claim does not say so."""
+    if cause.kind == "confused":
+        ((expected, called), count), *reverse = cause.substitutions.most_common()
+        back = f" and the reverse {plural(reverse[0][1], 'time')}" if reverse else ""
+        return f"{called} was called in place of {expected} {plural(count, 'time')}{back}."
+    others = [f"{tool} ({n:,})" for tool, n in cause.tools.items() if tool not in cause.subject]
+    is_called = cause.kind in ("missed", "unwanted_call", "extra_call", "forbidden_call")
+    return (
+        f"{'Called' if is_called else 'Expected'}: {listed(others, _MAX_TOOLS)}." if others else ""
+    )
+
+
+def cause_advice(cause: Cause, tools: Mapping[str, Tool]) -> str:
+    """`tools` are the user's own. A tool that is not among them, a distractor, cannot be edited."""
+    own = [name for name in cause.subject if name in tools]
+    if cause.kind == "argument" and own and cause.argument is not None:
+        return _argument_advice(cause.code, tools[own[0]], cause.argument)
+    if cause.kind == "confused" and len(own) == 1:
+        return _ADVICE["missed"].format(*own)
+    if cause.kind == "overused" and not own:
+        return _ADVICE["no_call"]
+    if cause.kind == "not_found" and not any(f.trial.searches for f in cause.failures):
+        return "The model did not search. Tell it to, in the prompt or the instructions."
+    return _ADVICE.get(cause.kind, "").format(*cause.subject)
+
+
+def parameter_keywords(tool: Tool, name: str) -> Json | None:
+    """A parameter's schema with its references and alternatives merged. None if there is none."""
+    if (schema := properties(tool.parameters, tool.parameters).get(name)) is None:
+        return None
+    parts = branches(schema, tool.parameters)
+    return {key: value for part in reversed(parts) for key, value in part.items()}
+
+
+def _argument_advice(code: Failure, tool: Tool, name: str) -> str:
+    if (schema := parameter_keywords(tool, name)) is None:
+        return f"Say in the description of {tool.name} which parameter to use in place of {name}."
+    items = branches(schema.get("items"), tool.parameters)
+    has_enum = any("enum" in part or "const" in part for part in (schema, *items))
+    if code == "missing_argument":
+        if name in tool.parameters.get("required", ()):
+            return f"Say in the description of {name} how to work out its value from a request."
+        return f"Say when to set {name}, or make it required if every call needs it."
+    if code == "wrong_key":
+        return f"Say what belongs in {name}, and how it differs from the other parameters."
+    if has_enum:
+        return f"Say in the description of {name} what each allowed value stands for."
+    if code == "wrong_type" and "type" not in schema:
+        return f"Give {name} a type."
+    if code == "wrong_value" and schema.get("type") == "boolean":
+        return f"Say in the description of {name} when it is true, and what the default is."
+    if code == "wrong_value" and {"format", "pattern"} & {*schema}:  # the format was right
+        return f"Say how to work out {name}. If that takes today's date, put it in the prompt."
+    if code == "wrong_value" and schema.get("type") == "string":
+        return f"State the format of {name} with an example, or list its values if they are fixed."
+    return f"State the format or unit of {name} in its description, with an example."

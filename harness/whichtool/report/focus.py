@@ -1,0 +1,115 @@
+"""Which of a run's trials its headline and `explain` are about, and why those failed.
+
+They are the trials of one variant, because all variants together would show mistakes that the user
+has already fixed, or that a step such as `no-enums` caused on purpose.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+
+from whichtool.report.links import link
+from whichtool.report.page_data import PageData, once_per_page
+from whichtool.scoring.causes import (
+    Cause,
+    FailedTrial,
+    doubtful_labels,
+    failed_trials,
+    group_by_cause,
+)
+from whichtool.types.score import Result
+from whichtool.types.tool import Tool
+from whichtool.types.trial import CaseKey, CellKey
+
+_WORDING = {"descriptions", "enums", "schemas", "names"}
+
+
+@dataclass(frozen=True)
+class Focus:
+    page: PageData
+    cells: list[CellKey]
+
+    @classmethod
+    def on_variant(cls, page: PageData, variant: str | None) -> "Focus":
+        return cls(page, [cell for cell in page.grid.results if cell.variant == variant])
+
+    @property
+    def variant(self) -> str:
+        return self.cells[0].variant
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for cell in self.cells for result in self.page.grid.results[cell]]
+
+    @cached_property
+    def failures(self) -> list[FailedTrial]:
+        return failed_trials(self.page.cases, self.results)
+
+    @cached_property
+    def doubts(self) -> dict[CaseKey, str]:
+        """The failed cases that are probably mislabelled, judged by the trials of every variant."""
+        failed = {failure.trial.case for failure in self.failures}
+        doubts = doubtful_labels(self.page.cases, self.page.results)
+        return {key: reason for key, reason in doubts.items() if key in failed}
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """The causes of the failures that are not put down to a label, the largest first."""
+        return group_by_cause([f for f in self.failures if f.trial.case not in self.doubts])
+
+    @property
+    def where(self) -> str:
+        """The end of a sentence that says which trials these are, if the page has others."""
+        where = f" of the variant {self.variant}" if len(self.page.variants) > 1 else ""
+        if len(self.page.models) > 1:
+            where += ", over all models" if len(self.cells) > 1 else f" on {self.cells[0].model}"
+        return where
+
+    def link(self, **filters: str | Sequence[str] | None) -> str:
+        model = None if len(self.cells) > 1 else self.cells[0].model
+        return link(variant=self.variant, model=model, **filters)
+
+    def tools(self, failure: FailedTrial) -> dict[str, Tool]:
+        """The tools of a trial as their owner wrote them, with any rewrite, and no distractors."""
+        experiment, key = self.page.grid.source(failure.trial.key)
+        view = experiment.view_for(key)
+        written = experiment.written_tools(*key.case) if view.version is None else view.version
+        tools = {tool.name: tool for tool in written}
+        if view.rewrites:
+            shown = {view.written_name(tool.name): tool for tool in view.tools}
+            return {name: shown.get(name, tool) for name, tool in tools.items()}
+        return tools
+
+
+@once_per_page
+def focus_of(page: PageData) -> Focus:
+    """The side after of two, unless it degrades the tools. Of more, the best of the user's own."""
+    names = list(page.variants)
+    if not page.run and page.comparisons:
+        return Focus(page, [page.compared_cells(page.comparisons[0])[1]])
+    rated = [(rate.value, row.variant) for row in page.rows if (rate := row.rates["passed"])]
+    if len(names) == 2:
+        first, second = names
+        has_failures = any(value < 1 for value, variant in rated if variant == first)
+        prefer_first = has_failures and _is_current(page, first) and not _is_current(page, second)
+        return Focus.on_variant(page, first if prefer_first else second)
+    own = [
+        (value, variant)
+        for value, variant in rated
+        if _is_current(page, variant) and not any(step.kind for step in page.variant_steps(variant))
+    ]
+    return Focus.on_variant(
+        page, max(own, key=itemgetter(0))[1] if own else next(iter(names), None)
+    )
+
+
+def alters_wording(page: PageData, variant: str) -> bool:
+    """Whether a built-in step changes the tools' text, so that it is not the user's own."""
+    steps = page.variant_steps(variant)
+    return any(step.changes & _WORDING and step.name != "strict" for step in steps)
+
+
+def _is_current(page: PageData, variant: str) -> bool:
+    is_old = any(step.text.startswith("git:") for step in page.variant_steps(variant))
+    return not is_old and not alters_wording(page, variant)

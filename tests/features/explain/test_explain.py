@@ -1,0 +1,111 @@
+"""`explain`, through the command where the run's folder matters."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import whichtool
+from whichtool.features.explain.api import as_json
+from whichtool.features.explain.text import explanation_lines
+from whichtool.types.tool import Tool
+from whichtool.util.tokens import count_tokens
+
+
+def test_the_example_run_gives_the_headlines_cause_and_the_real_line(cli, root):
+    found = cli("explain", root / "reports/example", "--json").json
+    first = found["causes"][0]
+    assert (found["variant"], first["kind"], first["trials"]) == ("precise", "unwanted_call", 8)
+    assert sum(c["trials"] for c in found["causes"]) + found["left_out"]["trials"] == 26
+    wording = first["wording"][0]
+    line = Path(wording["file"]).read_text("utf-8").splitlines()[wording["line"] - 1]
+    assert wording["file"].endswith("tool_defs/support.yaml")
+    assert wording["text"][:20] in line
+
+
+def test_one_tool_goes_deeper_and_a_mistyped_one_is_refused(shop):
+    shop.night(dict.fromkeys(range(6), "f") | {7: "t"})
+    shop.command("run", "--out", "night")
+    found = shop.cli("explain", "night", "--tool", "refund", "--json").json
+    [cause] = found["causes"]
+    assert (found["failed"], len(cause["examples"])) == (6, 5)
+    refused = shop.cli("explain", "night", "--tool", "refnd")
+    assert refused.code == 2
+    assert "refund" in refused.err
+
+
+def test_one_risky_call_comes_before_a_larger_cause(shop):
+    shop.tools[1]["metadata"] = {"annotations": {"destructiveHint": True}}
+    shop.night(dict.fromkeys(range(5), "t") | {7: "f"})
+    out = shop.command("run", "--out", "night").out
+    assert out.index("writes or destroys: refund (1)") < out.index("No tool was called")
+    causes = shop.cli("explain", "night", "--json").json["causes"]
+    assert [(cause["trials"], cause["risky"]) for cause in causes] == [(1, 1), (5, 0)]
+
+
+def test_a_wrong_label_is_apart_from_the_causes_and_an_error_is_no_failure(shop):
+    shop.cases[2]["tags"] = ["unreviewed"]
+    shop.night({2: "f", 3: "t", 4: "e"})
+    shop.command("run", "--out", "night")
+    found = shop.cli("explain", "night", "--json").json
+    assert [label["case"] for label in found["doubtful_labels"]] == ["c2"]
+    assert [cause["kind"] for cause in found["causes"]] == ["no_call"]
+    assert (found["failed"], found["trials"]) == (2, 9)
+    assert "provider error" in found["notes"][0]
+
+
+def test_a_gates_run_shows_no_held_out_case(shop):
+    shop.cli("split", "shop.yaml", "--held-out", "held.yaml")
+    working = {case.question for case in whichtool.load_suite("shop.yaml").cases}
+    held = [case["question"] for case in shop.cases if case["question"] not in working]
+    assert len(held) == 5
+    shop.command("baseline", "--save", "b.json")
+    shop.plan = dict.fromkeys(range(10), "f")
+    assert shop.gate("--out", "night").code == 1
+    for flags in ([], ["--json"], ["--tool", "refund"]):
+        out = shop.cli("explain", "night", *flags).out
+        assert any(question in out for question in working)
+        assert not any(text in out for text in [*held, "held-out-"])
+    assert shop.cli("explain", "night", "--json").json["failed"] == 5
+
+
+@pytest.mark.parametrize("letters", ["abcdefghij   ", "查询天气订单退款鬱龘🙂"])
+def test_a_huge_run_with_huge_texts_fits_the_budget(make, letters):
+    rng = random.Random(0)
+
+    def text(length):
+        return "".join(rng.choices(letters, k=length))
+
+    schema = {"properties": {f"p{n}": {"description": text(900)} for n in range(9)}}
+    tools = tuple(Tool(name=f"t{n}", description=text(3000), parameters=schema) for n in range(300))
+    cases = [make.case(text(40) + str(n), f"t{n % 300}", question=text(400)) for n in range(3000)]
+    run = make.run(
+        make.experiment(cases, tools=tools), lambda key: make.reply(f"t{rng.randrange(300)}")
+    )
+    for tool in (None, "t7"):
+        found = whichtool.explain(run, tool)
+        assert 1000 < count_tokens(json.loads(json.dumps(as_json(found)))) <= 2100
+        assert count_tokens("\n".join(explanation_lines(found))) <= 2200
+        assert sum(cause.trials for cause in found.causes) + found.left_out.trials == found.failed
+        assert tool or found.left_out.causes
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent", "wrong", "right"),
+    [
+        ({"$ref": "#/$defs/size"}, "s", "list its values", "each allowed value"),
+        ({"type": "string"}, "s", "each allowed value", "list its values"),
+        ({"type": "string", "pattern": "^.$"}, "s", "format", "how to work out"),
+        ({"type": "string"}, 1, "a type", "format or unit"),
+        ({"type": "string"}, None, "make it required", "how to work out"),
+    ],
+)
+def test_advice_never_asks_for_what_the_tool_has(make, schema, sent, wrong, right):
+    parameters = {"properties": {"size": schema}, "required": ["size"]}
+    tools = (Tool(name="a", parameters=parameters | {"$defs": {"size": {"enum": ["s", "l"]}}}),)
+    experiment = make.experiment([make.case("c", ("a", {"size": "l"}))], tools=tools)
+    run = make.run(experiment, lambda key: make.reply(("a", {"size": sent} if sent else {})))
+    [cause] = whichtool.explain(run).causes
+    assert right in cause.edit
+    assert wrong not in cause.edit
