@@ -35,7 +35,7 @@ COMMANDS = {
     },
     "Guard": {
         "baseline": ("gate", "Record how the cases do today."),
-        "gate": ("gate", "Fail if anything has regressed since the baseline."),
+        "gate": ("gate", "Fail if anything has regressed since a commit or a baseline."),
         "history": ("history", "Turn a folder of runs into a page of trends."),
     },
     "Write": {

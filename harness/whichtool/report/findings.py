@@ -23,7 +23,7 @@ from whichtool.report.sections.effects import Effect, Factorial, effects_section
 from whichtool.report.sections.finding import ToolFindability, finding_section
 from whichtool.report.sections.position import position_section
 from whichtool.report.sections.repair import repair_section
-from whichtool.scoring.causes import Cause, failed_trials, group_by_cause
+from whichtool.scoring.causes import Cause, failed_trials
 from whichtool.scoring.risk import risky_calls
 from whichtool.types.score import Rate, Result
 from whichtool.types.trial import CellKey
@@ -34,10 +34,6 @@ TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "unclear": "plai
 
 _MAX_DIFFERENCES = 3
 _MAX_NEXT_STEPS = 3
-_WITHHELD_ADVICE = {
-    "times": "Run whichtool compare, which asks the stale side again.",
-    "errors": "Mend the cause of the errors, and repeat the command with --resume.",
-}
 _TOO_EASY_ADVICE = "Every case passes, so try a crowded catalogue: -v original -v distractors:20."
 
 
@@ -91,6 +87,7 @@ class _Difference(NamedTuple):
     finding: ReportFinding
     p_value: float
     has_priority: bool = False
+    is_risky: bool = False
 
 
 def _tested_differences(page: PageData) -> list[ReportFinding]:
@@ -119,16 +116,18 @@ def _tested_differences(page: PageData) -> list[ReportFinding]:
     ]
     for comparison, number in shown if shown or found else ranked[:1]:
         finding = _comparison_finding(page, number, comparison)
-        found.append(_Difference(finding, comparison.p_value or 1, _has_priority(comparison)))
+        priority = _has_priority(comparison), bool(comparison.risky)
+        found.append(_Difference(finding, comparison.p_value or 1, *priority))
 
-    found.sort(key=lambda difference: (not difference.has_priority, difference.p_value))
-    kept = sorted(found[:_MAX_DIFFERENCES], key=lambda difference: difference.p_value)
+    found.sort(key=lambda one: (not one.is_risky, not one.has_priority, one.p_value))
+    kept = sorted(found[:_MAX_DIFFERENCES], key=lambda one: (not one.is_risky, one.p_value))
     return [difference.finding for difference in kept]
 
 
 def _has_priority(comparison: Comparison) -> bool:
-    """A harmed tool, and the answer about a `--margin`, matter whatever the verdict is."""
-    return bool(comparison.harmed) or comparison.no_worse is not None
+    """Risky calls, harm, quoted cases and the answer about a margin matter whatever the verdict."""
+    has_warning = bool(comparison.risky or comparison.harmed or comparison.quoted)
+    return has_warning or comparison.no_worse is not None
 
 
 def effect_findings(page: PageData) -> list[ReportFinding]:
@@ -181,7 +180,7 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
 
 
 def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> ReportFinding:
-    claim, href = _comparison_claim(comparison), f"#comparison-{number}"
+    claim, href = wording.claim(comparison), f"#comparison-{number}"
     before, after = (side.scores.get("passed") for side in comparison.sides)
     if before is None or after is None:
         reason = wording.evidence(comparison).capitalize()
@@ -197,23 +196,10 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
         "See what changed",
         tone=_comparison_tone(comparison),
         figure=f"{percent(before.value)} → {percent(after.value)}",
-        unit=_comparison_unit(comparison),
+        unit="unclear" if wording.label(comparison) == "unclear" else "passed",
         statistics=" ".join(statistics),
-        advice="" if _is_probe(page, comparison) else _comparison_advice(comparison),
+        advice="" if _is_probe(page, comparison) else wording.next_step(comparison),
     )
-
-
-def _comparison_claim(comparison: Comparison) -> str:
-    """With `--margin` the question is whether the change is no worse, so that is answered."""
-    if comparison.verdict == "unclear" and comparison.no_worse and not comparison.harms:
-        return f"{comparison.after} is no worse than {comparison.before}"
-    return wording.claim(comparison)
-
-
-def _comparison_unit(comparison: Comparison) -> str:
-    if comparison.verdict != "unclear":
-        return "passed"
-    return "no worse" if comparison.no_worse else "unclear"
 
 
 def _is_probe(page: PageData, comparison: Comparison) -> bool:
@@ -233,7 +219,7 @@ def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> s
         sentences.append(
             f"There is no verdict, because {wording.WITHHELD_REASONS[comparison.withheld]}."
         )
-    elif comparison.verdict == "unclear" and comparison.difference:
+    elif wording.label(comparison) == "unclear" and comparison.difference:
         sentences.append("Chance could explain that.")
     sentences.append(wording.margin_sentence(comparison))
     if _is_between_models(comparison):
@@ -246,33 +232,11 @@ def _is_between_models(comparison: Comparison) -> bool:
 
 
 def _comparison_tone(comparison: Comparison) -> Tone:
+    if comparison.is_riskier:
+        return "bad"
     if comparison.verdict != "worse" and (comparison.harmed or comparison.no_worse is False):
         return "warn"
     return "good" if comparison.no_worse else TONES[comparison.verdict]
-
-
-def _comparison_advice(comparison: Comparison) -> str:
-    broken = plural(len(comparison.broken), "broken case")
-    if comparison.verdict == "worse":
-        return f"Read the {broken}, for what {comparison.after} loses against {comparison.before}."
-    if comparison.harmed:
-        tools = listed(comparison.harmed, 3)
-        return f"Before you keep {comparison.after}, mend what it does to {tools}."
-    if comparison.withheld:
-        return _WITHHELD_ADVICE[comparison.withheld]
-    if comparison.no_worse is False and comparison.margin_cases:
-        return f"Add cases: ruling out that loss takes about {comparison.margin_cases:,}."
-    if comparison.verdict == "better" or comparison.no_worse:
-        keep = f"Read the {broken}, then keep" if comparison.broken else "Keep"
-        return f"{keep} {comparison.after}, and guard it with whichtool baseline and gate."
-    return _sample_size_advice(comparison)
-
-
-def _sample_size_advice(comparison: Comparison) -> str:
-    if not comparison.power or not comparison.difference or comparison.identical:
-        return ""
-    size, needed = 100 * abs(comparison.power.target), comparison.power.cases_needed
-    return f"Add cases: a difference of {size:.0f} points takes about {needed:,} to show."
 
 
 # Rates that are stated without a test.
@@ -426,21 +390,14 @@ def _resolved_mixup(page: PageData) -> Iterator[ReportFinding]:
         for failure in failed_trials(page.cases, page.grid.results[cells[0]])
         if any({*substitution} == {*pair} for substitution in failure.substitutions)
     }
-    again = [r for r in page.grid.results[cells[1]] if r.trial.case in mixed_up and r.score]
-    if not again:
+    outcomes = [
+        r.score for r in page.grid.results[cells[1]] if r.trial.case in mixed_up and r.score
+    ]
+    if not outcomes:
         return
-    claim = f"{top.expected} and {top.called} are no longer confused."
-    evidence = f"{plural(top.total, 'mix-up')} before, and none after."
-    if still_failing := group_by_cause(failed_trials(page.cases, again)):
-        cases = len({failure.trial.case for cause in still_failing for failure in cause.failures})
-        claim = f"The cases that confused {top.expected} and {top.called} changed."
-        evidence = (
-            f"{cases:,} of the {len(mixed_up):,} still {'fails' if cases == 1 else 'fail'}. "
-            f"{cause_claim(still_failing[0])}. {cause_detail(still_failing[0])}"
-        ).strip()
     yield ReportFinding(
-        claim,
-        evidence,
+        wording.resolved_mixup_sentence(top.expected, top.called, outcomes),
+        f"{plural(top.total, 'mix-up')} before, and none after.",
         link(**cells[0]._asdict(), suite=top.suite, expected=pair, called=pair, outcome="mixed_up"),
         "See those before",
     )

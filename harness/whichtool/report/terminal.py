@@ -163,9 +163,11 @@ def _verdict_line(comparison: Comparison, name_model: bool) -> Paragraph:
     else:
         points, p_value = wording.points(comparison.difference), wording.p_text(comparison.p_value)
         text += f"{points} points, {p_value}."
+    if comparison.risky:
+        text += f" {plural(len(comparison.risky), 'case')} became risky."
     if comparison.harmed:
         text += f" It harms {listed(comparison.harmed, 3)}."
-    return Paragraph([Phrase(f"{comparison.verdict.upper():7}", "strong"), Phrase(text)])
+    return Paragraph([Phrase(f"{wording.label(comparison).upper():7}", "strong"), Phrase(text)])
 
 
 def _alerts(comparison: Comparison) -> list[Block]:
