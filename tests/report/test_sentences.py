@@ -9,6 +9,7 @@ from whichtool.report import charts
 from whichtool.report.folder import report_page
 from whichtool.report.sections.comparisons import changed_tools
 from whichtool.report.sections.confusion import NOT_FOUND, confusions
+from whichtool.report.sections.effects import factorials
 from whichtool.report.sections.position import ToolOrders, position_biases
 from whichtool.types.suite import Case, ExpectedCall
 
@@ -106,3 +107,28 @@ def test_a_diff_of_two_runs_with_an_edit_does_not_blame_the_model(make, tmp_path
     page = (tmp_path / "diff" / "report.html").read_text(encoding="utf-8")
     assert "description changed: find" in page
     assert "Both runs sent the same requests" not in page
+
+
+def test_a_rewrite_that_quotes_the_questions_has_no_effect_from_them(make):
+    questions = {"a": "Where did my red bicycle go last night", "b": "Show me something"}
+    cases = [make.case(name, "find", question=question) for name, question in questions.items()]
+    quoting = make.tools("find", description=f"Use it for: {questions['a']}")
+    variants = ["original", "copied", "no-enums", "copied+no-enums"]
+    shown = {"copied": quoting, "copied+no-enums": quoting}
+    experiment = make.experiment(cases, variants, make.tools("find"), shown)
+
+    def answer(key):
+        return make.reply("find") if key.case_id == "a" and key.variant in shown else make.reply()
+
+    [factorial] = factorials(make.run(experiment, answer))
+    assert (factorial.left_out, factorial.effects[0].difference) == (1, 0)
+
+
+def test_a_case_that_failed_before_is_listed_when_it_becomes_risky(make):
+    find, cancel = make.tools("find", "cancel")
+    tools = find, cancel.model_copy(update={"metadata": {"annotations": {"readOnlyHint": False}}})
+    experiment = make.experiment([make.case("a", "find")], ["original", "vague"], tools)
+    run = make.run(experiment, lambda key: make.reply(*["cancel"] * (key.variant == "vague")))
+    text = section(run, "comparisons")
+    assert "1 became risky 0 broken, 0 fixed" in text
+    assert "risky Question a? Risky in 1 of 1 trial, against 0 of 1 before" in text

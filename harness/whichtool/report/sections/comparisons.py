@@ -44,6 +44,7 @@ def _paired_trials(page: PageData, comparison: Comparison) -> TrialGroup:
     changed = comparison.changed_cases
     broken = [CaseKey(case.suite, case.case_id) for case in changed if not case.fixed]
     fixed = [CaseKey(case.suite, case.case_id) for case in changed if case.fixed]
+    risky = [CaseKey(case.suite, case.case_id) for case in comparison.risky]
     title = f"{comparison.before} → {comparison.after}"
     if len(page.models) > 1 and before.model == after.model:
         title += f" on {comparison.model}"
@@ -51,7 +52,11 @@ def _paired_trials(page: PageData, comparison: Comparison) -> TrialGroup:
         title,
         sides={before: "before", after: "after"},
         cases=(cases_before & cases_after) - unpaired,
-        marks=[CaseMark("broken", "bad", broken), CaseMark("fixed", "good", fixed)],
+        marks=[
+            CaseMark("became risky", "bad", risky),
+            CaseMark("broken", "bad", broken),
+            CaseMark("fixed", "good", fixed),
+        ],
         paired=True,
         copies=comparison.merged,
     )

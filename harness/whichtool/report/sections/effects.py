@@ -4,17 +4,19 @@ The design is read from the variants' steps: two or more wordings, each shown wi
 a step that removes the enums. A main effect is a case's difference in `passed`, averaged over
 the levels of the other factor, and is tested like any comparison. Only cases that were asked
 equally often under every variant of the design count, because the test needs equal repeats. A case
-whose requests a factor does not change is no evidence about that factor.
+whose requests a factor does not change is no evidence about that factor, and a case whose
+question a rewrite quotes is left out.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import permutations, product
 from typing import Literal
 
 from whichtool.comparison.arm import Arm, is_reached
 from whichtool.comparison.evidence import PairedTrials, case_outcomes
 from whichtool.comparison.paired_test import PairedSample, paired_tests
+from whichtool.comparison.quoting import quoted_cases
 from whichtool.comparison.types import MAX_GAP, Verdict
 from whichtool.report.links import TrialGroup
 from whichtool.report.page_data import PageData, once_per_page
@@ -152,7 +154,11 @@ def factorials(run: Run) -> list[Factorial]:
     found, contrasts, samples = [], [], []
     for model, design in product(run.experiment.models, designs):
         arms = {variant: Arm(run, variant, model.label) for variant in design.variants}
-        comparable = [key for key in run.experiment.cases if _is_comparable(key, arms.values())]
+        comparable = [
+            key
+            for key in run.experiment.cases
+            if _is_comparable(key, arms.values()) and not _is_quoted(key, run.experiment, design)
+        ]
         if not (answered := [key for key in comparable if _is_answered(key, arms.values())]):
             continue
         rates = {variant: _pass_rate(arm, answered) for variant, arm in arms.items()}
@@ -182,6 +188,17 @@ def _is_comparable(key: CaseKey, arms: Collection[Arm]) -> bool:
     repeats = {len(arm.results.get(key, ())) for arm in arms}
     is_unfit = any(key.case_id in arm.view(key).unfit for arm in arms)
     return len(repeats) == 1 and repeats != {0} and not is_unfit
+
+
+def _is_quoted(key: CaseKey, experiment: Experiment, design: FactorialDesign) -> bool:
+    """Whether a rewrite copies the case's question, which another wording does not have."""
+    return any(
+        quoted_cases(
+            experiment.view(*key, other), experiment.view(*key, rewrite), [experiment.cases[key]]
+        )
+        for (other, _), (rewrite, _) in permutations(design.rows, 2)
+        if parse_variant(experiment.variants[rewrite])
+    )
 
 
 def _is_answered(key: CaseKey, arms: Collection[Arm]) -> bool:
