@@ -50,7 +50,7 @@ def test_filters_and_search_narrow_the_cases(show, desk_run):
     [
         ("#results tr:has-text('vague') .lead a", "16 trials in 8 cases"),
         ("#results a:text('not answered')", "1 trial in 1 case"),
-        (".finding:has-text('confused most') a", "16 trials in 8 cases"),
+        (".finding:has-text('argument n of find') a", "1 trial in 1 case"),
         (".alert:has-text('forbidden') a", "1 trial in 1 case"),
         (".matrix a[href*='expected=find&called=book']", "16 trials in 8 cases"),
         ("#mistakes tr:has(code:text-is('n')) a", "1 trial in 1 case"),

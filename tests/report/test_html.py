@@ -63,8 +63,8 @@ def desk(desk_run):
         "This run is incomplete. 1 of 48 trials",
         "A forbidden tool was called. 1 call in 1 trial",
         "vague is worse than original on m",
-        "book was called in place of find 16 times, in 8 cases",
-        "another tool was called. It is the main fault in 16 of 16 failed trials with vague",
+        "The argument n of find is wrong",
+        "That is 1 of the 2 failed trials of the variant original",
     ],
 )
 def test_the_findings_say_what_happened(desk, sentence):
@@ -250,7 +250,7 @@ def test_mix_ups_are_those_of_the_side_after(make):
     experiment = make.experiment(cases, ["original", "plainer"])
     run = make.run(experiment, lambda k: make.reply("book" if k.variant == "original" else "find"))
     opening = Page(run).text("findings")
-    assert "confused most" not in opening
+    assert "are confused" not in opening
     assert "find and book are no longer confused. 8 mix-ups before, and none after." in opening
 
 

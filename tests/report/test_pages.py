@@ -39,7 +39,12 @@ def test_a_failed_gate_shows_then_against_now_and_what_changed_also_when_renewed
     regressed = [case for case in cell["cases"] if case["status"] == "regressed"]
     assert len(regressed) == 8
     for case in regressed:
-        for part in (case["question"], case["then"], case["now"], f"{case['reasks']} re-asks"):
+        for part in (
+            case["question"],
+            case["then"],
+            case["now"],
+            f"{case['reasks']} confirmation runs",
+        ):
             assert part in opening
     assert "reports summer; it was spring" in opening
     assert re.search("<ins> ?very ?</ins>", (folder / "report.html").read_text(encoding="utf-8"))
@@ -104,7 +109,8 @@ def test_the_first_screen_explains_the_variants_and_says_what_to_try(gallery):
     opening = text(gallery["everything"])
     assert "vague: each tool's name as its only description" in opening
     assert "Lists of allowed values (enums) helped direct/small" in opening
-    assert "What to try next Give every parameter" in opening
+    assert "What to try next" in opening
+    assert "Give every parameter" not in opening
     assert "unclear whether" not in opening
 
 

@@ -65,6 +65,15 @@ def test_what_is_not_a_whole_run_is_skipped_and_named(shop):
     assert "shop: 1 run" in done.out
 
 
+def test_a_gate_against_a_commit_is_no_point_in_the_trend(shop):
+    shop.baseline()
+    for name in "12":
+        shop.gate("--out", f"runs/{name}")
+    verdict = Path("runs/2/gate.json")
+    verdict.write_text(json.dumps(json.loads(verdict.read_text()) | {"before": "git:main"}))
+    assert trend(shop)["runs"] == ["1"]
+
+
 def test_bad_input_is_refused(shop):
     record(shop, "good")
     Path("empty").mkdir()

@@ -75,6 +75,8 @@ def _digest_or_reason(entry: Path) -> RunDigest | str:
         run = open_run(entry)
         if (shard := run.manifest.shard) and shard[1] > 1:
             return f"only part {shard[0]} of {shard[1]}. Join the parts with `whichtool merge`."
-        return digest_run(run, entry.name, read_gate(entry))
+        if (gate := read_gate(entry)) and gate.before:
+            return f"a gate against {gate.before}, which asks only the cases that a change affects."
+        return digest_run(run, entry.name, gate)
     except (WhichtoolError, OSError, ValueError) as error:
         return str(error).partition("\n")[0]
