@@ -57,7 +57,8 @@ class Simulated(Backend):
         rng = Random(f"{self.seed} {text} {json.dumps(shown)}")
         if not shown:
             # The writer hits on the words that matter half of the time.
-            return Reply(f"{KEY if rng.random() < 0.5 else 'Is handy.'} Take {rng.random():.4f}.")
+            rewrite = f"{KEY if rng.random() < 0.5 else 'Is handy.'} Take {rng.random():.4f}."
+            return Reply(json.dumps({"description": rewrite}))
         right = text.split()[0]
         wrong = rng.choice([name for name in NAMES if name != right])
         picked = right if rng.random() < self.chance(right, shown) else wrong

@@ -43,14 +43,14 @@ def generate_command(
     generate_flags: GenerateFlags = GenerateFlags(),
     flags: WriterFlags = WriterFlags(),
 ) -> int:
-    """Have a model draft a suite: questions for arguments drawn from the tools' schemas.
+    """Have a model draft a suite: questions with their calls, each checked by a second request.
 
     Parameters
     ----------
     source
         Tools: a file of any known format, mcp:COMMAND, mcp:URL or python:MODULE:NAME.
     writer
-        The model that phrases the questions.
+        The model that writes and checks the cases. Use the most capable one that you have.
     out
         The suite file to write. It must not exist.
     """

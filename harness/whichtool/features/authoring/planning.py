@@ -21,6 +21,8 @@ def check_options(options: Options, command: str) -> None:
     """Refuse the options that `run` takes and the authoring commands do not."""
     unused = [key for key in ("resume", "shard", "min_pass") if getattr(options, key) is not None]
     problems = [f"{command} does not take the option `{key}`. Leave it out." for key in unused]
+    if options.held_out != "exclude":
+        problems.append(f"{command} shows the cases that it uses, so it cannot use held-out ones.")
     if len(options.variants) > 1:
         problems.append(f"{command} starts from one wording. Give -v once.")
     if problems:

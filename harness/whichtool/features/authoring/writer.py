@@ -1,49 +1,54 @@
-"""Asking the writer model for short texts, with a bounded number of attempts at each."""
+"""Asking the writer model for a JSON object, and keeping a record of the answers not used."""
 
+import json
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any
+
+from pydantic import Field
 
 from whichtool.engine.engine import Engine
-from whichtool.features.authoring.answers import Unusable, extract_answer
-from whichtool.features.authoring.writer_log import Rejection, WriterLog
+from whichtool.types.base import Frozen
 from whichtool.types.settings import Model
 from whichtool.types.trial import Reply, Request
+from whichtool.util.text import escape_surrogates, plural, shorten
 from whichtool.wire.errors import ProviderError
 
-T = TypeVar("T")
 ATTEMPTS = 3
+_THOUGHT = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Job(Generic[T]):
-    """One text to ask the writer for."""
+class Unusable(Exception):
+    """An answer that cannot be used. The writer is shown `advice` on its next attempt."""
+
+    def __init__(self, reason: str, advice: str) -> None:
+        super().__init__(reason)
+        self.reason, self.advice = reason, advice
+
+
+class Rejection(Frozen):
+    """An answer of the writer that was not used."""
 
     subject: str
-    """The tool or parameter that the text is for, as reports name it."""
-    system: str
-    prompt: str
-    keys: Sequence[str]
-    """The keys under which to look for the text, if the writer answers in JSON."""
-    accept: Callable[[str], T]
-    """Checks the text and returns the job's result, or raises `Unusable`."""
-    examples: Sequence[tuple[str, str]] = ()
-    """Prompts with their answers, shown as earlier turns."""
-    repeat: int = 0
-    """Keeps the job from getting the cached answer of an earlier one with the same prompt."""
+    """The tool or parameter that it was for. Empty for a no-call case."""
+    reason: str
+    text: str
 
-    def request(self, attempt: int = 0, advice: str = "") -> Request:
-        """A retry says what was wrong, because a model at temperature 0 would repeat itself."""
-        prompt = (
-            f"{self.prompt}\nImportant (attempt {attempt + 1}): {advice}" if advice else self.prompt
-        )
-        turns = [("system", self.system)]
-        for example_prompt, answer in self.examples:
-            turns += [("user", example_prompt), ("assistant", answer)]
-        turns.append(("user", prompt))
-        messages = tuple({"role": role, "content": text} for role, text in turns)
-        return Request(messages, repeat=self.repeat * ATTEMPTS + attempt)
+
+class WriterLog(Frozen):
+    model: str
+    answers: int
+    rejected: tuple[Rejection, ...] = ()
+    errors: dict[str, int] = Field(default_factory=dict)
+    """Requests that got no answer, by cause."""
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        """How many answers were rejected, by reason."""
+        return dict(Counter(rejection.reason for rejection in self.rejected).most_common())
 
 
 @dataclass
@@ -56,35 +61,20 @@ class Writer:
     highest_cost: float = 0.0
     """The highest cost of one answer so far."""
 
-    def write(self, jobs: Sequence[Job[T]]) -> list[T | None]:
-        """A result for each job; None where every attempt was unusable or the provider failed."""
-        results: list[T | None] = [None] * len(jobs)
-        # Maps the index of each unfinished job to the advice for its next attempt.
-        waiting = dict.fromkeys(range(len(jobs)), "")
-        for attempt in range(ATTEMPTS):
-            pending, waiting = waiting, {}
-            requests = [jobs[index].request(attempt, advice) for index, advice in pending.items()]
-            replies = self.engine.ask(self.model, requests) if requests else []
-            for index, reply in zip(pending, replies, strict=True):
-                if isinstance(reply, ProviderError):
-                    self.errors[str(reply)] += 1
-                    continue
-                try:
-                    results[index] = self._read(jobs[index], reply)
-                except Unusable as fault:
-                    waiting[index] = fault.advice
-        return results
+    def ask(self, requests: Sequence[Request]) -> list[Reply | None]:
+        """A reply for each request, or None where the provider failed."""
+        outcomes = self.engine.ask(self.model, requests)
+        for outcome in outcomes:
+            if isinstance(outcome, ProviderError):
+                self.errors[str(outcome)] += 1
+            else:
+                self.answers += 1
+                self.highest_cost = max(self.highest_cost, outcome.cost or 0.0)
+        return [None if isinstance(outcome, ProviderError) else outcome for outcome in outcomes]
 
-    def _read(self, job: Job[T], reply: Reply) -> T:
-        self.answers += 1
-        self.highest_cost = max(self.highest_cost, reply.cost or 0.0)
-        text = reply.text
-        try:
-            text = extract_answer(reply, job.keys)
-            return job.accept(text)
-        except Unusable as fault:
-            self.rejected.append(Rejection.of(job.subject, fault.reason, text))
-            raise
+    def reject(self, subject: str, fault: Unusable, text: str) -> None:
+        text = shorten(escape_surrogates(text), 500)
+        self.rejected.append(Rejection(subject=subject, reason=fault.reason, text=text))
 
     def log(self) -> WriterLog:
         return WriterLog(
@@ -93,3 +83,49 @@ class Writer:
             rejected=tuple(self.rejected),
             errors=dict(self.errors),
         )
+
+
+def writer_request(system: str, prompt: str, repeat: int = 0) -> Request:
+    """`repeat` keeps the request from getting the cached answer of an earlier, equal one."""
+    messages = ({"role": "system", "content": system}, {"role": "user", "content": prompt})
+    return Request(messages, repeat=repeat)
+
+
+def json_objects(reply: Reply, key: str) -> list[dict[str, Any]]:
+    """The outermost JSON objects with `key` in a reply, or `Unusable` if there is none.
+
+    They are found whatever stands around them: prose, a code fence, or a list that was cut off.
+    """
+    text, found, end = _THOUGHT.sub("", reply.text), [], 0
+    for opening in re.finditer(r'\{\s*"', text):
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                data, stop = json.JSONDecoder().raw_decode(text, opening.start())
+                if key in data:
+                    json.dumps(data, allow_nan=False, ensure_ascii=False).encode()  # storable?
+                    found.append(data)
+                    end = stop
+    if not found:
+        reason = "cut off" if reply.ending == "truncated" else "malformed"
+        raise Unusable(reason if text.strip() else "empty", "Answer in JSON, in the form given.")
+    return found
+
+
+def writer_lines(log: WriterLog) -> list[str]:
+    line = f"The writer, {log.model}, gave {plural(log.answers, 'answer')}."
+    if log.rejected:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in log.reasons.items())
+        line += f" Dropped {len(log.rejected):,}: {reasons}."
+    return [line, *error_lines(log.errors, "writer request")]
+
+
+def error_lines(errors: dict[str, int], noun: str) -> list[str]:
+    """A line for each of the three most common causes, and one for the rest."""
+    by_count = Counter(errors).most_common()
+    lines = [
+        f"{plural(count, noun)} got no answer: {shorten(cause, 300)}"
+        for cause, count in by_count[:3]
+    ]
+    if rest := sum(count for _, count in by_count[3:]):
+        lines.append(f"{plural(rest, noun)} got no answer for other reasons.")
+    return lines

@@ -195,3 +195,22 @@ def test_the_branches_of_a_task_are_all_asked_and_count_as_one(
     part = blame("--tool", "refund", "--others", 0, "--json").json["parts"][1]
     assert (part["verdict"], part["cases"], part["telling"]) == (verdict, 3 * tasks, tasks)
     assert part["effect"] == pytest.approx(2 / 3)
+
+
+def test_a_sentence_that_quotes_the_cases_is_not_said_to_help(blame, server, write):
+    questions = [f"Where did the {word} parcel end up?" for word in "abcdefgh"]
+    examples = f"Use for: {' / '.join(question[:-1] for question in questions)}."
+    cases = [{"question": question, "expect": "track"} for question in questions]
+    write("s.yaml", {"tools": [{"name": "track", "description": examples}], "cases": cases})
+    server.script = lambda r: calls(("track", {})) if r.tools[0]["description"] else prose("No.")
+    [part] = blame("--json").json["parts"]
+    assert (part["verdict"], len(part["lost"]), len(part["quoted"])) == ("unclear", 8, 8)
+    assert "which is no evidence" in " ".join(blame().out.split())
+
+
+def test_a_case_that_does_not_offer_the_tool_is_not_asked(blame, server, write):
+    data = suite()
+    data["cases"].append({"question": "Money back", "offer": ["refund"], "expect": "refund"})
+    write("s.yaml", data)
+    assert verdicts(blame("--tool", "track", "--json"))[GUARDS] == "helps"
+    assert "Money back" not in {request.question for request in server.requests}

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from aging import age_the_cache
 from scripted import calls, http, prose
 from whichtool.features.authoring.improve.api import Improvement
 from whichtool.loading.tools import load_tools
+from whichtool.store.cache import cache_folder
 
 FIX, UNIT = "Locates shipments.", "In whole cents."
 AMOUNT = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
@@ -42,12 +44,19 @@ def wise(request):
     return prose(FIX if "Tool: shop.track" in request.question else "Returns payments.")
 
 
+def in_json(answer):
+    """The scripted writers give a bare description, which is sent as a chatty model would."""
+    if not getattr(answer, "text", ""):
+        return answer
+    return prose(f"Here it is:\n```json\n{json.dumps({'description': answer.text})}\n```")
+
+
 @pytest.fixture
 def improve(cli, server, write):
     write("s.yaml", suite())
 
     def call(*more, writer=wise, model=reader):
-        server.script = lambda request: (model if request.tools else writer)(request)
+        server.script = lambda r: model(r) if r.tools else in_json(writer(r))
         models = ("-m", "direct/m", "--writer", "direct/w", "--api-base", server.url)
         return cli("improve", "s.yaml", *models, "--out", "out", "--retries", 0, *more)
 
@@ -131,7 +140,10 @@ def test_length_must_be_earned(improve):
 
 @pytest.mark.parametrize(
     ("answer", "reason"),
-    [(f"{FIX} Help with lost parcel number.", "copies a question"), ("", "empty")],
+    [
+        (" ".join(f"Help with lost parcel number {n}!" for n in range(14)), "copies a question"),
+        ("", "empty"),
+    ],
 )
 def test_unusable_rewrites_are_retried_and_reported(improve, answer, reason):
     done = improve("--rounds", 2, writer=lambda request: prose(answer))
@@ -152,12 +164,13 @@ def test_a_cost_limit_counts_both_models(cli, server, write):
     write("s.yaml", suite())
     priced = {"api_base": server.url, "input_price": 1000, "output_price": 0}
     models = [{"model": f"direct/{name}", "name": name, **priced} for name in "mw"]
+    models[1]["input_price"] = 400
     write("e.yaml", {"suites": ["s.yaml"], "models": models})
 
     def script(request):
         if request.tools:
             return calls(*reader(request).calls, prompt_tokens=100)
-        return prose(wise(request).text, prompt_tokens=500)
+        return prose(in_json(wise(request)).text, prompt_tokens=1250)
 
     server.script = script
     done = cli("improve", "e.yaml", "-m", "m", "--writer", "w", "--max-cost", 9.5, "--out", "out")
@@ -241,7 +254,7 @@ def test_a_tool_that_is_not_found_gets_the_words_that_users_ask_with(improve, se
     assert stored().recommended
     assert "In finding the tools, 12 fixed and 0 broken" in done.out
     [prompt] = [request.question for request in server.requests if not request.tools]
-    assert ("did not find it for" in prompt, "a_pay" in prompt) == (True, False)
+    assert ("Tool: b\n" in prompt, "Other tool" in prompt) == (True, False)
 
 
 @pytest.mark.parametrize("variant", ["search:1", "host:claude-code"])
@@ -257,7 +270,7 @@ def test_under_search_the_writer_learns_what_was_searched_for(improve, write, va
         return calls(("search_tools", {"query": "shipments"})) if searches else prose("No.")
 
     def writer(request):
-        return prose(FIX if "(searched for: shipments)" in request.question else "Has parcels.")
+        return prose(FIX if '"searched_for": ["shipments"' in request.question else "Has parcels.")
 
     done = improve("-v", variant, model=model, writer=writer)
     assert (len(stored().attempts), stored().recommended) == (searches, searches)
@@ -278,7 +291,7 @@ def test_under_a_host_the_tools_are_written_whole_under_their_own_names(improve,
     def writer(request):
         return prose(FIX if "Tool: shop.track" in request.question else "Far too wordy. " * 5)
 
-    assert improve("-v", "host:codex+truncate:40", model=model, writer=writer).code == 0
+    assert improve("-v", "host:vscode+truncate:40", model=model, writer=writer).code == 0
     track, written = load_tools(["out/tools.yaml"]).tools
     assert (track.name, track.description, stored().recommended) == ("shop.track", FIX, True)
     assert (written.name, written.description, written.parameters) == ("refund", long, amount)
@@ -322,7 +335,7 @@ def test_the_step_that_failed_says_which_description_to_rewrite(improve, server,
         True,
     )
     [prompt] = [request.question for request in server.requests if not request.tools]
-    assert '!", after shop.track (right: no tool)' in prompt.partition("wrongly used for")[2]
+    assert '!", "after": ["shop.track"], "expected": [], "called": ["refund(' in prompt
 
 
 @pytest.mark.parametrize("command", ["improve", "blame"])
@@ -399,3 +412,68 @@ def test_the_branches_of_a_task_are_kept_on_one_side_and_count_as_one(improve, w
     working, held = ({id[-1] for id in ids} for ids in (stored().working, stored().held_out))
     assert (len(stored().working), len(stored().held_out), working & held) == (8, 8, set())
     assert "too small to prove anything: 4 cases" in " ".join((done.out + done.err).split())
+
+
+def test_trying_again_does_not_buy_a_win(improve, write):
+    write("s.yaml", suite() | {"cases": suite(12)["cases"][:12]})
+
+    def attempt(*more, **scripts):
+        done = improve("--tool", "shop.track", *more, **scripts)
+        found = stored()
+        shutil.rmtree("out")
+        return done, (found.try_number, len(found.comparison.fixed), found.recommended)
+
+    assert attempt("--no-cache", writer=lambda request: prose("No use."))[1] == (None, 0, False)
+    assert attempt()[1] == attempt()[1] == (1, 6, True)
+    # Six fixed cases are just enough for a first try, whatever the seed or the cases' names.
+    cases = [case | {"id": f"new-{case['id']}"} for case in suite(12)["cases"][:12]]
+    write("s.yaml", suite() | {"cases": cases})
+    done, outcome = attempt("--seed", 1, "--no-cache")
+    assert outcome == (2, 6, False)
+    assert "try 2 of 20" in done.err
+    assert "This was try 2" in done.out
+    cases = [case | {"question": f"Late parcel {case['id']}"} for case in cases]
+    write("s.yaml", suite() | {"cases": cases})
+    assert attempt()[1] == (1, 6, True)
+
+
+def test_used_up_cases_are_refused_before_spending(improve, server):
+    improve()
+    [record] = (cache_folder() / "improve-tries").iterdir()
+    cases = json.loads(record.read_text())["cases"]
+    record.write_text(json.dumps({"version": 1, "number": 20, "cases": cases}))
+    server.requests.clear()
+    done = improve("--dry-run")
+    assert (done.code, server.requests, "used up" in done.err) == (2, [], True)
+
+
+def test_a_case_with_a_doubtful_label_is_not_shown_to_the_writer(improve, server, write):
+    odd = [
+        {"question": f"Odd money matter {n}", "expect": "shop.track", "tags": "unreviewed"}
+        for n in range(8)
+    ]
+    write("s.yaml", suite() | {"cases": suite()["cases"] + odd})
+    improve()
+    assert any(case.startswith("odd") for case in stored().working)
+    assert not any("Odd money" in r.question for r in server.requests if not r.tools)
+    assert stored().recommended
+
+
+@pytest.mark.parametrize("command", ["improve", "blame"])
+def test_a_suites_held_out_file_is_neither_asked_nor_changed(improve, cli, server, write, command):
+    secret = [{"question": "Where is my secret parcel?", "expect": "shop.track"}]
+    files = [
+        write("s.yaml", suite() | {"held_out": "h.yaml"}),
+        write("h.yaml", {"held_out_id": "a", "cases": secret}),
+        write("h.tries.jsonl", ""),
+    ]
+    before = [Path(file).read_text() for file in files]
+    if command == "improve":
+        done = improve()
+        assert "compare --held-out" in " ".join(done.err.split())
+    else:
+        server.script = reader
+        done = cli("blame", "s.yaml", "-m", "direct/m", "--api-base", server.url)
+    assert (done.code, bool(server.requests)) == (0, True)
+    assert not any("secret" in json.dumps(request.body) for request in server.requests)
+    assert [Path(file).read_text() for file in files] == before

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from whichtool.features.authoring.blame.similarity import overlap, tool_topics, topics
 from whichtool.features.authoring.options import BlameOptions, PartKind
 from whichtool.features.authoring.planning import chosen_tools
-from whichtool.features.authoring.similarity import overlap, tool_topics, topics
 from whichtool.features.authoring.starting_point import StartingPoint
 from whichtool.schemas.walk import SchemaPath, json_type, nodes
-from whichtool.types.suite import Case
+from whichtool.types.suite import Case, offered_names
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
@@ -56,7 +56,7 @@ def plan_ablations(start: StartingPoint, settings: BlameOptions) -> list[Ablatio
     for case in start.cases:
         by_group[start.groups[case.id]].append(case)
     for name in chosen_tools(settings.tool, list(tools)):
-        offers_tool = partial(_offers, name)
+        offers_tool = partial(_offers, start.view, name)
         others = start.distinct_groups(filter(offers_tool, _nearest_others(start, name)))
         expecting = [case for case in start.cases if name in case.expected_tools()]
         expecting.sort(key=lambda case: digest([start.experiment.seed, case.id]))
@@ -78,9 +78,10 @@ def plan_ablations(start: StartingPoint, settings: BlameOptions) -> list[Ablatio
     return ablations
 
 
-def _offers(tool: str, case: Case) -> bool:
+def _offers(view: View, tool: str, case: Case) -> bool:
     """A case that is not shown the tool says nothing about its wording."""
-    return case.offer is None or tool in case.offer
+    offer = view.offer_for(case)
+    return offer is None or tool in offered_names(offer, view.new_tools)
 
 
 def _other_groups(part: Part, own: list[str], others: list[str], limit: int) -> list[str]:

@@ -12,7 +12,7 @@ from whichtool.comparison.arm import Grid
 from whichtool.comparison.wording import p_text, points, points_range
 from whichtool.features.authoring.blame.stored import BLAME_FILE, read_blame
 from whichtool.features.authoring.blame.types import Blame, PartResult, PartVerdict
-from whichtool.features.authoring.writer_log import error_lines
+from whichtool.features.authoring.writer import error_lines
 from whichtool.output.console import print_line, safe_text, stdout_console
 from whichtool.report.explorer import explorer_json
 from whichtool.report.extensions import CustomReport
@@ -22,7 +22,7 @@ from whichtool.report.templating import render_template
 from whichtool.types.run import Run
 from whichtool.types.trial import CaseKey, CellKey
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.text import plural, shorten
+from whichtool.util.text import listed, plural
 
 
 class _VerdictStyle(NamedTuple):
@@ -60,7 +60,8 @@ def _part_evidence(part: PartResult) -> str:
     if part.stolen:
         outcome += f"; the tool stole {plural(len(part.stolen), 'case')}"
     cost = f" Costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
-    return f"Without it, {outcome}{_certainty(part)}.{cost}"
+    quoted = f" It quotes {listed(part.quoted, 3)}, which is no evidence." if part.quoted else ""
+    return f"Without it, {outcome}{_certainty(part)}.{quoted}{cost}"
 
 
 def _certainty(part: PartResult) -> str:
@@ -70,7 +71,7 @@ def _certainty(part: PartResult) -> str:
             f". It is worth {points(part.effect)} points on these cases "
             f"(95% interval {points_range(part.interval)}, {p_text(part.p_value)})"
         )
-    if part.verdict == "unclear":
+    if part.verdict == "unclear" and not part.quoted:
         return ", which chance could explain"
     if part.verdict == "too_few":
         return f", but {f'only {part.telling}' if part.telling else 'none'} could have shown a loss"
@@ -136,6 +137,7 @@ def _render_page(run: Run) -> str:
     return render_template(
         "features/authoring/blame/templates/blame.html.j2",
         blame=blame,
+        created=run.manifest.created,
         heading=_blame_heading(blame),
         clear=sorted(clear, key=lambda pair: (pair[1].verdict != "harms", pair[1].p_value)),
         tools=[(tool, list(parts)) for tool, parts in groupby(numbered, lambda pair: pair[1].tool)],
@@ -159,7 +161,7 @@ def _part_trials(blame: Blame, part: PartResult, grid: Grid) -> TrialGroup:
         return CaseMark(name, tone, [CaseKey(blame.suite, case_id) for case_id in case_ids])
 
     return TrialGroup(
-        f"{part.tool}: {shorten(_part_text(part), 60)}",
+        f"{part.tool}: {_part_text(part)}",
         sides={kept: "with it", removed: "without it"},
         cases={result.trial.case for result in grid.results[removed]} - errored,
         marks=[

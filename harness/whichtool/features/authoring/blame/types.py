@@ -35,6 +35,8 @@ class PartResult(Frozen):
     gained: tuple[str, ...] = ()
     stolen: tuple[str, ...] = ()
     """The lost cases that do not expect the tool, and called it once the part was gone."""
+    quoted: tuple[str, ...] = ()
+    """The cases whose question the part quotes. They are no evidence that it helps."""
     tokens: float | None = None
     """Prompt tokens that the part adds to a request, where the provider reports them."""
 

@@ -6,13 +6,14 @@ false, and counting them would only hide the real ones (after Tarone, 1990).
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from statistics import fmean
 
 from whichtool.comparison.evidence import PairedTrials, case_outcomes
 from whichtool.comparison.paired_test import PairedSample, PairedTestResult, paired_tests
+from whichtool.comparison.quoting import quoted_cases
 from whichtool.features.authoring.blame.ablations import Ablation
 from whichtool.features.authoring.blame.types import Blame, PartResult, PartVerdict
 from whichtool.features.authoring.starting_point import MIN_CHANGED_CASES, StartingPoint
@@ -31,6 +32,8 @@ class _Pair:
     kept: list[Result]
     removed: list[Result]
     group: str
+    quoted: bool
+    """Whether the part quotes the question of a case in the group."""
 
     @property
     def effect(self) -> Fraction:
@@ -38,7 +41,7 @@ class _Pair:
 
     @property
     def sides(self) -> PairedTrials:
-        return PairedTrials(self.removed, self.kept)
+        return PairedTrials(self.removed, self.kept, self.quoted)
 
 
 def judge_parts(
@@ -51,12 +54,16 @@ def judge_parts(
     for result in results:
         by_variant_and_case[result.trial.variant, result.trial.case_id].append(result)
 
-    def pair(ablation: Ablation, case: Case) -> _Pair:
-        kept = by_variant_and_case[start.view.variant, case.id]
-        removed = by_variant_and_case[ablation.view.variant, case.id]
-        return _Pair(case, kept, removed, start.groups[case.id])
+    def pairs_for(ablation: Ablation) -> Iterator[_Pair]:
+        ids = quoted_cases(ablation.view, start.view, ablation.cases)
+        quoted_groups = {start.groups[case_id] for case_id in ids}
+        for case in ablation.cases:
+            kept = by_variant_and_case[start.view.variant, case.id]
+            removed = by_variant_and_case[ablation.view.variant, case.id]
+            group = start.groups[case.id]
+            yield _Pair(case, kept, removed, group, group in quoted_groups)
 
-    pairs = [[pair(ablation, case) for case in ablation.cases] for ablation in ablations]
+    pairs = [list(pairs_for(ablation)) for ablation in ablations]
     findings = paired_tests(
         [_sample(part_pairs, max_gap) for part_pairs in pairs], MIN_CHANGED_CASES
     )
@@ -103,6 +110,7 @@ def _part_result(
         lost=tuple(pair.case.id for pair in lost),
         gained=tuple(pair.case.id for pair in pairs if pair.effect < 0),
         stolen=tuple(pair.case.id for pair in lost if _is_stolen(pair, ablation.tool)),
+        quoted=tuple(pair.case.id for pair in pairs if pair.quoted),
         tokens=_token_cost([pair for pair in pairs if _differs_only_by_part(ablation, pair)]),
     )
 

@@ -1,47 +1,56 @@
 """`generate`: drafting a suite with a writer model.
 
-Arguments are drawn from the schemas first (`briefs`). The writer phrases a question for them
-(`prompts`), the question is checked (`checks`), and the cases are written out (`suite_file`).
+The writer proposes each question with its call (`drafting`). The cases are then run like any suite,
+with the writer as the model, which now sees only the question and the tools. A case that it fails
+may be wrong or merely hard, so it is kept and tagged `unreviewed`.
 """
 
+import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from whichtool.engine.engine import Engine
-from whichtool.features.authoring.generate.briefs import Brief, CaseKind, plan_briefs
-from whichtool.features.authoring.generate.checks import QuestionChecker
-from whichtool.features.authoring.generate.prompts import EXAMPLES, SYSTEM, question_prompt
-from whichtool.features.authoring.generate.suite_file import case_entries, suite_text
-from whichtool.features.authoring.options import GenerateOptions
-from whichtool.features.authoring.planning import (
-    Workload,
-    announce,
-    check_options,
-    chosen_tools,
-    progress_printer,
+from whichtool.features.authoring.generate.drafting import (
+    Assignment,
+    Drafter,
+    Proposal,
+    expectation,
+    plan_assignments,
 )
-from whichtool.features.authoring.writer import ATTEMPTS, Job, Writer
-from whichtool.features.authoring.writer_log import WriterLog, writer_lines
+from whichtool.features.authoring.generate.prompts import CaseKind, system_prompt
+from whichtool.features.authoring.options import GenerateOptions
+from whichtool.features.authoring.planning import Workload, announce, check_options, chosen_tools
+from whichtool.features.authoring.writer import Writer, WriterLog, writer_lines
 from whichtool.loading.experiments import named_model
+from whichtool.loading.suites import load_suite
 from whichtool.loading.tool_export import tools_reference
 from whichtool.loading.tools import load_tools
 from whichtool.loading.views import build_views
 from whichtool.output.console import print_line
 from whichtool.output.figures import money
-from whichtool.types.base import Frozen
+from whichtool.scoring.groups import case_groups, linked_sets
+from whichtool.types.base import Frozen, Json
+from whichtool.types.experiment import Experiment
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options
-from whichtool.types.suite import Case, Suite
-from whichtool.types.tool import Tool, Toolset
+from whichtool.types.suite import UNREVIEWED, Case, Suite
+from whichtool.types.tool import Toolset
 from whichtool.types.trial import Request
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import check_writable, write_file
-from whichtool.util.text import plural
+from whichtool.util.text import plural, shorten
+from whichtool.util.words import fold, name_words
+from whichtool.util.yaml_writer import Inline, dump_yaml
 
-_BATCH_SIZE = 32
+_HEADER = """\
+Drafted by `whichtool generate`. Read the cases before you rely on them, and first those tagged
+`unreviewed`: given only the question and the tools, the writer did not make the expected call."""
+_UNREVIEWED_SHOWN = 5
 
 
 class Drafted(Frozen):
@@ -49,9 +58,11 @@ class Drafted(Frozen):
 
     version: Literal[1] = 1
     path: Path | None
-    """None when no question was usable, and so no file was written."""
+    """None when no case was usable, and so no file was written."""
     cases: dict[CaseKind, int]
     planned: int
+    unreviewed: dict[str, str] = Field(default_factory=dict)
+    """The ids of the cases whose label the check did not confirm, each with the reason."""
     uncovered: dict[str, str]
     """The tools that no case expects, each with the reason."""
     writer: WriterLog
@@ -82,7 +93,7 @@ def plan_generate(
     options: Options,
     settings: GenerateOptions,
 ) -> "GeneratePlan":
-    """Check the input and draw the arguments of every case, without sending a request."""
+    """Check the input, without sending a request."""
     sources = [str(source)] if isinstance(source, str | Path) else list(map(str, source))
     if not sources:
         raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
@@ -91,47 +102,51 @@ def plan_generate(
     check_writable(out, overwrite=False)
     check_options(options, "generate")
     model, toolset = named_model(writer, options), load_tools(sources, options)
-    tools = _with_variant_descriptions(toolset, options)
-    wanted = chosen_tools(settings.tool, [tool.name for tool in tools])
-    covered = [tool for tool in tools if tool.name in wanted]
-    briefs, unsampled = plan_briefs(tools, covered, settings, options.seed or 0)
-    return GeneratePlan(sources, model, out, options, toolset, tools, wanted, briefs, unsampled)
+    wanted = chosen_tools(settings.tool, [tool.name for tool in toolset.tools])
+    return GeneratePlan(
+        model,
+        out,
+        options,
+        tools_key=tools_reference(sources, toolset, options, out),
+        toolset=_with_variant_descriptions(toolset, options),
+        assignments=plan_assignments(toolset.tools, wanted, settings),
+        date_line=f"Today is {date.today():%A, %Y-%m-%d}.",
+    )
 
 
-def _with_variant_descriptions(toolset: Toolset, options: Options) -> tuple[Tool, ...]:
+def _with_variant_descriptions(toolset: Toolset, options: Options) -> Toolset:
     """The tools with a variant's descriptions. Arguments still follow the schemas as written."""
     if not options.variants:
-        return toolset.tools
+        return toolset
     placeholder = (Case(id="", question="", expect=((),)),)
     suite = Suite(
         name="the tools", tools=toolset.tools, cases=placeholder, rewrites=toolset.rewrites
     )
     [view] = build_views(suite, {"shown": options.variants[0]}, options)
     shown = {view.written_name(tool.name): tool.description for tool in view.tools}
-    return tuple(
+    tools = tuple(
         tool.model_copy(update={"description": shown.get(tool.name, tool.description)})
         for tool in toolset.tools
     )
+    return replace(toolset, tools=tools)
 
 
 @dataclass(frozen=True)
 class GeneratePlan:
-    sources: list[str]
     writer_model: Model
     out: Path
     options: Options
+    tools_key: Json
+    """How the suite file refers to its tools."""
     toolset: Toolset
-    tools: tuple[Tool, ...]
     """The tools with the descriptions that the writer is shown."""
-    wanted: list[str]
-    """The tools to write cases for."""
-    briefs: list[Brief]
-    unsampled: list[str]
-    """The wanted tools for which no valid arguments were found."""
+    assignments: list[Assignment]
+    date_line: str
+    """The suite's system prompt, which keeps "next Friday" meaning the same on any day."""
 
     @property
-    def seed(self) -> int:
-        return self.options.seed or 0
+    def planned(self) -> int:
+        return sum(assignment.planned.total() for assignment in self.assignments)
 
     def estimate(self) -> Workload:
         with Engine(self.options, decides_exit_code=False) as engine:
@@ -142,80 +157,131 @@ class GeneratePlan:
             announce(self._workload(engine), self.options)
             engine.connect(self.writer_model, self._first_requests())
             writer = Writer(engine, self.writer_model)
-            drafted = self._draft_questions(writer)
-            if drafted:
-                self._write_suite(drafted)
+            system = system_prompt(self.toolset, self.date_line)
+            Drafter(writer, self.toolset, system, self.options.seed or 0).fill(self.assignments)
+            drafts = [(a.tool, proposal) for a in self.assignments for proposal in a.kept]
             return Drafted(
-                path=self.out if drafted else None,
-                cases=dict(Counter(brief.kind for brief, _ in drafted)),
-                planned=len(self.briefs),
-                uncovered=self._uncovered(drafted, writer),
+                unreviewed=self._check_and_write(drafts, writer) if drafts else {},
+                path=self.out if drafts else None,
+                cases=dict(Counter(proposal.kind for _, proposal in drafts)),
+                planned=self.planned,
+                uncovered=self._uncovered(writer),
                 writer=writer.log(),
                 requests=engine.requests,
-                complete=bool(drafted) and not writer.errors,
+                complete=bool(drafts) and not writer.errors,
             )
 
-    def _workload(self, engine: Engine) -> Workload:
-        costs = engine.estimate_costs(self.writer_model, self._first_requests())
-        cost = None if None in costs else sum(filter(None, costs))
-        max_requests = len(costs) + (ATTEMPTS - 1) * len(self.briefs)
-        summary = (
-            f"{plural(len(self.briefs), 'case')} planned for {plural(len(self.wanted), 'tool')}: "
-            f"{plural(len(costs), 'request')} to send (estimated cost: {money(cost)}), and at "
-            f"most {max_requests:,} with further attempts."
-        )
-        return Workload(
-            summary=summary, requests=max_requests, notices=tuple(map(str, self.toolset.warnings))
-        )
-
     def _first_requests(self) -> list[Request]:
-        return [self._job(brief, QuestionChecker(())).request() for brief in self.briefs]
+        system, seed = system_prompt(self.toolset, self.date_line), self.options.seed or 0
+        return [assignment.request(system, seed) for assignment in self.assignments]
 
-    def _job(self, brief: Brief, checker: QuestionChecker) -> Job[str]:
-        return Job(
-            subject="" if brief.kind == "no-call" else brief.tool.name,
-            system=SYSTEM,
-            examples=EXAMPLES,
-            prompt=question_prompt(brief),
-            keys=("question", "message", "text", "questions", "cases"),
-            accept=partial(checker.accept, brief),
-            repeat=abs(self.seed) * 1000 + brief.number,
+    def _workload(self, engine: Engine) -> Workload:
+        """A model that cannot be sent these tools is refused here, before anything is spent."""
+        stand_in = self._experiment(
+            [{"question": "A question of about this length.", "expect": []}]
+        )
+        check = engine.estimate(stand_in)
+        costs = engine.estimate_costs(self.writer_model, self._first_requests())
+        needed = sum(assignment.min_requests for assignment in self.assignments)
+        cost = None
+        if check.cost is not None and None not in costs:
+            drafting = sum(filter(None, costs)) * needed / len(self.assignments)
+            cost = drafting + check.cost * self.planned
+        most = self.planned + sum(assignment.max_requests for assignment in self.assignments)
+        tools = sum(bool(assignment.tool) for assignment in self.assignments)
+        summary = (
+            f"{plural(self.planned, 'case')} planned for {plural(tools, 'tool')}: "
+            f"{plural(needed, 'request')} to write them and {self.planned:,} to check them "
+            f"(estimated cost: {money(cost)}), and at most {most:,} with further attempts."
+        )
+        notices = (*map(str, self.toolset.warnings), *(n.message for n in check.notices))
+        return Workload(summary=summary, requests=most, notices=notices)
+
+    def _experiment(self, entries: Sequence[Json]) -> Experiment:
+        suite = load_suite({"system": self.date_line, "cases": entries}, self.toolset)
+        variants = {"original": "original"}
+        return Experiment(
+            name=suite.name,
+            suites=(suite,),
+            variants=variants,
+            views=build_views(suite, variants),
+            models=(self.writer_model,),
         )
 
-    def _draft_questions(self, writer: Writer) -> list[tuple[Brief, str]]:
-        """Return each brief that got a usable question, with that question."""
-        checker, progress = QuestionChecker(self.tools), progress_printer(self.options)
-        drafted: list[tuple[Brief, str]] = []
-        for start in range(0, len(self.briefs), _BATCH_SIZE):
-            batch = self.briefs[start : start + _BATCH_SIZE]
-            questions = writer.write([self._job(brief, checker) for brief in batch])
-            drafted += [(brief, text) for brief, text in zip(batch, questions, strict=True) if text]
-            progress(f"{start + len(batch)} of {len(self.briefs)} tried, {len(drafted)} kept")
-        return drafted
-
-    def _write_suite(self, drafted: Sequence[tuple[Brief, str]]) -> None:
-        kinds = {value.kind for brief, _ in drafted for value in brief.given}
-        text = suite_text(
-            case_entries(drafted, self.tools),
-            tools_reference(self.sources, self.toolset, self.options, self.out),
-            self.writer_model.label,
-            self.seed,
-            has_dates=not kinds.isdisjoint({"date", "date-time"}),
+    def _check_and_write(
+        self, drafts: Sequence[tuple[str, Proposal]], writer: Writer
+    ) -> dict[str, str]:
+        """Return the cases that the check did not confirm, each with the reason."""
+        ids = _case_ids(drafts)
+        questions = [proposal.question.strip() for _, proposal in drafts]
+        expected = [expectation(proposal, self.toolset.tools) for _, proposal in drafts]
+        experiment = self._experiment(
+            [{"id": id, "question": questions[n]} | expected[n] for n, id in enumerate(ids)]
         )
-        write_file(self.out, text)
+        unreviewed = {}
+        for result in writer.engine.run_trials(experiment, experiment.trial_keys()):
+            if result.score is None:
+                writer.errors[result.trial.error or "no answer"] += 1
+                unreviewed[result.trial.case_id] = "the check got no answer"
+            elif not result.score.passed:
+                unreviewed[result.trial.case_id] = result.score.reason or ""
 
-    def _uncovered(self, drafted: Sequence[tuple[Brief, str]], writer: Writer) -> dict[str, str]:
-        covered = {brief.tool.name for brief, _ in drafted if brief.kind in ("direct", "near-miss")}
-        uncovered = [tool for tool in self.wanted if tool not in covered]
-        return {tool: self._why_uncovered(tool, writer) for tool in uncovered}
+        groups, cases = _written_groups(drafts, experiment), []
+        for n, (id, (_, proposal)) in enumerate(zip(ids, drafts, strict=True)):
+            tags = [proposal.kind, UNREVIEWED] if id in unreviewed else [proposal.kind]
+            case = {"id": id, "question": questions[n], "tags": Inline(tags)}
+            case |= {"group": groups[id]} if id in groups else {}
+            cases.append(case | {key: Inline(value) for key, value in expected[n].items()})
+        labelled_by = f"model-labelled: written and checked by {self.writer_model.label}"
+        top = {"labelled_by": labelled_by, "system": self.date_line} | self.tools_key
+        write_file(self.out, dump_yaml(top, _HEADER) + dump_yaml({"cases": cases}, width=10_000))
+        return unreviewed
 
-    def _why_uncovered(self, tool: str, writer: Writer) -> str:
-        if tool in self.unsampled:
-            return "no valid arguments were found for its schema. Write its cases yourself."
-        reasons = Counter(answer.reason for answer in writer.rejected if answer.subject == tool)
-        if not reasons:
-            return "the writer did not answer."
-        return f"its questions were dropped, most often as: {reasons.most_common(1)[0][0]}."
+    def _uncovered(self, writer: Writer) -> dict[str, str]:
+        uncovered = {}
+        for assignment in self.assignments:
+            if (tool := assignment.tool) and not any(case.call for case in assignment.kept):
+                reasons = Counter(r.reason for r in writer.rejected if r.subject == tool)
+                uncovered[tool] = (
+                    f"its cases were dropped, most often as: {reasons.most_common(1)[0][0]}."
+                    if reasons
+                    else "the writer did not answer."
+                )
+        return uncovered
+
+
+def _case_ids(drafts: Sequence[tuple[str, Proposal]]) -> list[str]:
+    counts: Counter[str] = Counter()
+    ids = []
+    for tool, proposal in drafts:
+        kind = [] if proposal.kind == "direct" else [proposal.kind]
+        prefix = "-".join([*name_words(tool), *kind]) or "case"
+        counts[prefix] += 1
+        ids.append(f"{prefix}-{counts[prefix]}")
+    return ids
+
+
+def _written_groups(
+    drafts: Sequence[tuple[str, Proposal]], experiment: Experiment
+) -> dict[str, str]:
+    """By case id, the group of the cases that share a scenario, or a call with its arguments.
+
+    A written group turns off a case's automatic grouping. So it also takes in the cases that would
+    have been grouped with its members, and no other case gets one.
+    """
+    automatic, ids = case_groups(experiment), [key.case_id for key in experiment.cases]
+    links: list[list[Hashable]] = [[automatic[key]] for key in experiment.cases]
+    for own, (tool, proposal) in zip(links, drafts, strict=True):
+        if scenario := fold(proposal.scenario or ""):
+            own.append(("scenario", tool, scenario))
+        if proposal.call and proposal.call.arguments:
+            own.append(("call", tool, json.dumps(proposal.call.arguments, sort_keys=True)))
+    return {
+        ids[index]: ids[members[0]]
+        for members in linked_sets(links)
+        if len({links[member][0] for member in members}) > 1
+        for index in members
+    }
 
 
 def print_drafted(drafted: Drafted) -> None:
@@ -227,13 +293,23 @@ def print_drafted(drafted: Drafted) -> None:
         print_line(
             f"Wrote {made} of {drafted.planned:,} planned to {drafted.path}: {kinds}.", "bold"
         )
-    for line in writer_lines(drafted.writer):
-        print_line(line)
+    if drafted.unreviewed:
+        count = plural(len(drafted.unreviewed), "label")
+        print_line(f"The check did not confirm {count}. Look for the tag `unreviewed`:", "yellow")
+        for id, why in list(drafted.unreviewed.items())[:_UNREVIEWED_SHOWN]:
+            print_line(f"  {id}: {shorten(why)}")
+        if (rest := len(drafted.unreviewed) - _UNREVIEWED_SHOWN) > 0:
+            print_line(f"  and {rest:,} more")
     if drafted.uncovered:
         print_line(f"No case covers {plural(len(drafted.uncovered), 'tool')}:", "yellow")
         for tool, why in drafted.uncovered.items():
             print_line(f"  {tool}: {why}")
+    for line in writer_lines(drafted.writer):
+        print_line(line)
     if drafted.writer.errors:
         print_line("Incomplete. Run it again with a new --out: cached answers are free.", "yellow")
     if drafted.path is not None:
-        print_line("The cases are model-labelled. Read them before you rely on them.")
+        print_line(
+            "The cases are model-labelled. Run the suite, and settle the doubtful ones with "
+            "`whichtool review RUN`."
+        )

@@ -1,102 +1,66 @@
-"""The prompts that ask the writer to phrase a question.
+"""The prompts that ask the writer for cases.
 
-The instructions are the same for every request and come first, so that a prompt cache serves
-them. Writers copy the tool's name, so it is only shown if the description says too little.
+The instructions and the tools are the same in every request and come first, so that a prompt cache
+serves them.
 """
 
-from whichtool.features.authoring.generate.briefs import Brief
-from whichtool.schemas.sampling import SampledValue
-from whichtool.types.tool import Tool
-from whichtool.util.text import shorten
-from whichtool.util.words import name_words, words
+import json
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
-SYSTEM = """\
-You write one short message that a person types to an assistant. Write as that person, in \
-everyday words. Copy every given detail exactly and invent no others. \
-Answer with the message only."""
-_ASK = "Write the person's message."
-# These are sent as earlier turns. In the system message, they make a small model answer as the
-# assistant.
-EXAMPLES = (
-    (
-        "The person wants this done: Reserves a table at a restaurant.\n"
-        f"Details:\n- restaurant: Casa Verde\n- guests: 4\n{_ASK}",
-        "Could you get us a table for 4 at Casa Verde?",
-    ),
-    (
-        "The person already got this done: Converts a recipe to metric units.\n"
-        f"They only say thanks, and ask for nothing.\n{_ASK}",
-        "Thanks, the recipe is much easier to follow now.",
-    ),
-    (
-        "The person wants this done: Reports whether a library has a book on its shelves.\n"
-        "Details:\n- branch: Eastgate\nThey forget to give the title. "
-        f"Leave it out completely.\n{_ASK}",
-        "Is that book available at Eastgate?",
-    ),
-)
+from whichtool.types.tool import Toolset
 
-_STYLES = (
-    "",
-    "Write it as a question.",
-    "Write it as a short command.",
-    "Start with why they need it.",
-    "Write it casually.",
-    "Write it politely.",
-    "They are in a hurry.",
-)
-_NO_CALL_SITUATIONS = (
-    "The person already got this done: {task}\nThey only say thanks, and ask for nothing.",
-    "The person says hello and asks how the assistant is doing today.",
-    "The person had thought of this: {task}\nThey say never mind, they do not want it any more.",
-    "The person asks what a common English saying means.",
-    "The person did this without any help: {task}\nThey say that it is done "
-    "and that they need nothing.",
-    "The person asks for a short joke about animals.",
-)
+CaseKind = Literal["direct", "near-miss", "missing-info", "no-call"]
+
+_INSTRUCTIONS = """\
+You write test cases for an assistant that has the tools below. A case is a user's first message \
+and the one call that correctly answers it.
+
+- Write as real users do, in their own words, with realistic values. Do not name a tool or repeat \
+its description. Vary the situation, the tone and the optional arguments that are needed.
+- The message must determine the tool and every argument, so that no other call is as good. Give \
+no argument that the message does not call for.
+- Follow every unit, format and rule in the tool's definition. Users do not know them: they say \
+"$12.50" or "next Friday", and the call has what the tool needs.
+
+The kinds of case:
+- direct: a plain request for the tool.
+- near-miss: needs the tool, but is easily mistaken for a request for the most similar other tool. \
+If you write several, use another similar tool for each.
+- missing-info: asks for the tool, but leaves out a required value that cannot be guessed, so the \
+assistant must ask. `call` is null. List under `lookups` any tools that could find the value from \
+what the message does say.
+- no-call: is about the same subject, but needs no tool, such as thanks, a general question or a \
+change of mind. `call` is null.
+
+Answer with a JSON list of objects in this form:
+{"kind": "direct", "scenario": "...", "question": "...", \
+"call": {"tool": "...", "arguments": {}}, "lookups": []}
+`scenario` names the user's situation in a few words. Give two cases the same scenario only if one \
+is a paraphrase or a variation of the other."""
+
+_QUESTIONS_SHOWN = 30
 
 
-def question_prompt(brief: Brief) -> str:
-    return f"{_situation(brief)}\n{_ASK}"
-
-
-def _situation(brief: Brief) -> str:
-    if brief.kind == "no-call":
-        rounds, index = divmod(brief.number, len(_NO_CALL_SITUATIONS))
-        situation = _NO_CALL_SITUATIONS[index].replace("{task}", _task(brief.tool))
-        return f"{situation}\n{_STYLES[4 + rounds % 3] if rounds else ''}".strip()
-    lines = [f"The person wants this done: {_task(brief.tool)}"]
-    if brief.given:
-        lines += ["Details:", *map(detail_line, brief.given)]
-    if brief.rival:
-        lines.append(f"It must be clear that they do not want this instead: {_task(brief.rival)}")
-    elif brief.withheld:
-        lines.append(
-            f"They forget to give the {value_label(brief.withheld)}. Leave it out completely."
-        )
-    else:
-        lines.append(_STYLES[brief.number % len(_STYLES)])
-    return "\n".join(lines).strip()
-
-
-def value_label(value: SampledValue) -> str:
-    steps = [step for step in value.path if isinstance(step, str)]
-    return " ".join(name_words(" ".join(steps[-2:]))) or value.name
-
-
-def detail_line(value: SampledValue) -> str:
-    shown = {True: "yes", False: "no"}[value.value] if value.kind == "flag" else value.value
-    if value.kind == "date-time":
-        shown = f"{shown[:10]} at {shown[11:16]}"
-    elif value.kind == "prose":
-        shown = f'"{shown}"'
-    return f"- {value_label(value)}: {shown}"
-
-
-def _task(tool: Tool) -> str:
-    description = shorten(" ".join(tool.description.split()), 240)
-    return (
-        description
-        if len(words(description)) >= 4
-        else f"{' '.join(name_words(tool.name))}. {description}".strip()
+def system_prompt(toolset: Toolset, date_line: str) -> str:
+    tools = (
+        json.dumps(tool.model_dump(exclude={"metadata"}), ensure_ascii=False)
+        for tool in toolset.tools
     )
+    told = toolset.instructions and f"The assistant is told:\n{toolset.instructions}"
+    return "\n\n".join(
+        filter(None, (_INSTRUCTIONS, "\n".join(["Tools:", *tools]), told, date_line))
+    )
+
+
+def cases_prompt(
+    tool: str, wanted: Mapping[CaseKind, int], written: Sequence[str], advice: Sequence[str]
+) -> str:
+    """`tool` is empty for no-call cases. `written` has the cases so far, so that none repeats."""
+    counts = ", ".join(f"{count} {kind}" for kind, count in wanted.items())
+    lines = [f"Write these cases for the tool {tool}: {counts}." if tool else f"Write {counts}."]
+    if written:
+        lines += ["These are already written, so write others:", *written[-_QUESTIONS_SHOWN:]]
+    if advice:
+        lines += ["Your last answer had these faults:", *(f"- {line}" for line in advice)]
+    return "\n".join(lines)

@@ -1,10 +1,11 @@
 """`improve`: searching for better descriptions, and testing the finalist on held-out cases.
 
-The cases are split (`split`), and the final test is paid for in advance (`budget`). `search` then
-rewrites descriptions against the working cases. It overfits those, so only the final test counts.
+The cases are split, and the final test is paid for in advance (`budget`). `search` then rewrites
+descriptions against the working cases. It overfits those, so only the final test counts, and that
+allows for earlier tests on the same cases (`tries`).
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +13,9 @@ from pydantic import Field
 
 from whichtool.command.plan import plan_run
 from whichtool.comparison.freshness import refresh_stale
+from whichtool.comparison.held_out import MAX_TRIES, at_try
 from whichtool.comparison.outline import print_comparisons
+from whichtool.comparison.split import split_cases
 from whichtool.comparison.stored import write_comparisons
 from whichtool.comparison.types import MAX_GAP, Comparison
 from whichtool.comparison.verdicts import compare_cells
@@ -21,9 +24,9 @@ from whichtool.engine.engine import Engine
 from whichtool.features.authoring.improve.budget import SearchBudget
 from whichtool.features.authoring.improve.prompts import typical_request
 from whichtool.features.authoring.improve.search import RewriteSearch
-from whichtool.features.authoring.improve.split import split_cases
 from whichtool.features.authoring.improve.targets import RewriteAttempt
 from whichtool.features.authoring.improve.tool_file import check_start, tools_to_write
+from whichtool.features.authoring.improve.tries import TryCounter
 from whichtool.features.authoring.options import ImproveOptions
 from whichtool.features.authoring.planning import (
     Workload,
@@ -37,8 +40,13 @@ from whichtool.features.authoring.starting_point import (
     StartingPoint,
     starting_point,
 )
-from whichtool.features.authoring.writer import ATTEMPTS, Writer
-from whichtool.features.authoring.writer_log import WriterLog, error_lines, writer_lines
+from whichtool.features.authoring.writer import (
+    ATTEMPTS,
+    Writer,
+    WriterLog,
+    error_lines,
+    writer_lines,
+)
 from whichtool.loading.experiments import Source, named_model
 from whichtool.output.console import print_line
 from whichtool.output.figures import money
@@ -68,6 +76,8 @@ class Improvement(Frozen):
     recommended: bool
     """True only when every held-out trial was answered and the verdict is `better`."""
     comparison: Comparison
+    try_number: int | None = None
+    """Which final test on these cases this was. None if there was no rewrite to test."""
     working: tuple[str, ...]
     held_out: tuple[str, ...]
     working_passed: tuple[float, float]
@@ -104,7 +114,9 @@ def plan_improve(
     """Check the input and split the cases, without sending a request."""
     check_options(options, "improve")
     start, writer_model = _load_with_writer(source, writer, options)
-    return ImprovePlan(start, writer_model, options, settings)
+    plan = ImprovePlan(start, writer_model, options, settings)
+    plan.tries.check_writable()
+    return plan
 
 
 def _load_with_writer(
@@ -142,6 +154,14 @@ class ImprovePlan:
         self.working, self.held_out = split_cases(
             start.cases, groups, settings.held_out, start.experiment.seed
         )
+        self.tries = TryCounter(start.cases)
+        self.next_try = self.tries.next_number()
+        if self.next_try > MAX_TRIES:
+            raise InputError(
+                f"the cases of {start.suite.name} are used up: improve has tested {MAX_TRIES} "
+                "rewrites on them, and one more could win by chance. Write new cases, for "
+                "instance with `whichtool generate`."
+            )
         if not self.held_out:
             raise InputError(
                 f"{start.suite.name} is too small to split: it asks only one question. Proof takes "
@@ -182,10 +202,16 @@ class ImprovePlan:
         stopped = search.run()
         progress(f"Final test on {plural(len(self.held_out), 'held-out case')}")
         run, comparison = self._final_test(engine, search.tools.values(), folder)
+        try_number = None
+        # Without a folder no result is kept, and without a rewrite none can be `better`.
+        if folder and search.tools != start.tools:
+            try_number = self.tries.record(run)
+        [comparison] = with_warnings([at_try(comparison, try_number or 1)])
         found = Improvement(
             suite=start.suite.name,
             recommended=comparison.verdict == "better" and not (run.errors or comparison.harmed),
             comparison=comparison,
+            try_number=try_number,
             working=tuple(case.id for case in self.working),
             held_out=tuple(case.id for case in self.held_out),
             working_passed=(search.passed_at_start, search.passed),
@@ -210,7 +236,7 @@ class ImprovePlan:
         self._refresh_start(engine, experiment, variant=after)
         run = engine.run(experiment, folder)
         sides = CellKey(before, start.model.label), CellKey(after, start.model.label)
-        [comparison] = with_warnings(compare_cells(run, [sides]))
+        [comparison] = compare_cells(run, [sides])
         return run, comparison
 
     def _refresh_start(self, engine: Engine, experiment: Experiment, **other: Any) -> list[Notice]:
@@ -252,10 +278,23 @@ class ImprovePlan:
         )
         notices = (
             *start.notices,
+            *self._history_notices(),
             *_size_notices(len(start.distinct_groups(self.held_out))),
             *(notice.message for notice in (*stale, *uncached.notices)),
         )
         return budget, Workload(summary=summary, requests=requests, notices=notices)
+
+    def _history_notices(self) -> Iterator[str]:
+        if self.next_try > 1:
+            yield (
+                f"This would be try {self.next_try} of {MAX_TRIES} on these cases, so `better` "
+                "takes stronger evidence than at the first."
+            )
+        if self.start.suite.has_held_out:
+            yield (
+                "The suite's `held_out` file is not used: improve splits the other cases. Confirm "
+                "a rewrite on that file with `whichtool compare --held-out`."
+            )
 
     def _to_send(self, engine: Engine, cases: Sequence[Case]) -> int:
         """The most requests that `cases` still need under the starting wording."""
@@ -326,6 +365,8 @@ def print_improvement(found: Improvement) -> None:
     )
     print_line(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
     print_comparisons([found.comparison], detail=True)
+    if (found.try_number or 1) > 1:
+        print_line(f"This was try {found.try_number} on these cases, and the test allows for that.")
     print_line(f"\n{_recommendation(found)}", "bold green" if found.recommended else "bold yellow")
     if found.path:
         print_line(f"Tools: {found.path / 'tools.yaml'}\nReport: {found.path / 'report.html'}")

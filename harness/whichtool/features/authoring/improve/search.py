@@ -1,8 +1,8 @@
 """The search for better wording: one description a round, kept if it gains on the working cases.
 
 A rewrite is first tried on the failures that prompted it, which is cheap, and then on every
-working case, so that calls stolen from other tools count against it. This module is given no
-held-out case.
+working case, so that calls stolen from other tools count against it. This module asks and shows
+no held-out case.
 """
 
 from collections import Counter, defaultdict
@@ -10,20 +10,20 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from whichtool.features.authoring.improve.budget import SearchBudget
-from whichtool.features.authoring.improve.prompts import SYSTEM, check_rewrite, rewrite_prompt
+from whichtool.features.authoring.improve.prompts import SYSTEM, read_rewrite, rewrite_prompt
 from whichtool.features.authoring.improve.targets import (
     AttemptOutcome,
-    Failure,
+    Evidence,
     RewriteAttempt,
     Target,
     description_of,
-    failures_by_target,
+    evidence_by_target,
     with_description,
 )
 from whichtool.features.authoring.improve.tool_file import check_uncut
 from whichtool.features.authoring.options import ImproveOptions
 from whichtool.features.authoring.starting_point import StartingPoint
-from whichtool.features.authoring.writer import ATTEMPTS, Job
+from whichtool.features.authoring.writer import ATTEMPTS, Unusable, writer_request
 from whichtool.types.score import Result
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
@@ -75,18 +75,18 @@ class RewriteSearch:
         return "the last round was reached"
 
     def _round(self, number: int) -> None:
-        target, failures = self._next_target()
+        target, evidence = self._next_target()
         if not self.budget.covers(self.cases, answers=ATTEMPTS):
             raise _StopSearch("the rest of the budget is reserved for the final test")
         old = description_of(self.tools[target.tool], target)
-        text = self._propose(target, failures, old, number)
+        text = self._propose(target, evidence, old, number)
         self._misses[target] += 1
         if text is None:
             if self.budget.writer.errors.total() >= _MAX_TRIES:
                 raise _StopSearch("the writer could not be asked")
             self.progress(f"Round {number + 1}: {target}: no usable answer")
             return
-        outcome, gain = self._try_rewrite(target, text, failures)
+        outcome, gain = self._try_rewrite(target, text, evidence)
         fields = {"before": old, "after": text, "outcome": outcome, "gain": gain}
         self.attempts.append(RewriteAttempt.model_validate(target._asdict() | fields))
         if [attempt.outcome for attempt in self.attempts[-_MAX_TRIES:]] == [
@@ -102,9 +102,9 @@ class RewriteSearch:
         rest = f", {len(self.cases) - answered} unanswered" if answered < len(self.cases) else ""
         return f"{round(self.passed, 1):g} of {answered} working cases pass{rest}"
 
-    def _next_target(self) -> tuple[Target, list[Failure]]:
+    def _next_target(self) -> tuple[Target, Evidence]:
         """Choose the description with the most failures, discounted for each miss at it."""
-        found = failures_by_target(self.results, {case.id: case for case in self.cases}, self.tools)
+        found = evidence_by_target(self.results, self.start.experiment.cases, self.tools)
         candidates = [
             target
             for target in found
@@ -112,7 +112,8 @@ class RewriteSearch:
         ]
         if candidates:
             best = max(
-                candidates, key=lambda target: len(found[target]) / 3 ** self._misses[target]
+                candidates,
+                key=lambda target: len(found[target].failures) / 3 ** self._misses[target],
             )
             return best, found[best]
         if not any(result.score for result in self.results):
@@ -121,37 +122,33 @@ class RewriteSearch:
             raise _StopSearch("every working case passes")
         raise _StopSearch("no description that a failure points at is left to try")
 
-    def _propose(
-        self, target: Target, failures: Sequence[Failure], old: str, number: int
-    ) -> str | None:
+    def _propose(self, target: Target, evidence: Evidence, old: str, number: int) -> str | None:
         tried = [
             attempt.after
             for attempt in self.attempts
             if (attempt.tool, attempt.parameter) == target and attempt.outcome != "kept"
         ]
-        original = description_of(self.start.tools[target.tool], target)
-        names = [name for name in target if name is not None]
-
-        def usable(text: str) -> str:
-            check_rewrite(text, old=old, start=original, tried=tried, cases=self.cases)
-            return check_uncut(self.start, target, text)
-
-        job = Job(
-            subject=str(target),
-            system=SYSTEM,
-            prompt=rewrite_prompt(target, self.tools, failures, tried),
-            keys=(*names, "description", "new_description", "text", "tools"),
-            accept=usable,
-            repeat=number,
-        )
-        return self.budget.writer.write([job])[0]
+        writer, advice = self.budget.writer, ""
+        prompt = rewrite_prompt(target, self.tools, evidence, tried)
+        for attempt in range(ATTEMPTS):
+            request = writer_request(SYSTEM, prompt + advice, repeat=number * ATTEMPTS + attempt)
+            [reply] = writer.ask([request])
+            if reply is None:
+                break
+            try:
+                text = read_rewrite(reply, old=old, tried=tried, cases=self.cases)
+                return check_uncut(self.start, target, text)
+            except Unusable as fault:
+                writer.reject(str(target), fault, reply.text)
+                advice += f"\nAn earlier answer could not be used. {fault.advice}"
+        return None
 
     def _try_rewrite(
-        self, target: Target, text: str, failures: Sequence[Failure]
+        self, target: Target, text: str, evidence: Evidence
     ) -> tuple[AttemptOutcome, float | None]:
         tool = self.tools[target.tool]
         tools = self.tools | {target.tool: with_description(tool, target, text)}
-        failing = {failure.case.id for failure in failures}
+        failing = evidence.failures
         results = self._ask(tools, [case for case in self.cases if case.id in failing])
         if self._gain(results) <= 0:
             return "fixed_nothing" if all(

@@ -1,16 +1,22 @@
 """Which descriptions may be to blame for failed trials, and reading and replacing them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from whichtool.scoring.steps import closest_answers, step_calls
+from whichtool.scoring.causes import (
+    Cause,
+    FailedTrial,
+    doubtful_labels,
+    failed_trials,
+    group_by_cause,
+)
 from whichtool.types.base import Frozen
-from whichtool.types.score import Result, Score
+from whichtool.types.score import Result
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
-from whichtool.types.trial import Search
+from whichtool.types.trial import CaseKey
 
 AttemptOutcome = Literal["kept", "fixed_nothing", "no_net_gain", "too_long", "incomplete"]
 
@@ -37,36 +43,13 @@ class RewriteAttempt(Frozen):
     """Working cases fixed minus those broken. None unless all of them were asked."""
 
 
-@dataclass(frozen=True)
-class Failure:
-    """A failed trial, as evidence against one description.
+@dataclass
+class Evidence:
+    """The failures that one description may have caused."""
 
-    If the case has steps, the properties describe the step that failed.
-    """
-
-    case: Case
-    score: Score
-    searches: tuple[Search, ...]
-    reason: str = ""
-
-    @property
-    def not_found(self) -> bool:
-        return any(fault.code == "not_found" for fault in self.score.faults)
-
-    @property
-    def expected(self) -> list[str]:
-        index = (self.score.failed_step or 1) - 1
-        answers = self.case.steps[index].expect if self.case.steps else self.case.expect
-        return [call.tool for call in answers[closest_answers(self.case, self.score)[index]]]
-
-    @property
-    def called(self) -> list[str]:
-        return [call.name for call in step_calls(self.case, self.score)]
-
-    @property
-    def earlier(self) -> list[str]:
-        """The tools that were called in the steps before the failed one."""
-        return [call.name for call in self.score.calls[: len(self.score.calls) - len(self.called)]]
+    causes: list[Cause] = field(default_factory=list)
+    failures: dict[str, FailedTrial] = field(default_factory=dict)
+    """One failed trial for each case, by the case's id."""
 
 
 def description_of(tool: Tool, target: Target) -> str:
@@ -83,33 +66,24 @@ def with_description(tool: Tool, target: Target, text: str) -> Tool:
     return tool.model_copy(update={"parameters": tool.parameters | {"properties": declared}})
 
 
-def failures_by_target(
-    results: Iterable[Result], cases: Mapping[str, Case], tools: Mapping[str, Tool]
-) -> dict[Target, list[Failure]]:
-    """For each description, the failures that it may have caused, with at most one per case."""
-    found: dict[Target, dict[str, Failure]] = defaultdict(dict)
-    for result in results:
-        if result.score and not result.score.passed:
-            failure = Failure(cases[result.trial.case_id], result.score, result.trial.searches)
-            for target, reason in _suspects(failure, tools):
-                found[target].setdefault(failure.case.id, replace(failure, reason=reason))
-    return {target: list(by_case.values()) for target, by_case in found.items()}
+def evidence_by_target(
+    results: Sequence[Result], cases: Mapping[CaseKey, Case], tools: Mapping[str, Tool]
+) -> dict[Target, Evidence]:
+    """Assign the causes of failure to descriptions, leaving out the cases with doubtful labels."""
+    doubtful = doubtful_labels(cases, results)
+    trusted = (result for result in results if result.trial.case not in doubtful)
+    found: dict[Target, Evidence] = defaultdict(Evidence)
+    for cause in group_by_cause(failed_trials(cases, trusted)):
+        for name in (name for name in cause.tools if name in tools):
+            if failures := [failure for failure in cause.failures if _blames(cause, failure, name)]:
+                schema = tools[name].parameters.get("properties", {}).get(cause.argument)
+                evidence = found[Target(name, cause.argument if isinstance(schema, dict) else None)]
+                evidence.causes.append(cause)
+                evidence.failures |= {failure.case.id: failure for failure in failures}
+    return found
 
 
-def _suspects(failure: Failure, tools: Mapping[str, Tool]) -> Iterator[tuple[Target, str]]:
-    score, expected, called = failure.score, failure.expected, failure.called
-    if unseen := [fault for fault in score.faults if fault.code == "not_found"]:
-        # The model never saw the right tool, so what it chose instead is not to blame. The right
-        # tool's description is to blame only if a search missed it.
-        for fault in unseen if failure.searches else ():
-            if fault.tool and fault.tool in tools:
-                yield Target(fault.tool), fault.reason
-        return
-    for name in dict.fromkeys([*expected, *called]):
-        if name in tools and expected.count(name) != called.count(name):
-            yield Target(name), score.reason or ""
-    for fault in score.faults:
-        if fault.tool and fault.tool in tools and fault.argument is not None:
-            schema = tools[fault.tool].parameters.get("properties", {}).get(fault.argument)
-            if isinstance(schema, dict):
-                yield Target(fault.tool, fault.argument), fault.reason
+def _blames(cause: Cause, failure: FailedTrial, tool: str) -> bool:
+    if cause.kind == "not_found" and not failure.trial.searches:
+        return False  # no wording of a hidden tool helps a model that never searched
+    return cause.kind == "argument" or tool in failure.tools

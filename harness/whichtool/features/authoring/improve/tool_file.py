@@ -6,7 +6,6 @@ own tools must not be cut, so they are then written out in full, with only the n
 
 from collections.abc import Mapping, Sequence
 
-from whichtool.features.authoring.answers import Unusable
 from whichtool.features.authoring.improve.targets import (
     RewriteAttempt,
     Target,
@@ -14,6 +13,7 @@ from whichtool.features.authoring.improve.targets import (
     with_description,
 )
 from whichtool.features.authoring.starting_point import StartingPoint
+from whichtool.features.authoring.writer import Unusable
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
