@@ -1,14 +1,10 @@
 """Tools as a variant presents them and as a provider receives them, with their size in tokens."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whichtool.backends.base import PreviewError
 from whichtool.engine.configured_model import ConfiguredModel
@@ -27,19 +23,13 @@ from whichtool.types.view import View
 from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live
 from whichtool.util.errors import InputError, Problem, SetupError
-from whichtool.util.text import escape_surrogates
+from whichtool.util.tokens import TOKENIZER, count_tokens
 from whichtool.variants.strict import as_sent
 from whichtool.variants.visible_tools import search_tool
 from whichtool.wire.tools import ToolSerializer
 
-if TYPE_CHECKING:
-    from tiktoken import Encoding
-
 TOOL_FIELDS = {"name", "description", "parameters"}
 """The fields of a tool that a model reads."""
-TOKENIZER = "o200k_base"
-_TOKENIZER_FILE = "litellm_core_utils/tokenizers/fb374d419588a4632f3f557e76b4b70aebbca790"
-_MAX_PIECE_LENGTH = 10_000
 # Without a model, strict tools are shown in OpenAI's form.
 _ANY_MODEL = Model(model="openai/any")
 
@@ -207,32 +197,3 @@ def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTo
         yield ShownTool(
             tool, name, tokens, sent, cuts, view.hides_tools and index >= len(search_tools)
         )
-
-
-def count_tokens(data: object) -> int:
-    """Count the tokens in compact JSON. Providers format tools differently, so bills will vary."""
-    text = escape_surrogates(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
-    # Split the text, as the tokenizer takes quadratic time on an unbroken run of characters.
-    pieces = (
-        text[start : start + _MAX_PIECE_LENGTH] for start in range(0, len(text), _MAX_PIECE_LENGTH)
-    )
-    return sum(len(_encoding().encode_ordinary(piece)) for piece in pieces)
-
-
-@cache
-def _encoding() -> "Encoding":
-    """Load the tokenizer from litellm's files, avoiding a download and litellm's slow import."""
-    import tiktoken
-
-    spec = find_spec("litellm")
-    file = Path((spec and spec.origin) or "").parent / _TOKENIZER_FILE
-    if not file.is_file():
-        raise SetupError(f"litellm's copy of {TOKENIZER} is missing. Install whichtool again.")
-    previous = os.environ.get("TIKTOKEN_CACHE_DIR")
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(file.parent)
-    try:
-        return tiktoken.get_encoding(TOKENIZER)
-    finally:
-        del os.environ["TIKTOKEN_CACHE_DIR"]
-        if previous is not None:
-            os.environ["TIKTOKEN_CACHE_DIR"] = previous
