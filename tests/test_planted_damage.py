@@ -174,7 +174,7 @@ NOT_FROM_THE_SUITES_FILE = (cases_with_their_own_tools, a_log)
 """These suites hold their tools, so only a source that is named elsewhere can be damaged."""
 
 
-# Which command judges. Each returns its exit code. All but the gate share one reply cache.
+# Which command judges. Each returns its exit code. All but the gates share one reply cache.
 
 
 def a_floor(project):
@@ -191,6 +191,10 @@ def the_nightly_gate(project):
     return project.ask("gate", "--baseline", "baseline.json").code
 
 
+def the_pull_request_gate(project):
+    return project.ask("gate", "--before", "git:HEAD").code
+
+
 def a_diff_of_two_runs(project):
     folder = "after" if Path("before").exists() else "before"
     project.ask("run", "--out", folder)
@@ -205,7 +209,13 @@ def the_pytest_plugin(project):
     return subprocess.run(command, capture_output=True, env=environment, check=False).returncode
 
 
-JUDGES = (a_floor, compare_with_the_commit, the_nightly_gate, a_diff_of_two_runs)
+JUDGES = (
+    a_floor,
+    compare_with_the_commit,
+    the_nightly_gate,
+    the_pull_request_gate,
+    a_diff_of_two_runs,
+)
 
 
 def combinations():

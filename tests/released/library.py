@@ -72,7 +72,22 @@ def _call(request, word, *values):
 
 
 def _writer(request):
+    if "JSON" in request.body["messages"][0]["content"]:
+        return prose(json.dumps(_answer_in_json(request.question)))
+    # The release, against which the samples are recorded, asks for plain text.
     if "Tool: find_books" in request.question and "wants this done" not in request.question:
         return prose("Search the catalogue.")
     values = re.findall(r"^- .+?: (.+)$", request.question, re.MULTILINE)
     return prose(f"I need {' and '.join(values) or 'a chat'}, please.")
+
+
+def _answer_in_json(prompt):
+    if prompt.startswith("Tool: find_books"):
+        return {"description": "Search the catalogue."}
+    if "no-call" in prompt.splitlines()[0]:
+        return [{"kind": "no-call", "question": "Goodbye."}]
+    call = {"tool": "find_books", "arguments": {"author": "Lorca"}}
+    return [
+        {"kind": "direct", "question": "When do you open?", "call": None},
+        {"kind": "direct", "question": "Anything by Lorca?", "call": call},
+    ]
