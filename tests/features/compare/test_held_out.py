@@ -1,9 +1,11 @@
 """`compare --held-out`: what it shows, and how it counts tries."""
 
+import base64
 import os
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -234,6 +236,9 @@ def test_the_gate_asks_the_cases_and_no_command_shows_them(project):
     assert not any(
         re.search(r"qz\d+x", text) for text in [*texts, *(Path(f).read_text() for f in files)]
     )
+    page = Path("runs/g/report.html").read_text()
+    for block in re.findall(r"eJ[\w+/]{40,}=*", page):  # the page's compressed parts
+        assert b"qz" not in zlib.decompress(base64.b64decode(block))
     assert "qz" not in whichtool.open_run("runs/g").dataframe().to_csv()
 
 
