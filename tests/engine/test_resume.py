@@ -180,7 +180,7 @@ def test_merge_names_every_shard_that_is_missing_doubled_or_foreign(run, cli):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"version": 3}', "newer"), ('{"vers', "damaged"), ("[]", "damaged")]
+    ("text", "message"), [('{"version": 4}', "newer"), ('{"vers', "damaged"), ("[]", "damaged")]
 )
 def test_a_run_that_cannot_be_read_is_refused_with_the_cause(cli, write, text, message):
     write("out/run.json", text)

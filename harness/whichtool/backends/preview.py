@@ -29,7 +29,7 @@ from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
 from whichtool.util.text import digest, listed
-from whichtool.variants.provider_rules import OPENAI_MAX_TOOLS, provider_of, refusals
+from whichtool.variants.provider_rules import provider_of, refusals
 from whichtool.wire.tools import (
     CHARACTERS_PER_TOKEN,
     PROBE_TOOL,
@@ -104,7 +104,7 @@ def preview(
     may_change = backend.translates or _is_ollama(profile) or any(view.strict for view in views)
     if not (may_change and profile.previewed and profile.takes_tools):
         schemas = ((tool.name, tool.parameters) for tool in _distinct_tools(views, serializer))
-        notes = list(_refusal_notices(schemas, views, backend.model))
+        notes = list(_refusal_notices(schemas, backend.model))
         return Preview(notes=notes, digests={suite: (written[suite],) * 2 for suite in written})
     # A cached profile may outlive the cloud credentials that litellm needs even for a dry run.
     backend.preview(profile, json.loads(compact_json([PROBE_TOOL])))
@@ -131,7 +131,7 @@ def preview(
     schemas = ((tool.name, tool.schema) for tool in tools)
     return Preview(
         notes=[
-            *_refusal_notices(schemas, views, backend.model),
+            *_refusal_notices(schemas, backend.model),
             *_alteration_notices(tools, profile),
             *_context_notices(views, profile, serializer),
         ],
@@ -230,7 +230,7 @@ def _list_briefly(names: Sequence[str]) -> str:
 
 
 def _refusal_notices(
-    schemas: Iterable[tuple[str, Json]], views: Sequence[View], model: Model
+    schemas: Iterable[tuple[str, Json]], model: Model
 ) -> Iterator[tuple[str, str]]:
     """`schemas` has the name of each tool, and its schema as the provider gets it."""
     if (provider := provider_of(model)) is None:
@@ -241,11 +241,6 @@ def _refusal_notices(
         for refusal in refusals(schema)
         if provider in refusal.providers
     ]
-    count = max((len(view.tools) for view in views if not view.hides_tools), default=0)
-    if provider == "OpenAI" and count > OPENAI_MAX_TOOLS:
-        faults.append(
-            f"{count:,} tools are offered, and OpenAI has refused over {OPENAI_MAX_TOOLS}"
-        )
     if faults := list(dict.fromkeys(faults)):
         more = f"; and {len(faults) - 5:,} more, which `lint` lists" if len(faults) > 5 else ""
         yield (

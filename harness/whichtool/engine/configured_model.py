@@ -26,6 +26,7 @@ from whichtool.types.trial import Request
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
 from whichtool.util.text import digest
+from whichtool.variants.skills import view_with_skill_catalogue
 from whichtool.variants.strict import as_sent, strict_faults
 from whichtool.wire.errors import ProviderError
 from whichtool.wire.tools import ToolSerializer, compact_json, params_for
@@ -33,7 +34,7 @@ from whichtool.wire.tools import ToolSerializer, compact_json, params_for
 # Increase this when the same settings start to send a different request. It empties every cache.
 _REPLY_REVISION = 1
 # Increase this when a profile or a preview would come out differently.
-_PREVIEW_REVISION = "5"
+_PREVIEW_REVISION = "6"
 _NO_PREVIEW = "what litellm sends could not be previewed. Check the provider's credentials."
 _MAX_STRICT_NOTES = 5
 _TICK = 0.001
@@ -222,6 +223,7 @@ class ConfiguredModel:
 
     def preview(self, views: Sequence[View]) -> Preview:
         """What happens to the tools in the views of one variant on their way to the provider."""
+        views = list(map(view_with_skill_catalogue, views))
         sent = [as_sent(view, self.model) for view in views]
         try:
             previewed = self._cached(

@@ -15,6 +15,8 @@ from whichtool.types.settings import Model
 from whichtool.types.view import View
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.text import listed
+from whichtool.variants.provider_rules import OPENAI_MAX_TOOLS, provider_of
+from whichtool.variants.skills import with_skill_catalogue
 
 ModelVariants = dict[str | None, ConfiguredModel]
 """One model under each variant's parameters, and under the key None with its own alone."""
@@ -106,13 +108,30 @@ def model_notices(experiment: Experiment, variants: ModelVariants) -> Iterator[N
     for variant, views in views_by_variant.items():
         configured = variants[variant]
         preview = configured.preview(views)
-        for code, text in (*configured.profile.notes, *preview.notes):
+        count_notes = _tool_count_notes(experiment, variant, configured.model)
+        for code, text in (*configured.profile.notes, *preview.notes, *count_notes):
             if (code, text) not in profile.notes:
                 about = None if code == "no_preview" else variant
                 yield Notice(code=code, message=text, model=label, variant=about)
         if len(views_by_variant) > 1 and preview.digests:
             requests += _variant_requests(experiment, views[0], configured, preview)
     yield from _identical_variant_notices(requests, label)
+
+
+def _tool_count_notes(
+    experiment: Experiment, variant: str, model: Model
+) -> Iterator[tuple[str, str]]:
+    """The count is that of the largest request, which a case's `offer` may narrow."""
+    if provider_of(model) != "OpenAI":
+        return
+    views = {id(view): view for key in experiment.cases if (view := experiment.view(*key, variant))}
+    counts = (len(with_skill_catalogue(v.tools)) for v in views.values() if not v.hides_tools)
+    if (count := max(counts, default=0)) > OPENAI_MAX_TOOLS:
+        yield (
+            "schema_refused",
+            f"expect errors: {count:,} tools are offered, and OpenAI has refused over "
+            f"{OPENAI_MAX_TOOLS}. Leave some out with --exclude.",
+        )
 
 
 def _variant_requests(

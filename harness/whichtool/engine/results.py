@@ -14,6 +14,7 @@ from whichtool.engine.manifest import planned_trials
 from whichtool.loading.checks import check_names
 from whichtool.scoring.groups import case_groups
 from whichtool.scoring.trial import TrialScorer
+from whichtool.store.held_out import without_held_out
 from whichtool.store.runs import read_manifest, read_trials, run_folder
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Manifest, Run
@@ -152,7 +153,8 @@ def score_run(manifest: Manifest, trials: Iterable[Trial], path: Path | None = N
     return Run(manifest, tuple(score_trials(manifest.experiment, trials)), path)
 
 
-def open_run(path: Path | str) -> Run:
-    """Read a run folder and score its replies afresh."""
+def open_run(path: Path | str, held_out: bool = False) -> Run:
+    """Read a run folder and score its replies afresh. Held-out cases are left out unless asked."""
     folder = run_folder(path)
-    return score_run(read_manifest(folder), read_trials(folder).values(), folder)
+    run = score_run(read_manifest(folder), read_trials(folder).values(), folder)
+    return run if held_out else without_held_out(run)

@@ -18,6 +18,7 @@ from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply, Request, Trial, TrialKey
 from whichtool.types.view import View
 from whichtool.util.errors import CheckError
+from whichtool.variants.skills import ACTIVATE_SKILL, SKILL_ARGUMENT, with_skill_catalogue
 from whichtool.variants.visible_tools import VisibleTools
 from whichtool.wire.errors import ProviderError
 
@@ -35,7 +36,14 @@ def first_request(
     messages = _opening_messages(
         experiment.cases[key.case], experiment.written_tools(*key.case), view
     )
-    return Request(tuple(messages), experiment.shown_tools(key, view), key.repeat)
+    return _request(experiment, key, view, messages)
+
+
+def _request(
+    experiment: Experiment, key: TrialKey, view: View, messages: Sequence[Json]
+) -> Request:
+    tools = with_skill_catalogue(experiment.shown_tools(key, view))
+    return Request(tuple(messages), tools, key.repeat)
 
 
 async def run_trial(
@@ -77,7 +85,7 @@ async def run_trial(
                 break
             feedback.append(results)
             messages = (*request.messages, *_step_messages(reply, results, len(replies)))
-            request = Request(messages, experiment.shown_tools(key, visible_tools.view), key.repeat)
+            request = _request(experiment, key, visible_tools.view, messages)
     except (ProviderError, CheckError) as failure:
         error = str(failure) or "provider error"
         status = failure.status if isinstance(failure, ProviderError) else None
@@ -118,14 +126,16 @@ def _history_message(message: Message, written_tools: Sequence[Tool], view: View
 
 def _history_call(call: HistoryCall, written_tools: Sequence[Tool], view: View) -> Json:
     """The call as the model would have made it, under the names that the variant shows."""
-    args = call.args
-    if call.tool in view.params:
+    name, args = view.shown_name(call.tool), call.args
+    if any(tool.is_skill and tool.name == call.tool for tool in view.version or written_tools):
+        name, args = ACTIVATE_SKILL, {SKILL_ARGUMENT: name}
+    elif call.tool in view.params:
         tools = view.version or written_tools
         schema = next(tool.parameters for tool in tools if tool.name == call.tool)
         shown_names = {written: shown for shown, written in view.params[call.tool].items()}
         args = rename_value(args, schema, schema, shown_names)
     arguments = json.dumps(args, ensure_ascii=False)
-    function = {"name": view.shown_name(call.tool), "arguments": arguments}
+    function = {"name": name, "arguments": arguments}
     return {"id": call.id, "type": "function", "function": function}
 
 

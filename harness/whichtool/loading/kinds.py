@@ -3,6 +3,7 @@
 from difflib import get_close_matches
 from typing import Literal
 
+from whichtool.sources.skills import is_skills
 from whichtool.usercode.live import is_live
 from whichtool.util.document import Document, read_document
 
@@ -22,4 +23,4 @@ def file_kind(doc: Document) -> Literal["tools", "suite", "eval"]:
 
 
 def is_tool_source(source: str) -> bool:
-    return is_live(source) or file_kind(read_document(source)) == "tools"
+    return is_live(source) or is_skills(source) or file_kind(read_document(source)) == "tools"

@@ -12,6 +12,7 @@ from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.schemas.validate import schema_faults
 from whichtool.schemas.walk import path_text
 from whichtool.sources.formats import foreign_instructions, read_foreign
+from whichtool.sources.skills import is_skills, read_skills, resolve_source, source_path
 from whichtool.types.base import Json
 from whichtool.types.files import ToolFile
 from whichtool.types.settings import DEFAULT_OPTIONS, SourceOptions
@@ -31,7 +32,20 @@ from whichtool.util.redaction import redact_data, redact_defaults
 from whichtool.util.text import listed, literal
 from whichtool.wire.untyped import as_dict, as_list
 
-Reader = Callable[[Path], Document]
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads sources from the working tree or from a commit. Call it to read a YAML or JSON file."""
+
+    document: Callable[[Path], Document]
+    skills: Callable[[Path], ToolListing]
+
+    def __call__(self, path: Path) -> Document:
+        return self.document(path)
+
+
+WORKING_TREE = Reader(read_document, read_skills)
+
 # This warning names no tool or file, so that a run shows it only once.
 SENT_WITHOUT_STRICT = Problem(
     "tools set `strict: true`, but are sent without it, so calls may be invalid here that the "
@@ -43,7 +57,7 @@ def load_tools(
     sources: Sequence[str],
     options: SourceOptions = DEFAULT_OPTIONS,
     base: Path = Path(),
-    read: Reader = read_document,
+    read: Reader = WORKING_TREE,
 ) -> Toolset:
     """Tools from sources that the user named, which may therefore be servers or code."""
     collector = ToolCollector(Diagnostics(), read)
@@ -54,7 +68,7 @@ def load_tools(
                 collector.add(read_live(source, base, options))
                 collector.complete = was_complete
             else:
-                collector.add_file(resolve_from(base, source))
+                collector.add_source(source, base)
     toolset = collector.finish(options)
     collector.diagnostics.raise_errors()
     # A copy that the user names is what they want tested.
@@ -73,14 +87,14 @@ def tools_from_objects(objects: object) -> Toolset:
     return replace(toolset, named=True)
 
 
-def tool_names(doc: Document, where: Where, read: Reader = read_document) -> list[str]:
+def tool_names(doc: Document, where: Where, read: Reader = WORKING_TREE) -> list[str]:
     """The names under the `tools` of a suite or a case, as far as they can be read."""
     collector = ToolCollector(Diagnostics(), read)
     collector.add_inline(doc, where)
     return [draft.tool.name for draft in collector.drafts]
 
 
-def names_in_suite_file(doc: Document, read: Reader = read_document) -> frozenset[str]:
+def names_in_suite_file(doc: Document, read: Reader = WORKING_TREE) -> frozenset[str]:
     """The names of a suite's and its cases' own tools. Empty unless a case selects among tools."""
     body = as_dict(doc.data)
     cases = [as_dict(case) for case in as_list(body.get("cases"))]
@@ -97,7 +111,7 @@ class ToolCollector:
     """Collects tools from several sources. `finish` filters and validates them."""
 
     diagnostics: Diagnostics
-    read: Reader = read_document
+    read: Reader = WORKING_TREE
     drafts: list[ToolDraft] = field(default_factory=list)
     rewrites: dict[str, dict[str, Json]] = field(default_factory=dict)
     source_instructions: list[SourceInstructions] = field(default_factory=list)
@@ -112,6 +126,16 @@ class ToolCollector:
         self.drafts += listing.drafts
         self.source_instructions += listing.source_instructions
         self.diagnostics.warnings += listing.warnings
+
+    def add_source(self, source: str, base: Path = Path(), suite_allowed: bool = True) -> None:
+        """Add a source that is only data: a file or `skills:DIR`, whose path starts from `base`."""
+        if not is_skills(source):
+            self.add_file(resolve_from(base, source), suite_allowed)
+            return
+        was_complete, self.complete = self.complete, False
+        self.add(self.read.skills(source_path(base, source)))
+        self.files.append(resolve_source(base, source))
+        self.complete = was_complete
 
     def add_file(self, path: Path, suite_allowed: bool = True) -> None:
         was_complete, self.complete = self.complete, False
@@ -148,7 +172,7 @@ class ToolCollector:
                         "Name this source with --tools, or under `tools:` in an eval file."
                     )
                 else:
-                    self.add_file(resolve_from(Path(doc.file).parent, entry), suite_allowed=False)
+                    self.add_source(entry, Path(doc.file).parent, suite_allowed=False)
 
     def _add_document(self, doc: Document) -> None:
         was_complete, self.complete = self.complete, False
@@ -271,9 +295,10 @@ class ToolCollector:
 
     def _faults(self, draft: ToolDraft) -> list[Problem]:
         name = draft.tool.name
-        hint = f"To go on without this tool: --exclude '{name}'."
+        kind = "skill" if draft.tool.is_skill else "tool"
+        hint = f"To go on without this {kind}: --exclude '{name}'."
         if draft.fault:
-            return [Problem(f"tool {literal(name)} {draft.fault} {hint}", draft.file, draft.line)]
+            return [Problem(f"{kind} {literal(name)} {draft.fault} {hint}", draft.file, draft.line)]
         doc, where = self._schema_locations.get(id(draft), (None, []))
         return [
             Problem(

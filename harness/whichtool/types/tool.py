@@ -13,6 +13,10 @@ from whichtool.util.text import digest
 
 SERVER_KEY, OWN_NAME_KEY = "mcp_server", "mcp_name"
 """Keys of `Tool.metadata`: the MCP server's name, and the tool's name there if we renamed it."""
+SKILL_KEY, WHEN_TO_USE_KEY = "agent_skill", "when_to_use"
+"""Keys of `Tool.metadata`: true for an Agent Skill, and the text that some hosts add to one."""
+SKILLS_PREFIX = "skills:"
+"""The start of a source that is a folder of Agent Skills."""
 
 
 class Tool(UserInput):
@@ -30,6 +34,11 @@ class Tool(UserInput):
     strict: ClassVar[bool] = False
     """Whether it is sent with `strict: true`."""
 
+    @property
+    def is_skill(self) -> bool:
+        """Whether a model loads it through `activate_skill`, and does not call it by its name."""
+        return self.metadata.get(SKILL_KEY) is True
+
 
 class StrictTool(Tool):
     """A tool in one provider's strict form."""
@@ -41,7 +50,12 @@ class StrictTool(Tool):
 
 def tools_digest(tools: Iterable[Tool]) -> str:
     """A hash of what a model reads of these tools. Baselines store it."""
-    return digest([(tool.name, tool.description, tool.parameters) for tool in tools])
+    return digest(
+        [
+            (tool.name, tool.description, SKILL_KEY if tool.is_skill else tool.parameters)
+            for tool in tools
+        ]
+    )
 
 
 def tool_entries(tools: Iterable[Tool]) -> list[Json]:

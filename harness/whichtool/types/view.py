@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from whichtool.types.base import Frozen, Json
+from whichtool.types.setup import SetupCommand
 from whichtool.types.suite import Case, offered_names, offered_tools
 from whichtool.types.tool import Tool
 
@@ -34,6 +35,8 @@ class View(Frozen):
     """The ref of a `git:` step. A `python:` model runs as it was there."""
     python_models: dict[str, str] = Field(default_factory=dict)
     """By label, the `python:` models that the eval file named at `commit`."""
+    setup: SetupCommand | None = Field(default=None, exclude=True)
+    """The command that builds `commit` before such a model runs. It is not stored."""
     distractors: tuple[Tool, ...] = ()
     """The added tools, as written."""
     shuffled: bool = False
@@ -58,6 +61,8 @@ class View(Frozen):
     """How many tools each of the model's searches adds."""
     lists_names: bool = False
     """Whether the search tool names the hidden ones."""
+    lists_skills: bool = False
+    """Whether skills are shown from the start, although tools are hidden until a search."""
     cuts: dict[str, dict[Cut, str]] = Field(default_factory=dict)
     """By written tool name, what a step cut off, in words. The instructions are under `""`."""
     host: str | None = None

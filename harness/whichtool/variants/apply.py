@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from whichtool.types.tool import SourceInstructions, Tool
+from whichtool.types.suite import Case
+from whichtool.types.tool import SKILL_KEY, SourceInstructions, Tool
 from whichtool.types.view import View
 from whichtool.util.errors import InputError
 from whichtool.variants.draft import DraftTool, StepInputs, ViewDraft
-from whichtool.variants.hosts import cut_names
+from whichtool.variants.hosts import check_tool_limit, cut_names
 from whichtool.variants.names import legal_names
 from whichtool.variants.rewrites import apply_rewrite
+from whichtool.variants.skills import ACTIVATE_SKILL, view_with_skill_catalogue
 from whichtool.variants.steps import VariantStep
 from whichtool.variants.strict import strict_conversion_faults
 
@@ -20,12 +22,14 @@ def build_view(
     inputs: StepInputs | None = None,
     instructions: str = "",
     source_instructions: Sequence[SourceInstructions] = (),
+    cases: Sequence[Case] = (),
     **fields: object,
 ) -> View:
     """Apply `steps`, which must be built-in steps or rewrites, and return the resulting view.
 
     `fields` are further fields of the `View`. `source_instructions` are the texts that
-    `instructions` was joined from, if they are known.
+    `instructions` was joined from, if they are known. With `cases`, a limit on the number of tools
+    applies to what each of them offers.
     """
     draft = ViewDraft([DraftTool(tool, tool) for tool in tools], inputs or StepInputs(), fields)
     texts = [passage.text.strip() for passage in source_instructions]
@@ -39,10 +43,19 @@ def build_view(
         # Providers take at most 64 characters. Cutting here reports names that then collide,
         # which `legal_names` would silently number.
         cut_names(draft, "64")
-    shown_names = legal_names([tool.shown.name for tool in draft.tools])
-    by_name = dict(zip(shown_names, draft.tools, strict=True))
+    legal = legal_names([tool.shown.name for tool in draft.tools])
+    # A skill's name is sent as the value of an argument, which may be any text.
+    by_name = {
+        tool.shown.name if tool.shown.is_skill else name: tool
+        for name, tool in zip(legal, draft.tools, strict=True)
+    }
+    if ACTIVATE_SKILL in by_name and any(tool.shown.is_skill for tool in draft.tools):
+        raise InputError(
+            f"skills are loaded through a tool {ACTIVATE_SKILL}, and one of the tools has that "
+            f"name. Rename it in its source, or leave it out with --exclude {ACTIVATE_SKILL}."
+        )
     view = View(
-        tools=tuple(tool.changed(name=name, metadata={}).shown for name, tool in by_name.items()),
+        tools=tuple(_as_shown(tool.shown, name) for name, tool in by_name.items()),
         names={
             name: tool.written.name for name, tool in by_name.items() if name != tool.written.name
         },
@@ -56,6 +69,13 @@ def build_view(
         instructions="\n\n".join(draft.source_instructions),
         **draft.fields,
     )
-    if view.strict and (faults := list(strict_conversion_faults(view))):
+    if view.strict and (faults := list(strict_conversion_faults(view_with_skill_catalogue(view)))):
         raise InputError(*faults)
+    if draft.tool_limit:
+        check_tool_limit(view, cases, draft.tool_limit)
     return view
+
+
+def _as_shown(tool: Tool, name: str) -> Tool:
+    metadata = {SKILL_KEY: True} if tool.is_skill else {}
+    return tool.model_copy(update={"name": name, "metadata": metadata})

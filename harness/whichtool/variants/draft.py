@@ -49,6 +49,8 @@ class ViewDraft:
     """Every other field of the `View`."""
     source_instructions: list[str] = field(default_factory=list)
     """The instructions that come with the tools, with one entry for each source."""
+    tool_limit: int | None = None
+    """The most tools that one request may have. It is checked after the last step."""
 
     def record_cut(self, tool: DraftTool | None, what: Cut, message: str) -> None:
         """Record what a step removed from a tool, or from the instructions if `tool` is None."""

@@ -7,7 +7,7 @@ from typing import Any
 from whichtool.schemas.rename import pointer
 from whichtool.schemas.walk import COMBINATORS, json_type, map_schema, pointer_steps, resolve
 from whichtool.types.base import Json
-from whichtool.types.tool import Tool
+from whichtool.types.tool import WHEN_TO_USE_KEY, Tool
 from whichtool.util.text import first_sentence, name_in_words
 
 BOUNDS = {
@@ -30,6 +30,11 @@ def _with(tool: Tool, **changes: Any) -> Tool:
     return tool.model_copy(update=changes)
 
 
+def _described(tool: Tool, description: str) -> Tool:
+    """Replace the whole description, including the part that a host would add to a skill's."""
+    return _with(tool, description=description, metadata=without(WHEN_TO_USE_KEY)(tool.metadata))
+
+
 def no_param_descriptions(tool: Tool) -> Tool:
     return _with(tool, parameters=map_schema(tool.parameters, without("description")))
 
@@ -41,7 +46,7 @@ def first_sentences(tool: Tool) -> Tool:
         return schema
 
     parameters = map_schema(tool.parameters, cut)
-    return _with(tool, description=first_sentence(tool.description), parameters=parameters)
+    return _described(_with(tool, parameters=parameters), first_sentence(tool.description))
 
 
 def loosen(tool: Tool, change: Callable[[Json], Json]) -> Tool:
@@ -122,11 +127,11 @@ def untyped(tool: Tool) -> Tool:
 
 
 def vague(tool: Tool) -> Tool:
-    return _with(no_param_descriptions(tool), description=name_in_words(tool.name))
+    return _described(no_param_descriptions(tool), name_in_words(tool.name))
 
 
 def no_descriptions(tool: Tool) -> Tool:
-    return _with(no_param_descriptions(tool), description="")
+    return _described(no_param_descriptions(tool), "")
 
 
 def no_enums(tool: Tool) -> Tool:

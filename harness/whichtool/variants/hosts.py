@@ -6,6 +6,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -14,12 +15,15 @@ from pydantic import Field
 
 from whichtool.schemas.walk import map_schema, subschemas
 from whichtool.types.base import Frozen, Json
-from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, Tool
+from whichtool.types.suite import Case
+from whichtool.types.tool import OWN_NAME_KEY, SERVER_KEY, WHEN_TO_USE_KEY, Tool
+from whichtool.types.view import View
 from whichtool.util.document import parse_document
 from whichtool.util.errors import InputError
 from whichtool.util.text import literal
 from whichtool.variants import edits
 from whichtool.variants.draft import ViewDraft, parse_count
+from whichtool.variants.skills import with_skill_catalogue
 
 
 class Host(Frozen):
@@ -37,6 +41,8 @@ class Host(Frozen):
     flags: dict[str, str] = Field(default_factory=dict)
     """The name and description of each boolean parameter that the host adds to every tool."""
     steps: str
+    skill_length: int | None = None
+    """Set if the host adds a skill's `when_to_use` to its description, and cuts them to this."""
 
 
 @cache
@@ -93,6 +99,18 @@ def add_host_flags(draft: ViewDraft, host: Host) -> None:
         members = root.get("properties", {}) | flags
         draft.tools[index] = tool.changed(parameters=root | {"properties": members})
     draft.fields["host_params"] = tuple(flags)
+
+
+def apply_host_to_skills(draft: ViewDraft, host: Host) -> None:
+    """`draft` holds only skills, which no host prefixes or hides."""
+    if host.skill_length is None:
+        return
+    for index, skill in enumerate(draft.tools):
+        if when_to_use := skill.shown.metadata.get(WHEN_TO_USE_KEY):
+            draft.tools[index] = skill.changed(
+                description=f"{skill.shown.description} {when_to_use}"
+            )
+    truncate(draft, str(host.skill_length))
 
 
 def _check_prefix(text: str) -> None:
@@ -204,8 +222,15 @@ def schema_limit(draft: ViewDraft, argument: str) -> None:
 
 
 def tool_limit(draft: ViewDraft, argument: str) -> None:
-    if len(draft.tools) > (limit := parse_count(argument, "tool-limit", "128")):
+    limit = parse_count(argument, "tool-limit", "128")
+    draft.tool_limit = min(limit, draft.tool_limit or limit)
+
+
+def check_tool_limit(view: View, cases: Sequence[Case], limit: int) -> None:
+    offers = {view.offer_for(case) for case in cases} or {None}
+    views = (view if offer is None else view.narrowed(offer) for offer in offers)
+    if (count := max(len(with_skill_catalogue(shown.tools)) for shown in views)) > limit:
         raise InputError(
-            f"this host takes at most {limit:,} tools, and there are {len(draft.tools):,}. "
+            f"this host takes at most {limit:,} tools, and there are {count:,}. "
             "Choose some with --only or --exclude."
         )

@@ -3,9 +3,10 @@
 claude-code:
   title: Claude Code
   read: 2026-08
-  source: its MCP and tool-search docs
+  source: its MCP and tool-search docs, and quotations of its skills docs
   prefix: mcp__SERVER__
   steps: truncate:2048+search:5+list-names
+  skill_length: 1536
 codex:
   title: Codex
   read: 2026-08

@@ -19,7 +19,7 @@ def rename_mentions(text: str, names: Mapping[str, str]) -> str:
 
     A name that is also a plain word, such as `refund`, is left alone.
     """
-    found = [name for name in names if name in text and re.search(r"\w[_.]\w|[a-z][A-Z]", name)]
+    found = [name for name in names if name in text and re.search(r"\w[_.-]\w|[a-z][A-Z]", name)]
     if not found:
         return text
     longest_first = "|".join(map(re.escape, sorted(found, key=len, reverse=True)))

@@ -5,11 +5,11 @@ To add a step, add an entry to `STEPS`.
 
 import re
 from collections.abc import Callable, Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from whichtool.types.tool import Tool
+from whichtool.types.tool import SKILLS_PREFIX, Tool
 from whichtool.util.document import parse_document, plain_scalar
 from whichtool.util.errors import InputError, did_you_mean
 from whichtool.util.files import resolve_from
@@ -61,11 +61,18 @@ def _host(draft: ViewDraft, argument: str) -> None:
     name, _, server = argument.partition(":")
     if (host := hosts.known_hosts().get(name)) is None:
         raise InputError(f"no host {literal(name)}. {did_you_mean(name, hosts.known_hosts())}")
-    hosts.apply_host_names(draft, host, server)
-    hosts.add_host_flags(draft, host)
-    for step in host.steps.split("+"):
-        kind, _, value = step.strip().partition(":")
-        STEPS[kind].apply(draft, value)
+    skills = [tool for tool in draft.tools if tool.shown.is_skill]
+    draft.tools = [tool for tool in draft.tools if not tool.shown.is_skill]
+    if draft.tools or not skills:
+        hosts.apply_host_names(draft, host, server)
+        hosts.add_host_flags(draft, host)
+        for step in host.steps.split("+"):
+            kind, _, value = step.strip().partition(":")
+            STEPS[kind].apply(draft, value)
+    hosts.apply_host_to_skills(replace(draft, tools=skills, source_instructions=[]), host)
+    if skills and draft.tools and draft.fields.get("search"):
+        draft.fields["lists_skills"] = True
+    draft.tools += skills
     draft.fields["host"] = f"{host.title} as of {host.read}"
 
 
@@ -148,7 +155,7 @@ STEPS = {
         lambda draft, _: names.opaque_params(draft),
     ),
     "shuffle": StepKind("the tools in a random order", "order", _set_fields(shuffled=True)),
-    "distractors": StepKind("{} unrelated tools added", "catalogue", _distractors, "N"),
+    "distractors": StepKind("unrelated tools added ({})", "catalogue", _distractors, "N"),
     "system": StepKind("the system prompt in {}", "prompt", _system, "FILE"),
     "no-system": StepKind("no system prompt", "prompt", _set_fields(system="")),
     "no-instructions": StepKind(
@@ -171,7 +178,7 @@ STEPS = {
     ),
     "prefix": StepKind("names that start with {}", "names", hosts.prefix, "TEXT"),
     "cut-names": StepKind("names cut to a length of {}", "names", hosts.cut_names, "N"),
-    "truncate": StepKind("descriptions cut at {} characters", "descriptions", hosts.truncate, "N"),
+    "truncate": StepKind("descriptions cut to a length of {}", "descriptions", hosts.truncate, "N"),
     "drop": StepKind("schemas without {}", "schemas", hosts.drop, "KEYWORDS"),
     "drop-at-root": StepKind(
         "schemas without {} at the top", "schemas", partial(hosts.drop, at_root=True), "KEYWORDS"
@@ -180,7 +187,7 @@ STEPS = {
     "schema-limit": StepKind(
         "no descriptions in schemas over {} bytes", "descriptions", hosts.schema_limit, "BYTES"
     ),
-    "tool-limit": StepKind("at most {} tools", "schemas", hosts.tool_limit, "N"),
+    "tool-limit": StepKind("a tool limit of {}", "schemas", hosts.tool_limit, "N"),
     "host": StepKind("an approximation of what the host {} shows", "unknown", _host, "NAME"),
 }
 
@@ -219,7 +226,9 @@ class VariantStep:
 
     @property
     def names_a_file(self) -> bool:
-        return self.kind is None and self.text.lower().endswith((".yaml", ".yml", ".json"))
+        """Whether the step is another version of the tools: a tool file or a folder of skills."""
+        is_file = self.text.lower().endswith((".yaml", ".yml", ".json"))
+        return self.kind is None and (is_file or self.text.startswith(SKILLS_PREFIX))
 
 
 def parse_variant(text: str, rewrites: Container[str] = ()) -> tuple[VariantStep, ...]:

@@ -40,7 +40,9 @@ def as_sent(view: View, model: Model) -> View:
         return view
     claude = is_claude(model)
     tools = tuple(
-        _strict_tool(tool.name, tool.description, json.dumps(tool.parameters), claude)
+        StrictTool(**dict(tool), null_is_omitted=False)
+        if tool.is_skill
+        else _strict_tool(tool.name, tool.description, json.dumps(tool.parameters), claude)
         for tool in view.tools
     )
     return view.model_copy(update={"tools": tools})

@@ -42,6 +42,7 @@ class VisibleTools:
         self.searches: list[Search] = []
         # A host keeps a tool loaded once it has been used.
         self._visible_names = dict.fromkeys(map(view.shown_name, case.history_tools()))
+        self._visible_names |= dict.fromkeys(skill.name for skill in listed_skills(view))
         self.view = self._visible_view()
         """The view with only the tools that are visible so far, in the form that is sent."""
         if view.retrieve:
@@ -55,7 +56,7 @@ class VisibleTools:
         """Answer the model's call of the search tool."""
         found = self._stored_results.get((query, True))
         if found is None:
-            found = ranking_of(self.whole.tools).best(query, self.whole.search or 0)
+            found = ranking_of(_searchable(self.whole)).best(query, self.whole.search or 0)
         self._show(Search(query, found, by_model=True))
         return f"These tools can now be called: {json.dumps(found)}"
 
@@ -82,8 +83,24 @@ class VisibleTools:
         return as_sent(view, self._model) if self._model else view
 
 
+def listed_skills(view: View) -> list[Tool]:
+    """The skills that are shown from the start in a view that hides its tools."""
+    if not view.lists_skills or view.retrieve:
+        return []
+    return [tool for tool in view.tools if tool.is_skill]
+
+
+def _searchable(view: View) -> tuple[Tool, ...]:
+    return _without_skills(view.tools) if view.lists_skills else view.tools
+
+
+@cache_by_identity
+def _without_skills(tools: tuple[Tool, ...]) -> tuple[Tool, ...]:
+    return tuple(tool for tool in tools if not tool.is_skill)
+
+
 def search_tool(view: View) -> Tool:
-    return _search_tool_with_names(view.tools) if view.lists_names else SEARCH_TOOL
+    return _search_tool_with_names(_searchable(view)) if view.lists_names else SEARCH_TOOL
 
 
 @cache_by_identity

@@ -11,7 +11,7 @@ from whichtool.types.tool import Tool
 CHARACTERS_PER_TOKEN = 4
 """A rough ratio, for estimates."""
 
-_MAX_CACHED_TOOLS = 50_000
+_MAX_CACHED_CHARACTERS = 50_000_000
 _TOOL_PARAMS = ("tool_choice", "parallel_tool_calls")
 
 compact_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -50,17 +50,19 @@ class ToolSerializer:
 
     def __init__(self) -> None:
         self._cache: dict[int, SerializedTool] = {}
+        self._characters = 0
 
     def tool(self, tool: Tool) -> SerializedTool:
         serialized = self._cache.get(id(tool))
         if serialized is None:
-            if len(self._cache) >= _MAX_CACHED_TOOLS:
-                self._cache.clear()
+            if self._characters >= _MAX_CACHED_CHARACTERS:
+                self._cache, self._characters = {}, 0
             text = compact_json(
                 function_entry(tool.name, tool.description, tool.parameters, tool.strict)
             )
             serialized = SerializedTool(tool, text, hashlib.sha256(text.encode()).digest())
             self._cache[id(tool)] = serialized
+            self._characters += len(text)
         return serialized
 
     def text(self, tools: Iterable[Tool]) -> str:

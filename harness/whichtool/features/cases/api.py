@@ -13,14 +13,16 @@ from whichtool.features.cases.readers.registry import (
     refuse_unknown_json,
 )
 from whichtool.features.cases.readers.tables import canonical_columns
+from whichtool.features.cases.readers.triggers import trigger_reader
 from whichtool.features.cases.suite import build_suite
 from whichtool.loading.tool_export import source_name, tool_file
 from whichtool.loading.tools import load_tools
+from whichtool.sources.skills import is_skills, resolve_source
 from whichtool.types.settings import Options
 from whichtool.usercode.live import is_live
 from whichtool.util.document import redact_yaml
 from whichtool.util.errors import InputError, Problem
-from whichtool.util.files import check_writable, resolve_from, write_file
+from whichtool.util.files import check_writable, write_file
 from whichtool.util.redaction import count_placeholders
 from whichtool.util.text import plural
 from whichtool.util.yaml_writer import dump_comment, dump_yaml
@@ -61,11 +63,13 @@ def import_source(
     apply are `tools`, `only`, `exclude`, `headers`, `timeout` and `seed`.
     """
     names = map(str, [source] if isinstance(source, str | Path) else source)
-    sources = [name if is_live(name) else str(resolve_from(Path(), name)) for name in names]
-    files = [name for name in sources if not is_live(name)]
+    sources = [name if is_live(name) else resolve_source(Path(), name) for name in names]
+    files = [name for name in sources if not is_live(name) and not is_skills(name)]
     out, options = Path(out), options or Options()
     if not sources:
-        raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
+        raise InputError(
+            "name a source: a file, skills:DIR, mcp:COMMAND, mcp:URL or python:FILE.py:NAME."
+        )
     _check_output(out, [*files, *options.tools], force)
     if sample is not None and sample < 1:
         raise InputError(f"--sample takes a number of cases from 1, not {sample}.")
@@ -76,6 +80,11 @@ def import_source(
         for file in files
         if not bfcl.is_bfcl(file) and (reader := find_reader(file, columns))
     }
+    if skills := list(filter(is_skills, sources)):
+        readers[skills[0]] = trigger_reader(skills)
+        sources = [name for name in sources if name not in skills[1:]]
+        given = (name if is_live(name) else resolve_source(Path(), name) for name in options.tools)
+        options = options.model_copy(update={"tools": list(dict.fromkeys([*skills, *given]))})
     if readers:
         text, imported = _import_cases(sources, readers, out, options, columns, sample)
     else:

@@ -29,8 +29,8 @@ def import_command(
     source
         For tools, a JSON, YAML or OpenAPI file, mcp:COMMAND, mcp:URL, python:FILE.py:NAME or
         python:MODULE:NAME. For cases, a CSV, Excel, JSON or YAML file of cases, a log, a trace, an
-        ADK eval set, a promptfoo config or a BFCL_v4_CATEGORY.json. Several sources make one
-        file.
+        ADK eval set, a promptfoo config or a BFCL_v4_CATEGORY.json, or skills:DIR for the
+        trigger files of Agent Skills. Several sources make one file.
     out
         The YAML file to write.
     tools

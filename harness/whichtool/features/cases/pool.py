@@ -241,7 +241,10 @@ def _results(step: Json) -> list[Any]:
 
 
 def _first_tool(step: Json) -> str:
-    return next((call["tool"] for calls in _answers(step) for call in calls), "")
+    """The tool that a sample counts the step for. A skill's negative cases are drawn apart."""
+    forbidden = step.get("forbid") if step.get("extra_calls") else None
+    otherwise = f"not {forbidden[0]}" if forbidden else ""
+    return next((call["tool"] for calls in _answers(step) for call in calls), otherwise)
 
 
 def _normalize_text_matchers(value: Json) -> Json:

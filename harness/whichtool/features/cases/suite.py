@@ -32,6 +32,7 @@ from whichtool.loading.suites import suite_from
 from whichtool.loading.tool_export import tools_reference
 from whichtool.loading.tools import ToolCollector, load_tools
 from whichtool.loading.validation import Diagnostics
+from whichtool.sources.skills import is_skills
 from whichtool.types.base import Json
 from whichtool.types.settings import Options, SourceOptions
 from whichtool.types.suite import UNREVIEWED
@@ -245,7 +246,7 @@ def _given_tools_keys(given_tools: Toolset, options: Options, out: Path) -> Json
 
     A suite cannot take its tools from another suite.
     """
-    files = (source for source in options.tools if not is_live(source))
+    files = (source for source in options.tools if not is_live(source) and not is_skills(source))
     if any(file_kind(read_document(resolve_from(Path(), file))) == "suite" for file in files):
         return {"tools": tool_file_body(given_tools.tools, given_tools.instructions)}
     return tools_reference(options.tools, given_tools, options, out)

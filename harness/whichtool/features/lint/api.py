@@ -54,7 +54,7 @@ def _lint_tools(source: str, options: Options) -> Iterator[Finding]:
     if is_live(source):
         collector.add(read_live(source, Path(), options))
     else:
-        collector.add_file(Path(source))
+        collector.add_source(source)
     collector.diagnostics.raise_errors()
     toolset = collector.finish(options)
     if filter_errors := [

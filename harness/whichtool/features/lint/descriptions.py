@@ -146,7 +146,7 @@ def _confusable(a: _ToolStems, b: _ToolStems) -> bool:
     other_inputs = a.tool.parameters.get("required") != b.tool.parameters.get("required")
     if distinctions + other_inputs > 1 or (similarity < 1 and (_undoes(a, b) or _undoes(b, a))):
         return False
-    return similarity == 1 or not (_mentions(a.tool, b.tool) or _mentions(b.tool, a.tool))
+    return similarity == 1 or not (mentions(a.tool, b.tool) or mentions(b.tool, a.tool))
 
 
 def _has_own_word(text: _ToolStems, other: _ToolStems) -> bool:
@@ -157,7 +157,7 @@ def _undoes(text: _ToolStems, other: _ToolStems) -> bool:
     return any(prefix + word in text.name for word in other.name for prefix in ("un", "de", "dis"))
 
 
-def _mentions(tool: Tool, other: Tool) -> bool:
+def mentions(tool: Tool, other: Tool) -> bool:
     # A name of one plain word, such as "search", turns up in prose without meaning the tool.
     edge = "[`'\"]" if other.name.isalpha() and other.name.islower() else ""
     name = rf"(?<![\w-]){edge}{re.escape(other.name)}{edge}(?![\w-])"

@@ -41,6 +41,7 @@ RULES = {
     "unportable-name": Rule("warning", "Rename it, if you use the providers named."),
     "unportable-schema": Rule("warning", "Reword the schema, if you use the providers named."),
     "long-description": Rule("warning", "Move detail into the parameters' descriptions."),
+    "skill-format": Rule("warning", "Keep to the Agent Skills format, which some clients enforce."),
     "cut-by-host": Rule("warning", "Shorten it, and put what matters first."),
     "hard-to-find": Rule("warning", "Put the words that users ask with into its description."),
     "too-many-tools": Rule("warning", "Offer fewer tools in one request."),

@@ -17,7 +17,8 @@ from whichtool.variants.ranking import ranking_of
 def suite_findings(suite: Suite, partial: bool = False) -> Iterator[Finding]:
     """The findings in a suite and in its tools. `partial` is as for `tool_findings`."""
     lines = LineFinder(suite.places)
-    yield from tool_findings(suite.tools, lines, partial)
+    offers = {case.offer: suite.tools_for(case) for case in suite.cases if case.tools is None}
+    yield from tool_findings(suite.tools, lines, partial, offers.values())
     yield from _case_tool_findings(suite, lines)
     yield from _coverage_findings(suite)
     yield from duplicate_findings(suite)
@@ -154,12 +155,14 @@ def search_findings(suite: Suite) -> Iterator[Finding]:
     missed: dict[str, list[tuple[Case, tuple[str, ...]]]] = defaultdict(list)
     for case in suite.cases:
         tools = suite.tools_for(case)
+        if skills := {tool.name for tool in tools if tool.is_skill}:  # No host hides a skill.
+            tools = tuple(tool for tool in tools if not tool.is_skill)
         # Only the first step is checked, as a model searches for later ones in other words.
         answers = case.steps[0].expect if case.steps else case.expect
         if len(tools) >= MIN_TOOLS_FOR_SEARCH:
             best = ranking_of(tools).best_for_case(case, SEARCH_RESULTS)
             lacking = (
-                {call.tool for call in answer}.difference(best, case.history_tools())
+                {call.tool for call in answer}.difference(best, case.history_tools(), skills)
                 for answer in answers
             )
             nearest: set[str] = min(lacking, key=len)

@@ -9,7 +9,7 @@ import pytest
 import whichtool
 from trains import TOOLS
 from whichtool.features.cases import suite as suite_writer
-from whichtool.features.cases.expectations import accepted_value
+from whichtool.loading.expected_values import accepted_value
 
 SAMPLES = Path(__file__).parents[3] / "samples/logs"
 REQUESTS = sorted(

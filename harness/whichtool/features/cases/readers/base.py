@@ -268,8 +268,3 @@ class CaseReader:
     """
     logged: bool = False
     """Whether the answers are a model's. The suite is then marked as model-labelled."""
-
-
-def escape_key(key: str) -> str:
-    """Double a leading `$`, so that an argument's name is not read as a matcher."""
-    return f"${key}" if key.startswith("$") else key

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from whichtool.features.cases.readers.base import UnusableEntry, escape_key
+from whichtool.features.cases.readers.base import UnusableEntry
+from whichtool.loading.expected_values import escape_key
 from whichtool.schemas.walk import with_children
 from whichtool.types.base import Json
 from whichtool.util.errors import InputError, Problem

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from whichtool.features.cases.expectations import accepted_value
-from whichtool.features.cases.readers.base import escape_key
 from whichtool.features.cases.review.items import Decision
 from whichtool.features.cases.suite import CONFLICT
+from whichtool.loading.expected_values import accepted_value, escape_key
 from whichtool.schemas.walk import MISSING
 from whichtool.scoring.assignment import assign
 from whichtool.scoring.matchers import Comparer, as_expected, matcher_of, unescape

@@ -1,0 +1,87 @@
+"""Each skill's missed and false triggers, and the skills that were loaded in its place."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from whichtool.report.page_data import PageData
+from whichtool.types.experiment import Experiment
+from whichtool.types.score import Result
+
+
+@dataclass
+class SkillTriggers:
+    """Counts of trials. Those that ended in a provider error are left out."""
+
+    name: str
+    expected: int = 0
+    missed: int = 0
+    forbidden: int = 0
+    false_triggers: int = 0
+    taken_by: Counter[str] = field(default_factory=Counter)
+    """What was called in its place, in the trials that missed it."""
+    took: int = 0
+    """The trials in which it was loaded in the place of another skill."""
+
+    @property
+    def mistakes(self) -> int:
+        return self.missed + self.false_triggers + self.took
+
+
+@dataclass(frozen=True)
+class SkillTable:
+    variant: str
+    model: str
+    with_mistakes: list[SkillTriggers]
+    """The skill with the most mistakes comes first."""
+    without_mistakes: list[str]
+    errors: int
+
+
+def skills_section(page: PageData) -> list[SkillTable]:
+    """A table for each variant and model, or none if no case is about a skill."""
+    tables = []
+    for cell, results in page.grid.results.items():
+        if skills := skill_triggers(page.grid.arms[cell].run.experiment, results):
+            worst_first = sorted(skills, key=lambda skill: (-skill.mistakes, skill.name))
+            tables.append(
+                SkillTable(
+                    cell.variant,
+                    cell.model,
+                    [skill for skill in worst_first if skill.mistakes],
+                    [skill.name for skill in worst_first if not skill.mistakes],
+                    sum(result.score is None for result in results),
+                )
+            )
+    return tables
+
+
+def skill_triggers(experiment: Experiment, results: Iterable[Result]) -> list[SkillTriggers]:
+    """The counts of every skill that a scored trial expects, forbids or wrongly loads."""
+    names = (
+        view.written_name(tool.name)
+        for view in experiment.views
+        for tool in view.tools
+        if tool.is_skill
+    )
+    skills = {name: SkillTriggers(name) for name in names}
+    for result in results if skills else ():
+        if (score := result.score) is None:
+            continue
+        case = experiment.cases[result.trial.case]
+        answer = case.expect[score.answer]
+        # The pairs leave out the steps of a conversation that the trial did not reach.
+        expected = {answer[pair.expected].tool for pair in score.pairs if pair.expected is not None}
+        loaded = {call.name for call in score.calls if call.offered}
+        missed, unexpected = (expected - loaded) & skills.keys(), sorted(loaded - expected)
+        for name in expected & skills.keys():
+            skills[name].expected += 1
+        for name in missed:
+            skills[name].missed += 1
+            skills[name].taken_by.update(unexpected)
+        for name in (skills.keys() & case.forbid) - expected:
+            skills[name].forbidden += 1
+            skills[name].false_triggers += name in loaded
+        for name in skills.keys() & unexpected:
+            skills[name].took += bool(missed)
+    return [skill for skill in skills.values() if skill.expected or skill.forbidden or skill.took]
