@@ -145,3 +145,13 @@ import pytest
 def pytest_configure(config):
     config.workerinput = {"workercount": 2, "workerid": "gw0"}
 """
+
+
+def test_a_known_failure_does_not_fail_and_one_that_passes_is_reported(shop, run_pytest):
+    shop.night({1: "f", 2: "e"})
+    cases = [shop.case(n) | {"xfail": "too vague"} for n in range(3)]
+    shop.write("shop.yaml", {"tools": shop.tools, "cases": cases})
+    out = run_pytest("shop.yaml", "-rx")
+    assert "1 xfailed, 1 xpassed, 1 error" in out
+    assert "shop.yaml::c1 - too vague" in out
+    assert "c0 now passes. Remove its `xfail`." in out
