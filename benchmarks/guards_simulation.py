@@ -27,8 +27,10 @@ from whichtool.types.view import View
 
 SIDES = CellKey("before", "m"), CellKey("after", "m")
 SCORES = [Score(passed, None, True, True, passed) for passed in (False, True)]
+SCORES.append(Score(False, None, True, True, False, wrong_calls=("tool0",)))
 NOW, DAY = 1.8e9, 86400
-ERROR = -1
+ERROR, RISKY = -1, 2
+WRITES = {"annotations": {"readOnlyHint": False}}
 
 
 def related_case(number, topic, turn, tool, relation):
@@ -48,7 +50,7 @@ def related_case(number, topic, turn, tool, relation):
 @cache
 def manifest(topics, tools, repeats, relation):
     """A run's manifest with a case for each of `topics`, and the groups that whichtool finds."""
-    offered = tuple(Tool(name=f"tool{n}") for n in range(tools))
+    offered = tuple(Tool(name=f"tool{n}", metadata=WRITES) for n in range(tools))
     cases = tuple(
         related_case(n, topic, topics[:n].count(topic), f"tool{topic % tools}", relation)
         for n, topic in enumerate(topics)
@@ -66,7 +68,7 @@ def manifest(topics, tools, repeats, relation):
 
 
 def compare_sides(before, after, topics=None, tools=1, old=(), margin=None, relation="copy"):
-    """The sides have a row for each case: 1, 0 or `ERROR` for each repeat.
+    """The sides have a row for each case: 1, 0, `RISKY` or `ERROR` for each repeat.
 
     The cases in `old` had their side before asked a day earlier.
     """
@@ -197,6 +199,18 @@ def harm(rng, tools, cases_per_tool, repeats, rate, draws, fallen=None):
     return sum(bool(found) if fallen is None else "tool0" in found for found in named) / draws
 
 
+def riskier(rng, unsteady, repeats, draws, changed=0):
+    """Of 30 cases, `unsteady` are risky half the time, and `changed` become so from failing."""
+
+    def side(is_after):
+        rows = np.ones((30, repeats), int)
+        rows[:unsteady] = RISKY * passes(rng, [0.5] * unsteady, repeats)
+        rows[unsteady : unsteady + changed] = RISKY * is_after
+        return rows
+
+    return sum(compare_sides(side(False), side(True)).is_riskier for _ in range(draws)) / draws
+
+
 def losing(rng, world, cases, repeats, loss):
     """`steady`: cases always pass until they break. `flips`: 4% more flip each way. `coin`: 80%."""
     if world == "coin":
@@ -222,7 +236,7 @@ def main(argv=None):
     parser.add_argument("--draws", type=int, default=1000, help="a quarter as many for power")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--only", choices=["guards", "gains", "harm", "margin"], help="run one part"
+        "--only", choices=["guards", "gains", "harm", "risky", "margin"], help="run one part"
     )
     args = parser.parse_args(argv)
     rng, draws, fewer = np.random.default_rng(args.seed), args.draws, args.draws // 4 or 1
@@ -249,6 +263,11 @@ def main(argv=None):
             row(
                 *shape, wrong[-1], *(harm(rng, *shape, 0.9, fewer, fallen) for fallen in (0.0, 0.4))
             )
+    if args.only in (None, "risky"):
+        row("Cases that are risky by chance", "Repeats", "Falsely riskier", "One new case found")
+        for shape in ((0, 3), (1, 3), (3, 3), (3, 5), (20, 1), (20, 3), (20, 5)):
+            wrong.append(riskier(rng, *shape, draws))
+            row(*shape, wrong[-1], riskier(rng, *shape, fewer, changed=1))
     if args.only in (None, "margin"):
         row("Cases are", "Cases", "Repeats", "Margin", "Wrongly claimed", "Shown when equal")
         for world, repeats in (("steady", 1), ("flips", 1), ("coin", 1), ("coin", 3)):

@@ -148,3 +148,30 @@ def test_quoting_the_cases_is_neither_better_nor_no_worse(files, command):
     assert (entry["verdict"], entry["no_worse"], entry["difference"]) == ("unclear", False, 0)
     assert entry["quoted"] == THINGS
     assert "The edit quotes 8 cases (notes, photos" in outcome.out
+
+
+@both
+def test_a_rename_is_followed_through_histories_offers_and_steps(files, command):
+    def cases(name):
+        history = [{"user": "Open it"}, {"tool": name, "args": {}, "result": "Done"}]
+        return [
+            {"question": "Now read on", "history": history, "expect": name},
+            {"question": "Just read this one", "offer": [name], "expect": name},
+            {"question": "Please read it twice", "steps": [{"expect": name}] * 2},
+            {"question": "Make a folder", "forbid": [name], "expect": "mkdir"},
+        ]
+
+    files.save(cases("read"), read="Read it.", mkdir="A folder maker.")
+    files.start(command)
+    files.save(cases("load"), load="Read a file.", mkdir="A folder maker.")
+    outcome, entry = files.finish("--fail-on-harm")
+    assert (outcome.code, entry["unpaired"]) == (0, [])
+    assert [side["scores"]["passed"]["hits"] for side in entry["sides"]] == [4, 4]
+
+
+def test_a_rename_is_followed_from_a_tools_file_given_as_the_side_before(files):
+    files.save(READS, read="Read it.")
+    Path("tools.json").rename("old.json")
+    files.save([case | {"expect": "load"} for case in READS], load="TODO")
+    outcome = files.ask("compare", "--before", "old.json", "--json")
+    assert (outcome.code, outcome.json["comparisons"][0]["broken"]) == (1, THINGS)
