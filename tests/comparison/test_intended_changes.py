@@ -153,11 +153,14 @@ def test_quoting_the_cases_is_neither_better_nor_no_worse(files, command):
 @both
 def test_a_rename_is_followed_through_histories_offers_and_steps(files, command):
     def cases(name):
-        history = [{"user": "Open it"}, {"tool": name, "args": {}, "result": "Done"}]
+        history = [{"user": "Open it"}, {"calls": [{"tool": name, "args": {}}]}, {"tool": "Done"}]
         return [
             {"question": "Now read on", "history": history, "expect": name},
             {"question": "Just read this one", "offer": [name], "expect": name},
-            {"question": "Please read it twice", "steps": [{"expect": name}] * 2},
+            {
+                "question": "Please read it twice",
+                "steps": [{"expect": name, "result": "More"}, {"expect": name}],
+            },
             {"question": "Make a folder", "forbid": [name], "expect": "mkdir"},
         ]
 

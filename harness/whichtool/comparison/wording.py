@@ -186,8 +186,8 @@ def quoted_sentence(comparison: Comparison) -> str | None:
     if not comparison.quoted:
         return None
     return (
-        f"The edit quotes {_counted_cases(comparison.quoted)}. A quoted case, and any other in "
-        "its group, counts only if it gets worse."
+        f"The edit quotes {_counted_cases(comparison.quoted)}. This includes near copies and "
+        "cases of the same group. Such a case counts only if it gets worse."
     )
 
 
