@@ -88,6 +88,14 @@ def test_a_text_that_tools_share_is_placed_at_its_own_tool(write):
     assert lines == [2, 8, 6, 12]
 
 
+def test_an_openapi_description_is_found_without_its_summary(write):
+    write(
+        "api.yaml",
+        "get:\n  summary: Get order\n  operationId: get_order\n  description: Shows one.",
+    )
+    assert place("Get order\n\nShows one. ") == ("api.yaml", 4, "text")
+
+
 def test_a_missing_or_edited_text_gives_the_definition_and_not_an_old_copy(write):
     write("shop.py", 'import os\n\ndef get_order(\n    id: int,\n):\n    """New words."""\n')
     write("tests/test_shop.py", f"assert get_order.__doc__ == {TEXT!r}")

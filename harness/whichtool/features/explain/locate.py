@@ -83,7 +83,13 @@ class Locator:
 
     def locate(self, tool: Tool, text: str, parameter: str | None = None) -> Location | None:
         """Where `text` is written, or else where the tool or its parameter is defined."""
-        return self._find_text(tool, text, parameter) or self._find_definition(tool, parameter)
+        # A source may join paragraphs that are written apart, as OpenAPI's summary and description.
+        paragraphs = sorted(text.split("\n\n"), key=len, reverse=True)
+        found = (
+            self._find_text(tool, part, parameter)
+            for part in dict.fromkeys((text, *paragraphs[:2]))
+        )
+        return next(filter(None, found), None) or self._find_definition(tool, parameter)
 
     @staticmethod
     def _keys(tool: Tool) -> set[str]:
