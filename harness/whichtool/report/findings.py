@@ -15,7 +15,7 @@ from whichtool.comparison import wording
 from whichtool.comparison.types import Comparison, Verdict
 from whichtool.output.figures import cases_text, percent
 from whichtool.report.cause_wording import cause_advice, cause_claim, cause_detail
-from whichtool.report.focus import Focus, alters_wording, focus_of
+from whichtool.report.focus import Focus, alters_wording, focus_of, is_current
 from whichtool.report.links import link
 from whichtool.report.page_data import PageData
 from whichtool.report.sections.confusion import Mixup, confusions
@@ -329,7 +329,7 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
         "See the cases",
         figure=f"{count:,}",
         unit="failure" if count == 1 else "failures",
-        advice="" if alters_wording(focus.page, focus.variant) else cause_advice(cause, tools),
+        advice=cause_advice(cause, tools) if is_current(focus.page, focus.variant) else "",
     )
 
 

@@ -92,12 +92,12 @@ def focus_of(page: PageData) -> Focus:
     if len(names) == 2:
         first, second = names
         has_failures = any(value < 1 for value, variant in rated if variant == first)
-        prefer_first = has_failures and _is_current(page, first) and not _is_current(page, second)
+        prefer_first = has_failures and is_current(page, first) and not is_current(page, second)
         return Focus.on_variant(page, first if prefer_first else second)
     own = [
         (value, variant)
         for value, variant in rated
-        if _is_current(page, variant) and not any(step.kind for step in page.variant_steps(variant))
+        if is_current(page, variant) and not any(step.kind for step in page.variant_steps(variant))
     ]
     return Focus.on_variant(
         page, max(own, key=itemgetter(0))[1] if own else next(iter(names), None)
@@ -110,6 +110,7 @@ def alters_wording(page: PageData, variant: str) -> bool:
     return any(step.changes & _WORDING and step.name != "strict" for step in steps)
 
 
-def _is_current(page: PageData, variant: str) -> bool:
+def is_current(page: PageData, variant: str) -> bool:
+    """Whether the variant shows wording that the user can edit today."""
     is_old = any(step.text.startswith("git:") for step in page.variant_steps(variant))
     return not is_old and not alters_wording(page, variant)

@@ -24,7 +24,7 @@ from whichtool.report.cause_wording import (
     parameter_keywords,
 )
 from whichtool.report.extensions import custom_report_for
-from whichtool.report.focus import Focus, alters_wording, focus_of
+from whichtool.report.focus import Focus, alters_wording, focus_of, is_current
 from whichtool.report.page_data import PageData
 from whichtool.schemas.walk import properties
 from whichtool.scoring.causes import Cause, FailedTrial, group_by_cause
@@ -62,11 +62,17 @@ def explain(
     explainer = _Explainer(run, focus, tool)
 
     shown: list[ExplainedCause] = []
+
+    def fits(cause: ExplainedCause) -> bool:
+        return count_tokens(as_json(explainer.result([*shown, cause]))) <= MAX_TOKENS
+
     for cause in explainer.causes:
-        shown.append(explainer.explained(cause))
-        if len(shown) > 1 and count_tokens(as_json(explainer.result(shown))) > MAX_TOKENS:
-            shown.pop()
+        explained = explainer.explained(cause)
+        if not fits(explained):
+            explained = explained.model_copy(update={"examples": explained.examples[:2]})
+        if shown and not fits(explained):
             break
+        shown.append(explained)
     return explainer.result(shown)
 
 
@@ -203,6 +209,8 @@ class _Explainer:
                 "This variant changes the tools before the model sees them, which may be the real "
                 "cause. The wording below is your own, before that change."
             )
+        elif not is_current(page, focus.variant):
+            yield "This variant is an earlier commit. Its wording may have changed since."
         if self._tool and (count := self._parameter_count) > _MAX_PARAMETERS:
             yield f"Of its {count:,} parameters, {_MAX_PARAMETERS} and those at fault are shown."
         blamed = {f.trial.case for cause in self.causes for f in cause.failures}
@@ -243,7 +251,7 @@ def _example(failure: FailedTrial, problem: str) -> Example:
     case = failure.case
     earlier = f"(after {plural(len(case.history), 'message')}) " if case.history else ""
     return Example(
-        case=_clip(case.id, 20),
+        case=_clip(case.id, 30),
         question=_clip(earlier + case.last_user_message, 45),
         problem=_clip(problem, 45),
     )
