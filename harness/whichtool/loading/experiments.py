@@ -14,6 +14,7 @@ from whichtool.loading.suites import load_suite, suite_from
 from whichtool.loading.tools import SENT_WITHOUT_STRICT, load_tools
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.loading.views import ViewBuilder, check_tool_choice
+from whichtool.sources.skills import resolve_source
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, ModelOptions, Options
@@ -187,7 +188,7 @@ def _suites(doc: Document, setup: _Setup, gone: Collection[str]) -> list[Suite]:
                 load_suite(resolve_from(Path(doc.file).parent, path), tools, options, gone)
             )
     if tools and not any(map(is_live, options.tools)):
-        sources = tuple(str(resolve_from(base, source)) for source in options.tools)
+        sources = tuple(resolve_source(base, source) for source in options.tools)
         suites = [suite.model_copy(update={"tool_sources": sources}) for suite in suites]
     return suites
 

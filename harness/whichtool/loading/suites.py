@@ -267,6 +267,9 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     if well_formed:
         _check_question(entry, where, reader)
     _check_named_tools(entry, where, reader)
+    if entry.extra_calls == "allow" and expect == ((),) and not (entry.forbid or header.forbid):
+        message = "the case expects no call and allows every call. Name a tool under `forbid`."
+        reader.error([*where, "extra_calls"], message)
     # What a case says about a tool overrides what its suite says.
     allow = {
         name: result_text(result, doc, [*at, "allow", name])
@@ -283,6 +286,7 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         group=entry.group,
         xfail=entry.xfail,
         ordered=entry.ordered,
+        extra_calls=entry.extra_calls,
         offer=offer,
         own_system="system" in given,
         tools=own.tools if own else None,

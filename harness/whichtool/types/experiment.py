@@ -8,6 +8,7 @@ from pydantic import Field
 from whichtool.types.base import Frozen
 from whichtool.types.score import ScoreName
 from whichtool.types.settings import Model
+from whichtool.types.setup import SetupCommand
 from whichtool.types.suite import Case, Check, Suite
 from whichtool.types.tool import Tool, tools_digest
 from whichtool.types.trial import CaseInCell, CaseKey, TrialKey
@@ -19,6 +20,7 @@ class ModelAtCommit(Model):
     """A `python:` model whose code is taken from a commit."""
 
     commit: str
+    setup: SetupCommand | None = Field(default=None, exclude=True)
 
 
 class Experiment(Frozen):
@@ -109,7 +111,7 @@ class Experiment(Frozen):
             if view.commit and model.model.startswith("python:"):
                 function = view.python_models.get(model.label, model.model)
                 changes = {"model": function, "name": model.label, "commit": view.commit}
-                model = ModelAtCommit.model_validate(dict(model) | changes)
+                model = ModelAtCommit.model_validate(dict(model) | changes | {"setup": view.setup})
             params = view.merged_params(model.params)
             return model if params == model.params else model.model_copy(update={"params": params})
 

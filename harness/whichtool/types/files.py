@@ -131,6 +131,8 @@ class CaseEntry(ExpectationEntry, CaseSettings):
     """In place of `expect`: what the model must do in turn."""
     ordered: bool = False
     """Whether the calls must come in the order given."""
+    extra_calls: ExtraArgs = "forbid"
+    """With `allow`, calls of tools that the case neither expects nor forbids are not scored."""
     tags: Names = Field(default_factory=list)
     """Labels to filter and group by."""
     group: str | None = Field(default=None, min_length=1)

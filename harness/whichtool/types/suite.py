@@ -86,6 +86,7 @@ class Case(Frozen):
     """Whether `system` is the case's own, and not its suite's."""
     strings: Strings = "exact"
     extra_args: ExtraArgs = "allow"
+    extra_calls: ExtraArgs = "forbid"
     offer: tuple[str, ...] | None = None
     """The names of the suite's tools that the case offers, in order. None offers them all."""
     tools: tuple[Tool, ...] | None = None
