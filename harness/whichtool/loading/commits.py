@@ -15,10 +15,13 @@ from whichtool.loading.git import (
     text_at_commit,
     working_tree_root,
 )
+from whichtool.loading.tools import Reader
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
+from whichtool.sources.skills import is_inside, read_skills
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import Model, Options
 from whichtool.types.setup import SetupCommand
+from whichtool.types.tool import ToolListing
 from whichtool.usercode.client import place_and_name
 from whichtool.util.document import Document
 from whichtool.util.errors import InputError
@@ -46,8 +49,25 @@ class CommitSettings:
     python_models: dict[str, str] = field(default_factory=dict)
     setup: SetupCommand | None = None
 
-    def read(self, path: Path) -> Document:
+    @property
+    def read(self) -> Reader:
+        return Reader(self._document, self._skills)
+
+    def _document(self, path: Path) -> Document:
         return parse_at_commit(self.ref, path, self._text(path))
+
+    def _skills(self, folder: Path) -> ToolListing:
+        real, ref = folder.resolve(), self.ref
+        if (tree := working_tree_root(filter(Path.is_dir, [real, *real.parents]))) is None:
+            raise InputError(
+                f"git:{ref} needs {folder} to be in a git repository. Commit it first."
+            )
+        with built_commit(tree, ref, self.setup) as checkout:
+            copy = checkout.copy / real.relative_to(tree)
+            # In the copy, a folder that git ignores is a link to today's.
+            if not (copy.is_dir() and is_inside(copy, checkout.copy)):
+                raise InputError(f"{folder} does not exist at {ref}. Name a commit that has it.")
+            return read_skills(copy, lambda path: f"{folder / path.relative_to(copy)}@{ref}")
 
     def _text(self, path: Path) -> str | None:
         """`setup` may generate a tool file or a prompt, so files are read after it has run."""

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whichtool.loading.kinds import file_kind
+from whichtool.sources.skills import is_skills, source_path
 from whichtool.types.base import Json
 from whichtool.types.settings import Options
-from whichtool.types.tool import Toolset, tool_file_body
+from whichtool.types.tool import SKILLS_PREFIX, Toolset, tool_file_body
 from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live
 from whichtool.util.document import read_document
@@ -21,17 +22,26 @@ def tools_reference(sources: Sequence[str], toolset: Toolset, options: Options, 
     if options.only or options.exclude or any(map(_cannot_be_named, sources)):
         mark = {"copy_of": ", ".join(map(source_name, sources))}
         return {"tools": mark | tool_file_body(toolset.tools, toolset.instructions)}
-    folder = out.resolve().parent
-    paths = [relative_path(Path(s).expanduser().resolve(), folder).as_posix() for s in sources]
+    paths = [relative_source(source, out.resolve().parent) for source in sources]
     return {"tools": paths[0] if len(paths) == 1 else paths}
 
 
+def relative_source(source: str, folder: Path) -> str:
+    """A tool file or `skills:DIR`, as a file in `folder` names it."""
+    path = relative_path(source_path(Path(), source).resolve(), folder)
+    return SKILLS_PREFIX * is_skills(source) + path.as_posix()
+
+
 def _cannot_be_named(source: str) -> bool:
+    if is_skills(source):
+        return False
     return is_live(source) or file_kind(read_document(resolve_from(Path(), source))) != "tools"
 
 
 def source_name(source: str) -> str:
     """Name a source in a written file. Folders are left out, as they differ between machines."""
+    if is_skills(source):
+        return SKILLS_PREFIX + source_path(Path(), source).resolve().name
     return source_label(source) if is_live(source) else Path(source).name
 
 

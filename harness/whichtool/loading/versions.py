@@ -14,7 +14,13 @@ from whichtool.loading.held_out import held_out_id, with_held_out_cases
 from whichtool.loading.history import convert_api_history
 from whichtool.loading.renames import all_tools, find_renames
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
+from whichtool.loading.tools import (
+    WORKING_TREE,
+    Reader,
+    ToolCollector,
+    names_in_suite_file,
+    tool_names,
+)
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.scoring.matchers import nested_values
 from whichtool.types.files import CaseEntry, SuiteFile
@@ -23,9 +29,8 @@ from whichtool.types.suite import Case, Suite
 from whichtool.types.tool import ToolListing, ToolOrigin, Toolset
 from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import code_folders, is_live, read_live
-from whichtool.util.document import Document, Where, read_document
+from whichtool.util.document import Document, Where
 from whichtool.util.errors import InputError, Problem, SetupError
-from whichtool.util.files import resolve_from
 from whichtool.wire.untyped import as_list
 
 
@@ -48,11 +53,11 @@ class ToolVersion:
 
 
 def version_in_file(
-    suite: Suite, path: Path, options: SourceOptions, read: Reader = read_document
+    suite: Suite, source: str, base: Path, options: SourceOptions, read: Reader = WORKING_TREE
 ) -> ToolVersion:
     """The file's tools, for every case. A case's own tools select among them by name."""
     collector = ToolCollector(Diagnostics(), read)
-    collector.add_file(path)
+    collector.add_source(source, base)
     toolset = _finish(collector, options)
     names, known = {tool.name for tool in toolset.tools}, set(suite.known_tools)
     offers: dict[str, tuple[str, ...] | None] = {}
@@ -61,8 +66,8 @@ def version_in_file(
         known.update(own)
         if own and names.isdisjoint(own):
             message = (
-                f"{path.name} cannot replace this case's own `tools`, as they have no name in "
-                "common. Leave the case out, or give it an `offer` instead."
+                f"{Path(source).name} cannot replace this case's own `tools`, as they have no "
+                "name in common. Leave the case out, or give it an `offer` instead."
             )
             raise InputError(Problem(message, suite.path, case.line))
     return ToolVersion(toolset, _new_tools(toolset, known), case_offers=offers)
@@ -245,7 +250,7 @@ def _suite_tools_at(suite: Suite, settings: CommitSettings, doc: Document | None
         for source in suite.tool_sources:
             # A suite with tools inline also leads to the files that it names.
             if source == suite.path or suite.path not in suite.tool_sources:
-                collector.add_file(Path(source))
+                collector.add_source(source)
     if copied := collector.copy_of or copied_source(collector.files):
         raise InputError(copy_problem(copied, doc.file if doc else suite.path))
     return _finish(collector, options)
@@ -270,7 +275,7 @@ def sources_at(
         if is_live(source):
             collector.add(_live_at(source, replace(origin, base=base), settings, options))
         else:
-            collector.add_file(resolve_from(base, source))
+            collector.add_source(source, base)
     return _finish(collector, options)
 
 

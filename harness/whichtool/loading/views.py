@@ -31,6 +31,7 @@ from whichtool.util.text import literal
 from whichtool.variants.apply import build_view
 from whichtool.variants.draft import StepInputs
 from whichtool.variants.names import rename_mentions
+from whichtool.variants.skills import with_skill_catalogue
 from whichtool.variants.steps import STEPS, VariantStep, parse_variant
 from whichtool.variants.visible_tools import SEARCH_TOOL
 
@@ -83,7 +84,13 @@ class ViewBuilder:
             tools, fields = _initial_view(suite, cases, version)
             fields |= start.fields
             shown = build_view(
-                tools, steps=steps, inputs=inputs, suite=suite.name, variant=name, **fields
+                tools,
+                steps=steps,
+                inputs=inputs,
+                cases=cases,
+                suite=suite.name,
+                variant=name,
+                **fields,
             )
             # A prompt file is read without trailing whitespace, while `system: |` keeps it.
             same = [
@@ -104,7 +111,7 @@ class ViewBuilder:
         whole = [variant] if _is_file(variant, base) else []  # a path may hold a `+`
         steps, version = parse_variant(variant, [*suite.rewrites, *whole]), None
         if steps and steps[0].text not in suite.rewrites and _is_version(steps[0], base):
-            version = version_in_file(suite, resolve_from(base, steps[0].text), self.options)
+            version = version_in_file(suite, steps[0].text, base, self.options)
             steps = steps[1:]
             if self.options.variants[:1] == (variant,):  # the side before
                 version = as_earlier_version(version, suite)
@@ -123,8 +130,7 @@ class ViewBuilder:
             text, base = named[text.strip()], self.eval_origin.path.parent
         steps = parse_variant(text, rewrites)
         if steps and steps[0].names_a_file and steps[0].text not in rewrites:
-            path = resolve_from(base, steps[0].text)
-            in_file = version_in_file(suite, path, settings.options, settings.read)
+            in_file = version_in_file(suite, steps[0].text, base, settings.options, settings.read)
             in_file = as_earlier_version(in_file, suite)
             version = replace(in_file, system=version.system, case_systems=version.case_systems)
             steps, rewrites = steps[1:], rewrites | in_file.toolset.rewrites
@@ -242,7 +248,9 @@ def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
     """Under one variant, a model has one `tool_choice` for all the cases."""
     for choice in {json.dumps(view.request_params.get("tool_choice")) for view in views}:
         for name in re.findall(r'"name": "([\w.-]+)"', choice):
-            known = {t.name for v in views for t in v.tools} | {SEARCH_TOOL.name}
+            known = {t.name for v in views for t in with_skill_catalogue(v.tools)} | {
+                SEARCH_TOOL.name
+            }
             known.update(written for view in views for written in view.names.values())
             if name not in known:
                 guess = did_you_mean(name, sorted(known))

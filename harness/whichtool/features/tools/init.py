@@ -22,9 +22,10 @@ from whichtool.loading.builds import build_working_tree
 from whichtool.loading.experiments import named_model
 from whichtool.loading.git import has_tracked_files, is_ignored, working_tree_root
 from whichtool.loading.kinds import file_kind
-from whichtool.loading.tool_export import source_name, tool_file
+from whichtool.loading.tool_export import relative_source, source_name, tool_file
 from whichtool.loading.tools import load_tools
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
+from whichtool.sources.skills import is_skills, source_path
 from whichtool.types.base import Json
 from whichtool.types.files import EvalFile
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
@@ -109,7 +110,7 @@ def init(
     source, folder = None if source is None else str(source), Path(folder)
     kind = (
         file_kind(read_document(resolve_from(Path(), source)))
-        if source and not is_live(source)
+        if source and not is_live(source) and not is_skills(source)
         else None
     )
     if source and kind == "eval" and ci:
@@ -120,7 +121,8 @@ def init(
         )
         if source and kind == "tools":
             draft.tools = resolve_from(Path(), source)
-        _check_paths([*([] if kind == "tools" else [draft.tools]), draft.suite, draft.eval])
+        is_copied = kind != "tools" and not is_skills(source or "")
+        _check_paths([*([draft.tools] if is_copied else []), draft.suite, draft.eval])
         if ci:
             repository_of(draft.eval)  # before a slow build
         if source is None:
@@ -178,7 +180,10 @@ def _add_source(draft: _Draft, source: str, options: Options, setup: str | None)
         _run_setup(setup, draft.eval, options)
     toolset, folder = load_tools([source], options), draft.eval.parent
     draft.warnings += toolset.warnings
-    if draft.tools == resolve_from(Path(), source):
+    if is_skills(source):
+        draft.tools = source_path(Path(), source)
+        tools_reference = relative_source(source, draft.suite.parent.resolve())
+    elif draft.tools == resolve_from(Path(), source):
         tools_reference = _path_from(draft.suite.parent, draft.tools)
     else:
         header = f"A copy, to write cases against. evals/{draft.eval.name} tests the source itself."

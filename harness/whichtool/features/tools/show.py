@@ -24,8 +24,9 @@ from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live
 from whichtool.util.errors import InputError, Problem, SetupError
 from whichtool.util.tokens import TOKENIZER, count_tokens
+from whichtool.variants.skills import ACTIVATE_SKILL, with_skill_catalogue
 from whichtool.variants.strict import as_sent
-from whichtool.variants.visible_tools import search_tool
+from whichtool.variants.visible_tools import listed_skills, search_tool
 from whichtool.wire.tools import ToolSerializer
 
 TOOL_FIELDS = {"name", "description", "parameters"}
@@ -171,6 +172,8 @@ def _views_by_offer(experiment: Experiment) -> Iterator[tuple[View, list[Case], 
 def _view_notes(view: View) -> Iterator[str]:
     if view.host:
         yield f"this is an approximation of {view.host}. The host itself was not run."
+    if any(tool.is_skill for tool in view.tools):
+        yield f"skills are sent as one tool, {ACTIVATE_SKILL}. With -m MODEL, that tool is shown."
     if view.retrieve:
         yield f"a request shows the {view.retrieve} hidden tools that rank best for its question."
     if view.search:
@@ -183,6 +186,7 @@ def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTo
     tools = as_sent(full_view, target.model if target else _ANY_MODEL).tools
     entries: list[Json | None] = [None] * len(tools)
     if target:
+        tools = with_skill_catalogue(tools)
         try:
             entries[:] = target.backend.preview(
                 target.profile, json.loads(target.serializer.text(tools))
@@ -190,10 +194,10 @@ def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTo
         except PreviewError as error:
             fix = "Leave out -m, or narrow the tools down with --only."
             raise SetupError(f"{target.model.label}: {error} {fix}") from None
+    listed = {ACTIVATE_SKILL, *(s.name for s in skills)} if (skills := listed_skills(view)) else ()
     for index, (tool, sent) in enumerate(zip(tools, entries, strict=True)):
         name = view.written_name(tool.name)
         tokens = count_tokens(sent or tool.model_dump(include=TOOL_FIELDS))
         cuts = tuple(view.cuts.get(name, {}).values())
-        yield ShownTool(
-            tool, name, tokens, sent, cuts, view.hides_tools and index >= len(search_tools)
-        )
+        hidden = view.hides_tools and index >= len(search_tools) and tool.name not in listed
+        yield ShownTool(tool, name, tokens, sent, cuts, hidden)
