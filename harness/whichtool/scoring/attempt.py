@@ -45,6 +45,21 @@ def is_first_step(case: Case, checked: CheckedCall) -> bool:
     return name not in case.forbid and name not in case.expected_tools()
 
 
+def without_extra_calls(case: Case, calls: list[CheckedCall]) -> list[CheckedCall]:
+    """Under `extra_calls: allow`, leave out the calls of tools that the case does not name.
+
+    They are kept if an expected call is missing, as they show what was called in its place. A call
+    that cannot be read is kept too, because it may have been meant for a forbidden tool.
+    """
+    if case.extra_calls == "forbid":
+        return calls
+    called = {checked.call.name for checked in calls if checked.call.offered}
+    if not any(called.issuperset(call.tool for call in answer) for answer in case.expect):
+        return calls
+    named = {*case.expected_tools(), *case.forbid, *case.allow}
+    return [c for c in calls if (c.hidden or c.call.name) in named or c.call.arguments is None]
+
+
 def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attempt) -> Score:
     """Score against the closest acceptable answer.
 

@@ -25,6 +25,7 @@ from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.trial import Call
 from whichtool.types.view import View
 from whichtool.util.text import literal, shorten
+from whichtool.variants.skills import ACTIVATE_SKILL, SKILL_ARGUMENT, with_skill_catalogue
 from whichtool.wire.untyped import too_deep
 
 
@@ -66,12 +67,10 @@ def _finite(text: str) -> float:
 
 def check_call(call: Call, written: Sequence[Tool], view: View) -> CheckedCall:
     """Parse a call, and validate it against its tool both as written and as shown in `view`."""
-    arguments = parse_arguments(call.arguments)
-    shown = next((tool for tool in view.tools if tool.name == call.name), None)
+    called, arguments, candidates = _resolve_skill(call, view)
+    shown = next((tool for tool in candidates if tool.name == called), None)
     if shown is None:
-        return CheckedCall(
-            ParsedCall(call.name or "", arguments, call.arguments, offered=False), {}
-        )
+        return CheckedCall(ParsedCall(called, arguments, call.arguments, offered=False), {})
     name = view.written_name(shown.name)
     definitions = (*(written if view.version is None else view.version), *view.distractors)
     schema = next((tool for tool in definitions if tool.name == name), shown).parameters
@@ -90,6 +89,19 @@ def check_call(call: Call, written: Sequence[Tool], view: View) -> CheckedCall:
     faults = (*repeated, *(shown_violations if same_input else violations(schema, arguments)))
     read = ParsedCall(name, arguments, call.arguments)
     return CheckedCall(read, schema, faults, not shown_violations and not repeated, tuple(nulls))
+
+
+def _resolve_skill(call: Call, view: View) -> tuple[str, Json | None, Sequence[Tool]]:
+    """The name that was called, its arguments, and the tools that the name may stand for.
+
+    `activate_skill(name)` is a call of that skill. A skill cannot be called in any other way.
+    """
+    arguments = parse_arguments(call.arguments)
+    if call.name == ACTIVATE_SKILL and arguments and isinstance(arguments.get(SKILL_ARGUMENT), str):
+        skills = [tool for tool in view.tools if tool.is_skill]
+        if skills:
+            return arguments.pop(SKILL_ARGUMENT), arguments, skills
+    return call.name or "", arguments, with_skill_catalogue(view.tools)
 
 
 def _without_nulls(
@@ -148,8 +160,10 @@ def error_result(checked: CheckedCall, view: View) -> str:
     """
     call = checked.call
     if not call.offered:
-        names = ", ".join(tool.name for tool in view.tools)
-        return f"Error: there is no tool {literal(call.name)}. The tools are: {names}."
+        names = ", ".join(tool.name for tool in with_skill_catalogue(view.tools))
+        message = f"Error: there is no tool {literal(call.name)}. The tools are: {names}."
+        skills = ", ".join(tool.name for tool in view.tools if tool.is_skill)
+        return f"{message} {ACTIVATE_SKILL} loads one of: {skills}." if skills else message
     if call.arguments is None:
         return f"Error: the arguments are not a JSON object: {shorten(call.raw)}. Call it again."
     shown = {written: name for name, written in view.params.get(call.name, {}).items()}

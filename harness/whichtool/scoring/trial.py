@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from whichtool.scoring.answer import partial_match
-from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt
+from whichtool.scoring.attempt import Attempt, is_first_step, score_attempt, without_extra_calls
 from whichtool.scoring.calls import NOT_A_CALL, CheckedCall, check_call, error_result
 from whichtool.scoring.risk import marked_risky, writers_among
 from whichtool.scoring.steps import combine_steps, with_found
@@ -22,6 +22,7 @@ from whichtool.types.suite import Case, Step
 from whichtool.types.tool import Tool
 from whichtool.types.trial import Call, Reply
 from whichtool.util.errors import CheckError
+from whichtool.variants.skills import with_skill_catalogue
 from whichtool.variants.visible_tools import SEARCH_TOOL, VisibleTools
 
 Feedback = tuple[str, ...]
@@ -92,7 +93,7 @@ class TrialScorer:
 
     def _check_call(self, call: Call) -> CheckedCall:
         checked, whole = check_call(call, self._written, self._visible.view), self._visible.whole
-        if not checked.call.offered and any(tool.name == call.name for tool in whole.tools):
+        if not checked.call.offered and any(tool.name == checked.call.name for tool in whole.tools):
             return replace(checked, hidden=whole.written_name(checked.call.name))
         return checked
 
@@ -125,7 +126,8 @@ class TrialScorer:
 
     def _finish(self, attempt: Attempt, calls: list[CheckedCall]) -> Feedback | None:
         """Score the attempt, and then start the next step or a repair, or end the trial."""
-        case, readings = self._step_case, self._readings(attempt.calls)
+        case = self._step_case
+        readings = [without_extra_calls(case, calls) for calls in self._readings(attempt.calls)]
         scores = [score_attempt(case, self._all_tools, replace(attempt, calls=c)) for c in readings]
         best = max(range(len(scores)), key=lambda index: scores[index].passed)
         scored = [checked for checked in readings[best] if not is_first_step(case, checked)]
@@ -171,7 +173,8 @@ class TrialScorer:
 
     def _all_tools(self) -> list[Tool]:
         """The tools that a call written as text may name, whether shown or hidden."""
-        return [*self._visible.view.tools, *self._visible.whole.tools, *self._written]
+        shown = with_skill_catalogue(self._visible.view.tools)
+        return [*shown, *self._visible.whole.tools, *self._written]
 
     def _default_result(self, checked: CheckedCall) -> str:
         call = checked.call
