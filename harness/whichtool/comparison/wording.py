@@ -31,7 +31,7 @@ WITHHELD_REASONS = {
 """Why a difference that looks clear has no verdict."""
 _WITHHELD_ADVICE = {
     "times": "Run whichtool compare, which asks the stale side again.",
-    "errors": "Mend the cause of the errors, and repeat the command with --resume.",
+    "errors": "Fix the cause of the errors, and repeat the command with --resume.",
 }
 _MAX_HARMS = 5
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
@@ -91,7 +91,9 @@ def claim(comparison: Comparison) -> str:
         )
         if (names := [harm.tool for harm in comparison.harms if harm.why in why])
     ]
-    conjunction = "and" if label(comparison) in ("worse", "riskier") else "but"
+    is_bad = label(comparison) in ("worse", "riskier")
+    may_be_worse = comparison.no_worse is False and comparison.verdict == "unclear"
+    conjunction = "and" if is_bad or may_be_worse else "but"
     return _verdict_clause(comparison) + (
         f", {conjunction} it {' and '.join(harms)}" if harms else ""
     )
@@ -216,7 +218,7 @@ def next_step(comparison: Comparison) -> str:
     if label(comparison) == "worse":
         return f"Read the {broken}, for what {after} loses against {comparison.before}."
     if comparison.harmed:
-        return f"Before you keep {after}, mend what it does to {listed(comparison.harmed, 3)}."
+        return f"Before you keep {after}, fix what it does to {listed(comparison.harmed, 3)}."
     if comparison.withheld in _WITHHELD_ADVICE:
         return _WITHHELD_ADVICE[comparison.withheld]
     if comparison.quoted:
@@ -267,7 +269,7 @@ def margin_sentence(comparison: Comparison) -> str | None:
     elif comparison.quoted and not comparison.margin_cases:
         reason = "Quoted cases do not count towards it."
     elif comparison.has_errors:
-        reason = "Unanswered trials count against it: mend the errors and --resume."
+        reason = "Unanswered trials count against it: fix the errors and --resume."
         if comparison.margin_cases:
             reason += f" Even then it would take about {needed}."
     elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
@@ -503,7 +505,7 @@ _CAVEAT_SENTENCES = {
     "other_times": "In {cases} the sides were asked over an hour apart. A diff compares times on "
     "purpose, so a change in the model since then is part of the difference.",
     "one_sided_errors": "There is no verdict, because it would rest on errors: trials of "
-    "{cases} went unanswered, and may have gone the other way. Mend the cause and --resume.",
+    "{cases} went unanswered, and may have gone the other way. Fix the cause and --resume.",
     "lost_repeats": "The paired cases have {trials} with no answer. A verdict must hold however "
     "those would have gone.",
     "shard": "This covers one shard. Merge them all, then use `whichtool diff`.",
