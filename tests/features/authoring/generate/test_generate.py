@@ -288,3 +288,13 @@ def test_a_dry_run_sends_and_writes_nothing(generate, server):
     assert "12 cases planned for 2 tools" in generate("--dry-run").out
     assert not server.requests
     assert not Path("suites").exists()
+
+
+def test_an_unconfirmed_case_can_be_settled_in_a_review(generate, cli, server):
+    other = calls(("book_train", ARGUMENTS["book_train"](9)))
+    server.script = writer(check=lambda r: other if "book" in r.question else solve(r))
+    generate(*ONE_EACH)
+    cli("run", "suites/s.yaml", "-m", "direct/m", "--api-base", server.url, "--out", "run")
+    assert cli("review", "run", "--accept", "book-train-1").code == 0
+    settled = cases()["book-train-1"]
+    assert ("unreviewed" in settled.tags, settled.expect[0][0].args["train_id"]) == (False, "T9")

@@ -234,7 +234,7 @@ class GeneratePlan:
             cases.append(case | {key: Inline(value) for key, value in expected[n].items()})
         labelled_by = f"model-labelled: written and checked by {self.writer_model.label}"
         top = {"labelled_by": labelled_by, "system": self.date_line} | self.tools_key
-        write_file(self.out, dump_yaml(top, _HEADER) + dump_yaml({"cases": cases}, width=10_000))
+        write_file(self.out, dump_yaml(top | {"cases": cases}, _HEADER, width=10_000))
         return unreviewed
 
     def _uncovered(self, writer: Writer) -> dict[str, str]:
