@@ -52,8 +52,8 @@ def read_tries(held_out: HeldOutSet) -> list[Try]:
     path, copy = tries_path(held_out.path), _copy_path(held_out)
     if not path.is_file():
         message = (
-            "is missing, and it counts the tries on the held-out cases. Restore it from git, and "
-            "commit it with them."
+            "is missing, and it counts the tries on the held-out cases. Restore it from git. If "
+            "the cases were never tested, create it empty."
         )
         raise InputError(Problem(message, str(path)))
     recorded = [*(_read(copy) if copy.is_file() else ()), *_read(path)]

@@ -142,10 +142,9 @@ def _find_aliases(text: str) -> list[_Alias]:
     aliases = []
 
     def one_line(event: Any) -> str:
+        start, end, anchor = event.start_mark.index, event.end_mark.index, event.anchor
         if isinstance(event, yaml.AliasEvent):
-            aliases.append(
-                _Alias(event.start_mark.index, event.end_mark.index, *anchors[event.anchor])
-            )
+            aliases.append(_Alias(start, end, *anchors[anchor]))
             return aliases[-1].value
         if isinstance(event, yaml.ScalarEvent):
             is_text = plain_scalar(event.value) == event.value != "<<"
@@ -159,8 +158,8 @@ def _find_aliases(text: str) -> list[_Alias]:
                 value = f"[{', '.join(parts)}]"
             else:
                 value = "{" + ", ".join(map("{}: {}".format, parts[::2], parts[1::2])) + "}"
-        if event.anchor:
-            anchors[event.anchor] = event.start_mark.index, value
+        if anchor:
+            anchors[anchor] = start, value
         return value
 
     one_line(next(event for event in events if isinstance(event, yaml.MappingStartEvent)))
