@@ -372,9 +372,8 @@ def _check_awaits_verdict(folder: Path, baseline_created: str = "") -> None:
 def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: int) -> None:
     baseline_repeats = recorded.repeats
     cases_by_passes = Counter(outcome.passed for outcome in outcomes)
-    if recorded.writing_tools:  # A case that ever failed is also checked for risky calls.
-        failed = (outcome for outcome in outcomes if outcome.passed < baseline_repeats)
-        cases_by_passes.update(baseline_repeats - outcome.risky for outcome in failed)
+    if recorded.writing_tools:  # Each case is also checked for risky calls.
+        cases_by_passes.update(baseline_repeats - outcome.risky for outcome in outcomes)
     tries_by_passes = reask_plan(cases_by_passes, baseline_repeats, repeats)
     tries = tries_by_passes[baseline_repeats]
     max_tries = max(tries_by_passes.get(passed, 0) for passed in cases_by_passes)

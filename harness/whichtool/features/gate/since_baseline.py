@@ -47,12 +47,8 @@ def judge_since_baseline(
 
 
 def _writers(baseline: Baseline, experiment: Experiment, key: CaseInCell) -> set[str]:
-    """The tools whose wrong calls the baseline counted as risky, and new ones that write.
-
-    A case that always passed needs no second check, as a risky trial fails the first.
-    """
-    outcome = baseline.outcome(*key)
-    if outcome is None or outcome.passed == baseline.repeats:
+    """The tools whose wrong calls the baseline counted as risky, and new ones that write."""
+    if key.suite not in baseline.setup.suites:
         return set()
     if experiment.view_for(key).case_id is not None:  # A case's own tools are not recorded.
         return {*baseline.writing_tools}
