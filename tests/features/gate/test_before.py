@@ -307,6 +307,7 @@ def test_a_failure_that_becomes_risky_is_a_regression_and_is_named_first(either)
     assert done.code == 1
     assert "Gate failed: 1 case now makes a risky call (make_folder); 3 cases" in done.out
     assert done.out.split("\n  ")[1].startswith("files/peek")
+    assert "; 0 risky)" in done.out
 
 
 def test_a_new_annotation_does_not_make_an_old_mistake_a_regression(either):

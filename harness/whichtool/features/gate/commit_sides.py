@@ -357,7 +357,7 @@ def _setting_changes(
 def _case_changes(
     edits: Mapping[CaseKey, CaseEdit], removed: Collection[CaseKey]
 ) -> Iterator[Change]:
-    ids = defaultdict(list)
+    ids: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key, edit in edits.items():
         ids[key.suite, "added" if edit == "new" else edit].append(key.case_id)
     for key in sorted(removed):

@@ -18,7 +18,6 @@ from whichtool.types.run import Run
 from whichtool.types.score import Result
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey
 from whichtool.util.errors import InputError
-from whichtool.util.text import listed
 
 _TEMPLATE = "features/gate/templates/gate.html.j2"
 _STATUS_MARKS: dict[CaseStatus, tuple[str, str]] = {
@@ -49,7 +48,7 @@ def gate_section(run: Run) -> TopSection:
     warning = _outdated_warning(gate, results)
     return TopSection(
         _TEMPLATE,
-        {"gate": gate, "warning": warning, "advice": _gate_advice(gate), "gate_words": wording},
+        {"gate": gate, "warning": warning, "advice": wording.advice(gate), "gate_words": wording},
         title=f"Gate {gate.verdict}",
         terminal_line=f"{wording.headline(gate)} {warning}".strip(),
         replaces_findings=True,
@@ -77,33 +76,6 @@ def _outdated_warning(gate: GateResult, results: Mapping[CaseInCell, Sequence[Re
         f"Since this verdict, {differing:,} of its cases were answered or scored differently. "
         "Run the gate again for a new verdict."
     )
-
-
-def _gate_advice(gate: GateResult) -> str:
-    """What to try next. It is shown only if the gate did not pass."""
-    if gate.verdict == "incomplete":
-        return "Ask what is missing: repeat the command with --resume on this folder."
-    if gate.missed and not wording.failing_cases(gate):
-        return "Read the trials that missed: each rate in the results leads to them."
-    if gate.before:
-        return (
-            "Reword what changed, and run the gate again. If the new behaviour is right, edit the "
-            "cases. To accept a loss for now, add `xfail: REASON` to its case."
-        )
-    if any(suspect.role == "unchosen" for suspect in gate.suspects):
-        return "Reword the new tool's description, or add `xfail: REASON` to its cases."
-    if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
-        return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
-    if wording.machine_note(gate):
-        return "Record the baseline on the kind of machine that runs the gate."
-    kinds = {change.kind for change in gate.changes}
-    if kinds & {"tools", "prompt", "settings"}:
-        advice = "Undo your edit and run the gate again, to see if it is the cause."
-    elif "model_version" in kinds:
-        advice = "Pin the earlier model version, or reword the tools for this one."
-    else:
-        advice = "Your tools and prompts are as they were, so the model may have changed."
-    return f"{advice} If the new behaviour is right, mend the cases or record the baseline again."
 
 
 def _cell_trials(gate: GateResult, cell: GateCell, run: Run) -> TrialGroup:

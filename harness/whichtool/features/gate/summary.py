@@ -25,6 +25,8 @@ def print_gate(gate: GateResult) -> None:
     print_line(f"\n{wording.usage_sentence(gate)}")
     if gate.run:
         print_line(f"Report: {Path(gate.run) / 'report.html'}")
+    if gate.verdict == "failed":
+        print_line(wording.advice(gate))
     print_line(wording.headline(gate), _VERDICT_STYLES[gate.verdict])
 
 
@@ -32,6 +34,7 @@ def gate_markdown(gate: GateResult) -> str:
     """Write a summary for a CI page or a pull-request comment. The verdict comes first."""
     blocks = [
         Paragraph(Phrase(wording.headline(gate), "strong")),
+        *([Paragraph(wording.advice(gate))] if gate.verdict == "failed" else []),
         *_gate_outline(gate, for_comment=True),
         Paragraph(wording.usage_sentence(gate)),
     ]

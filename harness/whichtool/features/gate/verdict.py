@@ -28,7 +28,8 @@ from whichtool.scoring.rates import rate, replies_in, usage
 from whichtool.scoring.steps import expected_at_failure, step_calls
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
-from whichtool.types.trial import CaseKey, CellKey
+from whichtool.types.score import Result
+from whichtool.types.trial import CaseKey, CellKey, TrialKey
 from whichtool.util.text import listed, plural
 
 
@@ -166,9 +167,12 @@ def _cell_result(cell: CellKey, cases: Sequence[CaseEvidence], p_value: float) -
 
 def _case_result(evidence: CaseEvidence) -> GateCase:
     case, then, scores = evidence.case, evidence.then, evidence.scores
-    risky_scores = [score for score in scores if score.risky or is_risky(score, evidence.writers)]
+    risky_scores = [score for score in scores if is_risky(score, evidence.writers) or score.risky]
     now = typical_score(risky_scores or scores, passing=False) if scores else None
     calls = step_calls(case, now) if now else ()
+
+    def count_risky(reasks: Mapping[TrialKey, Result]) -> int:
+        return sum(is_risky(score, evidence.writers) for score in scores_of(reasks.values()))
 
     def shown(text: str | None) -> str | None:
         return HIDDEN if case.held_out and text else text
@@ -181,6 +185,8 @@ def _case_result(evidence: CaseEvidence) -> GateCase:
         edit=evidence.edit,
         xfail=case.xfail,
         risky=bool(risky_scores),
+        risky_then=(then.risky if then else 0) + count_risky(evidence.reasks_then),
+        risky_now=len(risky_scores) + count_risky(evidence.reasks),
         passed_then=then.passed if then else None,
         trials_then=evidence.trials_then if then else None,
         passed_now=sum(score.passed for score in scores),

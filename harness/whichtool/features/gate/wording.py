@@ -70,6 +70,33 @@ def _all_cases(gate: GateResult) -> list[tuple[GateCell, GateCase]]:
     return [(cell, case) for cell in gate.cells for case in cell.cases]
 
 
+def advice(gate: GateResult) -> str:
+    """What to try next. It is shown only if the gate did not pass."""
+    if gate.verdict == "incomplete":
+        return "Ask what is missing: repeat the command with --resume on the run's folder."
+    if gate.missed and not failing_cases(gate):
+        return "Read the trials that missed: each rate in the report leads to them."
+    if gate.before:
+        return (
+            "Fix the tools or the prompt, and run the gate again. If the new behaviour is right, "
+            'edit the cases. To accept a loss for now, add "xfail: REASON" to its case.'
+        )
+    if any(suspect.role == "unchosen" for suspect in gate.suspects):
+        return "Reword the new tool's description, or mark its cases with xfail."
+    if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
+        return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
+    if machine_note(gate):
+        return "Record the baseline on the kind of machine that runs the gate."
+    kinds = {change.kind for change in gate.changes}
+    if kinds & {"tools", "prompt", "settings"}:
+        advice = "Undo your edit and run the gate again, to see if it is the cause."
+    elif "model_version" in kinds:
+        advice = "Pin the earlier model version, or reword the tools for this one."
+    else:
+        advice = "Your tools and prompts are as they were, so the model may have changed."
+    return f"{advice} If the new behaviour is right, mend the cases or record the baseline again."
+
+
 def machine_note(gate: GateResult) -> str:
     """A caution for a failure of an in-process model whose baseline is from another machine."""
     failed = {cell.model for cases in failing_cases(gate).values() for cell, _ in cases}
@@ -96,10 +123,10 @@ def _failure_causes(gate: GateResult) -> list[str]:
     regressed = _count_cases(gate.cases_with_status("regressed"))
     if shared := [suspect for suspect in gate.suspects if suspect.role in ("expected", "called")]:
         verb = "expect" if shared[0].role == "expected" else "wrongly call"
-        count = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
-        causes.append(f"{regressed:,} cases regressed, and {count} of them {verb} {shared[0].tool}")
+        share = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
+        causes.append(f"{regressed:,} cases regressed, and {share} of them {verb} {shared[0].tool}")
     elif regressed > _count_cases(risky or []):
-        causes.append(f"{plural(regressed, 'case')} regressed")
+        causes.append(f"{plural(regressed, 'case')} regressed{' in all' if risky else ''}")
     if dropped := sum(cell.dropped for cell in gate.cells):
         where = f" in {dropped} of {len(gate.cells)} cells" if len(gate.cells) > 1 else ""
         causes.append(f"the pass rate dropped{where}")
@@ -171,6 +198,9 @@ def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
         now += f", failed {plural(case.reasks, 'confirmation run')}"
     elif case.status == "recovered":
         now += f", then passed confirmation run {case.reasks}"
+    if case.status == "regressed" and case.risky:
+        then += f"; {case.risky_then} risky"
+        now += f"; {case.risky_now} risky"
     lines = {
         "asked": case.question,
         "then": case.then and f"{case.then}  ({then})",
@@ -203,11 +233,11 @@ def new_case_lines(gate: GateResult) -> list[str]:
             where = f" ({cell_name(cell)})" if len(gate.cells) > 1 else ""
             groups[", ".join(case.expected) or "no call", edit, where].append(case)
     lines = []
-    for (tools, edit, where), cases in groups.items():
+    for (tools, kind, where), cases in groups.items():
         passed, trials = sum(c.passed_now for c in cases), sum(c.trials_now for c in cases)
         names = listed((f"{case.suite}/{case.case_id}" for case in cases), 6)
         reason = next((f" ({shorten(case.reason, 100)})" for case in cases if case.reason), "")
-        subject = f"{plural(len(cases), f'{edit} case')} for {tools}{where}"
+        subject = f"{plural(len(cases), f'{kind} case')} for {tools}{where}"
         line = f"{subject} passed {passed} of {trials}{reason}: {names}"
         lines.append((passed / max(trials, 1), line))
     return [line for _, line in sorted(lines, key=lambda entry: entry[0])]
