@@ -13,7 +13,8 @@ from pathlib import Path
 
 from whichtool.backends.base import Backend, OutgoingRequest, Profile
 from whichtool.backends.failures import ErrorClassifier
-from whichtool.loading.git import checked_out, text_at_commit, working_tree_root
+from whichtool.loading.builds import built_commit
+from whichtool.loading.git import text_at_commit, working_tree_root
 from whichtool.types.base import Json
 from whichtool.types.experiment import ModelAtCommit
 from whichtool.types.settings import DEFAULT_OPTIONS, Model
@@ -69,7 +70,8 @@ class PythonBackend(Backend):
 
     def _exists(self, file: Path) -> bool:
         if isinstance(self.model, ModelAtCommit):
-            return text_at_commit(self.model.commit, file) is not None
+            # `setup` may generate the file. If it does not, `open` says so.
+            return bool(self.model.setup) or text_at_commit(self.model.commit, file) is not None
         return file.is_file()
 
     def open(self, profile: Profile, timeout: float) -> None:
@@ -80,7 +82,7 @@ class PythonBackend(Backend):
                 tree = working_tree_root(code_folders(self.model.model, Path(), DEFAULT_OPTIONS))
                 if tree is None:
                     raise SetupError(f"git:{ref} needs its code to be in a git repository.")
-                self._checkout = cleanup.enter_context(checked_out(tree, ref))
+                self._checkout = cleanup.enter_context(built_commit(tree, ref, self.model.setup))
             self._start_worker()
             self._cleanup = cleanup.pop_all()
 

@@ -154,7 +154,7 @@ class ViewBuilder:
 
         seed = settings.options.seed or 0
         inputs = StepInputs(rewrites, seed=seed, folder=base, read_text=settings.read_text)
-        fields = {"commit": ref, "python_models": settings.python_models}
+        fields = {"commit": ref, "python_models": settings.python_models, "setup": settings.setup}
         return _Start(version, steps, inputs, pool, fields)
 
     def _warn_of_old_names(

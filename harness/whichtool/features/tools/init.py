@@ -46,6 +46,7 @@ from whichtool.util.yaml_writer import dump_yaml, one_line_yaml
 
 LOCAL_MODEL = "local/granite-350m"
 HOSTED_MODEL = "anthropic/claude-haiku-4-5"
+_FOLDERS = ("tool_defs", "suites", "evals")
 _MAX_CASES = 10
 _LOCAL_MODEL_MAX_BYTES = 72_000
 """Bytes of tools and instructions that leave room for a question and a reply in 32,768 tokens."""
@@ -108,21 +109,10 @@ def init(
     if (options.api_base or options.api_key_env) and not options.models:
         raise InputError("--api-base and --api-key-env apply to the models named with -m. Add -m.")
     source, folder = None if source is None else str(source), Path(folder)
-    kind = (
-        file_kind(read_document(resolve_from(Path(), source)))
-        if source and not is_live(source) and not is_skills(source)
-        else None
-    )
-    if source and kind == "eval" and ci:
+    if source and ci and _source_kind(source) == "eval":
         draft = _existing_eval(resolve_from(Path(), source), options, setup)
     else:
-        draft = _Draft(
-            *(folder / part / f"{name}.yaml" for part in ("tool_defs", "suites", "evals"))
-        )
-        if source and kind == "tools":
-            draft.tools = resolve_from(Path(), source)
-        is_copied = kind != "tools" and not is_skills(source or "")
-        _check_paths([*([draft.tools] if is_copied else []), draft.suite, draft.eval])
+        draft = _new_draft(source, folder, name)
         if ci:
             repository_of(draft.eval)  # before a slow build
         if source is None:
@@ -153,6 +143,8 @@ class _Draft:
     tools: Path
     suite: Path
     eval: Path
+    names_source: bool = False
+    """Whether the suite names the source itself, so that no copy is needed."""
     spec: EvalFile = field(init=False)
     files: dict[Path, str | bytes] = field(default_factory=dict)
     warnings: list[Problem] = field(default_factory=list)
@@ -161,6 +153,22 @@ class _Draft:
         data = {"suites": [f"../suites/{self.suite.name}"], **keys}
         self.spec = EvalFile.model_validate(data)
         self.files[self.eval] = dump_yaml(data, "\n".join([_EVAL_HEADER, *notes]))
+
+
+def _source_kind(source: str) -> str:
+    if is_live(source):
+        return "live"
+    return "skills" if is_skills(source) else file_kind(read_document(resolve_from(Path(), source)))
+
+
+def _new_draft(source: str | None, folder: Path, name: str) -> _Draft:
+    """Choose the paths, and refuse any that is taken."""
+    tools, suite, eval_path = (folder / part / f"{name}.yaml" for part in _FOLDERS)
+    if source and _source_kind(source) in ("tools", "skills"):
+        _check_paths([suite, eval_path])
+        return _Draft(source_path(Path(), source), suite, eval_path, names_source=True)
+    _check_paths([tools, suite, eval_path])
+    return _Draft(tools, suite, eval_path)
 
 
 def _add_example(draft: _Draft, options: Options, setup: str | None) -> None:
@@ -180,11 +188,8 @@ def _add_source(draft: _Draft, source: str, options: Options, setup: str | None)
         _run_setup(setup, draft.eval, options)
     toolset, folder = load_tools([source], options), draft.eval.parent
     draft.warnings += toolset.warnings
-    if is_skills(source):
-        draft.tools = source_path(Path(), source)
+    if draft.names_source:
         tools_reference = relative_source(source, draft.suite.parent.resolve())
-    elif draft.tools == resolve_from(Path(), source):
-        tools_reference = _path_from(draft.suite.parent, draft.tools)
     else:
         header = f"A copy, to write cases against. evals/{draft.eval.name} tests the source itself."
         content = {"copy_of": source_name(source)} | tool_file(toolset)
