@@ -155,3 +155,11 @@ def test_a_known_failure_does_not_fail_and_one_that_passes_is_reported(shop, run
     assert "1 xfailed, 1 xpassed, 1 error" in out
     assert "shop.yaml::c1 - too vague" in out
     assert "c0 now passes. Remove its `xfail`." in out
+
+
+def test_a_pattern_that_matches_the_held_out_file_asks_none_of_its_cases(shop, run_pytest):
+    held_out = {"held_out_id": "a", "cases": [shop.case(20)]}
+    shop.write("shop-held-out.yaml", held_out)
+    shop.night(held_out="shop-held-out.yaml")
+    assert "11 passed in" in run_pytest()
+    assert 20 not in shop.asked
