@@ -35,6 +35,7 @@ from whichtool.types.tool import Tool
 from whichtool.util.document import Document, Where
 from whichtool.util.errors import Problem, did_you_mean
 from whichtool.util.text import literal
+from whichtool.variants.skills import activated_skill
 
 _UNKNOWN = "\0any"
 """A placeholder, in an example, for a value that a matcher leaves open."""
@@ -80,6 +81,8 @@ class CallReader:
 
     def call(self, call: ExpectedCall, where: Where, matchers: bool = True) -> ExpectedCall:
         """Check a call, and return it with YAML scalars converted to the schema's types."""
+        if skill := activated_skill(call.tool, call.args, self.tools):
+            return ExpectedCall(tool=skill.name)
         known = self.known(call.tool, [*where, "tool"])
         root, where = self.tools[call.tool].parameters if known else {}, [*where, "args"]
         if call.args is None:

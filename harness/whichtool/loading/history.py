@@ -113,9 +113,11 @@ def read_history(
         close_turn()
         for number, call in enumerate(turn.calls):
             call_count += 1
-            args = reader.call(call, [*at, "calls", number], matchers=False).args or {}
+            checked = reader.call(call, [*at, "calls", number], matchers=False)
             # Mistral takes only ids of nine letters and digits.
-            past = HistoryCall(id=f"hist{call_count:05}", tool=call.tool, args=args)
+            past = HistoryCall(
+                id=f"hist{call_count:05}", tool=checked.tool, args=checked.args or {}
+            )
             unanswered.append((past, [*at, "calls", number]))
         text = turn.user or turn.assistant or ""
         if not text.strip() and not turn.calls:

@@ -4,10 +4,11 @@ Everywhere else a skill is a tool without parameters. `with_skill_catalogue` tur
 one tool when a request is built, and `check_call` turns a call of it into a call of the skill.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from html import escape
 
+from whichtool.types.base import Json
 from whichtool.types.tool import StrictTool, Tool
 from whichtool.types.view import View
 
@@ -33,6 +34,12 @@ def with_skill_catalogue(tools: Sequence[Tool]) -> tuple[Tool, ...]:
 
 def view_with_skill_catalogue(view: View) -> View:
     return view.model_copy(update={"tools": with_skill_catalogue(view.tools)})
+
+
+def activated_skill(name: str, args: Json | None, tools: Mapping[str, Tool]) -> Tool | None:
+    """The skill that a logged or written call loads, if it is a call of `activate_skill`."""
+    skill = tools.get(str((args or {}).get(SKILL_ARGUMENT))) if name == ACTIVATE_SKILL else None
+    return skill if skill and skill.is_skill else None
 
 
 @lru_cache(maxsize=64)

@@ -11,6 +11,7 @@ from whichtool.types.base import Json
 from whichtool.types.tool import Tool
 from whichtool.util.errors import did_you_mean
 from whichtool.util.text import literal
+from whichtool.variants.skills import activated_skill
 
 
 def expect_logged_calls(candidate: Candidate, tools: dict[str, Tool]) -> None:
@@ -35,6 +36,8 @@ def expect_logged_calls(candidate: Candidate, tools: dict[str, Tool]) -> None:
 def _expectation_for(call: Json, tools: dict[str, Tool], user_text: str) -> Json:
     """If `tools` is empty, the call is validated later, against the suite's tools."""
     name, args, schema = call["tool"], call["args"], {}
+    if skill := activated_skill(name, args, tools):
+        return {"tool": skill.name}
     if tools:
         if name not in tools:
             raise UnusableEntry(

@@ -16,6 +16,8 @@ class SkillTriggers:
     name: str
     expected: int = 0
     missed: int = 0
+    called_wrongly: int = 0
+    """The misses in which the model chose it, but called it as a tool or while it was hidden."""
     forbidden: int = 0
     false_triggers: int = 0
     taken_by: Counter[str] = field(default_factory=Counter)
@@ -73,15 +75,17 @@ def skill_triggers(experiment: Experiment, results: Iterable[Result]) -> list[Sk
         # The pairs leave out the steps of a conversation that the trial did not reach.
         expected = {answer[pair.expected].tool for pair in score.pairs if pair.expected is not None}
         loaded = {call.name for call in score.calls if call.offered}
+        called = {call.name for call in score.calls}
         missed, unexpected = (expected - loaded) & skills.keys(), sorted(loaded - expected)
         for name in expected & skills.keys():
             skills[name].expected += 1
         for name in missed:
             skills[name].missed += 1
+            skills[name].called_wrongly += name in called
             skills[name].taken_by.update(unexpected)
         for name in (skills.keys() & case.forbid) - expected:
             skills[name].forbidden += 1
-            skills[name].false_triggers += name in loaded
+            skills[name].false_triggers += name in called
         for name in skills.keys() & unexpected:
             skills[name].took += bool(missed)
     return [skill for skill in skills.values() if skill.expected or skill.forbidden or skill.took]
