@@ -321,7 +321,10 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
     share = f"That is {count:,} of the {failed}{focus.where}."
     equals = sum(len(other.failures) == count for other in focus.causes) - 1
     ties = f" {plural(equals, 'other cause is', 'other causes are')} as large." if equals else ""
-    tools = focus.tools(cause.failures[0])
+    page, tools = focus.page, focus.tools(cause.failures[0])
+    # Where two runs sent the same requests, the wording is not what changed.
+    is_unchanged = not page.run and all(comparison.identical for comparison in page.comparisons)
+    has_advice = is_current(page, focus.variant) and not is_unchanged
     return ReportFinding(
         cause_claim(cause),
         f"{share}{cases}{ties} {cause_detail(cause)}".strip(),
@@ -329,7 +332,7 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
         "See the cases",
         figure=f"{count:,}",
         unit="failure" if count == 1 else "failures",
-        advice=cause_advice(cause, tools) if is_current(focus.page, focus.variant) else "",
+        advice=cause_advice(cause, tools) if has_advice else "",
     )
 
 

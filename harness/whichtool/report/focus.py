@@ -61,7 +61,8 @@ class Focus:
     @property
     def where(self) -> str:
         """The end of a sentence that says which trials these are, if the page has others."""
-        where = f" of the variant {self.variant}" if len(self.page.variants) > 1 else ""
+        side = "run" if len(self.page.runs) == 2 else "variant"
+        where = f" of the {side} {self.variant}" if len(self.page.variants) > 1 else ""
         if len(self.page.models) > 1:
             where += ", over all models" if len(self.cells) > 1 else f" on {self.cells[0].model}"
         return where

@@ -96,6 +96,13 @@ def test_an_openapi_description_is_found_without_its_summary(write):
     assert place("Get order\n\nShows one. ") == ("api.yaml", 4, "text")
 
 
+def test_the_skills_that_the_suite_names_win_over_an_installed_copy(write):
+    for folder in (".claude/skills", "skills"):
+        write(f"{folder}/get-order/SKILL.md", SOURCES[".claude/skills/get-order/SKILL.md"])
+    write("suite.yaml", {"tools": "skills:skills", "cases": []})
+    assert place(TEXT, suites=["suite.yaml"]) == ("skills/get-order/SKILL.md", 3, "text")
+
+
 def test_a_missing_or_edited_text_gives_the_definition_and_not_an_old_copy(write):
     write("shop.py", 'import os\n\ndef get_order(\n    id: int,\n):\n    """New words."""\n')
     write("tests/test_shop.py", f"assert get_order.__doc__ == {TEXT!r}")

@@ -112,7 +112,7 @@ class _Explainer:
         largest = sorted(rest, key=lambda cause: -len(cause.failures))[:_MAX_LEFT_OUT]
         labels = list(self._doubted.values())
         return Explanation(
-            run=self._run.path and str(self._run.path),
+            run=str(self._run.path) if self._run.path else None,
             variant=_clip(focus.variant, 40),
             models=tuple(_clip(cell.model, 30) for cell in focus.cells[:5]),
             tool=self._tool,

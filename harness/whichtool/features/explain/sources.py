@@ -81,7 +81,14 @@ def _tool_files(suite: Path) -> list[Path]:
     except InputError:
         return []
     names = tools if isinstance(tools, list) else [tools]
-    return [resolve_from(suite.parent, name).resolve() for name in names if isinstance(name, str)]
+    paths = [
+        resolve_from(suite.parent, name.removeprefix("skills:")).resolve()
+        for name in names
+        if isinstance(name, str)
+    ]
+    return [
+        file for path in paths for file in (path.rglob("SKILL.md") if path.is_dir() else [path])
+    ]
 
 
 def _candidates(root: Path) -> Iterator[Path]:
