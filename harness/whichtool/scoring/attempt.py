@@ -171,6 +171,9 @@ def _call_fault(checked: CheckedCall) -> Fault | None:
     if call.arguments is None:
         reason = f"{shorten(call.name)}: the arguments are not a JSON object: {shorten(call.raw)}"
         return Fault("malformed_call", reason, call.name)
+    if checked.is_skill:
+        reason = f"the skill {literal(call.name)} was called as a tool, not through activate_skill"
+        return Fault("unknown_tool", reason, call.name)
     if not call.offered:
         return Fault("unknown_tool", f"no tool {literal(call.name)} was offered", call.name)
     return None

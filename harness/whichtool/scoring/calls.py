@@ -42,6 +42,8 @@ class CheckedCall:
     """Optional arguments that came as null under strict mode, and count as omitted."""
     hidden: str | None = None
     """The suite's name for the tool, if it exists but had not been found when it was called."""
+    is_skill: bool = False
+    """Whether it calls a skill's name as a tool, which loads nothing."""
 
     @property
     def valid(self) -> bool:
@@ -70,7 +72,9 @@ def check_call(call: Call, written: Sequence[Tool], view: View) -> CheckedCall:
     called, arguments, candidates = _resolve_skill(call, view)
     shown = next((tool for tool in candidates if tool.name == called), None)
     if shown is None:
-        return CheckedCall(ParsedCall(called, arguments, call.arguments, offered=False), {})
+        is_skill = any(tool.is_skill and tool.name == called for tool in view.tools)
+        unknown = ParsedCall(called, arguments, call.arguments, offered=False)
+        return CheckedCall(unknown, {}, is_skill=is_skill)
     name = view.written_name(shown.name)
     definitions = (*(written if view.version is None else view.version), *view.distractors)
     schema = next((tool for tool in definitions if tool.name == name), shown).parameters
