@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import whichtool
+from scripted import prose
 from whichtool.features.explain.api import as_json
 from whichtool.features.explain.text import explanation_lines
 from whichtool.types.tool import Tool
@@ -109,3 +110,13 @@ def test_advice_never_asks_for_what_the_tool_has(make, schema, sent, wrong, righ
     [cause] = whichtool.explain(run).causes
     assert right in cause.edit
     assert wrong not in cause.edit
+
+
+def test_a_skill_that_does_not_trigger_is_placed_in_its_own_file(cli, server, write):
+    write("skills/pdf-forms/SKILL.md", "---\nname: pdf-forms\ndescription: Forms.\n---\nFill it.\n")
+    cases = [{"question": "Fill in this tax form", "expect": "pdf-forms"}]
+    write("suite.yaml", {"tools": "skills:skills", "cases": cases})
+    server.script = lambda request: prose("I cannot.")
+    cli("run", "suite.yaml", "-m", "direct/x", "--api-base", server.url, "--out", "night")
+    out = cli("explain", "night").out
+    assert 'Wording of pdf-forms (skills/pdf-forms/SKILL.md:3): "Forms."' in out
