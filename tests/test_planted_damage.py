@@ -8,6 +8,7 @@ source, importer or command adds a row. Every judge must also pass before the da
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -245,3 +246,30 @@ def test_a_wrecked_description_is_caught(source, cases, judges, cli, server, wri
     assert exit_codes() == {judge.__name__: 0 for judge in judges}
     source(project, garden_tools(damaged=True))
     assert exit_codes() == {judge.__name__: 1 for judge in judges}
+
+
+def test_a_wrecked_skill_is_caught(cli, server, write):
+    """Skills take no arguments and bring their own cases, so they are no row of the tables."""
+
+    def skills_model(request):
+        word, catalogue = request.question.split()[-1], request.tools[0]["description"]
+        fitting = re.findall(rf"<name>(\w+)</name>.*{word}", catalogue)
+        return calls(("activate_skill", {"name": fitting[0]})) if fitting else prose("I cannot.")
+
+    def write_skills(damaged):
+        for tool in garden_tools(damaged):
+            text = f"---\ndescription: {tool['description']}\n---\n"
+            write(f"skills/{tool['name']}/SKILL.md", text)
+
+    server.script = skills_model
+    project = Project(cli, server, write)
+    write_skills(damaged=False)
+    for name in TOPICS:
+        triggers = [{"query": q, "should_trigger": tool == name} for q, tool in QUESTIONS.items()]
+        write(f"skills/{name}/evals/trigger-evals.json", triggers)
+    project.import_cases("skills:skills")
+    write("eval.yaml", {"suites": ["suite.yaml"]})
+    project.commit()
+    assert [judge(project) for judge in JUDGES] == [0] * len(JUDGES)
+    write_skills(damaged=True)
+    assert [judge(project) for judge in JUDGES] == [1] * len(JUDGES)
