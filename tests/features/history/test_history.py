@@ -40,6 +40,7 @@ def test_changes_are_marked_and_flaky_cases_rank_above_explained_flips(shop):
     for text in ("description changed: refund", "&lt;i&gt;x-2", "shop/c3", 'href="5/report.html"'):
         assert text in page
     assert "<i>" not in page
+    assert re.search("In run 5, .*reports <i>x-2", shop.cli("history", "runs").out)
 
 
 def test_replies_from_the_cache_are_no_evidence_of_flakiness(shop):
@@ -128,7 +129,7 @@ def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
     strips = re.findall('<div class="strip">(.*?)</div>', page, re.DOTALL)
     assert {strip.count("<a ") for strip in strips} == {30}
     out = cli("history", "runs").out
-    assert "Failing since run 27: book, in all its 3 cases that passed before" in out
+    assert "Failing since run 27: book, in 3 of its 3 cases that passed before" in out
 
 
 def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):

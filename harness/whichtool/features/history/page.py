@@ -30,7 +30,7 @@ TITLE_END = "History · whichtool</title>"
 _CHANGE_LETTERS = {"tools": "T", "prompt": "P", "model_version": "V", "settings": "S", "cases": "C"}
 _MAX_PRINTED_FAILING = 10
 _MAX_PRINTED_RATES = 8
-_MAX_PRINTED_PROMPT_CHANGES = 3
+_MAX_PRINTED_CHANGES = 4
 _MAX_PRINTED_FLAKY = 5
 
 
@@ -139,8 +139,7 @@ def _trend_headline(trend: Trend) -> str:
 def _tool_count(tool: FailingTool) -> str:
     if tool.cases == 1:
         return "its only case that passed before"
-    count = "all" if len(tool.failing) == tool.cases else f"{len(tool.failing):,} of"
-    return f"{count} its {tool.cases:,} cases that passed before"
+    return f"{len(tool.failing):,} of its {tool.cases:,} cases that passed before"
 
 
 def _passes(case: FlakyCase) -> str:
@@ -160,7 +159,7 @@ def print_history(history: History) -> None:
             print_line(f"  {unreviewed_message(trend.unreviewed, trend.cases)}", "yellow")
         _print_failing(trend)
         _print_recent_rates(trend)
-        _print_prompt_changes(trend)
+        _print_changes(trend)
         _print_flaky(trend)
     print_line(f"Page: {history.page}")
 
@@ -190,15 +189,15 @@ def _print_recent_rates(trend: Trend) -> None:
         print_line(f"  {line.variant} on {line.model}{note}, pass rate by run: {by_run}")
 
 
-def _print_prompt_changes(trend: Trend) -> None:
+def _print_changes(trend: Trend) -> None:
     points = [point for line in trend.lines for point in line.points]
     changes = dict.fromkeys(
         (point.run, change.message)
         for point in sorted(points, key=lambda point: point.created)
         for change in point.changes
-        if change.kind == "prompt"
+        if change.kind != "cases"
     )
-    for run, message in list(changes)[-_MAX_PRINTED_PROMPT_CHANGES:]:
+    for run, message in list(changes)[-_MAX_PRINTED_CHANGES:]:
         print_line(f"  In run {run}, {message}")
 
 

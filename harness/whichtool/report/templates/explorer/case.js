@@ -196,11 +196,11 @@ function trialView(trial, open, side) {
     badge(trial),
     el("b", side ?? trial.variant),
     data.models.length > 1 && !side && el("span", trial.model),
-    trial.reask ? el("span.badge", "confirmation run") : repeated && el("span.muted", `repeat ${trial.repeat + 1}`),
+    trial.reask ? el("span.badge", "confirmation run") : repeated && el("span.muted", `repeat\u00a0${trial.repeat + 1}`),
     score?.faults.length > 0 && el("code.bad", score.faults[0][0]),
     score?.risky === 1 && el("span.badge.bad", "risky call"),
     score?.failedStep && el("span.muted", `at step ${score.failedStep}`),
-    score && score.repaired !== null && el("span.badge", score.repaired ? "passed after a repair" : "the repair failed too"),
+    score && score.repaired !== null && el("span.badge", score.repaired ? "passed after a repair" : "still failed after a repair"),
   ];
   return fold("details.trial", key, summary, () => [
     error && el("p.notice", error),
