@@ -38,13 +38,17 @@ def explorer_json(
     """JSON that is safe inside a script element. `reasks` are listed, but count in no figure."""
     encoder = _ExplorerEncoder(page)
     pool = encoder.pool
+    related = {result.trial.case: result.group for result in page.results}
     parts = {
         "variants": _script_safe_json(list(page.variants)),
         "models": _script_safe_json(page.models),
         "scores": _script_safe_json({name: info.label.lower() for name, info in SCORES.items()}),
         "firstIndex": _script_safe_json(_FIRST_INDEX),
         "cases": _script_safe_json(
-            [_encode_case(key.suite, case, pool) for key, case in page.cases.items()]
+            [
+                _encode_case(key.suite, case, related.get(key), pool)
+                for key, case in page.cases.items()
+            ]
         ),
         "groups": _script_safe_json({name: encoder.group(group) for name, group in groups.items()}),
         "trials": f"[{','.join(map(encoder.trial, page.results))}]",
@@ -210,7 +214,7 @@ def _finally_visible(experiment: Experiment, key: TrialKey, trial: Trial) -> lis
     return [tool.name for tool in experiment.shown_tools(key, visible.view)]
 
 
-def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
+def _encode_case(suite: str, case: Case, group: str | None, pool: _Pool) -> Json:
     steps = [_encode_answers(step.expect) for step in case.steps]
     rules = {"ordered": case.ordered, "allow": [*case.allow], "forbid": case.forbid, "steps": steps}
     return {
@@ -219,6 +223,7 @@ def _encode_case(suite: str, case: Case, pool: _Pool) -> Json:
         "question": case.question,
         "tags": case.tags,
         "xfail": case.xfail,
+        "group": group,
         "expect": _encode_answers(case.expect),
         "history": [
             (

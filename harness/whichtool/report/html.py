@@ -29,6 +29,7 @@ from whichtool.report.sections.finding import finding_section
 from whichtool.report.sections.mistakes import FAILURE_MEANINGS, flips_section, mistakes_section
 from whichtool.report.sections.position import position_section
 from whichtool.report.sections.repair import repair_section
+from whichtool.report.sections.skills import skills_section
 from whichtool.report.templating import render_template
 from whichtool.scoring.rates import model_versions
 from whichtool.types.score import SCORES
@@ -57,6 +58,7 @@ SECTIONS = (
     ReportSection("catalogue", "Catalogue size", catalogue_section),
     ReportSection("position", "Position", position_section),
     ReportSection("repair", "Repair", repair_section),
+    ReportSection("skills", "Skills", skills_section),
     ReportSection("mistakes", "Mistakes", mistakes_section),
     ReportSection("flips", "Flaky cases", flips_section),
     ReportSection("usage", "Cost", PageData.total_usage),

@@ -66,12 +66,14 @@ def test_what_is_not_a_whole_run_is_skipped_and_named(shop):
     assert "shop: 1 run" in done.out
 
 
-def test_a_gate_against_a_commit_is_no_point_in_the_trend(shop):
+def test_a_gate_that_asked_only_some_cases_is_no_point_in_the_trend(shop):
     shop.baseline()
     for name in "12":
         shop.gate("--out", f"runs/{name}")
     verdict = Path("runs/2/gate.json")
-    verdict.write_text(json.dumps(json.loads(verdict.read_text()) | {"before": "git:main"}))
+    verdict.write_text(
+        json.dumps(json.loads(verdict.read_text()) | {"before": "git:main", "not_asked": 4})
+    )
     assert trend(shop)["runs"] == ["1"]
 
 

@@ -75,8 +75,8 @@ def _digest_or_reason(entry: Path) -> RunDigest | str:
         run = open_run(entry)
         if (shard := run.manifest.shard) and shard[1] > 1:
             return f"only part {shard[0]} of {shard[1]}. Join the parts with `whichtool merge`."
-        if (gate := read_gate(entry)) and gate.before:
-            return f"a gate against {gate.before}, which asks only the cases that a change affects."
+        if (gate := read_gate(entry)) and gate.not_asked:
+            return f"a gate against {gate.before}, which asked only some of the cases."
         return digest_run(run, entry.name, gate)
     except (WhichtoolError, OSError, ValueError) as error:
         return str(error).partition("\n")[0]

@@ -15,8 +15,10 @@ function rateSentence(filters, listed) {
   const whole = selected(without(filters, "outcome"));
   const parts = trialsIn(whole).flatMap((trial) => partOf(trial.score, filters));
   const hits = parts.filter(Boolean).length;
+  const independent = new Set(whole.map(([testCase]) => testCase.group || testCase.key)).size;
+  const related = independent < whole.length ? ` that form ${plural(independent, "independent group")}` : "";
   const misses = listed.length === parts.length - hits && listed.every((trial) => !partOf(trial.score, filters)[0]);
-  return `${label[0].toUpperCase()}${label.slice(1)}: ${number(hits)} of ${plural(parts.length, noun)}, in ${plural(whole.length, "case")}.`
+  return `${label[0].toUpperCase()}${label.slice(1)}: ${number(hits)} of ${plural(parts.length, noun)}, in ${plural(whole.length, "case")}${related}.`
     + (misses && hits ? ` The list shows the other ${number(listed.length)}.` : "");
 }
 
