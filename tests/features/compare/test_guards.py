@@ -309,4 +309,4 @@ def test_a_margin_with_nothing_answered_asks_for_no_more_cases(shop):
     shop.server.script = lambda request: http(500)
     outcome = shop.compare("--before", "terse", "--margin", 10)
     assert (outcome.code, shop.entry["no_worse"], shop.entry["margin_cases"]) == (1, False, None)
-    assert "mend the errors" in outcome.out
+    assert "fix the errors" in outcome.out

@@ -62,7 +62,7 @@ class HeldOutTry:
         ]
         if self.number > 1:
             lines.append(
-                f"The p-value and interval allow for the earlier tries: `better` now takes an "
+                f"The p-value and interval allow for the earlier tries: a gain now needs an "
                 f"unadjusted p < {alpha_at(self.number):.2g}."
             )
         left = f"{plural(self.tries_left, 'try', 'tries')} left, each stricter than the last."
