@@ -327,7 +327,7 @@ def test_held_out_cases_are_gated_without_their_text(either):
     either.wreck()
     done = either.gate("--json", "--markdown", "s.md", "--out", "pr")
     assert statuses(done) == {"read1": "regressed", held_out_id("read0"): "regressed"}
-    written = done.out + Path("s.md").read_text()
+    written = done.out + Path("s.md").read_text() + Path("pr/report.html").read_text()
     assert "Request a: read" not in written
     assert "read0" not in written
 
