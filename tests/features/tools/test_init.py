@@ -42,6 +42,7 @@ def test_the_example_lints_clean_and_the_printed_command_runs(cli, server):
     command = shlex.split(result.out.strip().splitlines()[-1])
     assert (result.code, command[:2]) == (0, ["whichtool", "run"])
     assert lint_source(command[2]) == []
+    assert Path(command[2]).read_text().endswith("models:\n  - local/granite-350m\n")
     server.script = obey
     assert cli(*command[1:], "-m", "direct/x", "--api-base", server.url).code == 0
     assert len(server.requests) == 12

@@ -288,7 +288,8 @@ def _path_from(folder: Path, path: Path) -> str:
 def _model_entries(options: Options, default: str, eval_path: Path) -> list[str | Json]:
     entries: list[str | Json] = []
     for given in options.models or [default]:
-        entry = named_model(given, options).model_dump(mode="json", exclude_defaults=True)
+        model = named_model(given, options)
+        entry = model.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
         if entry["model"].startswith("python:"):
             entry["model"] = rebase_source(eval_path.parent, entry["model"])
         entries.append(entry if len(entry) > 1 else entry["model"])
