@@ -20,7 +20,7 @@ On first use this downloads:
   - Python packages into .venv (about 1 GB once installed);
   - the model granite-4.0-350m from huggingface.co (0.7 GB), which it converts into your
     cache folder (0.6 GB more).
-It takes 3 to 4 minutes on 2 cores, and 1.1 GB of memory. It needs no key.
+It takes about 2 minutes on 2 cores, and 1.1 GB of memory. It needs no key.
 """
 
 
@@ -51,13 +51,17 @@ def install(extras: str) -> None:
 def quickstart(*options: str) -> None:
     parser = argparse.ArgumentParser("dev.py quickstart", add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--model", action="append", default=[])
-    models = parser.parse_known_args(options)[0].model
+    parser.add_argument("-v", "--variant", action="append", default=[])
+    given = parser.parse_known_args(options)[0]
+    models = given.model
     if not models:
         print(DOWNLOADS, file=sys.stderr)
     # onnxruntime has no wheel for some machines, where a hosted model must still work.
     local = not models or any(model.startswith("local/") for model in models)
     install("local" if local else "")
-    call(PYTHON, "-m", "whichtool", "run", "evals/quickstart.yaml", *options)
+    # A first run asks every case once, with the tools as written. The eval has three more variants.
+    variant = [] if given.variant else ["-v", "precise"]
+    call(PYTHON, "-m", "whichtool", "run", "evals/quickstart.yaml", *variant, *options)
 
 
 def main(task: str = "", *rest: str) -> None:

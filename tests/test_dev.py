@@ -40,7 +40,12 @@ def dev(root, tmp_path, monkeypatch):
 def test_the_quickstart_installs_the_local_extra_only_for_a_local_model(dev, options, target):
     *_, install, run = dev("quickstart", *options.split())
     assert (Path(install[0]).stem, install[-1]) == ("uv", target)
-    assert run[1:] == ["-m", "whichtool", "run", "evals/quickstart.yaml", *options.split()]
+    assert run[1:5] == ["-m", "whichtool", "run", "evals/quickstart.yaml"]
+    assert run[5:] == ["-v", "precise", *options.split()]
+
+
+def test_the_quickstart_runs_only_the_variants_that_are_named(dev):
+    assert dev("quickstart", "-v", "vague")[-1][5:] == ["-v", "vague"]
 
 
 def test_pip_takes_over_where_uv_fails_and_every_install_is_pinned(dev):
