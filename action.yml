@@ -40,13 +40,14 @@ runs:
         local_models=$({ cat -- "$INPUT_EVAL"; echo " $INPUT_ARGS"; } |
           grep -oE '(^|[^[:alnum:]/._-])local/[[:alnum:]._-]+' || true)
 
-        # Away from the project, whose uv settings are not meant for whichtool.
-        cd "$GITHUB_ACTION_PATH"
-        source=$PWD
-        if [[ -f whichtool.tar.gz ]]; then source=$PWD/whichtool.tar.gz; fi # from `init --ci`
+        source=$(cd "$GITHUB_ACTION_PATH" && pwd)
+        pins=$source/constraints.txt
+        if [[ -f $source/whichtool.tar.gz ]]; then source+=/whichtool.tar.gz; fi # from `init --ci`
         "$PYTHON" -m venv "$venv"
-        "$venv/bin/pip" install --quiet --disable-pip-version-check -c constraints.txt uv
-        "$venv/bin/uv" --no-config pip install --quiet --python "$venv" -c constraints.txt \
+        cd "$venv" # Away from the project, whose uv settings are not meant for whichtool.
+        cp "$pins" .
+        bin/pip install --quiet --disable-pip-version-check -c constraints.txt uv
+        bin/uv pip install --quiet --python "$venv" -c constraints.txt \
           "whichtool${local_models:+[local]} @ $source"
 
         if [[ $local_models ]]; then
