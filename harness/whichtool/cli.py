@@ -11,6 +11,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -18,40 +19,38 @@ from whichtool.util.errors import WhichtoolError
 from whichtool.util.scope import command_scope
 from whichtool.util.text import printable
 
-# By help group, each command with its feature and its line of help. The command NAME is the
-# function NAME_command in features/FEATURE/commands.py.
+# By help group, each command with its feature and its line in the list of commands. The command
+# NAME is the function NAME_command in features/FEATURE/commands.py.
 COMMANDS = {
-    "Measure": {
-        "run": ("run", "Run a suite or an eval file, score it and write a report."),
-        "explain": ("explain", "Group a run's failures by cause, and say which wording to edit."),
-        "compare": (
-            "compare",
-            "Tell whether one variant of the tools is really better than another.",
-        ),
+    "Get started": {
+        "init": ("tools", "Create a working tool file, suite and eval file."),
+        "show": ("tools", "Print tools as a model will see them."),
+        "lint": ("lint", "Check tools and suites for problems, without a model."),
+    },
+    "Write cases": {
+        "import": ("cases", "Convert existing tools, logs, tables or benchmarks."),
+        "generate": ("authoring", "Have a model draft a suite for your tools."),
+        "review": ("cases", "Go through failed cases and correct what they expect."),
+    },
+    "Run and compare": {
+        "run": ("run", "Run the cases against a model and write a report."),
+        "compare": ("compare", "Test whether a change makes the results better or worse."),
         "diff": ("compare", "Compare two stored runs."),
-        "report": ("run", "Score a stored run again and renew its report, with no request."),
-        "score": ("run", "Score replies that were recorded elsewhere."),
-        "merge": ("run", "Join the shards of a run."),
+        "report": ("run", "Score a stored run again and rewrite its report."),
+        "score": ("run", "Score replies that were recorded outside whichtool."),
+        "merge": ("run", "Join the parts of a run that was split with --shard."),
     },
-    "Guard": {
-        "baseline": ("gate", "Record how the cases do today."),
-        "gate": ("gate", "Fail if anything has regressed since a commit or a baseline."),
-        "history": ("history", "Turn a folder of runs into a page of trends."),
+    "Catch regressions in CI": {
+        "gate": ("gate", "Fail if results have regressed since a commit or a baseline."),
+        "baseline": ("gate", "Record today's results for the gate to compare with."),
+        "history": ("history", "Chart a folder of runs over time."),
     },
-    "Write": {
-        "init": ("tools", "Start a tool file, a suite and an eval file."),
-        "import": (
-            "cases",
-            "Turn tools into a tool file, or logs, tables and benchmarks into a suite.",
-        ),
-        "split": ("split", "Hold some of a suite's cases out, to judge edits on."),
-        "review": ("cases", "Go through a run's failed and unreviewed cases, and mend the suite."),
-        "show": ("tools", "Print tools as a model will read them."),
-        "lint": ("lint", "Find faults in tools and suites, with no model."),
-        "guide": ("explain", "Print the instructions for a coding agent that improves the tools."),
-        "generate": ("authoring", "Have a model draft a suite."),
-        "blame": ("authoring", "Find which words of a description carry the accuracy."),
-        "improve": ("authoring", "Search for better descriptions and test them on held-out cases."),
+    "Improve descriptions": {
+        "explain": ("explain", "Group a run's failures by cause, and show what to edit."),
+        "guide": ("explain", "Print instructions for a coding agent that improves tools."),
+        "split": ("split", "Hold out some cases, to test edits on unseen cases."),
+        "blame": ("authoring", "Measure how much each part of a description matters."),
+        "improve": ("authoring", "Have a model rewrite descriptions, and test the result."),
     },
 }
 
@@ -62,7 +61,8 @@ def _version() -> str:
     return version("whichtool")
 
 
-def build_app() -> App:
+def build_app(chosen: str | None = None) -> App:
+    """The `chosen` command is imported anyway, so its help is its function's whole docstring."""
     app = App(
         name="whichtool",
         help="Measure whether language models call the right tool with the right arguments.",
@@ -74,7 +74,11 @@ def build_app() -> App:
         group = Group(title, sort_key=position)
         for order, (name, (feature, text)) in enumerate(commands.items()):
             path = f"whichtool.features.{feature}.commands:{name}_command"
-            app.command(path, name=name, help=text, group=group, sort_key=order)
+            # Unlike plain text, Markdown rewraps a docstring's lines to fit the terminal.
+            shown: dict[str, Any] = (
+                {"help_format": "markdown"} if name == chosen else {"help": text}
+            )
+            app.command(path, name=name, group=group, sort_key=order, **shown)
     return app
 
 
@@ -94,7 +98,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         with command_scope():
-            code = build_app()(arguments, exit_on_error=False, result_action="return_value")
+            words = sys.argv[1:] if arguments is None else arguments
+            app = build_app(words[0] if words else None)
+            code = app(words, exit_on_error=False, result_action="return_value")
         sys.stdout.flush()
     except CycloptsError:  # cyclopts has printed it
         return 2

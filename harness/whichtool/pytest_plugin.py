@@ -24,31 +24,80 @@ if TYPE_CHECKING:
     from whichtool.types.suite import Case
     from whichtool.types.trial import CaseKey, TrialKey
 
-_FLAGS: dict[str, dict[str, Any]] = {
-    "model": {"action": "append", "help": "a model to ask; may be repeated"},
-    "variant": {"action": "append", "help": "a variant to show; may be repeated"},
-    "api-base": {"metavar": "URL", "help": "a custom endpoint for those models"},
-    "api-key-env": {"metavar": "NAME", "help": "the environment variable that holds their key"},
-    "repeats": {"type": int, "metavar": "N", "help": "times to ask each case; all must pass"},
-    "concurrency": {"type": int, "metavar": "N", "help": "requests in flight per model"},
-    "retries": {"type": int, "metavar": "N", "help": "retries after a transient error"},
-    "max-cost": {"type": float, "metavar": "USD", "help": "send no request after this cost"},
-    "max-requests": {"type": int, "metavar": "N", "help": "send no more requests than this"},
-    "max-age": {"type": float, "metavar": "SECONDS", "help": "the oldest cached reply to use"},
-    "python": {"metavar": "PATH", "help": "the Python that runs your code"},
-    "no-cache": {"action": "store_true", "help": "neither read nor write the reply cache"},
+# The keyword arguments of `addoption` for each flag --whichtool-NAME.
+FLAGS: dict[str, dict[str, Any]] = {
+    "model": {
+        "action": "append",
+        "metavar": "MODEL",
+        "help": "A model to test. Overrides whichtool_models. May be repeated.",
+    },
+    "variant": {
+        "action": "append",
+        "metavar": "VARIANT",
+        "help": "A version of the tools to show the model. May be repeated.",
+    },
+    "api-base": {
+        "metavar": "URL",
+        "help": "A custom endpoint for the models in --whichtool-model or whichtool_models.",
+    },
+    "api-key-env": {
+        "metavar": "NAME",
+        "help": "The environment variable that holds the API key for those models.",
+    },
+    "repeats": {
+        "type": int,
+        "metavar": "N",
+        "help": "How many times to run each case. Its test passes only if every run passes. "
+        "Default: the eval file's value, or else 1.",
+    },
+    "concurrency": {
+        "type": int,
+        "metavar": "N",
+        "help": "The maximum number of simultaneous requests to each model. Default: 8.",
+    },
+    "retries": {
+        "type": int,
+        "metavar": "N",
+        "help": "How many times to retry a request after a temporary error. Default: 4.",
+    },
+    "max-cost": {
+        "type": float,
+        "metavar": "USD",
+        "help": "Stop sending requests once the session has spent this many US dollars.",
+    },
+    "max-requests": {
+        "type": int,
+        "metavar": "N",
+        "help": "Send at most this many requests in the session.",
+    },
+    "max-age": {
+        "type": float,
+        "metavar": "SECONDS",
+        "help": "Do not reuse cached replies that are older than this. Default: 12 hours.",
+    },
+    "python": {
+        "metavar": "PATH",
+        "help": "The Python interpreter that runs your tools, checks and python: models.",
+    },
+    "no-cache": {"action": "store_true", "help": "Do not read or write the cache of replies."},
+}
+INI_SETTINGS = {
+    "whichtool_suites": "The suite or eval files to run, one per line. Patterns with * work.",
+    "whichtool_models": "The models to test, one per line. Overrides an eval file's models.",
 }
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("whichtool")
     group.addoption(
-        "--whichtool", action="store_true", help="run whichtool_suites as tests; this calls models"
+        "--whichtool",
+        action="store_true",
+        help="Run each case in whichtool_suites as a test. This sends requests to models.",
     )
-    for name, settings in _FLAGS.items():
+    for name, settings in FLAGS.items():
         group.addoption(f"--whichtool-{name}", **settings)
-    parser.addini("whichtool_suites", "suite or eval files; * is allowed", type="linelist")
-    parser.addini("whichtool_models", "models to ask, without --whichtool-model", type="linelist")
+    for name, help_text in INI_SETTINGS.items():
+        parser.addini(name, help_text, type="linelist")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -95,7 +144,7 @@ def _options(config: pytest.Config) -> Options:
 
     from whichtool.types.settings import Options
 
-    names = (flag.replace("-", "_") for flag in _FLAGS)
+    names = (flag.replace("-", "_") for flag in FLAGS)
     given = {name: config.getoption(f"whichtool_{name}") for name in names}
     given["models"] = given.pop("model") or config.getini("whichtool_models")
     given["variants"] = given.pop("variant")

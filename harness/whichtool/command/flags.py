@@ -6,7 +6,7 @@ from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_args, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
@@ -33,6 +33,42 @@ _FLAG_NAMES = {
     "tags": ["--tag"],
     "cases": ["--case"],
     "headers": ["--header"],
+}
+# The sections of a command's help. Each lists its options, with the placeholder for the value.
+_SECTIONS = {
+    "Models": {"models": "MODEL", "api_base": "URL", "api_key_env": "NAME"},
+    "Cases and variants": {
+        "tags": "TAG",
+        "cases": "ID",
+        "variants": "VARIANT",
+        "repeats": "N",
+        "distractors": "SOURCE",
+        "repair": "N",
+        "seed": "N",
+    },
+    "Tools": {
+        "tools": "SOURCE",
+        "only": "PATTERN",
+        "exclude": "PATTERN",
+        "headers": "HEADER",
+        "python": "PATH",
+    },
+    "Limits and cache": {
+        "timeout": "SECONDS",
+        "concurrency": "N",
+        "rpm": "N",
+        "retries": "N",
+        "cache": "",
+        "max_age": "SECONDS",
+        "max_cost": "USD",
+        "max_requests": "N",
+    },
+    "Results": {"min_pass": "FRACTION", "out": "DIR", "resume": "DIR", "shard": "I/N"},
+}
+_HELP_LAYOUT = {
+    name: Parameter(group=group, metavar=placeholder)
+    for group in map(Group.create_ordered, _SECTIONS)
+    for name, placeholder in _SECTIONS[group.name].items()
 }
 
 
@@ -74,14 +110,14 @@ def with_option_flags(*options: type[BaseModel] | str) -> Callable[[type[T]], ty
 
 def _flag_annotation(name: str, field: FieldInfo) -> object:
     kind: Any = Path | None if field.annotation == Path | str | None else field.annotation
-    help_text = field.description
+    help_text = " ".join((field.description or "").split())
     if get_origin(kind) is Sequence:
         [item] = get_args(kind)
         kind = GenericAlias(tuple, (item if get_origin(item) is Literal else str, ...))
         help_text = f"{help_text} May be repeated."
     show_default = bool(field.default) and field.default is not True
     flag = Parameter(name=_FLAG_NAMES.get(name), help=help_text, show_default=show_default)
-    return Annotated[kind, flag]
+    return Annotated[kind, flag, _HELP_LAYOUT.get(name, Parameter())]
 
 
 @with_option_flags(SourceOptions)
@@ -103,7 +139,7 @@ class SourceFlags:
 @with_option_flags("api_base", "api_key_env", LimitOptions)
 class RequestFlags(SourceFlags):
     dry_run: Switch = False
-    """Show the requests, cost and warnings to expect, and send nothing."""
+    """Show the number of requests, the estimated cost and any warnings, and send nothing."""
 
 
 @with_option_flags(ModelOptions, SelectionOptions, DesignOptions, OutputOptions)

@@ -51,33 +51,37 @@ class File(UserInput):
 
 
 class ToolFile(File):
-    """Tools, and rewrites of their wording."""
+    """Tool definitions, and optional rewrites of their descriptions."""
 
     tools: list[Tool]
-    """The tools as your code accepts them."""
+    """The tools, with the names and parameters that your code accepts."""
     instructions: str = ""
-    """Text that comes with the tools. It is sent in the system message, after the suite's."""
+    """Instructions that come with the tools, such as those of an MCP server. They are sent in
+    the system message, after the suite's system prompt."""
     copy_of: str = ""
-    """The source that these tools were copied from. A suite does not test such a copy unasked."""
+    """The source that these tools were copied from. Because a copy can be out of date, a suite
+    tests it only if you ask for it explicitly."""
     rewrites: dict[str, dict[str, Rewrite]] = Field(default_factory=dict)
-    """Named overlays, usable as variants: by name, then by tool."""
+    """Alternative wordings of the tools, keyed by the name of the rewrite and then by tool name.
+    The name of a rewrite can be used as a variant."""
 
 
 class Turn(UserInput):
-    """One earlier message: `user`, `assistant` and/or `calls`, or `tool`."""
+    """One earlier message in the conversation. It has `user`, or `tool`, or one or both of
+    `assistant` and `calls`."""
 
     user: str | None = None
     """What the user said."""
     assistant: str | None = None
     """What the assistant said."""
     calls: Answer = Field(default_factory=list)
-    """The calls that the assistant made, with literal arguments."""
+    """The tool calls that the assistant made. Their arguments are literal values, not matchers."""
     tool: Any = None
-    """The result, as text or data, of the oldest call that has none yet."""
+    """A tool's result, as text or data. It answers the earliest call that has no result yet."""
 
 
 class ApiMessage(UserInput):
-    """One earlier message, as a provider's API takes it."""
+    """One earlier message in the conversation, in the format of a provider's API."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -91,82 +95,87 @@ class CaseSettings(UserInput):
     system: str = ""
     """The system prompt."""
     strings: Strings = "exact"
-    """How plain strings compare. `text` ignores case and spacing; `bfcl` also punctuation."""
+    """How expected strings are compared. `exact` requires an exact match, `text` ignores case
+    and spacing, and `bfcl` also ignores punctuation."""
     extra_args: ExtraArgs = "allow"
-    """With `forbid`, an argument that `args` does not list is wrong unless at its default."""
+    """Whether a call may have arguments that `args` does not list. With `forbid`, such an
+    argument fails the case unless it has its default value."""
     allow: Json = Field(default_factory=dict)
-    """Tools that may be called first, each with the result that it is given."""
+    """Tools that the model may call before the expected call, each with the result to return."""
     forbid: Names = Field(default_factory=list)
     """Tools that must not be called."""
     max_steps: int = Field(default=5, ge=1, le=100)
-    """The most replies that an attempt may take, allowed first steps included."""
+    """The maximum number of model replies in one trial, including calls of tools in `allow`."""
 
 
 class ExpectationEntry(UserInput):
     expect: Answer = Field(default_factory=list)
-    """A tool's name, one call, or a list of them. `[]` means no call."""
+    """The expected calls: a tool name, one call, or a list of them. `[]` expects no call."""
     expect_any: list[Answer] = Field(default_factory=list)
-    """In place of `expect`: several acceptable answers, of which the closest counts."""
+    """Several acceptable answers, instead of `expect`. The one that scores best is used."""
 
 
 class StepEntry(ExpectationEntry):
-    """Calls that the model must make next, and what it is told once it has."""
+    """One step of a task: the calls that the model must make next, and the response it gets."""
 
     result: Any = None
-    """What the call returns, as text or data."""
+    """The result that the call returns, as text or data."""
     results: list[Any] = Field(default_factory=list)
-    """What several calls return, in the order of `expect`."""
+    """The results of several calls, in the same order as `expect`."""
     user: str = ""
-    """After `expect: []`, the user's next message."""
+    """The user's next message, for a step with `expect: []`."""
 
 
 class CaseEntry(ExpectationEntry, CaseSettings):
     """A question and the calls that it should produce."""
 
     id: str | None = Field(default=None, min_length=1)
-    """Unique in the suite. By default it is derived from the question."""
+    """An id that is unique in the suite. By default it is derived from the question."""
     question: str = ""
     """The user's message. It may be left out when `history` ends with a tool's result."""
     steps: list[StepEntry] = Field(default_factory=list)
-    """In place of `expect`: what the model must do in turn."""
+    """A sequence of steps that the model must complete in order, instead of `expect`."""
     ordered: bool = False
     """Whether the calls must come in the order given."""
     extra_calls: ExtraArgs = "forbid"
-    """With `allow`, calls of tools that the case neither expects nor forbids are not scored."""
+    """With `allow`, calls of tools that the case neither expects nor forbids are ignored. With
+    `forbid`, they fail the case."""
     tags: Names = Field(default_factory=list)
-    """Labels to filter and group by."""
+    """Labels for selecting cases with `--tag` and for grouping them in reports."""
     group: str | None = Field(default=None, min_length=1)
-    """Cases of one group count as one piece of evidence in every test and interval."""
+    """A name shared by related cases, such as paraphrases. Significance tests and confidence
+    intervals treat a group as one observation."""
     xfail: str | None = Field(default=None, min_length=1)
-    """Why the case is known to fail. It counts in rates, but fails neither the gate nor pytest."""
+    """Marks the case as a known failure, and gives the reason. The case still counts in pass
+    rates, but it does not fail the gate or pytest."""
     history: Annotated[
         list[Turn],
         BeforeValidator(lambda v: v, json_schema_input_type=list[Turn] | list[ApiMessage]),
     ] = Field(default_factory=list)
     """The conversation before the question."""
     offer: Names | None = None
-    """Which of the suite's tools the case offers, in this order. By default, all of them."""
+    """The names of the suite's tools to show the model for this case, in order. Default: all."""
     tools: ToolSources = None
-    """Tools for this case alone, in place of the suite's."""
+    """Tools for this case only, instead of the suite's."""
 
 
 class SuiteFile(CaseSettings, File):
     """Questions, each with the calls that it should produce."""
 
     name: str | None = Field(default=None, min_length=1)
-    """What results call the suite. By default it is the file's name."""
+    """The name that results show for this suite. Default: the name of the file."""
     description: str = ""
     """What the suite is for, and where its cases come from."""
     labelled_by: str = ""
-    """Who or what wrote the expectations. Reports show it."""
+    """Who or what wrote the expected answers. This is shown in reports."""
     tools: ToolSources = None
-    """A path, a list of paths, or tools inline."""
+    """The tools: a path, `skills:DIR`, inline definitions, or a list of these."""
     rewrites: dict[str, dict[str, Rewrite]] = Field(default_factory=dict)
-    """Named overlays, as in a tool file."""
+    """Alternative wordings of the tools, keyed by the name of the rewrite and then by tool name."""
     held_out: str | None = Field(default=None, min_length=1)
-    """The file of the cases that `whichtool split` has held out."""
+    """The path of the file that contains the held-out cases. `whichtool split` sets it."""
     cases: list[CaseEntry]
-    """The questions."""
+    """The test cases."""
 
 
 class HeldOutFile(File):
@@ -175,54 +184,60 @@ class HeldOutFile(File):
     held_out_id: str = Field(min_length=1)
     """Tries are counted under this id, so that correcting a case does not reset their count."""
     cases: list[Any] = Field(min_length=1)
-    """They are checked together with the suite."""
+    """The held-out cases. They are validated together with the suite."""
 
 
 class EvalFile(File):
-    """An experiment: suites x variants x models."""
+    """An experiment, which runs every combination of its suites, variants and models."""
 
     name: str | None = Field(default=None, min_length=1)
-    """What reports call the experiment. By default it is the file's name."""
+    """The name that reports show for this experiment. Default: the name of the file."""
     suites: Names = Field(min_length=1)
     """Paths of suite files."""
     variants: Annotated[
         dict[str, str],
         BeforeValidator(_variants, json_schema_input_type=str | list[str] | dict[str, str]),
     ] = Field(default={"original": "original"}, min_length=1)
-    """Steps joined by `+`, as a list or by name. The others are compared with the first."""
+    """The versions of the tools to test, as a list or as a mapping from a name to a variant. A
+    variant is one or more steps joined by `+`. Each variant is compared with the first."""
     models: Annotated[
         list[Model], BeforeValidator(_models, json_schema_input_type=str | list[str | Model])
     ] = Field(default_factory=list)
-    """Models to ask."""
+    """The models to test, each as a name or with its settings."""
     repeats: int = Field(default=1, ge=1, strict=True)
-    """Times to ask each case."""
+    """How many times to run each case."""
     tags: Names = Field(default_factory=list)
-    """Keep the cases that have any of these tags."""
+    """Use only the cases that have any of these tags."""
     cases: Names = Field(default_factory=list)
-    """Keep the cases with these ids."""
+    """Use only the cases with these ids, which may be patterns such as `refund-*`."""
     tools: Names = Field(default_factory=list)
-    """Tools to use in place of the suites': files, `mcp:`, `mcp-config:` or `python:`."""
+    """Use these tools instead of each suite's own: tool files, or `skills:`, `mcp:`,
+    `mcp-config:` or `python:` sources."""
     only: Names = Field(default_factory=list)
-    """Keep the tools whose names match these patterns."""
+    """Use only the tools whose names match these patterns."""
     exclude: Names = Field(default_factory=list)
     """Leave out the tools whose names match these patterns."""
     headers: Names = Field(default_factory=list)
-    """`Name: value` headers for an `mcp:URL` source. `$VARIABLE` is read from the environment."""
+    """HTTP headers for an `mcp:URL` source, each as `Name: value`. `$VARIABLE` in a value is
+    read from the environment."""
     python: str | None = Field(default=None, min_length=1)
-    """The interpreter for your code. By default the active virtual environment, else `.venv`."""
+    """The Python interpreter that runs your code. Default: the one in the active virtual
+    environment, or else the one in `.venv`."""
     setup: str | None = Field(default=None, min_length=1)
     """A shell command that prepares the tools' code, such as `npm ci && npm run build`."""
     distractors: Names = Field(default_factory=list)
-    """Sources of the tools that `distractors:N` adds."""
+    """Where the variant `distractors:N` takes its extra tools from. Default: a built-in pool."""
     repair: int = Field(default=0, ge=0, le=20, strict=True)
-    """Times that an invalid call gets its error back for another try."""
+    """After an invalid call, send the model the validation error and let it try again, up to
+    this many times."""
     seed: int = 0
-    """Seeds `shuffle` and `distractors:N`."""
+    """The random seed for the variants `shuffle` and `distractors:N`."""
     concurrency: int | None = Field(default=None, ge=1, le=1000)
-    """Requests in flight, for each model that does not set its own."""
+    """The maximum number of simultaneous requests to each model that does not set its own."""
     floors: dict[ScoreName, Share] = Field(default_factory=dict)
-    """By score, the lowest acceptable rate, from 0 to 1. Missing one is exit 1."""
+    """The minimum rate for each score, from 0 to 1. The command exits with 1 if a rate is lower."""
     fail_on_forbidden: bool = False
-    """Whether a single call of a forbidden tool is exit 1."""
+    """Whether the command exits with 1 if the model calls a forbidden tool even once."""
     checks: dict[str, str] = Field(default_factory=dict)
-    """By name, the function for a matcher `{$check: NAME}`, as `python:FILE.py:FUNCTION`."""
+    """Your own argument checks, as a mapping from a name to `python:FILE.py:FUNCTION`. A case
+    uses one with the matcher `{$check: NAME}`."""

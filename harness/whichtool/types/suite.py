@@ -30,7 +30,8 @@ class ExpectedCall(UserInput):
     tool: str
     """The tool's name."""
     args: Json | None = None
-    """A value or matcher for each argument to check. Without it only the name is judged."""
+    """The expected value or a matcher for each argument to check. Without `args`, the call only
+    needs the right tool name and arguments that are valid for its schema."""
 
 
 class HistoryCall(Frozen):

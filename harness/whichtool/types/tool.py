@@ -29,7 +29,7 @@ class Tool(UserInput):
     parameters: Json = Field(default_factory=lambda: {"type": "object", "properties": {}})
     """A JSON Schema for the arguments, of type object."""
     metadata: Json = Field(default_factory=dict)
-    """Whatever else the source said about the tool. A model never sees it."""
+    """Any other information that the source gave about the tool. It is never sent to a model."""
 
     strict: ClassVar[bool] = False
     """Whether it is sent with `strict: true`."""
@@ -68,14 +68,15 @@ def tool_file_body(tools: Iterable[Tool], instructions: str) -> Json:
 
 
 class Rewrite(UserInput):
-    """Other wording for one tool."""
+    """An alternative wording of one tool."""
 
     name: str | None = Field(default=None, min_length=1)
-    """Shows the tool under this name. Cases still use the name as written."""
+    """The name to show the model instead. Cases still use the tool's original name."""
     description: str | None = None
     """Replaces the tool's description; null removes it."""
     parameters: dict[str, Json | None] = Field(default_factory=dict)
-    """By parameter, keys to merge into its schema. Null removes a key, or the parameter."""
+    """For each parameter, keys to merge into its schema. Null removes a key or a whole
+    parameter."""
 
 
 @dataclass(frozen=True)

@@ -22,28 +22,30 @@ def import_command(
     force: Switch = False,
     flags: SourceFlags = SourceFlags(),
 ) -> int:
-    """Turn tools into a tool file, or logs, tables and benchmarks into a suite.
+    """Convert tools into a tool file, or logs, tables and benchmarks into a suite.
 
     Parameters
     ----------
     source
-        For tools, a JSON, YAML or OpenAPI file, mcp:COMMAND, mcp:URL, python:FILE.py:NAME or
-        python:MODULE:NAME. For cases, a CSV, Excel, JSON or YAML file of cases, a log, a trace, an
-        ADK eval set, a promptfoo config or a BFCL_v4_CATEGORY.json, or skills:DIR for the
-        trigger files of Agent Skills. Several sources make one file.
+        One or more sources, which are combined into one file. For tools: a JSON, YAML or OpenAPI
+        file, or an mcp:, mcp-config: or python: source. For cases: a CSV, Excel, JSON or YAML
+        file, a log, a trace, an ADK eval set, a promptfoo config, a BFCL_v4_CATEGORY.json file,
+        or skills:DIR for the trigger files of Agent Skills.
     out
         The YAML file to write.
     tools
-        The tools for the cases, in place of any that their source has. May be repeated.
+        The tools for the imported cases. They are required if SOURCE has no tools, and otherwise
+        replace its tools. May be repeated.
     column
-        FIELD=HEADER: the table's column for question, tool, args, forbid, offer, history, id,
-        group, tags or system. An empty HEADER reads none. May be repeated.
+        Which column of a table holds a field, as FIELD=HEADER. FIELD is question, tool, args,
+        forbid, offer, history, id, group, tags or system. With an empty HEADER, the field is not
+        read. May be repeated.
     sample
-        Keep this many cases, drawn evenly over the tools.
+        Keep only this many cases, sampled evenly across the expected tools.
     seed
-        Seeds that draw.
+        The random seed for --sample. Default: 0.
     force
-        Replace that file if it exists.
+        Replace the --out file if it exists. A source file is never replaced.
     """
     from whichtool.features.cases.api import import_source
     from whichtool.output.console import print_json, print_line, warn
@@ -100,23 +102,27 @@ def review_command(
     also_accept: Repeatable = (),
     keep: Repeatable = (),
 ) -> int:
-    """Go through a run's failed and unreviewed cases, and mend the suite with one key each.
+    """Go through a run's failed and unreviewed cases, and correct what they expect.
+
+    In a terminal, you decide each case with one key, and the suite file is updated at once.
 
     Parameters
     ----------
     run
-        A run's folder.
+        The folder of a stored run.
     list_
-        Print the cases, and ask nothing.
+        Print the cases without prompting. This is the default outside a terminal.
     json
-        Print them as JSON.
+        Print the results as JSON.
     accept
-        Expect the model's answer to this case in place of yours. ID#2 takes its second answer.
-        May be repeated.
+        Replace the expectation of the case with this id by the model's most common wrong answer.
+        ID#2 selects its second answer. May be repeated.
     also_accept
-        Expect either the model's answer to this case or yours. May be repeated.
+        Let the case with this id pass with either the model's answer or the expected one. May be
+        repeated.
     keep
-        Keep this case's expectation, and mark it as reviewed. May be repeated.
+        Keep the expectation of the case with this id, and mark the case as reviewed. May be
+        repeated.
     """
     from whichtool.features.cases.review.api import review
     from whichtool.features.cases.review.terminal import (

@@ -27,30 +27,38 @@ def compare_command(
     markdown: Path | None = None,
     flags: RunFlags = RunFlags(),
 ) -> int:
-    """Tell whether one variant, or one model, is really better than another.
+    """Test whether a change of tools, prompt or model makes the results better or worse.
+
+    Both sides run on the same cases, and the verdict is better, worse or unclear. Each --variant
+    is a further candidate, also compared with --before. Minimum rates such as --min-pass do not
+    apply to the before side.
 
     Parameters
     ----------
     file
-        A suite or an eval file.
+        A suite file or an eval file.
     before
-        The variant to judge against, such as git:main, a rewrite or another tools file.
+        The variant to compare against, such as git:main, a rewrite or another tool file.
     after
-        The variant to judge.
+        The variant to test.
     before_model
-        The model to judge against.
+        The model to compare against. Use it with --after-model, with or without --before.
     after_model
-        The model to judge.
+        The model to test.
     margin
-        A loss in percentage points. Exit with 1 unless it is ruled out.
+        Exit with 1 unless a drop in the pass rate of this many percentage points is ruled out.
     fail_on_harm
-        Exit with 1 if any one tool clearly got worse or is gone, whatever the verdict.
+        Exit with 1 if any single tool clearly got worse or was removed, whatever the overall
+        verdict.
     held_out
-        Judge on the held-out cases alone, without showing them. Each new result counts as a try.
+        Compare on the held-out cases only, without showing them. Each new result uses up one of
+        a limited number of tries.
     max_gap
-        Seconds that may lie between the sides. Older cached replies are asked again.
+        The longest time allowed between the replies of the two sides, in seconds. Cached replies
+        that are too old are requested again.
     markdown
-        Also write a summary for a pull request to this file.
+        Also write a Markdown summary for a pull request to this file. An existing file is
+        replaced, unless it is an input or a YAML, JSON or Python file.
     """
     from whichtool.command.plan import show_estimate
     from whichtool.features.compare.api import Sides, checked_criteria, plan_comparison
@@ -83,14 +91,15 @@ def diff_command(
     markdown: Path | None = None,
     json: Switch = False,
 ) -> int:
-    """Compare two stored runs.
+    """Compare two stored runs, without calling a model.
 
     Parameters
     ----------
     run_a
-        The folder of the run before.
+        The folder of the run before the change.
     run_b
-        The folder of the run after. Leave it out to compare within RUN_A.
+        The folder of the run after the change. Omit it to compare two variants or models within
+        RUN_A.
     variant
         The variant to take from both runs.
     before
@@ -104,16 +113,18 @@ def diff_command(
     after_model
         The model to take from RUN_B.
     margin
-        A loss in percentage points. Exit with 1 unless it is ruled out.
+        Exit with 1 unless a drop in the pass rate of this many percentage points is ruled out.
     fail_on_harm
-        Exit with 1 if any one tool clearly got worse or is gone, whatever the verdict.
+        Exit with 1 if any single tool clearly got worse or was removed, whatever the overall
+        verdict.
     max_age
-        Refuse a run after whose cached replies were older than this many seconds when it ran.
-        The default is 12 hours.
+        Refuse the run after the change if it used cached replies that were more than this many
+        seconds old at the time. Default: 12 hours.
     out
-        An empty folder for the results; by default a new one under reports/.
+        An empty folder for the results. Default: a new folder under reports/.
     markdown
-        Also write a summary for a pull request to this file.
+        Also write a Markdown summary for a pull request to this file. An existing file is
+        replaced, unless it is an input or a YAML, JSON or Python file.
     json
         Print the results as JSON.
     """

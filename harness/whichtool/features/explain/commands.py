@@ -18,18 +18,19 @@ def explain_command(
     variant: Annotated[str | None, Parameter(name=["--variant", "-v"])] = None,
     json: Switch = False,
 ) -> int:
-    """Group a run's failures by cause, and say which wording to edit and where it is.
+    """Group a run's failures by cause, and show which wording to edit and where it is.
 
     Parameters
     ----------
     run
-        A run's folder.
+        The folder of a stored run.
     tool
-        Show only the failures that involve this tool, with more wording and examples.
+        Show only the failures that involve this tool, with more of its wording and more
+        examples.
     variant
-        The variant to explain; by default the one that the run's headline is about.
+        The variant to explain. Default: the one that the headline of the run's report describes.
     json
-        Print the result as JSON.
+        Print the results as JSON.
     """
     from whichtool.features.explain.api import as_json, explain
     from whichtool.features.explain.text import explanation_lines
@@ -47,14 +48,15 @@ def explain_command(
 
 
 def guide_command(*, install: Path | None = None, json: Switch = False) -> int:
-    """Print the instructions with which a coding agent improves tools, or install them as a skill.
+    """Print instructions that tell a coding agent how to improve your tools with whichtool.
 
     Parameters
     ----------
     install
-        A folder of Agent Skills, such as .claude/skills. The guide goes into whichtool/SKILL.md.
+        Install the instructions as whichtool/SKILL.md in this folder of Agent Skills, such as
+        .claude/skills.
     json
-        Print the result as JSON.
+        Print the results as JSON.
     """
     from whichtool.features.explain.guide import guide, install_guide
     from whichtool.output.console import print_json, print_line

@@ -7,17 +7,18 @@ from whichtool.util.errors import InputError
 
 
 def baseline_command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags()) -> int:
-    """Record how the cases do today, for `gate` to compare with.
+    """Record today's results as the baseline that `gate` compares with.
 
-    Each case is asked 5 times unless --repeats is given. The cache is never used, and nothing is
-    saved after a provider error.
+    Each case runs 5 times unless --repeats is given, whatever the eval file says. The cache is
+    never used, --shard and --min-pass are refused, and nothing is saved if a trial has no reply.
 
     Parameters
     ----------
     file
-        A suite or an eval file.
+        A suite file or an eval file.
     save
-        The JSON file to write and commit. An earlier baseline there is replaced.
+        The JSON file to write, which you should commit. An existing baseline in that file is
+        replaced.
     """
     from whichtool.command.plan import show_estimate
     from whichtool.features.gate.api import plan_baseline
@@ -48,24 +49,27 @@ def gate_command(
     markdown: Path | None = None,
     flags: RunFlags = RunFlags(),
 ) -> int:
-    """Fail if anything has regressed since a commit or a baseline.
+    """Exit with 1 if results have regressed since a commit or a baseline.
 
-    Each case is asked once unless --repeats is given, and again if it has newly failed. The cache
-    is never used. Exits 0 on a pass, 1 on a regression or a missed floor, 2 on bad input,
-    and 3 on an outage.
+    Each case runs once unless --repeats is given, whatever the eval file says. A case that newly
+    fails gets confirmation runs, which --dry-run does not count. The cache is never used, and
+    --shard is refused.
 
     Parameters
     ----------
     file
-        A suite or an eval file.
+        A suite file or an eval file.
     before
-        git:REF, the commit to compare with. Only the cases that the changes reach are asked.
+        The commit to compare with, as git:REF. Only the cases that your changes can affect are
+        run.
     baseline
-        A file that `whichtool baseline` saved, to compare with in place of a commit.
+        Compare with this file, saved by `whichtool baseline`, instead of a commit.
     junit
-        Also write JUnit XML to this file.
+        Also write the results to this file as JUnit XML. An existing file is replaced as with
+        --markdown.
     markdown
-        Also write a Markdown summary to this file.
+        Also write a Markdown summary for a pull request to this file. An existing file is
+        replaced, unless it is an input or a YAML, JSON or Python file.
     """
     from whichtool.command.plan import show_estimate
     from whichtool.features.gate.api import Summaries, plan_gate

@@ -7,16 +7,16 @@ from whichtool.command.flags import Switch
 
 
 def history_command(folder: Path, /, *, out: Path | None = None, json: Switch = False) -> int:
-    """Chart the runs in a folder over time, and list the failing and the flaky cases.
+    """Chart the runs in a folder over time, and list the failing and flaky cases.
 
     Parameters
     ----------
     folder
-        The folder that holds the runs, such as reports.
+        The folder that contains the runs, such as reports.
     out
-        The page to write; by default history.html in that folder.
+        The HTML file to write. Default: history.html in FOLDER.
     json
-        Print the trends as JSON.
+        Print the results as JSON.
     """
     from pydantic_core import to_jsonable_python
 

@@ -23,16 +23,17 @@ def lint_command(
     strict: Switch = False,
     flags: LintFlags = LintFlags(),
 ) -> int:
-    """Find faults in tools, suites or evals, without a model.
+    """Check tools, suites and eval files for problems, without calling a model.
 
     Parameters
     ----------
     source
-        A file of tools, a suite, an eval file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.
+        One or more of these: a suite, an eval file, a tool file, skills:DIR, mcp:COMMAND,
+        mcp:URL, mcp-config:FILE, python:FILE.py:NAME or python:MODULE:NAME.
     ignore
-        Switch off the rule with this code.
+        Turn off the rules with these comma-separated codes. May be repeated.
     strict
-        Exit 1 on warnings too.
+        Exit with 1 on warnings as well as on errors.
     """
     findings = lint_source(source, flags.options(), ignore=ignore)
     if flags.json:

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 
 def run_command(file: Path, /, *, flags: RunFlags = RunFlags()) -> int:
-    """Run a suite or an eval file, score it and write a report.
+    """Run the cases against a model, score the replies and write a report.
+
+    With several variants, each is compared with the first. Flags override the eval file.
 
     Parameters
     ----------
     file
-        A suite or an eval file.
+        A suite file or an eval file.
     """
     from whichtool.command.plan import plan_run, show_estimate
     from whichtool.features.run.api import run
@@ -32,12 +34,12 @@ def run_command(file: Path, /, *, flags: RunFlags = RunFlags()) -> int:
 
 
 def report_command(run: Path, /, *, json: Switch = False) -> int:
-    """Score a stored run again and renew its report, with no request.
+    """Score a stored run again and rewrite its report, without calling a model.
 
     Parameters
     ----------
     run
-        A run's folder.
+        The folder of a stored run.
     json
         Print the results as JSON.
     """
@@ -56,16 +58,17 @@ def report_command(run: Path, /, *, json: Switch = False) -> int:
 def merge_command(
     *runs: Path, out: Path | None = None, max_age: float | None = None, json: Switch = False
 ) -> int:
-    """Join the shards of a run into one ordinary run.
+    """Join the parts of a run that was split with --shard into one run.
 
     Parameters
     ----------
     runs
-        The folder of every shard.
+        The folders of all the parts.
     out
-        An empty folder for the joined run; by default a new one under reports/.
+        An empty folder for the results. Default: a new folder under reports/.
     max_age
-        Seconds that a shard may be older than the last; 12 hours with floors, else 7 days.
+        Refuse a part that started more than this many seconds before the last one. Default: 12
+        hours if the run has a minimum rate to reach, otherwise 7 days.
     json
         Print the results as JSON.
     """
@@ -80,19 +83,19 @@ def merge_command(
 @with_option_flags(SelectionOptions, "min_pass", "out")
 class ScoreFlags(SourceFlags):
     model: Annotated[str, Parameter(name=["--model", "-m"])] = "recorded"
-    """The model of the lines that name none."""
+    """The model name to show for replies that do not include one."""
 
 
 def score_command(suite: Path, /, *, replies: Path, flags: ScoreFlags = ScoreFlags()) -> int:
-    """Score replies that were recorded elsewhere.
+    """Score model replies that were recorded outside whichtool.
 
     Parameters
     ----------
     suite
         The suite whose cases the replies answer.
     replies
-        JSON Lines, or a JSON array. Each has a case_id, and tool_calls, a provider's response or
-        a whole conversation as messages.
+        A JSON Lines file or a JSON array. Each entry has a case_id and one of these: tool_calls,
+        a provider's response, or a whole conversation as messages.
     """
     from whichtool.features.run.recorded import score_replies
 

@@ -20,20 +20,21 @@ def split_command(
     renew: Path | None = None,
     json: Switch = False,
 ) -> int:
-    """Hold some of a suite's cases out, to judge edits on.
+    """Move some of a suite's cases into a held-out file, to test edits on unseen cases.
 
     Parameters
     ----------
     suite
-        The suite, which keeps the other cases.
+        The suite to split. It keeps the remaining cases.
     held_out
         The file to move the held-out cases into.
     share
-        The share of each tool's cases to hold out, between 0 and 1.
+        The fraction of each tool's cases to hold out, between 0 and 1.
     seed
-        Seeds the choice of cases.
+        The random seed for choosing the cases.
     renew
-        A suite of new cases to hold out. The earlier held-out cases go back into SUITE.
+        Hold out the new cases in this suite file instead, and move the earlier held-out cases
+        back into SUITE.
     json
         Print the results as JSON.
     """
