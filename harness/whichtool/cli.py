@@ -120,6 +120,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         # Python's own exit code, 1, would read as a regression.
         print(printable(traceback.format_exc()), end="", file=sys.stderr)
-        print("This is a fault in whichtool. Please report it.", file=sys.stderr)
+        print("This is a bug in whichtool. Please report it.", file=sys.stderr)
         return 70
     return code or 0

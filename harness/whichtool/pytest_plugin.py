@@ -152,8 +152,8 @@ def _options(config: pytest.Config) -> Options:
     if (given["api_base"] or given["api_key_env"]) and not given["models"]:
         raise pytest.UsageError(
             "--whichtool-api-base and --whichtool-api-key-env apply to the models named with "
-            "--whichtool-model or whichtool_models, and none is. Name one, or set `api_base` on "
-            "the model in the eval file."
+            "--whichtool-model or whichtool_models, but neither is set. Set one of them, or set "
+            "`api_base` on the model in the eval file."
         )
     # xdist workers cannot share a budget, so each gets an equal part of it.
     workers = getattr(config, "workerinput", {}).get("workercount", 1)
@@ -251,7 +251,7 @@ class SuiteCollector(pytest.File):
         except WhichtoolError as error:
             raise self.CollectError(printable(str(error))) from None
         if not experiment.models:
-            raise self.CollectError("No model to ask. Set --whichtool-model or whichtool_models.")
+            raise self.CollectError("No model to test. Set --whichtool-model or whichtool_models.")
         self.plugin.notes += (
             str(warning) for suite in experiment.suites for warning in suite.warnings
         )

@@ -59,7 +59,9 @@ def import_command(
     for line in skipped[:_MAX_PRINTED]:
         warn(line)
     if len(skipped) > _MAX_PRINTED:
-        warn(f"and {imported.left_out - _MAX_PRINTED:,} more left out. --json lists them.")
+        warn(
+            f"and {imported.left_out - _MAX_PRINTED:,} more were left out. Use --json to list them."
+        )
     for line in warnings:
         warn(line)
     if flags.json:

@@ -175,9 +175,8 @@ def _print_result(compared: "Compared", as_json: bool) -> None:
         print_line(f"Missed: {missed_floor}", "bold red")
     harmed = [tool for comparison in compared.comparisons for tool in comparison.harmed]
     if harmed and compared.fail_on_harm:
-        print_line(
-            f"Failed, because of --fail-on-harm: {listed(dict.fromkeys(harmed))}.", "bold red"
-        )
+        tools = listed(dict.fromkeys(harmed))
+        print_line(f"Failed because of --fail-on-harm. Harmed tools: {tools}.", "bold red")
     if run and run.errors:
         print_line(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
         print_line(resume_hint(str(compared.path)))

@@ -27,7 +27,9 @@ def baseline_command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags())
 
     options = flags.options()
     if options.min_pass is not None:
-        raise InputError("a baseline records, and judges nothing. Give --min-pass to `gate`.")
+        raise InputError(
+            "`baseline` only records results and cannot fail. Give --min-pass to `gate`."
+        )
     plan = plan_baseline(file, save, options)
     if flags.dry_run:
         return show_estimate(plan.estimate(), flags.json)

@@ -66,7 +66,7 @@ def print_findings(findings: Sequence[Finding]) -> None:
         print_line(f"{count:>5,}  {code:<{width}}  {RULES[code].fix}")
     errors = sum(finding.severity == "error" for finding in findings)
     totals = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}"
-    print_line(f"\n{totals}. --ignore CODE switches a rule off.", "bold")
+    print_line(f"\n{totals}. To turn off a rule, use --ignore CODE.", "bold")
 
 
 def findings_json(findings: Sequence[Finding]) -> Json:

@@ -61,10 +61,10 @@ def _summary(result: "Split", renew: Path | None) -> list[str]:
         *(f"Warning: {warning}" for warning in result.warnings),
     ]
     if renew:
-        lines.append(f"Delete {renew}, which still shows the new held-out cases.")
+        lines.append(f"Delete {renew}, because it still contains the new held-out cases.")
     return [
         *lines,
         f"Commit {listed(result.files, 4)}.",
         f"Whoever edits the tools must not open {result.held_out}.",
-        f"To judge an edit: whichtool compare {result.suite} --before git:HEAD --held-out",
+        f"To test an edit: whichtool compare {result.suite} --before git:HEAD --held-out",
     ]
