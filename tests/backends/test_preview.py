@@ -163,7 +163,7 @@ def test_tools_that_cases_bring_are_previewed_in_batches(model, cli, write, monk
 def test_temperature_is_left_out_where_it_is_not_taken(route, fields, server, model, run):
     outcome = run(model(route, **fields), [tool({})])
     assert "temperature" not in server.requests[0].body
-    assert "does not take temperature 0" in outcome.err
+    assert "does not accept temperature 0" in outcome.err
 
 
 @pytest.mark.parametrize("route", ["gemini", "direct"])
@@ -256,7 +256,7 @@ def test_a_dropped_parameter_is_named_and_not_recorded_as_sent(server, model, ru
         ("chat", {"model": "openai/gpt-5", "params": {"temperature": 0}}, "temperature=0"),
         ("anthropic", {"params": {"seed": 1}}, "seed"),
         ("direct", {"params": {"temprature": 0}}, 'Did you mean "temperature"?'),
-        ("direct", {"params": {"drop_params": True}}, "whichtool's to set"),
+        ("direct", {"params": {"drop_params": True}}, "set by whichtool"),
         ("direct", {"api_base": None}, "--api-base"),
         ("direct", {"api_key_env": "UNSET_KEY"}, "UNSET_KEY is not set"),
     ],

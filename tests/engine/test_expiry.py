@@ -144,4 +144,4 @@ def test_merge_judges_no_floor_on_a_shard_that_was_run_without_it(run, cli, serv
     run(*FLOOR, "--shard", "1/2", "--out", "s1")
     run("--shard", "2/2", "--out", "s2")
     refused = cli("merge", "s1", "s2")
-    assert (refused.code, "s2: holds cached replies" in refused.err) == (2, True)
+    assert (refused.code, "s2: used cached replies" in refused.err) == (2, True)

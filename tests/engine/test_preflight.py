@@ -49,7 +49,7 @@ def test_a_parameter_that_changes_nothing_makes_variants_identical(route, step, 
     ("route", "step", "message"),
     [
         ("direct", "param:temprature=1", 'Did you mean "temperature"?'),
-        ("direct", "param:stream=true", "`param:stream` is whichtool's to set"),
+        ("direct", "param:stream=true", "`param:stream` is set by whichtool"),
         ("direct", "param:temperature=0,7", 'takes a number, like 0.7, not "0,7"'),
         ("direct", "param:max_tokens=true", "takes a number, like 100"),
         ("direct", "param:timeout=5", "Use --timeout"),

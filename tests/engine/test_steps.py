@@ -64,7 +64,7 @@ def test_history_calls_get_ids_that_match_their_results_and_follow_renaming(play
 @pytest.mark.parametrize(
     ("turns", "message"),
     [
-        (["user: a", "tool: b"], "s.yaml:7: this result answers no call"),
+        (["user: a", "tool: b"], "s.yaml:7: this tool result has no matching call"),
         (["user: a", "calls: refund", "user: b"], "s.yaml:7: the call to refund has no result"),
         (["user: a", "calls: refund"], "s.yaml:7: the call to refund has no result"),
         (["user: a", "calls: refnd", "tool: b"], 's.yaml:7: no tool "refnd"'),

@@ -132,7 +132,7 @@ def test_steps_follow_a_variants_names(play):
         ("{result: x}", "the step has no `expect`"),
         ("{expect: refnd, result: x}", 'Did you mean "refund"?'),
         ("{expect: refund, reslt: x}", 'Did you mean "result"?'),
-        ("{expect: refund, result: x, user: y}", "a call is answered by `result`"),
+        ("{expect: refund, result: x, user: y}", "takes `result`, not `user`"),
         ("{expect: [], result: x, user: y}", "expects no call"),
         ("{expect: [refund, find_trains], results: [x]}", "1 entry for 2 calls"),
         ("{expect_any: [[refund, find_trains], [find_trains]], results: [a, b]}", "same order"),

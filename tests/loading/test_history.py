@@ -51,7 +51,7 @@ def test_it_gives_the_same_case_as_whichtools_own_form(history, write, train_fil
     [
         ("role: user", "role: usr", 's.yaml:6: .*"usr"'),
         ("name: refund", "name: refnd", 's.yaml:7: .*Did you mean "refund"'),
-        ("tool_call_id: y", "tool_call_id: z", "s.yaml:11: .*answers no call"),
+        ("tool_call_id: y", "tool_call_id: z", "s.yaml:11: .*without a matching call"),
         ("{role: user, content: 1.10}", "{user: Hi}", "s.yaml:6: .*no `role`"),
         ("content: 1.10", "contnet: Hi", "s.yaml:6: .*no `content`"),
         ("content: 1.10", "content: Hi, there", "s.yaml:6: .*comma"),

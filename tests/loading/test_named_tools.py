@@ -88,7 +88,7 @@ def test_named_tools_that_cannot_replace_a_cases_own_are_refused(write, way):
     write("new.yaml", tools("ab"))
     write("e.yaml", {"suites": "s.yaml", "tools": "new.yaml"})
     assert list(names(load()).values()) == ["z"]
-    with pytest.raises(InputError, match="no name in common"):
+    with pytest.raises(InputError, match="no tool name is in both"):
         NAMING[way]()
 
 

@@ -123,7 +123,7 @@ def test_a_body_that_is_not_json_is_noted():
     [
         (body({"$ref": "other.yaml#/Pot"}), "outside this file"),
         (body(thing(a=ref("Gone"))), "does not exist"),
-        (body(ref("Loop")), "never reaches a value"),
+        (body(ref("Loop")), "a circular reference"),
         (body(thing(**{f"p{n}": {} for n in range(5001)})), "too many"),
         ({"parameters": [{"name": "pot", "in": "body"}]}, "needs a `name`, and `in`"),
         ({"parameters": [{"name": "n", "in": "query", "type": "integer"}]}, "outside `schema`"),

@@ -136,7 +136,7 @@ def test_a_200_without_an_answer_is_the_providers_failure(route, script, server,
 @pytest.mark.parametrize("route", [*FORMATS, "groq"])
 def test_json_that_is_no_reply_is_not_scored(route, server, model, ask):
     server.script = lambda request: http(200, {"message": "hello"})
-    assert "not a reply" in str(ask(model(route), retries=0))
+    assert "not a model reply" in str(ask(model(route), retries=0))
 
 
 @pytest.mark.parametrize("route", ["direct", "chat", "groq"])
@@ -147,7 +147,9 @@ def test_a_gateways_error_in_a_choice_is_blamed_on_the_provider_or_the_model(
         server.script = edited(prose("Let me"), lambda body: body["choices"][0].update(fields))
         return ask(model(route), question, retries=0)
 
-    assert "gave up" in str(asked("a", finish_reason=None, error={"message": "Upstream fell"}))
+    assert "aborted the reply" in str(
+        asked("a", finish_reason=None, error={"message": "Upstream fell"})
+    )
     botched = asked("b", finish_reason="error", native_finish_reason="MALFORMED_FUNCTION_CALL")
     assert botched.ending == "malformed"
     assert asked("c", finish_reason="content_filter", message=None).ending == "refused"

@@ -141,7 +141,7 @@ def default_notices(model: Model) -> list[tuple[str, str]]:
         return []
     message = (
         "Google warns that this model can loop below its default temperature, so none is sent and "
-        "its replies vary. Use --repeats to average over that."
+        "its replies vary. Use --repeats to average over several replies."
     )
     return [("temperature", message)]
 

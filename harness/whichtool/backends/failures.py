@@ -89,7 +89,7 @@ class ErrorClassifier:
 
     def unreadable(self, text: str) -> ProviderError:
         quoted = self.quote(text) or "(empty)"
-        return ProviderError(f"the server's response is not a reply: {quoted}", "transient")
+        return ProviderError(f"the server's response is not a model reply: {quoted}", "transient")
 
     def read(self, status: int, text: str, headers: Mapping[str, str]) -> Reply:
         """Return the reply in a response. Raises `ProviderError` if there is none.
@@ -127,7 +127,10 @@ class ErrorClassifier:
     def _classify_by_text(self, status: int, text: str) -> tuple[ErrorKind, str] | None:
         """Recognise the errors that no retry fixes, even if the status is 429 or 500."""
         if status == 402 or _NO_CREDIT.search(text):
-            fix = "The quota or credit is used up. Raise it or add some, then use --resume."
+            fix = (
+                "The quota or credit is used up. Raise the quota or add credit, then continue "
+                "with --resume."
+            )
             return "model", fix
         if OVER_TOKEN_RATE.search(text):
             return "request", "Offer fewer tools, lower `max_tokens`, or raise the account's limit."
@@ -144,7 +147,9 @@ class ErrorClassifier:
         if status in (401, 403) or _BAD_KEY.search(text):
             return "model", self._key_fix()
         if status in (404, 405, 501) or status < 400 or _NO_MODEL.search(text):
-            url = ", and `api_base` (most servers' ends in /v1)" if self._model.api_base else ""
+            url = (
+                ", and `api_base` (for most servers it ends in /v1)" if self._model.api_base else ""
+            )
             return "model", f"Check the model's name{url}."
         if PROMPT_TOO_LONG.search(text):
             return "request", "Offer fewer tools, or lower `max_tokens` in the model's `params`."
@@ -157,7 +162,10 @@ class ErrorClassifier:
         if self._model.api_key_env:
             return f"Check the key in {self._model.api_key_env}."
         if self._model.api_base:
-            return "A custom endpoint gets only the key that --api-key-env names. Name one."
+            return (
+                "No API key is sent to a custom endpoint by default. Pass --api-key-env with the "
+                "name of the variable that holds the key."
+            )
         return "Check the provider's API key in the environment or .env, and its access rights."
 
 
@@ -166,9 +174,12 @@ def _classify_retryable(status: int, text: str, wait: float | None) -> tuple[Err
     if not retryable:
         return None
     if wait is not None and wait > _MAX_RETRY_AFTER:
-        return "model", f"The server asks for a pause of {wait:.0f} s. Then use --resume."
+        return "model", (
+            f"The server asks for a pause of {wait:.0f} s. Wait that long, then continue with "
+            "--resume."
+        )
     if status == 429:
-        return "throttled", "If it lasts, lower --concurrency or set --rpm."
+        return "throttled", "If this keeps happening, lower --concurrency or set --rpm."
     overloaded = status in (503, 529) or "overloaded" in text.lower()
     return "throttled" if overloaded else "transient", ""
 

@@ -35,7 +35,7 @@ _ECHOED_FIELD = re.compile(r"""["']\w+\\?["']:\s*(?:[\d.]+|false)\s*[,}]""", re.
 _SWITCHES = {
     "no_cache_marks": (
         r"cache_control|prompt_cache_|cache_?point|prompt caching",
-        "the server refused the marks for its prompt cache, so none are sent.",
+        "the server rejected the prompt-caching markers, so requests are sent without them.",
     ),
     "no_strict_key": (
         r"\bstrict\b",
@@ -43,12 +43,13 @@ _SWITCHES = {
     ),
     "blank_reasoning": (
         r"reasoning_content",
-        "the server wants `reasoning_content` on past turns, so those without get a blank one.",
+        "the server requires `reasoning_content` on earlier assistant messages, so a blank value "
+        "is added where it is missing.",
     ),
     "turn_after_result": (
         r"role 'user' after role 'tool'|roles must alternate",
-        "the server refuses a user's turn straight after a tool's result, so the assistant's "
-        'turn "OK." is put between them.',
+        "the server rejects a user message directly after a tool result, so the assistant message "
+        '"OK." is inserted between them.',
     ),
 }
 
@@ -148,8 +149,8 @@ class RequestFallbacks(Frozen):
 
 
 NO_TEMPERATURE_NOTICE = (
-    "this model does not take temperature 0, so none is sent and its replies vary. "
-    "Use --repeats to average over that."
+    "this model does not accept temperature 0, so no temperature is sent and its replies vary. "
+    "Use --repeats to average over several replies."
 )
 
 

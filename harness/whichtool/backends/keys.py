@@ -20,7 +20,8 @@ def configured_key(model: Model) -> str | None:
         raise SetupError(missing_key_message([model.api_key_env]))
     if not (key.isascii() and key.isprintable()):
         raise SetupError(
-            f"{model.api_key_env} holds characters that no key has. Set it to the key alone."
+            f"{model.api_key_env} contains characters that are not valid in an API key. Set it to "
+            "the key alone."
         )
     return key
 

@@ -12,7 +12,9 @@ from whichtool.wire.tools import compact_json
 # Schemas take 3 to 4 characters a token, so fewer tokens than this cannot have held them.
 _MAX_CHARACTERS_PER_TOKEN = 5
 _MIN_CASES = 10
-_ADVICE = "Check that the server has tool calling on, and a chat template that shows tools."
+_ADVICE = (
+    "Check that the server has tool calling enabled, and that its chat template includes the tools."
+)
 
 
 @dataclass
@@ -39,13 +41,14 @@ class _Evidence:
         if cases and self.short_prompts > self.prompts / 2:
             tokens, minimum = self.example
             return (
-                "the server seems to have ignored the tools: no reply holds a call, and it counted "
-                f"{tokens:,} prompt tokens where the tools make at least {minimum:,}."
+                "the server seems to have ignored the tools: no reply contains a tool call, and "
+                f"it counted {tokens:,} prompt tokens although the tools alone take at least "
+                f"{minimum:,}."
             )
         if cases >= _MIN_CASES:
             return (
-                f"the server may have ignored the tools: {cases:,} cases want a call, and no reply "
-                "holds one."
+                f"the server may have ignored the tools: {cases:,} cases expect a tool call, and "
+                "no reply contains one."
             )
         return None
 
@@ -68,8 +71,9 @@ def truncation_notices(run: Run) -> list[Notice]:
         Notice(
             code="cut_short",
             model=model,
-            message=f"the server's limit on tokens cut off the reply in {plural(count, 'trial')}, "
-            "so the figures may understate this model. Offer fewer tools, or raise that limit.",
+            message=f"the server's token limit cut off the reply in {plural(count, 'trial')}, so "
+            "the figures may understate this model. Offer fewer tools, or raise that "
+            "limit.",
         )
         for model, count in truncated.items()
     ]

@@ -125,8 +125,8 @@ def preview(
     if any(tool.lost_strict for tool in tools):
         raise InputError(
             f'{backend.model.label}, variant "{views[0].variant}": `strict: true` cannot be sent '
-            "to this model, so its calls would not be held to the schemas. Drop the step `strict`, "
-            "or run it without this model."
+            "to this model, so the schemas would not be enforced. Remove the step `strict`, or "
+            "run the variant without this model."
         )
     schemas = ((tool.name, tool.schema) for tool in tools)
     return Preview(
@@ -285,6 +285,6 @@ def _context_notices(
         setting = "`num_ctx` in `params`" if "num_ctx" in profile.params else "its context length"
         yield (
             "context",
-            f"the tools take about {tokens:,} tokens, and Ollama silently cuts a prompt over "
+            f"the tools take about {tokens:,} tokens, and Ollama silently truncates a prompt over "
             f"{context:,}. Raise {setting}.",
         )

@@ -46,7 +46,7 @@ _SET_ELSEWHERE = {
     **dict.fromkeys(("max_retries", "num_retries"), "--retries"),
 }
 _NOT_SECRET = ("prompt_cache_key", "bos_token", "eos_token")
-_USE_ENV = "Put the key in an environment variable and name that with `api_key_env`."
+_USE_ENV = "Put the key in an environment variable and set `api_key_env` to the variable's name."
 
 
 def is_connection_param(name: str) -> bool:
@@ -98,7 +98,10 @@ def _endpoint_faults(model: Model) -> Iterator[str]:
 def unknown_params(params: Json) -> list[tuple[str, str]]:
     """Return the code and text of a notice for each parameter that we do not know."""
     return [
-        ("unknown_param", f'"{name}" is no parameter that whichtool knows. It is sent as it is.')
+        (
+            "unknown_param",
+            f'"{name}" is not a parameter that whichtool knows. It is sent unchanged.',
+        )
         for name in params
         if name not in KNOWN_PARAMS and not is_connection_param(name)
     ]
@@ -122,7 +125,7 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
             return
     for name in params.get("extra_body") or {}:
         if name in ("model", "messages", "tools", "stream", "n"):
-            yield f"`{prefix}extra_body.{name}` is whichtool's to set. Remove it."
+            yield f"`{prefix}extra_body.{name}` is set by whichtool. Remove it."
     for name, value in params.items():
         if fault := _param_fault(name, value, prefix):
             yield fault
@@ -130,7 +133,7 @@ def param_faults(params: Json, prefix: str) -> Iterator[str]:
 
 def _param_fault(name: str, value: object, prefix: str) -> str | None:
     if name in _RESERVED_PARAMS:
-        return f"`{prefix}{name}` is whichtool's to set. Remove it."
+        return f"`{prefix}{name}` is set by whichtool. Remove it."
     if name in _SET_ELSEWHERE:
         return f"`{prefix}{name}` is not a request parameter. Use {_SET_ELSEWHERE[name]}."
     if name in _NUMERIC_PARAMS and not _is_number(value):

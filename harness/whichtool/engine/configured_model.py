@@ -203,7 +203,7 @@ class ConfiguredModel:
         except UnsupportedParamsError as error:
             if variant is None:
                 raise InputError(f"{label}: {error} Change the model's `params`.") from None
-            fix = "Change its `param:` step, or run it without this model."
+            fix = "Change its `param:` step, or run the variant without this model."
             raise InputError(f'{label}, variant "{variant}": {error} {fix}') from None
         if offers_tools and not takes_tools:
             raise InputError(
@@ -212,7 +212,7 @@ class ConfiguredModel:
             )
         if self._needs_price and prices_of(self.model, self.profile) is None:
             raise InputError(
-                f"{label}: its price is unknown, so --max-cost cannot be kept to. Give it "
+                f"{label}: its price is unknown, so --max-cost cannot be enforced. Give it "
                 "`input_price` and `output_price` in an eval file, or use --max-requests."
             )
 

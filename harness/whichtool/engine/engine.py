@@ -129,7 +129,8 @@ class Engine:
         if expired:
             message = (
                 f"{plural(expired, 'cached reply', 'cached replies')} will be requested again, "
-                f"being more than {age_text(self.max_age)} old. --max-age changes that limit."
+                f"because the cache only reuses replies up to {age_text(self.max_age)} old. "
+                "--max-age changes that limit."
             )
             notices.append(Notice(code="expired", message=message))
         return Estimate(
@@ -186,7 +187,10 @@ class Engine:
                     if folder and (changed or unfinished):
                         write_run(folder, manifest, (unfinished | trials).values())
         except OSError as error:
-            message = f"{folder} cannot be written: {error.strerror}. What it holds is safe."
+            message = (
+                f"{folder} cannot be written: {error.strerror}. The results that are already in "
+                "it are intact."
+            )
             raise IncompleteError(message) from error
         run = Run(manifest, tuple(scorer.score(trials[key]) for key in keys), folder)
         notices = (*manifest.notices, *truncation_notices(run), *ignored_tools_notices(run))

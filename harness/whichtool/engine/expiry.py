@@ -78,7 +78,7 @@ def check_fresh_when_run(
 ) -> None:
     """Raise `InputError` if a stored run took replies from the cache that were too old to judge."""
     if oldest := oldest_reply_time(manifest, trials):
-        problem = "holds cached replies that were already {age} old when it was run"
+        problem = "used cached replies that were already {age} old at the time of the run"
         check_age(start_time(manifest) - oldest, max_age, folder, problem)
 
 

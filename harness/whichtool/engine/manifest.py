@@ -31,7 +31,7 @@ def parse_shard(text: str | None, experiment: Experiment) -> Shard | None:
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {literal(text)}.")
     if int(match[2]) > len(experiment.cases):
         cases = plural(len(experiment.cases), "case")
-        raise InputError(f"{cases} cannot fill {match[2]} shards. Use fewer.")
+        raise InputError(f"{cases} cannot fill {match[2]} shards. Use fewer shards.")
     return int(match[1]), int(match[2])
 
 

@@ -194,7 +194,9 @@ class ModelClient:
             async with asyncio.timeout(self._timeout):
                 return self._scrubber.reply(await backend.send(outgoing, configured.profile))
         except TimeoutError:
-            message = f"timed out: no reply within {self._timeout:g} s. --timeout allows longer."
+            message = (
+                f"timed out: no reply within {self._timeout:g} s. Raise --timeout to wait longer."
+            )
             raise ProviderError(message, "silent" if backend.remote else "request") from None
         except RecursionError:
             raise ProviderError("the response is nested too deeply to read") from None

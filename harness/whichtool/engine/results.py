@@ -136,7 +136,9 @@ def recheck_trials(experiment: Experiment, trials: Iterable[Trial]) -> list[Tria
 
 def _stored_answer(answers: dict[str, bool], name: str, value: object) -> bool:
     if (answer := answers.get(_answer_key(name, value))) is None:
-        raise CheckError(f"the run holds no answer of the check {literal(name)}. Run it again.")
+        raise CheckError(
+            f"the run has no stored result for the check {literal(name)}. Run it again."
+        )
     return answer
 
 

@@ -24,7 +24,7 @@ def copied_source(tool_files: Iterable[str]) -> str:
 def copy_problem(source: str, suite_file: str | None) -> Problem:
     message = (
         f"its tools are a copy of {source}, which may have changed since, and a suite cannot read "
-        "that source itself. Run an eval file that names the source under `tools:`, or pass it "
+        "that source itself. Run an eval file that lists the source under `tools:`, or pass it "
         "with --tools. To test the copy, pass the copy's file instead."
     )
     return Problem(message, suite_file)

@@ -154,7 +154,9 @@ class CallReader:
             and self.strings != "text"
             and _has_invisible_difference(value)
         ):
-            message = "looks like plain text, but has a no-break space or an accent stored apart."
+            message = (
+                "looks like plain text, but has a no-break space or a separate combining accent."
+            )
             self.warn(where, f"{value!a} {message} Retype it, or use $text.")
         kinds = types_of(schema, root)
         if "string" in kinds and (isinstance(value, str) or json_type(value) not in kinds):
@@ -188,13 +190,19 @@ class CallReader:
                 self.error([*where, key], _operator_advice(key))
             elif name:
                 cut = f" {CUT_AT_COMMA}" if value[key] is None else ""
-                self.error([*where, key], f"{name} stands alone: remove {literal(key)}.{cut}")
+                self.error(
+                    [*where, key],
+                    f"{name} cannot be combined with other keys: remove {literal(key)}.{cut}",
+                )
         if name is None:
             return value
         matcher, operand, at = MATCHERS[name], value[name], [*where, name]
         kinds = types_of(schema, root)
         if name == "$optional" and operand is True and kinds and "boolean" not in kinds:
-            self.warn(at, "$optional takes the value to match. For any, give it `{$any: true}`.")
+            self.warn(
+                at,
+                "$optional takes the value to match. To accept any value, give it `{$any: true}`.",
+            )
         if matcher.operand == "text":
             operand = self._text(operand, at)
         elif matcher.operand == "expectation":
@@ -221,12 +229,15 @@ def _has_invisible_difference(text: str) -> bool:
 
 def _operator_advice(key: str) -> str:
     if key in MATCHERS:
-        return f"{key} goes on an argument's value. For other answers, use `expect_any`."
+        return (
+            f"{key} can only be used on an argument's value. For alternative answers, use "
+            "`expect_any`."
+        )
     options = {option: name for name, matcher in MATCHERS.items() for option in matcher.options}
     if key in options:
-        return f"{key} goes with {options[key]}."
+        return f"{key} can only be used with {options[key]}."
     guess = did_you_mean(key, (*MATCHERS, *options))
-    return f"no matcher {literal(key)}. {guess} A key that is really named so is written ${key}."
+    return f"no matcher {literal(key)}. {guess} If the key really has this name, write ${key}."
 
 
 def rejections(args: Json, root: Json, strings: Strings) -> list[tuple[SchemaPath, str]]:

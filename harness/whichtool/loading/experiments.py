@@ -132,8 +132,8 @@ def _given_suites(source: Suite | Sequence[Suite], options: Options) -> list[Sui
 def _only_held_out(suites: list[Suite]) -> list[Suite]:
     if not any(suite.held_out for suite in suites):
         raise InputError(
-            "no suite has held-out cases. Before you edit the tools, hold some out with "
-            "`whichtool split SUITE --held-out FILE`."
+            "no suite has held-out cases. Before you edit the tools, create some with `whichtool "
+            "split SUITE --held-out FILE`."
         )
     return [
         suite.model_copy(update={"cases": tuple(case for case in suite.cases if case.held_out)})

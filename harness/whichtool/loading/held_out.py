@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from whichtool.loading.tools import Reader
+from whichtool.loading.tools import WORKING_TREE, Reader
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.files import HeldOutFile
 from whichtool.types.suite import Case, HeldOutSet
-from whichtool.util.document import Document, read_document
+from whichtool.util.document import Document
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import resolve_from
 from whichtool.util.text import digest
@@ -53,7 +53,7 @@ def held_out_path(suite: Document) -> Path | None:
     return resolve_from(Path(suite.file).parent, name) if name and isinstance(name, str) else None
 
 
-def read_held_out(suite: Document, read: Reader = read_document) -> HeldOutCases | None:
+def read_held_out(suite: Document, read: Reader = WORKING_TREE) -> HeldOutCases | None:
     """The file that the suite names under `held_out`, if it names one."""
     if (path := held_out_path(suite)) is None:
         return None
@@ -74,7 +74,7 @@ def read_held_out(suite: Document, read: Reader = read_document) -> HeldOutCases
     return HeldOutCases(doc, HeldOutSet(id=body.held_out_id, path=path, cases=len(body.cases)))
 
 
-def with_held_out_cases(suite: Document, read: Reader = read_document) -> Document:
+def with_held_out_cases(suite: Document, read: Reader = WORKING_TREE) -> Document:
     """The suite's document with its held-out cases appended, under their written ids."""
     held_out = read_held_out(suite, read)
     return suite.with_items_of(held_out.doc, "cases") if held_out else suite
@@ -87,7 +87,7 @@ def concealed_problem(problem: Problem, file: str) -> Problem:
     message = (
         "this held-out case is not valid, or does not fit the tools. The details are hidden, as "
         "they may quote it. Undo any change to a tool's parameters, or have someone who does not "
-        "edit the tools fix the case: see docs/held-out.md."
+        "edit the tools fix the case: see docs/coding-agents.md."
     )
     return Problem(message, file, problem.line)
 

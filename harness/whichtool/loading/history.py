@@ -97,7 +97,9 @@ def read_history(
         if len(roles) != 1:
             if roles or not reader.doc.part(at).data:  # else its unknown keys are reported
                 reader.error(
-                    at, "a message is one of `user`, `assistant` or `tool`. Give each its `-`."
+                    at,
+                    "a message is one of `user`, `assistant` or `tool`. Start each message with "
+                    "its own `-`.",
                 )
             return ()
         role = roles.pop()
@@ -105,7 +107,9 @@ def read_history(
             reader.error(at, "the history must start with a `user` message.")
         if role == "tool":
             if not unanswered:
-                reader.error(at, "this result answers no call. Put `- calls: [...]` before it.")
+                reader.error(
+                    at, "this tool result has no matching call. Put `- calls: [...]` before it."
+                )
                 continue
             content = result_text(turn.tool, reader.doc, [*at, "tool"])
             messages.append(Message(role="tool", content=content, call_id=unanswered.pop(0)[0].id))

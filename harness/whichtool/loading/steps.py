@@ -22,7 +22,7 @@ def read_expectation(
     if "steps" not in given:
         return _answers(entry, reader, where, well_formed), ()
     if given & {"expect", "expect_any"}:
-        reader.error(at, "a case has `steps` or `expect`. Move `expect` into a step.")
+        reader.error(at, "a case cannot have both `steps` and `expect`. Move `expect` into a step.")
     if not 0 < len(entry.steps) <= MAX_STEPS:
         reader.error(at, f"`steps` takes 1 to {MAX_STEPS} steps, each with its `expect`.")
         return ((),), ()
@@ -41,7 +41,7 @@ def read_expectation(
             results = [result_text(step_entry.result, reader.doc, [*at, index, "result"])]
         steps.append(Step(expect=expect, results=tuple(results), user=step_entry.user))
     if (paths := math.prod(len(step.expect) for step in steps)) > MAX_PATHS:
-        message = f"`expect_any` leaves {paths:,} ways through these steps, and the limit is"
+        message = f"`expect_any` creates {paths:,} branches in these steps, and the limit is"
         reader.error(at, f"{message} {MAX_PATHS:,}. Use `$one_of` for values, or split the case.")
         return ((),), ()
     combinations = product(*(step.expect for step in steps))
@@ -54,7 +54,7 @@ def _answers(
     given, at = entry.model_fields_set, [*where, "expect_any"]
     noun = "step" if isinstance(entry, StepEntry) else "case"
     if {"expect", "expect_any"} <= given:
-        reader.error(at, f"a {noun} has `expect` or `expect_any`. Remove one.")
+        reader.error(at, f"a {noun} cannot have both `expect` and `expect_any`. Remove one.")
     elif well_formed and "expect_any" in given and not entry.expect_any:
         reader.error(at, "`expect_any` is empty. For no call, write `expect: []`.")
     elif well_formed and not given & {"expect", "expect_any"}:
@@ -71,8 +71,17 @@ def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[
     given = sorted(step.model_fields_set & {"result", "results"})
     calls, allows_no_call = max(map(len, expect)), not all(expect)
     rules: tuple[tuple[object, list[str], str], ...] = (
-        (len(given) > 1, ["results"], "a step has `result` or `results`. Remove one."),
-        (given and not calls, given[:1], "this step expects no call. For an answer, use `user`."),
+        (
+            len(given) > 1,
+            ["results"],
+            "a step cannot have both `result` and `results`. Remove one.",
+        ),
+        (
+            given and not calls,
+            given[:1],
+            "this step expects no call, so it cannot have a result. For the user's next message, "
+            "use `user`.",
+        ),
         (
             calls and not given and not is_last,
             [],
@@ -93,7 +102,8 @@ def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[
             given == ["results"]
             and any(len({c.tool for c in nth if c}) > 1 for nth in zip_longest(*expect)),
             ["results"],
-            "`results` go by position, so list the calls of each answer in the same order.",
+            "`results` are matched to calls by position, so list the calls of each answer in the "
+            "same order.",
         ),
         (
             step.user and is_last,
@@ -103,7 +113,8 @@ def _faults(step: StepEntry, expect: Answers, is_last: bool) -> list[tuple[list[
         (
             step.user and not allows_no_call and not is_last,
             ["user"],
-            "a call is answered by `result`. Put `user` on a next step with `expect: []`.",
+            "a step that expects a call takes `result`, not `user`. Put `user` on a following "
+            "step with `expect: []`.",
         ),
         (
             allows_no_call and not step.user.strip() and not is_last,

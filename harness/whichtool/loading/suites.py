@@ -22,7 +22,13 @@ from whichtool.loading.history import convert_api_history, read_history, result_
 from whichtool.loading.kinds import file_kind
 from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
-from whichtool.loading.tools import Reader, ToolCollector, names_in_suite_file, tool_names
+from whichtool.loading.tools import (
+    WORKING_TREE,
+    Reader,
+    ToolCollector,
+    names_in_suite_file,
+    tool_names,
+)
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.base import Json
 from whichtool.types.files import CaseEntry, CaseSettings, SuiteFile
@@ -73,7 +79,7 @@ def suite_from(
     tools: Toolset | None = None,
     options: Options = DEFAULT_OPTIONS,
     gone: Collection[str] = (),
-    read: Reader = read_document,
+    read: Reader = WORKING_TREE,
 ) -> Suite:
     """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail.
 
@@ -208,7 +214,10 @@ def _placeholders(names: Iterable[str]) -> dict[str, Tool]:
 
 def _refuse_other_kinds(doc: Document) -> None:
     if is_held_out_file(doc):
-        message = "holds held-out cases. Name their suite, and test them with `compare --held-out`."
+        message = (
+            "holds held-out cases. To test them, pass the suite that they were split from to "
+            "`compare --held-out`."
+        )
         raise InputError(Problem(message, doc.file))
     kind = file_kind(doc)
     if kind == "eval":
@@ -239,7 +248,8 @@ def _check_named_tools(entry: CaseSettings, where: Where, reader: CallReader) ->
             continue
         if reader.known(name, [*where, "forbid", index]) and name in entry.allow:
             reader.error(
-                [*where, "forbid", index], f"{name} is both allowed and forbidden. Choose."
+                [*where, "forbid", index],
+                f"{name} is both allowed and forbidden. Remove it from one of the two.",
             )
 
 
@@ -316,8 +326,9 @@ def _offer(entry: CaseEntry, where: Where, context: _Context) -> tuple[str, ...]
             errors.append(doc.problem([*where, key, index], message))
     if key == "tools" and context.tools.keys().isdisjoint(names):
         message = (
-            "the named tools cannot replace this case's own `tools`, as they have no name in "
-            "common. Run the suite without naming tools, or give the case an `offer` instead."
+            "the tools that you passed cannot replace this case's own `tools`, because no tool "
+            "name is in both. Run the suite with its own tools, or give the case an `offer` "
+            "instead."
         )
         errors.append(doc.problem([*where, key], message))
     return tuple(dict.fromkeys(names))
@@ -351,7 +362,10 @@ def _forbidden_tools(
     """
     expected = {call.tool for answer in expect for call in answer}
     for name in expected.intersection(entry.forbid):
-        reader.error([*where, "forbid"], f"{name} is both expected and forbidden. Choose.")
+        reader.error(
+            [*where, "forbid"],
+            f"{name} is both expected and forbidden. Remove it from one of the two.",
+        )
     inherited = [name for name in header.forbid if name not in expected and name not in entry.allow]
     return tuple(dict.fromkeys([*inherited, *entry.forbid]))
 

@@ -92,7 +92,7 @@ def _check_keywords(node: Json, doc: Document, where: Where, diagnostics: Diagno
         if key in _KEYWORDS:
             continue
         if close := get_close_matches(key, _KEYWORDS, n=1, cutoff=0.85):
-            message = f'{literal(key)} means nothing in a schema. Did you mean "{close[0]}"?'
+            message = f'{literal(key)} is not a JSON Schema keyword. Did you mean "{close[0]}"?'
             diagnostics.warnings.append(doc.problem([*where, key], message))
         elif value is None and doc.typed([*where, key]) == "":
             message = f"{literal(key)} has no value. {CUT_AT_COMMA}"
@@ -160,7 +160,7 @@ def _warn_if_unreachable(
         removes_or_descends = value is None or key in ("properties", "items")
         if removes_or_descends and any(key in node for node in branches(schema, root)[1:]):
             message = (
-                f"`{key}` is inside a `$ref` or an alternative, where a rewrite does not reach, so "
-                "the model is still shown it. Use an edited copy of the tool file as the variant."
+                f"`{key}` is inside a `$ref` or an alternative, which a rewrite cannot change, so "
+                "the model still sees it. Use an edited copy of the tool file as the variant."
             )
             diagnostics.warnings.append(doc.problem([*where, key], message))

@@ -48,8 +48,9 @@ WORKING_TREE = Reader(read_document, read_skills)
 
 # This warning names no tool or file, so that a run shows it only once.
 SENT_WITHOUT_STRICT = Problem(
-    "tools set `strict: true`, but are sent without it, so calls may be invalid here that the "
-    "provider would have forced into the schema. To send it, add the step `strict`: -v strict."
+    "tools set `strict: true`, but are sent without it, so the provider does not enforce their "
+    "schemas and more calls may be invalid than in your application. To send it, add the step "
+    "`strict`: -v strict."
 )
 
 
@@ -296,7 +297,7 @@ class ToolCollector:
     def _faults(self, draft: ToolDraft) -> list[Problem]:
         name = draft.tool.name
         kind = "skill" if draft.tool.is_skill else "tool"
-        hint = f"To go on without this {kind}: --exclude '{name}'."
+        hint = f"To continue without this {kind}: --exclude '{name}'."
         if draft.fault:
             return [Problem(f"{kind} {literal(name)} {draft.fault} {hint}", draft.file, draft.line)]
         doc, where = self._schema_locations.get(id(draft), (None, []))
@@ -320,6 +321,6 @@ def _note_warnings(drafts: Sequence[ToolDraft]) -> list[Problem]:
     for (file, note), (first, *others) in noted.items():
         message = f"tool {literal(first.tool.name)} {note}"
         if others:
-            message += f" The same goes for {listed((other.tool.name for other in others), 3)}."
+            message += f" The same applies to {listed((other.tool.name for other in others), 3)}."
         warnings.append(Problem(message, file, first.line))
     return warnings

@@ -15,7 +15,7 @@ from whichtool.util.text import literal
 
 M = TypeVar("M", bound=BaseModel)
 
-CUT_AT_COMMA = "If it is the rest of a text that a comma cut off, put quotes around that text."
+CUT_AT_COMMA = "If it is part of a text that contains a comma, put quotes around that text."
 _TYPE_NAMES = {
     "string_type": "text (in quotes, if it holds `: ` or starts with a bracket)",
     "list_type": "a list",
@@ -57,7 +57,9 @@ def file_body(doc: Document, needs: str) -> dict[str, Any]:
         raise InputError(doc.problem((), f"the file {what}. It needs at least `{needs}:`."))
     version = doc.data.get("version", 1)
     if isinstance(version, int) and version > 1:
-        message = f"format version {version} is newer than this whichtool reads (1). Upgrade it."
+        message = (
+            f"format version {version} is newer than this whichtool reads (1). Upgrade whichtool."
+        )
         raise InputError(doc.problem(["version"], message))
     return {k: v for k, v in doc.data.items() if not k.startswith("x-") and k != "$schema"}
 

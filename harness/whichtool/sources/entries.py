@@ -118,7 +118,7 @@ def _read_function(placeholder: ToolDraft, entry: Json, gemini: bool) -> ToolDra
     kind = fields.pop("type") if fields.get("type") in ("function", "custom") else None
     name, description = fields.pop("name", None), fields.pop("description", None)
     if not name or not isinstance(name, str):
-        return replace(placeholder, fault="has no `name` that is text.")
+        return replace(placeholder, fault="has no `name`, or its `name` is not text.")
 
     schemas = _pop_schemas(fields)
     declared = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}

@@ -30,7 +30,7 @@ _SERVER_LIST_PATHS = (("mcpServers",), ("servers",), ("mcp", "servers"))
 _NOT_TOOL_NAMES = {"name", "description", "instructions", "system", "question", "error"}
 _STRING_TYPES = ("string", "STRING", ["string"], ["string", "null"], ["null", "string"])
 _ONE_PAGE_NOTE = (
-    "ends one page of a longer listing (`nextCursor`). Use mcp:SERVER to read every page."
+    "is only one page of a longer listing (`nextCursor`). Use mcp:SERVER to read every page."
 )
 
 
@@ -81,7 +81,7 @@ def _read_mapping(doc: Document) -> list[ToolDraft] | None:
         return read_entries(doc, [], data)
     if where := servers_in(doc):
         message = (
-            "names servers to start. As that runs commands, write it as "
+            "lists MCP servers. Starting them runs commands, so you must ask for it with "
             f"mcp-config:{doc.file}, on the command line or in an eval file."
         )
         raise InputError(doc.problem(where, message))

@@ -35,7 +35,8 @@ def read_openapi(doc: Document) -> list[ToolDraft]:
     if key == "swagger" or not re.match(r"3\.[012](\.|$)", str(root[key])):
         message = (
             f"this is {key} {root[key]}, and whichtool reads OpenAPI 3.0 to 3.2. "
-            "Convert it first" + (", with swagger2openapi for one." if key == "swagger" else ".")
+            "Convert it first"
+            + (", for example with swagger2openapi." if key == "swagger" else ".")
         )
         raise InputError(doc.problem([key], message))
     root = with_static_references(root, (), {})

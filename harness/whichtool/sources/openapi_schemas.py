@@ -75,7 +75,7 @@ def follow_references(root: Json, value: Any, what: str) -> Json:
     while isinstance(value, dict) and "$ref" in value:
         if value["$ref"] in seen or len(seen) > 100:
             raise UnreadableOperation(
-                f"refers to {literal(value['$ref'])}, which never reaches a value."
+                f"refers to {literal(value['$ref'])}, which is a circular reference."
             )
         seen.append(value["$ref"])
         siblings = {key: item for key, item in value.items() if key != "$ref"} | siblings

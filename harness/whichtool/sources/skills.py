@@ -51,11 +51,13 @@ def resolve_source(base: Path, source: str) -> str:
 def read_skills(folder: Path, label: Callable[[Path], str] = str) -> ToolListing:
     """The skills that a model may load, in the order of their paths. `label` names a file."""
     if not folder.is_dir():
-        raise InputError(Problem("is not a folder. Name the folder of the skills.", label(folder)))
+        raise InputError(
+            Problem("is not a folder. Pass the folder that contains the skills.", label(folder))
+        )
     listing = ToolListing()
     files = list(_skill_files(folder, label, listing.warnings))
     if not files:
-        message = f"has no {SKILL_FILE} at any depth. Name the folder of the skills."
+        message = f"has no {SKILL_FILE} at any depth. Pass the folder that contains the skills."
         raise InputError(*listing.warnings, Problem(message, label(folder)))
     for file in files:
         folder_name = Path(os.path.abspath(file)).parent.name
@@ -85,7 +87,10 @@ def _skill_files(
     def unreadable(error: OSError) -> None:
         skip(Path(error.filename), f"cannot be read: {error.strerror}.")
 
-    outside = "is a link out of the skills' folder. Name its target as another skills: source."
+    outside = (
+        "is a link that points outside the skills folder. Pass its target as another `skills:` "
+        "source."
+    )
     for parent, folders, files in os.walk(root, onerror=unreadable):
         if SKILL_FILE in files:
             folders.clear()  # They hold the skill's own resources, which may be examples of skills.

@@ -59,8 +59,8 @@ class Cache:
         if not self._warned:
             self._warned = True
             _log.warning(
-                "The cache at %s cannot be used (%s), so this run goes on without it. "
-                "Free space, delete the file, or set WHICHTOOL_CACHE to another folder.",
+                "The cache at %s cannot be used (%s), so this run continues without it. Free some "
+                "disk space, delete the file, or set WHICHTOOL_CACHE to another folder.",
                 self._path,
                 error,
             )

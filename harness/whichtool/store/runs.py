@@ -39,8 +39,14 @@ def new_folder(out: Path | str | None, name: str) -> Path:
     if out is not None:
         folder = Path(out)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            advice = " `run --resume` finishes a run." if (folder / TRIALS).exists() else ""
-            raise InputError(Problem(f"is not an empty folder. Name another.{advice}", str(folder)))
+            advice = (
+                " To finish the run in it, use `run --resume`."
+                if (folder / TRIALS).exists()
+                else ""
+            )
+            raise InputError(
+                Problem(f"is not an empty folder. Choose another folder.{advice}", str(folder))
+            )
         check_writable(folder / MANIFEST)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
@@ -181,8 +187,10 @@ def _parse_manifest(text: str) -> Manifest:
 _MANIFEST_FORMAT = StoredFormat(
     parse=_parse_manifest,
     version=MANIFEST_VERSION,
-    too_new="has format version {found}, newer than this whichtool reads. Upgrade.",
+    too_new="has format version {found}, newer than this whichtool reads. Upgrade whichtool.",
     damaged=lambda error, text, file: Problem(
-        f"is damaged or not whichtool's ({error_detail(error)}). Restore it, or run again.", file
+        f"is damaged or was not written by whichtool ({error_detail(error)}). Restore it, or run "
+        "again.",
+        file,
     ),
 )

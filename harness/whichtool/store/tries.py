@@ -36,7 +36,7 @@ class Try(Frozen):
 _FORMAT = StoredFormat(
     parse=Try.model_validate_json,
     version=1,
-    too_new="has format version {found}, newer than this whichtool reads. Upgrade.",
+    too_new="has format version {found}, newer than this whichtool reads. Upgrade whichtool.",
     damaged=lambda error, text, file: Problem(
         f"is damaged ({error_detail(error)}). Restore it from git.", file
     ),
@@ -52,8 +52,8 @@ def read_tries(held_out: HeldOutSet) -> list[Try]:
     path, copy = tries_path(held_out.path), _copy_path(held_out)
     if not path.is_file():
         message = (
-            "is missing, and it counts the tries on the held-out cases. Restore it from git. If "
-            "the cases were never tested, create it empty."
+            "is missing. It records how often the held-out cases were tested. Restore it from "
+            "git. If the cases were never tested, create an empty file with this name."
         )
         raise InputError(Problem(message, str(path)))
     recorded = [*(_read(copy) if copy.is_file() else ()), *_read(path)]

@@ -142,7 +142,7 @@ def parse_document(text: str, file: str) -> Document:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise InputError(
-            Problem("a control character is in the text. Remove it.", file, line)
+            Problem("the text contains a control character. Remove it.", file, line)
         ) from None
     return Document(file, _to_data(root), builder.problems, root, builder.warnings)
 
@@ -192,7 +192,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     if "nesting depth" in str(error.problem):
         return Problem(_TOO_DEEP, file, line)
     if text.startswith("{") and source.startswith("{") and line > 1:
-        advice = "Cases go to `whichtool import`, and replies go to `score --replies`."
+        advice = "Use `whichtool import` for cases, or `score --replies` for replies."
         return Problem(f"this is JSON Lines, not one YAML or JSON document. {advice}", file, line)
     start = error.context_mark.line + 1 if error.context_mark else line
     since = f" ({error.context} from line {start})" if start != line else ""
@@ -273,7 +273,11 @@ class _TreeBuilder:
         line = event.start_mark.line + 1
         is_alias = isinstance(event, yaml.AliasEvent)
         if is_alias and event.anchor not in self.anchors:
-            raise self.error(line, f"*{event.anchor} has no finished &{event.anchor} before it.")
+            raise self.error(
+                line,
+                f"*{event.anchor} must come after the end of the value that has the anchor "
+                f"&{event.anchor}.",
+            )
         if depth + (self.anchors[event.anchor].depth if is_alias else 0) > MAX_DEPTH:
             raise self.error(line, _TOO_DEEP)
         if is_alias:
@@ -319,7 +323,8 @@ class _TreeBuilder:
         if rest.lstrip().startswith((",", "}")):
             message = (
                 f'"{shorten(key, 40)}" is read as a key with no value. Put a space after its '
-                "colon, or quotes around the text that a comma cut it from."
+                "colon, or, if it is part of a text that contains a comma, put quotes around that "
+                "text."
             )
             self.warnings.append(Problem(message, self.file, end.line + 1))
 

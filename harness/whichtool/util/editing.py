@@ -274,6 +274,8 @@ class EditableFile:
         with atomic_replace(self.path) as draft:
             draft.write_bytes(data)
             if read_bytes(self.path) != self.data:
-                message = "was saved by another program just now, and is left as it is. Try again."
+                message = (
+                    "was just changed by another program, so it was not overwritten. Try again."
+                )
                 raise InputError(Problem(message, str(self.path)))
         return EditableFile(self.path, data)

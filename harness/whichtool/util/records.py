@@ -125,7 +125,9 @@ def _parse_record(line: int, text: str, too_long: bool, limit: int) -> Record:
         cause = f"{error.msg} at column {error.colno}"
         return Record(line, fault=f"not JSON ({cause}). Write one JSON object a line.")
     except (ValueError, RecursionError):
-        return Record(line, fault="nests too deeply, or holds too long a number. Remove it.")
+        return Record(
+            line, fault="is nested too deeply, or contains a number that is too long. Remove it."
+        )
 
 
 class _Scanner:
@@ -146,7 +148,11 @@ class _Scanner:
             yield Record(self._line, fault=fault)
             return
         if self._skip(_SEPARATOR):
-            yield Record(self._line, fault="more follows the end of the array. Join them into one.")
+            yield Record(
+                self._line,
+                fault="there is more data after the end of the JSON array. Put all records in one "
+                "array.",
+            )
 
     def _parts(self) -> Iterator[Record]:
         """Yield the parts of the array or object that starts here."""

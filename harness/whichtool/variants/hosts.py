@@ -71,8 +71,8 @@ def apply_host_names(draft: ViewDraft, host: Host, server: str) -> None:
             text, name = text.replace("-", "_"), name.replace("-", "_")
         if (other := written_names.setdefault(text + name, tool.written.name)) != tool.written.name:
             raise InputError(
-                f"{other} and {tool.written.name} are both {literal(text + name)} in {host.title}. "
-                "Rename one, or leave it out with --exclude."
+                f"{other} and {tool.written.name} would both be named {literal(text + name)} in "
+                f"{host.title}. Rename one, or leave it out with --exclude."
             )
         draft.tools[index] = replace(tool, prefix=text + tool.prefix).changed(name=text + name)
 
@@ -144,8 +144,8 @@ def cut_names(draft: ViewDraft, argument: str) -> None:
             draft.tools[index] = tool.changed(name=name)
         if (other := written_names.setdefault(name, tool.written.name)) != tool.written.name:
             raise InputError(
-                f"{other} and {tool.written.name} are both {literal(name)} once names are cut to "
-                f"{limit} characters. Shorten them, or leave one out with --exclude."
+                f"{other} and {tool.written.name} would both be named {literal(name)} once names "
+                f"are cut to {limit} characters. Shorten them, or leave one out with --exclude."
             )
 
 

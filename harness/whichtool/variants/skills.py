@@ -63,4 +63,6 @@ def _activation_tool(entries: tuple[tuple[str, str], ...], strict: bool) -> Tool
     if not strict:
         return tool
     closed = tool.parameters | {"additionalProperties": False}
-    return StrictTool(**dict(tool) | {"parameters": closed}, null_is_omitted=False)
+    return StrictTool(
+        name=tool.name, description=tool.description, parameters=closed, null_is_omitted=False
+    )

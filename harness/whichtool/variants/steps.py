@@ -94,7 +94,8 @@ def _distractors(draft: ViewDraft, argument: str) -> None:
     if len(available) < count:
         raise InputError(
             f"distractors:{count} needs more than the {plural(len(available), 'tool')} that the "
-            "pool has beside the suite's. Ask for fewer, or name a larger pool with --distractors."
+            "distractor pool has in addition to the suite's own. Ask for fewer, or name a larger "
+            "pool with --distractors."
         )
     for tool in sorted(available, key=lambda tool: digest([seed, tool.name]))[:count]:
         index = int(digest([seed, "place", tool.name]), 16) % (len(draft.tools) + 1)

@@ -142,7 +142,7 @@ def strict_conversion_faults(view: View) -> Iterator[str]:
 def _why_not_closable(schema: Json, path: SchemaPath, root: Json) -> str | None:
     additional, declared = schema.get("additionalProperties"), schema.get("properties", ())
     if additional not in (None, False) or schema.get("patternProperties"):
-        return "takes keys that it does not list. List them all under `properties`"
+        return "accepts keys that it does not list. List them all under `properties`"
     states_keys = declared or additional is False or schema.keys() & {"$ref", "anyOf", "oneOf"}
     if path and _is_object(schema) and not states_keys:
         return "is an object with no `properties`. List its keys, or make it a string"

@@ -162,7 +162,7 @@ class _ConversationReader:
         if unanswered:
             turn.results[unanswered[0]] = _result_text(result)
         else:
-            self.conversation.flaws.append((index, "is a result that answers no call"))
+            self.conversation.flaws.append((index, "is a tool result without a matching call"))
 
 
 def _role(message: Any) -> str | None:

@@ -63,7 +63,7 @@ def _check_line(line: Json, layers: list[Json], messages: list[Json]) -> None:
     for layer in layers:
         count = len(as_list(layer.get("choices") or layer.get("candidates")))
         if count > 1 and "tool_calls" not in line:
-            raise UnknownFormatError(f"has {count} choices. Give each a line of its own.")
+            raise UnknownFormatError(f"has {count} choices. Put each choice on its own line.")
     for message in messages:
         _check_message(message)
 
@@ -82,8 +82,8 @@ def _check_message(message: Json) -> None:
     for block in blocks if listed is None else ():
         if not isinstance(block.get("type"), str):
             raise UnknownFormatError(
-                f"has the content {literal(block, 60)} without a `type`. "
-                "Give the calls under `tool_calls`, and the words under `text`."
+                f"has the content {literal(block, 60)} without a `type`. Give the calls under "
+                "`tool_calls`, and the reply's text under `text`."
             )
     for entry in call_entries(message, blocks):
         _check_call(as_dict(entry.get("function")) or entry)

@@ -125,7 +125,7 @@ def _ending(reasons: list[str], reply: Reply, failed: bool) -> Ending:
     if failed or kind or not (reply.calls or words[0] in _ENDINGS):
         why = literal(reasons[0] if reasons else "error", 60)
         kind = kind or ("transient" if failed else "request")
-        raise ProviderError(f"the server gave up on the reply (reason {why})", kind)
+        raise ProviderError(f"the server aborted the reply (reason {why})", kind)
     return "done"
 
 

@@ -14,7 +14,7 @@ FORMS = "Fills PDF forms. Use it when they say 'sign what's here'."
         ("a" * 65, "Slices meshes for a printer.", ["the limit is 64", "differs"]),
         ("3d-print", "Slices meshes. " * 80, ["the limit is 1,024"]),
         ("3d-print", "Slices meshes. " * 120, ["the limit is 1,024", "cut from 1,799 to 1,536"]),
-        ("3d-print", FORMS, ["reads like"]),
+        ("3d-print", FORMS, ["is similar to that of"]),
         ("3d-print", 'Slices meshes, as for "Sign what\'s here!"', ["shares the phrase"]),
         ("3d-print", 'Slices meshes. For "sign what\'s here", use pdf-forms.', []),
     ],

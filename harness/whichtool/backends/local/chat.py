@@ -41,8 +41,8 @@ class ChatModel:
         except Exception as error:  # these libraries have no base class for their errors
             raise SetupError(
                 f"Cannot load the local model: {error}\nIt needs about {model.memory_gb} GB of "
-                f"memory. If that is free, delete {folder} and run the command again to convert "
-                "it afresh."
+                f"memory. If that much memory is free, delete {folder} and run the command again "
+                "to convert the model again."
             ) from error
         self._context_size: int = config["max_position_embeddings"]
         self._end_token: int = config["eos_token_id"]

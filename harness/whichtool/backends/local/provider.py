@@ -69,8 +69,9 @@ class LocalProvider:
 def _require_extra(model: LocalModel) -> None:
     if missing := [module for module in _EXTRA_MODULES if find_spec(module) is None]:
         raise SetupError(
-            f'local/{model.name} needs the extra "local" (missing: {", ".join(missing)}). '
-            "In your clone of whichtool, run: pip install '.[local]'"
+            f'local/{model.name} needs the optional "local" dependencies (missing: '
+            f"{', '.join(missing)}). In your clone of whichtool, run: pip install "
+            "'.[local]'"
         )
 
 

@@ -39,7 +39,8 @@ def ensure_weights(model: LocalModel) -> Path:
     except OSError as error:
         raise SetupError(
             f"Cannot write local/{model.name} to {folder.parent}: {error}. It needs "
-            f"{model.converted_gb} GB there. Make room, or set WHICHTOOL_CACHE to another folder."
+            f"{model.converted_gb} GB there. Free some space, or set WHICHTOOL_CACHE to another "
+            "folder."
         ) from error
     return folder
 

@@ -72,7 +72,7 @@ def import_source(
         )
     _check_output(out, [*files, *options.tools], force)
     if sample is not None and sample < 1:
-        raise InputError(f"--sample takes a number of cases from 1, not {sample}.")
+        raise InputError(f"--sample must be at least 1, not {sample}.")
     columns = canonical_columns(columns or {})
 
     readers = {
@@ -94,8 +94,8 @@ def import_source(
         text, imported = convert(sources, out, options)
         if columns or sample or options.tools:
             raise InputError(
-                "--tools, --column and --sample are for a file of cases or a log, "
-                f"and {source_name(sources[0])} is none."
+                "--tools, --column and --sample are for a file of cases or a log, and "
+                f"{source_name(sources[0])} is neither."
             )
     header = dump_comment(f"Imported from {', '.join(map(source_name, sources))}")
     text = redact_yaml(text)
@@ -105,7 +105,9 @@ def import_source(
 
 def _check_output(out: Path, inputs: Sequence[str], force: bool) -> None:
     if out.suffix.lower() in (".json", ".py"):
-        raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
+        raise InputError(
+            Problem("is not a YAML file name. Give --out a name that ends in .yaml.", str(out))
+        )
     if any(Path(file).resolve() == out.resolve() for file in inputs):
         raise InputError(Problem("is also the source. Name another file.", str(out)))
     if out.is_file() and not force:
@@ -153,7 +155,7 @@ def _import_tools(sources: list[str], out: Path, options: Options) -> tuple[str,
 def _import_bfcl(sources: list[str], out: Path, options: Options) -> tuple[str, Imported]:
     if len(sources) > 1 or options.only or options.exclude:
         raise InputError(
-            "a BFCL category is imported whole and alone, without other sources, --only or "
+            "a BFCL category must be imported on its own, without other sources, --only or "
             "--exclude. List several suites in an eval file, and pick cases with --case."
         )
     category = bfcl.read_category(Path(sources[0]))
@@ -164,7 +166,7 @@ def _import_bfcl(sources: list[str], out: Path, options: Options) -> tuple[str, 
             "or an enum was widened. The tag `widened` marks them."
         )
     if any("expect_any" in case for case in category.cases):
-        notes.append("BFCL passes any number of calls here; the suite expects exactly one.")
+        notes.append("BFCL accepts any number of calls here; the suite expects exactly one.")
     warnings = tuple(Problem(note, sources[0]) for note in notes)
     text = dump_yaml(bfcl.suite_of(f"bfcl_{category.name}", category.cases))
     skipped = tuple(category.skipped)

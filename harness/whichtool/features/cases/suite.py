@@ -105,7 +105,7 @@ def build_suite(
             pool.form_cases()
             distinct, repeats = pool.counts()
             if repeats:
-                log.warn(f"{plural(repeats, 'repeat')} of a request made no new case.")
+                log.warn(f"{plural(repeats, 'repeat')} of an earlier request added no new case.")
             file = next(iter(readers))
             defaults = _suite_defaults(pool, given_tools, file, log) if distinct else None
             cases = _case_texts(pool, defaults, sample, log) if defaults else []
@@ -168,7 +168,7 @@ def _fill_pool(
         raise InputError(Problem(_NO_SCHEMAS, without_schemas))
     if tools_were_logged and (dropped := pool.drop_requests_without_tools()):
         log.left_out += dropped
-        log.warn(f"left out for offering no tools: {dropped:,} of the requests.")
+        log.warn(f"{dropped:,} of the requests offered no tools, and were left out.")
 
 
 def _has_args(candidate: Candidate) -> bool:
@@ -276,7 +276,7 @@ def _case_texts(
         if is_full or (logged_count > MAX_LOGGED_CASES and not sample):
             log.warn(
                 f"the source has {pool.counts().cases:,} cases, too many for one suite, so "
-                f"{len(texts):,} were drawn evenly over the tools. `--sample N` draws fewer."
+                f"{len(texts):,} were sampled evenly across the tools. Use `--sample N` for fewer."
             )
             break
         texts[drawn.position], ids[drawn.position] = text, case["id"]
@@ -304,10 +304,16 @@ def _count_notes(drawn: DrawnCase, case: Json, log: ImportLog) -> None:
         for _ in range(expected.count('{"$any": true}')):
             log.count("argument", "of free text left unchecked, as `$any`", file, line)
     if drawn.other_answers:
-        note = f"answered in different ways, given the commonest answer and the tag `{CONFLICT}`"
+        note = (
+            "with different answers in the log, given the most common answer and the tag "
+            f"`{CONFLICT}`"
+        )
         log.count("request", note, file, line)
     if "system" in case:
-        note = "with a system prompt other than the suite's, which `system:FILE` leaves as it is"
+        note = (
+            "with a system prompt other than the suite's, which the step `system:FILE` does not "
+            "replace"
+        )
         log.count("case", note, file, line)
 
 
@@ -358,7 +364,7 @@ def _validated(
     except InputError as error:
         raise UnusableEntry(" ".join(problem.message for problem in error.problems[:3])) from None
     except ValueError:
-        raise UnusableEntry("it holds NaN or Infinity, which JSON lacks.") from None
+        raise UnusableEntry("it contains NaN or Infinity, which JSON cannot represent.") from None
     for warning in suite.warnings:
         if warning.file != "case.json":
             continue
@@ -368,7 +374,7 @@ def _validated(
             log.warn(warning.message, candidate.file, candidate.line)
     case_id = _unused_id(suite.cases[0].id, used_ids)
     if case_id != suite.cases[0].id and "id" in case:
-        note = "with an id that another has, given a number"
+        note = "with a duplicate id, so a number was added to the id"
         log.count("case", note, candidate.file, candidate.line)
     used_ids.add(case_id)
     # The id comes first among the keys, and replaces any id that the case had.

@@ -42,7 +42,10 @@ def description_flaws(tool: Tool, offered: Collection[str] | None) -> Iterator[F
         yield Flaw("generic-name", "the name does not say what it acts on")
     if offered is not None:
         for name in stale_names(text, offered, literal(tool.parameters, 10**7)):
-            yield Flaw("stale-reference", f'it points to "{name}", which is not among the tools')
+            yield Flaw(
+                "stale-reference",
+                f'its description mentions "{name}", which is not among the tools',
+            )
 
 
 def stale_names(text: str, offered: Collection[str], schemas: str) -> Iterator[str]:

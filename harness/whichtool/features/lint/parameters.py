@@ -43,7 +43,12 @@ def parameter_flaws(tool: Tool) -> Iterator[Flaw]:
         for name, child in members.items() if isinstance(members, dict) else ():
             child_path, full_name = (*path, "properties", name), f"{label}.{name}".removeprefix(".")
             if not label and name in wrappers:
-                found = [("wrapper-argument", "is a wrapper's catch-all, not a real argument")]
+                found = [
+                    (
+                        "wrapper-argument",
+                        "is a catch-all such as *args or **kwargs, not a real argument",
+                    )
+                ]
             elif {"if", "not"} & set(path[-1:]):
                 found = []
             else:
@@ -51,7 +56,9 @@ def parameter_flaws(tool: Tool) -> Iterator[Flaw]:
                 found = list(_underspecified(name, merged, root, child))
                 optional = not label and name not in required and not edits
                 if optional and not found and _is_unexplained(name, merged, root):
-                    found = [("unexplained-optional", "does not say what leaving it out does")]
+                    found = [
+                        ("unexplained-optional", "does not say what happens when it is omitted")
+                    ]
             yield from (
                 Flaw(code, f"{full_name} {text}", child_path, full_name) for code, text in found
             )

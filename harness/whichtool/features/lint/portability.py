@@ -29,9 +29,14 @@ def limit_flaws(tool: Tool) -> Iterator[Flaw]:
     if not _TOOL_NAME.fullmatch(tool.name):
         yield Flaw("illegal-name", "OpenAI refuses this name")
     elif not re.match("[A-Za-z_]", tool.name):
-        yield Flaw("unportable-name", "Gemini on Vertex wants a letter or _ first in a name")
+        yield Flaw(
+            "unportable-name", "Gemini on Vertex requires a name to start with a letter or _"
+        )
     if (length := len(tool.description)) > MAX_DESCRIPTION:
-        message = f"the description has {length:,} characters; OpenAI has refused over 1,024"
+        message = (
+            f"the description has {length:,} characters; OpenAI has rejected descriptions longer "
+            "than 1,024"
+        )
         yield Flaw("long-description", message)
     refused = list(refusals(tool.parameters))
     for refusal in refused:

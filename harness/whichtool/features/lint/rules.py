@@ -21,15 +21,19 @@ class Rule(NamedTuple):
 RULES = {
     "no-description": Rule("error", "Say what the tool does and when to use it."),
     "weak-description": Rule("warning", "Add what it returns, and when to use it or not."),
-    "similar-tools": Rule("warning", "Say in each when to use the other, or merge them."),
+    "similar-tools": Rule(
+        "warning", "Say in each description when to use the other tool, or merge the tools."
+    ),
     "generic-name": Rule("warning", "Name the action and its object, as in search_orders."),
-    "stale-reference": Rule("warning", "Name a tool that is offered, or drop the sentence."),
+    "stale-reference": Rule("warning", "Mention a tool that is offered, or remove the sentence."),
     "untyped-parameter": Rule("warning", "Give it a type."),
-    "undescribed-parameter": Rule("warning", "Say what it means, with its unit or form."),
+    "undescribed-parameter": Rule("warning", "Say what it means, with its unit or format."),
     "wrapper-argument": Rule("warning", "Declare the real arguments, each by name and type."),
     "enum-in-prose": Rule("warning", "Put the values in an enum."),
     "date-without-format": Rule("warning", "Add format: date or date-time, or a pattern."),
-    "unexplained-optional": Rule("warning", "Add a default, or say what leaving it out does."),
+    "unexplained-optional": Rule(
+        "warning", "Add a default, or say what happens when it is omitted."
+    ),
     "bad-default": Rule("error", "Correct the default, or widen the schema."),
     "null-default": Rule("warning", "Add null to its type, or drop the default."),
     "ignored-nullable": Rule("warning", "Add null to its type, and to its enum if it has one."),
@@ -39,18 +43,22 @@ RULES = {
     "duplicate-name": Rule("error", "Rename one of them."),
     "illegal-name": Rule("error", "Use at most 64 letters, digits, _ and -."),
     "unportable-name": Rule("warning", "Rename it, if you use the providers named."),
-    "unportable-schema": Rule("warning", "Reword the schema, if you use the providers named."),
+    "unportable-schema": Rule("warning", "Change the schema, if you use the providers named."),
     "long-description": Rule("warning", "Move detail into the parameters' descriptions."),
-    "skill-format": Rule("warning", "Keep to the Agent Skills format, which some clients enforce."),
+    "skill-format": Rule("warning", "Follow the Agent Skills format, which some clients enforce."),
     "cut-by-host": Rule("warning", "Shorten it, and put what matters first."),
-    "hard-to-find": Rule("warning", "Put the words that users ask with into its description."),
+    "hard-to-find": Rule(
+        "warning", "Add the words that users would search for to its description."
+    ),
     "too-many-tools": Rule("warning", "Offer fewer tools in one request."),
     "uncovered-tool": Rule("warning", "Add a case that expects it."),
     "no-silent-case": Rule("warning", "Add a case with `expect: []`."),
-    "duplicate-question": Rule("warning", "Remove one, and use --repeats to ask again."),
+    "duplicate-question": Rule(
+        "warning", "Remove one. To ask a question several times, use --repeats."
+    ),
     "conflicting-cases": Rule("error", "Keep one, with expect_any if both answers are right."),
     "rejected-expectation": Rule("error", "Correct the expected value, or the schema."),
-    "load-warning": Rule("warning", "Do as the message says."),
+    "load-warning": Rule("warning", "Follow the advice in the message."),
 }
 
 

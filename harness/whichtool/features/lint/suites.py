@@ -74,7 +74,7 @@ def _coverage_findings(suite: Suite) -> Iterator[Finding]:
             yield Finding("uncovered-tool", message, file, line, tool.name)
     answers = ([step.expect for step in case.steps] or [case.expect] for case in suite.cases)
     if not any(((),) in step_answers for step_answers in answers):
-        message = "no case expects silence, so a model that always calls a tool loses nothing"
+        message = "every case expects a tool call, so unnecessary calls are not tested"
         yield Finding("no-silent-case", message, suite.path, suite.cases[0].line)
 
 

@@ -31,10 +31,16 @@ def tool_findings(
         skill.name: f'it shares the phrase {literal(phrase)} with "{earlier.name}"'
         for skill, earlier, phrase in shared_phrases(tools)
     }
-    overlaps |= {tool.name: f'it reads like "{other.name}"' for tool, other in similar_pairs(tools)}
+    overlaps |= {
+        tool.name: f'its description is similar to that of "{other.name}"'
+        for tool, other in similar_pairs(tools)
+    }
     largest = max(map(with_skill_catalogue, list(offers) or [tools]), key=len)
     if len(largest) > OPENAI_MAX_TOOLS:
-        message = f"{len(largest):,} tools are offered; OpenAI has refused over {OPENAI_MAX_TOOLS}"
+        message = (
+            f"{len(largest):,} tools are offered; OpenAI has rejected requests with more than "
+            f"{OPENAI_MAX_TOOLS}"
+        )
         yield Finding("too-many-tools", message, *lines.find(largest[OPENAI_MAX_TOOLS].name))
     for tool in tools:
         flaws = list(description_flaws(tool, offered))
@@ -60,7 +66,7 @@ def instruction_findings(
     schemas = literal([tool.parameters for tool in tools], 10**8) if source_instructions else ""
     for passage in source_instructions:
         for name in () if partial else stale_names(passage.text, offered, schemas):
-            message = f'the instructions point to "{name}", which is not among the tools'
+            message = f'the instructions mention "{name}", which is not among the tools'
             yield Finding("stale-reference", message, passage.file, passage.line)
         # An agent's own prompt passes through no host.
         for message in cut_instructions(passage.text.strip()) if passage.from_server else ():

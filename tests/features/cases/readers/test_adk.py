@@ -89,7 +89,7 @@ def test_several_calls_without_results_are_checked_in_the_first_reply(load):
     calls = [("find_trains", HULL), ("refund", TICKET)]
     done, (case,) = load([old_turn("Refund it.", calls, "Done.")])
     assert answers(case) == [calls[:1], calls]
-    assert "first reply only" in done.err
+    assert "only the first reply" in done.err
 
 
 def test_a_turn_without_a_label_is_only_history(load):

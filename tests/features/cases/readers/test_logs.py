@@ -152,7 +152,7 @@ def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
         ("Go.", [("sow", None)], True),
         ("Sow.", [("sow", None)], False),
     ]
-    assert "1 request answered in different ways" in done.err
+    assert "1 request with different answers" in done.err
     assert "Answered 1 time with [{tool: mow}]" in Path("s.yaml").read_text()
 
 
@@ -247,8 +247,8 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (cut, "truncated"),
         (line("e") | {"response": {"error": {"message": "overloaded"}}}, "overloaded"),
         (line("j") | {"response": 'data: {"choices": []}'}, "stream"),
-        (line("k") | {"response": "ChatCompletion(id='c')"}, "printed object"),
-        (line("l") | {"response": '{"choices": [{"mess'}, "cut short"),
+        (line("k") | {"response": "ChatCompletion(id='c')"}, "object converted to text"),
+        (line("l") | {"response": '{"choices": [{"mess'}, "truncated"),
         (line("m", text='<tool_call>{"name": "sow"}</tool_call>'), "as text"),
         (line("n", ("sow", {}), messages=[user("Sow."), assistant(text="I will")]), "prefill"),
         (line([{"type": "image_url"}], ("sow", {})), "image"),
@@ -258,7 +258,7 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (line("f", text="No.", toolConfig={"functionCallingConfig": {"mode": "NONE"}}), "choice"),
         (line("o") | {"response": "Internal Server Error", "status": 500}, "status is 500"),
         (line("o") | {"response": {"status_code": 429, "text": "Slow down"}}, "429"),
-        (line("o") | {"response": "<html>Bad Gateway</html>"}, "a page"),
+        (line("o") | {"response": "<html>Bad Gateway</html>"}, "a web page"),
         (line("p") | {"response": {"content": "Wait.", "stop_reason": "tool_use"}}, "not logged"),
         (line("q") | {"response": {"output": [{"type": "web_search_call"}, WORDS]}}, "built-in"),
         ({"request": {"model": "m", "input": "r", "conversation": "conv_1"}}, "`conversation`"),
@@ -290,7 +290,7 @@ def test_the_commonest_prompt_and_tools_are_the_suites(imported):
         ("A", False, None),
         ("A", False, None),
     ]
-    assert "offering no tools" in done.err
+    assert "offered no tools" in done.err
 
 
 def test_given_tools_replace_the_logs_and_their_instructions_are_sent_once(imported, write):
@@ -350,7 +350,7 @@ def test_a_log_too_large_for_a_suite_is_sampled_and_says_so(imported, monkeypatc
 def test_spans_without_content_say_how_to_get_it(cli, write):
     span = {"context": {}, "attributes": {"gen_ai.operation.name": "chat"}}
     done = cli("import", write("spans.json", json.dumps(span, indent=4)), "--out", "s.yaml")
-    assert (done.code, "capture of message content" in done.err) == (2, True)
+    assert (done.code, "message content capture" in done.err) == (2, True)
     assert not Path("s.yaml").exists()
 
 

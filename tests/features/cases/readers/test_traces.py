@@ -163,11 +163,11 @@ PRINTED = "[ResponseFunctionToolCall(arguments='{}', name='water')]"
 @pytest.mark.parametrize(
     ("record", "cause"),
     [
-        (gen_ai(SAID | {"content": PRINTED}), "printed object"),
-        (gen_ai(SAID | {"content": json.dumps(CALLED)}), "printed object"),
+        (gen_ai(SAID | {"content": PRINTED}), "object converted to text"),
+        (gen_ai(SAID | {"content": json.dumps(CALLED)}), "object converted to text"),
         (gen_ai(SAID, **{"response.finish_reasons": ["length"]}), "truncated"),
         (gen_ai(SAID, **{"response.finish_reasons": ["tool-calls"]}), "not logged"),
-        (gen_ai(SAID, **{"request.previous_response.id": "r"}), "stayed with the provider"),
+        (gen_ai(SAID, **{"request.previous_response.id": "r"}), "stored by the provider"),
         (gen_ai(SAID) | {"status_code": "ERROR"}, "no reply"),
         (generation("One moment."), "only text"),
         (generation(None), "not recorded"),
@@ -176,8 +176,11 @@ PRINTED = "[ResponseFunctionToolCall(arguments='{}', name='water')]"
         (generation(SAID | {"extra": {"functionCalls": [CALL]}}), "does not read"),
         (generation(SAID, {"args": ["Water."]}), "no list of messages"),
         (generation(SAID, input='{"messages": [{"ro'), "cut short"),
-        (generation(SAID, input="[HumanMessage(content='Water.')]"), "printed request"),
-        (generation(SAID, [{"role": "user", "content": json.dumps(ASKED)}]), "printed request"),
+        (generation(SAID, input="[HumanMessage(content='Water.')]"), "request converted to text"),
+        (
+            generation(SAID, [{"role": "user", "content": json.dumps(ASKED)}]),
+            "request converted to text",
+        ),
     ],
 )
 def test_what_is_not_certain_is_left_out_with_its_cause(record, cause, load):

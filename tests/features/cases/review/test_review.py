@@ -88,7 +88,7 @@ def test_keeping_marks_a_case_as_reviewed(record, cli, write):
         (call("refunds"), "no such tool"),
         ({"tool_calls": [{"name": "refund", "arguments": "{"}]}, "malformed_call"),
         ({"content": "I wi", "stop_reason": "max_tokens"}, "truncated"),
-        ({"error": "overloaded"}, "neither failed"),
+        ({"error": "overloaded"}, "needs no review"),
     ],
 )
 def test_an_invalid_answer_is_refused_and_with_it_the_whole_command(answer, cause, record, cli):

@@ -69,7 +69,7 @@ def _recognizes(preview: FilePreview) -> bool:
 
 def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     if not context.tools:
-        message = "is an ADK eval set, which names tools but does not define them. Add --tools."
+        message = "is an ADK eval set, which refers to tools but does not define them. Add --tools."
         raise InputError(Problem(message, file))
     doc = read_document(file)
     if doc.problems:
@@ -129,14 +129,14 @@ def _conversation_candidates(
             )
         else:
             if has_placeholder:
-                note = 'after a call whose result the set lacks, given "OK" as that result'
+                note = 'after a call with no recorded result, so "OK" is used as the result'
                 log.count("turn", note, doc.file, line)
             for inputs, answer in requests:
                 tags = [] if "question" in inputs else [AFTER_RESULT]
                 yield Candidate(doc.file, line, inputs, answer, tags, group=group)
             if any(call.result is None for call in turn.calls[:-1]):
                 note = (
-                    "with several calls and without their results, checked in the first reply only"
+                    "with several calls but no recorded results, so only the first reply is checked"
                 )
                 log.count("turn", note, doc.file, line)
         calls = turn.calls or []
@@ -144,7 +144,10 @@ def _conversation_candidates(
         history = [*history, {"user": turn.question}, *_call_history(calls)]
         history += [{"assistant": turn.reply}] if turn.reply else []
         if not calls and not turn.reply:
-            gap = f"it follows the turn on line {line}, whose reply the set lacks. Add that reply."
+            gap = (
+                f"it follows the turn on line {line}, whose reply is missing from the eval set. "
+                "Add that reply."
+            )
 
 
 def _without_transfers(turn: _Turn, schemas: Schemas) -> _Turn:

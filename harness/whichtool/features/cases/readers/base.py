@@ -110,7 +110,7 @@ class ImportLog:
                 "above. Correct them, or check that --tools and --column fit this file."
             )
         elif self._counts:
-            cause = "every entry was passed over, for the reasons above."
+            cause = "every entry was skipped, for the reasons above."
         else:
             cause = (
                 "it has no question with an expected tool, and no model call with its messages. "
@@ -119,7 +119,7 @@ class ImportLog:
         # One entry for each reason, so that a common reason does not hide the others.
         reasons = {problem.message: problem for problem in reversed(self.skipped)}
         skipped = sorted(reasons.values(), key=lambda problem: (problem.file, problem.line or 0))
-        summary = Problem(f"no case could be taken: {cause}", files)
+        summary = Problem(f"no case could be imported: {cause}", files)
         return InputError(*skipped[:10], *self.warnings[:10], summary)
 
     @property

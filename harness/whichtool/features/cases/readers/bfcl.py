@@ -60,7 +60,7 @@ def read_category(path: Path) -> Category:
     name = _FILE_NAME.sub(r"\1", path.name)
     for pattern, reason in _UNSUPPORTED_CATEGORIES.items():
         if re.search(pattern, name):
-            message = f"cannot be a suite, because {reason}. Take a single-turn Python category."
+            message = f"cannot be a suite, because {reason}. Choose a single-turn Python category."
             raise InputError(Problem(message, str(path)))
     rows = _read_rows(path)
     if not any("question" in row for _, row in rows):
@@ -77,10 +77,10 @@ def read_category(path: Path) -> Category:
         except UnusableEntry as error:
             skipped.append(Problem(f"{row['id']} is left out: {error}.", str(path), line))
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
-            message = f"{row['id']} is left out: it or its answer is not in BFCL's form."
+            message = f"{row['id']} is left out: it or its answer is not in BFCL's format."
             skipped.append(Problem(message, str(path), line))
     if not cases:
-        raise InputError(*skipped[:20], Problem("no case could be taken.", str(path)))
+        raise InputError(*skipped[:20], Problem("no case could be imported.", str(path)))
     return Category(name, list(cases.values()), skipped)
 
 
@@ -115,7 +115,7 @@ def _case(row: Json, category: str, answers: dict[str, Any]) -> Json:
     if not tools:
         raise UnusableEntry("it offers no tool, so there is nothing to choose")
     if len(schemas) < len(tools):
-        raise UnusableEntry("two of its tools have one name")
+        raise UnusableEntry("two of its tools have the same name")
     case: Json = {"id": row["id"], "tags": [category], **_conversation(row["question"])}
     original_tools = json.dumps(tools)
     if category.endswith("irrelevance"):

@@ -290,7 +290,10 @@ def _missing_key(cells: Any, columns: Columns) -> str | None:
     others = _columns_of(unread, {})
     for field, header in columns.items():
         if header not in cells and field in others and field not in ("id", "tags"):
-            return f"it has {literal(others[field])} and no {literal(header)}. Use one name."
+            return (
+                f"it has {literal(others[field])} and no {literal(header)}. Use the same key in "
+                "every entry."
+            )
     if columns["tool"] not in cells:
         return f"it has no {literal(columns['tool'])}. For no call, give it the value []."
     return None

@@ -69,7 +69,9 @@ def cell_names(cell: Any, schemas: Schemas) -> list[str]:
     """Read a cell that lists tools without arguments."""
     calls = _calls(cell, schemas)
     if any("args" in call for call in calls):
-        raise UnusableEntry(f"{literal(cell, 60)} has arguments, where only names can be read.")
+        raise UnusableEntry(
+            f"{literal(cell, 60)} has arguments, but only tool names are allowed here."
+        )
     return [call["tool"] for call in calls]
 
 

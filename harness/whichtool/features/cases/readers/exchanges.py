@@ -59,7 +59,9 @@ def exchange(
     request |= _request(sent)
     if tools := parse_if_json(request.get("tools")):
         if not isinstance(tools, list):
-            raise UnusableEntry("its tools are not a JSON list. The exporter may have cut them.")
+            raise UnusableEntry(
+                "its tools are not a JSON list. The exporter may have truncated them."
+            )
         request["tools"] = list(map(parse_if_json, tools))
     request["tool_choice"] = parse_if_json(request.get("tool_choice") or request.get("toolChoice"))
     return {"request": request, "response": _response(parse_if_json(received), finish_reason)}

@@ -58,12 +58,12 @@ _CALL_NAME = re.compile(r"(tool|function)[_-]?(calls?|uses?|call_chunks|name)", 
 _FAILED_STATUS = re.compile(r"[45]\d\d|error|failed|failure", re.IGNORECASE)
 _CALL_KEY = re.compile(r"""['"](tool_?calls?|tool_?use|function_?call)\b""", re.IGNORECASE)
 _NO_MESSAGES = (
-    "of a model without messages, passed over. Where no other span has them, turn on the "
-    "instrumentation's capture of message content"
+    "of a model call without messages, skipped. If no other span has the messages, enable message "
+    "content capture in your instrumentation"
 )
 _NO_MODEL_CALL = (
-    "has spans, but none of a model call with its messages. Export the model's spans too, and "
-    "turn on the instrumentation's capture of message content."
+    "has spans, but none of them is a model call with its messages. Export the model's spans too, "
+    "and enable message content capture in your instrumentation."
 )
 
 
@@ -198,10 +198,10 @@ def _candidates(
     if not tasks:
         raise UnusableEntry("it holds no reply to a user's message.")
     if first_user:
-        note = "opened by the assistant, read from the user's first message on"
+        note = "opened by the assistant, so the messages before the user's first are ignored"
         log.count("conversation", note, file, line)
     if choice in ("required", "any"):
-        note = "whose `tool_choice` forced a call, where no call may have been right"
+        note = "whose `tool_choice` forced a call, although making no call may have been correct"
         log.count("request", note, file, line)
     tools = [
         {"name": tool} if isinstance(tool, str) else as_dict(tool)
@@ -274,10 +274,14 @@ def _refuse_if_not_replayable(settings: list[Json], choice: str) -> None:
     values = (layer.get("conversation") for layer in settings)
     ids = (as_dict(value).get("id", value) for value in values)
     if any(str(value).startswith("conv_") for value in ids) and "input" in settings[0]:
-        raise UnusableEntry("its earlier messages stayed with the provider (`conversation`).")
+        raise UnusableEntry(
+            "its earlier messages are stored by the provider and are not in the log "
+            "(`conversation`)."
+        )
     if any(layer.get("previous_response_id") for layer in settings):
         raise UnusableEntry(
-            "its earlier messages stayed with the provider (`previous_response_id`)."
+            "its earlier messages are stored by the provider and are not in the log "
+            "(`previous_response_id`)."
         )
     if choice in ("none", "named"):
         raise UnusableEntry("its `tool_choice` left the model no choice.")
@@ -327,7 +331,10 @@ def _read_messages(messages: list[Any]) -> Conversation:
         if turn.reply:
             _refuse_unread_calls(turn.reply, messages[turn.index])
         elif _PRINTED_OBJECT.match(turn.user) or _MESSAGES_AS_TEXT.match(turn.user):
-            raise UnusableEntry("a user's message is a printed request. Log its JSON.")
+            raise UnusableEntry(
+                "a user message contains a whole request converted to text. Log the request as "
+                "JSON."
+            )
     return conversation
 
 
@@ -337,7 +344,10 @@ def _refuse_unread_calls(reply: Reply, source: Any) -> None:
         return
     text = reply.text.lstrip()
     if _PRINTED_OBJECT.match(text) or (text.startswith(("{", "[")) and _CALL_KEY.search(text)):
-        raise UnusableEntry("its reply is a printed object, which may hold calls. Log its JSON.")
+        raise UnusableEntry(
+            "its reply is an object converted to text, which may contain calls. Log the reply as "
+            "JSON."
+        )
     if _mentions_call(source) or _mentions_call(parse_if_json(text)):
         raise UnusableEntry("its reply has a call in a form that whichtool does not read.")
 
@@ -387,7 +397,8 @@ def _replies(response: Any) -> list[ConversationTurn]:
         # If this were read as the model's text, it would look like a decision to make no call.
         if _NOT_PROSE.match(response) or _PRINTED_OBJECT.match(response):
             raise UnusableEntry(
-                "its response is a stream, a page, a printed object or cut short. Log its JSON."
+                "its response is a stream, a web page, an object converted to text, or truncated. "
+                "Log the complete response as JSON."
             )
         response = {"text": response}
     if isinstance(response, dict) and "messages" not in response:
@@ -443,7 +454,9 @@ def _answer(turns: list[ConversationTurn]) -> Json:
         if None in calls:
             raise UnusableEntry("a call has no name, or its arguments are not a JSON object.")
         if not calls and _CALL_NAME.fullmatch(reply.finish_reason or ""):
-            raise UnusableEntry("the reply ended to call a tool, but its calls were not logged.")
+            raise UnusableEntry(
+                "the reply's finish reason is a tool call, but its calls were not logged."
+            )
         if not calls and not reply.text.strip():
             raise UnusableEntry("the reply is empty.")
         steps.append({"expect": calls})

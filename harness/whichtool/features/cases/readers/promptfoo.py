@@ -85,13 +85,13 @@ class _Config:
 
     def warn_dropped(self, what: str, reason: str, location: Problem) -> None:
         """Warn that something is not carried over. Only the file and line of `location` count."""
-        self.log.warn(f"not carried over: {what}: {reason}.", location.file, location.line)
+        self.log.warn(f"not imported: {what}: {reason}.", location.file, location.line)
 
     def candidates(self, given_tools: Sequence[Tool]) -> Iterator[Candidate]:
         doc = self.doc
         for key in doc.data:
             if key not in (*_SUPPORTED_KEYS, "description", "$schema"):
-                self.warn_dropped(f"`{key}`", "a suite has nothing like it", doc.problem([key], ""))
+                self.warn_dropped(f"`{key}`", "suites have no equivalent", doc.problem([key], ""))
         tools, prompt = self.tools(), self.prompt()
         own_names = (find([as_dict(tool.get("function")), tool], str, "name") for tool in tools)
         tool_names = {tool.name for tool in given_tools} or set(own_names)
@@ -243,7 +243,7 @@ class _Config:
         keys += [f"options.{key}" for key in options if key != "transform"]
         if keys:
             names = listed(f"`{key}`" for key in keys)
-            self.warn_dropped(names, "a case has nothing like it", test.problem([], ""))
+            self.warn_dropped(names, "cases have no equivalent", test.problem([], ""))
 
     def render_variables(self, variables: Json) -> Json:
         """Fill in variables that refer to others. Braces that name no variable stay as text."""
@@ -285,7 +285,7 @@ class _Config:
                 transform = find([assertion, *options], str, "transform") or ""
                 try:
                     if assertion.get("weight") == 0:
-                        raise UnusableEntry("with `weight: 0` it decides nothing")
+                        raise UnusableEntry("with `weight: 0` it does not affect the result")
                     value = self.render(assertion.get("value"), variables)
                     value = (
                         [*map(self.dereference, value)]

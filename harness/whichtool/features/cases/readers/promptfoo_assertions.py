@@ -38,7 +38,7 @@ class ExpectationBuilder:
 
     def answer(self) -> Json:
         if self.no_call and (self.calls or self.indexed):
-            raise UnusableEntry("its assertions want both a call and no call.")
+            raise UnusableEntry("its assertions require both a call and no call.")
         calls = self._merged_calls()
         if not self.no_call and not (calls and all("tool" in call for call in calls)):
             raise UnusableEntry("no assertion says which tool to call. Add its case to the suite.")
@@ -50,9 +50,11 @@ class ExpectationBuilder:
         if len(self.order) > 1 or (has_indexes and len(calls) - len(self.indexed) <= 1):
             self.settings["ordered"] = True
             if 1 < len(self.order) < len(calls):
-                self.losses.append("calls outside the sequence get a fixed place too")
+                self.losses.append("calls outside the sequence are also given a fixed position")
         elif has_indexes:
-            self.losses.append("a call's place is dropped, as the others may come in any order")
+            self.losses.append(
+                "a call's position is ignored, because the other calls may come in any order"
+            )
         return self.settings | {"expect": calls}
 
     def _merged_calls(self) -> list[Json]:
@@ -78,7 +80,7 @@ class ExpectationBuilder:
             call = indexed.get(index, {})
             if "tool" not in call and rest:
                 if call and not is_certain:
-                    self.losses.append(f"no assertion says whose arguments `output[{index}]` has")
+                    self.losses.append(f"no assertion says which tool `output[{index}]` calls")
                     del self.indexed[index]
                 call = self._merge_args(rest.pop(0), call if is_certain else {})
             calls.append(call)
@@ -87,7 +89,9 @@ class ExpectationBuilder:
     def _merge_args(self, call: Json, indexed: Json) -> Json:
         own_args, indexed_args = call.get("args", {}), indexed.get("args", {})
         if conflict := _conflicting_key(own_args, indexed_args):
-            self.losses.append(f"two check `{conflict}`, and only the one on `output` is kept")
+            self.losses.append(
+                f"two assertions check `{conflict}`, and only the one on `output` is kept"
+            )
         return call | ({"args": own_args | indexed_args} if indexed_args else {})
 
     def add(self, kind: str, value: Any, transform: str, threshold: Any) -> None:
@@ -153,7 +157,7 @@ class ExpectationBuilder:
         if value.get("mode") == "exact":
             self.settings["extra_args"] = "forbid"
         elif any(isinstance(argument, dict) for argument in args.values()):
-            self.losses.append("an object inside `args` must match whole")
+            self.losses.append("an object inside `args` must match in full")
         if others := sorted(value.keys() - {"name", "args", "arguments", "mode"}):
             self.losses.append(f"`{others[0]}` is dropped")
 

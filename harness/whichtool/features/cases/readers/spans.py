@@ -242,7 +242,7 @@ def _from_bodies(span: Span) -> Json | None:
 def _from_gen_ai(span: Span) -> Json | None:
     messages, output = span.get("gen_ai.input.messages"), span.get("gen_ai.output.messages")
     if isinstance(messages, str) or isinstance(output, str):
-        raise UnusableEntry("its messages are not JSON. The exporter may have cut them short.")
+        raise UnusableEntry("its messages are not JSON. The exporter may have truncated them.")
     if span.get("gen_ai.request.choice.count") not in (None, 1, "1"):
         output = as_list(output)[:1]
     return exchange(messages, output, [span.settings], span.finish_reason)
@@ -299,7 +299,7 @@ def _openllmetry_message(message: Json) -> Json:
 def _from_vercel(span: Span) -> Json | None:
     calls = span.get("ai.response.toolCalls")
     if isinstance(calls, str):
-        raise UnusableEntry("its calls are not JSON. The exporter may have cut them short.")
+        raise UnusableEntry("its calls are not JSON. The exporter may have truncated them.")
     content = [{"type": "tool-call"} | as_dict(call) for call in as_list(calls)]
     if text := span.raw("ai.response.text"):
         content.insert(0, {"type": "text", "text": text})

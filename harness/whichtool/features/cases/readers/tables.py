@@ -135,7 +135,7 @@ def required_columns(
     if unused := [
         literal(header, 40) for header in headers if header and header not in columns.values()
     ]:
-        message = f"columns not read: {listed(unused)}. `--column FIELD=HEADER` names one."
+        message = f"columns not read: {listed(unused)}. To read one, add `--column FIELD=HEADER`."
         log.warn(message, file)
     return columns
 
@@ -149,7 +149,9 @@ def row_candidates(
 ) -> Iterator[Candidate]:
     """Yield the candidates of each usable row. A row is its line and its cells by header."""
     if not context.tools and "offer" not in columns:
-        message = "is a table of cases, which names tools but does not define them. Add --tools."
+        message = (
+            "is a table of cases, which refers to tools but does not define them. Add --tools."
+        )
         raise InputError(Problem(message, file))
     is_deepeval = not _DEEPEVAL_HEADERS.isdisjoint(map(_normalize_header, headers))
     if is_deepeval and "history" not in context.columns:
@@ -167,7 +169,9 @@ def row_candidates(
         except (UnusableEntry, UnknownFormatError, ProviderError) as error:
             context.log.skip(error, file, line)
         except (RecursionError, TypeError):  # A Python literal can hold a set, or bytes.
-            context.log.skip("it nests too deeply, or holds a value that JSON lacks.", file, line)
+            context.log.skip(
+                "it nests too deeply, or contains a value that JSON cannot represent.", file, line
+            )
 
 
 @dataclass(frozen=True)
@@ -228,8 +232,8 @@ class _Table:
         if cells["tool"] in ("", None):
             if self.is_deepeval:
                 raise UnusableEntry(
-                    "it has no expected tools, which DeepEval saves alike for no call and for "
-                    "a case without a label. For no call, write []."
+                    "it has no expected tools, which in DeepEval can mean either no call or an "
+                    "unlabelled case. For no call, write []."
                 )
             if forbidden:
                 raise UnusableEntry(
@@ -239,7 +243,8 @@ class _Table:
             self.context.log.count("row", note, self.file, line)
         if len(answer.get("expect", ())) > 1:
             note = (
-                "with several tools, read as expecting all in one reply. For either, write `a or b`"
+                "with several tools, read as expecting all in one reply. To accept any one of "
+                "them, write `a or b`"
             )
             self.context.log.count("row", note, self.file, line)
         return answer | ({"forbid": forbidden} if forbidden else {})

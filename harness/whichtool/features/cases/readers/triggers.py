@@ -70,7 +70,9 @@ def _trigger_files(folder: Path, context: ReadContext) -> Iterator[tuple[str, Pa
             if is_inside(file, folder) and file.is_file():
                 yield draft.tool.name, file
             else:
-                context.log.warn("is left out, as it is no file in the skills' folder.", str(file))
+                context.log.warn(
+                    "is left out, because it is not a file inside the skills folder.", str(file)
+                )
 
 
 def _read_file(skill: str, file: Path, log: ImportLog) -> Iterator[_Trigger]:

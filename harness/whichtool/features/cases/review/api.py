@@ -39,7 +39,7 @@ def review(
     ]
     decided = Counter(decision.item.id for decision in decisions)
     if twice := [name for name, count in decided.items() if count > 1]:
-        raise InputError(f"{twice[0]} is named twice. Decide it one way.")
+        raise InputError(f"{twice[0]} is named twice. Give one decision for each case.")
     session.apply(decisions)
     remaining = session.items() if decisions else items.values()
     return Review(tuple(item for item in remaining if item.id not in decided), tuple(decisions))
@@ -56,7 +56,10 @@ def _decision(name: str, action: Action, items: dict[str, ReviewItem], run: Run)
                 f"several suites have {literal(case_id)}. Name {' or '.join(qualified_ids)}."
             )
         if any(key.case_id == case_id for key in run.experiment.cases):
-            raise InputError(f"{case_id} neither failed nor is unreviewed, so it stays as it is.")
+            raise InputError(
+                f"{case_id} needs no review, because it did not fail and is not tagged "
+                "`unreviewed`."
+            )
         raise InputError(f"the run has no case {literal(case_id)}. {did_you_mean(case_id, items)}")
     item = items[case_id]
     return Decision(item, action, None if action == "keep" else _chosen_answer(item, number))
@@ -75,7 +78,7 @@ def _chosen_answer(item: ReviewItem, number: str) -> ModelAnswer:
     ]
     if len(frequencies) > 1 and frequencies[0] == frequencies[1] and not item.unanimous:
         raise InputError(
-            f"{item.id} was answered in several ways, equally often. Name one as '{item.id}#1' "
-            f"or '{item.id}#2'; `review --list` shows them."
+            f"{item.id} has several equally common answers. Name one as '{item.id}#1' or "
+            f"'{item.id}#2'; `review --list` shows them."
         )
     return answers[0]

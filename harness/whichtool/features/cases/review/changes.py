@@ -154,11 +154,11 @@ def _corrected_list(
 def write_change(editor: Editor, span: TextSpan, case: Case, change: CaseEdit) -> None:
     """Record the change in the editor. `span` is where the case is in the text."""
     if span.members is None:
-        raise EditRefused("it is an alias of another case. Edit it by hand")
+        raise EditRefused("it is a YAML alias of another case. Edit it by hand")
     if change.new is not change.old:
         parent = _item_span(_value_span(span, "steps"), change.step) if case.steps else span
         if parent is None or parent.members is None:
-            raise EditRefused("its steps are an alias, or merged in. Edit it by hand")
+            raise EditRefused("its steps come from a YAML alias or merge. Edit it by hand")
         _write_answers(editor, parent, change)
     if change.tags != case.tags:
         if change.tags or "<<" in span.members or "tags" not in span.members:

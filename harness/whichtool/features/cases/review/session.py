@@ -29,7 +29,8 @@ from whichtool.util.text import listed
 
 _EDITED = "it was edited since the run. Run the suite again"
 _SHARED_TEXT = (
-    "an anchor or a merge ties its text to other values, which would change too. Edit it by hand"
+    "it shares text with other values through a YAML anchor or merge, so they would change too. "
+    "Edit it by hand"
 )
 
 

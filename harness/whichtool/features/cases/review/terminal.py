@@ -60,12 +60,19 @@ def _location(item: ReviewItem) -> str:
 
 
 def print_items(items: Sequence[ReviewItem]) -> None:
-    for item in items:
-        _print_item(item)
-        print_line()
     count = sum(item.obstacle is None for item in items)
-    hint = " Decide with --accept, --also-accept or --keep ID, or in a terminal." if count else ""
+    hint = (
+        (
+            " Decide each with --accept ID, --also-accept ID or --keep ID, or run `review` in a "
+            "terminal without --list."
+        )
+        if count
+        else ""
+    )
     print_line(f"{plural(count, 'case')} to review.{hint}")
+    for item in items:
+        print_line()
+        _print_item(item)
 
 
 def _print_item(item: ReviewItem, prefix: str = "") -> None:
@@ -117,7 +124,7 @@ def review_interactively(run: Path) -> None:
     session = ReviewSession(open_run(run))
     all_items = session.items()
     for reason, count in Counter(item.obstacle for item in all_items if item.obstacle).items():
-        warn(f"{plural(count, 'case')} passed over, each because {reason}.")
+        warn(f"{plural(count, 'case')} skipped, each because {reason}.")
     items = [item for item in all_items if not item.obstacle]
     decided = 0
     try:
@@ -127,7 +134,7 @@ def review_interactively(run: Path) -> None:
             decided += _decide(session, item)
     except EOFError:
         pass
-    hint = " Run the suite again for figures that count the changes." if decided else ""
+    hint = " Run the suite again to update the results." if decided else ""
     print_line(f"\nReviewed {decided:,} of {plural(len(items), 'case')}.{hint}")
 
 
@@ -153,7 +160,7 @@ def _prompt(item: ReviewItem) -> Decision | None:
     while True:
         can_accept = chosen in answers and not answers[chosen].obstacle
         menu = [f"[a] accept {chosen}", "[b] accept both"] if can_accept else []
-        menu += ["[k] keep mine", "[s] skip", "[q] quit"]
+        menu += ["[k] keep expected", "[s] skip", "[q] quit"]
         menu += [f"[1-{len(answers)}] pick"] if len(answers) > 1 else []
         if menu != last_menu:
             print_line("  ".join(menu), "cyan")
