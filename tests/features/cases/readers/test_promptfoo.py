@@ -125,7 +125,7 @@ A_WITH_X = {"type": "trajectory:tool-args-match", "value": {"name": "a", "args":
         ([used("a", "b"), equals("1")], "a b", False, "says which tool"),
         ([named(0, "a"), named(0, "b")], "a", False, "expects `a` there"),
         ([used("a"), equals("1"), equals({"x": "2"}, "")], "a=1", False, "already checks `x`"),
-        ([A_WITH_X, equals("2")], "a=2", False, "two check `x`"),
+        ([A_WITH_X, equals("2")], "a=2", False, "two assertions check `x`"),
         ([used("a", "b", kind=SEQUENCE), used("b", "a", kind=SEQUENCE)], "a b", True, "already"),
         ([used("a", "b", kind=SEQUENCE), named(0, "b")], None, False, "disagree about the order"),
     ],
