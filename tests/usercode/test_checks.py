@@ -95,7 +95,7 @@ def test_a_wrong_or_missing_value_fails_without_reaching_the_check(files):
 
     trials = Path("out/trials.jsonl")
     trials.write_text(trials.read_text().replace("is_select:", "other:"))
-    assert "holds no answer" in whichtool.open_run("out").column("error")[0]
+    assert "has no stored result" in whichtool.open_run("out").column("error")[0]
 
 
 def test_a_suite_alone_is_refused_but_can_be_linted(files, cli):

@@ -81,7 +81,10 @@ def test_each_server_that_fails_is_named_with_a_way_on_and_no_secret_shows(write
 
 @pytest.mark.parametrize(
     ("tools", "cause"),
-    [(".mcp.json", "write it as mcp-config:"), ("mcp-config:.mcp.json", "a suite cannot start")],
+    [
+        (".mcp.json", "ask for it with mcp-config:"),
+        ("mcp-config:.mcp.json", "a suite cannot start"),
+    ],
 )
 def test_a_suite_cannot_start_its_servers(write, tools, cause):
     write(".mcp.json", {"mcpServers": {"a": odd("good")}})

@@ -149,7 +149,7 @@ def _obstacle(score: Score, tools: set[str]) -> str | None:
     if score.valid is False:
         if "unknown_tool" in codes:
             return "the call is invalid, as no such tool was offered"
-        return "the call does not match the tool's schema"
+        return "the call is invalid, as it does not match the tool's schema"
     if "not_found" in codes:
         return "the model was not shown the expected tool"
     if "forbidden_call" in codes:
