@@ -65,7 +65,7 @@ def test_each_fault_costs_one_trial(name, run):
         "CALL['tool_calls']": "passed",
         "[*messages, {'role': 'assistant', **CALL}, *ANSWERED]": "passed",
         "{'messages': [{'type': 'ai', 'content': '', **CALL}]}": "passed",
-        "messages": "no message of the model",
+        "messages": "no assistant message",
         "'Hello.'": "no_call",
         "1 / 0": "raised ZeroDivisionError at <string>:1",
         "sys.exit(1)": "raised SystemExit",

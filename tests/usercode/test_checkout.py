@@ -127,7 +127,7 @@ def test_what_is_still_read_from_the_working_tree_is_named(project, sides, write
 def test_a_server_from_elsewhere_is_not_passed_off_as_the_commits(project, sides, write):
     shutil.copytree("src", "../elsewhere")
     source = f"mcp:PYTHONPATH={project.parent}/elsewhere {PYTHON} -m shop.server good"
-    assert "may be today's server" in sides(source)[1]
+    assert "may have run the current server" in sides(source)[1]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_file_on_the_command_line_that_git_lacks_is_todays_and_named(project, 
 def test_a_url_has_no_past(project):
     origin = ToolOrigin(("mcp:http://127.0.0.1:9/mcp",))
     suite = Suite(name="s", tools=(Tool(name="dig"),), cases=(), origin=origin)
-    with pytest.raises(InputError, match="cannot go back in time at a URL"):
+    with pytest.raises(InputError, match="cannot get an earlier version of a server from its URL"):
         version_at_commit(suite, CommitSettings("HEAD", Options()))
 
 

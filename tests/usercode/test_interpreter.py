@@ -183,5 +183,5 @@ def test_functions_read_the_same_with_and_without_pydantic(write):
     environment(".venv")
     without = load_tools(["python:t.py:TOOLS"]).tools
     assert [tool.model_dump() for tool in without] == [tool.model_dump() for tool in with_pydantic]
-    with pytest.raises(InputError, match="cannot be put as JSON Schema"):
+    with pytest.raises(InputError, match="cannot be converted to JSON Schema"):
         load_tools(["python:t.py:connected"])

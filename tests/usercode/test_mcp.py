@@ -139,7 +139,7 @@ def test_a_crash_shows_the_last_words_without_the_token():
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("./no-such-server", "could not start"), ("", "name a server"), ("a 'b", "cannot be split")],
+    [("./no-such-server", "could not start"), ("", "name a server"), ("a 'b", "cannot be parsed")],
 )
 def test_a_bad_command_says_why(source, cause):
     with pytest.raises((InputError, SetupError), match=cause):
@@ -204,7 +204,7 @@ NODE_ERROR = "\n".join(
         (NODE_ERROR, "", r"(?s)no node_modules.*Cannot find module 'zod'"),
         ("ModuleNotFoundError: No module named 'mcp'", "", "lacks a module.*--python"),
         ("The port is in use", "", "The port is in use"),
-        ("KeyError: 'SHOP_TOKEN'", "", "sees only the variables"),
+        ("KeyError: 'SHOP_TOKEN'", "", "only gets the environment variables"),
     ],
 )
 def test_a_server_that_does_not_start_shows_the_real_cause(write, output, rest, cause):

@@ -220,7 +220,7 @@ def test_a_forced_tool_that_cases_know_by_different_names_is_refused(run, server
     own = {"question": "b", "tools": [{"name": "refund"}], "expect": []}
     write("suite.yaml", {"tools": "tools.yaml", "cases": [{"question": "a", "expect": []}, own]})
     done = run("-v", f"opaque-names+{FORCED}")
-    assert (done.code, server.requests, "no one name" in done.err) == (2, [], True)
+    assert (done.code, server.requests, "not have the same name" in done.err) == (2, [], True)
 
 
 @pytest.mark.parametrize("own", [{}, {"id": "a"}, {"tools": "tools.yaml"}])

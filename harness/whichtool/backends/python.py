@@ -167,7 +167,7 @@ def _first_new_reply(returned: list[ConversationTurn], sent: list[ConversationTu
         if same_results or (question_index is not None and len(replies) > len(sent_replies)):
             del replies[: len(sent_replies)]
     if not (replies and replies[0].reply):
-        raise UnknownFormatError("it has no message of the model after the user's.")
+        raise UnknownFormatError("it has no assistant message after the user's message.")
     return replies[0].reply
 
 

@@ -42,7 +42,7 @@ def built_commit(tree: Path, ref: str, setup: SetupCommand | None) -> Iterator[C
     if setup and not setup.folder.is_relative_to(tree):
         raise InputError(
             f"git:{ref} cannot run `setup` in a copy of {tree}, because the eval file is outside "
-            "that repository. Move it there."
+            "that repository. Move the eval file into the repository."
         )
     scope = current_scope()
     if not (setup and scope):

@@ -81,7 +81,7 @@ class CommitSettings:
     def read_text(self, path: Path) -> str:
         if (text := self._text(path)) is None:
             raise InputError(
-                f"{path.name} does not exist at {self.ref}, and every file of a git: side comes "
+                f"{path.name} does not exist at {self.ref}, and a `git:` variant reads every file "
                 "from its commit. Name a commit that has it."
             )
         return text

@@ -66,8 +66,8 @@ def version_in_file(
         known.update(own)
         if own and names.isdisjoint(own):
             message = (
-                f"{Path(source).name} cannot replace this case's own `tools`, as they have no "
-                "name in common. Leave the case out, or give it an `offer` instead."
+                f"{Path(source).name} cannot replace this case's own `tools`, because no tool "
+                "name is in both. Leave the case out, or give it an `offer` instead."
             )
             raise InputError(Problem(message, suite.path, case.line))
     return ToolVersion(toolset, _new_tools(toolset, known), case_offers=offers)
@@ -236,8 +236,8 @@ def _suite_tools_at(suite: Suite, settings: CommitSettings, doc: Document | None
         return sources_at(origin.sources, origin.base, settings, options, origin)
     if suite.tools and not origin.sources and not suite.tool_sources:
         raise InputError(
-            f"git:{settings.ref} cannot find the code of Python objects. "
-            "Name it: python:FILE.py:NAME."
+            f"git:{settings.ref} cannot find the source file of tools that are passed as Python "
+            "objects. Pass them as python:FILE.py:NAME."
         )
     collector = ToolCollector(Diagnostics(), settings.read)
     if doc:
@@ -266,9 +266,9 @@ def sources_at(
     """The tools of these files, servers or functions, as they were at the commit."""
     if any(is_live(source) and not any(code_folders(source, base, options)) for source in sources):
         raise InputError(
-            f"git:{settings.ref} cannot go back in time at a URL. Name the command that starts "
-            "the server, or commit a snapshot (`whichtool import SOURCE --out tools.yaml`) and use "
-            "that."
+            f"git:{settings.ref} cannot get an earlier version of a server from its URL. Name the "
+            "command that starts the server, or commit a snapshot (`whichtool import SOURCE --out "
+            "tools.yaml`) and use that."
         )
     collector = ToolCollector(Diagnostics(), settings.read)
     for source in sources:

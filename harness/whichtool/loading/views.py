@@ -142,8 +142,8 @@ class ViewBuilder:
                 and (not step.kind or step.text in suite.rewrites)
             ):
                 raise InputError(
-                    f"{literal(step.text)} is not defined at {ref}, and all of a git: side comes "
-                    "from its commit. Name a commit that has it, or leave it out."
+                    f"{literal(step.text)} is not defined at {ref}, and a `git:` variant reads "
+                    "everything from its commit. Name a commit that has it, or leave it out."
                 )
 
         def pool() -> Sequence[Tool]:
@@ -241,7 +241,9 @@ def _check_search(view: View) -> None:
             f"it in its source, leave it out with --exclude {name}, or use retrieve:K."
         )
     if view.lists_names and not view.search:
-        raise InputError("list-names goes with search:K. Add that step, as in search:5+list-names.")
+        raise InputError(
+            "list-names can only be used with search:K. Add that step, as in search:5+list-names."
+        )
 
 
 def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
@@ -254,15 +256,18 @@ def check_tool_choice(views: Sequence[View], models: Sequence[Model]) -> None:
             known.update(written for view in views for written in view.names.values())
             if name not in known:
                 guess = did_you_mean(name, sorted(known))
-                raise InputError(f"param:tool_choice names no tool: {literal(name)}. {guess}")
+                raise InputError(
+                    f"param:tool_choice refers to an unknown tool: {literal(name)}. {guess}"
+                )
     for own in [model.params for model in models] or [{}]:
         choices: Json = {}
         for view in views:
             sent = view.merged_params(own).get("tool_choice")
             if choices.setdefault(view.variant, sent) != sent:
                 raise InputError(
-                    f"the tool that tool_choice names has no one name in {literal(view.variant)}, "
-                    "as the cases have different tools. Run each set of tools on its own."
+                    "the tool in tool_choice does not have the same name for every case in "
+                    f"{literal(view.variant)}, as the cases have different tools. Run each set of "
+                    "tools on its own."
                 )
 
 

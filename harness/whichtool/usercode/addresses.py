@@ -220,7 +220,7 @@ def _split_command(address: Address, text: str) -> list[str]:
     try:
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
-        raise address.refuse(f"the command cannot be split: {str(error).lower()}.") from None
+        raise address.refuse(f"the command cannot be parsed: {str(error).lower()}.") from None
 
 
 def _parse_headers(address: Address, headers: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -176,12 +176,15 @@ class Checkout:
         )
         messages = []
         if address and address.url:
-            messages.append("cannot go back in time at a URL, so these are today's tools.")
+            messages.append(
+                "cannot get an earlier version of a server from its URL, so these are the current "
+                "tools."
+            )
         elif address and not events["ran"]:
             if not any(self._is_code_of_commit(address.cwd / word) for word in address.command):
                 messages.append(
-                    "may be today's server: nothing shows that it ran a file of that commit. "
-                    "Use a command that names the server's file."
+                    "may have run the current server, because there is no sign that it ran a file "
+                    "from that commit. Use a command that includes the path of the server's file."
                 )
             elif any(
                 self._links_to_working_tree(self.copy / name)
@@ -204,8 +207,9 @@ class Checkout:
             file = source.parent / copy.relative_to(installed.parent)
             if file.is_file() and file.read_bytes() != copy.read_bytes():
                 message = (
-                    f"today's side would run an installed copy of {name}, which differs from "
-                    f"{file.relative_to(self.tree)}. Install the project with `pip install -e`."
+                    f"the current version would run an installed copy of {name}, which differs "
+                    f"from {file.relative_to(self.tree)}. Install the project with `pip install "
+                    "-e`."
                 )
                 raise InputError(Problem(message, label))
 

@@ -162,7 +162,7 @@ class WorkerClient:
     def _deliver(self, response: Json) -> None:
         if response.get("blocking"):
             # The blocking call itself is left to reach its timeout.
-            failure = WorkerFailure("was held up by a call that blocks the event loop")
+            failure = WorkerFailure("was delayed by a call that blocks the event loop")
             self._fail_pending(failure, except_id=response["id"])
         elif pending := self._pending.get(response["id"]):
             with suppress(InvalidStateError):

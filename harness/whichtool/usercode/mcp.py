@@ -68,7 +68,7 @@ def read_server(address: Address, options: SourceOptions, checkout: Checkout | N
                 ) from None
     warnings = checkout.take_warnings(address.label, address) if checkout else []
     if _redact_listing(pages, address):
-        message = "the server repeats a secret, which is replaced by a placeholder."
+        message = "the server's response contains a secret, which is replaced by a placeholder."
         warnings = [*warnings, Problem(message, address.label)]
     return ToolListing(
         read_entries(Document(address.label, None), [], pages.entries),
@@ -162,7 +162,7 @@ def _explain_failure(
         )
     # Node.js prints the error first, and then a stack that would push it out of view.
     last_lines = [line for line in output.splitlines() if not _NODE_STACK_LINE.match(line)][-8:]
-    message += " The server's last words:" if last_lines else ""
+    message += " The server's last output:" if last_lines else ""
     message += "".join(f"\n  {shorten(line, 300)}" for line in last_lines)
     return SetupError(printable(f"{address.label}: {message}"))
 
@@ -185,7 +185,7 @@ def _start_advice(address: Address, python: Interpreter, output: str) -> str:
     withheld = os.environ.keys() - address.env.keys()
     if _MISSING_VARIABLE.search(output) or withheld & set(re.findall(r"[A-Z]+_\w+", output)):
         how = "under `env`" if address.in_file else "as 'mcp:NAME=$NAME COMMAND'"
-        return f"A server sees only the variables handed to it {how}."
+        return f"A server only gets the environment variables that you pass to it {how}."
     return ""
 
 

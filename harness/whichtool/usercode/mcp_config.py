@@ -86,7 +86,9 @@ def read_config(
     listings = {name: result for name, result in results.items() if isinstance(result, ToolListing)}
     if failed := [result for result in results.values() if isinstance(result, Problem)]:
         rest = f"{source.partition('#')[0]}#{','.join(listings)}"
-        advice = [Problem(f"to go on with the others, name '{rest}'.", doc.file, failed[-1].line)]
+        advice = [
+            Problem(f"to continue with the other servers, use '{rest}'.", doc.file, failed[-1].line)
+        ]
         raise InputError(*failed, *(advice if listings else ()))
     return _join_listings(listings)
 
@@ -95,7 +97,13 @@ def _selected_entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...]
     if doc.problems:
         raise InputError(*doc.problems)
     if not (where := servers_in(doc)):
-        raise InputError(doc.problem([], "has no `mcpServers` or `servers`. Name a host's file."))
+        raise InputError(
+            doc.problem(
+                [],
+                "has no `mcpServers` or `servers`. Pass an MCP client's configuration file, such "
+                "as .mcp.json.",
+            )
+        )
     servers: dict[str, Any] = doc.part(where).data
     for name in picked:
         if name not in servers:

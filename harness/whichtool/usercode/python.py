@@ -165,7 +165,8 @@ def _agent_listing(request: Json, source: str) -> ToolListing:
         notes.append(f"only its first request is read, which does not offer {listed(later)}.")
     if PROBE_QUESTION in prompt:
         notes.append(
-            f'the prompt holds the user\'s message, so every case is sent "{PROBE_QUESTION}" too.'
+            "the system prompt includes the user's message, so every case is also sent the "
+            f'placeholder question "{PROBE_QUESTION}".'
         )
     return ToolListing(
         _offered_tools(request, source),
@@ -207,7 +208,7 @@ def _to_draft(description: Json, source: str) -> ToolDraft:
 def _without_schema(name: str, error_text: str, source: str) -> ToolDraft:
     # pydantic's advice to set `arbitrary_types_allowed` would not help here.
     cause = shorten(error_text.partition("\n")[0].partition(". Set `arbitrary")[0], 300)
-    fault = f"has parameters that cannot be put as JSON Schema: {cause.rstrip('.')}."
+    fault = f"has parameters that cannot be converted to JSON Schema: {cause.rstrip('.')}."
     return ToolDraft(Tool(name=name or "unnamed"), source, fault=fault)
 
 

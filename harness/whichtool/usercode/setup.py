@@ -100,8 +100,8 @@ def _run(
     message = f"setup failed{side} with the exit code {code}: {label}{_excerpt(output)}"
     if withheld := sorted((os.environ.keys() - env.keys()) & set(re.findall(r"\w+", output))):
         message += (
-            f"\nThe command does not get {withheld[0]}. Unless that is a model's key, hand it "
-            f"over as {withheld[0]}=${withheld[0]} in the command."
+            f"\nThe command does not get {withheld[0]}. Unless that is a model's API key, pass it "
+            f"as {withheld[0]}=${withheld[0]} in the command."
         )
     raise SetupError(printable(message))
 

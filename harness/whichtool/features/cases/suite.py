@@ -235,7 +235,7 @@ def _suite_defaults(
     if changed := [entry["name"] for entry, versions in logged if versions > 1]:
         log.warn(
             f"the log has several versions of {listed(changed, 5)}, and the suite has the most "
-            "common one. To use today's tools, add --tools SOURCE."
+            "common one. To use the current tools, add --tools SOURCE."
         )
     toolset = Toolset(tuple(map(Tool.model_validate, entries)), {}, {})
     return _SuiteDefaults(system, entries, toolset, frozenset(entry["name"] for entry in entries))

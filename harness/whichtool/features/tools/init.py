@@ -52,14 +52,14 @@ _LOCAL_MODEL_MAX_BYTES = 72_000
 """Bytes of tools and instructions that leave room for a question and a reply in 32,768 tokens."""
 
 _SUITE_HEADER = """\
-A start, not a test of your descriptions: each `smoke` case names its tool and accepts any valid
+These cases do not test your descriptions. Each `smoke` case names its tool and accepts any valid
 arguments, so it shows only that a model can make the call. Replace them with questions that your
 users would ask, or let a model draft some with `whichtool generate`."""
 _VAGUE_VARIANT_NOTE = """\
-Once the suite has real questions, add the variant `vague` to see what your
-descriptions are worth."""
+Once the suite has real questions, add the variant `vague` to measure how much your
+descriptions help."""
 _EVAL_HEADER = "Suites x variants x models. `-m MODEL` on the command line replaces the models."
-_SOURCE_NOTE = "`tools` is read afresh for each run. Its paths start from this file's folder."
+_SOURCE_NOTE = "`tools` is read again for each run. Its paths are relative to this file's folder."
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def init(
     Raises `InputError` if one of the files exists, and then writes none.
     """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise InputError(f"{literal(name)} cannot name a file. Use letters, digits, _ and -.")
+        raise InputError(f"{literal(name)} is not a valid file name. Use letters, digits, _ and -.")
     if action is not None:
         if not ci:
             raise InputError("--action is for the workflows. Add --ci.")
@@ -191,7 +191,10 @@ def _add_source(draft: _Draft, source: str, options: Options, setup: str | None)
     if draft.names_source:
         tools_reference = relative_source(source, draft.suite.parent.resolve())
     else:
-        header = f"A copy, to write cases against. evals/{draft.eval.name} tests the source itself."
+        header = (
+            f"A copy of the tools, for writing cases. evals/{draft.eval.name} tests the source "
+            "itself."
+        )
         content = {"copy_of": source_name(source)} | tool_file(toolset)
         draft.files[draft.tools] = dump_yaml(content, header)
         tools_reference = f"../tool_defs/{draft.tools.name}"
@@ -237,7 +240,7 @@ def _add_workflows(draft: _Draft, action: str | None) -> Workflows:
     _check_paths(list(files))
     draft.files |= files
     if not draft.tools.resolve().is_relative_to(repository_of(draft.eval)):
-        message = "is outside the repository, where CI cannot read it. Move it in."
+        message = "is outside the repository, where CI cannot read it. Move it into the repository."
         draft.warnings.append(Problem(message, str(draft.tools)))
     return workflows
 
@@ -341,8 +344,8 @@ def _live_keys(source: str, options: Options, file: Path) -> tuple[Json, tuple[P
     )
     keys: Json = {"tools": source, "headers": headers} if headers else {"tools": source}
     message = (
-        f"reads {listed(variables)} from the environment, as a value may be a secret. Set each "
-        "there or in .env, or write a value that is no secret into this file."
+        f"reads {listed(variables)} from the environment, because the values may be secrets. Set "
+        "them there or in .env. A value that is not secret can be written into this file."
     )
     return keys, (Problem(message, str(file)),) if variables else ()
 

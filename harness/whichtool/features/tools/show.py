@@ -175,7 +175,10 @@ def _view_notes(view: View) -> Iterator[str]:
     if any(tool.is_skill for tool in view.tools):
         yield f"skills are sent as one tool, {ACTIVATE_SKILL}. With -m MODEL, that tool is shown."
     if view.retrieve:
-        yield f"a request shows the {view.retrieve} hidden tools that rank best for its question."
+        yield (
+            f"each request includes the {view.retrieve} hidden tools that rank best for its "
+            "question."
+        )
     if view.search:
         yield f"a trial starts with the search tool alone. Each search adds {view.search} tools."
 

@@ -18,20 +18,22 @@ def print_shown(views: Sequence[Shown]) -> None:
     for problem in dict.fromkeys(problem for shown in views for problem in shown.warnings):
         warn(str(problem))
     for shown in views:
-        _print_view(shown)
-    for shown in views:
         size = f"{plural(len(shown.tools), 'tool')}, {plural(shown.tokens, 'token')}"
-        order = ", in another order for each trial" if shown.shuffled else ""
+        order = ", in a different order for each trial" if shown.shuffled else ""
         print_line(f"{_title(shown)}: {size}{order}", "bold")
         for notice in shown.notices:
             print_line(f"  Note: {notice}", "yellow")
     print_line(
-        f"Tokens are OpenAI's {views[0].tokenizer} over compact JSON; a model's own count differs.",
+        f"Tokens are counted with OpenAI's {views[0].tokenizer} on compact JSON. A model's own "
+        "count will differ.",
         "dim",
     )
+    for shown in views:
+        _print_view(shown)
 
 
 def _print_view(shown: Shown) -> None:
+    print_line("")
     print_line(_title(shown), "bold underline")
     sections = {
         "System prompt": shown.system,
@@ -49,7 +51,6 @@ def _print_view(shown: Shown) -> None:
         print_line("")
         for text, style in _tool_lines(tool):
             print_line(text, style)
-    print_line("")
 
 
 def _title(shown: Shown) -> str:

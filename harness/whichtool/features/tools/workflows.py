@@ -123,8 +123,8 @@ def _key_variable(model: Model) -> str | None:
     provider, slash, _ = model.model.partition("/")
     if not slash:
         raise InputError(
-            f"to name the key's secret, --ci needs the provider of {literal(model.model)}. "
-            f"Write it first, as in openai/{model.model}."
+            f"--ci needs the provider of {literal(model.model)} to choose the secret that holds "
+            f"its API key. Put the provider first, as in openai/{model.model}."
         )
     if provider in _KEYLESS_PROVIDERS:
         return None

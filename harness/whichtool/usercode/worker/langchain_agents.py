@@ -95,7 +95,7 @@ class _CapturingHandler(BaseCallbackHandler):
         graph_tools = _tools_in_nodes(self._run.agent)
         if graph_tools and not tools and _is_main_model_call(details):
             tools = list(map(convert_to_openai_tool, graph_tools))
-            notes.append("its model does not show its tools, so those of the graph are taken.")
+            notes.append("its model does not expose its tools, so the graph's tools are used.")
         offered = str(tools)
         later = [tool.name for tool in graph_tools if repr(tool.name) not in offered]
         self._run.capture(tools, prompts, later)

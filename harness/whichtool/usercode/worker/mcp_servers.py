@@ -38,7 +38,10 @@ class ToolPages:
                 if cursor in cursors:
                     if cursor == "":
                         break
-                    raise UserCodeError("the server's pages go round in a circle. Fix its cursor.")
+                    raise UserCodeError(
+                        "the server repeats a pagination cursor, so its list never ends. Fix its "
+                        "`nextCursor`."
+                    )
                 if len(cursors) >= MAX_PAGES or len(self.entries) > MAX_TOOLS:
                     raise UserCodeError(
                         f"the server lists more than {MAX_PAGES:,} pages or {MAX_TOOLS:,} tools."

@@ -68,7 +68,7 @@ class ModelRunner:
             if isinstance(data, str) and not isinstance(result, str):
                 raise TypeError(f"a {type(result).__name__}")
         except Exception as error:
-            message = f"returned what is not JSON data: {error}"
+            message = f"returned a value that is not JSON data: {error}"
             self._respond(request_id, error=UserCodeError(message))
         else:
             self._respond(request_id, result=data)

@@ -55,7 +55,7 @@ class _Connection:
         try:
             line = json.dumps({"id": request_id, **fields}, default=str)
         except Exception as error:
-            failure = UserCodeError(f"returned what is not JSON data: {error}")
+            failure = UserCodeError(f"returned a value that is not JSON data: {error}")
             line = json.dumps({"id": request_id, "error": asdict(failure)})
         with self._write_lock:
             print(line, file=self.responses, flush=True)
