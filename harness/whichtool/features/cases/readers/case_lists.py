@@ -193,7 +193,9 @@ def _has_cases(preview: FilePreview) -> bool:
     if _is_other_file(data, named):
         return False
     if data is None and preview.lists_tools:
-        return False
+        # A saved request also has a question and tools, but no expected tool.
+        columns = _columns_of(dict.fromkeys(preview.keys), named)
+        return "question" in columns and bool(_LABEL_KEY.match(columns.get("tool", "")))
     if data is None:
         return any(_find_rows(value, named) for value in preview.values) or (
             _columns_of(dict.fromkeys(preview.keys), named).keys() >= {"question", "tool"}
