@@ -17,7 +17,7 @@ def test_every_command_is_shown():
 
 
 def test_every_step_is_documented():
-    text = PAGES[ROOT / "docs/variants.md"] + PAGES[ROOT / "docs/hosts.md"]
+    text = PAGES[ROOT / "docs/variants.md"]
     assert [name for name in STEPS if not re.search(f"`{name}[`:]", text)] == []
 
 

@@ -12,6 +12,8 @@ from released import usage
 from released.contents import lost_names
 from released.library import sample
 
+# `init` refers to a filtered tool file, since a copy would go stale. The changelog says so.
+NO_LONGER_WRITTEN = {"new/tool_defs/mine.yaml"}
 NEED_AN_UPGRADE = ("show", "lint", "run a selection", "gate regressed", "blame", "compare worse")
 
 
@@ -23,7 +25,7 @@ def test_a_command_exits_prints_and_writes_what_it_did(name, project, cli, serve
     done = cli(*usage.arguments(name, server.url))
     assert done.code == released["code"], done.err
     assert not lost_names(released["json"], [done.json])
-    assert not set(released["files"]) - usage.files()
+    assert not set(released["files"]) - usage.files() - NO_LONGER_WRITTEN
     for file, shape in released["documents"].items():
         assert not lost_names(shape, [json.loads(Path(file).read_bytes())], file)
 
