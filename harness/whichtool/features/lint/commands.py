@@ -59,7 +59,7 @@ def print_findings(findings: Sequence[Finding]) -> None:
         line.append(f" [{finding.code}] ", "dim")
         line.append_text(safe_text(" ".join(f"{subject}{finding.message}".split())))
         stdout_console().print(line, soft_wrap=True)
-    print_line("")
+    print_line("\nHow to fix them:")
     counts = Counter(finding.code for finding in findings)
     width = max(map(len, counts))
     for code, count in counts.most_common():

@@ -32,24 +32,26 @@ def init_command(
     action: str | None = None,
     flags: InitFlags = InitFlags(),
 ) -> int:
-    """Write a small working tool file, suite and eval. Nothing is overwritten.
+    """Create a small working tool file, suite and eval file. No file is overwritten.
 
     Parameters
     ----------
     source
-        Your tools: a file, python:FILE.py:NAME, mcp:COMMAND, mcp:URL or mcp-config:FILE. Without
-        it, an example. With --ci, it may be an eval file that you already have.
+        Your tools: a tool file, skills:DIR, mcp:COMMAND, mcp:URL, mcp-config:FILE,
+        python:FILE.py:NAME or python:MODULE:NAME. With --ci, it may also be an existing eval
+        file. Default: example tools.
     name
-        What to call the three files.
+        The name of the three files, without .yaml.
     folder
-        The project's folder, which gets tool_defs/, suites/ and evals/.
+        The project folder, in which tool_defs/, suites/ and evals/ are created.
     setup
-        The command that builds the project, or '' for none. By default its files tell.
+        The shell command that builds your project, or '' for none. Default: detected from the
+        project's files.
     ci
-        Also write GitHub workflows for the pull-request check and the nightly gate.
+        Also write GitHub workflows that check pull requests and run the gate every night.
     action
-        Where the workflows find whichtool's Action, as OWNER/REPOSITORY@REF. By default the
-        GitHub commit that you installed, or else a copy in .github/whichtool.
+        Where the workflows get whichtool's GitHub Action, as OWNER/REPOSITORY@REF. Default: the
+        GitHub commit that you installed whichtool from, or else a copy in .github/whichtool.
     """
     starter = init(
         source, flags.options(), folder=folder, name=name, setup=setup, ci=ci, action=action
@@ -71,15 +73,16 @@ def init_command(
             "Replace them with real questions."
         )
     _print_ci_steps(starter)
-    print_line(f"\nThe eval asks {starter.model}{_model_needs(starter, flags.options())}.")
-    print_line("-m MODEL asks another. Next:\n")
+    needs = _model_needs(starter, flags.options())
+    print_line(f"\nThe eval file uses the model {starter.model}{needs}.")
+    print_line("To use another model, add -m MODEL. Next, run:\n")
     print_line(f"  {next_command}", "bold")
     return 0
 
 
 def _model_needs(starter: Starter, options: Options) -> str:
     if starter.model == LOCAL_MODEL:
-        return ", which needs the extra `local` and a download of 0.7 GB, but no key"
+        return ", which needs the `local` extra and a 0.7 GB download, but no API key"
     if options.models or starter.eval not in starter.written:
         return ""
     return ", which needs ANTHROPIC_API_KEY (these tools do not fit the local model's context)"
@@ -103,14 +106,15 @@ class ShowFlags(SourceFlags):
 
 
 def show_command(source: str, /, *, flags: ShowFlags = ShowFlags()) -> int:
-    """Print tools as a model will read them, with token counts. Nothing is sent.
+    """Print tools as a model will see them, with token counts, without calling a model.
 
-    With --model, they are printed as that model's provider is sent them.
+    With --model, the tools are printed in the form that is sent to that model's provider.
 
     Parameters
     ----------
     source
-        A file of tools, a suite, an eval file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.
+        A suite, an eval file, a tool file, skills:DIR, mcp:COMMAND, mcp:URL, mcp-config:FILE,
+        python:FILE.py:NAME or python:MODULE:NAME.
     """
     shown = show(source, flags.options())
     if flags.json:
