@@ -43,16 +43,20 @@ def generate_command(
     generate_flags: GenerateFlags = GenerateFlags(),
     flags: WriterFlags = WriterFlags(),
 ) -> int:
-    """Have a model draft a suite: questions with their calls, each checked by a second request.
+    """Have a model draft a suite for your tools, and check each case with a second request.
+
+    With --variant, the writer sees that variant's descriptions. Another --seed gives other
+    cases.
 
     Parameters
     ----------
     source
-        Tools: a file of any known format, mcp:COMMAND, mcp:URL or python:MODULE:NAME.
+        Your tools, as one or more of these: a tool file, skills:DIR, mcp:COMMAND, mcp:URL,
+        mcp-config:FILE, python:FILE.py:NAME or python:MODULE:NAME.
     writer
         The model that writes and checks the cases. Use the most capable one that you have.
     out
-        The suite file to write. It must not exist.
+        The suite file to write. It must not exist yet.
     """
     from whichtool.features.authoring.generate.api import plan_generate, print_drafted
     from whichtool.features.authoring.planning import print_dry_run
@@ -79,14 +83,17 @@ def blame_command(
     out: Path | None = None,
     flags: WordingFlags = WordingFlags(),
 ) -> int:
-    """Remove one sentence, parameter description or enum at a time, and show what each is worth.
+    """Measure how much each part of a tool's description affects the pass rate.
+
+    It removes one sentence, parameter description or enum at a time. --variant sets the wording
+    to start from.
 
     Parameters
     ----------
     suite
-        A suite, or an eval file with one suite.
+        A suite file, or an eval file with one suite.
     out
-        An empty folder for blame.json and report.html; by default a new one under reports/.
+        An empty folder for blame.json and report.html. Default: a new folder under reports/.
     """
     from whichtool.features.authoring.blame.api import plan_blame
     from whichtool.features.authoring.blame.report import print_blame
@@ -115,16 +122,19 @@ def improve_command(
     improve_flags: ImproveFlags = ImproveFlags(),
     flags: WordingFlags = WordingFlags(),
 ) -> int:
-    """Search for better descriptions, and test the one finalist on held-out cases.
+    """Have a model rewrite descriptions, and test the best rewrite on held-out cases.
+
+    --variant sets the wording to start from and to compare with. --max-cost and --max-requests
+    cover both models together.
 
     Parameters
     ----------
     suite
-        A suite, or an eval file with one suite.
+        A suite file, or an eval file with one suite.
     writer
-        The model that rewrites the descriptions. The budget counts its requests too.
+        The model that rewrites the descriptions.
     out
-        An empty folder for tools.yaml, comparison.json and the report; by default a new one
+        An empty folder for tools.yaml, comparison.json and the report. Default: a new folder
         under reports/.
     """
     from whichtool.features.authoring.improve.api import plan_improve, print_improvement
