@@ -84,7 +84,12 @@ def test_a_shared_file_round_trips_and_survives_every_variant(name, shared, cli,
 
     tools = load_tools(["t.yaml"]).tools
     assert tools == load_tools([str(source)], Options(exclude=exclude)).tools
-    kept = [entry for entry in listed if entry["name"] not in exclude]
+    kept = [
+        entry
+        for entry in listed
+        if entry["name"] not in exclude
+        and "model" in entry.get("_meta", {}).get("ui", {}).get("visibility", ["model"])
+    ]
     assert len(tools) == (COUNTS[name] or len(kept))
     for entry, tool in zip(kept, tools, strict=bool(kept)):
         back = {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}
@@ -99,16 +104,16 @@ def test_a_shared_file_round_trips_and_survives_every_variant(name, shared, cli,
         assert not [fault for t in view.tools for fault in schema_faults(t.parameters)]
 
 
-@pytest.mark.parametrize(
-    ("command", "written"),
-    [(("import", "--out", "out.yaml"), "out.yaml"), (("init",), "tool_defs/starter.yaml")],
-)
-def test_a_tool_that_is_left_out_takes_its_rewrites_along(cli, write, command, written):
+def test_a_tool_that_is_left_out_takes_its_rewrites_along(cli, write):
     patch = {"description": "Other."}
     rewrites = {"both": {"dig": patch, "sow": patch}, "one": {"sow": patch}}
     write("t.yaml", {"tools": [{"name": "dig"}, {"name": "sow"}], "rewrites": rewrites})
-    assert cli(*command, "t.yaml", "--only", "dig").code == 0
-    assert load_tools([written]).rewrites == {"both": {"dig": patch}}
+    assert cli("import", "t.yaml", "--out", "out.yaml", "--only", "dig").code == 0
+    assert load_tools(["out.yaml"]).rewrites == {"both": {"dig": patch}}
+
+    assert cli("init", "t.yaml", "--only", "dig").code == 0
+    [view] = load_experiment("evals/starter.yaml", Options(variants=["both"])).views
+    assert [(tool.name, tool.description) for tool in view.tools] == [("dig", "Other.")]
 
 
 def test_force_does_not_write_over_the_code_that_is_imported(cli, write):
