@@ -91,3 +91,15 @@ def _answer_in_json(prompt):
         {"kind": "direct", "question": "When do you open?", "call": None},
         {"kind": "direct", "question": "Anything by Lorca?", "call": call},
     ]
+
+
+def upgrade_project():
+    """Take the two steps that the changelog asks of the unpacked project."""
+    # A case whose own tools have no name in common with the named tools moves to another suite.
+    desk = Path("desk.yaml")
+    desk.write_text(re.sub(r"  - id: own-tools\n(    .*\n)+", "", desk.read_text("utf-8")), "utf-8")
+    # Questions that differ only in a value are one group, unless each is given its own.
+    shelf = Path("shelf.yaml")
+    shelf.write_text(
+        re.sub(r"\{id: (\w+),", r"{id: \1, group: \1,", shelf.read_text("utf-8")), "utf-8"
+    )

@@ -26,7 +26,15 @@ import scripted
 import whichtool
 from released import usage
 from released.contents import kind
-from released.library import CACHED_MODELS, RECORDED_URL, RELEASE, SAMPLES, clerk, unpack
+from released.library import (
+    CACHED_MODELS,
+    RECORDED_URL,
+    RELEASE,
+    SAMPLES,
+    clerk,
+    unpack,
+    upgrade_project,
+)
 from whichtool import pytest_plugin
 from whichtool.cli import main
 
@@ -92,6 +100,8 @@ def verdicts(target):
     derived = shutil.ignore_patterns("*.html", "*.parquet", "*.md", "*.xml")
     for name in usage.VERDICTS:
         with project(target / "stored"):
+            if target != RELEASE:
+                upgrade_project()
             command(*usage.VERDICTS[name].split(), "--out", name)
             shutil.copytree(name, target / "verdicts" / name, ignore=derived)
 

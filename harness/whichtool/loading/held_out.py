@@ -5,11 +5,11 @@ of the suite's tools or prompt reaches them too.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from whichtool.loading.tools import WORKING_TREE, Reader
+from whichtool.loading.tools import WORKING_TREE
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.types.files import HeldOutFile
 from whichtool.types.suite import Case, HeldOutSet
@@ -53,7 +53,9 @@ def held_out_path(suite: Document) -> Path | None:
     return resolve_from(Path(suite.file).parent, name) if name and isinstance(name, str) else None
 
 
-def read_held_out(suite: Document, read: Reader = WORKING_TREE) -> HeldOutCases | None:
+def read_held_out(
+    suite: Document, read: Callable[[Path], Document] = WORKING_TREE
+) -> HeldOutCases | None:
     """The file that the suite names under `held_out`, if it names one."""
     if (path := held_out_path(suite)) is None:
         return None
@@ -74,7 +76,9 @@ def read_held_out(suite: Document, read: Reader = WORKING_TREE) -> HeldOutCases 
     return HeldOutCases(doc, HeldOutSet(id=body.held_out_id, path=path, cases=len(body.cases)))
 
 
-def with_held_out_cases(suite: Document, read: Reader = WORKING_TREE) -> Document:
+def with_held_out_cases(
+    suite: Document, read: Callable[[Path], Document] = WORKING_TREE
+) -> Document:
     """The suite's document with its held-out cases appended, under their written ids."""
     held_out = read_held_out(suite, read)
     return suite.with_items_of(held_out.doc, "cases") if held_out else suite
