@@ -186,13 +186,23 @@ def test_a_git_side_comes_whole_from_its_commit(write):
     assert (model.model, model.commit) == ("python:old.py:f", "main")
 
 
+@pytest.mark.parametrize("selection", [{"only": "a"}, {"exclude": ["b", "c"]}])
+def test_an_eval_file_that_is_newer_than_the_commit_selects_on_both_sides(write, selection):
+    write_project(write, "old")
+    commit()
+    write_project(write, "new")
+    write("later.yaml", {"suites": "s.yaml"} | selection)
+    experiment = load("later.yaml", "git:main")
+    assert shown(experiment) == {"x": [("a", "old")]}
+    assert "both sides use today's" in experiment.suites[0].warnings[0].message
+
+
 @pytest.mark.parametrize(
     ("source", "variant", "message"),
     [
         ("e.yaml", "git:main+system:later.txt", "later.txt does not exist at main"),
         ("e.yaml", "git:main+later", '"later" is not defined at main'),
         ("e.yaml", "git:main+prod", '"prod" is not defined at main'),
-        ("later-eval.yaml", "git:main", "`only` cannot come from there"),
         ("later-suite.yaml", "git:main", "system prompts"),
     ],
 )
@@ -202,7 +212,6 @@ def test_what_a_commit_lacks_is_refused(write, source, variant, message):
     write_project(write, "new", variants={"prod": "vague"})
     write("t.yaml", {"tools": tools("abc"), "rewrites": {"later": {"a": {"description": "x"}}}})
     write("later.txt", "prompt")
-    write("later-eval.yaml", {"suites": "s.yaml", "only": "a"})
     write("later-suite.yaml", Path("s.yaml").read_text() + "system: Be brief.\n")
     with pytest.raises(InputError, match=message):
         load(source, variant)

@@ -54,6 +54,21 @@ def test_each_side_is_built_by_its_own_commits_command(project):
     assert load_experiment(path).views[0].tools[0].description == "Newer."
 
 
+def test_a_commit_without_setup_is_built_by_todays_command(project, write):
+    path = project(None)
+    write(path, {"suites": "s.yaml", "tools": "python:../dist/tools.py:dig", "setup": BUILD})
+    assert sides(path) == ["Old.", "New."]
+
+
+def test_a_commit_whose_tools_needed_no_build_is_not_built(project, write):
+    write("plain.py", CODE.format("Plain.", "dig"))
+    path = project(None, tools="python:../plain.py:dig")
+    write("build.sh", BUILD)
+    keys = {"tools": "python:../dist/tools.py:dig", "setup": "sh ../build.sh"}
+    write(path, {"suites": "s.yaml"} | keys)
+    assert sides(path) == ["Plain.", "New."]
+
+
 def test_a_generated_tool_file_is_built_on_both_sides(project):
     text = "{name: dig, description: $(grep -o '[A-Z][a-z]*[.]' ../source.txt)}"
     path = project(f'mkdir -p ../dist && echo "{text}" > ../dist/t.yaml', tools="../dist/t.yaml")

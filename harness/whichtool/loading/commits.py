@@ -1,7 +1,8 @@
 """The settings of a `git:REF` side: the eval file as it was at that commit.
 
 Options from the command line apply to both sides. A setting that the commit cannot supply is an
-error, because today's value in its place would hide the change that is being judged.
+error, because today's value in its place would hide the change that is being judged. The exception
+is an eval file that is newer than the commit: it has no earlier settings to differ from.
 """
 
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ from whichtool.types.setup import SetupCommand
 from whichtool.types.tool import ToolListing
 from whichtool.usercode.client import place_and_name
 from whichtool.util.document import Document
-from whichtool.util.errors import InputError
+from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import read_text, resolve_from
 
 _TOOL_KEYS = ("tools", "only", "exclude", "distractors")
@@ -48,6 +49,7 @@ class CommitSettings:
     variants: dict[str, str] = field(default_factory=dict)
     python_models: dict[str, str] = field(default_factory=dict)
     setup: SetupCommand | None = None
+    warnings: tuple[Problem, ...] = ()
 
     @property
     def read(self) -> Reader:
@@ -115,26 +117,39 @@ def settings_at(ref: str, options: Options, origin: EvalOrigin | None) -> Commit
         variants=spec.variants,
         python_models={m.label: m.model for m in models if m.model.startswith("python:")},
         setup=_setup_at(spec, origin, options),
+        warnings=_new_eval_file_warnings(ref, origin),
     )
 
 
+def _new_eval_file_warnings(ref: str, origin: EvalOrigin) -> tuple[Problem, ...]:
+    filters = ("only", "exclude", "distractors")
+    keys = [f"`{k}`" for k in filters if getattr(origin.spec, k) and not getattr(origin.given, k)]
+    if not keys or is_in_commit(ref, origin.path):
+        return ()
+    message = f"does not exist at {ref}, so both sides use today's {' and '.join(keys)}."
+    return (Problem(message, str(origin.path)),)
+
+
 def _setup_at(spec: EvalFile, origin: EvalOrigin, options: Options) -> SetupCommand | None:
-    """The commit's own command, from which the keys of today's models are kept too."""
-    both = spec.model_copy(update={"models": [*spec.models, *origin.spec.models]})
+    """The commit's own command, from which the keys of today's models are kept too.
+
+    If it has none and names the same tools as today, they need today's build there as well.
+    """
+    command = spec.setup or (origin.spec.setup if spec.tools == origin.spec.tools else None)
+    models = [*spec.models, *origin.spec.models]
+    both = spec.model_copy(update={"setup": command, "models": models})
     return setup_of(both, origin.path, options)
 
 
 def _eval_file_at(ref: str, origin: EvalOrigin) -> EvalFile:
-    """An eval file that is newer than the commit may only say where the tools are."""
+    """An eval file that is newer than the commit selects the tools on both sides."""
     if not is_in_commit(ref, origin.path):
-        for key in ("only", "exclude", "distractors"):
-            if getattr(origin.spec, key) and not getattr(origin.given, key):
-                raise InputError(
-                    f"{origin.path.name} does not exist at {ref}, so its `{key}` cannot come from "
-                    f"there. Name a commit that has it, or pass --{key} for both sides."
-                )
         return origin.spec.model_copy(update={"variants": {}})
-    doc, diagnostics = read_at_commit(ref, origin.path), Diagnostics()
+    return parse_eval(read_at_commit(ref, origin.path))
+
+
+def parse_eval(doc: Document) -> EvalFile:
+    diagnostics = Diagnostics()
     spec = parse_model(EvalFile, file_body(diagnostics.add(doc), "suites"), doc, [], diagnostics)
     diagnostics.raise_errors()
     assert spec is not None

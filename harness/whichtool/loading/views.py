@@ -124,7 +124,7 @@ class ViewBuilder:
         ref, text = split_ref(variant, Path(suite.path).parent if suite.path else base)
         settings = settings_at(ref, self.options, self.eval_origin)
         version = version_at_commit(suite, settings)
-        self.warnings += version.warnings
+        self.warnings += [*settings.warnings, *version.warnings]
         rewrites, named = version.toolset.rewrites, settings.variants
         if self.eval_origin and text.strip() in named and text.strip() not in rewrites:
             text, base = named[text.strip()], self.eval_origin.path.parent
