@@ -228,6 +228,13 @@ def test_a_logged_activation_expects_the_skill(project):
     assert (result.score.passed, result.score.calls[0].name) == (True, "charts")
 
 
+def test_import_does_not_say_that_a_negative_query_expects_no_call(project):
+    project.write(
+        "skills/charts/evals/trigger-evals.json", [{"query": "Hi", "should_trigger": False}]
+    )
+    assert '"Hi" expects any call or none, and forbids charts' in project.imported().out
+
+
 def test_recorded_replies_are_scored(project):
     project.suite({"id": "a", "question": "Go", "expect": "charts"})
     call = {"function": {"name": "activate_skill", "arguments": '{"name": "charts"}'}}

@@ -138,8 +138,9 @@ def _describe_case(case: Json) -> str:
     if history := case.get("history"):
         question += f" (after {plural(len(history), 'message')})"
     first, *later = case.get("steps") or [case]
+    nothing = "any call or none" if case.get("extra_calls") == "allow" else "no call"
     answers = (
-        " and ".join(map(_describe_call, calls)) or "no call"
+        " and ".join(map(_describe_call, calls)) or nothing
         for calls in first.get("expect_any") or [first["expect"]]
     )
     description = f"{question} expects {shorten(' or '.join(answers), 160)}"
