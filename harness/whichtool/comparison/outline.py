@@ -50,7 +50,7 @@ class OutlineLimits:
 
 def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) -> None:
     """Without `detail`, print only the verdicts and what a reader needs in order to trust them."""
-    limits = OutlineLimits() if detail else OutlineLimits(cases=5)
+    limits = OutlineLimits(cases=3 if detail else 5)
     outlines = [comparison_outline(comparison, limits, detail) for comparison in comparisons]
     if holm_note := holm_outline(comparisons):
         outlines.append(holm_note)

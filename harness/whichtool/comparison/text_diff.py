@@ -7,11 +7,12 @@ from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from whichtool.comparison.types import Prompt, PromptChange, Span, TextChange, ToolChange
+from whichtool.loading.held_out import HIDDEN
 from whichtool.schemas.walk import NAMED_SUBSCHEMAS, SchemaPath, children, path_text
 from whichtool.types.suite import Case
 from whichtool.types.tool import Tool
 from whichtool.types.view import View
-from whichtool.util.text import literal, shorten
+from whichtool.util.text import digest, literal, shorten
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 # Scripts without spaces are compared by character.
@@ -43,7 +44,11 @@ def _span(kind: Literal["same", "removed", "added"], text: str) -> list[Span]:
 
 
 def prompt_of(view: View, case: Case) -> Prompt:
-    return Prompt(system=view.prompt_for(case), instructions=view.instructions)
+    """A held-out case's own system prompt is replaced by a hash, which shows only if it changed."""
+    system = view.prompt_for(case)
+    if case.held_out and (case.own_system or case.id in view.case_systems):
+        system = f"{HIDDEN} {digest(system)[:8]}"
+    return Prompt(system=system, instructions=view.instructions)
 
 
 def prompt_changes(sent: Iterable[tuple[str, Prompt, Prompt]]) -> list[PromptChange]:

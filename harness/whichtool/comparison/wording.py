@@ -30,8 +30,8 @@ WITHHELD_REASONS = {
 }
 """Why a difference that looks clear has no verdict."""
 _WITHHELD_ADVICE = {
-    "times": "Run whichtool compare, which asks the stale side again.",
-    "errors": "Fix the cause of the errors, and repeat the command with --resume.",
+    "times": "Run whichtool compare, which sends the older side's requests again.",
+    "errors": "Fix the cause of the errors, then run the unanswered trials again.",
 }
 _MAX_HARMS = 5
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
@@ -131,7 +131,7 @@ def evidence(comparison: Comparison) -> str:
         if _only_unreached(comparison):
             return "both sides send every case the same requests."
         if comparison.quoted:
-            return "no case is left without those that the edit quotes."
+            return "no case is left once those that the edit quotes are excluded."
         return "no case could be paired."
     uncertainty = f"95% interval {points_range(comparison.interval)}, {p_text(comparison.p_value)}"
     if comparison.withheld and comparison.withheld != "risky":
@@ -158,7 +158,7 @@ def verdict_notes(comparison: Comparison) -> list[str]:
         notes.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
     if comparison.merged:
         notes.append(
-            "Related cases count once: those with one `group`, one conversation or one wording."
+            "Related cases count once: those that share a `group`, a conversation or their wording."
         )
     notes += [
         _new_cases_sentence(comparison),
@@ -216,7 +216,7 @@ def next_step(comparison: Comparison) -> str:
     if comparison.risky:
         return f"Before you keep {after}, read the {plural(len(comparison.risky), 'risky case')}."
     if label(comparison) == "worse":
-        return f"Read the {broken}, for what {after} loses against {comparison.before}."
+        return f"Read the {broken} to see what {after} gets wrong."
     if comparison.harmed:
         return f"Before you keep {after}, fix what it does to {listed(comparison.harmed, 3)}."
     if comparison.withheld in _WITHHELD_ADVICE:
@@ -269,7 +269,7 @@ def margin_sentence(comparison: Comparison) -> str | None:
     elif comparison.quoted and not comparison.margin_cases:
         reason = "Quoted cases do not count towards it."
     elif comparison.has_errors:
-        reason = "Unanswered trials count against it: fix the errors and --resume."
+        reason = "Unanswered trials count against it: fix the errors, then run them again."
         if comparison.margin_cases:
             reason += f" Even then it would take about {needed}."
     elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
@@ -289,7 +289,7 @@ def harm_sentence(harm: Harm) -> str:
     if harm.why == "unfit":
         return f"Harmed: {harm.tool} can no longer express {plural(len(harm.cases), 'case')}."
     if harm.before is None or harm.after is None or harm.p_value is None:
-        return f"Harmed: the side after lacks {harm.tool}."
+        return f"Harmed: {harm.tool} is missing from the new tools."
     before, after = (
         f"{percent(rate.value)} ({rate.hits:,}/{rate.trials:,})"
         for rate in (harm.before, harm.after)
@@ -325,7 +325,7 @@ def _times_sentence(comparison: Comparison) -> str | None:
     before, after = (side.asked and side.asked[:16].replace("T", " ") for side in comparison.sides)
     if comparison.criteria.max_gap is not None or not before or not after:
         return None
-    return f"Asked at {before} and at {after} UTC. A diff compares times on purpose."
+    return f"The requests were sent at {before} (before) and {after} (after), in UTC."
 
 
 def _power_sentence(comparison: Comparison) -> str | None:
@@ -500,19 +500,20 @@ _CAVEAT_SENTENCES = {
     "after. That may be the cause. To test an edit alone, use `compare --no-cache`.",
     "mixed_versions": "The replies mix model versions: {listed}.",
     "far_apart": "In {cases} the sides were asked far apart in time, and the model may have "
-    "changed between. No verdict rests on those. `whichtool compare`, without --resume, asks the "
-    "stale side again.",
-    "other_times": "In {cases} the sides were asked over an hour apart. A diff compares times on "
-    "purpose, so a change in the model since then is part of the difference.",
+    "changed in between. The verdict does not rely on those cases. `whichtool compare`, without "
+    "--resume, sends the older side's requests again.",
+    "other_times": "In {cases} the sides were asked over an hour apart, so any change in the "
+    "model between those times is part of the difference.",
     "one_sided_errors": "There is no verdict, because it would rest on errors: trials of "
-    "{cases} went unanswered, and may have gone the other way. Fix the cause and --resume.",
+    "{cases} went unanswered, and may have gone the other way. Fix the cause, then run "
+    "those trials again.",
     "lost_repeats": "The paired cases have {trials} with no answer. A verdict must hold however "
     "those would have gone.",
     "shard": "This covers one shard. Merge them all, then use `whichtool diff`.",
     "unequal_repeats": "The sides have unequal repeats. Each case uses as many from both, which "
     "leaves {trials} unused.",
     "shared_replies": "In {trials} both runs hold the same cached reply, which cannot show a "
-    "change in the model. Run with --no-cache to ask afresh.",
+    "change in the model. Run with --no-cache to get new replies.",
     "unmatched": 'The {names[0]} "{names[1]}" is only in the run {names[2]}, so it is not '
     "compared.",
 }

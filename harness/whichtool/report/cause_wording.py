@@ -81,6 +81,11 @@ def cause_advice(cause: Cause, tools: Mapping[str, Tool]) -> str:
         return _ADVICE["missed"].format(*own)
     if cause.kind == "overused" and not own:
         return _ADVICE["no_call"]
+    if cause.kind == "unknown_tool" and all(
+        (tool := tools.get(cause.fault_in(failure).tool or "")) and tool.is_skill
+        for failure in cause.failures
+    ):
+        return "The model called a skill as a tool. Say in the system prompt to use activate_skill."
     if cause.kind == "not_found" and not any(f.trial.searches for f in cause.failures):
         return "The model did not search. Tell it to, in the prompt or the instructions."
     return _ADVICE.get(cause.kind, "").format(*cause.subject)

@@ -28,8 +28,8 @@ def _write_parquet(lines: bytes, target: Path | BytesIO) -> None:
     # The rows pass through JSON, because pyarrow imports pandas to convert a Python list, and
     # that takes longer than all the rest of writing a short run.
     table = pj.read_json(
-        pa.BufferReader(lines),
-        pj.ReadOptions(use_threads=False, block_size=min(len(lines) + 1, 1 << 26)),
+        pa.BufferReader(lines or b"\n"),  # pyarrow refuses an empty file
+        pj.ReadOptions(use_threads=False, block_size=min(len(lines) + 2, 1 << 26)),
         pj.ParseOptions(explicit_schema=pa.schema(COLUMNS.items())),
     )
     pq.write_table(table.replace_schema_metadata({"whichtool.version": "1"}), target)

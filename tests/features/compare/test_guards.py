@@ -161,7 +161,7 @@ def test_a_model_in_this_process_cannot_drift_unless_it_samples(drifted, tempera
 def test_a_diff_compares_times_on_purpose_and_says_so(drifted):
     drifted.run("old", "-v", "terse")
     drifted.run("new", "-v", "terse", "--no-cache")
-    assert "compares times on purpose" in drifted.diff("old", "new").out
+    assert "any change in the model between those times" in drifted.diff("old", "new").out
     assert (drifted.entry["verdict"], "other_times" in drifted.warnings) == ("better", True)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import whichtool
-from scripted import prose
+from scripted import calls, prose
 from whichtool.features.explain.api import as_json
 from whichtool.features.explain.text import explanation_lines
 from whichtool.types.tool import Tool
@@ -34,6 +34,17 @@ def test_one_tool_goes_deeper_and_a_mistyped_one_is_refused(shop):
     refused = shop.cli("explain", "night", "--tool", "refnd")
     assert refused.code == 2
     assert "refund" in refused.err
+
+
+def test_a_skill_called_as_a_tool_is_not_put_down_to_a_description(cli, server, write):
+    write("skills/pdf/SKILL.md", "---\nname: pdf\ndescription: Fill in PDF forms.\n---\nSteps.\n")
+    case = {"question": "Fill in this form", "expect": "pdf"}
+    write("s.yaml", {"tools": "skills:skills", "cases": [case]})
+    server.script = lambda request: calls(("pdf", {}))
+    cli("run", "s.yaml", "-m", "direct/x", "--api-base", server.url, "--out", "r")
+    out = cli("explain", "r").out
+    assert "Try: The model called a skill as a tool." in out
+    assert "whichtool lint" not in out
 
 
 def test_one_risky_call_comes_before_a_larger_cause(shop):

@@ -332,6 +332,18 @@ def test_held_out_cases_are_gated_without_their_text(either):
     assert "read0" not in written
 
 
+def test_a_held_out_cases_own_prompt_is_not_in_the_prompt_diff(either):
+    case = either.cases.pop(0)
+    held = {"held_out_id": "0123456789ab", "cases": [case | {"system": "Zebra first."}]}
+    either.write("held.yaml", held)
+    either.suite = {"held_out": "held.yaml"}
+    either.commit()
+    either.write("held.yaml", held | {"cases": [case | {"system": "Zebra second."}]})
+    done = either.gate("--json", "--markdown", "s.md", "--out", "pr")
+    assert "prompt" in [change["kind"] for change in done.json["changes"]]
+    assert "Zebra" not in done.out + Path("s.md").read_text() + Path("pr/report.html").read_text()
+
+
 def test_a_changed_tool_that_lost_all_its_cases_is_named_although_nothing_is_asked(repo):
     repo.cases = [case | {"offer": [case["expect"]]} for case in repo.cases]
     repo.commit()

@@ -35,7 +35,7 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         yield "Likely wrong labels. Check what these cases expect, and do not edit a tool for them:"
     for label in found.doubtful_labels:
         place = f" at {label.file}:{label.line}" if label.file and label.line else ""
-        yield f"   - {_example(label)}. Doubted{place}, as {label.why}."
+        yield f"   - {_example(label)}. The label{place} is doubtful, as {label.why}."
     yield from _left_out(found)
 
 
@@ -55,7 +55,8 @@ def _left_out(found: Explanation) -> Iterator[str]:
     if found.causes and not found.tool:
         yield f"For more on one tool: whichtool explain {run} --tool NAME"
     if found.causes:
-        yield "Describe kinds of request, and do not copy these questions. Then: whichtool compare."
+        yield "When you edit a description, describe kinds of request. Do not copy these questions."
+        yield "To test an uncommitted edit: whichtool compare FILE --before git:HEAD"
 
 
 def _heading(cause: CauseSummary) -> str:

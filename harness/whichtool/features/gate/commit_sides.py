@@ -6,7 +6,7 @@ read only to tell which cases were added, edited or removed.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -28,7 +28,6 @@ from whichtool.loading.git import read_at_commit, resolve_commit, working_tree_r
 from whichtool.loading.held_out import with_held_out_cases
 from whichtool.loading.renames import find_renames, renamed_case
 from whichtool.loading.suites import suite_from
-from whichtool.loading.tools import Reader
 from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.scoring.matchers import nested_values
 from whichtool.types.experiment import Experiment
@@ -69,7 +68,7 @@ class _Files:
     spec: EvalFile | None
     spec_then: EvalFile | None
     suites_then: dict[Path, Document]
-    read_then: Reader
+    read_then: Callable[[Path], Document]
 
 
 def load_sides(source: Source, before: str, options: Options) -> CommitSides:

@@ -13,7 +13,8 @@ from whichtool.output.markdown import escape, render_markdown
 from whichtool.output.outline import Block, Item, Paragraph, Phrase, Section, Table
 from whichtool.util.text import listed, plural, shorten
 
-_MAX_DETAILED_CASES = 20
+_MAX_CASES_IN_COMMENT = 20
+_MAX_CASES_IN_TERMINAL = 2
 _MAX_ITEMS = 10
 _MAX_DIFF_PHRASES = 30
 _VERDICT_STYLES = {"passed": "bold green", "failed": "bold red", "incomplete": "bold yellow"}
@@ -96,18 +97,19 @@ def _case_items(
     gate: GateResult, cases: list[tuple[GateCell, GateCase]], for_comment: bool
 ) -> list[Item]:
     max_length = 350 if for_comment else 400
+    shown = _MAX_CASES_IN_COMMENT if for_comment else _MAX_CASES_IN_TERMINAL
     items = []
-    for cell, case in cases[:_MAX_DETAILED_CASES]:
+    for cell, case in cases[:shown]:
         details = []
         for label, text in wording.case_details(gate, case):
             value = shorten(" ".join(text.splitlines()), max_length)
             details.append(Item([Phrase(f"{label + ':':<7}"), Phrase(value, "code")]))
         items.append(Item(Phrase(wording.case_name(gate, cell, case), "strong", "red"), details))
-    rest = [wording.case_name(gate, cell, case) for cell, case in cases[_MAX_DETAILED_CASES:]]
+    rest = [wording.case_name(gate, cell, case) for cell, case in cases[shown:]]
     if rest and for_comment:
         items.append(Item([Phrase(f"and {len(rest):,} more, in "), Phrase("gate.json", "code")]))
     elif rest:
-        items.append(Item(f"and {', '.join(rest)}"))
+        items.append(Item(f"and {len(rest):,} more, in the report: {listed(rest, 20)}"))
     return items
 
 

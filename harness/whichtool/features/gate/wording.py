@@ -73,9 +73,11 @@ def _all_cases(gate: GateResult) -> list[tuple[GateCell, GateCase]]:
 def advice(gate: GateResult) -> str:
     """What to try next. It is shown only if the gate did not pass."""
     if gate.verdict == "incomplete":
-        return "Ask what is missing: repeat the command with --resume on the run's folder."
+        return (
+            "To retry the unanswered trials, repeat the command with --resume and the run's folder."
+        )
     if gate.missed and not failing_cases(gate):
-        return "Read the trials that missed: each rate in the report leads to them."
+        return "Open the report, where each rate links to the trials that failed."
     if gate.before:
         return (
             "Fix the tools or the prompt, and run the gate again. If the new behaviour is right, "
@@ -84,7 +86,7 @@ def advice(gate: GateResult) -> str:
     if any(suspect.role == "unchosen" for suspect in gate.suspects):
         return "Reword the new tool's description, or mark its cases with xfail."
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
-        return f"Bring back {listed(gone, 3)}, or mend its cases and record the baseline again."
+        return f"Bring back {listed(gone, 3)}, or edit its cases and record the baseline again."
     if machine_note(gate):
         return "Record the baseline on the kind of machine that runs the gate."
     kinds = {change.kind for change in gate.changes}
@@ -93,8 +95,8 @@ def advice(gate: GateResult) -> str:
     elif "model_version" in kinds:
         advice = "Pin the earlier model version, or reword the tools for this one."
     else:
-        advice = "Your tools and prompts are as they were, so the model may have changed."
-    return f"{advice} If the new behaviour is right, mend the cases or record the baseline again."
+        advice = "Your tools and prompts have not changed, so the model may have changed."
+    return f"{advice} If the new behaviour is right, edit the cases or record the baseline again."
 
 
 def machine_note(gate: GateResult) -> str:
@@ -128,7 +130,8 @@ def _failure_causes(gate: GateResult) -> list[str]:
     elif regressed > _count_cases(risky or []):
         causes.append(f"{plural(regressed, 'case')} regressed{' in all' if risky else ''}")
     if dropped := sum(cell.dropped for cell in gate.cells):
-        where = f" in {dropped} of {len(gate.cells)} cells" if len(gate.cells) > 1 else ""
+        total = len(gate.cells)
+        where = f" in {dropped} of {total} combinations of model and variant" if total > 1 else ""
         causes.append(f"the pass rate dropped{where}")
     if gate.missed:
         causes.append(f"{plural(len(gate.missed), 'requirement')} missed")

@@ -44,6 +44,8 @@ def catalogue_section(page: PageData) -> list[CatalogueSeries]:
 
 def catalogue_series(run: Run) -> list[CatalogueSeries]:
     experiment = run.experiment
+    if not experiment.cases:  # a gate that asked only held-out cases
+        return []
     variants_by_steps: dict[str, list[str]] = defaultdict(list)
     names: dict[object, str] = {}
     for variant, steps in experiment.variants.items():
