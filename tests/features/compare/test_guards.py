@@ -131,7 +131,7 @@ def test_a_margin_says_how_many_cases_it_takes_also_after_an_error(shop):
     shop.hard = 0
     shop.server.script = lambda r: http(500) if r.question.endswith(" 3") else shop.answer(r)
     message = " ".join(shop.compare("--before", "terse", "--margin", 5).out.split())
-    assert f"--resume. Even then it would take about {shop.entry['margin_cases']} cases" in message
+    assert f"again. Even then it would take about {shop.entry['margin_cases']} cases" in message
 
 
 def test_a_wider_gap_keeps_the_cache_and_survives_rescoring(drifted):
