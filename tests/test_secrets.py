@@ -195,3 +195,34 @@ def test_an_ordinary_mcp_command_stays(command):
     source = f"mcp:{command}"
     assert replace_secrets_with_variables(source, []) == (source, [], [])
     assert source_label(source) == source
+
+
+def test_import_keeps_secrets_out_of_ids_and_patterns(write, cli):
+    """An id is the question in lower case, and a pattern has its punctuation escaped."""
+    in_prompt, in_question, with_dot = "Tr0ub4dor3x", "Hunt3rTw0y", "k3pt.Safe9"
+    key = f"glpat-{random_text(20)}"
+    search = {"name": "search", "parameters": {"properties": {"query": {"type": "string"}}}}
+
+    def logged(question, query="news"):
+        function = {"name": "search", "arguments": json.dumps({"query": query})}
+        messages = [
+            {"role": "system", "content": f"The password is {in_prompt}"},
+            {"role": "user", "content": question},
+            {"role": "assistant", "tool_calls": [{"id": "1", "function": function}]},
+        ]
+        tools = [{"type": "function", "function": search}]
+        return json.dumps({"messages": messages, "tools": tools})
+
+    lines = [
+        logged(f"Try {in_prompt} again"),
+        logged(f"Try {in_question} now"),
+        logged(f"My password is {in_question}, and her password is {with_dot}"),
+        logged(f"Find {with_dot} leaks", f"{with_dot} leaks"),
+        logged(f"Find {key} leaks", f"{key} leaks"),
+    ]
+    done = cli("import", write("log.jsonl", "\n".join(lines)), "--out", "out.yaml")
+    assert "Wrote 5 cases" in done.out
+    written = (Path("out.yaml").read_text() + done.out + done.err).lower()
+    assert written.count("$regex") >= 2
+    secrets = (in_prompt, in_question, "Safe9", key[-12:])
+    assert [secret for secret in secrets if secret.lower() in written] == []

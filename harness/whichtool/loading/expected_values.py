@@ -9,6 +9,7 @@ from typing import Any
 from whichtool.schemas.walk import branches, member_schema
 from whichtool.scoring.matchers import as_expected
 from whichtool.types.base import Json
+from whichtool.util.redaction import redact
 from whichtool.util.words import fold, name_words, words
 
 _PROSE_NAMES = frozenset(
@@ -61,7 +62,8 @@ def _text_matcher(text: str, name: str, user_text: str) -> Json:
     """Prose matches anything, unless it is a short phrase that the user wrote."""
     is_quoted = _is_phrase(text) and fold(text) in fold(user_text)
     if is_quoted and _is_prose_name(name) and not _CODE.search(text):
-        phrase = r"\s+".join(map(re.escape, text.split()))
+        # Once it is escaped, a key would no longer be recognized.
+        phrase = r"\s+".join(map(re.escape, redact(text).split()))
         return {"$regex": f"(?i).*{phrase}.*"}
     return {"$any": True} if _is_prose(text, name) else {"$text": text}
 

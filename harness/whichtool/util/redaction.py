@@ -249,11 +249,10 @@ def _fits_label(value: str, label: re.Match[str]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _encoded_forms(secret: str) -> frozenset[str]:
-    """A secret as it may appear in plain text, a URL, JSON or quoted YAML."""
+    """A secret as it may appear in plain text, a URL, JSON, quoted YAML or a `$regex`."""
     in_url, in_json = quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]
-    return frozenset(
-        {secret, in_url, in_json, secret.replace("/", r"\/"), secret.replace("'", "''")}
-    )
+    escaped = secret.replace("/", r"\/"), secret.replace("'", "''"), re.escape(secret)
+    return frozenset({secret, in_url, in_json, *escaped})
 
 
 def _redact_long_word(match: re.Match[str]) -> str:

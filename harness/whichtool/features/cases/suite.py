@@ -9,10 +9,11 @@ import re
 import sqlite3
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ from whichtool.usercode.live import is_live
 from whichtool.util.document import MAX_VALUES, parse_document, read_document
 from whichtool.util.errors import IncompleteError, InputError, Problem
 from whichtool.util.files import MAX_BYTES, resolve_from
+from whichtool.util.redaction import Redactor, labelled_secrets
 from whichtool.util.text import listed, literal, plural, printable, shorten
 from whichtool.util.yaml_writer import Inline, dump_yaml, one_line_yaml
 from whichtool.variants.names import legal_names
@@ -261,9 +263,11 @@ def _case_texts(
     conversations = Conversations()
     used_ids: set[str] = set()
     byte_count = value_count = logged_count = 0
+    redactor = Redactor(_labelled_secrets(pool, defaults, sample))
     for drawn in pool.draw():
         try:
-            case = _validated(_case_data(drawn, defaults), drawn.candidate, defaults, used_ids, log)
+            data = redactor.data(_case_data(drawn, defaults))
+            case = _validated(data, drawn.candidate, defaults, used_ids, log)
         except UnusableEntry as error:
             log.skip(error, drawn.candidate.file, drawn.candidate.line)
             continue
@@ -288,6 +292,16 @@ def _case_texts(
     for position, first in conversations.groups().items():
         texts[position] = _with_group(texts[position], ids[first])
     return [texts[position] for position in sorted(texts)]
+
+
+def _labelled_secrets(
+    pool: CandidatePool, defaults: _SuiteDefaults, sample: int | None
+) -> Iterator[str]:
+    """A password that one case or prompt labels must stay out of the ids of all the others."""
+    yield from labelled_secrets([defaults.system, defaults.tool_entries])
+    for drawn in islice(pool.draw(), sample or MAX_LOGGED_CASES):
+        candidate = drawn.candidate
+        yield from labelled_secrets([candidate.system, candidate.inputs, candidate.answer])
 
 
 def _with_group(text: str, group: str) -> str:
