@@ -29,6 +29,10 @@ SUITES = {
         [asks("To New York", {"$text": "new york"}), asks("To Rome", "Rome")],
         "aa",
     ),
+    "values in patterns, as `import` writes them": (
+        [asks(f"Find big {x}", {"$regex": rf"(?i).*big\s+{x}.*"}) for x in ("cats", "dogs")],
+        "aa",
+    ),
     "values without spaces": ([asks("東京の天気は", "東京"), asks("大阪の天気は", "大阪")], "aa"),
     "a value inside a word": ([asks("Find a cart", "car"), asks("Find a bust", "bus")], "ab"),
     "numbers that are not expected": ([asks("Open file 1"), asks("Open file 2")], "ab"),

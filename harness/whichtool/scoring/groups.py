@@ -25,6 +25,8 @@ _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Thai, Lao, Japanese, Chinese and Korean, in which no space need separate a value from a word."""
 _TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|\S")
 _VALUE = "\0"
+_REGEX_SYNTAX = re.compile(r"\(\?[a-z]*[:)]|\\[A-Za-z]|(?<!\\)[+^$]")
+"""What a pattern has around its words, besides punctuation: flags, classes, `+` and anchors."""
 
 
 def case_groups(experiment: Experiment) -> dict[CaseKey, str]:
@@ -152,7 +154,9 @@ def _words(text: str) -> str:
 
 def _values_in(expected: object) -> Iterator[str]:
     """The strings and numbers in an expectation, including those inside matchers."""
-    if isinstance(expected, dict | list):
+    if isinstance(expected, dict) and isinstance(pattern := expected.get("$regex"), str):
+        yield from _REGEX_SYNTAX.sub(" ", pattern).split("|")
+    elif isinstance(expected, dict | list):
         for item in expected.values() if isinstance(expected, dict) else expected:
             yield from _values_in(item)
     elif isinstance(expected, float):
