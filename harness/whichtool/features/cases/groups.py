@@ -6,24 +6,23 @@ conversations and does not join them.
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Hashable
 
 from whichtool.features.cases.readers.base import Candidate
+from whichtool.scoring.groups import linked_sets
 
 
 class Conversations:
     """Call `add` for every case, and then `groups`. A case is known by its position in the log."""
 
     def __init__(self) -> None:
-        self._first_with_id: dict[str, int] = {}
-        self._parents: dict[int, int] = {}
+        self._session_ids: dict[int, str] = {}
         self._prefixes: dict[int, list[int]] = {}
         """For each case, a hash of its first message, of its first two messages, and so on."""
 
     def add(self, position: int, candidate: Candidate) -> None:
-        self._parents[position] = position
-        if candidate.group:
-            self._join(position, self._first_with_id.setdefault(candidate.group, position))
+        self._session_ids[position] = candidate.group
         question = candidate.inputs.get("question")
         prefixes = [0]
         for entry in [*candidate.inputs.get("history", ()), *[{"user": question}] * bool(question)]:
@@ -38,18 +37,12 @@ class Conversations:
             earlier = [by_messages[prefix] for prefix in prefixes[:-1] if prefix in by_messages]
             if earlier:
                 continuations[earlier[-1]].append(case)
+        links: dict[int, list[Hashable]] = {
+            case: [case, session or case] for case, session in self._session_ids.items()
+        }
         for case, later in continuations.items():
             if len(later) == 1:
-                self._join(case, later[0])
-        firsts = {case: self._first(case) for case in self._parents}
-        sizes = Counter(firsts.values())
-        return {case: first for case, first in firsts.items() if sizes[first] > 1}
-
-    def _first(self, case: int) -> int:
-        while (parent := self._parents[case]) != case:
-            self._parents[case], case = self._parents[parent], parent
-        return case
-
-    def _join(self, one: int, other: int) -> None:
-        first, later = sorted((self._first(one), self._first(other)))
-        self._parents[later] = first
+                links[later[0]].append(case)
+        cases = sorted(links)
+        linked = linked_sets([links[case] for case in cases])
+        return {cases[i]: cases[indexes[0]] for indexes in linked if indexes[1:] for i in indexes}
