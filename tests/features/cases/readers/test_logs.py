@@ -536,3 +536,17 @@ def test_a_logged_null_for_a_string_passes_its_own_case(imported):
         for city in (None, "null")
     ]
     assert whichtool.score_replies(suite, replies).column("passed") == [True, False]
+
+
+def test_a_model_call_that_is_left_out_is_not_reported_as_missing(cli, write):
+    def messages(role):
+        return json.dumps([{"role": role, "parts": [{"type": "text", "content": "Well"}]}])
+
+    attributes = {
+        "gen_ai.input.messages": messages("user"),
+        "gen_ai.output.messages": messages("assistant"),
+        "gen_ai.response.finish_reasons": ["length"],
+    }
+    done = cli("import", write("spans.json", [{"attributes": attributes}]), "--out", "s.yaml")
+    assert "the reply is truncated" in done.err
+    assert "none of them is a model call" not in done.err

@@ -116,6 +116,7 @@ def _expected_tool_key(preview: FilePreview) -> str | None:
 
 def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     log = context.log
+    left_out_before = log.left_out
     has_model_calls = has_other_steps = has_plain_records = False
     for line, step in _steps(file, log):
         has_plain_records |= not step.traced
@@ -133,7 +134,7 @@ def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
             ):
                 has_model_calls = True
                 yield candidate
-        if not has_model_calls:
+        if not has_model_calls and log.left_out == left_out_before:
             log.warn(_NO_MODEL_CALL, file)
     if has_plain_records and (key := _expected_tool_key(FilePreview(file))):
         log.warn(
