@@ -273,3 +273,30 @@ def test_a_wrecked_skill_is_caught(cli, server, write):
     assert [judge(project) for judge in JUDGES] == [0] * len(JUDGES)
     write_skills(damaged=True)
     assert [judge(project) for judge in JUDGES] == [1] * len(JUDGES)
+
+
+def test_a_wrecked_python_model_is_caught(cli, server, write):
+    """Both sides get the same requests, and only a module that the function imports differs."""
+    project = Project(cli, server, write)
+    the_suites_file(project, garden_tools())
+    written_cases(project)
+    write("routes.py", f"TOOLS = { {word: tool for tool, word in TOPICS.items()} }\n")
+    write(
+        "agent.py",
+        "from routes import TOOLS\n"
+        "def answer(messages, tools):\n"
+        "    name = TOOLS.get(messages[-1]['content'].split()[-1], 'weed')\n"
+        f"    function = {{'name': name, 'arguments': {json.dumps(ARGS)!r}}}\n"
+        "    return {'role': 'assistant', 'tool_calls': [{'function': function}]}\n",
+    )
+    project.commit()
+    sides = ("suite.yaml", "-m", "python:agent.py:answer", "--before", "git:HEAD")
+    assert [cli(command, *sides).code for command in ("compare", "gate")] == [0, 0]
+    cli("run", *sides[:3], "--out", "healthy")
+    write("routes.py", "TOOLS = {}\n")
+    cli("run", *sides[:3], "--out", "wrecked")
+    diffed = cli("diff", "healthy", "wrecked")
+    assert (diffed.code, "identical" in diffed.out) == (1, False)
+    compared = cli("compare", *sides)
+    assert (compared.code, cli("gate", *sides).code) == (1, 1)
+    assert "identical" not in compared.out + compared.err

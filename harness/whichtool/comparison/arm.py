@@ -8,7 +8,7 @@ from whichtool.comparison.types import is_same_model
 from whichtool.engine.expiry import is_deterministic
 from whichtool.scoring.groups import first_request_key
 from whichtool.scoring.rates import by_cell
-from whichtool.types.experiment import Experiment
+from whichtool.types.experiment import Experiment, ModelAtCommit
 from whichtool.types.run import Run, SentParams
 from whichtool.types.score import Result
 from whichtool.types.settings import Model
@@ -43,6 +43,11 @@ class Arm:
     @property
     def settings(self) -> Model:
         return self.run.experiment.model_for_variant(self.model, self.variant)
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that a `python:` model's code comes from, or None for the working tree."""
+        return self.settings.commit if isinstance(self.settings, ModelAtCommit) else None
 
     @property
     def sent(self) -> SentParams:
@@ -83,12 +88,12 @@ def is_reached(arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) -> bool:
 
     It is not if one model was sent the same requests on both. Two runs of one variant also differ
     in time, so there it must hold the same cached replies too. Replies that were recorded elsewhere
-    may answer requests that we do not know.
+    may answer requests that we do not know, and so may a `python:` model from another commit.
     """
     (before, after), (old_key, key) = arms, keys
     if before.run.manifest.recorded or after.run.manifest.recorded:
         return True
-    if not is_same_model(before.settings, after.settings):
+    if not is_same_model(before.settings, after.settings) or before.commit != after.commit:
         return True
     if before.requests_sent(old_key) != after.requests_sent(key):
         return True

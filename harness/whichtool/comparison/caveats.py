@@ -21,7 +21,7 @@ def caveats(
     same_requests = all(case.requests[0] == case.requests[1] for case in shared)
     found = [*_tool_caveats(pairing, tools), *_setting_caveats(before, after)]
     if before.settings.model == after.settings.model:
-        if shared and same_requests and not found:
+        if shared and same_requests and _has_same_code(before, after) and not found:
             found.append(Caveat(code="identical"))
         found += _version_caveats(*sides)
     elif not same_requests:
@@ -57,6 +57,12 @@ def _tool_caveats(pairing: Pairing, tools: Sequence[ToolChange]) -> Iterator[Cav
         if before.shuffled != after.shuffled or (reseeded if before.shuffled else moved):
             yield Caveat(code="order")
             return
+
+
+def _has_same_code(before: Arm, after: Arm) -> bool:
+    """False if the model is a `python:` function that may differ between the sides."""
+    old, new = (arm.run.manifest.function_digests.get(arm.model) for arm in (before, after))
+    return (before.commit, old) == (after.commit, new)
 
 
 def _setting_caveats(before: Arm, after: Arm) -> Iterator[Caveat]:

@@ -32,7 +32,7 @@ from whichtool.report.templating import render_template
 from whichtool.report.terminal import print_notices
 from whichtool.scoring.floors import missed_floors
 from whichtool.store.runs import new_folder
-from whichtool.types.experiment import Experiment
+from whichtool.types.experiment import Experiment, ModelAtCommit
 from whichtool.types.run import Notice, Run
 from whichtool.types.settings import DEFAULT_OPTIONS, Model, Options
 from whichtool.types.trial import CellKey, TrialKey
@@ -319,6 +319,10 @@ def _check_some_case_fits(experiment: Experiment, before: str) -> None:
 
 
 def _send_same_requests(experiment: Experiment, before: str, after: str) -> bool:
+    labels = [model.label for model in experiment.models]
+    models = (experiment.model_for_variant(m, side) for m in labels for side in (before, after))
+    if any(isinstance(model, ModelAtCommit) for model in models):
+        return False  # The function's own code may differ.
     return all(
         experiment.fingerprint(key, before) == experiment.fingerprint(key, after)
         for key in experiment.cases
