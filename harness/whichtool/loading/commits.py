@@ -50,6 +50,8 @@ class CommitSettings:
     python_models: dict[str, str] = field(default_factory=dict)
     setup: SetupCommand | None = None
     warnings: tuple[Problem, ...] = ()
+    keeps_suites: bool = False
+    """Whether today's eval file has all the commit's suites, so that any other is really new."""
 
     @property
     def read(self) -> Reader:
@@ -117,6 +119,7 @@ def settings_at(ref: str, options: Options, origin: EvalOrigin | None) -> Commit
         variants=spec.variants,
         python_models={m.label: m.model for m in models if m.model.startswith("python:")},
         setup=_setup_at(spec, origin, options),
+        keeps_suites=set(spec.suites) <= set(origin.spec.suites),
         warnings=_new_eval_file_warnings(ref, origin),
     )
 

@@ -83,8 +83,8 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
         toolset = _suite_tools_at(suite, settings, doc if header and header.tools else None)
     warnings = [warning for warning in toolset.warnings if f"git:{ref} " in warning.message]
     if doc is None or header is None:
-        new_tools = _new_tools(toolset, suite.known_tools)
-        return as_earlier_version(ToolVersion(toolset, new_tools, warnings=warnings), suite)
+        version = ToolVersion(toolset, _new_tools(toolset, suite.known_tools), warnings=warnings)
+        return as_earlier_version(_for_new_suite(version, suite, ref), suite)
     own = read_rewrites(header.rewrites, {t.name: t for t in toolset.tools}, doc, Diagnostics())
     rewrites = toolset.rewrites | {n: toolset.rewrites.get(n, {}) | own[n] for n in own}
     version = ToolVersion(
@@ -113,6 +113,18 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
     ]
     old_tools = [tool for tools in (toolset, *version.own_tools.values()) for tool in tools.tools]
     version.renames = find_renames(old_tools, all_tools(suite), same_cases)
+    return version
+
+
+def _for_new_suite(version: ToolVersion, suite: Suite, ref: str) -> ToolVersion:
+    """Its prompts are the same on both sides, and a case with its own tools is left out."""
+    for case in (case for case in suite.cases if case.tools is not None):
+        version.own_tools[case.id] = Toolset(case.tools or (), {}, {})
+        if case.tools:
+            version.unfit[case.id] = "its tools are not in that version"
+    if any(case.system for case in suite.cases):
+        message = f"does not exist at {ref}, so both sides use today's system prompts."
+        version.warnings.append(Problem(message, suite.path))
     return version
 
 
@@ -159,14 +171,16 @@ def _new_tools(toolset: Toolset, known: Collection[str]) -> tuple[str, ...]:
 def _suite_file_at(
     suite: Suite, settings: CommitSettings
 ) -> tuple[Document | None, SuiteFile | None]:
-    """The suite's file and its top-level keys. It may be absent only if it holds just cases."""
+    """The suite's file and its top-level keys. It may be absent if it is new or has only cases."""
     if not suite.path or not is_in_commit(settings.ref, Path(suite.path)):
-        if any(case.system or case.tools is not None for case in suite.cases):
+        in_git = bool(suite.path and working_tree_root([Path(suite.path).parent]))
+        is_new = in_git and settings.keeps_suites
+        if not is_new and any(case.system or case.tools is not None for case in suite.cases):
             message = (
                 f"the suite does not exist at {settings.ref}, so its system prompts and its cases' "
                 "own tools cannot come from there. Name a commit that has it."
             )
-            if suite.path and not working_tree_root([Path(suite.path).parent]):
+            if suite.path and not in_git:
                 message = f"git:{settings.ref} needs it to be in a git repository. Commit it first."
             raise InputError(Problem(message, suite.path))
         return None, None

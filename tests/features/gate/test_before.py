@@ -382,3 +382,16 @@ def test_a_tool_that_replaces_another_with_new_arguments_must_be_chosen(either):
         case["expect"] = {"tool": "open", "args": {"uri": "a"}}
     done = either.gate()
     assert (done.code, "open is never chosen" in done.out) == (1, True)
+
+
+def test_a_new_suite_may_have_a_prompt_unless_it_replaces_another(repo):
+    repo.commit()
+    own = {"id": "own", "question": "Do zip", "tools": [tool("zip", "zip")], "expect": "zip"}
+    cases = [*cases_for("read_file", "read"), own]
+    repo.write("more.yaml", {"tools": "tools.yaml", "system": "Be brief.", "cases": cases})
+    repo.eval = {"suites": ["files.yaml", "more.yaml"]}
+    assert (repo.gate().code, repo.asked) == (0, {"read": 2, "zip": 1})
+    repo.wreck()
+    assert "4 cases regressed" in repo.gate().out
+    repo.eval = {"suites": ["more.yaml"]}
+    assert repo.gate().code == 2
