@@ -180,12 +180,13 @@ class Editor:
             return
         self.append_text(sequence, self._serialize(value))
 
-    def append_text(self, sequence: TextSpan, text: str) -> None:
+    def append_text(self, sequence: TextSpan, text: str, comments: Collection[str] = ()) -> None:
         """Append YAML text, whose first line starts in column 0, to a block list."""
         dash = self._dash(sequence, 0)
         column, end = dash - self._start_of_line(dash), self.end_of_line(sequence.end)
         indented = re.sub(r"\n(?=.)", "\n" + " " * (column + 2), text).replace("\n", self._newline)
-        self._edits.append((end, end, f"{self._new_line(column)}- {indented}"))
+        lines = (self._new_line(column) + line for line in (*comments, f"- {indented}"))
+        self._edits.append((end, end, "".join(lines)))
 
     def remove_items(self, sequence: TextSpan, indexes: Collection[int]) -> None:
         """Remove some, but not all, of a list's items. The comments between items are kept."""

@@ -122,7 +122,8 @@ def test_other_layouts(write, name, held, text, seed):
     before = all_cases(write(name, text))
     assert split(name, held, seed=seed).held_out_cases == 2
     assert all_cases(name) == before
-    assert Path(name).read_text().count("# one") == text.count("# one")
+    both = Path(name).read_text() + Path(held).read_text()
+    assert both.count("# one") == text.count("# one")
 
 
 @settings(max_examples=60)
@@ -205,3 +206,27 @@ def test_the_command(write, cli):
     assert "takes at least 6" in result["warnings"][0]
     assert len(whichtool.load_suite("s.yaml").cases) == 3
     assert "holds held-out cases" in cli("run", "h.yaml", "-m", "direct/x").err
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "  # This one is about\n  # the word {0}.\n  - {{question: {0} it, expect: ping}}\n",
+        "  - question: {0} it\n    expect: ping\n    # or else {0}\n",
+        "  # {0}.jsonl:12\n  - {{question: {0} it, expect: ping}}\n",
+        "  - # on {0}\n    question: {0} it\n    expect: ping\n",
+        "  - {{question: {0} it, expect: ping}}\n\n# Users say '{0} it'.\n\n",
+        " {{question: {0} it, expect: ping}}, # on {0}\n",
+    ],
+)
+def test_a_comment_on_a_held_out_case_moves_with_it(write, layout, newline, seed):
+    names, is_block = ["alpha", "bravo", "charlie", "delta"], layout.startswith("  ")
+    cases = "".join(map(layout.format, names))
+    text = "tools: [{name: ping}]\ncases:" + (f"\n{cases}" if is_block else f" [\n{cases} ]\n")
+    write("s.yaml", text.replace("\n", newline).encode())
+    split("s.yaml", "h.yaml", seed=seed)
+    working, held = Path("s.yaml").read_text(), Path("h.yaml").read_text()
+    counts = sorted((working.count(name), held.count(name)) for name in names)
+    assert counts == [(0, 2), (0, 2), (2, 0), (2, 0)]

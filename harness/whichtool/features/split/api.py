@@ -77,9 +77,9 @@ def split(
         )
         raise InputError(Problem(message, str(suite)))
     held_ids = {case.id for case in held}
-    indexes = [index for index, case in enumerate(cases) if case.id in held_ids]
+    indexes = {index: case for index, case in enumerate(cases) if case.id in held_ids}
     name = relative_path(target, source.file.path.parent).as_posix()
-    files = _save(source, source.text_without(set(indexes), name), target, source.cases(indexes))
+    files = _save(source, source.text_without(indexes, name), target, source.cases(indexes))
     return _result(files, working, held, len({groups[index] for index in indexes}))
 
 
@@ -113,8 +113,8 @@ def _renew(source: CaseFile, working: list[Case], target: Path, new: CaseFile) -
     if not fresh:
         message = "has no new case: each is related to one of the suite's or the held-out cases."
         raise InputError(Problem(message, new.doc.file))
-    returned = CaseFile.read(target).cases(range(len(seen) - len(working)))
-    moved = new.with_ids(_free_ids(seen, candidates)).cases(fresh)
+    returned = CaseFile.read(target).cases(dict(enumerate(seen[len(working) :])))
+    moved = new.with_ids(_free_ids(seen, candidates)).cases({i: candidates[i] for i in fresh})
     files = _save(source, source.text_with(returned), target, moved)
     held, notes = [candidates[index] for index in fresh], []
     if related := len(candidates) - len(fresh):

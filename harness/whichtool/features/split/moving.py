@@ -5,7 +5,7 @@ Every new text is read back and compared with the data that it should hold, befo
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from whichtool.features.split.comments import comments_on, without_comments
 from whichtool.types.base import Json
+from whichtool.types.suite import Case
 from whichtool.util.document import Document, parse_document, plain_scalar
 from whichtool.util.editing import EditableFile, Editor, TextSpan
 from whichtool.util.errors import InputError, Problem
@@ -28,6 +30,8 @@ class MovedCase(NamedTuple):
     data: Json
     text: str
     """YAML that has no alias, and whose first line starts in column 0."""
+    comments: tuple[str, ...] = ()
+    """The lines to write above it."""
 
 
 class _Alias(NamedTuple):
@@ -63,12 +67,12 @@ class CaseFile:
             if _holds(item, alias.anchor_start) and not _holds(item, alias.start)
         }
 
-    def cases(self, indexes: Sequence[int]) -> list[MovedCase]:
+    def cases(self, indexes: Mapping[int, Case]) -> list[MovedCase]:
         editor, sequence = self._editor()
         data = [self.doc.data["cases"][index] for index in indexes]
         if editor.is_json:
             return [MovedCase(case, one_line_yaml(case)) for case in data]
-        moved = []
+        moved, comments = [], comments_on(editor, indexes)
         for case, index in zip(data, indexes, strict=True):
             item = (sequence.items or [])[index]
             end = editor.end_of_line(item.end) if sequence.block else item.end
@@ -77,7 +81,9 @@ class CaseFile:
                 text = (
                     text[: alias.start - item.start] + alias.value + text[alias.end - item.start :]
                 )
-            moved.append(MovedCase(case, re.sub(rf"(\r\n?|\n) {{0,{item.column}}}", "\n", text)))
+            text = re.sub(rf"(\r\n?|\n) {{0,{item.column}}}", "\n", text)
+            lines = tuple(line for comment in comments.get(index, ()) for line in comment.lines)
+            moved.append(MovedCase(case, text, lines))
         return moved
 
     def with_ids(self, ids: dict[int, str]) -> "CaseFile":
@@ -86,9 +92,11 @@ class CaseFile:
             editor.set((sequence.items or [])[index], "id", case_id)
         return CaseFile(self.file, editor.result())
 
-    def text_without(self, indexes: Collection[int], held_out: str) -> str:
-        """The suite's text without these cases, and with the key that names their new file."""
-        editor, sequence = self._editor()
+    def text_without(self, indexes: Mapping[int, Case], held_out: str) -> str:
+        """The suite's text without these cases and their comments, and naming their new file."""
+        comments = comments_on(self._editor()[0], indexes).values()
+        text = without_comments(self.text, [comment for found in comments for comment in found])
+        editor, sequence = CaseFile(self.file, text)._editor()
         editor.set(editor.root, "held_out", held_out)
         editor.remove_items(sequence, indexes)
         kept = [case for i, case in enumerate(self.doc.data["cases"]) if i not in indexes]
@@ -99,7 +107,7 @@ class CaseFile:
         editor, sequence = self._editor()
         for case in cases:
             if sequence.block:
-                editor.append_text(sequence, case.text)
+                editor.append_text(sequence, case.text, case.comments)
             else:
                 editor.append(sequence, case.data)
         joined = [*self.doc.data["cases"], *(case.data for case in cases)]
@@ -126,8 +134,10 @@ def held_out_text(cases: Sequence[MovedCase], held_out_id: str, path: Path) -> s
     data = header | {"cases": [case.data for case in cases]}
     if path.suffix.lower() == ".json":
         return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    items = (re.sub(r"\n(?=.)", "\n    ", case.text) for case in cases)
-    text = dump_yaml(header, _WARNING) + "cases:\n" + "".join(f"  - {item}\n" for item in items)
+    lines = ["cases:"]
+    for case in cases:
+        lines += [*case.comments, "- " + re.sub(r"\n(?=.)", "\n    ", case.text)]
+    text = dump_yaml(header, _WARNING) + "\n  ".join(lines) + "\n"
     return _checked(text, data, path)
 
 
