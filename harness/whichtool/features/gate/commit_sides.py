@@ -22,13 +22,12 @@ from whichtool.comparison.types import ToolChange, is_same_model
 from whichtool.features.gate.coverage import current_case_ids
 from whichtool.features.gate.tool_checks import ToolsThen, tools_gone_from_suites
 from whichtool.features.gate.verdict import Reference
-from whichtool.loading.commits import is_in_commit
+from whichtool.loading.commits import is_in_commit, parse_eval
 from whichtool.loading.experiments import Source, file_kind, ids_matching
 from whichtool.loading.git import read_at_commit, resolve_commit, working_tree_root
 from whichtool.loading.held_out import with_held_out_cases
 from whichtool.loading.renames import find_renames, renamed_case
 from whichtool.loading.suites import suite_from
-from whichtool.loading.validation import Diagnostics, file_body, parse_model
 from whichtool.scoring.matchers import nested_values
 from whichtool.types.experiment import Experiment
 from whichtool.types.files import EvalFile
@@ -120,9 +119,9 @@ def _read_files(source: Source, ref: str) -> _Files:
     if isinstance(source, str | Path):
         paths, folder = [Path(source)], Path(source).parent
         if file_kind(doc := read_document(source)) == "eval":
-            spec = _parse_eval(doc)
+            spec = parse_eval(doc)
             if is_in_commit(ref, Path(source)):
-                spec_then = _parse_eval(read_at_commit(ref, Path(source)))
+                spec_then = parse_eval(read_at_commit(ref, Path(source)))
             names = (*spec.suites, *(spec_then.suites if spec_then else ()))
             paths = [resolve_from(folder, name) for name in names]
     else:
@@ -131,14 +130,6 @@ def _read_files(source: Source, ref: str) -> _Files:
         folder = paths[0].parent if paths else Path()
     docs = {path.resolve(): read_at_commit(ref, path) for path in paths if is_in_commit(ref, path)}
     return _Files(folder, spec, spec_then, docs, partial(read_at_commit, ref))
-
-
-def _parse_eval(doc: Document) -> EvalFile:
-    diagnostics = Diagnostics()
-    spec = parse_model(EvalFile, file_body(diagnostics.add(doc), "suites"), doc, [], diagnostics)
-    diagnostics.raise_errors()
-    assert spec is not None
-    return spec
 
 
 def _variant_at_commit(name: str, ref: str, files: _Files) -> str:
