@@ -82,6 +82,9 @@ class CommitSettings:
             file = checkout.copy / path.resolve().relative_to(tree)
             return read_text(file) if file.is_file() else None
 
+    def has_file(self, path: Path) -> bool:
+        return self._text(path) is not None
+
     def read_text(self, path: Path) -> str:
         if (text := self._text(path)) is None:
             raise InputError(

@@ -79,6 +79,8 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
     sources = settings.options.tools
     if sources:
         toolset = sources_at(sources, settings.tools_base, settings, settings.options, suite.origin)
+    elif doc is None and _has_only_new_tool_files(suite, settings):
+        toolset = Toolset((), {}, {})
     else:
         toolset = _suite_tools_at(suite, settings, doc if header and header.tools else None)
     warnings = [warning for warning in toolset.warnings if f"git:{ref} " in warning.message]
@@ -114,6 +116,15 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
     old_tools = [tool for tools in (toolset, *version.own_tools.values()) for tool in tools.tools]
     version.renames = find_renames(old_tools, all_tools(suite), same_cases)
     return version
+
+
+def _has_only_new_tool_files(suite: Suite, settings: CommitSettings) -> bool:
+    """Whether all the tools of a suite that the commit lacks are in files that it lacks too."""
+    files = [Path(source) for source in suite.tool_sources]
+    return bool(settings.keeps_suites and files and not suite.origin.sources) and all(
+        file.is_file() and working_tree_root([file.parent]) and not settings.has_file(file)
+        for file in files
+    )
 
 
 def _for_new_suite(version: ToolVersion, suite: Suite, ref: str) -> ToolVersion:

@@ -395,3 +395,14 @@ def test_a_new_suite_may_have_a_prompt_unless_it_replaces_another(repo):
     assert "4 cases regressed" in repo.gate().out
     repo.eval = {"suites": ["more.yaml"]}
     assert repo.gate().code == 2
+
+
+def test_a_new_suite_may_bring_its_own_tool_file(repo):
+    repo.commit()
+    repo.write("more.yaml", {"tools": "zip.yaml", "cases": cases_for("zip", "compress")})
+    repo.eval = {"suites": ["files.yaml", "more.yaml"]}
+    repo.write("zip.yaml", {"tools": [tool("zip", "compress")]})
+    assert (repo.gate().code, repo.asked) == (0, {"compress": 2})
+    repo.write("zip.yaml", {"tools": [tool("zip", "shrink")]})
+    done = repo.gate()
+    assert (done.code, "the new tool zip is never chosen" in done.out) == (1, True)
