@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from scripted import calls, prose
 
@@ -300,3 +301,22 @@ def test_a_wrecked_python_model_is_caught(cli, server, write):
     compared = cli("compare", *sides)
     assert (compared.code, cli("gate", *sides).code) == (1, 1)
     assert "identical" not in compared.out + compared.err
+
+
+def test_a_tool_added_to_a_logged_suite_is_shown_to_its_cases(cli, server, write):
+    """Every case has an `offer`, which was written before the new tool existed."""
+    server.script = lambda request: (
+        model(request) if request.tools[-1]["name"] != "do_it" else calls(("do_it", ARGS))
+    )
+    project = Project(cli, server, write)
+    a_log(project)
+    write("eval.yaml", {"suites": ["suite.yaml"]})
+    project.commit()
+    assert [judge(project) for judge in JUDGES] == [0] * len(JUDGES)
+    suite = yaml.safe_load(Path("suite.yaml").read_text("utf-8"))
+    suite["tools"].append({"name": "do_it", "description": "Does anything.", "parameters": BED})
+    write("suite.yaml", suite)
+    assert [judge(project) for judge in JUDGES] == [1] * len(JUDGES)
+    project.commit()
+    unchanged = project.ask("compare", "--before", "git:HEAD", "--json")
+    assert unchanged.json["comparisons"][0]["identical"]

@@ -13,7 +13,7 @@ from scripted import calls, http, prose
 from whichtool.loading.tools import load_tools
 from whichtool.store.cache import cache_folder
 from whichtool.usercode.addresses import parse_address, replace_secrets_with_variables, source_label
-from whichtool.util.redaction import placeholder
+from whichtool.util.redaction import placeholder, redact
 
 OPAQUE = random_text(24)
 SECRETS = (ANTHROPIC, AWS, GITHUB, PASSWORD, OPAQUE)
@@ -226,3 +226,8 @@ def test_import_keeps_secrets_out_of_ids_and_patterns(write, cli):
     assert written.count("$regex") >= 2
     secrets = (in_prompt, in_question, "Safe9", key[-12:])
     assert [secret for secret in secrets if secret.lower() in written] == []
+
+
+def test_a_setting_in_a_variable_named_auth_is_no_secret(monkeypatch):
+    monkeypatch.setenv("GOOGLE_AUTH", "service_account")
+    assert redact("Sign in with service_account.") == "Sign in with service_account."

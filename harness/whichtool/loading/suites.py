@@ -105,7 +105,7 @@ def suite_from(
     left_out = {
         draft.tool.name: draft.tool for draft in collector.drafts if draft.tool.name not in by_name
     }
-    known = known or frozenset(by_name | left_out)
+    known = known or frozenset(header.known_tools or by_name | left_out)
     new_tools = tuple(name for name in by_name if name not in known)
     if by_name:
         by_name = _placeholders(name for name in gone if name not in left_out) | by_name

@@ -96,15 +96,20 @@ def tool_names(doc: Document, where: Where, read: Reader = WORKING_TREE) -> list
 
 
 def names_in_suite_file(doc: Document, read: Reader = WORKING_TREE) -> frozenset[str]:
-    """The names of a suite's and its cases' own tools. Empty unless a case selects among tools."""
+    """The suite's `known_tools`, or else its tools' names, and the names of its cases' own tools.
+
+    It is empty unless a case selects among the tools.
+    """
     body = as_dict(doc.data)
     cases = [as_dict(case) for case in as_list(body.get("cases"))]
     places: list[Where] = [
         ["cases", i, "tools"] for i, case in enumerate(cases) if case.get("tools")
     ]
-    if body.get("tools") and (places or any(case.get("offer") for case in cases)):
+    written = body.get("known_tools") or []
+    known = map(str, written if isinstance(written, list) else [written])
+    if not written and body.get("tools") and (places or any(case.get("offer") for case in cases)):
         places.append(["tools"])
-    return frozenset(name for where in places for name in tool_names(doc, where, read))
+    return frozenset([*known, *(name for where in places for name in tool_names(doc, where, read))])
 
 
 @dataclass

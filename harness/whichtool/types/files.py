@@ -170,6 +170,9 @@ class SuiteFile(CaseSettings, File):
     """Who or what wrote the expected answers. This is shown in reports."""
     tools: ToolSources = None
     """The tools: a path, `skills:DIR`, inline definitions, or a list of these."""
+    known_tools: Names = Field(default_factory=list)
+    """The tools that existed when the cases' `offer` lists were written. Any other tool is new, and
+    is shown to every case that offers some tools. `whichtool import` sets this."""
     rewrites: dict[str, dict[str, Rewrite]] = Field(default_factory=dict)
     """Alternative wordings of the tools, keyed by the name of the rewrite and then by tool name."""
     held_out: str | None = Field(default=None, min_length=1)

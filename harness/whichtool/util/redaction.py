@@ -217,8 +217,9 @@ def _environment_secrets() -> Iterator[str]:
     """Words such as the `postgres` of `POSTGRES_PASSWORD` are left, as cases use them too."""
     for name in filter(_is_secret_name, os.environ):
         value = os.environ.get(name, "").strip()
-        if re.search(r"(?<!API)(?<!ACCESS)(?<!SECRET)(?<!PRIVATE)_KEY$", name.upper()):
-            is_secret = len(value) >= 12 and _may_be_password(value)  # not SORT_KEY=created_at
+        if re.search(r"(?<!API)(?<!ACCESS)(?<!SECRET)(?<!PRIVATE)_KEY$|AUTH$", name.upper()):
+            # It may hold a setting, such as SORT_KEY=created_at or AUTH=service_account.
+            is_secret = len(value) >= 12 and _may_be_password(value)
         else:
             is_secret = _may_be_password(value) or (len(value) >= 12 and not value.isdigit())
         if is_secret and MARK not in value and not os.path.exists(value):

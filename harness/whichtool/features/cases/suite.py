@@ -129,6 +129,8 @@ def build_suite(
         header |= _given_tools_keys(given_tools, options, out)
     else:
         header["tools"] = defaults.tool_entries
+    if any("\n    offer:" in case for case in cases):  # A tool added later must reach these too.
+        header["known_tools"] = Inline([tool.name for tool in defaults.toolset.tools])
     return f"{dump_yaml(header)}\ncases:\n" + "\n".join(cases), len(cases)
 
 
