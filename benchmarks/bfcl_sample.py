@@ -1,4 +1,4 @@
-"""Write the fixed sample of 100 BFCL cases that docs/bfcl.md reports on: 20 of each category.
+"""Write the fixed sample of 100 BFCL cases that docs/results.md reports on: 20 of each category.
 
 python benchmarks/bfcl_sample.py BFCL_DATA_FOLDER bfcl100.yaml
 """
