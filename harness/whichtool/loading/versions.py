@@ -93,7 +93,7 @@ def version_at_commit(suite: Suite, settings: CommitSettings) -> ToolVersion:
         replace(toolset, rewrites=rewrites), system=header.system, warnings=warnings
     )
     named = bool(sources or _named_by_caller(suite))
-    if named:
+    if named or header.known_tools:
         version.new_tools = _new_tools(toolset, names_in_suite_file(doc, settings.read))
     indexes = _same_cases(suite, entries)
     for case in suite.cases:
