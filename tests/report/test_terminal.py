@@ -37,7 +37,9 @@ def test_a_clean_run_has_nothing_to_explain(shop):
 def test_a_rewrite_with_a_built_in_name_is_described_as_the_users_own(shop):
     shop.night({1: "f"}, rewrites={"vague": {"get_order": {"description": ""}}})
     out = shop.command("run", "-v", "original", "-v", "vague", "-v", "no-enums").out
-    assert """vague: the tool file's rewrite named vague (get_order reads "").""" in out
+    assert "vague: a rewrite in your tool file. no-enums: no lists of allowed values.\n" in out
+    (report,) = Path("reports").glob("*/report.html")
+    assert "rewrite named vague (get_order reads" in report.read_text()
     assert "of the variant original. refund was called in place of get_order 1 time." in out
 
 

@@ -42,15 +42,21 @@ class OutlineLimits:
     texts: int = 6
     """The number of changed prompts, and of changes to one tool."""
     cases: int = 15
+    fixed_cases: int = 10
+    all_figures: bool = True
+    """Whether to show every score, and each changed tool's broken and fixed cases."""
     diff_spans: int = sys.maxsize
     warning_length: int = sys.maxsize
     question_length: int = 80
     reason_length: int = 200
 
 
+_ONE_SCREEN = OutlineLimits(tools=3, texts=3, cases=2, fixed_cases=1, all_figures=False)
+
+
 def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) -> None:
     """Without `detail`, print only the verdicts and what a reader needs in order to trust them."""
-    limits = OutlineLimits(cases=3 if detail else 5)
+    limits = _ONE_SCREEN if detail else OutlineLimits(cases=5)
     outlines = [comparison_outline(comparison, limits, detail) for comparison in comparisons]
     if holm_note := holm_outline(comparisons):
         outlines.append(holm_note)
@@ -113,14 +119,15 @@ def _detail_blocks(comparison: Comparison, limits: OutlineLimits) -> list[Block]
     shifts_heading = "Other calls that moved" if tools else "Calls that moved"
     broken = [_case_item(case, limits) for case in comparison.changed_cases if not case.fixed]
     fixed = [_case_item(case, limits) for case in comparison.changed_cases if case.fixed]
+    scores = Table([("", "before", "after"), *wording.score_rows(comparison)])
     return [
-        Table([("", "before", "after"), *wording.score_rows(comparison)]),
+        scores if limits.all_figures else Paragraph(wording.pass_rate_sentence(comparison)),
         *map(Paragraph, wording.measurement_notes(comparison)),
         Section("Changed prompts", _first_items(prompts, limits.texts, "prompt")),
         Section("Changed tools", _first_items(tools, limits.tools, "tool")),
         Section(shifts_heading, _first_items(shifts, limits.tools, "move")),
         Section(f"Broken ({len(broken):,})", _first_items(broken, limits.cases, "case")),
-        Section(f"Fixed ({len(fixed):,})", _first_items(fixed, limits.cases, "case")),
+        Section(f"Fixed ({len(fixed):,})", _first_items(fixed, limits.fixed_cases, "case")),
     ]
 
 
@@ -146,9 +153,10 @@ def _tool_item(comparison: Comparison, change: ToolChange, limits: OutlineLimits
         label = [Phrase(text.parameter, "code"), Phrase(": ")] if text.parameter else []
         edits.append(Item(label + _diff_line(text.spans, limits)))
     edits += map(Item, change.structure)
-    effects = [
-        Item(Phrase(line, color="cyan")) for line in wording.tool_effects(comparison, change)
-    ]
+    lines = [wording.tool_shifts_text(comparison, change.tool)]
+    if limits.all_figures:
+        lines += wording.tool_case_lines(change)
+    effects = [Item(Phrase(line, color="cyan")) for line in lines if line]
     return Item(title, _first_items(edits, limits.texts, "change") + effects)
 
 

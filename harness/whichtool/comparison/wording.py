@@ -212,7 +212,8 @@ def _new_cases_sentence(comparison: Comparison) -> str | None:
 
 def next_step(comparison: Comparison) -> str:
     """Say what to do about the result. It is empty if there is nothing to advise."""
-    after, broken = comparison.after, plural(len(comparison.broken), "broken case")
+    after = "the change" if comparison.after == "original" else comparison.after
+    broken = plural(len(comparison.broken), "broken case")
     if comparison.risky:
         return f"Before you keep {after}, read the {plural(len(comparison.risky), 'risky case')}."
     if label(comparison) == "worse":
@@ -228,7 +229,7 @@ def next_step(comparison: Comparison) -> str:
         return f"Add cases: ruling out that loss takes about {needed}." if needed else ""
     if comparison.verdict == "better" or comparison.no_worse:
         keep = f"Read the {broken}, then keep" if comparison.broken else "Keep"
-        return f"{keep} {after}, and guard it with whichtool baseline and gate."
+        return f"{keep} {after}, and use `whichtool gate` to catch later regressions."
     if not comparison.power or not comparison.difference or comparison.identical:
         return ""
     size = _effect_size_text(comparison.power.target)
@@ -364,7 +365,7 @@ def _token_sentence(comparison: Comparison) -> str | None:
         return None
     share = f", {(after - before) / before:+.0%}" if before else ""
     change = f"{round(after - before):+,}{share}" if round(after - before) else "no change"
-    unit = "a trial, over all its requests" if per_trial else "a request"
+    unit = "per trial, over all its requests" if per_trial else "per request"
     return f"Prompt tokens {unit}: {before:,.0f} before, {after:,.0f} after ({change})."
 
 
@@ -416,16 +417,20 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     ]
 
 
+def pass_rate_sentence(comparison: Comparison) -> str:
+    before, after = (rate_text(side.scores.get("passed")) for side in comparison.sides)
+    return f"Pass rate: {before} before, {after} after."
+
+
 def prompt_title(comparison: Comparison, change: PromptChange) -> str:
     which_cases = "" if len(change.cases) >= comparison.cases else f" of {listed(change.cases, 3)}"
     return PROMPT_PARTS[change.part] + which_cases
 
 
-def tool_effects(comparison: Comparison, change: ToolChange) -> list[str]:
-    """List the calls that moved to or from a changed tool, and the cases broken and fixed."""
+def tool_case_lines(change: ToolChange) -> list[str]:
+    """List a changed tool's broken and fixed cases."""
     cases = (("broken", change.broken), ("fixed", change.fixed))
-    lines = [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
-    return list(filter(None, (tool_shifts_text(comparison, change.tool), *lines)))
+    return [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
 
 
 def other_shift_sentences(comparison: Comparison, tools_shown: int) -> list[str]:

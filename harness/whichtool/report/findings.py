@@ -152,8 +152,8 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
         for side in (effect.having, effect.lacking)
     ]
     having, lacking = map(percent, rates)
-    has_copies = not isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
-    copies = ", with copies of a case counted once" if has_copies else ""
+    has_groups = not isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
+    grouping = ", with related cases counted once" if has_groups else ""
     helped = effect.difference > 0
     verb = "helped" if helped else "hurt"
     if effect.factor == "descriptions":
@@ -174,7 +174,7 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
         figure=f"{lacking} → {having}",
         unit="passed",
         statistics=f"{wording.points(effect.difference)} points (95% interval "
-        f"{wording.points_range(effect.interval)}, {wording.p_text(effect.p_value)}){copies}.",
+        f"{wording.points_range(effect.interval)}, {wording.p_text(effect.p_value)}){grouping}.",
         advice=advice,
     )
 

@@ -118,10 +118,21 @@ def _print_rates(run: Run, page: PageData) -> None:
         print_line()
         rows = [row for row in page.rows if row.model == model.label]
         stdout_console().print(_rates_table(model.label, rows))
-    for variant in page.variants:
-        if page.variant_steps(variant):
-            print_line(f"{variant}: {page.describe_variant(variant)}.", "dim")
+    if legend := _variant_legend(run, page):
+        print_line(legend, "dim")
     print_line()
+
+
+def _variant_legend(run: Run, page: PageData) -> str:
+    """Explain each step once, however many variants use it. The report has more detail."""
+    meanings = {
+        step.text: "a rewrite in your tool file"
+        if step.text in run.experiment.rewrites
+        else step.meaning
+        for variant in page.variants
+        for step in page.variant_steps(variant)
+    }
+    return " ".join(f"{name}: {meaning}." for name, meaning in meanings.items())
 
 
 def _rates_table(model: str, rows: list[CellSummary]) -> Table:

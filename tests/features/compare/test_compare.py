@@ -33,7 +33,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
         "is now called in place of refund (8)",
         "c0  0/1 -> 1/1  Ticket t0: stop order 0",
-        "Prompt tokens a request",
+        "Prompt tokens per request",
     ):
         assert shown in outcome.out
     assert {"run.json", "trials.jsonl", "results.parquet", "report.html"} < {

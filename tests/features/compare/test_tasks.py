@@ -37,7 +37,7 @@ def test_the_gate_names_the_tools_of_the_step_that_broke(tasks):
 
 def test_tokens_are_counted_over_all_the_requests_of_a_trial(tasks):
     output = " ".join(tasks.compare("--before", "terse").out.split())
-    assert "Prompt tokens a trial, over all its requests: 400 before, 400 after" in output
+    assert "Prompt tokens per trial, over all its requests: 400 before, 400 after" in output
     assert [(s["prompt_tokens"], s["trial_tokens"]) for s in tasks.entry["sides"]] == [
         (100, 400)
     ] * 2

@@ -17,7 +17,7 @@ def test_cases_that_nearly_always_passed_are_named_with_their_tool(shop):
     shop.night(dict.fromkeys(range(5), "f"))
     done = shop.gate("--markdown", "s.md")
     assert done.code == 1
-    assert done.out.splitlines()[1].startswith("  get_order is expected by 5 regressed cases")
+    assert done.out.splitlines()[3].startswith("  get_order is expected by 5 regressed cases")
     assert "refund is wrongly called in 5 regressed cases" in done.out
     assert "5 cases regressed, and all of them expect get_order" in Path("s.md").read_text()
 
@@ -112,7 +112,7 @@ def test_a_tool_that_a_variants_file_has_lost_is_gone(shop):
     assert shop.gate("-v", "v2.yaml").code == 0
     shop.write("v2.yaml", {"tools": shop.tools[:1]})
     done = shop.gate("-v", "v2.yaml")
-    assert (done.code, done.out.splitlines()[-1]) == (1, "Gate failed: refund is gone.")
+    assert (done.code, done.out.splitlines()[0]) == (1, "Gate failed: refund is gone.")
 
 
 def test_choosing_a_few_cases_or_one_suite_is_not_losing_the_rest(shop):

@@ -150,6 +150,7 @@ def diff_command(
 def _print_result(compared: "Compared", as_json: bool) -> None:
     from whichtool.comparison.outline import print_comparisons
     from whichtool.comparison.stored import comparisons_as_json
+    from whichtool.comparison.wording import next_step
     from whichtool.output.console import print_json, print_line
     from whichtool.report.folder import REPORT
     from whichtool.report.terminal import resume_hint
@@ -180,4 +181,9 @@ def _print_result(compared: "Compared", as_json: bool) -> None:
     if run and run.errors:
         print_line(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
         print_line(resume_hint(str(compared.path)))
+    elif not compared.held_out and not compared.missed:
+        # The advice is to read cases or to keep the change, which would be wrong otherwise.
+        steps = dict.fromkeys(filter(None, map(next_step, compared.comparisons)))
+        for number, step in enumerate(steps):
+            print_line(f"{'     ' if number else 'Next:'} {step}")
     print_line(f"Report: {report}")

@@ -10,25 +10,44 @@ from whichtool.features.gate.baseline_file import Baseline
 from whichtool.output.console import print_line, print_outline, warn
 from whichtool.output.figures import percent
 from whichtool.output.markdown import escape, render_markdown
-from whichtool.output.outline import Block, Item, Paragraph, Phrase, Section, Table
+from whichtool.output.outline import Block, Item, Paragraph, Phrase, Section, Table, visible_blocks
 from whichtool.util.text import listed, plural, shorten
 
 _MAX_CASES_IN_COMMENT = 20
-_MAX_CASES_IN_TERMINAL = 2
+_MAX_CASES_IN_TERMINAL = 1
+_SCREEN_LINES = 24
 _MAX_ITEMS = 10
 _MAX_DIFF_PHRASES = 30
 _VERDICT_STYLES = {"passed": "bold green", "failed": "bold red", "incomplete": "bold yellow"}
 
 
 def print_gate(gate: GateResult) -> None:
-    """The verdict comes last, where the reader of a log looks first."""
-    print_outline(_gate_outline(gate, for_comment=False))
-    print_line(f"\n{wording.usage_sentence(gate)}")
+    """The verdict comes first, and again at the end if it may have scrolled off the screen."""
+    headline, style = wording.headline(gate), _VERDICT_STYLES[gate.verdict]
+    outline = _gate_outline(gate, for_comment=False)
+    closing = ["", wording.usage_sentence(gate)]
+    if gate.verdict != "passed":
+        closing.append(f"Next: {wording.advice(gate)}")
     if gate.run:
-        print_line(f"Report: {Path(gate.run) / 'report.html'}")
-    if gate.verdict == "failed":
-        print_line(wording.advice(gate))
-    print_line(wording.headline(gate), _VERDICT_STYLES[gate.verdict])
+        closing.append(f"Report: {Path(gate.run) / 'report.html'}")
+    print_line(f"{headline}\n", style)
+    print_outline(outline)
+    for line in closing:
+        print_line(line)
+    if 1 + sum(map(_line_count, visible_blocks(outline))) + len(closing) > _SCREEN_LINES:
+        print_line(headline, style)
+
+
+def _line_count(part: Block | Item) -> int:
+    """Count lines before wrapping, including the blank line above a table or a section."""
+    match part:
+        case Table(rows):
+            return 1 + len(rows)
+        case Section(_, items):
+            return 2 + sum(map(_line_count, items))
+        case Item(_, children):
+            return 1 + sum(map(_line_count, children))
+    return 1
 
 
 def gate_markdown(gate: GateResult) -> str:
@@ -43,14 +62,16 @@ def gate_markdown(gate: GateResult) -> str:
 
 
 def _gate_outline(gate: GateResult, for_comment: bool) -> list[Block]:
-    """A comment has a size limit, so it is cut shorter.
+    """The terminal lists fewer cases than a comment, so that it fits one screen.
 
-    It also repeats the run's notices, which the terminal showed before the run started.
+    A comment also repeats the run's notices, which the terminal showed before the run started.
     """
-    suspects = [Item(Phrase(line, color="red")) for line in wording.suspect_lines(gate)]
+    suspect_lines = wording.suspect_lines(gate, 5 if for_comment else 1)
+    suspects = [Item(Phrase(line, color="red")) for line in suspect_lines]
     errors = wording.error_causes(gate)
     notes = [
-        f"{heading}: {listed(names)}" for heading, names in wording.noteworthy_cases(gate).items()
+        f"{heading}: {listed(names, 10 if for_comment else 3)}"
+        for heading, names in wording.noteworthy_cases(gate).items()
     ]
     if for_comment:
         errors = [shorten(error, 500) for error in errors]
@@ -105,11 +126,11 @@ def _case_items(
             value = shorten(" ".join(text.splitlines()), max_length)
             details.append(Item([Phrase(f"{label + ':':<7}"), Phrase(value, "code")]))
         items.append(Item(Phrase(wording.case_name(gate, cell, case), "strong", "red"), details))
-    rest = [wording.case_name(gate, cell, case) for cell, case in cases[shown:]]
+    rest = cases[shown:]
     if rest and for_comment:
         items.append(Item([Phrase(f"and {len(rest):,} more, in "), Phrase("gate.json", "code")]))
     elif rest:
-        items.append(Item(f"and {len(rest):,} more, in the report: {listed(rest, 20)}"))
+        items.append(Item(f"and {len(rest):,} more, in the report"))
     return items
 
 

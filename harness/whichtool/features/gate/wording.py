@@ -138,12 +138,12 @@ def _failure_causes(gate: GateResult) -> list[str]:
     return causes
 
 
-def suspect_lines(gate: GateResult) -> list[str]:
-    return [suspect_sentence(suspect) for suspect in gate.suspects[:_MAX_SUSPECTS]]
+def suspect_lines(gate: GateResult, max_cases: int = 5) -> list[str]:
+    return [suspect_sentence(suspect, max_cases) for suspect in gate.suspects[:_MAX_SUSPECTS]]
 
 
-def suspect_sentence(suspect: Suspect) -> str:
-    count, names = len(suspect.cases), listed(suspect.cases, 5)
+def suspect_sentence(suspect: Suspect, max_cases: int = 5) -> str:
+    count, names = len(suspect.cases), listed(suspect.cases, max_cases)
     if suspect.role == "gone":
         return f"{suspect.tool} is gone, and is expected by {plural(count, 'case')}: {names}"
     if suspect.role == "unchosen":
