@@ -23,7 +23,7 @@ from whichtool.util.text import printable
 # NAME is the function NAME_command in features/FEATURE/commands.py.
 COMMANDS = {
     "Get started": {
-        "init": ("tools", "Create a working tool file, suite and eval file."),
+        "init": ("tools", "Set up a project, with your tools and placeholder test cases."),
         "show": ("tools", "Print tools as a model will see them."),
         "lint": ("lint", "Check tools and suites for problems, without a model."),
     },
@@ -36,7 +36,7 @@ COMMANDS = {
         "run": ("run", "Run the cases against a model and write a report."),
         "compare": ("compare", "Test whether a change makes the results better or worse."),
         "diff": ("compare", "Compare two stored runs."),
-        "report": ("run", "Score a stored run again and rewrite its report."),
+        "report": ("run", "Rebuild a stored run's scores and report, without a model."),
         "score": ("run", "Score replies that were recorded outside whichtool."),
         "merge": ("run", "Join the parts of a run that was split with --shard."),
     },
@@ -48,7 +48,7 @@ COMMANDS = {
     "Improve descriptions": {
         "explain": ("explain", "Group a run's failures by cause, and show what to edit."),
         "guide": ("explain", "Print instructions for a coding agent that improves tools."),
-        "split": ("split", "Hold out some cases, to test edits on unseen cases."),
+        "split": ("split", "Set some cases aside for a final test of your edits."),
         "blame": ("authoring", "Measure how much each part of a description matters."),
         "improve": ("authoring", "Have a model rewrite descriptions, and test the result."),
     },

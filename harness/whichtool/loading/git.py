@@ -88,7 +88,10 @@ def text_at_commit(ref: str, path: Path) -> str | None:
     path = path.resolve()
     folder = next(parent for parent in path.parents if parent.is_dir())
     if _git(folder, "rev-parse", "--git-dir") is None:
-        raise InputError(f"git:{ref} needs {path.name} to be in a git repository. Commit it first.")
+        raise InputError(
+            f"git:{ref} needs {path.name} to be in a git repository, and {folder} is not in one. "
+            "Move the file into your repository, or run `git init`. Then commit the file."
+        )
     commit = _require_commit(folder, ref)
     data = _git(folder, "cat-file", "blob", f"{commit}:./{path.relative_to(folder).as_posix()}")
     return None if data is None else decode_text(data, _label(ref, path))

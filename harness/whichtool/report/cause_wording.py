@@ -67,9 +67,8 @@ def cause_detail(cause: Cause) -> str:
         return f"{called} was called in place of {expected} {plural(count, 'time')}{back}."
     others = [f"{tool} ({n:,})" for tool, n in cause.tools.items() if tool not in cause.subject]
     is_called = cause.kind in ("missed", "unwanted_call", "extra_call", "forbidden_call")
-    return (
-        f"{'Called' if is_called else 'Expected'}: {listed(others, _MAX_TOOLS)}." if others else ""
-    )
+    label = "Called" if is_called else "Should have called"
+    return f"{label}: {listed(others, _MAX_TOOLS)}." if others else ""
 
 
 def cause_advice(cause: Cause, tools: Mapping[str, Tool]) -> str:

@@ -215,3 +215,16 @@ def test_the_interpreter_that_init_was_given_is_written_into_the_eval(cli, write
     assert cli("init", "python:only_here:dig", "--python", "env/bin/python").code == 0
     assert "python: ../env/bin/python" in Path("evals/starter.yaml").read_text()
     assert load_experiment("evals/starter.yaml").suites[0].tools[0].name == "dig"
+
+
+@pytest.mark.parametrize("has_baseline", [False, True])
+def test_adding_ci_to_an_eval_file_lists_only_the_steps_that_remain(cli, write, has_baseline):
+    subprocess.run(["git", "init", "-qb", "main"], check=True)
+    assert cli("init").code == 0
+    if has_baseline:
+        write("evals/starter.baseline.json", "{}")
+    done = cli("init", "evals/starter.yaml", "--ci", "--action", "acme/whichtool@v1")
+    assert done.code == 0, done.err
+    assert ("whichtool baseline" in done.out) is not has_baseline
+    assert ("is committed" in done.out) is has_baseline
+    assert "whichtool run" not in done.out

@@ -25,9 +25,10 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         yield f"{number}. {_heading(cause)}. {cause.detail}".rstrip()
         yield f"   Try: {cause.edit}"
         for wording in cause.wording:
-            yield (
-                f"   {_name(wording)}: as above." if wording in seen else f"   {_wording(wording)}"
-            )
+            if wording in seen:
+                yield f"   Wording of {_name(wording)}: see above."
+            else:
+                yield f"   {_wording(wording)}"
             seen.add(wording)
         yield from (f"   - {_example(example)}" for example in cause.examples)
     if found.doubtful_labels:
@@ -55,7 +56,7 @@ def _left_out(found: Explanation) -> Iterator[str]:
     if found.causes and not found.tool:
         yield f"For more on one tool: whichtool explain {run} --tool NAME"
     if found.causes:
-        yield "When you edit a description, describe kinds of request. Do not copy these questions."
+        yield "Say in general terms what each tool is for, without copying these questions."
         yield "To test an uncommitted edit: whichtool compare FILE --before git:HEAD"
 
 

@@ -69,10 +69,12 @@ def init_command(
         print_line(f"Wrote {path}")
     if source is not None and starter.suite in starter.written:
         print_line(
-            f"\nThe cases in {starter.suite} only show that each call can be made. "
+            f"\nThe cases in {starter.suite} are placeholders that do not test your descriptions. "
             "Replace them with real questions."
         )
     _print_ci_steps(starter)
+    if starter.action and starter.eval not in starter.written:
+        return 0
     needs = _model_needs(starter, flags.options())
     print_line(f"\nThe eval file uses the model {starter.model}{needs}.")
     print_line("To use another model, add -m MODEL. Next, run:\n")
@@ -94,10 +96,13 @@ def _print_ci_steps(starter: Starter) -> None:
     print_line("\nBefore you push:")
     if starter.secrets:
         print_line(f"  Add {listed(starter.secrets)} to the repository's Actions secrets.")
-    record = ["whichtool", "baseline", str(starter.eval), "--save", str(starter.baseline)]
-    print_line(f"  Record and commit the nightly gate's baseline: {shlex.join(record)}")
+    if starter.baseline and starter.baseline.exists():
+        print_line(f"  Check that the nightly gate's baseline, {starter.baseline}, is committed.")
+    else:
+        record = ["whichtool", "baseline", str(starter.eval), "--save", str(starter.baseline)]
+        print_line(f"  Record and commit the nightly gate's baseline: {shlex.join(record)}")
     if starter.action == COPIED_ACTION:
-        print_line("  Commit .github/whichtool too. It is the Action, with a copy of whichtool.")
+        print_line("  Commit .github/whichtool too. The workflows install whichtool from it.")
 
 
 @with_option_flags("variants", "models", "api_base", "cases", "tools", "distractors", "seed")

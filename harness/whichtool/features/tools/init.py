@@ -229,7 +229,7 @@ def _existing_eval(path: Path, options: Options, setup: str | None) -> _Draft:
     builds = (find_build(source, path.parent, options, install=True) for source in spec.tools)
     if not spec.setup and (build := next(filter(None, builds), None)):
         line = one_line_yaml(_started_in(build.folder, build.command, path))
-        message = f"has no `setup`, so CI would not install the project. Add `setup: {line}`."
+        message = f"CI will not install your project until you add this line: `setup: {line}`"
         draft.warnings.append(Problem(message, str(path)))
     return draft
 

@@ -239,7 +239,7 @@ class _Table:
                 raise UnusableEntry(
                     "it forbids tools, and does not say what is expected. Name a tool, or `none`."
                 )
-            note = "with an empty tool cell, read as expecting no call"
+            note = "with an empty tool cell will expect the model to call no tool"
             self.context.log.count("row", note, self.file, line)
         if len(answer.get("expect", ())) > 1:
             note = (
