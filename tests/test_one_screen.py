@@ -15,7 +15,7 @@ def screen_lines(text):
     ("damaged", "label", "advice", "gate_verdict"),
     [
         (True, "WORSE", "Next: Read the 8 broken cases", "Gate failed"),
-        (False, "BETTER", "Next: Keep ", "Gate passed"),
+        (False, "BETTER", "Next: Keep the change", "Gate passed"),
     ],
 )
 def test_verdicts_fit_one_screen(damaged, label, advice, gate_verdict, cli, server, write):
@@ -31,6 +31,7 @@ def test_verdicts_fit_one_screen(damaged, label, advice, gate_verdict, cli, serv
 
     for done in (project.ask("compare", "--before", "git:HEAD"), cli("diff", "before", "after")):
         assert done.out.startswith(label)
+        assert "original is" not in done.out
         assert done.out.splitlines()[-2].startswith(advice)
         assert screen_lines(done.out) <= 24
 

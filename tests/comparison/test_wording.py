@@ -49,7 +49,7 @@ def test_the_headline_answers_the_question_of_a_margin(verdict, no_worse, label,
 
 def test_a_tool_that_is_no_longer_called_by_mistake_has_lost_nothing():
     fix = comparison(shifts=(Shift(source="refund", target="cancel", calls=8, cases=("c",)),))
-    assert wording.tool_shifts_text(fix, "refund") == "is replaced by cancel (8)"
+    assert wording.tool_shifts_text(fix, "refund") == "lost calls to: cancel (8)"
     assert wording.other_shift_sentences(fix, 0) == ["8 calls moved from refund to cancel"]
 
 

@@ -105,6 +105,10 @@ def _verdict_clause(comparison: Comparison) -> str:
     where = f" on {comparison.model}" if old.model == new.model else ""
     if old.model != new.model and old.variant != new.variant:
         before, after = f"{before} on {old.model}", f"{after} on {new.model}"
+    elif after == "original" and before.startswith("git:"):
+        # Beside a commit, the name `original` would read as the older side.
+        is_mid_sentence = comparison.cases and label(comparison) == "unclear"
+        after = "the working tree" if is_mid_sentence else "The working tree"
     if not comparison.cases:
         return f"{after} cannot be compared with {before}{where}"
     margin, answer = _margin_text(comparison), label(comparison)
@@ -212,7 +216,9 @@ def _new_cases_sentence(comparison: Comparison) -> str | None:
 
 def next_step(comparison: Comparison) -> str:
     """Say what to do about the result. It is empty if there is nothing to advise."""
-    after = "the change" if comparison.after == "original" else comparison.after
+    old, new = comparison.sides
+    is_one_variant = (old.model, old.variant) == (new.model, new.variant)
+    after = "the change" if is_one_variant or comparison.after == "original" else comparison.after
     broken = plural(len(comparison.broken), "broken case")
     if comparison.risky:
         return f"Before you keep {after}, read the {plural(len(comparison.risky), 'risky case')}."
@@ -400,7 +406,7 @@ def tool_shifts_text(comparison: Comparison, tool: str) -> str | None:
     gains = [(shift.source, shift.calls) for shift in comparison.shifts if shift.target == tool]
     losses = [(shift.target, shift.calls) for shift in comparison.shifts if shift.source == tool]
     parts = []
-    for phrase, others in (("is now called in place of", gains), ("is replaced by", losses)):
+    for phrase, others in (("gained calls from:", gains), ("lost calls to:", losses)):
         if others:
             named = [f"{'no call' if name is None else name} ({calls:,})" for name, calls in others]
             parts.append(f"{phrase} {listed(named, 6)}")

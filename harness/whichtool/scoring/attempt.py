@@ -152,7 +152,7 @@ def _reply_fault(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Attem
         return _ENDING_FAULTS[reply.ending]
     if attempt.out_of_replies:
         limit = plural(case.max_steps, "reply", "replies")
-        return Fault("max_steps", f"still taking first steps after {limit}")
+        return Fault("max_steps", f"only allowed first steps, and no answer, in {limit}")
     if reply.calls:
         return None
     text = without_thinking(reply.text)  # Runs stored by earlier releases may include thinking.

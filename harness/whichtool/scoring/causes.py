@@ -218,11 +218,11 @@ def doubtful_labels(cases: Mapping[CaseKey, Case], results: Iterable[Result]) ->
         tools = [(key.suite, tool) for tool in case.expected_tools() or [""]]
         others_pass = all(passed[tool] == asked[tool] - 1 >= 2 for tool in tools)
         if twin := passing_by_request.get((key.suite, _request(case))):
-            doubts[key] = f"the case {twin.case_id} asks the same and expects the model's answer"
+            doubts[key] = f"the case {twin.case_id} has the same question and expects this answer"
         elif UNREVIEWED in case.tags and few_unreviewed:
             doubts[key] = "it is unreviewed, and the model's answer is valid"
         elif models > 1 and others_pass:
-            doubts[key] = f"all {models} models give this answer, and pass the cases like it"
+            doubts[key] = f"all {models} models give this answer, and pass the similar cases"
     return doubts
 
 

@@ -31,7 +31,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
     for shown in (
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
-        "is now called in place of refund (8)",
+        "gained calls from: refund (8)",
         "c0  0/1 -> 1/1  Ticket t0: stop order 0",
         "Prompt tokens per request",
     ):
@@ -212,7 +212,7 @@ def test_calls_lost_to_silence_are_counted(shop):
     assert [(s["source"], s["target"], s["calls"]) for s in shop.entry["shifts"]] == [
         ("cancel", None, 40)
     ]
-    assert "is replaced by no call (40)" in outcome.out
+    assert "lost calls to: no call (40)" in outcome.out
 
 
 def test_markup_stays_text(shop):

@@ -159,7 +159,7 @@ def test_the_headline_keeps_passing_and_failing_cases_apart(shop):
     assert "No case has stopped passing. 1 case never passed with at least one variant" in out
     record(shop, "2", {1: "f", 2: "f"}, *flags)
     out = shop.cli("history", "runs").out
-    assert "1 case passed before and failed when last asked, which may be chance." in out
+    assert "1 case passed before and failed when last run, which may be chance." in out
     assert "No case has stopped" not in out
 
 
@@ -192,7 +192,7 @@ def test_a_case_that_was_not_selected_keeps_its_status(shop):
     assert [(c["case_id"], c["since"], c["runs"]) for c in found["failing"]] == [("c9", "2", 2)]
     assert "  1 case stopped passing.\n" in shop.cli("history", "runs").out
     Path("shop.yaml").unlink()
-    assert "leaves out 1 case that failed when last asked" in shop.cli("history", "runs").out
+    assert "leaves out 1 case that failed when last run" in shop.cli("history", "runs").out
 
 
 def test_unreviewed_cases_are_counted_as_their_latest_run_had_them(shop):

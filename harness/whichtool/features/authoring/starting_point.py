@@ -102,7 +102,7 @@ def starting_point(experiment: Experiment, command: str) -> StartingPoint:
     left_out = {
         "with tools of their own": len(suite.cases) - len(shared),
         f'whose expectation does not fit "{variant}"': len(shared) - len(fit),
-        "asking and expecting the same as another": len(fit) - len(cases),
+        "with the same question and expectation as another case": len(fit) - len(cases),
     }
     notices = [
         f"Left out: {plural(count, 'case')} {why}." for why, count in left_out.items() if count

@@ -263,7 +263,7 @@ def _run_and_judge(
         raise
     except OSError as error:
         raise IncompleteError(
-            f"{folder} cannot be written: {error.strerror}. Make room, then --resume it."
+            f"{folder} cannot be written: {error.strerror}. Fix that, then use --resume."
         ) from error
     summaries.write(result)
     publish(run)  # a second time, so that the report starts with the verdict
@@ -377,7 +377,9 @@ def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: i
     tries_by_passes = reask_plan(cases_by_passes, baseline_repeats, repeats)
     tries = tries_by_passes[baseline_repeats]
     max_tries = max(tries_by_passes.get(passed, 0) for passed in cases_by_passes)
-    others = f", and one that mostly passed up to {max_tries:,}" if max_tries > tries else ""
+    others = (
+        f", and a case that mostly passed gets up to {max_tries:,}" if max_tries > tries else ""
+    )
     limit = plural(tries, "confirmation run")
     note(f"A case that always passed and now fails gets up to {limit}{others}.")
     _warn_of_many_reasks(tries, baseline_repeats)
@@ -386,8 +388,9 @@ def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: i
 def _warn_of_many_reasks(tries: int, baseline_repeats: int) -> None:
     if tries > _MANY_REASKS:
         warn(
-            f"With {plural(baseline_repeats, 'repeat')} in the baseline, each broken case takes "
-            f"{tries:,} confirmation runs to tell from chance. Record it with more --repeats."
+            f"With {plural(baseline_repeats, 'repeat')} in the baseline, each broken case needs "
+            f"{tries:,} confirmation runs to rule out chance. Record the baseline with more "
+            "--repeats."
         )
 
 

@@ -13,7 +13,7 @@ from whichtool.util.text import printable
 _SKIP_REASONS = {
     "new": "new, so there is nothing to compare with",
     "edited": "edited, so there is nothing to compare with",
-    "unreached": "no change reaches it",
+    "unreached": "not affected by any change",
     "unfit": "its expectation does not fit this variant's tools",
 }
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error"}
@@ -25,7 +25,9 @@ def gate_junit(gate: GateResult) -> str:
     _add_failed_tools(root, gate)
     if not gate.cells:
         suite = _add_element(root, "testsuite", name="changes")
-        _add_element(suite, "testcase", classname=gate.name, name="no change reaches a case")
+        _add_element(
+            suite, "testcase", classname=gate.name, name="no case is affected by any change"
+        )
     for cell in gate.cells:
         _add_cell(root, gate, cell)
     if gate.missed:

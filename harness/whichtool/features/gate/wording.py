@@ -91,7 +91,7 @@ def advice(gate: GateResult) -> str:
         return "Record the baseline on the kind of machine that runs the gate."
     kinds = {change.kind for change in gate.changes}
     if kinds & {"tools", "prompt", "settings"}:
-        advice = "Undo your edit and run the gate again, to see if it is the cause."
+        advice = "To see whether your edit is the cause, undo it and run the gate again."
     elif "model_version" in kinds:
         advice = "Pin the earlier model version, or reword the tools for this one."
     else:
@@ -169,7 +169,7 @@ def case_name(gate: GateResult, cell: GateCell, case: GateCase) -> str:
 def cell_rows(gate: GateResult) -> list[list[str]]:
     """Make a table with a header and a row for each cell."""
     then = "Before" if gate.before else "Baseline"
-    rows = [["Model", "Variant", "Cases", then, "Now (95% interval)", "Drop", "Errors"]]
+    rows = [["Model", "Variant", "Cases", then, "Now (95% interval)", "Significant drop", "Errors"]]
     for cell in gate.cells:
         figures = ["-", "-", "not compared"]
         if cell.then is not None and cell.now is not None and cell.interval:
@@ -300,6 +300,7 @@ def changes_heading(gate: GateResult) -> str:
 
 def usage_sentence(gate: GateResult) -> str:
     cost = "cost unknown" if gate.cost is None else money(gate.cost)
-    skipped = f" No change reaches {plural(gate.not_asked, 'case')}." if gate.not_asked else ""
+    unaffected = plural(gate.not_asked, "case")
+    skipped = f" Skipped {unaffected} that no change affects." if gate.not_asked else ""
     confirmations = plural(gate.reasks, "confirmation run")
     return f"{plural(gate.trials, 'trial')} and {confirmations}, {cost}.{skipped}"

@@ -118,7 +118,7 @@ def _trend_headline(trend: Trend) -> str:
     parts = [f"{plural(confirmed, 'case')} stopped passing."] if confirmed else []
     if trend.no_longer_asked:
         count = plural(trend.no_longer_asked, "case")
-        parts.append(f"The latest run leaves out {count} that failed when last asked.")
+        parts.append(f"The latest run leaves out {count} that failed when last run.")
     if verdict := trend.verdicts.get(trend.runs[-1]):
         word = "was incomplete" if verdict == "incomplete" else verdict
         failed = list(trend.verdicts.values()).count("failed")
@@ -127,7 +127,7 @@ def _trend_headline(trend: Trend) -> str:
             parts.append(f"It failed in {failed:,} of {plural(len(trend.verdicts), 'run')}.")
     if trend.failing and not confirmed:
         once = plural(len({(case.suite, case.case_id) for case in trend.failing}), "case")
-        parts.append(f"{once} passed before and failed when last asked, which may be chance.")
+        parts.append(f"{once} passed before and failed when last run, which may be chance.")
     if not trend.failing and not trend.no_longer_asked:
         parts.append("No case has stopped passing.")
     if trend.never_passed:

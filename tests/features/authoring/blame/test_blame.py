@@ -87,7 +87,7 @@ def test_the_number_of_requests_is_stated_first_and_is_true(blame, server):
     # The start and five sentences on 24 cases; two parts of a parameter on 8 + 10.
     assert len(server.requests) == planned == 6 * 24 + 2 * 18
     assert f"harms           {HARMS}" in done.out
-    assert "the tool stole 8 cases" in done.out
+    assert "the tool was wrongly called in 8 more cases" in done.out
     assert "Is &lt;b&gt;fast" in Path("out/report.html").read_text()
     assert len(json.loads(Path("out/blame.json").read_text())["parts"]) == 7
 
@@ -205,7 +205,7 @@ def test_a_sentence_that_quotes_the_cases_is_not_said_to_help(blame, server, wri
     server.script = lambda r: calls(("track", {})) if r.tools[0]["description"] else prose("No.")
     [part] = blame("--json").json["parts"]
     assert (part["verdict"], len(part["lost"]), len(part["quoted"])) == ("unclear", 8, 8)
-    assert "which is no evidence" in " ".join(blame().out.split())
+    assert "helping a quoted case does not count" in " ".join(blame().out.split())
 
 
 def test_a_case_that_does_not_offer_the_tool_is_not_asked(blame, server, write):

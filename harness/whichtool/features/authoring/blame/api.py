@@ -132,8 +132,8 @@ class BlamePlan:
         notices = [*self.start.notices, *(notice.message for notice in (*stale, *estimate.notices))]
         if names := self._tools_with_too_few(cases):
             notices.append(
-                f"A finding takes {MIN_CHANGED_CASES} cases that change, and too few cases expect "
-                f"{shorten(', '.join(names))}."
+                f"A part gets a verdict only if removing it changes at least {MIN_CHANGED_CASES} "
+                f"cases, and too few cases expect {shorten(', '.join(names))}."
             )
         limit = self.options.max_requests
         if limit is not None and limit < to_send:

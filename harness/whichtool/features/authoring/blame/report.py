@@ -52,15 +52,16 @@ def _blame_heading(blame: Blame) -> str:
 def _part_evidence(part: PartResult) -> str:
     """What happened without the part, and how many tokens the part costs."""
     if not part.cases:
-        return "Not answered." if part.verdict == "incomplete" else "No case to ask."
+        return "Not answered." if part.verdict == "incomplete" else "No case tests this part."
     cases = plural(part.cases, "case")
     outcome = f"none of {cases} changed"
     if part.lost or part.gained:
         outcome = f"{len(part.lost):,} of {cases} did worse and {len(part.gained):,} better"
     if part.stolen:
-        outcome += f"; the tool stole {plural(len(part.stolen), 'case')}"
-    cost = f" Costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
-    quoted = f" It quotes {listed(part.quoted, 3)}, which is no evidence." if part.quoted else ""
+        outcome += f"; the tool was wrongly called in {plural(len(part.stolen), 'more case')}"
+    cost = f" It costs {plural(round(part.tokens), 'token')}." if part.tokens else ""
+    names = listed(part.quoted, 3)
+    quoted = f" It quotes {names}, and helping a quoted case does not count." if names else ""
     return f"Without it, {outcome}{_certainty(part)}.{quoted}{cost}"
 
 
@@ -87,14 +88,18 @@ def _closing_lines(blame: Blame) -> list[str]:
     )
     lines = [", ".join(totals) + "."]
     if (tested := sum(part.p_value is not None for part in blame.parts)) > 1:
-        lines.append(f"p-values are Holm-adjusted over the {tested} parts that moved enough cases.")
+        lines.append(f"p-values are Holm-adjusted over the {tested} parts that could be tested.")
     if counts["no_effect"]:
         lines.append(
-            "On these cases, a part with no effect seen only costs tokens. Two parts that say the "
-            "same each look idle alone, so check a trimmed definition with `whichtool compare`."
+            "A part with no effect seen costs tokens without helping these cases. But if two parts "
+            "say the same thing, removing either one alone shows no effect, so check the shortened "
+            "definition with `whichtool compare`."
         )
     if counts["too_few"] or counts["unclear"]:
-        lines.append("A finding takes at least 6 cases that change. More cases settle more parts.")
+        lines.append(
+            "A part gets a verdict only if removing it changes at least 6 cases. "
+            "Add cases to get more verdicts."
+        )
     return [*lines, *blame.notices, *error_lines(blame.errors, "trial")]
 
 

@@ -295,7 +295,7 @@ def print_drafted(drafted: Drafted) -> None:
         )
     if drafted.unreviewed:
         count = plural(len(drafted.unreviewed), "label")
-        print_line(f"The check did not confirm {count}. Look for the tag `unreviewed`:", "yellow")
+        print_line(f"A second request did not confirm {count}, now tagged `unreviewed`:", "yellow")
         for id, why in list(drafted.unreviewed.items())[:_UNREVIEWED_SHOWN]:
             print_line(f"  {id}: {shorten(why)}")
         if (rest := len(drafted.unreviewed) - _UNREVIEWED_SHOWN) > 0:
@@ -307,9 +307,12 @@ def print_drafted(drafted: Drafted) -> None:
     for line in writer_lines(drafted.writer):
         print_line(line)
     if drafted.writer.errors:
-        print_line("Incomplete. Run it again with a new --out: cached answers are free.", "yellow")
+        print_line(
+            "Incomplete. Run it again with a new --out. Cached answers are reused at no cost.",
+            "yellow",
+        )
     if drafted.path is not None:
         print_line(
-            "The cases are model-labelled. Run the suite, and settle the doubtful ones with "
+            "The cases are model-labelled. Run the suite, then check the doubtful ones with "
             "`whichtool review RUN`."
         )

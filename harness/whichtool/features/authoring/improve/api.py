@@ -164,8 +164,9 @@ class ImprovePlan:
             )
         if not self.held_out:
             raise InputError(
-                f"{start.suite.name} is too small to split: it asks only one question. Proof takes "
-                f"at least {2 * MIN_CHANGED_CASES} cases; `whichtool generate` drafts them."
+                f"{start.suite.name} is too small to split: it asks only one question. Showing an "
+                f"improvement needs at least {2 * MIN_CHANGED_CASES} cases, which "
+                "`whichtool generate` can draft."
             )
 
     def estimate(self) -> Workload:
@@ -287,8 +288,8 @@ class ImprovePlan:
     def _history_notices(self) -> Iterator[str]:
         if self.next_try > 1:
             yield (
-                f"This would be try {self.next_try} of {MAX_TRIES} on these cases, so `better` "
-                "takes stronger evidence than at the first."
+                f"This would be try {self.next_try} of {MAX_TRIES} on these cases, so the verdict "
+                "`better` needs stronger evidence than on the first try."
             )
         if self.start.suite.has_held_out:
             yield (
@@ -307,7 +308,7 @@ class ImprovePlan:
         requests, cost = budget.needs(self.working, ATTEMPTS)
         requests, cost = requests + at_start, cost + at_start * budget.request_cost
         why = (
-            "is too small: measuring the start, one round and the final test on "
+            "is too small: measuring the current wording, one round and the final test on "
             f"{plural(len(self.held_out), 'case')} may take"
         )
         limits = self.options
@@ -322,8 +323,8 @@ def _size_notices(held_out: int) -> list[str]:
     if held_out < MIN_CHANGED_CASES:
         return [
             f"The suite is too small to prove anything: {plural(held_out, 'case')} held out, and "
-            f"`better` takes at least {MIN_CHANGED_CASES} that are fixed. No rewrite will be "
-            "recommended. Add cases, for instance with `whichtool generate`."
+            f"a rewrite must fix at least {MIN_CHANGED_CASES} of them to count as better. No "
+            "rewrite will be recommended. Add cases, for instance with `whichtool generate`."
         ]
     if held_out < _ENOUGH_HELD_OUT:
         return [
@@ -339,7 +340,7 @@ def _recommendation(found: Improvement) -> str:
     if found.recommended:
         return f'Recommended: the rewrite beat "{start}" on cases that the writer never saw.'
     if not any(attempt.outcome == "kept" for attempt in found.attempts):
-        return "Nothing to recommend: no rewrite was kept, so the wording is as it was."
+        return "Nothing to recommend: no rewrite was kept, so the wording is unchanged."
     if any(side.errors for side in found.comparison.sides):
         return "Not recommended: the final test is incomplete."
     if verdict == "worse":
@@ -361,12 +362,12 @@ def print_improvement(found: Improvement) -> None:
     caveat = ", counting any unanswered as not passed" if found.errors else ""
     print_line(
         f"Working cases passed: {before} of {len(found.working):,} before, {after} after{caveat}. "
-        "The search chose by these, so they prove nothing."
+        "The rewrites were chosen on these cases, so only the final test counts as evidence."
     )
     print_line(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
     print_comparisons([found.comparison], detail=True)
     if (found.try_number or 1) > 1:
-        print_line(f"This was try {found.try_number} on these cases, and the test allows for that.")
+        print_line(f"This was try {found.try_number} on these cases, so the test was stricter.")
     print_line(f"\n{_recommendation(found)}", "bold green" if found.recommended else "bold yellow")
     if found.path:
         print_line(f"Tools: {found.path / 'tools.yaml'}\nReport: {found.path / 'report.html'}")

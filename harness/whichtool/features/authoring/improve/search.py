@@ -120,7 +120,7 @@ class RewriteSearch:
             raise _StopSearch("the model could not be asked")
         if all(result.score.passed for result in self.results if result.score):
             raise _StopSearch("every working case passes")
-        raise _StopSearch("no description that a failure points at is left to try")
+        raise _StopSearch("no description related to a failing case is left to rewrite")
 
     def _propose(self, target: Target, evidence: Evidence, old: str, number: int) -> str | None:
         tried = [
