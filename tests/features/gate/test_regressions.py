@@ -28,7 +28,7 @@ def test_a_tool_that_is_gone_is_a_regression_and_costs_no_reask(shop):
     shop.night()
     done = shop.gate("--junit", "j.xml")
     assert (done.code, shop.asked.total()) == (1, 10)
-    assert "Gate failed: get_order is gone; 10 cases regressed" in done.out
+    assert done.out.startswith("Gate failed: get_order is gone; 10 cases regressed")
     assert next(ET.parse("j.xml").iter("failure")).get("type") == "gone"
 
 
