@@ -231,7 +231,7 @@ def combinations():
             yield pytest.param(source, cases, judges, id=f"{source.__name__}-{cases.__name__}")
 
 
-@pytest.mark.parametrize(("source", "cases", "judges"), combinations())
+@pytest.mark.parametrize(("source", "cases", "judges"), list(combinations()))
 def test_a_wrecked_description_is_caught(source, cases, judges, cli, server, write):
     server.script = model
     project = Project(cli, server, write)

@@ -92,7 +92,7 @@ def test_gemini_cli_passes_schemas_on_and_its_own_parameter_is_not_scored(steps)
 def test_what_a_host_cannot_take_is_refused():
     twin = Tool(name=LONG.name.replace("end", "two"))
     assert len(shown("host:gemini-cli", LONG, twin).tools) == 2
-    with pytest.raises(InputError, match=r"_end and get_x+_two are both"):
+    with pytest.raises(InputError, match=r"_end and get_x+_two would both be named"):
         shown("host:vscode", LONG, twin)
     with pytest.raises(InputError, match="at most 128 tools"):
         shown("host:vscode", *(Tool(name=f"t{n}") for n in range(129)))
@@ -149,7 +149,7 @@ def test_each_sources_instructions_are_cut_apart():
 def test_codex_takes_no_hyphen():
     [only] = shown("host:codex:my-shop", Tool(name="get-order")).tools
     assert only.name == "mcp__my_shop__get_order"
-    with pytest.raises(InputError, match="a-b and a_b are both"):
+    with pytest.raises(InputError, match="a-b and a_b would both be named"):
         shown("host:codex", Tool(name="a-b"), Tool(name="a_b"))
 
 

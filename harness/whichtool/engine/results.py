@@ -156,7 +156,7 @@ def score_run(manifest: Manifest, trials: Iterable[Trial], path: Path | None = N
 
 
 def open_run(path: Path | str, held_out: bool = False) -> Run:
-    """Read a run folder and score its replies afresh. Held-out cases are left out unless asked."""
+    """Read a run folder and score its replies again. Held-out cases are left out unless asked."""
     folder = run_folder(path)
     run = score_run(read_manifest(folder), read_trials(folder).values(), folder)
     return run if held_out else without_held_out(run)

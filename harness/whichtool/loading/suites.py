@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,6 @@ from whichtool.loading.steps import read_expectation
 from whichtool.loading.tool_format import read_rewrites
 from whichtool.loading.tools import (
     WORKING_TREE,
-    Reader,
     ToolCollector,
     names_in_suite_file,
     tool_names,
@@ -79,7 +78,7 @@ def suite_from(
     tools: Toolset | None = None,
     options: Options = DEFAULT_OPTIONS,
     gone: Collection[str] = (),
-    read: Reader = WORKING_TREE,
+    read: Callable[[Path], Document] = WORKING_TREE,
 ) -> Suite:
     """Cases may name the tools in `gone` although the suite lacks them, so that a gate can fail.
 

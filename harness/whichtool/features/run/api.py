@@ -44,7 +44,7 @@ def run(source: Source, options: Options = DEFAULT_OPTIONS) -> RunResult:
 
 
 def open_run(path: Path | str) -> RunResult:
-    """Read a run folder and score its replies afresh."""
+    """Read a run folder and score its replies again."""
     return RunResult.of(results.open_run(path))
 
 
