@@ -343,13 +343,13 @@ def _power_sentence(comparison: Comparison) -> str | None:
     ):
         return None
     cases = _sample_size_text(comparison, comparison.cases - comparison.merged)
-    detectable = f"With only {cases}, no difference would reliably show"
+    detectable = f"With only {cases}, no difference can be detected reliably"
     if power.detectable is not None:
         size = _effect_size_text(power.detectable)
-        detectable = f"With {cases}, a difference of about {size} would reliably show"
+        detectable = f"With {cases}, you can reliably detect a difference of about {size}"
     target = _effect_size_text(power.target)
     needed = _sample_size_text(comparison, power.cases_needed)
-    return f"{detectable}; one of {target} takes about {needed}."
+    return f"{detectable}. Detecting {target} takes about {needed}."
 
 
 def _sample_size_text(comparison: Comparison, count: int) -> str:

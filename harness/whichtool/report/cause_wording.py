@@ -11,7 +11,7 @@ from whichtool.scoring.causes import Cause
 from whichtool.types.base import Json
 from whichtool.types.score import Failure
 from whichtool.types.tool import Tool
-from whichtool.util.text import listed, plural
+from whichtool.util.text import plural
 
 _MAX_TOOLS = 3
 _CLAIMS: dict[str, str] = {
@@ -68,7 +68,9 @@ def cause_detail(cause: Cause) -> str:
     others = [f"{tool} ({n:,})" for tool, n in cause.tools.items() if tool not in cause.subject]
     is_called = cause.kind in ("missed", "unwanted_call", "extra_call", "forbidden_call")
     label = "Called" if is_called else "Should have called"
-    return f"{label}: {listed(others, _MAX_TOOLS)}." if others else ""
+    rest = others[_MAX_TOOLS:]
+    more = f" and {plural(len(rest), 'other tool')}" if rest else ""
+    return f"{label}: {', '.join(others[:_MAX_TOOLS])}{more}." if others else ""
 
 
 def cause_advice(cause: Cause, tools: Mapping[str, Tool]) -> str:

@@ -319,6 +319,8 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
     count, failed = len(cause.failures), plural(len(focus.failures), "failed trial")
     cases = f" They come from {plural(cause.cases, 'case')}." if cause.cases < count else ""
     share = f"That is {count:,} of the {failed}{focus.where}."
+    if count == len(focus.failures) == 1:
+        share = f"That is the only failed trial{focus.where}."
     equals = sum(len(other.failures) == count for other in focus.causes) - 1
     ties = f" {plural(equals, 'other cause is', 'other causes are')} as large." if equals else ""
     page, tools = focus.page, focus.tools(cause.failures[0])

@@ -23,9 +23,9 @@ class ScoreInfo(NamedTuple):
 
 SCORES: dict[ScoreName, ScoreInfo] = {
     "passed": ScoreInfo("Passed", "passed", "the expected calls were made, and they are valid"),
-    "name_ok": ScoreInfo("Right tool", "name", "the tools called are the tools expected"),
+    "name_ok": ScoreInfo("Right tool", "right tool", "the tools called are the tools expected"),
     "args_ok": ScoreInfo(
-        "Right arguments", "arguments", "the tools are right, and every expected argument matches"
+        "Right arguments", "right args", "the tools are right, and every expected argument matches"
     ),
     "valid": ScoreInfo("Valid call", "valid", "every call fits the tools as written"),
     "valid_as_shown": ScoreInfo(

@@ -322,3 +322,13 @@ def test_an_edited_prompt_is_judged_and_its_diff_shown(shop):
     assert "{+Never+}" in Path("s.md").read_text()
     assert message in shop.cli("history", "runs").out
     assert message in Path("runs/history.html").read_text()
+
+
+def test_the_case_shown_is_one_that_the_headline_is_about(shop):
+    shop.cases[0]["expect"] = [{"tool": "refund", "args": {"id": 0}}]
+    shop.night({0: "f"})
+    shop.command("baseline", "--save", "b.json")
+    shop.night({0: "t", 1: "f", 2: "f"})
+    out = shop.gate().out
+    assert "2 of them expect get_order" in out
+    assert ("asked: Where is order 1" in out, "asked: Where is order 0" in out) == (True, False)

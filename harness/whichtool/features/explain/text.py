@@ -56,7 +56,7 @@ def _left_out(found: Explanation) -> Iterator[str]:
     if found.causes and not found.tool:
         yield f"For more on one tool: whichtool explain {run} --tool NAME"
     if found.causes:
-        yield "Say in general terms what each tool is for, without copying these questions."
+        yield "When you edit a description, say what the tool is for. Do not copy these questions."
         yield "To test an uncommitted edit: whichtool compare FILE --before git:HEAD"
 
 

@@ -381,7 +381,7 @@ def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: i
         f", and a case that mostly passed gets up to {max_tries:,}" if max_tries > tries else ""
     )
     limit = plural(tries, "confirmation run")
-    note(f"A case that always passed and now fails gets up to {limit}{others}.")
+    note(f"To rule out chance, a case that always passed and now fails gets up to {limit}{others}.")
     _warn_of_many_reasks(tries, baseline_repeats)
 
 

@@ -81,7 +81,7 @@ def advice(gate: GateResult) -> str:
     if gate.before:
         return (
             "Fix the tools or the prompt, and run the gate again. If the new behaviour is right, "
-            'edit the cases. To accept a loss for now, add "xfail: REASON" to its case.'
+            'edit the cases. To let a case fail for now, add "xfail: REASON" to it.'
         )
     if any(suspect.role == "unchosen" for suspect in gate.suspects):
         return "Reword the new tool's description, or mark its cases with xfail."
@@ -219,7 +219,12 @@ def failing_cases(gate: GateResult) -> dict[str, list[tuple[GateCell, GateCase]]
     lower = [
         (cell, case) for cell, case in gate.cases_with_status("lower", "recovered") if cell.dropped
     ]
-    regressed = gate.cases_with_status("regressed")
+    # The terminal shows only the first case, so it must be one that the headline is about.
+    typical = {name for suspect in gate.suspects[:1] for name in suspect.cases}
+    regressed = sorted(
+        gate.cases_with_status("regressed"),
+        key=lambda pair: f"{pair[1].suite}/{pair[1].case_id}" not in typical,
+    )
     groups = {
         _RISKY_HEADING: [(cell, case) for cell, case in regressed if case.risky],
         "Regressed": [(cell, case) for cell, case in regressed if not case.risky],

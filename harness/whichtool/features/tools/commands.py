@@ -77,7 +77,7 @@ def init_command(
         return 0
     needs = _model_needs(starter, flags.options())
     print_line(f"\nThe eval file uses the model {starter.model}{needs}.")
-    print_line("To use another model, add -m MODEL. Next, run:\n")
+    print_line("To use another model, change `models` in the eval file. Next, run:\n")
     print_line(f"  {next_command}", "bold")
     return 0
 
