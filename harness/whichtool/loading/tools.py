@@ -185,8 +185,9 @@ class ToolCollector:
         if (foreign := read_foreign(doc)) is not None:
             self.add(ToolListing(foreign, list(foreign_instructions(doc))))
             self.complete = was_complete
-            if isinstance(doc.data, dict) and "rewrites" in doc.data:
-                body = {"tools": [], "rewrites": doc.data["rewrites"]}
+            top = as_dict(doc.data)
+            if own_keys := {key: top[key] for key in ("rewrites", "copy_of") if key in top}:
+                body = {"tools": [], **own_keys}
                 named = {draft.tool.name: draft.tool for draft in foreign}
                 self._add_header(parse_model(ToolFile, body, doc, [], self.diagnostics), named, doc)
             return

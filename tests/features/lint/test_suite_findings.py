@@ -87,6 +87,8 @@ def task(told, then, first="a"):
         ([task("x", "b"), {"steps": [{"expect": ["a", "b"]}]}], []),
         ([{"expect": "a"}, {"expect": ["a", "b"]}], ["conflicting-cases"]),
         ([{"expect": name, "allow": {"a": "x"}} for name in "ab"], []),
+        ([{"expect": "a"}, {"offer": ["b"], "expect": []}], []),
+        ([{"offer": ["a"], "expect": "a"}, {"offer": ["a"], "expect": []}], ["conflicting-cases"]),
     ],
 )
 def test_cases_conflict_only_if_no_model_can_pass_both(write, cases, codes):

@@ -51,7 +51,7 @@ MODELS = {
             licence="Apache-2.0",
             download_gb=0.7,
             converted_gb=0.6,
-            memory_gb=1.5,
+            memory_gb=1.1,
             quotes_arguments=True,
         ),
         LocalModel(

@@ -28,20 +28,17 @@ from whichtool.features.cases.readers.base import (
     ReadContext,
     UnusableEntry,
 )
-from whichtool.loading.kinds import file_kind
 from whichtool.loading.suites import suite_from
 from whichtool.loading.tool_export import tools_reference
 from whichtool.loading.tools import ToolCollector, load_tools
 from whichtool.loading.validation import Diagnostics
-from whichtool.sources.skills import is_skills
 from whichtool.types.base import Json
 from whichtool.types.settings import Options, SourceOptions
 from whichtool.types.suite import UNREVIEWED
-from whichtool.types.tool import Tool, Toolset, tool_entries, tool_file_body
-from whichtool.usercode.live import is_live
-from whichtool.util.document import MAX_VALUES, parse_document, read_document
+from whichtool.types.tool import Tool, Toolset, tool_entries
+from whichtool.util.document import MAX_VALUES, parse_document
 from whichtool.util.errors import IncompleteError, InputError, Problem
-from whichtool.util.files import MAX_BYTES, resolve_from
+from whichtool.util.files import MAX_BYTES
 from whichtool.util.redaction import Redactor, labelled_secrets
 from whichtool.util.text import listed, literal, plural, printable, shorten
 from whichtool.util.yaml_writer import Inline, dump_yaml, one_line_yaml
@@ -126,7 +123,7 @@ def build_suite(
     if defaults.system:
         header["system"] = defaults.system
     if given_tools:
-        header |= _given_tools_keys(given_tools, options, out)
+        header |= tools_reference(options.tools, given_tools, options, out)
     else:
         header["tools"] = defaults.tool_entries
     if any("\n    offer:" in case for case in cases):  # A tool added later must reach these too.
@@ -243,17 +240,6 @@ def _suite_defaults(
         )
     toolset = Toolset(tuple(map(Tool.model_validate, entries)), {}, {})
     return _SuiteDefaults(system, entries, toolset, frozenset(entry["name"] for entry in entries))
-
-
-def _given_tools_keys(given_tools: Toolset, options: Options, out: Path) -> Json:
-    """Refer to the sources of `--tools`, or copy the tools if a source is a suite.
-
-    A suite cannot take its tools from another suite.
-    """
-    files = (source for source in options.tools if not is_live(source) and not is_skills(source))
-    if any(file_kind(read_document(resolve_from(Path(), file))) == "suite" for file in files):
-        return {"tools": tool_file_body(given_tools.tools, given_tools.instructions)}
-    return tools_reference(options.tools, given_tools, options, out)
 
 
 def _case_texts(

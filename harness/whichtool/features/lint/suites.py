@@ -85,7 +85,7 @@ def duplicate_findings(suite: Suite) -> Iterator[Finding]:
     """Cases with the same question: copies and conflicts. Branches of one task are neither."""
     branches: dict[str, list[Case]] = defaultdict(list)
     for case in suite.cases:
-        setting = case.model_dump(include={"system", "history", "tools", "allow"})
+        setting = case.model_dump(include={"system", "history", "tools", "offer", "allow"})
         question = " ".join(case.question.casefold().split()).rstrip(".?!。？！ ")
         earlier = branches[digest([question, setting])]
         for other in earlier:
