@@ -4,8 +4,7 @@ import json
 from typing import Any
 
 from whichtool.types.base import Json
-
-MAX_DEPTH = 100
+from whichtool.util.document import MAX_DEPTH
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -20,7 +20,8 @@ from whichtool.features.cases.readers.exchanges import (
 )
 from whichtool.features.cases.readers.spans import Span, as_span, read_span
 from whichtool.types.base import Json
-from whichtool.wire.untyped import MAX_DEPTH, as_dict, as_list, find
+from whichtool.util.document import MAX_DEPTH
+from whichtool.wire.untyped import as_dict, as_list, find
 
 LABEL_KEY = re.compile("expect|correct|target|gold", re.IGNORECASE)
 _CONTENT_KEYS = frozenset({*REQUEST_KEYS, *RESPONSE_KEYS, *MESSAGE_KEYS, "tools", "choices"})
