@@ -63,7 +63,7 @@ def test_only_the_selected_cases_count_as_unreviewed(shop, run_pytest):
 
 
 def test_named_paths_without_a_suite_send_nothing_and_say_so(shop, run_pytest):
-    assert "no case runs" in run_pytest("checks")
+    assert "no case will run" in run_pytest("checks")
     assert not shop.asked
 
 

@@ -128,7 +128,7 @@ def test_a_written_case_is_as_strict_as_with_tools(project, expect, reply, failu
 
 def test_a_case_that_could_not_fail_is_refused(project):
     project.suite({"question": "Go", "expect": [], "extra_calls": "allow"})
-    assert "allows every call" in project.ask("run").err
+    assert "allows any call" in project.ask("run").err
 
 
 def test_a_query_in_several_files_is_one_case(project):
@@ -138,7 +138,7 @@ def test_a_query_in_several_files_is_one_case(project):
     warnings = project.imported().err
     [case] = whichtool.load_suite("suite.yaml").cases
     assert (case.expected_tools(), case.forbid) == ({"charts", "pdf-forms"}, ("3d-print",))
-    assert "both should and should not trigger charts" in warnings
+    assert "both true and false for charts" in warnings
     assert "must be true or false" in warnings
     assert "Use it for" not in Path("suite.yaml").read_text()
 
@@ -275,7 +275,7 @@ def test_the_gate_and_explain_name_a_wrecked_skill(project):
 def test_a_tool_cannot_share_the_name_of_the_activation_tool(project):
     tools = ["skills:skills", {"name": "activate_skill"}]
     project.suite({"question": "Go", "expect": []}, tools=tools)
-    assert "one of the tools has that name" in project.ask("run").err
+    assert "already has that name" in project.ask("run").err
 
 
 def test_tool_limits_count_what_a_case_offers(project):

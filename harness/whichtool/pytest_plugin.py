@@ -198,7 +198,10 @@ class _Plugin:
         items[:] = unique.values()
 
     def pytest_report_collectionfinish(self) -> list[str]:
-        note = "whichtool: none of whichtool_suites is under the paths given, so no case runs."
+        note = (
+            "whichtool: no case will run, because none of the files in whichtool_suites is under "
+            "the paths that pytest was given."
+        )
         return [] if self.has_collected else [note]
 
     @_with_dotenv()

@@ -69,7 +69,7 @@ def test_history_calls_get_ids_that_match_their_results_and_follow_renaming(play
         (["user: a", "calls: refund"], "s.yaml:7: the call to refund has no result"),
         (["user: a", "calls: refnd", "tool: b"], 's.yaml:7: no tool "refnd"'),
         (["assistant: a"], "s.yaml:6: the history must start with a `user` message"),
-        (["{user: a, assistant: b}"], "s.yaml:6: a message is one of"),
+        (["{user: a, assistant: b}"], "s.yaml:6: each message must have exactly one of"),
         (["usr: a"], 's.yaml:6: unknown key "usr". Did you mean "user"?'),
         (["user: ''"], "s.yaml:6: this user message is empty"),
     ],

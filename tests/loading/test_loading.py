@@ -67,7 +67,7 @@ def expected_args(write, text):
         (args("{guests: {$any: false}}"), "s.yaml:4: $any takes `true`"),
         (args("{guests: {$one_of: []}}"), "s.yaml:4: $one_of takes a list"),
         (args("{origin: {$text: a, $regex: b}}"), "s.yaml:4: $text cannot be combined"),
-        ("tools: tools.yaml\ncases: []\n", "s.yaml:2: there are no cases"),
+        ("tools: tools.yaml\ncases: []\n", "s.yaml:2: the suite has no cases"),
         ("tools: tools.yaml\ncases:\n", "s.yaml:2: `cases` is empty"),
         ("tools: tools.yaml\ncases: [Hi]\n", "s.yaml:2: this entry must be a mapping"),
         ("cases: [{question: a, expect: []}]\n", "s.yaml:1: the suite has no `tools`"),
@@ -79,7 +79,7 @@ def expected_args(write, text):
             SUITE.replace("tools.yaml", "python:os:getcwd"),
             "s.yaml:1: a suite cannot start a server or run code",
         ),
-        (SUITE.replace("tools.yaml", "s.yaml"), "is not a tool file"),
+        (SUITE.replace("tools.yaml", "s.yaml"), "a tool file is needed here"),
         (SUITE + "api_base: x\n", 'unknown key "api_base"'),
         ("version: 2\n" + SUITE, "s.yaml:1: format version 2 is newer"),
         (SUITE + "---\n" + SUITE, "a second document starts here"),
@@ -131,14 +131,14 @@ def test_a_bad_file_is_refused_with_its_line_before_any_request(run, server, wri
         (
             "type: integer",
             "type: int",
-            "tools.yaml:9: find_trains: broken schema at properties.guests.type: "
+            "tools.yaml:9: find_trains: invalid schema at properties.guests.type: "
             '"int" is not a JSON Schema type. Did you mean "integer"?',
         ),
         ("{type: integer}", "{type: integer, required: true}", "`required` is a list of names"),
         (
             "{type: integer}",
             "{$ref: 'file:///nowhere.json'}",
-            "tools.yaml:9: find_trains: broken schema at properties.guests.$ref",
+            "tools.yaml:9: find_trains: invalid schema at properties.guests.$ref",
         ),
         (
             '"Station name, such as Leeds."',
@@ -153,7 +153,7 @@ def test_a_bad_file_is_refused_with_its_line_before_any_request(run, server, wri
         (
             "name: refund",
             "name: find_trains",
-            'tools.yaml:12: the name "find_trains" is already taken at tools.yaml:2',
+            'tools.yaml:12: another tool is already named "find_trains", at tools.yaml:2',
         ),
         (
             "description: Refund",
@@ -204,14 +204,14 @@ def test_every_problem_is_reported_together(run, write):
     [
         (["--tag", "nope"], 'no case has the tag "nope"'),
         (["--case", "frist"], 'Did you mean "first"?'),
-        (["--case", "hull", "--tag", "dates"], "no case has both"),
+        (["--case", "hull", "--tag", "dates"], "none of the cases selected by id"),
         (["--repeats", "0"], "--repeats should be greater than or equal to 1"),
-        (["--repeats", "99999999"], "more than the limit"),
+        (["--repeats", "99999999"], "trials, and the limit is"),
         (["-v", "vage"], 'Did you mean "vague"?'),
         (["-v", "vague+tools.yaml"], "must be the first step"),
-        (["-v", "distractors:999"], "name a larger pool"),
-        (["--shard", "0/2"], "--shard takes I/N"),
-        (["--shard", "1/5"], "4 cases cannot fill 5 shards"),
+        (["-v", "distractors:999"], "pass a larger pool"),
+        (["--shard", "0/2"], "--shard must be I/N"),
+        (["--shard", "1/5"], "4 cases cannot be split into 5 shards"),
         (["--out", "."], "is not an empty folder"),
         (["--out", "suite.yaml/run"], "cannot be written"),
         (["--repeat-count", "2"], "--repeat-count"),

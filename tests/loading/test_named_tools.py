@@ -112,7 +112,7 @@ def test_offers_add_no_stored_views(write):
     [
         ({"offer": ["a", "x"]}, 'no tool "x"'),
         ({"offer": ["b"]}, "expects a, but does not offer it"),
-        ({"offer": ["a"], "tools": tools("a")}, "not both"),
+        ({"offer": ["a"], "tools": tools("a")}, "cannot have both"),
     ],
 )
 def test_a_wrong_offer_is_refused(write, case, message):

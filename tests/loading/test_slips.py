@@ -50,7 +50,7 @@ def rewrite(text):
         (args("{to: {cty: York}}"), 's.yaml:4: the schema has no key "cty" here. Did you mean'),
         (args("{note: Zu\u0308rich}"), "s.yaml:4: 'Zu\\u0308rich' looks like plain text"),
         (args("{note: 'New\xa0York'}"), "s.yaml:4: 'New\\xa0York' looks like plain text"),
-        (args("{note: }"), "s.yaml:4: no value is given"),
+        (args("{note: }"), "s.yaml:4: this value is missing"),
         (args("{note: “fragile”}"), "s.yaml:4: the curly quotes"),
         (args("{note: {$optional: true}}"), "s.yaml:4: $optional takes the value to match"),
         (args("{boxes: {$range: ['1', '5']}}"), "s.yaml:4: $range can never match"),

@@ -182,7 +182,7 @@ def test_a_discriminator_never_contradicts_the_values_that_a_schema_allows():
 def test_subtypes_that_cannot_be_shown_are_a_warning():
     draft = read(body(ref("Pet")), **pets(mapping={"fish": "./fish.yaml"}))
     assert draft.fault is None
-    assert "without a discriminator's subtypes" in draft.notes[0]
+    assert "without the subtypes of its `discriminator`" in draft.notes[0]
     assert "fish.yaml" not in json.dumps(draft.tool.parameters)
 
 

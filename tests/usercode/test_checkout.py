@@ -112,7 +112,7 @@ def test_an_installed_copy_gives_way_to_the_commit_and_must_be_current(environme
     source = "mcp:cd .. && .venv/bin/python -m shop.server good"
     assert sides(source) == (["Old.", "New."], "")
     write("src/shop/words.py", "TEXT = 'Newer.'")
-    with pytest.raises(InputError, match=r"copy of shop, which differs from src/shop/words\.py"):
+    with pytest.raises(InputError, match=r"copy of shop differs from src/shop/words\.py"):
         sides(source)
 
 
@@ -148,7 +148,7 @@ def test_code_that_the_commit_lacks_is_not_taken_from_today(
 
 def test_code_outside_a_repository(sides, write):
     write("tools.py", "def dig(): ...")
-    with pytest.raises(InputError, match="needs its code to be in a git repository"):
+    with pytest.raises(InputError, match="the code is not in a git repository"):
         sides("python:../tools.py:dig")
 
 

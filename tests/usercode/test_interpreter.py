@@ -87,7 +87,7 @@ def test_code_may_import_whichtools_tool(write):
     write("t.py", code.format("dig"))
     assert description() == "Dig."
     write("t.py", code.format(""))
-    with pytest.raises(InputError, match="a Tool's `name` is wrong"):
+    with pytest.raises(InputError, match="a Tool's `name` is not valid"):
         description()
     write("t.py", code.format("dig") + "run('suite.yaml')")
     with pytest.raises(InputError, match=r"whichtool\.run needs whichtool in this environment"):

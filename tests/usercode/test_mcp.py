@@ -139,7 +139,11 @@ def test_a_crash_shows_the_last_words_without_the_token():
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("./no-such-server", "could not start"), ("", "name a server"), ("a 'b", "cannot be parsed")],
+    [
+        ("./no-such-server", "could not start"),
+        ("", "server is missing"),
+        ("a 'b", "cannot be parsed"),
+    ],
 )
 def test_a_bad_command_says_why(source, cause):
     with pytest.raises((InputError, SetupError), match=cause):
@@ -200,9 +204,9 @@ NODE_ERROR = "\n".join(
 @pytest.mark.parametrize(
     ("output", "rest", "cause"),
     [
-        ("", "&& node x.js", 'no shell runs the command, so "&&"'),
+        ("", "&& node x.js", 'is not run in a shell, so "&&"'),
         (NODE_ERROR, "", r"(?s)no node_modules.*Cannot find module 'zod'"),
-        ("ModuleNotFoundError: No module named 'mcp'", "", "lacks a module.*--python"),
+        ("ModuleNotFoundError: No module named 'mcp'", "", "cannot import a module.*--python"),
         ("The port is in use", "", "The port is in use"),
         ("KeyError: 'SHOP_TOKEN'", "", "only gets the environment variables"),
     ],

@@ -119,7 +119,7 @@ def test_setup_gets_no_models_key_and_only_the_secrets_that_it_names(
 
 def test_a_failure_shows_its_side_and_both_ends_of_the_output(project):
     path = project(f"{BUILD} && grep -q New source.txt || {{ seq 100 >&2; exit 7; }}")
-    with pytest.raises(SetupError, match=r"(?s)at git:HEAD with the exit code 7.*  1\n.*  100$"):
+    with pytest.raises(SetupError, match=r"(?s)at git:HEAD with exit code 7.*  1\n.*  100$"):
         sides(path)
 
 

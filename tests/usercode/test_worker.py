@@ -30,8 +30,8 @@ def test_what_it_prints_or_leaves_running_does_not_spoil_json(write, capfd):
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
-        ("import os\nos._exit(3)", "ended Python with the exit code 3"),
-        ("import os, time\nif not os.fork(): time.sleep(999)\nos._exit(4)", "the exit code 4"),
+        ("import os\nos._exit(3)", "Python exited with code 3"),
+        ("import os, time\nif not os.fork(): time.sleep(999)\nos._exit(4)", "exited with code 4"),
         ("input('You: ')", "EOFError at .*t.py:1.*__main__"),
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
         ("def __getattr__(name):\n    raise OSError('no disk')", "OSError at .*t.py:2: no disk"),
@@ -47,7 +47,7 @@ def test_a_hang_is_ended_and_placed(write, monkeypatch):
     monkeypatch.setattr("whichtool.usercode.python.DEFAULT_SECONDS", 1)
     monkeypatch.setattr("whichtool.usercode.python.MIN_SECONDS", 1)
     write("t.py", "import threading\n\nthreading.Event().wait()")
-    with pytest.raises(InputError, match=r"after 1 s, and was at .*t.py:3"):
+    with pytest.raises(InputError, match=r"after 1 s, and was still running .*t.py:3"):
         load_tools(["python:t.py:dig"])
 
 

@@ -72,7 +72,7 @@ def test_a_commit_brings_its_prompts_and_instructions(prompts, write):
 def test_a_prompt_that_is_newer_than_the_commit_is_refused(run, server, write):
     commit()
     write("later.yaml", trains.SUITE)
-    assert "cannot come from there" in run("-v", "git:HEAD", file="later.yaml").err
+    assert "own tools cannot be read" in run("-v", "git:HEAD", file="later.yaml").err
     assert server.requests == []
 
 
@@ -172,7 +172,7 @@ def test_a_file_with_the_suites_own_prompt_changes_nothing(prompts, write):
 
 def test_a_new_name_must_be_one_that_providers_take(run, write):
     renaming(write, refund="pay back")
-    assert "which providers refuse" in run("-v", "renamed").err
+    assert "which providers reject" in run("-v", "renamed").err
 
 
 FORCED = "param:tool_choice={type: function, function: {name: refund}}"

@@ -141,7 +141,7 @@ def test_a_stored_run_is_scored_by_the_searches_that_it_holds(play):
         ("retrieve:0", "at least 1"),
         ("search:-1", "at least 1"),
         ("search", "as in search:5"),
-        ("search:5", "one of the tools has that name"),
+        ("search:5", "already has that name"),
         ("host:cursor", "Choose from: claude-code, codex"),
         ("prefix:a b", "cannot start a tool's name"),
         (f"prefix:{'x' * 64}", "once names are cut to 64"),
@@ -170,7 +170,7 @@ def test_lint_names_tools_that_their_questions_would_not_find(write):
         ]
 
     [(name, message)] = findings(30)
-    assert (name, '1 of its 2 questions: "My money back"' in message) == ("refund", True)
+    assert (name, '1 of its 2 questions. For "My money back"' in message) == ("refund", True)
     assert findings(8) == []
 
 

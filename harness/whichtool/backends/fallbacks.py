@@ -39,7 +39,7 @@ _SWITCHES = {
     ),
     "no_strict_key": (
         r"\bstrict\b",
-        "the server refused `strict: false` on a tool, so it is left out.",
+        "the server rejected `strict: false` on a tool, so it is left out.",
     ),
     "blank_reasoning": (
         r"reasoning_content",
@@ -139,9 +139,9 @@ class RequestFallbacks(Frozen):
             limit = self.values["max_tokens"]
             sent = f"it is lowered to {limit:,}" if limit else "none is sent"
             fix = "To choose a limit, set it in the model's `params`."
-            yield "max_tokens", f"the server refused our default `max_tokens`, so {sent}. {fix}"
+            yield "max_tokens", f"the server rejected our default `max_tokens`, so {sent}. {fix}"
         if "rename_limit" in self.values:
-            renamed = "the server refused `max_tokens`, so it is sent as `max_completion_tokens`."
+            renamed = "the server rejected `max_tokens`, so it is sent as `max_completion_tokens`."
             yield "request_adapted", renamed
         for name, (_, note) in _SWITCHES.items():
             if name in self.values:

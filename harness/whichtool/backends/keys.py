@@ -27,7 +27,10 @@ def configured_key(model: Model) -> str | None:
 
 
 def missing_key_message(names: list[str]) -> str:
-    return f"no key: {' or '.join(names)} is not set. Export it, or put it in a .env file here."
+    return (
+        f"no API key: {' or '.join(names)} is not set. Export it, or put it in a .env file in the "
+        "current folder."
+    )
 
 
 class Scrubber:

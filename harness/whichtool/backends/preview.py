@@ -245,8 +245,8 @@ def _refusal_notices(
         more = f"; and {len(faults) - 5:,} more, which `lint` lists" if len(faults) > 5 else ""
         yield (
             "schema_refused",
-            f"expect errors for the trials that offer these tools: {'; '.join(faults[:5])}{more}. "
-            "Correct them, or leave them out with --exclude.",
+            "the provider will probably reject requests that offer these tools: "
+            f"{'; '.join(faults[:5])}{more}. Correct them, or leave them out with --exclude.",
         )
 
 

@@ -63,7 +63,11 @@ class PythonBackend(Backend):
             fault = f"there is no file {place}{at}" if place else "no function is named"
             raise InputError(f"{self.model.label}: {fault}. Write python:FILE.py:FUNCTION.")
         notes = [
-            ("dropped_param", f'a function gets only messages and tools, so not "{name}".')
+            (
+                "dropped_param",
+                f'the parameter "{name}" is ignored, because a python: model receives only '
+                "messages and tools.",
+            )
             for name in self.model.params
         ]
         return Profile(provider="python", params={}, notes=notes)
@@ -81,7 +85,11 @@ class PythonBackend(Backend):
                 ref = self.model.commit
                 tree = working_tree_root(code_folders(self.model.model, Path(), DEFAULT_OPTIONS))
                 if tree is None:
-                    raise SetupError(f"git:{ref} needs its code to be in a git repository.")
+                    raise SetupError(
+                        f"git:{ref} runs the model's function as it was at a commit, but its code "
+                        "is not in a git repository. Run `git init` in the code's folder, and "
+                        "commit the code."
+                    )
                 self._checkout = cleanup.enter_context(built_commit(tree, ref, self.model.setup))
             self._start_worker()
             self._cleanup = cleanup.pop_all()
@@ -115,7 +123,7 @@ class PythonBackend(Backend):
         except UnknownFormatError as error:
             returned = self._quote(literal(result, 5000))
             raise ProviderError(
-                f"the function returned {returned}, which is unreadable: {error}"
+                f"the function returned {returned}, which cannot be read as a reply: {error}"
             ) from None
 
     async def _call_function(self, outgoing: OutgoingRequest) -> object:

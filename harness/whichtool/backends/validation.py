@@ -65,7 +65,7 @@ def model_faults(model: Model) -> list[str]:
         )
     prefix, slash, name = model.model.partition("/")
     if slash and not name:
-        faults.append(f"no model is named. Write {prefix}/NAME.")
+        faults.append(f"the model's name is missing. Write {prefix}/NAME.")
     if model.api_key_env is not None and not _is_variable_name(model.api_key_env):
         faults.append(f"`api_key_env` takes the name of a variable, not a key. {_USE_ENV}")
     if (model.input_price is None) != (model.output_price is None):

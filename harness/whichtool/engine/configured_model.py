@@ -207,8 +207,8 @@ class ConfiguredModel:
             raise InputError(f'{label}, variant "{variant}": {error} {fix}') from None
         if offers_tools and not takes_tools:
             raise InputError(
-                f"{label}: litellm cannot send tools to this model. Choose another, "
-                "or reach an OpenAI-compatible server with direct/NAME and --api-base."
+                f"{label}: litellm cannot send tools to this model. Choose another model or, for "
+                "an OpenAI-compatible server, use direct/NAME and --api-base."
             )
         if self._needs_price and prices_of(self.model, self.profile) is None:
             raise InputError(

@@ -28,10 +28,12 @@ def parse_shard(text: str | None, experiment: Experiment) -> Shard | None:
         return None
     match = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {literal(text)}.")
+        raise InputError(
+            f"--shard must be I/N, where I is between 1 and N, such as 2/4. It is {literal(text)}."
+        )
     if int(match[2]) > len(experiment.cases):
         cases = plural(len(experiment.cases), "case")
-        raise InputError(f"{cases} cannot fill {match[2]} shards. Use fewer shards.")
+        raise InputError(f"{cases} cannot be split into {match[2]} shards. Use fewer shards.")
     return int(match[1]), int(match[2])
 
 

@@ -129,8 +129,8 @@ def _tool_count_notes(
     if (count := max(counts, default=0)) > OPENAI_MAX_TOOLS:
         yield (
             "schema_refused",
-            f"expect errors: {count:,} tools are offered, and OpenAI has rejected requests with "
-            f"more than {OPENAI_MAX_TOOLS}. Leave some out with --exclude.",
+            f"requests will probably fail: {count:,} tools are offered, and OpenAI has rejected "
+            f"requests with more than {OPENAI_MAX_TOOLS}. Leave some out with --exclude.",
         )
 
 

@@ -160,6 +160,6 @@ async def _run_unless_abandoned(
     if batch.abandoned_because:
         model = experiment.model_for_variant(key.model, key.variant)
         if not dispatcher.cached(model, first_request(experiment, key)):
-            reason = "not sent, as the server refused every request of this variant"
+            reason = "not sent, because the server rejected every request of this variant"
             return FinishedTrial(Trial(*key, error=f"{reason}: {batch.abandoned_because}"))
     return await run_trial(dispatcher, experiment, key)

@@ -64,7 +64,9 @@ class CommitSettings:
         real, ref = folder.resolve(), self.ref
         if (tree := working_tree_root(filter(Path.is_dir, [real, *real.parents]))) is None:
             raise InputError(
-                f"git:{ref} needs {folder} to be in a git repository. Commit it first."
+                f"git:{ref} reads the skills from a commit, but {folder} is not in a git "
+                "repository. Move the folder into your repository, or run `git init`. Then commit "
+                "it."
             )
         with built_commit(tree, ref, self.setup) as checkout:
             copy = checkout.copy / real.relative_to(tree)

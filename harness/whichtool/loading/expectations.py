@@ -176,9 +176,15 @@ class CallReader:
     def _text(self, value: Any, where: Where) -> Any:
         typed = self.doc.typed(where)
         if typed == "":
-            self.warn(where, 'no value is given, which means "". Give one, or write `""`.')
+            self.warn(
+                where,
+                'this value is missing, so empty text is expected. Add the value, or write `""` '
+                "if that is what you mean.",
+            )
         elif typed and typed[0] in "“„‘" and typed[-1] in "”“’":
-            self.warn(where, f"the curly quotes of {typed} are part of the text. Use plain ones.")
+            self.warn(
+                where, f"the curly quotes of {typed} are part of the text. Use straight quotes."
+            )
         return value if typed is None else typed
 
     def _matcher(self, value: Json, schema: Json, root: Json, where: Where) -> Json:

@@ -114,7 +114,8 @@ def load_experiment(
     trials = len(experiment.cases) * len(variants) * max(len(models), 1) * experiment.repeats
     if trials > MAX_TRIALS:
         raise InputError(
-            f"{trials:,} trials are more than the limit of {MAX_TRIALS:,}. Ask for fewer."
+            f"this run would have {trials:,} trials, and the limit is {MAX_TRIALS:,}. Use fewer "
+            "cases, variants, models or repeats."
         )
     return experiment
 
@@ -123,9 +124,14 @@ def _given_suites(source: Suite | Sequence[Suite], options: Options) -> list[Sui
     suites = list(source) if isinstance(source, Sequence) else [source]
     changes_tools = options.tools or options.only or options.exclude
     if changes_tools or not suites or not all(isinstance(suite, Suite) for suite in suites):
-        raise InputError("Give a file or loaded suites. Pass other tools to `load_suite`.")
+        raise InputError(
+            "pass a file's path, or one or more `Suite` objects. The options `tools`, `only` and "
+            "`exclude` do not apply to a `Suite`, so pass those to `load_suite`."
+        )
     if options.held_out != "exclude" and any(s.has_held_out and not s.held_out for s in suites):
-        raise InputError("A loaded suite lacks its held-out cases. Give the suite's path instead.")
+        raise InputError(
+            "this `Suite` was loaded without its held-out cases. Pass the suite's path instead."
+        )
     return suites
 
 
@@ -244,9 +250,10 @@ def _filtered(suites: list[Suite], setup: _Setup) -> list[Suite]:
             kept.append(suite.model_copy(update={"cases": chosen}))
     if not kept and not setup.diagnostics.errors:
         message = (
-            f"no case has both one of the ids and one of the tags ({', '.join(sorted(tags))})."
+            "none of the cases selected by id has one of the selected tags "
+            f"({', '.join(sorted(tags))})."
         )
-        setup.diagnostics.errors.append(Problem(f"{message} Change a filter."))
+        setup.diagnostics.errors.append(Problem(f"{message} Change --case or --tag."))
     return kept or suites
 
 

@@ -28,7 +28,9 @@ def _git(folder: Path, *arguments: str, **env: str) -> bytes | None:
     try:
         process = subprocess.run(command, capture_output=True, check=False, env=os.environ | env)
     except FileNotFoundError:
-        raise SetupError("git is not installed, and a `git:REF` variant needs it.") from None
+        raise SetupError(
+            "git is not installed, or is not on the PATH. Install it, and try again."
+        ) from None
     return process.stdout if process.returncode == 0 else None
 
 
@@ -42,8 +44,8 @@ def resolve_commit(folder: Path, ref: str = "HEAD") -> str | None:
 def _require_commit(folder: Path, ref: str) -> str:
     if (commit := resolve_commit(folder, ref)) is None:
         raise InputError(
-            f"git knows no commit {literal(ref)}. Check the name; in CI, fetch it first, "
-            f"and try git:origin/{ref.removeprefix('origin/')}."
+            f"git cannot find the commit or branch {literal(ref)}. Check the name. In CI, fetch "
+            f"it first, and try git:origin/{ref.removeprefix('origin/')}."
         )
     return commit
 
@@ -66,7 +68,10 @@ def checked_out(tree: Path, ref: str, setup: SetupCommand | None = None) -> Iter
         env = {"GIT_INDEX_FILE": str(folder / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
         for step in (("read-tree", commit), ("checkout-index", "-a", f"--prefix={checkout.copy}/")):
             if _git(tree, *_NEUTRAL_CONFIG, *step, **env) is None:
-                raise SetupError(f"git could not copy the files of {ref} to {folder}.")
+                raise SetupError(
+                    f"git could not copy the files of {ref} to {folder}. Check the free disk "
+                    "space there."
+                )
         ignored = _git(tree, "ls-files", "-z", "-oi", "--exclude-standard", "--directory") or b""
         checkout.prepare([os.fsdecode(path) for path in ignored.split(b"\0") if path])
         if setup:

@@ -63,7 +63,10 @@ def read_held_out(
     with diagnostics.collecting():
         doc = diagnostics.add(read(path))
         if not is_held_out_file(doc):
-            message = "has no `held_out_id`. Name a file that `whichtool split` wrote."
+            message = (
+                "is not a file of held-out cases, as it has no `held_out_id`. Set `held_out` to a "
+                "file that `whichtool split` wrote."
+            )
             raise InputError(Problem(message, str(path)))
         body = parse_model(HeldOutFile, file_body(doc, "cases"), doc, [], diagnostics)
     if diagnostics.errors or body is None:

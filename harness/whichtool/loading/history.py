@@ -98,8 +98,8 @@ def read_history(
             if roles or not reader.doc.part(at).data:  # else its unknown keys are reported
                 reader.error(
                     at,
-                    "a message is one of `user`, `assistant` or `tool`. Start each message with "
-                    "its own `-`.",
+                    "each message must have exactly one of `user`, `assistant` and `tool`. Start "
+                    "each message with its own `-`.",
                 )
             return ()
         role = roles.pop()

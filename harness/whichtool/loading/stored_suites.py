@@ -20,7 +20,10 @@ def find_suite_file(stored: Suite, run_folder: Path | None) -> Path:
     above the run's own. The current folder is tried last.
     """
     if stored.path is None:
-        raise InputError("the run does not say which file the case is from. Run a suite file.")
+        raise InputError(
+            "the run's cases were not loaded from a file, so there is no file to edit. Save them "
+            "as a suite file, and run that."
+        )
     typed = Path(stored.path)
     folders = run_folder.resolve().parents if run_folder else ()
     for path in (folder / typed for folder in folders):

@@ -67,7 +67,7 @@ def load_suite(
     try:
         text = json.dumps(to_jsonable_python(source), indent=1, allow_nan=False)
     except ValueError as error:
-        raise InputError(f"a suite holds plain data only: {error}.") from None
+        raise InputError(f"a suite can contain only JSON data: {error}.") from None
     suite = suite_from(parse_document(text, "suite"), tools, options)
     cases = tuple(case.model_copy(update={"line": None}) for case in suite.cases)
     return suite.model_copy(update={"path": None, "cases": cases})
@@ -189,7 +189,11 @@ def _header_and_entries(doc: Document, diagnostics: Diagnostics) -> tuple[SuiteF
     entries = body["cases"] if isinstance(body.get("cases"), list) else []
     header = parse_model(SuiteFile, body | {"cases": []} if entries else body, doc, [], diagnostics)
     if header and not entries:
-        diagnostics.errors.append(doc.problem(["cases"], "there are no cases. Add a question."))
+        diagnostics.errors.append(
+            doc.problem(
+                ["cases"], "the suite has no cases. Add one with a `question` and an `expect`."
+            )
+        )
     return header or SuiteFile(cases=[], tools=body.get("tools")), entries
 
 
@@ -220,10 +224,19 @@ def _refuse_other_kinds(doc: Document) -> None:
         raise InputError(Problem(message, doc.file))
     kind = file_kind(doc)
     if kind == "eval":
-        raise InputError(doc.problem([], "this is an eval file. Name one of its suites."))
+        raise InputError(
+            doc.problem(
+                [],
+                "this is an eval file, but a suite is needed here. Use one of the files under its "
+                "`suites`.",
+            )
+        )
     keys = set(doc.data) if isinstance(doc.data, dict) else set()
     if kind == "tools" and "tools" in keys and keys <= {"version", "tools", "rewrites"}:
-        message = "this file has tools but no `cases`. `whichtool init` starts a suite for them."
+        message = (
+            "this file has tools but no `cases`. To create a suite for them, pass the file to "
+            "`whichtool init`."
+        )
         raise InputError(doc.problem([], message))
 
 
@@ -269,7 +282,10 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
     offered = reader.tools if offer is None else offered_names(offer, context.new_tools)
     for name in dict.fromkeys(call.tool for answer in expect for call in answer):
         if name in reader.tools and name not in offered:
-            reader.error([*where, "offer"], f"the case expects {name}, but does not offer it.")
+            reader.error(
+                [*where, "offer"],
+                f"the case expects {name}, but does not offer it. Add it to the case's `offer`.",
+            )
     history = (
         read_history(entry.history, reader, [*where, "history"], origins) if well_formed else ()
     )
@@ -277,7 +293,10 @@ def _case(data: Any, where: Where, context: _Context) -> Case | None:
         _check_question(entry, where, reader)
     _check_named_tools(entry, where, reader)
     if entry.extra_calls == "allow" and expect == ((),) and not (entry.forbid or header.forbid):
-        message = "the case expects no call and allows every call. Name a tool under `forbid`."
+        message = (
+            "the case expects no call but allows any call, so it tests nothing. List a tool under "
+            "`forbid`, or remove `extra_calls`."
+        )
         reader.error([*where, "extra_calls"], message)
     # What a case says about a tool overrides what its suite says.
     allow = {
@@ -312,7 +331,11 @@ def _offer(entry: CaseEntry, where: Where, context: _Context) -> tuple[str, ...]
     """The case's `offer` or, when named tools replace its own tools, the names of those."""
     doc, errors = context.doc, context.diagnostics.errors
     if entry.offer is not None and entry.tools is not None:
-        errors.append(doc.problem([*where, "offer"], "a case has `offer` or `tools`, not both."))
+        errors.append(
+            doc.problem(
+                [*where, "offer"], "a case cannot have both `offer` and `tools`. Remove one."
+            )
+        )
     if entry.offer is not None:
         key, names = "offer", entry.offer
     elif entry.tools and context.named:

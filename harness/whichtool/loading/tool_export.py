@@ -1,5 +1,6 @@
 """How tools appear in the tool files and suites that whichtool writes."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,11 +20,31 @@ def tools_reference(sources: Sequence[str], toolset: Toolset, options: Options, 
 
     A suite can name neither a live source nor another suite, and it cannot filter its tools.
     """
-    if options.only or options.exclude or any(map(_cannot_be_named, sources)):
+    if _needs_copy(sources, options):
         mark = {"copy_of": ", ".join(map(source_name, sources))}
         return {"tools": mark | tool_file_body(toolset.tools, toolset.instructions)}
     paths = [relative_source(source, out.resolve().parent) for source in sources]
     return {"tools": paths[0] if len(paths) == 1 else paths}
+
+
+def run_command(suite: Path, sources: Sequence[str], options: Options) -> str:
+    """The command that runs a suite which was written for the tools of `sources`.
+
+    A copy of the tools is never tested in their place, so the command then names them itself.
+    """
+    words = ["whichtool", "run", str(suite), "-m", "MODEL"]
+    if sources and _needs_copy(sources, options):
+        flags = {
+            "--tools": map(source_label, sources),
+            "--only": options.only,
+            "--exclude": options.exclude,
+        }
+        words += (word for flag in flags for value in flags[flag] for word in (flag, value))
+    return shlex.join(words)
+
+
+def _needs_copy(sources: Sequence[str], options: Options) -> bool:
+    return bool(options.only or options.exclude) or any(map(_cannot_be_named, sources))
 
 
 def relative_source(source: str, folder: Path) -> str:

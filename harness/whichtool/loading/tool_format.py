@@ -126,7 +126,9 @@ def read_rewrites(
             _check_names(patch.get("parameters", {}), root, root, doc, at, diagnostics)
             if not schema_faults(root):
                 diagnostics.errors += (
-                    doc.problem([*at, *path[1:]], f"this breaks the schema: {advice}")
+                    doc.problem(
+                        [*at, *path[1:]], f"this rewrite makes the schema invalid: {advice}"
+                    )
                     for path, advice in schema_faults(patch_tool(tool, patch).parameters)
                 )
             patches[name][tool_name] = patch

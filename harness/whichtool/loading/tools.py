@@ -49,8 +49,7 @@ WORKING_TREE = Reader(read_document, read_skills)
 # This warning names no tool or file, so that a run shows it only once.
 SENT_WITHOUT_STRICT = Problem(
     "tools set `strict: true`, but are sent without it, so the provider does not enforce their "
-    "schemas and more calls may be invalid than in your application. To send it, add the step "
-    "`strict`: -v strict."
+    "schemas and more calls may be invalid than in your application. To send it, add -v strict."
 )
 
 
@@ -155,7 +154,13 @@ class ToolCollector:
             self.add_inline(doc, ["tools"])
         else:
             self.complete = False
-            raise InputError(Problem(f"is not a tool file but of the kind `{kind}`.", str(path)))
+            raise InputError(
+                Problem(
+                    f"looks like {'a suite' if kind == 'suite' else 'an eval file'}, but a tool "
+                    "file is needed here.",
+                    str(path),
+                )
+            )
 
     def add_inline(self, doc: Document, where: Where) -> None:
         """The `tools` of a suite or a case. Suites are untrusted, so only data is read."""
@@ -234,8 +239,9 @@ class ToolCollector:
             if name in kept:
                 first = Problem("", kept[name].file, kept[name].line)
                 message = (
-                    f"the name {literal(name)} is already taken at {str(first).rstrip(': ')}. "
-                    f"Rename one, or leave this one out with --exclude '{label}'."
+                    f"another tool is already named {literal(name)}, at "
+                    f"{str(first).rstrip(': ')}. Rename one, or leave this one out with --exclude "
+                    f"'{label}'."
                 )
                 self.diagnostics.errors.append(
                     Problem(message, draft.file, draft.line, "duplicate-name")
@@ -247,7 +253,9 @@ class ToolCollector:
         self.diagnostics.warnings += _note_warnings([draft for _, draft in selected])
         if not kept and not self.diagnostics.errors:
             self.diagnostics.errors.append(
-                Problem("no tool is left. Check the source and the filters.")
+                Problem(
+                    "there are no tools to test. Check the source, and any --only or --exclude."
+                )
             )
         source_instructions = {
             text: passage for passage in self.source_instructions if (text := passage.text.strip())
@@ -309,7 +317,7 @@ class ToolCollector:
         doc, where = self._schema_locations.get(id(draft), (None, []))
         return [
             Problem(
-                f"{name}: broken schema at {path_text(path) or 'the top'}: {advice} {hint}",
+                f"{name}: invalid schema at {path_text(path) or 'the top level'}: {advice} {hint}",
                 draft.file,
                 doc.line([*where, *path]) if doc else draft.line,
             )

@@ -188,11 +188,16 @@ def _suite_file_at(
         is_new = in_git and settings.keeps_suites
         if not is_new and any(case.system or case.tools is not None for case in suite.cases):
             message = (
-                f"the suite does not exist at {settings.ref}, so its system prompts and its cases' "
-                "own tools cannot come from there. Name a commit that has it."
+                f"the suite does not exist at {settings.ref}, so the earlier version of its "
+                "system prompts and its cases' own tools cannot be read. Name a commit that has "
+                "it."
             )
             if suite.path and not in_git:
-                message = f"git:{settings.ref} needs it to be in a git repository. Commit it first."
+                message = (
+                    f"git:{settings.ref} reads this suite's system prompts and tools from a "
+                    "commit, but the suite is not in a git repository. Move it into your "
+                    "repository, or run `git init`. Then commit it."
+                )
             raise InputError(Problem(message, suite.path))
         return None, None
     doc, diagnostics = settings.read(Path(suite.path)), Diagnostics()
@@ -310,7 +315,10 @@ def _live_at(
     ref = settings.ref
     tree = working_tree_root([*code_folders(source, origin.base, options)] or [origin.base])
     if tree is None:
-        message = f"git:{ref} needs its code to be in a git repository. Commit it first."
+        message = (
+            f"git:{ref} runs the code of these tools as it was at a commit, but the code is not "
+            "in a git repository. Run `git init` in the code's folder, and commit the code."
+        )
         raise InputError(Problem(message, source_label(source)))
     if (key := (source, f"{ref} {resolve_commit(tree, ref)}")) not in origin.earlier:
         with built_commit(tree, ref, settings.setup) as checkout:

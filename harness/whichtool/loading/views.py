@@ -237,8 +237,8 @@ def _check_search(view: View) -> None:
     name = SEARCH_TOOL.name
     if view.search and name in (*view.names.values(), *(tool.name for tool in view.tools)):
         raise InputError(
-            f"the step search adds a tool {name}, and one of the tools has that name. Rename "
-            f"it in its source, leave it out with --exclude {name}, or use retrieve:K."
+            f"search:K adds a tool named {name}, but one of your tools already has that name. "
+            f"Rename it in its source, leave it out with --exclude {name}, or use retrieve:K."
         )
     if view.lists_names and not view.search:
         raise InputError(

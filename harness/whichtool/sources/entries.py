@@ -69,7 +69,8 @@ def _read_entry(doc: Document, where: Where, entry: Any, gemini: bool) -> Iterat
     placeholder = ToolDraft(Tool(name=f"entry-{number}"), doc.file, doc.line(where))
     if not isinstance(entry, dict):
         yield replace(
-            placeholder, fault=f"is {literal(entry, 60)}, where a tool should be a mapping."
+            placeholder,
+            fault=f"is {literal(entry, 60)}, but a tool must be a mapping of `key: value`.",
         )
         return
     # MCP Apps: a host keeps from the model the tools that only the app's own interface may call.
@@ -126,7 +127,9 @@ def _read_function(placeholder: ToolDraft, entry: Json, gemini: bool) -> ToolDra
     tool = Tool(name=name, metadata=metadata)
     try:
         if kind == "custom" and not schemas:
-            raise ValueError("takes free text, and whichtool scores JSON arguments only.")
+            raise ValueError(
+                "takes free text as its input, but whichtool can score only JSON arguments."
+            )
         if description is None:
             _refuse_misspelt_keys(fields, ["description"])
         elif not isinstance(description, str):

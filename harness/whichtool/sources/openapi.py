@@ -47,7 +47,11 @@ def read_openapi(doc: Document) -> list[ToolDraft]:
         if not path.startswith("x-"):
             drafts += _read_path(doc, root, expanded, path, item)
     if not drafts:
-        raise InputError(doc.problem(["paths"], "there is no operation under `paths`."))
+        raise InputError(
+            doc.problem(
+                ["paths"], "there is no operation under `paths`, so there are no tools to read."
+            )
+        )
     return drafts
 
 
@@ -71,7 +75,10 @@ def _read_path(
         if draft.fault:
             simpler = _read_operation(root, path, where[-1], item, operation)
             if not simpler.fault:
-                note = f"is shown without a discriminator's subtypes. With them it {draft.fault}"
+                note = (
+                    "is shown without the subtypes of its `discriminator`, because with them it "
+                    f"{draft.fault}"
+                )
                 draft = replace(simpler, notes=(*simpler.notes, note))
         yield replace(draft, file=doc.file, line=doc.line(["paths", path, *where]))
 
@@ -139,7 +146,8 @@ class _Arguments:
             if uses[name] > 1:
                 renamed = _unused_name(f"{location}_{name}", [*uses, *self.locations])
                 self.notes.append(
-                    f'has several parameters "{name}"; the one in the {location} is "{renamed}".'
+                    f'has several parameters "{name}"; the one in the {location} is renamed to '
+                    f'"{renamed}".'
                 )
                 name = renamed
             _, content_schema = _preferred_content(self.converter.root, parameter)
@@ -163,8 +171,8 @@ class _Arguments:
             clashes := [name for name in fields["properties"] if name in self.locations]
         ):
             self.notes.append(
-                f"has {literal(clashes[0])} both as a parameter and in its body, so the body is "
-                f'the one argument "{body_name}".'
+                f"has {literal(clashes[0])} both as a parameter and in its body, so the whole "
+                f'body becomes one argument, "{body_name}".'
             )
         # Fields that are required only if a body is sent cannot be required of every call.
         elif fields and (body.get("required") or not fields["required"]):
@@ -199,7 +207,8 @@ def _operation_parameters(root: Json, item: Json, operation: Json) -> dict[tuple
                 )
             if "type" in parameter and not parameter.keys() & {"schema", "content"}:
                 raise UnreadableOperation(
-                    f'gives "{name}" a `type` outside `schema`, as Swagger 2 did.'
+                    f'gives "{name}" a `type` outside `schema`, as in Swagger 2. Move it under '
+                    "`schema`."
                 )
             if location != "header" or name.lower() not in _TRANSPORT_HEADERS:
                 parameters[name, location] = parameter

@@ -69,10 +69,13 @@ def run_folder(path: Path | str) -> Path:
     folder = path.parent if path.is_file() else path
     if not (folder / MANIFEST).is_file():
         inside = sorted(manifest.parent for manifest in path.glob(f"*/{MANIFEST}"))
-        advice = f"Did you mean {inside[-1]}?" if inside else "Name a folder that `run` wrote."
+        advice = (
+            f"Did you mean {inside[-1]}?" if inside else "Pass a folder that `whichtool run` wrote."
+        )
         if (folder / "comparison.json").is_file():
             advice = (
-                "`diff` and `compare --held-out` store no cases. Name a folder that `run` wrote."
+                "`diff` and `compare --held-out` store no cases. Pass a folder that `whichtool "
+                "run` wrote."
             )
         raise InputError(Problem(f"is not a run: it has no {MANIFEST}. {advice}", str(path)))
     return folder
@@ -141,7 +144,10 @@ def lock_run(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        message = "is being written by another whichtool. Wait for it, or stop it."
+        message = (
+            "is being written by another whichtool process. Wait for that process to finish, or "
+            "stop it."
+        )
         raise InputError(Problem(message, str(folder))) from None
     try:
         yield

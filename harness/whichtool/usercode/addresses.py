@@ -102,7 +102,9 @@ class Address:
     def variable(self, name: str) -> str:
         """Read an environment variable, and remember its value as a possible secret."""
         if not os.environ.get(name):
-            raise self.refuse(f"the environment variable {name} is not set. Set it.")
+            raise self.refuse(
+                f"the environment variable {name} is not set. Export it, or put it in a .env file."
+            )
         self.secrets.add(os.environ[name].strip())
         return os.environ[name]
 
@@ -208,7 +210,7 @@ def parse_address(source: str, headers: Sequence[str], base: Path = Path()) -> A
         name, _, value = words.pop(0).partition("=")
         env[name] = address.expand(value)
     if not words:
-        raise address.refuse("name a server: mcp:COMMAND or mcp:https://HOST/PATH.")
+        raise address.refuse("the server is missing. Write mcp:COMMAND or mcp:https://HOST/PATH.")
     address.cwd = base / address.expand(
         os.path.expanduser("".join(_split_command(address, folder)))
     )

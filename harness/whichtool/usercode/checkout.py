@@ -130,8 +130,8 @@ class Checkout:
         """Locate a file that the commit must have."""
         if not (located := self.locate(path)).exists():
             raise InputError(
-                f"{path.name} does not exist at {self.ref}. Name a commit that has it. "
-                "If it is built, the eval file needs a `setup` command at that commit."
+                f"{path.name} does not exist at {self.ref}. Name a commit that has it. If it is a "
+                "build output, the eval file needs a `setup` command at that commit."
             )
         return located
 
@@ -207,9 +207,9 @@ class Checkout:
             file = source.parent / copy.relative_to(installed.parent)
             if file.is_file() and file.read_bytes() != copy.read_bytes():
                 message = (
-                    f"the current version would run an installed copy of {name}, which differs "
-                    f"from {file.relative_to(self.tree)}. Install the project with `pip install "
-                    "-e`."
+                    f"your latest edits would not be tested, because the installed copy of {name} "
+                    f"differs from {file.relative_to(self.tree)}. Install the project with `pip "
+                    "install -e .`"
                 )
                 raise InputError(Problem(message, label))
 

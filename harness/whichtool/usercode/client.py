@@ -207,7 +207,10 @@ def place_and_name(source: str) -> tuple[str, str]:
 def parse_target(source: str, base: Path, checkout: Checkout | None = None) -> ImportTarget:
     place, name = place_and_name(source)
     if not place or not name:
-        raise UserCodeError("name the object too: python:FILE.py:NAME or python:MODULE:NAME.")
+        raise UserCodeError(
+            "the source must give both the code and an object in it. Write python:FILE.py:NAME or "
+            "python:MODULE:NAME."
+        )
     target = ImportTarget(place, name, str(base), label=place)
     if not checkout:
         return target

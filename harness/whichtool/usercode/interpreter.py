@@ -81,8 +81,8 @@ def find_interpreter(named: Path | str | None, folders: Iterable[Path]) -> Inter
         found = _python_in(path) if path.is_dir() else shutil.which(os.path.expanduser(named))
         if not found:
             raise SetupError(
-                f"there is no Python interpreter at {named}. "
-                "Give --python, or `python:`, one such as .venv/bin/python."
+                f"there is no Python interpreter at {named}. Set --python, or `python:` in the "
+                "eval file, to a path such as .venv/bin/python."
             )
         return Interpreter(Path(os.path.abspath(found)))
     # conda activates `base` in every shell, so that says nothing about the project.
@@ -132,7 +132,7 @@ def _python_in(environment: Path) -> Path | None:
 @cache
 def _probe(executable: Path, python_path: str, cwd: Path) -> list[str]:
     """`python_path` and `cwd` are part of the cache key, since the result depends on them."""
-    advice = "Name another with --python."
+    advice = "Choose another interpreter with --python."
     try:
         output = subprocess.check_output(
             [executable, "-B", "-c", _PROBE], stdin=subprocess.DEVNULL, timeout=_PROBE_SECONDS

@@ -35,7 +35,7 @@ def read_live(
         address = parse_address(source, options.headers, base)
         listing = read_server(address, options, checkout)
     if not listing.drafts:
-        raise address.refuse("the server lists no tools. Check its own settings.")
+        raise address.refuse("the server lists no tools. Check the server's configuration.")
     return listing
 
 

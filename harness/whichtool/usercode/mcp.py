@@ -53,7 +53,7 @@ def read_server(address: Address, options: SourceOptions, checkout: Checkout | N
         address, python = checkout.address(address), checkout.interpreter(python)
     if not address.cwd.is_dir():
         raise address.refuse(
-            f"there is no folder {address.redact(str(address.cwd))} to start it in."
+            f"the server's working folder, {address.redact(str(address.cwd))}, does not exist."
         )
     pages, timeout = _ServerResponses(), options.timeout or DEFAULT_TIMEOUT
     # The portal's thread has its own event loop, so this works in a notebook, which already runs
@@ -137,11 +137,14 @@ def _explain_failure(
     operator = next((word for word in address.command if word in _SHELL_OPERATORS), None)
     if operator and not address.in_file:
         message = (
-            f'no shell runs the command, so "{operator}" was passed to it as an argument. '
+            f'the command is not run in a shell, so "{operator}" was passed to it as an argument. '
             "Name only the server here, and put the build under `setup:` in an eval file."
         )
     elif isinstance(error, TimeoutError):
-        message = f"the server listed no tools within {timeout:g} s. Check it, or raise --timeout."
+        message = (
+            f"the server listed no tools within {timeout:g} s. Check that it starts, or raise "
+            "--timeout."
+        )
     elif pages.status in (401, 403):
         advice = (
             "under `headers`" if address.in_file else "as --header 'Authorization: Bearer $TOKEN'"
@@ -178,10 +181,16 @@ def _start_advice(address: Address, python: Interpreter, output: str) -> str:
                 "which `setup:` in an eval file can do."
             )
     if _MISSING_NODE_FILE.search(output):
-        return "A file is missing. If it is built, put the build under `setup:` in an eval file."
+        return (
+            "A file is missing. If it is a build output, put the build command under `setup:` in "
+            "an eval file."
+        )
     if _MISSING_PYTHON_MODULE in output:
         command = address.redact(python.command(address.command[0]))
-        return f"{command} lacks a module. Install it, or name the project's Python with --python."
+        return (
+            f"{command} cannot import a module. Install the module, or choose your project's "
+            "interpreter with --python."
+        )
     withheld = os.environ.keys() - address.env.keys()
     if _MISSING_VARIABLE.search(output) or withheld & set(re.findall(r"[A-Z]+_\w+", output)):
         how = "under `env`" if address.in_file else "as 'mcp:NAME=$NAME COMMAND'"

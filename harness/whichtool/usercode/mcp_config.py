@@ -56,7 +56,13 @@ def _split_config_source(source: str, base: Path) -> tuple[Path, list[str]]:
         (text, "", "") if os.path.isfile(resolve_from(base, text)) else text.partition("#")
     )
     if not file:
-        raise InputError(Problem("name the file too: mcp-config:.mcp.json.", source))
+        raise InputError(
+            Problem(
+                "the configuration file is missing from this source. Write it as in "
+                "mcp-config:.mcp.json.",
+                source,
+            )
+        )
     return resolve_from(base, file), [name.strip() for name in names.split(",") if name.strip()]
 
 
@@ -112,7 +118,7 @@ def _selected_entries(doc: Document, picked: list[str]) -> tuple[tuple[str, ...]
     enabled = (name for name in servers if _is_enabled(servers[name]) and _is_allowed(name, doc))
     entries = {name: servers[name] for name in picked or enabled}
     if not entries:
-        raise InputError(doc.problem(where, "no server is enabled. Add one."))
+        raise InputError(doc.problem(where, "no server is enabled. Enable or add one."))
     return where, entries
 
 
@@ -140,7 +146,7 @@ def _read_entry(
         first = error.errors()[0]
         if not first["loc"]:
             raise address.refuse("must be a mapping with a `command` or a `url`.") from None
-        raise address.refuse(f"`{first['loc'][0]}` is wrong. {first['msg']}.") from None
+        raise address.refuse(f"`{first['loc'][0]}` is not valid. {first['msg']}.") from None
     _fill_address(address, server)
     listing = read_server(address, options, checkout)
     listing.drafts = [

@@ -53,7 +53,10 @@ def read_python(
         if not _exists_only_here(target.place):
             description = _describe_in_worker(source, base, options, checkout)
         elif checkout:
-            raise UserCodeError(f"git:{checkout.ref} needs code that is in a file.")
+            raise UserCodeError(
+                f"git:{checkout.ref} cannot get an earlier version of code that is not in a file. "
+                "Move the code into a file, and commit it."
+            )
         else:
             description = describe_target(target)
         listing = _to_listing(description, source)
@@ -108,9 +111,9 @@ def _echo_output(output: IO[bytes]) -> None:
 def _load_failure(failure: WorkerFailure, seconds: float) -> str:
     advice = 'Start a server or a chat only under `if __name__ == "__main__":`'
     if not failure.timed_out:
-        return f"loading it ended Python with the exit code {failure.exit_code}. {advice}."
+        return f"Python exited with code {failure.exit_code} while importing it. {advice}."
     location = _innermost_user_line(failure.stack)
-    where = f", and was at {location}" if location else ""
+    where = f", and was still running {location}" if location else ""
     return f"it had not loaded after {seconds:g} s{where}. {advice}, or raise --timeout."
 
 
@@ -162,7 +165,10 @@ def _named_listing(items: list[tuple[str, Json]], source: str) -> ToolListing:
 def _agent_listing(request: Json, source: str) -> ToolListing:
     prompt, notes = request["prompt"], list(request["notes"])
     if later := request["later_tools"]:
-        notes.append(f"only its first request is read, which does not offer {listed(later)}.")
+        notes.append(
+            "whichtool reads only the agent's first request, so these tools are not tested: "
+            f"{listed(later)}."
+        )
     if PROBE_QUESTION in prompt:
         notes.append(
             "the system prompt includes the user's message, so every case is also sent the "
@@ -188,7 +194,9 @@ def _to_draft(description: Json, source: str) -> ToolDraft:
             return ToolDraft(Tool(**description["tool"]), source)
         except ValidationError as error:
             first = error.errors()[0]
-            raise UserCodeError(f"a Tool's `{first['loc'][0]}` is wrong. {first['msg']}.") from None
+            raise UserCodeError(
+                f"a Tool's `{first['loc'][0]}` is not valid. {first['msg']}."
+            ) from None
     name = description["name"]
     if kind == "unsupported":
         fault = (

@@ -97,7 +97,7 @@ def _run(
         output = Redactor().text(log.read().decode(errors="replace"))
     if checkout:
         output = output.replace(f"{checkout.copy}{os.sep}", "")
-    message = f"setup failed{side} with the exit code {code}: {label}{_excerpt(output)}"
+    message = f"setup failed{side} with exit code {code}: {label}{_excerpt(output)}"
     if withheld := sorted((os.environ.keys() - env.keys()) & set(re.findall(r"\w+", output))):
         message += (
             f"\nThe command does not get {withheld[0]}. Unless that is a model's API key, pass it "

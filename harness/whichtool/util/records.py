@@ -122,8 +122,8 @@ def _parse_record(line: int, text: str, too_long: bool, limit: int) -> Record:
         # Files that were joined with `cat` keep their byte-order marks.
         return Record(line, json.loads(text.removeprefix("\ufeff")))
     except json.JSONDecodeError as error:
-        cause = f"{error.msg} at column {error.colno}"
-        return Record(line, fault=f"not JSON ({cause}). Write one JSON object a line.")
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        return Record(line, fault=f"not JSON ({cause}). Write one JSON object on each line.")
     except (ValueError, RecursionError):
         return Record(
             line, fault="is nested too deeply, or contains a number that is too long. Remove it."

@@ -51,8 +51,9 @@ def build_view(
     }
     if ACTIVATE_SKILL in by_name and any(tool.shown.is_skill for tool in draft.tools):
         raise InputError(
-            f"skills are loaded through a tool {ACTIVATE_SKILL}, and one of the tools has that "
-            f"name. Rename it in its source, or leave it out with --exclude {ACTIVATE_SKILL}."
+            f"skills are loaded through a tool named {ACTIVATE_SKILL}, but one of your tools "
+            "already has that name. Rename it in its source, or leave it out with --exclude "
+            f"{ACTIVATE_SKILL}."
         )
     view = View(
         tools=tuple(_as_shown(tool.shown, name) for name, tool in by_name.items()),

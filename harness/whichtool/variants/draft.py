@@ -64,5 +64,7 @@ class ViewDraft:
 def parse_count(argument: str, step: str, example: str, least: int = 1) -> int:
     if not re.fullmatch("[0-9]{1,6}", argument) or int(argument) < least:
         bound = f" of at least {least}" if least else ""
-        raise InputError(f'"{step}:{argument}" needs a count{bound}, as in {step}:{example}.')
+        raise InputError(
+            f'"{step}:{argument}" needs a whole number{bound}, as in {step}:{example}.'
+        )
     return int(argument)

@@ -231,6 +231,6 @@ def check_tool_limit(view: View, cases: Sequence[Case], limit: int) -> None:
     views = (view if offer is None else view.narrowed(offer) for offer in offers)
     if (count := max(len(with_skill_catalogue(shown.tools)) for shown in views)) > limit:
         raise InputError(
-            f"this host takes at most {limit:,} tools, and there are {count:,}. "
-            "Choose some with --only or --exclude."
+            f"this variant allows at most {limit:,} tools, but {count:,} are offered. Select "
+            "fewer with --only or --exclude."
         )

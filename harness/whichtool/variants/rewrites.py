@@ -42,7 +42,7 @@ def _check_new_names(draft: ViewDraft, rewrite_name: str, new_names: list[str | 
         if legal_names([new_name]) != [new_name]:
             raise InputError(
                 f"the rewrite {literal(rewrite_name)} has the name {literal(new_name)}, which "
-                "providers refuse. Use at most 64 letters, digits, _ and -."
+                "providers reject. Use at most 64 letters, digits, _ and -."
             )
         if sent_names.count(sent_name) > 1:
             colliding = " and ".join(

@@ -93,9 +93,9 @@ def _distractors(draft: ViewDraft, argument: str) -> None:
     available = [tool for name, tool in candidates.items() if name not in taken]
     if len(available) < count:
         raise InputError(
-            f"distractors:{count} needs more than the {plural(len(available), 'tool')} that the "
-            "distractor pool has in addition to the suite's own. Ask for fewer, or name a larger "
-            "pool with --distractors."
+            f"distractors:{count} asks for too many tools. Apart from the suite's own, the pool "
+            f"of distractors has {plural(len(available), 'tool')}. Ask for fewer, or pass a "
+            "larger pool with --distractors."
         )
     for tool in sorted(available, key=lambda tool: digest([seed, tool.name]))[:count]:
         index = int(digest([seed, "place", tool.name]), 16) % (len(draft.tools) + 1)

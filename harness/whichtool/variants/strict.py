@@ -176,7 +176,7 @@ def strict_faults(view: View, model: Model) -> list[str]:
     # If tools are hidden, we cannot know which will share a request, so each is checked alone.
     groups = [(tool,) for tool in tools] if view.hides_tools else [tools]
     faults = [fault for group in groups for fault in check(group)][:10]
-    return [f"{vendor}'s strict mode refuses {fault}." for fault in faults]
+    return [f"{vendor}'s strict mode rejects {fault}." for fault in faults]
 
 
 def _openai_faults(tools: tuple[Tool, ...]) -> Iterator[str]:

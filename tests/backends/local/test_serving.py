@@ -81,7 +81,7 @@ def test_a_reply_that_does_not_end_is_cut_off_and_says_so(
 def test_a_prompt_beyond_the_context_is_a_bad_request(provider):
     from litellm.llms.custom_llm import CustomLLMError
 
-    with pytest.raises(CustomLLMError, match=r"has 2,057 tokens.*holds 1,024") as caught:
+    with pytest.raises(CustomLLMError, match=r"has 2,057 tokens.*window is 1,024") as caught:
         ask(provider, "a" * 2000)
     assert caught.value.status_code == 400
 

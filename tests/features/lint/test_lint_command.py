@@ -48,8 +48,9 @@ def test_clean_files_exit_0(cli, write, tools):
 def test_a_warning_has_its_line_and_fix_and_fails_only_when_strict(cli, write):
     write("tools.yaml", UNDESCRIBED)
     result = cli("lint", "tools.yaml")
-    line = "tools.yaml:7: warning [undescribed-parameter] find_trains: seats has no description"
-    assert (result.code, result.out.splitlines()[0]) == (0, line)
+    place = "tools.yaml:7: warning [undescribed-parameter] find_trains"
+    line = f'{place}: parameter "seats" has no description'
+    assert (result.code, result.out.splitlines()[-1]) == (0, line)
     assert RULES["undescribed-parameter"].fix in result.out
     assert cli("lint", "tools.yaml", "--strict").code == 1
 

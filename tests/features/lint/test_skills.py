@@ -9,7 +9,7 @@ FORMS = "Fills PDF forms. Use it when they say 'sign what's here'."
     ("name", "description", "found"),
     [
         ("3d-print", "Slices meshes for a printer.", []),
-        ("other", "Slices meshes for a printer.", ["differs from its folder's"]),
+        ("other", "Slices meshes for a printer.", ["differs from the name of its folder"]),
         ("3D--print", "Slices meshes for a printer.", ["lower-case", "differs"]),
         ("a" * 65, "Slices meshes for a printer.", ["the limit is 64", "differs"]),
         ("3d-print", "Slices meshes. " * 80, ["the limit is 1,024"]),

@@ -161,8 +161,8 @@ def test_nested_parameters_are_checked_and_named_by_path():
     item = {"type": "object", "properties": {"sku": {"type": "string"}}, "required": ["skuu"]}
     tool = with_parameter("items", {"type": "array", "items": item, "description": "Lines."})
     assert [finding.message for finding in tool_findings([tool], LineFinder({}))] == [
-        'items[].skuu is required but not declared. Did you mean "sku"?',
-        "items[].sku has no description",
+        'parameter "items[].skuu" is required but not declared. Did you mean "sku"?',
+        'parameter "items[].sku" has no description',
     ]
 
 

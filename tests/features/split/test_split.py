@@ -156,9 +156,9 @@ def test_groups_move_whole_and_no_tools_are_needed(write, seed):
     ("arguments", "message"),
     [
         ({"held_out": "s.yaml"}, "already exists"),
-        ({"held_out": "h.json"}, "Name a .yaml file"),
-        ({"held_out": "h.yaml", "share": 50}, "--share is above 0"),
-        ({"held_out": "h.yaml", "renew": "s.yaml"}, "Leave out --renew"),
+        ({"held_out": "h.json"}, "a name that ends in .yaml"),
+        ({"held_out": "h.yaml", "share": 50}, "--share must be between 0 and 1"),
+        ({"held_out": "h.yaml", "renew": "s.yaml"}, "remove --renew"),
     ],
 )
 def test_a_refusal_changes_nothing(write, arguments, message):
@@ -203,7 +203,7 @@ def test_the_command(write, cli):
     result = cli("split", "s.yaml", "--held-out", "h.yaml", "--json").json
     assert (result["version"], result["working_cases"], result["held_out_cases"]) == (1, 3, 3)
     assert result["files"] == ["s.yaml", "h.yaml", "h.tries.jsonl", ".gitattributes"]
-    assert "takes at least 6" in result["warnings"][0]
+    assert "at least 6 are needed" in result["warnings"][0]
     assert len(whichtool.load_suite("s.yaml").cases) == 3
     assert "holds held-out cases" in cli("run", "h.yaml", "-m", "direct/x").err
 

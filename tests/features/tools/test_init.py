@@ -39,7 +39,7 @@ def obey(request):
 
 def test_the_example_lints_clean_and_the_printed_command_runs(cli, server):
     result = cli("init", "--dir", "my project")
-    command = shlex.split(result.out.strip().splitlines()[-1])
+    command = shlex.split(result.out.splitlines()[1].removeprefix("Next: "))
     assert (result.code, command[:2]) == (0, ["whichtool", "run"])
     assert lint_source(command[2]) == []
     assert Path(command[2]).read_text().endswith("models:\n  - local/granite-350m\n")

@@ -102,7 +102,10 @@ def _resolve_provider(litellm: Any, model: Model) -> tuple[str, str]:
             hint = did_you_mean(prefix, ["direct", *sorted(plugins().names), *known])
             fault = f'no provider "{prefix}". {hint}'
         else:
-            fault = f"the provider is not known. Put it first, as in openai/{model.model}."
+            fault = (
+                "the provider cannot be inferred from this name. Put it before the name, as in "
+                f"openai/{model.model}."
+            )
         if model.api_base:
             fault += f" For an OpenAI-compatible server, write direct/{model.model}."
         raise InputError(f"{model.label}: {fault}") from None

@@ -62,9 +62,9 @@ class ChatModel:
         prompt_tokens = sum(map(len, parts))
         if prompt_tokens >= self._context_size:
             raise BadRequestError(
-                f"The prompt has {prompt_tokens:,} tokens, and the local model's context holds "
-                f"{self._context_size:,}, reply included. Offer fewer tools (--only, --exclude), "
-                "shorten the conversation, or use a larger model."
+                f"The prompt has {prompt_tokens:,} tokens, but the local model's context window "
+                f"is {self._context_size:,} tokens, including the reply. Offer fewer tools "
+                "(--only, --exclude), shorten the conversation, or use a larger model."
             )
         limit = min(self._context_size - prompt_tokens, request.max_tokens or self._context_size)
         if request.tools:

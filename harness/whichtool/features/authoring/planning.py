@@ -24,7 +24,7 @@ def check_options(options: Options, command: str) -> None:
     if options.held_out != "exclude":
         problems.append(f"{command} shows the cases that it uses, so it cannot use held-out ones.")
     if len(options.variants) > 1:
-        problems.append(f"{command} starts from one wording. Give -v once.")
+        problems.append(f"{command} starts from a single variant. Give -v once.")
     if problems:
         raise InputError(*problems)
 
@@ -42,10 +42,9 @@ def print_dry_run(workload: Workload, as_json: bool) -> None:
     if as_json:
         print_json(workload.model_dump(mode="json"))
         return
-    print_line(workload.summary)
+    print_line(f"{workload.summary} Nothing was sent. To start, remove --dry-run.")
     for notice in workload.notices:
         print_line(f"warning: {notice}", "yellow")
-    print_line("Nothing was sent.")
 
 
 def announce(workload: Workload, options: Options) -> None:

@@ -81,16 +81,18 @@ def starting_point(experiment: Experiment, command: str) -> StartingPoint:
     """If an eval file has several variants, the first is the starting wording."""
     problems = []
     if len(experiment.suites) != 1:
-        problems.append(f"{command} works on one suite at a time. Name the suite's own file.")
+        problems.append(
+            f"{command} works on one suite at a time. Pass a suite file instead of the eval file."
+        )
     if len(experiment.models) != 1:
-        problems.append(f"{command} works on one model at a time. Name it with -m.")
+        problems.append(f"{command} works on one model at a time. Choose one with -m.")
     if problems:
         raise InputError(*problems)
     suite, variant = experiment.suites[0], next(iter(experiment.variants))
     shared = [case for case in suite.cases if case.tools is None]
     if not shared:
         raise InputError(
-            f"every case of {suite.name} brings its own tools, and {command} needs tools that "
+            f"every case of {suite.name} defines its own tools, and {command} needs tools that "
             "the cases share. Move them to the suite's `tools`."
         )
     # This view has all the tools, even if the cases each offer only some of them.
@@ -98,7 +100,10 @@ def starting_point(experiment: Experiment, command: str) -> StartingPoint:
     fit = [case for case in shared if case.id not in view.unfit]
     cases = _without_copies(fit, experiment, variant)
     if not cases:
-        raise InputError(f'no case of {suite.name} fits the tools of "{variant}". Try another.')
+        raise InputError(
+            f'no case of {suite.name} expects a call that the tools of the variant "{variant}" '
+            "allow. Choose another variant with -v."
+        )
     left_out = {
         "with tools of their own": len(suite.cases) - len(shared),
         f'whose expectation does not fit "{variant}"': len(shared) - len(fit),

@@ -115,7 +115,7 @@ def writer_lines(log: WriterLog) -> list[str]:
     line = f"The writer, {log.model}, gave {plural(log.answers, 'answer')}."
     if log.rejected:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in log.reasons.items())
-        line += f" Dropped {len(log.rejected):,}: {reasons}."
+        line += f" Unusable drafts: {reasons}."
     return [line, *error_lines(log.errors, "writer request")]
 
 

@@ -68,7 +68,8 @@ def import_source(
     out, options = Path(out), options or Options()
     if not sources:
         raise InputError(
-            "name a source: a file, skills:DIR, mcp:COMMAND, mcp:URL or python:FILE.py:NAME."
+            "import needs a source: a file, skills:DIR, mcp:COMMAND, mcp:URL or "
+            "python:FILE.py:NAME."
         )
     _check_output(out, [*files, *options.tools], force)
     if sample is not None and sample < 1:
@@ -94,8 +95,8 @@ def import_source(
         text, imported = convert(sources, out, options)
         if columns or sample or options.tools:
             raise InputError(
-                "--tools, --column and --sample are for a file of cases or a log, and "
-                f"{source_name(sources[0])} is neither."
+                "--tools, --column and --sample apply to a table of cases or a log, and "
+                f"{source_name(sources[0])} is neither. Remove these flags."
             )
     header = dump_comment(f"Imported from {', '.join(map(source_name, sources))}")
     text = redact_yaml(text)
@@ -109,9 +110,15 @@ def _check_output(out: Path, inputs: Sequence[str], force: bool) -> None:
             Problem("is not a YAML file name. Give --out a name that ends in .yaml.", str(out))
         )
     if any(Path(file).resolve() == out.resolve() for file in inputs):
-        raise InputError(Problem("is also the source. Name another file.", str(out)))
+        raise InputError(
+            Problem("is one of the files being read. Give --out another name.", str(out))
+        )
     if out.is_file() and not force:
-        raise InputError(Problem("already exists. Name another file, or add --force.", str(out)))
+        raise InputError(
+            Problem(
+                "already exists. Give --out another name, or add --force to replace it.", str(out)
+            )
+        )
     check_writable(out)
 
 
@@ -125,7 +132,7 @@ def _import_cases(
 ) -> tuple[str, Imported]:
     if others := [source for source in sources if source not in readers]:
         message = f"{next(iter(readers))} holds cases, and {source_name(others[0])} does not."
-        raise InputError(f"{message} Name the cases' tools with --tools.")
+        raise InputError(f"{message} If it holds their tools, pass it with --tools.")
     log = ImportLog()
     text, count = build_suite(readers, out, options, columns, sample, log)
     skipped = sorted(log.skipped, key=_place)
@@ -156,14 +163,14 @@ def _import_bfcl(sources: list[str], out: Path, options: Options) -> tuple[str, 
     if len(sources) > 1 or options.only or options.exclude:
         raise InputError(
             "a BFCL category must be imported on its own, without other sources, --only or "
-            "--exclude. List several suites in an eval file, and pick cases with --case."
+            "--exclude. To run several categories together, list their suites in an eval file."
         )
     category = bfcl.read_category(Path(sources[0]))
     notes = []
     if widened := sum("widened" in case["tags"] for case in category.cases):
         notes.append(
-            f"in {plural(widened, 'case')} the labelled answer contradicts the schema, so a type "
-            "or an enum was widened. The tag `widened` marks them."
+            f"in {plural(widened, 'case')} the labelled answer contradicts the schema, so the "
+            "schema was changed to allow the answer. These cases are tagged `widened`."
         )
     if any("expect_any" in case for case in category.cases):
         notes.append("BFCL accepts any number of calls here; the suite expects exactly one.")

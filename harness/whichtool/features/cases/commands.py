@@ -1,5 +1,6 @@
 """The commands `whichtool import` and `whichtool review`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +9,6 @@ from cyclopts import Parameter
 
 from whichtool.command.flags import Repeatable, SourceFlags, Switch
 from whichtool.util.errors import InputError
-
-_MAX_PRINTED = 50
 
 
 def import_command(
@@ -48,42 +47,21 @@ def import_command(
         Replace the --out file if it exists. A source file is never replaced.
     """
     from whichtool.features.cases.api import import_source
-    from whichtool.output.console import print_json, print_line, warn
-    from whichtool.util.text import plural
+    from whichtool.features.cases.terminal import imported_json, print_imported, print_warnings
+    from whichtool.loading.tool_export import run_command
+    from whichtool.output.console import print_json
+    from whichtool.sources.skills import is_skills
 
     options = flags.options(tools=tools, seed=seed)
     columns = dict(map(_parse_column, column))
     imported = import_source(source, out, options, force=force, columns=columns, sample=sample)
-    skipped, warnings = list(map(str, imported.skipped)), list(map(str, imported.warnings))
-    examples = list(map(str, imported.examples))
-    for line in skipped[:_MAX_PRINTED]:
-        warn(line)
-    if len(skipped) > _MAX_PRINTED:
-        warn(
-            f"and {imported.left_out - _MAX_PRINTED:,} more were left out. Use --json to list them."
-        )
-    for line in warnings:
-        warn(line)
     if flags.json:
-        written = {
-            "version": 1,
-            "path": str(imported.path),
-            "kind": imported.kind,
-            "count": imported.count,
-            "secrets": imported.secrets,
-        }
-        notes = {"skipped": skipped, "warnings": warnings, "examples": examples}
-        print_json(written | {"left_out": imported.left_out} | notes)
+        print_warnings(imported)
+        print_json(imported_json(imported))
+    elif imported.kind == "tools":
+        print_imported(imported, shlex.join(["whichtool", "lint", str(out)]))
     else:
-        count = plural(imported.count, "tool" if imported.kind == "tools" else "case")
-        left_out = f", and left out {imported.left_out:,}" if imported.left_out else ""
-        print_line(f"Wrote {count} to {imported.path}{left_out}.")
-        if imported.secrets:
-            print_line(f"Replaced {plural(imported.secrets, 'secret')} with placeholders.")
-        if examples:
-            print_line("Check that these were read as you meant them:")
-        for line in examples:
-            print_line(f"  {line}")
+        print_imported(imported, run_command(out, [*filter(is_skills, source), *tools], options))
     return 0
 
 
@@ -113,7 +91,8 @@ def review_command(
     run
         The folder of a stored run.
     list_
-        Print the cases without prompting. This is the default outside a terminal.
+        Print all the cases without prompting. Outside a terminal, the default is to print as many
+        as fit on one screen.
     json
         Print the results as JSON.
     accept
@@ -128,7 +107,7 @@ def review_command(
     """
     from whichtool.features.cases.review.api import review
     from whichtool.features.cases.review.terminal import (
-        print_decision,
+        print_decisions,
         print_items,
         review_interactively,
         review_json,
@@ -144,8 +123,7 @@ def review_command(
     if json:
         print_json(review_json(result))
         return 0
-    for decision in result.decided:
-        print_decision(decision)
+    print_decisions(result.decided)
     if list_ or not has_decisions:
-        print_items(result.cases)
+        print_items(result.cases, show_all=list_)
     return 0

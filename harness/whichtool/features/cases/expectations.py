@@ -21,7 +21,7 @@ def expect_logged_calls(candidate: Candidate, tools: dict[str, Tool]) -> None:
     name get the tool's own name back.
     """
     if any(call_in_text(text, list(tools.values())) for text in candidate.reply_texts):
-        raise UnusableEntry("the model wrote a call as text.")
+        raise UnusableEntry("the model wrote a tool call in its text, instead of making the call.")
     history, steps = candidate.inputs.get("history", []), steps_of(candidate.answer)
     user_messages = (turn.get("user", "") for turn in (*history, *steps))
     user_text = "\n".join([candidate.inputs.get("question", ""), *user_messages])

@@ -49,9 +49,9 @@ CONFLICT = "conflict"
 MAX_LOGGED_CASES = 10_000
 """The most cases that are taken from logs without `--sample`."""
 
-_LOG_WARNINGS = (
-    "a logged call is what a model did, and may be wrong, so these cases are tagged "
-    f"`{UNREVIEWED}`. Run the suite, then `whichtool review` the run.",
+LOG_WARNINGS = (
+    "the cases expect what the logged model did, which may be wrong, so they are tagged "
+    f"`{UNREVIEWED}`. Run the suite, then check them with `whichtool review RUN`.",
     "logs may hold personal data, which is not removed. Read the suite before you commit or "
     "share it.",
 )
@@ -107,10 +107,13 @@ def build_suite(
                 log.warn(f"{plural(repeats, 'repeat')} of an earlier request added no new case.")
             file = next(iter(readers))
             defaults = _suite_defaults(pool, given_tools, file, log) if distinct else None
-            cases = _case_texts(pool, defaults, sample, log) if defaults else []
+            cases, has_offers = (
+                _case_texts(pool, defaults, sample, log) if defaults else ([], False)
+            )
     except sqlite3.OperationalError as error:
         raise IncompleteError(
-            f"the temporary file failed: {error}. Set TMPDIR to a folder with room."
+            f"import could not use its temporary database: {error}. Set TMPDIR to a folder with "
+            "enough free space."
         ) from None
     if not defaults or not cases:
         raise log.no_cases_error(", ".join(readers))
@@ -118,7 +121,7 @@ def build_suite(
     header: Json = {}
     if any(reader.logged for reader in readers.values()):
         header["labelled_by"] = "model-labelled: calls taken from a log"
-        for warning in _LOG_WARNINGS:
+        for warning in LOG_WARNINGS:
             log.warn(warning)
     if defaults.system:
         header["system"] = defaults.system
@@ -126,7 +129,7 @@ def build_suite(
         header |= tools_reference(options.tools, given_tools, options, out)
     else:
         header["tools"] = defaults.tool_entries
-    if any("\n    offer:" in case for case in cases):  # A tool added later must reach these too.
+    if has_offers:  # A tool that is added later must reach those cases too.
         header["known_tools"] = Inline([tool.name for tool in defaults.toolset.tools])
     return f"{dump_yaml(header)}\ncases:\n" + "\n".join(cases), len(cases)
 
@@ -232,7 +235,9 @@ def _suite_defaults(
     entries = [entry for entry, _ in logged]
     entries += [entry for entry in pool.most_common("tools") or () if entry["name"] not in names]
     if not entries:
-        raise InputError(Problem("has cases, but not their tools. Add --tools SOURCE.", file))
+        raise InputError(
+            Problem("has cases, but does not define their tools. Add --tools SOURCE.", file)
+        )
     if changed := [entry["name"] for entry, versions in logged if versions > 1]:
         log.warn(
             f"the log has several versions of {listed(changed, 5)}, and the suite has the most "
@@ -244,8 +249,12 @@ def _suite_defaults(
 
 def _case_texts(
     pool: CandidatePool, defaults: _SuiteDefaults, sample: int | None, log: ImportLog
-) -> list[str]:
-    """Draw cases until the sample or the suite is full, and return their YAML in source order."""
+) -> tuple[list[str], bool]:
+    """Draw cases until the sample or the suite is full.
+
+    Returns their YAML in source order, and whether any of them has an `offer`.
+    """
+    has_offers = False
     texts: dict[int, str] = {}
     ids: dict[int, str] = {}
     conversations = Conversations()
@@ -272,6 +281,7 @@ def _case_texts(
             )
             break
         texts[drawn.position], ids[drawn.position] = text, case["id"]
+        has_offers |= "offer" in case
         if drawn.candidate.logged:
             conversations.add(drawn.position, drawn.candidate)
         _count_notes(drawn, case, log)
@@ -279,7 +289,7 @@ def _case_texts(
             break
     for position, first in conversations.groups().items():
         texts[position] = _with_group(texts[position], ids[first])
-    return [texts[position] for position in sorted(texts)]
+    return [texts[position] for position in sorted(texts)], has_offers
 
 
 def _labelled_secrets(
@@ -304,16 +314,16 @@ def _count_notes(drawn: DrawnCase, case: Json, log: ImportLog) -> None:
     if drawn.candidate.logged:
         expected = json.dumps([step["expect"] for step in steps_of(case)])
         for _ in range(expected.count('{"$any": true}')):
-            log.count("argument", "of free text left unchecked, as `$any`", file, line)
+            log.count("argument", "with free text will accept any value, marked `$any`", file, line)
     if drawn.other_answers:
         note = (
-            "with different answers in the log, given the most common answer and the tag "
+            "had conflicting answers. The most common is expected, and the case is tagged "
             f"`{CONFLICT}`"
         )
         log.count("request", note, file, line)
     if "system" in case:
         note = (
-            "with a system prompt other than the suite's, which the step `system:FILE` does not "
+            "had a system prompt other than the suite's, which the variant system:FILE will not "
             "replace"
         )
         log.count("case", note, file, line)
@@ -350,7 +360,7 @@ def _offer(logged_names: list[Any], defaults: _SuiteDefaults) -> list[str] | Non
     withheld = defaults.logged_names - {by_name[n].name for n in logged_names if n in by_name}
     offer = [tool.name for tool in tools if tool.name not in withheld]
     if not offer:
-        raise UnusableEntry("none of the tools that it offered is among those of --tools.")
+        raise UnusableEntry("none of the tools in its request is among those given with --tools.")
     return offer if withheld else None
 
 
@@ -361,8 +371,7 @@ def _validated(
     try:
         text = json.dumps({"cases": [case]}, ensure_ascii=False, allow_nan=False)
         text = text.encode("utf-8", "replace").decode()  # UTF-8 cannot hold a lone surrogate.
-        # The id is derived from the question, so a secret has to be replaced first.
-        suite = suite_from(parse_document(text, "case.json").redacted(), defaults.toolset)
+        suite = suite_from(parse_document(text, "case.json"), defaults.toolset)
     except InputError as error:
         raise UnusableEntry(" ".join(problem.message for problem in error.problems[:3])) from None
     except ValueError:
@@ -376,7 +385,7 @@ def _validated(
             log.warn(warning.message, candidate.file, candidate.line)
     case_id = _unused_id(suite.cases[0].id, used_ids)
     if case_id != suite.cases[0].id and "id" in case:
-        note = "with a duplicate id, so a number was added to the id"
+        note = "had a duplicate id, so a number was added to the id"
         log.count("case", note, candidate.file, candidate.line)
     used_ids.add(case_id)
     # The id comes first among the keys, and replaces any id that the case had.

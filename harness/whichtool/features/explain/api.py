@@ -82,12 +82,15 @@ def as_json(explanation: Explanation) -> object:
 
 def _working_cases(run: Run) -> Run:
     if custom := custom_report_for(run.path):
-        message = f"was written by `{custom.command}`. Name a folder that `run` wrote."
+        message = f"was written by `{custom.command}`. Pass a folder that `whichtool run` wrote."
         raise InputError(Problem(message, str(run.path)))
     cases = run.experiment.cases
     results = tuple(result for result in run.results if not cases[result.trial.case].held_out)
     if not results:
-        raise InputError("The run has no cases but held-out ones, which are never shown.")
+        raise InputError(
+            "the run has only held-out cases, which explain never shows. Explain a run of the "
+            "other cases."
+        )
     return replace(run, results=results)
 
 
@@ -201,18 +204,24 @@ class _Explainer:
     def _notes(self) -> Iterator[str]:
         focus, page = self._focus, self._focus.page
         if errors := errors_in(focus.results):
-            yield f"{plural(errors, 'trial')} got a provider error and no score. Use run --resume."
+            yield (
+                f"{plural(errors, 'trial')} got a provider error and no score. To retry, use "
+                "`run --resume`."
+            )
         if others := [name for name in page.variants if name != focus.variant]:
-            yield f"Other variants are left out; --variant chooses one: {listed(others, 4)}."
+            yield f"To explain another variant, pass it with --variant: {listed(others, 4)}."
         if alters_wording(page, focus.variant):
             yield (
-                "This variant changes the tools before the model sees them, which may be the real "
-                "cause. The wording below is your own, before that change."
+                "This variant changes the tools or the prompt before the model sees them, which "
+                "may be the real cause. The wording below is your own, before that change."
             )
         elif not is_current(page, focus.variant):
             yield "This variant is an earlier commit. Its wording may have changed since."
         if self._tool and (count := self._parameter_count) > _MAX_PARAMETERS:
-            yield f"Of its {count:,} parameters, {_MAX_PARAMETERS} and those at fault are shown."
+            yield (
+                f"The tool has {count:,} parameters. Only {_MAX_PARAMETERS}, and any others "
+                "involved in a failure, are shown."
+            )
         blamed = {f.trial.case for cause in self.causes for f in cause.failures}
         if count := sum(UNREVIEWED in page.cases[key].tags for key in blamed):
             yield f"Unreviewed cases below, whose expectation may be wrong: {count:,}."

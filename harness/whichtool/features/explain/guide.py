@@ -28,6 +28,9 @@ def install_guide(folder: Path | str) -> Path:
     if not path.is_file():
         write_file(path, _skill())
     elif read_text(path).splitlines() != _skill().splitlines():
-        message = "differs from this guide, and was left as it is. To replace it, delete it first."
+        message = (
+            "already exists with different content, so it was not replaced. Delete it, and run "
+            "this command again."
+        )
         raise InputError(Problem(message, str(path)))
     return path

@@ -47,10 +47,10 @@ def _left_out(found: Explanation) -> Iterator[str]:
     if rest.causes:
         risky = f", {rest.risky:,} of them risky" if rest.risky else ""
         trials = plural(rest.trials, "failed trial")
-        yield f"Left out: {plural(rest.causes, 'cause')} with {trials}{risky}. The largest:"
+        yield f"Not shown: {plural(rest.causes, 'cause')} with {trials}{risky}. The largest:"
         yield from (f"   - {_heading(cause)}" for cause in rest.largest)
     if rest.doubtful_labels:
-        yield f"Left out: {plural(rest.doubtful_labels, 'more doubtful label')}."
+        yield f"Not shown: {plural(rest.doubtful_labels, 'more doubtful label')}."
     if found.doubtful_labels:
         yield f"To go through the labels: whichtool review {run}"
     if found.causes and not found.tool:

@@ -14,6 +14,7 @@ from whichtool.loading.tools import ToolCollector
 from whichtool.loading.validation import Diagnostics
 from whichtool.types.settings import DEFAULT_OPTIONS, Options
 from whichtool.types.tool import Toolset
+from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live, read_live
 from whichtool.util.document import read_document
 from whichtool.util.errors import InputError
@@ -33,7 +34,10 @@ def lint_source(
     ignored = known_codes([ignore] if isinstance(ignore, str) else ignore)
     sources = [str(item) for item in ([source] if isinstance(source, str | Path) else source)]
     if not sources:
-        raise InputError("name what to lint: a source of tools, a suite or an eval file.")
+        raise InputError(
+            "lint needs a source of tools, a suite or an eval file, as in `whichtool lint "
+            "tools.yaml`."
+        )
     findings: list[Finding] = []
     diagnostics = Diagnostics()
     for name in sources:
@@ -49,7 +53,10 @@ def lint_source(
 def _lint_tools(source: str, options: Options) -> Iterator[Finding]:
     """Unlike loading, this reports a broken or repeated tool and continues."""
     if options.tools:
-        raise InputError(f"--tools replaces a suite's tools, and {source} is not a suite.")
+        raise InputError(
+            f"--tools replaces a suite's tools, but {source_label(source)} is not a suite. Remove "
+            "--tools."
+        )
     collector = ToolCollector(Diagnostics())
     if is_live(source):
         collector.add(read_live(source, Path(), options))

@@ -1,4 +1,4 @@
-"""The `lint` command, and its output for the terminal and as JSON."""
+"""The `lint` command, and its output as JSON."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 from whichtool.command.flags import Repeatable, SourceFlags, Switch, with_option_flags
 from whichtool.features.lint.api import lint_source
-from whichtool.features.lint.rules import RULES, Finding
-from whichtool.output.console import print_json, print_line, safe_text, stdout_console
+from whichtool.features.lint.rules import Finding
+from whichtool.features.lint.terminal import print_findings
+from whichtool.output.console import print_json
 from whichtool.types.base import Json
-from whichtool.util.text import plural
 
 
 @with_option_flags("tools")
@@ -41,32 +41,6 @@ def lint_command(
     else:
         print_findings(findings)
     return int(any(strict or finding.severity == "error" for finding in findings))
-
-
-_STYLES = {"error": "bold red", "warning": "yellow"}
-
-
-def print_findings(findings: Sequence[Finding]) -> None:
-    """Print each finding as `file:line: ...`, which editors link, and then each rule's fix once."""
-    if not findings:
-        print_line("No findings.", "green")
-        return
-    for finding in findings:
-        place = ":".join(str(part) for part in (finding.file, finding.line) if part is not None)
-        subject = f"{finding.tool}: " if finding.tool else ""
-        line = safe_text(f"{place}: " if place else "")
-        line.append(finding.severity, _STYLES[finding.severity])
-        line.append(f" [{finding.code}] ", "dim")
-        line.append_text(safe_text(" ".join(f"{subject}{finding.message}".split())))
-        stdout_console().print(line, soft_wrap=True)
-    print_line("\nHow to fix them:")
-    counts = Counter(finding.code for finding in findings)
-    width = max(map(len, counts))
-    for code, count in counts.most_common():
-        print_line(f"{count:>5,}  {code:<{width}}  {RULES[code].fix}")
-    errors = sum(finding.severity == "error" for finding in findings)
-    totals = f"{plural(errors, 'error')}, {plural(len(findings) - errors, 'warning')}"
-    print_line(f"\n{totals}. To turn off a rule, use --ignore CODE.", "bold")
 
 
 def findings_json(findings: Sequence[Finding]) -> Json:

@@ -37,9 +37,11 @@ def description_flaws(tool: Tool, offered: Collection[str] | None) -> Iterator[F
     if not text:
         yield Flaw("no-description", "it has no description")
     elif _says_nothing(text, tool.name):
-        yield Flaw("weak-description", f"{literal(text, 80)} says no more than the name")
+        yield Flaw(
+            "weak-description", f"its description, {literal(text, 80)}, only repeats its name"
+        )
     if _is_generic(tool.name):
-        yield Flaw("generic-name", "the name does not say what it acts on")
+        yield Flaw("generic-name", "its name does not say what the tool acts on")
     if offered is not None:
         for name in stale_names(text, offered, literal(tool.parameters, 10**7)):
             yield Flaw(

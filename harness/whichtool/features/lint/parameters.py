@@ -57,10 +57,14 @@ def parameter_flaws(tool: Tool) -> Iterator[Flaw]:
                 optional = not label and name not in required and not edits
                 if optional and not found and _is_unexplained(name, merged, root):
                     found = [
-                        ("unexplained-optional", "does not say what happens when it is omitted")
+                        (
+                            "unexplained-optional",
+                            "is optional, but nothing says what happens when it is omitted",
+                        )
                     ]
             yield from (
-                Flaw(code, f"{full_name} {text}", child_path, full_name) for code, text in found
+                Flaw(code, f'parameter "{full_name}" {text}', child_path, full_name)
+                for code, text in found
             )
 
 
@@ -113,7 +117,10 @@ def _underspecified(name: str, schema: Json, root: Json, written: Any) -> Iterat
         if not _has_keyword(value, root, "format"):
             yield "date-without-format", "is a date with no format in its schema"
     elif values := listed_values(name, text):
-        yield "enum-in-prose", f"lists its values ({shorten(values, 60)}) in prose only"
+        yield (
+            "enum-in-prose",
+            f"lists its values ({shorten(values, 60)}) in its description, but has no enum",
+        )
 
 
 def _has_default(schema: Json, root: Json) -> bool:
@@ -136,11 +143,16 @@ def _default_flaws(
 ) -> Iterator[Flaw]:
     """A `default` or `nullable` that the rest of the schema contradicts."""
     if "default" in schema and (clause := _rejection(schema, root, schema["default"])):
-        message = f"{label} has the default {literal(schema['default'], 60)}, which {clause}"
+        message = (
+            f'parameter "{label}" has the default {literal(schema["default"], 60)}, which {clause}'
+        )
         code = "null-default" if schema["default"] is None else "bad-default"
         yield Flaw(code, message, (*path, "default"), label)
     if schema.get("nullable") is True and _rejection(owner, root, None):
-        message = f"{label} says nullable, which JSON Schema ignores, so null is invalid"
+        message = (
+            f'parameter "{label}" has `nullable: true`, which JSON Schema ignores, so null is '
+            "invalid"
+        )
         yield Flaw("ignored-nullable", message, (*path, "nullable"), label)
 
 
@@ -160,10 +172,10 @@ def _required_flaws(
         if name not in declared and not is_open and not is_part:
             hint = did_you_mean(name, declared)
             hint = f". {hint}" if hint.endswith("?") else ""
-            message = f"{full_name} is required but not declared{hint}"
+            message = f'parameter "{full_name}" is required but not declared{hint}'
             yield Flaw("unknown-required", message, (*path, "required"), full_name)
         elif name in declared and schema is owner and _has_default(declared[name], root):
-            message = f"{full_name} is required, so its default never applies"
+            message = f'parameter "{full_name}" is required, so its default never applies'
             yield Flaw("required-with-default", message, (*path, "properties", name), full_name)
 
 

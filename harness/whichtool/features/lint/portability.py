@@ -27,7 +27,7 @@ _DELETED_FOR = {
 
 def limit_flaws(tool: Tool) -> Iterator[Flaw]:
     if not _TOOL_NAME.fullmatch(tool.name):
-        yield Flaw("illegal-name", "OpenAI refuses this name")
+        yield Flaw("illegal-name", "OpenAI rejects this name")
     elif not re.match("[A-Za-z_]", tool.name):
         yield Flaw(
             "unportable-name", "Gemini on Vertex requires a name to start with a letter or _"
@@ -47,7 +47,9 @@ def limit_flaws(tool: Tool) -> Iterator[Flaw]:
     for path, label, schema, _ in nodes(tool.parameters):
         deleted_for = _DELETED_FOR.get(str(path[-1])) if path[-2:-1] == ("properties",) else None
         if deleted_for and ("name", path) not in reported:
-            message = f"{label} is a name that litellm deletes from schemas for {deleted_for}"
+            message = (
+                f'litellm deletes a parameter named "{path[-1]}" from schemas for {deleted_for}'
+            )
             yield Flaw("unportable-name", message, path, label)
         if ("schema", path) not in reported and (loss := _loss_for_gemini(schema)):
             yield Flaw("unportable-schema", f"{label or 'the schema'} {loss}", path, label or None)
@@ -55,7 +57,7 @@ def limit_flaws(tool: Tool) -> Iterator[Flaw]:
 
 def _loss_for_gemini(schema: Json) -> str | None:
     if found := [keyword for keyword in ("oneOf", "allOf") if keyword in schema]:
-        return f"uses {found[0]}, which litellm drops with its contents for Gemini (anyOf is kept)"
+        return f"uses {found[0]}, which litellm does not pass on to Gemini. Use anyOf"
     if "" in schema.get("enum", ()):
         return 'has "" in its enum, which litellm turns into null for Gemini'
     return None

@@ -20,14 +20,12 @@ class Rule(NamedTuple):
 
 RULES = {
     "no-description": Rule("error", "Say what the tool does and when to use it."),
-    "weak-description": Rule("warning", "Add what it returns, and when to use it or not."),
-    "similar-tools": Rule(
-        "warning", "Say in each description when to use the other tool, or merge the tools."
-    ),
-    "generic-name": Rule("warning", "Name the action and its object, as in search_orders."),
-    "stale-reference": Rule("warning", "Mention a tool that is offered, or remove the sentence."),
-    "untyped-parameter": Rule("warning", "Give it a type."),
-    "undescribed-parameter": Rule("warning", "Say what it means, with its unit or format."),
+    "weak-description": Rule("warning", "Say what the tool returns, and when to use it."),
+    "similar-tools": Rule("warning", "Say in each when to use the other, or merge them."),
+    "generic-name": Rule("warning", "Name the action and its object: search_orders."),
+    "stale-reference": Rule("warning", "Correct the tool's name, or remove the sentence."),
+    "untyped-parameter": Rule("warning", "Give the parameter a type."),
+    "undescribed-parameter": Rule("warning", "Describe the parameter, with its unit or format."),
     "wrapper-argument": Rule("warning", "Declare the real arguments, each by name and type."),
     "enum-in-prose": Rule("warning", "Put the values in an enum."),
     "date-without-format": Rule("warning", "Add format: date or date-time, or a pattern."),
@@ -39,24 +37,20 @@ RULES = {
     "ignored-nullable": Rule("warning", "Add null to its type, and to its enum if it has one."),
     "unknown-required": Rule("error", "Declare the parameter, or take it out of required."),
     "required-with-default": Rule("warning", "Take it out of required, or drop the default."),
-    "unusable-tool": Rule("error", "Correct it, or leave it out with --exclude."),
-    "duplicate-name": Rule("error", "Rename one of them."),
+    "unusable-tool": Rule("error", "Correct the tool, or leave it out with --exclude."),
+    "duplicate-name": Rule("error", "Give each tool its own name."),
     "illegal-name": Rule("error", "Use at most 64 letters, digits, _ and -."),
-    "unportable-name": Rule("warning", "Rename it, if you use the providers named."),
-    "unportable-schema": Rule("warning", "Change the schema, if you use the providers named."),
+    "unportable-name": Rule("warning", "Rename it, if you use a provider that it affects."),
+    "unportable-schema": Rule("warning", "Change it, if you use a provider that it affects."),
     "long-description": Rule("warning", "Move detail into the parameters' descriptions."),
-    "skill-format": Rule("warning", "Follow the Agent Skills format, which some clients enforce."),
-    "cut-by-host": Rule("warning", "Shorten it, and put what matters first."),
-    "hard-to-find": Rule(
-        "warning", "Add the words that users would search for to its description."
-    ),
+    "skill-format": Rule("warning", "Follow the Agent Skills format."),
+    "cut-by-host": Rule("warning", "Shorten the text, and put what matters first."),
+    "hard-to-find": Rule("warning", "Describe the tool in the words that users ask with."),
     "too-many-tools": Rule("warning", "Offer fewer tools in one request."),
-    "uncovered-tool": Rule("warning", "Add a case that expects it."),
+    "uncovered-tool": Rule("warning", "Add a case that expects the tool."),
     "no-silent-case": Rule("warning", "Add a case with `expect: []`."),
-    "duplicate-question": Rule(
-        "warning", "Remove one. To ask a question several times, use --repeats."
-    ),
-    "conflicting-cases": Rule("error", "Keep one, with expect_any if both answers are right."),
+    "duplicate-question": Rule("warning", "Remove one of the cases. To ask again, use --repeats."),
+    "conflicting-cases": Rule("error", "Keep one case, with expect_any if both are right."),
     "rejected-expectation": Rule("error", "Correct the expected value, or the schema."),
     "load-warning": Rule("warning", "Follow the advice in the message."),
 }

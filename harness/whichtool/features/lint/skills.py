@@ -29,7 +29,8 @@ def format_flaws(skill: Tool, file: str | None) -> Iterator[Flaw]:
     path = Path(file or "").resolve()
     if path.name == SKILL_FILE and path.parent.name != name:
         yield Flaw(
-            "skill-format", f"the name differs from its folder's, {literal(path.parent.name)}"
+            "skill-format",
+            f"the name differs from the name of its folder, {literal(path.parent.name)}",
         )
     if (length := len(skill.description)) > _MAX_DESCRIPTION:
         message = f"the description has {length:,} characters; the limit is {_MAX_DESCRIPTION:,}"

@@ -70,7 +70,7 @@ def _coverage_findings(suite: Suite) -> Iterator[Finding]:
     for tool in suite.tools:
         if tool.name not in covered:
             file, line = suite.places.get(tool.name, (suite.path, None))
-            message = f"no case of the suite {suite.name} expects it"
+            message = f"no case in the suite {suite.name} expects this tool"
             yield Finding("uncovered-tool", message, file, line, tool.name)
     answers = ([step.expect for step in case.steps] or [case.expect] for case in suite.cases)
     if not any(((),) in step_answers for step_answers in answers):
@@ -90,7 +90,7 @@ def duplicate_findings(suite: Suite) -> Iterator[Finding]:
         earlier = branches[digest([question, setting])]
         for other in earlier:
             if code := _duplicate_code(case, other):
-                message = f"{literal(case.id)} asks the same as {literal(other.id)}"
+                message = f"{literal(case.id)} asks the same question as {literal(other.id)}"
                 message += f" on line {other.line}" if other.line else ""
                 message += ", but expects other tools" if code == "conflicting-cases" else ""
                 yield Finding(code, message, suite.path, case.line, case_id=case.id)
@@ -171,9 +171,9 @@ def search_findings(suite: Suite) -> Iterator[Finding]:
     for name, misses in missed.items():
         (case, best), total = misses[0], sum(name in c.expected_tools() for c in suite.cases)
         message = (
-            f"is not among the top {SEARCH_RESULTS} of a search for {len(misses):,} of its "
-            f"{plural(total, 'question')}: {literal(case.last_user_message, 80)} "
-            f"ranks {listed(best, 3)} first"
+            f"a tool search does not rank it in the top {SEARCH_RESULTS} for {len(misses):,} of "
+            f"its {plural(total, 'question')}. For {literal(case.last_user_message, 80)}, it "
+            f"finds {listed(best, 3)}"
         )
         file, line = suite.places.get(name, (suite.path, case.line))
         yield Finding("hard-to-find", message, file, line, name, case_id=case.id)

@@ -56,7 +56,7 @@ def split(
     into the suite, and the count of tries starts again. If anything fails, no file is changed.
     """
     if not 0 < share < 1:
-        raise InputError(f"--share is above 0 and below 1, not {share:g}. Half is 0.5.")
+        raise InputError(f"--share must be between 0 and 1, such as 0.5 for half, not {share:g}.")
     source, target = CaseFile.read(Path(suite)), Path(held_out)
     cases = cases_without_tools(source.doc)
     if renew is not None:
@@ -73,7 +73,7 @@ def split(
     if not held:
         message = (
             "no case can be held out, because related cases stay together and a case that defines "
-            "an anchor for others stays in the suite. Add cases that are worded differently."
+            "a YAML anchor for others stays in the suite. Add cases that are worded differently."
         )
         raise InputError(Problem(message, str(suite)))
     held_ids = {case.id for case in held}
@@ -87,13 +87,17 @@ def _check_first_split(source: CaseFile, target: Path) -> None:
     suite = source.file.path
     if (current := held_out_path(source.doc)) is not None:
         message = (
-            f"already has held-out cases, in {current}. To replace them with cases that no editor "
-            "has seen, add --renew NEW.yaml."
+            f"already has held-out cases, in {current}. To replace them with new cases, add "
+            "--renew NEW.yaml."
         )
         raise InputError(Problem(message, str(suite)))
     if target.suffix.lower() == ".json" and suite.suffix.lower() != ".json":
         raise InputError(
-            Problem("cannot keep YAML as it was typed. Name a .yaml file.", str(target))
+            Problem(
+                "is a JSON file name, but the cases are YAML. Give --held-out a name that ends in "
+                ".yaml.",
+                str(target),
+            )
         )
     check_writable(target, overwrite=False)
 
@@ -101,7 +105,11 @@ def _check_first_split(source: CaseFile, target: Path) -> None:
 def _renew(source: CaseFile, working: list[Case], target: Path, new: CaseFile) -> Split:
     current = read_held_out(source.doc)
     if current is None or current.set.path.resolve() != target.resolve():
-        advice = f"Name {current.set.path}." if current else "Leave out --renew."
+        advice = (
+            f"Use --held-out {current.set.path}."
+            if current
+            else "To split the suite for the first time, remove --renew."
+        )
         raise InputError(Problem(f"has no held-out cases in {target}. {advice}", source.doc.file))
     try:
         seen = cases_without_tools(source.doc.with_items_of(current.doc, "cases"))
@@ -111,7 +119,10 @@ def _renew(source: CaseFile, working: list[Case], target: Path, new: CaseFile) -
     _check_same_settings(source, new)
     fresh = _unrelated(seen, candidates)
     if not fresh:
-        message = "has no new case: each is related to one of the suite's or the held-out cases."
+        message = (
+            "has no new case: each one is similar to, or in the same group as, a case that is "
+            "already in use. Write cases that are worded differently."
+        )
         raise InputError(Problem(message, new.doc.file))
     returned = CaseFile.read(target).cases(dict(enumerate(seen[len(working) :])))
     moved = new.with_ids(_free_ids(seen, candidates)).cases({i: candidates[i] for i in fresh})
@@ -205,11 +216,14 @@ def _result(
     warnings = list(notes)
     if not can_show_better(groups, 1):
         warnings.append(
-            f"the held-out cases form only {plural(groups, 'independent group')}, and showing that "
-            "an edit is better takes at least 6."
+            f"the held-out cases form only {plural(groups, 'independent group')}, but at least 6 "
+            "are needed to show that an edit is better. Add more cases."
         )
     tested = {tool for case in held for tool in case.expected_tools()}
     if untested := sorted({tool for case in working for tool in case.expected_tools()} - tested):
-        warnings.append(f"no held-out case expects {listed(untested, 5)}.")
+        warnings.append(
+            f"no held-out case expects {listed(untested, 5)}, so the held-out cases cannot show a "
+            "gain there."
+        )
     names = tuple(map(str, files))
     return Split(names[0], names[1], names, len(working), len(held), groups, tuple(warnings))

@@ -1,5 +1,6 @@
 """The command `whichtool split`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,16 +56,14 @@ def split_command(
 def _summary(result: "Split", renew: Path | None) -> list[str]:
     from whichtool.output.figures import cases_text
 
-    lines = [
-        f"Held out {cases_text(result.held_out_cases, result.held_out_groups)} in "
-        f"{result.held_out}. {result.suite} has {plural(result.working_cases, 'case')} to work on.",
-        *(f"Warning: {warning}" for warning in result.warnings),
-    ]
-    if renew:
-        lines.append(f"Delete {renew}, because it still contains the new held-out cases.")
+    delete = f"delete {renew}, which still has the new held-out cases. Then " if renew else ""
+    working = plural(result.working_cases, "case")
+    compare = ["whichtool", "compare", result.suite, "--before", "git:HEAD", "--held-out"]
     return [
-        *lines,
-        f"Commit {listed(result.files, 4)}.",
+        f"Held out {cases_text(result.held_out_cases, result.held_out_groups)} in "
+        f"{result.held_out}. {result.suite} keeps {working} to work on.",
+        f"Next: {delete}commit {listed(result.files, 4)}.",
         f"Whoever edits the tools must not open {result.held_out}.",
-        f"To test an edit: whichtool compare {result.suite} --before git:HEAD --held-out",
+        f"To test an edit: {shlex.join(compare)}",
+        *(f"warning: {warning}" for warning in result.warnings),
     ]

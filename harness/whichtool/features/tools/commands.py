@@ -1,6 +1,7 @@
 """The commands `whichtool init` and `whichtool show`."""
 
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +12,10 @@ from whichtool.features.tools.init import LOCAL_MODEL, Starter, init
 from whichtool.features.tools.show import show
 from whichtool.features.tools.terminal import print_shown, shown_json
 from whichtool.features.tools.workflows import COPIED_ACTION
-from whichtool.output.console import print_json, print_line, warn
+from whichtool.output.console import note, print_json, print_line, warn
 from whichtool.types.settings import ModelOptions, Options
-from whichtool.util.text import listed
+from whichtool.util.screen_size import fitting, lines_left
+from whichtool.util.text import listed, plural
 
 
 @with_option_flags(ModelOptions)
@@ -58,51 +60,64 @@ def init_command(
     )
     paths = {"tools": str(starter.tools), "suite": str(starter.suite), "eval": str(starter.eval)}
     next_command = shlex.join(["whichtool", "run", paths["eval"]])
-    for problem in starter.warnings:
-        warn(str(problem))
     if flags.json:
+        for problem in starter.warnings:
+            warn(str(problem))
         written = [*map(str, starter.written)]
         more = {"written": written, "setup": starter.setup, "secrets": starter.secrets}
         print_json({"version": 1, **paths, "model": starter.model, "next": next_command, **more})
         return 0
-    for path in starter.written:
-        print_line(f"Wrote {path}")
+    lines = [f"Wrote {listed(map(str, starter.written), 8)}."]
+    if starter.eval in starter.written:
+        needs = _model_needs(starter, flags.options())
+        lines += [
+            f"Next: {next_command}",
+            f"\nThe eval file uses the model {starter.model}{needs}. "
+            "To use another model, change `models` in that file.",
+        ]
     if source is not None and starter.suite in starter.written:
-        print_line(
-            f"\nThe cases in {starter.suite} are placeholders that do not test your descriptions. "
+        lines.append(
+            f"The cases in {starter.suite} are placeholders that do not test your descriptions. "
             "Replace them with real questions."
         )
-    _print_ci_steps(starter)
-    if starter.action and starter.eval not in starter.written:
-        return 0
-    needs = _model_needs(starter, flags.options())
-    print_line(f"\nThe eval file uses the model {starter.model}{needs}.")
-    print_line("To use another model, change `models` in the eval file. Next, run:\n")
-    print_line(f"  {next_command}", "bold")
+    lines += _ci_steps(starter)
+    for number, line in enumerate(lines):
+        print_line(line, None if number else "bold")
+    _print_warnings(starter, lines_left(lines))
     return 0
+
+
+def _print_warnings(starter: Starter, room: int) -> None:
+    """The warnings about init's own files are the last, and no other command repeats them."""
+    warnings = [f"warning: {problem}" for problem in reversed(starter.warnings)]
+    shown = fitting(warnings, room - 1)
+    for line in reversed(shown):
+        note(line, "yellow")
+    if rest := len(warnings) - len(shown):
+        note(f"And {plural(rest, 'more warning')}, which `whichtool lint` lists.", "yellow")
 
 
 def _model_needs(starter: Starter, options: Options) -> str:
     if starter.model == LOCAL_MODEL:
         return ", which needs the `local` extra and a 0.7 GB download, but no API key"
-    if options.models or starter.eval not in starter.written:
+    if options.models:
         return ""
     return ", which needs ANTHROPIC_API_KEY (these tools do not fit the local model's context)"
 
 
-def _print_ci_steps(starter: Starter) -> None:
+def _ci_steps(starter: Starter) -> Iterator[str]:
     if not starter.action:
         return
-    print_line("\nBefore you push:")
+    yield "\nBefore you push:"
     if starter.secrets:
-        print_line(f"  Add {listed(starter.secrets)} to the repository's Actions secrets.")
+        yield f"  Add {listed(starter.secrets)} to the repository's Actions secrets."
     if starter.baseline and starter.baseline.exists():
-        print_line(f"  Check that the nightly gate's baseline, {starter.baseline}, is committed.")
+        yield f"  Check that the nightly gate's baseline, {starter.baseline}, is committed."
     else:
         record = ["whichtool", "baseline", str(starter.eval), "--save", str(starter.baseline)]
-        print_line(f"  Record and commit the nightly gate's baseline: {shlex.join(record)}")
+        yield f"  Record and commit the nightly gate's baseline: {shlex.join(record)}"
     if starter.action == COPIED_ACTION:
-        print_line("  Commit .github/whichtool too. The workflows install whichtool from it.")
+        yield "  Commit .github/whichtool too. The workflows install whichtool from it."
 
 
 @with_option_flags("variants", "models", "api_base", "cases", "tools", "distractors", "seed")

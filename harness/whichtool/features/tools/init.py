@@ -58,7 +58,7 @@ users would ask, or let a model draft some with `whichtool generate`."""
 _VAGUE_VARIANT_NOTE = """\
 Once the suite has real questions, add the variant `vague` to measure how much your
 descriptions help."""
-_EVAL_HEADER = "Suites x variants x models. `-m MODEL` on the command line replaces the models."
+_EVAL_HEADER = "Every suite is run with every variant and model. `-m MODEL` replaces the models."
 _SOURCE_NOTE = "`tools` is read again for each run. Its paths are relative to this file's folder."
 
 
@@ -101,10 +101,12 @@ def init(
     Raises `InputError` if one of the files exists, and then writes none.
     """
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise InputError(f"{literal(name)} is not a valid file name. Use letters, digits, _ and -.")
+        raise InputError(f"{literal(name)} is not a valid --name. Use letters, digits, _ and -.")
     if action is not None:
         if not ci:
-            raise InputError("--action is for the workflows. Add --ci.")
+            raise InputError(
+                "--action only applies to the GitHub workflows. Add --ci to write them."
+            )
         check_action_name(action)
     if (options.api_base or options.api_key_env) and not options.models:
         raise InputError("--api-base and --api-key-env apply to the models named with -m. Add -m.")
@@ -173,7 +175,10 @@ def _new_draft(source: str | None, folder: Path, name: str) -> _Draft:
 
 def _add_example(draft: _Draft, options: Options, setup: str | None) -> None:
     if options.only or options.exclude or setup:
-        raise InputError("--only, --exclude and --setup apply to a source. Name one.")
+        raise InputError(
+            "--only, --exclude and --setup apply to your own tools. Pass their source, as in "
+            "`whichtool init tools.yaml`."
+        )
     draft.files[draft.tools] = _template("tools", draft.eval.stem)
     draft.files[draft.suite] = _template("suite", draft.eval.stem)
     models = _model_entries(options, LOCAL_MODEL, draft.eval)
@@ -216,7 +221,10 @@ def _add_source(draft: _Draft, source: str, options: Options, setup: str | None)
 
 def _existing_eval(path: Path, options: Options, setup: str | None) -> _Draft:
     if options.models or options.only or options.exclude or setup:
-        raise InputError(f"{path} is not changed, so set its models, filters and `setup` there.")
+        raise InputError(
+            "init does not edit an existing eval file. Remove -m, --only, --exclude and --setup, "
+            f"and set them in {path} instead."
+        )
     diagnostics = Diagnostics()
     doc = diagnostics.add(read_document(path))
     spec = parse_model(EvalFile, file_body(doc, "suites"), doc, [], diagnostics)
@@ -266,7 +274,7 @@ def _run_setup(command: str, eval_path: Path, options: Options) -> None:
         build_working_tree(EvalFile.model_construct(suites=[], setup=command), eval_path, options)
     except SetupError as error:
         raise SetupError(
-            f"{error}\nGive another command with --setup, or none with --setup ''."
+            f"{error}\nGive another build command with --setup, or skip the build with --setup ''."
         ) from None
     finally:
         for folder in new_folders:

@@ -103,7 +103,8 @@ def _as_experiment(source: str, options: Options) -> Experiment:
         return experiment if options.models else experiment.replace(models=())
     if options.cases or options.tools:
         raise InputError(
-            f"--case and --tools need a suite, and {source_label(source)} holds tools."
+            f"--case and --tools apply to a suite, but {source_label(source)} has only tools. "
+            "Remove these flags."
         )
     toolset = load_tools([source], options)
     suite = Suite(
@@ -195,7 +196,7 @@ def _shown_tools(view: View, target: ConfiguredModel | None) -> Iterator[ShownTo
                 target.profile, json.loads(target.serializer.text(tools))
             )
         except PreviewError as error:
-            fix = "Leave out -m, or narrow the tools down with --only."
+            fix = "Remove -m, or select fewer tools with --only."
             raise SetupError(f"{target.model.label}: {error} {fix}") from None
     listed = {ACTIVATE_SKILL, *(s.name for s in skills)} if (skills := listed_skills(view)) else ()
     for index, (tool, sent) in enumerate(zip(tools, entries, strict=True)):

@@ -103,7 +103,10 @@ def repository_of(path: Path) -> Path:
 def _path_input(path: Path, top: Path) -> str:
     text = path.resolve().relative_to(top).as_posix()
     if "${{" in text or not text.isprintable():
-        raise InputError(f"a workflow cannot hold the path {literal(text)}. Choose another.")
+        raise InputError(
+            f"the path {literal(text)} has characters that cannot be used in a workflow. Rename "
+            "the file or folder."
+        )
     return text
 
 

@@ -127,7 +127,10 @@ class AgentRun:
         if isinstance(failure, UserCodeError):
             raise failure
         if failure is None:
-            raise UserCodeError("it ended without asking a model. Name its list of tools instead.")
+            raise UserCodeError(
+                "the agent finished without sending a request to a model, so its tools are not "
+                "known. Point python: at its list of tools instead."
+            )
         raise UserCodeError(
             f"preparing its first request {describe_exception(failure)}. "
             f"If it needs run-time context, {_CONTEXT_ADVICE} {advice}".strip()

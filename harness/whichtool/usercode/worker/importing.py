@@ -107,9 +107,12 @@ def _import_file(file: Path) -> ModuleType:
 
 
 def _import_failure(place: str, error: BaseException) -> str:
-    advice = "It must import without error."
+    advice = "Fix this error, so that the module can be imported."
     if isinstance(error, ImportError):
-        advice = f"It ran in {sys.executable}. Name your project's interpreter with --python."
+        advice = (
+            f"It ran in {sys.executable}. If that is not your project's interpreter, choose it "
+            "with --python."
+        )
         if error.name and f"{place}.".startswith(f"{error.name}.") and not place.endswith(".py"):
             advice = (
                 "Run whichtool in the folder or the environment that holds this module, name that "

@@ -28,7 +28,7 @@ from .frameworks import (
 )
 
 _STATE_ADVICE = 'The dict may also hold the graph\'s "state" and "config".'
-_NAME_ADVICE = "Name the agent or the bound model inside it, or its list of tools."
+_NAME_ADVICE = "Point python: at the agent or the bound model inside it, or at its list of tools."
 _active_handler: ContextVar["_CapturingHandler | None"] = ContextVar("running", default=None)
 
 

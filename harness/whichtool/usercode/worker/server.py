@@ -72,8 +72,8 @@ class _CheckRunner:
         _check_event_loop()
         if not callable(function := load_object(target)):
             raise UserCodeError(
-                f"python:{target.place}:{target.name} is not a function. "
-                "Name one that takes the value."
+                f"python:{target.place}:{target.name} is not a function. A check must be a "
+                "function that takes the value."
             )
         self._functions[target] = function
 

@@ -135,7 +135,7 @@ def test_prose_matches_anything_and_other_values_do_not(generate):
     [
         (calls(("book_train", ARGUMENTS["book_train"](9))), 0, "T9"),
         (prose("No."), 0, "book_train"),
-        (http(500), 3, "the check got no answer"),
+        (http(500), 3, "the request that checks it failed"),
     ],
 )
 def test_a_label_that_is_not_confirmed_is_kept_and_tagged(generate, server, answer, code, why):
@@ -208,8 +208,8 @@ def test_bad_cases_are_retried_then_reported(generate, server, change, reason):
     server.script = writer(lambda case: case | change)
     done = generate(*ONE_EACH)
     assert done.code == 0
-    assert f"Dropped 3: 3 {reason}" in done.out
-    assert f"book_train: its cases were dropped, most often as: {reason}" in done.out
+    assert f"Unusable drafts: 3 {reason}" in done.out
+    assert f"book_train: its drafts were unusable (most common reason: {reason})" in done.out
     assert list(cases()) == ["find-trains-1"]
 
 

@@ -147,7 +147,7 @@ def test_length_must_be_earned(improve):
 )
 def test_unusable_rewrites_are_retried_and_reported(improve, answer, reason):
     done = improve("--rounds", 2, writer=lambda request: prose(answer))
-    assert f"Dropped 6: 6 {reason}" in done.out
+    assert f"Unusable drafts: 6 {reason}" in done.out
     assert load_tools(["out/tools.yaml"]).tools[0].description == "Gets data."
 
 
@@ -198,7 +198,7 @@ def test_it_starts_from_the_variant_given(improve, server):
 def test_a_writer_that_is_down_exits_3(improve):
     done = improve(writer=lambda request: http(500))
     assert (done.code, stored().recommended) == (3, False)
-    assert "the writer could not be asked" in done.out
+    assert "requests to the writer kept failing" in done.out
 
 
 def test_unanswered_working_cases_are_not_shown_as_failures(improve):
@@ -303,7 +303,7 @@ def test_under_a_host_the_tools_are_written_whole_under_their_own_names(improve,
     [
         ("vague+host:codex", "both rewords"),
         ("t.yaml+terse+host:codex", "both rewords"),
-        ("t.yaml+truncate:5", "cuts the instructions of t.yaml"),
+        ("t.yaml+truncate:5", "truncates the instructions of t.yaml"),
         ("t.yaml+plain", "renames refund"),
         ("t.yaml+prefix:x_+plain", "renames refund"),
         ("t.yaml+prefix:x_+terse", None),

@@ -151,7 +151,7 @@ def test_a_yaml_number_that_the_schema_wants_as_text_stays_as_typed(load):
         ({"expected_tool": "water", "args": "slowly=maybe"}, "type boolean"),
         ({"expected_tool": "water", "args": "plants=Paris, France"}, "one item or several"),
         ({"expected_tool": {"name": "water", "with": {"bed": "a"}}}, '"with"'),
-        ({"expected_tool": [WATER]}, "a definition"),
+        ({"expected_tool": [WATER]}, "a tool's definition"),
         ({"expected_tool": None, "forbidden_tools": ["weed"]}, "does not say what is expected"),
         ({"expected_tool": "water", "context": "It failed before."}, "--column history="),
         ({}, 'it has no "expected_tool"'),
@@ -180,7 +180,7 @@ def test_a_later_turn_is_not_imported_without_the_earlier_ones(load):
 
 def test_no_case_says_why_and_what_to_try(load):
     done = load("a.json", [{"question": f"Q{n}", "tool": "sow"} for n in range(30)])
-    cause, summary = done.err.splitlines()
+    summary, cause = done.err.splitlines()
     assert '"sow"' in cause
     assert "30 entries were left out" in summary
     assert "--tools" in summary

@@ -140,7 +140,7 @@ def test_a_fine_tuning_conversation_is_cut_into_tasks(imported):
         [("mow", None)],
         "oops",
     )
-    assert "opened by the assistant" in done.err
+    assert "started with the assistant" in done.err
 
 
 def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
@@ -152,7 +152,7 @@ def test_repeats_are_one_case_and_different_answers_are_flagged(imported):
         ("Go.", [("sow", None)], True),
         ("Sow.", [("sow", None)], False),
     ]
-    assert "1 request with different answers" in done.err
+    assert "1 request had conflicting answers" in done.err
     assert "Answered 1 time with [{tool: mow}]" in Path("s.yaml").read_text()
 
 
@@ -249,7 +249,7 @@ def test_what_cannot_be_a_case_is_named_and_the_rest_is_kept(imported):
         (line("j") | {"response": 'data: {"choices": []}'}, "stream"),
         (line("k") | {"response": "ChatCompletion(id='c')"}, "object converted to text"),
         (line("l") | {"response": '{"choices": [{"mess'}, "truncated"),
-        (line("m", text='<tool_call>{"name": "sow"}</tool_call>'), "as text"),
+        (line("m", text='<tool_call>{"name": "sow"}</tool_call>'), "in its text"),
         (line("n", ("sow", {}), messages=[user("Sow."), assistant(text="I will")]), "prefill"),
         (line([{"type": "image_url"}], ("sow", {})), "image"),
         (line("f", ("sow", {}), tool_choice={"function": {"name": "sow"}}), "tool_choice"),
@@ -406,7 +406,7 @@ def test_a_call_is_read_beside_the_words_and_after_a_message_without_a_role(impo
     assert [(case.question, calls_of(case.expect)) for case in suite.cases] == [
         (question, [("sow", None)]) for question in "abc"
     ]
-    assert "1 request whose `tool_choice` forced a call" in done.err
+    assert "1 request had a `tool_choice` that forced a call" in done.err
 
 
 def test_answers_that_differ_only_in_case_are_no_conflict(imported):
@@ -418,7 +418,7 @@ def test_answers_that_differ_only_in_case_are_no_conflict(imported):
 
 def test_a_list_of_tools_under_a_comment_is_no_log(cli, write):
     done = cli("import", write("t.json", f"// Ours\n{json.dumps(OFFERED)}"), "--out", "t.yaml")
-    assert done.out == "Wrote 3 tools to t.yaml.\n"
+    assert done.out == "Wrote 3 tools to t.yaml.\nNext: whichtool lint t.yaml\n"
 
 
 def test_a_case_names_the_tools_that_it_offers_and_has_no_copies(imported, write):
@@ -474,7 +474,7 @@ def test_a_long_conversation_gives_a_stated_number_of_cases_in_one_group(importe
     )
     suite, done = imported([conversation(*(message for task in tasks for message in task))])
     assert (len(suite.cases), {case.group for case in suite.cases}) == (50, {suite.cases[0].id})
-    assert "first 50 of this conversation's 300 tasks" in done.err
+    assert "first 50 of this conversation's 300 user turns" in done.err
 
 
 @pytest.mark.parametrize(
@@ -497,7 +497,7 @@ def test_import_and_review_leave_only_prose_unchecked(imported, name, value, unc
     suite, done = imported([line("Go.", ("f", {name: value}), tools=[tool])])
     expected = suite.cases[0].expect[0][0].args[name]
     assert expected == ({"$any": True} if unchecked else {"$text": value})
-    assert ("1 argument of free text left unchecked" in done.err) == unchecked
+    assert ("1 argument with free text will accept any value" in done.err) == unchecked
     accepted = accepted_value(value, name, tool["function"]["parameters"])
     assert accepted == ({"$any": True} if unchecked else value)
 
@@ -548,5 +548,5 @@ def test_a_model_call_that_is_left_out_is_not_reported_as_missing(cli, write):
         "gen_ai.response.finish_reasons": ["length"],
     }
     done = cli("import", write("spans.json", [{"attributes": attributes}]), "--out", "s.yaml")
-    assert "the reply is truncated" in done.err
+    assert "the reply was truncated" in done.err
     assert "none of them is a model call" not in done.err

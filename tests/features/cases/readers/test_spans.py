@@ -81,4 +81,4 @@ def test_a_span_without_output_is_not_a_whole_conversation(load):
 def test_a_gen_ai_span_that_shows_a_named_tool_choice_is_left_out(load):
     span = model_spans("otel-openai.console.txt")[0]
     span["attributes"]["gen_ai.request.tool_choice"] = '{"type": "tool", "name": "find_trains"}'
-    assert "left the model no choice" in load([span]).err
+    assert "did not let the model choose" in load([span]).err

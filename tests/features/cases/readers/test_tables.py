@@ -161,7 +161,8 @@ def test_pairs_that_run_together_are_refused_and_a_last_comma_is_no_value(load):
     cells = ["origin=York guests=2", "origin:York,guests:2", "origin=York,", "origin='A guests=2'"]
     rows = [f'q{number},find_trains,"{cell}"' for number, cell in enumerate(cells)]
     done = load("t.csv", "\n".join(["question,tool,args", *rows]))
-    assert done.err.count("the value of origin holds the argument guests") == 2
+    assert "t.csv:2: left out: the value of origin holds the argument guests" in done.err
+    assert "The same applies to 1 more, the next on line 3." in done.err
     found = [case.expect[0][0].args for case in whichtool.load_suite("out/s.yaml").cases]
     assert found == [{"origin": "York"}, {"origin": "A guests=2"}]
 

@@ -104,7 +104,7 @@ def test_a_case_edited_since_the_run_is_refused_but_one_that_moved_is_not(record
     write("suite.yaml", edited)
     done = cli("review", "run", "--accept", "refund")
     assert (done.code, suite_text()) == (2, edited)
-    assert done.err.startswith("suite.yaml:14: refund is not changed: it was edited")
+    assert done.err.startswith("suite.yaml:14: refund was not changed: it was edited")
     assert cli("review", "run", "--accept", "hull").code == 0
     assert "edited" in cli("review", "run", "--accept", "hull").err
 

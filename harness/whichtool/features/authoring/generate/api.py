@@ -43,6 +43,7 @@ from whichtool.types.tool import Toolset
 from whichtool.types.trial import Request
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import check_writable, write_file
+from whichtool.util.screen_size import fitting
 from whichtool.util.text import plural, shorten
 from whichtool.util.words import fold, name_words
 from whichtool.util.yaml_writer import Inline, dump_yaml
@@ -50,7 +51,7 @@ from whichtool.util.yaml_writer import Inline, dump_yaml
 _HEADER = """\
 Drafted by `whichtool generate`. Read the cases before you rely on them, and first those tagged
 `unreviewed`: given only the question and the tools, the writer did not make the expected call."""
-_UNREVIEWED_SHOWN = 5
+_LINES_PER_LIST = 4
 
 
 class Drafted(Frozen):
@@ -96,9 +97,17 @@ def plan_generate(
     """Check the input, without sending a request."""
     sources = [str(source)] if isinstance(source, str | Path) else list(map(str, source))
     if not sources:
-        raise InputError("name a source: a file, mcp:COMMAND, mcp:URL or python:FILE.py:NAME.")
+        raise InputError(
+            "generate needs a source of tools: a file, skills:DIR, mcp:COMMAND, mcp:URL or "
+            "python:FILE.py:NAME."
+        )
     if out.suffix.lower() == ".json":
-        raise InputError(Problem("would hold YAML. Name a .yaml file.", str(out)))
+        raise InputError(
+            Problem(
+                "is a JSON file name, but the suite is YAML. Give --out a name that ends in .yaml.",
+                str(out),
+            )
+        )
     check_writable(out, overwrite=False)
     check_options(options, "generate")
     model, toolset = named_model(writer, options), load_tools(sources, options)
@@ -192,7 +201,8 @@ class GeneratePlan:
         summary = (
             f"{plural(self.planned, 'case')} planned for {plural(tools, 'tool')}: "
             f"{plural(needed, 'request')} to write them and {self.planned:,} to check them "
-            f"(estimated cost: {money(cost)}), and at most {most:,} with further attempts."
+            f"(estimated cost: {money(cost)}), and at most {most:,} in all if answers must be "
+            "rewritten."
         )
         notices = (*map(str, self.toolset.warnings), *(n.message for n in check.notices))
         return Workload(summary=summary, requests=most, notices=notices)
@@ -222,7 +232,7 @@ class GeneratePlan:
         for result in writer.engine.run_trials(experiment, experiment.trial_keys()):
             if result.score is None:
                 writer.errors[result.trial.error or "no answer"] += 1
-                unreviewed[result.trial.case_id] = "the check got no answer"
+                unreviewed[result.trial.case_id] = "the request that checks it failed"
             elif not result.score.passed:
                 unreviewed[result.trial.case_id] = result.score.reason or ""
 
@@ -243,7 +253,8 @@ class GeneratePlan:
             if (tool := assignment.tool) and not any(case.call for case in assignment.kept):
                 reasons = Counter(r.reason for r in writer.rejected if r.subject == tool)
                 uncovered[tool] = (
-                    f"its cases were dropped, most often as: {reasons.most_common(1)[0][0]}."
+                    "its drafts were unusable (most common reason: "
+                    f"{reasons.most_common(1)[0][0]})."
                     if reasons
                     else "the writer did not answer."
                 )
@@ -284,35 +295,42 @@ def _written_groups(
     }
 
 
-def print_drafted(drafted: Drafted) -> None:
+def print_drafted(drafted: Drafted, next_command: str) -> None:
     if drafted.path is None:
         print_line("No usable case was drafted, so no file was written.", "bold red")
     else:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in drafted.cases.items())
-        made = plural(sum(drafted.cases.values()), "case")
-        print_line(
-            f"Wrote {made} of {drafted.planned:,} planned to {drafted.path}: {kinds}.", "bold"
-        )
-    if drafted.unreviewed:
-        count = plural(len(drafted.unreviewed), "label")
-        print_line(f"A second request did not confirm {count}, now tagged `unreviewed`:", "yellow")
-        for id, why in list(drafted.unreviewed.items())[:_UNREVIEWED_SHOWN]:
-            print_line(f"  {id}: {shorten(why)}")
-        if (rest := len(drafted.unreviewed) - _UNREVIEWED_SHOWN) > 0:
-            print_line(f"  and {rest:,} more")
-    if drafted.uncovered:
-        print_line(f"No case covers {plural(len(drafted.uncovered), 'tool')}:", "yellow")
-        for tool, why in drafted.uncovered.items():
-            print_line(f"  {tool}: {why}")
-    for line in writer_lines(drafted.writer):
-        print_line(line)
+        made = f"{sum(drafted.cases.values()):,} of {plural(drafted.planned, 'planned case')}"
+        print_line(f"Wrote {made} to {drafted.path}: {kinds}.", "bold")
     if drafted.writer.errors:
+        out = " with a new --out" if drafted.path else ""
         print_line(
-            "Incomplete. Run it again with a new --out. Cached answers are reused at no cost.",
-            "yellow",
+            f"Next: some requests failed. Run it again{out}; cached answers cost nothing.", "yellow"
         )
+    elif drafted.path is None:
+        print_line("Next: try a more capable model as --writer.")
+    else:
+        print_line(f"Next: {next_command}")
     if drafted.path is not None:
         print_line(
-            "The cases are model-labelled. Run the suite, then check the doubtful ones with "
-            "`whichtool review RUN`."
+            "The cases are model-labelled, so check a run of them with `whichtool review RUN`."
         )
+    for line in writer_lines(drafted.writer):
+        print_line(line)
+    count = plural(len(drafted.unreviewed), "case")
+    _print_reasons(
+        f"A second request did not confirm {count}, now tagged `unreviewed`:", drafted.unreviewed
+    )
+    _print_reasons(f"No case covers {plural(len(drafted.uncovered), 'tool')}:", drafted.uncovered)
+
+
+def _print_reasons(heading: str, reasons: dict[str, str]) -> None:
+    if not reasons:
+        return
+    print_line(heading, "yellow")
+    lines = (f"  {name}: {shorten(' '.join(why.split()), 150)}" for name, why in reasons.items())
+    shown = fitting(lines, _LINES_PER_LIST)
+    for line in shown:
+        print_line(line)
+    if rest := len(reasons) - len(shown):
+        print_line(f"  and {rest:,} more")

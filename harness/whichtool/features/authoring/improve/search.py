@@ -31,6 +31,13 @@ from whichtool.types.tool import Tool
 _MAX_TRIES = 3
 """How many rounds in a row one description may take without a gain. As many errors end the
 search."""
+_OUTCOMES: dict[AttemptOutcome, str] = {
+    "kept": "kept",
+    "fixed_nothing": "rejected, as it fixed no case",
+    "no_net_gain": "rejected, as it broke as much as it fixed",
+    "too_long": "rejected, as it is too long for what it fixed",
+    "incomplete": "rejected, as some requests failed",
+}
 
 
 class _StopSearch(Exception):
@@ -72,7 +79,7 @@ class RewriteSearch:
                 self._round(number)
         except _StopSearch as stop:
             return str(stop)
-        return "the last round was reached"
+        return "it reached the limit set by --rounds"
 
     def _round(self, number: int) -> None:
         target, evidence = self._next_target()
@@ -83,8 +90,8 @@ class RewriteSearch:
         self._misses[target] += 1
         if text is None:
             if self.budget.writer.errors.total() >= _MAX_TRIES:
-                raise _StopSearch("the writer could not be asked")
-            self.progress(f"Round {number + 1}: {target}: no usable answer")
+                raise _StopSearch("requests to the writer kept failing")
+            self.progress(f"Round {number + 1}, {target}: the writer gave no usable rewrite")
             return
         outcome, gain = self._try_rewrite(target, text, evidence)
         fields = {"before": old, "after": text, "outcome": outcome, "gain": gain}
@@ -92,10 +99,8 @@ class RewriteSearch:
         if [attempt.outcome for attempt in self.attempts[-_MAX_TRIES:]] == [
             "incomplete"
         ] * _MAX_TRIES:
-            raise _StopSearch("the model could not be asked")
-        self.progress(
-            f"Round {number + 1}: {target}: {outcome.replace('_', ' ')}; {self._status()}"
-        )
+            raise _StopSearch("requests to the model kept failing")
+        self.progress(f"Round {number + 1}, {target}: {_OUTCOMES[outcome]}; {self._status()}")
 
     def _status(self) -> str:
         answered = len(_pass_rates(self.results))
@@ -117,7 +122,7 @@ class RewriteSearch:
             )
             return best, found[best]
         if not any(result.score for result in self.results):
-            raise _StopSearch("the model could not be asked")
+            raise _StopSearch("requests to the model kept failing")
         if all(result.score.passed for result in self.results if result.score):
             raise _StopSearch("every working case passes")
         raise _StopSearch("no description related to a failing case is left to rewrite")

@@ -45,24 +45,25 @@ def check_start(start: StartingPoint) -> None:
     steps, cutting, variant = _steps(start), _cutting_steps(start), start.view.variant
     if start.view.params or any(step.name == "opaque-names" for step in steps):
         raise InputError(
-            f'"{variant}" hides names, so descriptions written for it would not fit your tools. '
-            "Start from a variant that keeps them."
+            f'the variant "{variant}" hides the names of tools or parameters, so descriptions '
+            "written for it would not fit your tools. Start from a variant that keeps them."
         )
     rewording = [step.text for step in steps if _rewords(step, start.view)]
     if cutting and rewording:
         raise InputError(
-            f'"{variant}" both rewords the tools ({rewording[0]}) and cuts them '
-            f"({cutting[0].text}), so they could not be written out whole. Leave one out."
+            f'the variant "{variant}" both rewords the tools ({rewording[0]}) and truncates them '
+            f"({cutting[0].text}), so improve could not write a complete tool file. Remove one of "
+            "these steps."
         )
     if start.view.rewrites and (renamed := _renamed_tools(start)):
         raise InputError(
-            f'"{variant}" renames {renamed[0]}, so descriptions written for it would not fit your '
-            "tools. Start from a variant that keeps the names."
+            f'the variant "{variant}" renames {renamed[0]}, so descriptions written for it would '
+            "not fit your tools. Start from a variant that keeps the names."
         )
     if start.view.version is not None and "" in start.view.cuts:
         raise InputError(
-            f'"{variant}" cuts the instructions of {steps[0].text}, so they could not be written '
-            "out whole. Give those tools with --tools."
+            f'the variant "{variant}" truncates the instructions of {steps[0].text}, so improve '
+            "could not write a complete tool file. Pass those tools with --tools."
         )
 
 

@@ -39,7 +39,10 @@ class TryCounter:
         try:
             check_writable(self._folder / "next.json", overwrite=True)
         except InputError as error:
-            advice = "improve counts its tries there. Set WHICHTOOL_CACHE to a writable folder."
+            advice = (
+                "improve records there how often it has tested these cases. Set WHICHTOOL_CACHE "
+                "to a writable folder."
+            )
             raise InputError(*error.problems, advice) from None
 
     def next_number(self) -> int:

@@ -69,7 +69,10 @@ def _recognizes(preview: FilePreview) -> bool:
 
 def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     if not context.tools:
-        message = "is an ADK eval set, which refers to tools but does not define them. Add --tools."
+        message = (
+            "is an ADK eval set, which refers to tools but does not define them. Add --tools "
+            "SOURCE."
+        )
         raise InputError(Problem(message, file))
     doc = read_document(file)
     if doc.problems:
@@ -77,11 +80,16 @@ def _read(file: str, context: ReadContext) -> Iterator[Candidate]:
     for where, key, entry in _conversations(doc.data):
         line = doc.line(where)
         if not as_list(entry.get(key)):
-            reason = "it has no written conversation. A simulated user's scenario is not read."
+            reason = (
+                "it has no written conversation, and scenarios for a simulated user are not "
+                "supported."
+            )
             context.log.skip(reason, file, line)
             continue
         if _get(_get(entry, "session_input") or entry.get("initial_session"), "state"):
-            note = "with session state, which is not read. Put what the model needs under `system`"
+            note = (
+                "had session state, which was not imported. Put what the model needs under `system`"
+            )
             context.log.count("conversation", note, file, line)
         name = _get(entry, "eval_id") or entry.get("name") or (where[-1] if where else "")
         group = f"{Path(file).name}:{name}".removesuffix(":")
@@ -115,7 +123,9 @@ def _conversation_candidates(
         line = doc.line([*where, index])
         try:
             if gap or index >= _MAX_TURNS:
-                raise UnusableEntry(gap or f"more than {_MAX_TURNS} turns lead up to it.")
+                raise UnusableEntry(
+                    gap or f"only the first {_MAX_TURNS} turns of a conversation are imported."
+                )
             turn = _old_turn(entry) if "query" in as_dict(entry) else _new_turn(entry)
             turn = _without_transfers(turn, schemas)
             requests = list(_requests(turn.question, turn.calls or [], history, schemas))
@@ -125,18 +135,20 @@ def _conversation_candidates(
             continue
         if turn.calls is None:
             log.skip(
-                "it does not say which tools are expected. For no call, list none.", doc.file, line
+                "it does not say which tools are expected. To expect no call, give an empty list.",
+                doc.file,
+                line,
             )
         else:
             if has_placeholder:
-                note = 'after a call with no recorded result, so "OK" is used as the result'
+                note = 'followed a call with no recorded result, so "OK" is used as the result'
                 log.count("turn", note, doc.file, line)
             for inputs, answer in requests:
                 tags = [] if "question" in inputs else [AFTER_RESULT]
                 yield Candidate(doc.file, line, inputs, answer, tags, group=group)
             if any(call.result is None for call in turn.calls[:-1]):
                 note = (
-                    "with several calls but no recorded results, so only the first reply is checked"
+                    "had several calls but no recorded results, so only the first reply is checked"
                 )
                 log.count("turn", note, doc.file, line)
         calls = turn.calls or []

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import open_user_file
 from whichtool.util.records import Record, read_records
 from whichtool.util.redaction import redact_data
+from whichtool.util.screen_size import fitting, lines_left
 from whichtool.util.text import listed, literal, plural, shorten
 from whichtool.wire.untyped import as_dict
 
@@ -107,20 +108,23 @@ class ImportLog:
         if self.left_out:
             cause = (
                 f"{plural(self.left_out, 'entry was', 'entries were')} left out, for the reasons "
-                "above. Correct them, or check that --tools and --column fit this file."
+                "below. Correct them, or check that --tools and --column fit this file."
             )
         elif self._counts:
-            cause = "every entry was skipped, for the reasons above."
+            cause = "every entry was skipped, for the reasons below."
         else:
             cause = (
                 "it has no question with an expected tool, and no model call with its messages. "
                 "Add a row for each case, or export the log with the content of its messages."
             )
-        # One entry for each reason, so that a common reason does not hide the others.
-        reasons = {problem.message: problem for problem in reversed(self.skipped)}
-        skipped = sorted(reasons.values(), key=lambda problem: (problem.file, problem.line or 0))
         summary = Problem(f"no case could be imported: {cause}", files)
-        return InputError(*skipped[:10], *self.warnings[:10], summary)
+        reasons = one_per_reason(self.skipped)
+        details = {str(problem): problem for problem in (*reasons[:3], *self.warnings, *reasons)}
+        shown = [details[text] for text in fitting(details, lines_left([str(summary), ""]))]
+        rest = len(details) - len(shown)
+        return InputError(
+            summary, *shown, *([f"And {plural(rest, 'more reason')}."] if rest else [])
+        )
 
     @property
     def warnings(self) -> list[Problem]:
@@ -130,6 +134,23 @@ class ImportLog:
             for (noun, description), count in self._counts.items()
         )
         return [*map(Problem, counted), *self._warnings]
+
+
+def one_per_reason(skipped: Sequence[Problem]) -> list[Problem]:
+    """The first entry that was left out for each reason, with the most common reasons first."""
+    by_reason: dict[str, list[Problem]] = defaultdict(list)
+    for problem in sorted(skipped, key=lambda problem: (problem.file, problem.line or 0)):
+        by_reason[problem.message].append(problem)
+    at_least = "at least " if len(skipped) == _MAX_PROBLEMS else ""
+    problems = []
+    for first, *others in sorted(by_reason.values(), key=len, reverse=True):
+        message = first.message
+        if others:
+            line = others[0].line if others[0].file == first.file else None
+            where = f", the next on line {line}" if line and line != first.line else ""
+            message += f" The same applies to {at_least}{len(others):,} more{where}."
+        problems.append(replace(first, message=message))
+    return problems
 
 
 def _describe_case(case: Json) -> str:

@@ -60,11 +60,14 @@ def read_category(path: Path) -> Category:
     name = _FILE_NAME.sub(r"\1", path.name)
     for pattern, reason in _UNSUPPORTED_CATEGORIES.items():
         if re.search(pattern, name):
-            message = f"cannot be a suite, because {reason}. Choose a single-turn Python category."
+            message = f"cannot be imported, because {reason}. Choose a single-turn Python category."
             raise InputError(Problem(message, str(path)))
     rows = _read_rows(path)
     if not any("question" in row for _, row in rows):
-        message = "holds no questions. Name the category's own file, not its possible_answer."
+        message = (
+            "holds no questions. Pass the category's file of questions, not the one in "
+            "possible_answer."
+        )
         raise InputError(Problem(message, str(path)))
     answers = {} if name.endswith("relevance") else _read_answers(path)
     cases: dict[str, Json] = {}
@@ -72,7 +75,7 @@ def read_category(path: Path) -> Category:
     for line, row in rows:
         try:
             if row["id"] in cases:
-                raise UnusableEntry("an earlier case has its id")
+                raise UnusableEntry("an earlier case has the same id")
             cases[row["id"]] = _case(row, name, answers)
         except UnusableEntry as error:
             skipped.append(Problem(f"{row['id']} is left out: {error}.", str(path), line))
@@ -132,7 +135,7 @@ def _case(row: Json, category: str, answers: dict[str, Any]) -> Json:
 
 def _conversation(turns: list[list[Json]]) -> Json:
     if len(turns) != 1:
-        raise UnusableEntry(f"it has {len(turns)} turns")
+        raise UnusableEntry(f"it has {len(turns)} turns, and only single-turn cases are supported")
     *earlier, last = turns[0]
     system = earlier.pop(0)["content"] if earlier and earlier[0]["role"] == "system" else ""
     if last["role"] != "user" or not last["content"].strip():

@@ -89,7 +89,8 @@ def read_answer(cell: Any, args: Any, schemas: Schemas) -> Json:
     if len(choices) > 1 and cell not in schemas and not cell.startswith(("[", "{")):
         if args:
             raise UnusableEntry(
-                "it has arguments for several answers. Write this case in the suite."
+                "it has arguments for several answers. Add this case to the suite by hand, with "
+                "`expect_any`."
             )
         return {"expect_any": [_calls(choice, schemas) for choice in choices]}
     calls = _calls(cell, schemas)
@@ -136,14 +137,14 @@ def _call(entry: Any, schemas: Schemas) -> Json:
         return {"tool": entry}
     name, fields = _call_fields(entry)
     if name is None:
-        raise UnusableEntry(f"its tool is {literal(entry, 60)}. Give a name.")
+        raise UnusableEntry(f"its expected tool, {literal(entry, 60)}, is not a tool's name.")
     key = next((key for key in _ARGUMENT_KEYS if fields.get(key)), "")
     args = fields.pop(key, None)
     has_schema = "input schema" in fields or as_dict(args).keys() >= {"type", "properties"}
     if has_schema or (key == "parameters" and "description" in fields):
         raise UnusableEntry(
-            "its tool is a definition, and not a call. Name the column of the expected calls: "
-            "--column tool=HEADER."
+            "its tool column holds a tool's definition instead of a call. Choose the column of "
+            "expected calls with --column tool=HEADER."
         )
     for key, value in fields.items():
         if key not in _IGNORED_KEYS and value not in (None, "", [], {}):
@@ -225,7 +226,11 @@ def _parse_arguments(text: str, schema: Json) -> Any:
         args[pair[1]] = _parse_value(pair[1], pair[2], schema)
         position = pair.end()
     if position < len(text):
-        advice = "Use plain quotes." if "“" in text else 'Write {"a": 1}, or a=1; b=2.'
+        advice = (
+            "Replace the curly quotes with straight ones."
+            if "“" in text
+            else 'Write {"a": 1}, or a=1; b=2.'
+        )
         raise UnusableEntry(f"its arguments {literal(text, 60)} cannot be read. {advice}")
     return args
 

@@ -91,7 +91,8 @@ def _response(received: Any, finish_reason: Any) -> Any:
         if not finish_reason:
             # Several libraries store only the text of a reply that also has calls.
             raise UnusableEntry(
-                "its output is only text, which does not show whether it had calls."
+                "only the text of its output was logged, so it is not known whether the model "
+                "called a tool."
             )
         received = {"role": "assistant", "content": received}
     else:

@@ -58,8 +58,8 @@ _CALL_NAME = re.compile(r"(tool|function)[_-]?(calls?|uses?|call_chunks|name)", 
 _FAILED_STATUS = re.compile(r"[45]\d\d|error|failed|failure", re.IGNORECASE)
 _CALL_KEY = re.compile(r"""['"](tool_?calls?|tool_?use|function_?call)\b""", re.IGNORECASE)
 _NO_MESSAGES = (
-    "of a model call without messages, skipped. If no other span has the messages, enable message "
-    "content capture in your instrumentation"
+    "recorded a model call without its messages, and could not be used. If no other span has the "
+    "messages, enable message content capture in your instrumentation"
 )
 _NO_MODEL_CALL = (
     "has spans, but none of them is a model call with its messages. Export the model's spans too, "
@@ -174,7 +174,7 @@ def _read_step(step: Step, file: str, line: int, log: ImportLog) -> Iterator[Can
     except (UnusableEntry, UnknownFormatError) as error:
         log.skip(error, file, line)
     except RecursionError:
-        log.skip("it nests too deeply.", file, line)
+        log.skip("it is nested too deeply.", file, line)
 
 
 def _candidates(
@@ -199,10 +199,14 @@ def _candidates(
     if not tasks:
         raise UnusableEntry("it holds no reply to a user's message.")
     if first_user:
-        note = "opened by the assistant, so the messages before the user's first are ignored"
+        note = (
+            "started with the assistant, so the messages before the first user message are ignored"
+        )
         log.count("conversation", note, file, line)
     if choice in ("required", "any"):
-        note = "whose `tool_choice` forced a call, although making no call may have been correct"
+        note = (
+            "had a `tool_choice` that forced a call, although making no call may have been correct"
+        )
         log.count("request", note, file, line)
     tools = [
         {"name": tool} if isinstance(tool, str) else as_dict(tool)
@@ -211,7 +215,10 @@ def _candidates(
     if len(tasks) > 1 and not group:
         group = digest(json.dumps(messages))
     if len(tasks) > _MAX_TASKS:
-        cause = f"only the first {_MAX_TASKS} of this conversation's {len(tasks):,} tasks are read."
+        cause = (
+            f"only the first {_MAX_TASKS} of this conversation's {len(tasks):,} user turns are "
+            "imported."
+        )
         log.skip(cause, file, line)
     for start, end in tasks[:_MAX_TASKS]:
         earlier, task = turns[first_user:start], turns[start:end]
@@ -285,7 +292,7 @@ def _refuse_if_not_replayable(settings: list[Json], choice: str) -> None:
             "(`previous_response_id`)."
         )
     if choice in ("none", "named"):
-        raise UnusableEntry("its `tool_choice` left the model no choice.")
+        raise UnusableEntry("its `tool_choice` did not let the model choose a tool.")
 
 
 def _messages(request: Json) -> tuple[list[Any], list[Json]]:
@@ -293,7 +300,7 @@ def _messages(request: Json) -> tuple[list[Any], list[Json]]:
     given = find([request], list, "messages", "contents", "input")
     if not given:
         if _NOT_PROSE.match(request["input"]):
-            raise UnusableEntry("its input is cut short, or is data and not a user's message.")
+            raise UnusableEntry("its input is truncated, or is data instead of a user's message.")
         return [{"role": "user", "content": request["input"]}], []
     messages, tools = [], []
     for message in given:
@@ -451,7 +458,7 @@ def _answer(turns: list[ConversationTurn]) -> Json:
         reply = turn.reply
         calls = list(map(call_entry, reply.calls))
         if reply.ending != "done":
-            raise UnusableEntry(f"the reply is {reply.ending}.")
+            raise UnusableEntry(f"the reply was {reply.ending}.")
         if None in calls:
             raise UnusableEntry("a call has no name, or its arguments are not a JSON object.")
         if not calls and _CALL_NAME.fullmatch(reply.finish_reason or ""):

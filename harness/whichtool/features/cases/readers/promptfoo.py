@@ -91,7 +91,9 @@ class _Config:
         doc = self.doc
         for key in doc.data:
             if key not in (*_SUPPORTED_KEYS, "description", "$schema"):
-                self.warn_dropped(f"`{key}`", "suites have no equivalent", doc.problem([key], ""))
+                self.warn_dropped(
+                    f"`{key}`", "a whichtool suite has no such setting", doc.problem([key], "")
+                )
         tools, prompt = self.tools(), self.prompt()
         own_names = (find([as_dict(tool.get("function")), tool], str, "name") for tool in tools)
         tool_names = {tool.name for tool in given_tools} or set(own_names)
@@ -113,7 +115,10 @@ class _Config:
     def resolve_path(self, reference: str) -> Path:
         path = resolve_from(self.base, reference.removeprefix(_FILE_PREFIX))
         if path.suffix.partition(":")[0] in (".py", ".js", ".mjs", ".cjs", ".ts"):
-            message = f"{literal(reference)} is code, which whichtool does not run. Inline it."
+            message = (
+                f"{literal(reference)} is code, which whichtool does not run. Write its result "
+                "into the config."
+            )
             raise InputError(message)
         return path
 
@@ -148,7 +153,7 @@ class _Config:
                 continue
             if first_tools and tools and tools != first_tools:
                 self.warn_dropped(
-                    "this provider's tools", "the first provider's are used", location
+                    "this provider's tools", "only the first provider's tools are used", location
                 )
             first_tools = first_tools or tools
         return first_tools
@@ -161,7 +166,9 @@ class _Config:
         for index in range(1, len(prompts)):
             location = self.doc.problem(["prompts", index], "")
             self.warn_dropped(
-                "this prompt", "the first is used. Compare prompts with `system:FILE`", location
+                "this prompt",
+                "only the first prompt is used. To compare prompts, use the variant system:FILE",
+                location,
             )
         prompt = next(iter(prompts), "{{prompt}}")
         if isinstance(prompt, dict):
@@ -179,7 +186,7 @@ class _Config:
         text, *others = read_text(path).replace("\r\n", "\n").split("\n---\n")
         if others:
             self.warn_dropped(
-                "the prompts after `---`", "the first is used", Problem("", str(path))
+                "the prompts after `---`", "only the first prompt is used", Problem("", str(path))
             )
         return text.strip()
 
@@ -243,7 +250,7 @@ class _Config:
         keys += [f"options.{key}" for key in options if key != "transform"]
         if keys:
             names = listed(f"`{key}`" for key in keys)
-            self.warn_dropped(names, "cases have no equivalent", test.problem([], ""))
+            self.warn_dropped(names, "a whichtool case has no such setting", test.problem([], ""))
 
     def render_variables(self, variables: Json) -> Json:
         """Fill in variables that refer to others. Braces that name no variable stay as text."""

@@ -41,7 +41,9 @@ class ExpectationBuilder:
             raise UnusableEntry("its assertions require both a call and no call.")
         calls = self._merged_calls()
         if not self.no_call and not (calls and all("tool" in call for call in calls)):
-            raise UnusableEntry("no assertion says which tool to call. Add its case to the suite.")
+            raise UnusableEntry(
+                "no assertion says which tool to call. Add this case to the suite by hand."
+            )
         names = (call["tool"] for call in calls)
         # `names` is an iterator, so each search continues where the previous one ended.
         if not all(name in names for name in self.order):
@@ -147,7 +149,10 @@ class ExpectationBuilder:
         self.order, known = names, {call["tool"]: call for call in self.calls}
         self.calls = [known.pop(name, {"tool": name}) for name in names] + list(known.values())
         if len(names) > 1:
-            self.losses.append("the calls are expected in one reply. For turns, write `steps`")
+            self.losses.append(
+                "the calls are expected in one reply. If they take several turns, write `steps` "
+                "in the case"
+            )
 
     def _add_args_match(self, value: Json) -> None:
         args = value.get("args", value.get("arguments"))
@@ -213,7 +218,7 @@ def _tool_names(value: Any) -> list[str]:
     entries: list[Any] = value.split(",") if isinstance(value, str) else as_list(value) or [value]
     names = [entry.get("name") if as_dict(entry).keys() == {"name"} else entry for entry in entries]
     if not all(isinstance(name, str) and name.strip() for name in names):
-        raise UnusableEntry("only plain names of tools are read, without patterns or counts")
+        raise UnusableEntry("only exact tool names are supported, without patterns or counts")
     return [name.strip() for name in names]
 
 

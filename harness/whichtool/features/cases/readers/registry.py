@@ -84,7 +84,11 @@ def no_cases_error(file: str) -> InputError:
     preview = FilePreview(file)
     if preview.document_data is None and not preview.values:
         # Reading the document raises its syntax error, if it has one.
-        return InputError(preview.document.problem((), "is empty, or holds only text. Add cases."))
+        return InputError(
+            preview.document.problem(
+                (), "is empty or holds only plain text, so it has no cases to import."
+            )
+        )
     keys = case_lists.likeliest_keys(preview.document_data) or preview.keys
     return _unknown_json_error(file, keys, "cases, requests or spans")
 
@@ -101,9 +105,9 @@ def _looks_like_tools(entry: Json, file: str) -> bool:
 def _unknown_json_error(
     file: str, keys: Sequence[str], wanted: str = "tools, cases, requests or spans"
 ) -> InputError:
-    lead = f"has the keys {listed((literal(key, 30) for key in keys), 6)}, so it" if keys else ""
+    lead = f"has the keys {listed((literal(key, 30) for key in keys), 6)}, and" if keys else ""
     message = (
-        f"{lead} holds no {wanted} that can be recognized. If each record is a case, "
-        "add --column question=KEY --column tool=KEY."
+        f"{lead} holds no {wanted} in a format that whichtool recognizes. If each record is a "
+        "case, add --column question=KEY --column tool=KEY."
     )
     return InputError(Problem(message.strip(), file))

@@ -69,7 +69,7 @@ def _wrong_width(
     if len(cells) != len(headers) and any(cells[named_width:]):
         return f"it has more cells than the header. Quote text that holds {delimiter!r}."
     if delimiter != "\t" and len(cells) <= headers.index(tool_header):
-        return f"it ends before the tool's column. For no call, end it with {delimiter!r}."
+        return f"the row ends before the tool column. To expect no call, end it with {delimiter!r}."
     return None
 
 

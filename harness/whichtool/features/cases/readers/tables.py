@@ -125,7 +125,8 @@ def required_columns(
         if field not in columns:
             column = literal(named[field]) if named.get(field) else f"for the {field}"
             message = (
-                f"has no column {column}, only {available}. Name one: --column {field}=HEADER."
+                f"has no column {column}, only {available}. Choose one with --column "
+                f"{field}=HEADER."
             )
             raise InputError(Problem(message, file, line))
     for header in columns.values():
@@ -150,7 +151,8 @@ def row_candidates(
     """Yield the candidates of each usable row. A row is its line and its cells by header."""
     if not context.tools and "offer" not in columns:
         message = (
-            "is a table of cases, which refers to tools but does not define them. Add --tools."
+            "is a table of cases, which refers to tools but does not define them. Add --tools "
+            "SOURCE."
         )
         raise InputError(Problem(message, file))
     is_deepeval = not _DEEPEVAL_HEADERS.isdisjoint(map(_normalize_header, headers))
@@ -170,7 +172,9 @@ def row_candidates(
             context.log.skip(error, file, line)
         except (RecursionError, TypeError):  # A Python literal can hold a set, or bytes.
             context.log.skip(
-                "it nests too deeply, or contains a value that JSON cannot represent.", file, line
+                "it is nested too deeply, or contains a value that JSON cannot represent.",
+                file,
+                line,
             )
 
 
@@ -213,14 +217,14 @@ class _Table:
         if entries and all(isinstance(entry, dict) for entry in entries):
             return entries, {}
         if not self.schemas:
-            raise UnusableEntry("it does not define its tools. Add --tools.")
+            raise UnusableEntry("it does not define its tools. Add --tools SOURCE.")
         if not entries:
             return [], {}
         if is_tool_list_header(self.columns["offer"]) and "offer" not in self.context.columns:
             # These could as well be the tools that a model used.
             note = (
-                f"offered every tool. To offer only those under {literal(self.columns['offer'])}, "
-                f"add --column offer={self.columns['offer']}"
+                "will offer every tool. To offer only those under "
+                f"{literal(self.columns['offer'])}, add --column offer={self.columns['offer']}"
             )
             self.context.log.count("row", note, self.file, line)
             return [], {}
@@ -243,7 +247,7 @@ class _Table:
             self.context.log.count("row", note, self.file, line)
         if len(answer.get("expect", ())) > 1:
             note = (
-                "with several tools, read as expecting all in one reply. To accept any one of "
+                "with several tools will expect all of them in one reply. To accept any one of "
                 "them, write `a or b`"
             )
             self.context.log.count("row", note, self.file, line)
@@ -287,5 +291,5 @@ def _messages_in(cell: Any) -> list[Any]:
 def _cell_text(cells: Json, field: str) -> str:
     value = cells.get(field)
     if isinstance(value, dict | list):
-        raise UnusableEntry(f"its {field} is {literal(value, 60)}, and not text.")
+        raise UnusableEntry(f"its {field} is {literal(value, 60)}, which is not text.")
     return "" if value is None else as_text(value).strip()

@@ -45,7 +45,10 @@ def read_triggers(sources: list[str], context: ReadContext) -> Iterator[Candidat
         expected = sorted({trigger.skill for trigger in triggers if trigger.should_trigger})
         forbidden = sorted({trigger.skill for trigger in triggers if not trigger.should_trigger})
         if both := [skill for skill in expected if skill in forbidden]:
-            reason = f"the query both should and should not trigger {listed(both)}."
+            reason = (
+                "the query is listed with `should_trigger` both true and false for "
+                f"{listed(both)}. Remove one."
+            )
             context.log.skip(reason, first.file, first.line)
             continue
         answer = {
@@ -65,7 +68,7 @@ def _trigger_files(folder: Path, context: ReadContext) -> Iterator[tuple[str, Pa
             continue
         files = sorted(Path(draft.file).parent.glob(_TRIGGER_FILES))
         if not files:
-            context.log.count("skill", "without a trigger file", draft.file, None)
+            context.log.count("skill", "had no trigger file", draft.file, None)
         for file in files:
             if is_inside(file, folder) and file.is_file():
                 yield draft.tool.name, file

@@ -53,7 +53,8 @@ def _decision(name: str, action: Action, items: dict[str, ReviewItem], run: Run)
         qualified_ids = [item.id for item in items.values() if item.case.id == case_id]
         if qualified_ids:
             raise InputError(
-                f"several suites have {literal(case_id)}. Name {' or '.join(qualified_ids)}."
+                f"several suites have a case {literal(case_id)}. Write "
+                f"{' or '.join(qualified_ids)}."
             )
         if any(key.case_id == case_id for key in run.experiment.cases):
             raise InputError(
@@ -78,7 +79,7 @@ def _chosen_answer(item: ReviewItem, number: str) -> ModelAnswer:
     ]
     if len(frequencies) > 1 and frequencies[0] == frequencies[1] and not item.unanimous:
         raise InputError(
-            f"{item.id} has several equally common answers. Name one as '{item.id}#1' or "
+            f"{item.id} has several equally common answers. Choose one, as in '{item.id}#1' or "
             f"'{item.id}#2'; `review --list` shows them."
         )
     return answers[0]

@@ -130,7 +130,7 @@ class ReviewSession:
             self._draft(file, [decision])
         except EditRefused as reason:
             item = self._current_item(decision.item, file)
-            return Problem(f"{item.id} is not changed: {reason}.", item.file, item.line)
+            return Problem(f"{item.id} was not changed: {reason}.", item.file, item.line)
         return None
 
     def _draft(self, file: _LoadedSuite, decisions: Sequence[Decision]) -> tuple[str, Suite]:

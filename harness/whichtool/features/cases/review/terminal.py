@@ -1,9 +1,10 @@
 """Prints the cases to review, as text or JSON, and runs the interactive review."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from textwrap import fill
+from typing import NamedTuple
 
 from whichtool.engine.results import open_run
 from whichtool.features.cases.review.items import Action, Decision, ModelAnswer, Review, ReviewItem
@@ -13,11 +14,17 @@ from whichtool.scoring.matchers import describe_expectation
 from whichtool.types.base import Json
 from whichtool.types.suite import Answers, Case, Message
 from whichtool.util.errors import InputError
+from whichtool.util.screen_size import SCREEN_COLUMNS, lines_left
 from whichtool.util.text import listed, literal, plural, shorten
 
 _MAX_HISTORY = 4
 _MAX_ANSWERS = 9
 _ACTION_KEYS: dict[str, Action] = {"a": "accept", "b": "also-accept", "k": "keep"}
+_HOW_TO_DECIDE = (
+    "Next: use --accept ID if the model's answer is right, --keep ID if the expected one is, or "
+    "--also-accept ID if both are. To be asked case by case, run `whichtool review RUN` in a "
+    "terminal."
+)
 _CONFIRMATIONS = {
     "accept": "Accepted the model's answer for",
     "also-accept": "Accepted both answers for",
@@ -25,10 +32,20 @@ _CONFIRMATIONS = {
 }
 
 
-def _print_row(label: str, text: str, style: str | None = None) -> None:
-    lead, width = f"  {label:<10} ", max(stdout_console().width, 40)
+class _Line(NamedTuple):
+    text: str
+    style: str | None = None
+
+
+def _print(lines: Iterable[_Line]) -> None:
+    for line in lines:
+        print_line(*line)
+
+
+def _row(label: str, text: str, style: str | None = None) -> _Line:
+    lead, width = f"  {label:<10} ", min(max(stdout_console().width, 40), SCREEN_COLUMNS)
     text = shorten(" ".join(text.split()), 2000)
-    print_line(fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead)), style)
+    return _Line(fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead)), style)
 
 
 def _expected_text(answers: Answers) -> str:
@@ -59,83 +76,92 @@ def _location(item: ReviewItem) -> str:
     return ":".join(str(part) for part in (item.file, item.line) if part) or item.suite
 
 
-def print_items(items: Sequence[ReviewItem]) -> None:
+def print_items(items: Sequence[ReviewItem], show_all: bool) -> None:
+    """Without `show_all`, print the first cases that fit on one screen."""
     count = sum(item.obstacle is None for item in items)
-    hint = (
-        (
-            " Decide each with --accept ID, --also-accept ID or --keep ID, or run `review` in a "
-            "terminal without --list."
-        )
-        if count
-        else ""
-    )
-    print_line(f"{plural(count, 'case')} to review.{hint}")
-    for item in items:
-        print_line()
-        _print_item(item)
+    blocked = f", and {len(items) - count:,} that cannot be changed" if len(items) > count else ""
+    lines = [_Line(f"{plural(count, 'case')} to review{blocked}.", "bold")]
+    lines += [_Line(_HOW_TO_DECIDE)] if count else []
+    for shown, item in enumerate(items):
+        block = [_Line(""), *_item_lines(item)]
+        rest = _Line(f"\nShowing {shown:,} of {len(items):,}. To see them all, add --list.")
+        if not show_all and lines_left(line.text for line in (*lines, *block, rest)) < 0:
+            lines.append(rest)
+            break
+        lines += block
+    _print(lines)
 
 
-def _print_item(item: ReviewItem, prefix: str = "") -> None:
+def _item_lines(item: ReviewItem, prefix: str = "") -> Iterator[_Line]:
     trials = sum(len(answer.trials) for answer in item.answers)
-    notes = ["every trial fails this way"] if item.unanimous and trials > 1 else []
+    notes = ["every trial failed in the same way"] if item.unanimous and trials > 1 else []
     if item.unreviewed:
         notes += [tag for tag in ("unreviewed", "conflict") if tag in item.case.tags]
     suffix = f"  ({', '.join(notes)})" if notes else ""
-    print_line(f"{prefix}{_location(item)}  {item.id}{suffix}", "bold")
-    _print_case(item.case)
+    yield _Line(f"{prefix}{_location(item)}  {item.id}{suffix}", "bold")
+    yield from _case_lines(item.case)
     for number, answer in enumerate(item.answers[:_MAX_ANSWERS], 1):
-        _print_answer(number, answer, trials)
+        yield from _answer_lines(number, answer, trials)
     if not item.answers:
-        _print_row("answer", "none: the run has no reply to this case", "dim")
+        yield _row("answer", "none: the run has no reply to this case", "dim")
     if item.obstacle:
-        _print_row("", f"It cannot be changed: {item.obstacle}.", "yellow")
+        yield _row("", f"It cannot be changed: {item.obstacle}.", "yellow")
 
 
-def _print_case(case: Case) -> None:
+def _case_lines(case: Case) -> Iterator[_Line]:
     if len(case.history) > _MAX_HISTORY:
-        _print_row("", f"({plural(len(case.history) - _MAX_HISTORY, 'earlier message')})", "dim")
+        yield _row("", f"({plural(len(case.history) - _MAX_HISTORY, 'earlier message')})", "dim")
     for message in case.history[-_MAX_HISTORY:]:
-        _print_row(message.role, _message_text(message), "dim")
+        yield _row(message.role, _message_text(message), "dim")
     if case.question:
-        _print_row("question", case.question)
+        yield _row("question", case.question)
     if not case.steps:
-        _print_row("expected", _expected_text(case.expect), "green")
+        yield _row("expected", _expected_text(case.expect), "green")
     for number, step in enumerate(case.steps, 1):
-        _print_row(f"step {number}", _expected_text(step.expect), "green")
+        yield _row(f"step {number}", _expected_text(step.expect), "green")
         if follow_up := step.user or ", ".join(step.results):
-            _print_row("user" if step.user else "result", shorten(follow_up, 200), "dim")
+            yield _row("user" if step.user else "result", shorten(follow_up, 200), "dim")
 
 
-def _print_answer(number: int, answer: ModelAnswer, total_trials: int) -> None:
-    _print_row(f"answer {number}", _answer_text(answer), None if answer.passed else "red")
+def _answer_lines(number: int, answer: ModelAnswer, total_trials: int) -> Iterator[_Line]:
+    yield _row(f"answer {number}", _answer_text(answer), None if answer.passed else "red")
     models = f"{listed(answer.models, 3)} ({listed(answer.variants, 3)})"
     count = f"{len(answer.trials):,} of {plural(total_trials, 'trial')}"
-    _print_row("", f"{count}, {models}: {answer.reason or 'passed'}", "dim")
+    yield _row("", f"{count}, {models}: {answer.reason or 'passed'}", "dim")
     if answer.obstacle:
-        _print_row("", f"It cannot be accepted: {answer.obstacle}.", "yellow")
+        yield _row("", f"It cannot be accepted: {answer.obstacle}.", "yellow")
 
 
-def print_decision(decision: Decision) -> None:
-    print_line(f"{_CONFIRMATIONS[decision.action]} {decision.item.id} in {decision.item.file}.")
+def print_decisions(decisions: Sequence[Decision]) -> None:
+    """One line for each kind of decision in each file."""
+    ids: dict[tuple[Action, str | None], list[str]] = {}
+    for decision in decisions:
+        ids.setdefault((decision.action, decision.item.file), []).append(decision.item.id)
+    for (action, file), names in ids.items():
+        print_line(f"{_CONFIRMATIONS[action]} {listed(names, 5)} in {file}.")
 
 
 def review_interactively(run: Path) -> None:
     """Show the cases one at a time, and save each decision as soon as it is made."""
     session = ReviewSession(open_run(run))
     all_items = session.items()
-    for reason, count in Counter(item.obstacle for item in all_items if item.obstacle).items():
-        warn(f"{plural(count, 'case')} skipped, each because {reason}.")
     items = [item for item in all_items if not item.obstacle]
+    print_line(f"{plural(len(items), 'case')} to review.", "bold")
+    if items:
+        print_line("For each, press a key to say which answer is right. It is saved at once.")
+    for reason, count in Counter(item.obstacle for item in all_items if item.obstacle).items():
+        warn(f"{plural(count, 'case')} cannot be reviewed. Reason: {reason}.")
     decided = 0
     try:
         for number, item in enumerate(items, 1):
             print_line()
-            _print_item(session.refresh(item), f"[{number}/{len(items)}] ")
+            _print(_item_lines(session.refresh(item), f"[{number}/{len(items)}] "))
             decided += _decide(session, item)
     except EOFError:
         pass
     hint = " Run the suite again to update the results." if decided else ""
-    print_line(f"\nReviewed {decided:,} of {plural(len(items), 'case')}.{hint}")
+    if items:
+        print_line(f"\nReviewed {decided:,} of {plural(len(items), 'case')}.{hint}")
 
 
 def _decide(session: ReviewSession, item: ReviewItem) -> bool:
@@ -146,7 +172,7 @@ def _decide(session: ReviewSession, item: ReviewItem) -> bool:
         except InputError as error:
             print_line(str(error), "yellow")
             continue
-        print_decision(decision)
+        print_decisions([decision])
         return True
     return False
 
@@ -159,9 +185,9 @@ def _prompt(item: ReviewItem) -> Decision | None:
     chosen, last_menu = "1", None
     while True:
         can_accept = chosen in answers and not answers[chosen].obstacle
-        menu = [f"[a] accept {chosen}", "[b] accept both"] if can_accept else []
+        menu = [f"[a] accept answer {chosen}", "[b] accept both"] if can_accept else []
         menu += ["[k] keep expected", "[s] skip", "[q] quit"]
-        menu += [f"[1-{len(answers)}] pick"] if len(answers) > 1 else []
+        menu += [f"[1-{len(answers)}] choose answer"] if len(answers) > 1 else []
         if menu != last_menu:
             print_line("  ".join(menu), "cyan")
             last_menu = menu
