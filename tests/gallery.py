@@ -12,6 +12,7 @@ from made_runs import Make
 from scripted import ScriptedServer, calls, http, prose, render
 from whichtool import write_report
 from whichtool.cli import main
+from whichtool.types.tool import SKILL_KEY, Tool
 from whichtool.util.yaml_writer import dump_yaml
 
 WORDS = ["alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple"]
@@ -122,6 +123,43 @@ def crowded_run():
     return Make.run(experiment, lambda key: Make.reply(*rng.choices(names, k=rng.randrange(3))))
 
 
+def skills_run():
+    """Each kind of mistake with skills, one skill without any, and an unanswered trial."""
+    pdf, charts, mesh, mail = "fill-in-the-forms-of-a-portable-document", "charts", "mesh", "mail"
+    skills = tuple(Tool(name=n, metadata={SKILL_KEY: True}) for n in (pdf, charts, mesh, mail))
+
+    def load(name):
+        return Make.reply(("activate_skill", {"name": name}))
+
+    script = [
+        (Make.case("taken", pdf), load(charts)),
+        (Make.case("taken-too", pdf), load(mesh)),
+        (Make.case("ignored", pdf), Make.reply()),
+        (Make.case("as-a-tool", charts), Make.reply(charts)),
+        (Make.case("forbidden", forbid=(charts,)), load(charts)),
+        (Make.case("unanswered", mesh), "overloaded"),
+        (Make.case("right", mail), load(mail)),
+    ]
+    replies = {case.id: reply for case, reply in script}
+    experiment = Make.experiment([case for case, _ in script], tools=skills)
+    return Make.run(experiment.replace(name="skills"), lambda key: replies[key.case_id])
+
+
+def risky_run():
+    """A rewrite sends more cases to a tool that writes than the page lists at once."""
+    find, refund = Make.tools(FIND, REFUND)
+    refund = refund.model_copy(update={"metadata": {"annotations": {"readOnlyHint": False}}})
+    cases = [Make.case(word, FIND, question=f"Was the invoice of {word} paid?") for word in WORDS]
+    experiment = Make.experiment(cases, ["original", "plainer"], (find, refund), repeats=3)
+
+    def answer(key):
+        if key.variant == "plainer" and key.case_id != WORDS[0]:
+            return Make.reply(REFUND)
+        return Make.reply() if key.case_id == WORDS[1] else Make.reply(FIND)
+
+    return Make.run(experiment.replace(name="refunds"), answer)
+
+
 def make_gallery():
     """Writes into the current folder. By kind, the path of each page."""
     suite, model = helpdesk(), Model()
@@ -166,8 +204,10 @@ def make_gallery():
                 tonight = suite | {"system": "Be very brief."}
             command("gate", f"nights/{night}", "--baseline", "b.json", given=tonight)
     assert main(["history", "nights"]) == 0
-    write_report(crowded_run(), "crowded/report.html")
-    runs = ["crowded", "plain", "everything", "hidden", "compare", "models", "diff", "blame"]
+    made = {"crowded": crowded_run(), "skills": skills_run(), "risky": risky_run()}
+    for kind, run in made.items():
+        write_report(run, f"{kind}/report.html")
+    runs = [*made, "plain", "everything", "hidden", "compare", "models", "diff", "blame"]
     gates = {"passed": "nights/a", "incomplete": "nights/c", "failed": "nights/f"}
     pages = {
         kind: Path(folder, "report.html")

@@ -163,7 +163,7 @@ def test_the_filter_of_a_failure_finds_it_behind_another(show, make):
     page = show(make.run(experiment, lambda key: make.reply(("find", arguments[key.case_id]))))
     page.select_option("[name=failure]", "wrong_type")
     listed(page, "2 trials in 2 cases")
-    expect(page.locator("#counts")).to_contain_text("This is the main reason in 1.")
+    expect(page.locator("#counts")).to_contain_text("is the main reason in 1 of them.")
 
 
 def test_back_undoes_each_filter_and_a_whole_search(show, desk_run):
@@ -212,6 +212,32 @@ def test_a_comparison_lists_harm_first_with_both_sides_together(tab, gallery):
     first.click()
     sides = ["before: original", "after: plainer+system:prompt.txt"]
     expect(first.locator(".trial[open] > summary > b")).to_have_text(sides)
+
+
+def test_an_unanswered_repeat_is_not_shown_as_a_failure_of_its_side(show, desk_run):
+    page = show(desk_run, "#cases?case=c11")
+    expect(page.locator(".versus")).to_have_text("before 2/2 → after 1/1")
+
+
+@pytest.mark.parametrize("kind", ["skills", "risky", "blame", "history"])
+def test_the_keyboard_reaches_every_link_in_order_on_a_phone(tab, gallery, kind):
+    tab.set_viewport_size({"width": 375, "height": 740})
+    tab.goto(gallery[kind].as_uri())
+    stops = tab.evaluate(
+        """() => (window.stops = [...document.querySelectorAll("a[href], summary, select, input")]
+            .filter((element) => element.tabIndex >= 0 && element.checkVisibility())).length"""
+    )
+    tab.evaluate(
+        """() => { window.seen = []; addEventListener("keyup", () => {
+            const element = document.activeElement, box = element.getBoundingClientRect();
+            const isShown = box.bottom > 0 && box.top < innerHeight && box.right <= innerWidth;
+            const isMarked = getComputedStyle(element).outlineStyle !== "none";
+            seen.push(isShown && isMarked ? stops.indexOf(element) : element.outerHTML);
+        }) }"""
+    )
+    for _ in range(stops):
+        tab.keyboard.press("Tab")
+    assert tab.evaluate("seen") == list(range(stops))
 
 
 def test_a_transcript_shows_each_steps_expectation_and_the_one_that_failed(tab, make, tmp_path):

@@ -145,7 +145,7 @@ def test_every_optional_section_renders_and_noise_is_no_finding(make):
     assert "+100.0" in page.text("effects")
     assert "helped" not in page.text("findings")
     assert "favours" not in page.text("findings")
-    assert "recovered 3 of 3 trials" in page.text("findings")
+    assert "recovered 3 of 3 retried trials with no-enums" in page.text("findings")
 
 
 def test_markup_stays_text(markup_run, markup):
@@ -184,7 +184,7 @@ def test_a_shard_counts_only_its_own_cases(make):
     whole = make.run(experiment, lambda key: make.reply(), shard=(1, 4))
     page = Page(replace(whole, results=[r for r in whole.results if r.trial.case_id in "04"]))
     assert "4 cases in 2 independent groups × 4 variants" in page.text(None)
-    assert "Checked in 4 cases" in page.text("findings")
+    assert "4 cases forbid a tool." in page.text("findings")
     assert page.text("results").count("this suite only, 2 cases") == 2
     assert "left out" not in page.text("effects")
 
@@ -250,8 +250,8 @@ def test_mix_ups_are_those_of_the_side_after(make):
     experiment = make.experiment(cases, ["original", "plainer"])
     run = make.run(experiment, lambda k: make.reply("book" if k.variant == "original" else "find"))
     opening = Page(run).text("findings")
-    assert "are confused" not in opening
-    assert "find and book are no longer confused. 8 mix-ups before, and none after." in opening
+    assert "The model confused" not in opening
+    assert "find and book are no longer confused. They were confused in 8 trials before" in opening
 
 
 def test_a_mean_over_cases_never_stands_as_a_share_of_trials(make):
@@ -262,6 +262,6 @@ def test_a_mean_over_cases_never_stands_as_a_share_of_trials(make):
     experiment = make.experiment(cases, repeats=4, repair=1)
     run = make.run(experiment, lambda key: script[key.case_id][key.repeat])
     page = Page(run)
-    assert "Repair recovered 1 of 5 trials." in page.text("findings")
-    assert "1 of 5 trials 50%" in page.text("repair")
+    assert "Repair recovered 1 of 5 retried trials." in page.text("findings")
+    assert "1 of 5 trials 50% 9–91% 1/5, averaged over 2 cases" in page.text("repair")
     assert "50% (1/5, averaged over 2 cases;" in rate_text(rate(run.results, "repaired"))

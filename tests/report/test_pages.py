@@ -93,7 +93,9 @@ def test_a_harmed_tool_and_the_margin_are_on_the_first_screen(gallery):
 
 def test_a_diff_of_two_runs_opens_with_what_changed_and_since_when(gallery):
     opening = text(gallery["diff"])
-    assert re.match(r"What changed since plain of \d{4}-.*compared with later of \d{4}-", opening)
+    assert re.match(
+        r"What changed since the run plain \(\d{4}-.*In the run later \(\d{4}-", opening
+    )
     for part in ("broken and", "reports summer; it was spring", "Both runs sent the same requests"):
         assert part in opening
     before, after = text(gallery["diff"], "about").split("Afterlater")

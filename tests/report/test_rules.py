@@ -15,7 +15,7 @@ import pytest
 pytestmark = pytest.mark.browser
 
 REPORTS = ["plain", "everything", "hidden", "compare", "models", "diff", "blame"]
-REPORTS += ["crowded", "passed", "incomplete", "failed"]
+REPORTS += ["crowded", "skills", "risky", "passed", "incomplete", "failed"]
 PHONE = 360
 
 
@@ -55,7 +55,7 @@ def unlisted(text, status):
         re.sub(r"(\d+)/(\d+)", r"\1 of \2", " ".join(text.split())),
         status.replace(",", ""),
     )
-    nouns = "cases?|trials?|broken|fixed|flips?|forbidden|regressed|steady|worse|better|stolen"
+    nouns = "cases?|trials?|broken|fixed|flips?|forbidden|regressed|steady|worse|better"
     counts = re.findall(rf"\d+(?: of \d+| (?:{nouns})\b)?", text)
     return [
         c for c in counts if not re.search(rf"\b{c}\b", status) and not re.fullmatch(r"0 \D+", c)

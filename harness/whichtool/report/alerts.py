@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from whichtool.output.figures import miss_text
 from whichtool.report.findings import ReportFinding, risky_finding
 from whichtool.report.focus import focus_of
-from whichtool.report.links import link
+from whichtool.report.links import link, see_trials
 from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
 from whichtool.types.run import Notice, unreviewed_notice
 from whichtool.types.suite import UNREVIEWED
-from whichtool.util.text import plural
+from whichtool.util.text import listed, plural
 
-PROMINENT = {"host_approximation": "An approximation.", UNREVIEWED: "Not yet reviewed."}
+PROMINENT = {"host_approximation": "Approximate figures.", UNREVIEWED: "Not yet reviewed."}
 """The codes of the notices that every result shows in full, with their headings."""
 _MINOR_WARNINGS = ("more_than_wording", "other_times", "unequal_repeats", "shard")
 """These are shown only at their comparison: the user chose them, or they bias nothing."""
@@ -42,27 +42,29 @@ def prominent_notices(page: PageData) -> list[Notice]:
 def _incomplete_run(page: PageData) -> Iterator[ReportFinding]:
     if errors := sum(row.errors for row in page.rows):
         yield ReportFinding(
-            "This run is incomplete.",
-            f"{errors:,} of {plural(len(page.results), 'trial')} got a provider error or no reply. "
-            "Those are left out of every rate, not counted as wrong.",
+            "This run is incomplete." if page.run else "This comparison is incomplete.",
+            f"{errors:,} of {plural(len(page.results), 'trial')} got an error or no reply. "
+            "Such trials are left out of every rate, and do not count as wrong.",
             link(outcome="error"),
-            f"See the {plural(errors, 'trial')}",
+            see_trials(errors),
             tone="warn",
         )
     if page.run and (shard := page.run.manifest.shard):
         claim = f"This is shard {shard[0]} of {shard[1]}."
-        yield ReportFinding(claim, "Merge the shards for the whole result.", tone="warn")
+        yield ReportFinding(claim, "For the whole result, use whichtool merge.", tone="warn")
 
 
 def _forbidden_calls(page: PageData) -> Iterator[ReportFinding]:
     if calls := sum(row.forbidden for row in page.rows):
         count = sum(bool(result.score and result.score.forbidden) for result in page.results)
         trials = plural(count, "trial")
+        rows = [page.row_label(row) for row in page.rows if row.forbidden]
+        where = f", with {listed(rows, 3)}" if len(page.rows) > 1 else ""
         yield ReportFinding(
             "A forbidden tool was called.",
-            f"{plural(calls, 'call')} in {trials}.",
+            f"{plural(calls, 'call')} in {trials}{where}.",
             link(outcome="forbidden"),
-            f"See the {trials}",
+            see_trials(count),
             tone="bad",
         )
 
@@ -71,7 +73,7 @@ def _missed_thresholds(page: PageData) -> Iterator[ReportFinding]:
     if page.run and (missed := list(map(miss_text, missed_floors(page.run)))):
         shown, rest = missed[:_MAX_MISSED_THRESHOLDS], missed[_MAX_MISSED_THRESHOLDS:]
         yield ReportFinding(
-            f"{plural(len(missed), 'threshold')} missed.",
+            f"The run missed {plural(len(missed), 'threshold')}.",
             " ".join(shown) + (f" And {len(rest)} more." if rest else ""),
             "#results",
             "See the results",
@@ -90,7 +92,7 @@ def _comparison_warnings(page: PageData) -> Iterator[ReportFinding]:
         for warning in comparison.warnings:
             if warning.code not in shown_elsewhere and warning.code not in alerts:
                 alerts[warning.code] = ReportFinding(
-                    "The model changed." if warning.code == "model_version" else "Take care.",
+                    "The model changed." if warning.code == "model_version" else "Warning:",
                     prefix + str(warning),
                     f"#comparison-{number}",
                     "See the comparison",
@@ -104,8 +106,8 @@ def _run_warnings(page: PageData) -> Iterator[ReportFinding]:
         yield ReportFinding(PROMINENT[notice.code], str(notice), tone="warn")
     if others := [notice for notice in page.run_notices if notice.code not in PROMINENT]:
         yield ReportFinding(
-            f"{plural(len(others), 'warning')}.",
-            str(others[0]) if len(others) == 1 else "Each stands beside its figures.",
+            f"{len(others):,} warnings." if others[1:] else "Warning:",
+            "They are in the table of results." if others[1:] else str(others[0]),
             "#results",
             "See the results",
             tone="warn",

@@ -14,9 +14,14 @@ from typing import Literal, NamedTuple
 from whichtool.comparison import wording
 from whichtool.comparison.types import Comparison, Verdict
 from whichtool.output.figures import cases_text, percent
-from whichtool.report.cause_wording import cause_advice, cause_claim, cause_detail
+from whichtool.report.cause_wording import (
+    SEARCH_FIRST_ADVICE,
+    cause_advice,
+    cause_claim,
+    cause_detail,
+)
 from whichtool.report.focus import Focus, alters_wording, focus_of, is_current
-from whichtool.report.links import link
+from whichtool.report.links import link, see_trials
 from whichtool.report.page_data import PageData
 from whichtool.report.sections.confusion import Mixup, confusions
 from whichtool.report.sections.effects import Effect, Factorial, effects_section
@@ -34,7 +39,13 @@ TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "unclear": "plai
 
 _MAX_DIFFERENCES = 3
 _MAX_NEXT_STEPS = 3
-_TOO_EASY_ADVICE = "Every case passes, so try a crowded catalogue: -v original -v distractors:20."
+_TEST_CONDITIONS = ("distractors", "shuffle", "host")
+"""The steps that change the conditions of a test, and are no edit that a user could keep."""
+_MIN_GROUPS_FOR_A_FIX = 6
+"""With fewer independent cases, no paired test can rule out chance."""
+_TOO_EASY_ADVICE = (
+    "Every case passes. For a harder test, add unrelated tools: -v original -v distractors:20."
+)
 
 
 @dataclass(frozen=True)
@@ -94,7 +105,7 @@ def _tested_differences(page: PageData) -> list[ReportFinding]:
     """The clear differences, lowest p-value first. If none is clear, the best unclear one."""
     effects = _largest_clear_effects(page)
     found = [
-        _Difference(_effect_finding(factorial, effect), effect.p_value)
+        _Difference(_effect_finding(page, factorial, effect), effect.p_value)
         for factorial, effect in effects
     ]
     # An effect already says what the comparisons among its variants would, except for harm.
@@ -131,7 +142,7 @@ def _has_priority(comparison: Comparison) -> bool:
 
 
 def effect_findings(page: PageData) -> list[ReportFinding]:
-    return [_effect_finding(*pair) for pair in _largest_clear_effects(page)]
+    return [_effect_finding(page, *pair) for pair in _largest_clear_effects(page)]
 
 
 def _largest_clear_effects(page: PageData) -> list[tuple[Factorial, Effect]]:
@@ -146,27 +157,29 @@ def _largest_clear_effects(page: PageData) -> list[tuple[Factorial, Effect]]:
     return list({effect.factor: (factorial, effect) for factorial, effect in clear}.values())
 
 
-def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
+def _effect_finding(page: PageData, factorial: Factorial, effect: Effect) -> ReportFinding:
     rates = [
         fmean(rate.value for variant in side if (rate := factorial.rates[variant]))
         for side in (effect.having, effect.lacking)
     ]
     having, lacking = map(percent, rates)
-    has_groups = not isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
-    grouping = ", with related cases counted once" if has_groups else ""
+    # The test counts a group once, and leaves out the cases that the factor does not change.
+    is_gap = isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
+    scope = "" if is_gap else f", measured on {cases_text(effect.cases, effect.groups)}"
     helped = effect.difference > 0
     verb = "helped" if helped else "hurt"
     if effect.factor == "descriptions":
         claim = f"The {effect.having[0]} descriptions {verb} {factorial.model}"
         otherwise = f"with the {effect.lacking[0]} ones"
-        advice = "" if helped else "Find the sentences that mislead it: whichtool blame."
+        can_edit = not helped and is_current(page, effect.having[0])
+        advice = "Find the sentences that mislead the model: whichtool blame." if can_edit else ""
     else:
         claim = f"Lists of allowed values (enums) {verb} {factorial.model}"
         otherwise = "with the values in prose" if factorial.design.in_prose else "without"
         advice = ""  # The tools have the enums already: the other side had them removed.
     return ReportFinding(
         claim,
-        f"It passed {having} with them and {lacking} {otherwise}, on the same "
+        f"On average it passed {having} with them and {lacking} {otherwise}, on the same "
         f"{plural(factorial.cases, 'case')}.",
         "#effects",
         "See the effects",
@@ -174,7 +187,7 @@ def _effect_finding(factorial: Factorial, effect: Effect) -> ReportFinding:
         figure=f"{lacking} → {having}",
         unit="passed",
         statistics=f"{wording.points(effect.difference)} points (95% interval "
-        f"{wording.points_range(effect.interval)}, {wording.p_text(effect.p_value)}){grouping}.",
+        f"{wording.points_range(effect.interval)}, {wording.p_text(effect.p_value)}){scope}.",
         advice=advice,
     )
 
@@ -186,8 +199,9 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
         reason = wording.evidence(comparison).capitalize()
         return ReportFinding(claim, reason, href, "See why", figure="?")
     statistics = [wording.evidence(comparison), *map(wording.harm_sentence, comparison.harms[:1])]
-    if others := Counter(other.verdict for other in page.comparisons if other is not comparison):
-        counts = (f"{others[verdict]} {verdict}" for verdict in TONES if verdict in others)
+    others = Counter(wording.label(other) for other in page.comparisons if other is not comparison)
+    if others:
+        counts = (f"{count} {label}" for label, count in others.most_common())
         statistics.append(f"Other comparisons: {', '.join(counts)}.")
     return ReportFinding(
         claim,
@@ -203,19 +217,27 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
 
 
 def _is_probe(page: PageData, comparison: Comparison) -> bool:
-    """Whether the side after degrades the tools on purpose, so that nobody means to keep it."""
-    _, after = page.compared_cells(comparison)
+    """Whether the side after makes the test harder on purpose, so that nobody means to keep it."""
+    before, after = page.compared_cells(comparison)
+    added = set(page.variant_steps(after.variant)) - set(page.variant_steps(before.variant))
+    if added and all(step.kind and step.name in _TEST_CONDITIONS for step in added):
+        return not comparison.withheld or comparison.withheld == "risky"
     is_candidate = comparison.verdict == "better" or comparison.no_worse is not None
     return alters_wording(page, after.variant) and not is_candidate and not comparison.withheld
 
 
 def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> str:
     copies = ", counting each group once" if comparison.merged else ""
+    change = f"went from {percent(before.value)} to {percent(after.value)}"
+    if isclose(before.value, after.value):
+        change = f"stayed at {percent(after.value)}"
     sentences: list[str | None] = [
-        f"The pass rate is {percent(after.value)} against {percent(before.value)}, on the same "
+        f"The pass rate {change}, on the same "
         f"{cases_text(comparison.cases, comparison.groups)}{copies}."
     ]
-    if comparison.withheld:
+    if comparison.withheld == "risky":
+        sentences.append("That does not count as better, because of the new risky calls.")
+    elif comparison.withheld:
         sentences.append(
             f"There is no verdict, because {wording.WITHHELD_REASONS[comparison.withheld]}."
         )
@@ -253,33 +275,43 @@ def _highest_pass_rate(page: PageData) -> Iterator[ReportFinding]:
     subject = best.model if page.run else page.row_label(best)  # a diff names its own sides
     variant = f" with the variant {best.variant}" if page.run and len(page.variants) > 1 else ""
     evidence = f"That is {_counts_behind(highest)}."
+    if best.errors:
+        evidence += f" It leaves out {plural(best.errors, 'unanswered trial')}."
     if lowest.value < highest.value:
-        evidence += f" It is the highest rate; the lowest is {percent(lowest.value)}"
-        evidence += f" ({page.row_label(worst)})."
+        is_tied = sum(rate.value == highest.value for rate, _ in rated) > 1
+        evidence += " It is tied for the highest rate" if is_tied else " It is the highest rate"
+        evidence += f", and the lowest is {percent(lowest.value)} ({page.row_label(worst)})."
         if worst.model != best.model and not any(map(_is_between_models, page.comparisons)):
-            evidence += " The gap between models is not tested here; whichtool diff tests it."
+            evidence += " The gap between models is not tested here: use whichtool diff."
     elif len(rated) > 1:
-        evidence += " The other rates are the same."
+        evidence += f" The other {'rate is' if len(rated) == 2 else 'rates are'} the same."
     if page.is_approximate(best.variant) or page.is_approximate(worst.variant):
-        evidence += " A host's figures are an approximation."
+        evidence += " The figures for a host are approximate."
+    cases = "the cases" if page.run else "the compared cases"
     yield ReportFinding(
-        f"{subject} passed {percent(highest.value)} of the cases{variant}",
+        f"{subject} passed {percent(highest.value)} of {cases}{variant}",
         evidence,
         "#results",
         "See the results",
         figure=percent(highest.value),
         unit="passed",
         statistics=f"95% interval {percent(highest.low)} to {percent(highest.high)}.",
-        advice=_TOO_EASY_ADVICE if lowest.value == 1 and len(page.variants) == 1 else "",
+        advice=_TOO_EASY_ADVICE if lowest.value == 1 and _is_whole_plain_run(page) else "",
     )
+
+
+def _is_whole_plain_run(page: PageData) -> bool:
+    """Whether every case of the suites was answered, under one variant without distractors."""
+    if not page.run or page.run.errors or page.run.manifest.shard or len(page.variants) > 1:
+        return False
+    return not any(view.distractors for view in page.run.experiment.views)
 
 
 def _counts_behind(rate: Rate) -> str:
     cases = cases_text(rate.cases, rate.groups)
     if rate.trials == rate.cases:
         return f"{rate.hits:,} of {cases}"
-    trials = f"{rate.hits:,} of {plural(rate.trials, 'trial')}"
-    return f"the mean of {cases}, from {trials}"
+    return f"the average over {cases}: {rate.hits:,} of {plural(rate.trials, 'trial')} passed"
 
 
 def least_found(page: PageData) -> Iterator[ReportFinding]:
@@ -287,12 +319,16 @@ def least_found(page: PageData) -> Iterator[ReportFinding]:
     if not (rated := [(row.found, row) for row in finding_section(page) if row.found]):
         return
     rate, row = min(rated, key=lambda pair: pair[0].value)
-    evidence = f"Once it was, {percent(row.chosen.value)} passed. " if row.chosen else ""
-    evidence += f"The tools took about {row.tokens_shown:,.0f} tokens, {row.tokens_saved}."
+    evidence = ""
+    if row.chosen:
+        evidence = f"When it was found, the pass rate was {percent(row.chosen.value)}. "
     worst = next((tool for tool in row.tools if tool.missed), None)
     if worst:
-        count = f"{worst.found.hits:,} of {plural(worst.found.trials, 'trial')}"
-        evidence += f" Found least: {worst.tool}, in {count}."
+        count = (
+            f"{worst.found.trials - worst.found.hits:,} of {plural(worst.found.trials, 'trial')}"
+        )
+        evidence += f"{worst.tool} was not found in {count}. "
+    evidence += f"The tools took about {row.tokens_shown:,.0f} tokens, {row.tokens_saved}."
     if page.is_approximate(row.variant):
         evidence += " These figures are an approximation of the host."
     yield ReportFinding(
@@ -302,14 +338,14 @@ def least_found(page: PageData) -> Iterator[ReportFinding]:
         "See the searches",
         figure=percent(rate.value),
         unit="found",
-        advice=_search_advice(worst) if worst else "",
+        advice=_search_advice(worst) if worst and is_current(page, row.variant) else "",
     )
 
 
 def _search_advice(tool: ToolFindability) -> str:
     if all(miss.query is None for miss in tool.missed):
-        return "The model did not always search. Tell it to, in the prompt or the instructions."
-    return f"Put the words of the queries that missed {tool.tool} into its description."
+        return SEARCH_FIRST_ADVICE
+    return f"Put the words that users ask with into the description of {tool.tool}."
 
 
 # Mistakes, and other notes.
@@ -319,17 +355,21 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
     count, failed = len(cause.failures), plural(len(focus.failures), "failed trial")
     cases = f" They come from {plural(cause.cases, 'case')}." if cause.cases < count else ""
     share = f"That is {count:,} of the {failed}{focus.where}."
-    if count == len(focus.failures) == 1:
-        share = f"That is the only failed trial{focus.where}."
+    if count == len(focus.failures):
+        share = (
+            f"That is {'the only failed trial' if count == 1 else f'all {failed}'}{focus.where}."
+        )
     equals = sum(len(other.failures) == count for other in focus.causes) - 1
-    ties = f" {plural(equals, 'other cause is', 'other causes are')} as large." if equals else ""
+    ties = f" {plural(equals, 'other cause has', 'other causes have')} as many." if equals else ""
+    known = sum(bool(failure.case.xfail) for failure in cause.failures)
+    xfail = f" Known failures (xfail) account for {known:,}." if known else ""
     page, tools = focus.page, focus.tools(cause.failures[0])
     # Where two runs sent the same requests, the wording is not what changed.
     is_unchanged = not page.run and all(comparison.identical for comparison in page.comparisons)
     has_advice = is_current(page, focus.variant) and not is_unchanged
     return ReportFinding(
-        cause_claim(cause),
-        f"{share}{cases}{ties} {cause_detail(cause)}".strip(),
+        cause_claim(cause) + (f", in the suite {cause.suite}" if page.rows_by_suite else ""),
+        f"{share}{cases}{xfail}{ties} {cause_detail(cause)}".strip(),
         focus.link(suite=cause.suite, **_cause_filters(cause)),
         "See the cases",
         figure=f"{count:,}",
@@ -349,12 +389,14 @@ def _cause_filters(cause: Cause) -> dict[str, str | list[str]]:
 
 def risky_finding(focus: Focus) -> Iterator[ReportFinding]:
     if tools := risky_calls(focus.results):
-        trials = plural(sum(failure.score.risky for failure in focus.failures), "trial")
+        count = sum(failure.score.risky for failure in focus.failures)
+        trials = plural(count, "trial")
+        names = listed((f"{risky.tool} ({risky.trials:,})" for risky in tools), 3)
         yield ReportFinding(
-            f"{trials}{focus.where} wrongly called a tool that writes or destroys.",
-            listed((f"{risky.tool} ({risky.trials:,})" for risky in tools), 3) + ".",
+            f"{trials}{focus.where} made a wrong call to a tool that writes or destroys data.",
+            f"{names}.",
             focus.link(outcome="risky"),
-            f"See the {trials}",
+            see_trials(count),
             tone="bad",
         )
 
@@ -366,7 +408,7 @@ def doubted_labels(focus: Focus) -> Iterator[ReportFinding]:
             f"Check {listed((key.case_id for key in focus.doubts), 3)} before you edit a tool.",
             focus.link(case=["/".join(key) for key in focus.doubts]),
             "See the cases",
-            advice="Go through the doubtful expectations with whichtool review.",
+            advice="Check the cases that may expect the wrong answer: whichtool review.",
         )
 
 
@@ -393,18 +435,20 @@ def _resolved_mixup(page: PageData) -> Iterator[ReportFinding]:
     mixed_up = {
         failure.trial.case
         for failure in failed_trials(page.cases, page.grid.results[cells[0]])
-        if any({*substitution} == {*pair} for substitution in failure.substitutions)
+        if failure.trial.suite == top.suite
+        and any({*substitution} == {*pair} for substitution in failure.substitutions)
     }
-    outcomes = [
-        r.score for r in page.grid.results[cells[1]] if r.trial.case in mixed_up and r.score
-    ]
-    if not outcomes:
+    later = [result for result in page.grid.results[cells[1]] if result.trial.case in mixed_up]
+    outcomes = [result.score for result in later if result.score]
+    if not outcomes or len(outcomes) < len(later):
         return
+    is_few = len({result.group for result in later}) < _MIN_GROUPS_FOR_A_FIX
     yield ReportFinding(
         wording.resolved_mixup_sentence(top.expected, top.called, outcomes),
-        f"{plural(top.total, 'mix-up')} before, and none after.",
+        f"They were confused in {plural(top.total, 'trial')} before, and in none after."
+        + (" With so few cases, that could be chance." if is_few else ""),
         link(**cells[0]._asdict(), suite=top.suite, expected=pair, called=pair, outcome="mixed_up"),
-        "See those before",
+        "See those trials",
     )
 
 
@@ -413,8 +457,8 @@ def _position_bias(page: PageData) -> Iterator[ReportFinding]:
         row, early = min(biased, key=lambda pair: pair[0].p_value)
         yield ReportFinding(
             f"{row.model} favours tools that come {row.bias} in the list.",
-            f"With {row.variant}, {percent(early.value)} of its wrong picks stood ahead of "
-            f"the right tool, where chance gives 50% ({wording.p_text(row.p_value)}).",
+            f"With {row.variant}, {percent(early.value)} of the wrong tools that it called came "
+            f"before the expected tool. Chance would give 50% ({wording.p_text(row.p_value)}).",
             "#position",
             "See the test",
         )
@@ -423,14 +467,14 @@ def _position_bias(page: PageData) -> Iterator[ReportFinding]:
 def _repair_rate(page: PageData) -> Iterator[ReportFinding]:
     if tried := [(row.recovered, row) for row in repair_section(page) if row.recovered]:
         rate, row = max(tried, key=lambda pair: pair[0].trials)
-        where = f"With {page.row_label(row)}, which needed it most." if len(page.rows) > 1 else ""
-        claim = f"Repair recovered {rate.hits:,} of {plural(rate.trials, 'trial')}."
-        yield ReportFinding(claim, where, "#repair", "See what it took")
+        where = f" with {page.row_label(row)}" if len(page.rows) > 1 else ""
+        claim = f"Repair recovered {rate.hits:,} of {plural(rate.trials, 'retried trial')}{where}."
+        lost = f"That leaves out {plural(row.lost, 'unanswered repair')}." if row.lost else ""
+        yield ReportFinding(claim, lost, "#repair", "See the repairs")
 
 
 def _no_forbidden_calls(page: PageData) -> Iterator[ReportFinding]:
     checked = sum(bool(case.forbid) for case in page.cases.values())
     if checked and not any(row.forbidden or row.errors for row in page.rows):
-        yield ReportFinding(
-            "No forbidden tool was called.", f"Checked in {plural(checked, 'case')}."
-        )
+        evidence = f"{plural(checked, 'case forbids', 'cases forbid')} a tool."
+        yield ReportFinding("No forbidden tool was called.", evidence)

@@ -23,6 +23,7 @@ from whichtool.types.tool import Tool
 from whichtool.types.trial import CaseKey, CellKey
 
 _WORDING = {"descriptions", "enums", "schemas", "names"}
+_REMOVES_A_PROMPT = ("no-system", "no-instructions")
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,20 @@ class Focus:
     @property
     def where(self) -> str:
         """The end of a sentence that says which trials these are, if the page has others."""
-        side = "run" if len(self.page.runs) == 2 else "variant"
-        where = f" of the {side} {self.variant}" if len(self.page.variants) > 1 else ""
+        where = f" of the {self._side} {self.variant}" if len(self.page.variants) > 1 else ""
         if len(self.page.models) > 1:
-            where += ", over all models" if len(self.cells) > 1 else f" on {self.cells[0].model}"
-        return where
+            where += " across all models" if len(self.cells) > 1 else f" on {self.cells[0].model}"
+        return where if self.page.run else f"{where} (compared cases only)"
+
+    @property
+    def _side(self) -> str:
+        """What `variant` names. A diff names its sides by whatever differs between them."""
+        if self.page.run:
+            return "variant"
+        before, after = self.page.comparisons[0].sides
+        if before.variant != after.variant:
+            return "variant"
+        return "model" if before.model != after.model else "run"
 
     def link(self, **filters: str | Sequence[str] | None) -> str:
         model = None if len(self.cells) > 1 else self.cells[0].model
@@ -106,9 +116,12 @@ def focus_of(page: PageData) -> Focus:
 
 
 def alters_wording(page: PageData, variant: str) -> bool:
-    """Whether a built-in step changes the tools' text, so that it is not the user's own."""
-    steps = page.variant_steps(variant)
-    return any(step.changes & _WORDING and step.name != "strict" for step in steps)
+    """Whether a built-in step changes or removes text, so that it is not the user's own."""
+    return any(
+        (step.changes & _WORDING and step.name != "strict") or step.name in _REMOVES_A_PROMPT
+        for step in page.variant_steps(variant)
+        if step.kind
+    )
 
 
 def is_current(page: PageData, variant: str) -> bool:

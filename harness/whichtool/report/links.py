@@ -38,6 +38,11 @@ class TrialGroup:
     """How many cases make the same request as another one, and so count as one with it."""
 
 
+def see_trials(count: int) -> str:
+    """The text of a link that lists this many trials."""
+    return "See the trial" if count == 1 else f"See the {count:,} trials"
+
+
 def link(**filters: str | Sequence[str] | None) -> str:
     """The explorer's URL fragment for these filters. A filter with several values matches any."""
     pairs = [

@@ -47,6 +47,9 @@ class Effect:
     verdict: Verdict
     withheld: Literal["errors", "times"] | None
     """Why a difference that looks clear has no verdict."""
+    cases: int
+    """How many cases it was measured on. Those that the factor does not change are left out."""
+    groups: int
 
 
 @dataclass(frozen=True)
@@ -177,10 +180,14 @@ def factorials(run: Run) -> list[Factorial]:
             ]
             samples.append(PairedSample(case_outcomes(cases, max_gap)))
     tests = paired_tests(samples)
-    for (factorial, factor, having, lacking), test in zip(contrasts, tests, strict=True):
+    for (factorial, factor, having, lacking), sample, test in zip(
+        contrasts, samples, tests, strict=True
+    ):
         if test and test.p_value is not None:
-            numbers = test.difference, test.interval, test.p_value, test.verdict
-            factorial.effects.append(Effect(factor, having, lacking, *numbers, test.withheld))
+            numbers = test.difference, test.interval, test.p_value, test.verdict, test.withheld
+            measured = sum(outcome.difference is not None for outcome in sample.outcomes)
+            size = measured, len(sample.differences)
+            factorial.effects.append(Effect(factor, having, lacking, *numbers, *size))
     return found
 
 

@@ -20,7 +20,7 @@ from whichtool.types.score import Rate, Result, Score
 from whichtool.types.tool import Tool
 from whichtool.types.trial import CaseKey, Trial
 from whichtool.types.view import View
-from whichtool.variants.visible_tools import SEARCH_TOOL, search_tool
+from whichtool.variants.visible_tools import SEARCH_TOOL, listed_skills, search_tool
 
 _CHARACTERS_PER_TOKEN = 4
 
@@ -71,6 +71,8 @@ class Findability:
         if not self.tokens_whole:
             return "as no case offers a tool"
         share = self.tokens_shown / self.tokens_whole
+        if share == 1:
+            return "the same as showing every tool"
         change = f"{percent(1 - share)} fewer" if share <= 1 else f"{share - 1:.0%} more"
         return f"{change} than the {self.tokens_whole:,.0f} that showing every tool would take"
 
@@ -130,11 +132,15 @@ def _findability_by_tool(experiment: Experiment, results: list[Result]) -> list[
         ]
         shown = {name for query in queries for name in query.instead}
         shown.update(experiment.cases[trial.case].history_tools())
+        shown.update(view.written_name(skill.name) for skill in listed_skills(view))
+        # A tool that only a repair's search returned was not there when the trial was scored.
+        shown -= {fault.tool for fault in score.faults if fault.code == "not_found"}
         for tool in _needed_tools(experiment, trial, score, shown):
             outcomes[trial.suite, tool].setdefault(case, []).append(tool in shown)
             if tool not in shown:
                 no_search = MissedQuery(trial.case, None, ())
-                missed[trial.suite, tool] |= dict.fromkeys(queries or [no_search])
+                in_vain = [query for query in queries if tool not in query.instead]
+                missed[trial.suite, tool] |= dict.fromkeys(in_vain or [no_search])
     tools = [
         ToolFindability(*key, found, list(missed[key]), _found_instead(missed[key]))
         for key, cases in outcomes.items()
@@ -167,6 +173,7 @@ class _TokenEstimator:
         searches = iter(trial.searches)
         shown = set(next(searches).found if view.retrieve else ())
         shown |= lengths.by_tool.keys() & map(view.shown_name, case.history_tools())
+        shown.update(skill.name for skill in listed_skills(view))
         whole = sent = 0
         for reply in trial.replies:
             sent += lengths.search_tool + sum(lengths.by_tool[name] for name in shown)

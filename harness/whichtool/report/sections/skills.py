@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from whichtool.report.page_data import PageData
 from whichtool.types.experiment import Experiment
@@ -23,7 +23,7 @@ class SkillTriggers:
     taken_by: Counter[str] = field(default_factory=Counter)
     """What was called in its place, in the trials that missed it."""
     took: int = 0
-    """The trials in which it was loaded in the place of another skill."""
+    """The trials that loaded it by mistake, although their case does not forbid it."""
 
     @property
     def mistakes(self) -> int:
@@ -36,26 +36,37 @@ class SkillTable:
     model: str
     with_mistakes: list[SkillTriggers]
     """The skill with the most mistakes comes first."""
-    without_mistakes: list[str]
+    without_mistakes: list[SkillTriggers]
     errors: int
+    hides_skills: bool
+    """Whether the variant shows only what a ranking or a search returns."""
 
 
 def skills_section(page: PageData) -> list[SkillTable]:
     """A table for each variant and model, or none if no case is about a skill."""
     tables = []
     for cell, results in page.grid.results.items():
-        if skills := skill_triggers(page.grid.arms[cell].run.experiment, results):
+        own = (_as_in_its_run(page, result) for result in results)
+        arm = page.grid.arms[cell]
+        if skills := skill_triggers(arm.run.experiment, own):
             worst_first = sorted(skills, key=lambda skill: (-skill.mistakes, skill.name))
             tables.append(
                 SkillTable(
                     cell.variant,
                     cell.model,
                     [skill for skill in worst_first if skill.mistakes],
-                    [skill.name for skill in worst_first if not skill.mistakes],
+                    [skill for skill in worst_first if not skill.mistakes],
                     sum(result.score is None for result in results),
+                    any(arm.view(key).hides_tools for key in arm.results),
                 )
             )
     return tables
+
+
+def _as_in_its_run(page: PageData, result: Result) -> Result:
+    """A diff renames the variants, and any case whose id differs between the runs."""
+    _, key = page.grid.source(result.trial.key)
+    return replace(result, trial=replace(result.trial, **key._asdict()))
 
 
 def skill_triggers(experiment: Experiment, results: Iterable[Result]) -> list[SkillTriggers]:
@@ -75,7 +86,8 @@ def skill_triggers(experiment: Experiment, results: Iterable[Result]) -> list[Sk
         # The pairs leave out the steps of a conversation that the trial did not reach.
         expected = {answer[pair.expected].tool for pair in score.pairs if pair.expected is not None}
         loaded = {call.name for call in score.calls if call.offered}
-        called = {call.name for call in score.calls}
+        view = experiment.view_for(result.trial.key)
+        called = loaded | {view.written_name(c.name) for c in score.calls if not c.offered}
         missed, unexpected = (expected - loaded) & skills.keys(), sorted(loaded - expected)
         for name in expected & skills.keys():
             skills[name].expected += 1
@@ -86,6 +98,6 @@ def skill_triggers(experiment: Experiment, results: Iterable[Result]) -> list[Sk
         for name in (skills.keys() & case.forbid) - expected:
             skills[name].forbidden += 1
             skills[name].false_triggers += name in called
-        for name in skills.keys() & unexpected:
-            skills[name].took += bool(missed)
+        for name in (skills.keys() & unexpected) - {*case.forbid}:
+            skills[name].took += 1
     return [skill for skill in skills.values() if skill.expected or skill.forbidden or skill.took]

@@ -89,7 +89,7 @@ function callRows(expected, actual, wrong) {
     const blank = (text) => !other && !unreadable && el("i", text);
     const bad = wrong.includes(key);
     const absent = blank(bad ? "left out" : "left out, which is accepted");
-    rows.push(row("tr", bad, key, want.get(key) ?? blank("not in the case"), got.get(key) ?? absent));
+    rows.push(row("tr", bad, key, want.get(key) ?? blank("not specified"), got.get(key) ?? absent));
   }
   if (unreadable) rows.push(row("tr", true, "not valid JSON", "", actual[1]));
   return rows;
@@ -149,7 +149,7 @@ function transcript(trial) {
 
 function searchList({ transcript: { searches } }) {
   return searches.length > 0 && [el("h4", "How the tools were found"), el("ul.searches", searches.map(([query, found, byModel]) =>
-    el("li", byModel ? ["The search ", prose("q", query)] : "Ranking the tools for the conversation", " returned ", found.length ? el("code", found.join(", ")) : "no tool")))];
+    el("li", byModel ? ["The search ", prose("q", query)] : "The ranking for this conversation", " returned ", found.length ? el("code", found.join(", ")) : "no tool")))];
 }
 
 // How a tool was called, as a badge. A call is right only at the step and with the arguments expected.
@@ -211,7 +211,7 @@ function trialView(trial, open, side) {
     replies.length > 0 && [el("h4", replies.length > 1 || score?.stepOf ? "Transcript" : "The model's reply"), transcript(trial)],
     facts(trial),
     trial.system && fold("details.prompt.small", `${key}/system`, "The system prompt that was sent", () => turn("system", trial.system)),
-    fold("details.shown", `${key}/tools`, `The ${plural(toolsOf(trial).length, "tool")} that the model saw`, () => toolList(trial, `${key}/tools`)),
+    fold("details.shown", `${key}/tools`, `The tools that were sent (${number(toolsOf(trial).length)})`, () => toolList(trial, `${key}/tools`)),
   ], open);
 }
 
@@ -262,9 +262,10 @@ function outcomeBadges(matching) {
 // How each of two sides did, whichever trials are listed.
 function sideTallies(testCase, group) {
   return el("span.versus", group.split(testCase).map((own, at) => {
+    const answered = own.filter((trial) => trial.score).length;
     const passed = own.filter((trial) => trial.score?.passed).length;
-    const tone = passed === own.length ? "good" : passed ? "warn" : "bad";
-    const result = own.length > 1 ? `${passed}/${own.length}` : passed ? "✓" : "✗";
+    const tone = !answered ? "warn" : passed === answered ? "good" : passed ? "warn" : "bad";
+    const result = !answered ? "not answered" : own.length > 1 ? `${passed}/${answered}` : passed ? "✓" : "✗";
     return [at > 0 && " → ", `${group.sides[at][2]} `, el(`b.${tone}`, result)];
   }));
 }

@@ -30,7 +30,7 @@ function otherCounts(filters, found) {
   if (outcomes.includes("forbidden")) notes.push(`They made ${plural(sum(listed, (trial) => trial.score?.forbidden ?? 0), "forbidden call")}.`);
   const codes = filters.getAll("failure");
   const main = listed.filter((trial) => codes.includes(trial.score?.faults[0]?.[0])).length;
-  if (codes.length && main < listed.length) notes.push(`This is the main reason in ${number(main)}.`);
+  if (codes.length && main < listed.length) notes.push(`The selected failure is the main reason in ${number(main)} of them.`);
   const copies = groups.get(filters.get("within"))?.copies;
   if (copies) notes.push(`Related cases are listed separately here, but the comparison counts each group of them once.`);
   const reasks = listed.filter((trial) => trial.reask).length;
