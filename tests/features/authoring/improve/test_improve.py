@@ -219,7 +219,7 @@ def test_an_incomplete_final_test_recommends_nothing(improve):
     ("more", "message"),
     [
         (("--max-requests", 58), "may take 59"),
-        (("-v", "opaque-names"), "hides names"),
+        (("-v", "opaque-names"), "hides the names"),
         (("--case", "parcel-1"), "too small to split"),
         (("--held-out", 1), "--held-out should be less than 1"),
     ],
