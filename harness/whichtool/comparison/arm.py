@@ -46,8 +46,7 @@ class Arm:
 
     @property
     def commit(self) -> str | None:
-        """The commit that a `python:` model's code comes from, or None for the working tree."""
-        return self.settings.commit if isinstance(self.settings, ModelAtCommit) else None
+        return _commit_of(self.settings)
 
     @property
     def sent(self) -> SentParams:
@@ -83,17 +82,30 @@ class Arm:
         return self.run.experiment.view(*key, self.variant)
 
 
+def _commit_of(model: Model) -> str | None:
+    """The commit that a `python:` model's code comes from, or None for the working tree."""
+    return model.commit if isinstance(model, ModelAtCommit) else None
+
+
+def may_answer_differently(before: Model, after: Model) -> bool:
+    """Whether the same request could get other answers from the two, other than by chance.
+
+    What a `python:` model sends on is up to its code, so any commit may have changed it.
+    """
+    return not is_same_model(before, after) or _commit_of(before) != _commit_of(after)
+
+
 def is_reached(arms: tuple[Arm, Arm], keys: tuple[CaseKey, CaseKey]) -> bool:
     """Whether the case is evidence about what differs between the arms.
 
     It is not if one model was sent the same requests on both. Two runs of one variant also differ
     in time, so there it must hold the same cached replies too. Replies that were recorded elsewhere
-    may answer requests that we do not know, and so may a `python:` model from another commit.
+    may answer requests that we do not know.
     """
     (before, after), (old_key, key) = arms, keys
     if before.run.manifest.recorded or after.run.manifest.recorded:
         return True
-    if not is_same_model(before.settings, after.settings) or before.commit != after.commit:
+    if may_answer_differently(before.settings, after.settings):
         return True
     if before.requests_sent(old_key) != after.requests_sent(key):
         return True

@@ -14,11 +14,12 @@ from functools import partial
 from pathlib import Path
 
 from whichtool.command.plan import RunPlan, plan_run
+from whichtool.comparison.arm import may_answer_differently
 from whichtool.comparison.case_identity import case_identity
 from whichtool.comparison.gate_result import CaseEdit
 from whichtool.comparison.setup import Change
 from whichtool.comparison.text_diff import prompt_changes, prompt_of, setting_changes, tool_changes
-from whichtool.comparison.types import ToolChange, is_same_model
+from whichtool.comparison.types import ToolChange
 from whichtool.features.gate.coverage import current_case_ids
 from whichtool.features.gate.tool_checks import ToolsThen, tools_gone_from_suites
 from whichtool.features.gate.verdict import Reference
@@ -205,13 +206,10 @@ def _models_at_commit(models: Sequence[Model], files: _Files) -> list[Model]:
 
 
 def _is_reached(before: Experiment, after: Experiment, key: CaseInCell) -> bool:
-    """What a `python:` model sends on is up to its code, so any commit may have changed it."""
+    """Like `arm.is_reached`, but before any request, so a hidden tool counts even if not found."""
     old, new = (side.model_for_variant(key.model, key.variant) for side in (before, after))
-    return (
-        new.model.startswith("python:")
-        or not is_same_model(old, new)
-        or before.fingerprint(key.case, key.variant) != after.fingerprint(key.case, key.variant)
-    )
+    requests = {side.fingerprint(key.case, key.variant) for side in (before, after)}
+    return may_answer_differently(old, new) or len(requests) > 1
 
 
 def _tool_names(views: Iterable[View]) -> ToolsThen:

@@ -11,10 +11,10 @@ gets half of that budget, and the halves add up however the tests or the cells d
 
 import math
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from whichtool.comparison.statistics import holm
 
@@ -51,14 +51,17 @@ AskRound = Callable[[Sequence[Reask]], Sequence[bool | None]]
 """Runs re-asks and returns whether each one passed, or None after a provider error."""
 
 ReaskOutcome = Literal["regressed", "recovered", "unanswered"]
+CaseIndex = tuple[int, int]
+"""The index of a cell, and of a case in it."""
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
 class Detection:
     p_values: list[float]
     """The Holm-adjusted p-value of a drop in each cell."""
-    reask_outcomes: dict[tuple[int, int], ReaskOutcome]
-    """How the re-asks of each case ended, by the indexes of the cell and the case."""
+    reask_outcomes: dict[CaseIndex, ReaskOutcome]
+    """How the re-asks of each case ended."""
     tries: int
     """How many re-asks a case that always passed must fail."""
 
@@ -76,7 +79,7 @@ def detect(
     baseline_repeats: int,
     repeats: int,
     ask: AskRound,
-    represented: Container[tuple[int, int]] = (),
+    represented: Container[CaseIndex] = (),
 ) -> Detection:
     """Run both tests.
 
@@ -92,12 +95,18 @@ def detect(
         for case, (passed_then, _, passed_now, trials_now) in enumerate(cases)
         if not passed_now and trials_now and passed_then in tries
     }
-    outcomes = _reask_until_decided(failures_needed, ask)
+
+    def decide(run: Reask, passed: bool) -> ReaskOutcome | None:
+        if passed:
+            return "recovered"
+        return "regressed" if run.attempt + 1 == failures_needed[run.cell, run.case] else None
+
+    outcomes = confirm(failures_needed, ask, decide)
     return Detection(drop_p_values(cells, represented), outcomes, tries[baseline_repeats])
 
 
 def drop_p_values(
-    cells: Sequence[Sequence[PassCounts]], represented: Container[tuple[int, int]]
+    cells: Sequence[Sequence[PassCounts]], represented: Container[CaseIndex]
 ) -> list[float]:
     """The Holm-adjusted p-value of a broad drop in each cell."""
     p_values = [
@@ -107,22 +116,22 @@ def drop_p_values(
     return holm(p_values)
 
 
-def _reask_until_decided(
-    failures_needed: dict[tuple[int, int], int], ask: AskRound
-) -> dict[tuple[int, int], ReaskOutcome]:
-    """Ask in rounds, each of which has one trial for every undecided case."""
-    outcomes: dict[tuple[int, int], ReaskOutcome] = {}
+def confirm(
+    suspects: Collection[CaseIndex],
+    ask: Callable[[Sequence[Reask]], Sequence[Answer | None]],
+    decide: Callable[[Reask, Answer], ReaskOutcome | None],
+) -> dict[CaseIndex, ReaskOutcome]:
+    """Ask in rounds, each of which has one trial for every undecided case.
+
+    `decide` is the stopping rule. It gets each answer, and returns None to ask that case again.
+    """
+    outcomes: dict[CaseIndex, ReaskOutcome] = {}
     attempt = 0
-    while undecided := [case for case in failures_needed if case not in outcomes]:
-        passes = ask([Reask(*case, attempt) for case in undecided])
+    while undecided := [Reask(*case, attempt) for case in suspects if case not in outcomes]:
+        for run, answer in zip(undecided, ask(undecided), strict=True):
+            if outcome := "unanswered" if answer is None else decide(run, answer):
+                outcomes[run.cell, run.case] = outcome
         attempt += 1
-        for case, passed in zip(undecided, passes, strict=True):
-            if passed is None:
-                outcomes[case] = "unanswered"
-            elif passed:
-                outcomes[case] = "recovered"
-            elif attempt == failures_needed[case]:
-                outcomes[case] = "regressed"
     return dict(sorted(outcomes.items()))
 
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from whichtool.comparison.gate_result import CaseEdit, CaseStatus
 from whichtool.features.gate.baseline_file import Outcome
-from whichtool.features.gate.detectors import Detection, PassCounts, ReaskOutcome
+from whichtool.features.gate.detectors import CaseIndex, Detection, PassCounts, ReaskOutcome
 from whichtool.loading.held_out import HIDDEN
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.groups import case_groups
@@ -168,7 +168,7 @@ class Checks:
         return [[check.counts for check in checks] for checks in self.by_cell]
 
     @property
-    def outside_drop_test(self) -> set[tuple[int, int]]:
+    def outside_drop_test(self) -> set[CaseIndex]:
         return {
             (cell, index)
             for cell, checks in enumerate(self.by_cell)

@@ -15,10 +15,12 @@ from collections.abc import Callable, Container, Sequence
 
 from whichtool.features.gate.detectors import (
     CASE_BUDGET,
+    CaseIndex,
     Detection,
     PassCounts,
     Reask,
     ReaskOutcome,
+    confirm,
     drop_p_values,
 )
 
@@ -36,7 +38,7 @@ _MAX_PAIRS_FACTOR = 4
 def detect_paired(
     cells: Sequence[Sequence[PassCounts]],
     ask: AskPairs,
-    represented: Container[tuple[int, int]] = (),
+    represented: Container[CaseIndex] = (),
     deterministic: Container[int] = (),
 ) -> Detection:
     """Test for broken cases and for a broad drop, like `detectors.detect`.
@@ -51,22 +53,17 @@ def detect_paired(
     }
     threshold = max(len(ratios), 1) / CASE_BUDGET
     fewest_pairs = math.ceil(math.log(threshold, pair_ratio(True, False)))
-    outcomes: dict[tuple[int, int], ReaskOutcome] = {}
-    attempt = 0
-    while undecided := [suspect for suspect in ratios if suspect not in outcomes]:
-        pairs = ask([Reask(*suspect, attempt) for suspect in undecided])
-        attempt += 1
-        for suspect, pair in zip(undecided, pairs, strict=True):
-            if pair is None:
-                outcomes[suspect] = "unanswered"
-                continue
-            ratios[suspect] *= pair_ratio(*pair)
-            if suspect[0] in deterministic:
-                outcomes[suspect] = "regressed" if pair == (True, False) else "recovered"
-            elif ratios[suspect] >= threshold:
-                outcomes[suspect] = "regressed"
-            elif ratios[suspect] < _GIVE_UP_BELOW or attempt == _MAX_PAIRS_FACTOR * fewest_pairs:
-                outcomes[suspect] = "recovered"
+
+    def decide(run: Reask, pair: tuple[bool, bool]) -> ReaskOutcome | None:
+        if run.cell in deterministic:
+            return "regressed" if pair == (True, False) else "recovered"
+        ratio = ratios[run.cell, run.case] = ratios[run.cell, run.case] * pair_ratio(*pair)
+        if ratio >= threshold:
+            return "regressed"
+        is_last = run.attempt + 1 == _MAX_PAIRS_FACTOR * fewest_pairs
+        return "recovered" if ratio < _GIVE_UP_BELOW or is_last else None
+
+    outcomes = confirm(ratios, ask, decide)
     return Detection(drop_p_values(cells, represented), outcomes, fewest_pairs)
 
 
