@@ -135,7 +135,7 @@ def test_new_cases_are_shown_with_their_results_and_are_no_rename(files, command
     outcome, entry = files.finish()
     [new] = entry["unpaired"]
     assert (new["id"], new["passed"], new["answered"]) == ("folder", 0, 1)
-    assert "0 of 1 passed" in outcome.out
+    assert "where 0 of 1 trial passed" in outcome.out
     assert "expected list, got no call" in outcome.out
 
 

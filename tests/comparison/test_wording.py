@@ -4,27 +4,54 @@ import pytest
 
 from judging import reply, score, tool
 from whichtool.comparison import wording
-from whichtool.comparison.types import Comparison, Criteria, Power, Shift, Side
+from whichtool.comparison.outline import shared_warnings
+from whichtool.comparison.types import (
+    CaseChange,
+    Caveat,
+    Comparison,
+    Criteria,
+    Harm,
+    Power,
+    PromptChange,
+    RiskyCase,
+    Shift,
+    Side,
+    ToolChange,
+    Unpaired,
+)
+from whichtool.types.score import Rate
+
+MARGIN = Criteria(margin=0.05)
 
 
-def comparison(verdict="unclear", difference=0.013, **fields):
+def comparison(verdict="unclear", difference=0.013, before="old", after="new", **fields):
+    sides = Side(variant=before, model="m"), Side(variant=after, model="m")
+    usual = {"model": "m", "interval": (-0.04, 0.06), "p_value": 0.5, "cases": 80, "sides": sides}
     return Comparison(
-        model="m",
-        before="old",
-        after="new",
-        verdict=verdict,
-        difference=difference,
-        interval=(-0.04, 0.06),
-        p_value=0.5,
-        cases=80,
-        sides=(Side(variant="old", model="m"), Side(variant="new", model="m")),
-        **fields,
+        before=before, after=after, verdict=verdict, difference=difference, **usual | fields
     )
 
 
-def test_a_sample_size_names_the_difference_that_it_is_for():
-    unclear = comparison(power=Power(detectable=0.12, target=0.05, cases_needed=240))
-    assert "a difference of 5 points takes about 240 cases" in wording.next_step(unclear)
+def with_sides(result, before, after):
+    old, new = result.sides
+    sides = old.model_copy(update=before), new.model_copy(update=after)
+    return result.model_copy(update={"sides": sides})
+
+
+def left_out(name, why, **fields):
+    return Unpaired(id=name, suite="s", case_id=name, why=why, detail="the cause", **fields)
+
+
+def untested(why, **fields):
+    nothing = {"cases": 0, "interval": None, "p_value": None}
+    return comparison(difference=None, unpaired=(left_out("a", why),), **nothing | fields)
+
+
+def risky(reliable, repeats=1):
+    case = {"id": "a", "suite": "s", "case_id": "a", "question": "?", "reason": "why"}
+    counts = {"before": 0, "after": 1, "answered": (repeats, repeats)}
+    found = RiskyCase(tools=("wipe",), reliable=reliable, **case, **counts)
+    return {"risky": (found,), "harms": (Harm(tool="wipe", why="risky", cases=("a",)),) * reliable}
 
 
 @pytest.mark.parametrize(
@@ -34,23 +61,194 @@ def test_a_sample_size_names_the_difference_that_it_is_for():
         ("worse", True, "no worse", "new is worse than old on m, but by less than 5 points"),
         ("better", True, "better", "new is better than old on m"),
         ("worse", False, "worse", "new is worse than old on m"),
-        (
-            "unclear",
-            False,
-            "not shown to be no worse",
-            "new may be 5 points or more worse than old on m",
-        ),
+        ("unclear", False, "margin not met", "new may be worse than old on m by 5 points or more"),
     ],
 )
 def test_the_headline_answers_the_question_of_a_margin(verdict, no_worse, label, claim):
-    result = comparison(verdict, no_worse=no_worse, criteria=Criteria(margin=0.05))
+    result = comparison(verdict, no_worse=no_worse, criteria=MARGIN)
     assert (wording.label(result), wording.claim(result)) == (label, claim)
 
 
+def test_a_gain_does_not_hide_a_harmed_tool():
+    result = comparison("better", harms=(Harm(tool="find", why="lacking"),), harmed=("find",))
+    assert wording.claim(result) == "new is better than old on m, but it lacks find"
+    assert wording.next_step(result) == "Before you switch to new, fix what it does to find."
+
+
+def test_a_tool_that_attracts_risky_calls_is_not_said_to_work_worse():
+    result = comparison(withheld="risky", **risky(True))
+    assert wording.claim(result).endswith("and it makes new risky calls to wipe")
+    assert (wording.label(result), wording.worsened_tools(result)) == ("riskier", [])
+
+
+@pytest.mark.parametrize(("repeats", "advised"), [(1, 3), (3, 5)])
+def test_a_risky_case_that_may_be_chance_asks_for_more_repeats_than_it_had(repeats, advised):
+    assert f"--repeats {advised}." in wording.risky_sentence(comparison(**risky(False, repeats)))
+    assert "Chance" not in wording.risky_sentence(comparison(**risky(True, repeats)))
+
+
+def test_beside_a_commit_the_original_variant_is_the_working_tree():
+    result = comparison("better", before="git:main", after="original")
+    assert wording.claim(result) == "The working tree is better than git:main on m"
+    assert "keep the change" in wording.next_step(result)
+
+
+def test_a_rewrite_that_lost_to_the_original_is_not_a_change_to_keep():
+    step = wording.next_step(comparison("better", before="my-rewrite", after="original"))
+    assert step.startswith("If you switch to original,")
+
+
+@pytest.mark.parametrize(("verdict", "step"), [("better", ""), ("worse", "Nothing was edited")])
+def test_two_nights_without_an_edit_have_no_change_to_keep_or_blame(verdict, step):
+    nights = comparison(verdict, before="original", after="original", identical=True)
+    advice = wording.next_step(with_sides(nights, {"run": "monday"}, {"run": "tuesday"}))
+    assert advice.split(",")[0] == step
+
+
+def test_an_edit_that_reaches_no_case_is_not_called_unclear_for_lack_of_cases():
+    result = untested("unreached", before="git:HEAD", after="original")
+    assert wording.verdict_sentence(result).endswith("send every case the same requests.")
+    assert "not in git:HEAD already" in wording.next_step(result)
+    assert wording.pass_rate_sentence(result) is None
+
+
+def test_a_withheld_verdict_shows_no_interval_that_would_suggest_one():
+    result = comparison(withheld="errors", power=Power(detectable=0.1, target=0.05, cases_needed=9))
+    assert "interval" not in wording.evidence(result)
+    assert wording.next_step(result).startswith("Fix the cause of the errors")
+    assert not any("reliably" in note for note in wording.verdict_notes(result))
+
+
+def test_a_sample_size_names_the_difference_and_the_unit_that_it_is_for():
+    power = Power(detectable=0.12, target=0.05, cases_needed=240)
+    step = wording.next_step(comparison(power=power, fixed=("a",)))
+    assert step.endswith("A difference of 5 points takes about 240 cases.")
+    step = wording.next_step(comparison(power=power, fixed=("a",), merged=30, groups=50))
+    assert "With 50 independent groups" in step
+    assert step.endswith("240 independent groups.")
+
+
+def test_more_cases_are_not_advised_when_no_case_changed():
+    power = Power(detectable=0.12, target=0.05, cases_needed=240)
+    assert wording.next_step(comparison(difference=0, power=power)) == ""
+
+
+@pytest.mark.parametrize(
+    ("result", "reason", "advises_cases"),
+    [
+        (comparison(margin_cases=300), "takes about 300 cases", True),
+        (comparison(difference=-0.2), "more cases are unlikely to help", False),
+        (
+            comparison(margin_cases=300, unpaired=(left_out("a", "errored"),)),
+            "fix the errors",
+            False,
+        ),
+        (comparison(caveats=(Caveat(code="far_apart"),)), "far apart in time", False),
+        (comparison(quoted=("a",)), "the edit quotes", False),
+        (comparison(harms=(Harm(tool="find", why="unfit"),)), "cannot express", False),
+        (comparison(**risky(True)), "no margin allows new risky calls", False),
+        (untested("unreached"), "affects no case", False),
+    ],
+)
+def test_a_missed_margin_gives_its_own_reason(result, reason, advises_cases):
+    result = result.model_copy(update={"criteria": MARGIN, "no_worse": False})
+    assert reason in wording.margin_sentence(result)
+    assert wording.next_step(result).startswith("Add cases") == advises_cases
+
+
+def test_several_better_candidates_are_not_ranked_and_a_harmful_one_is_not_supported():
+    harmful = comparison("better", after="c", harmed=("find",))
+    step = wording.overall_next_step(
+        [comparison("better", after="a"), comparison("better", after="b"), harmful]
+    )
+    assert step == (
+        "The results support a, b. To choose between them, compare them with each other. "
+        "Read in the report what goes wrong with c."
+    )
+
+
+def test_a_warning_of_one_candidate_is_not_given_as_true_of_all():
+    candidates = [comparison(after="a"), comparison(after="b")]
+    assert shared_warnings(candidates, [["Both."], ["Both.", "One."]]) == ["Both.", "One. (For b.)"]
+
+
+def test_p_values_are_called_adjusted_only_if_several_were_tested():
+    assert wording.holm_sentence([comparison(), untested("unreached")]) == ""
+    assert "over 2 comparisons" in wording.holm_sentence([comparison(comparisons=2)] * 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (wording.p_text(0.0499), "p = 0.049"),
+        (wording.p_text(0.00001), "p < 0.001"),
+        (wording.points(0.0002), "+0.02"),
+        (wording.points(-0.0), "0.0"),
+    ],
+)
+def test_rounding_never_changes_what_a_figure_means(text, expected):
+    assert text == expected
+
+
+def test_a_new_case_that_passes_some_repeats_is_not_counted_as_failed():
+    result = comparison(unpaired=(left_out("a", "only_after", passed=2, answered=3),))
+    assert wording.essential_notes(result) == [
+        "The verdict leaves out 1 new or changed case, where 2 of 3 trials passed."
+    ]
+
+
+def test_one_cases_error_is_not_given_as_the_cause_for_all_that_were_left_out():
+    assert wording.unpaired_lines([left_out("a", "errored"), left_out("b", "errored")], 5) == [
+        "Left out 2 cases with no answer on one side: a, b (a: the cause)"
+    ]
+
+
+def test_held_out_cases_that_the_edit_quotes_are_counted_and_not_named():
+    assert wording.quoted_sentence(comparison(quoted=("", ""))).startswith(
+        "The edit quotes 2 cases. "
+    )
+
+
 def test_a_tool_that_is_no_longer_called_by_mistake_has_lost_nothing():
-    fix = comparison(shifts=(Shift(source="refund", target="cancel", calls=8, cases=("c",)),))
-    assert wording.tool_shifts_text(fix, "refund") == "lost calls to: cancel (8)"
-    assert wording.other_shift_sentences(fix, 0) == ["8 calls moved from refund to cancel"]
+    moves = [("refund", "cancel", 8), ("refund", None, 1), (None, "track", 2)]
+    shifts = tuple(Shift(source=a, target=b, calls=n, cases=("c",)) for a, b, n in moves)
+    fix = comparison(shifts=shifts, changed_tools=(ToolChange(tool="refund"),))
+    assert wording.tool_shifts_text(fix, "refund") == (
+        "8 calls moved from refund to cancel; 1 call to refund is no longer made"
+    )
+    assert wording.other_shift_sentences(fix) == ["track gets 2 new calls"]
+
+
+def test_a_case_that_broke_after_its_tool_was_found_is_not_blamed_on_the_search():
+    case = {"id": "a", "suite": "s", "case_id": "a", "question": "?", "reason": "", "repeats": 1}
+    cases = [CaseChange(before=1, after=0, stage=s, **case) for s in ("finding", "choosing")]
+    (note,) = wording.verdict_notes(comparison(changed_cases=tuple(cases)))
+    assert note.endswith("0 of the fixed cases and 1 of the broken ones.")
+
+
+def test_a_prompt_of_some_cases_is_not_called_the_prompt():
+    change = PromptChange(part="system", spans=(), cases=("a",))
+    assert wording.prompt_title(comparison(), change) == "system prompt of a"
+    assert wording.prompt_title(comparison(cases=1), change) == "system prompt"
+
+
+def test_an_unknown_cost_is_not_given_as_free():
+    models = with_sides(comparison(), {"model": "a", "cost": 0.002}, {"model": "b"})
+    assert wording.cost_sentence(models) == "Cost of 1,000 trials: $2.00 before, unknown after."
+    assert wording.cost_sentence(with_sides(comparison(), {"model": "a"}, {"model": "b"})) is None
+
+
+def test_a_search_that_shrinks_the_first_request_is_not_called_cheaper():
+    whole = {"prompt_tokens": 500, "trial_tokens": 500, "replies": 10}
+    searched = {"prompt_tokens": 200, "trial_tokens": 600, "replies": 20}
+    (note,) = wording.measurement_notes(with_sides(comparison(trials=10), whole, searched))
+    assert note.endswith("500 before, 600 after (+100, +20%).")
+
+
+def test_a_mean_over_groups_is_not_shown_beside_a_fraction_that_differs():
+    rate = Rate(0.5, 0.2, 0.8, cases=10, hits=9, trials=10, groups=2)
+    result = with_sides(comparison(), *[{"scores": {"passed": rate}}] * 2)
+    assert wording.score_rows(result) == [("Passed", "50% (20-80%)", "50% (20-80%)")]
 
 
 def test_a_mix_up_whose_cases_still_fail_says_where_the_calls_went():

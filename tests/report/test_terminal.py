@@ -63,7 +63,7 @@ def test_the_headline_is_the_largest_cause_and_not_a_pair_from_one_case(make, ca
     lines = capsys.readouterr().out.splitlines()
     assert lines[2] == f"{headline.claim}."
     assert lines[3].startswith("  That is 8 of the 16 failed trials.")
-    assert lines[5] == "i is called in place of other tools."
+    assert "i is called in place of other tools." in lines
 
 
 def test_the_quickstart_fits_a_screen_and_leads_with_what_to_do(cli, root):
@@ -106,4 +106,4 @@ def test_a_harmed_tool_is_among_the_findings_also_when_effects_head_them(run, se
     server.script = model
     done = run("-v", "vague+no-enums", "-v", "vague", "-v", "no-enums", "-v", "original")
     assert "(enums) helped" in done.out
-    assert "harms find_trains" in done.out
+    assert "Harmed tools: find_trains by" in done.out

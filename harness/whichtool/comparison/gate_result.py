@@ -55,6 +55,8 @@ class GateCase(Frozen):
     xfail: str | None = None
     risky: bool = False
     """Whether `now` is a wrong call to a tool that writes or destroys."""
+    risky_tools: tuple[str, ...] = ()
+    """The tools that got those calls."""
     risky_then: int = 0
     risky_now: int = 0
     """How many trials on each side made such a call, re-asks included."""

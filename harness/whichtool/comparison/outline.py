@@ -1,8 +1,6 @@
 """A comparison as an outline, which the terminal prints and `compare` also writes as Markdown."""
 
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from whichtool.comparison import wording
 from whichtool.comparison.types import (
@@ -10,182 +8,206 @@ from whichtool.comparison.types import (
     Comparison,
     PromptChange,
     RiskyCase,
-    Span,
     ToolChange,
     Unpaired,
 )
 from whichtool.comparison.wording import diff_phrases
-from whichtool.output.console import print_line, print_outline
 from whichtool.output.outline import (
+    BLANK,
     Alert,
     Block,
+    Detail,
     Indented,
     Item,
     Paragraph,
     Phrase,
     Section,
     Table,
+    abridged,
+    first_items,
 )
-from whichtool.util.text import plural, shorten
+from whichtool.output.screen import next_steps
+from whichtool.util.text import shorten
 
 _LABEL_COLORS = {"better": "green", "no worse": "green", "worse": "red", "riskier": "red"}
-_BRIEF_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")
-"""The warnings that a brief outline keeps. It follows a run, which prints its own notices and
-whose variants differ in more than wording on purpose."""
+_MAX_EDITS_PER_TOOL = 3
+_MAX_QUESTION_LENGTH = 80
+_MAX_WARNING_LENGTH = 600
+_MAX_ITEMS_IN_COMMENT, _MAX_LENGTH_IN_COMMENT = 10, 500
 
 
-@dataclass(frozen=True)
-class OutlineLimits:
-    """How much of a comparison an outline shows. The report has the rest."""
+def terminal_outline(
+    comparisons: Sequence[Comparison], advice: Sequence[str] = (), failures: Sequence[str] = ()
+) -> list[Block]:
+    """The verdicts come first, then any other reasons why the command fails, then the advice.
 
-    tools: int = 8
-    texts: int = 6
-    """The number of changed prompts, and of changes to one tool."""
-    cases: int = 15
-    fixed_cases: int = 10
-    all_figures: bool = True
-    """Whether to show every score, and each changed tool's broken and fixed cases."""
-    diff_spans: int = sys.maxsize
-    warning_length: int = sys.maxsize
-    question_length: int = 80
-    reason_length: int = 200
+    A single comparison also gets its details.
+    """
+    closing = [
+        *(Paragraph(Phrase(line, "strong", "red")) for line in failures),
+        *next_steps(advice),
+    ]
+    if len(comparisons) != 1:
+        return _several_verdicts(comparisons, closing)
+    (comparison,) = comparisons
+    essential = [
+        note for note in wording.essential_notes(comparison) if note not in " ".join(advice)
+    ]
+    figures = [wording.pass_rate_sentence(comparison), wording.cost_sentence(comparison)]
+    said = " ".join(filter(None, [*advice, *essential, *figures]))
+    notes = (*wording.verdict_notes(comparison), *wording.measurement_notes(comparison))
+    return [
+        verdict_paragraph(comparison),
+        Indented([*map(Paragraph, essential)]),
+        *closing,
+        BLANK,
+        *map(Alert, warning_lines(comparison, 2, new_cases_listed=True)),
+        *map(Paragraph, filter(None, figures)),
+        *_risky_and_new_cases(comparison),
+        *_changes(comparison, name_cases=False),
+        *(Detail([Paragraph(note)]) for note in notes if note not in said),
+    ]
 
 
-_ONE_SCREEN = OutlineLimits(tools=3, texts=3, cases=2, fixed_cases=1, all_figures=False)
+def _several_verdicts(comparisons: Sequence[Comparison], closing: Sequence[Block]) -> list[Block]:
+    blocks: list[Block] = []
+    for comparison in comparisons:
+        notes = map(Paragraph, wording.essential_notes(comparison))
+        blocks += [verdict_paragraph(comparison), Indented([*notes])]
+    warnings = shared_warnings(comparisons, [warning_lines(one, 2) for one in comparisons])
+    return [*blocks, *closing, *map(Alert, warnings), *holm_outline(comparisons)]
 
 
-def print_comparisons(comparisons: Sequence[Comparison], detail: bool = True) -> None:
-    """Without `detail`, print only the verdicts and what a reader needs in order to trust them."""
-    limits = _ONE_SCREEN if detail else OutlineLimits(cases=5)
-    outlines = [comparison_outline(comparison, limits, detail) for comparison in comparisons]
-    if holm_note := holm_outline(comparisons):
-        outlines.append(holm_note)
-    for index, outline in enumerate(outlines):
-        if detail and index:
-            print_line()
-        print_outline(outline)
+def shared_warnings(comparisons: Sequence[Comparison], lines: Sequence[Sequence[str]]) -> list[str]:
+    """Give each warning once. One that only some of the comparisons have says which."""
+    warnings = []
+    for line in dict.fromkeys(line for group in lines for line in group):
+        having = [one for one, group in zip(comparisons, lines, strict=True) if line in group]
+        names = wording.comparison_names(having, comparisons)
+        warnings.append(line if len(having) == len(comparisons) else f"{line} (For {names}.)")
+    return warnings
+
+
+def comment_outline(comparison: Comparison) -> list[Block]:
+    """The outline for a pull-request comment, which has more room than a screen."""
+
+    def cut(sections: Sequence[Section]) -> list[Block]:
+        return [abridged(one, _MAX_ITEMS_IN_COMMENT, _MAX_LENGTH_IN_COMMENT) for one in sections]
+
+    details: list[Block] = [
+        Table([("Score (95% interval)", "Before", "After"), *wording.score_rows(comparison)]),
+        *map(Paragraph, wording.measurement_notes(comparison)),
+        *cut(_changes(comparison, name_cases=True)),
+    ]
+    return [
+        verdict_paragraph(comparison),
+        *map(Paragraph, wording.verdict_notes(comparison)),
+        *map(Alert, warning_lines(comparison, _MAX_ITEMS_IN_COMMENT, new_cases_listed=True)),
+        *cut(_risky_and_new_cases(comparison)),
+        Indented(details if comparison.cases else [], "Scores, edits and cases"),
+    ]
 
 
 def holm_outline(comparisons: Sequence[Comparison]) -> list[Block]:
-    """Say that the p-values are adjusted, if there were several comparisons."""
-    count = max((comparison.comparisons for comparison in comparisons), default=1)
-    if count == 1:
-        return []
-    return [Paragraph(Phrase(f"p-values are Holm-adjusted over {count} comparisons.", color="dim"))]
+    sentence = wording.holm_sentence(comparisons)
+    return [Paragraph(Phrase(sentence, color="dim"))] if sentence else []
 
 
-def comparison_outline(
-    comparison: Comparison, limits: OutlineLimits, detail: bool = True
-) -> list[Block]:
+def verdict_paragraph(comparison: Comparison) -> Paragraph:
     answer = wording.label(comparison)
     label = Phrase(answer.upper(), "strong", _LABEL_COLORS.get(answer, "yellow"))
-    warnings = [
-        f"Warning: {warning}"
-        for warning in comparison.warnings
-        if detail or warning.code in _BRIEF_WARNINGS
-    ]
-    unlisted = [case for case in comparison.unpaired if not (detail and case.answered)]
-    warnings += wording.unpaired_lines(unlisted, limits.cases)
-    blocks: list[Block] = [
-        Paragraph([label, Phrase(f"  {wording.verdict_sentence(comparison)}")]),
-        Indented([Paragraph(text) for text in wording.verdict_notes(comparison)]),
-        Indented([Alert(shorten(text, limits.warning_length)) for text in warnings]),
-    ]
-    risky = [_risky_item(case, limits) for case in comparison.risky if case.id]
-    new = sorted(
-        (c for c in comparison.unpaired if c.answered), key=lambda c: c.passed / c.answered
-    )
-    if detail and (risky or new):
-        sections = {"Became risky": risky, "New or changed": [_new_item(c, limits) for c in new]}
-        blocks.append(
-            Indented(
-                [
-                    Section(
-                        f"{heading} ({len(items):,})", _first_items(items, limits.cases, "case")
-                    )
-                    for heading, items in sections.items()
-                ]
-            )
-        )
-    if detail and comparison.cases:
-        blocks.append(Indented(_detail_blocks(comparison, limits), "Scores, edits and cases"))
-    return blocks
+    return Paragraph([label, Phrase(f"  {wording.verdict_sentence(comparison)}")])
 
 
-def _detail_blocks(comparison: Comparison, limits: OutlineLimits) -> list[Block]:
-    prompts = [_prompt_item(comparison, change, limits) for change in comparison.changed_prompts]
-    tools = [_tool_item(comparison, change, limits) for change in comparison.changed_tools]
-    shifts = [Item(text) for text in wording.other_shift_sentences(comparison, limits.tools)]
-    shifts_heading = "Other calls that moved" if tools else "Calls that moved"
-    broken = [_case_item(case, limits) for case in comparison.changed_cases if not case.fixed]
-    fixed = [_case_item(case, limits) for case in comparison.changed_cases if case.fixed]
-    scores = Table([("", "before", "after"), *wording.score_rows(comparison)])
+def warning_lines(
+    comparison: Comparison, max_cases: int, new_cases_listed: bool = False
+) -> list[str]:
+    """The warnings, and the cases that were left out, except those that a section lists."""
+    unlisted = [case for case in comparison.unpaired if not (new_cases_listed and case.answered)]
+    lines = [f"Warning: {warning}" for warning in comparison.warnings]
+    lines += wording.unpaired_lines(unlisted, max_cases)
+    return [shorten(line, _MAX_WARNING_LENGTH) for line in lines]
+
+
+def _counted(heading: str, items: Sequence[Item]) -> Section:
+    return Section(f"{heading} ({len(items):,})", items)
+
+
+def _risky_and_new_cases(comparison: Comparison) -> list[Section]:
+    """Held-out cases have empty ids, and are not listed."""
+    new = [case for case in comparison.unpaired if case.answered]
+    new.sort(key=lambda case: case.passed / case.answered)
     return [
-        scores if limits.all_figures else Paragraph(wording.pass_rate_sentence(comparison)),
-        *map(Paragraph, wording.measurement_notes(comparison)),
-        Section("Changed prompts", _first_items(prompts, limits.texts, "prompt")),
-        Section("Changed tools", _first_items(tools, limits.tools, "tool")),
-        Section(shifts_heading, _first_items(shifts, limits.tools, "move")),
-        Section(f"Broken ({len(broken):,})", _first_items(broken, limits.cases, "case")),
-        Section(f"Fixed ({len(fixed):,})", _first_items(fixed, limits.fixed_cases, "case")),
+        _counted("Became risky", [_risky_item(case) for case in comparison.risky if case.id]),
+        _counted("New or changed cases", [*map(_new_item, new)]),
     ]
 
 
-def _first_items(items: list[Item], limit: int, noun: str) -> list[Item]:
-    """Keep the first items, and add one that counts the rest."""
-    if len(items) <= limit:
-        return items
-    rest = plural(len(items) - limit, f"more {noun}")
-    return [*items[:limit], Item(Phrase(f"and {rest} in the report", color="dim"))]
+def _changes(comparison: Comparison, name_cases: bool) -> list[Section]:
+    """The cases and edits behind the difference, in the order in which a reader needs them."""
+    if not comparison.cases:
+        return []
+    cases = comparison.changed_cases
+    prompts = [_prompt_item(comparison, change) for change in comparison.changed_prompts]
+    tools = [_tool_item(comparison, change, name_cases) for change in comparison.changed_tools]
+    shifts = [*map(Item, wording.other_shift_sentences(comparison))]
+    return [
+        _counted("Broken", [_case_item(case) for case in cases if not case.fixed]),
+        Section("Changed prompts", prompts),
+        _counted("Changed tools", tools),
+        _counted("Fixed", [_case_item(case) for case in cases if case.fixed]),
+        Section("Other calls that moved" if tools else "Calls that moved", shifts),
+    ]
 
 
-def _prompt_item(comparison: Comparison, change: PromptChange, limits: OutlineLimits) -> Item:
+def _prompt_item(comparison: Comparison, change: PromptChange) -> Item:
     title = Phrase(wording.prompt_title(comparison, change), "strong")
-    return Item(title, [Item(_diff_line(change.spans, limits))])
+    return Item(title, [Item(diff_phrases(change.spans))])
 
 
-def _tool_item(comparison: Comparison, change: ToolChange, limits: OutlineLimits) -> Item:
-    title = [Phrase(change.tool, "name")]
-    if change.status != "changed":
-        title.append(Phrase(f" ({change.status})"))
+def tool_edits_item(change: ToolChange) -> Item:
+    """A tool's name, with the word diffs of its texts and its other changes under it."""
+    status = "" if change.status == "changed" else f" ({change.status})"
     edits = []
     for text in change.texts:
         label = [Phrase(text.parameter, "code"), Phrase(": ")] if text.parameter else []
-        edits.append(Item(label + _diff_line(text.spans, limits)))
+        edits.append(Item(label + diff_phrases(text.spans)))
     edits += map(Item, change.structure)
-    lines = [wording.tool_shifts_text(comparison, change.tool)]
-    if limits.all_figures:
+    title = [Phrase(change.tool, "name"), Phrase(status)]
+    return Item(title, first_items(edits, _MAX_EDITS_PER_TOOL))
+
+
+def _tool_item(comparison: Comparison, change: ToolChange, name_cases: bool) -> Item:
+    lines = [*filter(None, [wording.tool_shifts_text(comparison, change.tool)])]
+    if name_cases:
         lines += wording.tool_case_lines(change)
-    effects = [Item(Phrase(line, color="cyan")) for line in lines if line]
-    return Item(title, _first_items(edits, limits.texts, "change") + effects)
+    edits, effects = tool_edits_item(change), (Item(Phrase(line, color="cyan")) for line in lines)
+    return Item(edits.line, [*edits.children, *effects])
 
 
-def _diff_line(spans: Sequence[Span], limits: OutlineLimits) -> list[Phrase]:
-    phrases = diff_phrases(spans)
-    if len(phrases) <= limits.diff_spans:
-        return phrases
-    return [*phrases[: limits.diff_spans], Phrase("…")]
+def _risky_item(case: RiskyCase) -> Item:
+    counts = _counts_text("risky in", case)
+    return _case_lines(case.id, case.question, f"now: {case.reason}", counts)
 
 
-def _risky_item(case: RiskyCase, limits: OutlineLimits) -> Item:
-    counts = f"{case.before}/{case.answered[0]} -> {case.after}/{case.answered[1]} risky"
-    return _case_lines(case.id, counts, case.question, f"now: {case.reason}", limits)
+def _new_item(case: Unpaired) -> Item:
+    return _case_lines(case.id, "", case.detail)
 
 
-def _new_item(case: Unpaired, limits: OutlineLimits) -> Item:
-    return _case_lines(case.id, f"{case.passed}/{case.answered}", "", case.detail, limits)
+def _case_item(case: CaseChange) -> Item:
+    reason = f"{'before' if case.fixed else 'now'}: {case.reason}"
+    return _case_lines(case.id, case.question, reason, _counts_text("passed", case))
 
 
-def _case_item(case: CaseChange, limits: OutlineLimits) -> Item:
-    counts = f"{case.before}/{case.answered[0]} -> {case.after}/{case.answered[1]}"
-    reason = f"{'was' if case.fixed else 'now'}: {case.reason}"
-    return _case_lines(case.id, counts, case.question, reason, limits)
+def _counts_text(verb: str, case: CaseChange | RiskyCase) -> str:
+    """With one trial on each side, the section's heading already gives the counts."""
+    old, new = case.answered
+    if (old, new) == (1, 1):
+        return ""
+    return f" ({verb} {case.before} of {old} before, {case.after} of {new} now)"
 
 
-def _case_lines(name: str, counts: str, question: str, reason: str, limits: OutlineLimits) -> Item:
-    question = shorten(" ".join(question.split()), limits.question_length)
-    reason = shorten(" ".join(reason.split()), limits.reason_length)
-    return Item(
-        [Phrase(name, "name"), Phrase(f"  {counts}  {question}")],
-        [Item(Phrase(reason, color="dim"))],
-    )
+def _case_lines(name: str, question: str, reason: str, counts: str = "") -> Item:
+    question = shorten(" ".join(question.split()), _MAX_QUESTION_LENGTH)
+    title = [Phrase(name, "name"), Phrase(f"{counts}: {question}" if question else counts)]
+    return Item(title, [Item(Phrase(" ".join(reason.split()), color="dim"))])

@@ -243,28 +243,31 @@ def _reason_unmatched(
 ) -> tuple[UnpairedReason, str] | None:
     """Why the sides do not have the same case, as a code and in words. None if they do."""
     if old_key is None:
-        return "only_after", "it was only asked after"
+        return "only_after", "only the side after has it"
     if key not in after.results:
-        return "only_before", "it was only asked before"
+        return "only_before", "only the side before has it"
     old, new = before.run.experiment.cases[old_key], after.run.experiment.cases[key]
     if old is not new and case_identity(before.run.experiment, old) != case_identity(
         after.run.experiment, new.model_copy(update={"id": old.id})
     ):
-        return "changed", "what it asks or expects, or a check of it, has changed"
+        return "changed", "its question, expected calls or checks were edited"
     return None
 
 
 def _reason_no_evidence(paired: PairedCase, reached: bool) -> tuple[UnpairedReason, str] | None:
     """Why a case that both sides have says nothing about their difference. None if it does."""
     if (misfit := paired.views[0].unfit.get(paired.keys[0].case_id)) is not None:
-        return "unfit", f"its expectation does not fit the tools before: {misfit}"
+        return "unfit", f"the old tools cannot express its expected call: {misfit}"
     if not reached:
         return "unreached", "both sides sent it the same requests"
     for name, results, scores in zip(
         ("before", "after"), paired.results, paired.scores, strict=True
     ):
         if not scores:
-            return "errored", f"error {name}: {shorten(results[0].trial.error or 'no reply')}"
+            return (
+                "errored",
+                f"the side {name} got an error: {shorten(results[0].trial.error or 'no reply')}",
+            )
     if paired.quoted and paired.difference >= 0 and not paired.became_risky:
         return "quoted", "the edit copies its question, or that of a case in its group"
     return None

@@ -296,42 +296,41 @@ CHANGE_LABELS = {
     "cases": "Cases",
 }
 _MESSAGE_TEMPLATES = {
-    ("tools", "description"): "{where}description changed: {listed}",
-    ("tools", "parameters"): "{where}parameters changed: {listed}",
-    ("tools", "added"): "{where}tool added: {listed}",
-    ("tools", "removed"): "{where}tool removed: {listed}",
-    ("tools", "renamed"): "{where}{before} was renamed to {after}",
-    ("tools", "order"): "{where}order changed: {listed}",
-    ("tools", "own"): "{where}own tools changed for: {listed}",
+    ("tools", "description"): "The description changed for {listed}{where}",
+    ("tools", "parameters"): "The parameters changed for {listed}{where}",
+    ("tools", "added"): "Added {tools}{where}: {listed}",
+    ("tools", "removed"): "Removed {tools}{where}: {listed}",
+    ("tools", "renamed"): "The tool {before} was renamed to {after}{where}",
+    ("tools", "order"): "The order of the tools changed{where}: {listed}",
+    ("tools", "own"): "The tools offered to {cases} changed{where}: {listed}",
     **{
-        ("prompt", part): f"{{where}}{name} changed for {{cases}}: {{diff}}"
+        ("prompt", part): f"The {name} changed for {{cases}}{{where}}: {{diff}}"
         for part, name in PROMPT_PARTS.items()
     },
-    ("model_version", ""): "{model}: the provider reports {after}; it was {before}",
-    ("settings", "machine"): "{where}the machine is {after}; it was {before}",
-    ("settings", "added"): "{subject} is new",
-    ("settings", "removed"): "{subject} was not run",
-    ("settings", "value"): "{where}{listed} is {after}; it was {before}",
-    ("cases", "added"): "{where}{cases} added: {listed}",
-    ("cases", "edited"): "{where}{cases} edited: {listed}",
-    ("cases", "removed"): "{where}{cases} removed: {listed}",
-    ("cases", "unselected"): "{where}{cases} not selected: {listed}",
+    ("model_version", ""): "The version of {model} changed from {before} to {after}",
+    ("settings", "machine"): "The machine that runs {model} is {after}; it was {before}",
+    ("settings", "added"): "The {subject} is new",
+    ("settings", "removed"): "The {subject} was not run",
+    ("settings", "value"): "{setting} is {after}; it was {before}",
+    ("cases", "added"): "Added {cases}{where}: {listed}",
+    ("cases", "edited"): "Edited {cases}{where}: {listed}",
+    ("cases", "removed"): "Removed {cases}{where}: {listed}",
+    ("cases", "unselected"): "Did not select {cases}{where}: {listed}",
 }
 
 
 def with_message(change: Change) -> Change:
     """Return the change with its `message` filled in."""
-    model, variant = change.model, change.variant
-    if change.suite is not None:
-        where = f"{change.suite}, variant {variant}: " if variant else f"{change.suite}: "
-    else:
-        where = f"{model}: " if model else "variant " if variant else ""
+    model, variant, names = change.model, change.variant, listed(change.names)
+    setting = f"The {names} of {model}" if model else f"The setting {names}"
     message = _MESSAGE_TEMPLATES[change.kind, change.what].format(
         **dict(change),
-        where=where,
+        where=f" in the suite {change.suite}" + (f", variant {variant}" if variant else ""),
         subject=f"model {model}" if model else f"variant {variant}",
-        listed=listed(change.names),
+        setting=f"The variant {variant}" if variant else setting,
+        listed=names,
         cases=plural(len(change.names), "case"),
+        tools=plural(len(change.names), "tool"),
         diff=marked_diff(change.spans),
     )
     return change.model_copy(update={"message": message})

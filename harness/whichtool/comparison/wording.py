@@ -17,10 +17,10 @@ from whichtool.comparison.types import (
     Unpaired,
     UnpairedReason,
 )
-from whichtool.output.figures import MAIN_SCORES, cases_text, money, percent, rate_text
+from whichtool.output.figures import MAIN_SCORES, cases_text, interval_text, money, percent
 from whichtool.output.outline import Phrase
 from whichtool.types.run import Notice
-from whichtool.types.score import Score
+from whichtool.types.score import SCORES, Rate, Score
 from whichtool.util.text import listed, plural, shorten
 
 WITHHELD_REASONS = {
@@ -33,15 +33,14 @@ _WITHHELD_ADVICE = {
     "times": "Run whichtool compare, which sends the older side's requests again.",
     "errors": "Fix the cause of the errors, then run the unanswered trials again.",
 }
-_MAX_HARMS = 5
+_MAX_HARMS = 3
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
-    "errored": "errored",
-    "changed": "changed",
-    "unfit": "does not fit the tools",
-    "unreached": "not reached by the edit",
-    "quoted": "quoted by the edit",
-    "only_before": "only before",
-    "only_after": "only after",
+    "errored": "with no answer on one side",
+    "changed": "edited between the runs",
+    "unfit": "that the old tools cannot express",
+    "unreached": "that the edit does not affect",
+    "only_before": "that only the side before has",
+    "only_after": "that only the side after has",
 }
 
 
@@ -76,8 +75,13 @@ def label(comparison: Comparison) -> str:
     if comparison.no_worse and comparison.verdict != "better":
         return "no worse"
     if comparison.no_worse is False and comparison.verdict != "worse":
-        return "not shown to be no worse"
+        return "margin not met"
     return comparison.verdict
+
+
+def worsened_tools(comparison: Comparison) -> list[str]:
+    """The harmed tools, except those whose only harm is that they attract risky calls."""
+    return list(dict.fromkeys(harm.tool for harm in comparison.harms if harm.why != "risky"))
 
 
 def claim(comparison: Comparison) -> str:
@@ -116,8 +120,8 @@ def _verdict_clause(comparison: Comparison) -> str:
         return f"{after} is worse than {before}{where}, but by less than {margin}"
     if answer == "no worse":
         return f"{after} is no worse than {before}{where}, within {margin}"
-    if answer == "not shown to be no worse" and comparison.verdict == "unclear":
-        return f"{after} may be {margin} or more worse than {before}{where}"
+    if answer == "margin not met" and comparison.verdict == "unclear":
+        return f"{after} may be worse than {before}{where} by {margin} or more"
     if answer == "unclear":
         return f"It is unclear whether {after} is better or worse than {before}{where}"
     return (
@@ -140,7 +144,7 @@ def evidence(comparison: Comparison) -> str:
     uncertainty = f"95% interval {points_range(comparison.interval)}, {p_text(comparison.p_value)}"
     if comparison.withheld and comparison.withheld != "risky":
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
-    left_out = f", {len(comparison.unpaired):,} left out" if comparison.unpaired else ""
+    left_out = f" ({len(comparison.unpaired):,} more left out)" if comparison.unpaired else ""
     risky = f"{len(comparison.risky):,} newly risky, " if comparison.risky else ""
     return (
         f"{points(comparison.difference)} points ({uncertainty}), "
@@ -154,24 +158,36 @@ def _only_unreached(comparison: Comparison) -> bool:
 
 
 def verdict_notes(comparison: Comparison) -> list[str]:
-    """List what must be read with the verdict, with the risky calls first."""
+    """List what should be read with the verdict, with the risky calls first."""
+    notes: list[str | None] = [*essential_notes(comparison), _stage_sentence(comparison)]
+    notes += [_power_sentence(comparison), cost_sentence(comparison)]
+    if comparison.merged:
+        notes.append(
+            "Cases that share a conversation, their wording or a group value count as one group."
+        )
+    return list(filter(None, notes))
+
+
+def essential_notes(comparison: Comparison) -> list[str]:
+    """The notes without which the verdict could mislead. They are never cut for lack of room."""
     harms = [harm for harm in comparison.harms if harm.why != "risky"]
     notes = [risky_sentence(comparison), quoted_sentence(comparison), margin_sentence(comparison)]
     notes += map(harm_sentence, harms[:_MAX_HARMS])
     if rest := harms[_MAX_HARMS:]:
-        notes.append(f"Also harmed: {listed([harm.tool for harm in rest])}.")
-    if comparison.merged:
-        notes.append(
-            "Related cases count once: those that share a `group`, a conversation or their wording."
-        )
-    notes += [
-        _new_cases_sentence(comparison),
-        _stage_sentence(comparison),
-        _power_sentence(comparison),
-    ]
-    if comparison.sides[0].model != comparison.sides[1].model:
-        notes.append(cost_sentence(comparison))
+        notes.append(f"Also harmed: {listed([harm.tool for harm in rest], 5)}.")
+    notes.append(_new_cases_sentence(comparison))
     return list(filter(None, notes))
+
+
+def holm_sentence(comparisons: Sequence[Comparison]) -> str:
+    count = max((comparison.comparisons for comparison in comparisons), default=1)
+    return f"The p-values are Holm-adjusted over {count} comparisons." if count > 1 else ""
+
+
+def comparison_names(some: Sequence[Comparison], among: Sequence[Comparison]) -> str:
+    """Name some of a command's comparisons by their side after, and by model if those differ."""
+    has_models = len({comparison.model for comparison in among}) > 1
+    return listed((f"{one.after} on {one.model}" if has_models else one.after for one in some), 3)
 
 
 def risky_sentence(comparison: Comparison) -> str | None:
@@ -205,42 +221,86 @@ def _counted_cases(ids: Sequence[str]) -> str:
 def _new_cases_sentence(comparison: Comparison) -> str | None:
     if not (cases := [case for case in comparison.unpaired if case.answered]):
         return None
-    passing = sum(case.passed == case.answered for case in cases)
+    passed, trials = sum(case.passed for case in cases), sum(case.answered for case in cases)
     tools = dict.fromkeys(tool for case in cases for tool in case.risky_tools)
-    risky = f", with risky calls to {listed(tools, 5)}" if tools else ""
+    risky = f", and there were risky calls to {listed(tools, 5)}" if tools else ""
     return (
-        f"New or changed cases, which the verdict leaves out: {passing:,} of {len(cases):,} "
-        f"passed{risky}."
+        f"The verdict leaves out {plural(len(cases), 'new or changed case')}, where {passed:,} of "
+        f"{plural(trials, 'trial')} passed{risky}."
     )
 
 
 def next_step(comparison: Comparison) -> str:
     """Say what to do about the result. It is empty if there is nothing to advise."""
-    old, new = comparison.sides
-    is_one_variant = (old.model, old.variant) == (new.model, new.variant)
-    after = "the change" if is_one_variant or comparison.after == "original" else comparison.after
-    broken = plural(len(comparison.broken), "broken case")
+    if comparison.identical or _only_unreached(comparison):
+        return _step_without_edit(comparison)
+    is_edit = _is_edit(comparison)
+    after, verb = ("the change", "keep") if is_edit else (comparison.after, "switch to")
     if comparison.risky:
-        return f"Before you keep {after}, read the {plural(len(comparison.risky), 'risky case')}."
+        return f"Before you {verb} {after}, read {_the(len(comparison.risky), 'risky case')}."
+    broken = _the(len(comparison.broken), "broken case")
     if label(comparison) == "worse":
-        return f"Read the {broken} to see what {after} gets wrong."
+        return f"Read {broken} to see what {after} gets wrong."
     if comparison.harmed:
-        return f"Before you keep {after}, fix what it does to {listed(comparison.harmed, 3)}."
+        return f"Before you {verb} {after}, fix what it does to {listed(comparison.harmed, 3)}."
     if comparison.withheld in _WITHHELD_ADVICE:
         return _WITHHELD_ADVICE[comparison.withheld]
     if comparison.quoted:
         return "Describe when to use each tool in general terms, without the cases' questions."
     if comparison.no_worse is False:
-        needed = comparison.margin_cases and _sample_size_text(comparison, comparison.margin_cases)
-        return f"Add cases: ruling out that loss takes about {needed}." if needed else ""
+        can_help = comparison.margin_cases and not comparison.has_errors
+        return f"Add cases. {margin_sentence(comparison)}" if can_help else ""
     if comparison.verdict == "better" or comparison.no_worse:
-        keep = f"Read the {broken}, then keep" if comparison.broken else "Keep"
-        return f"{keep} {after}, and use `whichtool gate` to catch later regressions."
-    if not comparison.power or not comparison.difference or comparison.identical:
-        return ""
-    size = _effect_size_text(comparison.power.target)
-    needed = _sample_size_text(comparison, comparison.power.cases_needed)
-    return f"Add cases: a difference of {size} takes about {needed} to show."
+        read = f"Read {broken}. " if comparison.broken else ""
+        return f"{read}If you {verb} {after}, set up the gate to catch later regressions."
+    power = _power_sentence(comparison)
+    return f"Add cases. {power}" if power and (comparison.fixed or comparison.broken) else ""
+
+
+def overall_next_step(comparisons: Sequence[Comparison]) -> str:
+    """Advise on several candidates. Each was tested against the side before, and not the others."""
+    if len(comparisons) == 1:
+        return next_step(comparisons[0])
+    doubtful = [one for one in comparisons if one.risky or one.harmed or label(one) == "worse"]
+    good = [
+        one
+        for one in comparisons
+        if label(one) in ("better", "no worse") and not (one in doubtful or one.quoted)
+    ]
+    steps = []
+    if good:
+        steps.append(f"The results support {comparison_names(good, comparisons)}.")
+    if len({one.after for one in good}) > 1:
+        steps.append("To choose between them, compare them with each other.")
+    if doubtful:
+        names = comparison_names(doubtful, comparisons)
+        steps.append(f"Read in the report what goes wrong with {names}.")
+    return " ".join(steps) or next(filter(None, map(next_step, comparisons)), "")
+
+
+def _the(count: int, noun: str) -> str:
+    return f"the {noun}" if count == 1 else f"the {plural(count, noun)}"
+
+
+def _is_edit(comparison: Comparison) -> bool:
+    """Whether the side after is a later state of the side before, and not an alternative to it."""
+    old, new = comparison.sides
+    is_since_commit = old.variant.startswith("git:") and new.variant == "original"
+    return old.model == new.model and (old.variant == new.variant or is_since_commit)
+
+
+def _step_without_edit(comparison: Comparison) -> str:
+    """Two stored runs may differ only in time on purpose. In one run, that is a mistake."""
+    old, new = comparison.sides
+    if old.run != new.run:
+        is_worse = comparison.verdict == "worse"
+        return "Nothing was edited, so check whether the model has changed." if is_worse else ""
+    if old.variant.startswith("git:") and not comparison.changed_tools:
+        return (
+            f"Check that your edit is saved, that it is not in {old.variant} already, and that "
+            "some case is shown the edited tool."
+        )
+    return ""
 
 
 def resolved_mixup_sentence(expected: str, called: str, outcomes: Iterable[Score]) -> str:
@@ -265,36 +325,39 @@ def measurement_notes(comparison: Comparison) -> list[str]:
 def margin_sentence(comparison: Comparison) -> str | None:
     if (margin := comparison.criteria.margin) is None:
         return None
-    loss = f"a loss of {_margin_text(comparison)}"
+    loss = f"A loss of {_margin_text(comparison)}"
     if comparison.is_riskier:
-        return "Not shown to be no worse: no margin allows new risky calls."
+        return "The margin is not met, because no margin allows new risky calls."
     if comparison.no_worse:
-        return f"No worse: {loss} is ruled out."
+        return f"{loss} is ruled out."
     needed = comparison.margin_cases and _sample_size_text(comparison, comparison.margin_cases)
     if _only_unreached(comparison):
-        reason = "No case was reached by an edit, so nothing was tested."
+        reason = ", because the edit affects no case."
     elif comparison.quoted and not comparison.margin_cases:
-        reason = "Quoted cases do not count towards it."
+        reason = ", because the cases that the edit quotes are no evidence."
     elif comparison.has_errors:
-        reason = "Unanswered trials count against it: fix the errors, then run them again."
+        reason = ". Unanswered trials count as failures, so fix the errors and run them again."
         if comparison.margin_cases:
-            reason += f" Even then it would take about {needed}."
+            reason += f" Even then you would need about {needed}."
     elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
-        reason = "The cases that were asked far apart in time do not count towards it."
+        reason = ". The cases that were asked far apart in time are no evidence."
     elif comparison.margin_cases:
-        reason = f"Showing that would take about {needed}, if it is true."
+        reason = f". If the true loss is smaller, showing that takes about {needed}."
     elif comparison.difference is not None and comparison.difference <= -margin:
-        reason = "The observed loss is at least that large, so more cases are unlikely to help."
+        reason = ". The observed loss is at least that large, so more cases are unlikely to help."
+    elif any(harm.why in ("unfit", "lacking") for harm in comparison.harms):
+        reason = ". A case that the new tools cannot express counts as a loss."
     else:
-        reason = "The cases that were left out count against it."
-    return f"Not shown to be no worse: {loss} is not ruled out. {reason}"
+        reason = "."
+    return f"{loss} is not ruled out{reason}"
 
 
 def harm_sentence(harm: Harm) -> str:
     if harm.why == "risky":
         return f"Risky: {harm.tool} is now called wrongly in {plural(len(harm.cases), 'case')}."
     if harm.why == "unfit":
-        return f"Harmed: {harm.tool} can no longer express {plural(len(harm.cases), 'case')}."
+        cases = plural(len(harm.cases), "case")
+        return f"Harmed: {harm.tool} no longer accepts the call that is expected in {cases}."
     if harm.before is None or harm.after is None or harm.p_value is None:
         return f"Harmed: {harm.tool} is missing from the new tools."
     before, after = (
@@ -302,7 +365,7 @@ def harm_sentence(harm: Harm) -> str:
         for rate in (harm.before, harm.after)
     )
     fall = f"from {before} to {after}, {p_text(harm.p_value)}"
-    return f"Harmed: the cases that expect {harm.tool} fell {fall}."
+    return f"Harmed: where {harm.tool} is expected, the pass rate fell {fall}."
 
 
 def _stage_sentence(comparison: Comparison) -> str | None:
@@ -310,22 +373,21 @@ def _stage_sentence(comparison: Comparison) -> str | None:
     if not counts:
         return None
     return (
-        f"In finding the tools, {counts['finding', True]:,} fixed and "
-        f"{counts['finding', False]:,} broken; in choosing among those found, "
-        f"{counts['choosing', True]:,} fixed and {counts['choosing', False]:,} broken."
+        f"Whether the expected tool was found explains {counts['finding', True]:,} of the fixed "
+        f"cases and {counts['finding', False]:,} of the broken ones."
     )
 
 
 def cost_sentence(comparison: Comparison) -> str | None:
-    if not comparison.cases:
-        return None
+    """Compare the cost and speed of two models. With one model, the token counts say enough."""
     sides = comparison.sides
+    if not comparison.cases or sides[0].model == sides[1].model:
+        return None
     costs = [money(None if side.cost is None else 1000 * side.cost) for side in sides]
     times = ["unknown" if side.latency is None else f"{side.latency:,.2f} s" for side in sides]
-    return (
-        f"Cost of 1,000 trials: {costs[0]} before, {costs[1]} after. "
-        f"Median latency: {times[0]} before, {times[1]} after."
-    )
+    figures = {"Cost of 1,000 trials": costs, "Median latency": times}
+    known = ((name, pair) for name, pair in figures.items() if pair != ["unknown"] * 2)
+    return " ".join(f"{name}: {old} before, {new} after." for name, (old, new) in known) or None
 
 
 def _times_sentence(comparison: Comparison) -> str | None:
@@ -346,10 +408,10 @@ def _power_sentence(comparison: Comparison) -> str | None:
     detectable = f"With only {cases}, no difference can be detected reliably"
     if power.detectable is not None:
         size = _effect_size_text(power.detectable)
-        detectable = f"With {cases}, you can reliably detect a difference of about {size}"
+        detectable = f"With {cases}, only a difference of about {size} or more shows reliably"
     target = _effect_size_text(power.target)
     needed = _sample_size_text(comparison, power.cases_needed)
-    return f"{detectable}. Detecting {target} takes about {needed}."
+    return f"{detectable}. A difference of {target} takes about {needed}."
 
 
 def _sample_size_text(comparison: Comparison, count: int) -> str:
@@ -395,37 +457,40 @@ def _age_text(seconds: float) -> str:
 def _shift_sentence(shift: Shift) -> str:
     calls = plural(shift.calls, "call")
     if shift.source is None:
-        return f"{shift.target} got {calls} where there was none before"
+        return f"{shift.target} gets {plural(shift.calls, 'new call')}"
     if shift.target is None:
-        return f"{shift.source} got {calls} before where there is none now"
+        verb = "is" if shift.calls == 1 else "are"
+        return f"{calls} to {shift.source} {verb} no longer made"
     return f"{calls} moved from {shift.source} to {shift.target}"
 
 
-def tool_shifts_text(comparison: Comparison, tool: str) -> str | None:
+def tool_shifts_text(comparison: Comparison, tool: str) -> str:
     """Say where this tool's calls moved. A call that it gives up may well have been a wrong one."""
-    gains = [(shift.source, shift.calls) for shift in comparison.shifts if shift.target == tool]
-    losses = [(shift.target, shift.calls) for shift in comparison.shifts if shift.source == tool]
-    parts = []
-    for phrase, others in (("gained calls from:", gains), ("lost calls to:", losses)):
-        if others:
-            named = [f"{'no call' if name is None else name} ({calls:,})" for name, calls in others]
-            parts.append(f"{phrase} {listed(named, 6)}")
-    return "; ".join(parts) or None
+    shifts = [shift for shift in comparison.shifts if tool in (shift.source, shift.target)]
+    rest = f"; and {plural(len(shifts) - 2, 'other move')}" if shifts[2:] else ""
+    return "; ".join(map(_shift_sentence, shifts[:2])) + rest
 
 
 def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     """Make a row for each score, with its name and its rates before and after."""
+
+    def cell(rate: Rate | None) -> str:
+        return f"{percent(rate.value)} ({interval_text(rate)})" if rate else "n/a"
+
     before, after = (side.scores for side in comparison.sides)
     return [
-        (name, rate_text(before.get(name)), rate_text(after.get(name)))
+        (SCORES[name].label, cell(before.get(name)), cell(after.get(name)))
         for name in MAIN_SCORES
         if before.get(name) or after.get(name)
     ]
 
 
-def pass_rate_sentence(comparison: Comparison) -> str:
-    before, after = (rate_text(side.scores.get("passed")) for side in comparison.sides)
-    return f"Pass rate: {before} before, {after} after."
+def pass_rate_sentence(comparison: Comparison) -> str | None:
+    if not comparison.cases:
+        return None
+    rates = (side.scores.get("passed") for side in comparison.sides)
+    before, after = (percent(rate.value if rate else None) for rate in rates)
+    return f"Pass rate of the compared cases: {before} before, {after} after."
 
 
 def prompt_title(comparison: Comparison, change: PromptChange) -> str:
@@ -439,13 +504,13 @@ def tool_case_lines(change: ToolChange) -> list[str]:
     return [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
 
 
-def other_shift_sentences(comparison: Comparison, tools_shown: int) -> list[str]:
-    """Describe the moved calls that involve none of the first `tools_shown` changed tools."""
-    shown = {change.tool for change in comparison.changed_tools[:tools_shown]}
+def other_shift_sentences(comparison: Comparison) -> list[str]:
+    """Describe the moved calls that involve none of the changed tools."""
+    changed = {change.tool for change in comparison.changed_tools}
     return [
         _shift_sentence(shift)
         for shift in comparison.shifts
-        if not {shift.source, shift.target} & shown
+        if not {shift.source, shift.target} & changed
     ]
 
 
@@ -456,7 +521,7 @@ def unpaired_lines(unpaired: Sequence[Unpaired], max_cases: int) -> list[str]:
         if case.why != "quoted":  # `quoted_sentence` names those
             groups[case.why].append(case)
     return [
-        f"Not paired, {_UNPAIRED_REASONS[why]} ({len(cases):,}): "
+        f"Left out {plural(len(cases), 'case')} {_UNPAIRED_REASONS[why]}: "
         + listed([case.id for case in cases], max_cases)
         + (_first_detail(cases) if why in ("errored", "unfit") else "")
         for why, cases in groups.items()
@@ -499,7 +564,7 @@ _DIFFERENCE_PHRASES = {
     "tools_removed": "tools removed ({listed})",
     "schemas": "names or schemas changed ({listed})",
     "order": "the order of the tools",
-    "setting": "{listed} ({before}, then {after})",
+    "setting": "{listed} ({before} before, {after} after)",
     "endpoint": "the endpoint",
     "recorded": "one side's replies were recorded elsewhere",
 }
@@ -508,11 +573,11 @@ _CAVEAT_SENTENCES = {
     "identical": "Both sides have identical tools, prompts and settings, so no edit was tested.",
     "confounded": "Both the model and what it was sent differ, so either may be the cause.",
     "model_version": "The provider reports another model version: {before} before, {after} "
-    "after. That may be the cause. To test an edit alone, use `compare --no-cache`.",
+    "after. That may be the cause. To test an edit alone, run compare with --no-cache.",
     "mixed_versions": "The replies mix model versions: {listed}.",
     "far_apart": "In {cases} the sides were asked far apart in time, and the model may have "
-    "changed in between. The verdict does not rely on those cases. `whichtool compare`, without "
-    "--resume, sends the older side's requests again.",
+    "changed in between. The verdict does not rely on those cases. To send the older "
+    "side's requests again, run compare without --resume.",
     "other_times": "In {cases} the sides were asked over an hour apart, so any change in the "
     "model between those times is part of the difference.",
     "one_sided_errors": "There is no verdict, because it would rest on errors: trials of "
@@ -520,14 +585,14 @@ _CAVEAT_SENTENCES = {
     "those trials again.",
     "lost_repeats": "The paired cases have {trials} with no answer. A verdict must hold however "
     "those would have gone.",
-    "shard": "This covers one shard. Merge them all, then use `whichtool diff`.",
-    "unequal_repeats": "The sides have unequal repeats. Each case uses as many from both, which "
-    "leaves {trials} unused.",
+    "shard": "This covers one shard. Merge them all, then run diff on the merged run.",
+    "unequal_repeats": "One side has more repeats, which leaves {trials} unused.",
     "shared_replies": "In {trials} both runs hold the same cached reply, which cannot show a "
     "change in the model. Run with --no-cache to get new replies.",
     "unmatched": 'The {names[0]} "{names[1]}" is only in the run {names[2]}, so it is not '
     "compared.",
 }
+_SETTING_NAMES = {"lists_names": "listing the names of hidden tools"}
 _NOTICE_CODES = {"mixed_versions": "model_version"}
 
 
@@ -560,7 +625,7 @@ def _caveat_notices(caveats: Iterable[Caveat]) -> list[Notice]:
 def _fill_in(template: str, caveat: Caveat) -> str:
     return template.format(
         **dict(caveat),
-        listed=listed(caveat.names, 5),
+        listed=listed((_SETTING_NAMES.get(name, name) for name in caveat.names), 5),
         trials=plural(caveat.count, "trial"),
         cases=plural(caveat.count, "case"),
     )

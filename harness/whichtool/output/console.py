@@ -10,19 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from whichtool.output.outline import (
-    Alert,
-    Block,
-    Indented,
-    Item,
-    Line,
-    Paragraph,
-    Phrase,
-    Section,
-    Table,
-    phrases_of,
-    visible_blocks,
-)
+from whichtool.output.outline import Block, Line, Table, phrases_of, terminal_lines
 from whichtool.util.redaction import redact_data
 from whichtool.util.text import printable
 
@@ -30,7 +18,6 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-_INDENT = 2
 _STYLE_OF_KIND = {"strong": "bold", "name": "bold", "removed": "red", "added": "green"}
 # GitHub Actions obeys `::error::x` after any indent, which wrapping may give any word. It obeys
 # `##[error]x` anywhere in a line, as Azure Pipelines does `##vso[...]`.
@@ -84,29 +71,12 @@ def print_json(data: object) -> None:
     print(re.sub(r"#(?=#(?:vso)?\[)", r"\\u0023", text))
 
 
-def print_outline(blocks: Sequence[Block], indent: int = 0) -> None:
-    """Print an outline, with a blank line before each table and section unless it comes first."""
-    for index, block in enumerate(visible_blocks(blocks)):
-        if isinstance(block, Table | Section) and (index or indent):
-            print_line()
-        match block:
-            case Paragraph(line):
-                _print_indented(line, indent)
-            case Alert(text):
-                _print_indented(Phrase(text, color="yellow"), indent)
-            case Table():
-                _print_table(block, indent)
-            case Section(heading, items):
-                _print_indented(Phrase(heading, "strong"), indent)
-                _print_items(items, indent + _INDENT)
-            case Indented(inner):
-                print_outline(inner, indent + _INDENT)
-
-
-def _print_items(items: Sequence[Item], indent: int) -> None:
-    for item in items:
-        _print_indented(item.line, indent)
-        _print_items(item.children, indent + _INDENT)
+def print_outline(blocks: Sequence[Block]) -> None:
+    for indent, line in terminal_lines(blocks):
+        if isinstance(line, Table):
+            _print_table(line, indent)
+        else:
+            _print_indented(line, indent)
 
 
 def _print_table(table: Table, indent: int) -> None:

@@ -59,5 +59,6 @@ def miss_text(miss: MissedThreshold) -> str:
     elif miss.score == "forbidden":
         problem = plural(int(miss.value), "forbidden call")
     else:
-        problem = f"{miss.score} is {miss.value:.2%}, below the floor of {miss.floor:.2%}"
+        name = "pass" if miss.score == "passed" else miss.score
+        problem = f"the {name} rate is {miss.value:.2%}, below the floor of {miss.floor:.2%}"
     return f"{miss.variant} on {miss.model}: {problem}."

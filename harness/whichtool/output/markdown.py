@@ -11,6 +11,7 @@ from itertools import groupby
 from whichtool.output.outline import (
     Alert,
     Block,
+    Detail,
     Indented,
     Item,
     Line,
@@ -80,6 +81,8 @@ def _render_block(block: Block) -> str:
             return f"> {escape(text)}"
         case Table(rows):
             return table([escape(cell) for cell in row] for row in rows)
+        case Detail(blocks):
+            return render_markdown(blocks)
         case Section(heading, items):
             return "\n".join([f"### {escape(heading)}", "", *_list_lines(items)])
         case Indented(blocks, collapsed_as):

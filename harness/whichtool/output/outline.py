@@ -4,12 +4,15 @@
 text. The renderers escape it, so a feature can put in anything that a user or a model wrote.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from whichtool.util.text import shorten
 
 PhraseKind = Literal["plain", "strong", "name", "code", "removed", "added"]
 
+_INDENT = 2
 _DIFF_MARKS = {"removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
@@ -42,6 +45,10 @@ def phrases_of(line: Line) -> Sequence[Phrase]:
 @dataclass(frozen=True)
 class Paragraph:
     line: Line
+
+
+BLANK = Paragraph("")
+"""A blank line in the terminal, unless there is one already."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +91,83 @@ class Indented:
     """If this is set, Markdown hides the blocks behind a summary line with this text."""
 
 
-Block = Paragraph | Alert | Table | Section | Indented
+@dataclass(frozen=True)
+class Detail:
+    """Blocks that a command leaves out, all together, if they do not fit on the screen."""
+
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Alert | Table | Section | Indented | Detail
 
 
 def visible_blocks(blocks: Sequence[Block]) -> list[Block]:
-    return [block for block in blocks if not isinstance(block, Section) or block.items]
+    return [block for block in blocks if not _is_empty(block)]
+
+
+def _is_empty(block: Block) -> bool:
+    if isinstance(block, Indented | Detail):
+        return not visible_blocks(block.blocks)
+    return isinstance(block, Section) and not block.items
+
+
+def first_items(items: Sequence[Item], limit: int) -> list[Item]:
+    """Keep the first items, and add one that counts the rest."""
+    if len(items) <= limit:
+        return list(items)
+    rest = Phrase(f"and {len(items) - limit:,} more in the report", color="dim")
+    return [*items[:limit], Item(rest)]
+
+
+def abridged(section: Section, max_items: int, max_length: int) -> Section:
+    """Keep the section's first items, and the first `max_length` characters of each line."""
+    items = first_items(section.items, max_items)
+    return Section(section.heading, [_with_short_lines(item, max_length) for item in items])
+
+
+def _with_short_lines(item: Item, max_length: int) -> Item:
+    phrases, room = [], max_length
+    for phrase in phrases_of(item.line):
+        phrases.append(replace(phrase, text=shorten(phrase.text, max(room, 1))))
+        if len(phrase.text) > room:
+            break
+        room -= len(phrase.marked_text)
+    return Item(phrases, [_with_short_lines(child, max_length) for child in item.children])
+
+
+def terminal_lines(blocks: Sequence[Block]) -> Iterator[tuple[int, Line | Table]]:
+    """Lay the outline out as lines and tables, each with its indent.
+
+    A blank line sets each table and section apart from what comes before and after it.
+    """
+    previous: Block | None = None
+    for indent, block in _flattened(blocks, 0):
+        is_set_apart = isinstance(block, Table | Section) or isinstance(previous, Table | Section)
+        is_blank = block == BLANK
+        if previous and previous != BLANK and (is_set_apart or is_blank):
+            yield 0, ""
+        previous = block
+        match block:
+            case Paragraph(line) if not is_blank:
+                yield indent, line
+            case Alert(text):
+                yield indent, Phrase(text, color="yellow")
+            case Table():
+                yield indent, block
+            case Section(heading, items):
+                yield indent, Phrase(heading, "strong")
+                yield from _item_lines(items, indent + _INDENT)
+
+
+def _flattened(blocks: Sequence[Block], indent: int) -> Iterator[tuple[int, Block]]:
+    for block in visible_blocks(blocks):
+        if isinstance(block, Indented | Detail):
+            yield from _flattened(block.blocks, indent + _INDENT * isinstance(block, Indented))
+        else:
+            yield indent, block
+
+
+def _item_lines(items: Sequence[Item], indent: int) -> Iterator[tuple[int, Line]]:
+    for item in items:
+        yield indent, item.line
+        yield from _item_lines(item.children, indent + _INDENT)

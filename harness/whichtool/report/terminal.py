@@ -2,22 +2,15 @@
 
 import shlex
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-
-from rich.table import Table
 
 from whichtool.comparison import wording
 from whichtool.comparison.arm import Grid
-from whichtool.comparison.outline import (
-    OutlineLimits,
-    comparison_outline,
-    holm_outline,
-    print_comparisons,
-)
+from whichtool.comparison.outline import holm_outline, shared_warnings, verdict_paragraph
 from whichtool.comparison.types import Comparison
 from whichtool.engine.engine import Estimate
-from whichtool.output.console import print_line, print_outline, safe_text, stdout_console, warn
+from whichtool.output.console import print_line, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
     cases_text,
@@ -27,10 +20,23 @@ from whichtool.output.figures import (
     percent,
     rate_text,
 )
-from whichtool.output.outline import Alert, Block, Indented, Paragraph, Phrase
+from whichtool.output.outline import (
+    BLANK,
+    Alert,
+    Block,
+    Detail,
+    Indented,
+    Item,
+    Paragraph,
+    Phrase,
+    Section,
+    Table,
+)
+from whichtool.output.screen import next_steps, print_screen
 from whichtool.report.alerts import PROMINENT, prominent_notices
 from whichtool.report.extensions import top_section_for
 from whichtool.report.findings import (
+    ReportFinding,
     cause_finding,
     doubted_labels,
     effect_findings,
@@ -38,17 +44,23 @@ from whichtool.report.findings import (
     least_found,
     risky_finding,
 )
-from whichtool.report.focus import focus_of
+from whichtool.report.focus import Focus, focus_of
 from whichtool.report.page_data import PageData
+from whichtool.scoring.causes import Cause
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import CellSummary, replies_in, usage
 from whichtool.types.run import Notice, Run
 from whichtool.types.score import SCORES, Rate
-from whichtool.types.trial import CaseKey
+from whichtool.types.trial import CaseKey, CellKey
 from whichtool.util.text import listed, literal, plural, shorten
 
 _MAX_CAUSES = 3
-_TONE_STYLES = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
+_MAX_LISTED = 3
+_MAX_TABLE_LINES = 9
+_TONE_COLORS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
+_VERDICT_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")
+"""The warnings of a comparison that a run prints. It has printed its own notices already, and its
+variants differ in more than wording on purpose."""
 
 
 def print_notices(notices: Iterable[Notice]) -> None:
@@ -59,49 +71,83 @@ def print_notices(notices: Iterable[Notice]) -> None:
         warn(text)
 
 
-def print_run(run: Run, comparisons: Sequence[Comparison] = ()) -> None:
-    """One screen: what fails most and what to do about it, then the rates and the verdicts."""
+def print_run(run: Run, comparisons: Sequence[Comparison] = (), footer: Sequence[str] = ()) -> None:
+    """One screen: the pass rate, what fails most and what to do about it, then the figures."""
     page = PageData(Grid.of(run), comparisons)
+    focus = focus_of(page)
+    causes = [_cause_blocks(run, focus, cause) for cause in focus.causes[:_MAX_CAUSES]]
+    print_screen(
+        [
+            *_opening(run, page),
+            BLANK,
+            *(_strong(_in_one_line(finding), "red") for finding in risky_finding(focus)),
+            *(Detail([Paragraph(_in_one_line(finding))]) for finding in least_found(page)),
+            *(causes[0] if causes else []),
+            *next_steps(_steps(run, page, focus)),
+            *_rate_tables(run, page),
+            *_differences(page),
+            *_forbidden_and_unfit(run, page.rows),
+            *(Detail([Paragraph(_in_one_line(finding))]) for finding in doubted_labels(focus)),
+            *(Detail([BLANK, *blocks]) for blocks in causes[1:] if len(page.rows) == 1),
+            Section("Passed after a repair", _repair_items(page.rows)),
+        ],
+        [*filter(None, [_usage_line(run)]), *footer],
+    )
+
+
+def _strong(text: str, color: str = "") -> Paragraph:
+    return Paragraph(Phrase(text, "strong", color))
+
+
+def _in_one_line(finding: ReportFinding) -> str:
+    return f"{finding.claim.removesuffix('.')}. {finding.evidence}"
+
+
+def _opening(run: Run, page: PageData) -> list[Block]:
+    """The answer, and everything that decides the exit code or puts the figures in doubt."""
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     size = f"{cases_text(len(page.cases), page.group_count)}, {plural(len(run.results), 'trial')}"
-    print_line(f"{run.experiment.name}{shard}: {size}", "bold")
-    if line := top_section_for(run).terminal_line:
-        print_line(line, "bold")
-    for notice in prominent_notices(page):
-        print_line(str(notice), "yellow")
-    _print_headline(run, page)
-    _print_rates(run, page)
-    _print_differences(page)
-    _print_repairs_and_forbidden_calls(page.rows)
-    _print_unfit(run)
-    _print_usage(run)
-    _print_errors(run)
-    for miss in missed_floors(run):
-        print_line(f"Missed: {miss_text(miss)}", "bold red")
+    rates = sorted(rate.value for row in page.rows if (rate := row.rates["passed"]))
+    extremes = " to ".join(dict.fromkeys(map(percent, rates[:1] + rates[-1:])))
+    passed = f"{extremes} passed" if rates else "nothing was scored"
+    verdict = top_section_for(run).terminal_line
+    return [
+        _strong(f"{run.experiment.name}{shard}: {passed} ({size})"),
+        *([_strong(verdict)] if verdict else []),
+        *(_strong(line, "red") for line in missed_lines(map(miss_text, missed_floors(run)))),
+        *_error_blocks(run),
+        *(Alert(str(notice)) for notice in prominent_notices(page)),
+    ]
 
 
-def _print_headline(run: Run, page: PageData) -> None:
-    focus = focus_of(page)
-    causes = focus.causes[: _MAX_CAUSES if len(page.rows) == 1 else 1]
-    steps = findings_for(page).next_steps[:1]
-    if focus.failures or steps:
-        print_line()
-    for finding in risky_finding(focus):
-        print_line(f"{finding.claim.removesuffix('.')}: {finding.evidence}", "bold red")
-    for cause in causes:
-        finding = cause_finding(focus, cause)
-        print_line(f"{finding.claim}.", "bold")
-        print_line(f"  {finding.evidence}")
-        if example := next((f for f in cause.failures if not f.case.held_out), None):
-            reason = shorten(" ".join(cause.fault_in(example).reason.split()), 120)
-            print_line(f"  {_case_place(run, example.trial.case)}: {reason}", "dim")
-    for finding in (*doubted_labels(focus), *least_found(page)):
-        print_line(f"{finding.claim.removesuffix('.')}. {finding.evidence}")
-    if focus.failures and run.path:
+def missed_lines(misses: Iterable[str]) -> list[str]:
+    lines = [f"Failed: {miss}" for miss in misses]
+    rest = len(lines) - _MAX_LISTED
+    return lines if rest < 2 else [*lines[:_MAX_LISTED], f"Failed: {rest:,} more, in the report."]
+
+
+def _cause_blocks(run: Run, focus: Focus, cause: Cause) -> list[Block]:
+    finding = cause_finding(focus, cause)
+    blocks: list[Block] = [_strong(f"{finding.claim}."), Indented([Paragraph(finding.evidence)])]
+    if example := next((f for f in cause.failures if not f.case.held_out), None):
+        reason = shorten(" ".join(cause.fault_in(example).reason.split()), 120)
+        place = _case_place(run, example.trial.case)
+        line = Phrase(f"For example, {place}: {reason}", color="dim")
+        blocks.append(Detail([Indented([Paragraph(line)])]))
+    return blocks
+
+
+def _steps(run: Run, page: PageData, focus: Focus) -> list[str]:
+    if not run.path:
+        return findings_for(page).next_steps[:1]
+    if any(result.trial.error for result in run.results) and not run.manifest.recorded:
+        steps = [resume_hint(str(run.path))]
+    else:
+        steps = findings_for(page).next_steps[:1]
+    if focus.failures:
         folder = shlex.quote(str(run.path))
         steps.append(f"See the causes, and what to edit: whichtool explain {folder}")
-    for number, step in enumerate(steps):
-        print_line(f"{'     ' if number else 'Next:'} {step}")
+    return steps
 
 
 def _case_place(run: Run, key: CaseKey) -> str:
@@ -113,14 +159,41 @@ def _case_place(run: Run, key: CaseKey) -> str:
     return f"{path}:{line}: {key.case_id}" if line else f"{path}: {key.case_id}"
 
 
-def _print_rates(run: Run, page: PageData) -> None:
-    for model in run.experiment.models:
-        print_line()
-        rows = [row for row in page.rows if row.model == model.label]
-        stdout_console().print(_rates_table(model.label, rows))
-    if legend := _variant_legend(run, page):
-        print_line(legend, "dim")
-    print_line()
+def _rate_tables(run: Run, page: PageData) -> list[Block]:
+    """A table of scores for each model, or only the pass rates if those would fill the screen."""
+    verdicts = _verdicts_by_row(page)
+    tables = [
+        _rates_table(model.label, [row for row in page.rows if row.model == model.label], verdicts)
+        for model in run.experiment.models
+    ]
+    if len(tables) > 1 and sum(1 + len(table.rows) for table in tables) > _MAX_TABLE_LINES:
+        tables = [_pass_rate_table(page, verdicts)]
+    legend = _variant_legend(run, page)
+    return [*tables, Detail([Paragraph(Phrase(legend, color="dim"))] if legend else [])]
+
+
+def _verdicts_by_row(page: PageData) -> dict[CellKey, str]:
+    """Several verdicts go in the table, if they are all against one variant of the same model."""
+    pairs = [(one.sides, wording.label(one)) for one in page.comparisons]
+    is_uniform = len({old.variant for (old, _), _ in pairs}) == 1
+    if len(pairs) < 2 or not is_uniform or any(old.model != new.model for (old, new), _ in pairs):
+        return {}
+    references = {CellKey(old.variant, old.model): "(reference)" for (old, _), _ in pairs}
+    return references | {CellKey(new.variant, new.model): label for (_, new), label in pairs}
+
+
+def _pass_rate_table(page: PageData, verdicts: dict[CellKey, str]) -> Table:
+    cells = {(row.model, row.variant): row for row in page.rows}
+
+    def cell(model: str, variant: str) -> str:
+        row = cells.get((model, variant))
+        if not row or not (rate := row.rates["passed"]):
+            return "n/a"
+        verdict = verdicts.get(CellKey(variant, model), "")
+        return f"{percent(rate.value)} ({interval_text(rate)}) {verdict}".strip()
+
+    rows = [[name, *(cell(model, name) for model in page.models)] for name in page.variants]
+    return Table([["passed (95% interval)", *page.models], *rows])
 
 
 def _variant_legend(run: Run, page: PageData) -> str:
@@ -135,84 +208,102 @@ def _variant_legend(run: Run, page: PageData) -> str:
     return " ".join(f"{name}: {meaning}." for name, meaning in meanings.items())
 
 
-def _rates_table(model: str, rows: list[CellSummary]) -> Table:
+def _rates_table(model: str, rows: list[CellSummary], verdicts: dict[CellKey, str]) -> Table:
     """Only the pass rate has its interval here. The report and `--json` have the others'."""
-    table = Table(box=None, pad_edge=False)
     parts = [score for score in MAIN_SCORES if score != "passed"]
     errors = ["errors"] if any(row.errors for row in rows) else []
-    for heading in (model, "passed", "95% interval", *(SCORES[s].heading for s in parts), *errors):
-        table.add_column(safe_text(heading), overflow="fold")
+    verdict = ["verdict"] if verdicts else []
+    headings = (SCORES[part].heading for part in parts)
+    lines = [[model, "passed", "95% interval", *verdict, *headings, *errors]]
     for row in rows:
         passed = row.rates["passed"]
         cells = [row.variant, _rate_cell(passed), interval_text(passed) if passed else "n/a"]
+        cells += [verdicts.get(CellKey(row.variant, row.model), "")] * len(verdict)
         cells += (_rate_cell(row.rates[score]) for score in parts)
-        table.add_row(*map(safe_text, cells + [f"{row.errors:,}"] * len(errors)))
-    return table
+        lines.append(cells + [f"{row.errors:,}"] * len(errors))
+    return Table(lines)
 
 
 def _rate_cell(rate: Rate | None) -> str:
     return f"{percent(rate.value)} {rate.hits}/{rate.trials}" if rate else "n/a"
 
 
-def _print_differences(page: PageData) -> None:
-    """Several comparisons get their verdicts and warnings only. The report has the notes."""
-    for finding in effect_findings(page):
-        print_line(f"{finding.claim}. {finding.evidence}", _TONE_STYLES[finding.tone])
-    if len(page.comparisons) < 2:
-        print_comparisons(page.comparisons, detail=False)
-        return
-    for comparison in page.comparisons:
-        print_outline([_verdict_line(comparison, len(page.models) > 1), *_alerts(comparison)])
-    print_outline(holm_outline(page.comparisons))
-
-
-def _verdict_line(comparison: Comparison, name_model: bool) -> Paragraph:
-    text = f"  {comparison.after} against {comparison.before}"
-    text += f" on {comparison.model}: " if name_model else ": "
-    if comparison.withheld or comparison.difference is None or comparison.p_value is None:
-        text += wording.evidence(comparison)
+def _differences(page: PageData) -> list[Block]:
+    """The verdicts that the table lacks, and what bears on them. The report has the figures."""
+    comparisons = page.comparisons
+    blocks: list[Block] = []
+    if _verdicts_by_row(page):
+        blocks += map(Alert, _harm_lines(comparisons))
     else:
-        points, p_value = wording.points(comparison.difference), wording.p_text(comparison.p_value)
-        text += f"{points} points, {p_value}."
-    if comparison.risky:
-        text += f" {plural(len(comparison.risky), 'case')} became risky."
-    if comparison.harmed:
-        text += f" It harms {listed(comparison.harmed, 3)}."
-    return Paragraph([Phrase(f"{wording.label(comparison).upper():7}", "strong"), Phrase(text)])
+        for comparison in comparisons:
+            notes = map(Paragraph, wording.essential_notes(comparison))
+            blocks += [verdict_paragraph(comparison), Indented([*notes])]
+        blocks += holm_outline(comparisons)
+    warnings = shared_warnings(comparisons, [*map(_verdict_warnings, comparisons)])
+    left_out = [wording.unpaired_lines(comparison.unpaired, 2) for comparison in comparisons]
+    effects = effect_findings(page)
+    return [
+        *blocks,
+        *map(Alert, warnings),
+        *(Detail([_strong(_in_one_line(effect), _TONE_COLORS[effect.tone])]) for effect in effects),
+        *(Detail([Alert(line)]) for line in shared_warnings(comparisons, left_out)),
+    ]
 
 
-def _alerts(comparison: Comparison) -> list[Block]:
-    outline = comparison_outline(comparison, OutlineLimits(cases=5), detail=False)
-    nested = (block for part in outline if isinstance(part, Indented) for block in part.blocks)
-    return [Indented([block]) for block in nested if isinstance(block, Alert)]
+def _harm_lines(comparisons: Sequence[Comparison]) -> list[str]:
+    """What a verdict of one word could hide."""
+    lines = []
+    if risky := [comparison for comparison in comparisons if comparison.risky]:
+        lines.append(f"Cases became risky with {wording.comparison_names(risky, comparisons)}.")
+    by_tools = defaultdict(list)
+    for comparison in comparisons:
+        by_tools[listed(wording.worsened_tools(comparison), _MAX_LISTED)].append(comparison)
+    harms = [
+        f"{tools} by {wording.comparison_names(harmful, comparisons)}"
+        for tools, harmful in by_tools.items()
+        if tools
+    ]
+    rest = "; the report has more" if harms[2:] else ""
+    return lines + [f"Harmed tools: {'; '.join(harms[:2])}{rest}."] * bool(harms)
 
 
-def _print_repairs_and_forbidden_calls(rows: list[CellSummary]) -> None:
-    for row in rows:
-        if row.repaired:
-            print_line(f"Repaired, {row.variant} on {row.model}: {rate_text(row.repaired)}")
-        if row.forbidden:
-            print_line(f"Forbidden calls, {row.variant} on {row.model}: {row.forbidden}", "red")
+def _verdict_warnings(comparison: Comparison) -> list[str]:
+    return [f"Warning: {one}" for one in comparison.warnings if one.code in _VERDICT_WARNINGS]
 
 
-def _print_unfit(run: Run) -> None:
-    experiment = run.experiment
+def _repair_items(rows: Sequence[CellSummary]) -> list[Item]:
+    return [
+        Item(f"{row.variant} on {row.model}: {rate_text(row.repaired)}")
+        for row in rows
+        if row.repaired
+    ]
+
+
+def _forbidden_and_unfit(run: Run, rows: Sequence[CellSummary]) -> list[Block]:
+    blocks: list[Block] = []
+    forbidden = [
+        f"{row.forbidden:,} with {row.variant} on {row.model}" for row in rows if row.forbidden
+    ]
+    if forbidden:
+        text = f"Forbidden calls: {listed(forbidden, _MAX_LISTED)}."
+        blocks.append(Paragraph(Phrase(text, color="red")))
     asked = dict.fromkeys(result.trial.case for result in run.results)
-    for variant in experiment.variants:
-        if ids := [
-            key.case_id for key in asked if key.case_id in experiment.view(*key, variant).unfit
-        ]:
-            print_line(
-                f"The rates of {variant} count {plural(len(ids), 'case')} that its tools do not "
-                f"fit: {shorten(', '.join(ids))}",
-                "yellow",
+    for variant in run.experiment.variants:
+        views = ((key.case_id, run.experiment.view(*key, variant)) for key in asked)
+        if ids := [case_id for case_id, view in views if case_id in view.unfit]:
+            blocks.append(
+                Alert(
+                    f"The rates of {variant} include {plural(len(ids), 'case')} that its tools "
+                    f"cannot express: {listed(ids, _MAX_LISTED)}"
+                )
             )
+    return blocks
 
 
-def _print_usage(run: Run) -> None:
+def _usage_line(run: Run) -> str:
     used = usage(replies_in(run.results))
     if not used.replies or run.manifest.recorded:
-        return
+        return ""
     prompt, completion = used.prompt_tokens, used.completion_tokens
     cost, spent = used.cost, used.spent
     known = prompt is not None and completion is not None
@@ -222,27 +313,23 @@ def _print_usage(run: Run) -> None:
         parts.append(f"median latency {used.median_latency:.2f} s")
     if used.cached:
         parts.append(f"{used.cached:,} of {plural(used.replies, 'reply', 'replies')} reused")
-    print_line("Usage: " + "; ".join(parts))
+    return "Usage: " + "; ".join(parts)
 
 
-def _print_errors(run: Run) -> None:
+def _error_blocks(run: Run) -> list[Block]:
     trials = [result.trial for result in run.results if result.trial.error is not None]
-    if not trials:
-        return
+    lines = []
     if run.errors:
-        share = f"{run.errors:,} of {len(run.results):,}"
-        print_line(f"Incomplete: {share} trials have no reply and no score.", "bold red")
+        share = f"{run.errors:,} of {plural(len(run.results), 'trial')}"
+        lines.append(f"Incomplete: {share} got no reply. The rates leave them out.")
     if repairs := len(trials) - run.errors:
-        print_line(
+        lines.append(
             f"Incomplete: {plural(repairs, 'repair')} ended in an error. The rates count the "
-            "first attempts.",
-            "bold red",
+            "first attempts."
         )
-    causes = Counter((trial.model, trial.error) for trial in trials)
-    for (model, error), count in causes.most_common(5):
-        print_line(f"  {count:,} on {model}: {error}")
-    if run.path and not run.manifest.recorded:
-        print_line(resume_hint(str(run.path)))
+    causes = Counter((trial.model, trial.error) for trial in trials).most_common(_MAX_LISTED)
+    details = [Paragraph(f"{count:,} on {model}: {error}") for (model, error), count in causes]
+    return [*(_strong(line, "red") for line in lines), Indented(details)]
 
 
 def resume_hint(folder: str) -> str:

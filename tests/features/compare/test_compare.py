@@ -31,9 +31,9 @@ def test_a_real_improvement_is_better_and_says_why(shop):
     for shown in (
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
-        "gained calls from: refund (8)",
-        "c0  0/1 -> 1/1  Ticket t0: stop order 0",
-        "Prompt tokens per request",
+        "8 calls moved from refund to cancel",
+        "c0: Ticket t0: stop order 0",
+        "Pass rate of the compared cases: 60% before, 100% after.",
     ):
         assert shown in outcome.out
     assert {"run.json", "trials.jsonl", "results.parquet", "report.html"} < {
@@ -83,7 +83,7 @@ def test_an_errored_case_is_named_and_never_counted_as_wrong(shop, sides, code):
     assert outcome.code == code
     assert shop.unpaired == {"c19": "errored"}
     assert abs(shop.entry["difference"]) == 8 / 19
-    assert "Not paired, errored (1): c19" in outcome.out
+    assert "Left out 1 case with no answer on one side: c19" in outcome.out
 
 
 def test_resume_asks_only_for_what_is_missing(shop):
@@ -212,7 +212,7 @@ def test_calls_lost_to_silence_are_counted(shop):
     assert [(s["source"], s["target"], s["calls"]) for s in shop.entry["shifts"]] == [
         ("cancel", None, 40)
     ]
-    assert "lost calls to: no call (40)" in outcome.out
+    assert "40 calls to cancel are no longer made" in outcome.out
 
 
 def test_markup_stays_text(shop):
@@ -246,7 +246,7 @@ def test_the_summary_replaces_no_input_and_no_part_of_the_run(shop, path):
 
 @pytest.mark.parametrize(
     ("variant", "named"),
-    [("param:temperature=0.7", "then 0.7)"), ("strict", "strict (false, then true)")],
+    [("param:temperature=0.7", "0.7 after)"), ("strict", "strict (false before, true after)")],
 )
 def test_other_parameters_are_named_and_never_identical(shop, variant, named):
     shop.suite(shop.cases(2))

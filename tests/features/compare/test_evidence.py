@@ -66,7 +66,7 @@ def test_a_tool_that_cannot_express_one_case_is_harmed_without_a_test(shop):
     shop.write("narrow.yaml", {"tools": [cancel, {"name": "refund"}]})
     outcome = shop.compare("--before", "terse", "--after", "narrow.yaml", "--fail-on-harm")
     assert (outcome.code, shop.entry["broken"]) == (1, ["c19"])
-    assert "cancel can no longer express 1 case" in outcome.out
+    assert "cancel no longer accepts the call that is expected in 1 case" in outcome.out
 
 
 def test_a_few_lost_repeats_leave_the_verdict_and_the_cases(shop):

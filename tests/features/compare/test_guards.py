@@ -124,14 +124,14 @@ def test_no_worse_never_rests_on_a_stale_side(shop):
     shop.write("out/trials.jsonl", "".join(json.dumps(trial) + "\n" for trial in trials))
     outcome = shop.compare("--before", "terse", "--margin", 30, "--resume", "out")
     assert (outcome.code, shop.entry["no_worse"]) == (1, False)
-    assert "far apart in time do not count towards it" in outcome.out
+    assert "far apart in time are no evidence" in outcome.out
 
 
 def test_a_margin_says_how_many_cases_it_takes_also_after_an_error(shop):
     shop.hard = 0
     shop.server.script = lambda r: http(500) if r.question.endswith(" 3") else shop.answer(r)
     message = " ".join(shop.compare("--before", "terse", "--margin", 5).out.split())
-    assert f"again. Even then it would take about {shop.entry['margin_cases']} cases" in message
+    assert f"again. Even then you would need about {shop.entry['margin_cases']} cases" in message
 
 
 def test_a_wider_gap_keeps_the_cache_and_survives_rescoring(drifted):
@@ -223,8 +223,8 @@ def test_a_tool_that_the_side_after_lacks_is_harmed_and_a_distractor_is_not(shop
 @pytest.mark.parametrize(
     ("cases", "hard", "margin", "shown", "message"),
     [
-        (100, 0, 5, True, "a loss of 5 points is ruled out"),
-        (20, 0, 5, False, "would take about 73 cases"),
+        (100, 0, 5, True, "A loss of 5 points is ruled out"),
+        (20, 0, 5, False, "takes about 73 cases"),
         (100, 8, 20, True, "is worse than"),
         (100, 30, 5, False, "more cases are unlikely to help"),
     ],
@@ -282,8 +282,8 @@ def test_finding_a_tool_is_told_from_choosing_it(shop):
     outcome = shop.compare("--before", "original", "--after", "retrieve:1")
     stages = {case["id"]: case["stage"] for case in shop.entry["changed_cases"]}
     assert stages == {"found": "choosing", "lost": "finding"}
-    assert "In finding the tools, 0 fixed and 1 broken; in choosing" in outcome.out
-    assert "retrieve (unset, then 1)" in shop.warnings["more_than_wording"]
+    assert "found explains 0 of the fixed cases and 1 of the broken" in outcome.out
+    assert "retrieve (unset before, 1 after)" in shop.warnings["more_than_wording"]
 
 
 def test_an_uncommitted_edit_of_the_prompt_is_worse_than_the_commit(shop):

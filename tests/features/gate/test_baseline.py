@@ -136,14 +136,16 @@ def test_a_version_2_file_still_gates(shop):
     shop.night({1: "f"}, system="Be kind.")
     gate = shop.gate("--json").json
     assert (gate["cells"][0]["compared"], gate["verdict"]) == (10, "failed")
-    assert gate["changes"][0]["message"].endswith("9 cases: Be [-brief-]{+kind+}.")
+    assert gate["changes"][0]["message"].endswith(
+        "9 cases in the suite shop: Be [-brief-]{+kind+}."
+    )
 
 
 @pytest.mark.parametrize(
     ("then", "now", "edit", "code", "message"),
     [
-        ("Be brief.", "Be brief.", False, 0, "no regression in 10 cases."),
-        ("Be brief.", "Be brief.", True, 0, "1 case edited: c0"),
+        ("Be brief.", "Be brief.", False, 0, "no regression in 10 cases"),
+        ("Be brief.", "Be brief.", True, 0, "Edited 1 case in the suite shop: c0"),
         ("", "Be brief.", False, 0, "{+Be brief.+}"),
         ("Be brief.", "Be kind.", False, 2, "Record a new one"),
         ("Be brief.", "", False, 2, "Record a new one"),

@@ -99,7 +99,9 @@ def test_a_wrecked_tool_with_two_cases_fails_with_the_words_that_changed(repo):
     assert (done.code, repo.asked) == (1, {"read": 2 * 2 * 5, "list": 4, "create": 4})
     assert "2 cases regressed, and all of them expect read_file" in done.out
     assert "[-Use it to read things.-]{+TODO+}" in done.out
-    assert "passed 1 of 1, and 4 of 4" in done.out
+    assert (
+        "5 of 5 trials before, 0 of 5 trials now, including 4 confirmation runs on each" in done.out
+    )
     assert [failure.get("type") for failure in ET.parse("j.xml").iter("failure")] == [
         "regressed"
     ] * 2
@@ -193,7 +195,7 @@ def test_a_switch_of_model_is_gated(repo):
     repo.override = lambda request: prose("No.") if request.body["model"] == "worse" else None
     done = repo.gate()
     assert done.code == 1
-    assert 'model is "direct/worse"; it was "direct/x"' in done.out
+    assert 'is "direct/worse"; it was "direct/x"' in done.out
 
 
 def test_an_edited_prompt_is_gated_from_python(repo):
@@ -221,7 +223,7 @@ def test_rewording_a_case_does_not_hide_that_its_tool_is_wrecked(repo):
         ((), "name one thing to compare with"),
         (("--before", "git:HEAD", "--baseline", "b.json"), "name one thing to compare with"),
         (("--before", "main"), "such as git:main"),
-        (("--before", "git:nowhere"), 'git knows no commit "nowhere"'),
+        (("--before", "git:nowhere"), 'git cannot find the commit or branch "nowhere"'),
     ],
 )
 def test_bad_input_is_refused_before_any_request(repo, against, message):
@@ -269,7 +271,7 @@ def test_xfail_accepts_a_loss_and_a_case_that_passes_despite_it_is_reported(eith
     done = either.gate("--junit", "j.xml")
     assert done.code == 0
     assert "files/read0 (passed before): rewrite pending" in done.out
-    assert "so the mark can go: files/list0" in done.out
+    assert "so remove their xfail: files/list0" in done.out
     assert len(list(ET.parse("j.xml").iter("skipped"))) == 2
 
 
@@ -280,11 +282,11 @@ def test_a_new_tool_fails_only_if_it_is_never_chosen(either):
     done = either.gate("--junit", "j.xml")
     assert (done.code, either.asked["compress"]) == (1, 16)
     assert "the new tool zip is never chosen" in done.out
-    assert "6 new cases for zip passed 0 of 6" in done.out
+    assert "6 new cases expecting zip passed 0 of 6" in done.out
     assert [failure.get("type") for failure in ET.parse("j.xml").iter("failure")] == ["unchosen"]
     either.tools["zip"] = tool("zip", "compress")
     done = either.gate()
-    assert (done.code, "6 new cases for zip passed 6 of 6" in done.out) == (0, True)
+    assert (done.code, "6 new cases expecting zip passed 6 of 6" in done.out) == (0, True)
 
 
 def test_deleting_or_editing_the_cases_of_a_wrecked_tool_is_visible(either):
@@ -294,7 +296,7 @@ def test_deleting_or_editing_the_cases_of_a_wrecked_tool_is_visible(either):
     del either.cases[0]
     done = either.gate("--markdown", "s.md")
     assert done.code == 0
-    assert "read_file was changed, and had 1 case removed: files/read0. No case" in done.out
+    assert "Removed 1 case of read_file, which was changed too: files/read0. No case" in done.out
     assert "To review: 1 case removed, 1 case edited." in Path("s.md").read_text()
 
 
@@ -305,9 +307,9 @@ def test_a_failure_that_becomes_risky_is_a_regression_and_is_named_first(either)
     either.tools["make_folder"]["description"] += " Such as src."
     done = either.gate()
     assert done.code == 1
-    assert "Gate failed: 1 case now makes a risky call (make_folder); 3 cases" in done.out
+    assert "Gate failed: 1 case now makes a risky call to make_folder; 3 cases" in done.out
     assert done.out.split("\n  ")[1].startswith("files/peek")
-    assert "; 0 risky)" in done.out
+    assert "risky:  0 trials before" in done.out
 
 
 def test_a_new_annotation_does_not_make_an_old_mistake_a_regression(either):
@@ -351,7 +353,7 @@ def test_a_changed_tool_that_lost_all_its_cases_is_named_although_nothing_is_ask
     del repo.cases[:2]
     done = repo.gate()
     assert (done.code, repo.asked) == (0, {})
-    assert "read_file was changed, and had 2 cases removed" in done.out
+    assert "Removed 2 cases of read_file, which was changed too" in done.out
     assert "no case is offered the tools that changed" in done.out
 
 

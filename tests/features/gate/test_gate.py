@@ -42,7 +42,7 @@ def test_a_broken_case_is_named_with_then_and_now(shop):
     shop.night({4: "f"})
     done = shop.gate()
     assert (done.code, shop.asked[4]) == (1, 1 + TRIES)
-    for text in ("shop/c4", "then:  get_order(id=4)", "now:   refund(id=4)", "1 case regressed"):
+    for text in ("shop/c4", "before: get_order(id=4)", "now:    refund(id=4)", "1 case regressed"):
         assert text in done.out
 
 
@@ -143,9 +143,9 @@ def test_edited_tools_are_judged_and_named_with_the_model_version(shop):
     code, gate = gate_as_json(shop, "--repair", "1")
     assert (code, list(statuses(gate).values())) == (1, ["regressed"] * 10)
     assert messages(gate) == [
-        "shop: description changed: get_order",
-        "direct/x: the provider reports x-2; it was x-1",
-        "repair is 1; it was 0",
+        "The description changed for get_order in the suite shop",
+        "The version of direct/x changed from x-1 to x-2",
+        "The setting repair is 1; it was 0",
     ]
 
 
@@ -162,7 +162,9 @@ def test_an_edited_rewrite_is_named_with_its_variant(shop):
     code, gate = gate_as_json(shop, *both, file="two.yaml")
     assert (code, gate["tries"]) == (1, tries_needed(20, 5))
     assert [cell["dropped"] for cell in gate["cells"]] == [False, True]
-    assert messages(gate) == ["two, variant brief: description changed: get_order"]
+    assert messages(gate) == [
+        "The description changed for get_order in the suite two, variant brief"
+    ]
 
 
 def test_new_edited_and_removed_cases_are_listed_and_fail_nothing(shop):
@@ -175,9 +177,9 @@ def test_new_edited_and_removed_cases_are_listed_and_fail_nothing(shop):
     assert (code, statuses(gate), gate["reasks"]) == (0, {"c0": "edited", "c10": "new"}, 0)
     assert (gate["cells"][0]["compared"], gate["cells"][0]["now"]) == (8, 1)
     assert messages(gate) == [
-        "shop: 1 case added: c10",
-        "shop: 1 case edited: c0",
-        "shop: 1 case removed: c9",
+        "Added 1 case in the suite shop: c10",
+        "Edited 1 case in the suite shop: c0",
+        "Removed 1 case in the suite shop: c9",
     ]
 
 
@@ -187,8 +189,8 @@ def test_a_filter_judges_its_part_and_calls_nothing_removed(shop):
     code, gate = gate_as_json(shop, "--tag", "odd", "-v", "original", "-v", "vague")
     assert (code, [cell["compared"] for cell in gate["cells"]]) == (0, [5, 0])
     assert messages(gate) == [
-        "variant vague is new",
-        "shop: 5 cases not selected: c0, c2, c4, c6, c8",
+        "The variant vague is new",
+        "Did not select 5 cases in the suite shop: c0, c2, c4, c6, c8",
     ]
 
 
@@ -317,7 +319,9 @@ def test_an_edited_prompt_is_judged_and_its_diff_shown(shop):
     shop.night(dict.fromkeys(range(10), "t"), system="Never use a tool.")
     code, gate = gate_as_json(shop, "--out", "runs/2", "--markdown", "s.md")
     assert (code, list(statuses(gate).values())) == (1, ["regressed"] * 10)
-    message = "shop: system prompt changed for 10 cases: [-Always-]{+Never+} use a tool."
+    message = (
+        "The system prompt changed for 10 cases in the suite shop: [-Always-]{+Never+} use a tool."
+    )
     assert messages(gate) == [message]
     assert "{+Never+}" in Path("s.md").read_text()
     assert message in shop.cli("history", "runs").out
@@ -331,4 +335,4 @@ def test_the_case_shown_is_one_that_the_headline_is_about(shop):
     shop.night({0: "t", 1: "f", 2: "f"})
     out = shop.gate().out
     assert "2 of them expect get_order" in out
-    assert ("asked: Where is order 1" in out, "asked: Where is order 0" in out) == (True, False)
+    assert ("asked:  Where is order 1" in out, "asked:  Where is order 0" in out) == (True, False)

@@ -17,9 +17,8 @@ def test_cases_that_nearly_always_passed_are_named_with_their_tool(shop):
     shop.night(dict.fromkeys(range(5), "f"))
     done = shop.gate("--markdown", "s.md")
     assert done.code == 1
-    assert done.out.splitlines()[3].startswith("  get_order is expected by 5 regressed cases")
-    assert "refund is wrongly called in 5 regressed cases" in done.out
-    assert "5 cases regressed, and all of them expect get_order" in Path("s.md").read_text()
+    assert done.out.startswith("Gate failed: 5 cases regressed, and all of them expect get_order")
+    assert "refund is wrongly called in 5 regressed cases" in Path("s.md").read_text()
 
 
 def test_a_tool_that_is_gone_is_a_regression_and_costs_no_reask(shop):
@@ -164,5 +163,5 @@ def test_a_budget_that_ends_in_the_reasks_says_how_to_finish(shop):
     shop.baseline()
     shop.night({0: "f"})
     done = shop.gate("--max-requests", 11, "--out", "night")
-    assert (done.code, "--resume night" in done.err) == (3, True)
+    assert (done.code, "--resume night" in done.out) == (3, True)
     assert shop.gate("--resume", "night").code == 1

@@ -150,7 +150,7 @@ def test_a_git_step_shows_the_tools_as_they_were_committed(run, server, write, i
     write(file, text.replace("Refund a ticket.", "New words."))
     assert run("-v", "git:HEAD+no-enums").code == 0
     assert {request.tools[1]["description"] for request in server.requests} == {"Refund a ticket."}
-    assert 'git knows no commit "nope"' in run("-v", "git:nope").err
+    assert 'git cannot find the commit or branch "nope"' in run("-v", "git:nope").err
 
 
 def test_a_dry_run_counts_what_is_cached_and_sends_nothing(run, server):

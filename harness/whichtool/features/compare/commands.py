@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from whichtool.command.flags import RunFlags, Switch
-from whichtool.util.text import listed, plural
 
 if TYPE_CHECKING:
     from whichtool.features.compare.api import Compared
@@ -148,42 +147,22 @@ def diff_command(
 
 
 def _print_result(compared: "Compared", as_json: bool) -> None:
-    from whichtool.comparison.outline import print_comparisons
     from whichtool.comparison.stored import comparisons_as_json
-    from whichtool.comparison.wording import next_step
-    from whichtool.output.console import print_json, print_line
+    from whichtool.features.compare.terminal import print_compared
+    from whichtool.output.console import print_json
     from whichtool.report.folder import REPORT
-    from whichtool.report.terminal import resume_hint
 
-    run, report = compared.run, str(compared.path / REPORT)
-    if as_json:
-        print_json(
-            {
-                "version": 1,
-                "comparisons": comparisons_as_json(compared.comparisons),
-                "missed": compared.missed,
-                "held_out": compared.held_out and compared.held_out.as_json(),
-                "run": str(compared.path) if run else None,
-                "report": report,
-            }
-        )
+    report = str(compared.path / REPORT)
+    if not as_json:
+        print_compared(compared, report)
         return
-    print_comparisons(compared.comparisons)
-    print_line()
-    for sentence in compared.held_out.sentences() if compared.held_out else ():
-        print_line(sentence)
-    for missed_floor in compared.missed:
-        print_line(f"Missed: {missed_floor}", "bold red")
-    harmed = [tool for comparison in compared.comparisons for tool in comparison.harmed]
-    if harmed and compared.fail_on_harm:
-        tools = listed(dict.fromkeys(harmed))
-        print_line(f"Failed because of --fail-on-harm. Harmed tools: {tools}.", "bold red")
-    if run and run.errors:
-        print_line(f"Incomplete: {plural(run.errors, 'trial')} without a reply.", "bold red")
-        print_line(resume_hint(str(compared.path)))
-    elif not compared.held_out and not compared.missed:
-        # The advice is to read cases or to keep the change, which would be wrong otherwise.
-        steps = dict.fromkeys(filter(None, map(next_step, compared.comparisons)))
-        for number, step in enumerate(steps):
-            print_line(f"{'     ' if number else 'Next:'} {step}")
-    print_line(f"Report: {report}")
+    print_json(
+        {
+            "version": 1,
+            "comparisons": comparisons_as_json(compared.comparisons),
+            "missed": compared.missed,
+            "held_out": compared.held_out and compared.held_out.as_json(),
+            "run": str(compared.path) if compared.run else None,
+            "report": report,
+        }
+    )

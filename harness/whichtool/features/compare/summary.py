@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whichtool.comparison import wording
-from whichtool.comparison.outline import OutlineLimits, comparison_outline, holm_outline
+from whichtool.comparison.outline import comment_outline, holm_outline
 from whichtool.comparison.types import Comparison
 from whichtool.output.markdown import code, render_markdown, table
 from whichtool.output.outline import Paragraph
@@ -11,15 +11,6 @@ from whichtool.util.text import listed, plural, shorten
 
 _MAX_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
-_COMMENT_LIMITS = OutlineLimits(
-    tools=5,
-    texts=4,
-    cases=10,
-    diff_spans=40,
-    warning_length=600,
-    question_length=100,
-    reason_length=160,
-)
 
 
 def comparison_markdown(comparisons: Sequence[Comparison], notes: Sequence[str] = ()) -> str:
@@ -31,7 +22,7 @@ def comparison_markdown(comparisons: Sequence[Comparison], notes: Sequence[str] 
         parts.append(render_markdown(holm_note))
     bytes_left = _MAX_BYTES - len("\n\n".join(parts).encode())
     for index, comparison in enumerate(comparisons):
-        details = render_markdown(comparison_outline(comparison, _COMMENT_LIMITS))
+        details = render_markdown(comment_outline(comparison))
         bytes_left -= len(details.encode())
         if bytes_left < 0:
             omitted = plural(len(comparisons) - index, "comparison")
@@ -42,7 +33,16 @@ def comparison_markdown(comparisons: Sequence[Comparison], notes: Sequence[str] 
 
 
 def _verdict_table(comparisons: Sequence[Comparison]) -> str:
-    header = ["Model", "Before", "After", "Verdict", "Points", "95% interval", "Fixed", "Broken"]
+    header = [
+        "Model",
+        "Before",
+        "After",
+        "Verdict",
+        "Change in points",
+        "95% interval",
+        "Fixed",
+        "Broken",
+    ]
     return table([header, *map(_verdict_row, comparisons)])
 
 
@@ -50,7 +50,7 @@ def _verdict_row(comparison: Comparison) -> list[str]:
     verdict = [f"**{wording.label(comparison)}**"]
     if comparison.risky:
         verdict.append(f"{len(comparison.risky):,} became risky")
-    if harmed := [code(shorten(tool, 80)) for tool in comparison.harmed]:
+    if harmed := [code(shorten(tool, 80)) for tool in wording.worsened_tools(comparison)]:
         verdict.append(f"harmed: {listed(harmed, 5)}")
     return [
         *map(code, (comparison.model, comparison.before, comparison.after)),

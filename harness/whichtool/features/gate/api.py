@@ -267,8 +267,6 @@ def _run_and_judge(
         ) from error
     summaries.write(result)
     publish(run)  # a second time, so that the report starts with the verdict
-    if progress and result.verdict == "incomplete":
-        note(resume_hint(str(folder)))
     return result
 
 

@@ -24,14 +24,14 @@ _STATUS_MARKS: dict[CaseStatus, tuple[str, str]] = {
     "regressed": ("regressed", "bad"),
     "error": ("not answered", "warn"),
     "lower": ("passed less often", "warn"),
-    "recovered": ("passed when asked again", "warn"),
-    "improved": ("improved", "good"),
+    "recovered": ("cleared by confirmation runs", "warn"),
+    "improved": ("newly passing", "good"),
     "xpassed": ("passed despite xfail", "good"),
     "xfailed": ("known failure", "plain"),
     "new": ("new", "plain"),
     "edited": ("edited", "plain"),
-    "unfit": ("unfit for the tools", "plain"),
-    "unreached": ("not reached by a change", "plain"),
+    "unfit": ("not expressible with the tools", "plain"),
+    "unreached": ("not affected by a change", "plain"),
 }
 """The label and the tone of each status. The explorer lists cases in this order."""
 

@@ -25,6 +25,7 @@ from whichtool.output.figures import miss_text
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import rate, replies_in, usage
+from whichtool.scoring.risk import marked_risky
 from whichtool.scoring.steps import expected_at_failure, step_calls
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
@@ -136,10 +137,10 @@ def _untested(experiment: Experiment, reference: Reference) -> Iterator[str]:
     offered = {tool.name for suite in experiment.suites for tool in suite.tools}
     for (tool, what), names in sorted(lost.items(), key=lambda item: item[0][0] not in changed):
         if tool in offered:
-            also = "was changed, and " if tool in changed else ""
+            also = ", which was changed too" if tool in changed else ""
             none_left = "" if tool in expected_now else " No case expects it now."
             cases = plural(len(names), "case")
-            yield f"{tool} {also}had {cases} {what}: {listed(names, 5)}.{none_left}"
+            yield f"{what.capitalize()} {cases} of {tool}{also}: {listed(names, 5)}.{none_left}"
     if lacking := [t for t in new_tools(experiment, reference.tools) if t not in expected_now]:
         noun = "tools" if lacking[1:] else "tool"
         yield f"No selected case expects the new {noun} {listed(lacking, 5)}."
@@ -170,6 +171,11 @@ def _case_result(evidence: CaseEvidence) -> GateCase:
     risky_scores = [score for score in scores if is_risky(score, evidence.writers) or score.risky]
     now = typical_score(risky_scores or scores, passing=False) if scores else None
     calls = step_calls(case, now) if now else ()
+    risky_tools = (
+        tool
+        for score in risky_scores
+        for tool in (*marked_risky(score, evidence.writers).risky_tools, *score.risky_tools)
+    )
 
     def count_risky(reasks: Mapping[TrialKey, Result]) -> int:
         return sum(is_risky(score, evidence.writers) for score in scores_of(reasks.values()))
@@ -185,6 +191,7 @@ def _case_result(evidence: CaseEvidence) -> GateCase:
         edit=evidence.edit,
         xfail=case.xfail,
         risky=bool(risky_scores),
+        risky_tools=tuple(dict.fromkeys(risky_tools)),
         risky_then=(then.risky if then else 0) + count_risky(evidence.reasks_then),
         risky_now=len(risky_scores) + count_risky(evidence.reasks),
         passed_then=then.passed if then else None,

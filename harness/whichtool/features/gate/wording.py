@@ -6,14 +6,14 @@ All of them are plain text, which each renderer escapes.
 from collections import defaultdict
 
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
-from whichtool.comparison.setup import CHANGE_LABELS
 from whichtool.comparison.wording import p_text
-from whichtool.output.figures import money, percent
+from whichtool.output.figures import cases_text, money, percent
+from whichtool.report.terminal import resume_hint
 from whichtool.util.text import listed, plural, shorten
 
 SUSPECTS_HEADING = "Tools to look at"
 _MAX_SUSPECTS = 5
-_RISKY_HEADING = "Regressed to a risky call (a wrong call to a tool that writes or destroys)"
+_RISKY_HEADING = "Regressed to a risky call (a wrong call that can change or delete data)"
 UNTESTED_HEADING = "Gaps in the cases"
 NEW_CASES_HEADING = "New and edited cases"
 XFAIL_HEADING = "Known failures (xfail)"
@@ -21,19 +21,19 @@ XFAIL_HEADING = "Known failures (xfail)"
 
 def change_lines(gate: GateResult) -> list[str]:
     """The changes other than the word diffs of tools."""
-    lines = [f"{CHANGE_LABELS[change.kind]}: {change.message}" for change in gate.changes]
+    lines = [change.message for change in gate.changes]
     if lines or gate.tool_changes:
         return lines
     if gate.before:
-        return ["Nothing in the tools, prompts, cases or models, as the files define them."]
-    return ["Nothing in the tools, prompts, cases or settings, nor in the model version reported."]
+        return ["No tool, prompt, case or model setting has changed."]
+    return ["No tool, prompt, case or setting has changed, nor has the reported model version."]
 
 
 def headline(gate: GateResult) -> str:
     errors = sum(cell.errors for cell in gate.cells)
     unanswered = f"{plural(errors, 'trial')} got no answer"
     if gate.verdict == "incomplete":
-        return f"Gate incomplete: {unanswered}, and the rest confirm no regression."
+        return f"Gate incomplete: {unanswered}, so a regression cannot be ruled out."
     if gate.verdict == "passed":
         return " ".join([f"Gate passed: {_what_passed(gate)}.", *_cautions(gate)])
     causes = "; ".join(_failure_causes(gate))
@@ -48,11 +48,16 @@ def _what_passed(gate: GateResult) -> str:
         return "nothing that the model sees has changed, so no request was sent"
     asked = [pair for pair in _all_cases(gate) if pair[1].status != "unreached"]
     compared = _count_cases([pair for pair in asked if pair[1].passed_then is not None])
-    left_out = _count_cases([pair for pair in asked if pair[1].passed_then is None])
+    left_out = _count_cases(asked) - compared
     if not compared:
-        return f"no regression, and {plural(left_out, 'case')} with nothing to compare with"
-    remark = f" ({left_out:,} not compared everywhere)" if left_out else ""
-    return f"no regression in {plural(compared, 'case')}{remark}"
+        return f"{plural(left_out, 'case')} ran, with no earlier result to compare with"
+    # The gate cannot see a case break that was failing already, so the count alone would mislead.
+    failing = compared - _count_cases([pair for pair in asked if pair[1].passed_then])
+    remarks = [f"{failing:,} of them already failing"] if failing else []
+    remarks += [f"{left_out:,} more not compared"] if left_out else []
+    return f"no regression in {plural(compared, 'case')}" + (
+        f" ({'; '.join(remarks)})" if remarks else ""
+    )
 
 
 def _cautions(gate: GateResult) -> list[str]:
@@ -73,30 +78,30 @@ def _all_cases(gate: GateResult) -> list[tuple[GateCell, GateCase]]:
 def advice(gate: GateResult) -> str:
     """What to try next. It is shown only if the gate did not pass."""
     if gate.verdict == "incomplete":
-        return (
-            "To retry the unanswered trials, repeat the command with --resume and the run's folder."
-        )
-    if gate.missed and not failing_cases(gate):
-        return "Open the report, where each rate links to the trials that failed."
-    if gate.before:
-        return (
-            "Fix the tools or the prompt, and run the gate again. If the new behaviour is right, "
-            'edit the cases. To let a case fail for now, add "xfail: REASON" to it.'
-        )
+        return resume_hint(gate.run or "DIR")
+    accept = "edit the cases" if gate.before else "edit the cases or record the baseline again"
     if any(suspect.role == "unchosen" for suspect in gate.suspects):
         return "Reword the new tool's description, or mark its cases with xfail."
     if gone := [suspect.tool for suspect in gate.suspects if suspect.role == "gone"]:
-        return f"Bring back {listed(gone, 3)}, or edit its cases and record the baseline again."
+        again = "" if gate.before else " and record the baseline again"
+        return f"Bring back {listed(gone, 3)}, or edit the cases that expect it{again}."
+    if gate.missed and not failing_cases(gate):
+        return "Open the report to see the trials that failed."
     if machine_note(gate):
         return "Record the baseline on the kind of machine that runs the gate."
+    if gate.before:
+        return (
+            f"Fix or undo the change. If the new behaviour is right, {accept}. To let a case fail "
+            'for now, add "xfail: REASON" to it.'
+        )
     kinds = {change.kind for change in gate.changes}
     if kinds & {"tools", "prompt", "settings"}:
         advice = "To see whether your edit is the cause, undo it and run the gate again."
     elif "model_version" in kinds:
         advice = "Pin the earlier model version, or reword the tools for this one."
     else:
-        advice = "Your tools and prompts have not changed, so the model may have changed."
-    return f"{advice} If the new behaviour is right, edit the cases or record the baseline again."
+        advice = "Look for a change in the model, or in the server or code that runs it."
+    return f"{advice} If the new behaviour is right, {accept}."
 
 
 def machine_note(gate: GateResult) -> str:
@@ -106,7 +111,7 @@ def machine_note(gate: GateResult) -> str:
         return ""
     return (
         "The baseline is from a different or unknown machine, which alone can change a local "
-        "model's answers. Record it where the gate runs."
+        "model's answers."
     )
 
 
@@ -114,9 +119,9 @@ def _failure_causes(gate: GateResult) -> list[str]:
     causes = []
     if risky := failing_cases(gate).get(_RISKY_HEADING):
         count = _count_cases(risky)
-        tools = listed(dict.fromkeys(name for _, case in risky for name in case.called), 3)
+        tools = listed(dict.fromkeys(name for _, case in risky for name in case.risky_tools), 3)
         verb = "makes" if count == 1 else "make"
-        causes.append(f"{plural(count, 'case')} now {verb} a risky call ({tools})")
+        causes.append(f"{plural(count, 'case')} now {verb} a risky call to {tools}")
     if unchosen := {suspect.tool for suspect in gate.suspects if suspect.role == "unchosen"}:
         noun, verb = ("tools", "are") if len(unchosen) > 1 else ("tool", "is")
         causes.append(f"the new {noun} {listed(sorted(unchosen), 3)} {verb} never chosen")
@@ -129,13 +134,22 @@ def _failure_causes(gate: GateResult) -> list[str]:
         causes.append(f"{regressed:,} cases regressed, and {share} of them {verb} {shared[0].tool}")
     elif regressed > _count_cases(risky or []):
         causes.append(f"{plural(regressed, 'case')} regressed{' in all' if risky else ''}")
-    if dropped := sum(cell.dropped for cell in gate.cells):
-        total = len(gate.cells)
-        where = f" in {dropped} of {total} combinations of model and variant" if total > 1 else ""
-        causes.append(f"the pass rate dropped{where}")
-    if gate.missed:
-        causes.append(f"{plural(len(gate.missed), 'requirement')} missed")
-    return causes
+    if dropped := [cell for cell in gate.cells if cell.dropped]:
+        causes.append(f"the pass rate dropped {_where_dropped(gate, dropped)}")
+    if any(miss.score != "forbidden" for miss in gate.misses):
+        causes.append("a floor was missed")
+    if any(miss.score == "forbidden" for miss in gate.misses):
+        causes.append("a forbidden tool was called")
+    # Older results hold only the sentences in `missed`.
+    return causes or ["a requirement was missed"]
+
+
+def _where_dropped(gate: GateResult, dropped: list[GateCell]) -> str:
+    if len(dropped) > 1:
+        return f"in {len(dropped)} of {len(gate.cells)} combinations of model and variant"
+    (cell,) = dropped
+    where = f" with {cell_name(cell)}" if len(gate.cells) > 1 else ""
+    return f"from {percent(cell.then)} to {percent(cell.now)}{where}"
 
 
 def suspect_lines(gate: GateResult, max_cases: int = 5) -> list[str]:
@@ -166,7 +180,7 @@ def case_name(gate: GateResult, cell: GateCell, case: GateCase) -> str:
     return f"{case.suite}/{case.case_id}" + (f" ({cell_name(cell)})" if len(gate.cells) > 1 else "")
 
 
-def cell_rows(gate: GateResult) -> list[list[str]]:
+def cell_rows(gate: GateResult, with_p_values: bool = False) -> list[list[str]]:
     """Make a table with a header and a row for each cell."""
     then = "Before" if gate.before else "Baseline"
     rows = [["Model", "Variant", "Cases", then, "Now (95% interval)", "Significant drop", "Errors"]]
@@ -174,9 +188,11 @@ def cell_rows(gate: GateResult) -> list[list[str]]:
         figures = ["-", "-", "not compared"]
         if cell.then is not None and cell.now is not None and cell.interval:
             low, high = map(percent, cell.interval)
-            drop = f"{'yes' if cell.dropped else 'no'}, {p_text(cell.p_value or 0)}"
-            if cell.merged:
-                drop += f" on {plural(cell.compared - cell.merged, 'independent group')}"
+            drop = "yes" if cell.dropped else "no"
+            if with_p_values:
+                drop += f", {p_text(cell.p_value or 0)}"
+                groups = plural(cell.compared - cell.merged, "independent group")
+                drop += f" on {groups}" if cell.merged else ""
             figures = [percent(cell.then), f"{percent(cell.now)} ({low} to {high})", drop]
         rows.append([cell.model, cell.variant, f"{cell.compared:,}", *figures, f"{cell.errors:,}"])
     return rows
@@ -185,33 +201,42 @@ def cell_rows(gate: GateResult) -> list[list[str]]:
 def drop_sentence(cell: GateCell) -> str:
     return (
         f"The pass rate of {cell_name(cell)} fell from {percent(cell.then or 0)} to "
-        f"{percent(cell.now or 0)} over {plural(cell.compared, 'case')} "
-        f"({p_text(cell.p_value or 0)})."
+        f"{percent(cell.now or 0)} over {cases_text(cell.compared, cell.compared - cell.merged)} "
+        f"(one-sided {p_text(cell.p_value or 0)})."
     )
 
 
 def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
-    """Describe what one case asks, and how it did then and now, as labels with texts."""
-    then = f"passed {case.passed_then} of {case.trials_then or gate.baseline_repeats}"
-    now = f"passed {case.passed_now} of {case.trials_now}"
-    if gate.before and case.reasks:
-        then += f", and {case.reasks_passed_then} of {plural(case.reasks, 'confirmation run')}"
-        now += f", and {case.reasks_passed} of {plural(case.reasks, 'confirmation run')}"
-    elif case.status == "regressed" and case.reasks:
-        now += f", failed {plural(case.reasks, 'confirmation run')}"
-    elif case.status == "recovered":
-        now += f", then passed confirmation run {case.reasks}"
-    if case.status == "regressed" and case.risky:
-        then += f"; {case.risky_then} risky"
-        now += f"; {case.risky_now} risky"
+    """Describe what one case asks, and how it did before and now, as labels with texts."""
+    is_newly_risky = case.status == "regressed" and case.risky
     lines = {
         "asked": case.question,
-        "then": case.then and f"{case.then}  ({then})",
-        "now": case.now and f"{case.now}  ({now})",
+        "before": case.then,
+        "now": case.now,
         "why": case.reason,
+        "passed": _passes_text(gate, case),
+        "risky": is_newly_risky
+        and f"{plural(case.risky_then, 'trial')} before, {case.risky_now} now",
         "error": case.error,
     }
     return [(label, text) for label, text in lines.items() if text]
+
+
+def _passes_text(gate: GateResult, case: GateCase) -> str:
+    """After an error, the confirmation runs are left out, as one of them may have no answer."""
+    if not case.trials_now:
+        return ""
+    runs = 0 if case.error else case.reasks
+    passed = case.passed_now + (case.reasks_passed if runs else 0)
+    now = f"{passed} of {plural(case.trials_now + runs, 'trial')}"
+    including = f", including {plural(runs, 'confirmation run')}" if runs else ""
+    if case.passed_then is None:
+        return now + including
+    passed_then, trials_then = case.passed_then, case.trials_then or gate.baseline_repeats
+    if gate.before and runs:
+        passed_then, trials_then = passed_then + case.reasks_passed_then, trials_then + runs
+        including += " on each side"
+    return f"{passed_then} of {plural(trials_then, 'trial')} before, {now} now{including}"
 
 
 def failing_cases(gate: GateResult) -> dict[str, list[tuple[GateCell, GateCase]]]:
@@ -228,7 +253,7 @@ def failing_cases(gate: GateResult) -> dict[str, list[tuple[GateCell, GateCase]]
     groups = {
         _RISKY_HEADING: [(cell, case) for cell, case in regressed if case.risky],
         "Regressed": [(cell, case) for cell, case in regressed if not case.risky],
-        "Part of the drop": lower,
+        "Passed less often, and part of the drop": lower,
     }
     return {heading: pairs for heading, pairs in groups.items() if pairs}
 
@@ -245,8 +270,8 @@ def new_case_lines(gate: GateResult) -> list[str]:
         passed, trials = sum(c.passed_now for c in cases), sum(c.trials_now for c in cases)
         names = listed((f"{case.suite}/{case.case_id}" for case in cases), 6)
         reason = next((f" ({shorten(case.reason, 100)})" for case in cases if case.reason), "")
-        subject = f"{plural(len(cases), f'{kind} case')} for {tools}{where}"
-        line = f"{subject} passed {passed} of {trials}{reason}: {names}"
+        subject = f"{plural(len(cases), f'{kind} case')} expecting {tools}{where}"
+        line = f"{subject} passed {passed} of {plural(trials, 'trial')}: {names}{reason}"
         lines.append((passed / max(trials, 1), line))
     return [line for _, line in sorted(lines, key=lambda entry: entry[0])]
 
@@ -264,20 +289,16 @@ def xfail_lines(gate: GateResult) -> list[str]:
 
 def noteworthy_cases(gate: GateResult) -> dict[str, list[str]]:
     """Group the names of the cases that are worth a look, but fail nothing, under headings."""
-    improved = "Failed before" if gate.before else "Never passed at baseline"
-    recovered = "but not reliably" if gate.before else "then passed"
     groups = {
-        "Marked xfail but passed, so the mark can go": gate.cases_with_status("xpassed"),
-        f"{improved}, passed now": gate.cases_with_status("improved"),
-        f"Failed, {recovered} when asked again": [
+        "Passing now, so remove their xfail": gate.cases_with_status("xpassed"),
+        "Newly passing": gate.cases_with_status("improved"),
+        "Failed, but confirmation runs showed no regression": [
             (cell, case) for cell, case in gate.cases_with_status("recovered") if not cell.dropped
         ],
         "Passed less often, which may be chance": [
             (cell, case) for cell, case in gate.cases_with_status("lower") if not cell.dropped
         ],
-        "Not compared, because the variant's tools do not fit them": gate.cases_with_status(
-            "unfit"
-        ),
+        "Not compared, as the variant's tools cannot express them": gate.cases_with_status("unfit"),
     }
     return {
         heading: [case_name(gate, *pair) for pair in pairs]
@@ -304,8 +325,11 @@ def changes_heading(gate: GateResult) -> str:
 
 
 def usage_sentence(gate: GateResult) -> str:
-    cost = "cost unknown" if gate.cost is None else money(gate.cost)
-    unaffected = plural(gate.not_asked, "case")
-    skipped = f" Skipped {unaffected} that no change affects." if gate.not_asked else ""
-    confirmations = plural(gate.reasks, "confirmation run")
-    return f"{plural(gate.trials, 'trial')} and {confirmations}, {cost}.{skipped}"
+    skipped = f"Skipped {plural(gate.not_asked, 'case')} that no change affects."
+    sentences = [skipped] if gate.not_asked else []
+    if gate.trials:
+        sides = " (before and after together)" if gate.before else ""
+        runs = f", plus {plural(gate.reasks, 'confirmation run')}" if gate.reasks else ""
+        trials = plural(gate.trials, "trial")
+        sentences.insert(0, f"Usage: {trials}{sides}{runs}; cost {money(gate.cost)}.")
+    return " ".join(sentences)

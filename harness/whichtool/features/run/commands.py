@@ -104,7 +104,7 @@ def score_command(suite: Path, /, *, replies: Path, flags: ScoreFlags = ScoreFla
 
 def _show_run(run: "Run", as_json: bool) -> int:
     """Print the run's results and return the command's exit code."""
-    from whichtool.output.console import print_json, print_line
+    from whichtool.output.console import print_json
     from whichtool.report.folder import REPORT, comparisons_in
     from whichtool.report.summary import run_summary
     from whichtool.report.terminal import print_run
@@ -118,6 +118,5 @@ def _show_run(run: "Run", as_json: bool) -> int:
             run_summary(run) | {"comparisons": dumped, "run": str(run.path), "report": report}
         )
     else:
-        print_run(run, comparisons)
-        print_line(f"Report: {report}")
+        print_run(run, comparisons, [f"Report: {report}"])
     return exit_code(run)

@@ -14,7 +14,7 @@ from pydantic import Field
 from whichtool.command.plan import plan_run
 from whichtool.comparison.freshness import refresh_stale
 from whichtool.comparison.held_out import MAX_TRIES, at_try
-from whichtool.comparison.outline import print_comparisons
+from whichtool.comparison.outline import terminal_outline
 from whichtool.comparison.split import split_cases
 from whichtool.comparison.stored import write_comparisons
 from whichtool.comparison.types import MAX_GAP, Comparison
@@ -50,6 +50,7 @@ from whichtool.features.authoring.writer import (
 from whichtool.loading.experiments import Source, named_model
 from whichtool.output.console import print_line
 from whichtool.output.figures import money
+from whichtool.output.screen import print_screen
 from whichtool.report.folder import publish
 from whichtool.store.runs import new_folder
 from whichtool.types.base import Frozen
@@ -365,7 +366,7 @@ def print_improvement(found: Improvement) -> None:
         "The rewrites were chosen on these cases, so only the final test counts as evidence."
     )
     print_line(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
-    print_comparisons([found.comparison], detail=True)
+    print_screen(terminal_outline([found.comparison]))
     if (found.try_number or 1) > 1:
         print_line(f"This was try {found.try_number} on these cases, so the test was stricter.")
     print_line(f"\n{_recommendation(found)}", "bold green" if found.recommended else "bold yellow")

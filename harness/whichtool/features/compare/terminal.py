@@ -1,0 +1,25 @@
+"""The result of `compare` and `diff` in the terminal."""
+
+from whichtool.comparison import wording
+from whichtool.comparison.outline import terminal_outline
+from whichtool.features.compare.api import Compared
+from whichtool.output.screen import print_screen
+from whichtool.report.terminal import missed_lines, resume_hint
+from whichtool.util.text import listed, plural
+
+
+def print_compared(compared: Compared, report: str) -> None:
+    run, failures = compared.run, missed_lines(compared.missed)
+    harmed = dict.fromkeys(tool for one in compared.comparisons for tool in one.harmed)
+    if harmed and compared.fail_on_harm:
+        failures.append(f"Failed because of --fail-on-harm. Harmed tools: {listed(harmed, 5)}.")
+    advice = []
+    if run and run.errors:
+        failures.append(f"Incomplete: {plural(run.errors, 'trial')} got no reply.")
+        advice = [resume_hint(str(compared.path))]
+    elif not compared.held_out and not compared.missed:
+        # The advice is to read cases or to keep the change, which would be wrong otherwise.
+        advice = [wording.overall_next_step(compared.comparisons)]
+    tries = compared.held_out.sentences() if compared.held_out else []
+    outline = terminal_outline(compared.comparisons, advice, failures)
+    print_screen(outline, [*tries, f"Report: {report}"])

@@ -1,0 +1,172 @@
+"""Gate results for which the tempting sentence would be wrong."""
+
+from pathlib import Path
+
+import pytest
+
+from scripted import calls
+from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
+from whichtool.comparison.setup import Change
+from whichtool.features.gate import wording
+from whichtool.types.score import MissedThreshold
+
+
+def case(name="a", status="steady", **fields):
+    usual = {"passed_then": 5, "trials_then": 5, "passed_now": 1, "trials_now": 1}
+    return GateCase(suite="s", case_id=name, question="?", status=status, **usual | fields)
+
+
+def regressed(name="a", **fields):
+    return case(name, "regressed", passed_now=0, **fields)
+
+
+def cell(*cases, model="m", **fields):
+    usual = {"then": 0.9, "now": 0.5, "interval": (0.3, 0.7), "p_value": 0.5, "dropped": False}
+    usual |= {"variant": "original", "compared": len(cases), "errors": 0}
+    return GateCell(model=model, cases=cases, **usual | fields)
+
+
+def gate(*cells, verdict="failed", **fields):
+    usual = {"name": "g", "created": "", "baseline_created": "", "baseline_commit": None}
+    usual |= {"baseline_repeats": 5, "tries": 4, "changes": (), "notices": (), "run": "night"}
+    usual |= {"trials": 10, "reasks": 0, "cost": None}
+    return GateResult(verdict=verdict, cells=cells, **usual | fields)
+
+
+def test_a_pass_says_how_many_cases_could_not_have_broken():
+    cases = case("a"), case("b", passed_then=0, passed_now=0), case("c", "new", passed_then=None)
+    assert wording.headline(gate(cell(*cases), verdict="passed")) == (
+        "Gate passed: no regression in 2 cases (1 of them already failing; 1 more not compared)."
+    )
+
+
+def test_a_pass_of_only_new_cases_does_not_claim_no_regression():
+    result = gate(cell(case("a", "new", passed_then=None)), verdict="passed")
+    assert "no regression" not in wording.headline(result)
+
+
+def test_a_case_is_counted_once_however_many_models_ask_it():
+    two = cell(regressed()), cell(regressed(), model="other")
+    assert wording.headline(gate(*two)) == "Gate failed: 1 case regressed."
+    mixed = cell(case()), cell(case("a", "new", passed_then=None), model="other")
+    assert wording.headline(gate(*mixed, verdict="passed")).endswith("no regression in 1 case.")
+
+
+def test_an_outage_is_not_read_as_no_regression():
+    result = gate(cell(case(), errors=2), verdict="incomplete")
+    assert wording.headline(result).endswith("so a regression cannot be ruled out.")
+    assert wording.advice(result).endswith("--resume night")
+
+
+def test_a_tool_that_only_some_regressed_cases_share_is_not_blamed_for_all():
+    suspect = Suspect(tool="find", role="expected", cases=("s/a", "s/b"))
+    result = gate(cell(*map(regressed, "abc")), suspects=(suspect,))
+    assert wording.headline(result) == "Gate failed: 3 cases regressed, and 2 of them expect find."
+
+
+def test_a_drop_on_one_model_is_not_given_as_the_drop_of_all():
+    result = gate(cell(case()), cell(case(), model="other", dropped=True))
+    assert wording.headline(result).endswith("from 90% to 50% with original on other.")
+
+
+def test_a_forbidden_call_is_not_called_a_missed_floor():
+    miss = MissedThreshold(variant="original", model="m", score="forbidden", value=1, floor=0)
+    result = gate(cell(case()), misses=(miss,), missed=("…",))
+    assert wording.headline(result) == "Gate failed: a forbidden tool was called."
+    assert "baseline" not in wording.advice(result)
+
+
+def test_a_harmless_call_beside_a_risky_one_is_not_called_risky(shop):
+    shop.tools[1]["annotations"] = {"destructiveHint": True}
+    shop.baseline()
+
+    def refunds_too(request):
+        both = calls(("get_order", {"id": 3}), ("refund", {"id": 3}))
+        return both if request.question.endswith("3") else shop.answer(request)
+
+    shop.server.script = refunds_too
+    assert shop.gate().out.startswith("Gate failed: 1 case now makes a risky call to refund.")
+
+
+@pytest.mark.parametrize(
+    ("kinds", "advice"),
+    [
+        (["tools"], "To see whether your edit is the cause"),
+        (["model_version"], "Pin the earlier model version"),
+        (["cases"], "Look for a change in the model, or in the server or code"),
+    ],
+)
+def test_the_advice_blames_only_what_changed(kinds, advice):
+    changes = tuple(Change(kind=kind) for kind in kinds)
+    assert wording.advice(gate(cell(regressed()), changes=changes)).startswith(advice)
+
+
+def test_a_pull_request_is_not_told_to_record_a_baseline():
+    gone = Suspect(tool="find", role="gone", cases=("s/a",))
+    for suspects in ((), (gone,)):
+        result = gate(cell(regressed()), before="git:main", suspects=suspects)
+        assert "baseline" not in wording.advice(result)
+
+
+def test_another_machine_is_blamed_only_for_the_model_that_runs_on_it():
+    moved = (Change(kind="settings", what="machine", model="local"),)
+    assert not wording.machine_note(gate(cell(regressed()), changes=moved))
+    assert wording.machine_note(gate(cell(regressed(), model="local"), changes=moved))
+
+
+@pytest.mark.parametrize(
+    ("before", "fields", "passed"),
+    [
+        (
+            None,
+            {"reasks": 4},
+            "5 of 5 trials before, 0 of 5 trials now, including 4 confirmation runs",
+        ),
+        (
+            None,
+            {"reasks": 2, "reasks_passed": 1},
+            "5 of 5 trials before, 1 of 3 trials now, including 2 confirmation runs",
+        ),
+        (None, {"reasks": 2, "error": "HTTP 500"}, "5 of 5 trials before, 0 of 1 trial now"),
+        (
+            "git:main",
+            {"passed_then": 1, "trials_then": 1, "reasks": 6, "reasks_passed_then": 5},
+            "6 of 7 trials before, 0 of 7 trials now, including 6 confirmation runs on each side",
+        ),
+        ("git:main", {"passed_then": None}, "0 of 1 trial"),
+        (None, {"trials_now": 0, "error": "HTTP 500"}, None),
+    ],
+)
+def test_a_cases_counts_hold_only_trials_that_were_answered(before, fields, passed):
+    details = dict(wording.case_details(gate(before=before), regressed(**fields)))
+    assert details.get("passed") == passed
+
+
+def test_a_case_that_dipped_is_called_chance_only_if_the_rate_held():
+    dipped = case("a", "lower", passed_now=0)
+    held, fell = gate(cell(dipped)), gate(cell(dipped, dropped=True))
+    assert (len(wording.noteworthy_cases(held)), wording.failing_cases(held)) == (1, {})
+    assert (wording.noteworthy_cases(fell), len(wording.failing_cases(fell))) == ({}, 1)
+
+
+def test_a_known_failure_that_this_change_caused_says_so():
+    known = case("a", "xfailed", xfail="later", passed_then=0), case("b", "xfailed", xfail="soon")
+    assert wording.xfail_lines(gate(cell(*known))) == ["s/b (passed before): soon", "s/a: later"]
+
+
+def test_the_usage_of_a_pull_request_says_that_it_counts_both_sides():
+    assert wording.usage_sentence(gate(before="git:main", reasks=8)) == (
+        "Usage: 10 trials (before and after together), plus 8 confirmation runs; cost unknown."
+    )
+    idle = gate(before="git:main", trials=0, not_asked=3)
+    assert wording.usage_sentence(idle) == "Skipped 3 cases that no change affects."
+
+
+def test_a_p_value_under_five_percent_that_is_no_drop_appears_only_with_its_threshold(shop):
+    shop.baseline()
+    shop.night({0: "fp", 1: "fp"})
+    done = shop.gate("--out", "night", "--markdown", "s.md")
+    page = Path("night/report.html").read_text(encoding="utf-8")
+    assert (done.code, "p = " in done.out + Path("s.md").read_text()) == (0, False)
+    assert "no, p = 0.028" in page
+    assert "significant at 0.025 or less" in page
