@@ -40,7 +40,7 @@ def test_changes_are_marked_and_flaky_cases_rank_above_explained_flips(shop):
     for text in ("description changed: refund", "&lt;i&gt;x-2", "shop/c3", 'href="5/report.html"'):
         assert text in page
     assert "<i>" not in page
-    assert re.search("In run 5, .*reports <i>x-2", shop.cli("history", "runs").out)
+    assert re.search("Run 5: .*<i>x-2", shop.cli("history", "runs").out)
 
 
 def test_replies_from_the_cache_are_no_evidence_of_flakiness(shop):
@@ -62,8 +62,8 @@ def test_what_is_not_a_whole_run_is_skipped_and_named(shop):
         done = shop.cli("history", "runs", "--json")
         assert list(json.loads(done.out)["skipped"]) == ["broken", "empty", "notes.txt", "shard"]
     done = shop.cli("history", "runs")
-    assert "notes.txt" in done.err
-    assert "shop: 1 run" in done.out
+    assert "Skipped broken, empty, notes.txt and 1 more." in done.out
+    assert "shop, 1 run: There is no earlier run to compare with." in done.out
 
 
 def test_a_gate_that_asked_only_some_cases_is_no_point_in_the_trend(shop):
@@ -131,7 +131,8 @@ def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
     strips = re.findall('<div class="strip">(.*?)</div>', page, re.DOTALL)
     assert {strip.count("<a ") for strip in strips} == {30}
     out = cli("history", "runs").out
-    assert "Failing since run 27: book, in 3 of its 3 cases that passed before" in out
+    assert "All 3 cases of book that used to pass have failed since run 27." in out
+    assert "whichtool diff runs/26 runs/27" in out.replace("\\", "/")
 
 
 def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
@@ -143,7 +144,7 @@ def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
     assert found["verdicts"] == {"1": "passed", "2": "incomplete", "3": "failed"}
     assert [(case["case_id"], case["confirmed"]) for case in found["failing"]] == [("c2", True)]
     out = shop.cli("history", "runs").out
-    assert "The gate failed in the latest run, 3. It failed in 1 of 3 runs." in out
+    assert "The gate failed in the latest run (3). It has failed 1 of 3 times." in out
     assert "shop/c5 passed 2 of 3 trials and 1 confirmation run" in out
 
     assert [point["recovered"] for point in found["lines"][0]["points"]] == [[], [], ["shop/c5"]]
@@ -154,12 +155,13 @@ def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
 
 def test_the_headline_keeps_passing_and_failing_cases_apart(shop):
     flags = "--no-cache", "-v", "original", "-v", "vague"
-    record(shop, "1", {1: "f"}, *flags)
+    for name in "01":
+        record(shop, name, {1: "f"}, *flags)
     out = shop.cli("history", "runs").out
     assert "No case has stopped passing. 1 case never passed with at least one variant" in out
     record(shop, "2", {1: "f", 2: "f"}, *flags)
     out = shop.cli("history", "runs").out
-    assert "1 case passed before and failed when last run, which may be chance." in out
+    assert "1 case passed before but failed when last asked, which may be chance." in out
     assert "No case has stopped" not in out
 
 
@@ -169,7 +171,7 @@ def test_no_change_is_not_claimed_for_the_first_run(shop):
     shop.gate("--out", "runs/1")
     shop.cli("history", "runs")
     page = Path("runs/history.html").read_text(encoding="utf-8")
-    assert "there is no earlier run to compare it with" in page
+    assert "The last pass was in the gate&#39;s baseline" in page
     assert "It failed the confirmation runs too." in page
 
 
@@ -190,9 +192,9 @@ def test_a_case_that_was_not_selected_keeps_its_status(shop):
     record(shop, "4", {}, "--no-cache", "--case", "c1")
     found = trend(shop)
     assert [(c["case_id"], c["since"], c["runs"]) for c in found["failing"]] == [("c9", "2", 2)]
-    assert "  1 case stopped passing.\n" in shop.cli("history", "runs").out
+    assert ": 1 case stopped passing.\n" in shop.cli("history", "runs").out
     Path("shop.yaml").unlink()
-    assert "leaves out 1 case that failed when last run" in shop.cli("history", "runs").out
+    assert "1 failing case is no longer being run" in shop.cli("history", "runs").out
 
 
 def test_unreviewed_cases_are_counted_as_their_latest_run_had_them(shop):

@@ -21,12 +21,12 @@ def history_command(folder: Path, /, *, out: Path | None = None, json: Switch = 
     from pydantic_core import to_jsonable_python
 
     from whichtool.features.history.api import history
-    from whichtool.features.history.page import print_history
+    from whichtool.features.history.terminal import print_history
     from whichtool.output.console import print_json
 
     found = history(folder, out)
     if json:
         print_json(to_jsonable_python(asdict(found)))
     else:
-        print_history(found)
+        print_history(found, folder)
     return 0

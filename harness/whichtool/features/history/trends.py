@@ -17,7 +17,7 @@ from whichtool.comparison.gate_result import CaseStatus, GateResult
 from whichtool.comparison.setup import Change, Setup, setup_changes, setup_of, with_message
 from whichtool.scoring.rates import CellSummary, by_case_in_cell, by_cell, cells, replayed_trials
 from whichtool.types.run import Run
-from whichtool.types.score import Rate, ScoreName
+from whichtool.types.score import Rate, Result, ScoreName
 from whichtool.types.suite import UNREVIEWED
 from whichtool.types.trial import CaseInCell, CaseKey, CellKey
 from whichtool.variants.steps import parse_variant
@@ -151,6 +151,8 @@ class RunDigest:
     cells: list[CellSummary]
     outcomes: dict[CaseInCell, bytes]
     """A byte for each trial, 1 for a pass. Cached replies are no new evidence, so are left out."""
+    cached_outcomes: dict[CaseInCell, bytes]
+    """The same for the cases whose replies all came from the cache."""
     replayed: set[CellKey]
     """The cells whose replies all came from the cache."""
     expected: dict[CaseKey, tuple[str, ...]]
@@ -170,23 +172,28 @@ def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDige
     cases = run.experiment.cases
     answered = [result for result in run.results if result.score]
     cached = replayed_trials([result.trial for result in run.results])
-    fresh = by_case_in_cell(result for result in answered if result.trial.key not in cached)
+    fresh = _outcomes(result for result in answered if result.trial.key not in cached)
     return RunDigest(
         folder=folder,
         name=run.experiment.name,
         created=created.astimezone(UTC) if created.tzinfo else created.replace(tzinfo=UTC),
         setup=setup_of(run),
         cells=cells(by_cell(run)),
-        outcomes={
-            key: bytes(result.score.passed for result in results if result.score)
-            for key, results in fresh.items()
-        },
+        outcomes=fresh,
+        cached_outcomes=_outcomes(r for r in answered if r.trial.key.case_in_cell not in fresh),
         replayed={result.trial.cell for result in answered} - {key.cell for key in fresh},
         expected={key: tuple(case.expected_tools()) for key, case in cases.items()},
         unreviewed={key for key, case in cases.items() if UNREVIEWED in case.tags},
         verdict=gate.verdict if gate else None,
         reasked=_reask_statuses(gate) if gate else {},
     )
+
+
+def _outcomes(answered: Iterable[Result]) -> dict[CaseInCell, bytes]:
+    return {
+        key: bytes(result.score.passed for result in results if result.score)
+        for key, results in by_case_in_cell(answered).items()
+    }
 
 
 def _reask_statuses(gate: GateResult) -> dict[CaseInCell, CaseStatus]:
@@ -309,14 +316,27 @@ def _case_histories(line: TrendLine, runs: Sequence[RunDigest]) -> dict[CaseInCe
     setup_version = 0
     for run, point in zip(runs, line.points, strict=True):
         setup_version += any(change.kind != "cases" for change in point.changes)
-        for key, outcomes in run.outcomes.items():
+        for key, outcomes in (run.outcomes | run.cached_outcomes).items():
             if key.cell != (line.variant, line.model):
                 continue
             fingerprint = run.setup.suites[key.suite].cases[key.case_id]
             if fingerprints.get(key) != fingerprint:
                 fingerprints[key], histories[key] = fingerprint, []
-            histories[key].append(_CaseRun(run, setup_version, outcomes))
+            case_run = _CaseRun(run, setup_version, outcomes)
+            if key in run.outcomes or _is_news(case_run, histories[key]):
+                histories[key].append(case_run)
     return histories
+
+
+def _is_news(cached: _CaseRun, history: Sequence[_CaseRun]) -> bool:
+    """Cached replies count if they are the case's first, or if an edit changed its result.
+
+    Undoing an edit brings back the earlier replies, and with them the earlier result.
+    """
+    if not history:
+        return True
+    last = history[-1]
+    return last.setup_version != cached.setup_version and any(last.outcomes) != any(cached.outcomes)
 
 
 def _pass_rate_per_run(
