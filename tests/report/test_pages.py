@@ -75,7 +75,7 @@ def test_blame_stores_its_trials_and_its_page_can_be_renewed(gallery, cli):
         (frame.variant == part["variant"]) & frame.case_id.isin(part["lost"])
     ].passed.any()
     (folder / "report.html").unlink()
-    assert "helps" in cli("report", folder).out
+    assert "HELPS" in cli("report", folder).out
     assert (folder / "report.html").read_bytes() == gallery["blame"].read_bytes()
     assert "the trials of `blame`" in cli("history", ".").err
 

@@ -86,8 +86,10 @@ def test_the_number_of_requests_is_stated_first_and_is_true(blame, server):
     assert f"{planned} to send" in done.err.splitlines()[0]
     # The start and five sentences on 24 cases; two parts of a parameter on 8 + 10.
     assert len(server.requests) == planned == 6 * 24 + 2 * 18
-    assert f"harms           {HARMS}" in done.out
-    assert "the tool was wrongly called in 8 more cases" in done.out
+    assert done.out.startswith("1 part harms and 3 parts help.")
+    assert f"HARMS track: {HARMS}" in done.out
+    stolen = "In 8 of the cases that did worse, the model called track by mistake."
+    assert stolen in Path("out/report.html").read_text()
     assert "Is &lt;b&gt;fast" in Path("out/report.html").read_text()
     assert len(json.loads(Path("out/blame.json").read_text())["parts"]) == 7
 
@@ -108,7 +110,7 @@ def test_few_cases_are_neither_a_finding_nor_proof_of_no_effect(blame, write):
         HARMS: "unclear",
         IDLE: "too_few",
     }
-    assert "too few cases expect track" in done.err
+    assert "Too few cases expect track" in done.err
 
 
 def test_cases_that_always_fail_show_nothing(blame, server):
@@ -205,7 +207,8 @@ def test_a_sentence_that_quotes_the_cases_is_not_said_to_help(blame, server, wri
     server.script = lambda r: calls(("track", {})) if r.tools[0]["description"] else prose("No.")
     [part] = blame("--json").json["parts"]
     assert (part["verdict"], len(part["lost"]), len(part["quoted"])) == ("unclear", 8, 8)
-    assert "helping a quoted case does not count" in " ".join(blame().out.split())
+    blame("--out", "out")
+    assert "helping a quoted case does not count" in Path("out/report.html").read_text()
 
 
 def test_a_case_that_does_not_offer_the_tool_is_not_asked(blame, server, write):

@@ -18,6 +18,7 @@ from whichtool.features.authoring.blame.ablations import Ablation, plan_ablation
 from whichtool.features.authoring.blame.stored import write_blame
 from whichtool.features.authoring.blame.types import Blame
 from whichtool.features.authoring.blame.verdicts import judge_parts
+from whichtool.features.authoring.blame.wording import MINIMUM_SENTENCE
 from whichtool.features.authoring.options import BlameOptions
 from whichtool.features.authoring.planning import Workload, announce, check_options
 from whichtool.features.authoring.starting_point import (
@@ -131,10 +132,7 @@ class BlamePlan:
             summary += f" Further steps may add {later_steps:,}."
         notices = [*self.start.notices, *(notice.message for notice in (*stale, *estimate.notices))]
         if names := self._tools_with_too_few(cases):
-            notices.append(
-                f"A part gets a verdict only if removing it changes at least {MIN_CHANGED_CASES} "
-                f"cases, and too few cases expect {shorten(', '.join(names))}."
-            )
+            notices.append(f"Too few cases expect {shorten(', '.join(names))}. {MINIMUM_SENTENCE}")
         limit = self.options.max_requests
         if limit is not None and limit < to_send:
             notices.append(f"--max-requests {limit} will leave the last parts incomplete.")
