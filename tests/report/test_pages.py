@@ -46,7 +46,7 @@ def test_a_failed_gate_shows_then_against_now_and_what_changed_also_when_renewed
             f"{case['reasks']} confirmation runs",
         ):
             assert part in opening
-    assert "reports summer; it was spring" in opening
+    assert "changed from spring to summer" in opening
     assert re.search("<ins> ?very ?</ins>", (folder / "report.html").read_text(encoding="utf-8"))
 
 
@@ -83,7 +83,7 @@ def test_blame_stores_its_trials_and_its_page_can_be_renewed(gallery, cli):
 def test_a_harmed_tool_and_the_margin_are_on_the_first_screen(gallery):
     opening = text(gallery["compare"])
     assert f"it harms {TICKET}" in opening
-    assert "a loss of 5 points is not ruled out" in opening
+    assert "A loss of 5 points is not ruled out" in opening
     assert (
         text(gallery["compare"], "comparisons")
         .split("What changed in the tools")[1]
@@ -96,7 +96,7 @@ def test_a_diff_of_two_runs_opens_with_what_changed_and_since_when(gallery):
     assert re.match(
         r"What changed since the run plain \(\d{4}-.*In the run later \(\d{4}-", opening
     )
-    for part in ("broken and", "reports summer; it was spring", "Both runs sent the same requests"):
+    for part in ("broken and", "changed from spring to summer", "Both runs sent the same requests"):
         assert part in opening
     before, after = text(gallery["diff"], "about").split("Afterlater")
     assert ("provider: spring" in before, "provider: summer" in after) == (True, True)

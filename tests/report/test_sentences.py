@@ -103,7 +103,7 @@ def test_a_diff_of_two_runs_with_an_edit_does_not_blame_the_model(make):
         return make.run(experiment, lambda key: make.reply("find"))
 
     page = diff_page(night("Finds."), night("Looks."))
-    assert "description changed: find" in page
+    assert "description changed for find" in page
     assert "Both runs sent the same requests" not in page
 
 
@@ -129,7 +129,7 @@ def test_a_case_that_failed_before_is_listed_when_it_becomes_risky(make):
     run = make.run(experiment, lambda key: make.reply(*["cancel"] * (key.variant == "vague")))
     text = section(run, "comparisons")
     assert "1 became risky 0 broken, 0 fixed" in text
-    assert "risky Question a? Risky in 1 of 1 trial, against 0 of 1 before" in text
+    assert "risky Question a? Risky in 0 of 1 trial before, and in 1 of 1 now" in text
 
 
 def test_a_run_with_one_repeat_is_not_said_to_have_no_flaky_case(make):

@@ -37,10 +37,10 @@ def test_changes_are_marked_and_flaky_cases_rank_above_explained_flips(shop):
     flaky = [(case["case_id"], case["flips"], case["unexplained"]) for case in found["flakiest"]]
     assert flaky == [("c3", 3, 1), ("c5", 2, 0)]
     page = Path("runs/history.html").read_text()
-    for text in ("description changed: refund", "&lt;i&gt;x-2", "shop/c3", 'href="5/report.html"'):
+    for text in ("changed for refund", "&lt;i&gt;x-2", "shop/c3", 'href="5/report.html"'):
         assert text in page
     assert "<i>" not in page
-    assert re.search("Run 5: .*<i>x-2", shop.cli("history", "runs").out)
+    assert re.search("Run 5: .*changed from x-1 to <i>x-2", shop.cli("history", "runs").out)
 
 
 def test_replies_from_the_cache_are_no_evidence_of_flakiness(shop):
