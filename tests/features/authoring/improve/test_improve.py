@@ -9,6 +9,7 @@ from scripted import calls, http, prose
 from whichtool.features.authoring.improve.api import Improvement
 from whichtool.loading.tools import load_tools
 from whichtool.store.cache import cache_folder
+from whichtool.util.screen_size import line_height
 
 FIX, UNIT = "Locates shipments.", "In whole cents."
 AMOUNT = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
@@ -71,7 +72,9 @@ def test_a_planted_fix_is_recovered_and_recommended(improve, cli, server):
     before = Path("s.yaml").read_text()
     done = improve()
     assert done.code == 0
-    assert "Recommended: the rewrite beat" in done.out
+    assert done.out.startswith("Recommended: the rewrite beat")
+    assert done.out.splitlines()[1].startswith("Next: Read the new descriptions")
+    assert line_height(done.out.rstrip()) <= 24
     [comparison] = json.loads(Path("out/comparison.json").read_text())
     assert (comparison["verdict"], comparison["difference"]) == ("better", 1)
     assert sorted(comparison["fixed"]) == sorted(stored().held_out)
@@ -129,7 +132,9 @@ def test_a_rewrite_that_is_worse_on_held_out_cases_exits_1(improve, cli, write):
 
     done = improve("--no-cache", model=overfitted)
     assert (done.code, stored().recommended) == (1, False)
-    assert "did worse" in done.out
+    assert "did worse" in done.out.splitlines()[0]
+    assert done.out.splitlines()[1] == "Next: Keep your descriptions."
+    assert line_height(done.out.rstrip()) <= 24
 
 
 def test_length_must_be_earned(improve):
@@ -252,7 +257,7 @@ def test_a_tool_that_is_not_found_gets_the_words_that_users_ask_with(improve, se
         model=lambda request: calls((request.tools[0]["name"], {})),
     )
     assert stored().recommended
-    assert "In finding the tools, 12 fixed and 0 broken" in done.out
+    assert "found explains 12 of the fixed cases and 0" in done.out
     [prompt] = [request.question for request in server.requests if not request.tools]
     assert ("Tool: b\n" in prompt, "Other tool" in prompt) == (True, False)
 
@@ -274,7 +279,7 @@ def test_under_search_the_writer_learns_what_was_searched_for(improve, write, va
 
     done = improve("-v", variant, model=model, writer=writer)
     assert (len(stored().attempts), stored().recommended) == (searches, searches)
-    assert ("In finding the tools, 8 fixed" in done.out) == searches
+    assert ("found explains 8 of the fixed" in done.out) == searches
 
 
 def test_under_a_host_the_tools_are_written_whole_under_their_own_names(improve, write):
@@ -444,7 +449,7 @@ def test_used_up_cases_are_refused_before_spending(improve, server):
     record.write_text(json.dumps({"version": 1, "number": 20, "cases": cases}))
     server.requests.clear()
     done = improve("--dry-run")
-    assert (done.code, server.requests, "used up" in done.err) == (2, [], True)
+    assert (done.code, server.requests, "the limit" in done.err) == (2, [], True)
 
 
 def test_a_case_with_a_doubtful_label_is_not_shown_to_the_writer(improve, server, write):

@@ -48,9 +48,9 @@ from whichtool.features.authoring.writer import (
     writer_lines,
 )
 from whichtool.loading.experiments import Source, named_model
-from whichtool.output.console import print_line
 from whichtool.output.figures import money
-from whichtool.output.screen import print_screen
+from whichtool.output.outline import BLANK, Alert, Block, Detail, Paragraph, Phrase
+from whichtool.output.screen import next_steps, print_screen
 from whichtool.report.folder import publish
 from whichtool.store.runs import new_folder
 from whichtool.types.base import Frozen
@@ -159,9 +159,9 @@ class ImprovePlan:
         self.next_try = self.tries.next_number()
         if self.next_try > MAX_TRIES:
             raise InputError(
-                f"the cases of {start.suite.name} are used up: improve has tested {MAX_TRIES} "
-                "rewrites on them, and one more could win by chance. Write new cases, for "
-                "instance with `whichtool generate`."
+                f"improve has already tested {MAX_TRIES} rewrites on the cases of "
+                f"{start.suite.name}, which is the limit, because with more tries one could win "
+                "by chance. Write new cases, for instance with `whichtool generate`."
             )
         if not self.held_out:
             raise InputError(
@@ -274,9 +274,11 @@ class ImprovePlan:
         if self.options.max_requests is not None:
             requests = min(requests, self.options.max_requests)
         summary = (
-            f"{len(self.working):,} working and {len(self.held_out):,} held-out cases, up to "
-            f"{plural(self.settings.rounds, 'round')}: at most {plural(requests, 'request')}, of "
-            f"which {budget.reserved:,} are reserved for the final test."
+            f"Up to {plural(self.settings.rounds, 'rewrite')} will be tried on "
+            f"{plural(len(self.working), 'working case')}, and the result tested on "
+            f"{plural(len(self.held_out), 'held-out case')}. That takes at most "
+            f"{plural(requests, 'request')}, of which {budget.reserved:,} are reserved for the "
+            "final test."
         )
         notices = (
             *start.notices,
@@ -329,9 +331,9 @@ def _size_notices(held_out: int) -> list[str]:
         ]
     if held_out < _ENOUGH_HELD_OUT:
         return [
-            f"With {held_out} held-out cases only a large gain can be proved: at least "
-            f"{MIN_CHANGED_CASES} fixed and none broken "
-            f"({MIN_CHANGED_CASES / held_out:.0%} of them)."
+            f"With {held_out} held-out cases, only a large gain can be detected: at least "
+            f"{MIN_CHANGED_CASES} fixed and none broken ({MIN_CHANGED_CASES / held_out:.0%} of "
+            "them)."
         ]
     return []
 
@@ -351,24 +353,50 @@ def _recommendation(found: Improvement) -> str:
     return f'Not recommended: the held-out cases do not show that it is better than "{start}".'
 
 
-def print_improvement(found: Improvement) -> None:
+def _next_step(found: Improvement) -> str:
+    if found.recommended:
+        return "Read the new descriptions in tools.yaml, and copy them into your tools."
+    if not found.complete:
+        return "Some requests failed. Fix the cause given below or in the report, and run it again."
+    if found.try_number and found.comparison.verdict == "unclear" and not found.comparison.harmed:
+        return "Keep your descriptions, or add cases so that a smaller gain can be detected."
+    return "Keep your descriptions."
+
+
+def _search_outline(found: Improvement) -> list[Block]:
     kept = sum(attempt.outcome == "kept" for attempt in found.attempts)
     before, after = (f"{round(count, 1):g}" for count in found.working_passed)
-    print_line(
-        f"The search tried {plural(len(found.attempts), 'rewrite')} and kept {kept}. "
-        f"It ended because {found.stopped.rstrip('.')}."
-    )
-    for line in (*writer_lines(found.writer), *error_lines(found.errors, "working trial")):
-        print_line(line)
     caveat = ", counting any unanswered as not passed" if found.errors else ""
-    print_line(
-        f"Working cases passed: {before} of {len(found.working):,} before, {after} after{caveat}. "
-        "The rewrites were chosen on these cases, so only the final test counts as evidence."
-    )
-    print_line(f"\nFinal test, on {plural(len(found.held_out), 'held-out case')}", "bold")
-    print_screen(terminal_outline([found.comparison]))
+    writer_line, *errors = writer_lines(found.writer)
+    errors += error_lines(found.errors, "search trial")
+    return [
+        Paragraph(
+            f"The search tried {plural(len(found.attempts), 'rewrite')} and kept {kept}. "
+            f"It ended because {found.stopped.rstrip('.')}. {writer_line}"
+        ),
+        *map(Alert, errors[:1]),
+        *(Detail([Alert(line)]) for line in errors[1:]),
+        Paragraph(
+            f"Working cases passed: {before} of {len(found.working):,} before, {after} "
+            f"after{caveat}. The rewrites were chosen on these cases, so only the final test "
+            "counts as evidence."
+        ),
+    ]
+
+
+def print_improvement(found: Improvement) -> None:
+    final_test = f"Final test, on {plural(len(found.held_out), 'held-out case')}"
     if (found.try_number or 1) > 1:
-        print_line(f"This was try {found.try_number} on these cases, so the test was stricter.")
-    print_line(f"\n{_recommendation(found)}", "bold green" if found.recommended else "bold yellow")
-    if found.path:
-        print_line(f"Tools: {found.path / 'tools.yaml'}\nReport: {found.path / 'report.html'}")
+        final_test += f". This was try {found.try_number} on these cases, so the test was stricter"
+    color = "green" if found.recommended else "yellow"
+    blocks = [
+        Paragraph(Phrase(_recommendation(found), "strong", color)),
+        *next_steps([_next_step(found)]),
+        BLANK,
+        *_search_outline(found),
+        BLANK,
+        Paragraph(Phrase(f"{final_test}:", "strong")),
+        *(block for block in terminal_outline([found.comparison]) if block != BLANK),
+    ]
+    files = {"Tools": "tools.yaml", "Report": "report.html"}
+    print_screen(blocks, [f"{k}: {found.path / name}" for k, name in files.items() if found.path])
