@@ -117,6 +117,17 @@ def test_the_command_that_import_suggests_runs_a_suite_with_copied_tools(cli, to
     assert cli(*shlex.split(command)[2:], "--api-base", server.url, "--dry-run").code == 0
 
 
+def test_import_suggests_an_eval_file_where_the_suite_alone_would_be_refused(cli, write, server):
+    write("t.py", "def ring_bell(): ...")
+    assert cli("init", "python:t.py:ring_bell").code == 0
+    write("t.csv", "question,tool\nRing.,ring_bell")
+    suite, copy = "suites/starter.yaml", "tool_defs/starter.yaml"
+    done = cli("import", "t.csv", "--tools", copy, "--out", suite, "--force")
+    assert done.out.splitlines()[1].startswith(f"Next: run an eval file that lists {suite}")
+    model = ("-m", "direct/m", "--api-base", server.url, "--dry-run")
+    assert [cli("run", file, *model).code for file in (suite, "evals/starter.yaml")] == [2, 0]
+
+
 def test_a_question_that_looks_like_an_offer_adds_no_known_tools(cli, tools, write):
     write("t.json", [{"question": "Ring about this\n    offer: half price", "tool": "ring_bell"}])
     write("u.json", [{"question": "Ring.", "tool": "ring_bell", "offer": ["ring_bell"]}])
@@ -132,7 +143,8 @@ def test_init_leads_with_the_next_command_and_counts_the_warnings_that_do_not_fi
 
     write("api.yaml", {"openapi": "3.0.0", "paths": {f"/{n}": upload(n) for n in range(60)}})
     done = cli("init", "api.yaml")
-    assert done.out.splitlines()[1] == "Next: whichtool run evals/starter.yaml"
+    assert done.out.splitlines()[1].startswith("Next: replace the cases in suites/starter.yaml")
+    assert done.out.splitlines()[2] == "Then run: whichtool run evals/starter.yaml"
     assert height(done) <= 24
     *shown, last = done.err.splitlines()
     listed = cli("lint", "api.yaml").out.count("[load-warning]")

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from whichtool.loading.copies import copied_source
 from whichtool.loading.kinds import file_kind
 from whichtool.sources.skills import is_skills, source_path
 from whichtool.types.base import Json
@@ -13,6 +14,7 @@ from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live
 from whichtool.util.document import read_document
 from whichtool.util.files import relative_path, resolve_from
+from whichtool.wire.untyped import as_dict
 
 
 def tools_reference(sources: Sequence[str], toolset: Toolset, options: Options, out: Path) -> Json:
@@ -27,20 +29,32 @@ def tools_reference(sources: Sequence[str], toolset: Toolset, options: Options, 
     return {"tools": paths[0] if len(paths) == 1 else paths}
 
 
-def run_command(suite: Path, sources: Sequence[str], options: Options) -> str:
-    """The command that runs a suite which was written for the tools of `sources`.
+def how_to_run(suite: Path, sources: Sequence[str], options: Options) -> str:
+    """How to run a suite that was written for the tools of `sources`, as a command if possible.
 
-    A copy of the tools is never tested in their place, so the command then names them itself.
+    A copy of the tools is never tested in their place, so the command then names them itself. It
+    cannot if a source is only a copy too, or if that would take printing a secret.
     """
+    has_secrets = options.headers or any(source_label(source) != source for source in sources)
+    if has_secrets or any(map(_is_copy, sources)):
+        return (
+            f"run an eval file that lists {suite} under `suites:` and the tools' source under "
+            "`tools:`, such as the one that `whichtool init SOURCE` writes."
+        )
     words = ["whichtool", "run", str(suite), "-m", "MODEL"]
     if sources and _needs_copy(sources, options):
-        flags = {
-            "--tools": map(source_label, sources),
-            "--only": options.only,
-            "--exclude": options.exclude,
-        }
+        flags = {"--tools": sources, "--only": options.only, "--exclude": options.exclude}
         words += (word for flag in flags for value in flags[flag] for word in (flag, value))
+        words += ["--python", str(options.python)] if options.python else []
     return shlex.join(words)
+
+
+def _is_copy(source: str) -> bool:
+    if is_live(source) or is_skills(source):
+        return False
+    file = resolve_from(Path(), source)
+    data = as_dict(read_document(file).data)
+    return "copy_of" in data | as_dict(data.get("tools")) or bool(copied_source([str(file)]))
 
 
 def _needs_copy(sources: Sequence[str], options: Options) -> bool:

@@ -191,8 +191,8 @@ class ToolCollector:
             self.add(ToolListing(foreign, list(foreign_instructions(doc))))
             self.complete = was_complete
             top = as_dict(doc.data)
-            if own_keys := {key: top[key] for key in ("rewrites", "copy_of") if key in top}:
-                body: Json = {"tools": [], **own_keys}
+            if own_keys := {key: top[key] for key in top.keys() & {"rewrites", "copy_of"}}:
+                body = {"tools": [], **own_keys}
                 named = {draft.tool.name: draft.tool for draft in foreign}
                 self._add_header(parse_model(ToolFile, body, doc, [], self.diagnostics), named, doc)
             return

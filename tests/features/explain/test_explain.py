@@ -51,7 +51,7 @@ def test_one_risky_call_comes_before_a_larger_cause(shop):
     shop.tools[1]["metadata"] = {"annotations": {"destructiveHint": True}}
     shop.night(dict.fromkeys(range(5), "t") | {7: "f"})
     out = shop.command("run", "--out", "night").out
-    assert out.index(": refund (1)") < out.index("No tool was called")
+    assert out.index("writes or destroys") < out.index("No tool was called")
     causes = shop.cli("explain", "night", "--json").json["causes"]
     assert [(cause["trials"], cause["risky"]) for cause in causes] == [(1, 1), (5, 0)]
 

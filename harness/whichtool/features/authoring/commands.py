@@ -60,7 +60,7 @@ def generate_command(
     """
     from whichtool.features.authoring.generate.api import plan_generate, print_drafted
     from whichtool.features.authoring.planning import print_dry_run
-    from whichtool.loading.tool_export import run_command
+    from whichtool.loading.tool_export import how_to_run
     from whichtool.output.console import print_json
 
     chosen = validate_flags(GenerateOptions, **asdict(generate_flags))
@@ -72,7 +72,7 @@ def generate_command(
     if flags.json:
         print_json(drafted.model_dump(mode="json"))
     else:
-        print_drafted(drafted, run_command(out, source, plan.options))
+        print_drafted(drafted, how_to_run(out, source, plan.options))
     return 0 if drafted.complete else 3
 
 

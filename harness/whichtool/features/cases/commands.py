@@ -48,7 +48,7 @@ def import_command(
     """
     from whichtool.features.cases.api import import_source
     from whichtool.features.cases.terminal import imported_json, print_imported, print_warnings
-    from whichtool.loading.tool_export import run_command
+    from whichtool.loading.tool_export import how_to_run
     from whichtool.output.console import print_json
     from whichtool.sources.skills import is_skills
 
@@ -61,7 +61,7 @@ def import_command(
     elif imported.kind == "tools":
         print_imported(imported, shlex.join(["whichtool", "lint", str(out)]))
     else:
-        print_imported(imported, run_command(out, [*filter(is_skills, source), *tools], options))
+        print_imported(imported, how_to_run(out, [*filter(is_skills, source), *tools], options))
     return 0
 
 

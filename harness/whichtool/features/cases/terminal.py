@@ -12,14 +12,14 @@ _FIRST_REASONS = 3
 _EXAMPLES_HEADING = "Check that these cases were read as you meant them:"
 
 
-def print_imported(imported: Imported, next_command: str) -> None:
+def print_imported(imported: Imported, next_step: str) -> None:
     """The warnings get the room that one example leaves, and more examples get the rest."""
     count = plural(imported.count, "tool" if imported.kind == "tools" else "case")
     left_out = f", and left out {imported.left_out:,}" if imported.left_out else ""
     answer = f"Wrote {count} to {imported.path}{left_out}."
     if imported.secrets:
         answer += f" Replaced {plural(imported.secrets, 'secret')} with placeholders."
-    lead = [answer, f"Next: {next_command}"]
+    lead = [answer, f"Next: {next_step}"]
     examples = [f"  {example}" for example in imported.examples]
     heading = [_EXAMPLES_HEADING] if examples else []
     warnings = _warning_lines(imported, lines_left([*lead, *heading, *examples[:1]]))

@@ -1,6 +1,5 @@
 """The command `whichtool split`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,12 +57,11 @@ def _summary(result: "Split", renew: Path | None) -> list[str]:
 
     delete = f"delete {renew}, which still has the new held-out cases. Then " if renew else ""
     working = plural(result.working_cases, "case")
-    compare = ["whichtool", "compare", result.suite, "--before", "git:HEAD", "--held-out"]
     return [
         f"Held out {cases_text(result.held_out_cases, result.held_out_groups)} in "
         f"{result.held_out}. {result.suite} keeps {working} to work on.",
         f"Next: {delete}commit {listed(result.files, 4)}.",
         f"Whoever edits the tools must not open {result.held_out}.",
-        f"To test an edit: {shlex.join(compare)}",
+        "To test an edit: whichtool compare EVAL_FILE --before git:HEAD --held-out",
         *(f"warning: {warning}" for warning in result.warnings),
     ]

@@ -68,17 +68,19 @@ def init_command(
         print_json({"version": 1, **paths, "model": starter.model, "next": next_command, **more})
         return 0
     lines = [f"Wrote {listed(map(str, starter.written), 8)}."]
+    if source is not None and starter.suite in starter.written:
+        lines += [
+            f"Next: replace the cases in {starter.suite} with real questions. They are "
+            "placeholders that do not test your descriptions.",
+            f"Then run: {next_command}",
+        ]
+    elif starter.eval in starter.written:
+        lines.append(f"Next: {next_command}")
     if starter.eval in starter.written:
         needs = _model_needs(starter, flags.options())
-        lines += [
-            f"Next: {next_command}",
-            f"\nThe eval file uses the model {starter.model}{needs}. "
-            "To use another model, change `models` in that file.",
-        ]
-    if source is not None and starter.suite in starter.written:
         lines.append(
-            f"The cases in {starter.suite} are placeholders that do not test your descriptions. "
-            "Replace them with real questions."
+            f"\nThe eval file uses the model {starter.model}{needs}. To use another model, change "
+            "`models` in that file."
         )
     lines += _ci_steps(starter)
     for number, line in enumerate(lines):

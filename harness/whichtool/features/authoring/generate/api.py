@@ -295,7 +295,7 @@ def _written_groups(
     }
 
 
-def print_drafted(drafted: Drafted, next_command: str) -> None:
+def print_drafted(drafted: Drafted, next_step: str) -> None:
     if drafted.path is None:
         print_line("No usable case was drafted, so no file was written.", "bold red")
     else:
@@ -310,7 +310,7 @@ def print_drafted(drafted: Drafted, next_command: str) -> None:
     elif drafted.path is None:
         print_line("Next: try a more capable model as --writer.")
     else:
-        print_line(f"Next: {next_command}")
+        print_line(f"Next: {next_step}")
     if drafted.path is not None:
         print_line(
             "The cases are model-labelled, so check a run of them with `whichtool review RUN`."
