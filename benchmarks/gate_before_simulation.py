@@ -59,9 +59,13 @@ def simulate(rng, before, after):
     ]
     pairs_asked = 0
 
-    def ask(reasks):
+    def ask(confirmations):
         nonlocal pairs_asked
-        asked = list(dict.fromkeys((reask.cell, reask.case % cases) for reask in reasks))
+        asked = list(
+            dict.fromkeys(
+                (confirmation.cell, confirmation.case % cases) for confirmation in confirmations
+            )
+        )
         pairs_asked += len(asked)
         where = tuple(zip(*asked, strict=True))
         sides = (trials(rng, side[where]).tolist() for side in (before, after))
@@ -71,7 +75,7 @@ def simulate(rng, before, after):
                 trial == PASSED if case < cases else trial != RISKY
                 for trial in pairs[cell, case % cases]
             )
-            for cell, case, _ in reasks
+            for cell, case, _ in confirmations
         ]
 
     checks = [
@@ -95,7 +99,7 @@ def share_caught(rng, setting, runs, count, then, now):
         before = setting.draw(rng)
         after = before.copy()
         before[0, :count], after[0, :count] = then, now
-        outcomes = simulate(rng, before, after)[0].reask_outcomes
+        outcomes = simulate(rng, before, after)[0].outcomes
         checks = (*range(count), *range(setting.cases, setting.cases + count))
         caught += any(outcomes.get((0, check)) == "regressed" for check in checks)
     return caught / runs

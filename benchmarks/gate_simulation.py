@@ -32,7 +32,7 @@ RATES = {
     "coin flips": lambda rng, shape: np.full(shape, 0.5),
     "all 65%": lambda rng, shape: np.full(
         shape, 0.65
-    ),  # about the rate that takes the most re-asks
+    ),  # about the rate that takes the most confirmation runs
 }
 
 
@@ -62,17 +62,17 @@ def simulate_night(rng, setting, then, now):
         for after in range(repeats + 1)
     ]
     drawn = rng.binomial(baseline_repeats, then) * (repeats + 1) + rng.binomial(repeats, now)
-    reasked = 0
+    asked = 0
 
-    def ask(reasks):
-        nonlocal reasked
-        reasked += len(reasks)
-        cells, cases, _ = zip(*reasks, strict=True)
-        return (rng.random(len(reasks)) < now[cells, cases]).tolist()
+    def ask(confirmations):
+        nonlocal asked
+        asked += len(confirmations)
+        cells, cases, _ = zip(*confirmations, strict=True)
+        return (rng.random(len(confirmations)) < now[cells, cases]).tolist()
 
     counts = [[possible_counts[index] for index in cell] for cell in drawn.tolist()]
     detection = detect(counts, baseline_repeats, repeats, ask)
-    return detection, 1 + reasked / (then.size * repeats)
+    return detection, 1 + asked / (then.size * repeats)
 
 
 def false_alarms_and_costs(rng, setting, nights):
@@ -96,7 +96,7 @@ def share_named(rng, setting, nights, rate):
         cases = rng.choice(setting.cases, 2, replace=False).tolist()
         then[cell, cases], now[cell, cases] = rate, 0.0
         detection, _ = simulate_night(rng, setting, then, now)
-        caught += sum(detection.reask_outcomes.get((cell, case)) == "regressed" for case in cases)
+        caught += sum(detection.outcomes.get((cell, case)) == "regressed" for case in cases)
     return caught / (2 * nights)
 
 

@@ -363,16 +363,16 @@ def test_a_part_opens_its_cases_with_the_call_with_and_without_it(tab, gallery):
     expect(removed).to_contain_text(re.compile("failed.*without it.*expected open_ticket, got"))
 
 
-def test_a_regressed_case_opens_with_its_reasks(tab, gallery):
+def test_a_regressed_case_opens_with_its_confirmations(tab, gallery):
     tab.goto(gallery["failed"].as_uri())
     tab.locator(".story a").first.click()
     expect(tab.locator("#counts")).to_contain_text(
         re.compile(r"1 regressed.*includes \d+ confirmation runs")
     )
     expect(tab.locator(".case[open]")).to_contain_text("At baseline it passed 5 of 5")
-    with_reasks = tab.locator("#count").inner_text()
+    with_confirmations = tab.locator("#count").inner_text()
     tab.click("a:text('Link to this case')")
     expect(tab).not_to_have_url(re.compile("within"))
-    listed(tab, with_reasks)
+    listed(tab, with_confirmations)
     tab.click("#clear")
     listed(tab, "39 trials in 39 cases")

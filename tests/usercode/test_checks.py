@@ -169,7 +169,7 @@ def test_a_resumed_gate_asks_a_mended_check_about_its_re_asks(files, cli, server
     gate = ("gate", *flags, "--baseline", "base.json")
     assert cli(*gate, "--out", "out").code == 1
     asked = len(server.requests)
-    # The first reply is still wrong, so the verdict rests on the re-asks.
+    # The first reply is still wrong, so the verdict rests on the confirmation runs.
     trials = Path("out/trials.jsonl")
     trials.write_text(trials.read_text().replace("SELECT 1", "drop it"))
     write("allowed", "select 1, SELECT 1")

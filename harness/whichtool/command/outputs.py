@@ -15,7 +15,7 @@ from whichtool.util.files import check_writable
 
 _RUN_FILES = (
     *(runs.MANIFEST, runs.TRIALS, REPORT, "results.parquet"),
-    *(comparisons.COMPARISON_FILE, gates.GATE_FILE, gates.REASKS_FOLDER),
+    *(comparisons.COMPARISON_FILE, gates.GATE_FILE, gates.CONFIRMATIONS_FOLDER),
 )
 _SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".py")
 

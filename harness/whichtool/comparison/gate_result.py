@@ -1,7 +1,8 @@
 """The stored result of a gate, `gate.json`.
 
 The gate writes it and `history` reads it, which is why it is not in `features/gate`. In field
-names, `then` is the baseline or the commit, and `now` is the gated run.
+names, `then` is the baseline or the commit, `now` is the gated run, and `reasks` are
+confirmation runs.
 """
 
 from pathlib import Path
@@ -31,8 +32,8 @@ CaseStatus = Literal[
     "xpassed",
 ]
 """
-- `regressed`: re-asks confirmed that it passed then and fails now, or that it has become risky.
-- `recovered`: it looked broken, and the re-asks did not confirm that.
+- `regressed`: confirmation runs showed that it passed then and fails now, or has become risky.
+- `recovered`: it looked broken, and the confirmation runs did not bear that out.
 - `lower`: it passed less often than then, which alone is no evidence of a regression.
 - `improved`: it never passed then, and now passed every trial.
 - `steady`: none of the above.
@@ -59,16 +60,16 @@ class GateCase(Frozen):
     """The tools that got those calls."""
     risky_then: int = 0
     risky_now: int = 0
-    """How many trials on each side made such a call, re-asks included."""
+    """How many trials on each side made such a call, confirmation runs included."""
     passed_then: int | None = None
     trials_then: int | None = None
     passed_now: int
     trials_now: int
-    """How many trials were answered, not counting re-asks."""
+    """How many trials were answered, not counting confirmation runs."""
     reasks: int = 0
     reasks_passed: int = 0
     reasks_passed_then: int = 0
-    """How many re-asks passed on the commit's side, which gets as many as today's."""
+    """How many confirmation runs passed on the commit's side, which gets as many as today's."""
     then: str | None = None
     """What the model did at the baseline or the commit."""
     now: str | None = None
@@ -105,14 +106,14 @@ class GateCell(Frozen):
     then: float | None
     """The pass rate of the compared cases at baseline."""
     now: float | None
-    """Their pass rate in this run, not counting re-asks."""
+    """Their pass rate in this run, not counting confirmation runs."""
     interval: tuple[float, float] | None
     """The 95% interval of `now`."""
     p_value: float | None
     """The one-sided p-value of a drop in the pass rate, Holm-adjusted over the cells."""
     dropped: bool
     errors: int
-    """How many trials and re-asks ended in a provider error."""
+    """How many trials and confirmation runs ended in a provider error."""
     cases: tuple[GateCase, ...]
 
 
@@ -129,7 +130,7 @@ class GateResult(Frozen):
     baseline_commit: str | None
     baseline_repeats: int
     tries: int
-    """How many re-asks in a row a case that always passed must fail to count as regressed."""
+    """How many confirmation runs in a row a case that always passed must fail to regress."""
     misses: tuple[MissedThreshold, ...] = ()
     """Forbidden calls, and floors that are missed even if every unanswered trial had passed."""
     missed: tuple[str, ...] = ()
@@ -147,7 +148,7 @@ class GateResult(Frozen):
     trials: int
     reasks: int
     cost: float | None
-    """US dollars for the trials and the re-asks. None when any part is unknown."""
+    """US dollars for the trials and the confirmation runs. None when any part is unknown."""
     run: str | None
     """The folder of the gated run. None if no case had to be asked."""
     cells: tuple[GateCell, ...]
@@ -163,8 +164,8 @@ class GateResult(Frozen):
 
 
 GATE_FILE = "gate.json"
-REASKS_FOLDER = "reasks"
-"""The subfolder of the run that holds the trials of the re-asks."""
+CONFIRMATIONS_FOLDER = "reasks"
+"""The subfolder of the run that holds the trials of the confirmation runs."""
 
 
 def read_gate(folder: Path) -> GateResult | None:
@@ -172,7 +173,7 @@ def read_gate(folder: Path) -> GateResult | None:
     return read_result(folder / GATE_FILE, GateResult)
 
 
-def read_reasks(folder: Path) -> list[Trial]:
-    if not (folder / REASKS_FOLDER / runs.TRIALS).is_file():
+def read_confirmations(folder: Path) -> list[Trial]:
+    if not (folder / CONFIRMATIONS_FOLDER / runs.TRIALS).is_file():
         return []
-    return list(runs.read_trials(folder / REASKS_FOLDER).values())
+    return list(runs.read_trials(folder / CONFIRMATIONS_FOLDER).values())

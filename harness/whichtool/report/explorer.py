@@ -33,9 +33,9 @@ _FIRST_INDEX = 93
 
 
 def explorer_json(
-    page: PageData, groups: Mapping[str, TrialGroup], reasks: Sequence[Result] = ()
+    page: PageData, groups: Mapping[str, TrialGroup], confirmations: Sequence[Result] = ()
 ) -> str:
-    """JSON that is safe inside a script element. `reasks` are listed, but count in no figure."""
+    """JSON that is safe inside a script element. `confirmations` count in no figure."""
     encoder = _ExplorerEncoder(page)
     pool = encoder.pool
     related = {result.trial.case: result.group for result in page.results}
@@ -52,7 +52,7 @@ def explorer_json(
         ),
         "groups": _script_safe_json({name: encoder.group(group) for name, group in groups.items()}),
         "trials": f"[{','.join(map(encoder.trial, page.results))}]",
-        "reasks": f"[{','.join(map(encoder.trial, reasks))}]",
+        "confirmations": f"[{','.join(map(encoder.trial, confirmations))}]",
         "pool": f"[{','.join(pool.indexes)}]",  # last, because the parts above fill it
     }
     return "{" + ",".join(f'"{name}":{text}' for name, text in parts.items()) + "}"

@@ -37,7 +37,7 @@ class TopSection:
     terminal_line: str = ""
     replaces_findings: bool = False
     groups: Mapping[str, "TrialGroup"] = field(default_factory=dict)
-    reasks: Sequence["Result"] = ()
+    confirmations: Sequence["Result"] = ()
     """Further trials, which the case explorer lists and no figure counts."""
 
 

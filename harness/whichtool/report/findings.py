@@ -227,13 +227,12 @@ def _is_probe(page: PageData, comparison: Comparison) -> bool:
 
 
 def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> str:
-    copies = ", counting each group once" if comparison.merged else ""
+    copies = ", counting related ones once" if comparison.merged else ""
     change = f"went from {percent(before.value)} to {percent(after.value)}"
     if isclose(before.value, after.value):
         change = f"stayed at {percent(after.value)}"
     sentences: list[str | None] = [
-        f"The pass rate {change}, on the same "
-        f"{cases_text(comparison.cases, comparison.groups)}{copies}."
+        f"The pass rate {change}, on the same {plural(comparison.cases, 'case')}{copies}."
     ]
     if comparison.withheld == "risky":
         sentences.append("That does not count as better, because of the new risky calls.")
@@ -394,7 +393,7 @@ def risky_finding(focus: Focus) -> Iterator[ReportFinding]:
         names = listed((f"{risky.tool} ({risky.trials:,})" for risky in tools), 3)
         yield ReportFinding(
             f"{trials}{focus.where} made a wrong call to a tool that writes or destroys data.",
-            f"{names}.",
+            f"Called by mistake: {names}.",
             focus.link(outcome="risky"),
             see_trials(count),
             tone="bad",

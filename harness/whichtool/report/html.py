@@ -82,7 +82,7 @@ def render_report(grid: Grid, comparisons: Sequence[Comparison] = ()) -> str:
         findings=findings_for(page),
         sections=[(section, data) for section in SECTIONS if (data := section.data(page))],
         groups=groups,
-        explorer=explorer_json(page, groups, top.reasks),
+        explorer=explorer_json(page, groups, top.confirmations),
         **_TEMPLATE_HELPERS,
         **top.context,
     )

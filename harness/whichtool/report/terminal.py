@@ -178,7 +178,7 @@ def _verdicts_by_row(page: PageData) -> dict[CellKey, str]:
     is_uniform = len({old.variant for (old, _), _ in pairs}) == 1
     if len(pairs) < 2 or not is_uniform or any(old.model != new.model for (old, new), _ in pairs):
         return {}
-    references = {CellKey(old.variant, old.model): "(reference)" for (old, _), _ in pairs}
+    references = {CellKey(old.variant, old.model): "reference" for (old, _), _ in pairs}
     return references | {CellKey(new.variant, new.model): label for (_, new), label in pairs}
 
 

@@ -65,8 +65,8 @@ class SourceOptions(UserInput):
     """An HTTP header for an mcp:URL source, as 'Name: value'. $VARIABLE in the value is read
     from the environment."""
     timeout: float | None = Field(default=None, gt=0)
-    """How long to wait. Default: 120 for one request to a model, 30 for an MCP server to start
-    and list its tools, and 60 (never under 20) for your Python code to load."""
+    """How long to wait. Default: 120 for one request to a model (1,800 if it is local), 30 for an
+    MCP server to start and list its tools, and 60 (never under 20) for your Python code to load."""
     python: Path | str | None = None
     """The Python interpreter that runs your code. Default: the one in the active virtual
     environment, or else the one in .venv."""
@@ -126,8 +126,8 @@ class LimitOptions(UserInput):
     """The maximum number of requests per minute to each model, including retries. Default: no
     limit."""
     timeout: float | None = Field(default=None, gt=0)
-    """How long to wait. Default: 120 for one request to a model, 30 for an MCP server to start
-    and list its tools, and 60 (never under 20) for your Python code to load."""
+    """How long to wait. Default: 120 for one request to a model (1,800 if it is local), 30 for an
+    MCP server to start and list its tools, and 60 (never under 20) for your Python code to load."""
     retries: int = Field(default=4, ge=0, le=100)
     """How many times to retry a request after a temporary error."""
     cache: bool = True

@@ -11,9 +11,9 @@ from scipy.stats import binom
 import gate_simulation as simulation
 from whichtool.features.gate.detectors import (
     PassCounts,
+    confirmation_plan,
     detect,
     drop_p_value,
-    reask_plan,
     tries_needed,
 )
 
@@ -64,12 +64,12 @@ def test_only_cases_that_mostly_passed_and_never_tonight_are_asked_until_their_f
     cases += [PassCounts(2, 5, 0, 2), PassCounts(5, 5, 1, 2), PassCounts(5, 5, 0, 0)] * 20
     asked = []
 
-    def ask(reasks):
-        asked.extend(reask.case for reask in reasks)
-        return [script[reask.case][reask.attempt] for reask in reasks]
+    def ask(confirmations):
+        asked.extend(confirmation.case for confirmation in confirmations)
+        return [script[confirmation.case][confirmation.attempt] for confirmation in confirmations]
 
     detection = detect([cases], 5, 2, ask)
-    assert list(detection.reask_outcomes.values()) == [
+    assert list(detection.outcomes.values()) == [
         "regressed",
         "recovered",
         "unanswered",
@@ -110,12 +110,12 @@ def test_a_case_that_passed_nine_times_in_ten_is_named(rates, repeats, target):
 def test_no_pass_rate_breaks_the_budget_or_makes_a_quiet_night_costly(then):
     rates = np.linspace(0.001, 0.999, 999)
     for cases, now in ((1, 1), (50, 1), (12000, 3)):
-        plan = reask_plan(Counter({then: cases}), then, now)
+        plan = confirmation_plan(Counter({then: cases}), then, now)
         risk = sum(binom.pmf(k, then, rates) * (1 - rates) ** (now + n) for k, n in plan.items())
         assert cases * risk.max() <= 0.025 * 1.001
     for rate in rates[::20]:
         passes = Counter({k: round(1000 * binom.pmf(k, then, rate)) for k in range(then + 1)})
-        asked = binom.pmf(list(reask_plan(passes, then)), then, rate).sum()
+        asked = binom.pmf(list(confirmation_plan(passes, then)), then, rate).sum()
         assert asked * (1 - rate) / rate <= 0.3
 
 

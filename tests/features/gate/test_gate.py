@@ -46,7 +46,7 @@ def test_a_broken_case_is_named_with_then_and_now(shop):
         assert text in done.out
 
 
-def test_reasks_stop_at_a_pass_and_are_stored_and_costed_but_not_rated(shop):
+def test_confirmations_stop_at_a_pass_and_are_stored_and_costed_but_not_rated(shop):
     model = {"model": "direct/x", "api_base": shop.server.url, "input_price": 0}
     model["output_price"] = 1e6 / 12  # a dollar a reply
     shop.write("eval.yaml", {"suites": ["shop.yaml"], "models": [model], "repeats": 3})
@@ -224,7 +224,7 @@ def test_a_dry_run_sends_nothing(shop):
     assert (code, estimate["requests"], shop.asked) == (0, 10, {})
 
 
-def test_a_resumed_gate_keeps_its_reasks_and_asks_only_what_is_missing(shop):
+def test_a_resumed_gate_keeps_its_confirmations_and_asks_only_what_is_missing(shop):
     shop.baseline()
     shop.night({1: "ffe", 2: "e"})
     assert shop.gate("--out", "night").code == 3

@@ -31,12 +31,12 @@ def chance_of_confirming(rate):
     """Follow every sequence of pairs for one suspect. Those with the same counts are merged."""
 
     def outcome(sequence):
-        def ask(reasks):
-            if reasks[0].attempt == len(sequence):
+        def ask(confirmations):
+            if confirmations[0].attempt == len(sequence):
                 raise UndecidedError
-            return [sequence[reasks[0].attempt]]
+            return [sequence[confirmations[0].attempt]]
 
-        return detect_paired([[BROKEN]], ask).reask_outcomes[0, 0]
+        return detect_paired([[BROKEN]], ask).outcomes[0, 0]
 
     confirmed, open_sequences = 0, {(): ((), 1)}
     while open_sequences:
@@ -61,9 +61,10 @@ def test_a_suspect_that_was_only_unlucky_is_seldom_confirmed(rate):
 def test_more_suspects_need_more_pairs(suspects, pairs):
     rounds = []
     detection = detect_paired(
-        [[BROKEN] * suspects], lambda reasks: rounds.append(1) or [(True, False)] * len(reasks)
+        [[BROKEN] * suspects],
+        lambda confirmations: rounds.append(1) or [(True, False)] * len(confirmations),
     )
-    assert (len(rounds), set(detection.reask_outcomes.values())) == (pairs, {"regressed"})
+    assert (len(rounds), set(detection.outcomes.values())) == (pairs, {"regressed"})
 
 
 def test_a_simulation_keeps_the_promise_and_catches_a_tool_with_two_cases():

@@ -21,7 +21,7 @@ def test_cases_that_nearly_always_passed_are_named_with_their_tool(shop):
     assert "refund is wrongly called in 5 regressed cases" in Path("s.md").read_text()
 
 
-def test_a_tool_that_is_gone_is_a_regression_and_costs_no_reask(shop):
+def test_a_tool_that_is_gone_is_a_regression_and_costs_no_confirmation(shop):
     shop.baseline()
     shop.tools[0]["name"] = "find_order"
     shop.night()
@@ -134,7 +134,7 @@ def test_one_suites_edited_prompt_fails_the_gate_though_another_passes(shop):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a signal")
-def test_ctrl_c_in_a_round_of_reasks_loses_no_answer(shop, capsys, request):
+def test_ctrl_c_in_a_round_of_confirmations_loses_no_answer(shop, capsys, request):
     # A process that a script started in the background ignores the signal.
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
@@ -159,7 +159,7 @@ def test_ctrl_c_in_a_round_of_reasks_loses_no_answer(shop, capsys, request):
     assert shop.asked.total() == 4 * tries_needed(10, 5) - 3
 
 
-def test_a_budget_that_ends_in_the_reasks_says_how_to_finish(shop):
+def test_a_budget_that_ends_in_the_confirmations_says_how_to_finish(shop):
     shop.baseline()
     shop.night({0: "f"})
     done = shop.gate("--max-requests", 11, "--out", "night")

@@ -135,7 +135,7 @@ def test_a_tool_that_breaks_among_noise_is_failing_since_that_night(make, cli):
     assert "whichtool diff runs/26 runs/27" in out.replace("\\", "/")
 
 
-def test_the_gate_marks_its_nights_and_its_reasks_settle_what_is_failing(shop):
+def test_the_gate_marks_its_nights_and_its_confirmations_settle_what_is_failing(shop):
     shop.baseline()
     for name, plan in (("1", {}), ("2", {4: "e"}), ("3", {2: "f", 5: "fp"})):
         shop.night(plan)

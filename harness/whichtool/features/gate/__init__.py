@@ -1,9 +1,8 @@
 """Catching regressions: the commands `baseline` and `gate`.
 
 `gate` runs the cases, and fails if the pass rate dropped or a case broke since a commit, or since
-a baseline that `baseline` recorded. A case that newly fails is asked again several times (a
-"re-ask" in the code, and a "confirmation run" in output), to tell a regression from chance. A
-"cell" is one variant on one model.
+a baseline that `baseline` recorded. A case that newly fails gets confirmation runs, to tell a
+regression from chance. A "cell" is one variant on one model.
 
 Read the modules in this order:
 

@@ -32,7 +32,7 @@ from whichtool.features.gate.baseline_file import (
 )
 from whichtool.features.gate.commit_sides import CommitSides, load_sides
 from whichtool.features.gate.coverage import cases_filtered_out, comparable_outcomes
-from whichtool.features.gate.detectors import reask_plan, tries_needed
+from whichtool.features.gate.detectors import confirmation_plan, tries_needed
 from whichtool.features.gate.evidence import AskTrials
 from whichtool.features.gate.junit import gate_junit
 from whichtool.features.gate.since_baseline import judge_since_baseline
@@ -62,8 +62,8 @@ __all__ = ["baseline", "gate"]
 
 _BASELINE_REPEATS = 5
 _GATE_REPEATS = 1
-_MANY_REASKS = 50
-"""If a broken case would take more re-asks than this, we advise more repeats in the baseline."""
+_MANY_CONFIRMATIONS = 50
+"""If a broken case would take more confirmation runs, we advise more repeats in the baseline."""
 
 
 @command_scope()
@@ -129,7 +129,7 @@ def plan_baseline(source: Source, save: Path, options: Options) -> BaselinePlan:
     check_filter_drops_nothing(save, source, experiment, options)
     if options.progress:
         cases = len(experiment.cases) * len(experiment.variants) * len(experiment.models)
-        _warn_of_many_reasks(tries_needed(cases, experiment.repeats), experiment.repeats)
+        _warn_of_many_confirmations(tries_needed(cases, experiment.repeats), experiment.repeats)
     return BaselinePlan(run_plan, save)
 
 
@@ -225,10 +225,10 @@ class CommitGatePlan:
         with Engine(self.run_plan.options) as engine:
             engine.prepare(self.sides.before)  # It raises for a model that cannot be used.
 
-            def judge(run: Run, reask: AskTrials) -> GateResult:
+            def judge(run: Run, confirmation: AskTrials) -> GateResult:
                 folder = self._folder_before(run.path or Path())
                 ask_before = _make_asker(engine, self.sides.before, folder)
-                return judge_since_commit(self.sides, run, ask_before, reask)
+                return judge_since_commit(self.sides, run, ask_before, confirmation)
 
             return _run_and_judge(engine, self.run_plan, judge, self.summaries)
 
@@ -255,8 +255,8 @@ def _run_and_judge(
         (folder / gate_result.GATE_FILE).unlink(missing_ok=True)
         publish(run)
         with runs.lock_run(folder):
-            reasks = folder / gate_result.REASKS_FOLDER
-            result = judge(run, _make_asker(engine, run_plan.experiment, reasks))
+            confirmations = folder / gate_result.CONFIRMATIONS_FOLDER
+            result = judge(run, _make_asker(engine, run_plan.experiment, confirmations))
     except KeyboardInterrupt:
         if progress:
             note(resume_hint(str(folder)))
@@ -305,7 +305,7 @@ def _plan_against_baseline(
     filtered_out = cases_filtered_out(recorded, source, experiment, options, recorded_tools)
     outcomes = comparable_outcomes(recorded, experiment, filtered_out, options, str(path))
     if options.progress:
-        _announce_reasks(outcomes, recorded, experiment.repeats)
+        _announce_confirmations(outcomes, recorded, experiment.repeats)
     return BaselineGatePlan(run_plan, recorded, renames, summaries)
 
 
@@ -367,12 +367,12 @@ def _check_awaits_verdict(folder: Path, baseline_created: str = "") -> None:
         raise InputError(Problem(f"{message} {advice}", str(folder)))
 
 
-def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: int) -> None:
+def _announce_confirmations(outcomes: Sequence[Outcome], recorded: Baseline, repeats: int) -> None:
     baseline_repeats = recorded.repeats
     cases_by_passes = Counter(outcome.passed for outcome in outcomes)
     if recorded.writing_tools:  # Each case is also checked for risky calls.
         cases_by_passes.update(baseline_repeats - outcome.risky for outcome in outcomes)
-    tries_by_passes = reask_plan(cases_by_passes, baseline_repeats, repeats)
+    tries_by_passes = confirmation_plan(cases_by_passes, baseline_repeats, repeats)
     tries = tries_by_passes[baseline_repeats]
     max_tries = max(tries_by_passes.get(passed, 0) for passed in cases_by_passes)
     others = (
@@ -380,11 +380,11 @@ def _announce_reasks(outcomes: Sequence[Outcome], recorded: Baseline, repeats: i
     )
     limit = plural(tries, "confirmation run")
     note(f"To rule out chance, a case that always passed and now fails gets up to {limit}{others}.")
-    _warn_of_many_reasks(tries, baseline_repeats)
+    _warn_of_many_confirmations(tries, baseline_repeats)
 
 
-def _warn_of_many_reasks(tries: int, baseline_repeats: int) -> None:
-    if tries > _MANY_REASKS:
+def _warn_of_many_confirmations(tries: int, baseline_repeats: int) -> None:
+    if tries > _MANY_CONFIRMATIONS:
         warn(
             f"With {plural(baseline_repeats, 'repeat')} in the baseline, each broken case needs "
             f"{tries:,} confirmation runs to rule out chance. Record the baseline with more "

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
 FALSE_ALARMS = 0.05
 DROP_BUDGET = CASE_BUDGET = FALSE_ALARMS / 2
-_MAX_REASKS_PER_CASE = 0.2
-"""The mean number of optional re-asks for each case that we accept when nothing has changed."""
+_MAX_CONFIRMATIONS_PER_CASE = 0.2
+"""The mean number of optional confirmation runs per case that we accept if nothing has changed."""
 _MAX_TRIES = 200
-"""A case that passed barely more often than not is not worth more re-asks than this."""
+"""A case that passed barely more often than not is not worth more confirmation runs than this."""
 
 
 class PassCounts(NamedTuple):
@@ -39,7 +39,7 @@ class PassCounts(NamedTuple):
     trials_now: int
 
 
-class Reask(NamedTuple):
+class Confirmation(NamedTuple):
     """One more trial of a case. All three numbers are indexes from 0."""
 
     cell: int
@@ -47,10 +47,10 @@ class Reask(NamedTuple):
     attempt: int
 
 
-AskRound = Callable[[Sequence[Reask]], Sequence[bool | None]]
-"""Runs re-asks and returns whether each one passed, or None after a provider error."""
+AskRound = Callable[[Sequence[Confirmation]], Sequence[bool | None]]
+"""Runs confirmation runs and returns whether each one passed, or None after a provider error."""
 
-ReaskOutcome = Literal["regressed", "recovered", "unanswered"]
+ConfirmationOutcome = Literal["regressed", "recovered", "unanswered"]
 CaseIndex = tuple[int, int]
 """The index of a cell, and of a case in it."""
 Answer = TypeVar("Answer")
@@ -60,10 +60,10 @@ Answer = TypeVar("Answer")
 class Detection:
     p_values: list[float]
     """The Holm-adjusted p-value of a drop in each cell."""
-    reask_outcomes: dict[CaseIndex, ReaskOutcome]
-    """How the re-asks of each case ended."""
+    outcomes: dict[CaseIndex, ConfirmationOutcome]
+    """How the confirmation runs of each case ended."""
     tries: int
-    """How many re-asks a case that always passed must fail."""
+    """How many confirmation runs a case that always passed must fail."""
 
     @property
     def dropped(self) -> list[bool]:
@@ -71,7 +71,7 @@ class Detection:
 
     @property
     def alarm(self) -> bool:
-        return any(self.dropped) or "regressed" in self.reask_outcomes.values()
+        return any(self.dropped) or "regressed" in self.outcomes.values()
 
 
 def detect(
@@ -87,8 +87,8 @@ def detect(
     out, because it needs independent cases.
     """
     cases_by_passes = Counter(counts.passed_then for cases in cells for counts in cases)
-    tries = reask_plan(cases_by_passes, baseline_repeats, repeats)
-    # Each trial that an error took from the run adds a re-ask, so that the bound still holds.
+    tries = confirmation_plan(cases_by_passes, baseline_repeats, repeats)
+    # Each trial that an error took from the run adds a confirmation run, to keep the bound.
     failures_needed = {
         (cell, case): tries[passed_then] + repeats - trials_now
         for cell, cases in enumerate(cells)
@@ -96,7 +96,7 @@ def detect(
         if not passed_now and trials_now and passed_then in tries
     }
 
-    def decide(run: Reask, passed: bool) -> ReaskOutcome | None:
+    def decide(run: Confirmation, passed: bool) -> ConfirmationOutcome | None:
         if passed:
             return "recovered"
         return "regressed" if run.attempt + 1 == failures_needed[run.cell, run.case] else None
@@ -118,16 +118,16 @@ def drop_p_values(
 
 def confirm(
     suspects: Collection[CaseIndex],
-    ask: Callable[[Sequence[Reask]], Sequence[Answer | None]],
-    decide: Callable[[Reask, Answer], ReaskOutcome | None],
-) -> dict[CaseIndex, ReaskOutcome]:
+    ask: Callable[[Sequence[Confirmation]], Sequence[Answer | None]],
+    decide: Callable[[Confirmation, Answer], ConfirmationOutcome | None],
+) -> dict[CaseIndex, ConfirmationOutcome]:
     """Ask in rounds, each of which has one trial for every undecided case.
 
     `decide` is the stopping rule. It gets each answer, and returns None to ask that case again.
     """
-    outcomes: dict[CaseIndex, ReaskOutcome] = {}
+    outcomes: dict[CaseIndex, ConfirmationOutcome] = {}
     attempt = 0
-    while undecided := [Reask(*case, attempt) for case in suspects if case not in outcomes]:
+    while undecided := [Confirmation(*case, attempt) for case in suspects if case not in outcomes]:
         for run, answer in zip(undecided, ask(undecided), strict=True):
             if outcome := "unanswered" if answer is None else decide(run, answer):
                 outcomes[run.cell, run.case] = outcome
@@ -135,23 +135,27 @@ def confirm(
     return dict(sorted(outcomes.items()))
 
 
-def reask_plan(
+def confirmation_plan(
     cases_by_passes: Counter[int], baseline_repeats: int, repeats: int = 1
 ) -> dict[int, int]:
-    """Map a case's passes at baseline to the number of re-asks that it must fail.
+    """Map a case's passes at baseline to the number of confirmation runs that it must fail.
 
     A case whose passes are not in the result is not asked again. Cases that passed at least 70%
     of the time (and four times, or every time) are always included. Those down to a bare majority
-    are included while an unchanged run stays cheap. A case with pass rate p takes (1-p)/p re-asks
+    are included while an unchanged run stays cheap. A case with pass rate p takes (1-p)/p of them
     on average. So whatever the mix of rates, the cases with k passes of R are expected to take
-    (R-k+1)/k re-asks for each case with k-1 passes.
+    (R-k+1)/k confirmation runs for each case with k-1 passes.
     """
     cases = cases_by_passes.total()
     always_from = max(-(-7 * baseline_repeats // 10), min(baseline_repeats, 4))
-    plan, expected_reasks = {}, 0.0
+    plan, expected_confirmations = {}, 0.0
     for passed, tries in _tries_by_passes(cases, baseline_repeats, repeats).items():
-        expected_reasks += cases_by_passes[passed - 1] * (baseline_repeats - passed + 1) / passed
-        is_costly = expected_reasks > _MAX_REASKS_PER_CASE * cases or tries > _MAX_TRIES
+        expected_confirmations += (
+            cases_by_passes[passed - 1] * (baseline_repeats - passed + 1) / passed
+        )
+        is_costly = (
+            expected_confirmations > _MAX_CONFIRMATIONS_PER_CASE * cases or tries > _MAX_TRIES
+        )
         if passed < always_from and is_costly:
             break
         plan[passed] = tries
@@ -181,7 +185,7 @@ def _tries_by_passes(cases: int, baseline_repeats: int, repeats: int) -> dict[in
 
 
 def tries_needed(cases: int, baseline_repeats: int, repeats: int = 1) -> int:
-    """Return how many re-asks in a row a case that always passed must fail, among `cases` cases."""
+    """How many confirmation runs a case that always passed must fail, among `cases` cases."""
     return _tries_by_passes(cases, baseline_repeats, repeats)[baseline_repeats]
 
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from whichtool.comparison.gate_result import CaseEdit, CaseStatus
 from whichtool.features.gate.baseline_file import Outcome
-from whichtool.features.gate.detectors import CaseIndex, Detection, PassCounts, ReaskOutcome
+from whichtool.features.gate.detectors import CaseIndex, ConfirmationOutcome, Detection, PassCounts
 from whichtool.loading.held_out import HIDDEN
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.groups import case_groups
@@ -65,10 +65,10 @@ class CaseEvidence:
     """The trials behind `then`, if this command asked them."""
     is_represented: bool = False
     """Whether another case stands for this one's group in the test for a broad drop."""
-    reasks: dict[TrialKey, Result] = field(default_factory=dict)
-    reasks_then: dict[TrialKey, Result] = field(default_factory=dict)
-    outcomes: dict[Measure, ReaskOutcome] = field(default_factory=dict)
-    """How the re-asks ended, for each check that called for any."""
+    confirmations: dict[TrialKey, Result] = field(default_factory=dict)
+    confirmations_then: dict[TrialKey, Result] = field(default_factory=dict)
+    outcomes: dict[Measure, ConfirmationOutcome] = field(default_factory=dict)
+    """How the confirmation runs ended, for each check that called for any."""
 
     @property
     def scores(self) -> list[Score]:
@@ -76,8 +76,8 @@ class CaseEvidence:
 
     @property
     def all_results(self) -> list[Result]:
-        now = [*self.results, *self.reasks.values()]
-        return [*now, *self.results_then, *self.reasks_then.values()]
+        now = [*self.results, *self.confirmations.values()]
+        return [*now, *self.results_then, *self.confirmations_then.values()]
 
     @property
     def errors(self) -> list[str]:
@@ -177,8 +177,8 @@ class Checks:
         }
 
     def record(self, detection: Detection) -> Mapping[CellKey, float]:
-        """Note on each case how its re-asks ended, and return the p-value of each cell."""
-        for (cell, index), outcome in detection.reask_outcomes.items():
+        """Note on each case how its confirmation runs ended, and return each cell's p-value."""
+        for (cell, index), outcome in detection.outcomes.items():
             check = self.by_cell[cell][index]
             check.evidence.outcomes[check.measure] = outcome
         return dict(zip(self.cells, detection.p_values, strict=True))

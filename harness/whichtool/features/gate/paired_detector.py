@@ -16,15 +16,15 @@ from collections.abc import Callable, Container, Sequence
 from whichtool.features.gate.detectors import (
     CASE_BUDGET,
     CaseIndex,
+    Confirmation,
+    ConfirmationOutcome,
     Detection,
     PassCounts,
-    Reask,
-    ReaskOutcome,
     confirm,
     drop_p_values,
 )
 
-AskPairs = Callable[[Sequence[Reask]], Sequence[tuple[bool, bool] | None]]
+AskPairs = Callable[[Sequence[Confirmation]], Sequence[tuple[bool, bool] | None]]
 """Asks both sides, and returns whether each passed (before, after), or None after an error."""
 
 _RELIABILITY = 0.9
@@ -54,7 +54,7 @@ def detect_paired(
     threshold = max(len(ratios), 1) / CASE_BUDGET
     fewest_pairs = math.ceil(math.log(threshold, pair_ratio(True, False)))
 
-    def decide(run: Reask, pair: tuple[bool, bool]) -> ReaskOutcome | None:
+    def decide(run: Confirmation, pair: tuple[bool, bool]) -> ConfirmationOutcome | None:
         if run.cell in deterministic:
             return "regressed" if pair == (True, False) else "recovered"
         ratio = ratios[run.cell, run.case] = ratios[run.cell, run.case] * pair_ratio(*pair)

@@ -6,8 +6,8 @@ from whichtool.comparison.gate_result import (
     CaseStatus,
     GateCell,
     GateResult,
+    read_confirmations,
     read_gate,
-    read_reasks,
 )
 from whichtool.engine.results import score_trials
 from whichtool.features.gate import wording
@@ -44,7 +44,9 @@ def gate_section(run: Run) -> TopSection:
     except InputError as error:
         return TopSection(_TEMPLATE, {"gate": None, "warning": str(error)})
     results = group_results(run.results, lambda trial: trial.key.case_in_cell)
-    reasks = (trial for trial in read_reasks(run.path) if trial.key.case_in_cell in results)
+    confirmations = (
+        trial for trial in read_confirmations(run.path) if trial.key.case_in_cell in results
+    )
     warning = _outdated_warning(gate, results)
     return TopSection(
         _TEMPLATE,
@@ -56,7 +58,7 @@ def gate_section(run: Run) -> TopSection:
             f"gate-{number}": _cell_trials(gate, cell, run)
             for number, cell in enumerate(gate.cells, 1)
         },
-        reasks=tuple(score_trials(run.experiment, reasks)),
+        confirmations=tuple(score_trials(run.experiment, confirmations)),
     )
 
 

@@ -6,7 +6,7 @@ from whichtool.comparison.gate_result import GateResult
 from whichtool.comparison.setup import Change, setup_changes, setup_of
 from whichtool.features.gate.baseline_file import Baseline
 from whichtool.features.gate.coverage import find_exclusions
-from whichtool.features.gate.detectors import AskRound, Reask, detect
+from whichtool.features.gate.detectors import AskRound, Confirmation, detect
 from whichtool.features.gate.evidence import AskTrials, CaseEvidence, Checks
 from whichtool.features.gate.machine import this_machine
 from whichtool.features.gate.tool_checks import tools_gone_from_suites
@@ -60,17 +60,19 @@ def _writers(baseline: Baseline, experiment: Experiment, key: CaseInCell) -> set
 def _round_asker(
     checks: Checks, ask: AskTrials, repeats: int, cannot_pass: Container[CaseKey]
 ) -> AskRound:
-    """The re-asks of a case in `cannot_pass` fail without a request."""
+    """The confirmation runs of a case in `cannot_pass` fail without a request."""
 
-    def ask_round(reasks: Sequence[Reask]) -> list[bool | None]:
-        asked = [checks.by_cell[reask.cell][reask.case] for reask in reasks]
-        keys = [check.trial(repeats + reasks[0].attempt) for check in asked]
+    def ask_round(confirmations: Sequence[Confirmation]) -> list[bool | None]:
+        asked = [
+            checks.by_cell[confirmation.cell][confirmation.case] for confirmation in confirmations
+        ]
+        keys = [check.trial(repeats + confirmations[0].attempt) for check in asked]
         possible = [key for key in dict.fromkeys(keys) if key.case not in cannot_pass]
         results = dict(zip(possible, ask(possible), strict=True))
         answers: list[bool | None] = []
         for check, key in zip(asked, keys, strict=True):
             if result := results.get(key):
-                check.evidence.reasks[key] = result
+                check.evidence.confirmations[key] = result
                 answers.append(check.is_good(result.score) if result.score else None)
             else:
                 answers.append(check.measure != "passed")

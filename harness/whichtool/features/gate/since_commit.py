@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from whichtool.comparison.gate_result import CaseStatus, GateResult
 from whichtool.comparison.types import is_same_model
 from whichtool.features.gate.commit_sides import CommitSides
-from whichtool.features.gate.detectors import Reask
+from whichtool.features.gate.detectors import Confirmation
 from whichtool.features.gate.evidence import AskTrials, CaseEvidence, Checks, outcome_of, scores_of
 from whichtool.features.gate.paired_detector import AskPairs, detect_paired
 from whichtool.features.gate.tool_checks import always_answers_alike, tools_gone_from_suites
@@ -82,9 +82,11 @@ def _pair_asker(
 ) -> AskPairs:
     """A case in `cannot_pass` is confirmed as broken without a request."""
 
-    def ask_pairs(reasks: Sequence[Reask]) -> list[tuple[bool, bool] | None]:
-        asked = [checks.by_cell[reask.cell][reask.case] for reask in reasks]
-        keys = [check.trial(repeats + reasks[0].attempt) for check in asked]
+    def ask_pairs(confirmations: Sequence[Confirmation]) -> list[tuple[bool, bool] | None]:
+        asked = [
+            checks.by_cell[confirmation.cell][confirmation.case] for confirmation in confirmations
+        ]
+        keys = [check.trial(repeats + confirmations[0].attempt) for check in asked]
         possible = [key for key in dict.fromkeys(keys) if key.case not in cannot_pass]
         results = dict(
             zip(possible, zip(ask_before(possible), ask_after(possible), strict=True), strict=True)
@@ -94,7 +96,10 @@ def _pair_asker(
             if key not in results:
                 pairs.append((True, check.measure != "passed"))
                 continue
-            then, now = check.evidence.reasks_then[key], check.evidence.reasks[key] = results[key]
+            then, now = (
+                check.evidence.confirmations_then[key],
+                check.evidence.confirmations[key],
+            ) = results[key]
             if then.score and now.score:
                 pairs.append((check.is_good(then.score), check.is_good(now.score)))
             else:

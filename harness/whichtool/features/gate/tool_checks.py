@@ -97,7 +97,9 @@ def _is_never_chosen(tool: str, cases: Sequence[CaseEvidence], run: Run, ask: As
     """Ask the cases again until the tool is called, or has been missed often enough."""
     may_vary = [case for case in cases if not always_answers_alike(run, case.key.cell)]
     while True:
-        scores = scores_of(r for case in cases for r in (*case.results, *case.reasks.values()))
+        scores = scores_of(
+            r for case in cases for r in (*case.results, *case.confirmations.values())
+        )
         if any(call.name == tool for score in scores for call in score.calls):
             return False
         if len(scores) >= NEW_TOOL_TRIALS:
@@ -107,6 +109,8 @@ def _is_never_chosen(tool: str, cases: Sequence[CaseEvidence], run: Run, ask: As
         if not may_vary:
             return True
         asked = may_vary[: NEW_TOOL_TRIALS - len(scores)]
-        keys = [TrialKey(*case.key, run.experiment.repeats + len(case.reasks)) for case in asked]
+        keys = [
+            TrialKey(*case.key, run.experiment.repeats + len(case.confirmations)) for case in asked
+        ]
         for case, key, result in zip(asked, keys, ask(keys), strict=True):
-            case.reasks[key] = result
+            case.confirmations[key] = result

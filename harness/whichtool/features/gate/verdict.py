@@ -80,7 +80,7 @@ def gate_result(
     elif any(cell.errors for cell in cells):
         verdict = "incomplete"
     results = [result for case in evidence for result in case.all_results]
-    reasks = sum(len(case.reasks) + len(case.reasks_then) for case in evidence)
+    confirmations = sum(len(case.confirmations) + len(case.confirmations_then) for case in evidence)
     findings = {
         "verdict": verdict,
         "created": run.manifest.created,
@@ -89,8 +89,8 @@ def gate_result(
         "missed": tuple(map(miss_text, misses)),
         "suspects": (*unchosen, *_find_suspects(cases, gone)),
         "notices": tuple(map(str, run.manifest.notices)),
-        "trials": len(results) - reasks,
-        "reasks": reasks,
+        "trials": len(results) - confirmations,
+        "reasks": confirmations,
         "cost": usage(replies_in(results)).spent,
         "run": str(run.path) if run.path else None,
         "cells": tuple(cells),
@@ -177,8 +177,8 @@ def _case_result(evidence: CaseEvidence) -> GateCase:
         for tool in (*marked_risky(score, evidence.writers).risky_tools, *score.risky_tools)
     )
 
-    def count_risky(reasks: Mapping[TrialKey, Result]) -> int:
-        return sum(is_risky(score, evidence.writers) for score in scores_of(reasks.values()))
+    def count_risky(confirmations: Mapping[TrialKey, Result]) -> int:
+        return sum(is_risky(score, evidence.writers) for score in scores_of(confirmations.values()))
 
     def shown(text: str | None) -> str | None:
         return HIDDEN if case.held_out and text else text
@@ -192,15 +192,17 @@ def _case_result(evidence: CaseEvidence) -> GateCase:
         xfail=case.xfail,
         risky=bool(risky_scores),
         risky_tools=tuple(dict.fromkeys(risky_tools)),
-        risky_then=(then.risky if then else 0) + count_risky(evidence.reasks_then),
-        risky_now=len(risky_scores) + count_risky(evidence.reasks),
+        risky_then=(then.risky if then else 0) + count_risky(evidence.confirmations_then),
+        risky_now=len(risky_scores) + count_risky(evidence.confirmations),
         passed_then=then.passed if then else None,
         trials_then=evidence.trials_then if then else None,
         passed_now=sum(score.passed for score in scores),
         trials_now=len(scores),
-        reasks=len(evidence.reasks),
-        reasks_passed=sum(score.passed for score in scores_of(evidence.reasks.values())),
-        reasks_passed_then=sum(score.passed for score in scores_of(evidence.reasks_then.values())),
+        reasks=len(evidence.confirmations),
+        reasks_passed=sum(score.passed for score in scores_of(evidence.confirmations.values())),
+        reasks_passed_then=sum(
+            score.passed for score in scores_of(evidence.confirmations_then.values())
+        ),
         then=shown(then.did) if then else None,
         now=shown(answer_text(now)) if now else None,
         reason=shown(now.reason) if now else None,

@@ -160,11 +160,11 @@ class RunDigest:
     unreviewed: set[CaseKey]
     verdict: str | None
     """The gate's verdict, if the gate made this run."""
-    reasked: dict[CaseInCell, CaseStatus]
+    confirmations: dict[CaseInCell, CaseStatus]
     """Whether each case that the gate asked again had regressed or recovered."""
 
     def has_recovered(self, key: CaseInCell) -> bool:
-        return self.reasked.get(key) == "recovered"
+        return self.confirmations.get(key) == "recovered"
 
 
 def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDigest:
@@ -185,7 +185,7 @@ def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDige
         expected={key: tuple(case.expected_tools()) for key, case in cases.items()},
         unreviewed={key for key, case in cases.items() if UNREVIEWED in case.tags},
         verdict=gate.verdict if gate else None,
-        reasked=_reask_statuses(gate) if gate else {},
+        confirmations=_confirmation_statuses(gate) if gate else {},
     )
 
 
@@ -196,7 +196,7 @@ def _outcomes(answered: Iterable[Result]) -> dict[CaseInCell, bytes]:
     }
 
 
-def _reask_statuses(gate: GateResult) -> dict[CaseInCell, CaseStatus]:
+def _confirmation_statuses(gate: GateResult) -> dict[CaseInCell, CaseStatus]:
     return {
         CaseInCell(case.suite, case.case_id, cell.variant, cell.model): case.status
         for cell, case in gate.cases_with_status("regressed", "recovered")
@@ -287,7 +287,7 @@ def _trend_line(key: CellKey, cell_runs: Sequence[tuple[RunDigest, CellSummary]]
         is_replayed = key in run.replayed
         recovered = tuple(
             f"{case.suite}/{case.case_id}"
-            for case in run.reasked
+            for case in run.confirmations
             if case.cell == key and case.case in run.expected and run.has_recovered(case)
         )
         points.append(
@@ -389,7 +389,7 @@ def _recovered_in(key: CaseInCell, history: Iterable[_CaseRun]) -> tuple[str, ..
 
 def _ever_passed(key: CaseInCell, history: Iterable[_CaseRun]) -> bool:
     """A case that the gate asked again must have passed in the baseline."""
-    return any(any(outcomes) or key in run.reasked for run, _, outcomes in history)
+    return any(any(outcomes) or key in run.confirmations for run, _, outcomes in history)
 
 
 def _failing_cases(histories: _CaseHistories, folders: Sequence[str]) -> list[FailingCase]:
@@ -417,7 +417,7 @@ def _as_failing(
         *key,
         since=streak[-1].run.folder,
         runs=len(streak),
-        confirmed=len(streak) > 1 or key in streak[0].run.reasked,
+        confirmed=len(streak) > 1 or key in streak[0].run.confirmations,
         passed_before=sum(before),
         trials_before=len(before),
         per_run=_pass_rate_per_run(history, folders),

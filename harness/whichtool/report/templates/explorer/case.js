@@ -190,13 +190,13 @@ function facts({ score, usage: [prompt, completion, cost, latency] }) {
 
 function trialView(trial, open, side) {
   const { score, transcript: { replies, error } } = trial;
-  const key = `${trial.case.key}/${trial.rank}.${trial.reask ? "c" : ""}${trial.repeat}`;
-  const repeated = trial.case.trials.some((other) => other.repeat && !other.reask);
+  const key = `${trial.case.key}/${trial.rank}.${trial.confirmation ? "c" : ""}${trial.repeat}`;
+  const repeated = trial.case.trials.some((other) => other.repeat && !other.confirmation);
   const summary = [
     badge(trial),
     el("b", side ?? trial.variant),
     data.models.length > 1 && !side && el("span", trial.model),
-    trial.reask ? el("span.badge", "confirmation run") : repeated && el("span.muted", `repeat\u00a0${trial.repeat + 1}`),
+    trial.confirmation ? el("span.badge", "confirmation run") : repeated && el("span.muted", `repeat\u00a0${trial.repeat + 1}`),
     score?.faults.length > 0 && el("code.bad", score.faults[0][0]),
     score?.risky === 1 && el("span.badge.bad", "risky call"),
     score?.failedStep && el("span.muted", `at step ${score.failedStep}`),
@@ -217,7 +217,7 @@ function trialView(trial, open, side) {
 
 // The first failed trial is expanded, or all trials if there are at most two.
 function trialList(key, matching, side) {
-  const sorted = [...matching].sort((a, b) => a.rank - b.rank || a.reask - b.reask || a.repeat - b.repeat);
+  const sorted = [...matching].sort((a, b) => a.rank - b.rank || a.confirmation - b.confirmation || a.repeat - b.repeat);
   const firstFailure = sorted.find(missed("passed")) ?? sorted[0];
   return paged(key, sorted, 40, (trial) => trialView(trial, (!side && sorted.length <= 2) || trial === firstFailure, side));
 }

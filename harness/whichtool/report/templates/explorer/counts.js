@@ -33,8 +33,8 @@ function otherCounts(filters, found) {
   if (codes.length && main < listed.length) notes.push(`The selected failure is the main reason in ${number(main)} of them.`);
   const copies = groups.get(filters.get("within"))?.copies;
   if (copies) notes.push(`Related cases are listed separately here, but the comparison counts each group of them once.`);
-  const reasks = listed.filter((trial) => trial.reask).length;
-  if (reasks) notes.push(`That includes ${plural(reasks, "confirmation run")}.`);
+  const confirmations = listed.filter((trial) => trial.confirmation).length;
+  if (confirmations) notes.push(`That includes ${plural(confirmations, "confirmation run")}.`);
   return notes;
 }
 

@@ -21,7 +21,7 @@ const transcriptAt = unpacker(([replies, feedback, error, ...searches]) => ({ re
 
 const cases = data.cases.map((testCase, index) => ({ ...testCase, ...pool[testCase.rules], index, key: `${testCase.suite}/${testCase.id}`, trials: [] }));
 
-function unpackTrial(row, reask) {
+function unpackTrial(row, confirmation) {
   const [index, variant, model, repeat, score, transcript, view, system, order, third, flipped, ...usage] = row;
   const trial = {
     case: cases[index],
@@ -31,14 +31,14 @@ function unpackTrial(row, reask) {
     score: scoreAt(score),
     transcript: transcriptAt(transcript),
     system: pool[system],
-    repeat, view, order, third, flipped, usage, reask,
+    repeat, view, order, third, flipped, usage, confirmation,
   };
   trial.case.trials.push(trial);
   return trial;
 }
 
 const trials = data.trials.map((row) => unpackTrial(row, false));
-data.reasks.forEach((row) => unpackTrial(row, true));
+data.confirmations.forEach((row) => unpackTrial(row, true));
 
 // The trials behind a comparison, an effect or a verdict.
 class Group {
@@ -179,10 +179,10 @@ function selected(filters) {
   }
   const [group, marks] = [groupFor(filters), filters.getAll("mark")];
   // A gate's confirmation runs count in no rate, so they are listed only for its verdict or a case.
-  const withReasks = filters.has("case") && !rate;
+  const withConfirmations = filters.has("case") && !rate;
   const trialsOf = (testCase) => (filters.has("within")
     ? groups.get(filters.get("within"))?.split(testCase).flat() ?? []
-    : testCase.trials.filter((trial) => withReasks || !trial.reask));
+    : testCase.trials.filter((trial) => withConfirmations || !trial.confirmation));
   return cases
     .filter((testCase) => !marks.length || group?.marksOf(testCase).some((mark) => marks.includes(mark.label)))
     .map((testCase) => [testCase, trialsOf(testCase).filter((trial) => tests.every((test) => test(trial)))])
