@@ -163,7 +163,27 @@ def test_several_better_candidates_are_not_ranked_and_a_harmful_one_is_not_suppo
     )
     assert step == (
         "The results support a, b. To choose between them, compare them with each other. "
-        "Read in the report what goes wrong with c."
+        "Read the report before you use c."
+    )
+
+
+def test_an_edit_that_is_worse_on_one_model_is_not_supported_on_another():
+    def on(model, verdict):
+        result = comparison(verdict, before="git:HEAD", after="original", model=model)
+        return with_sides(result, {"model": model}, {"model": model})
+
+    assert wording.overall_next_step([on("x", "better"), on("y", "worse")]) == (
+        "Read the report before you use the working tree on y."
+    )
+
+
+def test_candidate_models_are_named_once():
+    def against_a(model):
+        result = comparison("better", before="a", after=model, model=f"a -> {model}")
+        return with_sides(result, {"model": "a"}, {"model": model})
+
+    assert wording.overall_next_step([*map(against_a, "bc")]).startswith(
+        "The results support b, c."
     )
 
 

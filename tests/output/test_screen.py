@@ -29,8 +29,8 @@ def test_a_short_outline_is_printed_whole(capsys):
 def test_every_section_gets_an_item_before_any_gets_a_second(capsys):
     lines = printed(capsys, [section(name, 50) for name in "ABCDEF"])
     assert [line.strip() for line in lines if line.endswith(" 0")] == ["A 0", "B 0", "C 0", "D 0"]
-    assert "  and 49 more in the report" in lines
-    assert lines[-1] == "Also in the report: E; F."
+    assert "  and 49 more" in lines
+    assert lines[-1] == "Not shown: E; F."
 
 
 def test_warnings_and_tables_are_never_cut(capsys):
@@ -39,9 +39,9 @@ def test_warnings_and_tables_are_never_cut(capsys):
     assert [line.strip() for line in lines] == [*(row[0] for row in rows), "", "Careful."]
 
 
-def test_a_cut_diff_keeps_its_marks(capsys):
+def test_a_cut_diff_keeps_its_marks_and_the_new_text(capsys):
     diff = [Phrase("same "), Phrase("old " * 100, "removed"), Phrase("new", "added")]
-    assert printed(capsys, [Section("Edits", [Item(diff)])])[1].endswith("…-]")
+    assert printed(capsys, [Section("Edits", [Item(diff)])])[1].endswith("…-]{+new+}")
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -107,3 +107,23 @@ def test_a_harmed_tool_is_among_the_findings_also_when_effects_head_them(run, se
     done = run("-v", "vague+no-enums", "-v", "vague", "-v", "no-enums", "-v", "original")
     assert "(enums) helped" in done.out
     assert "Harmed tools: find_trains by" in done.out
+
+
+def test_a_verdict_in_the_table_does_not_hide_that_the_edit_quotes_the_cases(shop):
+    quoting = " ".join(case["question"] + "." for case in shop.cases)
+    shop.tools[0]["description"] = ""
+    texts = {"cheat": quoting, "good": "Finds orders."}
+    shop.night(
+        rewrites={name: {"get_order": {"description": text}} for name, text in texts.items()}
+    )
+    out = shop.command("run", "-v", "original", "-v", "cheat", "-v", "good").out
+    assert re.search(r"cheat +100% .* not tested .*\ngood +100% .* better", out)
+    assert "Some questions are quoted in cheat, so" in out
+
+
+def test_every_model_with_errors_is_named(make, capsys):
+    cases = [make.case(str(n), "find") for n in range(3)]
+    experiment = make.experiment(cases, models=list("vwxyz"))
+    print_run(make.run(experiment, lambda k: make.reply("find") if k.case_id == "0" else "Down."))
+    out = capsys.readouterr().out
+    assert ("and 4 more on y, z" in out, out.count(", 2 errors)")) == (True, 5)

@@ -48,7 +48,9 @@ def terminal_outline(
         *next_steps(advice),
     ]
     if len(comparisons) != 1:
-        return _several_verdicts(comparisons, closing)
+        warnings = shared_warnings(comparisons, [_warning_lines(one, 2) for one in comparisons])
+        verdicts = verdict_blocks(comparisons)
+        return [*verdicts, *closing, *map(Alert, warnings), *holm_outline(comparisons)]
     (comparison,) = comparisons
     essential = [
         note for note in wording.essential_notes(comparison) if note not in " ".join(advice)
@@ -57,11 +59,11 @@ def terminal_outline(
     said = " ".join(filter(None, [*advice, *essential, *figures]))
     notes = (*wording.verdict_notes(comparison), *wording.measurement_notes(comparison))
     return [
-        verdict_paragraph(comparison),
+        _verdict_paragraph(comparison),
         Indented([*map(Paragraph, essential)]),
         *closing,
         BLANK,
-        *map(Alert, warning_lines(comparison, 2, new_cases_listed=True)),
+        *map(Alert, _warning_lines(comparison, 2, new_cases_listed=True)),
         *map(Paragraph, filter(None, figures)),
         *_risky_and_new_cases(comparison),
         *_changes(comparison, name_cases=False),
@@ -69,13 +71,13 @@ def terminal_outline(
     ]
 
 
-def _several_verdicts(comparisons: Sequence[Comparison], closing: Sequence[Block]) -> list[Block]:
+def verdict_blocks(comparisons: Sequence[Comparison]) -> list[Block]:
+    """Each verdict, with the notes that must be read with it."""
     blocks: list[Block] = []
     for comparison in comparisons:
         notes = map(Paragraph, wording.essential_notes(comparison))
-        blocks += [verdict_paragraph(comparison), Indented([*notes])]
-    warnings = shared_warnings(comparisons, [warning_lines(one, 2) for one in comparisons])
-    return [*blocks, *closing, *map(Alert, warnings), *holm_outline(comparisons)]
+        blocks += [_verdict_paragraph(comparison), Indented([*notes])]
+    return blocks
 
 
 def shared_warnings(comparisons: Sequence[Comparison], lines: Sequence[Sequence[str]]) -> list[str]:
@@ -100,9 +102,9 @@ def comment_outline(comparison: Comparison) -> list[Block]:
         *cut(_changes(comparison, name_cases=True)),
     ]
     return [
-        verdict_paragraph(comparison),
+        _verdict_paragraph(comparison),
         *map(Paragraph, wording.verdict_notes(comparison)),
-        *map(Alert, warning_lines(comparison, _MAX_ITEMS_IN_COMMENT, new_cases_listed=True)),
+        *map(Alert, _warning_lines(comparison, _MAX_ITEMS_IN_COMMENT, new_cases_listed=True)),
         *cut(_risky_and_new_cases(comparison)),
         Indented(details if comparison.cases else [], "Scores, edits and cases"),
     ]
@@ -113,13 +115,13 @@ def holm_outline(comparisons: Sequence[Comparison]) -> list[Block]:
     return [Paragraph(Phrase(sentence, color="dim"))] if sentence else []
 
 
-def verdict_paragraph(comparison: Comparison) -> Paragraph:
+def _verdict_paragraph(comparison: Comparison) -> Paragraph:
     answer = wording.label(comparison)
     label = Phrase(answer.upper(), "strong", _LABEL_COLORS.get(answer, "yellow"))
     return Paragraph([label, Phrase(f"  {wording.verdict_sentence(comparison)}")])
 
 
-def warning_lines(
+def _warning_lines(
     comparison: Comparison, max_cases: int, new_cases_listed: bool = False
 ) -> list[str]:
     """The warnings, and the cases that were left out, except those that a section lists."""

@@ -109,8 +109,7 @@ def _verdict_clause(comparison: Comparison) -> str:
     where = f" on {comparison.model}" if old.model == new.model else ""
     if old.model != new.model and old.variant != new.variant:
         before, after = f"{before} on {old.model}", f"{after} on {new.model}"
-    elif after == "original" and before.startswith("git:"):
-        # Beside a commit, the name `original` would read as the older side.
+    elif _is_working_tree(comparison):
         is_mid_sentence = comparison.cases and label(comparison) == "unclear"
         after = "the working tree" if is_mid_sentence else "The working tree"
     if not comparison.cases:
@@ -185,9 +184,20 @@ def holm_sentence(comparisons: Sequence[Comparison]) -> str:
 
 
 def comparison_names(some: Sequence[Comparison], among: Sequence[Comparison]) -> str:
-    """Name some of a command's comparisons by their side after, and by model if those differ."""
+    """Name some of a command's comparisons by their side after, and by model if that varies."""
     has_models = len({comparison.model for comparison in among}) > 1
-    return listed((f"{one.after} on {one.model}" if has_models else one.after for one in some), 3)
+
+    def name(comparison: Comparison) -> str:
+        old, new = comparison.sides
+        after = "the working tree" if _is_working_tree(comparison) else comparison.after
+        return f"{after} on {new.model}" if has_models and old.model == new.model else after
+
+    return listed(dict.fromkeys(map(name, some)), 3)
+
+
+def _is_working_tree(comparison: Comparison) -> bool:
+    """Beside a commit, the name `original` would read as the older side."""
+    return comparison.after == "original" and comparison.before.startswith("git:")
 
 
 def risky_sentence(comparison: Comparison) -> str | None:
@@ -261,11 +271,17 @@ def overall_next_step(comparisons: Sequence[Comparison]) -> str:
     """Advise on several candidates. Each was tested against the side before, and not the others."""
     if len(comparisons) == 1:
         return next_step(comparisons[0])
-    doubtful = [one for one in comparisons if one.risky or one.harmed or label(one) == "worse"]
+    doubtful = [
+        one
+        for one in comparisons
+        if one.risky or one.harmed or label(one) in ("worse", "margin not met")
+    ]
+    # One edit goes to every model, so a bad result on one of them counts against it on all.
+    ruled_out = {one.after for one in doubtful}
     good = [
         one
         for one in comparisons
-        if label(one) in ("better", "no worse") and not (one in doubtful or one.quoted)
+        if label(one) in ("better", "no worse") and not (one.after in ruled_out or one.quoted)
     ]
     steps = []
     if good:
@@ -274,7 +290,7 @@ def overall_next_step(comparisons: Sequence[Comparison]) -> str:
         steps.append("To choose between them, compare them with each other.")
     if doubtful:
         names = comparison_names(doubtful, comparisons)
-        steps.append(f"Read in the report what goes wrong with {names}.")
+        steps.append(f"Read the report before you use {names}.")
     return " ".join(steps) or next(filter(None, map(next_step, comparisons)), "")
 
 

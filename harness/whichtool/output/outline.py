@@ -13,6 +13,7 @@ from whichtool.util.text import shorten
 PhraseKind = Literal["plain", "strong", "name", "code", "removed", "added"]
 
 _INDENT = 2
+_MIN_PHRASE_LENGTH = 20
 _DIFF_MARKS = {"removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
@@ -115,7 +116,7 @@ def first_items(items: Sequence[Item], limit: int) -> list[Item]:
     """Keep the first items, and add one that counts the rest."""
     if len(items) <= limit:
         return list(items)
-    rest = Phrase(f"and {len(items) - limit:,} more in the report", color="dim")
+    rest = Phrase(f"and {len(items) - limit:,} more", color="dim")
     return [*items[:limit], Item(rest)]
 
 
@@ -126,13 +127,19 @@ def abridged(section: Section, max_items: int, max_length: int) -> Section:
 
 
 def _with_short_lines(item: Item, max_length: int) -> Item:
-    phrases, room = [], max_length
-    for phrase in phrases_of(item.line):
-        phrases.append(replace(phrase, text=shorten(phrase.text, max(room, 1))))
-        if len(phrase.text) > room:
-            break
-        room -= len(phrase.marked_text)
-    return Item(phrases, [_with_short_lines(child, max_length) for child in item.children])
+    children = [_with_short_lines(child, max_length) for child in item.children]
+    return Item(_shortened(phrases_of(item.line), max_length), children)
+
+
+def _shortened(phrases: Sequence[Phrase], max_length: int) -> Sequence[Phrase]:
+    """The longest phrases are cut first, so that a long deletion does not hide what replaced it."""
+    if sum(len(phrase.marked_text) for phrase in phrases) <= max_length:
+        return phrases
+    kept = phrases[: max_length // _MIN_PHRASE_LENGTH]
+    room = max_length - sum(len(phrase.marked_text) - len(phrase.text) for phrase in kept)
+    limit = max(n for n in range(room + 1) if sum(min(len(p.text), n) for p in kept) <= room)
+    short = [replace(phrase, text=shorten(phrase.text, limit)) for phrase in kept]
+    return short + [Phrase("…")] * (len(kept) < len(phrases))
 
 
 def terminal_lines(blocks: Sequence[Block]) -> Iterator[tuple[int, Line | Table]]:

@@ -65,7 +65,7 @@ def _cut(blocks: Sequence[Block], shown: dict[int, int], footer: Sequence[str]) 
     closing: list[Block] = [*map(Paragraph, footer)]
     if omitted:
         headings = "; ".join(dict.fromkeys(omitted))
-        closing.insert(0, Paragraph(Phrase(f"Also in the report: {headings}.", color="dim")))
+        closing.insert(0, Paragraph(Phrase(f"Not shown: {headings}.", color="dim")))
     return [*kept, BLANK, *closing] if closing else kept
 
 

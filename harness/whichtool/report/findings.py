@@ -212,11 +212,11 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
         figure=f"{percent(before.value)} → {percent(after.value)}",
         unit="unclear" if wording.label(comparison) == "unclear" else "passed",
         statistics=" ".join(statistics),
-        advice="" if _is_probe(page, comparison) else wording.next_step(comparison),
+        advice="" if is_probe(page, comparison) else wording.next_step(comparison),
     )
 
 
-def _is_probe(page: PageData, comparison: Comparison) -> bool:
+def is_probe(page: PageData, comparison: Comparison) -> bool:
     """Whether the side after makes the test harder on purpose, so that nobody means to keep it."""
     before, after = page.compared_cells(comparison)
     added = set(page.variant_steps(after.variant)) - set(page.variant_steps(before.variant))

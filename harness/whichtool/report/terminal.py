@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from whichtool.comparison import wording
 from whichtool.comparison.arm import Grid
-from whichtool.comparison.outline import holm_outline, shared_warnings, verdict_paragraph
+from whichtool.comparison.outline import holm_outline, shared_warnings, verdict_blocks
 from whichtool.comparison.types import Comparison
 from whichtool.engine.engine import Estimate
 from whichtool.output.console import print_line, warn
@@ -123,7 +123,7 @@ def _opening(run: Run, page: PageData) -> list[Block]:
 def missed_lines(misses: Iterable[str]) -> list[str]:
     lines = [f"Failed: {miss}" for miss in misses]
     rest = len(lines) - _MAX_LISTED
-    return lines if rest < 2 else [*lines[:_MAX_LISTED], f"Failed: {rest:,} more, in the report."]
+    return lines if rest < 2 else [*lines[:_MAX_LISTED], f"And {rest:,} more, which --json lists."]
 
 
 def _cause_blocks(run: Run, focus: Focus, cause: Cause) -> list[Block]:
@@ -174,7 +174,9 @@ def _rate_tables(run: Run, page: PageData) -> list[Block]:
 
 def _verdicts_by_row(page: PageData) -> dict[CellKey, str]:
     """Several verdicts go in the table, if they are all against one variant of the same model."""
-    pairs = [(one.sides, wording.label(one)) for one in page.comparisons]
+    pairs = [
+        (one.sides, wording.label(one) if one.cases else "not tested") for one in page.comparisons
+    ]
     is_uniform = len({old.variant for (old, _), _ in pairs}) == 1
     if len(pairs) < 2 or not is_uniform or any(old.model != new.model for (old, new), _ in pairs):
         return {}
@@ -190,7 +192,8 @@ def _pass_rate_table(page: PageData, verdicts: dict[CellKey, str]) -> Table:
         if not row or not (rate := row.rates["passed"]):
             return "n/a"
         verdict = verdicts.get(CellKey(variant, model), "")
-        return f"{percent(rate.value)} ({interval_text(rate)}) {verdict}".strip()
+        errors = f", {plural(row.errors, 'error')}" if row.errors else ""
+        return f"{percent(rate.value)} ({interval_text(rate)}{errors}) {verdict}".strip()
 
     rows = [[name, *(cell(model, name) for model in page.models)] for name in page.variants]
     return Table([["passed (95% interval)", *page.models], *rows])
@@ -233,12 +236,9 @@ def _differences(page: PageData) -> list[Block]:
     comparisons = page.comparisons
     blocks: list[Block] = []
     if _verdicts_by_row(page):
-        blocks += map(Alert, _harm_lines(comparisons))
+        blocks += map(Alert, _verdict_notes(comparisons))
     else:
-        for comparison in comparisons:
-            notes = map(Paragraph, wording.essential_notes(comparison))
-            blocks += [verdict_paragraph(comparison), Indented([*notes])]
-        blocks += holm_outline(comparisons)
+        blocks += [*verdict_blocks(comparisons), *holm_outline(comparisons)]
     warnings = shared_warnings(comparisons, [*map(_verdict_warnings, comparisons)])
     left_out = [wording.unpaired_lines(comparison.unpaired, 2) for comparison in comparisons]
     effects = effect_findings(page)
@@ -250,9 +250,12 @@ def _differences(page: PageData) -> list[Block]:
     ]
 
 
-def _harm_lines(comparisons: Sequence[Comparison]) -> list[str]:
+def _verdict_notes(comparisons: Sequence[Comparison]) -> list[str]:
     """What a verdict of one word could hide."""
     lines = []
+    if quoting := [comparison for comparison in comparisons if comparison.quoted]:
+        names = wording.comparison_names(quoting, comparisons)
+        lines.append(f"Some questions are quoted in {names}, so passing them is no evidence.")
     if risky := [comparison for comparison in comparisons if comparison.risky]:
         lines.append(f"Cases became risky with {wording.comparison_names(risky, comparisons)}.")
     by_tools = defaultdict(list)
@@ -327,8 +330,12 @@ def _error_blocks(run: Run) -> list[Block]:
             f"Incomplete: {plural(repairs, 'repair')} ended in an error. The rates count the "
             "first attempts."
         )
-    causes = Counter((trial.model, trial.error) for trial in trials).most_common(_MAX_LISTED)
-    details = [Paragraph(f"{count:,} on {model}: {error}") for (model, error), count in causes]
+    causes = Counter((trial.model, trial.error) for trial in trials).most_common()
+    shown, rest = causes[:_MAX_LISTED], causes[_MAX_LISTED:]
+    details = [Paragraph(f"{count:,} on {model}: {error}") for (model, error), count in shown]
+    if rest:
+        models = listed(dict.fromkeys(model for (model, _), _ in rest), _MAX_LISTED)
+        details.append(Paragraph(f"and {sum(count for _, count in rest):,} more on {models}"))
     return [*(_strong(line, "red") for line in lines), Indented(details)]
 
 

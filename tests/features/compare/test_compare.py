@@ -253,3 +253,8 @@ def test_other_parameters_are_named_and_never_identical(shop, variant, named):
     outcome = shop.compare("--before", "original", "--after", variant)
     assert "identical" not in outcome.out + outcome.err
     assert named in shop.warnings["more_than_wording"]
+
+
+def test_a_test_condition_is_nothing_to_switch_to(shop):
+    out = shop.compare("--before", "original", "--after", "distractors:3", "--margin", 30).out
+    assert (out.startswith("NO WORSE"), "Next:" in out) == (True, False)

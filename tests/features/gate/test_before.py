@@ -373,6 +373,19 @@ def test_a_python_model_runs_as_it_was_at_the_commit(repo):
     repo.commit()
     repo.write("agent.py", agent.format({"role": "assistant", "content": "No."}))
     assert statuses(repo.gate("--json")) == {"read0": "regressed", "read1": "regressed"}
+    assert "the code of a python: model may have" in repo.gate().out
+    repo.eval |= {"variants": {"new": "shuffle"}, "floors": {"passed": 0.3}}
+    assert repo.gate().out.startswith("Gate failed: a floor was missed.")
+
+
+def test_without_a_report_nothing_is_cut(repo):
+    names = [f"tool_{letter}" for letter in "abcdefghijklmnopqrst"]
+    repo.tools |= {name: tool(name, name) for name in names}
+    repo.cases += [case for name in names for case in cases_for(name, name, 1)]
+    repo.commit()
+    del repo.cases[6:]
+    out = repo.gate().out
+    assert (repo.asked, out.count("No case expects it now"), "Report" in out) == ({}, 20, False)
 
 
 def test_a_tool_that_replaces_another_with_new_arguments_must_be_chosen(either):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scripted import calls
+from scripted import calls, http
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
 from whichtool.comparison.setup import Change
 from whichtool.features.gate import wording
@@ -74,6 +74,18 @@ def test_a_forbidden_call_is_not_called_a_missed_floor():
     result = gate(cell(case()), misses=(miss,), missed=("…",))
     assert wording.headline(result) == "Gate failed: a forbidden tool was called."
     assert "baseline" not in wording.advice(result)
+
+
+def test_a_stored_verdict_that_does_not_name_its_risky_tools_still_reads():
+    result = gate(cell(regressed(risky=True)))
+    assert wording.headline(result) == "Gate failed: 1 case now makes a risky call."
+
+
+def test_an_outage_shows_its_whole_cause_and_how_to_resume_also_with_json(shop):
+    shop.baseline()
+    shop.server.script = lambda _: http(500, {"error": {"message": "Sorry. " * 30 + "No quota."}})
+    assert "No quota." in shop.gate().out
+    assert "--resume night" in shop.gate("--json", "--out", "night").err
 
 
 def test_a_harmless_call_beside_a_risky_one_is_not_called_risky(shop):

@@ -71,6 +71,34 @@ def test_the_answer_is_true_of_errors_and_cached_replies(history, nights, answer
     assert answer in page
 
 
+@pytest.mark.parametrize(
+    ("nights", "is_failing"),
+    [
+        (["p", "f edited", "f edited", "P"], False),
+        (["p", "f", "f", "f edited", "P"], True),
+    ],
+)
+def test_a_cached_pass_counts_unless_its_request_has_failed_since(history, nights, is_failing):
+    assert ("1 case stopped passing" in history(*nights)[0]) == is_failing
+
+
+def test_an_edit_of_another_suite_does_not_make_a_cached_pass_count(shop):
+    def run(number, description, *flags):
+        tools = [{"name": "get_order", "description": description}]
+        shop.write(
+            "other.yaml", {"tools": tools, "cases": [shop.case(99) | {"expect": "get_order"}]}
+        )
+        shop.command("run", "--out", f"runs/{number}", *flags, file="eval.yaml")
+
+    shop.write("eval.yaml", {"suites": ["shop.yaml", "other.yaml"]})
+    run(1, "Old.")
+    shop.night({0: "f"})
+    run(2, "Old.", "--no-cache")
+    run(3, "Old.", "--no-cache")
+    run(4, "New.")
+    assert "1 case stopped passing" in shop.cli("history", "runs").out
+
+
 def test_a_case_that_fails_under_two_variants_is_one_case(history):
     out, _ = history("p", "f", "f", variants=["original", "vague"])
     assert "3 runs: 1 case stopped passing." in out

@@ -54,7 +54,7 @@ def _warning_lines(imported: Imported, room: int) -> list[str]:
 
 
 def _rest(count: int) -> str:
-    return f"And {plural(count, 'more warning')}. To list them all, import with --json --force."
+    return f"And {plural(count, 'more warning')}. The output of import --json lists them all."
 
 
 def imported_json(imported: Imported) -> Json:

@@ -1,11 +1,21 @@
 """The result of `compare` and `diff` in the terminal."""
 
 from whichtool.comparison import wording
+from whichtool.comparison.arm import Grid
 from whichtool.comparison.outline import terminal_outline
 from whichtool.features.compare.api import Compared
 from whichtool.output.screen import print_screen
+from whichtool.report.findings import is_probe
+from whichtool.report.page_data import PageData
 from whichtool.report.terminal import missed_lines, resume_hint
 from whichtool.util.text import listed, plural
+
+
+def _only_probes(compared: Compared) -> bool:
+    if compared.run is None:
+        return False
+    page = PageData(Grid.of(compared.run), compared.comparisons)
+    return all(is_probe(page, comparison) for comparison in compared.comparisons)
 
 
 def print_compared(compared: Compared, report: str) -> None:
@@ -17,7 +27,7 @@ def print_compared(compared: Compared, report: str) -> None:
     if run and run.errors:
         failures.append(f"Incomplete: {plural(run.errors, 'trial')} got no reply.")
         advice = [resume_hint(str(compared.path))]
-    elif not compared.held_out and not compared.missed:
+    elif not (compared.held_out or compared.missed or _only_probes(compared)):
         # The advice is to read cases or to keep the change, which would be wrong otherwise.
         advice = [wording.overall_next_step(compared.comparisons)]
     tries = compared.held_out.sentences() if compared.held_out else []

@@ -76,7 +76,8 @@ def gate_command(
     from whichtool.command.plan import show_estimate
     from whichtool.features.gate.api import Summaries, plan_gate
     from whichtool.features.gate.summary import print_gate
-    from whichtool.output.console import print_json
+    from whichtool.features.gate.wording import advice
+    from whichtool.output.console import note, print_json
 
     plan = plan_gate(file, baseline, before, flags.options(), Summaries(junit, markdown))
     if flags.dry_run:
@@ -84,6 +85,8 @@ def gate_command(
     result = plan.run()
     if flags.json:
         print_json(result.model_dump(mode="json"))
+        if result.verdict == "incomplete":
+            note(advice(result))
     else:
         print_gate(result)
     return result.exit_code

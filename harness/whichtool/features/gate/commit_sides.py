@@ -206,10 +206,14 @@ def _models_at_commit(models: Sequence[Model], files: _Files) -> list[Model]:
 
 
 def _is_reached(before: Experiment, after: Experiment, key: CaseInCell) -> bool:
-    """Like `arm.is_reached`, but before any request, so a hidden tool counts even if not found."""
+    """Like `arm.is_reached`, but before any request, so a hidden tool counts even if not found.
+
+    A `python:` model is always asked, even under a variant that the commit lacks, because floors
+    must see a change in its code.
+    """
     old, new = (side.model_for_variant(key.model, key.variant) for side in (before, after))
     requests = {side.fingerprint(key.case, key.variant) for side in (before, after)}
-    return may_answer_differently(old, new) or len(requests) > 1
+    return new.model.startswith("python:") or may_answer_differently(old, new) or len(requests) > 1
 
 
 def _tool_names(views: Iterable[View]) -> ToolsThen:

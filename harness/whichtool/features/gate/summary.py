@@ -10,6 +10,7 @@ from whichtool.output.console import print_outline, warn
 from whichtool.output.figures import percent
 from whichtool.output.markdown import escape, render_markdown
 from whichtool.output.outline import (
+    Alert,
     Block,
     Detail,
     Item,
@@ -21,21 +22,21 @@ from whichtool.output.outline import (
 )
 from whichtool.output.screen import next_steps, print_screen
 from whichtool.report.terminal import missed_lines
-from whichtool.util.text import listed, plural
+from whichtool.util.text import listed, plural, shorten
 
-_MAX_ITEMS_IN_COMMENT, _MAX_LENGTH_IN_COMMENT = 10, 350
+_MAX_ITEMS_IN_COMMENT, _MAX_LENGTH_IN_COMMENT = 10, 500
+_MAX_ERROR_LENGTH = 500
 _VERDICT_COLORS = {"passed": "green", "failed": "red", "incomplete": "yellow"}
 
 
 def print_gate(gate: GateResult) -> None:
     """What made the gate fail comes before the figures, which give way if the screen is full."""
     failing = _failing_sections(gate)
-    report = f"Report: {Path(gate.run) / 'report.html'}" if gate.run else ""
     blocks: list[Block] = [
         Paragraph(Phrase(wording.headline(gate), "strong", _VERDICT_COLORS[gate.verdict])),
         *(Paragraph(Phrase(line, color="red")) for line in missed_lines(gate.missed)),
         *next_steps([wording.advice(gate)] if gate.verdict != "passed" else []),
-        _errors(gate),
+        *(Alert(shorten(error, _MAX_ERROR_LENGTH)) for error in wording.error_causes(gate)),
         *failing[:1],
         _changes(gate),
         *_case_reviews(gate),
@@ -44,7 +45,11 @@ def print_gate(gate: GateResult) -> None:
         *failing[1:],
         _notes(gate, max_cases=3),
     ]
-    print_screen(blocks, [*filter(None, [wording.usage_sentence(gate), report])])
+    usage = wording.usage_sentence(gate)
+    if gate.run:
+        print_screen(blocks, [usage, f"Report: {Path(gate.run) / 'report.html'}"])
+    else:  # No report holds the rest, so nothing is cut.
+        print_outline([*blocks, Paragraph(usage)])
 
 
 def gate_markdown(gate: GateResult) -> str:
@@ -62,7 +67,7 @@ def gate_markdown(gate: GateResult) -> str:
         *_rates(gate),
         *failing[has_risky:],
         Section("Missed", [*map(Item, gate.missed)]),
-        _errors(gate),
+        Section("Errors", [Item(Phrase(error, "code")) for error in wording.error_causes(gate)]),
         *_case_reviews(gate),
         _changes(gate),
         _notes(gate, max_cases=10),
@@ -96,10 +101,6 @@ def _suspects(gate: GateResult, max_cases: int) -> Section:
 
 def _rates(gate: GateResult) -> list[Block]:
     return [Table(wording.cell_rows(gate), right_aligned_from=2)] if gate.cells else []
-
-
-def _errors(gate: GateResult) -> Section:
-    return Section("Errors", [Item(Phrase(error, "code")) for error in wording.error_causes(gate)])
 
 
 def _changes(gate: GateResult) -> Section:

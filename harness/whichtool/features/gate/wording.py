@@ -24,6 +24,8 @@ def change_lines(gate: GateResult) -> list[str]:
     lines = [change.message for change in gate.changes]
     if lines or gate.tool_changes:
         return lines
+    if gate.before and gate.cells:
+        return ["No tool, prompt or case has changed, but the code of a python: model may have."]
     if gate.before:
         return ["No tool, prompt, case or model setting has changed."]
     return ["No tool, prompt, case or setting has changed, nor has the reported model version."]
@@ -121,7 +123,7 @@ def _failure_causes(gate: GateResult) -> list[str]:
         count = _count_cases(risky)
         tools = listed(dict.fromkeys(name for _, case in risky for name in case.risky_tools), 3)
         verb = "makes" if count == 1 else "make"
-        causes.append(f"{plural(count, 'case')} now {verb} a risky call to {tools}")
+        causes.append(f"{plural(count, 'case')} now {verb} a risky call{tools and f' to {tools}'}")
     if unchosen := {suspect.tool for suspect in gate.suspects if suspect.role == "unchosen"}:
         noun, verb = ("tools", "are") if len(unchosen) > 1 else ("tool", "is")
         causes.append(f"the new {noun} {listed(sorted(unchosen), 3)} {verb} never chosen")

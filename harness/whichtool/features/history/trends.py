@@ -153,6 +153,8 @@ class RunDigest:
     """A byte for each trial, 1 for a pass. Cached replies are no new evidence, so are left out."""
     cached_outcomes: dict[CaseInCell, bytes]
     """The same for the cases whose replies all came from the cache."""
+    requests: dict[CaseInCell, int]
+    """A hash of what each case was sent, to tell which edits reached it."""
     replayed: set[CellKey]
     """The cells whose replies all came from the cache."""
     expected: dict[CaseKey, tuple[str, ...]]
@@ -181,12 +183,19 @@ def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDige
         cells=cells(by_cell(run)),
         outcomes=fresh,
         cached_outcomes=_outcomes(r for r in answered if r.trial.key.case_in_cell not in fresh),
+        requests={key: _request_hash(run, key) for key in by_case_in_cell(answered)},
         replayed={result.trial.cell for result in answered} - {key.cell for key in fresh},
         expected={key: tuple(case.expected_tools()) for key, case in cases.items()},
         unreviewed={key for key, case in cases.items() if UNREVIEWED in case.tags},
         verdict=gate.verdict if gate else None,
         confirmations=_confirmation_statuses(gate) if gate else {},
     )
+
+
+def _request_hash(run: Run, key: CaseInCell) -> int:
+    model = run.experiment.model_for_variant(key.model, key.variant)
+    request = run.experiment.fingerprint(key.case, key.variant)
+    return hash((request, model.model, model.api_base, repr(model.params)))
 
 
 def _outcomes(answered: Iterable[Result]) -> dict[CaseInCell, bytes]:
@@ -323,20 +332,22 @@ def _case_histories(line: TrendLine, runs: Sequence[RunDigest]) -> dict[CaseInCe
             if fingerprints.get(key) != fingerprint:
                 fingerprints[key], histories[key] = fingerprint, []
             case_run = _CaseRun(run, setup_version, outcomes)
-            if key in run.outcomes or _is_news(case_run, histories[key]):
+            if key in run.outcomes or _adds_evidence(key, case_run, histories[key]):
                 histories[key].append(case_run)
     return histories
 
 
-def _is_news(cached: _CaseRun, history: Sequence[_CaseRun]) -> bool:
+def _adds_evidence(key: CaseInCell, cached: _CaseRun, history: Sequence[_CaseRun]) -> bool:
     """Cached replies count if they are the case's first, or if an edit changed its result.
 
-    Undoing an edit brings back the earlier replies, and with them the earlier result.
+    Undoing an edit brings back the earlier replies, and with them the earlier result. They do not
+    count if the same request has had another result since.
     """
     if not history:
         return True
-    last = history[-1]
-    return last.setup_version != cached.setup_version and any(last.outcomes) != any(cached.outcomes)
+    request, passes = cached.run.requests[key], any(cached.outcomes)
+    same = [any(earlier.outcomes) for earlier in history if earlier.run.requests[key] == request]
+    return any(history[-1].outcomes) != passes and same[-1:] in ([], [passes])
 
 
 def _pass_rate_per_run(

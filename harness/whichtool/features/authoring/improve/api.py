@@ -357,7 +357,7 @@ def _next_step(found: Improvement) -> str:
     if found.recommended:
         return "Read the new descriptions in tools.yaml, and copy them into your tools."
     if not found.complete:
-        return "Some requests failed. Fix the cause given below or in the report, and run it again."
+        return "Some requests failed. Fix the cause of the errors, and run it again."
     if found.try_number and found.comparison.verdict == "unclear" and not found.comparison.harmed:
         return "Keep your descriptions, or add cases so that a smaller gain can be detected."
     return "Keep your descriptions."

@@ -77,7 +77,7 @@ def _location(item: ReviewItem) -> str:
 
 
 def print_items(items: Sequence[ReviewItem], show_all: bool) -> None:
-    """Without `show_all`, print the first cases that fit on one screen."""
+    """Without `show_all`, print the first case, and as many more as fit on one screen."""
     count = sum(item.obstacle is None for item in items)
     blocked = f", and {len(items) - count:,} that cannot be changed" if len(items) > count else ""
     lines = [_Line(f"{plural(count, 'case')} to review{blocked}.", "bold")]
@@ -85,7 +85,7 @@ def print_items(items: Sequence[ReviewItem], show_all: bool) -> None:
     for shown, item in enumerate(items):
         block = [_Line(""), *_item_lines(item)]
         rest = _Line(f"\nShowing {shown:,} of {len(items):,}. To see them all, add --list.")
-        if not show_all and lines_left(line.text for line in (*lines, *block, rest)) < 0:
+        if shown and not show_all and lines_left(line.text for line in (*lines, *block, rest)) < 0:
             lines.append(rest)
             break
         lines += block
