@@ -122,7 +122,7 @@ runs:
           exit "$code"
         fi
         summarise "## whichtool did not run" "$(tail -n 40 "$RESULTS/gate.log" | tr '\r' '\n' | sed 's/^/    /')"
-        if [[ $code == 2 ]] && grep -q 'no key: ' "$RESULTS/gate.log"; then
+        if [[ $code == 2 ]] && grep -q 'no API key: ' "$RESULTS/gate.log"; then
           case $SECRET_SOURCE in
           None)
             advice="GitHub gives no secrets to a pull request from a fork, so this change was not checked. A maintainer who has read it can push it to a branch of this repository." ;;

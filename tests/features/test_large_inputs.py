@@ -123,9 +123,19 @@ def test_import_suggests_an_eval_file_where_the_suite_alone_would_be_refused(cli
     write("t.csv", "question,tool\nRing.,ring_bell")
     suite, copy = "suites/starter.yaml", "tool_defs/starter.yaml"
     done = cli("import", "t.csv", "--tools", copy, "--out", suite, "--force")
-    assert done.out.splitlines()[1].startswith(f"Next: run an eval file that lists {suite}")
+    assert done.out.splitlines()[1] == "Next: whichtool run evals/starter.yaml"
+    other = cli("import", "t.csv", "--tools", copy, "--out", "suites/other.yaml")
+    assert "Next: run an eval file that lists suites/other.yaml" in other.out
     model = ("-m", "direct/m", "--api-base", server.url, "--dry-run")
     assert [cli("run", file, *model).code for file in (suite, "evals/starter.yaml")] == [2, 0]
+
+
+@pytest.mark.parametrize("command", ["init", "lint", "show", "run"])
+def test_code_given_as_a_file_is_not_called_bad_yaml(cli, write, command):
+    write("t.py", "def ring_bell(times: int): ...")
+    write("t.js", "server.tool({name: 'ring_bell'});")
+    assert "write python:t.py:NAME" in cli(command, "t.py").err
+    assert "write 'mcp:COMMAND'" in cli(command, "t.js").err
 
 
 def test_a_question_that_looks_like_an_offer_adds_no_known_tools(cli, tools, write):

@@ -131,4 +131,4 @@ def test_a_run_without_its_replies_keeps_its_report(run, cli):
 
 def test_cases_that_another_version_does_not_fit_are_named_without_a_comparison(run, write):
     write("old.yaml", TOOLS.partition("  - name: refund")[0])
-    assert "count 1 case that its tools do not fit: refund\n" in run("-v", "old.yaml").out
+    assert "include 1 case that its tools cannot express: refund\n" in run("-v", "old.yaml").out

@@ -369,7 +369,7 @@ def test_a_regressed_case_opens_with_its_confirmations(tab, gallery):
     expect(tab.locator("#counts")).to_contain_text(
         re.compile(r"1 regressed.*includes \d+ confirmation runs")
     )
-    expect(tab.locator(".case[open]")).to_contain_text("At baseline it passed 5 of 5")
+    expect(tab.locator(".case[open]")).to_contain_text("The case passed 5 of 5 before")
     with_confirmations = tab.locator("#count").inner_text()
     tab.click("a:text('Link to this case')")
     expect(tab).not_to_have_url(re.compile("within"))

@@ -162,7 +162,7 @@ def test_a_mix_up_is_not_gone_if_its_repeats_went_unanswered(opening):
 
 def test_a_cause_that_is_tied_says_so_and_counts_its_cases(opening):
     text = opening(2, lambda n, key: "book" * n, repeats=2)
-    assert "That is 2 of the 4 failed trials. They come from 1 case. 1 other cause has as" in text
+    assert "That is 2 of the 4 failed trials. They come from 1 case. It is tied with 1" in text
 
 
 def test_a_cause_names_its_suite_because_another_suite_may_have_it_too(make):
@@ -188,7 +188,7 @@ def test_a_diff_of_two_models_calls_them_models_and_counts_only_the_compared_cas
         experiment, lambda key: "HTTP 500" if key[1:4:2] == ("a", "old") else make.reply()
     )
     page = diff_page(run, before_model="old", after_model="new")
-    assert "the only failed trial of the model new (compared cases only)" in text_of(
+    assert 'the only failed trial of the model "new" (compared cases only)' in text_of(
         page, "findings"
     )
     assert "This comparison is incomplete." in text_of(page, "findings")
@@ -205,7 +205,9 @@ def test_a_mix_up_gives_each_direction_its_own_count(make):
 
 def test_a_tool_that_was_called_is_not_said_to_be_missing(make):
     run = make.run(make.experiment([make.case("a", "find")]), lambda k: make.reply("find", "x"))
-    assert "That is the only failed trial. Expected: find (1)." in section(run, "findings")
+    assert "That is the only failed trial. The model should have called: find (1)." in section(
+        run, "findings"
+    )
 
 
 def test_the_right_calls_in_the_wrong_order_are_no_mix_up(make):
@@ -311,7 +313,10 @@ def test_a_trial_with_two_risky_calls_is_one_trial(make):
     tools = [tool.model_copy(update=WRITES) for tool in make.tools("book", "cancel")]
     experiment = make.experiment([make.case("a")], tools=tuple(tools))
     text = section(make.run(experiment, lambda key: make.reply("book", "cancel")), "findings")
-    assert "1 trial made a wrong call to a tool that writes or destroys data. book (1), can" in text
+    assert (
+        "1 trial made a wrong call to a tool that writes or destroys data. Called by mistake: book"
+        in text
+    )
 
 
 @pytest.mark.parametrize(("rest", "is_missed"), [("", True), (None, False)])

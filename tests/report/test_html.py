@@ -64,7 +64,7 @@ def desk(desk_run):
         "A forbidden tool was called. 1 call in 1 trial",
         "vague is worse than original on m",
         "The argument n of find is wrong",
-        "That is 1 of the 2 failed trials of the variant original",
+        "That is 1 of the 2 failed trials of the variant",
     ],
 )
 def test_the_findings_say_what_happened(desk, sentence):

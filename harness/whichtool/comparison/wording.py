@@ -34,6 +34,7 @@ _WITHHELD_ADVICE = {
     "errors": "Fix the cause of the errors, then run the unanswered trials again.",
 }
 _MAX_HARMS = 3
+_LARGE_CHANGE = 0.5
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "with no answer on one side",
     "changed": "edited between the runs",
@@ -421,13 +422,13 @@ def _power_sentence(comparison: Comparison) -> str | None:
     ):
         return None
     cases = _sample_size_text(comparison, comparison.cases - comparison.merged)
-    detectable = f"With only {cases}, no difference can be detected reliably"
-    if power.detectable is not None:
+    detectable = f"With only {cases}, even a large change can be missed"
+    if power.detectable is not None and power.detectable < _LARGE_CHANGE:
         size = _effect_size_text(power.detectable)
-        detectable = f"With {cases}, only a difference of about {size} or more shows reliably"
+        detectable = f"With {cases}, a change of under {size} can be missed"
     target = _effect_size_text(power.target)
     needed = _sample_size_text(comparison, power.cases_needed)
-    return f"{detectable}. A difference of {target} takes about {needed}."
+    return f"{detectable}. Detecting {target} takes about {needed}."
 
 
 def _sample_size_text(comparison: Comparison, count: int) -> str:
@@ -460,7 +461,7 @@ def _cache_sentence(comparison: Comparison) -> str | None:
     for name, side in zip(("before", "after"), comparison.sides, strict=True):
         age = f" (up to {_age_text(side.cache_age)} old)" if side.cache_age else ""
         parts.append(f"{side.cached:,} of {side.replies:,} {name}{age}")
-    return f"Cached replies: {', '.join(parts)}."
+    return f"Replies reused from whichtool's cache: {', '.join(parts)}."
 
 
 def _age_text(seconds: float) -> str:
@@ -473,17 +474,16 @@ def _age_text(seconds: float) -> str:
 def _shift_sentence(shift: Shift) -> str:
     calls = plural(shift.calls, "call")
     if shift.source is None:
-        return f"{shift.target} gets {plural(shift.calls, 'new call')}"
+        return f"{shift.target} now gets {calls} that the model did not make before"
     if shift.target is None:
-        verb = "is" if shift.calls == 1 else "are"
-        return f"{calls} to {shift.source} {verb} no longer made"
-    return f"{calls} moved from {shift.source} to {shift.target}"
+        return f"the model no longer makes {calls} to {shift.source}"
+    return f"{shift.target} now gets {calls} that went to {shift.source}"
 
 
 def tool_shifts_text(comparison: Comparison, tool: str) -> str:
     """Say where this tool's calls moved. A call that it gives up may well have been a wrong one."""
     shifts = [shift for shift in comparison.shifts if tool in (shift.source, shift.target)]
-    rest = f"; and {plural(len(shifts) - 2, 'other move')}" if shifts[2:] else ""
+    rest = f"; and {plural(len(shifts) - 2, 'other change')} of tool" if shifts[2:] else ""
     return "; ".join(map(_shift_sentence, shifts[:2])) + rest
 
 

@@ -43,6 +43,11 @@ def resolve_commit(folder: Path, ref: str = "HEAD") -> str | None:
 
 def _require_commit(folder: Path, ref: str) -> str:
     if (commit := resolve_commit(folder, ref)) is None:
+        if ref == "HEAD":
+            raise InputError(
+                "this repository has no commits yet. Commit your tools as they were before the "
+                "edit, then edit them and try again."
+            )
         raise InputError(
             f"git cannot find the commit or branch {literal(ref)}. Check the name. In CI, fetch "
             f"it first, and try git:origin/{ref.removeprefix('origin/')}."

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from whichtool.loading.copies import copied_source
@@ -13,8 +14,9 @@ from whichtool.types.tool import SKILLS_PREFIX, Toolset, tool_file_body
 from whichtool.usercode.addresses import source_label
 from whichtool.usercode.live import is_live
 from whichtool.util.document import read_document
+from whichtool.util.errors import InputError
 from whichtool.util.files import relative_path, resolve_from
-from whichtool.wire.untyped import as_dict
+from whichtool.wire.untyped import as_dict, as_list
 
 
 def tools_reference(sources: Sequence[str], toolset: Toolset, options: Options, out: Path) -> Json:
@@ -37,6 +39,8 @@ def how_to_run(suite: Path, sources: Sequence[str], options: Options) -> str:
     """
     has_secrets = options.headers or any(source_label(source) != source for source in sources)
     if has_secrets or any(map(_is_copy, sources)):
+        if eval_file := _eval_file_of(suite):
+            return shlex.join(["whichtool", "run", str(eval_file)])
         return (
             f"run an eval file that lists {suite} under `suites:` and the tools' source under "
             "`tools:`, such as the one that `whichtool init SOURCE` writes."
@@ -47,6 +51,17 @@ def how_to_run(suite: Path, sources: Sequence[str], options: Options) -> str:
         words += (word for flag in flags for value in flags[flag] for word in (flag, value))
         words += ["--python", str(options.python)] if options.python else []
     return shlex.join(words)
+
+
+def _eval_file_of(suite: Path) -> Path | None:
+    """The eval file that `init` puts beside this suite, if it names the suite and some tools."""
+    path = suite.parent.parent / "evals" / suite.name
+    with suppress(InputError):
+        data = as_dict(read_document(path).data)
+        suites = (resolve_from(path.parent, str(name)) for name in as_list(data.get("suites")))
+        if data.get("tools") and suite.resolve() in map(Path.resolve, suites):
+            return path
+    return None
 
 
 def _is_copy(source: str) -> bool:

@@ -105,7 +105,7 @@ def cause_detail(cause: Cause) -> str:
         return f"{called} was called in place of {expected} {plural(count, 'time')}{back}."
     others = [f"{tool} ({n:,})" for tool, n in cause.tools.items() if tool not in cause.subject]
     is_called = cause.kind in ("missed", "unwanted_call", "extra_call", "forbidden_call")
-    label = "Called by mistake" if is_called else "Expected"
+    label = "Called by mistake" if is_called else "The model should have called"
     rest = others[_MAX_TOOLS:]
     more = f" and {plural(len(rest), 'other tool')}" if rest else ""
     return f"{label}: {', '.join(others[:_MAX_TOOLS])}{more}." if others else ""

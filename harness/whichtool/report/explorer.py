@@ -41,6 +41,7 @@ def explorer_json(
     related = {result.trial.case: result.group for result in page.results}
     parts = {
         "variants": _script_safe_json(list(page.variants)),
+        "variantNames": _script_safe_json([*map(page.variant_name, page.variants)]),
         "models": _script_safe_json(page.models),
         "scores": _script_safe_json({name: info.label.lower() for name, info in SCORES.items()}),
         "firstIndex": _script_safe_json(_FIRST_INDEX),

@@ -227,12 +227,11 @@ def is_probe(page: PageData, comparison: Comparison) -> bool:
 
 
 def _comparison_evidence(comparison: Comparison, before: Rate, after: Rate) -> str:
-    copies = ", counting related ones once" if comparison.merged else ""
     change = f"went from {percent(before.value)} to {percent(after.value)}"
     if isclose(before.value, after.value):
         change = f"stayed at {percent(after.value)}"
     sentences: list[str | None] = [
-        f"The pass rate {change}, on the same {plural(comparison.cases, 'case')}{copies}."
+        f"The pass rate {change}, on the same {plural(comparison.cases, 'case')}."
     ]
     if comparison.withheld == "risky":
         sentences.append("That does not count as better, because of the new risky calls.")
@@ -359,7 +358,7 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
             f"That is {'the only failed trial' if count == 1 else f'all {failed}'}{focus.where}."
         )
     equals = sum(len(other.failures) == count for other in focus.causes) - 1
-    ties = f" {plural(equals, 'other cause has', 'other causes have')} as many." if equals else ""
+    ties = f" It is tied with {plural(equals, 'other cause')}." if equals else ""
     known = sum(bool(failure.case.xfail) for failure in cause.failures)
     xfail = f" Known failures (xfail) account for {known:,}." if known else ""
     page, tools = focus.page, focus.tools(cause.failures[0])

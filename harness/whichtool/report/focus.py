@@ -62,7 +62,9 @@ class Focus:
     @property
     def where(self) -> str:
         """The end of a sentence that says which trials these are, if the page has others."""
-        where = f" of the {self._side} {self.variant}" if len(self.page.variants) > 1 else ""
+        name = self.page.variant_name(self.variant)
+        side = f'of the {self._side} "{name}"' if name == self.variant else f"with the {name}"
+        where = f" {side}" if len(self.page.variants) > 1 else ""
         if len(self.page.models) > 1:
             where += " across all models" if len(self.cells) > 1 else f" on {self.cells[0].model}"
         return where if self.page.run else f"{where} (compared cases only)"

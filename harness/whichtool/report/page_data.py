@@ -84,11 +84,16 @@ class PageData:
         rewrites = self._arm(variant).run.experiment.rewrites
         return parse_variant(self.variants[variant], rewrites)
 
+    def variant_name(self, variant: str | None) -> str:
+        """Beside a commit, the name `original` would read as the older side."""
+        has_commit = any(name.startswith("git:") for name in self.variants)
+        return "working tree" if variant == "original" and has_commit else f"{variant}"
+
     def describe_variant(self, variant: str) -> str:
         """What a variant shows the model, in a few words."""
         arm = self._arm(variant)
         phrases = [
-            f"the tool file's rewrite named {step.text}{_rewrite_example(arm)}"
+            f"a rewrite from the tool file{_rewrite_example(arm)}"
             if step.text in arm.run.experiment.rewrites
             else step.meaning
             for step in self.variant_steps(variant)
@@ -97,9 +102,10 @@ class PageData:
 
     def row_label(self, row: _Row) -> str:
         """The row's variant and model, without the one that is the same on the whole page."""
+        variant = self.variant_name(row.variant)
         if len(self.models) == 1:
-            return f"{row.variant}"
-        return f"{row.model}" if len(self.variants) == 1 else f"{row.variant} on {row.model}"
+            return variant
+        return f"{row.model}" if len(self.variants) == 1 else f"{variant} on {row.model}"
 
     def is_approximate(self, variant: str) -> bool:
         """Whether the variant imitates a host, which it can only do approximately."""
@@ -170,5 +176,5 @@ def _rewrite_example(arm: Arm) -> str:
     for tool in view.tools:
         name = view.written_name(tool.name)
         if written.get(name, tool.description) != tool.description:
-            return f" ({name} reads {literal(shorten(tool.description, 50))})"
+            return f" (it describes {name} as {literal(shorten(tool.description, 50))})"
     return ""

@@ -57,6 +57,9 @@ from whichtool.util.text import listed, literal, plural, shorten
 _MAX_CAUSES = 3
 _MAX_LISTED = 3
 _MAX_TABLE_LINES = 9
+_COUNTS_LEGEND = (
+    '"right args" counts only cases with arguments, and "valid" only replies with a call.'
+)
 _TONE_COLORS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
 _VERDICT_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")
 """The warnings of a comparison that a run prints. It has printed its own notices already, and its
@@ -76,6 +79,7 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = (), footer: Sequence
     page = PageData(Grid.of(run), comparisons)
     focus = focus_of(page)
     causes = [_cause_blocks(run, focus, cause) for cause in focus.causes[:_MAX_CAUSES]]
+    tables, legends = _rate_tables(run, page)
     print_screen(
         [
             *_opening(run, page),
@@ -84,8 +88,9 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = (), footer: Sequence
             *(Detail([Paragraph(_in_one_line(finding))]) for finding in least_found(page)),
             *(causes[0] if causes else []),
             *next_steps(_steps(run, page, focus)),
-            *_rate_tables(run, page),
+            *tables,
             *_differences(page),
+            *(Detail([Paragraph(Phrase(text, color="dim"))]) for text in legends if text),
             *_forbidden_and_unfit(run, page.rows),
             *(Detail([Paragraph(_in_one_line(finding))]) for finding in doubted_labels(focus)),
             *(Detail([BLANK, *blocks]) for blocks in causes[1:] if len(page.rows) == 1),
@@ -159,17 +164,18 @@ def _case_place(run: Run, key: CaseKey) -> str:
     return f"{path}:{line}: {key.case_id}" if line else f"{path}: {key.case_id}"
 
 
-def _rate_tables(run: Run, page: PageData) -> list[Block]:
-    """A table of scores for each model, or only the pass rates if those would fill the screen."""
+def _rate_tables(run: Run, page: PageData) -> tuple[list[Table], list[str]]:
+    """A table for each model, or one of pass rates if those would fill the screen, and legends."""
     verdicts = _verdicts_by_row(page)
-    tables = [
-        _rates_table(model.label, [row for row in page.rows if row.model == model.label], verdicts)
-        for model in run.experiment.models
-    ]
+    tables = [_rates_table(page, model, verdicts) for model in page.models]
+    legends = [_variant_legend(run, page), _COUNTS_LEGEND if _counts_differ(page.rows) else ""]
     if len(tables) > 1 and sum(1 + len(table.rows) for table in tables) > _MAX_TABLE_LINES:
-        tables = [_pass_rate_table(page, verdicts)]
-    legend = _variant_legend(run, page)
-    return [*tables, Detail([Paragraph(Phrase(legend, color="dim"))] if legend else [])]
+        return [_pass_rate_table(page, verdicts)], legends[:1]
+    return tables, legends
+
+
+def _counts_differ(rows: Sequence[CellSummary]) -> bool:
+    return any(len({rate.trials for rate in row.rates.values() if rate}) > 1 for row in rows)
 
 
 def _verdicts_by_row(page: PageData) -> dict[CellKey, str]:
@@ -195,7 +201,10 @@ def _pass_rate_table(page: PageData, verdicts: dict[CellKey, str]) -> Table:
         errors = f", {plural(row.errors, 'error')}" if row.errors else ""
         return f"{percent(rate.value)} ({interval_text(rate)}{errors}) {verdict}".strip()
 
-    rows = [[name, *(cell(model, name) for model in page.models)] for name in page.variants]
+    rows = [
+        [page.variant_name(name), *(cell(model, name) for model in page.models)]
+        for name in page.variants
+    ]
     return Table([["passed (95% interval)", *page.models], *rows])
 
 
@@ -211,8 +220,9 @@ def _variant_legend(run: Run, page: PageData) -> str:
     return " ".join(f"{name}: {meaning}." for name, meaning in meanings.items())
 
 
-def _rates_table(model: str, rows: list[CellSummary], verdicts: dict[CellKey, str]) -> Table:
+def _rates_table(page: PageData, model: str, verdicts: dict[CellKey, str]) -> Table:
     """Only the pass rate has its interval here. The report and `--json` have the others'."""
+    rows = [row for row in page.rows if row.model == model]
     parts = [score for score in MAIN_SCORES if score != "passed"]
     errors = ["errors"] if any(row.errors for row in rows) else []
     verdict = ["verdict"] if verdicts else []
@@ -220,7 +230,11 @@ def _rates_table(model: str, rows: list[CellSummary], verdicts: dict[CellKey, st
     lines = [[model, "passed", "95% interval", *verdict, *headings, *errors]]
     for row in rows:
         passed = row.rates["passed"]
-        cells = [row.variant, _rate_cell(passed), interval_text(passed) if passed else "n/a"]
+        cells = [
+            page.variant_name(row.variant),
+            _rate_cell(passed),
+            interval_text(passed) if passed else "n/a",
+        ]
         cells += [verdicts.get(CellKey(row.variant, row.model), "")] * len(verdict)
         cells += (_rate_cell(row.rates[score]) for score in parts)
         lines.append(cells + [f"{row.errors:,}"] * len(errors))

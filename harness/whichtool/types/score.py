@@ -29,7 +29,10 @@ SCORES: dict[ScoreName, ScoreInfo] = {
     ),
     "valid": ScoreInfo("Valid call", "valid", "every call fits the tools as written"),
     "valid_as_shown": ScoreInfo(
-        "Valid as shown", "as shown", "every call fits the tools as they were shown", "valid"
+        "Valid for the schema sent",
+        "as shown",
+        "every call fits the tools as they were shown",
+        "valid",
     ),
 }
 

@@ -45,6 +45,10 @@ _FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _COMMENT = re.compile(rf"{_JSON_STRING.pattern}|((?<!\w:)//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
 _TRAILING_COMMA = re.compile(rf"{_JSON_STRING.pattern}|(,)(?=\s*+[\]}}])")
+_SOURCE_FOR_CODE = {
+    ".py": "python:FILE:NAME, where NAME is its list of tools, or 'mcp:python FILE' for a server",
+    **dict.fromkeys((".js", ".mjs", ".ts"), "'mcp:COMMAND', with the command that starts it"),
+}
 _JSON_NAME = re.compile(r"\.json[c5]?(@|$)", re.IGNORECASE)
 _NOT_PLAIN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ACCIDENTAL_COMMENT = re.compile(r" (#[^\s#]+)")
@@ -123,6 +127,9 @@ class Document:
 
 
 def read_document(path: Path | str) -> Document:
+    if source := _SOURCE_FOR_CODE.get(Path(path).suffix):
+        message = f"is code, not YAML or JSON. To take the tools from it, write {source}."
+        raise InputError(Problem(message.replace("FILE", str(path)), str(path)))
     return parse_document(read_text(path), str(path))
 
 

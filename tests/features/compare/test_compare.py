@@ -1,6 +1,7 @@
 """`whichtool compare`, from the command line to its files."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
     for shown in (
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
-        "8 calls moved from refund to cancel",
+        "cancel now gets 8 calls that went to refund",
         "c0: Ticket t0: stop order 0",
         "Pass rate of the compared cases: 60% before, 100% after.",
     ):
@@ -200,7 +201,7 @@ def test_cached_replies_show_their_age(shop):
     shop.run("earlier", "-v", "terse")
     outcome = shop.compare("--before", "terse")
     assert [side["cached"] for side in shop.entry["sides"]] == [20, 0]
-    assert "Cached replies: 20 of 20 before (up to" in outcome.out
+    assert "whichtool's cache: 20 of 20 before (up to" in outcome.out
 
 
 def test_calls_lost_to_silence_are_counted(shop):
@@ -212,7 +213,7 @@ def test_calls_lost_to_silence_are_counted(shop):
     assert [(s["source"], s["target"], s["calls"]) for s in shop.entry["shifts"]] == [
         ("cancel", None, 40)
     ]
-    assert "40 calls to cancel are no longer made" in outcome.out
+    assert "no longer makes 40 calls to cancel" in outcome.out
 
 
 def test_markup_stays_text(shop):
@@ -258,3 +259,16 @@ def test_other_parameters_are_named_and_never_identical(shop, variant, named):
 def test_a_test_condition_is_nothing_to_switch_to(shop):
     out = shop.compare("--before", "original", "--after", "distractors:3", "--margin", 30).out
     assert (out.startswith("NO WORSE"), "Next:" in out) == (True, False)
+
+
+def test_beside_a_commit_the_report_never_calls_the_edit_the_original(shop):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    assert "has no commits yet" in shop.compare("--before", "git:HEAD").err
+    for command in ("add -A", "commit -qm healthy"):
+        subprocess.run([*git, *command.split()], check=True)
+    shop.tools("Handle an order.")
+    shop.compare("--before", "git:HEAD")
+    page = Path("out/report.html").read_text(encoding="utf-8").split('<section id="about"')[0]
+    text = re.sub(r"<[^>]*>", " ", page.split("</style>")[1])
+    assert ("git:HEAD → working tree" in text, "original" in text) == (True, False)

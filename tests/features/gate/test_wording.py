@@ -7,6 +7,7 @@ import pytest
 from scripted import calls, http
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
 from whichtool.comparison.setup import Change
+from whichtool.comparison.types import ToolChange
 from whichtool.features.gate import wording
 from whichtool.types.score import MissedThreshold
 
@@ -132,26 +133,40 @@ def test_another_machine_is_blamed_only_for_the_model_that_runs_on_it():
         (
             None,
             {"reasks": 4},
-            "5 of 5 trials before, 0 of 5 trials now, including 4 confirmation runs",
+            "5 of 5 before and 0 of 5 now, including 4 confirmation runs",
         ),
         (
             None,
             {"reasks": 2, "reasks_passed": 1},
-            "5 of 5 trials before, 1 of 3 trials now, including 2 confirmation runs",
+            "5 of 5 before and 1 of 3 now, including 2 confirmation runs",
         ),
-        (None, {"reasks": 2, "error": "HTTP 500"}, "5 of 5 trials before, 0 of 1 trial now"),
+        (None, {"reasks": 2, "error": "HTTP 500"}, "5 of 5 before and 0 of 1 now"),
         (
             "git:main",
             {"passed_then": 1, "trials_then": 1, "reasks": 6, "reasks_passed_then": 5},
-            "6 of 7 trials before, 0 of 7 trials now, including 6 confirmation runs on each side",
+            "6 of 7 before and 0 of 7 now, each including 6 confirmation runs",
         ),
-        ("git:main", {"passed_then": None}, "0 of 1 trial"),
-        (None, {"trials_now": 0, "error": "HTTP 500"}, None),
+        ("git:main", {"passed_then": None}, "0 of 1"),
+        (None, {"trials_now": 0, "error": "HTTP 500"}, ""),
     ],
 )
 def test_a_cases_counts_hold_only_trials_that_were_answered(before, fields, passed):
     details = dict(wording.case_details(gate(before=before), regressed(**fields)))
-    assert details.get("passed") == passed
+    assert (
+        details.get("trials", "").removeprefix("passed ").removesuffix(" to rule out chance")
+        == passed
+    )
+
+
+def test_the_edit_that_is_shown_first_is_one_that_a_regressed_case_involves():
+    edits = ToolChange(tool="other"), ToolChange(tool="find")
+    result = gate(cell(regressed(called=("find",))), tool_changes=edits)
+    assert [change.tool for change in wording.changed_tools(result)] == ["find", "other"]
+
+
+def test_a_baseline_is_not_said_to_hold_its_commit():
+    assert "abc" not in wording.changes_heading(gate(baseline_commit="abc"))
+    assert "abc" in wording.changes_heading(gate(baseline_commit="abc", before="git:main"))
 
 
 def test_a_case_that_dipped_is_called_chance_only_if_the_rate_held():

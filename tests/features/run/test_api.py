@@ -37,7 +37,7 @@ def test_a_suite_from_python_data_runs_and_its_table_holds_the_case(server):
     ("case", "words"),
     [
         ({"question": "a", "expcet": []}, 'Did you mean "expect"'),
-        ({"question": object()}, "plain data"),
+        ({"question": object()}, "only JSON data"),
     ],
 )
 def test_faults_in_python_data_are_named(case, words):

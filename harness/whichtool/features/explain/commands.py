@@ -28,7 +28,8 @@ def explain_command(
         Show only the failures that involve this tool, with more of its wording and more
         examples.
     variant
-        The variant to explain. Default: the one that the headline of the run's report describes.
+        The variant to explain. Default: of two, the second; of more, your own
+        wording with the highest pass rate.
     json
         Print the results as JSON.
     """

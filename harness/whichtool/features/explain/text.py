@@ -57,7 +57,7 @@ def _left_out(found: Explanation) -> Iterator[str]:
         yield f"For more on one tool: whichtool explain {run} --tool NAME"
     if found.causes:
         yield "When you edit a description, say what the tool is for. Do not copy these questions."
-        yield "To test an uncommitted edit: whichtool compare FILE --before git:HEAD"
+        yield "To test an uncommitted edit: whichtool compare EVAL_FILE --before git:HEAD"
 
 
 def _heading(cause: CauseSummary) -> str:

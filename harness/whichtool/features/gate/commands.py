@@ -10,7 +10,8 @@ def baseline_command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags())
     """Record today's results as the baseline that `gate` compares with.
 
     Each case runs 5 times unless --repeats is given, whatever the eval file says. The cache is
-    never used, --shard and --min-pass are refused, and nothing is saved if a trial has no reply.
+    never used, and nothing is saved if a trial has no reply. Unlike the other shared flags,
+    --shard and --min-pass are refused.
 
     Parameters
     ----------
@@ -54,8 +55,8 @@ def gate_command(
     """Exit with 1 if results have regressed since a commit or a baseline.
 
     Each case runs once unless --repeats is given, whatever the eval file says. A case that newly
-    fails gets confirmation runs, which --dry-run does not count. The cache is never used, and
-    --shard is refused.
+    fails gets confirmation runs, which --dry-run does not count. The cache is never used. Unlike
+    the other shared flags, --shard is refused.
 
     Parameters
     ----------

@@ -96,8 +96,8 @@ def _cell_trials(gate: GateResult, cell: GateCell, run: Run) -> TrialGroup:
         CaseMark("passing", "good", passing),
     ]
     notes = {
-        key: f"At {gate.before or 'baseline'} it passed {case.passed_then} of "
-        f"{case.trials_then or gate.baseline_repeats}: {case.then}"
+        key: f"The answer at {gate.before or 'baseline'} was: {case.then}."
+        + (f" The case {passes}." if (passes := wording.passes_text(gate, case)) else "")
         for key, case in cases.items()
         if case.then
     }

@@ -104,7 +104,8 @@ def _rates(gate: GateResult) -> list[Block]:
 
 
 def _changes(gate: GateResult) -> Section:
-    items = [*map(tool_edits_item, gate.tool_changes), *map(Item, wording.change_lines(gate))]
+    tools = map(tool_edits_item, wording.changed_tools(gate))
+    items = [*tools, *map(Item, wording.change_lines(gate))]
     return Section(wording.changes_heading(gate), items)
 
 

@@ -3,9 +3,10 @@
 All of them are plain text, which each renderer escapes.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
+from whichtool.comparison.types import ToolChange
 from whichtool.comparison.wording import p_text
 from whichtool.output.figures import cases_text, money, percent
 from whichtool.report.terminal import resume_hint
@@ -201,8 +202,9 @@ def cell_rows(gate: GateResult, with_p_values: bool = False) -> list[list[str]]:
 
 
 def drop_sentence(cell: GateCell) -> str:
+    variant = "" if cell.variant == "original" else f" with {cell.variant}"
     return (
-        f"The pass rate of {cell_name(cell)} fell from {percent(cell.then or 0)} to "
+        f"The pass rate on {cell.model}{variant} fell from {percent(cell.then or 0)} to "
         f"{percent(cell.now or 0)} over {cases_text(cell.compared, cell.compared - cell.merged)} "
         f"(one-sided {p_text(cell.p_value or 0)})."
     )
@@ -216,7 +218,7 @@ def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
         "before": case.then,
         "now": case.now,
         "why": case.reason,
-        "passed": _passes_text(gate, case),
+        "trials": passes_text(gate, case),
         "risky": is_newly_risky
         and f"{plural(case.risky_then, 'trial')} before, {case.risky_now} now",
         "error": case.error,
@@ -224,21 +226,21 @@ def case_details(gate: GateResult, case: GateCase) -> list[tuple[str, str]]:
     return [(label, text) for label, text in lines.items() if text]
 
 
-def _passes_text(gate: GateResult, case: GateCase) -> str:
+def passes_text(gate: GateResult, case: GateCase) -> str:
     """After an error, the confirmation runs are left out, as one of them may have no answer."""
     if not case.trials_now:
         return ""
     runs = 0 if case.error else case.reasks
-    passed = case.passed_now + (case.reasks_passed if runs else 0)
-    now = f"{passed} of {plural(case.trials_now + runs, 'trial')}"
-    including = f", including {plural(runs, 'confirmation run')}" if runs else ""
+    now = f"{case.passed_now + (case.reasks_passed if runs else 0)} of {case.trials_now + runs}"
+    including = f"including {plural(runs, 'confirmation run')} to rule out chance"
     if case.passed_then is None:
-        return now + including
+        return f"passed {now}"
     passed_then, trials_then = case.passed_then, case.trials_then or gate.baseline_repeats
     if gate.before and runs:
         passed_then, trials_then = passed_then + case.reasks_passed_then, trials_then + runs
-        including += " on each side"
-    return f"{passed_then} of {plural(trials_then, 'trial')} before, {now} now{including}"
+        including = f"each {including}"
+    remark = f", {including}" if runs else ""
+    return f"passed {passed_then} of {trials_then} before and {now} now{remark}"
 
 
 def failing_cases(gate: GateResult) -> dict[str, list[tuple[GateCell, GateCase]]]:
@@ -320,10 +322,18 @@ def error_causes(gate: GateResult) -> list[str]:
 
 
 def changes_heading(gate: GateResult) -> str:
+    """A baseline's commit is not named, as the baseline may have had uncommitted edits."""
+    if not gate.before:
+        return f"Changed since the baseline of {gate.baseline_created[:10]}"
     commit = f", commit {gate.baseline_commit[:8]}" if gate.baseline_commit else ""
-    if gate.before:
-        return f"Changed since {gate.before}{commit}"
-    return f"Changed since the baseline ({gate.baseline_created[:10]}{commit})"
+    return f"Changed since {gate.before}{commit}"
+
+
+def changed_tools(gate: GateResult) -> list[ToolChange]:
+    """The tool that the most regressed cases expect or call comes first."""
+    regressed = gate.cases_with_status("regressed")
+    involved = Counter(tool for _, case in regressed for tool in {*case.expected, *case.called})
+    return sorted(gate.tool_changes, key=lambda change: -involved[change.tool])
 
 
 def usage_sentence(gate: GateResult) -> str:

@@ -34,7 +34,7 @@ def init_command(
     action: str | None = None,
     flags: InitFlags = InitFlags(),
 ) -> int:
-    """Create a small working tool file, suite and eval file. No file is overwritten.
+    """Create a small suite and an eval file, and a tool file if needed. No file is overwritten.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ def init_command(
         python:FILE.py:NAME or python:MODULE:NAME. With --ci, it may also be an existing eval
         file. Default: example tools.
     name
-        The name of the three files, without .yaml.
+        The name of the new files, without .yaml.
     folder
         The project folder, in which tool_defs/, suites/ and evals/ are created.
     setup

@@ -45,7 +45,7 @@ def _paired_trials(page: PageData, comparison: Comparison) -> TrialGroup:
     broken = [CaseKey(case.suite, case.case_id) for case in changed if not case.fixed]
     fixed = [CaseKey(case.suite, case.case_id) for case in changed if case.fixed]
     risky = [CaseKey(case.suite, case.case_id) for case in comparison.risky]
-    title = f"{comparison.before} → {comparison.after}"
+    title = " → ".join(map(page.variant_name, (comparison.before, comparison.after)))
     if len(page.models) > 1 and before.model == after.model:
         title += f" on {comparison.model}"
     return TrialGroup(

@@ -181,6 +181,7 @@ function toolList(trial, key) {
 
 function facts({ score, usage: [prompt, completion, cost, latency] }) {
   const marks = PARTS.filter(([key]) => score && score[key] !== null)
+    .filter(([key]) => key !== "valid_as_shown" || score[key] !== score.valid)
     .map(([key, label]) => el(score[key] ? "span" : "span.bad", `${score[key] ? "✓" : "✗"} ${label}`));
   return el("p.facts", marks,
     prompt !== null && completion !== null && el("span", `${number(prompt)} prompt + ${number(completion)} completion tokens`),
@@ -194,7 +195,7 @@ function trialView(trial, open, side) {
   const repeated = trial.case.trials.some((other) => other.repeat && !other.confirmation);
   const summary = [
     badge(trial),
-    el("b", side ?? trial.variant),
+    el("b", side ?? variantName(trial.variant)),
     data.models.length > 1 && !side && el("span", trial.model),
     trial.confirmation ? el("span.badge", "confirmation run") : repeated && el("span.muted", `repeat\u00a0${trial.repeat + 1}`),
     score?.faults.length > 0 && el("code.bad", score.faults[0][0]),
@@ -226,7 +227,7 @@ function trialsBySide(key, matching, group) {
   if (group?.sides.length !== 2) return trialList(key, matching);
   return el("div.sides", group.sides.map(([variant, model, label], at) => {
     const own = matching.filter((trial) => group.sideOf(trial) === at);
-    const name = !group.paired ? "" : group.sides[0][1] === group.sides[1][1] ? variant : model;
+    const name = !group.paired ? "" : group.sides[0][1] === group.sides[1][1] ? variantName(variant) : model;
     return own.length > 0 && trialList(`${key}/${at + 1}`, own, name ? `${label}: ${name}` : label);
   }));
 }

@@ -2,6 +2,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const pool = data.pool;
+const variantName = (variant) => data.variantNames[data.variants.indexOf(variant)];
 
 function unpacker(unpack) {
   const done = new Map();

@@ -23,7 +23,7 @@ function addFacet(name) {
 }
 
 function shownAs(name, value) {
-  const known = { outcome: OUTCOMES.get(value)?.[0], within: groups.get(value)?.title, rate: RATES.get(value)?.[0] };
+  const known = { variant: variantName(value), outcome: OUTCOMES.get(value)?.[0], within: groups.get(value)?.title, rate: RATES.get(value)?.[0] };
   return known[name] ?? value;
 }
 
