@@ -228,3 +228,14 @@ def test_adding_ci_to_an_eval_file_lists_only_the_steps_that_remain(cli, write, 
     assert ("whichtool baseline" in done.out) is not has_baseline
     assert ("is committed" in done.out) is has_baseline
     assert "whichtool run" not in done.out
+
+
+def test_the_setup_that_init_writes_keeps_an_existing_environment(write):
+    write("requirements.txt", "")
+    write("t.py", "def ring_bell(): ...")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    config = Path(".venv/pyvenv.cfg")
+    config.write_text(made_by_the_user := config.read_text() + "prompt = mine\n")
+    build = find_build("python:t.py:ring_bell", Path(), Options(), install=True)
+    subprocess.run(f"{build.command} --no-index", shell=True, check=True)
+    assert config.read_text() == made_by_the_user

@@ -237,7 +237,10 @@ def _existing_eval(path: Path, options: Options, setup: str | None) -> _Draft:
     builds = (find_build(source, path.parent, options, install=True) for source in spec.tools)
     if not spec.setup and (build := next(filter(None, builds), None)):
         line = one_line_yaml(_started_in(build.folder, build.command, path))
-        message = f"for CI to install your project, add this top-level line: `setup: {line}`"
+        message = (
+            "CI must install your project, so add this top-level line, which whichtool will also "
+            f"run on your machine: `setup: {line}`"
+        )
         draft.warnings.append(Problem(message, str(path)))
     return draft
 

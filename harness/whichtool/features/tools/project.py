@@ -30,8 +30,10 @@ _NODE_MANAGERS = {
     "npm-shrinkwrap.json": ("npm", "npm ci"),
 }
 _WITHOUT_LOCK_FILE = ("npm", "npm install --no-package-lock")
-_VENV = "python3 -m venv .venv"
-_PIP = f"{_VENV} && .venv/bin/python -m pip install"
+# The command also runs on the user's machine, where `venv` would point an existing environment at
+# another Python. An environment that uv made has no pip.
+_VENV = "(test -d .venv || python3 -m venv .venv)"
+_PIP = f"{_VENV} && .venv/bin/python -m ensurepip && .venv/bin/python -m pip install"
 _PYTHON_MANAGERS = {
     "uv.lock": "uv sync --frozen --inexact",
     "poetry.lock": f"{_VENV} && poetry install",
