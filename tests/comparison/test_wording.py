@@ -122,7 +122,7 @@ def test_a_withheld_verdict_shows_no_interval_that_would_suggest_one():
 def test_a_sample_size_names_the_difference_and_the_unit_that_it_is_for():
     power = Power(detectable=0.12, target=0.05, cases_needed=240)
     step = wording.next_step(comparison(power=power, fixed=("a",)))
-    assert step.endswith("Detecting 5 points takes about 240 cases.")
+    assert step.endswith("a change of 5 percentage points, you need about 240 cases.")
     step = wording.next_step(comparison(power=power, fixed=("a",), merged=30, groups=50))
     assert "With 50 independent groups" in step
     assert step.endswith("240 independent groups.")
@@ -239,11 +239,9 @@ def test_a_tool_that_is_no_longer_called_by_mistake_has_lost_nothing():
     shifts = tuple(Shift(source=a, target=b, calls=n, cases=("c",)) for a, b, n in moves)
     fix = comparison(shifts=shifts, changed_tools=(ToolChange(tool="refund"),))
     assert wording.tool_shifts_text(fix, "refund") == (
-        "cancel now gets 8 calls that went to refund; the model no longer makes 1 call to refund"
+        "The model switched: refund → cancel (8 times), refund → no call (1 time)"
     )
-    assert wording.other_shift_sentences(fix) == [
-        "track now gets 2 calls that the model did not make before"
-    ]
+    assert wording.other_shift_lines(fix) == ["no call → track (2 times)"]
 
 
 def test_a_case_that_broke_after_its_tool_was_found_is_not_blamed_on_the_search():

@@ -30,7 +30,7 @@ def test_every_section_gets_an_item_before_any_gets_a_second(capsys):
     lines = printed(capsys, [section(name, 50) for name in "ABCDEF"])
     assert [line.strip() for line in lines if line.endswith(" 0")] == ["A 0", "B 0", "C 0", "D 0"]
     assert "  and 49 more" in lines
-    assert lines[-1] == "Not shown: E; F."
+    assert lines[-1] == 'Lists left out for space: "E", "F".'
 
 
 def test_warnings_and_tables_are_never_cut(capsys):

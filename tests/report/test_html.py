@@ -183,7 +183,7 @@ def test_a_shard_counts_only_its_own_cases(make):
     experiment = make.experiment({"a": cases, "b": cases}, variants)
     whole = make.run(experiment, lambda key: make.reply(), shard=(1, 4))
     page = Page(replace(whole, results=[r for r in whole.results if r.trial.case_id in "04"]))
-    assert "4 cases in 2 independent groups × 4 variants" in page.text(None)
+    assert "which leaves 2 independent groups" in page.text(None)
     assert "4 cases forbid a tool." in page.text("findings")
     assert page.text("results").count("this suite only, 2 cases") == 2
     assert "left out" not in page.text("effects")

@@ -43,7 +43,7 @@ def test_a_failed_gate_shows_then_against_now_and_what_changed_also_when_renewed
             case["question"],
             case["then"],
             case["now"],
-            f"{case['reasks']} confirmation runs",
+            f"0 of {1 + case['reasks']} now",
         ):
             assert part in opening
     assert "changed from spring to summer" in opening

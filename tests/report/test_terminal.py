@@ -39,7 +39,7 @@ def test_a_rewrite_with_a_built_in_name_is_described_as_the_users_own(shop):
     out = shop.command("run", "-v", "original", "-v", "vague", "-v", "no-enums").out
     assert "vague: a rewrite in your tool file. no-enums: no lists of allowed values.\n" in out
     (report,) = Path("reports").glob("*/report.html")
-    assert "rewrite from the tool file (it describes get_order as" in report.read_text()
+    assert re.search("alternative wording, such as .* for get_order", report.read_text())
     assert 'of the variant "original". refund was called in place of get_order 1 time.' in out
 
 

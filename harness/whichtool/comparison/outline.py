@@ -153,13 +153,13 @@ def _changes(comparison: Comparison, name_cases: bool) -> list[Section]:
     prompts = [_prompt_item(comparison, change) for change in comparison.changed_prompts]
     by_damage = sorted(comparison.changed_tools, key=lambda change: -len(change.broken))
     tools = [_tool_item(comparison, change, name_cases) for change in by_damage]
-    shifts = [*map(Item, wording.other_shift_sentences(comparison))]
+    shifts = [*map(Item, wording.other_shift_lines(comparison))]
     return [
         _counted("Broken", [_case_item(case) for case in cases if not case.fixed]),
         Section("Changed prompts", prompts),
         _counted("Changed tools", tools),
         _counted("Fixed", [_case_item(case) for case in cases if case.fixed]),
-        Section("Other changes in the calls" if tools else "Changes in the calls", shifts),
+        Section("Other tools that the model switched" if tools else "The model switched", shifts),
     ]
 
 

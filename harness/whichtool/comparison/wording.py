@@ -428,7 +428,7 @@ def _power_sentence(comparison: Comparison) -> str | None:
         detectable = f"With {cases}, a change of under {size} can be missed"
     target = _effect_size_text(power.target)
     needed = _sample_size_text(comparison, power.cases_needed)
-    return f"{detectable}. Detecting {target} takes about {needed}."
+    return f"{detectable}. To detect a change of {target}, you need about {needed}."
 
 
 def _sample_size_text(comparison: Comparison, count: int) -> str:
@@ -437,7 +437,7 @@ def _sample_size_text(comparison: Comparison, count: int) -> str:
 
 def _effect_size_text(fraction: float) -> str:
     size = f"{100 * fraction:.0f}" if fraction >= 0.1 else f"{100 * fraction:.2g}"
-    return f"{size} point" if size == "1" else f"{size} points"
+    return f"{size} percentage point{'' if size == '1' else 's'}"
 
 
 def _token_sentence(comparison: Comparison) -> str | None:
@@ -455,13 +455,12 @@ def _token_sentence(comparison: Comparison) -> str | None:
 
 
 def _cache_sentence(comparison: Comparison) -> str | None:
-    if not any(side.cached for side in comparison.sides):
-        return None
     parts = []
-    for name, side in zip(("before", "after"), comparison.sides, strict=True):
+    for name, side in zip(("old", "new"), comparison.sides, strict=True):
         age = f" (up to {_age_text(side.cache_age)} old)" if side.cache_age else ""
-        parts.append(f"{side.cached:,} of {side.replies:,} {name}{age}")
-    return f"Replies reused from whichtool's cache: {', '.join(parts)}."
+        if side.cached:
+            parts.append(f"{side.cached:,} of the {name} side's {side.replies:,} replies{age}")
+    return f"whichtool reused {' and '.join(parts)} from its cache." if parts else None
 
 
 def _age_text(seconds: float) -> str:
@@ -471,20 +470,15 @@ def _age_text(seconds: float) -> str:
     return plural(max(1, round(seconds)), "second")
 
 
-def _shift_sentence(shift: Shift) -> str:
-    calls = plural(shift.calls, "call")
-    if shift.source is None:
-        return f"{shift.target} now gets {calls} that the model did not make before"
-    if shift.target is None:
-        return f"the model no longer makes {calls} to {shift.source}"
-    return f"{shift.target} now gets {calls} that went to {shift.source}"
+def _shift_text(shift: Shift) -> str:
+    source, target = (name or "no call" for name in (shift.source, shift.target))
+    return f"{source} → {target} ({plural(shift.calls, 'time')})"
 
 
 def tool_shifts_text(comparison: Comparison, tool: str) -> str:
     """Say where this tool's calls moved. A call that it gives up may well have been a wrong one."""
     shifts = [shift for shift in comparison.shifts if tool in (shift.source, shift.target)]
-    rest = f"; and {plural(len(shifts) - 2, 'other change')} of tool" if shifts[2:] else ""
-    return "; ".join(map(_shift_sentence, shifts[:2])) + rest
+    return f"The model switched: {listed(map(_shift_text, shifts), 2)}" if shifts else ""
 
 
 def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
@@ -520,11 +514,11 @@ def tool_case_lines(change: ToolChange) -> list[str]:
     return [f"{label}: {listed(ids, 6)}" for label, ids in cases if ids]
 
 
-def other_shift_sentences(comparison: Comparison) -> list[str]:
+def other_shift_lines(comparison: Comparison) -> list[str]:
     """Describe the moved calls that involve none of the changed tools."""
     changed = {change.tool for change in comparison.changed_tools}
     return [
-        _shift_sentence(shift)
+        _shift_text(shift)
         for shift in comparison.shifts
         if not {shift.source, shift.target} & changed
     ]

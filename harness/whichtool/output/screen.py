@@ -64,8 +64,8 @@ def _cut(blocks: Sequence[Block], shown: dict[int, int], footer: Sequence[str]) 
             omitted.append(block.heading)
     closing: list[Block] = [*map(Paragraph, footer)]
     if omitted:
-        headings = "; ".join(dict.fromkeys(omitted))
-        closing.insert(0, Paragraph(Phrase(f"Not shown: {headings}.", color="dim")))
+        headings = ", ".join(f'"{heading}"' for heading in dict.fromkeys(omitted))
+        closing.insert(0, Paragraph(Phrase(f"Lists left out for space: {headings}.", color="dim")))
     return [*kept, BLANK, *closing] if closing else kept
 
 

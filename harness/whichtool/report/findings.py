@@ -358,7 +358,8 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
             f"That is {'the only failed trial' if count == 1 else f'all {failed}'}{focus.where}."
         )
     equals = sum(len(other.failures) == count for other in focus.causes) - 1
-    ties = f" It is tied with {plural(equals, 'other cause')}." if equals else ""
+    others = "Another cause is" if equals == 1 else "Several other causes are"
+    ties = f" {others} equally common." if equals else ""
     known = sum(bool(failure.case.xfail) for failure in cause.failures)
     xfail = f" Known failures (xfail) account for {known:,}." if known else ""
     page, tools = focus.page, focus.tools(cause.failures[0])
@@ -367,7 +368,7 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
     has_advice = is_current(page, focus.variant) and not is_unchanged
     return ReportFinding(
         cause_claim(cause) + (f", in the suite {cause.suite}" if page.rows_by_suite else ""),
-        f"{share}{cases}{xfail}{ties} {cause_detail(cause)}".strip(),
+        f"{share}{cases}{xfail} {cause_detail(cause)}".strip() + ties,
         focus.link(suite=cause.suite, **_cause_filters(cause)),
         "See the cases",
         figure=f"{count:,}",

@@ -93,7 +93,7 @@ class PageData:
         """What a variant shows the model, in a few words."""
         arm = self._arm(variant)
         phrases = [
-            f"a rewrite from the tool file{_rewrite_example(arm)}"
+            f"alternative wording{_rewrite_example(arm)}"
             if step.text in arm.run.experiment.rewrites
             else step.meaning
             for step in self.variant_steps(variant)
@@ -176,5 +176,5 @@ def _rewrite_example(arm: Arm) -> str:
     for tool in view.tools:
         name = view.written_name(tool.name)
         if written.get(name, tool.description) != tool.description:
-            return f" (it describes {name} as {literal(shorten(tool.description, 50))})"
+            return f", such as {literal(shorten(tool.description, 50))} for {name}"
     return ""

@@ -58,7 +58,7 @@ _MAX_CAUSES = 3
 _MAX_LISTED = 3
 _MAX_TABLE_LINES = 9
 _COUNTS_LEGEND = (
-    '"right args" counts only cases with arguments, and "valid" only replies with a call.'
+    '"right args" is out of the cases with arguments. "valid" means that a call fits its schema.'
 )
 _TONE_COLORS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
 _VERDICT_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")

@@ -32,7 +32,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
     for shown in (
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
-        "cancel now gets 8 calls that went to refund",
+        "refund → cancel (8 times)",
         "c0: Ticket t0: stop order 0",
         "Pass rate of the compared cases: 60% before, 100% after.",
     ):
@@ -58,7 +58,7 @@ def test_repeats_of_two_cases_are_not_evidence(shop):
     assert (outcome.code, entry["verdict"], entry["p_value"]) == (0, "unclear", 0.5)
     assert entry["interval"][0] < 0 < entry["interval"][1]
     assert entry["power"]["detectable"] > entry["power"]["target"] == 0.1
-    assert f"takes about {entry['power']['cases_needed']} cases" in outcome.out
+    assert f"you need about {entry['power']['cases_needed']} cases" in outcome.out
 
 
 def test_a_second_model_raises_the_bar(shop):
@@ -201,7 +201,7 @@ def test_cached_replies_show_their_age(shop):
     shop.run("earlier", "-v", "terse")
     outcome = shop.compare("--before", "terse")
     assert [side["cached"] for side in shop.entry["sides"]] == [20, 0]
-    assert "whichtool's cache: 20 of 20 before (up to" in outcome.out
+    assert "reused 20 of the old side's 20 replies (up to" in outcome.out
 
 
 def test_calls_lost_to_silence_are_counted(shop):
@@ -213,7 +213,7 @@ def test_calls_lost_to_silence_are_counted(shop):
     assert [(s["source"], s["target"], s["calls"]) for s in shop.entry["shifts"]] == [
         ("cancel", None, 40)
     ]
-    assert "no longer makes 40 calls to cancel" in outcome.out
+    assert "cancel → no call (40 times)" in outcome.out
 
 
 def test_markup_stays_text(shop):

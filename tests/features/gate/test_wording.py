@@ -35,9 +35,10 @@ def gate(*cells, verdict="failed", **fields):
 
 
 def test_a_pass_says_how_many_cases_could_not_have_broken():
-    cases = case("a"), case("b", passed_then=0, passed_now=0), case("c", "new", passed_then=None)
-    assert wording.headline(gate(cell(*cases), verdict="passed")) == (
-        "Gate passed: no regression in 2 cases (1 of them already failing; 1 more not compared)."
+    failed = case("b", passed_then=0, passed_now=0), case("c", "improved", passed_then=0)
+    cases = case("a"), *failed, case("d", "new", passed_then=None)
+    assert wording.headline(gate(cell(*cases), verdict="passed")).endswith(
+        "no regression in 3 cases (1 newly passing, 1 still failing, 1 more not compared)."
     )
 
 
@@ -133,18 +134,18 @@ def test_another_machine_is_blamed_only_for_the_model_that_runs_on_it():
         (
             None,
             {"reasks": 4},
-            "5 of 5 before and 0 of 5 now, including 4 confirmation runs",
+            "5 of 5 before and 0 of 5 now",
         ),
         (
             None,
             {"reasks": 2, "reasks_passed": 1},
-            "5 of 5 before and 1 of 3 now, including 2 confirmation runs",
+            "5 of 5 before and 1 of 3 now",
         ),
         (None, {"reasks": 2, "error": "HTTP 500"}, "5 of 5 before and 0 of 1 now"),
         (
             "git:main",
             {"passed_then": 1, "trials_then": 1, "reasks": 6, "reasks_passed_then": 5},
-            "6 of 7 before and 0 of 7 now, each including 6 confirmation runs",
+            "6 of 7 before and 0 of 7 now",
         ),
         ("git:main", {"passed_then": None}, "0 of 1"),
         (None, {"trials_now": 0, "error": "HTTP 500"}, ""),
@@ -153,7 +154,9 @@ def test_another_machine_is_blamed_only_for_the_model_that_runs_on_it():
 def test_a_cases_counts_hold_only_trials_that_were_answered(before, fields, passed):
     details = dict(wording.case_details(gate(before=before), regressed(**fields)))
     assert (
-        details.get("trials", "").removeprefix("passed ").removesuffix(" to rule out chance")
+        details.get("trials", "")
+        .removeprefix("passed ")
+        .removesuffix(" (rerun to rule out chance)")
         == passed
     )
 

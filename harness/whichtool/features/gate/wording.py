@@ -4,6 +4,7 @@ All of them are plain text, which each renderer escapes.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
 from whichtool.comparison.types import ToolChange
@@ -55,12 +56,16 @@ def _what_passed(gate: GateResult) -> str:
     if not compared:
         return f"{plural(left_out, 'case')} ran, with no earlier result to compare with"
     # The gate cannot see a case break that was failing already, so the count alone would mislead.
-    failing = compared - _count_cases([pair for pair in asked if pair[1].passed_then])
-    remarks = [f"{failing:,} of them already failing"] if failing else []
-    remarks += [f"{left_out:,} more not compared"] if left_out else []
-    return f"no regression in {plural(compared, 'case')}" + (
-        f" ({'; '.join(remarks)})" if remarks else ""
-    )
+    passed_then = _case_keys(pair for pair in asked if pair[1].passed_then)
+    failed_then = _case_keys(pair for pair in asked if pair[1].passed_then == 0) - passed_then
+    passed_now = _case_keys(pair for pair in asked if pair[1].passed_now)
+    counts = {
+        "newly passing": len(failed_then & passed_now),
+        "still failing": len(failed_then - passed_now),
+        "more not compared": left_out,
+    }
+    remarks = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"no regression in {plural(compared, 'case')}" + (f" ({remarks})" if remarks else "")
 
 
 def _cautions(gate: GateResult) -> list[str]:
@@ -172,7 +177,11 @@ def suspect_sentence(suspect: Suspect, max_cases: int = 5) -> str:
 
 def _count_cases(pairs: list[tuple[GateCell, GateCase]]) -> int:
     """Count each case once, however many cells it is in."""
-    return len({(case.suite, case.case_id) for _, case in pairs})
+    return len(_case_keys(pairs))
+
+
+def _case_keys(pairs: Iterable[tuple[GateCell, GateCase]]) -> set[tuple[str, str]]:
+    return {(case.suite, case.case_id) for _, case in pairs}
 
 
 def cell_name(cell: GateCell) -> str:
@@ -232,14 +241,12 @@ def passes_text(gate: GateResult, case: GateCase) -> str:
         return ""
     runs = 0 if case.error else case.reasks
     now = f"{case.passed_now + (case.reasks_passed if runs else 0)} of {case.trials_now + runs}"
-    including = f"including {plural(runs, 'confirmation run')} to rule out chance"
     if case.passed_then is None:
         return f"passed {now}"
     passed_then, trials_then = case.passed_then, case.trials_then or gate.baseline_repeats
     if gate.before and runs:
         passed_then, trials_then = passed_then + case.reasks_passed_then, trials_then + runs
-        including = f"each {including}"
-    remark = f", {including}" if runs else ""
+    remark = " (rerun to rule out chance)" if runs else ""
     return f"passed {passed_then} of {trials_then} before and {now} now{remark}"
 
 
