@@ -26,7 +26,7 @@ def copied(page):
 def test_a_gates_report_opens_with_its_verdict_and_names_its_run(gallery, verdict):
     opening = text(gallery[verdict])
     assert opening.startswith(f"Gate {verdict}:")
-    assert f"The run {Path('nights', gallery[verdict].parent.name)} of" in opening
+    assert f"This run ({Path('nights', gallery[verdict].parent.name)}) was" in opening
 
 
 def test_a_failed_gate_shows_then_against_now_and_what_changed_also_when_renewed(gallery, cli):
