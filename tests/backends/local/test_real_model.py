@@ -17,7 +17,7 @@ def test_it_calls_the_right_tools_and_a_long_prompt_fails_only_its_own_trial(cli
     outcome = cli("run", suite, "-m", "local/granite-350m", "--no-cache", "--out", "run")
     assert outcome.code == 3, outcome.err
     results = {result.trial.case_id: result for result in open_run(Path("run")).results}
-    assert "context holds 32,768" in results.pop("long").trial.error
+    assert "context window is 32,768" in results.pop("long").trial.error
     assert len(results) == 2
     for result in results.values():
         (reply,) = result.trial.replies
