@@ -125,7 +125,10 @@ def test_what_cannot_be_read_is_refused_and_nothing_is_run(app, server, file, na
 
 @pytest.mark.parametrize(
     ("file", "name", "warning"),
-    [("pydantic_app", "typed", "forces a tool call"), ("langchain_app", "by_hand", "offer refund")],
+    [
+        ("pydantic_app", "typed", "forces a tool call"),
+        ("langchain_app", "by_hand", "not tested: refund"),
+    ],
 )
 def test_what_we_cannot_send_alike_is_said(app, file, name, warning):
     assert warning in " ".join(map(str, tools_from_objects(app(file)[name]).warnings))
