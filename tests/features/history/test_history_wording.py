@@ -18,8 +18,8 @@ def history(make, cli):
     from the cache. After a space comes the description of the tools, if it was edited.
     """
 
-    def history(*nights, name="desk", **design):
-        for number, night in enumerate(nights, 1):
+    def history(*nights, name="desk", start=1, **design):
+        for number, night in enumerate(nights, start):
             letters, _, description = night.partition(" ")
             cases = [make.case(f"c{n}", "find") for n in range(len(letters))]
             tools = make.tools("find", "book", description=description)
@@ -103,6 +103,24 @@ def test_a_case_that_fails_under_two_variants_is_one_case(history):
     out, _ = history("p", "f", "f", variants=["original", "vague"])
     assert "3 runs: 1 case stopped passing." in out
     assert "The only case of find (vague on m) that used to pass has failed since run 2." in out
+
+
+def test_failures_on_a_model_that_was_replaced_are_not_put_on_the_new_one(history):
+    history("pp", "fp", "fp", models=["old"])
+    out, page = history("pp", models=["new"], start=4)
+    answer = "1 case stopped passing, but only with a model or variant that the latest run did not"
+    assert answer in out.splitlines()[0]
+    assert answer in page
+    assert "find (original on old, last used in run 3)" in out
+    assert "original on old, last used in run 3" in page
+
+
+def test_failures_on_the_current_model_come_before_those_on_a_replaced_one(history):
+    history("pppp", "ffpp", "ffpp", models=["old"])
+    out, _ = history("pppp", "pppf", "pppf", models=["new"], start=4)
+    assert "3 cases stopped passing, 2 of them only with a model or variant that" in out
+    assert f"whichtool diff {Path('runs/4')} {Path('runs/5')}" in out.replace("'", "")
+    assert "Failing now\n  desk/c3 (original on new) has failed since run 5." in out
 
 
 def test_cases_that_began_to_fail_in_different_runs_are_not_all_dated_alike(history):

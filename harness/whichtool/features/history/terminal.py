@@ -59,7 +59,7 @@ def _next_step(trend: Trend, folder: Path) -> str:
     latest = trend.runs[-1]
     failing: list[FailingTool | FailingCase] = [*trend.failing_tools, *_confirmed(trend)]
     if failing:
-        onset = wording.onset_of(trend, failing[0])
+        onset = wording.onset_of(trend, max(failing, key=trend.is_in_latest_run))
         if onset.last_passed is None:
             return f"See why the cases fail: whichtool explain {path(onset.first_failed)}"
         runs = f"{path(onset.last_passed)} {path(onset.first_failed)}"
@@ -77,21 +77,25 @@ def _next_step(trend: Trend, folder: Path) -> str:
 
 
 def _failing_items(trend: Trend) -> list[Item]:
-    """The tools, and then the cases that they do not cover."""
+    """The tools and the cases that they do not cover, with those of the latest run first."""
     covered = {
         (tool.suite, case_id, tool.variant, tool.model)
         for tool in trend.failing_tools
         for case_id in tool.failing
     }
-    lines = [wording.failing_tool_sentence(trend, tool) for tool in trend.failing_tools]
-    for case in trend.failing:
-        if (case.suite, case.case_id, case.variant, case.model) not in covered:
-            name = f"{case.suite}/{case.case_id}{wording.where(trend, case)}"
-            if case.confirmed:
-                lines.append(f"{name} has failed since run {case.since}.")
-            else:
-                lines.append(f"{name} failed in run {case.since}, which may be chance.")
-    return list(map(Item, lines))
+    cases = (c for c in trend.failing if (c.suite, c.case_id, c.variant, c.model) not in covered)
+    rows: list[FailingTool | FailingCase] = [*trend.failing_tools, *cases]
+    rows.sort(key=trend.is_in_latest_run, reverse=True)
+    return [Item(_failing_sentence(trend, row)) for row in rows]
+
+
+def _failing_sentence(trend: Trend, row: FailingTool | FailingCase) -> str:
+    if isinstance(row, FailingTool):
+        return wording.failing_tool_sentence(trend, row)
+    name = f"{row.suite}/{row.case_id}{wording.where(trend, row)}"
+    if row.confirmed:
+        return f"{name} has failed since run {row.since}."
+    return f"{name} failed in run {row.since}, which may be chance."
 
 
 def _change_items(trend: Trend) -> list[Item]:

@@ -128,6 +128,14 @@ class Trend:
     unreviewed: int = 0
     """How many cases were tagged as unreviewed in the latest run that had them."""
 
+    def line_of(self, row: FailingCase | FailingTool | FlakyCase) -> TrendLine:
+        cell = row.variant, row.model
+        return next(line for line in self.lines if (line.variant, line.model) == cell)
+
+    def is_in_latest_run(self, row: FailingCase | FailingTool | FlakyCase) -> bool:
+        """Whether the latest run used the row's variant and model."""
+        return self.line_of(row).points[-1].run == self.runs[-1]
+
 
 @dataclass(frozen=True)
 class History:

@@ -1,6 +1,6 @@
 """The sentences about a history that its page and its terminal summary share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from whichtool.comparison.setup import Change
@@ -28,8 +28,9 @@ def headline(trend: Trend) -> str:
 
 def _failure_sentences(trend: Trend) -> Iterator[str]:
     has_answers = any(point.rates["passed"] for line in trend.lines for point in line.points)
-    if confirmed := _count_cases(case for case in trend.failing if case.confirmed):
-        yield f"{plural(confirmed, 'case')} stopped passing."
+    if confirmed := [case for case in trend.failing if case.confirmed]:
+        count = plural(_count_cases(confirmed), "case")
+        yield f"{count} stopped passing{_outside_latest_run(trend, confirmed)}."
     elif trend.failing:
         once = plural(_count_cases(trend.failing), "case")
         yield f"{once} passed before but failed when last asked, which may be chance."
@@ -40,6 +41,16 @@ def _failure_sentences(trend: Trend) -> Iterator[str]:
     if trend.no_longer_asked:
         count = plural(trend.no_longer_asked, "failing case is", "failing cases are")
         yield f"{count} no longer being run."
+
+
+def _outside_latest_run(trend: Trend, cases: Sequence[FailingCase]) -> str:
+    """A run does not say whether a model or variant was dropped or only not selected."""
+    total = _count_cases(cases)
+    outside = total - _count_cases(case for case in cases if trend.is_in_latest_run(case))
+    if not outside:
+        return ""
+    which = "but" if outside == total else f"{outside:,} of them"
+    return f", {which} only with a model or variant that the latest run did not use"
 
 
 def _latest_run_sentences(trend: Trend) -> Iterator[str]:
@@ -64,7 +75,13 @@ def _count_cases(cases: Iterable[FailingCase]) -> int:
 
 def where(trend: Trend, row: FailingCase | FailingTool | FlakyCase) -> str:
     """The row's variant and model in brackets, unless the trend has no others."""
-    return f" ({row.variant} on {row.model})" if len(trend.lines) > 1 else ""
+    return f" ({variant_and_model(trend, row)})" if len(trend.lines) > 1 else ""
+
+
+def variant_and_model(trend: Trend, row: FailingCase | FailingTool | FlakyCase) -> str:
+    last_run = trend.line_of(row).points[-1].run
+    stale = "" if trend.is_in_latest_run(row) else f", last used in run {last_run}"
+    return f"{row.variant} on {row.model}{stale}"
 
 
 def failing_tool_sentence(trend: Trend, tool: FailingTool) -> str:
@@ -105,10 +122,8 @@ def onset_of(trend: Trend, row: FailingTool | FailingCase) -> Onset:
     ]
     last_passed = max(answered, default=None)
     runs = trend.runs[0 if last_passed is None else last_passed + 1 : first_failed + 1]
-    [line] = (
-        line for line in trend.lines if (line.variant, line.model) == (row.variant, row.model)
-    )
-    changes = [change for point in line.points if point.run in runs for change in point.changes]
+    points = trend.line_of(row).points
+    changes = [change for point in points if point.run in runs for change in point.changes]
     return Onset(None if last_passed is None else trend.runs[last_passed], row.since, changes)
 
 
