@@ -1,6 +1,6 @@
 """Measures text against one screen, which is what a command's output should fit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from math import ceil
 from textwrap import wrap
@@ -34,3 +34,11 @@ def fitting(texts: Iterable[str], lines: int) -> list[str]:
             kept.append(text)
             lines -= line_height(text)
     return kept
+
+
+def fitting_with_rest(texts: Sequence[str], lines: int, rest: Callable[[int], str]) -> list[str]:
+    """All the texts if they fit, or else those that do and `rest(how many were left out)`."""
+    if len(fitting(texts, lines)) == len(texts):
+        return list(texts)
+    kept = fitting(texts, lines - line_height(rest(len(texts))))
+    return [*kept, rest(len(texts) - len(kept))]

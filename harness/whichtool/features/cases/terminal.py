@@ -5,7 +5,7 @@ from whichtool.features.cases.readers.base import one_per_reason
 from whichtool.features.cases.suite import LOG_WARNINGS
 from whichtool.output.console import note, print_line
 from whichtool.types.base import Json
-from whichtool.util.screen_size import fitting, line_height, lines_left
+from whichtool.util.screen_size import fitting, fitting_with_rest, lines_left
 from whichtool.util.text import plural
 
 _FIRST_REASONS = 3
@@ -47,10 +47,7 @@ def _warning_lines(imported: Imported, room: int) -> list[str]:
         *warnings,
     ]
     lines = [f"warning: {problem}" for problem in dict.fromkeys(problems)]
-    if len(shown := fitting(lines, room)) == len(lines):
-        return shown
-    shown = fitting(lines, room - line_height(_rest(len(lines))))
-    return [*shown, _rest(len(lines) - len(shown))]
+    return fitting_with_rest(lines, room, _rest)
 
 
 def _rest(count: int) -> str:

@@ -14,7 +14,7 @@ from whichtool.features.tools.terminal import print_shown, shown_json
 from whichtool.features.tools.workflows import COPIED_ACTION
 from whichtool.output.console import note, print_json, print_line, warn
 from whichtool.types.settings import ModelOptions, Options
-from whichtool.util.screen_size import fitting, lines_left
+from whichtool.util.screen_size import fitting_with_rest, lines_left
 from whichtool.util.text import listed, plural
 
 
@@ -90,13 +90,13 @@ def init_command(
 
 
 def _print_warnings(starter: Starter, room: int) -> None:
-    """The warnings about init's own files are the last, and no other command repeats them."""
-    warnings = [f"warning: {problem}" for problem in reversed(starter.warnings)]
-    shown = fitting(warnings, room - 1)
-    for line in reversed(shown):
+    warnings = [f"warning: {problem}" for problem in starter.warnings]
+    for line in fitting_with_rest(warnings, room, _more_warnings):
         note(line, "yellow")
-    if rest := len(warnings) - len(shown):
-        note(f"And {plural(rest, 'more warning')}, which `whichtool lint` lists.", "yellow")
+
+
+def _more_warnings(count: int) -> str:
+    return f"And {plural(count, 'more warning')}, which `whichtool lint` lists."
 
 
 def _model_needs(starter: Starter, options: Options) -> str:

@@ -130,7 +130,7 @@ def init(
         draft.eval,
         draft.spec.models[0].model,
         (*draft.files, *ignore_files),
-        tuple(draft.warnings),
+        (*draft.warnings, *draft.tool_warnings),
         draft.spec.setup,
         workflows.action if workflows else None,
         workflows.secrets if workflows else (),
@@ -150,6 +150,8 @@ class _Draft:
     spec: EvalFile = field(init=False)
     files: dict[Path, str | bytes] = field(default_factory=dict)
     warnings: list[Problem] = field(default_factory=list)
+    tool_warnings: tuple[Problem, ...] = ()
+    """These come last, and are the first to be cut for space, because lint lists them too."""
 
     def add_eval(self, keys: Json, notes: Sequence[str] = ()) -> None:
         data = {"suites": [f"../suites/{self.suite.name}"], **keys}
@@ -192,7 +194,7 @@ def _add_source(draft: _Draft, source: str, options: Options, setup: str | None)
     if setup:
         _run_setup(setup, draft.eval, options)
     toolset, folder = load_tools([source], options), draft.eval.parent
-    draft.warnings += toolset.warnings
+    draft.tool_warnings = toolset.warnings
     if draft.names_source:
         tools_reference = relative_source(source, draft.suite.parent.resolve())
     else:

@@ -43,7 +43,7 @@ from whichtool.types.tool import Toolset
 from whichtool.types.trial import Request
 from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import check_writable, write_file
-from whichtool.util.screen_size import fitting
+from whichtool.util.screen_size import fitting_with_rest
 from whichtool.util.text import plural, shorten
 from whichtool.util.words import fold, name_words
 from whichtool.util.yaml_writer import Inline, dump_yaml
@@ -51,7 +51,7 @@ from whichtool.util.yaml_writer import Inline, dump_yaml
 _HEADER = """\
 Drafted by `whichtool generate`. Read the cases before you rely on them, and first those tagged
 `unreviewed`: given only the question and the tools, the writer did not make the expected call."""
-_LINES_PER_LIST = 4
+_LINES_PER_LIST = 5
 
 
 class Drafted(Frozen):
@@ -328,9 +328,6 @@ def _print_reasons(heading: str, reasons: dict[str, str]) -> None:
     if not reasons:
         return
     print_line(heading, "yellow")
-    lines = (f"  {name}: {shorten(' '.join(why.split()), 150)}" for name, why in reasons.items())
-    shown = fitting(lines, _LINES_PER_LIST)
-    for line in shown:
+    lines = [f"  {name}: {shorten(' '.join(why.split()), 150)}" for name, why in reasons.items()]
+    for line in fitting_with_rest(lines, _LINES_PER_LIST, "  and {:,} more".format):
         print_line(line)
-    if rest := len(reasons) - len(shown):
-        print_line(f"  and {rest:,} more")

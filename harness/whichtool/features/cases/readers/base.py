@@ -17,7 +17,7 @@ from whichtool.util.errors import InputError, Problem
 from whichtool.util.files import open_user_file
 from whichtool.util.records import Record, read_records
 from whichtool.util.redaction import redact_data
-from whichtool.util.screen_size import fitting, lines_left
+from whichtool.util.screen_size import fitting_with_rest, lines_left
 from whichtool.util.text import listed, literal, plural, shorten
 from whichtool.wire.untyped import as_dict
 
@@ -120,11 +120,10 @@ class ImportLog:
         summary = Problem(f"no case could be imported: {cause}", files)
         reasons = one_per_reason(self.skipped)
         details = {str(problem): problem for problem in (*reasons[:3], *self.warnings, *reasons)}
-        shown = [details[text] for text in fitting(details, lines_left([str(summary), ""]))]
-        rest = len(details) - len(shown)
-        return InputError(
-            summary, *shown, *([f"And {plural(rest, 'more reason')}."] if rest else [])
+        shown = fitting_with_rest(
+            list(details), lines_left([str(summary)]), lambda n: f"And {plural(n, 'more reason')}."
         )
+        return InputError(summary, *(details.get(text, text) for text in shown))
 
     @property
     def warnings(self) -> list[Problem]:
