@@ -106,7 +106,7 @@ def test_a_harmed_tool_is_among_the_findings_also_when_effects_head_them(run, se
     server.script = model
     done = run("-v", "vague+no-enums", "-v", "vague", "-v", "no-enums", "-v", "original")
     assert "(enums) helped" in done.out
-    assert "Harmed tools: find_trains by" in done.out
+    assert "find_trains got worse with" in done.out
 
 
 def test_a_verdict_in_the_table_does_not_hide_that_the_edit_quotes_the_cases(shop):

@@ -276,12 +276,12 @@ def _verdict_notes(comparisons: Sequence[Comparison]) -> list[str]:
     for comparison in comparisons:
         by_tools[listed(wording.worsened_tools(comparison), _MAX_LISTED)].append(comparison)
     harms = [
-        f"{tools} by {wording.comparison_names(harmful, comparisons)}"
+        f"The cases of {tools} got worse with {wording.comparison_names(harmful, comparisons)}."
         for tools, harmful in by_tools.items()
         if tools
     ]
-    rest = "; the report has more" if harms[2:] else ""
-    return lines + [f"Harmed tools: {'; '.join(harms[:2])}{rest}."] * bool(harms)
+    rest = ["The report has more harmed tools."] if harms[2:] else []
+    return lines + [" ".join([*harms[:2], *rest])] * bool(harms)
 
 
 def _verdict_warnings(comparison: Comparison) -> list[str]:
