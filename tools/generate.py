@@ -64,7 +64,7 @@ def command_reference() -> str:
     """The text of docs/commands.md, made from what `--help` prints."""
     helps = {name: _command_help(name) for group in COMMANDS.values() for name in group}
     uses = Counter(row for _, rows in helps.values() for row in rows)
-    shared = [row for row in helps["run"][1] if uses[row] > 2 and row[0].startswith("`-")]
+    shared = [row for row in helps["run"][1] if uses[row] > 1 and row[0].startswith("`-")]
     sections = [REFERENCE_INTRODUCTION]
     for title, commands in COMMANDS.items():
         table: list[Row] = []

@@ -53,6 +53,7 @@ COMMANDS = {
         "improve": ("authoring", "Have a model rewrite descriptions, and test the result."),
     },
 }
+_OTHER = Group("Options", sort_key=len(COMMANDS))
 
 
 def _version() -> str:
@@ -70,6 +71,8 @@ def build_app(chosen: str | None = None) -> App:
         version=_version,
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
     )
+    for flag in ("--help", "--version"):
+        app[flag].group = _OTHER
     for position, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=position)
         for order, (name, (feature, text)) in enumerate(commands.items()):

@@ -87,13 +87,17 @@ def validate_flags(kind: type[T], **values: Any) -> T:
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-def with_option_flags(*options: type[BaseModel] | str) -> Callable[[type[T]], type[T]]:
+def with_option_flags(
+    *options: type[BaseModel] | str, **own_help: str | None
+) -> Callable[[type[T]], type[T]]:
     """Make a class into a dataclass of flags, with a flag added for each of these options.
 
     An argument is the name of a field of `Options`, or a class of options for all of its fields.
+    A keyword is a field too, with the help to show where the usual text would be wrong. None leaves
+    the flag out of the help, for a command that ignores it or refuses it with a reason.
     """
     option_fields: dict[str, FieldInfo] = {}
-    for option in options:
+    for option in (*options, *own_help):
         if isinstance(option, str):
             option_fields[option] = Options.model_fields[option]
         else:
@@ -101,22 +105,28 @@ def with_option_flags(*options: type[BaseModel] | str) -> Callable[[type[T]], ty
 
     def decorate(flags: type[T]) -> type[T]:
         for name, field in option_fields.items():
-            flags.__annotations__[name] = _flag_annotation(name, field)
+            help_text = own_help.get(name, _usual_help(field))
+            flags.__annotations__[name] = _flag_annotation(name, field, help_text)
             setattr(flags, name, field.default)
         return Parameter(name="*")(dataclass(frozen=True, kw_only=True)(flags))
 
     return decorate
 
 
-def _flag_annotation(name: str, field: FieldInfo) -> object:
+def _usual_help(field: FieldInfo) -> str:
+    text = " ".join((field.description or "").split())
+    return f"{text} May be repeated." if get_origin(field.annotation) is Sequence else text
+
+
+def _flag_annotation(name: str, field: FieldInfo, help_text: str | None) -> object:
     kind: Any = Path | None if field.annotation == Path | str | None else field.annotation
-    help_text = " ".join((field.description or "").split())
     if get_origin(kind) is Sequence:
         [item] = get_args(kind)
         kind = GenericAlias(tuple, (item if get_origin(item) is Literal else str, ...))
-        help_text = f"{help_text} May be repeated."
     show_default = bool(field.default) and field.default is not True
-    flag = Parameter(name=_FLAG_NAMES.get(name), help=help_text, show_default=show_default)
+    flag = Parameter(
+        name=_FLAG_NAMES.get(name), help=help_text, show=bool(help_text), show_default=show_default
+    )
     return Annotated[kind, flag, _HELP_LAYOUT.get(name, Parameter())]
 
 

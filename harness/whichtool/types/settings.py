@@ -131,7 +131,7 @@ class LimitOptions(UserInput):
     retries: int = Field(default=4, ge=0, le=100)
     """How many times to retry a request after a temporary error."""
     cache: bool = True
-    """Whether to read and write the cache of model replies. It is on by default."""
+    """Whether to read and write the cache of model replies. Default: on."""
     max_age: float | None = Field(default=None, ge=0)
     """Do not reuse cached replies that are older than this. Default: 12 hours when the replies
     decide the exit code (as with compare, improve or --min-pass), otherwise 7 days."""

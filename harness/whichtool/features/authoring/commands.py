@@ -11,12 +11,22 @@ from whichtool.features.authoring.options import BlameOptions, GenerateOptions, 
 from whichtool.types.settings import SelectionOptions
 
 
-@with_option_flags("variants", "seed")
+@with_option_flags(
+    variants="The version of the tools that the writer sees. Default: original.",
+    seed="Another seed gives other cases. Default: 0.",
+)
 class WriterFlags(RequestFlags):
     pass
 
 
-@with_option_flags("models", "variants", "repeats", "distractors", "seed", SelectionOptions)
+@with_option_flags(
+    "repeats",
+    "distractors",
+    "seed",
+    SelectionOptions,
+    models="The one model to test. Default: the eval file's model.",
+    variants="The wording to start from. Default: the eval file's first variant, or else original.",
+)
 class WordingFlags(RequestFlags):
     pass
 
@@ -44,9 +54,6 @@ def generate_command(
     flags: WriterFlags = WriterFlags(),
 ) -> int:
     """Have a model draft a suite for your tools, and check each case with a second request.
-
-    With --variant, the writer sees that variant's descriptions. Another --seed gives other
-    cases.
 
     Parameters
     ----------
@@ -86,8 +93,7 @@ def blame_command(
 ) -> int:
     """Measure how much each part of a tool's description affects the pass rate.
 
-    It removes one sentence, parameter description or enum at a time. --variant sets the wording
-    to start from.
+    It removes one sentence, parameter description or enum at a time.
 
     Parameters
     ----------
@@ -125,8 +131,7 @@ def improve_command(
 ) -> int:
     """Have a model rewrite descriptions, and test the best rewrite on held-out cases.
 
-    --variant sets the wording to start from and to compare with. --max-cost and --max-requests
-    cover both models together.
+    --max-cost and --max-requests cover the writer and the tested model together.
 
     Parameters
     ----------

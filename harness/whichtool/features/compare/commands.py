@@ -5,10 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from whichtool.command.flags import RunFlags, Switch
+from whichtool.command.flags import RunFlags, Switch, with_option_flags
 
 if TYPE_CHECKING:
     from whichtool.features.compare.api import Compared
+
+
+@with_option_flags(
+    variants="A further variant to compare with --before. Without --before, a variant on which to "
+    "compare the two models. The eval file's other variants are not run. May be repeated.",
+    min_pass="Exit with 1 if the after side's pass rate is below this fraction, from 0 to 1.",
+)
+class CompareFlags(RunFlags):
+    pass
 
 
 def compare_command(
@@ -24,13 +33,11 @@ def compare_command(
     held_out: Switch = False,
     max_gap: float = 3600,
     markdown: Path | None = None,
-    flags: RunFlags = RunFlags(),
+    flags: CompareFlags = CompareFlags(),
 ) -> int:
     """Test whether a change of tools, prompt or model makes the results better or worse.
 
-    Both sides run on the same cases, and the verdict is better, worse or unclear. Each --variant
-    is a further candidate, also compared with --before. Minimum rates such as --min-pass do not
-    apply to the before side.
+    Both sides run on the same cases, and the verdict is better, worse or unclear.
 
     Parameters
     ----------

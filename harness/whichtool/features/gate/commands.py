@@ -2,16 +2,32 @@
 
 from pathlib import Path
 
-from whichtool.command.flags import RunFlags
+from whichtool.command.flags import RunFlags, with_option_flags
 from whichtool.util.errors import InputError
 
 
-def baseline_command(file: Path, /, *, save: Path, flags: RunFlags = RunFlags()) -> int:
+@with_option_flags(
+    repeats="How many times to run each case. Default: 1, whatever the eval file says.",
+    cache=None,
+    max_age=None,
+    shard=None,
+)
+class GateFlags(RunFlags):
+    pass
+
+
+@with_option_flags(
+    repeats="How many times to run each case. Default: 5, whatever the eval file says.",
+    min_pass=None,
+)
+class BaselineFlags(GateFlags):
+    pass
+
+
+def baseline_command(file: Path, /, *, save: Path, flags: BaselineFlags = BaselineFlags()) -> int:
     """Record today's results as the baseline that `gate` compares with.
 
-    Each case runs 5 times unless --repeats is given, whatever the eval file says. The cache is
-    never used, and nothing is saved if a trial has no reply. Unlike the other shared flags,
-    --shard and --min-pass are refused.
+    The cache is never used, and nothing is saved if a trial has no reply.
 
     Parameters
     ----------
@@ -50,13 +66,12 @@ def gate_command(
     baseline: Path | None = None,
     junit: Path | None = None,
     markdown: Path | None = None,
-    flags: RunFlags = RunFlags(),
+    flags: GateFlags = GateFlags(),
 ) -> int:
     """Exit with 1 if results have regressed since a commit or a baseline.
 
-    Each case runs once unless --repeats is given, whatever the eval file says. A case that newly
-    fails gets confirmation runs, which --dry-run does not count. The cache is never used. Unlike
-    the other shared flags, --shard is refused.
+    A case that newly fails is run again to rule out chance, and --dry-run does not count those
+    requests. The cache is never used.
 
     Parameters
     ----------
