@@ -270,10 +270,15 @@ def test_a_search_that_shrinks_the_first_request_is_not_called_cheaper():
     assert note.endswith("500 before, 600 after (+100, +20%).")
 
 
-def test_a_mean_over_groups_is_not_shown_beside_a_fraction_that_differs():
-    rate = Rate(0.5, 0.2, 0.8, cases=10, hits=9, trials=10, groups=2)
-    result = with_sides(comparison(), *[{"scores": {"passed": rate}}] * 2)
-    assert wording.score_rows(result) == [("Passed", "50% (20-80%)", "50% (20-80%)")]
+@pytest.mark.parametrize(("difference", "is_explained"), [(0.104, False), (0.3, True)])
+def test_a_difference_is_explained_where_it_is_not_the_gap_between_the_rates(
+    difference, is_explained
+):
+    rates = (Rate(hits / 10, 0, 1, cases=10, hits=hits, trials=10, groups=5) for hits in (5, 6))
+    result = comparison(difference=difference, merged=5)
+    result = with_sides(result, *({"scores": {"passed": rate}} for rate in rates))
+    assert ("on average over groups" in wording.evidence(result)) == is_explained
+    assert ("50% before and 60% after" in str(wording.essential_notes(result))) == is_explained
 
 
 def test_a_mix_up_whose_cases_still_fail_says_where_the_calls_went():

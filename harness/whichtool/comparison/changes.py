@@ -13,7 +13,7 @@ from whichtool.types.score import Score
 
 def changed_cases(cases: Sequence[PairedCase]) -> list[CaseChange]:
     """The cases whose pass rate changed: broken ones first, then by the size of the change."""
-    changed = [case for case in cases if case.difference]
+    changed = [case for case in cases if case.direction]
     changed.sort(key=lambda case: (case.difference > 0, -abs(case.difference)))
     return list(map(_case_change, changed))
 

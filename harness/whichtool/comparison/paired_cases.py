@@ -78,6 +78,13 @@ class PairedCase:
         before, after = map(Fraction, self.passes, map(len, self.scores))
         return after - before
 
+    @property
+    def direction(self) -> int:
+        """1 if the case is fixed, -1 if it is broken, and 0 if errors could explain any change."""
+        before, after = self.passes
+        lost_before, lost_after = (self.repeats - len(side) for side in self.scores)
+        return (after > before + lost_before) - (after + lost_after < before)
+
 
 @dataclass(frozen=True)
 class Pairing:

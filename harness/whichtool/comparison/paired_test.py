@@ -4,7 +4,8 @@ The sign-flip test assumes that its units are independent, and that the two side
 but the change. Ordinary use breaks these assumptions in four ways, and each has a guard:
 
 - Related cases: a group of them (see `scoring.groups`) is one unit, or cluster, whose difference is
-  the mean of theirs.
+  the mean of theirs. The pass rate weights every case equally instead, so large groups can move it
+  the other way. A verdict must agree with it, and the interval always covers its change.
 - Missing data: provider errors may hide the trials that went the other way. A verdict must also
   hold under worst-case imputation of those trials.
 - Drift: a model may change between the sides. A verdict must also hold without the cases whose
@@ -17,10 +18,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from whichtool.comparison import statistics
-from whichtool.comparison.types import Verdict
+from whichtool.comparison.types import Guard, Verdict
 from whichtool.scoring.groups import linked_sets
 
 _ZERO = Fraction(0)
@@ -97,6 +98,12 @@ class PairedSample:
         self.discordant = [difference for difference in self.differences if difference]
         self.total = sum(self.discordant)
 
+    @property
+    def mean_over_cases(self) -> float:
+        """The change in the pass rate, in which a cluster counts once for each of its cases."""
+        known = [difference for difference in self._observed if difference is not None]
+        return float(sum(filter(None, known)) / len(known))
+
     def worst_case(self, direction: int) -> list[Fraction]:
         """Each cluster's mean of `CaseOutcome.worst_case`."""
         values = [outcome.worst_case(direction) for outcome in self.outcomes]
@@ -153,17 +160,19 @@ class PairedTestResult:
     family: int
     """The number of comparisons that the correction covers."""
     verdict: Verdict
-    withheld: Literal["errors", "times"] | None
+    withheld: Guard | None
     """The guard that turned a significant result into `unclear`, if one did."""
 
 
 def paired_tests(
-    samples: Sequence[PairedSample], min_discordant: int = 0
+    samples: Sequence[PairedSample], min_discordant: int = 0, keep_drops: bool = False
 ) -> list[PairedTestResult | None]:
     """Test each sample, at a family-wise error rate of 5% (Holm-Bonferroni).
 
     The result is None for a sample with no case that both sides answered. A sample with fewer
     than `min_discordant` discordant clusters is not tested, and does not count in the correction.
+    With `keep_drops`, `worse` stands even if large groups raised the pass rate, so that fixing one
+    kind of question cannot hide that many others broke.
     """
     raw = {index: sample.p_values() for index, sample in enumerate(samples) if sample.differences}
     tested = [index for index in raw if len(samples[index].discordant) >= min_discordant]
@@ -171,18 +180,20 @@ def paired_tests(
     columns = [statistics.holm(column) for column in zip(*(raw[i] for i in tested), strict=True)]
     adjusted = dict(zip(tested, map(PValues, *columns), strict=True)) if tested else {}
     return [
-        _test_result(sample, raw[index], adjusted.get(index), len(tested)) if index in raw else None
+        _test_result(sample, raw[index], adjusted.get(index), len(tested), keep_drops)
+        if index in raw
+        else None
         for index, sample in enumerate(samples)
     ]
 
 
 def _test_result(
-    sample: PairedSample, raw: PValues, adjusted: PValues | None, family: int
+    sample: PairedSample, raw: PValues, adjusted: PValues | None, family: int, keep_drops: bool
 ) -> PairedTestResult:
     p_value = adjusted.worst_case if adjusted else None
     mean = float(sample.total / len(sample.differences))
     verdict = statistics.verdict(mean, p_value or 1)
-    withheld: Literal["errors", "times"] | None = None
+    withheld: Guard | None = None
     if verdict == "unclear" and adjusted and adjusted.observed < statistics.ALPHA:
         if adjusted.without_drift >= statistics.ALPHA:
             withheld = "times"
@@ -191,6 +202,12 @@ def _test_result(
     bounds = statistics.adjusted_wald_interval(
         list(map(float, sample.differences)), raw.worst_case, p_value
     )
+    over_cases = sample.mean_over_cases
+    is_contradicted = verdict != "unclear" and over_cases * mean <= 0
+    if not (is_contradicted and keep_drops and verdict == "worse"):
+        bounds = min(bounds[0], over_cases), max(bounds[1], over_cases)
+        if is_contradicted:
+            verdict, withheld = "unclear", "groups"
     return PairedTestResult(mean, bounds, p_value, raw.worst_case, family, verdict, withheld)
 
 

@@ -13,6 +13,8 @@ from whichtool.types.score import Rate, ScoreName
 from whichtool.types.settings import Model
 
 Verdict = Literal["better", "worse", "unclear"]
+Guard = Literal["errors", "times", "groups"]
+"""What can turn a significant difference into `unclear`; see `paired_test`."""
 UnpairedReason = Literal[
     "errored", "changed", "unfit", "unreached", "quoted", "only_before", "only_after"
 ]
@@ -218,13 +220,14 @@ class Comparison(Frozen):
     after: str
     verdict: Verdict
     difference: float | None
-    """After minus before in `passed`, a fraction. None when no case could be paired."""
+    """After minus before in `passed`, averaged over groups. None when no case could be paired."""
     interval: tuple[float, float] | None
     """The 95% confidence interval. It excludes zero unless the verdict is `unclear`."""
     p_value: float | None
     """The two-sided p-value of the sign-flip permutation test, Holm-adjusted."""
     fixed: tuple[str, ...] = ()
-    """Ids of the cases whose mean rose; `suite/id` where two suites share the id."""
+    """Ids of the cases that pass more often, however their unanswered trials would have gone.
+    An id is `suite/id` where two suites share it."""
     broken: tuple[str, ...] = ()
     risky: tuple[RiskyCase, ...] = ()
     """The cases that became risky, whether or not they passed before. Reliable ones come first."""
@@ -241,7 +244,7 @@ class Comparison(Frozen):
     """`cases` minus `groups`."""
     groups: int | None = None
     """How many independent groups the paired cases form. None in files of earlier releases."""
-    withheld: Literal["errors", "times", "risky"] | None = None
+    withheld: Guard | Literal["risky"] | None = None
     """The guard that turned a significant difference into `unclear`, if one did."""
     criteria: Criteria = Criteria()
     p_unadjusted: float | None = None
@@ -274,6 +277,12 @@ class Comparison(Frozen):
     def is_riskier(self) -> bool:
         """Whether some case reliably became risky. That is a regression, whatever else improved."""
         return any(harm.why == "risky" for harm in self.harms)
+
+    @property
+    def rate_change(self) -> float | None:
+        """After minus before in the pass rate. Unlike `difference`, it weights cases equally."""
+        before, after = (side.scores.get("passed") for side in self.sides)
+        return after.value - before.value if before and after else None
 
     @property
     def has_errors(self) -> bool:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
-from statistics import fmean, median
+from statistics import median
 
 from whichtool.comparison import changes, evidence, statistics
 from whichtool.comparison.arm import Arm
@@ -29,7 +29,7 @@ from whichtool.scoring import rates
 from whichtool.scoring.rates import rate
 from whichtool.scoring.steps import expected_at_failure
 from whichtool.types.run import Run
-from whichtool.types.score import SCORES, Rate
+from whichtool.types.score import SCORES
 from whichtool.types.trial import CellKey
 
 _DEFAULT_TARGET = 0.05
@@ -70,6 +70,7 @@ def compare_pairings(pairings: Sequence[Pairing], criteria: Criteria) -> list[Co
     several_variants = (
         len({(pairing.before.variant, pairing.after.variant) for pairing in pairings}) > 1
     )
+    tests = paired_tests(samples, keep_drops=True)
     return [
         _unless_riskier(
             _with_margin(
@@ -78,7 +79,7 @@ def compare_pairings(pairings: Sequence[Pairing], criteria: Criteria) -> list[Co
                 pairing,
             )
         )
-        for pairing, sample, test in zip(pairings, samples, paired_tests(samples), strict=True)
+        for pairing, sample, test in zip(pairings, samples, tests, strict=True)
     ]
 
 
@@ -109,9 +110,8 @@ def _build_comparison(
 ) -> Comparison:
     count = len(pairing.cases)
     # The sample's indexes from `count` on are cases that were left out, and have no figures.
-    members = ([pairing.cases[i] for i in cluster if i < count] for cluster in sample.clusters)
-    clusters = [cases for cases in members if cases]
-    sides = _summarize_side(pairing, clusters, 0), _summarize_side(pairing, clusters, 1)
+    groups = sum(min(cluster) < count for cluster in sample.clusters)
+    sides = _summarize_side(pairing, 0), _summarize_side(pairing, 1)
     before, after = _labels(pairing, several_variants)
     changed = changes.changed_cases(pairing.cases)
     shown_edit = [*pairing.cases, *pairing.quoted]
@@ -134,15 +134,15 @@ def _build_comparison(
         comparisons=test.family if test else 1,
         withheld=test.withheld if test else None,
         power=_power(sample, test) if test and test.verdict == "unclear" else None,
-        fixed=tuple(case.id for case in pairing.cases if case.difference > 0),
-        broken=tuple(case.id for case in pairing.cases if case.difference < 0),
+        fixed=tuple(case.id for case in pairing.cases if case.direction > 0),
+        broken=tuple(case.id for case in pairing.cases if case.direction < 0),
         risky=tuple(risky),
         quoted=tuple(case.id for case in pairing.tested if case.quoted),
         harmed=tuple(dict.fromkeys(harm.tool for harm in harmed)),
         harms=tuple(harmed),
         cases=count,
-        groups=len(clusters),
-        merged=count - len(clusters),
+        groups=groups,
+        merged=count - groups,
         trials=sum(case.repeats for case in pairing.cases),
         identical=any(caveat.code == "identical" for caveat in all_caveats),
         criteria=criteria,
@@ -194,7 +194,7 @@ def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing)
             # The interval must not appear to rule out a loss that the test does not.
             interval = -margin, interval[1]
     needed = None
-    if sample.differences and not no_worse:
+    if sample.differences and not no_worse and sample.mean_over_cases > -margin:
         differences = list(map(float, sample.differences))
         needed = statistics.cases_for_margin(differences, margin, comparison.verdict != "worse")
     margin_cases = needed and _round_up(needed)
@@ -232,7 +232,7 @@ def _labels(pairing: Pairing, several_variants: bool) -> tuple[str, str]:
     return old + suffix, new + suffix
 
 
-def _summarize_side(pairing: Pairing, clusters: Sequence[Sequence[PairedCase]], side: int) -> Side:
+def _summarize_side(pairing: Pairing, side: int) -> Side:
     """The figures of the side before (`side` 0) or after (1)."""
     arm = (pairing.before, pairing.after)[side]
     results = [result for case in pairing.cases for result in case.results[side]]
@@ -246,31 +246,11 @@ def _summarize_side(pairing: Pairing, clusters: Sequence[Sequence[PairedCase]], 
     tokens = rates.known_sum(reply.prompt_tokens for reply in replies)
     latencies = [total for r in results if (total := r.trial.total("latency")) is not None]
     two_runs = pairing.before.run is not pairing.after.run
-
-    def clustered_rate(name: str) -> Rate | None:
-        """A mean over the groups, so that the two sides' rates differ by `difference`."""
-        by_group = [
-            group_rate
-            for cluster in clusters
-            if (group_rate := rate((r for case in cluster for r in case.results[side]), name))
-        ]
-        if not by_group:
-            return None
-        value = fmean(group.value for group in by_group)
-        return Rate(
-            value,
-            *rates.wilson(value, len(by_group)),
-            cases=sum(group.cases for group in by_group),
-            hits=sum(group.hits for group in by_group),
-            trials=sum(group.trials for group in by_group),
-            groups=len(by_group),
-        )
-
     return Side(
         variant=arm.variant,
         model=arm.model,
         run=str(arm.run.path) if two_runs and arm.run.path else None,
-        scores={name: clustered_rate(name) for name in SCORES},
+        scores={name: rate(results, name) for name in SCORES},
         prompt_tokens=rates.first_prompt_tokens(results),
         trial_tokens=tokens / len(results) if results and tokens is not None else None,
         model_versions=rates.model_versions(results),

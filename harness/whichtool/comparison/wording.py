@@ -26,15 +26,19 @@ from whichtool.util.text import listed, plural, shorten
 WITHHELD_REASONS = {
     "errors": "errors on one side could explain it",
     "times": "the sides were asked far apart in time",
+    "groups": "the larger groups of related cases went the other way",
     "risky": "cases became risky",
 }
 """Why a difference that looks clear has no verdict."""
 _WITHHELD_ADVICE = {
     "times": "Run whichtool compare, which sends the older side's requests again.",
     "errors": "Fix the cause of the errors, then run the unanswered trials again.",
+    "groups": "Read the broken and fixed cases. If they are not related, give each its own group.",
 }
 _MAX_HARMS = 3
 _LARGE_CHANGE = 0.5
+_VISIBLE_GAP = 0.01
+"""Pass rates are shown in whole percents, so a reader cannot see a smaller gap."""
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "with no answer on one side",
     "changed": "edited between the runs",
@@ -146,10 +150,29 @@ def evidence(comparison: Comparison) -> str:
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f" ({len(comparison.unpaired):,} more left out)" if comparison.unpaired else ""
     risky = f"{len(comparison.risky):,} newly risky, " if comparison.risky else ""
+    unit = "points on average over groups" if _groups_matter(comparison) else "points"
     return (
-        f"{points(comparison.difference)} points ({uncertainty}), "
+        f"{points(comparison.difference)} {unit} ({uncertainty}), "
         f"with {risky}{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
         f"of {cases_text(comparison.cases, comparison.groups)}{left_out}."
+    )
+
+
+def _groups_matter(comparison: Comparison) -> bool:
+    """Whether the difference visibly departs from the change in the pass rate."""
+    difference, change = comparison.difference, comparison.rate_change
+    if not comparison.merged or difference is None or change is None:
+        return False
+    return abs(difference - change) >= _VISIBLE_GAP
+
+
+def groups_sentence(comparison: Comparison) -> str | None:
+    if not _groups_matter(comparison):
+        return None
+    before, after = _pass_rates(comparison)
+    return (
+        "A group of related cases counts once in that figure. Counting every case, the pass rate "
+        f"was {before} before and {after} after."
     )
 
 
@@ -161,7 +184,7 @@ def verdict_notes(comparison: Comparison) -> list[str]:
     """List what should be read with the verdict, with the risky calls first."""
     notes: list[str | None] = [*essential_notes(comparison), _stage_sentence(comparison)]
     notes += [_power_sentence(comparison), cost_sentence(comparison)]
-    if comparison.merged:
+    if comparison.merged and not _groups_matter(comparison):
         notes.append(
             "Cases that share a conversation, their wording or a group value count as one group."
         )
@@ -171,7 +194,8 @@ def verdict_notes(comparison: Comparison) -> list[str]:
 def essential_notes(comparison: Comparison) -> list[str]:
     """The notes without which the verdict could mislead. They are never cut for lack of room."""
     harms = [harm for harm in comparison.harms if harm.why != "risky"]
-    notes = [risky_sentence(comparison), quoted_sentence(comparison), margin_sentence(comparison)]
+    notes = [groups_sentence(comparison), risky_sentence(comparison), quoted_sentence(comparison)]
+    notes.append(margin_sentence(comparison))
     notes += map(harm_sentence, harms[:_MAX_HARMS])
     if rest := harms[_MAX_HARMS:]:
         notes.append(f"Also harmed: {listed([harm.tool for harm in rest], 5)}.")
@@ -360,7 +384,7 @@ def margin_sentence(comparison: Comparison) -> str | None:
         reason = ". The cases that were asked far apart in time are no evidence."
     elif comparison.margin_cases:
         reason = f". If the true loss is smaller, showing that takes about {needed}."
-    elif comparison.difference is not None and comparison.difference <= -margin:
+    elif min(comparison.difference or 0, comparison.rate_change or 0) <= -margin:
         reason = ". The observed loss is at least that large, so more cases are unlikely to help."
     elif any(harm.why in ("unfit", "lacking") for harm in comparison.harms):
         reason = ". A case that the new tools cannot express counts as a loss."
@@ -496,11 +520,15 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 
 
 def pass_rate_sentence(comparison: Comparison) -> str | None:
-    if not comparison.cases:
+    """None if `groups_sentence` gives the rates."""
+    if not comparison.cases or _groups_matter(comparison):
         return None
+    return "Pass rate of the compared cases: {} before, {} after.".format(*_pass_rates(comparison))
+
+
+def _pass_rates(comparison: Comparison) -> list[str]:
     rates = (side.scores.get("passed") for side in comparison.sides)
-    before, after = (percent(rate.value if rate else None) for rate in rates)
-    return f"Pass rate of the compared cases: {before} before, {after} after."
+    return [percent(rate.value if rate else None) for rate in rates]
 
 
 def prompt_title(comparison: Comparison, change: PromptChange) -> str:

@@ -270,6 +270,9 @@ def _verdict_notes(comparisons: Sequence[Comparison]) -> list[str]:
     if quoting := [comparison for comparison in comparisons if comparison.quoted]:
         names = wording.comparison_names(quoting, comparisons)
         lines.append(f"Some questions are quoted in {names}, so passing them is no evidence.")
+    if grouped := [comparison for comparison in comparisons if wording.groups_sentence(comparison)]:
+        names = wording.comparison_names(grouped, comparisons)
+        lines.append(f"The verdict on {names} counts related cases once, unlike the pass rates.")
     if risky := [comparison for comparison in comparisons if comparison.risky]:
         lines.append(f"Cases became risky with {wording.comparison_names(risky, comparisons)}.")
     by_tools = defaultdict(list)

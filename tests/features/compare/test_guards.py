@@ -20,8 +20,58 @@ def test_a_pasted_question_counts_once(shop):
     entry = shop.entry
     assert (entry["verdict"], entry["p_value"], entry["merged"]) == ("unclear", 1, 7)
     before, after = (side["scores"]["passed"]["value"] for side in entry["sides"])
-    assert entry["difference"] == pytest.approx(1 / 41) == after - before
+    assert (entry["difference"], before, after) == pytest.approx((1 / 41, 40 / 48, 1))
+    assert "+2.4 points on average over groups" in outcome.out
     assert "48 cases in 41 independent groups" in outcome.out
+    assert "Counting every case, the pass rate was 83% before and 100% after." in outcome.out
+
+
+def with_a_large_group(shop, distinct, fixed):
+    """`original` fixes the first `fixed` distinct cases, and breaks 20 more that form a group."""
+    cases = shop.cases(distinct + 20)
+    shop.suite([*cases[:distinct], *(case | {"group": "large"} for case in cases[distinct:])])
+
+    def answer(request):
+        number, is_original = (
+            int(request.question.split()[-1]),
+            "Cancel" in str(request.tools),
+        )
+        fails = number >= distinct if is_original else number < fixed
+        return calls(("refund" if fails else "cancel", {"id": number}))
+
+    shop.server.script = answer
+
+
+def test_an_edit_is_not_better_if_a_large_group_made_the_pass_rate_fall(shop):
+    with_a_large_group(shop, distinct=32, fixed=10)
+    outcome = shop.compare("--before", "terse", "--markdown", "c.md")
+    assert (shop.entry["verdict"], shop.entry["withheld"]) == ("unclear", "groups")
+    assert shop.entry["interval"][0] == pytest.approx(-10 / 52)
+    for text in (outcome.out, Path("c.md").read_text("utf-8").replace("\\", "")):
+        assert "the pass rate was 81% before and 62% after" in text
+    page = Path("out/report.html").read_text("utf-8")
+    assert "The pass rate went from 81% to 62%, on the same 52 cases. There is no verdict" in page
+
+
+def test_a_margin_is_not_met_if_a_large_group_lost_more(shop):
+    with_a_large_group(shop, distinct=130, fixed=0)
+    outcome = shop.compare("--before", "terse", "--margin", 10)
+    assert (outcome.code, shop.entry["no_worse"], shop.entry["margin_cases"]) == (1, False, None)
+    assert "The observed loss is at least that large" in outcome.out
+
+
+def test_fixing_one_large_group_does_not_hide_that_many_other_cases_broke(shop):
+    with_a_large_group(shop, distinct=32, fixed=10)
+    outcome = shop.compare("--before", "original", "--after", "terse")
+    assert (outcome.code, shop.entry["verdict"]) == (1, "worse")
+    assert shop.entry["interval"][1] < 0
+    assert "the pass rate was 62% before and 81% after" in outcome.out
+
+
+def test_the_table_of_a_run_says_why_its_verdict_departs_from_its_rates(shop):
+    with_a_large_group(shop, distinct=32, fixed=10)
+    outcome = shop.ask("run", "-v", "original", "-v", "terse", "-v", "shuffle")
+    assert "The verdict on terse counts related cases once, unlike the pass rates." in outcome.out
 
 
 def test_suites_that_overlap_count_once(shop):

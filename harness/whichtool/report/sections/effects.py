@@ -17,7 +17,7 @@ from whichtool.comparison.arm import Arm, is_reached
 from whichtool.comparison.evidence import PairedTrials, case_outcomes
 from whichtool.comparison.paired_test import PairedSample, paired_tests
 from whichtool.comparison.quoting import quoted_cases
-from whichtool.comparison.types import MAX_GAP, Verdict
+from whichtool.comparison.types import MAX_GAP, Guard, Verdict
 from whichtool.report.links import TrialGroup
 from whichtool.report.page_data import PageData, once_per_page
 from whichtool.schemas.walk import map_schema
@@ -45,7 +45,7 @@ class Effect:
     p_value: float
     """Holm-adjusted over the run's effects."""
     verdict: Verdict
-    withheld: Literal["errors", "times"] | None
+    withheld: Guard | None
     """Why a difference that looks clear has no verdict."""
     cases: int
     """How many cases it was measured on. Those that the factor does not change are left out."""
