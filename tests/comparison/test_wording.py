@@ -1,10 +1,12 @@
 """Comparisons for which the tempting sentence would be wrong."""
 
+from dataclasses import replace
+
 import pytest
 
 from judging import reply, score, tool
 from whichtool.comparison import wording
-from whichtool.comparison.outline import shared_warnings
+from whichtool.comparison.outline import shared_warnings, terminal_outline
 from whichtool.comparison.types import (
     CaseChange,
     Caveat,
@@ -288,3 +290,23 @@ def test_a_mix_up_whose_cases_still_fail_says_where_the_calls_went():
     assert wording.resolved_mixup_sentence("cancel", "refund", [right, other, other]) == (
         "Cases that mixed up cancel and refund still fail, now with track (2)."
     )
+
+
+def test_a_mix_up_that_became_a_tool_not_found_does_not_name_the_same_wrong_tool():
+    wrong = score([tool("cancel"), tool("refund")], ["cancel"], reply(("refund", {})))
+    sentence = wording.resolved_mixup_sentence("cancel", "refund", [replace(wrong, found=False)])
+    assert sentence.endswith("now with the expected tool not found (1).")
+
+
+def test_the_verdict_that_fails_the_command_comes_first():
+    first, *_ = terminal_outline([comparison("better"), comparison("worse")])
+    assert first.line[0].text == "WORSE"
+
+
+def test_a_diff_of_two_nights_advises_nothing_that_only_a_new_run_can_do():
+    nights = [
+        with_sides(comparison(**risky(False)), *({"run": n, "variant": "v"} for n in "ab")),
+        comparison(),
+    ]
+    assert "--repeats" not in wording.risky_sentence(nights[0])
+    assert wording.overall_next_step(nights) == "Read the report to see what went wrong in new."

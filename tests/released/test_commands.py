@@ -11,6 +11,7 @@ import pytest
 from released import usage
 from released.contents import lost_names
 from released.library import sample
+from whichtool.cli import build_app
 
 # `init` refers to a filtered tool file, since a copy would go stale. The changelog says so.
 NO_LONGER_WRITTEN = {"new/tool_defs/mine.yaml"}
@@ -31,9 +32,12 @@ def test_a_command_exits_prints_and_writes_what_it_did(name, project, cli, serve
 
 
 @pytest.mark.parametrize("command", sample("flags.json"))
-def test_a_command_has_every_released_flag(command, cli, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
-    assert not set(sample("flags.json")[command]) - usage.flags(cli(command, "--help").out)
+def test_a_command_has_every_released_flag(command):
+    """The help is no guide, as it omits the flags that a command ignores or refuses."""
+    app = build_app(command)
+    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
+    accepted = {name for argument in arguments for name in argument.names}
+    assert not set(sample("flags.json")[command]) - accepted
 
 
 @pytest.mark.parametrize(

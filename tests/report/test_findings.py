@@ -1,8 +1,13 @@
 """Runs for which the obvious alert, finding or advice at the top of a report would be false."""
 
+from pathlib import Path
+
 import pytest
 
 from page_text import diff_page, section, text_of
+from whichtool import explain
+from whichtool.report.terminal import print_run
+from whichtool.store.runs import write_run
 from whichtool.types.run import Notice
 from whichtool.types.suite import Case, ExpectedCall, Step
 from whichtool.types.tool import Tool
@@ -180,7 +185,7 @@ def test_a_cause_counts_its_known_failures(opening):
 
 def test_a_cause_says_that_it_adds_up_the_models(opening):
     text = opening(1, lambda n, key: "", models=["a", "b"])
-    assert "That is all 2 failed trials across all models. They come from 1 case." in text
+    assert "That is both failed trials across all models. They come from 1 case." in text
 
 
 def test_a_diff_of_two_models_calls_them_models_and_counts_only_the_compared_cases(make):
@@ -339,3 +344,36 @@ def test_two_models_with_their_own_versions_are_no_change_of_model(make, models,
         experiment, lambda key: make.reply(model_version=key.variant if has_changed else key.model)
     )
     assert ("The model changed." in section(run, "findings")) == has_changed
+
+
+def test_risky_calls_with_todays_tools_are_named_when_a_rewrite_passes_more(make, capsys):
+    cases = [make.case(str(n), "find") for n in range(4)]
+    experiment = make.experiment(cases, ["original", "short", "long"], tools=writing_tools(make))
+    is_wrong = {("original", "0"), ("short", "1")}
+    run = make.run(
+        experiment, lambda k: make.reply("cancel" if (k.variant, k.case_id) in is_wrong else "find")
+    )
+    print_run(run)
+    for text in (section(run, "findings"), " ".join(capsys.readouterr().out.split())):
+        assert '1 trial of the variant "original" made a wrong call to a tool that writes' in text
+        assert "There were such calls with short too." in text
+    assert "Risky calls were made with another variant: original, short." in explain(run).notes
+
+
+def test_a_diff_of_two_nights_is_about_the_model_that_got_worse(make):
+    cases = [make.case(str(n), "find") for n in range(4)]
+    experiment = make.experiment(cases, models=["a", "b"], tools=writing_tools(make))
+
+    def night(number):
+        def answer(key):
+            if key.model == "a":
+                return make.reply(*["find"] * (key.case_id == "0"))
+            return make.reply("cancel" if number == 2 and key.case_id == "0" else "find")
+
+        run = make.run(experiment, answer)
+        write_run(Path(f"night{number}"), run.manifest, [result.trial for result in run.results])
+        return f"night{number}"
+
+    text = text_of(diff_page(night(1), night(2)), "findings")
+    assert "on b (compared cases only) made a wrong call to a tool that writes" in text
+    assert "--repeats" not in text

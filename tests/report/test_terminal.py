@@ -1,6 +1,7 @@
 """What a run prints."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -127,3 +128,11 @@ def test_every_model_with_errors_is_named(make, capsys):
     print_run(make.run(experiment, lambda k: make.reply("find") if k.case_id == "0" else "Down."))
     out = capsys.readouterr().out
     assert ("and 4 more on y, z" in out, out.count(", 2 errors)")) == (True, 5)
+
+
+def test_the_advice_to_review_is_a_command_that_runs(shop):
+    shop.cases[2]["tags"] = ["unreviewed"]
+    shop.night({2: "f"})
+    out = shop.command("run", "--out", "my run").out
+    [command] = re.findall("Next: .*: whichtool (.*)", out)
+    assert shop.cli(*shlex.split(command)).out.startswith("1 case to review")

@@ -10,6 +10,7 @@ from typing import Literal
 
 from whichtool.comparison.setup import Change
 from whichtool.comparison.types import ToolChange
+from whichtool.loading.held_out import HIDDEN
 from whichtool.store import runs
 from whichtool.store.versioned import read_result
 from whichtool.types.base import Frozen
@@ -161,6 +162,12 @@ class GateResult(Frozen):
         """List the cases that have any of these statuses, each with its cell."""
         pairs = ((cell, case) for cell in self.cells for case in cell.cases)
         return [(cell, case) for cell, case in pairs if case.status in statuses]
+
+    def count_held_out(self) -> tuple[int, int]:
+        """How many held-out cases were run, and how many of them regressed."""
+        cases = [case for cell in self.cells for case in cell.cases if case.question == HIDDEN]
+        regressed = {(case.suite, case.case_id) for case in cases if case.status == "regressed"}
+        return len({(case.suite, case.case_id) for case in cases}), len(regressed)
 
 
 GATE_FILE = "gate.json"

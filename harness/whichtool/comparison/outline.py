@@ -72,9 +72,9 @@ def terminal_outline(
 
 
 def verdict_blocks(comparisons: Sequence[Comparison]) -> list[Block]:
-    """Each verdict, with the notes that must be read with it."""
+    """Each verdict, with the notes that must be read with it. The worst come first."""
     blocks: list[Block] = []
-    for comparison in comparisons:
+    for comparison in sorted(comparisons, key=wording.severity, reverse=True):
         notes = map(Paragraph, wording.essential_notes(comparison))
         blocks += [_verdict_paragraph(comparison), Indented([*notes])]
     return blocks

@@ -37,8 +37,9 @@ _WITHHELD_ADVICE = {
 }
 _MAX_HARMS = 3
 _LARGE_CHANGE = 0.5
-_VISIBLE_GAP = 0.01
-"""Pass rates are shown in whole percents, so a reader cannot see a smaller gap."""
+_VISIBLE_GAP, _LARGE_GAP = 0.01, 0.05
+"""How far a difference may be from the change in the pass rate before it is labelled, and before
+it gets a sentence of its own. Pass rates are shown in whole percents."""
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "with no answer on one side",
     "changed": "edited between the runs",
@@ -82,6 +83,13 @@ def label(comparison: Comparison) -> str:
     if comparison.no_worse is False and comparison.verdict != "worse":
         return "margin not met"
     return comparison.verdict
+
+
+def severity(comparison: Comparison) -> int:
+    """2 for a result that fails the command, 1 for one that needs a look, and otherwise 0."""
+    if label(comparison) in ("worse", "riskier", "margin not met"):
+        return 2
+    return int(bool(comparison.risky or comparison.harmed))
 
 
 def worsened_tools(comparison: Comparison) -> list[str]:
@@ -150,7 +158,7 @@ def evidence(comparison: Comparison) -> str:
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f" ({len(comparison.unpaired):,} more left out)" if comparison.unpaired else ""
     risky = f"{len(comparison.risky):,} newly risky, " if comparison.risky else ""
-    unit = "points on average over groups" if _groups_matter(comparison) else "points"
+    unit = "points on average over groups" if _group_gap(comparison) >= _VISIBLE_GAP else "points"
     return (
         f"{points(comparison.difference)} {unit} ({uncertainty}), "
         f"with {risky}{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
@@ -158,16 +166,16 @@ def evidence(comparison: Comparison) -> str:
     )
 
 
-def _groups_matter(comparison: Comparison) -> bool:
-    """Whether the difference visibly departs from the change in the pass rate."""
+def _group_gap(comparison: Comparison) -> float:
+    """How far groups of related cases put the difference from the change in the pass rate."""
     difference, change = comparison.difference, comparison.rate_change
     if not comparison.merged or difference is None or change is None:
-        return False
-    return abs(difference - change) >= _VISIBLE_GAP
+        return 0
+    return abs(difference - change)
 
 
 def groups_sentence(comparison: Comparison) -> str | None:
-    if not _groups_matter(comparison):
+    if _group_gap(comparison) < _LARGE_GAP and comparison.withheld != "groups":
         return None
     before, after = _pass_rates(comparison)
     return (
@@ -184,7 +192,7 @@ def verdict_notes(comparison: Comparison) -> list[str]:
     """List what should be read with the verdict, with the risky calls first."""
     notes: list[str | None] = [*essential_notes(comparison), _stage_sentence(comparison)]
     notes += [_power_sentence(comparison), cost_sentence(comparison)]
-    if comparison.merged and not _groups_matter(comparison):
+    if comparison.merged and not groups_sentence(comparison):
         notes.append(
             "Cases that share a conversation, their wording or a group value count as one group."
         )
@@ -235,6 +243,8 @@ def risky_sentence(comparison: Comparison) -> str | None:
     )
     if comparison.is_riskier:
         return sentence
+    if comparison.sides[0].run:  # `diff` has no --repeats, and does not see confirmation runs.
+        return f"{sentence} These two runs have too few repeats to rule out chance."
     repeats = max(case.answered[1] for case in cases)
     return f"{sentence} Chance could explain that: check with --repeats {max(3, repeats + 2)}."
 
@@ -296,11 +306,7 @@ def overall_next_step(comparisons: Sequence[Comparison]) -> str:
     """Advise on several candidates. Each was tested against the side before, and not the others."""
     if len(comparisons) == 1:
         return next_step(comparisons[0])
-    doubtful = [
-        one
-        for one in comparisons
-        if one.risky or one.harmed or label(one) in ("worse", "margin not met")
-    ]
+    doubtful = list(filter(severity, comparisons))
     # One edit goes to every model, so a bad result on one of them counts against it on all.
     ruled_out = {one.after for one in doubtful}
     good = [
@@ -315,7 +321,9 @@ def overall_next_step(comparisons: Sequence[Comparison]) -> str:
         steps.append("To choose between them, compare them with each other.")
     if doubtful:
         names = comparison_names(doubtful, comparisons)
-        steps.append(f"Read the report before you use {names}.")
+        is_history = all(one.sides[0].run and _is_edit(one) for one in doubtful)
+        purpose = "to see what went wrong in" if is_history else "before you use"
+        steps.append(f"Read the report {purpose} {names}.")
     return " ".join(steps) or next(filter(None, map(next_step, comparisons)), "")
 
 
@@ -346,11 +354,15 @@ def _step_without_edit(comparison: Comparison) -> str:
 
 def resolved_mixup_sentence(expected: str, called: str, outcomes: Iterable[Score]) -> str:
     """Say what became of a mix-up that no longer occurs. `outcomes` are its cases' scores after."""
-    failures = Counter(
-        "wrong arguments" if score.name_ok else listed(c.name for c in score.calls) or "no call"
-        for score in outcomes
-        if not score.passed
-    )
+
+    def outcome(score: Score) -> str:
+        if score.found is False:
+            return "the expected tool not found"
+        if score.name_ok:
+            return "wrong arguments"
+        return listed(call.name for call in score.calls) or "no call"
+
+    failures = Counter(outcome(score) for score in outcomes if not score.passed)
     if not failures:
         return f"{expected} and {called} are no longer confused."
     where = listed((f"{what} ({count:,})" for what, count in failures.most_common()), 3)
@@ -521,7 +533,7 @@ def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
 
 def pass_rate_sentence(comparison: Comparison) -> str | None:
     """None if `groups_sentence` gives the rates."""
-    if not comparison.cases or _groups_matter(comparison):
+    if not comparison.cases or groups_sentence(comparison):
         return None
     return "Pass rate of the compared cases: {} before, {} after.".format(*_pass_rates(comparison))
 

@@ -7,7 +7,7 @@ the file. So `whichtool report` rebuilds the same page as the command that made 
 Every command imports this module at startup, so it imports only the standard library.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from whichtool.report.links import TrialGroup
     from whichtool.types.run import Run
     from whichtool.types.score import Result
+    from whichtool.types.trial import CaseKey
 
 TOP_SECTIONS: dict[str, str] = {}
 """By result file, a reference to a function that takes the `Run` and returns a `TopSection`."""
@@ -39,6 +40,10 @@ class TopSection:
     groups: Mapping[str, "TrialGroup"] = field(default_factory=dict)
     confirmations: Sequence["Result"] = ()
     """Further trials, which the case explorer lists and no figure counts."""
+    passed_before: Collection["CaseKey"] = ()
+    """The cases that are known to have passed before this run."""
+    held_out_note: str = ""
+    """What happened to the held-out cases, which the run's own figures leave out."""
 
 
 @dataclass(frozen=True)

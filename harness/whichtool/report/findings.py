@@ -4,6 +4,7 @@ They are written for someone who has never seen whichtool. A difference is calle
 when its test says so. The largest cause of failures comes first, unless two sides are compared.
 """
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from whichtool.report.cause_wording import (
     cause_claim,
     cause_detail,
 )
-from whichtool.report.focus import Focus, alters_wording, focus_of, is_current
+from whichtool.report.focus import Focus, alters_wording, focus_of, is_current, other_risky_variants
 from whichtool.report.links import link, see_trials
 from whichtool.report.page_data import PageData
 from whichtool.report.sections.confusion import Mixup, confusions
@@ -354,9 +355,8 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
     cases = f" They come from {plural(cause.cases, 'case')}." if cause.cases < count else ""
     share = f"That is {count:,} of the {failed}{focus.where}."
     if count == len(focus.failures):
-        share = (
-            f"That is {'the only failed trial' if count == 1 else f'all {failed}'}{focus.where}."
-        )
+        every = {1: "the only failed trial", 2: "both failed trials"}.get(count, f"all {failed}")
+        share = f"That is {every}{focus.where}."
     equals = sum(len(other.failures) == count for other in focus.causes) - 1
     others = "Another cause is" if equals == 1 else "Several other causes are"
     ties = f" {others} equally common." if equals else ""
@@ -387,27 +387,34 @@ def _cause_filters(cause: Cause) -> dict[str, str | list[str]]:
 
 
 def risky_finding(focus: Focus) -> Iterator[ReportFinding]:
-    if tools := risky_calls(focus.results):
-        count = sum(failure.score.risky for failure in focus.failures)
-        trials = plural(count, "trial")
-        names = listed((f"{risky.tool} ({risky.trials:,})" for risky in tools), 3)
-        yield ReportFinding(
-            f"{trials}{focus.where} made a wrong call to a tool that writes or destroys data.",
-            f"Called by mistake: {names}.",
-            focus.link(outcome="risky"),
-            see_trials(count),
-            tone="bad",
-        )
+    """About the focus, or else another of the user's wordings, which may be the one in use."""
+    own = [focus] if any(failure.score.risky for failure in focus.failures) else []
+    if not (variants := [*own, *other_risky_variants(focus)]):
+        return
+    first, *others = variants
+    count = sum(failure.score.risky for failure in first.failures)
+    trials = plural(count, "trial")
+    names = listed((f"{risky.tool} ({risky.trials:,})" for risky in risky_calls(first.results)), 3)
+    also = listed((focus.page.variant_name(other.variant) for other in others), 3)
+    yield ReportFinding(
+        f"{trials}{first.where} made a wrong call to a tool that writes or destroys data.",
+        f"Called by mistake: {names}." + (f" There were such calls with {also} too." * bool(also)),
+        first.link(outcome="risky"),
+        see_trials(count),
+        tone="bad",
+    )
 
 
 def doubted_labels(focus: Focus) -> Iterator[ReportFinding]:
     if focus.doubts:
+        run = focus.page.runs[-1]
+        folder = shlex.quote(str(run.path or "RUN"))
         yield ReportFinding(
             f"{plural(len(focus.doubts), 'failed case')} may expect the wrong answer.",
             f"Check {listed((key.case_id for key in focus.doubts), 3)} before you edit a tool.",
             focus.link(case=["/".join(key) for key in focus.doubts]),
             "See the cases",
-            advice="Check the cases that may expect the wrong answer: whichtool review.",
+            advice=f"Check the cases that may expect the wrong answer: whichtool review {folder}",
         )
 
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
 
+from whichtool.comparison.wording import severity
+from whichtool.report.extensions import top_section_for
 from whichtool.report.links import link
 from whichtool.report.page_data import PageData, once_per_page
 from whichtool.scoring.causes import (
@@ -52,6 +54,8 @@ class Focus:
         """The failed cases that are probably mislabelled, judged by the trials of every variant."""
         failed = {failure.trial.case for failure in self.failures}
         doubts = doubtful_labels(self.page.cases, self.page.results)
+        # A case that used to pass has regressed, however well the models agree on the new answer.
+        failed.difference_update(top_section_for(self.page.run).passed_before if doubts else ())
         return {key: reason for key, reason in doubts.items() if key in failed}
 
     @cached_property
@@ -97,10 +101,13 @@ class Focus:
 
 @once_per_page
 def focus_of(page: PageData) -> Focus:
-    """The side after of two, unless it degrades the tools. Of more, the best of the user's own."""
+    """The side after of two, unless it degrades the tools. Of more, the best of the user's own.
+
+    In a diff, it is the side after of the comparison with the worst result.
+    """
     names = list(page.variants)
     if not page.run and page.comparisons:
-        return Focus(page, [page.compared_cells(page.comparisons[0])[1]])
+        return Focus(page, [page.compared_cells(max(page.comparisons, key=severity))[1]])
     rated = [(rate.value, row.variant) for row in page.rows if (rate := row.rates["passed"])]
     if len(names) == 2:
         first, second = names
@@ -115,6 +122,14 @@ def focus_of(page: PageData) -> Focus:
     return Focus.on_variant(
         page, max(own, key=itemgetter(0))[1] if own else next(iter(names), None)
     )
+
+
+def other_risky_variants(focus: Focus) -> list[Focus]:
+    """The user's other wordings under which the model made a risky call."""
+    page = focus.page
+    names = (name for name in page.variants if name != focus.variant and is_current(page, name))
+    others = [Focus.on_variant(page, name) for name in names] if page.run else []
+    return [other for other in others if any(f.score.risky for f in other.failures)]
 
 
 def alters_wording(page: PageData, variant: str) -> bool:

@@ -4,7 +4,7 @@ A reply that tries to make a call and fails never counts as a correct decision t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from whichtool.scoring.answer import match_answer
 from whichtool.scoring.arguments import argument_faults
@@ -82,7 +82,7 @@ def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Atte
         faults += argument_faults(case, {}, checked, ())
     # A broken reply or an invalid first step already explains why no call was made.
     if scored or (not reply_fault and all(checked.valid for checked in first_steps)):
-        faults += best.name_faults
+        faults += (_with_other_answers(f, case, case.expect[closest]) for f in best.name_faults)
     faults += best.argument_faults
     return Score(
         name_ok=name_ok,
@@ -100,6 +100,18 @@ def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Atte
             *(checked.call.name for checked in first_steps if not checked.valid),
         ),
     )
+
+
+def _with_other_answers(fault: Fault, case: Case, closest: Sequence[ExpectedCall]) -> Fault:
+    """Add the other acceptable tools to a reason that names only those of the closest answer."""
+
+    def tools(answer: Sequence[ExpectedCall]) -> str:
+        return " and ".join(call.tool for call in answer) or "no call"
+
+    others = [name for name in dict.fromkeys(map(tools, case.expect)) if name != tools(closest)]
+    if not others:
+        return fault
+    return replace(fault, reason=f"{fault.reason} (also accepted: {shorten(' or '.join(others))})")
 
 
 def _wrong_calls(

@@ -73,6 +73,10 @@ class FailedTrial:
             return list(dict.fromkeys(tool for pair in self.substitutions for tool in pair))
         if fault.code in ("wrong_tool", "unknown_tool"):
             return list(dict.fromkeys(call.tool for call in self.expected))
+        if fault.code in ("unwanted_call", "extra_call"):
+            paired = {pair.actual for pair in self.score.pairs if pair.expected is not None}
+            extra = (call.name for i, call in enumerate(self.score.calls) if i not in paired)
+            return sorted(dict.fromkeys(extra), key=lambda name: name not in self.score.risky_tools)
         return [fault.tool] if fault.tool else []
 
 
@@ -222,7 +226,7 @@ def doubtful_labels(cases: Mapping[CaseKey, Case], results: Iterable[Result]) ->
         elif UNREVIEWED in case.tags and few_unreviewed:
             doubts[key] = "it is unreviewed, and the model's answer is valid"
         elif models > 1 and others_pass:
-            doubts[key] = f"all {models} models give this answer, and pass the similar cases"
+            doubts[key] = "every model gives this answer, and passes the similar cases"
     return doubts
 
 

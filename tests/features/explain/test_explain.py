@@ -2,12 +2,15 @@
 
 import json
 import random
+import re
+import sys
 from pathlib import Path
 
 import pytest
 
 import whichtool
 from scripted import calls, prose
+from test_one_screen import screen_lines
 from whichtool.features.explain.api import as_json
 from whichtool.features.explain.text import explanation_lines
 from whichtool.types.tool import Tool
@@ -131,3 +134,62 @@ def test_a_skill_that_does_not_trigger_is_placed_in_its_own_file(cli, server, wr
     cli("run", "suite.yaml", "-m", "direct/x", "--api-base", server.url, "--out", "night")
     out = cli("explain", "night").out
     assert 'Wording of pdf-forms (skills/pdf-forms/SKILL.md:3): "Forms."' in out
+
+
+def test_a_case_that_the_gate_saw_pass_is_no_wrong_label(shop):
+    models = "-m", "direct/y"
+    shop.baseline(*models)
+    shop.night({2: "f"})
+    assert shop.gate(*models, "--out", "night").code == 1
+    found = shop.cli("explain", "night", "--json").json
+    assert (found["doubtful_labels"], len(found["causes"])) == ([], 1)
+    shop.command("run", *models, "--out", "plain")
+    assert len(shop.cli("explain", "plain", "--json").json["doubtful_labels"]) == 1
+
+
+def test_no_failed_trial_does_not_hide_that_held_out_cases_regressed(shop):
+    shop.cli("split", "shop.yaml", "--held-out", "held.yaml")
+    working = {case.id for case in whichtool.load_suite("shop.yaml").cases}
+    shop.command("baseline", "--save", "b.json")
+    assert shop.gate("--out", "runs/1").code == 0
+    shop.plan = {number: "f" for number in range(10) if f"c{number}" not in working}
+    assert shop.gate("--out", "runs/2").code == 1
+    sentence = "The gate also ran 5 held-out cases, and 5 regressed."
+    assert shop.cli("explain", "runs/2").out.splitlines()[1].startswith(sentence)
+    assert sentence in Path("runs/2/report.html").read_text("utf-8")
+    history = shop.cli("history", "runs").out
+    assert "2 runs: 5 held-out cases regressed in the latest run." in history
+    assert "No case has stopped" not in history
+
+
+@pytest.mark.parametrize(
+    ("expected", "called", "detail"),
+    [
+        ((), ("find", "cancel"), "Called by mistake: cancel (1), find (1)."),
+        (("find",), ("find", "book", "cancel"), "Called by mistake: cancel (1), book (1)."),
+        (("find",), ("book", "book", "cancel"), "cancel"),
+    ],
+)
+def test_a_risky_call_is_named_when_a_harmless_one_came_first(make, expected, called, detail):
+    *harmless, cancel = make.tools("find", "book", "cancel")
+    writes = {"metadata": {"annotations": {"readOnlyHint": False}}}
+    tools = (*harmless, cancel.model_copy(update=writes))
+    experiment = make.experiment([make.case("a", *expected)], tools=tools)
+    [cause] = whichtool.explain(make.run(experiment, lambda key: make.reply(*called))).causes
+    assert detail in cause.detail
+
+
+def test_a_case_with_several_answers_is_not_said_to_expect_only_one(make):
+    case = make.case("a")
+    case = case.model_copy(update={"expect": (*case.expect, *make.case("b", "find").expect)})
+    run = make.run(make.experiment([case]), lambda key: make.reply("book"))
+    [example] = whichtool.explain(run).causes[0].examples
+    assert example.problem == "expected no call, got book (also accepted: find)"
+
+
+def test_a_terminal_gets_one_screen_and_every_failure_is_still_counted(cli, root, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    out = re.sub(r"\x1b\[[\d;]*m", "", cli("explain", root / "reports/example").out)
+    assert screen_lines(out) <= 24
+    assert "1. A tool was called where none was needed (8 trials)" in out
+    assert "Not shown: 11 causes with 18 failed trials." in out

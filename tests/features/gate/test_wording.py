@@ -200,3 +200,24 @@ def test_a_p_value_under_five_percent_that_is_no_drop_appears_only_with_its_thre
     assert (done.code, "p = " in done.out + Path("s.md").read_text()) == (0, False)
     assert "no, p = 0.028" in page
     assert "significant at 0.025 or less" in page
+
+
+@pytest.mark.parametrize(
+    ("others", "role", "ending"),
+    [
+        ("", "expected", "to wipe, and all of them expect find."),
+        ("", "called", "2 cases now make a risky call to wipe."),
+        ("c", "expected", "to wipe; 3 cases regressed in all, and 2 of them expect find."),
+    ],
+)
+def test_risky_cases_do_not_read_as_further_regressed_ones(others, role, ending):
+    cases = [regressed(name, risky=True, risky_tools=("wipe",)) for name in "ab"]
+    suspect = Suspect(tool="find", role=role, cases=("s/a", "s/b"))
+    result = gate(cell(*cases, *map(regressed, others)), suspects=(suspect,))
+    assert wording.headline(result).endswith(ending)
+
+
+def test_a_case_that_this_change_added_is_not_still_failing():
+    added = case("b", "new", edit="new", passed_then=0, passed_now=0)
+    result = gate(cell(case(), added), verdict="passed")
+    assert wording.headline(result).endswith("no regression in 2 cases (1 new and failing).")

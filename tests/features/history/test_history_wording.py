@@ -160,3 +160,28 @@ def test_a_large_history_fits_one_screen_and_leads_with_what_is_failing(history,
     assert out.splitlines()[2].startswith("Next: Compare the last pass with the first failure")
     assert "Other experiments" in out
     assert screen_lines(out) <= 24
+
+
+def test_a_run_of_fewer_cases_does_not_look_like_a_recovery(history):
+    out, _ = history("pp", "pf", "p")
+    assert "original on m: 100% 50% 100%* (* on other cases than the run before)" in out
+
+
+def test_a_regression_that_the_gate_confirmed_does_not_look_like_chance(shop):
+    shop.baseline()
+    for name, plan in enumerate([{}, {1: "f"}], 1):
+        shop.night(plan)
+        shop.gate("--out", f"runs/{name}")
+    out = shop.cli("history", "runs").out
+    assert "shop/c1 passed 1 of 2 trials, but regressed in run 2." in out
+    assert f"on the first failure in {Path('runs/2/report.html')}" in out
+
+
+def test_a_known_failure_is_marked_as_one(shop):
+    for name, plan in enumerate([{}, {1: "f"}, {1: "f"}], 1):
+        shop.cases[1] |= {"xfail": "accepted"} if name == 3 else {}
+        shop.night(plan)
+        shop.command("run", "--no-cache", "--out", f"runs/{name}")
+    out = shop.cli("history", "runs").out
+    assert "1 case (1 marked xfail) stopped passing." in out
+    assert "shop/c1 (xfail) has failed since run 2." in out

@@ -27,6 +27,8 @@ def print_compared(compared: Compared, report: str) -> None:
     if run and run.errors:
         failures.append(f"Incomplete: {plural(run.errors, 'trial')} got no reply.")
         advice = [resume_hint(str(compared.path))]
+    elif compared.held_out and any(map(wording.severity, compared.comparisons)):
+        advice = ["Undo the edit, or improve it on the working cases before you use another try."]
     elif not (compared.held_out or compared.missed or _only_probes(compared)):
         # The advice is to read cases or to keep the change, which would be wrong otherwise.
         advice = [wording.overall_next_step(compared.comparisons)]

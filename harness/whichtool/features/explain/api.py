@@ -1,6 +1,6 @@
-"""A run's failures by cause, cut to a size that a model can read whatever the run's size."""
+"""A run's failures by cause, cut to a size that its reader can take in whatever the run's size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,8 +23,8 @@ from whichtool.report.cause_wording import (
     cause_detail,
     parameter_keywords,
 )
-from whichtool.report.extensions import custom_report_for
-from whichtool.report.focus import Focus, alters_wording, focus_of, is_current
+from whichtool.report.extensions import custom_report_for, top_section_for
+from whichtool.report.focus import Focus, alters_wording, focus_of, is_current, other_risky_variants
 from whichtool.report.page_data import PageData
 from whichtool.schemas.walk import properties
 from whichtool.scoring.causes import Cause, FailedTrial, group_by_cause
@@ -42,7 +42,7 @@ MAX_TOKENS = 2100
 _MAX_TOOLS = 3
 _MAX_PARAMETERS = 4
 _MAX_LABELS = 3
-_MAX_LEFT_OUT = 4
+_MAX_LEFT_OUT = 3
 _SHOWN_KEYWORDS = ("type", "enum", "const", "format", "pattern", "minimum", "maximum", "default")
 
 
@@ -54,6 +54,20 @@ def explain(
     `tool` keeps only the failures that involve it, and gives more of its wording. `variant` is by
     default the one that the run's headline is about. Held-out cases are never included.
     """
+    return explain_within(run, tool, variant, fits_tokens)
+
+
+def fits_tokens(explanation: Explanation) -> bool:
+    return count_tokens(as_json(explanation)) <= MAX_TOKENS
+
+
+def explain_within(
+    run: Run | Path | str,
+    tool: str | None,
+    variant: str | None,
+    is_small_enough: Callable[[Explanation], bool],
+) -> Explanation:
+    """Explain the first cause, and as many more as keep the result small enough."""
     run = _working_cases(run if isinstance(run, Run) else open_run(run))
     page = PageData(Grid.of(run))
     if variant is not None and variant not in page.variants:
@@ -64,7 +78,7 @@ def explain(
     shown: list[ExplainedCause] = []
 
     def fits(cause: ExplainedCause) -> bool:
-        return count_tokens(as_json(explainer.result([*shown, cause]))) <= MAX_TOKENS
+        return is_small_enough(explainer.result([*shown, cause]))
 
     for cause in explainer.causes:
         explained = explainer.explained(cause)
@@ -97,6 +111,7 @@ def _working_cases(run: Run) -> Run:
 class _Explainer:
     def __init__(self, run: Run, focus: Focus, tool: str | None) -> None:
         self._run, self._focus, self._tool = run, focus, tool
+        self._held_out_note = top_section_for(run).held_out_note
         tools = _all_tools(run)
         names = {known.name for known in tools}
         if tool is not None and tool not in names:
@@ -147,7 +162,7 @@ class _Explainer:
         examples = [failure for _, failure in ranked[: 5 if self._tool else 3]]
         return ExplainedCause(
             **dict(_summary(cause)),
-            detail=_clip(cause_detail(cause), 50),
+            detail=_clip(f"{cause_detail(cause)} {_other_risky_calls(cause)}", 60),
             edit=_clip(cause_advice(cause, self._focus.tools(cause.failures[0])), 60),
             wording=tuple(self._wordings(cause, examples)),
             examples=tuple(_example(f, cause.fault_in(f).reason) for f in examples),
@@ -203,6 +218,10 @@ class _Explainer:
 
     def _notes(self) -> Iterator[str]:
         focus, page = self._focus, self._focus.page
+        if note := self._held_out_note:
+            yield note
+        if risky := [other.variant for other in other_risky_variants(focus)]:
+            yield f"Risky calls were made with another variant: {listed(risky, 3)}."
         if errors := errors_in(focus.results):
             yield (
                 f"{plural(errors, 'trial')} got a provider error and no score. To retry, use "
@@ -244,6 +263,13 @@ def _involved(failure: FailedTrial) -> set[str]:
 
 def _risky(failures: Sequence[FailedTrial]) -> int:
     return sum(failure.score.risky for failure in failures)
+
+
+def _other_risky_calls(cause: Cause) -> str:
+    """A trial counts under one cause, which need not involve the tool that made it risky."""
+    tools = (tool for failure in cause.failures for tool in failure.score.risky_tools)
+    others = [tool for tool in dict.fromkeys(tools) if tool not in cause.tools]
+    return f"The risky calls went to {listed(others, _MAX_TOOLS)}." if others else ""
 
 
 def _summary(cause: Cause) -> CauseSummary:

@@ -20,6 +20,8 @@ def explain_command(
 ) -> int:
     """Group a run's failures by cause, and show which wording to edit and where it is.
 
+    A terminal gets one screen. A pipe, --json and --tool get up to about 2,000 tokens.
+
     Parameters
     ----------
     run
@@ -33,11 +35,12 @@ def explain_command(
     json
         Print the results as JSON.
     """
-    from whichtool.features.explain.api import as_json, explain
-    from whichtool.features.explain.text import explanation_lines
+    from whichtool.features.explain.api import as_json, explain_within, fits_tokens
+    from whichtool.features.explain.text import explanation_lines, fits_screen
     from whichtool.output.console import print_line
 
-    found = explain(run, tool, variant=variant)
+    for_screen = sys.stdout.isatty() and not (json or tool)
+    found = explain_within(run, tool, variant, fits_screen if for_screen else fits_tokens)
     if json:
         # Indentation and escapes would cost the model that reads this many tokens.
         escape = sys.stdout.encoding.lower() != "utf-8"

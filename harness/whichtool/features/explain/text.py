@@ -4,7 +4,12 @@ import shlex
 from collections.abc import Iterator
 
 from whichtool.features.explain.types import CauseSummary, Example, Explanation, Wording
+from whichtool.util.screen_size import lines_left
 from whichtool.util.text import plural
+
+
+def fits_screen(found: Explanation) -> bool:
+    return lines_left(explanation_lines(found)) >= 0
 
 
 def explanation_lines(found: Explanation) -> Iterator[str]:
@@ -33,10 +38,10 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         yield from (f"   - {_example(example)}" for example in cause.examples)
     if found.doubtful_labels:
         yield ""
-        yield "Likely wrong labels. Check what these cases expect, and do not edit a tool for them:"
+        yield "These cases may expect the wrong answer. Check them before you edit a tool for them:"
     for label in found.doubtful_labels:
         place = f" at {label.file}:{label.line}" if label.file and label.line else ""
-        yield f"   - {_example(label)}. The label{place} is doubtful, as {label.why}."
+        yield f"   - {_example(label)}. The case{place} is in doubt because {label.why}."
     yield from _left_out(found)
 
 
@@ -50,14 +55,14 @@ def _left_out(found: Explanation) -> Iterator[str]:
         yield f"Not shown: {plural(rest.causes, 'cause')} with {trials}{risky}. The largest:"
         yield from (f"   - {_heading(cause)}" for cause in rest.largest)
     if rest.doubtful_labels:
-        yield f"Not shown: {plural(rest.doubtful_labels, 'more doubtful label')}."
+        yield f"Not shown: {plural(rest.doubtful_labels, 'more case')} in doubt."
     if found.doubtful_labels:
-        yield f"To go through the labels: whichtool review {run}"
+        yield f"To go through the cases in doubt: whichtool review {run}"
     if found.causes and not found.tool:
         yield f"For more on one tool: whichtool explain {run} --tool NAME"
     if found.causes:
         yield "When you edit a description, say what the tool is for. Do not copy these questions."
-        yield "To test an uncommitted edit: whichtool compare EVAL_FILE --before git:HEAD"
+        yield "To test an uncommitted edit: whichtool compare YOUR_EVAL_FILE --before git:HEAD"
 
 
 def _heading(cause: CauseSummary) -> str:

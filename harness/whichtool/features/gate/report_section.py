@@ -59,6 +59,13 @@ def gate_section(run: Run) -> TopSection:
             for number, cell in enumerate(gate.cells, 1)
         },
         confirmations=tuple(score_trials(run.experiment, confirmations)),
+        passed_before={
+            CaseKey(case.suite, case.case_id)
+            for cell in gate.cells
+            for case in cell.cases
+            if case.passed_then
+        },
+        held_out_note=wording.held_out_sentence(gate),
     )
 
 

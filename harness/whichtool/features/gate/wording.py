@@ -59,9 +59,11 @@ def _what_passed(gate: GateResult) -> str:
     passed_then = _case_keys(pair for pair in asked if pair[1].passed_then)
     failed_then = _case_keys(pair for pair in asked if pair[1].passed_then == 0) - passed_then
     passed_now = _case_keys(pair for pair in asked if pair[1].passed_now)
+    new = _case_keys(pair for pair in asked if pair[1].edit == "new")
     counts = {
         "newly passing": len(failed_then & passed_now),
-        "still failing": len(failed_then - passed_now),
+        "new and failing": len((failed_then & new) - passed_now),
+        "still failing": len(failed_then - new - passed_now),
         "more not compared": left_out,
     }
     remarks = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
@@ -112,6 +114,16 @@ def advice(gate: GateResult) -> str:
     return f"{advice} If the new behaviour is right, {accept}."
 
 
+def held_out_sentence(gate: GateResult) -> str:
+    count, regressed = gate.count_held_out()
+    if not count:
+        return ""
+    return (
+        f"The gate also ran {plural(count, 'held-out case')}, and {regressed or 'none'} "
+        "regressed. They count only in the gate's verdict and its own pass rates."
+    )
+
+
 def machine_note(gate: GateResult) -> str:
     """A caution for a failure of an in-process model whose baseline is from another machine."""
     failed = {cell.model for cases in failing_cases(gate).values() for cell, _ in cases}
@@ -139,7 +151,11 @@ def _failure_causes(gate: GateResult) -> list[str]:
     if shared := [suspect for suspect in gate.suspects if suspect.role in ("expected", "called")]:
         verb = "expect" if shared[0].role == "expected" else "wrongly call"
         share = "all" if len(shared[0].cases) == regressed else f"{len(shared[0].cases):,}"
-        causes.append(f"{regressed:,} cases regressed, and {share} of them {verb} {shared[0].tool}")
+        if regressed > _count_cases(risky or []):
+            cases = f"{regressed:,} cases regressed{' in all' if risky else ''}"
+            causes.append(f"{cases}, and {share} of them {verb} {shared[0].tool}")
+        elif shared[0].role == "expected":
+            causes[0] += f", and {share} of them expect {shared[0].tool}"
     elif regressed > _count_cases(risky or []):
         causes.append(f"{plural(regressed, 'case')} regressed{' in all' if risky else ''}")
     if dropped := [cell for cell in gate.cells if cell.dropped]:

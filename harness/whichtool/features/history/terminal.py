@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from whichtool.features.history import wording
-from whichtool.features.history.trends import FailingCase, FailingTool, History, Trend
+from whichtool.features.history.trends import FailingCase, FailingTool, History, Trend, TrendPoint
 from whichtool.output.figures import percent
 from whichtool.output.outline import Alert, Block, Item, Paragraph, Phrase, Section
 from whichtool.output.screen import next_steps, print_screen
@@ -60,6 +60,9 @@ def _next_step(trend: Trend, folder: Path) -> str:
     failing: list[FailingTool | FailingCase] = [*trend.failing_tools, *_confirmed(trend)]
     if failing:
         onset = wording.onset_of(trend, max(failing, key=trend.is_in_latest_run))
+        if trend.verdicts.get(onset.first_failed) == "failed":  # It has the confirmation runs.
+            report = folder / onset.first_failed / "report.html"
+            return f"Read the gate's verdict on the first failure in {report}"
         if onset.last_passed is None:
             return f"See why the cases fail: whichtool explain {path(onset.first_failed)}"
         runs = f"{path(onset.last_passed)} {path(onset.first_failed)}"
@@ -92,7 +95,7 @@ def _failing_items(trend: Trend) -> list[Item]:
 def _failing_sentence(trend: Trend, row: FailingTool | FailingCase) -> str:
     if isinstance(row, FailingTool):
         return wording.failing_tool_sentence(trend, row)
-    name = f"{row.suite}/{row.case_id}{wording.where(trend, row)}"
+    name = f"{row.suite}/{row.case_id}{wording.where(trend, row)}{' (xfail)' * row.xfail}"
     if row.confirmed:
         return f"{name} has failed since run {row.since}."
     return f"{name} failed in run {row.since}, which may be chance."
@@ -114,13 +117,19 @@ def _rate_items(trend: Trend) -> list[Item]:
     """A run without a rate keeps its place, so that the last rate is always the latest run's."""
     items = []
     for line in trend.lines:
-        by_run = {point.run: point.rates["passed"] for point in line.points}
-        rates = [by_run.get(run) for run in trend.runs[-_MAX_RATES:]]
-        text = " ".join(percent(rate.value if rate else None) for rate in rates)
+        by_run = {point.run: point for point in line.points}
+        text = " ".join(_rate_text(by_run.get(run)) for run in trend.runs[-_MAX_RATES:])
+        text += " (* on other cases than the run before)" * ("*" in text)
         earlier = "... " if len(trend.runs) > _MAX_RATES else ""
         note = " (an approximation)" if line.approximate else ""
         items.append(Item(f"{line.variant} on {line.model}{note}: {earlier}{text}"))
     return items
+
+
+def _rate_text(point: TrendPoint | None) -> str:
+    if point is None or (rate := point.rates["passed"]) is None:
+        return percent(None)
+    return percent(rate.value) + "*" * any(change.kind == "cases" for change in point.changes)
 
 
 def _flaky_items(trend: Trend) -> list[Item]:

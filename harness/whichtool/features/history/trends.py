@@ -69,6 +69,8 @@ class FlakyCase:
     """Its pass rate in every run of the trend, with None for a run that has no new answer."""
     recovered: tuple[str, ...] = ()
     """The runs in which it failed, and then passed a confirmation run."""
+    regressed: tuple[str, ...] = ()
+    """The runs in which it failed the confirmation runs too."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class FailingCase:
     per_run: tuple[float | None, ...]
     recovered: tuple[str, ...]
     """The runs in which it failed, and then passed a confirmation run."""
+    xfail: bool = False
+    """Whether its latest run marked it as a known failure."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,8 @@ class Trend:
     cases: int = 0
     unreviewed: int = 0
     """How many cases were tagged as unreviewed in the latest run that had them."""
+    held_out_regressed: int = 0
+    """How many held-out cases regressed in the latest run. No other figure counts such cases."""
 
     def line_of(self, row: FailingCase | FailingTool | FlakyCase) -> TrendLine:
         cell = row.variant, row.model
@@ -168,10 +174,12 @@ class RunDigest:
     expected: dict[CaseKey, tuple[str, ...]]
     """The tools that each case expects."""
     unreviewed: set[CaseKey]
+    xfail: set[CaseKey]
     verdict: str | None
     """The gate's verdict, if the gate made this run."""
     confirmations: dict[CaseInCell, CaseStatus]
     """Whether each case that the gate asked again had regressed or recovered."""
+    held_out_regressed: int
 
     def has_recovered(self, key: CaseInCell) -> bool:
         return self.confirmations.get(key) == "recovered"
@@ -195,8 +203,10 @@ def digest_run(run: Run, folder: str, gate: GateResult | None = None) -> RunDige
         replayed={result.trial.cell for result in answered} - {key.cell for key in fresh},
         expected={key: tuple(case.expected_tools()) for key, case in cases.items()},
         unreviewed={key for key, case in cases.items() if UNREVIEWED in case.tags},
+        xfail={key for key, case in cases.items() if case.xfail},
         verdict=gate.verdict if gate else None,
         confirmations=_confirmation_statuses(gate) if gate else {},
+        held_out_regressed=gate.count_held_out()[1] if gate else 0,
     )
 
 
@@ -270,6 +280,7 @@ def _trend(name: str, runs: list[RunDigest], current_ids: CurrentCaseIds) -> Tre
         no_longer_asked=len(no_longer_asked),
         cases=len(is_unreviewed),
         unreviewed=sum(is_unreviewed.values()),
+        held_out_regressed=runs[-1].held_out_regressed,
     )
 
 
@@ -398,12 +409,15 @@ def _as_flaky(
         trials=len(trials),
         by_run=tuple(rate for rate in per_run if rate is not None),
         per_run=per_run,
-        recovered=_recovered_in(key, history),
+        recovered=_runs_with_status("recovered", key, history),
+        regressed=_runs_with_status("regressed", key, history),
     )
 
 
-def _recovered_in(key: CaseInCell, history: Iterable[_CaseRun]) -> tuple[str, ...]:
-    return tuple(run.folder for run, _, _ in history if run.has_recovered(key))
+def _runs_with_status(
+    status: CaseStatus, key: CaseInCell, history: Iterable[_CaseRun]
+) -> tuple[str, ...]:
+    return tuple(run.folder for run, _, _ in history if run.confirmations.get(key) == status)
 
 
 def _ever_passed(key: CaseInCell, history: Iterable[_CaseRun]) -> bool:
@@ -440,7 +454,8 @@ def _as_failing(
         passed_before=sum(before),
         trials_before=len(before),
         per_run=_pass_rate_per_run(history, folders),
-        recovered=_recovered_in(key, history),
+        recovered=_runs_with_status("recovered", key, history),
+        xfail=key.case in streak[0].run.xfail,
     )
 
 

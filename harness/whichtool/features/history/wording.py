@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from whichtool.comparison.setup import Change
 from whichtool.features.history.trends import FailingCase, FailingTool, FlakyCase, Trend
-from whichtool.util.text import plural
+from whichtool.util.text import listed, plural
 
 
 class Onset(NamedTuple):
@@ -27,17 +27,22 @@ def headline(trend: Trend) -> str:
 
 
 def _failure_sentences(trend: Trend) -> Iterator[str]:
+    if trend.held_out_regressed:
+        count = plural(trend.held_out_regressed, "held-out case")
+        yield f"{count} regressed in the latest run. The rates here leave such cases out."
     has_answers = any(point.rates["passed"] for line in trend.lines for point in line.points)
     if confirmed := [case for case in trend.failing if case.confirmed]:
         count = plural(_count_cases(confirmed), "case")
-        yield f"{count} stopped passing{_outside_latest_run(trend, confirmed)}."
+        known = _count_cases(case for case in confirmed if case.xfail)
+        xfail = f" ({known:,} marked xfail)" if known else ""
+        yield f"{count}{xfail} stopped passing{_outside_latest_run(trend, confirmed)}."
     elif trend.failing:
         once = plural(_count_cases(trend.failing), "case")
         yield f"{once} passed before but failed when last asked, which may be chance."
     elif len(trend.runs) == 1 and not trend.verdicts:
         yield "There is no earlier run to compare with."
     elif has_answers and not trend.no_longer_asked:
-        yield "No case has stopped passing."
+        yield f"No {'working ' * bool(trend.held_out_regressed)}case has stopped passing."
     if trend.no_longer_asked:
         count = plural(trend.no_longer_asked, "failing case is", "failing cases are")
         yield f"{count} no longer being run."
@@ -151,4 +156,6 @@ def passes(case: FlakyCase) -> str:
     text = f"passed {case.passed:,} of {plural(case.trials, 'trial')}"
     if case.recovered:
         text += f" and {plural(len(case.recovered), 'confirmation run')}"
+    if case.regressed:
+        text += f", but regressed in run {listed(case.regressed, 2)}"
     return text

@@ -22,6 +22,7 @@ MINIMUM_SENTENCE = (
     f"A part can be shown to help or harm only if removing it changes at least {MIN_CHANGED_CASES} "
     "independent cases."
 )
+_THEN_COMPARE = "then test the edit with compare --before git:HEAD."
 
 
 def answer(blame: Blame) -> str:
@@ -72,13 +73,11 @@ def advice(blame: Blame) -> list[str]:
 
     steps = []
     if tools("harms"):
-        steps.append("Remove or reword the parts that harm, then test that with whichtool compare.")
+        steps.append(f"Remove or reword the parts that harm, {_THEN_COMPARE}")
     if tools("incomplete"):
         steps.append("Repeat the command to get the missing answers.")
     if tools("no_effect"):
-        steps.append(
-            "To save tokens, cut the parts with no effect seen, then run whichtool compare."
-        )
+        steps.append(f"To save tokens, cut the parts with no effect seen, {_THEN_COMPARE}")
     if names := tools("too_few", "unclear"):
         steps.append(f"For more verdicts, add cases that expect {names}.")
     if tools("helps"):
