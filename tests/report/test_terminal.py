@@ -18,6 +18,7 @@ def test_a_step_that_degrades_the_tools_gets_a_verdict_and_no_advice_on_wording(
     out = shop.command("run", "-v", "original", "-v", "no-descriptions").out
     assert out.count("no-descriptions is worse than original on direct/x") == 1
     assert "no-descriptions: no descriptions." in out
+    assert out.startswith("shop: between 0% and 100% passed")
     assert "Say in the descriptions" not in out
 
 

@@ -113,8 +113,10 @@ def _opening(run: Run, page: PageData) -> list[Block]:
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     size = f"{cases_text(len(page.cases), page.group_count)}, {plural(len(run.results), 'trial')}"
     rates = sorted(rate.value for row in page.rows if (rate := row.rates["passed"]))
-    extremes = " to ".join(dict.fromkeys(map(percent, rates[:1] + rates[-1:])))
-    passed = f"{extremes} passed" if rates else "nothing was scored"
+    extremes = list(dict.fromkeys(map(percent, rates[:1] + rates[-1:])))
+    # "62% to 81%" would read as a rise, also where the second variant is the worse one.
+    between = "between " if len(extremes) > 1 else ""
+    passed = f"{between}{' and '.join(extremes)} passed" if rates else "nothing was scored"
     verdict = top_section_for(run).terminal_line
     return [
         _strong(f"{run.experiment.name}{shard}: {passed} ({size})"),
