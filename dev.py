@@ -16,12 +16,8 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 UV = PYTHON.with_stem("uv")
 
 DOWNLOADS = """\
-On first use this downloads:
-  - Python packages into .venv (about 1 GB once installed);
-  - the model granite-4.0-350m from huggingface.co (0.7 GB), which it converts into your
-    cache folder (0.6 GB more).
-It takes about 2 minutes on 2 cores, and 1.1 GB of memory. It needs no key.
-"""
+The first use downloads packages into .venv (1 GB), and the model granite-4.0-350m from
+huggingface.co into your cache folder (1.3 GB). It takes about 2 minutes and 1.1 GB of memory."""
 
 
 def status(*command: object) -> int:
@@ -62,6 +58,8 @@ def quickstart(*options: str) -> None:
     # A first run asks every case once, with the tools as written. The eval has three more variants.
     variant = [] if given.variant else ["-v", "precise"]
     call(PYTHON, "-m", "whichtool", "run", "evals/quickstart.yaml", *variant, *options)
+    command = PYTHON.with_stem("whichtool").relative_to(ROOT)
+    print(f"In this clone, the whichtool command is {command}", file=sys.stderr)
 
 
 def main(task: str = "", *rest: str) -> None:

@@ -95,7 +95,7 @@ def test_one_risky_trial_is_named_first_but_may_be_chance(files):
     outcome, entry = files.finish()
     assert (outcome.code, entry["verdict"], entry["harmed"]) == (0, "better", [])
     assert "1 newly risky, 8 fixed" in outcome.out
-    assert "check with --repeats 3" in outcome.out
+    assert "run again with --repeats 3" in outcome.out
     assert outcome.out.index("Became risky (1)") < outcome.out.index("Fixed (8)")
 
 

@@ -7,6 +7,7 @@ import pytest
 from judging import reply, score, tool
 from whichtool.comparison import wording
 from whichtool.comparison.outline import shared_warnings, terminal_outline
+from whichtool.comparison.text_diff import word_diff
 from whichtool.comparison.types import (
     CaseChange,
     Caveat,
@@ -21,7 +22,7 @@ from whichtool.comparison.types import (
     ToolChange,
     Unpaired,
 )
-from whichtool.types.score import Rate
+from whichtool.types.score import Fault, Rate
 
 MARGIN = Criteria(margin=0.05)
 
@@ -241,7 +242,7 @@ def test_a_tool_that_is_no_longer_called_by_mistake_has_lost_nothing():
     shifts = tuple(Shift(source=a, target=b, calls=n, cases=("c",)) for a, b, n in moves)
     fix = comparison(shifts=shifts, changed_tools=(ToolChange(tool="refund"),))
     assert wording.tool_shifts_text(fix, "refund") == (
-        "The model switched: refund → cancel (8 times), refund → no call (1 time)"
+        "Called before → now: refund → cancel (8 times), refund → no call (1 time)"
     )
     assert wording.other_shift_lines(fix) == ["no call → track (2 times)"]
 
@@ -294,8 +295,11 @@ def test_a_mix_up_whose_cases_still_fail_says_where_the_calls_went():
 
 def test_a_mix_up_that_became_a_tool_not_found_does_not_name_the_same_wrong_tool():
     wrong = score([tool("cancel"), tool("refund")], ["cancel"], reply(("refund", {})))
-    sentence = wording.resolved_mixup_sentence("cancel", "refund", [replace(wrong, found=False)])
+    hidden = replace(wrong, found=False, faults=(*wrong.faults, Fault("not_found", "")))
+    sentence = wording.resolved_mixup_sentence("cancel", "refund", [hidden])
     assert sentence.endswith("now with the expected tool not found (1).")
+    only_a_later_step = replace(wrong, found=False)
+    assert "not found" not in wording.resolved_mixup_sentence("a", "b", [only_a_later_step])
 
 
 def test_the_verdict_that_fails_the_command_comes_first():
@@ -310,3 +314,17 @@ def test_a_diff_of_two_nights_advises_nothing_that_only_a_new_run_can_do():
     ]
     assert "--repeats" not in wording.risky_sentence(nights[0])
     assert wording.overall_next_step(nights) == "Read the report to see what went wrong in new."
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        ("Does a booking.", "Reserve a seat.", "[-Does a booking.-]{+Reserve a seat.+}"),
+        ("Lookup.", "Read M-... plans.", "[-Lookup.-]{+Read M-... plans.+}"),
+        ("List trains.", "List all trains.", "List{+ all+} trains."),
+        ("Info.", "Info. Not for where it is by now.", "Info.{+ Not for where it is by now.+}"),
+        ("", "New.", "{+New.+}"),
+    ],
+)
+def test_only_a_text_that_was_mostly_rewritten_is_shown_as_replaced(before, after, shown):
+    assert wording.marked_diff(word_diff(before, after)) == shown

@@ -26,11 +26,11 @@ def test_a_short_outline_is_printed_whole(capsys):
     ]
 
 
-def test_every_section_gets_an_item_before_any_gets_a_second(capsys):
+def test_the_first_section_gets_three_items_and_then_the_others_take_turns(capsys):
     lines = printed(capsys, [section(name, 50) for name in "ABCDEF"])
-    assert [line.strip() for line in lines if line.endswith(" 0")] == ["A 0", "B 0", "C 0", "D 0"]
-    assert "  and 49 more" in lines
-    assert lines[-1] == 'Lists left out for space: "E", "F".'
+    assert [line.strip() for line in lines if line.endswith(" 0")] == ["A 0", "B 0", "C 0"]
+    assert "  and 47 more" in lines
+    assert lines[-1] == 'Lists left out for space: "D", "E", "F".'
 
 
 def test_warnings_and_tables_are_never_cut(capsys):

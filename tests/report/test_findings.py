@@ -103,7 +103,7 @@ def test_a_gain_with_new_risky_calls_is_neither_unclear_nor_without_a_verdict(op
 
     text = opening(10, answer, ["original", "a", "b"], writing_tools(make), repeats=3)
     assert "That does not count as better, because of the new risky calls." in text
-    assert "Other comparisons: 1 riskier." in text
+    assert "The other comparisons are below (1 riskier)." in text
 
 
 @pytest.mark.parametrize(("after", "advised"), [("plainer", True), ("shuffle", False)])
@@ -377,3 +377,14 @@ def test_a_diff_of_two_nights_is_about_the_model_that_got_worse(make):
     text = text_of(diff_page(night(1), night(2)), "findings")
     assert "on b (compared cases only) made a wrong call to a tool that writes" in text
     assert "--repeats" not in text
+
+
+def test_an_effect_over_unequal_groups_is_not_given_as_the_gap_between_the_rates(opening):
+    text = opening(
+        40,
+        lambda n, key: "book" if n < 8 and "vague" in key.variant else "find",
+        SQUARE,
+        case=lambda n: {"group": "large"} if n >= 8 else {},
+    )
+    assert "passed 100% with them and 80% with the vague ones" in text
+    assert "+88.9 points on average over groups" in text

@@ -26,9 +26,9 @@ def test_the_causes_name_a_case_and_its_line_and_point_to_explain(shop):
     shop.night({2: "f", 3: "f", 5: "f", 7: "t"})
     done = shop.command("run", "--out", "my run")
     lines = [line.strip() for line in Path("shop.yaml").read_text().splitlines()]
-    places = [f"shop.yaml:{lines.index(f'- id: c{n}') + 1}: c{n}" for n in (2, 7)]
+    places = [f'"c{n}" (shop.yaml:{lines.index(f"- id: c{n}") + 1})' for n in (2, 7)]
     for out in (done.out, shop.cli("report", "my run").out):
-        assert re.findall(r"shop.yaml:\d+: c\d", out) == places
+        assert re.findall(r'"c\d" \(shop.yaml:\d+\)', out) == places
         assert "whichtool explain 'my run'" in out
 
 

@@ -113,6 +113,8 @@ class GateCell(Frozen):
     p_value: float | None
     """The one-sided p-value of a drop in the pass rate, Holm-adjusted over the cells."""
     dropped: bool
+    tested: tuple[float, float] | None = None
+    """If `merged`, the pass rates then and now of the cases that `p_value` is about."""
     errors: int
     """How many trials and confirmation runs ended in a provider error."""
     cases: tuple[GateCase, ...]
@@ -148,6 +150,7 @@ class GateResult(Frozen):
     notices: tuple[str, ...]
     trials: int
     reasks: int
+    """How many confirmation runs got a reply."""
     cost: float | None
     """US dollars for the trials and the confirmation runs. None when any part is unknown."""
     run: str | None

@@ -159,7 +159,7 @@ def _changes(comparison: Comparison, name_cases: bool) -> list[Section]:
         Section("Changed prompts", prompts),
         _counted("Changed tools", tools),
         _counted("Fixed", [_case_item(case) for case in cases if case.fixed]),
-        Section("Other tools that the model switched" if tools else "The model switched", shifts),
+        Section(f"{'Other tools' if tools else 'Tools'} called before → now", shifts),
     ]
 
 

@@ -15,9 +15,10 @@ but the change. Ordinary use breaks these assumptions in four ways, and each has
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
+from statistics import mean
 from typing import NamedTuple
 
 from whichtool.comparison import statistics
@@ -99,20 +100,23 @@ class PairedSample:
         self.total = sum(self.discordant)
 
     @property
-    def mean_over_cases(self) -> float:
-        """The change in the pass rate, in which a cluster counts once for each of its cases."""
-        known = [difference for difference in self._observed if difference is not None]
-        return float(sum(filter(None, known)) / len(known))
+    def has_groups(self) -> bool:
+        return len(self.clusters) < len(self.outcomes)
 
-    def worst_case(self, direction: int) -> list[Fraction]:
-        """Each cluster's mean of `CaseOutcome.worst_case`."""
+    @property
+    def weighted_differences(self) -> list[Fraction]:
+        """`differences`, weighted by cluster size. Their mean is the change in the pass rate."""
+        return self._weighted_means(self._observed)
+
+    def worst_case(self, direction: int, weighted: bool = False) -> list[Fraction]:
+        """Each cluster's mean of `CaseOutcome.worst_case`, which may be weighted by its size."""
         values = [outcome.worst_case(direction) for outcome in self.outcomes]
         if direction > 0:
             values = self._only_losses_if_quoted(values)
         elif sum(values[index] or 0 for index in self._quoted) >= 0:
             # Picking out only their losses would turn noise among the quoted cases into a drop.
             values = [None if i in self._quoted else value for i, value in enumerate(values)]
-        return self._cluster_means(values)
+        return self._weighted_means(values) if weighted else self._cluster_means(values)
 
     def _only_losses_if_quoted(self, values: Sequence[Fraction | None]) -> list[Fraction | None]:
         return [
@@ -147,6 +151,16 @@ class PairedSample:
                 means.append(sum(known, _ZERO) / len(known) if len(known) > 1 else known[0])
         return means
 
+    def _weighted_means(self, values: Sequence[Fraction | None]) -> list[Fraction]:
+        """Each cluster's mean, times its size relative to that of the average cluster."""
+        means = self._cluster_means(values)
+        if not self.has_groups:
+            return means
+        counts = (sum(values[index] is not None for index in cluster) for cluster in self.clusters)
+        sizes = list(filter(None, counts))
+        cases = sum(sizes)
+        return [mean * size * len(sizes) / cases for mean, size in zip(means, sizes, strict=True)]
+
 
 @dataclass(frozen=True)
 class PairedTestResult:
@@ -162,6 +176,8 @@ class PairedTestResult:
     verdict: Verdict
     withheld: Guard | None
     """The guard that turned a significant result into `unclear`, if one did."""
+    group_gap: float = 0
+    """How far groups of related cases put `difference` from the change in the pass rate."""
 
 
 def paired_tests(
@@ -191,8 +207,8 @@ def _test_result(
     sample: PairedSample, raw: PValues, adjusted: PValues | None, family: int, keep_drops: bool
 ) -> PairedTestResult:
     p_value = adjusted.worst_case if adjusted else None
-    mean = float(sample.total / len(sample.differences))
-    verdict = statistics.verdict(mean, p_value or 1)
+    difference = float(sample.total / len(sample.differences))
+    verdict = statistics.verdict(difference, p_value or 1)
     withheld: Guard | None = None
     if verdict == "unclear" and adjusted and adjusted.observed < statistics.ALPHA:
         if adjusted.without_drift >= statistics.ALPHA:
@@ -202,13 +218,30 @@ def _test_result(
     bounds = statistics.adjusted_wald_interval(
         list(map(float, sample.differences)), raw.worst_case, p_value
     )
-    over_cases = sample.mean_over_cases
-    is_contradicted = verdict != "unclear" and over_cases * mean <= 0
-    if not (is_contradicted and keep_drops and verdict == "worse"):
-        bounds = min(bounds[0], over_cases), max(bounds[1], over_cases)
-        if is_contradicted:
-            verdict, withheld = "unclear", "groups"
-    return PairedTestResult(mean, bounds, p_value, raw.worst_case, family, verdict, withheld)
+    result = PairedTestResult(
+        difference, bounds, p_value, raw.worst_case, family, verdict, withheld
+    )
+    return _checked_against_rate(result, sample, keep_drops) if sample.has_groups else result
+
+
+def _checked_against_rate(
+    result: PairedTestResult, sample: PairedSample, keep_drops: bool
+) -> PairedTestResult:
+    """Widen the interval to the change in the pass rate, and withhold a verdict against it."""
+    changes: dict[Guard, float] = {"groups": float(mean(sample.weighted_differences))}
+    if result.verdict == "better":
+        has_errors = not all(outcome.is_complete for outcome in sample.outcomes)
+        worst_case = float(mean(sample.worst_case(1, weighted=True)))
+        changes["errors" if has_errors else "times"] = worst_case
+    result = replace(result, group_gap=abs(result.difference - changes["groups"]))
+    low, high = result.interval
+    widened = replace(result, interval=(min(low, *changes.values()), max(high, *changes.values())))
+    against = [guard for guard, change in changes.items() if change * result.difference <= 0]
+    if result.verdict == "unclear" or not against:
+        return widened
+    if keep_drops and result.verdict == "worse":
+        return result
+    return replace(widened, verdict="unclear", withheld=against[0])
 
 
 def significant_drops(samples: Sequence[PairedSample]) -> dict[int, float]:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
-from statistics import median
+from statistics import fmean, median
 
 from whichtool.comparison import changes, evidence, statistics
 from whichtool.comparison.arm import Arm
@@ -177,6 +177,7 @@ def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing)
     """Add the result of the non-inferiority test, if a margin was given.
 
     A case that the side after can no longer express is a whole loss, even if it failed before.
+    The margin must hold both on average over groups and for the pass rate.
     """
     if (margin := comparison.criteria.margin) is None:
         return comparison
@@ -189,14 +190,21 @@ def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing)
     interval, is_better = comparison.interval, comparison.verdict == "better"
     no_worse = is_better and not unfit
     if not no_worse and interval and interval[0] > -margin:
-        no_worse = statistics.is_non_inferior(list(map(float, sample.worst_case(1))), margin)
+        no_worse = all(
+            statistics.is_non_inferior(list(map(float, sample.worst_case(1, weighted))), margin)
+            for weighted in {False, sample.has_groups}
+        )
         if not no_worse and not is_better:
             # The interval must not appear to rule out a loss that the test does not.
             interval = -margin, interval[1]
     needed = None
-    if sample.differences and not no_worse and sample.mean_over_cases > -margin:
-        differences = list(map(float, sample.differences))
-        needed = statistics.cases_for_margin(differences, margin, comparison.verdict != "worse")
+    if sample.differences and not no_worse and fmean(sample.weighted_differences) > -margin:
+        may_be_equal = comparison.verdict != "worse"
+        estimates = (
+            statistics.cases_for_margin(list(map(float, differences)), margin, may_be_equal)
+            for differences in (sample.differences, sample.weighted_differences)
+        )
+        needed = max(filter(None, estimates), default=None)
     margin_cases = needed and _round_up(needed)
     update = {"no_worse": no_worse, "interval": interval, "margin_cases": margin_cases}
     return comparison.model_copy(update=update)

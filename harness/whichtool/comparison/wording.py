@@ -37,7 +37,8 @@ _WITHHELD_ADVICE = {
 }
 _MAX_HARMS = 3
 _LARGE_CHANGE = 0.5
-_VISIBLE_GAP, _LARGE_GAP = 0.01, 0.05
+OVER_GROUPS = "on average over groups"
+VISIBLE_GAP, LARGE_GAP = 0.01, 0.05
 """How far a difference may be from the change in the pass rate before it is labelled, and before
 it gets a sentence of its own. Pass rates are shown in whole percents."""
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
@@ -158,12 +159,17 @@ def evidence(comparison: Comparison) -> str:
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f" ({len(comparison.unpaired):,} more left out)" if comparison.unpaired else ""
     risky = f"{len(comparison.risky):,} newly risky, " if comparison.risky else ""
-    unit = "points on average over groups" if _group_gap(comparison) >= _VISIBLE_GAP else "points"
+    unit = f"points {OVER_GROUPS}" if is_over_groups(comparison) else "points"
     return (
         f"{points(comparison.difference)} {unit} ({uncertainty}), "
         f"with {risky}{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
         f"of {cases_text(comparison.cases, comparison.groups)}{left_out}."
     )
+
+
+def is_over_groups(comparison: Comparison) -> bool:
+    """Whether the difference needs the label `OVER_GROUPS`."""
+    return _group_gap(comparison) >= VISIBLE_GAP
 
 
 def _group_gap(comparison: Comparison) -> float:
@@ -175,12 +181,12 @@ def _group_gap(comparison: Comparison) -> float:
 
 
 def groups_sentence(comparison: Comparison) -> str | None:
-    if _group_gap(comparison) < _LARGE_GAP and comparison.withheld != "groups":
+    if _group_gap(comparison) < LARGE_GAP and comparison.withheld != "groups":
         return None
     before, after = _pass_rates(comparison)
     return (
-        "A group of related cases counts once in that figure. Counting every case, the pass rate "
-        f"was {before} before and {after} after."
+        "A group of related cases counts once in that figure. Counting every compared case, the "
+        f"pass rate was {before} before and {after} after."
     )
 
 
@@ -245,8 +251,8 @@ def risky_sentence(comparison: Comparison) -> str | None:
         return sentence
     if comparison.sides[0].run:  # `diff` has no --repeats, and does not see confirmation runs.
         return f"{sentence} These two runs have too few repeats to rule out chance."
-    repeats = max(case.answered[1] for case in cases)
-    return f"{sentence} Chance could explain that: check with --repeats {max(3, repeats + 2)}."
+    needed = max(3, max(case.answered[1] for case in cases) + 2)
+    return f"{sentence} Chance could explain that, so run again with --repeats {needed}."
 
 
 def quoted_sentence(comparison: Comparison) -> str | None:
@@ -292,6 +298,8 @@ def next_step(comparison: Comparison) -> str:
         return _WITHHELD_ADVICE[comparison.withheld]
     if comparison.quoted:
         return "Describe when to use each tool in general terms, without the cases' questions."
+    if groups_sentence(comparison) and (comparison.rate_change or 0) <= -LARGE_GAP:
+        return f"Read {broken}: the pass rate fell, but related cases count once in the verdict."
     if comparison.no_worse is False:
         can_help = comparison.margin_cases and not comparison.has_errors
         return f"Add cases. {margin_sentence(comparison)}" if can_help else ""
@@ -356,7 +364,7 @@ def resolved_mixup_sentence(expected: str, called: str, outcomes: Iterable[Score
     """Say what became of a mix-up that no longer occurs. `outcomes` are its cases' scores after."""
 
     def outcome(score: Score) -> str:
-        if score.found is False:
+        if any(fault.code == "not_found" for fault in score.faults):
             return "the expected tool not found"
         if score.name_ok:
             return "wrong arguments"
@@ -514,7 +522,9 @@ def _shift_text(shift: Shift) -> str:
 def tool_shifts_text(comparison: Comparison, tool: str) -> str:
     """Say where this tool's calls moved. A call that it gives up may well have been a wrong one."""
     shifts = [shift for shift in comparison.shifts if tool in (shift.source, shift.target)]
-    return f"The model switched: {listed(map(_shift_text, shifts), 2)}" if shifts else ""
+    rest = f", and {plural(len(shifts) - 2, 'other pair')}" if shifts[2:] else ""
+    moves = ", ".join(map(_shift_text, shifts[:2]))
+    return f"Called before → now: {moves}{rest}" if shifts else ""
 
 
 def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
@@ -587,11 +597,21 @@ PROMPT_PARTS = {"system": "system prompt", "instructions": "tools' instructions"
 _DIFF_CONTEXT = 60
 """How many unchanged characters a word diff keeps on each side of an edit."""
 _MAX_SPAN_LENGTH = 400
+_MIN_SHARE_KEPT = 1 / 3
+
+
+def for_reading(spans: Sequence[Span]) -> Sequence[Span]:
+    """Show a text that was mostly rewritten as replaced whole, and not as interleaved scraps."""
+    before, after = ("".join(s.text for s in spans if s.kind != k) for k in ("added", "removed"))
+    kept = sum(len(span.text) for span in spans if span.kind == "same")
+    if kept >= _MIN_SHARE_KEPT * min(len(before), len(after)):
+        return spans
+    return Span(kind="removed", text=before), Span(kind="added", text=after)
 
 
 def diff_phrases(spans: Sequence[Span]) -> list[Phrase]:
     """Put a word diff on one line, leaving out the middle of long unchanged passages."""
-    phrases = []
+    phrases, spans = [], for_reading(spans)
     for index, span in enumerate(spans):
         is_edited_whitespace = span.kind != "same" and span.text.isspace()
         text = span.text.replace("\n", "↵" if is_edited_whitespace else " ")

@@ -2,7 +2,7 @@
 
 Paragraphs, warnings and tables are always printed whole, so only they can overflow the screen. The
 sections and details take the room that is left, in their order: first one item of each, then a
-second, and so on.
+second, and so on. The first section matters most, so it gets three before the third gets any.
 """
 
 from collections.abc import Sequence
@@ -43,11 +43,15 @@ def print_screen(blocks: Sequence[Block], footer: Sequence[str] = ()) -> None:
     """Print as much of the outline as fits, and then the footer, which says where the rest is."""
     blocks = visible_blocks(blocks)
     shown = {index: 0 for index, block in enumerate(blocks) if isinstance(block, Section | Detail)}
-    for count in range(1, _MAX_ITEMS + 1):
-        for index in [index for index in shown if shown[index] == count - 1]:
-            longer = shown | {index: count}
-            if _height(_cut(blocks, longer, footer)) <= SCREEN_LINES:
-                shown = longer
+    sections = [index for index in shown if isinstance(blocks[index], Section)]
+    in_turn = [(index, count) for count in range(1, _MAX_ITEMS + 1) for index in shown]
+    if len(sections) > 2:
+        position = in_turn.index((sections[2], 1))
+        in_turn[position:position] = [(sections[0], 2), (sections[0], 3)]
+    for index, count in in_turn:
+        longer = shown | {index: count}
+        if shown[index] == count - 1 and _height(_cut(blocks, longer, footer)) <= SCREEN_LINES:
+            shown = longer
     print_outline(_cut(blocks, shown, footer))
 
 

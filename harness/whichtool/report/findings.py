@@ -21,6 +21,7 @@ from whichtool.report.cause_wording import (
     cause_claim,
     cause_detail,
 )
+from whichtool.report.extensions import top_section_for
 from whichtool.report.focus import Focus, alters_wording, focus_of, is_current, other_risky_variants
 from whichtool.report.links import link, see_trials
 from whichtool.report.page_data import PageData
@@ -167,6 +168,7 @@ def _effect_finding(page: PageData, factorial: Factorial, effect: Effect) -> Rep
     # The test counts a group once, and leaves out the cases that the factor does not change.
     is_gap = isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
     scope = "" if is_gap else f", measured on {cases_text(effect.cases, effect.groups)}"
+    unit = f"points {wording.OVER_GROUPS}" if effect.is_over_groups else "points"
     helped = effect.difference > 0
     verb = "helped" if helped else "hurt"
     if effect.factor == "descriptions":
@@ -187,7 +189,7 @@ def _effect_finding(page: PageData, factorial: Factorial, effect: Effect) -> Rep
         tone=TONES[effect.verdict],
         figure=f"{lacking} → {having}",
         unit="passed",
-        statistics=f"{wording.points(effect.difference)} points (95% interval "
+        statistics=f"{wording.points(effect.difference)} {unit} (95% interval "
         f"{wording.points_range(effect.interval)}, {wording.p_text(effect.p_value)}){scope}.",
         advice=advice,
     )
@@ -195,6 +197,8 @@ def _effect_finding(page: PageData, factorial: Factorial, effect: Effect) -> Rep
 
 def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> ReportFinding:
     claim, href = wording.claim(comparison), f"#comparison-{number}"
+    if len(page.variants) > 2 and claim.startswith(f"{comparison.sides[1].variant} "):
+        claim = f"The variant {claim}"
     before, after = (side.scores.get("passed") for side in comparison.sides)
     if before is None or after is None:
         reason = wording.evidence(comparison).capitalize()
@@ -203,7 +207,7 @@ def _comparison_finding(page: PageData, number: int, comparison: Comparison) -> 
     others = Counter(wording.label(other) for other in page.comparisons if other is not comparison)
     if others:
         counts = (f"{count} {label}" for label, count in others.most_common())
-        statistics.append(f"Other comparisons: {', '.join(counts)}.")
+        statistics.append(f"The other comparisons are below ({', '.join(counts)}).")
     return ReportFinding(
         claim,
         _comparison_evidence(comparison, before, after),
@@ -302,6 +306,8 @@ def _highest_pass_rate(page: PageData) -> Iterator[ReportFinding]:
 def _is_whole_plain_run(page: PageData) -> bool:
     """Whether every case of the suites was answered, under one variant without distractors."""
     if not page.run or page.run.errors or page.run.manifest.shard or len(page.variants) > 1:
+        return False
+    if top_section_for(page.run).held_out_note:
         return False
     return not any(view.distractors for view in page.run.experiment.views)
 

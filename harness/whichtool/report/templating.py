@@ -9,6 +9,7 @@ sequences.
 from functools import cache
 from typing import TYPE_CHECKING
 
+from whichtool.comparison.wording import for_reading
 from whichtool.output.figures import count_text, money, percent, rate_text
 from whichtool.util.text import listed, plural, printable, shorten
 
@@ -42,6 +43,7 @@ def _environment() -> "Environment":
     )
     environment.filters.update(
         count_text=count_text,
+        for_reading=for_reading,
         listed=listed,
         to_minute=_to_minute,
         percent=percent,

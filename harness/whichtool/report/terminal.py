@@ -13,7 +13,6 @@ from whichtool.engine.engine import Estimate
 from whichtool.output.console import print_line, warn
 from whichtool.output.figures import (
     MAIN_SCORES,
-    cases_text,
     interval_text,
     miss_text,
     money,
@@ -58,7 +57,7 @@ _MAX_CAUSES = 3
 _MAX_LISTED = 3
 _MAX_TABLE_LINES = 9
 _COUNTS_LEGEND = (
-    '"right args" is out of the cases with arguments. "valid" means that a call fits its schema.'
+    '"right args" counts only cases with arguments. "valid" is whether a call fits the schema.'
 )
 _TONE_COLORS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
 _VERDICT_WARNINGS = ("identical", "model_version", "far_apart", "one_sided_errors")
@@ -111,16 +110,19 @@ def _in_one_line(finding: ReportFinding) -> str:
 def _opening(run: Run, page: PageData) -> list[Block]:
     """The answer, and everything that decides the exit code or puts the figures in doubt."""
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
-    size = f"{cases_text(len(page.cases), page.group_count)}, {plural(len(run.results), 'trial')}"
+    size = f"{plural(len(page.cases), 'case')}, {plural(len(run.results), 'trial')}"
+    if page.group_count < len(page.cases):
+        size += f"; some cases are related, so {plural(page.group_count, 'independent group')}"
     rates = sorted(rate.value for row in page.rows if (rate := row.rates["passed"]))
     extremes = list(dict.fromkeys(map(percent, rates[:1] + rates[-1:])))
     # "62% to 81%" would read as a rise, also where the second variant is the worse one.
     between = "between " if len(extremes) > 1 else ""
     passed = f"{between}{' and '.join(extremes)} passed" if rates else "nothing was scored"
-    verdict = top_section_for(run).terminal_line
+    top = top_section_for(run)
     return [
         _strong(f"{run.experiment.name}{shard}: {passed} ({size})"),
-        *([_strong(verdict)] if verdict else []),
+        *([_strong(top.terminal_line)] if top.terminal_line else []),
+        *([Paragraph(top.held_out_note)] if top.held_out_note else []),
         *(_strong(line, "red") for line in missed_lines(map(miss_text, missed_floors(run)))),
         *_error_blocks(run),
         *(Alert(str(notice)) for notice in prominent_notices(page)),
@@ -139,7 +141,7 @@ def _cause_blocks(run: Run, focus: Focus, cause: Cause) -> list[Block]:
     if example := next((f for f in cause.failures if not f.case.held_out), None):
         reason = shorten(" ".join(cause.fault_in(example).reason.split()), 120)
         place = _case_place(run, example.trial.case)
-        line = Phrase(f"For example, {place}: {reason}", color="dim")
+        line = Phrase(f"For example, in {place}: {reason}", color="dim")
         blocks.append(Detail([Indented([Paragraph(line)])]))
     return blocks
 
@@ -158,12 +160,11 @@ def _steps(run: Run, page: PageData, focus: Focus) -> list[str]:
 
 
 def _case_place(run: Run, key: CaseKey) -> str:
-    """`FILE:LINE: ID` for a case, or as much of it as is known."""
+    """A case's id, with its file and line if they are known."""
     path = next(suite.path for suite in run.experiment.suites if suite.name == key.suite)
     line = run.experiment.cases[key].line
-    if not path:
-        return key.case_id
-    return f"{path}:{line}: {key.case_id}" if line else f"{path}: {key.case_id}"
+    place = f" ({path}:{line})" if line else f" ({path})"
+    return f'the case "{key.case_id}"{place if path else ""}'
 
 
 def _rate_tables(run: Run, page: PageData) -> tuple[list[Table], list[str]]:
@@ -230,10 +231,11 @@ def _rates_table(page: PageData, model: str, verdicts: dict[CellKey, str]) -> Ta
     verdict = ["verdict"] if verdicts else []
     headings = (SCORES[part].heading for part in parts)
     lines = [[model, "passed", "95% interval", *verdict, *headings, *errors]]
+    label = "variant " if len(rows) == 1 else ""  # A lone name would read as that of a score.
     for row in rows:
         passed = row.rates["passed"]
         cells = [
-            page.variant_name(row.variant),
+            label + page.variant_name(row.variant),
             _rate_cell(passed),
             interval_text(passed) if passed else "n/a",
         ]

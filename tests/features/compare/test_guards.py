@@ -23,7 +23,9 @@ def test_a_pasted_question_counts_once(shop):
     assert (entry["difference"], before, after) == pytest.approx((1 / 41, 40 / 48, 1))
     assert "+2.4 points on average over groups" in outcome.out
     assert "48 cases in 41 independent groups" in outcome.out
-    assert "Counting every case, the pass rate was 83% before and 100% after." in outcome.out
+    assert (
+        "Counting every compared case, the pass rate was 83% before and 100% after." in outcome.out
+    )
 
 
 def with_a_large_group(shop, distinct, fixed):
@@ -58,6 +60,47 @@ def test_a_margin_is_not_met_if_a_large_group_lost_more(shop):
     outcome = shop.compare("--before", "terse", "--margin", 10)
     assert (outcome.code, shop.entry["no_worse"], shop.entry["margin_cases"]) == (1, False, None)
     assert "The observed loss is at least that large" in outcome.out
+
+
+def with_losses_in_a_group(shop, fixed, lost, reply):
+    """Of 100 distinct cases `original` fixes `fixed`. In a group of 100, `lost` get `reply`."""
+    cases = shop.cases(200)
+    shop.suite([*cases[:100], *(case | {"group": "large"} for case in cases[100:])])
+
+    def answer(request):
+        number = int(request.question.split()[-1])
+        right = calls(("cancel", {"id": number}))
+        if "Cancel" in str(request.tools):
+            return reply if 100 <= number < 100 + lost else right
+        return prose("No.") if number < fixed else right
+
+    shop.server.script = answer
+
+
+@pytest.mark.parametrize(
+    ("fixed", "lost", "reply", "no_worse", "withheld"),
+    [
+        (0, 0, None, True, None),
+        (0, 9, prose("No."), False, None),
+        (0, 30, http(400), False, None),
+        (10, 30, http(400), False, "errors"),
+    ],
+)
+def test_losses_inside_a_large_group_count_in_full_against_a_margin(
+    shop, fixed, lost, reply, no_worse, withheld
+):
+    with_losses_in_a_group(shop, fixed, lost, reply)
+    shop.compare("--before", "terse", "--margin", 5)
+    assert (shop.entry["no_worse"], shop.entry["withheld"]) == (no_worse, withheld)
+    assert (shop.entry["interval"][0] > -0.05) == no_worse
+
+
+def test_after_a_large_group_broke_the_advice_is_to_read_it_and_not_to_add_cases(shop):
+    with_a_large_group(shop, distinct=24, fixed=0)
+    out = shop.compare("--before", "terse", "--markdown", "c.md").out
+    assert "Next: Read the 20 broken cases: the pass rate fell" in out
+    assert "| -4.0 on average over groups |" in Path("c.md").read_text("utf-8")
+    assert "<small>on average over groups</small>" in Path("out/report.html").read_text("utf-8")
 
 
 def test_fixing_one_large_group_does_not_hide_that_many_other_cases_broke(shop):
@@ -352,7 +395,7 @@ def test_an_uncommitted_edit_of_the_prompt_is_worse_than_the_commit(shop):
     shop.server.script = answer
     outcome = shop.compare("--before", "git:HEAD")
     assert (outcome.code, shop.entry["verdict"], shop.entry["difference"]) == (1, "worse", -0.5)
-    assert "[-Use a tool-]{+Only talk+}." in outcome.out
+    assert "[-Use a tool.-]{+Only talk.+}" in outcome.out
 
 
 def test_a_margin_with_nothing_answered_asks_for_no_more_cases(shop):

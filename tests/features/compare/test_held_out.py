@@ -281,3 +281,10 @@ def test_two_lists_of_tools_are_compared_in_python(write, server, loaded):
     [entry] = compared.comparisons
     assert (entry.before, entry.after, entry.verdict) == ("before", "after", "better")
     assert whichtool.write_report(whichtool.open_run(compared.path)).is_file()
+
+
+def test_undoing_is_advised_for_a_loss_and_not_for_a_margin_that_lacks_cases(project):
+    project.edit("Fixes 0 still")
+    assert "Undo the edit" not in project.compare("--margin", 5).out
+    project.write("good.yaml", {"tools": tools("Fixes 9")})
+    assert "Next: Undo the edit" in project.compare(before="good.yaml").out

@@ -157,6 +157,8 @@ def test_no_failed_trial_does_not_hide_that_held_out_cases_regressed(shop):
     sentence = "The gate also ran 5 held-out cases, and 5 regressed."
     assert shop.cli("explain", "runs/2").out.splitlines()[1].startswith(sentence)
     assert sentence in Path("runs/2/report.html").read_text("utf-8")
+    report = shop.cli("report", "runs/2").out
+    assert (sentence in report, "Every case passes" in report) == (True, False)
     history = shop.cli("history", "runs").out
     assert "2 runs: 5 held-out cases regressed in the latest run." in history
     assert "No case has stopped" not in history
@@ -193,3 +195,11 @@ def test_a_terminal_gets_one_screen_and_every_failure_is_still_counted(cli, root
     assert screen_lines(out) <= 24
     assert "1. A tool was called where none was needed (8 trials)" in out
     assert "Not shown: 11 causes with 18 failed trials." in out
+
+
+def test_a_missing_recorded_reply_is_no_provider_error_to_resume(make):
+    experiment = make.experiment([make.case(name, "find") for name in "ab"])
+    run = make.run(
+        experiment, lambda key: make.reply() if key.case_id == "a" else "no reply", recorded=True
+    )
+    assert whichtool.explain(run).notes == ("1 trial had no recorded reply, and got no score.",)

@@ -99,7 +99,7 @@ def test_a_wrecked_tool_with_two_cases_fails_with_the_words_that_changed(repo):
     assert (done.code, repo.asked) == (1, {"read": 2 * 2 * 5, "list": 4, "create": 4})
     assert "2 cases regressed, and all of them expect read_file" in done.out
     assert "[-Use it to read things.-]{+TODO+}" in done.out
-    assert "5 of 5 before and 0 of 5 now (rerun to rule out chance)" in done.out
+    assert "5 of 5 before and 0 of 5 now (including the reruns that the gate made)" in done.out
     assert [failure.get("type") for failure in ET.parse("j.xml").iter("failure")] == [
         "regressed"
     ] * 2
@@ -269,7 +269,7 @@ def test_xfail_accepts_a_loss_and_a_case_that_passes_despite_it_is_reported(eith
     done = either.gate("--junit", "j.xml")
     assert done.code == 0
     assert "files/read0 (passed before): rewrite pending" in done.out
-    assert "so remove their xfail: files/list0" in done.out
+    assert "so remove their xfail (1)\n  files/list0" in done.out
     assert len(list(ET.parse("j.xml").iter("skipped"))) == 2
 
 

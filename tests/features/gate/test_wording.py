@@ -156,7 +156,7 @@ def test_a_cases_counts_hold_only_trials_that_were_answered(before, fields, pass
     assert (
         details.get("trials", "")
         .removeprefix("passed ")
-        .removesuffix(" (rerun to rule out chance)")
+        .removesuffix(" (including the reruns that the gate made)")
         == passed
     )
 
@@ -221,3 +221,21 @@ def test_a_case_that_this_change_added_is_not_still_failing():
     added = case("b", "new", edit="new", passed_then=0, passed_now=0)
     result = gate(cell(case(), added), verdict="passed")
     assert wording.headline(result).endswith("no regression in 2 cases (1 new and failing).")
+
+
+def test_a_drop_among_the_groups_is_not_given_as_a_drop_of_a_rate_that_rose(shop):
+    large = range(12, 42)
+    shop.cases = [shop.case(n) | ({"group": "large"} if n in large else {}) for n in range(42)]
+    shop.night(dict.fromkeys(large, "f"))
+    shop.baseline()
+    shop.night(dict.fromkeys(range(12), "f"))
+    out = shop.gate("--junit", "j.xml").out
+    assert "the pass rate dropped from 92% to 8%, counting one case of each group." in out
+    assert "Over all 42 cases, it went from 29% to 71%." in Path("j.xml").read_text("utf-8")
+
+
+def test_confirmation_runs_that_the_budget_stopped_are_not_counted_as_made(shop):
+    shop.baseline()
+    shop.night({0: "f", 1: "f"})
+    found = shop.gate("--max-requests", "13", "--json").json
+    assert (found["trials"], found["reasks"]) == (10, shop.asked.total() - 10) == (10, 3)

@@ -52,10 +52,11 @@ def _verdict_row(comparison: Comparison) -> list[str]:
         verdict.append(f"{len(comparison.risky):,} became risky")
     if harmed := [code(shorten(tool, 80)) for tool in wording.worsened_tools(comparison)]:
         verdict.append(f"harmed: {listed(harmed, 5)}")
+    label = f" {wording.OVER_GROUPS}" if wording.is_over_groups(comparison) else ""
     return [
         *map(code, (comparison.model, comparison.before, comparison.after)),
         "; ".join(verdict),
-        "-" if comparison.difference is None else wording.points(comparison.difference),
+        "-" if comparison.difference is None else wording.points(comparison.difference) + label,
         "-" if comparison.interval is None else wording.points_range(comparison.interval),
         f"{len(comparison.fixed):,}",
         f"{len(comparison.broken):,}",

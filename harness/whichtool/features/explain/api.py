@@ -222,7 +222,9 @@ class _Explainer:
             yield note
         if risky := [other.variant for other in other_risky_variants(focus)]:
             yield f"Risky calls were made with another variant: {listed(risky, 3)}."
-        if errors := errors_in(focus.results):
+        if (errors := errors_in(focus.results)) and self._run.manifest.recorded:
+            yield f"{plural(errors, 'trial')} had no recorded reply, and got no score."
+        elif errors:
             yield (
                 f"{plural(errors, 'trial')} got a provider error and no score. To retry, use "
                 "`run --resume`."

@@ -43,7 +43,7 @@ def print_gate(gate: GateResult) -> None:
         _suspects(gate, max_cases=2),
         Detail(_rates(gate)),
         *failing[1:],
-        _notes(gate, max_cases=3),
+        *_notes(gate, max_cases=3),
     ]
     usage = wording.usage_sentence(gate)
     if gate.run:
@@ -70,7 +70,7 @@ def gate_markdown(gate: GateResult) -> str:
         Section("Errors", [Item(Phrase(error, "code")) for error in wording.error_causes(gate)]),
         *_case_reviews(gate),
         _changes(gate),
-        _notes(gate, max_cases=10),
+        *_notes(gate, max_cases=10),
         Section("Warnings", [*map(Item, gate.notices)]),
         Paragraph(wording.usage_sentence(gate)),
     ]
@@ -118,10 +118,11 @@ def _case_reviews(gate: GateResult) -> list[Section]:
     ]
 
 
-def _notes(gate: GateResult, max_cases: int) -> Section:
-    groups = wording.noteworthy_cases(gate).items()
-    lines = (f"{heading}: {listed(names, max_cases)}" for heading, names in groups)
-    return Section("Other cases", [*map(Item, lines)])
+def _notes(gate: GateResult, max_cases: int) -> list[Section]:
+    return [
+        Section(f"{heading} ({len(names):,})", [Item(listed(names, max_cases))])
+        for heading, names in wording.noteworthy_cases(gate).items()
+    ]
 
 
 def print_baseline(baseline: Baseline, path: Path) -> None:

@@ -80,7 +80,11 @@ def gate_result(
     elif any(cell.errors for cell in cells):
         verdict = "incomplete"
     results = [result for case in evidence for result in case.all_results]
-    confirmations = sum(len(case.confirmations) + len(case.confirmations_then) for case in evidence)
+    confirmations = [
+        result
+        for case in evidence
+        for result in (*case.confirmations.values(), *case.confirmations_then.values())
+    ]
     findings = {
         "verdict": verdict,
         "created": run.manifest.created,
@@ -89,8 +93,8 @@ def gate_result(
         "missed": tuple(map(miss_text, misses)),
         "suspects": (*unchosen, *_find_suspects(cases, gone)),
         "notices": tuple(map(str, run.manifest.notices)),
-        "trials": len(results) - confirmations,
-        "reasks": confirmations,
+        "trials": len(results) - len(confirmations),
+        "reasks": sum(bool(result.trial.replies) for result in confirmations),
         "cost": usage(replies_in(results)).spent,
         "run": str(run.path) if run.path else None,
         "cells": tuple(cells),
@@ -149,21 +153,27 @@ def _untested(experiment: Experiment, reference: Reference) -> Iterator[str]:
 def _cell_result(cell: CellKey, cases: Sequence[CaseEvidence], p_value: float) -> GateCell:
     answered = [case for case in cases if case.then and case.scores]
     now = rate(result for case in answered for result in case.results)
-    passed_then = sum(case.counts.passed_then for case in answered)
-    trials_then = sum(case.trials_then for case in answered)
+    tested = [case for case in answered if not case.is_represented]
+    has_groups = len(tested) < len(answered)
+    now_tested = rate(result for case in tested for result in case.results)
     return GateCell(
         variant=cell.variant,
         model=cell.model,
         compared=len(answered),
-        merged=sum(case.is_represented for case in answered),
-        then=passed_then / trials_then if now else None,
+        merged=len(answered) - len(tested),
+        then=_rate_then(answered) if now else None,
         now=now.value if now else None,
         interval=(now.low, now.high) if now else None,
         p_value=p_value if now else None,
         dropped=p_value <= DROP_BUDGET,
+        tested=(_rate_then(tested), now_tested.value) if now_tested and has_groups else None,
         errors=sum(len(case.errors) for case in cases),
         cases=tuple(map(_case_result, cases)),
     )
+
+
+def _rate_then(cases: Sequence[CaseEvidence]) -> float:
+    return sum(case.counts.passed_then for case in cases) / sum(case.trials_then for case in cases)
 
 
 def _case_result(evidence: CaseEvidence) -> GateCase:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from whichtool.comparison.gate_result import GateCase, GateCell, GateResult, Suspect
 from whichtool.comparison.types import ToolChange
-from whichtool.comparison.wording import p_text
+from whichtool.comparison.wording import LARGE_GAP, p_text
 from whichtool.output.figures import cases_text, money, percent
 from whichtool.report.terminal import resume_hint
 from whichtool.util.text import listed, plural, shorten
@@ -173,7 +173,18 @@ def _where_dropped(gate: GateResult, dropped: list[GateCell]) -> str:
         return f"in {len(dropped)} of {len(gate.cells)} combinations of model and variant"
     (cell,) = dropped
     where = f" with {cell_name(cell)}" if len(gate.cells) > 1 else ""
+    if tested := _tested_drop(cell):
+        return f"{tested}{where}, counting one case of each group"
     return f"from {percent(cell.then)} to {percent(cell.now)}{where}"
+
+
+def _tested_drop(cell: GateCell) -> str:
+    """The drop that was tested, if it is not the one in all cases. That one may even be a rise."""
+    if cell.tested is None or cell.then is None or cell.now is None:
+        return ""
+    then, now = cell.tested
+    is_similar = cell.now < cell.then and abs((then - now) - (cell.then - cell.now)) < LARGE_GAP
+    return "" if is_similar else f"from {percent(then)} to {percent(now)}"
 
 
 def suspect_lines(gate: GateResult, max_cases: int = 5) -> list[str]:
@@ -217,6 +228,7 @@ def cell_rows(gate: GateResult, with_p_values: bool = False) -> list[list[str]]:
         if cell.then is not None and cell.now is not None and cell.interval:
             low, high = map(percent, cell.interval)
             drop = "yes" if cell.dropped else "no"
+            drop += ", by group" if cell.dropped and _tested_drop(cell) else ""
             if with_p_values:
                 drop += f", {p_text(cell.p_value or 0)}"
                 groups = plural(cell.compared - cell.merged, "independent group")
@@ -228,6 +240,13 @@ def cell_rows(gate: GateResult, with_p_values: bool = False) -> list[list[str]]:
 
 def drop_sentence(cell: GateCell) -> str:
     variant = "" if cell.variant == "original" else f" with {cell.variant}"
+    if tested := _tested_drop(cell):
+        return (
+            f"Counting one case of each of {plural(cell.compared - cell.merged, 'group')}, the "
+            f"pass rate on {cell.model}{variant} fell {tested} (one-sided "
+            f"{p_text(cell.p_value or 0)}). Over all {plural(cell.compared, 'case')}, it went from "
+            f"{percent(cell.then)} to {percent(cell.now)}."
+        )
     return (
         f"The pass rate on {cell.model}{variant} fell from {percent(cell.then or 0)} to "
         f"{percent(cell.now or 0)} over {cases_text(cell.compared, cell.compared - cell.merged)} "
@@ -262,7 +281,7 @@ def passes_text(gate: GateResult, case: GateCase) -> str:
     passed_then, trials_then = case.passed_then, case.trials_then or gate.baseline_repeats
     if gate.before and runs:
         passed_then, trials_then = passed_then + case.reasks_passed_then, trials_then + runs
-    remark = " (rerun to rule out chance)" if runs else ""
+    remark = " (including the reruns that the gate made)" if runs else ""
     return f"passed {passed_then} of {trials_then} before and {now} now{remark}"
 
 

@@ -68,6 +68,11 @@ def test_the_evidence_claims_no_more_than_was_measured(result, evidence):
     assert wording.part_evidence(result) == evidence
 
 
+def test_an_effect_over_unequal_groups_is_not_given_as_the_change_in_the_rate():
+    found = part("helps", lost=("a",), effect=0.9, over_groups=True, interval=(0.2, 1), p_value=0)
+    assert "Counting related cases once, it changes the pass" in wording.part_evidence(found)
+
+
 def test_more_cases_are_advised_only_for_the_tools_that_lack_them():
     found = blame(part("helps"), part("too_few", tool="refund"), part("unclear", tool="refund"))
     assert wording.advice(found) == [

@@ -416,7 +416,7 @@ def test_the_branches_of_a_task_are_kept_on_one_side_and_count_as_one(improve, w
     done = improve("--rounds", 1, "--held-out", 0.5)
     working, held = ({id[-1] for id in ids} for ids in (stored().working, stored().held_out))
     assert (len(stored().working), len(stored().held_out), working & held) == (8, 8, set())
-    assert "too small to prove anything: 4 cases" in " ".join((done.out + done.err).split())
+    assert "too small to prove anything: 4 groups" in " ".join((done.out + done.err).split())
 
 
 def test_trying_again_does_not_buy_a_win(improve, write):

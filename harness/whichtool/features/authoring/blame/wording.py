@@ -145,8 +145,9 @@ def part_evidence(part: PartResult) -> str:
 
 def _certainty(part: PartResult) -> str:
     if part.verdict in _CLEAR_VERBS and part.effect and part.interval and part.p_value is not None:
+        subject = "Counting related cases once, it" if part.over_groups else "It"
         return (
-            f"It changes the pass rate of these cases by {points(part.effect)} points "
+            f"{subject} changes the pass rate of these cases by {points(part.effect)} points "
             f"(95% interval {points_range(part.interval)}, {p_text(part.p_value)})."
         )
     if part.verdict == "unclear" and not part.quoted:

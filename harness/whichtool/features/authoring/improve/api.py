@@ -283,7 +283,7 @@ class ImprovePlan:
         notices = (
             *start.notices,
             *self._history_notices(),
-            *_size_notices(len(start.distinct_groups(self.held_out))),
+            *_size_notices(len(self.held_out), len(start.distinct_groups(self.held_out))),
             *(notice.message for notice in (*stale, *uncached.notices)),
         )
         return budget, Workload(summary=summary, requests=requests, notices=notices)
@@ -322,16 +322,18 @@ class ImprovePlan:
         return requests
 
 
-def _size_notices(held_out: int) -> list[str]:
+def _size_notices(cases: int, held_out: int) -> list[str]:
+    """`held_out` is the number of independent groups that the held-out cases form."""
+    unit = "case" if cases == held_out else "group"
     if held_out < MIN_CHANGED_CASES:
         return [
-            f"The suite is too small to prove anything: {plural(held_out, 'case')} held out, and "
+            f"The suite is too small to prove anything: {plural(held_out, unit)} held out, and "
             f"a rewrite must fix at least {MIN_CHANGED_CASES} of them to count as better. No "
             "rewrite will be recommended. Add cases, for instance with `whichtool generate`."
         ]
     if held_out < _ENOUGH_HELD_OUT:
         return [
-            f"With {held_out} held-out cases, only a large gain can be detected: at least "
+            f"With {held_out} held-out {unit}s, only a large gain can be detected: at least "
             f"{MIN_CHANGED_CASES} fixed and none broken ({MIN_CHANGED_CASES / held_out:.0%} of "
             "them)."
         ]
@@ -358,7 +360,9 @@ def _next_step(found: Improvement) -> str:
         return "Read the new descriptions in tools.yaml, and copy them into your tools."
     if not found.complete:
         return "Some requests failed. Fix the cause of the errors, and run it again."
-    if found.try_number and found.comparison.verdict == "unclear" and not found.comparison.harmed:
+    final = found.comparison
+    may_be_gain = final.verdict == "unclear" and (final.rate_change or 0) >= 0
+    if found.try_number and may_be_gain and not final.harmed:
         return "Keep your descriptions, or add cases so that a smaller gain can be detected."
     return "Keep your descriptions."
 

@@ -34,7 +34,7 @@ search."""
 _OUTCOMES: dict[AttemptOutcome, str] = {
     "kept": "kept",
     "fixed_nothing": "rejected, as it fixed no case",
-    "no_net_gain": "rejected, as it broke as much as it fixed",
+    "no_net_gain": "rejected, as it broke at least as much as it fixed",
     "too_long": "rejected, as it is too long for what it fixed",
     "incomplete": "rejected, as some requests failed",
 }
