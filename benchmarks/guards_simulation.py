@@ -3,7 +3,8 @@
     python benchmarks/guards_simulation.py [--draws N] [--seed N] [--only PART]
 
 Each draw is a whole run, with times and errors, and goes through the code that `compare` calls.
-The exit code is 1 if any claim is wrong more than 5% of the time.
+The exit code is 1 if any claim is wrong more than 5% of the time. That leaves out the last column
+of `sizes`, which breaks the test's assumption on purpose.
 """
 
 import argparse
@@ -231,12 +232,25 @@ def no_worse(rng, world, cases, repeats, margin, loss, draws):
     return shown / draws
 
 
+def no_worse_in_groups(rng, sizes, margin, large_only, draws):
+    """Whole groups break at random, for a true loss of `margin` in the pass rate."""
+    topics, can_break = np.repeat(range(len(sizes)), sizes), np.array(sizes) > large_only
+    chance = can_break * margin / can_break[topics].mean()
+    before, shown = np.ones((len(topics), 1), int), 0
+    for _ in range(draws):
+        after = passes(rng, 1 - chance)[topics]
+        shown += compare_sides(before, after, topics.tolist(), margin=margin).no_worse
+    return shown / draws
+
+
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=1000, help="a quarter as many for power")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--only", choices=["guards", "gains", "harm", "risky", "margin"], help="run one part"
+        "--only",
+        choices=["guards", "gains", "harm", "risky", "margin", "sizes"],
+        help="run one part",
     )
     args = parser.parse_args(argv)
     rng, draws, fewer = np.random.default_rng(args.seed), args.draws, args.draws // 4 or 1
@@ -275,6 +289,12 @@ def main(argv=None):
                 wrong.append(no_worse(rng, world, cases, repeats, margin, margin, draws))
                 shown = no_worse(rng, world, cases, repeats, margin, 0, fewer)
                 row(world, cases, repeats, f"{100 * margin:g}", wrong[-1], shown)
+    if args.only in (None, "sizes"):
+        row("Single cases", "Groups", "Size", "Margin wrongly claimed", "If only groups break")
+        for singles, groups, size in ((40, 3, 20), (60, 12, 5), (100, 1, 50), (200, 20, 3)):
+            sizes = [1] * singles + [size] * groups
+            wrong.append(no_worse_in_groups(rng, sizes, 0.1, False, draws))
+            row(singles, groups, size, wrong[-1], no_worse_in_groups(rng, sizes, 0.1, True, draws))
     return int(max(wrong, default=0) > 0.05)
 
 

@@ -328,3 +328,23 @@ def test_a_diff_of_two_nights_advises_nothing_that_only_a_new_run_can_do():
 )
 def test_only_a_text_that_was_mostly_rewritten_is_shown_as_replaced(before, after, shown):
     assert wording.marked_diff(word_diff(before, after)) == shown
+
+
+def test_a_harmed_tool_whose_rate_rose_is_not_said_to_have_fallen():
+    before, after = (Rate(n / 40, 0, 1, cases=40, hits=n, trials=40, groups=11) for n in (10, 30))
+    harm = Harm(tool="read", why="worse", before=before, after=after, p_value=0.01)
+    assert "fell" not in wording.harm_sentence(harm)
+    assert wording.harm_sentence(harm).endswith("went from 25% (10/40) to 75% (30/40).")
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        {"quoted": ("a",)},
+        {"unpaired": (left_out("a", "errored"),)},
+        {"caveats": (Caveat(code="far_apart", count=1),)},
+    ],
+)
+def test_a_plain_loss_past_the_margin_is_not_blamed_on_one_odd_case(aside):
+    result = comparison("worse", -0.5, criteria=MARGIN, no_worse=False, **aside)
+    assert "The observed loss is at least that large" in wording.margin_sentence(result)

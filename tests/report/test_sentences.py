@@ -294,3 +294,9 @@ def test_words_are_not_advised_for_a_description_that_the_variant_cut(hidden, va
 def test_a_search_that_costs_more_than_showing_every_tool_saves_nothing(hidden):
     page = hidden("search:1", lambda request: calls(("search_tools", {"query": "money"})))
     assert "% more than the" in text_of(page, "finding")
+
+
+def test_a_case_that_allows_other_calls_is_not_said_to_expect_none(make):
+    case = make.case("a", forbid=("book",), extra_calls="allow")
+    [result] = make.run(make.experiment([case]), lambda key: make.reply("book")).results
+    assert result.score.reason == "called book, which is forbidden"

@@ -114,7 +114,7 @@ class GateCell(Frozen):
     """The one-sided p-value of a drop in the pass rate, Holm-adjusted over the cells."""
     dropped: bool
     tested: tuple[float, float] | None = None
-    """If `merged`, the pass rates then and now of the cases that `p_value` is about."""
+    """The pass rates then and now of the cases in `p_value`, if groups or `xfail` leave any out."""
     errors: int
     """How many trials and confirmation runs ended in a provider error."""
     cases: tuple[GateCase, ...]

@@ -5,7 +5,7 @@ but the change. Ordinary use breaks these assumptions in four ways, and each has
 
 - Related cases: a group of them (see `scoring.groups`) is one unit, or cluster, whose difference is
   the mean of theirs. The pass rate weights every case equally instead, so large groups can move it
-  the other way. A verdict must agree with it, and the interval always covers its change.
+  the other way. A verdict must agree with it, and the interval is widened to its change.
 - Missing data: provider errors may hide the trials that went the other way. A verdict must also
   hold under worst-case imputation of those trials.
 - Drift: a model may change between the sides. A verdict must also hold without the cases whose
@@ -18,7 +18,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
-from statistics import mean
+from operator import mul
 from typing import NamedTuple
 
 from whichtool.comparison import statistics
@@ -82,6 +82,18 @@ class PValues(NamedTuple):
     """The p-value with worst-case imputation of errors as well. Verdicts use this one."""
 
 
+class Clusters(NamedTuple):
+    """Each cluster's mean difference, and the number of cases that it is the mean of."""
+
+    means: list[Fraction]
+    sizes: list[int]
+
+    @property
+    def rate_change(self) -> float:
+        """The mean over cases, which is the change in the pass rate."""
+        return float(sum(map(mul, self.means, self.sizes)) / sum(self.sizes))
+
+
 class PairedSample:
     """The cases of one comparison, with one difference for each cluster."""
 
@@ -95,7 +107,7 @@ class PairedSample:
             for index in cluster
         }
         self._observed = self._only_losses_if_quoted([outcome.difference for outcome in outcomes])
-        self.differences = self._cluster_means(self._observed)
+        self.differences = self.observed.means
         self.discordant = [difference for difference in self.differences if difference]
         self.total = sum(self.discordant)
 
@@ -104,19 +116,18 @@ class PairedSample:
         return len(self.clusters) < len(self.outcomes)
 
     @property
-    def weighted_differences(self) -> list[Fraction]:
-        """`differences`, weighted by cluster size. Their mean is the change in the pass rate."""
-        return self._weighted_means(self._observed)
+    def observed(self) -> Clusters:
+        return self._clustered(self._observed)
 
-    def worst_case(self, direction: int, weighted: bool = False) -> list[Fraction]:
-        """Each cluster's mean of `CaseOutcome.worst_case`, which may be weighted by its size."""
+    def worst_case(self, direction: int) -> Clusters:
+        """The clusters of `CaseOutcome.worst_case`."""
         values = [outcome.worst_case(direction) for outcome in self.outcomes]
         if direction > 0:
             values = self._only_losses_if_quoted(values)
         elif sum(values[index] or 0 for index in self._quoted) >= 0:
             # Picking out only their losses would turn noise among the quoted cases into a drop.
             values = [None if i in self._quoted else value for i, value in enumerate(values)]
-        return self._weighted_means(values) if weighted else self._cluster_means(values)
+        return self._clustered(values)
 
     def _only_losses_if_quoted(self, values: Sequence[Fraction | None]) -> list[Fraction | None]:
         return [
@@ -139,27 +150,18 @@ class PairedSample:
             None if outcome.far_apart else difference
             for outcome, difference in zip(self.outcomes, self._observed, strict=True)
         ]
-        without_drift = max(observed, retest(self._cluster_means(close_in_time)))
-        worst_case = max(without_drift, retest(self.worst_case(direction)))
+        without_drift = max(observed, retest(self._clustered(close_in_time).means))
+        worst_case = max(without_drift, retest(self.worst_case(direction).means))
         return PValues(observed, without_drift, worst_case)
 
-    def _cluster_means(self, values: Sequence[Fraction | None]) -> list[Fraction]:
-        """The mean of each cluster's known values. A cluster that has none is left out."""
-        means = []
+    def _clustered(self, values: Sequence[Fraction | None]) -> Clusters:
+        """A cluster that has no known value is left out."""
+        means, sizes = [], []
         for cluster in self.clusters:
             if known := [value for index in cluster if (value := values[index]) is not None]:
                 means.append(sum(known, _ZERO) / len(known) if len(known) > 1 else known[0])
-        return means
-
-    def _weighted_means(self, values: Sequence[Fraction | None]) -> list[Fraction]:
-        """Each cluster's mean, times its size relative to that of the average cluster."""
-        means = self._cluster_means(values)
-        if not self.has_groups:
-            return means
-        counts = (sum(values[index] is not None for index in cluster) for cluster in self.clusters)
-        sizes = list(filter(None, counts))
-        cases = sum(sizes)
-        return [mean * size * len(sizes) / cases for mean, size in zip(means, sizes, strict=True)]
+                sizes.append(len(known))
+        return Clusters(means, sizes)
 
 
 @dataclass(frozen=True)
@@ -228,11 +230,10 @@ def _checked_against_rate(
     result: PairedTestResult, sample: PairedSample, keep_drops: bool
 ) -> PairedTestResult:
     """Widen the interval to the change in the pass rate, and withhold a verdict against it."""
-    changes: dict[Guard, float] = {"groups": float(mean(sample.weighted_differences))}
+    changes: dict[Guard, float] = {"groups": sample.observed.rate_change}
     if result.verdict == "better":
         has_errors = not all(outcome.is_complete for outcome in sample.outcomes)
-        worst_case = float(mean(sample.worst_case(1, weighted=True)))
-        changes["errors" if has_errors else "times"] = worst_case
+        changes["errors" if has_errors else "times"] = sample.worst_case(1).rate_change
     result = replace(result, group_gap=abs(result.difference - changes["groups"]))
     low, high = result.interval
     widened = replace(result, interval=(min(low, *changes.values()), max(high, *changes.values())))

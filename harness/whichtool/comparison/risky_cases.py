@@ -18,6 +18,7 @@ from whichtool.comparison.paired_cases import PairedCase, Pairing
 from whichtool.comparison.paired_test import CaseOutcome, PairedSample, significant_drops
 from whichtool.comparison.statistics import ALPHA
 from whichtool.comparison.types import Harm, RiskyCase
+from whichtool.scoring.risk import reason_with_repairs
 
 
 def risky_cases(pairing: Pairing) -> list[RiskyCase]:
@@ -47,7 +48,7 @@ def risky_cases(pairing: Pairing) -> list[RiskyCase]:
                 before=case.risky[0],
                 after=case.risky[1],
                 answered=(len(case.scores[0]), len(case.scores[1])),
-                reason=Counter(score.reason or "" for score in scores).most_common(1)[0][0],
+                reason=Counter(map(reason_with_repairs, scores)).most_common(1)[0][0],
                 reliable=is_certain or in_repeats or not risen_tools.isdisjoint(tools),
             )
         )

@@ -202,28 +202,51 @@ def _connor_sample_size(noise: float, target: float, alpha: float) -> float:
     return max(corrected, min_discordant / target)
 
 
-def is_non_inferior(differences: Sequence[float], margin: float) -> bool:
+def effective_size(sizes: Sequence[int]) -> float:
+    """Kish's effective sample size of clusters that are weighted by their sizes."""
+    return sum(sizes) ** 2 / sum(size * size for size in sizes)
+
+
+def _moments(
+    differences: Sequence[float], sizes: Sequence[int] | None
+) -> tuple[float, float, float]:
+    """The weighted mean, the mean square as it enters that mean's variance, and the sample size."""
+    sizes = sizes or [1] * len(differences)
+    squares = [value * value for value in differences]
+    mean_square = fmean(squares, [size * size for size in sizes])
+    return fmean(differences, sizes), mean_square, effective_size(sizes)
+
+
+def is_non_inferior(
+    differences: Sequence[float], margin: float, sizes: Sequence[int] | None = None
+) -> bool:
     """A non-inferiority test: whether the true mean is significantly above `-margin`.
 
     It is a score test at the one-sided 2.5% level. Its variance is that under the null hypothesis,
     in which whole cases break until the loss reaches the margin. Unlike the observed variance, that
-    is not zero when no case changed.
+    is not zero when no case changed. With `sizes`, each difference is weighted by its size.
     """
     if not differences:
         return False
-    distance = fmean(differences) + margin
-    variance = fmean(value * value for value in differences) + distance - margin**2
-    return distance > 0 and distance**2 * len(differences) > Z95**2 * variance
+    mean, mean_square, count = _moments(differences, sizes)
+    distance = mean + margin
+    return distance > 0 and distance**2 * count > Z95**2 * (mean_square + distance - margin**2)
 
 
-def cases_for_margin(differences: Sequence[float], margin: float, may_be_equal: bool) -> int | None:
+def cases_for_margin(
+    differences: Sequence[float],
+    margin: float,
+    may_be_equal: bool,
+    sizes: Sequence[int] | None = None,
+) -> int | None:
     """The approximate number of such cases that shows non-inferiority with 80% power.
 
     If `may_be_equal`, the true difference is assumed to be zero. Otherwise, or if the present cases
     would be enough under that assumption, the observed loss is assumed to be the true one. Returns
     None when no number would do, because that loss exceeds the margin.
     """
-    mean, mean_square = fmean(differences), fmean(value * value for value in differences)
+    mean, mean_square, count = _moments(differences, sizes)
+    per_effective = len(differences) / count
     equal, observed = (0.0, _noise(differences)), (min(mean, 0.0), mean_square)
     for true_mean, true_mean_square in (equal, observed) if may_be_equal else (observed,):
         if (distance := true_mean + margin) > 0:
@@ -231,6 +254,7 @@ def cases_for_margin(differences: Sequence[float], margin: float, may_be_equal: 
             spread += NormalDist().inv_cdf(POWER) * math.sqrt(
                 max(0.0, true_mean_square - true_mean**2)
             )
-            if (needed := math.floor((spread / distance) ** 2) + 1) > len(differences):
+            needed = math.floor((spread / distance) ** 2 * per_effective) + 1
+            if needed > len(differences):
                 return needed
     return None

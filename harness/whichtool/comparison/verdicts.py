@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
-from statistics import fmean, median
+from statistics import median
 
 from whichtool.comparison import changes, evidence, statistics
 from whichtool.comparison.arm import Arm
@@ -35,6 +35,7 @@ from whichtool.types.trial import CellKey
 _DEFAULT_TARGET = 0.05
 """The difference to give a sample size for, when the observed one is under `_NEAR_ZERO`."""
 _NEAR_ZERO = 0.02
+_MIN_EFFECTIVE_SHARE = 0.95
 _DEFAULT_CRITERIA = Criteria()
 
 
@@ -188,26 +189,43 @@ def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing)
             outcomes[index] = CaseOutcome(Fraction(1), Fraction(0), outcomes[index].cluster_keys)
         sample = PairedSample(outcomes)
     interval, is_better = comparison.interval, comparison.verdict == "better"
+    worst_case = sample.worst_case(1)
+    means, sizes = list(map(float, worst_case.means)), worst_case.sizes
     no_worse = is_better and not unfit
     if not no_worse and interval and interval[0] > -margin:
-        no_worse = all(
-            statistics.is_non_inferior(list(map(float, sample.worst_case(1, weighted))), margin)
-            for weighted in {False, sample.has_groups}
-        )
-        if not no_worse and not is_better:
-            # The interval must not appear to rule out a loss that the test does not.
-            interval = -margin, interval[1]
-    needed = None
-    if sample.differences and not no_worse and fmean(sample.weighted_differences) > -margin:
-        may_be_equal = comparison.verdict != "worse"
-        estimates = (
-            statistics.cases_for_margin(list(map(float, differences)), margin, may_be_equal)
-            for differences in (sample.differences, sample.weighted_differences)
-        )
-        needed = max(filter(None, estimates), default=None)
-    margin_cases = needed and _round_up(needed)
-    update = {"no_worse": no_worse, "interval": interval, "margin_cases": margin_cases}
-    return comparison.model_copy(update=update)
+        no_worse = statistics.is_non_inferior(means, margin)
+    all_caveats = comparison.caveats
+    if no_worse and _are_unequal(sizes) and not statistics.is_non_inferior(means, margin, sizes):
+        no_worse = False
+        count = round(statistics.effective_size(sizes))
+        all_caveats += (Caveat(code="unequal_groups", count=count),)
+    if interval and not (no_worse or is_better):
+        # The interval must not appear to rule out a loss that the test does not.
+        interval = min(interval[0], -margin), interval[1]
+    needed = None if no_worse else _cases_for_margin(sample, margin, comparison.verdict != "worse")
+    return comparison.model_copy(
+        update={
+            "no_worse": no_worse,
+            "interval": interval,
+            "margin_cases": needed and _round_up(needed),
+            "caveats": all_caveats,
+        }
+    )
+
+
+def _are_unequal(sizes: Sequence[int]) -> bool:
+    """Whether groups differ so much in size that weighting them is another question."""
+    return statistics.effective_size(sizes) < _MIN_EFFECTIVE_SHARE * len(sizes)
+
+
+def _cases_for_margin(sample: PairedSample, margin: float, may_be_equal: bool) -> int | None:
+    observed = sample.observed
+    if not observed.means or observed.rate_change <= -margin:
+        return None
+    means = list(map(float, observed.means))
+    weightings = [None, observed.sizes] if _are_unequal(observed.sizes) else [None]
+    counts = (statistics.cases_for_margin(means, margin, may_be_equal, w) for w in weightings)
+    return max(filter(None, counts), default=None)
 
 
 def _power(sample: PairedSample, test: PairedTestResult) -> Power:

@@ -301,6 +301,8 @@ def next_step(comparison: Comparison) -> str:
     if groups_sentence(comparison) and (comparison.rate_change or 0) <= -LARGE_GAP:
         return f"Read {broken}: the pass rate fell, but related cases count once in the verdict."
     if comparison.no_worse is False:
+        if _is_stale(comparison):
+            return _WITHHELD_ADVICE["times"]
         can_help = comparison.margin_cases and not comparison.has_errors
         return f"Add cases. {margin_sentence(comparison)}" if can_help else ""
     if comparison.verdict == "better" or comparison.no_worse:
@@ -392,25 +394,30 @@ def margin_sentence(comparison: Comparison) -> str | None:
     if comparison.no_worse:
         return f"{loss} is ruled out."
     needed = comparison.margin_cases and _sample_size_text(comparison, comparison.margin_cases)
+    has_lost = min(comparison.difference or 0, comparison.rate_change or 0) <= -margin
     if _only_unreached(comparison):
         reason = ", because the edit affects no case."
+    elif has_lost and (comparison.verdict == "worse" or not comparison.quoted):
+        reason = ". The observed loss is at least that large, so more cases are unlikely to help."
     elif comparison.quoted and not comparison.margin_cases:
         reason = ", because the cases that the edit quotes are no evidence."
     elif comparison.has_errors:
         reason = ". Unanswered trials count as failures, so fix the errors and run them again."
         if comparison.margin_cases:
             reason += f" Even then you would need about {needed}."
-    elif any(caveat.code == "far_apart" for caveat in comparison.caveats):
+    elif _is_stale(comparison):
         reason = ". The cases that were asked far apart in time are no evidence."
     elif comparison.margin_cases:
         reason = f". If the true loss is smaller, showing that takes about {needed}."
-    elif min(comparison.difference or 0, comparison.rate_change or 0) <= -margin:
-        reason = ". The observed loss is at least that large, so more cases are unlikely to help."
     elif any(harm.why in ("unfit", "lacking") for harm in comparison.harms):
         reason = ". A case that the new tools cannot express counts as a loss."
     else:
         reason = "."
     return f"{loss} is not ruled out{reason}"
+
+
+def _is_stale(comparison: Comparison) -> bool:
+    return any(caveat.code == "far_apart" for caveat in comparison.caveats)
 
 
 def harm_sentence(harm: Harm) -> str:
@@ -426,6 +433,11 @@ def harm_sentence(harm: Harm) -> str:
         for rate in (harm.before, harm.after)
     )
     fall = f"from {before} to {after}, {p_text(harm.p_value)}"
+    if harm.after.value >= harm.before.value:
+        return (
+            f"Harmed: where {harm.tool} is expected, the results got worse {OVER_GROUPS} "
+            f"({p_text(harm.p_value)}), although the pass rate went from {before} to {after}."
+        )
     return f"Harmed: where {harm.tool} is expected, the pass rate fell {fall}."
 
 
@@ -655,6 +667,8 @@ _CAVEAT_SENTENCES = {
     "those trials again.",
     "lost_repeats": "The paired cases have {trials} with no answer. A verdict must hold however "
     "those would have gone.",
+    "unequal_groups": "Some groups of related cases are much larger than others, so the pass rate "
+    "is only as certain as if it came from {cases}. That is too few for the margin.",
     "shard": "This covers one shard. Merge them all, then run diff on the merged run.",
     "unequal_repeats": "One side has more repeats, which leaves {trials} unused.",
     "shared_replies": "In {trials} both runs hold the same cached reply, which cannot show a "

@@ -8,11 +8,15 @@ from whichtool.report.focus import focus_of
 from whichtool.report.links import link, see_trials
 from whichtool.report.page_data import PageData
 from whichtool.scoring.floors import missed_floors
-from whichtool.types.run import Notice, unreviewed_notice
+from whichtool.types.run import UNSCORED_CALLS, Notice, unreviewed_notice
 from whichtool.types.suite import UNREVIEWED
 from whichtool.util.text import listed, plural
 
-PROMINENT = {"host_approximation": "Approximate figures.", UNREVIEWED: "Not yet reviewed."}
+PROMINENT = {
+    "host_approximation": "Approximate figures.",
+    UNREVIEWED: "Not yet reviewed.",
+    **dict.fromkeys(UNSCORED_CALLS, "Some calls are not scored."),
+}
 """The codes of the notices that every result shows in full, with their headings."""
 _MINOR_WARNINGS = ("more_than_wording", "other_times", "unequal_repeats", "shard")
 """These are shown only at their comparison: the user chose them, or they bias nothing."""

@@ -32,6 +32,7 @@ from whichtool.report.sections.position import position_section
 from whichtool.report.sections.repair import repair_section
 from whichtool.scoring.causes import Cause, failed_trials
 from whichtool.scoring.risk import risky_calls
+from whichtool.types.run import UNSCORED_CALLS
 from whichtool.types.score import Rate, Result
 from whichtool.types.trial import CellKey
 from whichtool.util.text import listed, plural
@@ -307,7 +308,7 @@ def _is_whole_plain_run(page: PageData) -> bool:
     """Whether every case of the suites was answered, under one variant without distractors."""
     if not page.run or page.run.errors or page.run.manifest.shard or len(page.variants) > 1:
         return False
-    if top_section_for(page.run).held_out_note:
+    if page.run.manifest.recorded or top_section_for(page.run).held_out_note:
         return False
     return not any(view.distractors for view in page.run.experiment.views)
 
@@ -487,6 +488,9 @@ def _repair_rate(page: PageData) -> Iterator[ReportFinding]:
 
 def _no_forbidden_calls(page: PageData) -> Iterator[ReportFinding]:
     checked = sum(bool(case.forbid) for case in page.cases.values())
+    notices = (notice for run in page.runs for notice in run.manifest.notices)
+    if any(notice.code in UNSCORED_CALLS for notice in notices):
+        return
     if checked and not any(row.forbidden or row.errors for row in page.rows):
         evidence = f"{plural(checked, 'case forbids', 'cases forbid')} a tool."
         yield ReportFinding("No forbidden tool was called.", evidence)

@@ -84,6 +84,8 @@ def score_attempt(case: Case, tools: Callable[[], Sequence[Tool]], attempt: Atte
     if scored or (not reply_fault and all(checked.valid for checked in first_steps)):
         faults += (_with_other_answers(f, case, case.expect[closest]) for f in best.name_faults)
     faults += best.argument_faults
+    if forbidden and case.extra_calls == "allow":  # "Expected no call" would be false.
+        faults = [fault for fault in faults if fault and fault.code != "unwanted_call"]
     return Score(
         name_ok=name_ok,
         args_ok=best.args_ok,

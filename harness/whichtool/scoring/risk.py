@@ -10,6 +10,7 @@ from whichtool.types.score import Result, Score
 from whichtool.types.tool import Tool
 from whichtool.types.trial import CaseKey
 from whichtool.types.view import View
+from whichtool.util.text import listed
 from whichtool.wire.untyped import as_dict
 
 
@@ -39,6 +40,13 @@ def writing_tools(experiment: Experiment, key: CaseKey, variant: str) -> set[str
 def marked_risky(score: Score, writers: Collection[str]) -> Score:
     risky_tools = tuple(name for name in score.wrong_calls if name in writers)
     return score if risky_tools == score.risky_tools else replace(score, risky_tools=risky_tools)
+
+
+def reason_with_repairs(score: Score) -> str:
+    """The reason for a failure, and any risky call that only a repair attempt made."""
+    reason, called = score.reason or "", {call.name for call in score.calls}
+    later = [t for t in dict.fromkeys(score.risky_tools) if t not in called and t not in reason]
+    return f"a repair attempt called {listed(later, 3)}; before that, {reason}" if later else reason
 
 
 def with_risk(result: Result, writers: Collection[str]) -> Result:

@@ -24,6 +24,10 @@ Endpoint = Annotated[str, AfterValidator(redact_url)]
 """A URL as it is stored, with a placeholder for any key in its path."""
 
 
+UNSCORED_CALLS = ("later-calls", "earlier-calls")
+"""The codes of the notices that recorded conversations hold calls which were not scored."""
+
+
 class Notice(Frozen):
     """Something that a reader must know to trust the figures of a model or a variant."""
 

@@ -78,21 +78,31 @@ def with_losses_in_a_group(shop, fixed, lost, reply):
 
 
 @pytest.mark.parametrize(
-    ("fixed", "lost", "reply", "no_worse", "withheld"),
+    ("fixed", "lost", "reply", "withheld"),
     [
-        (0, 0, None, True, None),
-        (0, 9, prose("No."), False, None),
-        (0, 30, http(400), False, None),
-        (10, 30, http(400), False, "errors"),
+        (0, 0, None, None),
+        (10, 0, None, None),
+        (0, 9, prose("No."), None),
+        (0, 30, http(400), None),
+        (10, 30, http(400), "errors"),
     ],
 )
-def test_losses_inside_a_large_group_count_in_full_against_a_margin(
-    shop, fixed, lost, reply, no_worse, withheld
+def test_a_margin_is_not_met_where_half_of_the_cases_are_one_group(
+    shop, fixed, lost, reply, withheld
 ):
     with_losses_in_a_group(shop, fixed, lost, reply)
     shop.compare("--before", "terse", "--margin", 5)
-    assert (shop.entry["no_worse"], shop.entry["withheld"]) == (no_worse, withheld)
-    assert (shop.entry["interval"][0] > -0.05) == no_worse
+    assert (shop.entry["no_worse"], shop.entry["withheld"]) == (False, withheld)
+    assert (shop.entry["interval"][0] > -0.05) == (shop.entry["verdict"] == "better")
+    assert lost or "as certain as if it came from 4 cases" in shop.warnings["unequal_groups"]
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_a_margin_is_still_met_beside_a_small_group(shop, size):
+    shop.hard = 0
+    cases = shop.cases(100)
+    shop.suite([*(case | {"group": "small"} for case in cases[:size]), *cases[size:]])
+    assert shop.compare("--before", "terse", "--margin", 5).code == 0
 
 
 def test_after_a_large_group_broke_the_advice_is_to_read_it_and_not_to_add_cases(shop):

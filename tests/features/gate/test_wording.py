@@ -239,3 +239,28 @@ def test_confirmation_runs_that_the_budget_stopped_are_not_counted_as_made(shop)
     shop.night({0: "f", 1: "f"})
     found = shop.gate("--max-requests", "13", "--json").json
     assert (found["trials"], found["reasks"]) == (10, shop.asked.total() - 10) == (10, 3)
+
+
+def test_a_rate_that_fell_under_xfail_says_why_it_is_no_significant_drop(shop):
+    shop.baseline()
+    for known in shop.cases[:6]:
+        known["xfail"] = "accepted"
+    shop.night(dict.fromkeys(range(6), "f"))
+    assert shop.gate("--markdown", "g.md").code == 0
+    assert "| no, without 6 xfail |" in Path("g.md").read_text("utf-8")
+
+
+def test_a_risky_call_in_a_repair_is_in_the_reason(shop):
+    shop.tools[1]["metadata"] = {"annotations": {"destructiveHint": True}}
+    shop.cases = shop.cases[:1]
+    shop.night()
+
+    def repairing_with(name):
+        return lambda request: (
+            calls((name, {"id": 0})) if request.body["messages"][1:] else calls(("get_order", {}))
+        )
+
+    shop.server.script = repairing_with("get_order")
+    shop.baseline("--repair", "1")
+    shop.server.script = repairing_with("refund")
+    assert "a repair attempt called refund; before that, id" in shop.gate("--repair", "1").out

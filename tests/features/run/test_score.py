@@ -242,6 +242,15 @@ def test_calls_after_the_judged_reply_are_pointed_out(write):
     assert "the forbidden wipe" in str(run.manifest.notices[0])
 
 
+def test_a_pass_does_not_hide_or_deny_a_forbidden_call_that_was_not_scored(write, cli):
+    write("t.yaml", TASK)
+    write("r.json", [{"case_id": "task", "messages": WHOLE + used("wipe")}])
+    out = cli("score", "t.yaml", "--replies", "r.json", "--out", "run").out
+    assert "calls of the forbidden wipe" in out.splitlines()[1]
+    assert "distractors" not in out
+    assert "No forbidden tool was called" not in Path("run/report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("messages", "cause"),
     [

@@ -25,7 +25,7 @@ from whichtool.output.figures import miss_text
 from whichtool.scoring.answer_text import answer_text, typical_score
 from whichtool.scoring.floors import missed_floors
 from whichtool.scoring.rates import rate, replies_in, usage
-from whichtool.scoring.risk import marked_risky
+from whichtool.scoring.risk import marked_risky, reason_with_repairs
 from whichtool.scoring.steps import expected_at_failure, step_calls
 from whichtool.types.experiment import Experiment
 from whichtool.types.run import Run
@@ -153,20 +153,21 @@ def _untested(experiment: Experiment, reference: Reference) -> Iterator[str]:
 def _cell_result(cell: CellKey, cases: Sequence[CaseEvidence], p_value: float) -> GateCell:
     answered = [case for case in cases if case.then and case.scores]
     now = rate(result for case in answered for result in case.results)
-    tested = [case for case in answered if not case.is_represented]
-    has_groups = len(tested) < len(answered)
+    merged = sum(case.is_represented for case in answered)
+    tested = [case for case in answered if not (case.is_represented or case.case.xfail)]
+    is_subset = len(tested) < len(answered)
     now_tested = rate(result for case in tested for result in case.results)
     return GateCell(
         variant=cell.variant,
         model=cell.model,
         compared=len(answered),
-        merged=len(answered) - len(tested),
+        merged=merged,
         then=_rate_then(answered) if now else None,
         now=now.value if now else None,
         interval=(now.low, now.high) if now else None,
         p_value=p_value if now else None,
         dropped=p_value <= DROP_BUDGET,
-        tested=(_rate_then(tested), now_tested.value) if now_tested and has_groups else None,
+        tested=(_rate_then(tested), now_tested.value) if now_tested and is_subset else None,
         errors=sum(len(case.errors) for case in cases),
         cases=tuple(map(_case_result, cases)),
     )
@@ -215,7 +216,7 @@ def _case_result(evidence: CaseEvidence) -> GateCase:
         ),
         then=shown(then.did) if then else None,
         now=shown(answer_text(now)) if now else None,
-        reason=shown(now.reason) if now else None,
+        reason=shown(reason_with_repairs(now) or None) if now else None,
         error=shown(next(iter(evidence.errors), None)),
         expected=tuple(sorted(expected_at_failure(case, now) if now else case.expected_tools())),
         called=tuple(call.name for call in calls if call.offered),

@@ -174,8 +174,20 @@ def _where_dropped(gate: GateResult, dropped: list[GateCell]) -> str:
     (cell,) = dropped
     where = f" with {cell_name(cell)}" if len(gate.cells) > 1 else ""
     if tested := _tested_drop(cell):
-        return f"{tested}{where}, counting one case of each group"
+        return f"{tested}{where}, {_tested_cases(cell)}"
     return f"from {percent(cell.then)} to {percent(cell.now)}{where}"
+
+
+def _count_xfail(cell: GateCell) -> int:
+    known = (case for case in cell.cases if case.status in ("xfailed", "xpassed"))
+    return sum(case.passed_then is not None for case in known)
+
+
+def _tested_cases(cell: GateCell) -> str:
+    parts = ["counting one case of each group"] if cell.merged else []
+    if count := _count_xfail(cell):
+        parts.append(f"without {plural(count, 'xfail case')}")
+    return " and ".join(parts)
 
 
 def _tested_drop(cell: GateCell) -> str:
@@ -228,10 +240,11 @@ def cell_rows(gate: GateResult, with_p_values: bool = False) -> list[list[str]]:
         if cell.then is not None and cell.now is not None and cell.interval:
             low, high = map(percent, cell.interval)
             drop = "yes" if cell.dropped else "no"
-            drop += ", by group" if cell.dropped and _tested_drop(cell) else ""
+            drop += ", by group" if cell.dropped and cell.merged and _tested_drop(cell) else ""
+            drop += f", without {count:,} xfail" if (count := _count_xfail(cell)) else ""
             if with_p_values:
                 drop += f", {p_text(cell.p_value or 0)}"
-                groups = plural(cell.compared - cell.merged, "independent group")
+                groups = plural(cell.compared - cell.merged - count, "independent group")
                 drop += f" on {groups}" if cell.merged else ""
             figures = [percent(cell.then), f"{percent(cell.now)} ({low} to {high})", drop]
         rows.append([cell.model, cell.variant, f"{cell.compared:,}", *figures, f"{cell.errors:,}"])
@@ -242,10 +255,9 @@ def drop_sentence(cell: GateCell) -> str:
     variant = "" if cell.variant == "original" else f" with {cell.variant}"
     if tested := _tested_drop(cell):
         return (
-            f"Counting one case of each of {plural(cell.compared - cell.merged, 'group')}, the "
-            f"pass rate on {cell.model}{variant} fell {tested} (one-sided "
-            f"{p_text(cell.p_value or 0)}). Over all {plural(cell.compared, 'case')}, it went from "
-            f"{percent(cell.then)} to {percent(cell.now)}."
+            f"The pass rate on {cell.model}{variant} fell {tested}, {_tested_cases(cell)} "
+            f"(one-sided {p_text(cell.p_value or 0)}). Over all {plural(cell.compared, 'case')}, "
+            f"it went from {percent(cell.then)} to {percent(cell.now)}."
         )
     return (
         f"The pass rate on {cell.model}{variant} fell from {percent(cell.then or 0)} to "

@@ -200,9 +200,9 @@ def _later_calls_notice(
     case_ids = dict.fromkeys(key.case_id for key in keys)
     names = sorted(keys_by_tool, key=lambda name: not name.startswith("the forbidden "))
     message = (
-        f"in {plural(len(keys), 'conversation')}, calls of {listed(names, 5)} come after the reply "
+        f"In {plural(len(keys), 'conversation')}, calls of {listed(names, 5)} come after the reply "
         f"that decides the case, and are not scored: {listed(case_ids, 5)}. "
-        "To judge them, give those cases `steps`."
+        "To judge them, add steps to those cases."
     )
     return [Notice(code="later-calls", message=message)]
 
@@ -218,7 +218,7 @@ def _earlier_calls_notice(suite: Suite, lines: list[RecordedLine]) -> list[Notic
     if not ids:
         return []
     message = (
-        f"in {plural(len(ids), 'line')}, `messages` hold calls after the question, but only the "
+        f"In {plural(len(ids), 'line')}, `messages` hold calls after the question, but only the "
         f"reply beside them is scored: {listed(dict.fromkeys(ids), 5)}. To judge those calls, "
         "make that reply the last of the `messages`."
     )
