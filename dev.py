@@ -16,8 +16,8 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 UV = PYTHON.with_stem("uv")
 
 DOWNLOADS = """\
-The first use downloads packages into .venv (1 GB), and the model granite-4.0-350m from
-huggingface.co into your cache folder (1.3 GB). It takes about 2 minutes and 1.1 GB of memory."""
+The first use installs packages into .venv (1 GB) and downloads granite-4.0-350m from huggingface.co
+(0.7 GB, and 0.6 GB more once converted). It takes about 2 minutes and 1.1 GB of memory."""
 
 
 def status(*command: object) -> int:

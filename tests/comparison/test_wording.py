@@ -242,9 +242,9 @@ def test_a_tool_that_is_no_longer_called_by_mistake_has_lost_nothing():
     shifts = tuple(Shift(source=a, target=b, calls=n, cases=("c",)) for a, b, n in moves)
     fix = comparison(shifts=shifts, changed_tools=(ToolChange(tool="refund"),))
     assert wording.tool_shifts_text(fix, "refund") == (
-        "Called before → now: refund → cancel (8 times), refund → no call (1 time)"
+        "Calls changed from refund to cancel (8 times), from refund to no call (1 time)"
     )
-    assert wording.other_shift_lines(fix) == ["no call → track (2 times)"]
+    assert wording.other_shift_lines(fix) == ["from no call to track (2 times)"]
 
 
 def test_a_case_that_broke_after_its_tool_was_found_is_not_blamed_on_the_search():

@@ -168,7 +168,7 @@ def test_a_mix_up_is_not_gone_if_its_repeats_went_unanswered(opening):
 def test_a_cause_that_is_tied_says_so_and_counts_its_cases(opening):
     text = opening(2, lambda n, key: "book" * n, repeats=2)
     assert "That is 2 of the 4 failed trials. They come from 1 case." in text
-    assert "Another cause is equally common." in text
+    assert text.count("This is tied for the most common cause.") == 1
 
 
 def test_a_cause_names_its_suite_because_another_suite_may_have_it_too(make):

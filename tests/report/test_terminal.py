@@ -131,6 +131,14 @@ def test_every_model_with_errors_is_named(make, capsys):
     assert ("and 4 more on y, z" in out, out.count(", 2 errors)")) == (True, 5)
 
 
+def test_a_run_says_how_many_independent_groups_it_rests_on(shop):
+    assert "independent" not in shop.command("run").out
+    for case in shop.cases[:4]:
+        case["group"] = "same"
+    shop.night()
+    assert "which leaves 7 independent groups." in shop.command("run").out
+
+
 def test_the_advice_to_review_is_a_command_that_runs(shop):
     shop.cases[2]["tags"] = ["unreviewed"]
     shop.night({2: "f"})

@@ -159,7 +159,7 @@ def _changes(comparison: Comparison, name_cases: bool) -> list[Section]:
         Section("Changed prompts", prompts),
         _counted("Changed tools", tools),
         _counted("Fixed", [_case_item(case) for case in cases if case.fixed]),
-        Section(f"{'Other tools' if tools else 'Tools'} called before → now", shifts),
+        Section(f"{'Other calls' if tools else 'Calls'} that changed", shifts),
     ]
 
 

@@ -5,6 +5,7 @@ All of them are plain text, which each renderer escapes.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from whichtool.comparison.types import (
     Caveat,
@@ -481,7 +482,7 @@ def _power_sentence(comparison: Comparison) -> str | None:
     detectable = f"With only {cases}, even a large change can be missed"
     if power.detectable is not None and power.detectable < _LARGE_CHANGE:
         size = _effect_size_text(power.detectable)
-        detectable = f"With {cases}, a change of under {size} can be missed"
+        detectable = f"With {cases}, only a change of {size} or more is reliably detected"
     target = _effect_size_text(power.target)
     needed = _sample_size_text(comparison, power.cases_needed)
     return f"{detectable}. To detect a change of {target}, you need about {needed}."
@@ -528,15 +529,15 @@ def _age_text(seconds: float) -> str:
 
 def _shift_text(shift: Shift) -> str:
     source, target = (name or "no call" for name in (shift.source, shift.target))
-    return f"{source} → {target} ({plural(shift.calls, 'time')})"
+    return f"from {source} to {target} ({plural(shift.calls, 'time')})"
 
 
 def tool_shifts_text(comparison: Comparison, tool: str) -> str:
     """Say where this tool's calls moved. A call that it gives up may well have been a wrong one."""
     shifts = [shift for shift in comparison.shifts if tool in (shift.source, shift.target)]
-    rest = f", and {plural(len(shifts) - 2, 'other pair')}" if shifts[2:] else ""
+    rest = f", and in {plural(len(shifts) - 2, 'other way')}" if shifts[2:] else ""
     moves = ", ".join(map(_shift_text, shifts[:2]))
-    return f"Called before → now: {moves}{rest}" if shifts else ""
+    return f"Calls changed {moves}{rest}" if shifts else ""
 
 
 def score_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
@@ -609,14 +610,15 @@ PROMPT_PARTS = {"system": "system prompt", "instructions": "tools' instructions"
 _DIFF_CONTEXT = 60
 """How many unchanged characters a word diff keeps on each side of an edit."""
 _MAX_SPAN_LENGTH = 400
-_MIN_SHARE_KEPT = 1 / 3
+_MIN_SHARE_KEPT = 0.5
 
 
 def for_reading(spans: Sequence[Span]) -> Sequence[Span]:
     """Show a text that was mostly rewritten as replaced whole, and not as interleaved scraps."""
     before, after = ("".join(s.text for s in spans if s.kind != k) for k in ("added", "removed"))
     kept = sum(len(span.text) for span in spans if span.kind == "same")
-    if kept >= _MIN_SHARE_KEPT * min(len(before), len(after)):
+    edits = sum(is_edit for is_edit, _ in groupby(span.kind != "same" for span in spans))
+    if edits < 2 or kept >= _MIN_SHARE_KEPT * min(len(before), len(after)):
         return spans
     return Span(kind="removed", text=before), Span(kind="added", text=after)
 

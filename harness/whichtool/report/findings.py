@@ -183,8 +183,8 @@ def _effect_finding(page: PageData, factorial: Factorial, effect: Effect) -> Rep
         advice = ""  # The tools have the enums already: the other side had them removed.
     return ReportFinding(
         claim,
-        f"On average it passed {having} with them and {lacking} {otherwise}, on the same "
-        f"{plural(factorial.cases, 'case')}.",
+        f"Averaged over the variants, it passed {having} with them and {lacking} {otherwise}, on "
+        f"the same {plural(factorial.cases, 'case')}.",
         "#effects",
         "See the effects",
         tone=TONES[effect.verdict],
@@ -364,9 +364,8 @@ def cause_finding(focus: Focus, cause: Cause) -> ReportFinding:
     if count == len(focus.failures):
         every = {1: "the only failed trial", 2: "both failed trials"}.get(count, f"all {failed}")
         share = f"That is {every}{focus.where}."
-    equals = sum(len(other.failures) == count for other in focus.causes) - 1
-    others = "Another cause is" if equals == 1 else "Several other causes are"
-    ties = f" {others} equally common." if equals else ""
+    is_tied = cause is focus.causes[0] and any(len(c.failures) == count for c in focus.causes[1:])
+    ties = " This is tied for the most common cause." if is_tied else ""
     known = sum(bool(failure.case.xfail) for failure in cause.failures)
     xfail = f" Known failures (xfail) account for {known:,}." if known else ""
     page, tools = focus.page, focus.tools(cause.failures[0])

@@ -88,6 +88,7 @@ def print_run(run: Run, comparisons: Sequence[Comparison] = (), footer: Sequence
             *(causes[0] if causes else []),
             *next_steps(_steps(run, page, focus)),
             *tables,
+            *_groups_note(page),
             *_differences(page),
             *(Detail([Paragraph(Phrase(text, color="dim"))]) for text in legends if text),
             *_forbidden_and_unfit(run, page.rows),
@@ -111,8 +112,6 @@ def _opening(run: Run, page: PageData) -> list[Block]:
     """The answer, and everything that decides the exit code or puts the figures in doubt."""
     shard = " (shard {}/{})".format(*run.manifest.shard) if run.manifest.shard else ""
     size = f"{plural(len(page.cases), 'case')}, {plural(len(run.results), 'trial')}"
-    if page.group_count < len(page.cases):
-        size += f"; some cases are related, so {plural(page.group_count, 'independent group')}"
     rates = sorted(rate.value for row in page.rows if (rate := row.rates["passed"]))
     extremes = list(dict.fromkeys(map(percent, rates[:1] + rates[-1:])))
     # "62% to 81%" would read as a rise, also where the second variant is the worse one.
@@ -175,6 +174,15 @@ def _rate_tables(run: Run, page: PageData) -> tuple[list[Table], list[str]]:
     if len(tables) > 1 and sum(1 + len(table.rows) for table in tables) > _MAX_TABLE_LINES:
         return [_pass_rate_table(page, verdicts)], legends[:1]
     return tables, legends
+
+
+def _groups_note(page: PageData) -> list[Block]:
+    """Left out where a verdict is printed in full, as that gives the number of groups too."""
+    if page.group_count == len(page.cases) or (page.comparisons and not _verdicts_by_row(page)):
+        return []
+    groups = plural(page.group_count, "independent group")
+    text = f"The intervals count related cases once, which leaves {groups}."
+    return [Paragraph(Phrase(text, color="dim"))]
 
 
 def _counts_differ(rows: Sequence[CellSummary]) -> bool:

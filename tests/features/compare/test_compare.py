@@ -32,7 +32,7 @@ def test_a_real_improvement_is_better_and_says_why(shop):
     for shown in (
         "original is better than terse on direct/x: +40.0 points",
         "[-Handle-]{+Cancel+} an order{+ that has not shipped+}.",
-        "refund → cancel (8 times)",
+        "from refund to cancel (8 times)",
         "c0: Ticket t0: stop order 0",
         "Pass rate of the compared cases: 60% before, 100% after.",
     ):
@@ -213,7 +213,7 @@ def test_calls_lost_to_silence_are_counted(shop):
     assert [(s["source"], s["target"], s["calls"]) for s in shop.entry["shifts"]] == [
         ("cancel", None, 40)
     ]
-    assert "cancel → no call (40 times)" in outcome.out
+    assert "from cancel to no call (40 times)" in outcome.out
 
 
 def test_markup_stays_text(shop):

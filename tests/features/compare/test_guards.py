@@ -405,7 +405,7 @@ def test_an_uncommitted_edit_of_the_prompt_is_worse_than_the_commit(shop):
     shop.server.script = answer
     outcome = shop.compare("--before", "git:HEAD")
     assert (outcome.code, shop.entry["verdict"], shop.entry["difference"]) == (1, "worse", -0.5)
-    assert "[-Use a tool.-]{+Only talk.+}" in outcome.out
+    assert "[-Use a tool-]{+Only talk+}." in outcome.out
 
 
 def test_a_margin_with_nothing_answered_asks_for_no_more_cases(shop):

@@ -46,7 +46,7 @@ def explain_command(
         escape = sys.stdout.encoding.lower() != "utf-8"
         print(json_module.dumps(as_json(found), ensure_ascii=escape, separators=(",", ":")))
     else:
-        for line in explanation_lines(found):
+        for line in explanation_lines(found, for_screen):
             print_line(line)
     return 0
 

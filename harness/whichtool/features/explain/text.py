@@ -9,10 +9,10 @@ from whichtool.util.text import plural
 
 
 def fits_screen(found: Explanation) -> bool:
-    return lines_left(explanation_lines(found)) >= 0
+    return lines_left(explanation_lines(found, for_screen=True)) >= 0
 
 
-def explanation_lines(found: Explanation) -> Iterator[str]:
+def explanation_lines(found: Explanation, for_screen: bool = False) -> Iterator[str]:
     about = f" in a way that involves {found.tool}" if found.tool else ""
     yield (
         f"{found.failed:,} of {plural(found.trials, 'trial')} failed{about} "
@@ -42,17 +42,18 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
     for label in found.doubtful_labels:
         place = f" at {label.file}:{label.line}" if label.file and label.line else ""
         yield f"   - {_example(label)}. The case{place} is in doubt because {label.why}."
-    yield from _left_out(found)
+    yield from _left_out(found, for_screen)
 
 
-def _left_out(found: Explanation) -> Iterator[str]:
+def _left_out(found: Explanation, for_screen: bool) -> Iterator[str]:
     rest, run = found.left_out, shlex.quote(found.run or "RUN")
     if found.failed:
         yield ""
     if rest.causes:
         risky = f", {rest.risky:,} of them risky" if rest.risky else ""
         trials = plural(rest.trials, "failed trial")
-        yield f"Not shown: {plural(rest.causes, 'cause')} with {trials}{risky}. The largest:"
+        more = " Add `| less` to see more." if for_screen else ""
+        yield f"Not shown: {plural(rest.causes, 'cause')} with {trials}{risky}.{more} The largest:"
         yield from (f"   - {_heading(cause)}" for cause in rest.largest)
     if rest.doubtful_labels:
         yield f"Not shown: {plural(rest.doubtful_labels, 'more case')} in doubt."

@@ -402,7 +402,7 @@ def _suite_text(toolset: Toolset, tools: str, live_eval: str) -> str:
     cases.append({"id": "no-call", "question": question, "expect": []})
     header = _SUITE_HEADER
     if live_eval:
-        header += f"\nRun it through {live_eval}, which says which tools to test."
+        header += f"\nTo test your current tools with these cases: whichtool run {live_eval}"
     return dump_yaml({"tools": tools, "cases": cases}, header)
 
 
