@@ -20,7 +20,7 @@ from statistics import NormalDist, fmean
 from typing import TYPE_CHECKING
 
 from whichtool.comparison.types import Verdict
-from whichtool.scoring.rates import Z95
+from whichtool.scoring.rates import Z95, effective_size
 
 if TYPE_CHECKING:
     from numpy import float64
@@ -200,11 +200,6 @@ def _connor_sample_size(noise: float, target: float, alpha: float) -> float:
     corrected = ((spread + math.sqrt(spread**2 + 2 * target)) / (2 * target)) ** 2
     min_discordant = math.floor(math.log2(2 / alpha)) + 1
     return max(corrected, min_discordant / target)
-
-
-def effective_size(sizes: Sequence[int]) -> float:
-    """Kish's effective sample size of clusters that are weighted by their sizes."""
-    return sum(sizes) ** 2 / sum(size * size for size in sizes)
 
 
 def _moments(

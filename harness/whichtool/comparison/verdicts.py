@@ -197,7 +197,7 @@ def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing)
     all_caveats = comparison.caveats
     if no_worse and _are_unequal(sizes) and not statistics.is_non_inferior(means, margin, sizes):
         no_worse = False
-        count = round(statistics.effective_size(sizes))
+        count = round(rates.effective_size(sizes))
         all_caveats += (Caveat(code="unequal_groups", count=count),)
     if interval and not (no_worse or is_better):
         # The interval must not appear to rule out a loss that the test does not.
@@ -214,8 +214,8 @@ def _with_margin(comparison: Comparison, sample: PairedSample, pairing: Pairing)
 
 
 def _are_unequal(sizes: Sequence[int]) -> bool:
-    """Whether groups differ so much in size that weighting them is another question."""
-    return statistics.effective_size(sizes) < _MIN_EFFECTIVE_SHARE * len(sizes)
+    """Whether the groups differ enough in size for their weighting to matter."""
+    return rates.effective_size(sizes) < _MIN_EFFECTIVE_SHARE * len(sizes)
 
 
 def _cases_for_margin(sample: PairedSample, margin: float, may_be_equal: bool) -> int | None:

@@ -98,8 +98,13 @@ def rate_of(cases: Mapping[GroupedCase, Sequence[bool]]) -> Rate | None:
     value = math.fsum(sum(case) / len(case) for case in outcomes) / len(outcomes)
     hits, trials = sum(map(sum, outcomes)), sum(map(len, outcomes))
     sizes = Counter(key.group for key, case in cases.items() if case).values()
-    sample_size = len(outcomes) ** 2 / sum(size**2 for size in sizes)
-    return Rate(value, *wilson(value, sample_size), len(outcomes), hits, trials, len(sizes))
+    interval = wilson(value, effective_size(sizes))
+    return Rate(value, *interval, len(outcomes), hits, trials, len(sizes))
+
+
+def effective_size(sizes: Collection[int]) -> float:
+    """Kish's effective sample size of groups that are weighted by their sizes."""
+    return sum(sizes) ** 2 / sum(size * size for size in sizes)
 
 
 def rate(results: Iterable[Result], score: str = "passed") -> Rate | None:
