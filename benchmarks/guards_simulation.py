@@ -234,7 +234,8 @@ def no_worse(rng, world, cases, repeats, margin, loss, draws):
 
 def no_worse_in_groups(rng, sizes, margin, large_only, draws):
     """Whole groups break at random, for a true loss of `margin` in the pass rate."""
-    topics, can_break = np.repeat(range(len(sizes)), sizes), np.array(sizes) > large_only
+    topics = np.repeat(range(len(sizes)), sizes)
+    can_break = np.array(sizes) >= (2 if large_only else 1)
     chance = can_break * margin / can_break[topics].mean()
     before, shown = np.ones((len(topics), 1), int), 0
     for _ in range(draws):

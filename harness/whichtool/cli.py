@@ -53,7 +53,7 @@ COMMANDS = {
         "improve": ("authoring", "Have a model rewrite descriptions, and test the result."),
     },
 }
-_OTHER = Group("Options", sort_key=len(COMMANDS))
+_OPTIONS = Group("Options", sort_key=len(COMMANDS))
 
 
 def _version() -> str:
@@ -72,7 +72,7 @@ def build_app(chosen: str | None = None) -> App:
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
     )
     for flag in ("--help", "--version"):
-        app[flag].group = _OTHER
+        app[flag].group = _OPTIONS
     for position, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=position)
         for order, (name, (feature, text)) in enumerate(commands.items()):

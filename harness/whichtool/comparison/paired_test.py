@@ -22,7 +22,7 @@ from operator import mul
 from typing import NamedTuple
 
 from whichtool.comparison import statistics
-from whichtool.comparison.types import Guard, Verdict
+from whichtool.comparison.types import VISIBLE_GAP, Guard, Verdict
 from whichtool.scoring.groups import linked_sets
 
 _ZERO = Fraction(0)
@@ -106,7 +106,8 @@ class PairedSample:
             if any(outcomes[member].quoted for member in cluster)
             for index in cluster
         }
-        self._observed = self._only_losses_if_quoted([outcome.difference for outcome in outcomes])
+        self._by_case = self._only_losses_if_quoted([outcome.difference for outcome in outcomes])
+        self.observed = self._clustered(self._by_case)
         self.differences = self.observed.means
         self.discordant = [difference for difference in self.differences if difference]
         self.total = sum(self.discordant)
@@ -114,10 +115,6 @@ class PairedSample:
     @property
     def has_groups(self) -> bool:
         return len(self.clusters) < len(self.outcomes)
-
-    @property
-    def observed(self) -> Clusters:
-        return self._clustered(self._observed)
 
     def worst_case(self, direction: int) -> Clusters:
         """The clusters of `CaseOutcome.worst_case`."""
@@ -148,7 +145,7 @@ class PairedSample:
 
         close_in_time = [
             None if outcome.far_apart else difference
-            for outcome, difference in zip(self.outcomes, self._observed, strict=True)
+            for outcome, difference in zip(self.outcomes, self._by_case, strict=True)
         ]
         without_drift = max(observed, retest(self._clustered(close_in_time).means))
         worst_case = max(without_drift, retest(self.worst_case(direction).means))
@@ -178,8 +175,8 @@ class PairedTestResult:
     verdict: Verdict
     withheld: Guard | None
     """The guard that turned a significant result into `unclear`, if one did."""
-    group_gap: float = 0
-    """How far groups of related cases put `difference` from the change in the pass rate."""
+    is_over_groups: bool = False
+    """Whether the mean over groups visibly differs from the change in the pass rate."""
 
 
 def paired_tests(
@@ -234,7 +231,8 @@ def _checked_against_rate(
     if result.verdict == "better":
         has_errors = not all(outcome.is_complete for outcome in sample.outcomes)
         changes["errors" if has_errors else "times"] = sample.worst_case(1).rate_change
-    result = replace(result, group_gap=abs(result.difference - changes["groups"]))
+    gap = abs(result.difference - changes["groups"])
+    result = replace(result, is_over_groups=gap >= VISIBLE_GAP)
     low, high = result.interval
     widened = replace(result, interval=(min(low, *changes.values()), max(high, *changes.values())))
     against = [guard for guard, change in changes.items() if change * result.difference <= 0]

@@ -21,6 +21,9 @@ UnpairedReason = Literal[
 
 
 MAX_GAP = 3600.0
+VISIBLE_GAP = 0.01
+"""A mean over groups is labelled as one if it is this far from the change in the pass rate, which
+is shown in whole percents."""
 
 
 def is_same_model(first: Model, second: Model) -> bool:

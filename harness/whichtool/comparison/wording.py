@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from whichtool.comparison.types import (
+    VISIBLE_GAP,
     Caveat,
     Comparison,
     Harm,
@@ -39,9 +40,8 @@ _WITHHELD_ADVICE = {
 _MAX_HARMS = 3
 _LARGE_CHANGE = 0.5
 OVER_GROUPS = "on average over groups"
-VISIBLE_GAP, LARGE_GAP = 0.01, 0.05
-"""How far a difference may be from the change in the pass rate before it is labelled, and before
-it gets a sentence of its own. Pass rates are shown in whole percents."""
+LARGE_GAP = 0.05
+"""A tested difference this far from the change in the pass rate gets a sentence of its own."""
 _UNPAIRED_REASONS: dict[UnpairedReason, str] = {
     "errored": "with no answer on one side",
     "changed": "edited between the runs",
@@ -58,6 +58,10 @@ def points(fraction: float) -> str:
     if value == 0:
         return "0.0"
     return f"{value:+.1f}" if abs(value) >= 0.05 else f"{value:+.1g}"
+
+
+def points_unit(is_over_groups: bool) -> str:
+    return f"points {OVER_GROUPS}" if is_over_groups else "points"
 
 
 def p_text(p_value: float) -> str:
@@ -160,7 +164,7 @@ def evidence(comparison: Comparison) -> str:
         uncertainty = f"but {WITHHELD_REASONS[comparison.withheld]}"
     left_out = f" ({len(comparison.unpaired):,} more left out)" if comparison.unpaired else ""
     risky = f"{len(comparison.risky):,} newly risky, " if comparison.risky else ""
-    unit = f"points {OVER_GROUPS}" if is_over_groups(comparison) else "points"
+    unit = points_unit(is_over_groups(comparison))
     return (
         f"{points(comparison.difference)} {unit} ({uncertainty}), "
         f"with {risky}{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken "
@@ -169,12 +173,12 @@ def evidence(comparison: Comparison) -> str:
 
 
 def is_over_groups(comparison: Comparison) -> bool:
-    """Whether the difference needs the label `OVER_GROUPS`."""
+    """Whether the mean over groups visibly differs from the change in the pass rate."""
     return _group_gap(comparison) >= VISIBLE_GAP
 
 
 def _group_gap(comparison: Comparison) -> float:
-    """How far groups of related cases put the difference from the change in the pass rate."""
+    """The distance between the mean over groups and the change in the pass rate."""
     difference, change = comparison.difference, comparison.rate_change
     if not comparison.merged or difference is None or change is None:
         return 0
@@ -433,13 +437,13 @@ def harm_sentence(harm: Harm) -> str:
         f"{percent(rate.value)} ({rate.hits:,}/{rate.trials:,})"
         for rate in (harm.before, harm.after)
     )
-    fall = f"from {before} to {after}, {p_text(harm.p_value)}"
+    start, p_value = f"Harmed: where {harm.tool} is expected,", p_text(harm.p_value)
     if harm.after.value >= harm.before.value:
         return (
-            f"Harmed: where {harm.tool} is expected, the results got worse {OVER_GROUPS} "
-            f"({p_text(harm.p_value)}), although the pass rate went from {before} to {after}."
+            f"{start} the results got worse {OVER_GROUPS} ({p_value}), although the pass rate "
+            f"went from {before} to {after}."
         )
-    return f"Harmed: where {harm.tool} is expected, the pass rate fell {fall}."
+    return f"{start} the pass rate fell from {before} to {after}, {p_value}."
 
 
 def _stage_sentence(comparison: Comparison) -> str | None:
@@ -613,8 +617,8 @@ _MAX_SPAN_LENGTH = 400
 _MIN_SHARE_KEPT = 0.5
 
 
-def for_reading(spans: Sequence[Span]) -> Sequence[Span]:
-    """Show a text that was mostly rewritten as replaced whole, and not as interleaved scraps."""
+def simplified_diff(spans: Sequence[Span]) -> Sequence[Span]:
+    """Show a text that was mostly rewritten as replaced whole, and not word by word."""
     before, after = ("".join(s.text for s in spans if s.kind != k) for k in ("added", "removed"))
     kept = sum(len(span.text) for span in spans if span.kind == "same")
     edits = sum(is_edit for is_edit, _ in groupby(span.kind != "same" for span in spans))
@@ -625,7 +629,7 @@ def for_reading(spans: Sequence[Span]) -> Sequence[Span]:
 
 def diff_phrases(spans: Sequence[Span]) -> list[Phrase]:
     """Put a word diff on one line, leaving out the middle of long unchanged passages."""
-    phrases, spans = [], for_reading(spans)
+    phrases, spans = [], simplified_diff(spans)
     for index, span in enumerate(spans):
         is_edited_whitespace = span.kind != "same" and span.text.isspace()
         text = span.text.replace("\n", "↵" if is_edited_whitespace else " ")

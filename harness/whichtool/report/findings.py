@@ -21,7 +21,6 @@ from whichtool.report.cause_wording import (
     cause_claim,
     cause_detail,
 )
-from whichtool.report.extensions import top_section_for
 from whichtool.report.focus import Focus, alters_wording, focus_of, is_current, other_risky_variants
 from whichtool.report.links import link, see_trials
 from whichtool.report.page_data import PageData
@@ -169,7 +168,7 @@ def _effect_finding(page: PageData, factorial: Factorial, effect: Effect) -> Rep
     # The test counts a group once, and leaves out the cases that the factor does not change.
     is_gap = isclose(rates[0] - rates[1], effect.difference, abs_tol=1e-9)
     scope = "" if is_gap else f", measured on {cases_text(effect.cases, effect.groups)}"
-    unit = f"points {wording.OVER_GROUPS}" if effect.is_over_groups else "points"
+    unit = wording.points_unit(effect.is_over_groups)
     helped = effect.difference > 0
     verb = "helped" if helped else "hurt"
     if effect.factor == "descriptions":
@@ -308,7 +307,7 @@ def _is_whole_plain_run(page: PageData) -> bool:
     """Whether every case of the suites was answered, under one variant without distractors."""
     if not page.run or page.run.errors or page.run.manifest.shard or len(page.variants) > 1:
         return False
-    if page.run.manifest.recorded or top_section_for(page.run).held_out_note:
+    if page.run.manifest.recorded or page.top_section.held_out_note:
         return False
     return not any(view.distractors for view in page.run.experiment.views)
 
@@ -394,11 +393,11 @@ def _cause_filters(cause: Cause) -> dict[str, str | list[str]]:
 
 def risky_finding(focus: Focus) -> Iterator[ReportFinding]:
     """About the focus, or else another of the user's wordings, which may be the one in use."""
-    own = [focus] if any(failure.score.risky for failure in focus.failures) else []
+    own = [focus] if focus.risky_count else []
     if not (variants := [*own, *other_risky_variants(focus)]):
         return
     first, *others = variants
-    count = sum(failure.score.risky for failure in first.failures)
+    count = first.risky_count
     trials = plural(count, "trial")
     names = listed((f"{risky.tool} ({risky.trials:,})" for risky in risky_calls(first.results)), 3)
     also = listed((focus.page.variant_name(other.variant) for other in others), 3)

@@ -10,7 +10,6 @@ from functools import cached_property
 from operator import itemgetter
 
 from whichtool.comparison.wording import severity
-from whichtool.report.extensions import top_section_for
 from whichtool.report.links import link
 from whichtool.report.page_data import PageData, once_per_page
 from whichtool.scoring.causes import (
@@ -49,13 +48,17 @@ class Focus:
     def failures(self) -> list[FailedTrial]:
         return failed_trials(self.page.cases, self.results)
 
+    @property
+    def risky_count(self) -> int:
+        return sum(failure.score.risky for failure in self.failures)
+
     @cached_property
     def doubts(self) -> dict[CaseKey, str]:
         """The failed cases that are probably mislabelled, judged by the trials of every variant."""
         failed = {failure.trial.case for failure in self.failures}
-        doubts = doubtful_labels(self.page.cases, self.page.results)
         # A case that used to pass has regressed, however well the models agree on the new answer.
-        failed.difference_update(top_section_for(self.page.run).passed_before if doubts else ())
+        failed.difference_update(self.page.top_section.passed_before)
+        doubts = doubtful_labels(self.page.cases, self.page.results)
         return {key: reason for key, reason in doubts.items() if key in failed}
 
     @cached_property
@@ -129,7 +132,7 @@ def other_risky_variants(focus: Focus) -> list[Focus]:
     page = focus.page
     names = (name for name in page.variants if name != focus.variant and is_current(page, name))
     others = [Focus.on_variant(page, name) for name in names] if page.run else []
-    return [other for other in others if any(f.score.risky for f in other.failures)]
+    return [other for other in others if other.risky_count]
 
 
 def alters_wording(page: PageData, variant: str) -> bool:

@@ -14,7 +14,6 @@ from whichtool.output.figures import MAIN_SCORES
 from whichtool.report import charts
 from whichtool.report.alerts import alerts_for
 from whichtool.report.explorer import explorer_json
-from whichtool.report.extensions import top_section_for
 from whichtool.report.findings import TONES, findings_for
 from whichtool.report.links import TrialGroup, link
 from whichtool.report.page_data import PageData
@@ -69,7 +68,7 @@ SECTIONS = (
 
 def render_report(grid: Grid, comparisons: Sequence[Comparison] = ()) -> str:
     page = PageData(grid, comparisons)
-    top = top_section_for(grid.run)
+    top = page.top_section
     groups = {name: group for section in SECTIONS for name, group in section.groups(page).items()}
     groups.update(top.groups)
     return render_template(

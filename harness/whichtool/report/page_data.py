@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar, cast
 
 from whichtool.comparison.arm import Arm, Grid
 from whichtool.comparison.types import Comparison
+from whichtool.report.extensions import TopSection, top_section_for
 from whichtool.scoring.rates import CellSummary, Usage, cells, replies_in, usage
 from whichtool.types.run import Notice, Run
 from whichtool.types.trial import CellKey
@@ -44,6 +45,10 @@ class PageData:
         self.results = [result for results in grid.results.values() for result in results]
         self.run_notices = grid.run.manifest.notices if grid.run else ()
         self._computed: dict[object, object] = {}
+
+    @cached_property
+    def top_section(self) -> TopSection:
+        return top_section_for(self.run)
 
     @cached_property
     def rows(self) -> list[CellSummary]:

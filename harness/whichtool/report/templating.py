@@ -9,7 +9,7 @@ sequences.
 from functools import cache
 from typing import TYPE_CHECKING
 
-from whichtool.comparison.wording import for_reading
+from whichtool.comparison.wording import simplified_diff
 from whichtool.output.figures import count_text, money, percent, rate_text
 from whichtool.util.text import listed, plural, printable, shorten
 
@@ -43,7 +43,7 @@ def _environment() -> "Environment":
     )
     environment.filters.update(
         count_text=count_text,
-        for_reading=for_reading,
+        simplified_diff=simplified_diff,
         listed=listed,
         to_minute=_to_minute,
         percent=percent,

@@ -33,7 +33,6 @@ from whichtool.output.outline import (
 )
 from whichtool.output.screen import next_steps, print_screen
 from whichtool.report.alerts import PROMINENT, prominent_notices
-from whichtool.report.extensions import top_section_for
 from whichtool.report.findings import (
     ReportFinding,
     cause_finding,
@@ -117,7 +116,7 @@ def _opening(run: Run, page: PageData) -> list[Block]:
     # "62% to 81%" would read as a rise, also where the second variant is the worse one.
     between = "between " if len(extremes) > 1 else ""
     passed = f"{between}{' and '.join(extremes)} passed" if rates else "nothing was scored"
-    top = top_section_for(run)
+    top = page.top_section
     return [
         _strong(f"{run.experiment.name}{shard}: {passed} ({size})"),
         *([_strong(top.terminal_line)] if top.terminal_line else []),

@@ -24,7 +24,8 @@ Endpoint = Annotated[str, AfterValidator(redact_url)]
 """A URL as it is stored, with a placeholder for any key in its path."""
 
 
-UNSCORED_CALLS = ("later-calls", "earlier-calls")
+LATER_CALLS, EARLIER_CALLS = "later-calls", "earlier-calls"
+UNSCORED_CALLS = LATER_CALLS, EARLIER_CALLS
 """The codes of the notices that recorded conversations hold calls which were not scored."""
 
 

@@ -99,7 +99,7 @@ def test_a_wrecked_tool_with_two_cases_fails_with_the_words_that_changed(repo):
     assert (done.code, repo.asked) == (1, {"read": 2 * 2 * 5, "list": 4, "create": 4})
     assert "2 cases regressed, and all of them expect read_file" in done.out
     assert "[-Use it to read things.-]{+TODO+}" in done.out
-    assert "5 of 5 before and 0 of 5 now (including the reruns that the gate made)" in done.out
+    assert "5 of 5 before and 0 of 5 now (including confirmation runs)" in done.out
     assert [failure.get("type") for failure in ET.parse("j.xml").iter("failure")] == [
         "regressed"
     ] * 2

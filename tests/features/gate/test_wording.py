@@ -156,7 +156,7 @@ def test_a_cases_counts_hold_only_trials_that_were_answered(before, fields, pass
     assert (
         details.get("trials", "")
         .removeprefix("passed ")
-        .removesuffix(" (including the reruns that the gate made)")
+        .removesuffix(" (including confirmation runs)")
         == passed
     )
 

@@ -1,4 +1,4 @@
-"""A run's failures by cause, cut to a size that its reader can take in whatever the run's size."""
+"""A run's failures by cause, cut to one screen or a token limit, whatever the run's size."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ from whichtool.report.cause_wording import (
     cause_detail,
     parameter_keywords,
 )
-from whichtool.report.extensions import custom_report_for, top_section_for
+from whichtool.report.extensions import custom_report_for
 from whichtool.report.focus import Focus, alters_wording, focus_of, is_current, other_risky_variants
 from whichtool.report.page_data import PageData
 from whichtool.schemas.walk import properties
@@ -111,7 +111,6 @@ def _working_cases(run: Run) -> Run:
 class _Explainer:
     def __init__(self, run: Run, focus: Focus, tool: str | None) -> None:
         self._run, self._focus, self._tool = run, focus, tool
-        self._held_out_note = top_section_for(run).held_out_note
         tools = _all_tools(run)
         names = {known.name for known in tools}
         if tool is not None and tool not in names:
@@ -124,6 +123,7 @@ class _Explainer:
         self.causes = sorted(causes, key=lambda cause: not _risky(cause.failures))
         suite_files = [suite.path for suite in run.experiment.suites if suite.path]
         self._locator = Locator(project_files(run.path, suite_files) if causes else [], tools)
+        self._notes = tuple(_clip(note, 70) for note in self._note_texts())
 
     def result(self, shown: Sequence[ExplainedCause]) -> Explanation:
         focus, rest = self._focus, self.causes[len(shown) :]
@@ -137,7 +137,7 @@ class _Explainer:
             trials=len(focus.results) - errors_in(focus.results),
             failed=len(self._failures),
             risky=_risky(self._failures),
-            notes=tuple(_clip(note, 70) for note in self._notes()),
+            notes=self._notes,
             causes=tuple(shown),
             doubtful_labels=tuple(map(self._doubtful_label, labels[:_MAX_LABELS])),
             left_out=LeftOut(
@@ -216,9 +216,9 @@ class _Explainer:
             line=failure.case.line,
         )
 
-    def _notes(self) -> Iterator[str]:
+    def _note_texts(self) -> Iterator[str]:
         focus, page = self._focus, self._focus.page
-        if note := self._held_out_note:
+        if note := page.top_section.held_out_note:
             yield note
         if risky := [other.variant for other in other_risky_variants(focus)]:
             yield f"Risky calls were made with another variant: {listed(risky, 3)}."

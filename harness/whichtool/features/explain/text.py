@@ -41,7 +41,7 @@ def explanation_lines(found: Explanation, for_screen: bool = False) -> Iterator[
         yield "These cases may expect the wrong answer. Check them before you edit a tool for them:"
     for label in found.doubtful_labels:
         place = f" at {label.file}:{label.line}" if label.file and label.line else ""
-        yield f"   - {_example(label)}. The case{place} is in doubt because {label.why}."
+        yield f"   - {_example(label)}. The case{place} may be mislabelled, because {label.why}."
     yield from _left_out(found, for_screen)
 
 
@@ -56,9 +56,9 @@ def _left_out(found: Explanation, for_screen: bool) -> Iterator[str]:
         yield f"Not shown: {plural(rest.causes, 'cause')} with {trials}{risky}.{more} The largest:"
         yield from (f"   - {_heading(cause)}" for cause in rest.largest)
     if rest.doubtful_labels:
-        yield f"Not shown: {plural(rest.doubtful_labels, 'more case')} in doubt."
+        yield f"Not shown: {plural(rest.doubtful_labels, 'more case')} that may be mislabelled."
     if found.doubtful_labels:
-        yield f"To go through the cases in doubt: whichtool review {run}"
+        yield f"To check what these cases expect: whichtool review {run}"
     if found.causes and not found.tool:
         yield f"For more on one tool: whichtool explain {run} --tool NAME"
     if found.causes:

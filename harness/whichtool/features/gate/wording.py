@@ -293,7 +293,7 @@ def passes_text(gate: GateResult, case: GateCase) -> str:
     passed_then, trials_then = case.passed_then, case.trials_then or gate.baseline_repeats
     if gate.before and runs:
         passed_then, trials_then = passed_then + case.reasks_passed_then, trials_then + runs
-    remark = " (including the reruns that the gate made)" if runs else ""
+    remark = " (including confirmation runs)" if runs else ""
     return f"passed {passed_then} of {trials_then} before and {now} now{remark}"
 
 

@@ -24,7 +24,7 @@ from whichtool.loading.suites import load_suite
 from whichtool.report.folder import publish
 from whichtool.store.runs import new_folder, write_run
 from whichtool.types.experiment import Experiment
-from whichtool.types.run import Notice
+from whichtool.types.run import EARLIER_CALLS, LATER_CALLS, Notice
 from whichtool.types.settings import Model, Options
 from whichtool.types.suite import Suite
 from whichtool.types.tool import Toolset
@@ -204,7 +204,7 @@ def _later_calls_notice(
         f"that decides the case, and are not scored: {listed(case_ids, 5)}. "
         "To judge them, add steps to those cases."
     )
-    return [Notice(code="later-calls", message=message)]
+    return [Notice(code=LATER_CALLS, message=message)]
 
 
 def _earlier_calls_notice(suite: Suite, lines: list[RecordedLine]) -> list[Notice]:
@@ -222,4 +222,4 @@ def _earlier_calls_notice(suite: Suite, lines: list[RecordedLine]) -> list[Notic
         f"reply beside them is scored: {listed(dict.fromkeys(ids), 5)}. To judge those calls, "
         "make that reply the last of the `messages`."
     )
-    return [Notice(code="earlier-calls", message=message)]
+    return [Notice(code=EARLIER_CALLS, message=message)]

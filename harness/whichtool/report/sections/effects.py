@@ -18,7 +18,6 @@ from whichtool.comparison.evidence import PairedTrials, case_outcomes
 from whichtool.comparison.paired_test import PairedSample, paired_tests
 from whichtool.comparison.quoting import quoted_cases
 from whichtool.comparison.types import MAX_GAP, Guard, Verdict
-from whichtool.comparison.wording import VISIBLE_GAP
 from whichtool.report.links import TrialGroup
 from whichtool.report.page_data import PageData, once_per_page
 from whichtool.schemas.walk import map_schema
@@ -52,7 +51,7 @@ class Effect:
     """How many cases it was measured on. Those that the factor does not change are left out."""
     groups: int
     is_over_groups: bool = False
-    """Whether groups of related cases put the difference apart from the pass rates' gap."""
+    """Whether the mean over groups visibly differs from the change in the pass rate."""
 
 
 @dataclass(frozen=True)
@@ -189,10 +188,9 @@ def factorials(run: Run) -> list[Factorial]:
         if test and test.p_value is not None:
             numbers = test.difference, test.interval, test.p_value, test.verdict, test.withheld
             measured = sum(outcome.difference is not None for outcome in sample.outcomes)
-            is_over_groups = test.group_gap >= VISIBLE_GAP
             size = measured, len(sample.differences)
             factorial.effects.append(
-                Effect(factor, having, lacking, *numbers, *size, is_over_groups)
+                Effect(factor, having, lacking, *numbers, *size, test.is_over_groups)
             )
     return found
 

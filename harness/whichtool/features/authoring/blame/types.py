@@ -24,7 +24,7 @@ class PartResult(Frozen):
     effect: float | None = None
     """The pass rate with the part minus that without it, over `cases`."""
     over_groups: bool = False
-    """Whether groups of related cases put `effect` apart from the change in the pass rate."""
+    """Whether `effect`, a mean over groups, visibly differs from the change in the pass rate."""
     interval: tuple[float, float] | None = None
     p_value: float | None = None
     """Two-sided, Holm-adjusted. None where too few cases changed for any test to decide."""

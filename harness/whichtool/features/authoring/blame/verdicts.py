@@ -14,7 +14,6 @@ from statistics import fmean
 from whichtool.comparison.evidence import PairedTrials, case_outcomes
 from whichtool.comparison.paired_test import PairedSample, PairedTestResult, paired_tests
 from whichtool.comparison.quoting import quoted_cases
-from whichtool.comparison.wording import VISIBLE_GAP
 from whichtool.features.authoring.blame.ablations import Ablation
 from whichtool.features.authoring.blame.types import Blame, PartResult, PartVerdict
 from whichtool.features.authoring.starting_point import MIN_CHANGED_CASES, StartingPoint
@@ -104,7 +103,7 @@ def _part_result(
         text=part.text,
         verdict=_verdict(ablation, pairs, informative, found),
         effect=found.difference if found else None,
-        over_groups=found is not None and found.group_gap >= VISIBLE_GAP,
+        over_groups=found is not None and found.is_over_groups,
         interval=found.interval if found else None,
         p_value=found.p_value if found else None,
         cases=len(pairs),

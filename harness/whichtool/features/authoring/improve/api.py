@@ -322,19 +322,19 @@ class ImprovePlan:
         return requests
 
 
-def _size_notices(cases: int, held_out: int) -> list[str]:
-    """`held_out` is the number of independent groups that the held-out cases form."""
-    unit = "case" if cases == held_out else "group"
-    if held_out < MIN_CHANGED_CASES:
+def _size_notices(cases: int, groups: int) -> list[str]:
+    """`cases` are held out, and form `groups` independent groups."""
+    unit = "case" if cases == groups else "group"
+    if groups < MIN_CHANGED_CASES:
         return [
-            f"The suite is too small to prove anything: {plural(held_out, unit)} held out, and "
+            f"The suite is too small to prove anything: {plural(groups, unit)} held out, and "
             f"a rewrite must fix at least {MIN_CHANGED_CASES} of them to count as better. No "
             "rewrite will be recommended. Add cases, for instance with `whichtool generate`."
         ]
-    if held_out < _ENOUGH_HELD_OUT:
+    if groups < _ENOUGH_HELD_OUT:
         return [
-            f"With {held_out} held-out {unit}s, only a large gain can be detected: at least "
-            f"{MIN_CHANGED_CASES} fixed and none broken ({MIN_CHANGED_CASES / held_out:.0%} of "
+            f"With {groups} held-out {unit}s, only a large gain can be detected: at least "
+            f"{MIN_CHANGED_CASES} fixed and none broken ({MIN_CHANGED_CASES / groups:.0%} of "
             "them)."
         ]
     return []
